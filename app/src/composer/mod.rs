@@ -1,0 +1,151 @@
+//! The bottom of the page: the message box, and the dock of what is waiting above it.
+
+mod dock;
+mod queue;
+
+use client::composer::{Gesture, compose};
+use icondata_lu::{LuArrowUp, LuCheck, LuCornerDownRight, LuList, LuPlus, LuShield, LuShieldOff, LuSquare, LuX};
+use leptos::prelude::*;
+use protocol::command::Action;
+use protocol::{CreateSession, SetPlanMode, Stop};
+
+use self::dock::Dock;
+use crate::plan::PlanBar;
+use crate::shell::{Page, use_page};
+use crate::state::{App, Setting, use_app};
+use crate::text::{explain, label, tr};
+use crate::widgets::{Field, Menu, button, icon, icon_button, when};
+
+/// Below this width, in CSS pixels, the page is laid out for a phone.
+const PHONE_WIDTH: f64 = 700.0;
+
+#[component]
+pub fn Bottom() -> impl IntoView {
+    let app = use_app();
+    let problem = move || {
+        view! {
+            <div class="row problem" role="alert">
+                <p class="wrap">{app.problem}</p>
+                {icon_button(LuX, label!(dismiss), move || app.problem.set(None))}
+            </div>
+        }
+        .into_any()
+    };
+    view! {
+        <div class="column bottom">
+            {when(move || app.problem.read().is_some(), problem)}
+            <PlanBar />
+            <Dock />
+            <Composer />
+        </div>
+    }
+}
+
+#[component]
+fn Composer() -> impl IntoView {
+    let (app, page) = (use_app(), use_page());
+    let is_swapped = || Setting::EnterKey.get() == "steer";
+    let is_desktop =
+        || window().inner_width().ok().and_then(|width| width.as_f64()).is_some_and(|width| width > PHONE_WIDTH);
+    let is_running = app.watch(|screen| screen.run != 0);
+    let is_planning = Memo::new(move |_| {
+        if app.session_id.read().is_empty() { page.new_plan_mode.get() } else { app.screen.read().plan_mode }
+    });
+    let placeholder = Signal::derive(move || match is_running.get() {
+        _ if app.screen.read().answerable_plan.is_some() => tr!(hint_plan),
+        true if is_desktop() && is_swapped() => tr!(hint_steers),
+        true if is_desktop() => tr!(hint_queues),
+        false if is_planning.get() => tr!(hint_planning),
+        _ => tr!(message),
+    });
+    let draft: Signal<String> = Memo::new(move |_| app.draft(&app.session_id.read())).into();
+    // A phone's keyboard must not open unasked.
+    let focus = Signal::derive(move || {
+        (app.session_id.track(), page.new_plan_mode.track());
+        is_desktop()
+    });
+    let pill = move || {
+        view! {
+            <button type="button" class="pill wait" title=label!(close_plan_mode) aria-pressed="true" on:click=move |_| set_plan_mode(app, page, false)>
+                {icon(LuList)} {label!(plan)} {icon(LuX)}
+            </button>
+        }
+        .into_any()
+    };
+    let confinement = move || {
+        match is_planning.get() {
+        true => view! { <small class="row desktop confinement">{icon(LuShield)} {label!(read_only)}</small> }.into_any(),
+        false => view! { <small class="row confinement" title=label!(unconfined_detail)>{icon(LuShieldOff)} <span>{label!(unconfined)}</span></small> }.into_any(),
+    }
+    };
+    let stop = move || app.act(Action::Stop(Stop { run: app.screen.with_untracked(|screen| screen.run) }));
+    let buttons = move || match is_running.get() {
+        true => (
+            button("plain", Some(LuCornerDownRight), label!(steer), move || send(app, page, Gesture::Steer)),
+            button("plain", None, label!(queue), move || send(app, page, Gesture::Queue)),
+            button("square stop", Some(LuSquare), label!(stop), stop),
+        )
+            .into_any(),
+        false => button("square send", Some(LuArrowUp), label!(send), move || send(app, page, Gesture::Queue)),
+    };
+    view! {
+        <div class="composer" class:has-text=move || !draft.read().trim().is_empty() class:running=is_running>
+            <Field
+                label=label!(message)
+                placeholder
+                text=draft
+                focus
+                on_input=Callback::new(move |text| app.set_draft(&app.session_id.get_untracked(), text))
+                on_enter=Callback::new(move |has_modifier| send(app, page, Gesture::of_enter(has_modifier, is_swapped())))
+            />
+            <div class="row tools">
+                <Menu picture=LuPlus label=label!(add)>
+                    <button
+                        type="button"
+                        aria-label=label!(plan_mode)
+                        aria-pressed=move || is_planning.get().to_string()
+                        on:click=move |_| set_plan_mode(app, page, !is_planning.get_untracked())
+                    >
+                        {icon(LuList)} {label!(plan_mode)} <small class="grow">{label!(plan_mode_detail)}</small>
+                        {move || is_planning.get().then(|| icon(LuCheck))}
+                    </button>
+                </Menu>
+                {when(move || is_planning.get(), pill)}
+                {confinement}
+                <span class="grow"></span>
+                {buttons}
+            </div>
+        </div>
+    }
+}
+
+fn set_plan_mode(app: App, page: Page, enabled: bool) {
+    match app.session_id.with_untracked(String::is_empty) {
+        true => page.new_plan_mode.set(enabled),
+        false => app.act(Action::SetPlanMode(SetPlanMode { enabled })),
+    }
+}
+
+fn send(app: App, page: Page, gesture: Gesture) {
+    let session_id = app.session_id.get_untracked();
+    let action = match app.screen.with_untracked(|screen| compose(&untrack(|| app.draft(&session_id)), gesture, screen))
+    {
+        Ok(action) => action,
+        Err(refusal) => return app.problem.set(Some(explain(&refusal))),
+    };
+    page.is_following.set(true);
+    let has_no_model =
+        app.host.with_untracked(|host| host.as_ref().is_some_and(|host| host.model.is_empty() && !host.demo));
+    match action {
+        action if !session_id.is_empty() => app.act_on_draft(&session_id, action),
+        Action::SetPlanMode(mode) => {
+            page.new_plan_mode.set(mode.enabled);
+            app.set_draft(&session_id, String::new());
+        }
+        _ if has_no_model => page.is_connect_open.set(true),
+        message => {
+            let (workspace, plan_mode) = (page.new_workspace.get_untracked(), page.new_plan_mode.get_untracked());
+            app.create(CreateSession { workspace, plan_mode, demo: false }, message, Some(&session_id));
+        }
+    }
+}

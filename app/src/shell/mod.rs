@@ -1,0 +1,117 @@
+//! The page's frame: the session list, the header, the banners and the settings.
+
+mod banners;
+mod settings;
+mod sidebar;
+
+use gloo_events::EventListener;
+use icondata_lu::LuMenu;
+use leptos::prelude::*;
+use protocol::SessionStatus;
+
+use self::banners::Banners;
+use self::settings::Settings;
+use self::sidebar::Sidebar;
+use crate::composer::Bottom;
+use crate::state::{App, Reach, use_app};
+use crate::text::{folder_name, label, tr};
+use crate::transcript::Transcript;
+use crate::welcome::{ConnectModel, SignedOut, Welcome};
+use crate::widgets::{button, when};
+
+/// What one part of the page needs to know about another.
+#[derive(Clone, Copy, Default)]
+pub struct Page {
+    pub is_drawer_open: RwSignal<bool>,
+    pub is_settings_open: RwSignal<bool>,
+    pub is_connect_open: RwSignal<bool>,
+    /// The open plan's buttons have scrolled out of sight.
+    pub are_actions_away: RwSignal<bool>,
+    pub are_tasks_away: RwSignal<bool>,
+    /// The transcript keeps its newest row in sight.
+    pub is_following: RwSignal<bool>,
+    /// The choices for a session that does not exist yet.
+    pub new_plan_mode: RwSignal<bool>,
+    pub new_workspace: RwSignal<String>,
+}
+
+pub fn use_page() -> Page {
+    expect_context()
+}
+
+#[component]
+pub fn Shell() -> impl IntoView {
+    let app = App::start();
+    provide_context(Page::default());
+    fit_above_keyboard();
+    let is_signed_out = Memo::new(move |_| matches!(app.reach.get(), Reach::SignedOut(_) | Reach::NoStorage));
+    move || if is_signed_out.get() { SignedOut().into_any() } else { untrack(|| Frame().into_any()) }
+}
+
+#[component]
+fn Frame() -> impl IntoView {
+    let (app, page) = (use_app(), use_page());
+    let content = move || {
+        let is_new = app.session_id.with(String::is_empty);
+        untrack(|| if is_new { Welcome().into_any() } else { Transcript().into_any() })
+    };
+    view! {
+        <div class="shell" class:offline=move || !app.is_online() class:drawer-open=page.is_drawer_open>
+            <Sidebar />
+            <div class="scrim" on:click=move |_| page.is_drawer_open.set(false)></div>
+            <main class="main">
+                <Header />
+                <Banners />
+                {content}
+                <Bottom />
+            </main>
+            <Settings />
+            <ConnectModel />
+            <Announcer />
+        </div>
+    }
+}
+
+#[component]
+fn Header() -> impl IntoView {
+    let (app, page) = (use_app(), use_page());
+    let (title, workspace) = (app.watch(|screen| screen.title.clone()), app.watch(|screen| screen.workspace.clone()));
+    let title =
+        move || Some(title.get()).filter(|title| !title.is_empty()).unwrap_or_else(|| tr!(new_session).to_owned());
+    Effect::new(move || document().set_title(&format!("{} · Countersign", title())));
+    let badge = || view! { <span class="pill">{label!(demo_badge)}</span> }.into_any();
+    view! {
+        <header class="top row">
+            {button("square phone", Some(LuMenu), label!(show_sessions), move || page.is_drawer_open.set(true))}
+            <h1 class="clip">{title}</h1>
+            <small class="clip desktop" title=workspace>{move || folder_name(&workspace.get())}</small>
+            <span class="grow"></span>
+            {when(move || app.screen.read().demo, badge)}
+        </header>
+    }
+}
+
+/// Tells a screen reader when a run has ended, and nothing while it streams.
+#[component]
+fn Announcer() -> impl IntoView {
+    let status = use_app().watch(|screen| screen.status);
+    let change = Memo::new(move |last: Option<&(SessionStatus, SessionStatus)>| {
+        (last.map_or(SessionStatus::Idle, |last| last.1), status.get())
+    });
+    let announcement = move || match change.get() {
+        (_, SessionStatus::Waiting) => tr!(plan_announcement),
+        (SessionStatus::Running, SessionStatus::Idle) => tr!(reply_finished),
+        _ => "",
+    };
+    view! { <div class="unseen" aria-live="polite">{announcement}</div> }
+}
+
+/// iOS lays its keyboard over the page instead of shrinking it.
+fn fit_above_keyboard() {
+    let Some(viewport) = window().visual_viewport() else { return };
+    let listener = EventListener::new(&viewport.clone(), "resize", move |_| {
+        let height = format!("{}px", (viewport.height() * viewport.scale()).round() as i32);
+        let _ = document().body().map(|body| body.style().set_property("height", &height));
+    });
+    listener.forget();
+}

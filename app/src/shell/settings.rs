@@ -1,0 +1,37 @@
+//! The settings dialog.
+
+use leptos::prelude::*;
+
+use super::use_page;
+use crate::state::{Setting, use_app};
+use crate::text::{Label, label, tr};
+use crate::widgets::{Dialog, Select, button};
+
+#[component]
+pub fn Settings() -> impl IntoView {
+    let (app, page) = (use_app(), use_page());
+    let model = move || app.host.with(|host| host.as_ref().map(|host| host.model.clone())).unwrap_or_default();
+    let change_model = move || {
+        page.is_settings_open.set(false);
+        page.is_connect_open.set(true);
+    };
+    view! {
+        <Dialog title=label!(settings) is_open=page.is_settings_open>
+            {choice(label!(language), Setting::Language, || vec![("", tr!(follow_browser)), ("en", "English"), ("zh", "中文")])}
+            {choice(label!(theme), Setting::Theme, || vec![("", tr!(follow_browser)), ("light", tr!(light)), ("dark", tr!(dark))])}
+            {choice(label!(enter_key), Setting::EnterKey, || vec![("", tr!(enter_queues)), ("steer", tr!(enter_steers))])}
+            <div class="row">
+                <code class="grow">{model}</code>
+                {move || button("plain", None, if model().is_empty() { label!(connect_model) } else { label!(change_model) }, change_model)}
+            </div>
+        </Dialog>
+    }
+}
+
+fn choice(label: Label, setting: Setting, options: fn() -> Vec<(&'static str, &'static str)>) -> AnyView {
+    let options = Signal::derive(move || {
+        options().into_iter().map(|(value, text)| (value.to_owned(), text.to_owned())).collect()
+    });
+    let (value, on_change) = (Signal::derive(move || setting.get()), Callback::new(move |value| setting.set(value)));
+    view! { <Select label options value on_change /> }.into_any()
+}

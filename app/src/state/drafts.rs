@@ -1,0 +1,79 @@
+//! Text that is being written: a session's message box, the field on a plan card, and edits of queued rows.
+
+use client::Loading;
+use client::composer::restore;
+use leptos::prelude::*;
+
+use super::App;
+use super::storage::Record;
+use crate::text::tr;
+
+/// A field other than the message box, whose draft's key is simply its session's id.
+#[derive(Clone, Copy)]
+pub enum Beside {
+    Plan,
+    QueuedRow,
+}
+
+impl App {
+    pub fn draft(self, key: &str) -> String {
+        self.drafts.with(|drafts| drafts.get(key).cloned().unwrap_or_default())
+    }
+
+    pub fn set_draft(self, key: &str, text: String) {
+        self.write(vec![self.put_draft(key, text)], move |is_saved| {
+            if !is_saved && self.problem.get_untracked().is_none() {
+                self.problem.set(Some(tr!(error_draft_storage).to_owned()));
+            }
+        });
+    }
+
+    pub fn discard_draft(self, key: &str) {
+        self.write(vec![self.take_draft(key)], drop);
+    }
+
+    /// The key of the draft for a plan or a row of the open session.
+    pub fn key_beside(self, field: Beside, id: &str) -> String {
+        format!("{}/{}/{id}", self.session_id.get_untracked(), ["plan", "row"][field as usize])
+    }
+
+    /// The plans or rows of the open session that have a draft.
+    pub fn ids_with_drafts(self, field: Beside) -> Vec<String> {
+        self.session_id.track();
+        let prefix = self.key_beside(field, "");
+        self.drafts.read().keys().filter_map(|key| key.strip_prefix(&prefix).map(str::to_owned)).collect()
+    }
+
+    /// What was being written on a card goes to the message box once that plan has been settled without it.
+    pub(super) fn rescue_plan_drafts(self) {
+        let open_plan = self.watch(|screen| {
+            (screen.loading == Loading::Done).then(|| screen.open_plan.as_ref().map(|card| card.id.clone()))
+        });
+        Effect::new(move || {
+            let Some(open_plan) = open_plan.get() else { return };
+            for plan_id in self.ids_with_drafts(Beside::Plan).iter().filter(|id| open_plan.as_deref() != Some(id)) {
+                let key = self.key_beside(Beside::Plan, plan_id);
+                let text = self.draft(&key);
+                let returned = (!text.is_empty())
+                    .then(|| self.give_back(&self.session_id.get(), &text, tr!(settled_meanwhile).to_owned()));
+                self.write(returned.into_iter().chain([self.take_draft(&key)]).collect(), drop);
+            }
+        });
+    }
+
+    /// Puts text into a session's message box, and says why.
+    pub(super) fn give_back(self, session_id: &str, text: &str, cause: String) -> Record {
+        self.problem.set(Some(if text.is_empty() { cause } else { format!("{cause} {}", tr!(text_returned)) }));
+        self.put_draft(session_id, restore(text, &untrack(|| self.draft(session_id))))
+    }
+
+    pub(super) fn take_draft(self, key: &str) -> Record {
+        self.drafts.write().remove(key);
+        Record::Draft { key: key.to_owned(), text: String::new() }
+    }
+
+    fn put_draft(self, key: &str, text: String) -> Record {
+        self.drafts.write().insert(key.to_owned(), text.clone());
+        Record::Draft { key: key.to_owned(), text }
+    }
+}

@@ -1,0 +1,115 @@
+//! What lives as long as the page: the client, its socket and its storage, and the signals that views read.
+
+mod drafts;
+mod link;
+mod outbox;
+mod settings;
+mod start;
+mod storage;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use client::{Client, Output, Screen};
+use futures::channel::mpsc::UnboundedSender;
+use leptos::prelude::*;
+use protocol::{HostInfo, HostMessage, Refusal, SessionSummary};
+
+pub use self::drafts::Beside;
+pub use self::link::Reach;
+pub use self::settings::{Setting, locale};
+use self::storage::Storage;
+use crate::text::explain;
+
+#[derive(Clone, Copy)]
+pub struct App {
+    pub reach: RwSignal<Reach>,
+    pub host: RwSignal<Option<HostInfo>>,
+    pub sessions: RwSignal<Vec<SessionSummary>>,
+    /// Empty on the page for a new session.
+    pub session_id: RwSignal<String>,
+    pub screen: RwSignal<Screen>,
+    /// The streaming reply. It changes at most once a frame.
+    pub partial: RwSignal<String>,
+    drafts: RwSignal<BTreeMap<String, String>>,
+    /// The last thing that went wrong.
+    pub problem: RwSignal<Option<String>>,
+    /// The host's answer to the last attempt to connect a model.
+    pub model_answer: RwSignal<Option<Result<(), Refusal>>>,
+    client: StoredValue<Client, LocalStorage>,
+    storage: StoredValue<Option<Rc<Storage>>, LocalStorage>,
+    link: StoredValue<Option<UnboundedSender<link::Order>>>,
+    is_frame_requested: StoredValue<bool>,
+}
+
+pub fn use_app() -> App {
+    expect_context()
+}
+
+impl App {
+    /// Part of the screen, as a signal that changes only when that part does.
+    pub fn watch<T: PartialEq + Send + Sync + 'static>(self, part: fn(&Screen) -> T) -> Memo<T> {
+        Memo::new(move |_| self.screen.with(part))
+    }
+
+    pub fn is_online(self) -> bool {
+        self.reach.get() == Reach::Online
+    }
+
+    /// Changes the client, does what it then asks for, and redraws. The caller must hold no `read()` guard, not even
+    /// as a temporary in the same statement: writing to a signal that is being read aborts the page.
+    pub fn update<T>(self, change: impl FnOnce(&mut Client) -> T) -> T {
+        let result = change(&mut self.client.write_value());
+        self.carry_out();
+        self.redraw();
+        result
+    }
+
+    /// Protocol work happens at once, since frames stop in a hidden tab. Only drawing streamed text waits for one.
+    fn receive(self, message: HostMessage) {
+        let is_more_than_text = self.client.write_value().receive(message);
+        self.carry_out();
+        if is_more_than_text {
+            self.redraw();
+        } else if !std::mem::replace(&mut *self.is_frame_requested.write_value(), true) {
+            request_animation_frame(move || {
+                self.is_frame_requested.set_value(false);
+                self.redraw_partial();
+            });
+        }
+    }
+
+    fn carry_out(self) {
+        let outputs = self.client.write_value().take_outputs();
+        for output in outputs {
+            match output {
+                Output::Send(message) => self.order(link::Order::Send(message)),
+                Output::Answered { command, refusal } => self.answered(&command, refusal.as_ref().map(explain)),
+                Output::ModelConnected(refusal) => self.model_answer.set(Some(refusal.map_or(Ok(()), Err))),
+                Output::Refused(refusal) => self.problem.set(Some(explain(&refusal))),
+            }
+        }
+    }
+
+    fn redraw(self) {
+        self.redraw_partial();
+        let client = self.client.read_value();
+        set_if_changed(self.screen, client.screen());
+        set_if_changed(self.host, client.host().cloned());
+        if self.sessions.with_untracked(|sessions| sessions != client.sessions()) {
+            self.sessions.set(client.sessions().to_vec());
+        }
+    }
+
+    fn redraw_partial(self) {
+        if let Some(partial) = self.client.read_value().partial() {
+            set_if_changed(self.partial, partial.text.clone());
+        }
+    }
+}
+
+fn set_if_changed<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
+    if signal.with_untracked(|current| *current != value) {
+        signal.set(value);
+    }
+}

@@ -1,0 +1,85 @@
+//! The user's text is always in one of three places: a draft, the outbox, or the host. It moves in one transaction.
+
+use channel::random_id;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use protocol::command::Action;
+use protocol::{Command, CreateSession};
+
+use super::storage::Record;
+use super::{App, set_if_changed};
+use crate::text::tr;
+
+impl App {
+    /// Sends a command to the open session.
+    pub fn act(self, action: Action) {
+        self.submit(vec![action], None);
+    }
+
+    /// The same, for a command that holds the text of a draft.
+    pub fn act_on_draft(self, draft_key: &str, action: Action) {
+        self.submit(vec![action], Some(draft_key));
+    }
+
+    /// Starts a session with its first message, and opens it.
+    pub fn create(self, create: CreateSession, message: Action, draft_key: Option<&str>) {
+        self.go_to(&random_id());
+        self.submit(vec![Action::Create(create), message], draft_key);
+    }
+
+    fn submit(self, actions: Vec<Action>, draft_key: Option<&str>) {
+        self.problem.set(None);
+        let session_id = self.session_id.get_untracked();
+        let command =
+            |action: Action| Command { id: random_id(), session_id: session_id.clone(), action: Some(action) };
+        let commands: Vec<Command> = actions.into_iter().map(command).collect();
+        let now = js_sys::Date::now() as u64;
+        let mut writes: Vec<Record> = self.update(|client| {
+            commands.iter().map(|command| Record::Entry(client.submit(command.clone(), now))).collect()
+        });
+        writes.extend(draft_key.map(|key| self.take_draft(key)));
+        self.write(writes, move |is_saved| {
+            for command in commands {
+                // Stop and Approve must work even with storage full. They hold no text that could be lost.
+                if is_saved || command.written_text().is_empty() {
+                    self.update(|client| client.saved(&command.id));
+                } else {
+                    self.update(|client| client.discard(&command.id));
+                    self.answered(&command, Some(tr!(error_browser_storage).to_owned()));
+                }
+            }
+        });
+    }
+
+    pub(super) fn answered(self, command: &Command, refusal: Option<String>) {
+        let mut writes = vec![Record::Answered { command_id: command.id.clone() }];
+        if let Some(refusal) = refusal {
+            if matches!(command.action, Some(Action::Create(_)))
+                && self.session_id.get_untracked() == command.session_id
+            {
+                self.go_to("");
+            }
+            writes.push(self.give_back(&command.session_id, command.written_text(), refusal));
+        }
+        // If this fails, the command is sent again after a reload, and gets the same receipt.
+        self.write(writes, drop);
+    }
+
+    /// Takes on what an earlier visit or another tab has written.
+    pub(super) fn read_storage(self) {
+        let Some(storage) = self.storage.get_value() else { return };
+        spawn_local(async move {
+            let writes = storage.writes.get();
+            let Ok((outbox, drafts)) = storage.read().await else { return };
+            self.update(|client| client.adopt(outbox));
+            // Drafts that were read before the user's last keystroke would undo it.
+            if storage.writes.get() == writes { set_if_changed(self.drafts, drafts) } else { self.read_storage() }
+        });
+    }
+
+    pub(super) fn write(self, writes: Vec<Record>, then: impl FnOnce(bool) + 'static) {
+        let Some(storage) = self.storage.get_value() else { return then(false) };
+        storage.writes.update(|count| count + 1);
+        spawn_local(async move { then(storage.write(writes).await.is_ok()) });
+    }
+}

@@ -1,0 +1,62 @@
+//! This browser's preferences. They are in localStorage, which can be read before anything is drawn.
+
+use leptos::prelude::*;
+
+use crate::i18n::Locale;
+
+thread_local! {
+    static VALUES: [ArcRwSignal<String>; 3] = Setting::ALL.map(|setting| ArcRwSignal::new(setting.load()));
+}
+
+/// An empty value means the default.
+#[derive(Clone, Copy)]
+pub enum Setting {
+    /// "en" or "zh".
+    Language,
+    /// "light" or "dark".
+    Theme,
+    /// "steer".
+    EnterKey,
+}
+
+impl Setting {
+    const ALL: [Self; 3] = [Self::Language, Self::Theme, Self::EnterKey];
+
+    pub fn get(self) -> String {
+        VALUES.with(|values| values[self as usize].get())
+    }
+
+    /// If it cannot be stored, it still holds for this visit.
+    pub fn set(self, value: String) {
+        let _ = window().local_storage().ok().flatten().map(|storage| storage.set_item(self.key(), &value));
+        VALUES.with(|values| values[self as usize].set(value));
+    }
+
+    fn load(self) -> String {
+        window()
+            .local_storage()
+            .ok()
+            .flatten()
+            .and_then(|storage| storage.get_item(self.key()).ok()?)
+            .unwrap_or_default()
+    }
+
+    fn key(self) -> &'static str {
+        ["countersign.language", "countersign.theme", "countersign.enter"][self as usize]
+    }
+}
+
+pub fn locale() -> Locale {
+    let chosen = Some(Setting::Language.get()).filter(|language| !language.is_empty());
+    let language = chosen.or_else(|| window().navigator().language()).unwrap_or_default();
+    if language.starts_with("zh") { Locale::zh } else { Locale::en }
+}
+
+/// Keeps the page's own attributes in line with the settings.
+pub(super) fn apply() {
+    Effect::new(|_| {
+        let root = document().document_element()?;
+        root.set_attribute("lang", if locale() == Locale::zh { "zh-Hans" } else { "en" }).ok()?;
+        root.set_attribute("data-theme", &Setting::Theme.get()).ok()
+    });
+}

@@ -1,0 +1,66 @@
+//! The app's words. `locales/` has them in each language.
+
+use std::fmt::Display;
+
+use protocol::{Reason, Refusal};
+
+// The build script that replaces this macro compiles all of ICU, which would add minutes to a first run.
+#[allow(deprecated)]
+pub mod tables {
+    leptos_i18n::load_locales!();
+}
+
+/// The text for a key, in the current language. Each further argument takes the place of a `{}`.
+macro_rules! tr {
+    ($key:ident) => {
+        leptos_i18n::td_string!($crate::state::locale(), $key)
+    };
+    ($key:ident, $($value:expr),+) => {
+        $crate::text::fill($crate::text::tr!($key), &[$(&$value),+])
+    };
+}
+
+/// The same as a signal, for a view.
+macro_rules! label {
+    ($key:ident) => {
+        $crate::text::label_of(|| $crate::text::tr!($key))
+    };
+}
+
+pub(crate) use {label, tr};
+
+pub type Label = leptos::prelude::Signal<&'static str>;
+
+/// Every label has this one type, which keeps the wasm small.
+pub fn label_of(text: fn() -> &'static str) -> Label {
+    Label::derive(text)
+}
+
+pub fn fill(template: &str, values: &[&dyn Display]) -> String {
+    let values = values.iter().map(ToString::to_string).chain([String::new()]);
+    template.split("{}").zip(values).flat_map(|(text, value)| [text.to_owned(), value]).collect()
+}
+
+/// A refusal that has no translation is shown in the host's words.
+pub fn explain(refusal: &Refusal) -> String {
+    let text = match refusal.reason() {
+        Reason::EmptyMessage => tr!(error_empty),
+        Reason::TooLarge => tr!(error_too_large),
+        Reason::QueueFull => tr!(error_queue_full),
+        Reason::NoSuchSession => tr!(error_no_session),
+        Reason::NoSuchPlan => tr!(error_no_plan),
+        Reason::ItemGone => tr!(error_item_gone),
+        Reason::AlreadySettled => tr!(error_settled),
+        Reason::Busy => tr!(error_busy),
+        Reason::RunEnded => tr!(error_run_ended),
+        Reason::Storage => tr!(error_storage),
+        Reason::BadLink => tr!(error_bad_link),
+        Reason::UnknownDevice => tr!(error_unknown_device),
+        _ => &refusal.message,
+    };
+    text.to_owned()
+}
+
+pub fn folder_name(path: &str) -> String {
+    path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path).to_owned()
+}

@@ -1,0 +1,51 @@
+//! A user's message, from local echo to given to the model.
+
+use client::{Delivery, Message};
+use icondata_lu::{LuCheck, LuCheckCheck, LuClock, LuCornerDownRight};
+use leptos::prelude::*;
+use protocol::WithdrawItem;
+use protocol::command::Action;
+
+use crate::state::use_app;
+use crate::text::label;
+use crate::widgets::{button, icon, named_icon, when};
+
+pub fn bubble(message: Memo<Message>) -> AnyView {
+    let app = use_app();
+    let (text, delivery) =
+        (Memo::new(move |_| message.read().text.clone()), Memo::new(move |_| message.read().delivery));
+    let is_steer = move || message.read().is_steer;
+    let is_pending = move || is_steer() && delivery.get() != Delivery::WithModel;
+    let title = move || {
+        let text = if is_pending() { label!(pending_steer) } else { label!(interjection) };
+        is_steer()
+            .then(|| view! { <div class="row caption accent">{icon(LuCornerDownRight)} <span>{text}</span></div> })
+    };
+    let withdraw = move || app.act(Action::Withdraw(WithdrawItem { item_id: message.get_untracked().id.to_string() }));
+    view! {
+        <div class="message" class:steer=is_steer class:pending=is_pending>
+            {title}
+            <p>{move || text.read().to_string()}</p>
+            <div class="row caption receipt" class:done=move || delivery.get() == Delivery::WithModel>
+                {when(is_pending, move || button("small", None, label!(withdraw), withdraw))}
+                {move || receipt(delivery.get(), true)}
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+/// How far a message got. Once it has arrived, an icon is enough.
+pub fn receipt(delivery: Delivery, has_room: bool) -> AnyView {
+    let (picture, text) = match delivery {
+        Delivery::Saving => (LuClock, label!(saving)),
+        Delivery::OnDevice => (LuClock, label!(on_device)),
+        Delivery::OnHost => (LuCheck, label!(on_host)),
+        Delivery::WithModel => (LuCheckCheck, label!(with_model)),
+    };
+    if has_room && delivery != Delivery::WithModel {
+        (icon(picture), text).into_any()
+    } else {
+        named_icon(icon(picture), "row muted", text)
+    }
+}

@@ -1,0 +1,114 @@
+//! The open session's rows.
+
+mod diff;
+mod message;
+mod reply;
+mod scroll;
+mod tool;
+
+use std::collections::HashMap;
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use client::{Body, Client, Loading};
+use icondata_lu::{LuCircleStop, LuTriangleAlert};
+use leptos::prelude::*;
+use protocol::RunOutcome;
+
+pub use self::message::receipt;
+use self::scroll::Scroller;
+use crate::plan::{Card, TaskCard};
+use crate::state::use_app;
+use crate::text::{explain, label, tr};
+use crate::widgets::{Fold, button, icon, spinner, when};
+
+type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
+
+#[component]
+pub fn Transcript() -> impl IntoView {
+    let app = use_app();
+    let rows = RwSignal::new(Rows::new());
+    Effect::new(move || {
+        // Each row has its own signal, so a change redraws that row alone.
+        let mut known: HashMap<Arc<str>, ArcRwSignal<Body>> = rows.get_untracked().into_iter().collect();
+        let signal_for = |row: &client::Row| {
+            let body = known.remove(&row.key).unwrap_or_else(|| ArcRwSignal::new(row.body.clone()));
+            if body.with_untracked(|body| *body != row.body) {
+                body.set(row.body.clone());
+            }
+            (row.key.clone(), body)
+        };
+        rows.set(app.screen.read().rows.iter().map(signal_for).collect());
+    });
+    let older = move || button("plain older", None, label!(load_older), move || app.update(Client::load_older));
+    view! {
+        <Scroller first_row=Memo::new(move |_| rows.read().first().map(|(key, _)| key.clone()))>
+            <section class="column transcript" aria-label=label!(transcript)>
+                {when(move || app.screen.read().has_older, older)}
+                <For each=move || rows.get() key=|(key, _)| key.clone() children=|(_, body)| row(body.into()) />
+                <Activity />
+            </section>
+        </Scroller>
+    }
+}
+
+fn row(body: RwSignal<Body>) -> AnyView {
+    macro_rules! part {
+        ($variant:path, $first:expr) => {
+            Memo::new(move |_| if let $variant(part) = body.get() { part } else { $first.clone() })
+        };
+    }
+    let kind = Memo::new(move |_| body.with(discriminant));
+    let view = move || match body.get_untracked() {
+        Body::Message(first) => message::bubble(part!(Body::Message, first)),
+        Body::Reply(first) => reply::reply(part!(Body::Reply, first)),
+        Body::Tools(first) => tool::tools(part!(Body::Tools, first)),
+        Body::Plan(first) => view! { <Card card=part!(Body::Plan, first) /> }.into_any(),
+        Body::Tasks(first) => view! { <TaskCard tasks=part!(Body::Tasks, first) /> }.into_any(),
+        Body::Context { source, text } => context(source, text),
+        Body::CutOff { outcome, error } => cut_off(outcome, &error),
+        Body::Unknown => view! { <p class="note">{label!(unknown_event)}</p> }.into_any(),
+    };
+    (move || {
+        kind.track();
+        untrack(view)
+    })
+    .into_any()
+}
+
+fn context(source: Arc<str>, text: Arc<str>) -> AnyView {
+    let summary = view! { <span class="clip">{move || tr!(context_from, source)}</span> }.into_any();
+    view! { <Fold summary><pre class="output">{text.to_string()}</pre></Fold> }.into_any()
+}
+
+fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
+    let (class, picture, text) = match outcome {
+        RunOutcome::Failed => ("note bad", LuTriangleAlert, label!(run_failed)),
+        RunOutcome::Interrupted => ("note", LuTriangleAlert, label!(run_interrupted)),
+        RunOutcome::Looping => ("note", LuTriangleAlert, label!(run_looping)),
+        RunOutcome::Stopped | RunOutcome::Finished => ("note", LuCircleStop, label!(run_stopped)),
+    };
+    view! { <p class=class>{icon(picture)} <span class="wrap">{text}" "{error.to_owned()}</span></p> }.into_any()
+}
+
+/// What is going on, below the last row. Nothing spins unless the host is there and working.
+#[component]
+fn Activity() -> impl IntoView {
+    let app = use_app();
+    let state =
+        app.watch(|screen| (screen.loading.clone(), screen.run != 0, screen.is_stopping, screen.retry_cause.clone()));
+    move || {
+        let text = match state.get() {
+            (Loading::Failed(refusal), ..) => {
+                return view! { <p class="note bad" role="alert">{explain(&refusal)}</p> }.into_any();
+            }
+            _ if !app.is_online() => return ().into_any(),
+            (Loading::Waiting, ..) => tr!(loading).to_owned(),
+            (_, false, ..) => return ().into_any(),
+            (_, _, true, _) => tr!(stopping).to_owned(),
+            (.., cause) if cause.is_empty() => tr!(working).to_owned(),
+            (.., cause) => format!("{} {cause}", tr!(retrying)),
+        };
+        view! { <p class="note">{spinner()} <span class="wrap">{text}</span></p> }.into_any()
+    }
+}

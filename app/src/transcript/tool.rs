@@ -1,0 +1,117 @@
+//! A tool call: one line that says what it did, and opens to its diff or output.
+
+use std::sync::Arc;
+
+use client::ToolRow;
+use icondata_lu::{LuCheck, LuX};
+use leptos::prelude::*;
+use protocol::{ToolFinished, ToolKind, ToolOutcome};
+
+use super::diff::diff;
+use crate::state::use_app;
+use crate::text::{label, tr};
+use crate::widgets::{Fold, icon, named_icon, spinner};
+
+pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
+    let count = Memo::new(move |_| tools.read().len());
+    let nth = move |index: usize| tool(Memo::new(move |_| tools.read().get(index).cloned()));
+    let is_single = Memo::new(move |_| count.get() == 1);
+    let fold = move || {
+        let summary = view! { <span>{move || tally(&tools.read())}</span> }.into_any();
+        view! { <Fold summary><div class="nested"><For each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
+    };
+    (move || if is_single.get() { nth(0) } else { fold().into_any() }).into_any()
+}
+
+fn tally(tools: &[Arc<ToolRow>]) -> String {
+    let reads = tools.iter().filter(|tool| tool.call.kind() == ToolKind::Read).count();
+    let parts = [
+        (reads, tr!(read_file), tr!(read_files, reads)),
+        (tools.len() - reads, tr!(one_search), tr!(searches, tools.len() - reads)),
+    ];
+    let phrases =
+        parts.iter().filter(|(count, ..)| *count > 0).map(|(count, one, many)| if *count == 1 { *one } else { many });
+    phrases.collect::<Vec<&str>>().join(tr!(comma))
+}
+
+fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
+    let summary = (move || tool.get().map(|tool| line(&tool))).into_any();
+    view! { <Fold summary>{contents(tool)}</Fold> }.into_any()
+}
+
+fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
+    let has_worked = finished.as_ref().is_some_and(|finished| finished.outcome() == ToolOutcome::Succeeded);
+    let has_run = finished.as_ref().is_some_and(|finished| finished.exit_code.is_some());
+    let verb = match call.kind() {
+        ToolKind::Read => tr!(tool_read),
+        ToolKind::Search => tr!(tool_search),
+        ToolKind::Write if has_worked => tr!(tool_wrote),
+        ToolKind::Write => tr!(tool_write),
+        ToolKind::Edit if has_worked => tr!(tool_edited),
+        ToolKind::Edit => tr!(tool_edit),
+        ToolKind::Shell if has_run => tr!(tool_ran),
+        ToolKind::Shell => tr!(tool_run),
+        ToolKind::JobOutput => tr!(tool_job_output),
+        ToolKind::JobEnd => tr!(tool_job_end),
+        ToolKind::Plan | ToolKind::Task | ToolKind::Unknown => &call.name,
+    };
+    let subject =
+        (!call.subject.is_empty()).then(|| view! { <code class="clip subject">{call.subject.clone()}</code> });
+    (
+        view! { <span>{verb.to_owned()}</span> },
+        subject,
+        finished.as_ref().map_or_else(spinner, |finished| result(call.kind(), finished)),
+    )
+        .into_any()
+}
+
+fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
+    let count = |class: &'static str, sign: char, count: u32| {
+        (count > 0).then(|| view! { <code class=class>{format!("{sign}{count}")}</code> })
+    };
+    let seconds = (finished.duration_ms >= 1000)
+        .then(|| view! { <span>{tr!(seconds, (finished.duration_ms + 500) / 1000)}</span> });
+    let word = |class: &'static str, text: &'static str| view! { <span class=class>{text}</span> }.into_any();
+    match finished.outcome() {
+        ToolOutcome::Succeeded if kind == ToolKind::Shell => {
+            (named_icon(icon(LuCheck), "row good", label!(succeeded)), seconds).into_any()
+        }
+        ToolOutcome::Succeeded => {
+            (count("good", '+', finished.lines_added), count("bad", '−', finished.lines_removed)).into_any()
+        }
+        ToolOutcome::Failed => {
+            let cause = finished.exit_code.map_or(tr!(failed).to_owned(), |code| tr!(exit_code, code));
+            (view! { <span class="row bad">{icon(LuX)} {cause}</span> }, seconds).into_any()
+        }
+        ToolOutcome::Refused => word("wait", tr!(refused)),
+        ToolOutcome::Cancelled => word("", tr!(cancelled)),
+        ToolOutcome::Unknown => word("wait", tr!(outcome_unknown)),
+        ToolOutcome::Backgrounded => word("", tr!(in_background)),
+    }
+}
+
+/// Fetched from the host when the row is opened.
+fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
+    let app = use_app();
+    Effect::new(move || {
+        if let Some(tool) =
+            tool.get().filter(|tool| tool.finished.is_some() && tool.detail.is_none() && app.is_online())
+        {
+            app.update(|client| client.load_detail(tool.sequence));
+        }
+    });
+    let view = move || {
+        let tool = tool.get()?;
+        let command =
+            (tool.call.kind() == ToolKind::Shell).then(|| view! { <b>"$ "{tool.call.subject.clone()}"\n"</b> });
+        let text = match &tool.detail {
+            Some(protocol::Detail { diff: Some(change), .. }) => return Some(diff(change)),
+            Some(detail) => &detail.output,
+            None if !app.is_online() => tr!(unreachable),
+            None if tool.finished.is_some() => tr!(loading),
+            None => tr!(working),
+        };
+        Some(view! { <pre class="output" tabindex="0">{command}{text.to_owned()}</pre> }.into_any())
+    };
+    view.into_any()
+}

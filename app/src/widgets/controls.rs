@@ -1,0 +1,62 @@
+//! Buttons and choices.
+
+use icondata_core::Icon;
+use leptos::prelude::*;
+
+use super::icon;
+use crate::text::Label;
+
+pub fn button(class: &'static str, picture: Option<Icon>, label: Label, on_click: impl Fn() + 'static) -> AnyView {
+    boxed_button(class, picture, label, Box::new(on_click))
+}
+
+/// Not generic, so that it is compiled once.
+fn boxed_button(class: &'static str, picture: Option<Icon>, label: Label, on_click: Box<dyn Fn()>) -> AnyView {
+    let is_icon = class.starts_with("square");
+    let name = move || is_icon.then(|| label.get());
+    view! {
+        <button type="button" class=class aria-label=name title=name on:click=move |_| on_click()>
+            {picture.map(icon)}
+            {(!is_icon).then_some(label)}
+        </button>
+    }
+    .into_any()
+}
+
+pub fn icon_button(picture: Icon, label: Label, on_click: impl Fn() + 'static) -> AnyView {
+    button("square", Some(picture), label, on_click)
+}
+
+/// Shows `view` while `condition` holds, and builds it only when that changes.
+pub fn when(
+    condition: impl Fn() -> bool + Send + Sync + 'static,
+    view: impl Fn() -> AnyView + Send + Sync + 'static,
+) -> AnyView {
+    boxed_when(Box::new(condition), Box::new(view))
+}
+
+fn boxed_when(condition: Box<dyn Fn() -> bool + Send + Sync>, view: Box<dyn Fn() -> AnyView + Send + Sync>) -> AnyView {
+    let holds = Memo::new(move |_| condition());
+    (move || holds.get().then(|| untrack(&view))).into_any()
+}
+
+#[component]
+pub fn Select(
+    label: Label,
+    /// Each value, with its text.
+    options: Signal<Vec<(String, String)>>,
+    value: Signal<String>,
+    on_change: Callback<String>,
+) -> impl IntoView {
+    let option = move |(option, text): (String, String)| {
+        view! { <option value=option.clone() prop:selected=move || value.get() == option>{text}</option> }
+    };
+    view! {
+        <label class="labelled">
+            <span>{label}</span>
+            <select aria-label=label on:change=move |event| on_change.run(event_target_value(&event))>
+                {move || options.get().into_iter().map(option).collect_view()}
+            </select>
+        </label>
+    }
+}

@@ -1,0 +1,65 @@
+//! The one text field for messages, feedback and edits. It grows with its text, and leaves an IME alone.
+
+use leptos::ev::KeyboardEvent;
+use leptos::html::Textarea;
+use leptos::prelude::*;
+
+use crate::text::Label;
+
+/// Safari ends a composition before the Enter that confirmed it, and marks that key only by its code.
+pub fn is_composing(event: &KeyboardEvent) -> bool {
+    event.is_composing() || event.key_code() == 229
+}
+
+#[component]
+pub fn Field(
+    label: Label,
+    placeholder: Label,
+    text: Signal<String>,
+    on_input: Callback<String>,
+    /// With whether Ctrl or Cmd was held.
+    on_enter: Callback<bool>,
+    #[prop(optional)] on_escape: Option<Callback<()>>,
+    /// The field takes the focus whenever this is read as true.
+    #[prop(into, default = true.into())]
+    focus: Signal<bool>,
+) -> impl IntoView {
+    let (node, is_in_composition) = (NodeRef::<Textarea>::new(), RwSignal::new(false));
+    Effect::new(move |_| {
+        let (area, text) = (node.get()?, text.get());
+        if !is_in_composition.get() && area.value() != text {
+            area.set_value(&text);
+        }
+        let style = web_sys::HtmlElement::style(&area);
+        style.set_property("height", "auto").ok()?;
+        style.set_property("height", &format!("{}px", area.scroll_height())).ok()
+    });
+    Effect::new(move |_| node.get().filter(|_| focus.get()).map(|area| area.focus().is_ok()));
+    let on_key = move |event: KeyboardEvent| match (event.key().as_str(), on_escape) {
+        _ if is_composing(&event) => event.stop_propagation(),
+        ("Enter", _) if !event.shift_key() => {
+            event.prevent_default();
+            on_enter.run(event.ctrl_key() || event.meta_key());
+        }
+        ("Escape", Some(on_escape)) => {
+            event.stop_propagation();
+            on_escape.run(());
+        }
+        _ => {}
+    };
+    view! {
+        <textarea
+            node_ref=node
+            rows="1"
+            aria-label=label
+            placeholder=placeholder
+            on:input=move |event| on_input.run(event_target_value(&event))
+            on:keydown=on_key
+            on:compositionstart=move |_| is_in_composition.set(true)
+            on:compositionend=move |event| {
+                on_input.run(event_target_value(&event));
+                is_in_composition.set(false);
+            }
+        ></textarea>
+    }
+}

@@ -1,0 +1,13 @@
+//! Small pieces that several features are built from.
+
+mod controls;
+mod field;
+mod icon;
+mod layers;
+mod observe;
+
+pub use controls::{Select, button, icon_button, when};
+pub use field::{Field, is_composing};
+pub use icon::{icon, mark, named_icon, spinner};
+pub use layers::{Dialog, Fold, Menu};
+pub use observe::{on_resize, track_visibility};

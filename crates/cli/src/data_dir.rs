@@ -1,0 +1,68 @@
+//! The data directory: who holds it, and how to reach that host.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use directories::ProjectDirs;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct DataDir(pub PathBuf);
+
+/// The contents of `host.json`.
+#[derive(Deserialize, Serialize)]
+pub struct Address {
+    pub url: String,
+    pub token: String,
+}
+
+impl DataDir {
+    pub fn new(chosen: Option<PathBuf>) -> Result<Self> {
+        let usual = || ProjectDirs::from("", "", "countersign").map(|folders| folders.data_dir().to_owned());
+        chosen.or_else(usual).map(Self).context("There is no home folder. Name a folder with --data-dir.")
+    }
+
+    /// `None` if a host holds the directory. The lock ends with the process, however that ends.
+    pub fn lock(&self) -> Result<Option<File>> {
+        let unusable = || format!("The data directory {} cannot be written to", self.0.display());
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).with_context(unusable)?;
+        let file = File::create(self.0.join("host.lock")).with_context(unusable)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).with_context(unusable),
+        }
+    }
+
+    pub fn publish(&self, address: &Address) -> Result<()> {
+        let path = self.0.join("host.json");
+        let file = OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&path);
+        let json = serde_json::to_vec(address)?;
+        file.and_then(|mut file| file.write_all(&json)).with_context(|| format!("{} cannot be written", path.display()))
+    }
+
+    /// A sign-in link from the running host, which also opens `workspace`.
+    pub async fn ask_for_link(&self, workspace: Option<&Path>) -> Result<String> {
+        // With no host, the port may be anyone's by now, and must not be sent the token.
+        let is_held = File::open(self.0.join("host.lock")).is_ok_and(|file| file.try_lock_shared().is_err());
+        ensure!(is_held, "No host is running on {}. Start one with `countersign`.", self.0.display());
+        let starting = || format!("The host on {} does not answer. If it is starting, try again", self.0.display());
+        let Address { url, token } =
+            serde_json::from_slice(&fs::read(self.0.join("host.json")).with_context(starting)?)
+                .with_context(starting)?;
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build()?;
+        let request =
+            client.post(format!("{url}/api/device.pair")).bearer_auth(token).json(&json!({"workspace": workspace}));
+        let answer: Value = request.send().await.with_context(starting)?.json().await.with_context(starting)?;
+        match answer["fragment"].as_str() {
+            Some(fragment) => Ok(format!("{url}/{fragment}")),
+            None => bail!("{}", answer["message"].as_str().unwrap_or("The host refused.")),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! One client's dealings with one host. Whoever owns the socket and the storage feeds it and carries out its outputs.
+
+use protocol::client_message::Body as Request;
+use protocol::command::Action;
+use protocol::host_message::Body as Answer;
+use protocol::{
+    ClientMessage, Command, Delta, HostInfo, HostMessage, LoadDetail, LoadPage, OutboxEntry, Receipt, Refusal,
+    SessionList, SessionSummary, Subscribe,
+};
+
+use crate::outbox::{Outbox, Stage};
+use crate::overlay::Overlay;
+use crate::view::{Gap, View};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Send(ClientMessage),
+    /// Take the command out of storage. If it was refused, give its text back to the user and say why.
+    Answered {
+        command: Command,
+        refusal: Option<Refusal>,
+    },
+    ModelConnected(Option<Refusal>),
+    Refused(Refusal),
+}
+
+#[derive(Default)]
+pub struct Client {
+    pub(crate) outbox: Outbox,
+    pub(crate) overlay: Overlay,
+    /// The open session. Empty if none is.
+    pub(crate) session_id: String,
+    pub(crate) view: Option<View>,
+    pub(crate) unavailable: Option<Refusal>,
+    host: Option<HostInfo>,
+    sessions: Vec<SessionSummary>,
+    is_connected: bool,
+    subscription: Subscription,
+    outputs: Vec<Output>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Subscription {
+    #[default]
+    Needed,
+    Asked,
+    Live,
+}
+
+impl Client {
+    pub fn host(&self) -> Option<&HostInfo> {
+        self.host.as_ref()
+    }
+
+    /// Newest first.
+    pub fn sessions(&self) -> &[SessionSummary] {
+        &self.sessions
+    }
+
+    /// The streaming reply so far.
+    pub fn partial(&self) -> Option<&Delta> {
+        self.view.as_ref().map(|view| &view.partial).filter(|partial| !partial.text.is_empty() || partial.attempt > 0)
+    }
+
+    /// Whether every command has been answered, and its events seen.
+    pub fn is_settled(&self) -> bool {
+        self.outbox.is_empty()
+    }
+
+    pub fn open(&mut self, session_id: &str) {
+        if session_id != self.session_id {
+            session_id.clone_into(&mut self.session_id);
+            (self.view, self.unavailable, self.overlay) = (None, None, Overlay::default());
+            self.subscription = Subscription::Needed;
+        }
+    }
+
+    pub fn connected(&mut self) {
+        self.is_connected = true;
+    }
+
+    pub fn disconnected(&mut self) {
+        (self.is_connected, self.subscription) = (false, Subscription::Needed);
+        self.outputs.retain(|output| !matches!(output, Output::Send(_)));
+        self.outbox.disconnected();
+    }
+
+    /// Shows the command at once. Store the entry, then call [`Self::saved`] or [`Self::discard`].
+    pub fn submit(&mut self, command: Command, now: u64) -> OutboxEntry {
+        self.outbox.add(command, now)
+    }
+
+    pub fn saved(&mut self, command_id: &str) {
+        self.outbox.saved(command_id);
+    }
+
+    pub fn discard(&mut self, command_id: &str) {
+        self.outbox.answer(command_id, None);
+    }
+
+    pub fn adopt(&mut self, stored: Vec<OutboxEntry>) {
+        self.outbox.adopt(stored);
+    }
+
+    pub fn load_older(&mut self) {
+        if let Some(before) = self.view.as_ref().and_then(View::older_than) {
+            self.request(Request::LoadPage(LoadPage { session_id: self.session_id.clone(), before }));
+        }
+    }
+
+    pub fn load_detail(&mut self, sequence: u64) {
+        self.request(Request::LoadDetail(LoadDetail { session_id: self.session_id.clone(), sequence }));
+    }
+
+    /// Sends something that is not worth keeping if the host is away.
+    pub fn request(&mut self, request: Request) {
+        if self.is_connected {
+            self.outputs.push(Output::Send(ClientMessage { body: Some(request) }));
+        }
+    }
+
+    /// Call this after any other method.
+    pub fn take_outputs(&mut self) -> Vec<Output> {
+        self.outbox.catch_up(&self.session_id, self.view.as_ref().map_or(0, |view| view.state.sequence));
+        if self.is_connected {
+            if self.subscription == Subscription::Needed && !self.is_being_created() {
+                self.subscription = Subscription::Asked;
+                let cursor = self.view.as_ref().map(View::cursor);
+                self.request(Request::Subscribe(Subscribe { session_id: self.session_id.clone(), cursor }));
+            }
+            self.outbox.send().into_iter().for_each(|command| self.request(Request::Command(command)));
+        }
+        std::mem::take(&mut self.outputs)
+    }
+
+    /// Returns false if nothing but the text of [`Self::partial`] can have changed.
+    pub fn receive(&mut self, message: HostMessage) -> bool {
+        let Some(answer) = message.body else { return false };
+        match answer {
+            Answer::Pong(_) => return false,
+            Answer::Delta(delta) => return self.stream(delta),
+            Answer::Info(info) => self.host = Some(info),
+            Answer::Sessions(list) => self.list(list),
+            Answer::Receipt(receipt) => self.take_receipt(receipt),
+            Answer::Snapshot(snapshot)
+                if snapshot.state.as_ref().is_some_and(|state| state.session_id == self.session_id) =>
+            {
+                (self.view, self.unavailable) = (Some(View::new(snapshot)), None);
+                self.subscription = Subscription::Live;
+            }
+            Answer::Update(update) if update.session_id == self.session_id && self.view.is_some() => {
+                self.subscription = Subscription::Live;
+                self.follow(|view| {
+                    view.append(update.events).and_then(|()| update.partial.map_or(Ok(()), |delta| view.stream(delta)))
+                });
+            }
+            Answer::Page(page) if page.session_id == self.session_id => {
+                self.view.iter_mut().for_each(|view| view.prepend(page.events.clone()));
+            }
+            Answer::Detail(loaded) if loaded.session_id == self.session_id => {
+                self.view.iter_mut().for_each(|view| view.attach(loaded.sequence, loaded.detail.clone()));
+            }
+            Answer::Dropped(dropped) if dropped.session_id == self.session_id => {
+                self.subscription = Subscription::Needed
+            }
+            Answer::Unavailable(unavailable) if unavailable.session_id == self.session_id => {
+                (self.view, self.unavailable) = (None, unavailable.refusal);
+            }
+            Answer::ModelConnected(result) => self.outputs.push(Output::ModelConnected(result.refusal)),
+            Answer::Refusal(refusal) => self.outputs.push(Output::Refused(refusal)),
+            // It is about a session that is no longer open.
+            _ => {}
+        }
+        if let Some(view) = &self.view {
+            self.overlay.prune(&view.state);
+        }
+        true
+    }
+
+    /// A delta names no session, so one is trusted only after the subscription has been answered.
+    fn stream(&mut self, delta: Delta) -> bool {
+        let shape =
+            |client: &Self| client.partial().map(|partial| (partial.step, partial.attempt, partial.text.is_empty()));
+        let before = shape(self);
+        if self.subscription == Subscription::Live {
+            self.follow(|view| view.stream(delta));
+        }
+        shape(self) != before
+    }
+
+    fn follow(&mut self, update: impl FnOnce(&mut View) -> Result<(), Gap>) {
+        if let Some(Err(Gap)) = self.view.as_mut().map(update) {
+            self.subscription = Subscription::Needed;
+        }
+    }
+
+    fn take_receipt(&mut self, receipt: Receipt) {
+        let accepted_at = receipt.refusal.is_none().then_some(receipt.sequence);
+        let Some(command) = self.outbox.answer(&receipt.command_id, accepted_at) else { return };
+        if command.session_id == self.session_id {
+            self.overlay.learn(&command, &receipt);
+            // The session may have been asked for before it existed.
+            if let Some(Action::Create(_)) = command.action {
+                (self.unavailable, self.subscription) = (None, Subscription::Needed);
+            }
+        }
+        let has_no_session = accepted_at.is_none() && matches!(command.action, Some(Action::Create(_)));
+        let followers: Vec<String> = self
+            .outbox
+            .of(&command.session_id)
+            .filter(|_| has_no_session)
+            .map(|entry| entry.command.id.clone())
+            .collect();
+        self.outputs.push(Output::Answered { command, refusal: receipt.refusal.clone() });
+        // With no session to go back to, their text goes to the draft for a new one.
+        for follower in followers.iter().filter_map(|id| self.outbox.answer(id, None)) {
+            let command = Command { session_id: String::new(), ..follower };
+            self.outputs.push(Output::Answered { command, refusal: receipt.refusal.clone() });
+        }
+    }
+
+    fn list(&mut self, list: SessionList) {
+        if list.complete {
+            self.sessions = list.sessions;
+            return;
+        }
+        for summary in list.sessions {
+            self.sessions.retain(|known| known.session_id != summary.session_id);
+            let index = self.sessions.partition_point(|known| known.changed_at > summary.changed_at);
+            self.sessions.insert(index, summary);
+        }
+    }
+
+    fn is_being_created(&self) -> bool {
+        let mut waiting = self.outbox.of(&self.session_id).filter(|entry| !matches!(entry.stage, Stage::Accepted(_)));
+        waiting.any(|entry| matches!(entry.command.action, Some(Action::Create(_))))
+    }
+}

@@ -1,0 +1,21 @@
+//! A client's view of a host: transcript rows, the outbox, the cursor and the plan overlay. Pure, and builds for wasm.
+//! It knows no session rule: every outcome is stated by an event or a receipt.
+//!
+//! This crate is internal, and its interface may change in any release.
+
+mod client;
+pub mod composer;
+pub mod liveness;
+pub mod markdown;
+mod outbox;
+mod overlay;
+mod row;
+mod screen;
+mod transcript;
+mod view;
+
+pub use client::{Client, Output};
+pub use overlay::CardStatus;
+pub use row::{Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow};
+pub use screen::{Loading, Screen};
+pub use transcript::Transcript;

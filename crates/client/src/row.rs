@@ -1,0 +1,116 @@
+//! The rows of a transcript, ready to draw. They are cheap to clone and compare.
+
+use std::sync::Arc;
+
+use protocol::{Detail, RunOutcome, TaskList, ToolCall, ToolFinished, ToolKind, ToolOutcome};
+
+use crate::overlay::CardStatus;
+
+/// A row keeps its key from local echo to confirmed, and from streaming to final.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub key: Arc<str>,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    Message(Message),
+    Context {
+        source: Arc<str>,
+        text: Arc<str>,
+    },
+    Reply(ReplyRow),
+    /// One call, or a run of reads and searches.
+    Tools(Vec<Arc<ToolRow>>),
+    Plan(PlanCard),
+    /// A task list that did not come from a plan.
+    Tasks(Arc<TaskList>),
+    /// A run that ended before it was finished.
+    CutOff {
+        outcome: RunOutcome,
+        error: Arc<str>,
+    },
+    /// An event from a newer host.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub id: Arc<str>,
+    pub text: Arc<str>,
+    pub is_steer: bool,
+    pub delivery: Delivery,
+}
+
+/// How far a message got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Saving,
+    OnDevice,
+    OnHost,
+    WithModel,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ReplyRow {
+    pub step: u64,
+    /// `None` while it streams: see [`crate::Client::partial`].
+    pub text: Option<Arc<str>>,
+    pub cut_short: bool,
+    pub can_become_plan: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolRow {
+    pub call: ToolCall,
+    /// `None` while it runs.
+    pub finished: Option<ToolFinished>,
+    /// The event that `detail` is stored with.
+    pub sequence: u64,
+    pub detail: Option<Detail>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlanCard {
+    pub id: Arc<str>,
+    pub revision: u32,
+    pub markdown: Arc<str>,
+    pub status: CardStatus,
+    pub tasks: Option<Arc<TaskList>>,
+}
+
+impl ToolRow {
+    /// Whether it may fold into a count with its neighbours.
+    pub(crate) fn only_looks(&self) -> bool {
+        let has_failed = self.finished.as_ref().is_some_and(|finished| finished.outcome() != ToolOutcome::Succeeded);
+        matches!(self.call.kind(), ToolKind::Read | ToolKind::Search) && !has_failed
+    }
+}
+
+impl From<Message> for Row {
+    fn from(message: Message) -> Self {
+        Self { key: format!("message {}", message.id).into(), body: Body::Message(message) }
+    }
+}
+
+impl From<ReplyRow> for Row {
+    fn from(reply: ReplyRow) -> Self {
+        Self { key: reply_key(reply.step), body: Body::Reply(reply) }
+    }
+}
+
+impl From<PlanCard> for Row {
+    fn from(card: PlanCard) -> Self {
+        Self { key: list_key(&card.id), body: Body::Plan(card) }
+    }
+}
+
+pub(crate) fn reply_key(step: u64) -> Arc<str> {
+    format!("reply {step}").into()
+}
+
+/// An approved plan and its task list share an id, and so a row.
+pub(crate) fn list_key(id: &str) -> Arc<str> {
+    format!("list {id}").into()
+}

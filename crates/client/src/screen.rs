@@ -1,0 +1,181 @@
+//! What the open session looks like: the host's word, with this client's unanswered commands laid over it.
+
+use std::sync::Arc;
+
+use protocol::command::Action;
+use protocol::event::Kind;
+use protocol::send_message::Answers;
+use protocol::{Event, InboxItem, Job, Pause, Placement, Plan, Refusal, SessionState, SessionStatus, TaskList};
+
+use crate::client::Client;
+use crate::outbox::{Entry, Stage};
+use crate::overlay::{CardStatus, card_status};
+use crate::row::{Body, Delivery, Message, PlanCard, ReplyRow, Row};
+use crate::transcript::{card, message};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Loading {
+    #[default]
+    Waiting,
+    Done,
+    Failed(Refusal),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Screen {
+    pub loading: Loading,
+    pub title: String,
+    pub workspace: String,
+    pub demo: bool,
+    pub status: SessionStatus,
+    pub run: u64,
+    pub plan_mode: bool,
+    /// Ends with the streaming reply and pending steers.
+    pub rows: Vec<Row>,
+    pub has_older: bool,
+    pub queue: Vec<Message>,
+    /// The plan whose card has buttons.
+    pub open_plan: Option<PlanCard>,
+    /// The plan that a message typed now would answer.
+    pub answerable_plan: Option<Arc<str>>,
+    pub tasks: Option<Arc<TaskList>>,
+    pub pause: Option<Pause>,
+    pub jobs: Vec<Job>,
+    /// Why the model is being asked again.
+    pub retry_cause: String,
+    pub is_stopping: bool,
+}
+
+impl Client {
+    pub fn screen(&self) -> Screen {
+        let mut state = self.view.as_ref().map(|view| view.state.clone()).unwrap_or_default();
+        let mut screen = Screen {
+            loading: match (&self.unavailable, &self.view) {
+                (Some(refusal), _) => Loading::Failed(refusal.clone()),
+                (None, Some(_)) => Loading::Done,
+                (None, None) => Loading::Waiting,
+            },
+            rows: self.settled_rows(&state),
+            has_older: self.view.as_ref().is_some_and(|view| view.older_than().is_some()),
+            open_plan: state.plan.as_ref().map(|plan| self.card(plan)).filter(|card| card.status.is_open()),
+            ..Screen::default()
+        };
+        screen.answerable_plan =
+            screen.open_plan.as_ref().filter(|card| card.status == CardStatus::Pending).map(|card| card.id.clone());
+        if let Some(partial) = self.partial() {
+            screen.retry_cause.clone_from(&partial.retry_cause);
+            screen.rows.extend(
+                (!partial.text.is_empty()).then(|| ReplyRow { step: partial.step, ..ReplyRow::default() }.into()),
+            );
+        }
+
+        let mut is_free = matches!(state.status(), SessionStatus::Idle | SessionStatus::Paused);
+        for entry in
+            self.outbox.of(&self.session_id).filter(|entry| !self.has_arrived(entry, &state)).collect::<Vec<&Entry>>()
+        {
+            anticipate(entry, &mut state, &mut screen, &mut is_free);
+        }
+        for item in state.inbox.iter().filter(|item| item.is_from_user()) {
+            let entry = self.outbox.of(&self.session_id).find(|entry| entry.command.id == item.id);
+            let waiting = message(item, entry.map_or(Delivery::OnHost, delivery));
+            if waiting.is_steer { screen.rows.push(waiting.into()) } else { screen.queue.push(waiting) }
+        }
+        screen.status = state.status();
+        let SessionState { title, workspace, demo, run, plan_mode, tasks, pause, jobs, .. } = state;
+        Screen { title, workspace, demo, run, plan_mode, tasks: tasks.map(Arc::new), pause, jobs, ..screen }
+    }
+
+    /// The transcript, with runs of reads folded and the overlay merged into the open plan's card.
+    fn settled_rows(&self, state: &SessionState) -> Vec<Row> {
+        let mut open_card = state.plan.as_ref().filter(|plan| !plan.status().is_settled()).map(|plan| self.card(plan));
+        let mut rows: Vec<Row> = Vec::new();
+        for mut row in self.view.iter().flat_map(|view| view.transcript.rows()).cloned() {
+            match (&mut row.body, rows.last_mut().map(|last| &mut last.body)) {
+                (Body::Tools(next), Some(Body::Tools(fold))) if next[0].only_looks() && fold[0].only_looks() => {
+                    fold.append(next);
+                    continue;
+                }
+                (Body::Reply(reply), _) => reply.can_become_plan = reply.step == state.offered_step,
+                (Body::Plan(card), _) => {
+                    if let Some(open) = open_card.take_if(|open| open.id == card.id) {
+                        *card = open;
+                    }
+                }
+                _ => {}
+            }
+            rows.push(row);
+        }
+        // It is older than the loaded pages, and can still be decided.
+        if let Some(card) = open_card {
+            rows.insert(0, card.into());
+        }
+        rows
+    }
+
+    fn card(&self, plan: &Plan) -> PlanCard {
+        let outbox = self.outbox.of(&self.session_id).map(|entry| &entry.command);
+        PlanCard { status: card_status(plan.status(), self.overlay.settlement(plan.id(), outbox)), ..card(plan) }
+    }
+
+    /// A command's events can come before its receipt.
+    fn has_arrived(&self, entry: &Entry, state: &SessionState) -> bool {
+        let id = &entry.command.id;
+        state.item(id).is_some() || self.view.as_ref().is_some_and(|view| view.transcript.has_arrived(id))
+    }
+}
+
+/// Shows a command where it will most likely end up. The host's events have the last word.
+fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_free: &mut bool) {
+    let id = &entry.command.id;
+    let mut echo = |text: &str| {
+        screen.rows.push(
+            Message { id: id.as_str().into(), text: text.into(), is_steer: false, delivery: delivery(entry) }.into(),
+        );
+    };
+    let kind = match &entry.command.action {
+        Some(Action::Create(create)) if state.sequence == 0 => {
+            (state.workspace, state.demo, state.plan_mode) = (create.workspace.clone(), create.demo, create.plan_mode);
+            return screen.loading = Loading::Done;
+        }
+        Some(Action::Send(sent)) => {
+            state.plan_mode |= sent.plan_mode;
+            if std::mem::take(is_free) || matches!(sent.answers, Some(Answers::PlanId(_))) {
+                echo(&sent.text);
+                // A second message must not answer the plan that the first is about to settle.
+                return screen.answerable_plan = None;
+            }
+            let placement = if sent.steer { Placement::Steering } else { Placement::Queued };
+            Kind::ItemAdded(InboxItem {
+                id: id.clone(),
+                text: sent.text.clone(),
+                placement: placement.into(),
+                ..InboxItem::default()
+            })
+        }
+        // After a reload with no connection the plan's text is not here, but the decision must still show.
+        Some(Action::DecidePlan(decision)) if state.sequence == 0 => {
+            let (id, status) = (decision.plan_id.as_str().into(), CardStatus::Sending(decision.decision()));
+            return screen.rows.push(PlanCard { id, status, ..card(&Plan::default()) }.into());
+        }
+        Some(Action::DecidePlan(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
+        Some(Action::Stop(stop)) => return screen.is_stopping |= stop.run == state.run,
+        Some(Action::SetPlanMode(mode)) => {
+            screen.answerable_plan.take_if(|_| !mode.enabled);
+            Kind::PlanModeSet(*mode)
+        }
+        Some(Action::Edit(edit)) => Kind::ItemEdited(edit.clone()),
+        Some(Action::Move(moved)) => Kind::ItemMoved(moved.clone()),
+        Some(Action::Withdraw(withdrawn)) => Kind::ItemWithdrawn(withdrawn.clone()),
+        Some(Action::Steer(steered)) => Kind::ItemsSteered(steered.clone()),
+        _ => return,
+    };
+    state.apply(&Event { sequence: state.sequence, kind: Some(kind), ..Event::default() });
+}
+
+fn delivery(entry: &Entry) -> Delivery {
+    match entry.stage {
+        Stage::Saving => Delivery::Saving,
+        Stage::Saved | Stage::Sent => Delivery::OnDevice,
+        Stage::Accepted(_) => Delivery::OnHost,
+    }
+}

@@ -1,0 +1,137 @@
+//! The transcript as a projection of consecutive events, which need not start at the first.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use protocol::event::Kind;
+use protocol::{
+    Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, RunOutcome, TaskList, ToolFinished, ToolKind,
+    ToolOutcome,
+};
+
+use crate::overlay::card_status;
+use crate::row::{Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, list_key, reply_key};
+
+/// Each tool call has its own row here, and plan cards show only their markers.
+#[derive(Default)]
+pub struct Transcript {
+    rows: Vec<Row>,
+    /// The messages that the host is known to have.
+    arrived: HashSet<String>,
+}
+
+impl Transcript {
+    pub fn new(events: &[Event]) -> Self {
+        let mut transcript = Self::default();
+        events.iter().for_each(|event| transcript.apply(event));
+        transcript
+    }
+
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    pub(crate) fn has_arrived(&self, command_id: &str) -> bool {
+        self.arrived.contains(command_id)
+    }
+
+    pub(crate) fn apply(&mut self, event: &Event) {
+        let mut note = |body: Body| self.rows.push(Row { key: format!("event {}", event.sequence).into(), body });
+        match &event.kind {
+            None => note(Body::Unknown),
+            Some(Kind::RunEnded(ended)) if ended.outcome() != RunOutcome::Finished => {
+                note(Body::CutOff { outcome: ended.outcome(), error: ended.error.as_str().into() });
+            }
+            Some(Kind::ItemClaimed(item)) if !item.is_from_user() => {
+                note(Body::Context { source: item.source.as_str().into(), text: item.text.as_str().into() });
+            }
+            Some(Kind::ItemClaimed(item)) => {
+                self.arrived.insert(item.id.clone());
+                self.rows.push(message(item, Delivery::WithModel).into());
+            }
+            Some(Kind::ItemAdded(item)) => drop(self.arrived.insert(item.id.clone())),
+            Some(Kind::Replied(replied)) if !replied.text.trim().is_empty() => {
+                let text = Some(replied.text.as_str().into());
+                self.rows.push(
+                    ReplyRow { step: replied.step, text, cut_short: replied.cut_short, ..ReplyRow::default() }.into(),
+                );
+            }
+            Some(Kind::ToolStarted(call)) => {
+                self.put_tool(ToolRow { call: call.clone(), finished: None, sequence: 0, detail: None });
+            }
+            Some(Kind::ToolFinished(finished)) => self.finish_tool(finished, event),
+            Some(Kind::PlanProposed(plan)) => {
+                self.rows.retain(|row| row.key != reply_key(plan.from_step));
+                self.rows.push(card(plan).into());
+            }
+            Some(Kind::PlanMarked(marked)) => self.mark_plan(marked),
+            Some(Kind::TasksSet(tasks)) => self.set_tasks(tasks),
+            Some(_) => {}
+        }
+    }
+
+    pub(crate) fn finish_tool(&mut self, finished: &ToolFinished, event: &Event) {
+        let call = finished.call.clone().unwrap_or_default();
+        // The card and the checklist already show what these did.
+        if matches!(call.kind(), ToolKind::Plan | ToolKind::Task) && finished.outcome() == ToolOutcome::Succeeded {
+            return;
+        }
+        self.put_tool(ToolRow {
+            call,
+            finished: Some(finished.clone()),
+            sequence: event.sequence,
+            detail: event.detail.clone(),
+        });
+    }
+
+    fn put_tool(&mut self, tool: ToolRow) {
+        let row = Row { key: format!("tool {}", tool.call.key).into(), body: Body::Tools(vec![Arc::new(tool)]) };
+        match self.find(&row.key) {
+            Some(body) => *body = row.body,
+            None => self.rows.push(row),
+        }
+    }
+
+    fn mark_plan(&mut self, marked: &PlanMarked) {
+        let marker = marked.marker.clone().unwrap_or_default();
+        if let Some(Body::Plan(card)) = self.find(&list_key(&marker.plan_id)) {
+            card.status = card_status(marker.status(), None);
+        }
+        self.arrived.insert(marked.command_id.clone());
+        if !marked.input.is_empty() {
+            // Every other decision starts a request in the same commit.
+            let delivery =
+                if marker.status() == PlanStatus::Abandoned { Delivery::OnHost } else { Delivery::WithModel };
+            let (id, text) = (marked.command_id.as_str().into(), marked.input.as_str().into());
+            self.rows.push(Message { id, text, is_steer: false, delivery }.into());
+        }
+    }
+
+    fn set_tasks(&mut self, tasks: &TaskList) {
+        let (key, tasks) = (list_key(&tasks.id), Arc::new(tasks.clone()));
+        match self.find(&key) {
+            Some(Body::Plan(card)) => card.tasks = Some(tasks),
+            Some(body) => *body = Body::Tasks(tasks),
+            None => self.rows.push(Row { key, body: Body::Tasks(tasks) }),
+        }
+    }
+
+    fn find(&mut self, key: &str) -> Option<&mut Body> {
+        self.rows.iter_mut().rev().find(|row| &*row.key == key).map(|row| &mut row.body)
+    }
+}
+
+pub(crate) fn message(item: &InboxItem, delivery: Delivery) -> Message {
+    let is_steer = item.placement() == Placement::Steering;
+    Message { id: item.id.as_str().into(), text: item.text.as_str().into(), is_steer, delivery }
+}
+
+pub(crate) fn card(plan: &Plan) -> PlanCard {
+    PlanCard {
+        id: plan.id().into(),
+        revision: plan.revision,
+        markdown: plan.markdown.as_str().into(),
+        status: card_status(plan.status(), None),
+        tasks: None,
+    }
+}

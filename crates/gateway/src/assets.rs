@@ -1,0 +1,69 @@
+//! The app's files, served from memory under a strict Content-Security-Policy.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+
+const INDEX: &str = "index.html";
+
+pub struct Asset {
+    pub name: String,
+    pub plain: Bytes,
+    /// The same file under each content encoding, best first.
+    pub encoded: Vec<(&'static str, Bytes)>,
+}
+
+pub struct Assets {
+    files: HashMap<String, Asset>,
+    policy: String,
+}
+
+impl Assets {
+    /// `None` if there is no `index.html` among them.
+    pub fn new(assets: impl IntoIterator<Item = Asset>) -> Option<Self> {
+        let files: HashMap<String, Asset> = assets.into_iter().map(|asset| (asset.name.clone(), asset)).collect();
+        let policy = policy(&String::from_utf8_lossy(&files.get(INDEX)?.plain));
+        Some(Self { files, policy })
+    }
+}
+
+/// The page may run its own files and its own inline loader, and reach nothing but this origin.
+fn policy(index: &str) -> String {
+    let scripts = index.split("<script").skip(1).filter_map(|rest| rest.split_once('>')?.1.split_once("</script>"));
+    let hashes: String =
+        scripts.map(|(script, _)| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))).collect();
+    format!(
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self'; img-src 'self'; \
+         connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+}
+
+pub(crate) async fn serve(State(assets): State<Arc<Assets>>, uri: Uri, request: HeaderMap) -> Response {
+    let name = Some(uri.path().trim_start_matches('/')).filter(|name| !name.is_empty()).unwrap_or(INDEX);
+    let Some(asset) = assets.files.get(name) else { return (StatusCode::NOT_FOUND, "Not found").into_response() };
+    let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let encoded = asset.encoded.iter().find(|(name, _)| accepted.split(',').any(|offer| offer.trim() == *name));
+    let media_type = mime_guess::from_path(name).first_or_octet_stream();
+    // Every other file has a hash of its contents in its name.
+    let caching = if name == INDEX { "no-cache" } else { "max-age=31536000, immutable" };
+    let headers = [
+        (header::CONTENT_TYPE, media_type.as_ref()),
+        (header::CACHE_CONTROL, caching),
+        (header::VARY, "accept-encoding"),
+        (header::CONTENT_SECURITY_POLICY, &assets.policy),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    let mut response = (headers, encoded.map_or(&asset.plain, |(_, bytes)| bytes).clone()).into_response();
+    if let Some((encoding, _)) = encoded {
+        response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static(encoding));
+    }
+    response
+}

@@ -1,0 +1,4 @@
+#!/bin/sh
+name=${1:-world}
+message="Hello, $name!"
+echo "$message"

@@ -1,0 +1,80 @@
+//! From an input to a commit. Nothing is applied, published or acknowledged before it is on disk.
+
+use prost::Message;
+use protocol::command::Action;
+use protocol::{Command, Event, Reason, Receipt, Refusal, SessionSummary, TaskList};
+use session::{Input, State, decide};
+use sha2::{Digest, Sha256};
+
+use super::Actor;
+use crate::now;
+use crate::store::Commit;
+
+impl Actor {
+    /// An error here is not stored, so the same command may be tried again.
+    pub(super) async fn obey(&mut self, mut command: Command) -> Result<Receipt, Refusal> {
+        let digest = Sha256::digest(command.encode_to_vec()).to_vec();
+        match self.host.store.receipt(command.id.clone()).await? {
+            Some((first, receipt)) if first == digest => return Ok(receipt),
+            Some(_) => {
+                return Err(Refusal::new(Reason::Invalid, "That request id was already used for something else."));
+            }
+            None => self.record_outcomes().await?,
+        }
+        let placed = match &mut command.action {
+            Some(Action::Create(create)) if !self.state.exists() => self.host.place(create),
+            _ => Ok(()),
+        };
+        let input = Input::Command { command: command.clone(), partial: self.live.text().to_owned() };
+        let outcome = placed.and_then(|()| decide(&self.state, input, now()));
+        let receipt = session::receipt(&self.state, &command, &outcome);
+        self.commit(outcome.unwrap_or_default(), Some((digest, receipt.clone()))).await?;
+        Ok(receipt)
+    }
+
+    pub(super) async fn record_outcomes(&mut self) -> Result<(), Refusal> {
+        while let Some(mut input) = self.unrecorded.front().cloned() {
+            if let Input::ModelFailed { partial, .. } = &mut input {
+                self.live.text().clone_into(partial);
+            }
+            self.commit(decide(&self.state, input, now())?, None).await?;
+            self.unrecorded.pop_front();
+        }
+        Ok(())
+    }
+
+    async fn commit(&mut self, events: Vec<Event>, receipt: Option<(Vec<u8>, Receipt)>) -> Result<(), Refusal> {
+        let (mut state, mut summary) = (self.state.clone(), self.summary.clone());
+        for event in &events {
+            state.apply(event);
+            summary = summarize(&state, &summary, event.at);
+        }
+        let is_changed = summary != self.summary || state.is_active() != self.state.is_active();
+        let stored_summary = is_changed.then(|| (summary.clone(), state.is_active()));
+        let commit = Commit { session_id: self.id.clone(), events: events.clone(), receipt, summary: stored_summary };
+        let stored = self.host.store.commit(commit).await;
+        self.host.report_storage(stored.as_ref().err().map(ToString::to_string).unwrap_or_default());
+        stored?;
+
+        (self.state, self.summary) = (state, summary);
+        self.work.follow(&self.host, &self.id, &self.state, &events);
+        self.live.publish(&self.state.shared, events);
+        if is_changed {
+            let _ = self.host.summaries.send(self.summary.clone());
+        }
+        Ok(())
+    }
+}
+
+/// The session's line in the list, after an event at time `at`.
+pub(super) fn summarize(State { shared, .. }: &State, before: &SessionSummary, at: i64) -> SessionSummary {
+    let status = shared.status();
+    SessionSummary {
+        session_id: shared.session_id.clone(),
+        title: shared.title.clone(),
+        status: status.into(),
+        changed_at: if status == before.status() && before.changed_at != 0 { before.changed_at } else { at },
+        tasks_done: shared.tasks.as_ref().map_or(0, TaskList::done) as u32,
+        tasks_total: shared.tasks.as_ref().map_or(0, |list| list.tasks.len()) as u32,
+    }
+}

@@ -1,0 +1,85 @@
+//! What subscribers hear: committed events, and the reply that is streaming.
+
+use std::time::Duration;
+
+use models::Progress;
+use protocol::host_message::Body;
+use protocol::{Delta, Event, SessionState, Update};
+use tokio::sync::broadcast;
+use tokio::time::{Instant, sleep_until};
+
+/// A subscriber that falls this far behind is dropped, and resumes by its cursor.
+const BACKLOG: usize = 256;
+/// Text that comes faster than this goes out together.
+const DELTA_INTERVAL: Duration = Duration::from_millis(30);
+
+pub(super) struct Live {
+    subscribers: broadcast::Sender<Body>,
+    /// All the text of the current attempt.
+    partial: Delta,
+    published: usize,
+    next_delta_at: Instant,
+}
+
+impl Default for Live {
+    fn default() -> Self {
+        Self {
+            subscribers: broadcast::Sender::new(BACKLOG),
+            partial: Delta::default(),
+            published: 0,
+            next_delta_at: Instant::now(),
+        }
+    }
+}
+
+impl Live {
+    pub fn subscribe(&self) -> (Option<Delta>, broadcast::Receiver<Body>) {
+        ((self.partial.step != 0).then(|| self.partial.clone()), self.subscribers.subscribe())
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.subscribers.receiver_count() > 0
+    }
+
+    pub fn text(&self) -> &str {
+        &self.partial.text
+    }
+
+    pub fn publish(&mut self, state: &SessionState, mut events: Vec<Event>) {
+        if self.partial.step != state.step {
+            (self.partial, self.published) = (Delta { step: state.step, ..Delta::default() }, 0);
+        }
+        if !events.is_empty() {
+            events.iter_mut().for_each(|event| event.detail = None);
+            let _ = self.subscribers.send(Body::Update(Update {
+                session_id: state.session_id.clone(),
+                events,
+                partial: None,
+            }));
+        }
+    }
+
+    pub fn progress(&mut self, step: u64, progress: Progress) {
+        match progress {
+            _ if step != self.partial.step => {}
+            Progress::Text(text) => self.partial.text.push_str(&text),
+            Progress::Retrying(retry_cause) => {
+                self.partial = Delta { step, attempt: self.partial.attempt + 1, retry_cause, ..Delta::default() };
+                self.published = 0;
+                let _ = self.subscribers.send(Body::Delta(self.partial.clone()));
+            }
+        }
+    }
+
+    /// Never returns while there is no new text.
+    pub async fn publish_text_when_due(&mut self) {
+        if self.published == self.partial.text.len() {
+            return std::future::pending().await;
+        }
+        sleep_until(self.next_delta_at).await;
+        let Delta { step, attempt, .. } = self.partial;
+        let (offset, text) = (self.published as u32, self.partial.text[self.published..].to_owned());
+        let _ = self.subscribers.send(Body::Delta(Delta { step, attempt, offset, text, ..Delta::default() }));
+        (self.published, self.next_delta_at) = (self.partial.text.len(), Instant::now() + DELTA_INTERVAL);
+    }
+}

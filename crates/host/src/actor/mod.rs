@@ -1,0 +1,126 @@
+//! A session's actor: the only one that writes its log. It commits, then publishes, then acts.
+
+mod commit;
+mod live;
+mod work;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use protocol::host_message::Body;
+use protocol::{Command, Cursor, Receipt, Refusal, SessionId, SessionSummary, Snapshot, Update};
+use session::{Input, State};
+use tokio::sync::{broadcast, mpsc, oneshot};
+use tokio::time::sleep;
+
+use self::live::Live;
+use self::work::{Report, Work};
+use crate::host::Host;
+use crate::store::Details;
+
+/// After this long with no run, job or subscriber, the session leaves memory.
+const IDLE: Duration = Duration::from_secs(600);
+const STORAGE_RETRY: Duration = Duration::from_secs(1);
+
+pub(crate) enum Letter {
+    Command { command: Command, reply: oneshot::Sender<Result<Receipt, Refusal>> },
+    Subscribe { cursor: Option<Cursor>, reply: oneshot::Sender<Result<Subscription, Refusal>> },
+}
+
+pub(crate) struct Subscription {
+    /// A snapshot, or an update with what the cursor lacks.
+    pub first: Body,
+    pub rest: broadcast::Receiver<Body>,
+}
+
+struct Actor {
+    host: Arc<Host>,
+    id: SessionId,
+    state: State,
+    summary: SessionSummary,
+    live: Live,
+    work: Work,
+    /// Outcomes that the disk would not take yet. Nothing else happens until it has.
+    unrecorded: VecDeque<Input>,
+}
+
+pub(crate) async fn run(host: Arc<Host>, id: SessionId, mut mailbox: mpsc::Receiver<Letter>) {
+    match Actor::load(host.clone(), id.clone()).await {
+        Ok(mut actor) => actor.serve(&mut mailbox).await,
+        Err(refusal) => {
+            mailbox.close();
+            while let Some(letter) = mailbox.recv().await {
+                match letter {
+                    Letter::Command { reply, .. } => drop(reply.send(Err(refusal.clone()))),
+                    Letter::Subscribe { reply, .. } => drop(reply.send(Err(refusal.clone()))),
+                }
+            }
+        }
+    }
+}
+
+impl Actor {
+    /// Replaying the log never acts: whatever was going on is paused.
+    async fn load(host: Arc<Host>, id: SessionId) -> Result<Self, Refusal> {
+        let (mut state, mut summary) = (State::default(), SessionSummary::default());
+        for event in host.store.events(&id, 0..u64::MAX, Details::Without).await? {
+            state.apply(&event);
+            summary = commit::summarize(&state, &summary, event.at);
+        }
+        let unrecorded = state.is_active().then_some(Input::HostRestarted).into_iter().collect();
+        let mut actor = Self { host, id, state, summary, live: Live::default(), work: Work::default(), unrecorded };
+        let _ = actor.record_outcomes().await;
+        Ok(actor)
+    }
+
+    async fn serve(&mut self, mailbox: &mut mpsc::Receiver<Letter>) {
+        loop {
+            // An id that names no session must not hold memory.
+            let idle = if self.state.exists() { IDLE } else { Duration::from_millis(10) };
+            tokio::select! {
+                letter = mailbox.recv() => match letter {
+                    Some(Letter::Command { command, reply }) => drop(reply.send(self.obey(command).await)),
+                    Some(Letter::Subscribe { cursor, reply }) => drop(reply.send(self.subscribe(cursor).await)),
+                    None => return,
+                },
+                report = self.work.next() => match report {
+                    Report::Progress(step, progress) => self.live.progress(step, progress),
+                    Report::Outcome(input) => {
+                        self.unrecorded.push_back(input);
+                        let _ = self.record_outcomes().await;
+                    }
+                },
+                () = self.live.publish_text_when_due() => {}
+                () = sleep(STORAGE_RETRY), if !self.unrecorded.is_empty() => drop(self.record_outcomes().await),
+                () = sleep(idle), if !self.state.is_active() => {
+                    if !self.live.is_watched() && self.host.mailboxes.retire(&self.id, mailbox) {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Runs inside the actor, so that nothing can happen between the first message and the rest.
+    async fn subscribe(&mut self, cursor: Option<Cursor>) -> Result<Subscription, Refusal> {
+        if !self.state.exists() {
+            return Err(State::missing(self.id.as_str()));
+        }
+        let (head, epoch) = (self.state.shared.sequence, self.host.epoch.clone());
+        let known =
+            cursor.filter(|cursor| cursor.epoch == epoch && cursor.sequence <= head).map(|cursor| cursor.sequence);
+        let mut events =
+            if known == Some(head) { Vec::new() } else { self.host.store.page(&self.id, head + 1).await? };
+        let (partial, rest) = self.live.subscribe();
+        // A client that is more than a page behind starts afresh.
+        let first = match known.filter(|known| events.first().is_none_or(|event| event.sequence <= known + 1)) {
+            Some(known) => {
+                events.retain(|event| event.sequence > known);
+                Body::Update(Update { session_id: self.id.to_string(), events, partial })
+            }
+            None => Body::Snapshot(Snapshot { epoch, state: Some(self.state.shared.clone()), events, partial }),
+        };
+        Ok(Subscription { first, rest })
+    }
+}

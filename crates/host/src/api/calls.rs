@@ -1,0 +1,138 @@
+//! Each call's body, and the command that it stands for.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use channel::random_id;
+use protocol::command::Action;
+use protocol::send_message::Answers;
+use protocol::{
+    Command, CreateSession, DecidePlan, Decision, InjectContext, Reason, Refusal, Resume, SendMessage, SessionId,
+    SetPlanMode, Stop, shorten,
+};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use session::State;
+use sha2::{Digest, Sha256};
+
+use super::view;
+use crate::host::Host;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Common {
+    request_id: Option<String>,
+    plan_mode_enabled: Option<bool>,
+    workspace: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Target {
+    session_id: String,
+}
+
+#[derive(Deserialize)]
+struct Prompt {
+    text: String,
+    mode: Option<Mode>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Queue,
+    Steer,
+}
+
+#[derive(Deserialize)]
+struct Inject {
+    text: String,
+    source: String,
+}
+
+#[derive(Deserialize)]
+struct Switch {
+    enabled: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Decide {
+    plan_id: Option<String>,
+    kind: DecisionKind,
+    input: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum DecisionKind {
+    Execute,
+    Revise,
+    Reject,
+    Abandon,
+}
+
+pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Value, Refusal> {
+    let common: Common = parse(body)?;
+    let id = common.request_id.unwrap_or_else(random_id);
+    let plan_mode = common.plan_mode_enabled.unwrap_or(false);
+    let open_workspace = async || match &common.workspace {
+        Some(path) if path.is_absolute() => host.open_workspace(path).await,
+        Some(_) => Err(Refusal::new(Reason::Invalid, "The workspace must be an absolute path.")),
+        None => Ok(String::new()),
+    };
+    let action = match name {
+        "session.create" => {
+            // A repeat has to be the very same command, so the session's id follows from the request's.
+            let session_id: String = Sha256::digest(&id)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+            let create = CreateSession { workspace: open_workspace().await?, plan_mode, demo: false };
+            obey(host, Command { id, session_id: session_id.clone(), action: Some(Action::Create(create)) }).await?;
+            return Ok(json!({"sessionId": session_id}));
+        }
+        "session.get" => return view::session(host, &target(body)?).await,
+        "device.pair" => return open_workspace().await.map(|_| json!({"fragment": host.new_link()})),
+        "session.prompt" => {
+            let Prompt { text, mode } = parse(body)?;
+            let answers = Some(Answers::PendingPlan(true));
+            Action::Send(SendMessage { text, steer: mode == Some(Mode::Steer), run: 0, plan_mode, answers })
+        }
+        "session.inject" => {
+            parse(body).map(|Inject { text, source }| Action::Inject(InjectContext { text, source }))?
+        }
+        "session.setPlanMode" => parse(body).map(|Switch { enabled }| Action::SetPlanMode(SetPlanMode { enabled }))?,
+        "session.stop" => Action::Stop(Stop::default()),
+        "session.resume" => Action::Resume(Resume {}),
+        "plan.decide" => parse(body).map(decide_plan)?,
+        _ => return Err(Refusal::new(Reason::NotFound, format!("There is no call named \"{}\".", shorten(name, 64)))),
+    };
+    obey(host, Command { id, session_id: target(body)?.to_string(), action: Some(action) }).await?;
+    Ok(json!({}))
+}
+
+fn decide_plan(Decide { plan_id, kind, input }: Decide) -> Action {
+    let decision = match kind {
+        DecisionKind::Execute => Decision::Execute,
+        DecisionKind::Revise => Decision::Revise,
+        DecisionKind::Reject => Decision::Reject,
+        DecisionKind::Abandon => Decision::Abandon,
+    };
+    let (plan_id, input) = (plan_id.unwrap_or_default(), input.unwrap_or_default());
+    Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input })
+}
+
+async fn obey(host: &Arc<Host>, command: Command) -> Result<(), Refusal> {
+    host.post(command).await.await.refusal.map_or(Ok(()), Err)
+}
+
+fn target(body: &[u8]) -> Result<SessionId, Refusal> {
+    let Target { session_id } = parse(body)?;
+    session_id.parse().map_err(|_| State::missing(&session_id))
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
+    let invalid =
+        |error: serde_json::Error| format!("The request's JSON is not right: {}.", shorten(&error.to_string(), 300));
+    serde_json::from_slice(body).map_err(|error| Refusal::new(Reason::Invalid, invalid(error)))
+}

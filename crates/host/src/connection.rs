@@ -1,0 +1,171 @@
+//! One device's connection: opens its sealed frames, answers them, and passes on what it subscribes to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use channel::{Channel, refusal_frame};
+use futures::FutureExt;
+use futures::future::{BoxFuture, OptionFuture};
+use futures::stream::{FuturesUnordered, StreamExt};
+use prost::Message;
+use protocol::client_message::Body as Request;
+use protocol::host_message::Body;
+use protocol::{
+    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, LoadDetail, LoadPage, LoadedDetail, ModelConnected, Page,
+    Reason, Refusal, SessionList, Subscribe, Unavailable,
+};
+use tokio::sync::{broadcast, mpsc};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::host::Host;
+use crate::store::Details;
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
+/// Clients ping more often than this, even from a hidden tab, whose timers fire once a minute.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
+/// Past this many unanswered requests, the connection is not read.
+const UNANSWERED: usize = 32;
+
+/// Sealed frames to and from a gateway.
+pub(crate) struct Wire {
+    incoming: mpsc::Receiver<Vec<u8>>,
+    outgoing: mpsc::Sender<Vec<u8>>,
+}
+
+impl Wire {
+    pub async fn receive(&mut self) -> Result<Vec<u8>, Refusal> {
+        self.incoming.recv().await.ok_or_else(closed)
+    }
+
+    pub async fn send(&self, frame: Vec<u8>) -> Result<(), Refusal> {
+        self.outgoing.send(frame).await.map_err(|_| closed())
+    }
+}
+
+struct Connection<'a> {
+    host: &'a Arc<Host>,
+    wire: &'a mut Wire,
+    channel: Channel,
+    session_id: String,
+    subscription: Option<broadcast::Receiver<Body>>,
+    answers: FuturesUnordered<BoxFuture<'static, Body>>,
+}
+
+impl Host {
+    /// Serves one device until either end hangs up.
+    pub async fn serve(self: Arc<Self>, incoming: mpsc::Receiver<Vec<u8>>, outgoing: mpsc::Sender<Vec<u8>>) {
+        let mut wire = Wire { incoming, outgoing };
+        let ending = async {
+            let channel = timeout(HANDSHAKE_TIMEOUT, self.admit(&mut wire)).await.map_err(|_| closed())??;
+            let (session_id, answers) = Default::default();
+            Connection { host: &self, wire: &mut wire, channel, session_id, subscription: None, answers }.run().await
+        };
+        if let Err(refusal) = ending.await {
+            let _ = wire.send(refusal_frame(refusal)).await;
+        }
+    }
+}
+
+impl Connection<'_> {
+    async fn run(mut self) -> Result<(), Refusal> {
+        let (mut info, mut summaries) = (self.host.info.subscribe(), self.host.summaries.subscribe());
+        let first = Body::Info(info.borrow_and_update().clone());
+        self.send(first).await?;
+        self.send(self.all_sessions().await?).await?;
+        let mut heard_at = Instant::now();
+        loop {
+            let body = tokio::select! {
+                frame = self.wire.receive(), if self.answers.len() < UNANSWERED => {
+                    heard_at = Instant::now();
+                    let Some(answer) = self.answer(&frame?).await? else { continue };
+                    answer
+                }
+                Some(body) = self.answers.next() => body,
+                Some(news) = OptionFuture::from(self.subscription.as_mut().map(broadcast::Receiver::recv)) => {
+                    news.unwrap_or_else(|_| {
+                        self.subscription = None;
+                        Body::Dropped(Dropped { session_id: self.session_id.clone() })
+                    })
+                }
+                Ok(()) = info.changed() => Body::Info(info.borrow_and_update().clone()),
+                summary = summaries.recv() => match summary {
+                    Ok(summary) => Body::Sessions(SessionList { sessions: vec![summary], complete: false }),
+                    Err(_) => {
+                        summaries = summaries.resubscribe();
+                        self.all_sessions().await?
+                    }
+                },
+                () = sleep_until(heard_at + SILENCE_TIMEOUT) => return Ok(()),
+            };
+            self.send(body).await?;
+        }
+    }
+
+    /// `None` if the answer takes time, and will come through `answers`.
+    async fn answer(&mut self, frame: &[u8]) -> Result<Option<Body>, Refusal> {
+        // Each fragment is answered, so that a long upload on a slow link does not look like a dead host.
+        let Some(message) = self.channel.open(frame)? else { return Ok(Some(Body::Pong(Heartbeat {}))) };
+        let answer = match ClientMessage::decode(&message[..]).ok().and_then(|message| message.body) {
+            None => Err(Refusal::new(Reason::Invalid, "The host did not understand a message. It may need an update.")),
+            Some(Request::Ping(heartbeat)) => Ok(Body::Pong(heartbeat)),
+            Some(Request::Subscribe(subscribe)) => Ok(self.subscribe(subscribe).await),
+            Some(Request::LoadPage(request)) => load_page(self.host, request).await,
+            Some(Request::LoadDetail(request)) => load_detail(self.host, request).await,
+            Some(Request::Command(command)) => {
+                let receipt = self.host.post(command).await;
+                self.answers.push(receipt.map(Body::Receipt).boxed());
+                return Ok(None);
+            }
+            Some(Request::ConnectModel(settings)) => {
+                let host = self.host.clone();
+                let result = async move { ModelConnected { refusal: host.connect_model(settings).await.err() } };
+                self.answers.push(result.map(Body::ModelConnected).boxed());
+                Ok(Body::Pong(Heartbeat {}))
+            }
+        };
+        Ok(Some(answer.unwrap_or_else(Body::Refusal)))
+    }
+
+    async fn subscribe(&mut self, Subscribe { session_id, cursor }: Subscribe) -> Body {
+        (self.session_id, self.subscription) = (session_id.clone(), None);
+        if session_id.is_empty() {
+            return Body::Pong(Heartbeat {});
+        }
+        let host = self.host;
+        match async { host.subscribe(&session_id.parse()?, cursor).await }.await {
+            Ok(subscription) => {
+                self.subscription = Some(subscription.rest);
+                subscription.first
+            }
+            Err(refusal) => Body::Unavailable(Unavailable { session_id, refusal: Some(refusal) }),
+        }
+    }
+
+    fn all_sessions(&self) -> impl Future<Output = Result<Body, Refusal>> + use<> {
+        let store = self.host.store.clone();
+        async move { Ok(Body::Sessions(SessionList { sessions: store.summaries().await?, complete: true })) }
+    }
+
+    async fn send(&mut self, body: Body) -> Result<(), Refusal> {
+        for frame in self.channel.seal(&HostMessage { body: Some(body) }.encode_to_vec())? {
+            self.wire.send(frame).await?;
+        }
+        Ok(())
+    }
+}
+
+async fn load_page(host: &Host, LoadPage { session_id, before }: LoadPage) -> Result<Body, Refusal> {
+    let events = host.store.page(&session_id.parse()?, before).await?;
+    Ok(Body::Page(Page { session_id, events }))
+}
+
+async fn load_detail(host: &Host, LoadDetail { session_id, sequence }: LoadDetail) -> Result<Body, Refusal> {
+    let mut events =
+        host.store.events(&session_id.parse()?, sequence..sequence.saturating_add(1), Details::With).await?;
+    let detail = events.pop().and_then(|event| event.detail).map(|detail| Detail { reply: None, ..detail });
+    Ok(Body::Detail(LoadedDetail { session_id, sequence, detail }))
+}
+
+fn closed() -> Refusal {
+    Refusal::new(Reason::HostAway, "The connection was closed.")
+}

@@ -1,0 +1,104 @@
+//! What the demo's model says next. Like a real one, it has only the history to go by.
+
+use protocol::block::Content;
+use protocol::history_entry::Entry;
+use protocol::{Block, Call, HistoryEntry, Reply};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Lines {
+    looking: String,
+    proposing: String,
+    plan: String,
+    document_step: String,
+    check_step: String,
+    revising: String,
+    passed: String,
+    failed: String,
+    not_planning: String,
+    over: String,
+}
+
+pub(super) fn next(history: &[HistoryEntry], planning: bool) -> Reply {
+    let entries: Vec<&Entry> = history.iter().filter_map(|entry| entry.entry.as_ref()).collect();
+    let lines = lines(&entries);
+    let count = |name: &str| {
+        let replies =
+            entries.iter().filter_map(|entry| if let Entry::Reply(reply) = entry { Some(reply) } else { None });
+        replies.flat_map(Reply::calls).filter(|call| call.name == name).count()
+    };
+    let approved = entries.iter().filter_map(|entry| text(entry)).find(|text| text.contains("<approved_plan>"));
+    let contents = match approved {
+        None if !planning => vec![Content::Text(lines.not_planning)],
+        None if count("Read") == 0 => {
+            let reads = ["greet.sh", "test.sh"].map(|path| call("Read", json!({"path": path})));
+            [vec![Content::Text(lines.looking), call("Glob", json!({"pattern": "*"}))], reads.to_vec()].concat()
+        }
+        None if count("ExitPlanMode") == 0 => {
+            let plan = format!("{}3. {}", lines.plan, lines.check_step);
+            vec![Content::Text(lines.proposing), call("ExitPlanMode", json!({"plan": plan}))]
+        }
+        None => {
+            let plan = format!("{}3. {}\n4. {}", lines.plan, lines.document_step, lines.check_step);
+            vec![Content::Text(lines.revising), call("ExitPlanMode", json!({"plan": plan}))]
+        }
+        Some(plan) => {
+            let (actions, done) = (actions(plan.contains(&lines.document_step)), count("Edit") + count("Bash"));
+            let task = |number: usize, status: &str| call("TaskUpdate", json!({"id": number, "status": status}));
+            match (actions.get(done), entries.last()) {
+                (_, Some(Entry::Result(result))) if result.failed => vec![Content::Text(lines.failed)],
+                // Each action takes three calls: the last one's tick, its own start, and the action itself.
+                (Some(action), _) if !planning => {
+                    let tick = (done > 0).then(|| task(done, "completed"));
+                    tick.into_iter().chain([task(done + 1, "in_progress"), action.clone()]).collect()
+                }
+                (None, _) if count("TaskUpdate") < 2 * done => vec![task(done, "completed")],
+                (None, Some(Entry::Result(_))) => vec![Content::Text(lines.passed)],
+                _ => vec![Content::Text(lines.over)],
+            }
+        }
+    };
+    Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Reply::default() }
+}
+
+/// One for each step of the approved plan.
+fn actions(with_readme: bool) -> Vec<Content> {
+    let edit =
+        |path: &str, old: &str, new: &str| call("Edit", json!({"path": path, "old_string": old, "new_string": new}));
+    let greet = edit(
+        "greet.sh",
+        "name=${1:-world}\nmessage=\"Hello, $name!\"\necho \"$message\"",
+        "filter=cat\nif [ \"$1\" = --shout ]; then\n    filter=\"tr a-z A-Z\"\n    shift\nfi\n\
+         name=${1:-world}\nmessage=\"Hello, $name!\"\necho \"$message\" | $filter",
+    );
+    let test = edit("test.sh", "\"Hello, Ada!\" Ada\n", "\"Hello, Ada!\" Ada\ncheck \"HELLO, ADA!\" --shout Ada\n");
+    let readme = with_readme.then(|| edit("README.md", "greet.sh [NAME]", "greet.sh [--shout] [NAME]"));
+    [greet, test].into_iter().chain(readme).chain([call("Bash", json!({"command": "sh test.sh"}))]).collect()
+}
+
+/// In Chinese, if the first message was.
+fn lines(entries: &[&Entry]) -> Lines {
+    let is_chinese =
+        entries.first().and_then(|entry| text(entry)).is_some_and(|text| text.contains(|c| ('一'..='鿿').contains(&c)));
+    let json = if is_chinese { include_str!("../../demo/zh.json") } else { include_str!("../../demo/en.json") };
+    serde_json::from_str(json).expect("the demo's lines are complete")
+}
+
+fn text(entry: &Entry) -> Option<&str> {
+    match entry {
+        Entry::Text(text) => Some(text),
+        Entry::Result(result) => Some(&result.output),
+        Entry::Reply(_) => None,
+    }
+}
+
+fn call(name: &str, arguments: Value) -> Content {
+    Content::Call(Call {
+        id: name.to_owned(),
+        name: name.to_owned(),
+        arguments: arguments.to_string(),
+        malformed: false,
+    })
+}

@@ -1,0 +1,22 @@
+//! The host: one actor per session, the SQLite event log, the devices' connections and the JSON API.
+//! It stores and acts; the `session` crate decides.
+//!
+//! This crate is internal, and its interface may change in any release.
+
+mod actor;
+mod agent;
+mod api;
+mod connection;
+mod demo;
+mod devices;
+mod host;
+mod sessions;
+mod store;
+
+pub use api::router as api_router;
+pub use host::{Host, Options};
+
+/// Milliseconds since the Unix epoch.
+fn now() -> i64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+}

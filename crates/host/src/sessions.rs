@@ -1,0 +1,126 @@
+//! The way to a session's actor. One starts when its session is first needed, and leaves when it has been idle.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use protocol::{Command, CommandId, Cursor, Reason, Receipt, Refusal, SessionId};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::actor::{self, Letter, Subscription};
+use crate::host::Host;
+
+const MAILBOX: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Mailboxes(Mutex<HashMap<SessionId, mpsc::Sender<Letter>>>);
+
+impl Mailboxes {
+    /// Takes the mailbox away, unless a letter is in it or about to be.
+    pub fn retire(&self, id: &SessionId, mailbox: &mpsc::Receiver<Letter>) -> bool {
+        let mut mailboxes = self.lock();
+        let is_unused = mailbox.sender_strong_count() == 1 && mailbox.is_empty();
+        is_unused && mailboxes.remove(id).is_some()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, mpsc::Sender<Letter>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Host {
+    /// Commands take effect in the order in which this returns. The future that it gives has the receipt.
+    pub(crate) async fn post(self: &Arc<Self>, command: Command) -> impl Future<Output = Receipt> + use<> {
+        let unanswered =
+            Receipt { command_id: command.id.clone(), session_id: command.session_id.clone(), ..Receipt::default() };
+        let (reply, receipt) = oneshot::channel();
+        match command.id.parse::<CommandId>().and_then(|_| command.session_id.parse()) {
+            Ok(id) => self.deliver(&id, Letter::Command { command, reply }).await,
+            Err(refusal) => drop(reply.send(Err(refusal))),
+        }
+        async move {
+            let receipt = receipt.await.unwrap_or_else(|_| Err(crashed()));
+            receipt.unwrap_or_else(|refusal| Receipt { refusal: Some(refusal), ..unanswered })
+        }
+    }
+
+    pub(crate) async fn subscribe(
+        self: &Arc<Self>,
+        id: &SessionId,
+        cursor: Option<Cursor>,
+    ) -> Result<Subscription, Refusal> {
+        let (reply, subscription) = oneshot::channel();
+        self.deliver(id, Letter::Subscribe { cursor, reply }).await;
+        subscription.await.unwrap_or_else(|_| Err(crashed()))
+    }
+
+    /// Loading a session is what pauses its unfinished work. One that cannot be loaded harms no other.
+    pub(crate) async fn recover(self: &Arc<Self>) -> Result<(), Refusal> {
+        for summary in self.store.active_sessions().await? {
+            if let Err(refusal) = self.subscribe(&summary.session_id.parse()?, None).await {
+                tracing::error!("Session {} cannot be opened. {refusal}", summary.session_id);
+            }
+        }
+        Ok(())
+    }
+
+    async fn deliver(self: &Arc<Self>, id: &SessionId, letter: Letter) {
+        let mailbox = {
+            let mut mailboxes = self.mailboxes.lock();
+            let running = mailboxes.get(id).filter(|mailbox| !mailbox.is_closed()).cloned();
+            running.unwrap_or_else(|| {
+                let (sender, receiver) = mpsc::channel(MAILBOX);
+                tokio::spawn(actor::run(self.clone(), id.clone(), receiver));
+                mailboxes.insert(id.clone(), sender.clone());
+                sender
+            })
+        };
+        // If the actor has died, the letter's reply channel says so.
+        let _ = mailbox.send(letter).await;
+    }
+}
+
+fn crashed() -> Refusal {
+    Refusal::new(Reason::Storage, "The session failed unexpectedly. The host's terminal has the cause.")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use protocol::command::Action;
+    use protocol::host_message::Body;
+    use protocol::{CreateSession, SendMessage, SessionStatus, Snapshot};
+
+    use super::*;
+    use crate::Options;
+
+    async fn snapshot(host: &Arc<Host>, cursor: Option<Cursor>) -> Snapshot {
+        let Body::Snapshot(snapshot) = host.subscribe(&"s".parse().unwrap(), cursor).await.unwrap().first else {
+            panic!("an update")
+        };
+        snapshot
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn p7_a_plan_left_for_48_hours_leaves_memory_and_is_still_pending() {
+        let folder = tempfile::tempdir().unwrap();
+        let options = Options { data_dir: folder.path().into(), workspace: folder.path().into(), ..Options::default() };
+        let host = Host::open(options).await.unwrap();
+        let mut summaries = host.summaries.subscribe();
+        let create = Action::Create(CreateSession { plan_mode: true, demo: true, ..CreateSession::default() });
+        for (id, action) in
+            [("a", create), ("b", Action::Send(SendMessage { text: "plan".into(), ..SendMessage::default() }))]
+        {
+            host.post(Command { id: id.into(), session_id: "s".into(), action: Some(action) }).await.await;
+        }
+        while summaries.recv().await.unwrap().status() != SessionStatus::Waiting {}
+        let before = snapshot(&host, None).await;
+
+        tokio::time::sleep(Duration::from_secs(48 * 3600)).await;
+
+        assert!(host.mailboxes.lock().is_empty());
+        // Every model request is an event, so an unchanged log means that none was made.
+        let foreign = Cursor { epoch: "another log".into(), sequence: 1 };
+        assert_eq!(snapshot(&host, Some(foreign)).await, before);
+    }
+}

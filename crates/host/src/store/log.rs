@@ -1,0 +1,122 @@
+//! Sessions in the database: their events, receipts and summaries.
+
+use std::ops::Range;
+
+use prost::Message;
+use protocol::{Event, Receipt, SessionId, SessionSummary};
+use rusqlite::params;
+
+use super::{Store, StoreError, decode};
+
+/// About a hundred rows.
+const PAGE_EVENTS: u64 = 400;
+const PAGE_BYTES: usize = 2 << 20;
+
+/// Everything that one input changes. It is stored whole, or not at all.
+pub(crate) struct Commit {
+    pub session_id: SessionId,
+    pub events: Vec<Event>,
+    /// With the digest of its command.
+    pub receipt: Option<(Vec<u8>, Receipt)>,
+    /// With whether the session is active.
+    pub summary: Option<(SessionSummary, bool)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Details {
+    With,
+    Without,
+}
+
+impl Store {
+    pub async fn commit(&self, Commit { session_id, events, receipt, summary }: Commit) -> Result<(), StoreError> {
+        self.with(move |connection| {
+            let (transaction, id) = (connection.transaction()?, session_id.as_str());
+            for mut event in events {
+                let (sequence, detail) = (event.sequence as i64, event.detail.take());
+                transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?.execute((
+                    id,
+                    sequence,
+                    event.encode_to_vec(),
+                ))?;
+                if let Some(detail) = detail {
+                    transaction.prepare_cached("INSERT INTO details VALUES (?, ?, ?)")?.execute((
+                        id,
+                        sequence,
+                        detail.encode_to_vec(),
+                    ))?;
+                }
+            }
+            if let Some((digest, receipt)) = receipt {
+                let values = params![receipt.command_id, digest, receipt.encode_to_vec()];
+                transaction.prepare_cached("INSERT INTO receipts VALUES (?, ?, ?)")?.execute(values)?;
+            }
+            if let Some((summary, is_active)) = summary {
+                let values = params![id, is_active, summary.changed_at, summary.encode_to_vec()];
+                transaction.prepare_cached("REPLACE INTO sessions VALUES (?, ?, ?, ?)")?.execute(values)?;
+            }
+            Ok(transaction.commit()?)
+        })
+        .await
+    }
+
+    pub async fn receipt(&self, command_id: String) -> Result<Option<(Vec<u8>, Receipt)>, StoreError> {
+        self.with(move |connection| {
+            let mut statement = connection.prepare_cached("SELECT digest, body FROM receipts WHERE command_id = ?")?;
+            statement.query_and_then([command_id], |row| Ok((row.get(0)?, decode(row, 1)?)))?.next().transpose()
+        })
+        .await
+    }
+
+    pub async fn events(&self, id: &SessionId, range: Range<u64>, details: Details) -> Result<Vec<Event>, StoreError> {
+        self.newest(id, range, details, usize::MAX).await
+    }
+
+    /// The page that ends just before `before`.
+    pub async fn page(&self, id: &SessionId, before: u64) -> Result<Vec<Event>, StoreError> {
+        self.newest(id, before.saturating_sub(PAGE_EVENTS)..before, Details::Without, PAGE_BYTES).await
+    }
+
+    /// The events in `range`, oldest first. Older ones are left out once `bytes` have been read.
+    async fn newest(
+        &self,
+        id: &SessionId,
+        range: Range<u64>,
+        details: Details,
+        bytes: usize,
+    ) -> Result<Vec<Event>, StoreError> {
+        let (id, [start, end]) =
+            (id.to_string(), [range.start, range.end].map(|bound| i64::try_from(bound).unwrap_or(i64::MAX)));
+        self.with(move |connection| {
+            let mut statement = connection.prepare_cached(
+                "SELECT body, CASE WHEN ?4 THEN (SELECT body FROM details WHERE session_id = ?1 AND sequence = events.sequence) END
+                 FROM events WHERE session_id = ?1 AND sequence >= ?2 AND sequence < ?3 ORDER BY sequence DESC",
+            )?;
+            let (mut rows, mut events, mut size) = (statement.query((id, start, end, details == Details::With))?, Vec::new(), 0);
+            while size < bytes && let Some(row) = rows.next()? {
+                let detail = row.get::<_, Option<Vec<u8>>>(1)?.map(|bytes| Message::decode(&bytes[..])).transpose()?;
+                let event = Event { detail, ..decode(row, 0)? };
+                size += event.encoded_len();
+                events.push(event);
+            }
+            events.reverse();
+            Ok(events)
+        })
+        .await
+    }
+
+    /// Newest first.
+    pub async fn summaries(&self) -> Result<Vec<SessionSummary>, StoreError> {
+        self.select_summaries("SELECT summary FROM sessions ORDER BY changed_at DESC").await
+    }
+
+    /// The sessions that have a run or a job.
+    pub async fn active_sessions(&self) -> Result<Vec<SessionSummary>, StoreError> {
+        self.select_summaries("SELECT summary FROM sessions WHERE is_active").await
+    }
+
+    async fn select_summaries(&self, query: &'static str) -> Result<Vec<SessionSummary>, StoreError> {
+        self.with(|connection| connection.prepare_cached(query)?.query_and_then([], |row| decode(row, 0))?.collect())
+            .await
+    }
+}

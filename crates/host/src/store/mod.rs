@@ -1,0 +1,88 @@
+//! The SQLite database. `migrations/` has its tables.
+
+mod log;
+mod settings;
+
+pub(crate) use log::{Commit, Details};
+
+use std::fs::OpenOptions;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use protocol::{Reason, Refusal};
+use rusqlite::Connection;
+use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+
+/// Released migrations never change. Add a numbered file, and test it on a database that the last release wrote.
+const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("../../migrations/001_first.sql"))];
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("a stored record is damaged ({0})")]
+    Damaged(#[from] prost::DecodeError),
+    #[error("it was written by a newer version of Countersign; update this one")]
+    TooNew,
+    #[error("{0}")]
+    Migration(rusqlite_migration::Error),
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        Self::new(Reason::Storage, format!("The host cannot use its database, so nothing was saved: {error}."))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Store(Arc<Mutex<Connection>>);
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        // It holds keys. SQLite gives its other files the same mode.
+        OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+        let mut connection = Connection::open(path)?;
+        // A receipt promises that the command survives a power cut, so every commit waits for the disk.
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+            rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
+                StoreError::TooNew
+            }
+            error => StoreError::Migration(error),
+        })?;
+        Ok(Self(Arc::new(Mutex::new(connection))))
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let connection = self.0.clone();
+        let task =
+            tokio::task::spawn_blocking(move || work(&mut connection.lock().unwrap_or_else(PoisonError::into_inner)));
+        task.await.map_err(std::io::Error::from)?
+    }
+}
+
+fn decode<T: prost::Message + Default>(row: &rusqlite::Row<'_>, column: usize) -> Result<T, StoreError> {
+    Ok(T::decode(&row.get::<_, Vec<u8>>(column)?[..])?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_database_from_a_newer_version_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        Connection::open(file.path())
+            .unwrap()
+            .pragma_update(None, "user_version", MIGRATIONS.len() as i64 + 1)
+            .unwrap();
+
+        assert!(matches!(Store::open(file.path()), Err(StoreError::TooNew)));
+    }
+}

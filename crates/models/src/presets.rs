@@ -1,0 +1,57 @@
+//! Providers whose settings are known.
+
+use protocol::Api;
+
+pub struct Preset {
+    pub name: &'static str,
+    pub api: Api,
+    pub base_url: &'static str,
+    pub model: &'static str,
+    /// The variable that the provider's own SDK reads its key from.
+    pub key_variable: &'static str,
+}
+
+/// In order of preference, when several keys are in the environment.
+pub const PRESETS: [Preset; 5] = [
+    Preset {
+        name: "Anthropic",
+        api: Api::Messages,
+        base_url: "https://api.anthropic.com",
+        model: "claude-sonnet-5-5",
+        key_variable: "ANTHROPIC_API_KEY",
+    },
+    Preset {
+        name: "OpenAI",
+        api: Api::Responses,
+        base_url: "https://api.openai.com/v1",
+        model: "gpt-5.6",
+        key_variable: "OPENAI_API_KEY",
+    },
+    Preset {
+        name: "Gemini",
+        api: Api::Chat,
+        base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
+        model: "gemini-3.8-flash",
+        key_variable: "GEMINI_API_KEY",
+    },
+    Preset {
+        name: "DeepSeek",
+        api: Api::Chat,
+        base_url: "https://api.deepseek.com",
+        model: "deepseek-v4-pro",
+        key_variable: "DEEPSEEK_API_KEY",
+    },
+    Preset {
+        name: "OpenRouter",
+        api: Api::Chat,
+        base_url: "https://openrouter.ai/api/v1",
+        model: "openrouter/auto",
+        key_variable: "OPENROUTER_API_KEY",
+    },
+];
+
+/// The provider that serves `base_url`.
+pub fn preset_for(base_url: &str) -> Option<&'static Preset> {
+    let origin = |url: &str| reqwest::Url::parse(url).ok().map(|url| url.origin());
+    PRESETS.iter().find(|preset| origin(preset.base_url) == origin(base_url))
+}

@@ -1,0 +1,22 @@
+//! Countersign's wire and storage types, shared by the browser app and the backend. `proto/` documents them.
+//!
+//! The schema grows: later versions add fields and variants. Build messages with `..Default::default()`, and give
+//! every `match` on an enum a wildcard arm.
+
+mod ids;
+pub mod limits;
+mod refusal;
+mod state;
+mod text;
+
+#[allow(clippy::all)]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/countersign.v1.rs"));
+}
+
+pub use generated::*;
+pub use ids::{CommandId, SessionId};
+pub use text::shorten;
+
+/// The protocol version that a [`Hello`] names.
+pub const VERSION: u32 = 1;

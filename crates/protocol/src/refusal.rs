@@ -1,0 +1,34 @@
+//! Refusals, and the stable codes that the JSON API reports them by.
+
+use std::fmt;
+
+use crate::{Reason, Refusal};
+
+impl Refusal {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason: reason.into(), message: message.into() }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl Reason {
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Unspecified | Self::Invalid | Self::EmptyMessage | Self::Version => "invalid",
+            Self::Unauthorized | Self::UnknownDevice | Self::BadLink => "unauthorized",
+            Self::TooLarge | Self::QueueFull => "too_large",
+            Self::NoSuchSession | Self::NoSuchPlan | Self::ItemGone | Self::RunEnded | Self::NotFound => "not_found",
+            Self::AlreadySettled => "already_settled",
+            Self::Busy => "busy",
+            Self::Storage => "storage",
+            Self::Model | Self::HostAway => "unavailable",
+        }
+    }
+}

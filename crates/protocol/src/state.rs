@@ -1,0 +1,158 @@
+//! What events add up to. The host and every client fold with this one function, so they cannot disagree.
+//! It decides nothing: each event already states its outcome.
+
+use crate::event::Kind;
+use crate::{
+    Decision, Event, InboxItem, Placement, Plan, PlanStatus, SessionState, SessionStatus, TaskList, TaskStatus,
+};
+
+impl SessionState {
+    pub fn apply(&mut self, event: &Event) {
+        self.sequence = event.sequence;
+        let Some(kind) = &event.kind else { return };
+        match kind {
+            Kind::Created(created) => {
+                self.session_id.clone_from(&created.session_id);
+                self.workspace.clone_from(&created.workspace);
+                self.demo = created.demo;
+            }
+            Kind::Titled(titled) => self.title.clone_from(&titled.title),
+            Kind::PlanModeSet(mode) => {
+                self.plan_mode = mode.enabled;
+                self.offered_step = 0;
+            }
+            Kind::ItemAdded(item) => self.inbox.push(item.clone()),
+            Kind::ItemEdited(edit) => {
+                if let Some(index) = self.position(&edit.item_id) {
+                    self.inbox[index].text.clone_from(&edit.text);
+                }
+            }
+            Kind::ItemMoved(moved) => {
+                if let Some(item) = self.take(&moved.item_id) {
+                    self.inbox.insert(self.position(&moved.before_id).unwrap_or(self.inbox.len()), item);
+                }
+            }
+            Kind::ItemWithdrawn(withdrawn) => drop(self.take(&withdrawn.item_id)),
+            Kind::ItemsSteered(steered) => {
+                for id in &steered.item_ids {
+                    if let Some(item) = self.take(id) {
+                        self.inbox.push(InboxItem { placement: Placement::Steering.into(), held: false, ..item });
+                    }
+                }
+            }
+            Kind::ItemClaimed(item) => drop(self.take(&item.id)),
+            Kind::RunStarted(_) => {
+                self.run = event.sequence;
+                self.offered_step = 0;
+                if let Some(pause) = &mut self.pause {
+                    pause.unfinished = false;
+                }
+            }
+            Kind::StepStarted(_) => self.step = event.sequence,
+            Kind::Replied(_) => self.step = 0,
+            Kind::RunEnded(ended) => (self.run, self.step, self.offered_step) = (0, 0, ended.offered_step),
+            Kind::PlanProposed(plan) => {
+                self.plan = Some(plan.clone());
+                self.offered_step = 0;
+            }
+            Kind::PlanMarked(marked) => {
+                let id = marked.marker.as_ref().map(|marker| marker.plan_id.as_str());
+                if let Some(plan) = self.plan.as_mut().filter(|plan| Some(plan.id()) == id) {
+                    plan.marker.clone_from(&marked.marker);
+                }
+            }
+            Kind::TasksSet(tasks) => self.tasks = Some(tasks.clone()),
+            Kind::Paused(pause) => {
+                self.pause = Some(*pause);
+                self.inbox.iter_mut().for_each(|item| item.held = item.is_from_user());
+            }
+            Kind::Resumed(_) => {
+                self.pause = None;
+                self.inbox.iter_mut().for_each(|item| item.held = false);
+            }
+            Kind::JobStarted(job) => self.jobs.push(job.clone()),
+            Kind::JobEnded(ended) => self.jobs.retain(|job| job.id != ended.job_id),
+            Kind::ToolStarted(_) | Kind::ToolFinished(_) | Kind::Noticed(_) => {}
+        }
+    }
+
+    pub fn status(&self) -> SessionStatus {
+        if self.run != 0 {
+            SessionStatus::Running
+        } else if self.pending_plan().is_some() {
+            SessionStatus::Waiting
+        } else if self.pause.is_some() {
+            SessionStatus::Paused
+        } else {
+            SessionStatus::Idle
+        }
+    }
+
+    pub fn pending_plan(&self) -> Option<&Plan> {
+        self.plan.as_ref().filter(|plan| plan.status() == PlanStatus::Pending)
+    }
+
+    pub fn item(&self, id: &str) -> Option<&InboxItem> {
+        self.inbox.iter().find(|item| item.id == id)
+    }
+
+    fn position(&self, id: &str) -> Option<usize> {
+        self.inbox.iter().position(|item| item.id == id)
+    }
+
+    fn take(&mut self, id: &str) -> Option<InboxItem> {
+        self.position(id).map(|index| self.inbox.remove(index))
+    }
+}
+
+impl InboxItem {
+    pub fn is_from_user(&self) -> bool {
+        self.placement() != Placement::Context
+    }
+}
+
+impl Plan {
+    pub fn id(&self) -> &str {
+        self.marker.as_ref().map_or("", |marker| &marker.plan_id)
+    }
+
+    pub fn status(&self) -> PlanStatus {
+        self.marker.as_ref().map_or(PlanStatus::Pending, |marker| marker.status())
+    }
+}
+
+impl PlanStatus {
+    /// Whether it is too late to decide.
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Pending | Self::SetAside)
+    }
+}
+
+impl Decision {
+    /// The status that this decision gives a plan.
+    pub fn outcome(self) -> Option<PlanStatus> {
+        match self {
+            Self::Execute => Some(PlanStatus::Approved),
+            Self::Revise => Some(PlanStatus::Revised),
+            Self::Reject => Some(PlanStatus::Rejected),
+            Self::Abandon => Some(PlanStatus::Abandoned),
+            Self::Unspecified => None,
+        }
+    }
+}
+
+impl TaskStatus {
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Completed | Self::Skipped)
+    }
+}
+
+impl TaskList {
+    pub fn done(&self) -> usize {
+        self.tasks.iter().filter(|task| task.status().is_done()).count()
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.done() == self.tasks.len()
+    }
+}

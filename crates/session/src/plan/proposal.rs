@@ -1,0 +1,93 @@
+//! How a plan comes to be: by `ExitPlanMode`, from a plain reply, or offered again after a question.
+
+use protocol::event::Kind;
+use protocol::limits::MESSAGE_BYTES;
+use protocol::{
+    Call, GatewayMarker, PauseCause, Plan, PlanStatus, Reason, Refusal, RunEnded, ToolCall, ToolDefinition, ToolKind,
+};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::text::looks_like_plan;
+use crate::change::Change;
+
+#[derive(Deserialize)]
+struct Submission {
+    plan: String,
+}
+
+pub(crate) fn tool() -> ToolDefinition {
+    let plan = json!({"type": "string", "description": "Markdown: a title, a short summary and numbered steps."});
+    ToolDefinition {
+        name: "ExitPlanMode".to_owned(),
+        kind: ToolKind::Plan.into(),
+        description: "Submit your plan for the user's approval. This ends your turn; the result is their decision."
+            .to_owned(),
+        schema: json!({"type": "object", "required": ["plan"], "properties": {"plan": plan}}).to_string(),
+    }
+}
+
+impl Change {
+    /// Registers the plan and ends the run. The call's result waits for the next model request.
+    pub(crate) fn submit_plan(&mut self, call: &ToolCall, request: &Call) -> Result<(), String> {
+        if !self.state().planning && !self.shared().plan_mode {
+            return Err("Plan mode is off, so there is no plan to submit. Carry on with the work.".to_owned());
+        }
+        if self.state().calls.len() > 1 {
+            return Err("A later plan in the same reply replaced this one.".to_owned());
+        }
+        let Submission { plan } = request.parse(serde_json::from_str)?;
+        if plan.trim().is_empty() || plan.len() > MESSAGE_BYTES {
+            return Err("The plan must be Markdown text, neither empty nor over 1 MB.".to_owned());
+        }
+        self.propose(Plan { markdown: plan, call: Some(call.clone()), ..Plan::default() });
+        self.emit(Kind::RunEnded(RunEnded::default()));
+        Ok(())
+    }
+
+    /// Ends a planning run whose last reply was plain text.
+    pub(crate) fn finish_planning(&mut self) {
+        let reply = self.state().last_word.clone().unwrap_or_default();
+        if looks_like_plan(&reply.text) && !reply.cut_short {
+            self.propose(Plan { markdown: reply.text, from_step: reply.step, ..Plan::default() });
+            return self.emit(Kind::RunEnded(RunEnded::default()));
+        }
+        // The feedback was only a question, so the plan that it closed is still the best there is.
+        if let Some(plan) = self.shared().plan.clone().filter(|_| self.state().revising) {
+            self.register(Plan { from_step: 0, call: None, ..plan }, PlanStatus::SetAside);
+        }
+        let offered_step = if self.shared().plan_mode { reply.step } else { 0 };
+        self.emit(Kind::RunEnded(RunEnded { offered_step, ..RunEnded::default() }));
+    }
+
+    pub(crate) fn use_as_plan(&mut self, step: u64) -> Result<(), Refusal> {
+        let is_offered = step != 0 && step == self.shared().offered_step;
+        let Some(reply) = self.state().last_word.clone().filter(|_| is_offered) else {
+            return Err(Refusal::new(Reason::NotFound, "Only the newest reply in plan mode can be used as a plan."));
+        };
+        self.propose(Plan { markdown: reply.text, from_step: step, ..Plan::default() });
+        Ok(())
+    }
+
+    fn propose(&mut self, plan: Plan) {
+        let revision = match &self.shared().plan {
+            Some(last) if !matches!(last.status(), PlanStatus::Approved | PlanStatus::Abandoned) => last.revision + 1,
+            _ => 1,
+        };
+        // The user closed the pill while this was being written.
+        let status = if self.shared().plan_mode { PlanStatus::Pending } else { PlanStatus::SetAside };
+        self.register(Plan { revision, ..plan }, status);
+    }
+
+    /// A session has one open plan. A new one supersedes it.
+    fn register(&mut self, plan: Plan, status: PlanStatus) {
+        if self.shared().plan.as_ref().is_some_and(|last| !last.status().is_settled()) {
+            self.mark_plan(PlanStatus::Superseded, String::new(), String::new());
+        }
+        let plan_id = format!("{}-{}", self.shared().session_id, self.next_sequence());
+        self.emit(Kind::PlanProposed(Plan { marker: Some(GatewayMarker { plan_id, status: status.into() }), ..plan }));
+        if status == PlanStatus::SetAside {
+            self.pause(PauseCause::PlanSetAside, false);
+        }
+    }
+}

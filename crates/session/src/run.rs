@@ -1,0 +1,159 @@
+//! A run from start to end: steps, Stop, failures, pauses and recovery.
+
+use protocol::block::Content;
+use protocol::event::Kind;
+use protocol::{
+    Detail, InboxItem, Pause, PauseCause, Placement, Replied, Reply, Resume, RunEnded, RunOutcome, RunStarted,
+    StepStarted,
+};
+
+use crate::calls::identify;
+use crate::change::Change;
+use crate::guard::Verdict;
+use crate::input::CallLabel;
+
+const CONTINUE: &str = "Your turn was cut off before it was finished. Carry on from where you stopped.";
+const EMPTY_REPLY: &str = "The model's reply was empty.";
+
+impl Change {
+    /// Moves on until the session waits for the model, a tool or the user.
+    pub(crate) fn advance(&mut self) {
+        loop {
+            self.lift_idle_pause();
+            if self.shared().run == 0 {
+                if !self.start_from_inbox() {
+                    return;
+                }
+            } else if self.shared().step != 0 || self.state().calls.iter().any(|open| open.started) {
+                return;
+            } else if !self.state().calls.is_empty() {
+                self.dispatch_call();
+            } else if self.state().last_word.is_none() || self.has_steer() {
+                self.continue_run();
+            } else {
+                self.finish_run();
+            }
+        }
+    }
+
+    /// Starts a run and its first step. `message` is the user's message that opens the turn, if one does.
+    pub(crate) fn start_run(&mut self, message: Option<InboxItem>) {
+        self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode }));
+        self.tell_plan_news();
+        self.claim_waiting();
+        if let Some(message) = message {
+            self.claim(InboxItem { placement: Placement::Queued.into(), ..message });
+        }
+        // Providers refuse a history that ends in their own words.
+        if self.state().last_word.is_some() {
+            self.notice(CONTINUE);
+        }
+        self.emit(Kind::StepStarted(StepStarted {}));
+    }
+
+    fn continue_run(&mut self) {
+        let verdict = self.state().guard.verdict(self.state().planning);
+        match verdict {
+            Verdict::Stop if !self.has_steer() => return self.cut_off(RunOutcome::Looping, "", String::new()),
+            Verdict::Nudge(text) => self.notice(text),
+            Verdict::Stop | Verdict::Fine => {}
+        }
+        self.tell_plan_news();
+        self.claim_waiting();
+        self.emit(Kind::StepStarted(StepStarted {}));
+    }
+
+    fn finish_run(&mut self) {
+        if self.state().planning {
+            self.finish_planning();
+        } else {
+            self.emit(Kind::RunEnded(RunEnded::default()));
+        }
+    }
+
+    pub(crate) fn take_reply(&mut self, step: u64, reply: Reply, labels: Vec<CallLabel>) {
+        if step != self.shared().step {
+            return;
+        }
+        let (text, calls) = (reply.text(), identify(step, &reply, labels));
+        // Providers refuse an empty assistant turn, so none enters the history.
+        if text.trim().is_empty() && calls.is_empty() {
+            return if self.has_steer() {
+                self.continue_run()
+            } else if self.state().guard.has_called() && !self.state().planning && !reply.truncated {
+                // Some models say nothing once their calls have done the job.
+                self.emit(Kind::RunEnded(RunEnded::default()))
+            } else {
+                self.cut_off(RunOutcome::Failed, "", EMPTY_REPLY.to_owned())
+            };
+        }
+        let replied = Replied { step, text, calls, cut_short: reply.truncated };
+        self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
+    }
+
+    pub(crate) fn fail(&mut self, step: u64, partial: &str, error: String) {
+        if step == self.shared().step {
+            self.cut_off(RunOutcome::Failed, partial, error);
+        }
+    }
+
+    /// Stop names its run, so a late one cannot end a newer run.
+    pub(crate) fn stop(&mut self, run: u64, partial: &str) {
+        let active = self.shared().run;
+        if active != 0 && (run == 0 || run == active) {
+            self.cut_off(RunOutcome::Stopped, partial, String::new());
+            self.end_jobs(|job| job.run == active, "was ended when the user pressed Stop.");
+        }
+    }
+
+    pub(crate) fn recover(&mut self) {
+        if self.shared().run != 0 {
+            self.cut_off(RunOutcome::Interrupted, "", String::new());
+        }
+        self.end_jobs(|_| true, "ended when the host stopped.");
+    }
+
+    pub(crate) fn resume(&mut self) {
+        let Some(pause) = self.shared().pause else { return };
+        self.emit(Kind::Resumed(Resume {}));
+        if pause.unfinished && self.shared().pending_plan().is_none() {
+            self.start_run(None);
+        }
+    }
+
+    /// Holds whatever the user has waiting. With nothing waiting and nothing unfinished, there is nothing to pause.
+    pub(crate) fn pause(&mut self, cause: PauseCause, unfinished: bool) {
+        let earlier = self.shared().pause;
+        let unfinished = unfinished || earlier.is_some_and(|pause| pause.unfinished);
+        // Deciding a plan lifts the pause that it caused, so it must not take over a pause that has another cause.
+        let cause = earlier.filter(|_| cause == PauseCause::PlanSetAside).map_or(cause, |pause| pause.cause());
+        if unfinished || self.shared().inbox.iter().any(InboxItem::is_from_user) {
+            self.emit(Kind::Paused(Pause { cause: cause.into(), unfinished }));
+        }
+    }
+
+    fn lift_idle_pause(&mut self) {
+        let holds_nothing = !self.shared().inbox.iter().any(|item| item.held);
+        if holds_nothing && self.shared().pause.is_some_and(|pause| !pause.unfinished) {
+            self.emit(Kind::Resumed(Resume {}));
+        }
+    }
+
+    /// Ends the run early. Partial text is kept, and every open call gets its result.
+    fn cut_off(&mut self, outcome: RunOutcome, partial: &str, error: String) {
+        let step = self.shared().step;
+        if step != 0 && !partial.trim().is_empty() {
+            let reply = Reply { blocks: vec![Content::Text(partial.to_owned()).into()], ..Reply::default() };
+            let replied = Replied { step, text: partial.to_owned(), calls: Vec::new(), cut_short: true };
+            self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
+        }
+        self.cancel_calls(outcome);
+        self.emit(Kind::RunEnded(RunEnded { outcome: outcome.into(), error, offered_step: 0 }));
+        match outcome {
+            RunOutcome::Stopped | RunOutcome::Finished => self.pause(PauseCause::Stopped, false),
+            RunOutcome::Failed => self.pause(PauseCause::Failed, true),
+            RunOutcome::Interrupted => self.pause(PauseCause::Interrupted, true),
+            RunOutcome::Looping => self.pause(PauseCause::Looping, true),
+        }
+    }
+}

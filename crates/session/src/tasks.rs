@@ -1,0 +1,111 @@
+//! The task list: an approved plan's steps, which the model ticks off and may extend.
+
+use protocol::event::Kind;
+use protocol::{Call, Task, TaskList, TaskStatus, ToolDefinition, ToolKind, shorten};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::change::Change;
+
+const CREATE: &str = "TaskCreate";
+const UPDATE: &str = "TaskUpdate";
+const MAX_TASKS: usize = 100;
+const TITLE_CHARS: usize = 500;
+
+#[derive(Deserialize)]
+struct Create {
+    #[serde(alias = "subject")]
+    title: String,
+}
+
+#[derive(Deserialize)]
+struct Update {
+    /// Models send a number or a string of one.
+    #[serde(alias = "taskId")]
+    id: Value,
+    status: String,
+}
+
+const STATUSES: [(&str, TaskStatus); 4] = [
+    ("pending", TaskStatus::Pending),
+    ("in_progress", TaskStatus::InProgress),
+    ("completed", TaskStatus::Completed),
+    ("skipped", TaskStatus::Skipped),
+];
+
+/// A status as the model and the JSON API spell it.
+pub fn status_name(status: TaskStatus) -> &'static str {
+    STATUSES.iter().find(|(_, known)| *known == status).map_or("", |(name, _)| name)
+}
+
+pub(crate) fn tools() -> [ToolDefinition; 2] {
+    let define = |name: &str, description: &str, schema: Value| ToolDefinition {
+        name: name.to_owned(),
+        kind: ToolKind::Task.into(),
+        description: description.to_owned(),
+        schema: schema.to_string(),
+    };
+    [
+        define(
+            CREATE,
+            "Add a task to the checklist that the user watches. An approved plan's steps are already on it.",
+            json!({"type": "object", "required": ["title"], "properties": {"title": {"type": "string"}}}),
+        ),
+        define(
+            UPDATE,
+            "Set a task's status: in_progress when you start it, completed as soon as it is done.",
+            json!({"type": "object", "required": ["id", "status"], "properties": {
+                "id": {"type": "integer", "description": "The task's number, from 1."},
+                "status": {"type": "string", "enum": STATUSES.map(|(name, _)| name)},
+            }}),
+        ),
+    ]
+}
+
+pub(crate) fn task_list(id: &str, titles: &[String]) -> TaskList {
+    TaskList { id: id.to_owned(), tasks: titles.iter().take(MAX_TASKS).map(|title| task(title)).collect() }
+}
+
+fn task(title: &str) -> Task {
+    Task { title: shorten(title.trim(), TITLE_CHARS), status: TaskStatus::Pending.into() }
+}
+
+impl Change {
+    pub(crate) fn change_tasks(&mut self, call: &Call) -> Result<String, String> {
+        if call.name == CREATE {
+            self.create_task(call.parse(serde_json::from_str)?)
+        } else {
+            self.update_task(call.parse(serde_json::from_str)?)
+        }
+    }
+
+    fn create_task(&mut self, create: Create) -> Result<String, String> {
+        if create.title.trim().is_empty() {
+            return Err("A task needs a title.".to_owned());
+        }
+        // A list that an earlier run finished is history. New work gets a new one.
+        let is_current = |list: &TaskList| !list.is_done() || self.state().tasks_run == self.shared().run;
+        let current = self.shared().tasks.clone().filter(is_current);
+        let mut list = current.unwrap_or_else(|| task_list(&format!("tasks-{}", self.next_sequence()), &[]));
+        if list.tasks.len() >= MAX_TASKS {
+            return Err(format!("The list is full at {MAX_TASKS} tasks."));
+        }
+        list.tasks.push(task(&create.title));
+        let number = list.tasks.len();
+        self.emit(Kind::TasksSet(list));
+        Ok(format!("Created task {number}."))
+    }
+
+    fn update_task(&mut self, update: Update) -> Result<String, String> {
+        let known = STATUSES.iter().find(|(name, _)| *name == update.status);
+        let (name, status) = known.ok_or("The status must be pending, in_progress, completed or skipped.")?;
+        let mut list = self.shared().tasks.clone().unwrap_or_default();
+        let count = list.tasks.len();
+        let number: usize = update.id.to_string().trim_matches('"').parse().unwrap_or(0);
+        let task = number.checked_sub(1).and_then(|index| list.tasks.get_mut(index));
+        task.ok_or_else(|| format!("There is no such task. The list has {count}, numbered from 1."))?
+            .set_status(*status);
+        self.emit(Kind::TasksSet(list));
+        Ok(format!("Task {number} is {name}."))
+    }
+}

@@ -1,0 +1,223 @@
+//! One session, with the test playing the user, the model and the tools.
+
+use countersign_session::{CallLabel, Effect, History, Input, State, ToolReport, decide, next_effect, receipt};
+use protocol::block::Content;
+use protocol::command::Action;
+use protocol::history_entry::Entry;
+use protocol::send_message::Answers;
+use protocol::*;
+use serde_json::{Value, json};
+
+pub const PLAN: &str = "# Add a flag\n\n1. Add --verbose\n2. Test it";
+
+#[derive(Default)]
+pub struct Scenario {
+    pub state: State,
+    pub log: Vec<Event>,
+    pub partial: String,
+    commands: usize,
+}
+
+impl Scenario {
+    pub fn idle(plan_mode: bool) -> Self {
+        let mut session = Self::default();
+        session.accept(Action::Create(CreateSession { plan_mode, ..Default::default() }));
+        session
+    }
+
+    pub fn working(text: &str) -> Self {
+        let mut session = Self::idle(false);
+        session.queue(text);
+        session
+    }
+
+    pub fn planning(text: &str) -> Self {
+        let mut session = Self::idle(true);
+        session.queue(text);
+        session
+    }
+
+    pub fn pending() -> Self {
+        let mut session = Self::planning("add a flag");
+        session.model_submits_plan(PLAN);
+        session
+    }
+
+    pub fn command(&mut self, action: Action) -> Receipt {
+        self.commands += 1;
+        let command = Command { id: format!("c{}", self.commands), session_id: "s".into(), action: Some(action) };
+        let outcome =
+            decide(&self.state, Input::Command { command: command.clone(), partial: self.partial.clone() }, 0);
+        let receipt = receipt(&self.state, &command, &outcome);
+        self.commit(outcome.unwrap_or_default());
+        receipt
+    }
+
+    pub fn accept(&mut self, action: Action) -> String {
+        let receipt = self.command(action);
+        assert_eq!(receipt.refusal, None);
+        receipt.command_id
+    }
+
+    pub fn refusal(&mut self, action: Action) -> Reason {
+        self.command(action).refusal.unwrap().reason()
+    }
+
+    pub fn happen(&mut self, input: Input) {
+        self.commit(decide(&self.state, input, 0).unwrap());
+    }
+
+    fn commit(&mut self, events: Vec<Event>) {
+        events.iter().for_each(|event| self.state.apply(event));
+        self.log.extend(events);
+    }
+
+    /// As the host does it: the log is replayed without its details.
+    pub fn restart_host(&mut self) {
+        self.state = State::default();
+        self.log.iter().for_each(|event| self.state.apply(&Event { detail: None, ..event.clone() }));
+        self.happen(Input::HostRestarted);
+    }
+
+    pub fn queue(&mut self, text: &str) -> String {
+        self.accept(Action::Send(message(text)))
+    }
+
+    pub fn steer(&mut self, text: &str) -> String {
+        self.accept(Action::Send(SendMessage { steer: true, run: self.state.shared.run, ..message(text) }))
+    }
+
+    pub fn type_at_plan(&mut self, plan_id: &str, text: &str) -> Receipt {
+        self.command(Action::Send(SendMessage { answers: Some(Answers::PlanId(plan_id.into())), ..message(text) }))
+    }
+
+    pub fn decide(&mut self, decision: Decision, input: &str) -> Receipt {
+        self.decide_on("", decision, input)
+    }
+
+    pub fn decide_on(&mut self, plan_id: &str, decision: Decision, input: &str) -> Receipt {
+        let decision = DecidePlan { plan_id: plan_id.into(), decision: decision.into(), input: input.into() };
+        self.command(Action::DecidePlan(decision))
+    }
+
+    pub fn set_plan_mode(&mut self, enabled: bool) {
+        self.accept(Action::SetPlanMode(SetPlanMode { enabled }));
+    }
+
+    pub fn stop(&mut self) {
+        self.accept(Action::Stop(Stop { run: self.state.shared.run }));
+    }
+
+    pub fn resume(&mut self) {
+        self.accept(Action::Resume(Resume {}));
+    }
+
+    pub fn step(&self) -> u64 {
+        match next_effect(&self.state) {
+            Some(Effect::CallModel { step, .. }) => step,
+            other => panic!("expected a model request, got {other:?}"),
+        }
+    }
+
+    pub fn model_replies(&mut self, contents: Vec<Content>) {
+        let reply = Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Default::default() };
+        let labels = reply.calls().map(|call| CallLabel { kind: kind_of(&call.name), subject: "x".into() }).collect();
+        self.happen(Input::Replied { step: self.step(), reply, labels });
+    }
+
+    pub fn model_says(&mut self, text: &str) {
+        self.model_replies(vec![Content::Text(text.into())]);
+    }
+
+    pub fn model_calls(&mut self, name: &str, arguments: Value) {
+        self.model_replies(vec![call(name, arguments)]);
+    }
+
+    pub fn model_submits_plan(&mut self, plan: &str) {
+        self.model_calls("ExitPlanMode", json!({"plan": plan}));
+    }
+
+    pub fn model_fails(&mut self) {
+        self.happen(Input::ModelFailed { step: self.step(), partial: self.partial.clone(), error: "429".into() });
+    }
+
+    pub fn running_tool(&self) -> Option<(String, String)> {
+        match next_effect(&self.state) {
+            Some(Effect::RunTool { key, call }) => Some((key, call.name)),
+            _ => None,
+        }
+    }
+
+    pub fn tool_ends(&mut self, outcome: ToolOutcome, output: &str) {
+        let (key, _) = self.running_tool().unwrap();
+        let summary = ToolFinished { outcome: outcome.into(), ..Default::default() };
+        let report = ToolReport { summary, detail: Detail { output: output.into(), ..Default::default() } };
+        self.happen(Input::ToolReturned { key, report });
+    }
+
+    pub fn tool_returns(&mut self, output: &str) {
+        self.tool_ends(ToolOutcome::Succeeded, output);
+    }
+
+    pub fn status(&self) -> SessionStatus {
+        self.state.shared.status()
+    }
+
+    pub fn plan(&self) -> Plan {
+        self.state.shared.plan.clone().unwrap()
+    }
+
+    pub fn plan_id(&self) -> String {
+        self.plan().id().to_owned()
+    }
+
+    pub fn plan_status(&self) -> PlanStatus {
+        self.plan().status()
+    }
+
+    pub fn inbox(&self) -> Vec<&str> {
+        self.state.shared.inbox.iter().map(|item| item.text.as_str()).collect()
+    }
+
+    /// The model's history, an entry a line.
+    pub fn history(&self) -> Vec<String> {
+        let mut history = History::default();
+        self.log.iter().for_each(|event| history.apply(event));
+        let line = |entry: &HistoryEntry| match entry.entry.as_ref().unwrap() {
+            Entry::Text(text) => format!("user: {text}"),
+            Entry::Reply(reply) => {
+                format!("model: {}{}", reply.text(), reply.calls().map(|c| &*c.name).collect::<String>())
+            }
+            Entry::Result(result) => format!("result: {}", result.output),
+        };
+        history.entries().iter().map(line).collect()
+    }
+
+    /// What follows the model's last reply.
+    pub fn news(&self) -> Vec<String> {
+        let history = self.history();
+        let start = history.iter().rposition(|line| line.starts_with("model: ")).map_or(0, |index| index + 1);
+        history[start..].to_vec()
+    }
+}
+
+pub fn message(text: &str) -> SendMessage {
+    SendMessage { text: text.into(), ..Default::default() }
+}
+
+pub fn call(name: &str, arguments: Value) -> Content {
+    Content::Call(Call { id: "call".into(), name: name.into(), arguments: arguments.to_string(), malformed: false })
+}
+
+fn kind_of(name: &str) -> ToolKind {
+    match name {
+        "Read" => ToolKind::Read,
+        "Write" => ToolKind::Write,
+        "Edit" => ToolKind::Edit,
+        "Bash" => ToolKind::Shell,
+        "JobOutput" => ToolKind::JobOutput,
+        "ExitPlanMode" => ToolKind::Plan,
+        "TaskCreate" | "TaskUpdate" => ToolKind::Task,
+        _ => ToolKind::Unknown,
+    }
+}

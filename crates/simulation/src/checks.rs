@@ -1,0 +1,194 @@
+//! The promises. Each is checked from the log with bookkeeping of its own, never by asking the rules.
+
+use std::collections::{HashMap, HashSet};
+
+use protocol::command::Action;
+use protocol::event::Kind;
+use protocol::history_entry::Entry;
+use protocol::{Event, Placement, PlanStatus, ToolKind};
+use session::History;
+
+use crate::world::World;
+
+macro_rules! promise {
+    ($holds:expr, $($broken:tt)+) => {
+        if !$holds {
+            return Err(format!($($broken)+));
+        }
+    };
+}
+
+type Checked = Result<(), String>;
+
+pub(crate) fn all(world: &World) -> Checked {
+    let log = &world.host.log;
+    each_message_is_in_one_place(world)?;
+    order_is_kept(log)?;
+    a_plan_is_settled_once(log)?;
+    tools_run_once_and_change_nothing_in_plan_mode(log, &world.host.tool_runs)?;
+    every_call_has_a_result(log)?;
+    let fresh = &world.browsers[3].client;
+    for (index, browser) in world.browsers.iter().enumerate() {
+        promise!(browser.client.is_settled(), "browser {index} is left with an unanswered command");
+        promise!(
+            browser.client.screen() == fresh.screen(),
+            "browser {index} shows another transcript than a fresh one"
+        );
+        promise!(
+            browser.client.partial() == fresh.partial(),
+            "browser {index} shows another partial reply than a fresh one"
+        );
+    }
+    Ok(())
+}
+
+fn kinds(log: &[Event]) -> impl Iterator<Item = &Kind> {
+    log.iter().filter_map(|event| event.kind.as_ref())
+}
+
+fn each_message_is_in_one_place(world: &World) -> Checked {
+    let (log, mut history) = (&world.host.log, History::default());
+    log.iter().for_each(|event| history.apply(event));
+    let told = history.entries().iter().filter_map(|entry| match entry.entry.as_ref()? {
+        Entry::Text(text) => Some(text.as_str()),
+        Entry::Result(result) => Some(result.output.as_str()),
+        Entry::Reply(_) => None,
+    });
+    let told: String = told.collect();
+    for (command, is_accepted) in world.browsers.iter().flat_map(|browser| &browser.answered) {
+        let (id, text) = (&command.id, command.written_text());
+        if text.is_empty() || matches!(command.action, Some(Action::Edit(_))) {
+            continue;
+        }
+        let elsewhere = kinds(log).filter(|kind| match kind {
+            Kind::ItemWithdrawn(withdrawn) => withdrawn.item_id == *id,
+            Kind::PlanMarked(marked) => text == "ok" && marked.command_id == *id,
+            Kind::ItemClaimed(item) => text == "ok" && item.id == *id,
+            _ => false,
+        });
+        let held = world.host.state.shared.inbox.iter().filter(|item| item.id == *id);
+        let places = told.matches(&format!("[{id}]")).count() + elsewhere.count() + held.count();
+        promise!(places == usize::from(*is_accepted), "message {id} (accepted: {is_accepted}) is in {places} places");
+    }
+    Ok(())
+}
+
+fn order_is_kept(log: &[Event]) -> Checked {
+    let (mut queue, mut steers, mut held, mut is_paused) =
+        (Vec::<&str>::new(), Vec::<&str>::new(), HashSet::<&str>::new(), false);
+    // Ids sort in the order in which their browser made them.
+    let mut newest: HashMap<&str, &str> = HashMap::new();
+    for kind in kinds(log) {
+        if let Kind::ItemAdded(item) | Kind::ItemClaimed(item) = kind
+            && item.is_from_user()
+            && !queue.iter().chain(&steers).any(|id| *id == item.id)
+        {
+            let last = newest.insert(&item.id[..1], &item.id);
+            promise!(last < Some(&item.id), "message {} arrived after {last:?}", item.id);
+        }
+        match kind {
+            Kind::ItemAdded(item) if item.placement() == Placement::Queued => queue.push(&item.id),
+            Kind::ItemAdded(item) if item.placement() == Placement::Steering => steers.push(&item.id),
+            Kind::ItemMoved(moved) => {
+                queue.retain(|id| *id != moved.item_id);
+                let place = queue.iter().position(|id| *id == moved.before_id);
+                promise!(place.is_some() || moved.before_id.is_empty(), "row {} was moved to nowhere", moved.item_id);
+                queue.insert(place.unwrap_or(queue.len()), &moved.item_id);
+            }
+            Kind::ItemWithdrawn(gone) => {
+                [&mut queue, &mut steers].into_iter().for_each(|ids| ids.retain(|id| *id != gone.item_id))
+            }
+            Kind::ItemsSteered(steered) => {
+                queue.retain(|id| !steered.item_ids.iter().any(|steered| steered == id));
+                steers.extend(steered.item_ids.iter().map(String::as_str));
+                held.retain(|id| !steered.item_ids.iter().any(|steered| steered == id));
+            }
+            Kind::Paused(_) => (held, is_paused) = (queue.iter().chain(&steers).copied().collect(), true),
+            Kind::Resumed(_) => (held, is_paused) = (HashSet::new(), false),
+            Kind::ItemClaimed(item) if queue.contains(&item.id.as_str()) => {
+                promise!(queue.remove(0) == item.id && !is_paused, "row {} ran out of turn", item.id);
+            }
+            Kind::ItemClaimed(item) if steers.contains(&item.id.as_str()) => {
+                let first = steers.iter().position(|id| !held.contains(id));
+                promise!(
+                    first.is_some_and(|first| steers.remove(first) == item.id),
+                    "steer {} went out of turn",
+                    item.id
+                );
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn a_plan_is_settled_once(log: &[Event]) -> Checked {
+    let mut open: Option<(&str, PlanStatus)> = None;
+    for kind in kinds(log) {
+        match kind {
+            Kind::PlanProposed(plan) => {
+                promise!(open.replace((plan.id(), plan.status())).is_none(), "two plans are open")
+            }
+            Kind::PlanMarked(marked) => {
+                let marker = marked.marker.as_ref().ok_or("a marker is missing")?;
+                promise!(open.is_some_and(|(id, _)| id == marker.plan_id), "plan {} was settled twice", marker.plan_id);
+                open = (marker.status() == PlanStatus::SetAside).then_some((&marker.plan_id, PlanStatus::SetAside));
+            }
+            Kind::StepStarted(_) => {
+                promise!(open.is_none_or(|(_, status)| status != PlanStatus::Pending), "a pending plan held nothing")
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn tools_run_once_and_change_nothing_in_plan_mode(log: &[Event], runs: &[(String, usize)]) -> Checked {
+    let mut ran = HashSet::new();
+    for (key, logged) in runs {
+        promise!(ran.insert(key), "tool call {key} ran twice");
+        let (mut is_on, mut began_on, mut kind_of_call) = (false, false, None);
+        for kind in kinds(&log[..*logged]) {
+            match kind {
+                Kind::PlanModeSet(mode) => is_on = mode.enabled,
+                Kind::RunStarted(_) => began_on = is_on,
+                Kind::ToolStarted(call) if call.key == *key => kind_of_call = Some(call.kind()),
+                _ => {}
+            }
+        }
+        promise!(kind_of_call.is_some(), "tool call {key} ran before its start was stored");
+        promise!(
+            kind_of_call == Some(ToolKind::Read) || !(is_on || began_on),
+            "tool call {key} could change the workspace in plan mode"
+        );
+    }
+    Ok(())
+}
+
+/// In every request, a reply is followed by one result for each of its calls before anything else, and is never last.
+fn every_call_has_a_result(log: &[Event]) -> Checked {
+    let (mut history, mut owed, mut seen) = (History::default(), HashSet::<u32>::new(), 0);
+    for event in log {
+        history.apply(event);
+        for entry in history.entries()[seen..].iter().filter_map(|entry| entry.entry.as_ref()) {
+            match entry {
+                Entry::Result(result) => {
+                    promise!(owed.remove(&result.call_index), "event {} answers no call", event.sequence)
+                }
+                _ if !owed.is_empty() => return Err(format!("event {} comes before a call's result", event.sequence)),
+                Entry::Reply(reply) => owed = (0..reply.calls().count() as u32).collect(),
+                Entry::Text(_) => {}
+            }
+        }
+        seen = history.entries().len();
+        if let Some(Kind::StepStarted(_)) = event.kind {
+            let last = history.entries().last().and_then(|entry| entry.entry.as_ref());
+            promise!(
+                owed.is_empty() && !matches!(last, None | Some(Entry::Reply(_))),
+                "request {} is not one that a provider takes",
+                event.sequence
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! A host with a disk that survives crashes and a memory that does not. The rules are the real ones; what stands in
+//! for the real host here is only its order of work: look up, decide, commit, publish, acknowledge.
+
+use std::collections::HashMap;
+
+use protocol::block::Content;
+use protocol::host_message::Body;
+use protocol::{Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, Snapshot, ToolKind, ToolOutcome, Update};
+use session::{CallLabel, Effect, Input, State, ToolReport, decide, next_effect, receipt};
+
+use crate::step::{Moment, Move};
+
+pub(crate) const SESSION: &str = "s";
+
+/// Faults that the simulation must be able to find.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bug {
+    NoDeduplication,
+    AcknowledgesBeforeCommit,
+    RerunsToolAfterCrash,
+    ResumesOneEventLate,
+}
+
+/// The host died. What it had not written is gone, and so are its connections.
+pub(crate) struct Crash;
+
+#[derive(Default)]
+pub(crate) struct Host {
+    pub log: Vec<Event>,
+    /// Each tool call that began to run, with the length of the log at that time.
+    pub tool_runs: Vec<(String, usize)>,
+    pub state: State,
+    pub crash_at: Option<Moment>,
+    /// For every subscriber.
+    pub published: Vec<Body>,
+    pub bug: Option<Bug>,
+    receipts: HashMap<String, Receipt>,
+    partial: Delta,
+    effect: Option<Effect>,
+}
+
+impl Host {
+    pub fn obey(&mut self, command: Command, mut acknowledge: impl FnMut(Receipt)) -> Result<(), Crash> {
+        if let Some(first) = self.receipts.get(&command.id).filter(|_| self.bug != Some(Bug::NoDeduplication)) {
+            acknowledge(first.clone());
+            return Ok(());
+        }
+        let outcome =
+            decide(&self.state, Input::Command { command: command.clone(), partial: self.partial.text.clone() }, 0);
+        let receipt = receipt(&self.state, &command, &outcome);
+        if self.bug == Some(Bug::AcknowledgesBeforeCommit) {
+            acknowledge(receipt.clone());
+        }
+        self.commit(outcome.unwrap_or_default(), Some(receipt.clone()))?;
+        acknowledge(receipt);
+        Ok(())
+    }
+
+    pub fn subscribe(&self, cursor: Option<Cursor>) -> Body {
+        let partial = Some(self.partial.clone()).filter(|partial| partial.step != 0);
+        let Some(cursor) = cursor else {
+            let state = Some(self.state.shared.clone());
+            return Body::Snapshot(Snapshot { epoch: String::new(), state, events: light(&self.log), partial });
+        };
+        let start = cursor.sequence as usize + usize::from(self.bug == Some(Bug::ResumesOneEventLate));
+        Body::Update(Update {
+            session_id: SESSION.to_owned(),
+            events: light(self.log.get(start..).unwrap_or_default()),
+            partial,
+        })
+    }
+
+    pub fn work(&mut self, next: Move) -> Result<(), Crash> {
+        let reply = |step: u64, contents: Vec<Content>| {
+            let reply = Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Reply::default() };
+            Input::Replied { step, labels: reply.calls().map(label).collect(), reply }
+        };
+        let input = match (self.effect.clone(), next) {
+            (None, _) => return Ok(()),
+            (Some(Effect::RunTool { key, call }), _) => {
+                let mut report = ToolReport::default();
+                report.summary.set_outcome(if call.name == "Bash" {
+                    ToolOutcome::Backgrounded
+                } else {
+                    ToolOutcome::Succeeded
+                });
+                Input::ToolReturned { key, report }
+            }
+            (Some(Effect::CallModel { step, .. }), Move::Stream) => {
+                let (offset, text) = (self.partial.text.len() as u32, "word ".to_owned());
+                self.partial.text.push_str(&text);
+                self.published.push(Body::Delta(Delta { step, offset, text, ..Delta::default() }));
+                return Ok(());
+            }
+            (Some(Effect::CallModel { step, .. }), Move::Answer) => {
+                reply(step, vec![Content::Text("Done.".to_owned())])
+            }
+            (Some(Effect::CallModel { step, .. }), Move::PlanInText) => {
+                reply(step, vec![Content::Text("Plan:\n1. a\n2. b".to_owned())])
+            }
+            (Some(Effect::CallModel { step, .. }), Move::Call(names)) => {
+                let call = |name: &&str| Call {
+                    name: name.to_string(),
+                    arguments: r#"{"plan": "1. a"}"#.to_owned(),
+                    ..Call::default()
+                };
+                reply(step, names.iter().map(call).map(Content::Call).collect())
+            }
+            (Some(Effect::CallModel { step, .. }), Move::Fail) => {
+                Input::ModelFailed { step, partial: self.partial.text.clone(), error: "429".to_owned() }
+            }
+        };
+        self.happen(input)
+    }
+
+    pub fn happen(&mut self, input: Input) -> Result<(), Crash> {
+        self.commit(decide(&self.state, input, 0).unwrap_or_default(), None)
+    }
+
+    pub fn restart(&mut self) {
+        (self.state, self.partial, self.effect) = (State::default(), Delta::default(), None);
+        light(&self.log).iter().for_each(|event| self.state.apply(event));
+        if self.bug == Some(Bug::RerunsToolAfterCrash) {
+            self.act();
+        } else {
+            let _ = self.happen(Input::HostRestarted);
+        }
+        self.published.clear();
+    }
+
+    fn commit(&mut self, events: Vec<Event>, receipt: Option<Receipt>) -> Result<(), Crash> {
+        let crash = self.crash_at.take();
+        if crash != Some(Moment::BeforeWriting) {
+            self.log.extend(events.iter().cloned());
+            self.receipts.extend(receipt.map(|receipt| (receipt.command_id.clone(), receipt)));
+        }
+        if crash.is_some() {
+            return Err(Crash);
+        }
+        events.iter().for_each(|event| self.state.apply(event));
+        self.published.push(Body::Update(Update {
+            session_id: SESSION.to_owned(),
+            events: light(&events),
+            partial: None,
+        }));
+        self.act();
+        Ok(())
+    }
+
+    fn act(&mut self) {
+        let effect = next_effect(&self.state);
+        if effect != self.effect {
+            self.partial = Delta { step: self.state.shared.step, ..Delta::default() };
+            if let Some(Effect::RunTool { key, .. }) = &effect {
+                self.tool_runs.push((key.clone(), self.log.len()));
+            }
+            self.effect = effect;
+        }
+    }
+}
+
+fn light(events: &[Event]) -> Vec<Event> {
+    events.iter().map(|event| Event { detail: None, ..event.clone() }).collect()
+}
+
+fn label(call: &Call) -> CallLabel {
+    let kind = match call.name.as_str() {
+        "Read" => ToolKind::Read,
+        "Write" => ToolKind::Write,
+        "Bash" => ToolKind::Shell,
+        "ExitPlanMode" => ToolKind::Plan,
+        _ => ToolKind::Unknown,
+    };
+    CallLabel { kind, subject: String::new() }
+}

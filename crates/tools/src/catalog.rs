@@ -1,0 +1,163 @@
+//! Each tool as the model sees it, and the way from a call to the code that runs it.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use protocol::{Call, ToolDefinition, ToolKind, ToolOutcome, shorten};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::jobs::Jobs;
+use crate::workspace::Workspace;
+use crate::{Outcome, edit, read, search, shell};
+
+const SUBJECT_CHARS: usize = 2000;
+
+struct Tool {
+    name: &'static str,
+    kind: ToolKind,
+    description: &'static str,
+    /// Name, JSON type and description. The first is what the tool's row shows.
+    required: &'static [[&'static str; 3]],
+    optional: &'static [[&'static str; 3]],
+}
+
+const PATH: [&str; 3] = ["path", "string", "Relative to the workspace."];
+const FOLDER: [&str; 3] = ["path", "string", "Where to look. The whole workspace if absent."];
+const JOB: [&str; 3] = ["job_id", "string", "As Bash reported it."];
+
+const TOOLS: [Tool; 8] = [
+    Tool {
+        name: "Read",
+        kind: ToolKind::Read,
+        description: "Read a text file, with line numbers. Long files come in parts.",
+        required: &[PATH],
+        optional: &[["offset", "integer", "The first line, from 1."], ["limit", "integer", "How many lines."]],
+    },
+    Tool {
+        name: "Glob",
+        kind: ToolKind::Search,
+        description: "List files by name. Skips what .gitignore ignores.",
+        required: &[["pattern", "string", "Such as src/**/*.rs. With no slash, it matches names at any depth."]],
+        optional: &[FOLDER],
+    },
+    Tool {
+        name: "Grep",
+        kind: ToolKind::Search,
+        description: "Search the text of files. Skips binary files and what .gitignore ignores.",
+        required: &[["pattern", "string", "A regular expression. Start it with (?i) to ignore case."]],
+        optional: &[FOLDER, ["glob", "string", "Only files that match this, such as *.rs."]],
+    },
+    Tool {
+        name: "Write",
+        kind: ToolKind::Write,
+        description: "Create a file and its folders, or replace a whole file. Use Edit to change part of one.",
+        required: &[PATH, ["content", "string", "The whole text."]],
+        optional: &[],
+    },
+    Tool {
+        name: "Edit",
+        kind: ToolKind::Edit,
+        description: "Replace exact text in a file. Read the file first.",
+        required: &[
+            PATH,
+            ["old_string", "string", "Must occur exactly once. Leave out Read's line numbers."],
+            ["new_string", "string", "What takes its place."],
+        ],
+        optional: &[["replace_all", "boolean", "Replace every occurrence."]],
+    },
+    Tool {
+        name: "Bash",
+        kind: ToolKind::Shell,
+        description: "Run a command in a fresh shell in the workspace, with no input. Whatever it leaves running ends \
+            with it, so start servers and slow builds with `background`.",
+        required: &[["command", "string", "The command line."]],
+        optional: &[
+            ["timeout_seconds", "integer", "120 if absent, 600 at most."],
+            ["background", "boolean", "Return a job id at once. You are told when the job ends."],
+        ],
+    },
+    Tool {
+        name: "JobOutput",
+        kind: ToolKind::JobOutput,
+        description: "Read what a background job has printed since you last looked, and whether it still runs.",
+        required: &[JOB],
+        optional: &[["wait_seconds", "integer", "First wait this long for it to end, 600 at most."]],
+    },
+    Tool {
+        name: "JobEnd",
+        kind: ToolKind::JobEnd,
+        description: "End a background job.",
+        required: &[JOB],
+        optional: &[],
+    },
+];
+
+pub fn definitions() -> Vec<ToolDefinition> {
+    let define = |tool: &Tool| {
+        let property = |[name, kind, description]: &[&str; 3]| {
+            (name.to_string(), json!({"type": kind, "description": description}))
+        };
+        let properties: serde_json::Map<String, Value> =
+            tool.required.iter().chain(tool.optional).map(property).collect();
+        let required: Vec<&str> = tool.required.iter().map(|[name, ..]| *name).collect();
+        ToolDefinition {
+            name: tool.name.to_owned(),
+            kind: tool.kind.into(),
+            description: tool.description.to_owned(),
+            schema: json!({"type": "object", "properties": properties, "required": required}).to_string(),
+        }
+    };
+    TOOLS.iter().map(define).collect()
+}
+
+/// The path, pattern or command that a call is about.
+pub fn subject(call: &Call) -> Option<String> {
+    let [argument, ..] = TOOLS.iter().find(|tool| tool.name == call.name)?.required.first()?;
+    let arguments: Value = serde_json::from_str(&call.arguments).ok()?;
+    Some(shorten(arguments.get(argument)?.as_str()?, SUBJECT_CHARS))
+}
+
+/// The tools of one session.
+#[derive(Clone)]
+pub struct Toolbox {
+    pub root: PathBuf,
+    pub jobs: Jobs,
+    /// Variables that commands must not inherit.
+    pub secret_variables: Vec<&'static str>,
+}
+
+impl Toolbox {
+    /// Dropping the future ends the call's processes. A job that the call starts gets `key` as its id.
+    pub async fn run(&self, key: &str, call: &Call) -> Outcome {
+        let start = Instant::now();
+        let mut outcome =
+            self.dispatch(key, call).await.unwrap_or_else(|error| Outcome::new(ToolOutcome::Failed, error));
+        outcome.summary.duration_ms = start.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
+        outcome
+    }
+
+    async fn dispatch(&self, key: &str, call: &Call) -> Result<Outcome, String> {
+        match call.name.as_str() {
+            "Read" => self.on_files(call, read::read).await,
+            "Glob" => self.on_files(call, search::glob).await,
+            "Grep" => self.on_files(call, search::grep).await,
+            "Write" => self.on_files(call, edit::write).await,
+            "Edit" => self.on_files(call, edit::edit).await,
+            "Bash" => shell::bash(self, key, call.parse(serde_json::from_str)?).await,
+            "JobOutput" => self.jobs.read(call.parse(serde_json::from_str)?).await,
+            "JobEnd" => self.jobs.end(call.parse(serde_json::from_str)?).await,
+            name => Err(format!("There is no tool named {name}.")),
+        }
+    }
+
+    async fn on_files<A: DeserializeOwned + Send + 'static>(
+        &self,
+        call: &Call,
+        tool: fn(&Workspace, A) -> Result<Outcome, String>,
+    ) -> Result<Outcome, String> {
+        let (root, arguments) = (self.root.clone(), call.parse(serde_json::from_str)?);
+        let work = tokio::task::spawn_blocking(move || tool(&Workspace::open(&root)?, arguments));
+        work.await.map_err(|error| format!("{} failed: {error}", call.name))?
+    }
+}

@@ -1,0 +1,102 @@
+//! `Write` and `Edit`. Both keep a file's line ends, byte-order mark and mode.
+
+use std::io::{self, Read};
+
+use serde::Deserialize;
+
+use crate::Outcome;
+use crate::diff::describe_change;
+use crate::workspace::{Workspace, explain};
+
+const FILE_BYTES: usize = 10 << 20;
+const MARK: &str = "\u{feff}";
+
+#[derive(Deserialize)]
+pub(crate) struct WriteArguments {
+    path: String,
+    content: String,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct EditArguments {
+    path: String,
+    old_string: String,
+    new_string: String,
+    #[serde(default)]
+    replace_all: bool,
+}
+
+pub(crate) fn write(
+    workspace: &Workspace,
+    WriteArguments { path, content }: WriteArguments,
+) -> Result<Outcome, String> {
+    let old = match load(workspace, &path) {
+        Ok(old) => old,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        Err(error) => return Err(explain(&path, &error)),
+    };
+    let mark = if old.starts_with(MARK) && !content.starts_with(MARK) { MARK } else { "" };
+    let new = if old.contains('\n') { with_line_ends(&content, uses_crlf(&old)) } else { content };
+    save(workspace, &path, &old, &format!("{mark}{new}"))
+}
+
+pub(crate) fn edit(workspace: &Workspace, arguments: EditArguments) -> Result<Outcome, String> {
+    let old = load(workspace, &arguments.path).map_err(|error| explain(&arguments.path, &error))?;
+    save(workspace, &arguments.path, &old, &replace(&old, &arguments)?)
+}
+
+/// Matches whatever the line ends are, and leaves every byte outside the match as it was.
+fn replace(text: &str, arguments: &EditArguments) -> Result<String, String> {
+    let EditArguments { path, old_string, new_string, replace_all } = arguments;
+    let (plain, needle) = (with_line_ends(text, false), with_line_ends(old_string.trim_start_matches(MARK), false));
+    let Some(first_char) = needle.chars().next() else {
+        return Err("old_string is empty. Use Write to create a file.".to_owned());
+    };
+    let starts: Vec<usize> = plain.match_indices(&needle).map(|(start, _)| start).collect();
+    let Some(first) = starts.first() else {
+        return Err(format!("old_string is not in {path}. Read the file and copy the text exactly."));
+    };
+    // Looking again from the next character also finds a match that overlaps the first.
+    if !replace_all && plain[first + first_char.len_utf8()..].contains(&needle) {
+        return Err(format!("old_string occurs more than once in {path}. Include more lines, or set replace_all."));
+    }
+    let replacement = with_line_ends(new_string.trim_start_matches(MARK), uses_crlf(text));
+    if text.len().saturating_sub(starts.len() * needle.len()) + starts.len() * replacement.len() > FILE_BYTES {
+        return Err(format!("{path} would be over 10 MB."));
+    }
+
+    // Where each dropped carriage return stood in `plain`.
+    let dropped: Vec<usize> = text.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
+    let in_text = |offset: usize| offset + dropped.partition_point(|at| *at < offset);
+    let (mut result, mut copied) = (String::new(), 0);
+    for start in starts {
+        result.push_str(&text[copied..in_text(start)]);
+        result.push_str(&replacement);
+        copied = in_text(start + needle.len());
+    }
+    Ok(result + &text[copied..])
+}
+
+fn uses_crlf(text: &str) -> bool {
+    text.matches("\r\n").count() * 2 > text.matches('\n').count()
+}
+
+fn with_line_ends(text: &str, crlf: bool) -> String {
+    let plain = text.replace("\r\n", "\n");
+    if crlf { plain.replace('\n', "\r\n") } else { plain }
+}
+
+fn load(workspace: &Workspace, path: &str) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    workspace.open_file(workspace.relative(path))?.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > FILE_BYTES {
+        return Err(io::Error::other("it is over 10 MB, too large to change with this tool"));
+    }
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| io::Error::other("it is binary, or text that is not UTF-8, and would be damaged"))
+}
+
+fn save(workspace: &Workspace, path: &str, old: &str, new: &str) -> Result<Outcome, String> {
+    workspace.replace_file(workspace.relative(path), new).map_err(|error| explain(path, &error))?;
+    Ok(describe_change(path, old.trim_start_matches(MARK), new.trim_start_matches(MARK)))
+}

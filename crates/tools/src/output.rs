@@ -1,0 +1,37 @@
+//! A command's output in bounded memory: its start, its end, and a count of what lay between.
+
+use std::collections::VecDeque;
+
+const HEAD_BYTES: usize = 10_000;
+const TAIL_BYTES: usize = 20_000;
+
+#[derive(Default)]
+pub(crate) struct Output {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    total: usize,
+}
+
+impl Output {
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len();
+        let (head, rest) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(rest);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+    }
+
+    pub fn total(&self) -> usize {
+        self.total
+    }
+
+    pub fn text(&self) -> String {
+        let mut bytes = self.head.clone();
+        match self.total - self.head.len() - self.tail.len() {
+            0 => {}
+            omitted => bytes.extend(format!("\n[{omitted} bytes omitted]\n").bytes()),
+        }
+        bytes.extend(&self.tail);
+        String::from_utf8_lossy(&bytes).trim_end().to_owned()
+    }
+}

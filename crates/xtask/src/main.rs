@@ -1,0 +1,83 @@
+//! `cargo xtask`: development tasks, each of which installs what it lacks. `CONTRIBUTING.md` describes them.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use toolchain::{WebTools, browser_variables, run};
+
+const USAGE: &str = "Usage: cargo xtask TASK
+
+  test [FILTER]      Run every test, or those whose name contains FILTER
+  refresh [FILTER]   The same, and rewrite the goldens
+  record FILTER      Have a real model write those scenarios' fixtures and goldens
+  lint               Run rustfmt and clippy on all code, the wasm target included
+  simulate [SEEDS]   Run the simulation (200000 seeds)
+  soak [KILLS]       Kill the real binary at random moments while clients work (200 kills)
+  screenshots        Redraw the README's picture
+  web FOLDER         Build the browser app alone, for COUNTERSIGN_WEB_DIST";
+
+/// Every native task names the same packages, so that they all share one build.
+const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude", "countersign-app"];
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let (task, rest) = arguments.split_first().context(USAGE)?;
+    let rest: Vec<&str> = rest.iter().map(String::as_str).collect();
+    let count = |default: &'static str| rest.first().copied().unwrap_or(default);
+    match (task.as_str(), &rest[..]) {
+        ("test", _) => run(test(&[])?.args(rest)),
+        ("refresh", _) => run(test(&["--test", "scenarios"])?.env("COUNTERSIGN_REPLAY", "refresh").args(rest)),
+        ("record", [_, ..]) => run(test(&["--test", "scenarios"])?.env("COUNTERSIGN_REPLAY", "record").args(rest)),
+        ("lint", []) => lint(),
+        ("simulate", _) => {
+            run(cargo("run").args(["--release", "--package", "countersign-simulation", count("200000")]))
+        }
+        ("soak", _) => run(test(&["--test", "scenarios"])?
+            .env("COUNTERSIGN_SOAK_KILLS", count("200"))
+            .args(["soak::", "--nocapture"])),
+        ("screenshots", []) => run(test(&["--test", "scenarios"])?.args(["--ignored", "pictures::"])),
+        ("web", [folder]) => web_tools()?.build_app(&std::path::absolute(folder)?),
+        _ => bail!(USAGE),
+    }
+}
+
+/// Further arguments go to the test binaries.
+fn test(targets: &[&str]) -> Result<Command> {
+    let variables = browser_variables()?;
+    // Builds the product too, whichever tests are chosen.
+    run(cargo("test").args(NATIVE).args(["--no-run", "--quiet"]))?;
+    let mut command = cargo("test");
+    command.args(NATIVE).arg("--no-fail-fast").args(targets).arg("--").envs(variables);
+    Ok(command)
+}
+
+fn lint() -> Result<()> {
+    let deny = ["--all-targets", "--", "--deny", "warnings"];
+    run(cargo("fmt").args(["--all", "--check"]))?;
+    run(cargo("clippy").args(NATIVE).args(deny))?;
+    let wasm = ["clippy", "--locked", "--package", "countersign-app", "--target", "wasm32-unknown-unknown"];
+    run(web_tools()?.command("cargo").args(wasm).args(deny))
+}
+
+fn web_tools() -> Result<WebTools> {
+    let program = env::current_exe()?;
+    WebTools::prepare(&root(), program.ancestors().nth(2).context("xtask must be run through Cargo")?)
+}
+
+fn cargo(subcommand: &str) -> Command {
+    let mut command = Command::new("cargo");
+    // `cargo run` describes xtask in these. Build scripts that watch them would run again for nothing.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command.arg(subcommand).current_dir(root());
+    command
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}

@@ -1,0 +1,17 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: Hello.
+    - paragraph: lost request
+    - img "Given to the model"
+    - paragraph: One.
+    - paragraph: lost answer
+    - img "Given to the model"
+    - paragraph: Two.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,25 @@
+- main:
+  - heading "改用 9090 端口" [level=1]
+  - text: shop
+  - region "对话记录":
+    - paragraph: 改用 9090 端口
+    - img "已交给模型"
+    - article "计划":
+      - text: 已完成 0 步，共 2 步 已批准
+      - heading "改用 9090 端口" [level=2]
+      - list "任务":
+        - listitem:
+          - img "待办"
+          - paragraph:
+            - text: 修改
+            - code: src/server.rs
+            - text: 。
+        - listitem:
+          - img "待办"
+          - paragraph: 运行测试。
+      - group: 批准时的计划全文
+    - paragraph: 已完成。
+  - textbox "消息"
+  - button "添加"
+  - text: 命令不受限制
+  - button "发送"

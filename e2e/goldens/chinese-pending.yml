@@ -1,0 +1,25 @@
+- main:
+  - heading "改用 9090 端口" [level=1]
+  - text: shop
+  - region "对话记录":
+    - paragraph: 改用 9090 端口
+    - img "已交给模型"
+    - article "计划":
+      - text: 等待你批准
+      - heading "改用 9090 端口" [level=2]
+      - list:
+        - listitem:
+          - text: 修改
+          - code: src/server.rs
+          - text: 。
+        - listitem: 运行测试。
+      - button "批准并开始"
+      - button "修改"
+      - button "换个方案"
+      - button "更多"
+  - textbox "消息":
+    - /placeholder: 说说要改什么，或输入“同意”批准
+  - button "添加"
+  - button "计划" [pressed]
+  - text: 只读
+  - button "发送"

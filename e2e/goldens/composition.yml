@@ -1,0 +1,37 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: On it.
+    - article "Plan":
+      - text: Needs your approval
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - text: Change the port in
+          - code: src/server.rs
+          - text: .
+        - listitem: Check that 8080 is gone.
+      - textbox "What should change?": 你好
+      - button "Send feedback"
+      - button "Cancel"
+    - text: Waits for the next step
+    - paragraph: steered
+    - button "Withdraw"
+    - text: Stored on the host
+  - region "Waiting and running":
+    - text: The queue waits for your decision on the plan.
+    - group "Queued":
+      - textbox "Edit the queued text": 你好
+      - button "Cancel"
+      - button "Save"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+    - text: 你好
+  - button "Add"
+  - button "Plan" [pressed]
+  - text: Read-only
+  - button "Send"

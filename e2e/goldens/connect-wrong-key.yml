@@ -1,0 +1,25 @@
+- dialog "Connect a model":
+  - heading "Connect a model" [level=2]
+  - button "Close"
+  - text: Provider
+  - combobox "Provider":
+    - option "Anthropic"
+    - option "OpenAI"
+    - option "Gemini"
+    - option "DeepSeek"
+    - option "OpenRouter"
+    - option "Other, or a local server" [selected]
+  - text: API
+  - combobox "API":
+    - option "Chat Completions" [selected]
+    - option "Responses"
+    - option "Messages"
+  - text: Base URL
+  - textbox "Base URL": http://[address]
+  - text: Model
+  - textbox "Model": scripted
+  - text: API key
+  - textbox "API key"
+  - text: The key stays on the host. A local server may need none.
+  - alert: http://[address] refused the API key (HTTP 401). Check the key. Bad key.
+  - button "Connect"

@@ -1,0 +1,20 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Run
+      - code: echo listening; sleep 999
+      - text: in the background
+    - paragraph: Serving.
+    - group: Context from CI The build is red
+    - group: Context from echo listening; sleep 999
+    - paragraph: What happened?
+    - img "Given to the model"
+    - paragraph: I see.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,19 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Run
+      - code: echo listening; sleep 999
+      - text: in the background
+    - paragraph: Serving.
+  - region "Waiting and running":
+    - text: Job
+    - code: echo listening; sleep 999
+    - button "End"
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,82 @@
+- main:
+  - heading "Add a --shout flag to the greeting script." [level=1]
+  - text: greet Demo · scripted model
+  - region "Transcript":
+    - paragraph: Add a --shout flag to the greeting script.
+    - img "Given to the model"
+    - paragraph: I am a scripted model, but my tools are real. In plan mode they can only read. Let me look at the sample project.
+    - group: Read 2 files, 1 search
+    - paragraph:
+      - text: Nothing has changed yet. Press
+      - strong: Refine
+      - text: and ask for anything, to see a second revision. Or approve it as it is.
+    - group: Plan, revision 1 · refined
+    - paragraph: Document it too
+    - img "Given to the model"
+    - paragraph:
+      - text: A real model would work from your words. My script adds a step for the README. Press
+      - strong: Approve and start
+      - text: ", or type “ok”."
+    - article "Plan":
+      - text: 4 of 4 done Approved
+      - heading "Add a --shout flag" [level=2]
+      - paragraph:
+        - code: greet.sh --shout
+        - text: will greet in capitals. Without the flag nothing changes.
+      - list "Tasks":
+        - listitem:
+          - img "Done"
+          - paragraph:
+            - text: Read
+            - code: "--shout"
+            - text: in
+            - code: greet.sh
+            - text: ", and upper-case the greeting."
+        - listitem:
+          - img "Done"
+          - paragraph:
+            - text: Add a case for it to
+            - code: test.sh
+            - text: .
+        - listitem:
+          - img "Done"
+          - paragraph:
+            - text: Describe the flag in
+            - code: README.md
+            - text: .
+        - listitem:
+          - img "Done"
+          - paragraph:
+            - text: Run
+            - code: sh test.sh
+            - text: .
+      - group: The plan as approved
+    - group:
+      - text: Edited
+      - code: greet.sh
+      - code: "+6"
+      - code: −1
+    - group:
+      - text: Edited
+      - code: test.sh
+      - code: "+1"
+    - group:
+      - text: Edited
+      - code: README.md
+      - code: "+1"
+      - code: −1
+    - group:
+      - text: Ran
+      - code: sh test.sh
+      - img "succeeded"
+    - paragraph:
+      - text: "Done:"
+      - code: greet.sh --shout Ada
+      - text: now prints
+      - code: HELLO, ADA!
+      - text: ", and the tests pass. Open a row above to see its diff or output."
+    - paragraph: That is the demo. Start a new session to work on your own project with a real model.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

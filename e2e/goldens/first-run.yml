@@ -1,0 +1,11 @@
+- main:
+  - heading "New session" [level=1]
+  - heading "Welcome to Countersign" [level=2]
+  - paragraph: The agent plans without changing anything. You read the plan, refine it and approve it.
+  - button "Connect a model"
+  - button "Try the demo"
+  - text: The demo is a scripted model. Its tools really run, on a temporary sample project.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

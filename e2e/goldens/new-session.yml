@@ -1,0 +1,9 @@
+- main:
+  - heading "New session" [level=1]
+  - heading "What should we build?" [level=2]
+  - paragraph: Turn on Plan mode in the + menu, and nothing changes until you approve the plan.
+  - code: [workspace]
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

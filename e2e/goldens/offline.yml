@@ -1,0 +1,16 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - alert:
+    - paragraph: Host unreachable What you send is kept on this device, and goes when the host is back.
+    - button "Try now"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: Hello.
+    - paragraph: still there?
+    - text: Saved on this device
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

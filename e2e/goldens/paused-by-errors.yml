@@ -1,0 +1,38 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: On it.
+    - paragraph: row 1
+    - img "Given to the model"
+    - paragraph: The model request failed. http://[address] answered HTTP 429. Slow down.
+  - region "Waiting and running":
+    - text: Paused The model request failed. Resume tries it again.
+    - button "Resume"
+    - button "4 queued" [expanded]
+    - group "Queued":
+      - text: row 2
+      - img "Stored on the host"
+      - button "Send now"
+      - button "More"
+    - group "Queued":
+      - text: row 3
+      - img "Stored on the host"
+      - button "Send now"
+      - button "More"
+    - group "Queued":
+      - text: row 4
+      - img "Stored on the host"
+      - button "Send now"
+      - button "More"
+    - group "Queued":
+      - text: row 5
+      - img "Stored on the host"
+      - button "Send now"
+      - button "More"
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

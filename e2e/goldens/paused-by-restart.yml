@@ -1,0 +1,14 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: The host stopped during this run.
+  - region "Waiting and running":
+    - text: Paused The host restarted. Resume continues where it stopped.
+    - button "Resume"
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,21 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: Half a thou
+    - text: This reply was cut short.
+    - paragraph: Stopped.
+  - region "Waiting and running":
+    - text: Paused You pressed Stop. Nothing else runs until you resume.
+    - button "Resume"
+    - group "Queued":
+      - text: next
+      - img "Stored on the host"
+      - button "Send now"
+      - button "More"
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,25 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Needs your approval
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - text: Change the port in
+          - code: src/server.rs
+          - text: .
+        - listitem: Check that 8080 is gone.
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - button "Send"

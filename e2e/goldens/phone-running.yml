@@ -1,0 +1,26 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: On it.
+    - text: Waits for the next step
+    - paragraph: now
+    - button "Withdraw"
+    - text: Stored on the host
+    - paragraph: Working…
+  - region "Waiting and running":
+    - group "Queued":
+      - text: later
+      - img "Stored on the host"
+      - button "More" [expanded]
+      - button "Steer now"
+      - button "Edit"
+      - button "Remove"
+  - textbox "Message"
+  - button "Add"
+  - button "Plan" [pressed]
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,11 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group: Plan, revision 1 · abandoned
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

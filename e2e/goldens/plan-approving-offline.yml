@@ -1,0 +1,16 @@
+- main:
+  - heading "New session" [level=1]
+  - alert:
+    - paragraph: Host unreachable What you send is kept on this device, and goes when the host is back.
+    - button "Try now"
+  - region "Transcript":
+    - article "Plan":
+      - text: Approving…
+      - button "Approve and start" [disabled]
+      - button "Refine" [disabled]
+      - button "Another plan" [disabled]
+      - button "More" [disabled]
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,26 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Approving…
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - text: Change the port in
+          - code: src/server.rs
+          - text: .
+        - listitem: Check that 8080 is gone.
+      - button "Approve and start" [disabled]
+      - button "Refine" [disabled]
+      - button "Another plan" [disabled]
+      - button "More" [disabled]
+  - textbox "Message":
+    - /placeholder: Describe the change to plan
+  - button "Add"
+  - button "Plan" [pressed]
+  - text: Read-only
+  - button "Send"

@@ -1,0 +1,41 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: Let me look.
+    - group: Read 1 file, 1 search
+    - group:
+      - text: Edit
+      - code: src/server.rs
+      - text: refused in plan mode
+    - article "Plan":
+      - text: Step 2 of 2 Approved
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "Done"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "In progress"
+          - paragraph: Check that 8080 is gone.
+      - group: The plan as approved
+    - group:
+      - text: Edited
+      - code: src/server.rs
+      - code: "+1"
+      - code: −1
+    - paragraph: Now the check.
+    - paragraph: Working…
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,14 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Approved
+      - paragraph: I would change the port.
+    - paragraph: Done.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

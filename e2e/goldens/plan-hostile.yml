@@ -1,0 +1,33 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Needs your approval
+      - heading "<script>window.ran = 1</script>" [level=2]
+      - list:
+        - listitem:
+          - paragraph: <img src=x onerror="window.ran = 1">
+        - listitem: Open me
+        - listitem:
+          - link "A cat":
+            - /url: http://127.0.0.1:1/cat.png
+      - table:
+        - rowgroup:
+          - row "a":
+            - columnheader "a"
+        - rowgroup:
+          - row "1":
+            - cell "1"
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - text: Read-only
+  - button "Send"

@@ -1,0 +1,3 @@
+- heading "Needs you" [level=2]
+- link "Serve on port 9090 Plan":
+  - /url: "#/session/[id]"

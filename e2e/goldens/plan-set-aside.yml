@@ -1,0 +1,27 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Set aside Not approved. Its buttons still work.
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - text: Change the port in
+          - code: src/server.rs
+          - text: .
+        - listitem: Check that 8080 is gone.
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+    - paragraph: ok
+    - img "Given to the model"
+    - paragraph: Okay what?
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,33 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group: Plan, revision 1 · replaced
+    - paragraph: ok
+    - img "Given to the model"
+    - paragraph: Okay what?
+    - paragraph: again
+    - img "Given to the model"
+    - article "Plan":
+      - text: Needs your approval Revision 2
+      - heading "Read the port from PORT" [level=2]
+      - list:
+        - listitem:
+          - text: Read
+          - code: PORT
+          - text: in
+          - code: src/server.rs
+          - text: .
+        - listitem: Fall back to 9090.
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - text: Read-only
+  - button "Send"

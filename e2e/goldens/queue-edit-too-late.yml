@@ -1,0 +1,23 @@
+- alert:
+  - paragraph: "That message is no longer waiting: it was sent or removed. Your text is in the message box."
+  - button "Dismiss"
+- region "Waiting and running":
+  - button "2 queued" [expanded]
+  - group "Queued":
+    - text: second
+    - img "Stored on the host"
+    - button "Steer now"
+    - button "More"
+  - group "Queued":
+    - text: third
+    - img "Stored on the host"
+    - button "Steer now"
+    - button "More"
+- textbox "Message":
+  - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - text: first, edited
+- button "Add"
+- text: Commands run unconfined
+- button "Steer"
+- button "Queue"
+- button "Stop"

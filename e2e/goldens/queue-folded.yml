@@ -1,0 +1,9 @@
+- region "Waiting and running":
+  - button "3 queued"
+- textbox "Message":
+  - /placeholder: Message · Enter queues, Ctrl+Enter steers
+- button "Add"
+- text: Commands run unconfined
+- button "Steer"
+- button "Queue"
+- button "Stop"

@@ -1,0 +1,21 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: On it.
+    - paragraph: Working…
+  - region "Waiting and running":
+    - group "Queued":
+      - text: first
+      - img "Stored on the host"
+      - button "Steer now"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

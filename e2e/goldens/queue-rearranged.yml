@@ -1,0 +1,22 @@
+- region "Waiting and running":
+  - button "2 queued" [expanded]
+  - group "Queued":
+    - text: third
+    - img "Stored on the host"
+    - button "Steer now"
+    - button "More" [expanded]
+    - button "Edit"
+    - button "Move down"
+    - button "Remove"
+  - group "Queued":
+    - text: first, edited
+    - img "Stored on the host"
+    - button "Steer now"
+    - button "More"
+- textbox "Message":
+  - /placeholder: Message · Enter queues, Ctrl+Enter steers
+- button "Add"
+- text: Commands run unconfined
+- button "Steer"
+- button "Queue"
+- button "Stop"

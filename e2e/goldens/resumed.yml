@@ -1,0 +1,16 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: Half a thou
+    - text: This reply was cut short.
+    - paragraph: Stopped.
+    - paragraph: next
+    - img "Given to the model"
+    - paragraph: Resumed.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

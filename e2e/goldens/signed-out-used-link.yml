@@ -1,0 +1,5 @@
+- main:
+  - heading "Sign in with a link" [level=1]
+  - alert: That link is incomplete, used or expired.
+  - paragraph: "Open the link that Countersign printed when it started. Each link works once. For a new one, run this on the same machine:"
+  - code: countersign pair

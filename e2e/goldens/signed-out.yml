@@ -1,0 +1,4 @@
+- main:
+  - heading "Sign in with a link" [level=1]
+  - paragraph: "Open the link that Countersign printed when it started. Each link works once. For a new one, run this on the same machine:"
+  - code: countersign pair

@@ -1,0 +1,18 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - paragraph: On it.
+    - text: Interjection
+    - paragraph: first
+    - img "Given to the model"
+    - text: Interjection
+    - paragraph: second
+    - img "Given to the model"
+    - paragraph: Both noted.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

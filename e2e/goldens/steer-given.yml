@@ -1,0 +1,25 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Ran
+      - code: until [ -e go ]; do sleep 0.02; done; echo built
+      - img "succeeded"
+      - text:
+    - text: Interjection
+    - paragraph: from the composer
+    - img "Given to the model"
+    - text: Interjection
+    - paragraph: from a row
+    - img "Given to the model"
+    - text: Interjection
+    - paragraph: from the API
+    - img "Given to the model"
+    - paragraph: Understood.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

@@ -1,0 +1,27 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Run
+      - code: until [ -e go ]; do sleep 0.02; done; echo built
+    - text: Waits for the next step
+    - paragraph: from the composer
+    - button "Withdraw"
+    - text: Stored on the host Waits for the next step
+    - paragraph: from a row
+    - button "Withdraw"
+    - text: Stored on the host Waits for the next step
+    - paragraph: from the API
+    - button "Withdraw"
+    - text: Stored on the host
+    - paragraph: Working…
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

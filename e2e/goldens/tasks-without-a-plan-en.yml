@@ -1,0 +1,36 @@
+- main:
+  - heading "other" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: other
+    - img "Given to the model"
+    - paragraph: Looking.
+    - group:
+      - text: Read 1 file, 1 search
+      - group:
+        - text: Read
+        - code: AGENTS.md
+      - group:
+        - text: Searched for
+        - code: "*"
+    - article "Tasks":
+      - text: Step 1 of 1
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph: Look
+    - paragraph: Still going.
+    - paragraph: Working…
+  - region "Waiting and running":
+    - group "Queued":
+      - text: queued
+      - img "Stored on the host"
+      - button "Steer now"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,36 @@
+- main:
+  - heading "other" [level=1]
+  - text: shop
+  - region "对话记录":
+    - paragraph: other
+    - img "已交给模型"
+    - paragraph: Looking.
+    - group:
+      - text: 读取了 1 个文件，1 次搜索
+      - group:
+        - text: 读取
+        - code: AGENTS.md
+      - group:
+        - text: 搜索
+        - code: "*"
+    - article "任务":
+      - text: 第 1 步，共 1 步
+      - list "任务":
+        - listitem:
+          - img "待办"
+          - paragraph: Look
+    - paragraph: Still going.
+    - paragraph: 正在工作…
+  - region "等待中与运行中":
+    - group "排队中":
+      - text: queued
+      - img "已存入主机"
+      - button "立即插话"
+      - button "更多"
+  - textbox "消息":
+    - /placeholder: 消息 · 回车排队，Ctrl+回车插话
+  - button "添加"
+  - text: 命令不受限制
+  - button "插话"
+  - button "排队"
+  - button "停止"

@@ -1,0 +1,169 @@
+//! The real binary, with a temporary home, data directory and workspace.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+
+use crate::{build_dir, eventually};
+
+pub const TOKEN: &str = "token-of-a-throwaway-host";
+pub const SERVER_FILE: &str = "fn main() {\n    serve(\"127.0.0.1:8080\");\n}\n";
+
+pub struct Host {
+    pub workspace: PathBuf,
+    /// They change with every start.
+    pub url: String,
+    pub printed_link: String,
+    pub flags: Vec<String>,
+    pub http: reqwest::Client,
+    home: TempDir,
+    process: Option<Child>,
+}
+
+impl Host {
+    pub async fn start(flags: Vec<String>) -> Self {
+        let home = TempDir::new().unwrap();
+        let workspace = home.path().canonicalize().unwrap().join("shop");
+        std::fs::create_dir_all(workspace.join("src")).unwrap();
+        std::fs::write(workspace.join("src/server.rs"), SERVER_FILE).unwrap();
+        std::fs::write(workspace.join("AGENTS.md"), "Keep functions short.\n").unwrap();
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let mut host =
+            Self { workspace, url: String::new(), printed_link: String::new(), flags, http, home, process: None };
+        host.restart().await;
+        host
+    }
+
+    /// With SIGKILL.
+    pub async fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            process.kill().await.unwrap();
+        }
+    }
+
+    pub async fn restart(&mut self) {
+        self.kill().await;
+        let mut command = self.command();
+        command
+            .arg(&self.workspace)
+            .args(["--port", "0", "--no-open"])
+            .args(&self.flags)
+            .arg("--data-dir")
+            .arg(self.data_dir());
+        let mut process = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        self.printed_link = loop {
+            if let Some(link) = link_in(&lines.next_line().await.unwrap().expect("the host prints a link")) {
+                break link;
+            }
+        };
+        self.url = self.printed_link.split("/#").next().unwrap().to_owned();
+        self.process = Some(process);
+    }
+
+    /// Runs `countersign ARGUMENT` beside the host, and gives the link that it prints.
+    pub async fn link_from(&self, argument: &str) -> String {
+        let output = self
+            .command()
+            .arg(argument)
+            .args((argument != "pair").then_some("--no-open"))
+            .arg("--data-dir")
+            .arg(self.data_dir())
+            .output()
+            .await
+            .unwrap();
+        link_in(&String::from_utf8_lossy(&output.stdout)).unwrap_or_else(|| panic!("{output:?}"))
+    }
+
+    /// Makes every write to a file fail, as on a full disk, or work again.
+    #[cfg(target_os = "linux")]
+    pub fn set_disk_full(&self, is_full: bool) {
+        use rustix::process::{Pid, Resource, Rlimit, prlimit};
+        let pid = Pid::from_raw(self.process.as_ref().unwrap().id().unwrap() as i32);
+        prlimit(pid, Resource::Fsize, Rlimit { current: is_full.then_some(0), maximum: None }).unwrap();
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.home.path().join("data")
+    }
+
+    pub fn file(&self, path: &str) -> String {
+        std::fs::read_to_string(self.workspace.join(path)).unwrap_or_default()
+    }
+
+    /// The status and the answer.
+    pub async fn try_call(&self, name: &str, body: &Value) -> (u16, Value) {
+        let response =
+            self.http.post(format!("{}/api/{name}", self.url)).bearer_auth(TOKEN).json(body).send().await.unwrap();
+        (response.status().as_u16(), response.json().await.unwrap())
+    }
+
+    pub async fn call(&self, name: &str, body: Value) -> Value {
+        let (status, answer) = self.try_call(name, &body).await;
+        assert_eq!(status, 200, "{answer}");
+        answer
+    }
+
+    /// Starts a session with its first message.
+    pub async fn session(&self, plan_mode: bool, text: &str) -> String {
+        let id = self.call("session.create", json!({"planModeEnabled": plan_mode})).await["sessionId"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        self.prompt(&id, text).await;
+        id
+    }
+
+    pub async fn prompt(&self, session_id: &str, text: &str) {
+        self.call("session.prompt", json!({"sessionId": session_id, "text": text})).await;
+    }
+
+    /// Waits until the part of `session.get` at a JSON pointer has a value, and gives the whole.
+    pub async fn until(&self, session_id: &str, pointer: &str, value: impl Into<Value>) -> Value {
+        let value = value.into();
+        eventually(async || {
+            let session = self.call("session.get", json!({"sessionId": session_id})).await;
+            if session.pointer(pointer) == Some(&value) {
+                Ok(session)
+            } else {
+                Err(format!("{pointer} is not {value} in {session:#}"))
+            }
+        })
+        .await
+    }
+
+    /// The processes whose folder is the workspace. Empty where there is no /proc.
+    pub fn commands_running(&self) -> Vec<PathBuf> {
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
+        processes
+            .filter(|process| process.join("cwd").read_link().is_ok_and(|folder| folder == self.workspace))
+            .collect()
+    }
+
+    pub async fn until_no_command_runs(&self) {
+        eventually(async || {
+            Some(self.commands_running())
+                .filter(|left| !left.is_empty())
+                .map_or(Ok(()), |left| Err(format!("{left:?} still run")))
+        })
+        .await;
+    }
+
+    /// It ignores SIGXFSZ, so that a file size limit gives errors, as a full disk does.
+    fn command(&self) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"]).arg(build_dir().join("countersign")).env_clear();
+        command.envs(std::env::vars().filter(|(name, _)| name == "COUNTERSIGN_WEB_DIST")).env("PATH", "/usr/bin:/bin");
+        command.env("HOME", self.home.path()).env("TMPDIR", self.home.path());
+        command.env("COUNTERSIGN_TOKEN", TOKEN).env("COUNTERSIGN_API_KEY", "key-of-a-scripted-model");
+        command
+    }
+}
+
+fn link_in(text: &str) -> Option<String> {
+    text.split_whitespace().find(|word| word.starts_with("http://127.0.0.1:") && word.contains("/#")).map(str::to_owned)
+}

@@ -1,0 +1,62 @@
+//! The harness for scenarios: the real binary, a real browser and a temporary workspace. Only the model is replaced.
+//! `CONTRIBUTING.md` says how to write, refresh and record one. This crate is internal.
+#![allow(clippy::unwrap_used, reason = "a harness fails its test by panicking")]
+
+mod fixture;
+mod golden;
+mod host;
+mod model;
+mod network;
+mod scenario;
+mod tab;
+mod wire;
+
+pub use fixture::{Fixture, Reply};
+pub use host::{Host, SERVER_FILE, TOKEN};
+pub use model::Model;
+pub use network::{Fault, Network};
+pub use scenario::{Device, Scenario};
+pub use tab::Tab;
+pub use wire::Api;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(40);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Replay,
+    Refresh,
+    Record,
+}
+
+fn mode() -> Mode {
+    match std::env::var("COUNTERSIGN_REPLAY").as_deref() {
+        Ok("refresh") => Mode::Refresh,
+        Ok("record") => Mode::Record,
+        _ => Mode::Replay,
+    }
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// Cargo's folder for this profile, which has the `countersign` binary.
+fn build_dir() -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+}
+
+/// Polls until `look` succeeds. If it never does, its last error fails the test.
+pub async fn eventually<T>(mut look: impl AsyncFnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + if mode() == Mode::Record { PATIENCE * 10 } else { PATIENCE };
+    loop {
+        match look().await {
+            Ok(value) => return value,
+            Err(error) => assert!(Instant::now() < deadline, "{error}"),
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}

@@ -1,0 +1,124 @@
+//! Signing in, connecting a model, the demo, and what the first load costs.
+
+use std::collections::BTreeSet;
+
+use countersign_e2e::{Device, Host, Reply, Scenario, in_repository};
+use serde_json::{Map, Value, json};
+
+const WASM_BUDGET: usize = 450_000;
+
+#[tokio::test]
+async fn only_an_unused_link_signs_a_browser_in() {
+    Scenario::run([], async |scenario| {
+        let link = scenario.host.printed_link.split_once('#').unwrap().1.to_owned();
+        let (owner, stranger) = (scenario.stranger(Device::DESKTOP).await, scenario.stranger(Device::DESKTOP).await);
+        stranger.goto("/").await;
+        stranger.sees("Sign in with a link").await;
+        stranger.golden("signed-out").await;
+
+        owner.goto(&link).await;
+        owner.sees("Connected").await;
+        assert_eq!(owner.evaluate("location.hash").await, "#/");
+        stranger.goto(&link).await;
+        stranger.sees("used or expired").await;
+        stranger.golden("signed-out-used-link").await;
+
+        owner.goto("/session/no-such-session").await;
+        owner.sees("There is no such session").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn with_no_model_the_page_connects_one_and_the_host_keeps_it() {
+    let replies =
+        [Reply::to("OK").fails(401, "Bad key."), Reply::to("OK").says("OK"), Reply::to("hello").says("Hello!")];
+    Scenario::run(replies, async |scenario| {
+        scenario.host.flags.clear();
+        scenario.restart_host().await;
+        let tab = scenario.sign_in(Device::DESKTOP).await;
+        tab.golden("first-run").await;
+
+        tab.click("Connect a model").await;
+        tab.role("combobox", "Provider").select_option("", None).await.unwrap();
+        tab.fill("Base URL", &scenario.model.url).await;
+        tab.fill("Model", "scripted").await;
+        tab.click("Connect").await;
+        tab.sees("refused the API key").await;
+        tab.golden_of("connect-wrong-key", "dialog").await;
+        tab.click("Connect").await;
+        tab.sees("What should we build?").await;
+
+        scenario.restart_host().await;
+        tab.send("hello").await;
+        tab.sees("Hello!").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_demo_leads_through_plan_refine_approve_and_execute() {
+    Scenario::run([], async |scenario| {
+        scenario.host.flags = vec!["--demo".into()];
+        scenario.restart_host().await;
+        let tab = scenario.sign_in(Device::DESKTOP).await;
+        tab.click("Try the demo").await;
+        tab.sees("Needs your approval").await;
+        tab.send("Document it too").await;
+        tab.sees("Revision 2").await;
+        tab.click("Approve and start").await;
+        tab.sees("That is the demo").await;
+        let session = scenario.host.until(&tab.session_id().await, "/status", "idle").await;
+        tab.golden("demo").await;
+
+        let mut greet = std::process::Command::new("sh");
+        let output = greet
+            .args(["greet.sh", "--shout", "Ada"])
+            .current_dir(session["workspace"].as_str().unwrap())
+            .output()
+            .unwrap();
+        assert_eq!(output.stdout, b"HELLO, ADA!\n");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_second_start_adds_its_folder_to_the_running_host() {
+    Scenario::run([Reply::to("hello").says("Hello!")], async |scenario| {
+        let folder = scenario.host.workspace.join("src").display().to_string();
+        let tab = scenario.stranger(Device::DESKTOP).await;
+        tab.goto(scenario.host.link_from(&folder).await.split_once('#').unwrap().1).await;
+        tab.sees("combobox \"Workspace\"").await;
+        tab.send("hello").await;
+        tab.sees("Hello!").await;
+        scenario.host.until(&tab.session_id().await, "/workspace", json!(folder)).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_wasm_is_within_its_budget() {
+    let host = Host::start(Vec::new()).await;
+    let page = host.http.get(&host.url).send().await.unwrap().text().await.unwrap();
+    let path = regex::Regex::new(r"/[\w-]+\.wasm").unwrap().find(&page).unwrap().as_str();
+    let response =
+        host.http.get(format!("{}{path}", host.url)).header("accept-encoding", "gzip, br").send().await.unwrap();
+
+    assert_eq!(response.headers()["content-encoding"], "br");
+    let size = response.bytes().await.unwrap().len();
+    println!("The wasm is {size} bytes with brotli.");
+    assert!(size <= WASM_BUDGET, "{size} bytes");
+}
+
+#[test]
+fn both_languages_have_every_string() {
+    let [english, chinese] = ["en", "zh"].map(|language| {
+        let json = std::fs::read(in_repository(&format!("app/locales/{language}.json"))).unwrap();
+        let strings: Map<String, Value> = serde_json::from_slice(&json).unwrap();
+        strings
+            .into_iter()
+            .map(|(key, text)| (key, text.as_str().unwrap().matches("{}").count()))
+            .collect::<BTreeSet<_>>()
+    });
+    assert_eq!(english.symmetric_difference(&chinese).collect::<Vec<_>>(), Vec::<&(String, usize)>::new());
+}

@@ -1,0 +1,36 @@
+//! Promises tested against the real binary, and gestures in a real browser. A name that starts with a letter and a
+//! number, such as `p3_`, is a failure that users of similar tools have met.
+#![allow(clippy::unwrap_used)]
+
+mod api;
+mod first_run;
+mod guards;
+mod layout;
+mod outbox;
+mod pauses;
+mod pictures;
+mod plan;
+mod queue;
+mod recorded;
+mod soak;
+
+use countersign_e2e::Reply;
+use serde_json::json;
+
+const ASK: &str = "Serve on port 9090";
+const PLAN: &str = "# Move to port 9090\n\nThe server will listen on 9090.\n\n1. Change the port in `src/server.rs`.\n2. Check that 8080 is gone.";
+const SECOND_PLAN: &str = "# Read the port from PORT\n\n1. Read `PORT` in `src/server.rs`.\n2. Fall back to 9090.";
+const APPROVED: &str = "The user approved the plan";
+
+fn plan() -> Reply {
+    Reply::to(ASK).plans(PLAN)
+}
+
+fn done() -> Reply {
+    Reply::to(APPROVED).says("Done.")
+}
+
+/// A command that runs until the file `go` exists in the workspace.
+fn slow_command(expects: &str) -> Reply {
+    Reply::to(expects).calls("Bash", json!({"command": "until [ -e go ]; do sleep 0.02; done; echo built"}))
+}

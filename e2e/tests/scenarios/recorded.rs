@@ -1,0 +1,22 @@
+//! Replies that a real model wrote.
+
+use countersign_e2e::{Device, Fixture, Scenario};
+
+#[tokio::test]
+async fn a_real_models_plain_text_plan_gets_a_card_and_is_executed() {
+    Scenario::run(Fixture::recorded("plain-text-plan"), async |scenario| {
+        let tab = scenario.sign_in(Device::DESKTOP).await;
+        tab.send("/plan How do I change a server's port? Start with \"Here is the plan:\" and list three short numbered steps.").await;
+        tab.sees("Needs your approval").await;
+        tab.golden("recorded-pending").await;
+
+        tab.click("Approve and start").await;
+        let id = tab.session_id().await;
+        scenario.host.until(&id, "/plan/status", "approved").await;
+        let session = scenario.host.until(&id, "/status", "idle").await;
+        tab.golden("recorded-executed").await;
+        let plan = session["plan"]["markdown"].to_string();
+        assert!(scenario.model.request(2).await.to_string().contains(&format!("<approved_plan>\\n{}", plan.trim_matches('"'))));
+    })
+    .await;
+}
