@@ -9,7 +9,7 @@
     - paragraph:
       - text: Nothing has changed yet. Press
       - strong: Refine
-      - text: and ask for anything, to see a second revision. Or approve it as it is.
+      - text: and ask for anything, or approve the plan as it is.
     - group: Plan, revision 1 · refined
     - paragraph: Document it too
     - img "Given to the model"

@@ -8,7 +8,6 @@
       - text: Ran
       - code: until [ -e go ]; do sleep 0.02; done; echo built
       - img "succeeded"
-      - text:
     - text: Interjection
     - paragraph: from the composer
     - img "Given to the model"

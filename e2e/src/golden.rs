@@ -12,7 +12,7 @@ use crate::{Mode, eventually, in_repository, mode};
 static VARIABLE: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
     let rules = [
         (r"127\.0\.0\.1:\d{5}", "[address]"),
-        (r" \d+ (s|秒)\b", ""),
+        (r"(?m)\n *- text: \d+ s$| \d+ s\b", ""),
         (r"/\S+/shop\b", "[workspace]"),
         (r"[0-9a-f]{32}", "[id]"),
     ];

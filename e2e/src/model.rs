@@ -131,7 +131,7 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
     ([("content-type", "text/event-stream")], body).into_response()
 }
 
-/// Keeps no header, and of the request only the start of its newest text, so no key or path reaches the fixture.
+/// Keeps no header, and of the request only the start of its newest text, so no key reaches the fixture.
 async fn record(api: Api, url: &str, request: &Value) -> Reply {
     let key = std::env::var("COUNTERSIGN_API_KEY").unwrap_or_else(|_| "no-key-was-given".to_owned());
     let post = reqwest::Client::new().post(url).json(request);

@@ -61,7 +61,8 @@ fn Composer() -> impl IntoView {
     let draft: Signal<String> = Memo::new(move |_| app.draft(&app.session_id.read())).into();
     // A phone's keyboard must not open unasked.
     let focus = Signal::derive(move || {
-        (app.session_id.track(), page.new_plan_mode.track());
+        app.session_id.track();
+        is_planning.track();
         is_desktop()
     });
     let pill = move || {

@@ -61,7 +61,11 @@ impl Transcript {
             }
             Some(Kind::ToolFinished(finished)) => self.finish_tool(finished, event),
             Some(Kind::PlanProposed(plan)) => {
-                self.rows.retain(|row| row.key != reply_key(plan.from_step));
+                // The card stands in for the reply that it was taken from, but not for the warning that it is not whole.
+                match self.find(&reply_key(plan.from_step)) {
+                    Some(Body::Reply(reply)) if reply.cut_short => reply.text = Some("".into()),
+                    _ => self.rows.retain(|row| row.key != reply_key(plan.from_step)),
+                }
                 self.rows.push(card(plan).into());
             }
             Some(Kind::PlanMarked(marked)) => self.mark_plan(marked),

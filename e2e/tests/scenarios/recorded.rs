@@ -6,7 +6,7 @@ use countersign_e2e::{Device, Fixture, Scenario};
 async fn a_real_models_plain_text_plan_gets_a_card_and_is_executed() {
     Scenario::run(Fixture::recorded("plain-text-plan"), async |scenario| {
         let tab = scenario.sign_in(Device::DESKTOP).await;
-        tab.send("/plan How do I change a server's port? Start with \"Here is the plan:\" and list three short numbered steps.").await;
+        tab.send("/plan Turn this into a numbered plan with two short steps: change the port to 9090, then restart the server.").await;
         tab.sees("Needs your approval").await;
         tab.golden("recorded-pending").await;
 

@@ -48,7 +48,7 @@ impl Change {
     /// Ends a planning run whose last reply was plain text.
     pub(crate) fn finish_planning(&mut self) {
         let reply = self.state().last_word.clone().unwrap_or_default();
-        if looks_like_plan(&reply.text) && !reply.cut_short {
+        if looks_like_plan(&reply.text) {
             self.propose(Plan { markdown: reply.text, from_step: reply.step, ..Plan::default() });
             return self.emit(Kind::RunEnded(RunEnded::default()));
         }

@@ -1,4 +1,4 @@
-use countersign_session::{Effect, Input, next_effect};
+use countersign_session::{Effect, next_effect};
 use protocol::block::Content;
 use protocol::command::Action;
 use protocol::*;
@@ -134,14 +134,4 @@ fn a_plain_text_plan_that_ends_after_the_pill_was_closed_pauses_the_queue() {
     session.model_says("My plan:\n1. a\n2. b");
 
     assert_eq!((session.plan_status(), session.status()), (PlanStatus::SetAside, SessionStatus::Paused));
-}
-
-#[test]
-fn a_plan_that_the_output_limit_cut_off_gets_no_card_unasked() {
-    let mut session = Scenario::planning("add a flag");
-    let blocks = vec![Content::Text("Plan:\n1. a\n2. Then delete the".into()).into()];
-    let reply = Reply { blocks, truncated: true, ..Default::default() };
-    session.happen(Input::Replied { step: session.step(), reply, labels: vec![] });
-
-    assert_eq!(session.state.shared.plan, None);
 }

@@ -1,0 +1,52 @@
+- main:
+  - 'heading "Turn this into a numbered plan with two short steps: change…" [level=1]'
+  - text: shop
+  - region "Transcript":
+    - paragraph: "Turn this into a numbered plan with two short steps: change the port to 9090, then restart the server."
+    - img "Given to the model"
+    - text: This reply was cut short.
+    - article "Plan":
+      - text: 0 of 6 done Approved
+      - paragraph: "To change the port to 9090, you can use the following steps:"
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph: Open the server in the terminal.
+        - listitem:
+          - img "To do"
+          - paragraph: Navigate to the directory where you saved the plan.
+        - listitem:
+          - img "To do"
+          - paragraph:
+            - text: "Run the following command:"
+            - code: sudo update-alternatives -r [workspace]
+        - listitem:
+          - img "To do"
+          - paragraph: Save the changes.
+        - listitem:
+          - img "To do"
+          - paragraph:
+            - text: "Run the following command:"
+            - code: sudo update-alternatives -r [workspace]
+        - listitem:
+          - img "To do"
+          - paragraph: Save the changes again.
+      - group: The plan as approved
+    - paragraph: "To change the port to 9090, you can use the following steps:"
+    - list:
+      - listitem: Open the server in the terminal.
+      - listitem: Navigate to the directory where you saved the plan.
+      - listitem:
+        - text: "Run the following command:"
+        - code: sudo update-alternatives -r [workspace]
+      - listitem: Save the changes.
+      - listitem:
+        - text: "Run the following command:"
+        - code: sudo update-alternatives -r [workspace]
+      - listitem: Save the changes again.
+      - listitem
+    - text: This reply was cut short.
+  - textbox "Message"
+  - button "Add"
+  - text: Commands run unconfined
+  - button "Send"

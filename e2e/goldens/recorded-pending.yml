@@ -1,0 +1,32 @@
+- main:
+  - 'heading "Turn this into a numbered plan with two short steps: change…" [level=1]'
+  - text: shop
+  - region "Transcript":
+    - paragraph: "Turn this into a numbered plan with two short steps: change the port to 9090, then restart the server."
+    - img "Given to the model"
+    - text: This reply was cut short.
+    - article "Plan":
+      - text: Needs your approval
+      - paragraph: "To change the port to 9090, you can use the following steps:"
+      - list:
+        - listitem: Open the server in the terminal.
+        - listitem: Navigate to the directory where you saved the plan.
+        - listitem:
+          - text: "Run the following command:"
+          - code: sudo update-alternatives -r [workspace]
+        - listitem: Save the changes.
+        - listitem:
+          - text: "Run the following command:"
+          - code: sudo update-alternatives -r [workspace]
+        - listitem: Save the changes again.
+        - listitem
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - text: Read-only
+  - button "Send"
