@@ -1,5 +1,6 @@
 //! Countersign's browser app. It draws what the `client` crate says, and decides nothing.
 
+mod ask;
 mod composer;
 mod plan;
 mod shell;

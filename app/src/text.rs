@@ -49,6 +49,7 @@ pub fn explain(refusal: &Refusal) -> String {
         Reason::QueueFull => tr!(error_queue_full),
         Reason::NoSuchSession => tr!(error_no_session),
         Reason::NoSuchPlan => tr!(error_no_plan),
+        Reason::NoSuchAsk => tr!(error_no_ask),
         Reason::ItemGone => tr!(error_item_gone),
         Reason::AlreadySettled => tr!(error_settled),
         Reason::Busy => tr!(error_busy),

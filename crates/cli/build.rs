@@ -1,4 +1,5 @@
 //! Builds the browser app, or takes the one that `COUNTERSIGN_WEB_DIST` names, and compresses it for embedding.
+//! Fetches bubblewrap too, if the system has none.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -23,6 +24,10 @@ const SOURCES: [&str; 8] = [
 fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    // The product runs without it, with a weaker sandbox, and says so.
+    if let Ok(Some(program)) = toolchain::fetch_bubblewrap() {
+        println!("cargo::rustc-env=COUNTERSIGN_BWRAP={}", program.display());
+    }
     println!("cargo::rerun-if-env-changed=COUNTERSIGN_WEB_DIST");
     let dist = match env::var_os("COUNTERSIGN_WEB_DIST").filter(|dist| !dist.is_empty()) {
         Some(dist) => {

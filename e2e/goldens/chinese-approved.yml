@@ -21,5 +21,5 @@
     - paragraph: 已完成。
   - textbox "消息"
   - button "添加"
-  - text: 命令不受限制
+  - button "权限：工作区": 工作区
   - button "发送"

@@ -21,5 +21,5 @@
     - /placeholder: 说说要改什么，或输入“同意”批准
   - button "添加"
   - button "计划" [pressed]
-  - text: 只读
+  - button "权限：工作区": 工作区
   - button "发送"

@@ -33,5 +33,5 @@
     - text: 你好
   - button "Add"
   - button "Plan" [pressed]
-  - text: Read-only
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -16,5 +16,5 @@
     - paragraph: I see.
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -4,7 +4,7 @@
   - region "Transcript":
     - paragraph: Add a --shout flag to the greeting script.
     - img "Given to the model"
-    - paragraph: I am a scripted model, but my tools are real. In plan mode they can only read. Let me look at the sample project.
+    - paragraph: I am a scripted model, but my tools are real. In plan mode they cannot change anything. Let me look at the sample project.
     - group: Read 2 files, 1 search
     - paragraph:
       - text: Nothing has changed yet. Press
@@ -78,5 +78,5 @@
     - paragraph: That is the demo. Start a new session to work on your own project with a real model.
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -7,5 +7,5 @@
   - text: The demo is a scripted model. Its tools really run, on a temporary sample project.
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

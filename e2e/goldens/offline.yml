@@ -12,5 +12,5 @@
     - text: Saved on this device
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

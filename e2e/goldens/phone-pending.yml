@@ -22,4 +22,5 @@
     - /placeholder: Say what to change, or “ok” to approve
   - button "Add"
   - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

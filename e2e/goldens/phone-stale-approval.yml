@@ -23,10 +23,11 @@
       - button "Another plan"
       - button "More"
   - alert:
-    - paragraph: That plan had already been decided or replaced, so your answer was not applied.
+    - paragraph: That had already been decided or replaced, so your answer was not applied.
     - button "Dismiss"
   - textbox "Message":
     - /placeholder: Say what to change, or “ok” to approve
   - button "Add"
   - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -7,5 +7,5 @@
     - group: Plan, revision 1 · abandoned
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

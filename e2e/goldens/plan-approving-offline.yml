@@ -12,5 +12,5 @@
       - button "More" [disabled]
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

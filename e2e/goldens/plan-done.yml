@@ -43,5 +43,5 @@
       - text: .
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -27,5 +27,5 @@
     - /placeholder: Describe the change to plan
   - button "Add"
   - button "Plan" [pressed]
-  - text: Read-only
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

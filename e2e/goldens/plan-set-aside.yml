@@ -23,5 +23,5 @@
     - paragraph: Okay what?
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -22,5 +22,5 @@
     - /placeholder: Say what to change, or “ok” to approve
   - button "Add"
   - button "Plan" [pressed]
-  - text: Read-only
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -17,7 +17,7 @@
   - /placeholder: Message · Enter queues, Ctrl+Enter steers
   - text: first, edited
 - button "Add"
-- text: Commands run unconfined
+- 'button "Permissions: Workspace"': Workspace
 - button "Steer"
 - button "Queue"
 - button "Stop"

@@ -3,7 +3,7 @@
 - textbox "Message":
   - /placeholder: Message · Enter queues, Ctrl+Enter steers
 - button "Add"
-- text: Commands run unconfined
+- 'button "Permissions: Workspace"': Workspace
 - button "Steer"
 - button "Queue"
 - button "Stop"

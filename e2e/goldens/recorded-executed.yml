@@ -48,5 +48,5 @@
     - text: This reply was cut short.
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

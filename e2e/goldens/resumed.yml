@@ -12,5 +12,5 @@
     - paragraph: Resumed.
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

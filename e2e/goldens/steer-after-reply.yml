@@ -14,5 +14,5 @@
     - paragraph: Both noted.
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -20,5 +20,5 @@
     - paragraph: Understood.
   - textbox "Message"
   - button "Add"
-  - text: Commands run unconfined
+  - 'button "Permissions: Workspace"': Workspace
   - button "Send"

@@ -30,7 +30,7 @@
   - textbox "消息":
     - /placeholder: 消息 · 回车排队，Ctrl+回车插话
   - button "添加"
-  - text: 命令不受限制
+  - button "权限：工作区": 工作区
   - button "插话"
   - button "排队"
   - button "停止"

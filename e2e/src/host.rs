@@ -1,6 +1,6 @@
 //! The real binary, with a temporary home, data directory and workspace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -65,25 +65,54 @@ impl Host {
         self.process = Some(process);
     }
 
-    /// Runs `countersign ARGUMENT` beside the host, and gives the link that it prints.
+    /// Runs `countersign ARGUMENTS` beside the host. Gives whether it succeeded, and all that it printed.
+    pub async fn run(&self, arguments: &[&str]) -> (bool, String) {
+        let output = self.command().args(arguments).arg("--data-dir").arg(self.data_dir()).output().await.unwrap();
+        (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    }
+
+    /// The link that `countersign ARGUMENT` prints.
     pub async fn link_from(&self, argument: &str) -> String {
-        let output = self
-            .command()
-            .arg(argument)
-            .args((argument != "pair").then_some("--no-open"))
-            .arg("--data-dir")
-            .arg(self.data_dir())
-            .output()
-            .await
-            .unwrap();
-        link_in(&String::from_utf8_lossy(&output.stdout)).unwrap_or_else(|| panic!("{output:?}"))
+        let (_, output) = self.run(&[argument, "--no-open"][..if argument == "pair" { 1 } else { 2 }]).await;
+        link_in(&output).unwrap_or_else(|| panic!("{output}"))
+    }
+
+    /// It counts from the next start.
+    pub fn configure(&self, toml: &str) {
+        let folder = self.home().join(".config/countersign");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("config.toml"), toml).unwrap();
+    }
+
+    /// Runs a script in the workspace as the user would, and gives its output.
+    pub fn shell(&self, script: &str) -> String {
+        let mut command = std::process::Command::new("sh");
+        command.args(["-ec", script]).current_dir(&self.workspace).env_clear();
+        let output = command.env("PATH", "/usr/bin:/bin").env("HOME", self.home()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    pub fn make_repository(&self) {
+        self.shell(
+            "git config --global user.name Test; git config --global user.email test@example.test
+            git init -qb main; git add .; git commit -qm 'Start the shop'",
+        );
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().unwrap().id().unwrap()
     }
 
     /// Makes every write to a file fail, as on a full disk, or work again.
     #[cfg(target_os = "linux")]
     pub fn set_disk_full(&self, is_full: bool) {
         use rustix::process::{Pid, Resource, Rlimit, prlimit};
-        let pid = Pid::from_raw(self.process.as_ref().unwrap().id().unwrap() as i32);
+        let pid = Pid::from_raw(self.pid() as i32);
         prlimit(pid, Resource::Fsize, Rlimit { current: is_full.then_some(0), maximum: None }).unwrap();
     }
 

@@ -85,7 +85,10 @@ impl Model {
             (fixture.api, fixture.source.clone())
         };
         match source {
-            Source::Rule(rule) => return rule(&request),
+            Source::Rule(rule) => {
+                self.log.lock().unwrap().requests.push(request.clone());
+                return rule(&request);
+            }
             Source::Provider { base_url, .. } => {
                 let reply = record(api, &format!("{base_url}{path}"), &request).await;
                 self.log.lock().unwrap().fixture.replies.push(reply);

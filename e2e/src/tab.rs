@@ -93,6 +93,18 @@ impl Tab {
         .await;
     }
 
+    /// Puts records, each a key and its bytes, into IndexedDB.
+    pub async fn store(&self, records: &Value) {
+        self.evaluate(&format!(
+            "new Promise((resolve) => indexedDB.open('countersign').onsuccess = (opened) => {{
+                const transaction = opened.target.result.transaction('records', 'readwrite');
+                Object.entries({records}).forEach(([key, bytes]) => transaction.objectStore('records').put(new Uint8Array(bytes), key));
+                transaction.oncomplete = () => resolve(true);
+            }})"
+        ))
+        .await;
+    }
+
     /// The network returns, and the browser says so.
     pub async fn come_online(&self) {
         self.network.set(Fault::None);

@@ -1,15 +1,18 @@
 //! The bottom of the page: the message box, and the dock of what is waiting above it.
 
 mod dock;
+mod permissions;
 mod queue;
 
 use client::composer::{Gesture, compose};
-use icondata_lu::{LuArrowUp, LuCheck, LuCornerDownRight, LuList, LuPlus, LuShield, LuShieldOff, LuSquare, LuX};
+use icondata_lu::{LuArrowUp, LuCheck, LuCornerDownRight, LuList, LuPlus, LuSquare, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{CreateSession, SetPlanMode, Stop};
 
 use self::dock::Dock;
+use self::permissions::PermissionsButton;
+use crate::ask::AskBar;
 use crate::plan::PlanBar;
 use crate::shell::{Page, use_page};
 use crate::state::{App, Setting, use_app};
@@ -35,6 +38,7 @@ pub fn Bottom() -> impl IntoView {
         <div class="column bottom">
             {when(move || app.problem.read().is_some(), problem)}
             <PlanBar />
+            <AskBar />
             <Dock />
             <Composer />
         </div>
@@ -48,10 +52,12 @@ fn Composer() -> impl IntoView {
     let is_desktop =
         || window().inner_width().ok().and_then(|width| width.as_f64()).is_some_and(|width| width > PHONE_WIDTH);
     let is_running = app.watch(|screen| screen.run != 0);
+    let is_asked = app.watch(|screen| screen.answerable_question.is_some());
     let is_planning = Memo::new(move |_| {
         if app.session_id.read().is_empty() { page.new_plan_mode.get() } else { app.screen.read().plan_mode }
     });
     let placeholder = Signal::derive(move || match is_running.get() {
+        _ if app.screen.read().answerable_question.is_some() => tr!(hint_question),
         _ if app.screen.read().answerable_plan.is_some() => tr!(hint_plan),
         true if is_desktop() && is_swapped() => tr!(hint_steers),
         true if is_desktop() => tr!(hint_queues),
@@ -73,14 +79,13 @@ fn Composer() -> impl IntoView {
         }
         .into_any()
     };
-    let confinement = move || {
-        match is_planning.get() {
-        true => view! { <small class="row desktop confinement">{icon(LuShield)} {label!(read_only)}</small> }.into_any(),
-        false => view! { <small class="row confinement" title=label!(unconfined_detail)>{icon(LuShieldOff)} <span>{label!(unconfined)}</span></small> }.into_any(),
-    }
-    };
     let stop = move || app.act(Action::Stop(Stop { run: app.screen.with_untracked(|screen| screen.run) }));
     let buttons = move || match is_running.get() {
+        true if is_asked.get() => (
+            button("square send", Some(LuArrowUp), label!(send), move || send(app, page, Gesture::Queue)),
+            button("square stop", Some(LuSquare), label!(stop), stop),
+        )
+            .into_any(),
         true => (
             button("plain", Some(LuCornerDownRight), label!(steer), move || send(app, page, Gesture::Steer)),
             button("plain", None, label!(queue), move || send(app, page, Gesture::Queue)),
@@ -112,7 +117,7 @@ fn Composer() -> impl IntoView {
                     </button>
                 </Menu>
                 {when(move || is_planning.get(), pill)}
-                {confinement}
+                <PermissionsButton />
                 <span class="grow"></span>
                 {buttons}
             </div>
@@ -146,7 +151,8 @@ fn send(app: App, page: Page, gesture: Gesture) {
         _ if has_no_model => page.is_connect_open.set(true),
         message => {
             let (workspace, plan_mode) = (page.new_workspace.get_untracked(), page.new_plan_mode.get_untracked());
-            app.create(CreateSession { workspace, plan_mode, demo: false }, message, Some(&session_id));
+            let permissions = page.new_permissions.get_untracked().into();
+            app.create(CreateSession { workspace, plan_mode, demo: false, permissions }, message, Some(&session_id));
         }
     }
 }

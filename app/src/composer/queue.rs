@@ -44,7 +44,9 @@ pub fn Queue() -> impl IntoView {
         }
         .into_any()
     };
-    let is_held = move || !queue.read().is_empty() && app.screen.read().status == SessionStatus::Waiting;
+    let is_held = move || {
+        !queue.read().is_empty() && app.screen.with(|screen| screen.status == SessionStatus::Waiting && screen.run == 0)
+    };
     view! {
         {when(is_held, || view! { <small class="row dock-note">{label!(queue_holds)}</small> }.into_any())}
         {when(has_many, count)}

@@ -7,7 +7,7 @@ mod sidebar;
 use gloo_events::EventListener;
 use icondata_lu::LuMenu;
 use leptos::prelude::*;
-use protocol::SessionStatus;
+use protocol::{Permissions, SessionStatus};
 
 use self::banners::Banners;
 use self::settings::Settings;
@@ -27,11 +27,13 @@ pub struct Page {
     pub is_connect_open: RwSignal<bool>,
     /// The open plan's buttons have scrolled out of sight.
     pub are_actions_away: RwSignal<bool>,
+    pub is_ask_away: RwSignal<bool>,
     pub are_tasks_away: RwSignal<bool>,
     /// The transcript keeps its newest row in sight.
     pub is_following: RwSignal<bool>,
     /// The choices for a session that does not exist yet.
     pub new_plan_mode: RwSignal<bool>,
+    pub new_permissions: RwSignal<Permissions>,
     pub new_workspace: RwSignal<String>,
 }
 
@@ -95,10 +97,12 @@ fn Header() -> impl IntoView {
 #[component]
 fn Announcer() -> impl IntoView {
     let status = use_app().watch(|screen| screen.status);
+    let has_asks = use_app().watch(|screen| screen.run != 0);
     let change = Memo::new(move |last: Option<&(SessionStatus, SessionStatus)>| {
         (last.map_or(SessionStatus::Idle, |last| last.1), status.get())
     });
     let announcement = move || match change.get() {
+        (_, SessionStatus::Waiting) if has_asks.get() => tr!(ask_announcement),
         (_, SessionStatus::Waiting) => tr!(plan_announcement),
         (SessionStatus::Running, SessionStatus::Idle) => tr!(reply_finished),
         _ => "",

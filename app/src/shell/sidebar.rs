@@ -2,7 +2,7 @@
 
 use icondata_lu::{LuMonitor, LuPause, LuPlus, LuSettings};
 use leptos::prelude::*;
-use protocol::{SessionStatus, SessionSummary};
+use protocol::{Need, SessionStatus, SessionSummary};
 
 use super::use_page;
 use crate::state::{App, Reach, use_app};
@@ -59,7 +59,7 @@ fn Group(title: Label, statuses: &'static [SessionStatus]) -> impl IntoView {
         {when(move || !members.read().is_empty(), move || view! { <h2>{title}</h2> }.into_any())}
         <For
             each=move || members.get().into_iter().take(limit.get())
-            key=|session| (session.session_id.clone(), session.title.clone(), session.changed_at, session.tasks_done, session.tasks_total)
+            key=|session| (session.session_id.clone(), session.title.clone(), session.changed_at, session.need, session.tasks_done, session.tasks_total)
             children=entry
         />
         {when(move || members.read().len() > limit.get(), move || button("entry", None, label!(show_more), move || *limit.write() += PAGE_SIZE))}
@@ -68,6 +68,7 @@ fn Group(title: Label, statuses: &'static [SessionStatus]) -> impl IntoView {
 
 fn entry(session: SessionSummary) -> AnyView {
     let (app, page, status) = (use_app(), use_page(), session.status());
+    let need = session.need();
     let SessionSummary { session_id, title, changed_at, tasks_done, tasks_total, .. } = session;
     let picture = match status {
         SessionStatus::Waiting => Some(view! { <span class="dot"></span> }.into_any()),
@@ -76,7 +77,12 @@ fn entry(session: SessionSummary) -> AnyView {
         SessionStatus::Idle => None,
     };
     let note = move || match status {
-        SessionStatus::Waiting => tr!(plan).to_owned(),
+        SessionStatus::Waiting => match need {
+            Need::Plan => tr!(plan),
+            Need::Question => tr!(question),
+            Need::Approval => tr!(approval),
+        }
+        .to_owned(),
         SessionStatus::Paused => tr!(paused).to_owned(),
         SessionStatus::Running if tasks_done < tasks_total => format!("{tasks_done}/{tasks_total}"),
         SessionStatus::Running => String::new(),

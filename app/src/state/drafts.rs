@@ -1,4 +1,4 @@
-//! Text that is being written: a session's message box, the field on a plan card, and edits of queued rows.
+//! Text that is being written: a session's message box, the field on a card, and edits of queued rows.
 
 use client::Loading;
 use client::composer::restore;
@@ -13,6 +13,7 @@ use crate::text::tr;
 pub enum Beside {
     Plan,
     QueuedRow,
+    Ask,
 }
 
 impl App {
@@ -32,31 +33,35 @@ impl App {
         self.write(vec![self.take_draft(key)], drop);
     }
 
-    /// The key of the draft for a plan or a row of the open session.
+    /// The key of the draft for a card or a row of the open session.
     pub fn key_beside(self, field: Beside, id: &str) -> String {
-        format!("{}/{}/{id}", self.session_id.get_untracked(), ["plan", "row"][field as usize])
+        format!("{}/{}/{id}", self.session_id.get_untracked(), ["plan", "row", "ask"][field as usize])
     }
 
-    /// The plans or rows of the open session that have a draft.
+    /// The cards or rows of the open session that have a draft.
     pub fn ids_with_drafts(self, field: Beside) -> Vec<String> {
         self.session_id.track();
         let prefix = self.key_beside(field, "");
         self.drafts.read().keys().filter_map(|key| key.strip_prefix(&prefix).map(str::to_owned)).collect()
     }
 
-    /// What was being written on a card goes to the message box once that plan has been settled without it.
-    pub(super) fn rescue_plan_drafts(self) {
-        let open_plan = self.watch(|screen| {
-            (screen.loading == Loading::Done).then(|| screen.open_plan.as_ref().map(|card| card.id.clone()))
+    /// What was being written on a card goes to the message box once that card has been settled without it.
+    pub(super) fn rescue_card_drafts(self) {
+        let open_cards = self.watch(|screen| {
+            let asks = screen.open_asks.iter().map(|card| card.ask.id().to_owned());
+            let ids = asks.chain(screen.open_plan.as_ref().map(|card| card.id.to_string()));
+            (screen.loading == Loading::Done).then(|| ids.collect::<Vec<String>>())
         });
         Effect::new(move || {
-            let Some(open_plan) = open_plan.get() else { return };
-            for plan_id in self.ids_with_drafts(Beside::Plan).iter().filter(|id| open_plan.as_deref() != Some(id)) {
-                let key = self.key_beside(Beside::Plan, plan_id);
-                let text = self.draft(&key);
-                let returned = (!text.is_empty())
-                    .then(|| self.give_back(&self.session_id.get(), &text, tr!(settled_meanwhile).to_owned()));
-                self.write(returned.into_iter().chain([self.take_draft(&key)]).collect(), drop);
+            let Some(open_cards) = open_cards.get() else { return };
+            for field in [Beside::Plan, Beside::Ask] {
+                for id in self.ids_with_drafts(field).iter().filter(|id| !open_cards.contains(id)) {
+                    let key = self.key_beside(field, id);
+                    let text = self.draft(&key);
+                    let returned = (!text.is_empty())
+                        .then(|| self.give_back(&self.session_id.get(), &text, tr!(settled_meanwhile).to_owned()));
+                    self.write(returned.into_iter().chain([self.take_draft(&key)]).collect(), drop);
+                }
             }
         });
     }

@@ -34,7 +34,7 @@ impl App {
             is_frame_requested: StoredValue::new(false),
         };
         provide_context(app);
-        app.rescue_plan_drafts();
+        app.rescue_card_drafts();
         let link = take_link();
         app.follow_address();
         EventListener::new(&window(), "hashchange", move |_| app.follow_address()).forget();

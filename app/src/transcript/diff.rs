@@ -1,5 +1,6 @@
 //! A file's diff, with the changed words marked.
 
+use client::ask::reveal;
 use leptos::prelude::*;
 use protocol::{Diff, DiffLine, LineChange};
 
@@ -27,8 +28,8 @@ fn line(line: &DiffLine) -> AnyView {
         LineChange::Removed => ("removed", "− "),
     };
     let piece = |(index, text): (usize, &String)| match index % 2 {
-        0 => text.clone().into_any(),
-        _ => view! { <span class="word">{text.clone()}</span> }.into_any(),
+        0 => reveal(text).into_any(),
+        _ => view! { <span class="word">{reveal(text)}</span> }.into_any(),
     };
     view! {
         <div class=class>

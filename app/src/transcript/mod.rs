@@ -10,11 +10,12 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use client::{Body, Client, Loading};
+use client::{Body, Client, Loading, Row};
 use icondata_lu::{LuCircleStop, LuTriangleAlert};
 use leptos::prelude::*;
-use protocol::RunOutcome;
+use protocol::{RunOutcome, SessionStatus};
 
+pub use self::diff::diff;
 pub use self::message::receipt;
 use self::scroll::Scroller;
 use crate::plan::{Card, TaskCard};
@@ -27,29 +28,39 @@ type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
 #[component]
 pub fn Transcript() -> impl IntoView {
     let app = use_app();
+    let rows = keyed(app.watch(|screen| screen.rows.clone()));
+    let older = move || button("plain older", None, label!(load_older), move || app.update(Client::load_older));
+    view! {
+        <Scroller first_row=Memo::new(move |_| rows.read().first().map(|(key, _)| key.clone()))>
+            <section class="column transcript" aria-label=label!(transcript)>
+                {when(move || app.screen.read().has_older, older)}
+                {list(rows)}
+                <Activity />
+            </section>
+        </Scroller>
+    }
+}
+
+/// Each row has its own signal, so a change redraws that row alone.
+fn keyed(source: Memo<Vec<Row>>) -> RwSignal<Rows> {
     let rows = RwSignal::new(Rows::new());
     Effect::new(move || {
-        // Each row has its own signal, so a change redraws that row alone.
         let mut known: HashMap<Arc<str>, ArcRwSignal<Body>> = rows.get_untracked().into_iter().collect();
-        let signal_for = |row: &client::Row| {
+        let signal_for = |row: &Row| {
             let body = known.remove(&row.key).unwrap_or_else(|| ArcRwSignal::new(row.body.clone()));
             if body.with_untracked(|body| *body != row.body) {
                 body.set(row.body.clone());
             }
             (row.key.clone(), body)
         };
-        rows.set(app.screen.read().rows.iter().map(signal_for).collect());
+        rows.set(source.read().iter().map(signal_for).collect());
     });
-    let older = move || button("plain older", None, label!(load_older), move || app.update(Client::load_older));
-    view! {
-        <Scroller first_row=Memo::new(move |_| rows.read().first().map(|(key, _)| key.clone()))>
-            <section class="column transcript" aria-label=label!(transcript)>
-                {when(move || app.screen.read().has_older, older)}
-                <For each=move || rows.get() key=|(key, _)| key.clone() children=|(_, body)| row(body.into()) />
-                <Activity />
-            </section>
-        </Scroller>
-    }
+    rows
+}
+
+fn list(rows: RwSignal<Rows>) -> AnyView {
+    view! { <For each=move || rows.get() key=|(key, _)| key.clone() children=|(_, body)| row(body.into()) /> }
+        .into_any()
 }
 
 fn row(body: RwSignal<Body>) -> AnyView {
@@ -64,6 +75,7 @@ fn row(body: RwSignal<Body>) -> AnyView {
         Body::Reply(first) => reply::reply(part!(Body::Reply, first)),
         Body::Tools(first) => tool::tools(part!(Body::Tools, first)),
         Body::Plan(first) => view! { <Card card=part!(Body::Plan, first) /> }.into_any(),
+        Body::Ask(first) => crate::ask::card(part!(Body::Ask, first)),
         Body::Tasks(first) => view! { <TaskCard tasks=part!(Body::Tasks, first) /> }.into_any(),
         Body::Context { source, text } => context(source, text),
         Body::CutOff { outcome, error } => cut_off(outcome, &error),
@@ -95,8 +107,14 @@ fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
 #[component]
 fn Activity() -> impl IntoView {
     let app = use_app();
-    let state =
-        app.watch(|screen| (screen.loading.clone(), screen.run != 0, screen.is_stopping, screen.retry_cause.clone()));
+    let state = app.watch(|screen| {
+        (
+            screen.loading.clone(),
+            screen.status == SessionStatus::Running,
+            screen.is_stopping,
+            screen.retry_cause.clone(),
+        )
+    });
     move || {
         let text = match state.get() {
             (Loading::Failed(refusal), ..) => {

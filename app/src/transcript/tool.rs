@@ -5,9 +5,9 @@ use std::sync::Arc;
 use client::ToolRow;
 use icondata_lu::{LuCheck, LuX};
 use leptos::prelude::*;
-use protocol::{ToolFinished, ToolKind, ToolOutcome};
+use protocol::{ToolCall, ToolFinished, ToolKind, ToolOutcome};
 
-use super::diff::diff;
+use super::{diff, keyed, list};
 use crate::state::use_app;
 use crate::text::{label, tr};
 use crate::widgets::{Fold, icon, named_icon, spinner};
@@ -36,7 +36,17 @@ fn tally(tools: &[Arc<ToolRow>]) -> String {
 
 fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let summary = (move || tool.get().map(|tool| line(&tool))).into_any();
-    view! { <Fold summary>{contents(tool)}</Fold> }.into_any()
+    let has_subagent = Memo::new(move |_| tool.read().as_ref().is_some_and(|tool| !tool.subagent.is_empty()));
+    let inside = move || {
+        let has_subagent = has_subagent.get();
+        untrack(|| if has_subagent { subagent(tool) } else { contents(tool) })
+    };
+    view! { <Fold summary>{inside}</Fold> }.into_any()
+}
+
+fn subagent(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
+    let rows = keyed(Memo::new(move |_| tool.get().map(|tool| tool.subagent.clone()).unwrap_or_default()));
+    view! { <div class="transcript subagent" role="group" aria-label=label!(subagent)>{list(rows)}</div> }.into_any()
 }
 
 fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
@@ -53,16 +63,36 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         ToolKind::Shell => tr!(tool_run),
         ToolKind::JobOutput => tr!(tool_job_output),
         ToolKind::JobEnd => tr!(tool_job_end),
-        ToolKind::Plan | ToolKind::Task | ToolKind::Unknown => &call.name,
+        ToolKind::Fetch if has_worked => tr!(tool_fetched),
+        ToolKind::Fetch => tr!(tool_fetch),
+        ToolKind::Agent => tr!(subagent),
+        ToolKind::Plan | ToolKind::Task | ToolKind::Question | ToolKind::Unknown => &call.name,
     };
-    let subject =
-        (!call.subject.is_empty()).then(|| view! { <code class="clip subject">{call.subject.clone()}</code> });
+    let subject = (!call.subject.is_empty()).then(|| match call.kind() {
+        ToolKind::Agent => view! { <span class="clip subject">{call.subject.clone()}</span> }.into_any(),
+        _ => view! { <code class="clip subject">{call.subject.clone()}</code> }.into_any(),
+    });
     (
         view! { <span>{verb.to_owned()}</span> },
         subject,
-        finished.as_ref().map_or_else(spinner, |finished| result(call.kind(), finished)),
+        finished.as_ref().map_or_else(|| under_way(call), |finished| result(call.kind(), finished)),
     )
         .into_any()
+}
+
+/// A subagent that waits for the user does not spin.
+fn under_way(call: &ToolCall) -> AnyView {
+    let (app, call) = (use_app(), call.clone());
+    let is_waiting =
+        Memo::new(move |_| app.screen.read().open_asks.iter().any(|card| card.ask.subagent_key == call.key));
+    (move || {
+        if is_waiting.get() {
+            view! { <span class="wait">{label!(waits_for_you)}</span> }.into_any()
+        } else {
+            spinner()
+        }
+    })
+    .into_any()
 }
 
 fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
@@ -73,7 +103,7 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
         .then(|| view! { <span>{tr!(seconds, (finished.duration_ms + 500) / 1000)}</span> });
     let word = |class: &'static str, text: &'static str| view! { <span class=class>{text}</span> }.into_any();
     match finished.outcome() {
-        ToolOutcome::Succeeded if kind == ToolKind::Shell => {
+        ToolOutcome::Succeeded if matches!(kind, ToolKind::Shell | ToolKind::Agent) => {
             (named_icon(icon(LuCheck), "row good", label!(succeeded)), seconds).into_any()
         }
         ToolOutcome::Succeeded => {
@@ -84,6 +114,7 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
             (view! { <span class="row bad">{icon(LuX)} {cause}</span> }, seconds).into_any()
         }
         ToolOutcome::Refused => word("wait", tr!(refused)),
+        ToolOutcome::Denied => word("bad", tr!(denied)),
         ToolOutcome::Cancelled => word("", tr!(cancelled)),
         ToolOutcome::Unknown => word("wait", tr!(outcome_unknown)),
         ToolOutcome::Backgrounded => word("", tr!(in_background)),

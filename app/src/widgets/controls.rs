@@ -27,6 +27,24 @@ pub fn icon_button(picture: Icon, label: Label, on_click: impl Fn() + 'static) -
     button("square", Some(picture), label, on_click)
 }
 
+/// One of a list of choices, with a line that explains it. `is_one_of_many` makes it a box to tick.
+pub fn option(
+    is_one_of_many: bool,
+    title: AnyView,
+    detail: AnyView,
+    is_on: Signal<bool>,
+    on_click: Box<dyn Fn()>,
+) -> AnyView {
+    let role = if is_one_of_many { "checkbox" } else { "radio" };
+    view! {
+        <button type="button" class="option" role=role aria-checked=move || is_on.get().to_string() on:click=move |_| on_click()>
+            <span class="tick">{icon(icondata_lu::LuCheck)}</span>
+            <span class="wrap"><b>{title}</b>" "<small>{detail}</small></span>
+        </button>
+    }
+    .into_any()
+}
+
 /// Shows `view` while `condition` holds, and builds it only when that changes.
 pub fn when(
     condition: impl Fn() -> bool + Send + Sync + 'static,

@@ -4,9 +4,10 @@ use anyhow::{Context, Result, bail};
 use models::{PRESETS, Preset, preset_for};
 use protocol::{Api, ModelSettings};
 
-use crate::flags::Flags;
+use crate::flags::ModelFlags;
 
-const KEY: &str = "COUNTERSIGN_API_KEY";
+pub const GATEWAY_TOKEN: &str = "COUNTERSIGN_GATEWAY_TOKEN";
+pub const KEY: &str = "COUNTERSIGN_API_KEY";
 pub const TOKEN: &str = "COUNTERSIGN_TOKEN";
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -16,12 +17,8 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-pub fn secret_variables() -> Vec<&'static str> {
-    PRESETS.iter().map(|preset| preset.key_variable).chain([KEY, TOKEN]).collect()
-}
-
 /// The model that the flags ask for, if they ask for one.
-pub fn chosen_model(flags: &Flags, variable: Lookup<'_>) -> Result<Option<ModelSettings>> {
+pub fn chosen_model(flags: &ModelFlags, variable: Lookup<'_>) -> Result<Option<ModelSettings>> {
     let api = flags.api.map(Api::from);
     let speaks = |api: Api| &PRESETS[usize::from(api != Api::Messages)];
     let (provider, base_url) = match (&flags.base_url, api, &flags.model) {
@@ -61,12 +58,13 @@ mod tests {
     use clap::Parser;
 
     use super::*;
+    use crate::flags::Flags;
 
     /// Each variable's value is its name.
     fn resolve(arguments: &str, set: &[&str]) -> Result<String> {
         let flags = Flags::parse_from(["countersign"].into_iter().chain(arguments.split_whitespace()));
         let variable = |name: &str| set.contains(&name).then(|| name.to_owned());
-        let settings = chosen_model(&flags, &variable)?.or(fallback_model(&variable)).context("no model")?;
+        let settings = chosen_model(&flags.model, &variable)?.or(fallback_model(&variable)).context("no model")?;
         Ok(format!("{:?} {} {}", settings.api(), settings.base_url, settings.api_key))
     }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
+use protocol::Permissions;
 
 /// A coding agent that plans first, and that you supervise from a browser.
 #[derive(Parser)]
@@ -27,6 +28,18 @@ pub struct Flags {
     /// Use a scripted model on a temporary sample project
     #[arg(long, conflicts_with_all = ["api", "base_url", "model"])]
     pub demo: bool,
+    #[command(flatten)]
+    pub model: ModelFlags,
+    /// What a new session may do outside plan mode: ask, workspace or full [default: workspace]
+    #[arg(long, value_name = "LEVEL")]
+    pub permissions: Option<Permissions>,
+    /// The config file [default: ~/.config/countersign/config.toml]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct ModelFlags {
     /// The API that the model speaks
     #[arg(long, ignore_case = true)]
     pub api: Option<Api>,
@@ -36,15 +49,14 @@ pub struct Flags {
     /// The model's name
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
-    /// What commands may do after approval. There is no sandbox, so only `full` is available
-    #[arg(long)]
-    pub permissions: Option<Permissions>,
 }
 
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
     /// Print a link that signs one more browser in to the running host
     Pair,
+    /// Check the config, the sandbox, git, the data directory and the model, and say how to mend each
+    Doctor(ModelFlags),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -52,11 +64,6 @@ pub enum Api {
     Chat,
     Responses,
     Messages,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Permissions {
-    Full,
 }
 
 impl From<Api> for protocol::Api {

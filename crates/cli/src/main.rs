@@ -1,9 +1,12 @@
 //! The `countersign` binary: flags, the environment, and the wiring of a host to its gateway.
 
 mod app;
+mod config;
 mod data_dir;
+mod doctor;
 mod environment;
 mod flags;
+mod secrets;
 mod serve;
 
 use std::process::ExitCode;
@@ -28,9 +31,10 @@ async fn main() -> ExitCode {
 
 async fn run(flags: Flags) -> Result<()> {
     let data_dir = DataDir::new(flags.data_dir.clone())?;
-    if let Some(Subcommand::Pair) = flags.subcommand {
-        println!("{}", data_dir.ask_for_link(None).await?);
-        return Ok(());
+    match &flags.subcommand {
+        Some(Subcommand::Pair) => return data_dir.ask_for_link(None).await.map(|link| println!("{link}")),
+        Some(Subcommand::Doctor(model)) => return doctor::doctor(flags.config.as_deref(), &data_dir, model).await,
+        None => {}
     }
     let workspace = flags.dir.canonicalize().with_context(|| format!("{} cannot be opened", flags.dir.display()))?;
     if let Some(_lock) = data_dir.lock()? {
@@ -44,7 +48,7 @@ async fn run(flags: Flags) -> Result<()> {
     );
     println!("Sign in: {link}");
     if !flags.no_open {
-        serve::open_browser(&data_dir.ask_for_link(None).await?);
+        serve::open_browser(&data_dir.ask_for_link(None).await?, &[workspace]);
     }
     Ok(())
 }

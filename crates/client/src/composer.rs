@@ -3,8 +3,9 @@
 use protocol::command::Action;
 use protocol::limits::check_message;
 use protocol::send_message::Answers;
-use protocol::{MoveItem, Refusal, SendMessage, SetPlanMode, SteerItems};
+use protocol::{MoveItem, Refusal, SendMessage, SetPlanMode, SteerItems, Verdict};
 
+use crate::ask::decide;
 use crate::screen::Screen;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +21,7 @@ impl Gesture {
     }
 }
 
-/// With no run active, both gestures simply send.
+/// With no run active, both gestures simply send. While a question waits, both answer it.
 pub fn compose(draft: &str, gesture: Gesture, screen: &Screen) -> Result<Action, Refusal> {
     let steer = gesture == Gesture::Steer && screen.run != 0;
     if steer && draft.trim().is_empty() && !screen.queue.is_empty() {
@@ -32,6 +33,9 @@ pub fn compose(draft: &str, gesture: Gesture, screen: &Screen) -> Result<Action,
         None => (false, draft.trim_end().trim_start_matches(['\r', '\n'])),
     };
     check_message(text)?;
+    if let Some(id) = screen.answerable_question.as_ref().filter(|_| !plan_mode) {
+        return Ok(decide(id, Verdict::Answer, text));
+    }
     let answers = screen.answerable_plan.as_ref().map(|id| Answers::PlanId(id.to_string()));
     let run = if steer { screen.run } else { 0 };
     Ok(Action::Send(SendMessage { text: text.to_owned(), steer, run, plan_mode, answers }))

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal, and its interface may change in any release.
 
+pub mod ask;
 mod client;
 pub mod composer;
 pub mod liveness;
@@ -16,6 +17,6 @@ mod view;
 
 pub use client::{Client, Output};
 pub use overlay::CardStatus;
-pub use row::{Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow};
+pub use row::{AskCard, Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow};
 pub use screen::{Loading, Screen};
 pub use transcript::Transcript;

@@ -1,4 +1,4 @@
-//! What a plan card shows: the gateway's marker, merged with what this browser knows sooner.
+//! What the card of a plan, an approval or a question shows: the gateway's marker, merged with what this browser knows sooner.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ pub enum CardStatus {
     SetAside,
     Sending(Decision),
     Settled(PlanStatus),
-    /// The host has no such plan.
+    /// The host has no such card.
     Missing,
 }
 
@@ -42,35 +42,42 @@ impl CardStatus {
     }
 }
 
-/// What receipts have said about the open session's plans.
+/// What receipts have said about the open session's cards.
 #[derive(Default)]
 pub(crate) struct Overlay(BTreeMap<String, Settlement>);
 
 impl Overlay {
     /// Any refusal but these two settles nothing, so the buttons come back.
     pub fn learn(&mut self, command: &Command, receipt: &Receipt) {
-        let is_missing = receipt.refusal.as_ref().is_some_and(|refusal| refusal.reason() == Reason::NoSuchPlan);
+        let is_missing = receipt
+            .refusal
+            .as_ref()
+            .is_some_and(|refusal| matches!(refusal.reason(), Reason::NoSuchPlan | Reason::NoSuchAsk));
         if let Some(marker) = &receipt.marker {
             self.0.insert(marker.plan_id.clone(), Settlement::Confirmed(marker.status()));
-        } else if let (true, Some(Action::DecidePlan(decision))) = (is_missing, &command.action) {
-            self.0.insert(decision.plan_id.clone(), Settlement::NotFound);
+        } else if let (true, Some((id, _))) = (is_missing, decision_in(command)) {
+            self.0.insert(id.to_owned(), Settlement::NotFound);
         }
     }
 
-    /// An entry goes only once its plan is no longer the open one. Any sooner, and the card would turn pending again.
+    /// An entry goes only once its card is no longer open. Any sooner, and the card would turn pending again.
     pub fn prune(&mut self, state: &SessionState) {
         let open = state.plan.as_ref().filter(|plan| !plan.status().is_settled());
-        self.0.retain(|plan_id, _| open.is_some_and(|plan| plan.id() == plan_id));
+        self.0.retain(|id, _| open.is_some_and(|plan| plan.id() == id) || state.asks.iter().any(|ask| ask.id() == id));
     }
 
-    pub fn settlement<'a>(&self, plan_id: &str, mut outbox: impl Iterator<Item = &'a Command>) -> Option<Settlement> {
-        let sending = |command: &Command| match &command.action {
-            Some(Action::DecidePlan(decision)) if decision.plan_id == plan_id => {
-                Some(Settlement::Sending(decision.decision()))
-            }
-            _ => None,
-        };
-        self.0.get(plan_id).copied().or_else(|| outbox.find_map(sending))
+    pub fn settlement<'a>(&self, id: &str, outbox: impl Iterator<Item = &'a Command>) -> Option<Settlement> {
+        let sending = outbox.filter_map(decision_in).find(|(decided, _)| *decided == id);
+        self.0.get(id).copied().or(sending.map(|(_, decision)| Settlement::Sending(decision)))
+    }
+}
+
+/// The card that a command decides, and how.
+fn decision_in(command: &Command) -> Option<(&str, Decision)> {
+    match &command.action {
+        Some(Action::DecidePlan(decision)) => Some((&decision.plan_id, decision.decision())),
+        Some(Action::DecideAsk(decision)) => Some((&decision.ask_id, decision.verdict().decision())),
+        _ => None,
     }
 }
 

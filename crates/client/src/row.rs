@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use protocol::{Detail, RunOutcome, TaskList, ToolCall, ToolFinished, ToolKind, ToolOutcome};
+use protocol::{Ask, AskSettled, Detail, RunOutcome, TaskList, ToolCall, ToolFinished, ToolKind, ToolOutcome};
 
 use crate::overlay::CardStatus;
 
@@ -24,6 +24,7 @@ pub enum Body {
     /// One call, or a run of reads and searches.
     Tools(Vec<Arc<ToolRow>>),
     Plan(PlanCard),
+    Ask(AskCard),
     /// A task list that did not come from a plan.
     Tasks(Arc<TaskList>),
     /// A run that ended before it was finished.
@@ -61,7 +62,7 @@ pub struct ReplyRow {
     pub can_become_plan: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolRow {
     pub call: ToolCall,
     /// `None` while it runs.
@@ -69,6 +70,17 @@ pub struct ToolRow {
     /// The event that `detail` is stored with.
     pub sequence: u64,
     pub detail: Option<Detail>,
+    /// The transcript of an `Agent` call's subagent, as far as it is loaded.
+    pub subagent: Vec<Row>,
+}
+
+/// An approval or a question.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AskCard {
+    pub ask: Arc<Ask>,
+    pub status: CardStatus,
+    /// Once its event has come.
+    pub settled: Option<Arc<AskSettled>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +93,13 @@ pub struct PlanCard {
 }
 
 impl ToolRow {
+    /// Whether an approval's or a question's card already says all that this row would.
+    pub(crate) fn is_told_by_card(&self) -> bool {
+        let outcome = self.finished.as_ref().map(ToolFinished::outcome);
+        outcome == Some(ToolOutcome::Denied)
+            || (self.call.kind() == ToolKind::Question && outcome != Some(ToolOutcome::Failed))
+    }
+
     /// Whether it may fold into a count with its neighbours.
     pub(crate) fn only_looks(&self) -> bool {
         let has_failed = self.finished.as_ref().is_some_and(|finished| finished.outcome() != ToolOutcome::Succeeded);
@@ -104,6 +123,20 @@ impl From<PlanCard> for Row {
     fn from(card: PlanCard) -> Self {
         Self { key: list_key(&card.id), body: Body::Plan(card) }
     }
+}
+
+impl From<AskCard> for Row {
+    fn from(card: AskCard) -> Self {
+        Self { key: ask_key(card.ask.id()), body: Body::Ask(card) }
+    }
+}
+
+pub(crate) fn ask_key(id: &str) -> Arc<str> {
+    format!("ask {id}").into()
+}
+
+pub(crate) fn tool_key(key: &str) -> Arc<str> {
+    format!("tool {key}").into()
 }
 
 pub(crate) fn reply_key(step: u64) -> Arc<str> {

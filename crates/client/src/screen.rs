@@ -5,12 +5,15 @@ use std::sync::Arc;
 use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
-use protocol::{Event, InboxItem, Job, Pause, Placement, Plan, Refusal, SessionState, SessionStatus, TaskList};
+use protocol::{
+    Ask, Event, InboxItem, Job, Pause, Permissions, Placement, Plan, PlanStatus, Refusal, SessionState, SessionStatus,
+    TaskList,
+};
 
 use crate::client::Client;
 use crate::outbox::{Entry, Stage};
 use crate::overlay::{CardStatus, card_status};
-use crate::row::{Body, Delivery, Message, PlanCard, ReplyRow, Row};
+use crate::row::{AskCard, Body, Delivery, Message, PlanCard, ReplyRow, Row};
 use crate::transcript::{card, message};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +33,7 @@ pub struct Screen {
     pub status: SessionStatus,
     pub run: u64,
     pub plan_mode: bool,
+    pub permissions: Permissions,
     /// Ends with the streaming reply and pending steers.
     pub rows: Vec<Row>,
     pub has_older: bool,
@@ -38,6 +42,10 @@ pub struct Screen {
     pub open_plan: Option<PlanCard>,
     /// The plan that a message typed now would answer.
     pub answerable_plan: Option<Arc<str>>,
+    /// The approvals and questions whose cards have buttons. They are among `rows` too.
+    pub open_asks: Vec<AskCard>,
+    /// The question that a message typed now would answer.
+    pub answerable_question: Option<Arc<str>>,
     pub tasks: Option<Arc<TaskList>>,
     pub pause: Option<Pause>,
     pub jobs: Vec<Job>,
@@ -62,6 +70,11 @@ impl Client {
         };
         screen.answerable_plan =
             screen.open_plan.as_ref().filter(|card| card.status == CardStatus::Pending).map(|card| card.id.clone());
+        let asks: Vec<AskCard> = state.asks.iter().map(|ask| self.ask_card(ask)).collect();
+        screen.open_asks = asks.iter().filter(|card| card.status.is_open()).cloned().collect();
+        let question = asks.iter().find(|card| card.ask.question().is_some() && card.status == CardStatus::Pending);
+        screen.answerable_question = question.map(|card| card.ask.id().into());
+        screen.rows.extend(asks.into_iter().map(Row::from));
         if let Some(partial) = self.partial() {
             screen.retry_cause.clone_from(&partial.retry_cause);
             screen.rows.extend(
@@ -80,30 +93,27 @@ impl Client {
             let waiting = message(item, entry.map_or(Delivery::OnHost, delivery));
             if waiting.is_steer { screen.rows.push(waiting.into()) } else { screen.queue.push(waiting) }
         }
-        screen.status = state.status();
+        (screen.status, screen.permissions) = (state.status(), state.permissions());
         let SessionState { title, workspace, demo, run, plan_mode, tasks, pause, jobs, .. } = state;
         Screen { title, workspace, demo, run, plan_mode, tasks: tasks.map(Arc::new), pause, jobs, ..screen }
     }
 
-    /// The transcript, with runs of reads folded and the overlay merged into the open plan's card.
+    /// The transcript, with the overlay merged into the open plan's card. Approvals and questions that wait are left
+    /// out: they go last, whatever has happened since they were asked.
     fn settled_rows(&self, state: &SessionState) -> Vec<Row> {
         let mut open_card = state.plan.as_ref().filter(|plan| !plan.status().is_settled()).map(|plan| self.card(plan));
-        let mut rows: Vec<Row> = Vec::new();
-        for mut row in self.view.iter().flat_map(|view| view.transcript.rows()).cloned() {
-            match (&mut row.body, rows.last_mut().map(|last| &mut last.body)) {
-                (Body::Tools(next), Some(Body::Tools(fold))) if next[0].only_looks() && fold[0].only_looks() => {
-                    fold.append(next);
-                    continue;
-                }
-                (Body::Reply(reply), _) => reply.can_become_plan = reply.step == state.offered_step,
-                (Body::Plan(card), _) => {
+        let mut rows = self.view.as_ref().map(|view| view.transcript.folded_rows()).unwrap_or_default();
+        rows.retain(|row| !matches!(&row.body, Body::Ask(card) if card.settled.is_none()));
+        for row in &mut rows {
+            match &mut row.body {
+                Body::Reply(reply) => reply.can_become_plan = reply.step == state.offered_step,
+                Body::Plan(card) => {
                     if let Some(open) = open_card.take_if(|open| open.id == card.id) {
                         *card = open;
                     }
                 }
                 _ => {}
             }
-            rows.push(row);
         }
         // It is older than the loaded pages, and can still be decided.
         if let Some(card) = open_card {
@@ -115,6 +125,12 @@ impl Client {
     fn card(&self, plan: &Plan) -> PlanCard {
         let outbox = self.outbox.of(&self.session_id).map(|entry| &entry.command);
         PlanCard { status: card_status(plan.status(), self.overlay.settlement(plan.id(), outbox)), ..card(plan) }
+    }
+
+    fn ask_card(&self, ask: &Ask) -> AskCard {
+        let outbox = self.outbox.of(&self.session_id).map(|entry| &entry.command);
+        let status = card_status(PlanStatus::Pending, self.overlay.settlement(ask.id(), outbox));
+        AskCard { ask: Arc::new(ask.clone()), status, settled: None }
     }
 
     /// A command's events can come before its receipt.
@@ -135,6 +151,7 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
     let kind = match &entry.command.action {
         Some(Action::Create(create)) if state.sequence == 0 => {
             (state.workspace, state.demo, state.plan_mode) = (create.workspace.clone(), create.demo, create.plan_mode);
+            state.permissions = create.permissions;
             return screen.loading = Loading::Done;
         }
         Some(Action::Send(sent)) => {
@@ -158,6 +175,8 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
             return screen.rows.push(PlanCard { id, status, ..card(&Plan::default()) }.into());
         }
         Some(Action::DecidePlan(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
+        Some(Action::DecideAsk(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
+        Some(Action::SetPermissions(set)) => Kind::PermissionsSet(*set),
         Some(Action::Stop(stop)) => return screen.is_stopping |= stop.run == state.run,
         Some(Action::SetPlanMode(mode)) => {
             screen.answerable_plan.take_if(|_| !mode.enabled);

@@ -1,16 +1,18 @@
 //! The transcript as a projection of consecutive events, which need not start at the first.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use protocol::event::Kind;
 use protocol::{
-    Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, RunOutcome, TaskList, ToolFinished, ToolKind,
-    ToolOutcome,
+    AskSettled, Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, RunOutcome, TaskList, ToolCall,
+    ToolFinished, ToolKind, ToolOutcome,
 };
 
-use crate::overlay::card_status;
-use crate::row::{Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, list_key, reply_key};
+use crate::overlay::{CardStatus, card_status};
+use crate::row::{
+    AskCard, Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, ask_key, list_key, reply_key, tool_key,
+};
 
 /// Each tool call has its own row here, and plan cards show only their markers.
 #[derive(Default)]
@@ -18,6 +20,8 @@ pub struct Transcript {
     rows: Vec<Row>,
     /// The messages that the host is known to have.
     arrived: HashSet<String>,
+    /// By the key of their `Agent` call.
+    subagents: HashMap<String, Transcript>,
 }
 
 impl Transcript {
@@ -35,7 +39,34 @@ impl Transcript {
         self.arrived.contains(command_id)
     }
 
+    /// The rows as they are drawn: runs of reads are folded, and nothing is said twice.
+    pub(crate) fn folded_rows(&self) -> Vec<Row> {
+        let mut rows: Vec<Row> = Vec::new();
+        for row in &self.rows {
+            match (&row.body, rows.last_mut().map(|last| &mut last.body)) {
+                (Body::Tools(next), _) if next[0].is_told_by_card() => {}
+                (Body::Tools(next), Some(Body::Tools(fold))) if next[0].only_looks() && fold[0].only_looks() => {
+                    fold.extend_from_slice(next);
+                }
+                _ => rows.push(row.clone()),
+            }
+        }
+        rows
+    }
+
+    /// Shows an event's detail, which has just been loaded.
+    pub(crate) fn attach(&mut self, event: &Event) {
+        let kind = event.of_subagent().map_or(event.kind.clone(), |(_, event)| event.kind);
+        if let Some(Kind::ToolFinished(_)) = kind {
+            self.apply(event);
+        }
+    }
+
     pub(crate) fn apply(&mut self, event: &Event) {
+        if let Some((key, event)) = event.of_subagent() {
+            self.subagents.entry(key.to_owned()).or_default().apply(&event);
+            return self.show_subagent(key);
+        }
         let mut note = |body: Body| self.rows.push(Row { key: format!("event {}", event.sequence).into(), body });
         match &event.kind {
             None => note(Body::Unknown),
@@ -57,7 +88,7 @@ impl Transcript {
                 );
             }
             Some(Kind::ToolStarted(call)) => {
-                self.put_tool(ToolRow { call: call.clone(), finished: None, sequence: 0, detail: None });
+                self.put_tool(ToolRow { call: call.clone(), ..ToolRow::default() });
             }
             Some(Kind::ToolFinished(finished)) => self.finish_tool(finished, event),
             Some(Kind::PlanProposed(plan)) => {
@@ -69,12 +100,23 @@ impl Transcript {
                 self.rows.push(card(plan).into());
             }
             Some(Kind::PlanMarked(marked)) => self.mark_plan(marked),
+            Some(Kind::Asked(ask)) => {
+                // A call that stopped to ask is not running. Its row comes back when it does.
+                self.rows.retain(|row| row.key != tool_key(ask.key()));
+                if let Some(subagent) = self.subagents.get_mut(&ask.subagent_key) {
+                    subagent.rows.retain(|row| row.key != tool_key(ask.key()));
+                    self.show_subagent(&ask.subagent_key);
+                }
+                self.rows
+                    .push(AskCard { ask: Arc::new(ask.clone()), status: CardStatus::Pending, settled: None }.into());
+            }
+            Some(Kind::AskSettled(settled)) => self.settle(settled),
             Some(Kind::TasksSet(tasks)) => self.set_tasks(tasks),
             Some(_) => {}
         }
     }
 
-    pub(crate) fn finish_tool(&mut self, finished: &ToolFinished, event: &Event) {
+    fn finish_tool(&mut self, finished: &ToolFinished, event: &Event) {
         let call = finished.call.clone().unwrap_or_default();
         // The card and the checklist already show what these did.
         if matches!(call.kind(), ToolKind::Plan | ToolKind::Task) && finished.outcome() == ToolOutcome::Succeeded {
@@ -85,11 +127,37 @@ impl Transcript {
             finished: Some(finished.clone()),
             sequence: event.sequence,
             detail: event.detail.clone(),
+            subagent: Vec::new(),
         });
     }
 
-    fn put_tool(&mut self, tool: ToolRow) {
-        let row = Row { key: format!("tool {}", tool.call.key).into(), body: Body::Tools(vec![Arc::new(tool)]) };
+    fn show_subagent(&mut self, key: &str) {
+        let shown = match self.find(&tool_key(key)) {
+            Some(Body::Tools(tools)) => ToolRow::clone(&tools[0]),
+            // Its start is on a page that is not loaded.
+            _ => {
+                let call = ToolCall { key: key.to_owned(), kind: ToolKind::Agent.into(), ..ToolCall::default() };
+                ToolRow { call, ..ToolRow::default() }
+            }
+        };
+        self.put_tool(shown);
+    }
+
+    fn settle(&mut self, settled: &AskSettled) {
+        self.arrived.insert(settled.command_id.clone());
+        if let Some(Body::Ask(card)) = self.find(&ask_key(settled.id())) {
+            card.status = card_status(settled.marker.clone().unwrap_or_default().status(), None);
+            card.settled = Some(Arc::new(settled.clone()));
+        }
+        if !settled.input.is_empty() {
+            let (id, text) = (settled.command_id.as_str().into(), settled.input.as_str().into());
+            self.rows.push(Message { id, text, is_steer: false, delivery: Delivery::WithModel }.into());
+        }
+    }
+
+    fn put_tool(&mut self, mut tool: ToolRow) {
+        tool.subagent = self.subagents.get(&tool.call.key).map(Self::folded_rows).unwrap_or_default();
+        let row = Row { key: tool_key(&tool.call.key), body: Body::Tools(vec![Arc::new(tool)]) };
         match self.find(&row.key) {
             Some(body) => *body = row.body,
             None => self.rows.push(row),

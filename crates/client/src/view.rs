@@ -1,6 +1,5 @@
 //! This client's copy of one session: its state, the events that are loaded, and the reply that is streaming.
 
-use protocol::event::Kind;
 use protocol::{Cursor, Delta, Detail, Event, SessionState, Snapshot};
 
 use crate::transcript::Transcript;
@@ -76,8 +75,6 @@ impl View {
     pub fn attach(&mut self, sequence: u64, detail: Option<Detail>) {
         let Some(event) = self.events.iter_mut().rfind(|event| event.sequence == sequence) else { return };
         event.detail = detail.or_else(|| Some(Detail::default()));
-        if let Some(Kind::ToolFinished(finished)) = &event.kind {
-            self.transcript.finish_tool(finished, event);
-        }
+        self.transcript.attach(event);
     }
 }

@@ -4,8 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use models::{Progress, Request};
-use protocol::{Reply, SessionId, ToolDefinition};
-use session::{CallLabel, History, Input, Surroundings, is_offered, own_tools, system_prompt};
+use protocol::{Call, Permissions, Reply, SessionId, ToolDefinition};
+use session::{
+    CallLabel, History, Input, ModelStep, Role, Surroundings, is_offered, own_subject, own_tools, system_prompt,
+};
 use tokio::sync::Mutex;
 use tools::Workspace;
 
@@ -13,13 +15,12 @@ use crate::demo;
 use crate::host::Host;
 use crate::store::Details;
 
-pub(crate) struct Step {
+pub(crate) struct Assignment {
     pub session_id: SessionId,
-    pub workspace: String,
     pub demo: bool,
-    pub run: u64,
-    pub step: u64,
-    pub planning: bool,
+    pub permissions: Permissions,
+    pub is_worktree: bool,
+    pub step: ModelStep,
 }
 
 /// A session that is only looked at never loads its history.
@@ -37,52 +38,48 @@ struct Memory {
 }
 
 impl Agent {
-    pub async fn take_step(self, host: Arc<Host>, step: Step, report: impl FnMut(Progress)) -> Input {
-        let known: Vec<ToolDefinition> = [tools::definitions(), own_tools()].concat();
-        match self.ask(&host, &step, &known, report).await {
-            Ok(reply) => {
-                let labels = reply.calls().map(|call| CallLabel {
-                    kind: known
-                        .iter()
-                        .find(|tool| tool.name == call.name)
-                        .map(ToolDefinition::kind)
-                        .unwrap_or_default(),
-                    subject: tools::subject(call).unwrap_or_default(),
-                });
-                Input::Replied { step: step.step, labels: labels.collect(), reply }
-            }
-            Err(error) => Input::ModelFailed { step: step.step, partial: String::new(), error },
+    pub async fn take_step(self, host: Arc<Host>, assignment: Assignment, report: impl FnMut(Progress)) -> Input {
+        let (known, step) = ([tools::definitions(), own_tools()].concat(), assignment.step.step);
+        let label = |call: &Call| {
+            let kind = known.iter().find(|tool| tool.name == call.name).map(ToolDefinition::kind).unwrap_or_default();
+            CallLabel { kind, subject: tools::subject(call).or_else(|| own_subject(kind, call)).unwrap_or_default() }
+        };
+        match self.ask(&host, assignment, &known, report).await {
+            Ok(reply) => Input::Replied { step, labels: reply.calls().map(label).collect(), reply },
+            Err(error) => Input::ModelFailed { step, partial: String::new(), error },
         }
     }
 
     async fn ask(
         &self,
         host: &Host,
-        step: &Step,
+        Assignment { session_id, demo, permissions, is_worktree, step }: Assignment,
         known: &[ToolDefinition],
         report: impl FnMut(Progress),
     ) -> Result<Reply, String> {
+        let (sandbox, is_subagent) = (&host.outfit.sandbox, step.subagent.is_some());
+        let role = Role { planning: step.planning, is_subagent, sandbox: sandbox.info().kind() };
         let mut memory = self.0.lock().await;
-        let events = host.store.events(&step.session_id, memory.next_event..step.step, Details::With).await;
+        if memory.next_event == 0 && is_subagent {
+            (memory.history, memory.next_event) = (History::of(step.subagent), step.run);
+        }
+        let events = host.store.events(&session_id, memory.next_event..step.step, Details::With).await;
         events
             .map_err(|error| format!("The session's history cannot be read: {error}."))?
             .iter()
             .for_each(|event| memory.history.apply(event));
         memory.next_event = step.step;
         if memory.run != step.run {
-            let instructions = Workspace::open(Path::new(&step.workspace))?.instructions();
-            let surroundings = Surroundings {
-                workspace: step.workspace.clone(),
-                system: std::env::consts::OS.to_owned(),
-                instructions,
-            };
-            (memory.run, memory.system) = (step.run, system_prompt(step.planning, &surroundings));
+            let instructions = Workspace::open(Path::new(&step.folder), sandbox)?.instructions();
+            let system = std::env::consts::OS.to_owned();
+            let surroundings = Surroundings { workspace: step.folder, system, permissions, is_worktree, instructions };
+            (memory.run, memory.system) = (step.run, system_prompt(role, &surroundings));
         }
-        let tools = known.iter().filter(|tool| is_offered(tool.kind(), step.planning)).cloned().collect();
+        let tools = known.iter().filter(|tool| is_offered(tool.kind(), role)).cloned().collect();
         let request = Request { system: memory.system.clone(), tools, history: memory.history.entries().to_vec() };
         drop(memory);
 
-        if step.demo {
+        if demo {
             return Ok(demo::reply(&request.history, step.planning, report).await);
         }
         let model = host.model.borrow().clone();

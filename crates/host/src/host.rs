@@ -6,14 +6,16 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use channel::{PrivateKey, random_id};
 use models::{Model, PRESETS};
-use protocol::{CreateSession, HostInfo, ModelSettings, Provider, Reason, Refusal, SessionSummary};
+use protocol::{CreateSession, Grant, HostInfo, ModelSettings, Permissions, Provider, Reason, Refusal, SessionSummary};
 use tokio::sync::{broadcast, watch};
 
 use crate::demo;
 use crate::devices::Links;
+use crate::outfit::{Confinement, Outfit};
 use crate::sessions::Mailboxes;
 use crate::store::Store;
 
+const DATABASE: &str = "countersign.db";
 /// A connection that falls this far behind gets the whole session list again.
 const SUMMARY_BACKLOG: usize = 256;
 
@@ -30,8 +32,9 @@ pub struct Options {
     pub fallback_model: Option<ModelSettings>,
     /// One is made up and kept, if absent.
     pub api_token: Option<String>,
-    /// Variables that commands must not inherit.
-    pub secret_variables: Vec<&'static str>,
+    /// Of a new session, unless it says otherwise.
+    pub permissions: Permissions,
+    pub confinement: Confinement,
 }
 
 pub struct Host {
@@ -43,7 +46,7 @@ pub struct Host {
     pub(crate) model: watch::Sender<Option<Model>>,
     pub(crate) info: watch::Sender<HostInfo>,
     pub(crate) summaries: broadcast::Sender<SessionSummary>,
-    pub(crate) secret_variables: Vec<&'static str>,
+    pub(crate) outfit: Outfit,
     api_token: String,
     default_workspace: String,
 }
@@ -51,7 +54,7 @@ pub struct Host {
 impl Host {
     /// Work that the last process left unfinished is paused before this returns.
     pub async fn open(options: Options) -> anyhow::Result<Arc<Self>> {
-        let path = options.data_dir.join("countersign.db");
+        let path = options.data_dir.join(DATABASE);
         let unusable = || format!("The database {} cannot be used", path.display());
         let store = Store::open(&path).with_context(unusable)?;
         let key = store.setting_or("host_key", PrivateKey::generate().0.to_vec()).await.with_context(unusable)?;
@@ -61,7 +64,11 @@ impl Host {
         let (epoch, stored_token) = (random_text("epoch").await?, random_text("api_token").await?);
         let settings = options.chosen_model.or(store.model().await?).or(options.fallback_model);
         let model = settings.map(Model::new).transpose().map_err(anyhow::Error::msg)?;
+        let outfit = Outfit::new(&options.data_dir, options.confinement).await.with_context(unusable)?;
         let info = HostInfo {
+            sandbox: Some(outfit.sandbox.info()),
+            permissions: options.permissions.or_usual().into(),
+            grants: store.grants().await?,
             name: gethostname::gethostname().to_string_lossy().into_owned(),
             model: model.as_ref().map(|model| model.name().to_owned()).unwrap_or_default(),
             demo: options.demo,
@@ -77,7 +84,7 @@ impl Host {
             model: watch::Sender::new(model),
             info: watch::Sender::new(info),
             summaries: broadcast::Sender::new(SUMMARY_BACKLOG),
-            secret_variables: options.secret_variables,
+            outfit,
             api_token: options.api_token.unwrap_or(stored_token),
             default_workspace: folder(&options.workspace)?,
         });
@@ -95,9 +102,14 @@ impl Host {
         &self.api_token
     }
 
-    /// Empty if no model is connected.
-    pub fn model_name(&self) -> String {
-        self.info.borrow().model.clone()
+    pub fn info(&self) -> HostInfo {
+        self.info.borrow().clone()
+    }
+
+    /// What is always allowed in a workspace.
+    pub(crate) fn grants(&self, workspace: &str) -> Vec<Grant> {
+        let info = self.info.borrow();
+        info.grants.iter().find(|held| held.workspace == workspace).map(|held| held.grants.clone()).unwrap_or_default()
     }
 
     /// Puts a folder first among those that the app offers, and gives its full path.
@@ -112,6 +124,9 @@ impl Host {
     /// Settles where a new session works. A device can choose only among the folders that were opened on this machine.
     pub(crate) fn place(&self, create: &mut CreateSession) -> Result<(), Refusal> {
         create.demo |= self.info.borrow().demo;
+        if create.permissions() == Permissions::Unspecified {
+            create.permissions = self.info.borrow().permissions;
+        }
         if create.demo {
             create.workspace = demo::create_sample()?;
         } else if create.workspace.is_empty() {
@@ -139,6 +154,12 @@ impl Host {
     pub(crate) fn report_storage(&self, error: String) {
         self.info.send_if_modified(|info| std::mem::replace(&mut info.storage_error, error) != info.storage_error);
     }
+}
+
+/// The model that was connected in the app. It needs no host, and an error says what is wrong with the database.
+pub async fn stored_model(data_dir: &Path) -> anyhow::Result<Option<ModelSettings>> {
+    let path = data_dir.join(DATABASE);
+    Ok(if path.exists() { Store::open_read_only(&path)?.model().await? } else { None })
 }
 
 fn providers() -> Vec<Provider> {

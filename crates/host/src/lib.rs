@@ -10,11 +10,13 @@ mod connection;
 mod demo;
 mod devices;
 mod host;
+mod outfit;
 mod sessions;
 mod store;
 
 pub use api::router as api_router;
-pub use host::{Host, Options};
+pub use host::{Host, Options, stored_model};
+pub use outfit::Confinement;
 
 /// Milliseconds since the Unix epoch.
 fn now() -> i64 {

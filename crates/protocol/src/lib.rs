@@ -3,6 +3,8 @@
 //! The schema grows: later versions add fields and variants. Build messages with `..Default::default()`, and give
 //! every `match` on an enum a wildcard arm.
 
+mod approval;
+mod delegated;
 mod ids;
 pub mod limits;
 mod refusal;

@@ -24,7 +24,12 @@ impl Reason {
             Self::Unspecified | Self::Invalid | Self::EmptyMessage | Self::Version => "invalid",
             Self::Unauthorized | Self::UnknownDevice | Self::BadLink => "unauthorized",
             Self::TooLarge | Self::QueueFull => "too_large",
-            Self::NoSuchSession | Self::NoSuchPlan | Self::ItemGone | Self::RunEnded | Self::NotFound => "not_found",
+            Self::NoSuchSession
+            | Self::NoSuchPlan
+            | Self::NoSuchAsk
+            | Self::ItemGone
+            | Self::RunEnded
+            | Self::NotFound => "not_found",
             Self::AlreadySettled => "already_settled",
             Self::Busy => "busy",
             Self::Storage => "storage",

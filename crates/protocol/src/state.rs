@@ -3,7 +3,8 @@
 
 use crate::event::Kind;
 use crate::{
-    Decision, Event, InboxItem, Placement, Plan, PlanStatus, SessionState, SessionStatus, TaskList, TaskStatus,
+    Ask, Decision, Event, InboxItem, Need, Placement, Plan, PlanStatus, SessionState, SessionStatus, TaskList,
+    TaskStatus,
 };
 
 impl SessionState {
@@ -14,7 +15,7 @@ impl SessionState {
             Kind::Created(created) => {
                 self.session_id.clone_from(&created.session_id);
                 self.workspace.clone_from(&created.workspace);
-                self.demo = created.demo;
+                (self.demo, self.permissions) = (created.demo, created.permissions);
             }
             Kind::Titled(titled) => self.title.clone_from(&titled.title),
             Kind::PlanModeSet(mode) => {
@@ -72,12 +73,18 @@ impl SessionState {
             }
             Kind::JobStarted(job) => self.jobs.push(job.clone()),
             Kind::JobEnded(ended) => self.jobs.retain(|job| job.id != ended.job_id),
-            Kind::ToolStarted(_) | Kind::ToolFinished(_) | Kind::Noticed(_) => {}
+            Kind::Asked(ask) => self.asks.push(ask.clone()),
+            Kind::AskSettled(settled) => self.asks.retain(|ask| ask.id() != settled.id()),
+            Kind::PermissionsSet(set) => self.permissions = set.permissions,
+            Kind::ToolStarted(_) | Kind::ToolFinished(_) | Kind::Noticed(_) | Kind::Revoked(_) | Kind::Delegated(_) => {
+            }
         }
     }
 
     pub fn status(&self) -> SessionStatus {
-        if self.run != 0 {
+        if !self.asks.is_empty() {
+            SessionStatus::Waiting
+        } else if self.run != 0 {
             SessionStatus::Running
         } else if self.pending_plan().is_some() {
             SessionStatus::Waiting
@@ -86,6 +93,19 @@ impl SessionState {
         } else {
             SessionStatus::Idle
         }
+    }
+
+    /// Meaningful only while the status is waiting.
+    pub fn need(&self) -> Need {
+        match self.asks.first().map(Ask::question) {
+            Some(Some(_)) => Need::Question,
+            Some(None) => Need::Approval,
+            None => Need::Plan,
+        }
+    }
+
+    pub fn pending_question(&self) -> Option<&Ask> {
+        self.asks.iter().find(|ask| ask.question().is_some())
     }
 
     pub fn pending_plan(&self) -> Option<&Plan> {

@@ -20,6 +20,7 @@ impl Command {
         match &self.action {
             Some(Action::Send(message)) => &message.text,
             Some(Action::DecidePlan(decision)) => &decision.input,
+            Some(Action::DecideAsk(decision)) => &decision.input,
             Some(Action::Edit(edit)) => &edit.text,
             _ => "",
         }

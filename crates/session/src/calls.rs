@@ -1,33 +1,26 @@
-//! Tool calls: which are offered, which may run, and the result that each must get.
+//! Tool calls: the order in which they run, and the result that each must get.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use protocol::event::Kind;
-use protocol::{Detail, Job, Reply, RunOutcome, ToolCall, ToolDefinition, ToolFinished, ToolKind, ToolOutcome};
+use protocol::{Call, Detail, Job, Reply, RunOutcome, ToolCall, ToolDefinition, ToolFinished, ToolKind, ToolOutcome};
 
 use crate::change::Change;
 use crate::input::{CallLabel, ToolReport};
-use crate::state::OpenCall;
-use crate::{plan, tasks};
-
-const PLAN_MODE_REFUSAL: &str = "Refused: plan mode is on, so nothing may be changed or run. Use Read, Glob and Grep \
-    to research, and put this action in a plan for the user to approve.";
+use crate::permission::Clearance;
+use crate::state::{OpenCall, Stage, State};
+use crate::{plan, question, subagent, tasks};
 
 /// The tools that change only the session. The rules carry them out themselves.
 pub fn own_tools() -> Vec<ToolDefinition> {
-    let mut tools = vec![plan::tool()];
+    let mut tools = vec![question::tool(), subagent::tool(), plan::tool()];
     tools.extend(tasks::tools());
     tools
 }
 
-/// Whether a run is offered tools of this kind.
-pub fn is_offered(kind: ToolKind, planning: bool) -> bool {
-    if planning { is_harmless(kind) } else { kind != ToolKind::Plan }
-}
-
-/// Lists what plan mode allows, so that a kind added later is refused until someone decides otherwise.
-fn is_harmless(kind: ToolKind) -> bool {
-    matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Plan)
+/// What the row of a call to one of those shows.
+pub fn own_subject(kind: ToolKind, call: &Call) -> Option<String> {
+    subagent::subject(call).filter(|_| kind == ToolKind::Agent)
 }
 
 /// Gives each of a reply's calls a key of our own.
@@ -38,43 +31,66 @@ pub(crate) fn identify(step: u64, reply: &Reply, labels: Vec<CallLabel>) -> Vec<
         let mut hasher = DefaultHasher::new();
         (&call.name, &call.arguments).hash(&mut hasher);
         let (key, name) = (format!("{step}.{index}"), protocol::shorten(&call.name, 128));
-        ToolCall { key, name, kind: kind.into(), subject, fingerprint: hasher.finish() }
+        ToolCall { key, name, kind: kind.into(), subject, fingerprint: hasher.finish(), ..ToolCall::default() }
     });
     identified.collect()
 }
 
 impl Change {
-    /// Starts the next call, or answers it on the spot. `ExitPlanMode` goes last, since it ends the run.
-    pub(crate) fn dispatch_call(&mut self) {
-        let calls = &self.state().calls;
-        let next = calls.iter().find(|open| open.call.kind() != ToolKind::Plan).or(calls.first());
-        let Some(OpenCall { call, request, .. }) = next.cloned() else { return };
-        // The run's mode is fixed, but turning plan mode on closes the gate at once.
-        let is_gated = self.state().planning || self.shared().plan_mode;
-        let result = match call.kind() {
+    /// Starts the next call, asks about it, or answers it on the spot. False if it has to wait.
+    pub(crate) fn dispatch_call(&mut self) -> bool {
+        let Some(open) = next_call(self.state()).cloned() else { return false };
+        let OpenCall { call, request, .. } = &open;
+        let outcome = match call.kind() {
             ToolKind::Unknown => Err(format!("There is no tool named {}. Use only the tools on offer.", call.name)),
-            kind if is_gated && !is_harmless(kind) => {
-                return self.answer(call, ToolOutcome::Refused, PLAN_MODE_REFUSAL);
+            kind if self.is_barred(kind) => {
+                self.refuse_in_plan_mode(call.clone());
+                Ok(())
             }
             _ if request.malformed => {
                 Err("The arguments were cut off or are not a JSON object, so nothing ran. Call it again.".to_owned())
             }
-            ToolKind::Plan => match self.submit_plan(&call, &request) {
-                Ok(()) => return,
-                Err(error) => Err(error),
-            },
-            ToolKind::Task => self.change_tasks(&request),
-            _ => return self.emit(Kind::ToolStarted(call)),
+            kind if self.subagent().is_some() && !subagent::may_use(kind) => {
+                Err(format!("A subagent cannot use {}. Say in your report what is needed.", call.name))
+            }
+            ToolKind::Plan => self.submit_plan(call, request),
+            ToolKind::Task => {
+                self.change_tasks(request).map(|text| self.answer(call.clone(), ToolOutcome::Succeeded, text))
+            }
+            ToolKind::Question => self.put_question(call, request),
+            ToolKind::Agent => self.delegate(&open),
+            _ => self.clear(&open).map(|clearance| self.proceed(&open, clearance)),
         };
-        match result {
-            Ok(output) => self.answer(call, ToolOutcome::Succeeded, output),
-            Err(error) => self.answer(call, ToolOutcome::Failed, error),
+        if let Err(error) = outcome {
+            self.answer(open.call, ToolOutcome::Failed, error);
+        }
+        true
+    }
+
+    pub(crate) fn proceed(&mut self, open: &OpenCall, clearance: Clearance) {
+        match clearance {
+            Clearance::Run(access) => {
+                self.emit(Kind::ToolStarted(ToolCall { access: access.into(), ..open.call.clone() }))
+            }
+            Clearance::Ask(approval) => self.seek_approval(open.call.clone(), approval),
+            Clearance::NotWhilePlanning => self.refuse_in_plan_mode(open.call.clone()),
         }
     }
 
-    pub(crate) fn take_report(&mut self, key: &str, report: ToolReport) {
-        let running = self.state().calls.iter().find(|open| open.started && open.call.key == key);
-        let Some(call) = running.map(|open| open.call.clone()) else { return };
+    /// Applies a rule to the call with this key, if the host is still working on it.
+    pub(crate) fn with_started(&mut self, key: &str, rule: impl FnOnce(&mut Self, ToolCall)) {
+        let started = |agent: &State| agent.open_call(key).filter(|open| agent.is_in_hand(open)).cloned();
+        self.acting_for_owner(
+            |agent| started(agent).is_some(),
+            |change| {
+                if let Some(open) = started(change.state()) {
+                    rule(change, open.call);
+                }
+            },
+        );
+    }
+
+    pub(crate) fn take_report(&mut self, call: ToolCall, report: ToolReport) {
         if report.summary.outcome() == ToolOutcome::Backgrounded {
             self.emit(Kind::JobStarted(Job {
                 id: call.key.clone(),
@@ -85,17 +101,22 @@ impl Change {
         self.emit_with(Kind::ToolFinished(ToolFinished { call: Some(call), ..report.summary }), Some(report.detail));
     }
 
-    pub(crate) fn cancel_calls(&mut self, cause: RunOutcome) {
-        for open in self.state().calls.clone() {
-            let (outcome, output) = match (open.started, cause) {
-                (false, _) => (ToolOutcome::Cancelled, "Not run: the turn ended first."),
-                (true, RunOutcome::Interrupted) => (
+    pub(crate) fn cancel_calls(&mut self, cause: RunOutcome, is_cancelled: impl Fn(&State, &OpenCall) -> bool) {
+        let calls = self.state().calls.iter().filter(|open| is_cancelled(self.state(), open));
+        for open in calls.cloned().collect::<Vec<OpenCall>>() {
+            let (outcome, output) = match (open.stage, cause) {
+                (Stage::Due | Stage::Asking, _) => (ToolOutcome::Cancelled, "Not run: the turn ended first."),
+                (Stage::Started, RunOutcome::Interrupted) => (
                     ToolOutcome::Unknown,
                     "Outcome unknown: the host stopped while this ran. Check what it did before you repeat it.",
                 ),
-                (true, _) => (ToolOutcome::Cancelled, "The user pressed Stop while this ran. It may be partly done."),
+                (Stage::Started, _) => {
+                    (ToolOutcome::Cancelled, "The user pressed Stop while this ran. It may be partly done.")
+                }
             };
-            self.answer(open.call, outcome, output);
+            self.withdraw_ask(&open.call.key);
+            let left_behind = self.cut_off_subagent(&open.call.key, cause);
+            self.answer(open.call, outcome, format!("{output}{left_behind}"));
         }
     }
 
@@ -103,4 +124,13 @@ impl Change {
         let finished = ToolFinished { call: Some(call), outcome: outcome.into(), ..ToolFinished::default() };
         self.emit_with(Kind::ToolFinished(finished), Some(Detail { output: output.into(), ..Detail::default() }));
     }
+}
+
+/// Calls run one at a time and in order, but for subagents, which run side by side. `ExitPlanMode` goes last, since it
+/// ends the run.
+fn next_call(agent: &State) -> Option<&OpenCall> {
+    let (due, begun): (Vec<&OpenCall>, Vec<&OpenCall>) = agent.calls.iter().partition(|open| open.stage == Stage::Due);
+    let next = *due.iter().find(|open| open.call.kind() != ToolKind::Plan).or(due.first())?;
+    let are_all_agents = begun.iter().chain([&next]).all(|open| open.call.kind() == ToolKind::Agent);
+    (begun.is_empty() || (are_all_agents && begun.len() < subagent::AT_ONCE)).then_some(next)
 }

@@ -1,33 +1,69 @@
 //! The events of one decision in the making. Each is applied to a copy of the state as it is emitted, so the next
 //! rule sees its effect, and a refusal simply drops the lot.
+//!
+//! A subagent follows the same rules as the session's own agent: they only have to be pointed at it.
 
 use protocol::event::Kind;
-use protocol::{Detail, Event, Noticed, SessionState};
+use protocol::{Delegated, Detail, Event, Noticed, SessionState};
 
+use crate::input::Facts;
 use crate::state::State;
 
 pub(crate) struct Change {
-    state: State,
-    now: i64,
+    pub facts: Facts,
+    session: State,
+    /// The key of the subagent that the rules are pointed at.
+    subagent: Option<String>,
     events: Vec<Event>,
 }
 
 impl Change {
-    pub fn new(state: &State, now: i64) -> Self {
-        Self { state: state.clone(), now, events: Vec::new() }
+    pub fn new(state: &State, facts: Facts) -> Self {
+        Self { facts, session: state.clone(), subagent: None, events: Vec::new() }
     }
 
+    /// Plan mode, permissions and cards belong to the whole session.
+    pub fn session(&self) -> &State {
+        &self.session
+    }
+
+    /// Of the agent that the rules are pointed at.
     pub fn state(&self) -> &State {
-        &self.state
+        self.subagent.as_ref().and_then(|key| self.session.subagents.get(key)).unwrap_or(&self.session)
     }
 
     pub fn shared(&self) -> &SessionState {
-        &self.state.shared
+        &self.state().shared
+    }
+
+    pub fn subagent(&self) -> Option<&str> {
+        self.subagent.as_deref()
+    }
+
+    /// Points the rules at a subagent, or with `None` at the session's own agent.
+    pub fn acting_for<T>(&mut self, subagent: Option<String>, rule: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.subagent, subagent);
+        let result = rule(self);
+        self.subagent = outer;
+        result
+    }
+
+    /// Points the rules at whichever agent is meant. An outcome that is meant for none is dropped.
+    pub fn acting_for_owner(&mut self, is_owner: impl Fn(&State) -> bool, rule: impl FnOnce(&mut Self)) {
+        let owner = self.session.agents().find(|(_, agent)| is_owner(agent)).map(|(key, _)| key.map(str::to_owned));
+        if let Some(owner) = owner {
+            self.acting_for(owner, rule);
+        }
     }
 
     /// The sequence number that the next event will get.
     pub fn next_sequence(&self) -> u64 {
-        self.state.shared.sequence + 1
+        self.session.shared.sequence + 1
+    }
+
+    /// For a card that the next event opens.
+    pub fn next_card_id(&self) -> String {
+        format!("{}-{}", self.session.shared.session_id, self.next_sequence())
     }
 
     pub fn emit(&mut self, kind: Kind) {
@@ -35,8 +71,12 @@ impl Change {
     }
 
     pub fn emit_with(&mut self, kind: Kind, detail: Option<Detail>) {
-        let event = Event { sequence: self.next_sequence(), at: self.now, detail, kind: Some(kind) };
-        self.state.apply(&event);
+        let kind = match &self.subagent {
+            Some(key) => Delegated::wrap(key, kind),
+            None => kind,
+        };
+        let event = Event { sequence: self.next_sequence(), at: self.facts.now, detail, kind: Some(kind) };
+        self.session.apply(&event);
         self.events.push(event);
     }
 

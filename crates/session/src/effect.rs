@@ -1,21 +1,66 @@
 //! What the host should be doing for a session right now.
 
-use protocol::Call;
+use protocol::{Access, Approval, Call, ToolKind};
 
-use crate::state::State;
+use crate::state::{OpenCall, State};
 
+/// None changes while it is in flight.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    CallModel { run: u64, step: u64, planning: bool },
-    RunTool { key: String, call: Call },
+    CallModel(ModelStep),
+    RunTool(ToolRun),
+    /// For the subagent of the call with this key.
+    AddWorktree {
+        key: String,
+        access: Access,
+    },
+    /// Unless it holds work that would be lost.
+    RemoveWorktree {
+        key: String,
+        access: Access,
+    },
 }
 
-/// Work in flight that is no longer this must be cancelled.
-pub fn next_effect(state: &State) -> Option<Effect> {
-    let (run, step) = (state.shared.run, state.shared.step);
-    if step != 0 {
-        return Some(Effect::CallModel { run, step, planning: state.planning });
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelStep {
+    pub subagent: Option<String>,
+    pub folder: String,
+    pub run: u64,
+    pub step: u64,
+    pub planning: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolRun {
+    pub key: String,
+    pub call: Call,
+    pub folder: String,
+    pub access: Access,
+    pub approved: Option<Approval>,
+}
+
+/// Work in flight that is no longer among these must be cancelled.
+pub fn effects(session: &State) -> Vec<Effect> {
+    let mut effects = Vec::new();
+    for (subagent, agent) in session.agents() {
+        let (run, step, planning) = (agent.shared.run, agent.shared.step, agent.planning);
+        let worktree = Some(&agent.shared.workspace).filter(|folder| !folder.is_empty());
+        let folder = worktree.unwrap_or(&session.shared.workspace);
+        if step != 0 {
+            let subagent = subagent.map(str::to_owned);
+            effects.push(Effect::CallModel(ModelStep { subagent, folder: folder.clone(), run, step, planning }));
+        }
+        for OpenCall { call, request, approved, .. } in agent.calls.iter().filter(|open| agent.is_in_hand(open)) {
+            let (key, access) = (call.key.clone(), call.access());
+            effects.push(match call.kind() {
+                ToolKind::Agent if agent.subagents.contains_key(&key) => Effect::RemoveWorktree { key, access },
+                ToolKind::Agent => Effect::AddWorktree { key, access },
+                _ => {
+                    let (call, folder, approved) = (request.clone(), folder.clone(), approved.clone());
+                    Effect::RunTool(ToolRun { key, call, folder, access, approved })
+                }
+            });
+        }
     }
-    let open = state.calls.iter().find(|open| open.started)?;
-    Some(Effect::RunTool { key: open.call.key.clone(), call: open.request.clone() })
+    effects
 }

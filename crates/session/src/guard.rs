@@ -53,7 +53,9 @@ impl Guard {
         } else if self.steps != length.nudge {
             Verdict::Fine
         } else if planning {
-            Verdict::Nudge("You have researched for a long time. Submit your plan now, and name what is still open.")
+            Verdict::Nudge(
+                "You have researched for a long time. Finish now with your plan or report, and name what is still open.",
+            )
         } else {
             Verdict::Nudge("This turn is nearly out of steps. Finish, and tell the user what is left to do.")
         }

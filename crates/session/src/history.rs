@@ -6,14 +6,29 @@ use protocol::{Event, HistoryEntry, Placement, ToolOutcome, ToolResult};
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
+    /// Whose it is. `None` is the session's own agent.
+    subagent: Option<String>,
     entries: Vec<HistoryEntry>,
     /// The keys of the newest reply's calls.
     keys: Vec<String>,
 }
 
 impl History {
+    pub fn of(subagent: Option<String>) -> Self {
+        Self { subagent, ..Self::default() }
+    }
+
     /// Needs the event's detail.
     pub fn apply(&mut self, event: &Event) {
+        match &self.subagent {
+            None => self.add(event),
+            Some(own) => {
+                event.of_subagent().filter(|(key, _)| key == own).iter().for_each(|(_, event)| self.add(event))
+            }
+        }
+    }
+
+    fn add(&mut self, event: &Event) {
         let detail = || event.detail.clone().unwrap_or_default();
         let entry = match &event.kind {
             Some(Kind::ItemClaimed(item)) if item.placement() == Placement::Context => {

@@ -21,6 +21,9 @@ impl Change {
         if message.plan_mode {
             self.set_plan_mode(true);
         }
+        if let Some(answer) = self.as_answer(&message) {
+            return self.decide_ask(id, answer);
+        }
         if let Some(decision) = self.as_decision(&message)? {
             return self.decide_plan(id, decision);
         }

@@ -3,7 +3,10 @@
 use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
-use protocol::{Command, Detail, Event, Reason, Receipt, Refusal, Reply, SessionCreated, ToolFinished, ToolKind};
+use protocol::{
+    Approval, Command, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal, Reply, SandboxKind,
+    SessionCreated, ToolFinished, ToolKind,
+};
 
 use crate::change::Change;
 use crate::state::State;
@@ -31,12 +34,37 @@ pub enum Input {
         key: String,
         report: ToolReport,
     },
+    /// The tool stopped before it did what it has not been allowed.
+    ToolAsked {
+        key: String,
+        approval: Approval,
+    },
+    /// The worktree's path, or why there is none.
+    WorktreeAdded {
+        key: String,
+        result: Result<String, String>,
+    },
+    /// `note` tells the model what is left of it.
+    WorktreeRemoved {
+        key: String,
+        note: String,
+    },
     JobExited {
         job_id: String,
         report: String,
     },
     /// The process that was running this session's work is gone.
     HostRestarted,
+}
+
+/// What the rules need to know that is not in the session's log.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// Milliseconds since the Unix epoch.
+    pub now: i64,
+    pub sandbox: SandboxKind,
+    /// What is always allowed in the session's workspace.
+    pub grants: Vec<Grant>,
 }
 
 /// What the host's list of tools knows about a call.
@@ -54,14 +82,29 @@ pub struct ToolReport {
     pub detail: Detail,
 }
 
-/// The events that `input` causes at time `now`. They must be stored together, or not at all.
-pub fn decide(state: &State, input: Input, now: i64) -> Result<Vec<Event>, Refusal> {
-    let mut change = Change::new(state, now);
+/// The events that `input` causes. They must be stored together, or not at all.
+pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, Refusal> {
+    let mut change = Change::new(state, facts);
     match input {
         Input::Command { command, partial } => change.obey(command, &partial)?,
-        Input::Replied { step, reply, labels } => change.take_reply(step, reply, labels),
-        Input::ModelFailed { step, partial, error } => change.fail(step, &partial, error),
-        Input::ToolReturned { key, report } => change.take_report(&key, report),
+        Input::Replied { step, reply, labels } => {
+            change.acting_for_owner(|agent| agent.shared.step == step, |change| change.take_reply(step, reply, labels));
+        }
+        Input::ModelFailed { step, partial, error } => {
+            change.acting_for_owner(|agent| agent.shared.step == step, |change| change.fail(&partial, error));
+        }
+        Input::ToolReturned { key, report } => {
+            change.with_started(&key, |change, call| change.take_report(call, report))
+        }
+        Input::ToolAsked { key, approval } => {
+            change.with_started(&key, |change, call| change.seek_approval(call, approval))
+        }
+        Input::WorktreeAdded { key, result } => {
+            change.with_started(&key, |change, call| change.enter_worktree(call, result))
+        }
+        Input::WorktreeRemoved { key, note } => {
+            change.with_started(&key, |change, call| change.report_back(call, &note))
+        }
         Input::JobExited { job_id, report } => change.end_job(&job_id, &report),
         Input::HostRestarted => change.recover(),
     }
@@ -74,10 +117,12 @@ pub fn receipt(state: &State, command: &Command, outcome: &Result<Vec<Event>, Re
     let events = outcome.as_deref().unwrap_or_default();
     let settled_now = events.iter().find_map(|event| match &event.kind {
         Some(Kind::PlanMarked(marked)) if marked.command_id == command.id => marked.marker.clone(),
+        Some(Kind::AskSettled(settled)) if settled.command_id == command.id => settled.marker.clone(),
         _ => None,
     });
     let settled_before = || match (&command.action, outcome.as_ref().err().map(Refusal::reason)) {
         (Some(Action::DecidePlan(decision)), Some(Reason::AlreadySettled)) => state.marker(&decision.plan_id),
+        (Some(Action::DecideAsk(decision)), Some(Reason::AlreadySettled)) => state.ask_marker(&decision.ask_id),
         (Some(Action::Send(message)), Some(Reason::AlreadySettled)) => match &message.answers {
             Some(Answers::PlanId(plan_id)) => state.marker(plan_id),
             _ => None,
@@ -98,15 +143,18 @@ impl Change {
         let Command { id, session_id, action } = command;
         let unknown = || Refusal::new(Reason::Invalid, "This host does not know that command. Update the host.");
         match (action.ok_or_else(unknown)?, self.state().exists()) {
-            (Action::Create(create), false) => {
-                self.emit(Kind::Created(SessionCreated { session_id, workspace: create.workspace, demo: create.demo }));
-                self.set_plan_mode(create.plan_mode);
+            (Action::Create(CreateSession { workspace, plan_mode, demo, permissions }), false) => {
+                self.emit(Kind::Created(SessionCreated { session_id, workspace, demo, permissions }));
+                self.set_plan_mode(plan_mode);
             }
             (Action::Create(_), true) => return Err(Refusal::new(Reason::Invalid, "That session already exists.")),
             (_, false) => return Err(State::missing(&session_id)),
             (Action::Send(message), true) => self.receive(id, message)?,
             (Action::SetPlanMode(mode), true) => self.set_plan_mode(mode.enabled),
             (Action::DecidePlan(decision), true) => self.decide_plan(id, decision)?,
+            (Action::DecideAsk(decision), true) => self.decide_ask(id, decision)?,
+            (Action::SetPermissions(set), true) => self.set_permissions(set)?,
+            (Action::Revoke(grant), true) => self.emit(Kind::Revoked(grant)),
             (Action::UseAsPlan(reply), true) => self.use_as_plan(reply.step)?,
             (Action::Stop(stop), true) => self.stop(stop.run, partial),
             (Action::Resume(_), true) => self.resume(),

@@ -5,11 +5,13 @@ use protocol::{EndJob, Job, shorten};
 
 use crate::change::Change;
 use crate::inbox::context_item;
+use crate::state::State;
 
 impl Change {
     /// `report` completes the sentence "Job … ".
     pub(crate) fn end_job(&mut self, job_id: &str, report: &str) {
-        self.end_jobs(|job| job.id == job_id, report);
+        let is_owner = |agent: &State| agent.shared.jobs.iter().any(|job| job.id == job_id);
+        self.acting_for_owner(is_owner, |change| change.end_jobs(|job| job.id == job_id, report));
     }
 
     pub(crate) fn end_jobs(&mut self, is_ending: impl Fn(&Job) -> bool, report: &str) {

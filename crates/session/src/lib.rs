@@ -1,8 +1,10 @@
-//! The rules of a session: runs, the inbox, plans and tasks. Pure: no I/O, no clock, no randomness.
+//! The rules of a session: runs, the inbox, plans, permissions, subagents and tasks. Pure: no I/O, no clock, no
+//! randomness.
 //!
-//! [`decide`] turns an input into events. Once they are stored, [`State::apply`] folds them in, and [`next_effect`]
-//! says what the host should be doing. This crate is internal, and its interface may change in any release.
+//! [`decide`] turns an input into events. Once they are stored, [`State::apply`] folds them in, and [`effects`] says
+//! what the host should be doing. This crate is internal, and its interface may change in any release.
 
+mod ask;
 mod calls;
 mod change;
 mod effect;
@@ -11,16 +13,20 @@ mod history;
 mod inbox;
 mod input;
 mod jobs;
+mod permission;
 mod plan;
 mod prompt;
+mod question;
 mod run;
 mod state;
+mod subagent;
 mod tasks;
 
-pub use calls::{is_offered, own_tools};
-pub use effect::{Effect, next_effect};
+pub use calls::{own_subject, own_tools};
+pub use effect::{Effect, ModelStep, ToolRun, effects};
 pub use history::History;
-pub use input::{CallLabel, Input, ToolReport, decide, receipt};
+pub use input::{CallLabel, Facts, Input, ToolReport, decide, receipt};
+pub use permission::{Role, is_offered};
 pub use prompt::{Surroundings, system_prompt};
 pub use state::State;
 pub use tasks::status_name;

@@ -11,29 +11,39 @@ use crate::calls::identify;
 use crate::change::Change;
 use crate::guard::Verdict;
 use crate::input::CallLabel;
+use crate::state::{OpenCall, Stage, State};
 
 const CONTINUE: &str = "Your turn was cut off before it was finished. Carry on from where you stopped.";
 const EMPTY_REPLY: &str = "The model's reply was empty.";
 
 impl Change {
-    /// Moves on until the session waits for the model, a tool or the user.
+    /// Moves on until every agent waits for the model, a tool or the user.
     pub(crate) fn advance(&mut self) {
         loop {
             self.lift_idle_pause();
-            if self.shared().run == 0 {
-                if !self.start_from_inbox() {
-                    return;
-                }
-            } else if self.shared().step != 0 || self.state().calls.iter().any(|open| open.started) {
+            for key in self.session().subagents.keys().cloned().collect::<Vec<String>>() {
+                self.acting_for(Some(key), |change| while change.shared().run != 0 && change.move_run_on() {});
+            }
+            self.collect_reports();
+            let has_moved = if self.shared().run == 0 { self.start_from_inbox() } else { self.move_run_on() };
+            if !has_moved {
                 return;
-            } else if !self.state().calls.is_empty() {
-                self.dispatch_call();
-            } else if self.state().last_word.is_none() || self.has_steer() {
-                self.continue_run();
-            } else {
-                self.finish_run();
             }
         }
+    }
+
+    /// False if the run has to wait.
+    fn move_run_on(&mut self) -> bool {
+        if self.shared().step != 0 {
+            return false;
+        } else if !self.state().calls.is_empty() {
+            return self.dispatch_call();
+        } else if self.state().last_word.is_none() || self.has_steer() {
+            self.continue_run();
+        } else {
+            self.finish_run();
+        }
+        true
     }
 
     /// Starts a run and its first step. `message` is the user's message that opens the turn, if one does.
@@ -64,7 +74,7 @@ impl Change {
     }
 
     fn finish_run(&mut self) {
-        if self.state().planning {
+        if self.state().planning && self.subagent().is_none() {
             self.finish_planning();
         } else {
             self.emit(Kind::RunEnded(RunEnded::default()));
@@ -72,9 +82,6 @@ impl Change {
     }
 
     pub(crate) fn take_reply(&mut self, step: u64, reply: Reply, labels: Vec<CallLabel>) {
-        if step != self.shared().step {
-            return;
-        }
         let (text, calls) = (reply.text(), identify(step, &reply, labels));
         // Providers refuse an empty assistant turn, so none enters the history.
         if text.trim().is_empty() && calls.is_empty() {
@@ -91,10 +98,9 @@ impl Change {
         self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
     }
 
-    pub(crate) fn fail(&mut self, step: u64, partial: &str, error: String) {
-        if step == self.shared().step {
-            self.cut_off(RunOutcome::Failed, partial, error);
-        }
+    /// Only the session's own agent streams, so `partial` is never a subagent's.
+    pub(crate) fn fail(&mut self, partial: &str, error: String) {
+        self.cut_off(RunOutcome::Failed, if self.subagent().is_none() { partial } else { "" }, error);
     }
 
     /// Stop names its run, so a late one cannot end a newer run.
@@ -106,11 +112,22 @@ impl Change {
         }
     }
 
+    /// A run that waits for the user outlives the host, so that the answer can still be given.
     pub(crate) fn recover(&mut self) {
-        if self.shared().run != 0 {
+        let was_working = |agent: &State, open: &OpenCall| {
+            agent.is_in_hand(open) || agent.subagents.get(&open.call.key).is_some_and(State::is_working)
+        };
+        if self.shared().asks.is_empty() && self.shared().run != 0 {
             self.cut_off(RunOutcome::Interrupted, "", String::new());
+        } else if self.state().calls.iter().any(|open| was_working(self.state(), open)) {
+            // A call that was waiting for its turn would now start by itself.
+            self.cancel_calls(RunOutcome::Interrupted, |agent, open| {
+                open.stage == Stage::Due || was_working(agent, open)
+            });
         }
-        self.end_jobs(|_| true, "ended when the host stopped.");
+        for job_id in self.session().job_ids().map(str::to_owned).collect::<Vec<String>>() {
+            self.end_job(&job_id, "ended when the host stopped.");
+        }
     }
 
     pub(crate) fn resume(&mut self) {
@@ -140,16 +157,17 @@ impl Change {
     }
 
     /// Ends the run early. Partial text is kept, and every open call gets its result.
-    fn cut_off(&mut self, outcome: RunOutcome, partial: &str, error: String) {
+    pub(crate) fn cut_off(&mut self, outcome: RunOutcome, partial: &str, error: String) {
         let step = self.shared().step;
         if step != 0 && !partial.trim().is_empty() {
             let reply = Reply { blocks: vec![Content::Text(partial.to_owned()).into()], ..Reply::default() };
             let replied = Replied { step, text: partial.to_owned(), calls: Vec::new(), cut_short: true };
             self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
         }
-        self.cancel_calls(outcome);
+        self.cancel_calls(outcome, |_, _| true);
         self.emit(Kind::RunEnded(RunEnded { outcome: outcome.into(), error, offered_step: 0 }));
         match outcome {
+            _ if self.subagent().is_some() => {}
             RunOutcome::Stopped | RunOutcome::Finished => self.pause(PauseCause::Stopped, false),
             RunOutcome::Failed => self.pause(PauseCause::Failed, true),
             RunOutcome::Interrupted => self.pause(PauseCause::Interrupted, true),

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use protocol::event::Kind;
 use protocol::{
-    Call, Event, GatewayMarker, Plan, PlanMarked, PlanStatus, Reason, Refusal, Replied, SessionState, ToolCall,
+    Approval, AskSettled, Call, Event, GatewayMarker, Plan, PlanMarked, PlanStatus, Reason, Refusal, Replied, RunEnded,
+    SessionState, ToolCall, ToolKind,
 };
 
 use crate::guard::Guard;
@@ -29,15 +30,35 @@ pub struct State {
     pub(crate) revising: bool,
     /// The run that last changed the task list.
     pub(crate) tasks_run: u64,
+    /// How the newest run ended, if it has.
+    pub(crate) ending: Option<RunEnded>,
+    /// Those whose `Agent` call has no result yet, by its key.
+    pub(crate) subagents: BTreeMap<String, State>,
+    /// How many the newest run has started.
+    pub(crate) subagents_started: usize,
+    /// Of every approval and question.
+    pub(crate) ask_statuses: BTreeMap<String, PlanStatus>,
+    pub(crate) newest_approval: String,
+    /// The event that opened `calls`.
+    reply_sequence: u64,
     statuses: BTreeMap<String, PlanStatus>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct OpenCall {
     pub call: ToolCall,
-    /// Empty when the log was replayed without details. Such calls are only ever cancelled.
+    /// Empty when the log was replayed without details, until [`State::restore`].
     pub request: Call,
-    pub started: bool,
+    pub stage: Stage,
+    /// What the user last allowed it.
+    pub approved: Option<Approval>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Stage {
+    Due,
+    Asking,
+    Started,
 }
 
 #[derive(Clone, Debug)]
@@ -47,25 +68,42 @@ pub(crate) struct News {
 }
 
 impl State {
-    /// Needs an event's detail only if its run is to go on.
+    /// A log may be replayed without details, if [`Self::restore`] follows.
     pub fn apply(&mut self, event: &Event) {
+        if let Some(Kind::AskSettled(settled)) = &event.kind {
+            self.settle(settled);
+        }
         self.shared.apply(event);
+        if let Some((key, event)) = event.of_subagent() {
+            self.subagents_started += usize::from(!self.subagents.contains_key(key));
+            return self.subagents.entry(key.to_owned()).or_default().apply(&event);
+        }
         match &event.kind {
             Some(Kind::PlanModeSet(mode)) => self.revising &= mode.enabled,
             Some(Kind::RunStarted(started)) => {
                 self.last_run = event.sequence;
                 self.planning = started.planning;
-                self.guard = Guard::default();
+                (self.guard, self.ending, self.subagents_started) = (Guard::default(), None, 0);
+            }
+            Some(Kind::RunEnded(ended)) => self.ending = Some(ended.clone()),
+            Some(Kind::Asked(ask)) => {
+                self.ask_statuses.insert(ask.id().to_owned(), PlanStatus::Pending);
+                if ask.approval().is_some() {
+                    self.newest_approval = ask.id().to_owned();
+                }
+                self.change_call(ask.key(), |open| open.stage = Stage::Asking);
             }
             Some(Kind::StepStarted(_)) => self.untold.clear(),
             Some(Kind::ItemClaimed(_) | Kind::Noticed(_)) => self.last_word = None,
             Some(Kind::Replied(replied)) => self.open_calls(replied, event),
             Some(Kind::ToolStarted(call)) => {
-                self.calls.iter_mut().filter(|open| open.call.key == call.key).for_each(|open| open.started = true);
+                self.change_call(&call.key, |open| (open.call, open.stage) = (call.clone(), Stage::Started));
             }
             Some(Kind::ToolFinished(finished)) => {
-                self.calls.retain(|open| Some(&open.call) != finished.call.as_ref());
-                self.plan_call.take_if(|call| Some(&*call) == finished.call.as_ref());
+                let key = finished.call.as_ref().map_or("", |call| &call.key);
+                self.calls.retain(|open| open.call.key != key);
+                self.plan_call.take_if(|call| call.key == key);
+                self.subagents.remove(key);
                 self.last_word = None;
             }
             Some(Kind::PlanProposed(plan)) => self.register(plan),
@@ -79,9 +117,51 @@ impl State {
         self.shared.sequence > 0
     }
 
-    /// Whether it has work that ends with the host's process.
+    /// Whether it has work that ends with the host's process. A run that only waits for the user has none.
     pub fn is_active(&self) -> bool {
-        self.shared.run != 0 || !self.shared.jobs.is_empty()
+        self.agents().any(|(_, agent)| agent.is_working() || !agent.shared.jobs.is_empty())
+    }
+
+    /// The ids of its running jobs, its subagents' included.
+    pub fn job_ids(&self) -> impl Iterator<Item = &str> {
+        self.agents().flat_map(|(_, agent)| &agent.shared.jobs).map(|job| job.id.as_str())
+    }
+
+    /// The events whose details a run needs to go on.
+    pub fn details_needed(&self) -> Vec<u64> {
+        self.agents().filter(|(_, agent)| !agent.calls.is_empty()).map(|(_, agent)| agent.reply_sequence).collect()
+    }
+
+    /// Takes one of those events, with its detail.
+    pub fn restore(&mut self, event: &Event) {
+        if self.reply_sequence != event.sequence {
+            return self.subagents.values_mut().for_each(|subagent| subagent.restore(event));
+        }
+        let requests = event.detail.iter().flat_map(|detail| &detail.reply).flat_map(|reply| reply.calls());
+        for (index, request) in requests.enumerate() {
+            let open = self.calls.iter_mut().find(|open| open.call.key.ends_with(&format!(".{index}")));
+            open.into_iter().for_each(|open| open.request = request.clone());
+        }
+    }
+
+    /// The session's own agent, and then each subagent with its key.
+    pub(crate) fn agents(&self) -> impl Iterator<Item = (Option<&str>, &Self)> {
+        [(None, self)].into_iter().chain(self.subagents.iter().map(|(key, agent)| (Some(key.as_str()), agent)))
+    }
+
+    pub(crate) fn open_call(&self, key: &str) -> Option<&OpenCall> {
+        self.calls.iter().find(|open| open.call.key == key)
+    }
+
+    /// Whether the host is doing something for this very agent.
+    pub(crate) fn is_working(&self) -> bool {
+        self.shared.step != 0 || self.calls.iter().any(|open| self.is_in_hand(open))
+    }
+
+    /// While a subagent runs, its call only waits for it.
+    pub(crate) fn is_in_hand(&self, open: &OpenCall) -> bool {
+        let subagent = self.subagents.get(&open.call.key).filter(|_| open.call.kind() == ToolKind::Agent);
+        open.stage == Stage::Started && subagent.is_none_or(|subagent| subagent.ending.is_some())
     }
 
     pub fn missing(session_id: &str) -> Refusal {
@@ -98,15 +178,30 @@ impl State {
         Some(GatewayMarker { plan_id: plan_id.to_owned(), status: (*status).into() })
     }
 
+    fn change_call(&mut self, key: &str, change: impl FnOnce(&mut OpenCall)) {
+        let of_subagents = self.subagents.values_mut().flat_map(|subagent| &mut subagent.calls);
+        if let Some(open) = self.calls.iter_mut().chain(of_subagents).find(|open| open.call.key == key) {
+            change(open);
+        }
+    }
+
+    fn settle(&mut self, settled: &AskSettled) {
+        let status = settled.marker.as_ref().map_or(PlanStatus::Abandoned, GatewayMarker::status);
+        self.ask_statuses.insert(settled.id().to_owned(), status);
+        let Some(ask) = self.shared.asks.iter().find(|ask| ask.id() == settled.id()).cloned() else { return };
+        let approved = ask.approval().filter(|_| status == PlanStatus::Approved).cloned();
+        self.change_call(ask.key(), |open| (open.stage, open.approved) = (Stage::Due, approved));
+    }
+
     fn open_calls(&mut self, replied: &Replied, event: &Event) {
-        let reply = event.detail.as_ref().and_then(|detail| detail.reply.as_ref());
-        let mut requests = reply.into_iter().flat_map(|reply| reply.calls().cloned());
         let open = |call: &ToolCall| OpenCall {
             call: call.clone(),
-            request: requests.next().unwrap_or_default(),
-            started: false,
+            request: Call::default(),
+            stage: Stage::Due,
+            approved: None,
         };
-        self.calls = replied.calls.iter().map(open).collect();
+        (self.calls, self.reply_sequence) = (replied.calls.iter().map(open).collect(), event.sequence);
+        self.restore(event);
         self.guard.observe(&replied.calls);
         self.last_word = Some(replied.clone());
     }

@@ -6,8 +6,8 @@ use client::composer::{Gesture, compose, move_row, steer_rows};
 use client::{Body, Client, Delivery, Output, Screen};
 use protocol::command::Action;
 use protocol::{
-    ClientMessage, Command, DecidePlan, Decision, EditItem, HostMessage, OutboxEntry, Resume, SetPlanMode, Stop,
-    UseAsPlan, WithdrawItem, host_message,
+    ClientMessage, Command, DecidePlan, Decision, EditItem, HostMessage, OutboxEntry, Resume, SetPermissions,
+    SetPlanMode, Stop, UseAsPlan, Verdict, WithdrawItem, host_message,
 };
 
 use crate::host::SESSION;
@@ -98,6 +98,12 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
                 input,
             })
         }
+        Act::DecideAsk(index, verdict) => {
+            let card = screen.open_asks.get(index % screen.open_asks.len().max(1))?;
+            let verdict = if card.ask.question().is_some() { Verdict::Answer } else { verdict };
+            client::ask::decide(card.ask.id(), verdict, if verdict == Verdict::AllowOnce { "" } else { text })
+        }
+        Act::SetPermissions(permissions) => Action::SetPermissions(SetPermissions { permissions: permissions.into() }),
         Act::UseAsPlan => screen.rows.iter().find_map(|row| match &row.body {
             Body::Reply(reply) if reply.can_become_plan => Some(Action::UseAsPlan(UseAsPlan { step: reply.step })),
             _ => None,

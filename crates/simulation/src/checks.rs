@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
-use protocol::{Event, Placement, PlanStatus, ToolKind};
+use protocol::{Access, Event, Permissions, Placement, PlanStatus, ToolKind, Verdict};
 use session::History;
 
 use crate::world::World;
@@ -25,8 +25,12 @@ pub(crate) fn all(world: &World) -> Checked {
     each_message_is_in_one_place(world)?;
     order_is_kept(log)?;
     a_plan_is_settled_once(log)?;
-    tools_run_once_and_change_nothing_in_plan_mode(log, &world.host.tool_runs)?;
+    a_card_is_settled_once_and_before_its_run_ends(log)?;
+    tools_run_once_and_change_only_what_they_may(log, &world.host.tool_runs)?;
     every_call_has_a_result(log)?;
+    let mut subagents: HashMap<&str, Vec<Event>> = HashMap::new();
+    log.iter().filter_map(Event::of_subagent).for_each(|(key, event)| subagents.entry(key).or_default().push(event));
+    subagents.values().try_for_each(|log| every_call_has_a_result(log))?;
     let fresh = &world.browsers[3].client;
     for (index, browser) in world.browsers.iter().enumerate() {
         promise!(browser.client.is_settled(), "browser {index} is left with an unanswered command");
@@ -54,7 +58,10 @@ fn each_message_is_in_one_place(world: &World) -> Checked {
         Entry::Result(result) => Some(result.output.as_str()),
         Entry::Reply(_) => None,
     });
-    let told: String = told.collect();
+    let mut told: String = told.collect();
+    // A subagent is told why its own call was denied.
+    let of_subagents = log.iter().filter_map(|event| event.of_subagent()?.1.detail);
+    told.extend(of_subagents.map(|detail| detail.output));
     for (command, is_accepted) in world.browsers.iter().flat_map(|browser| &browser.answered) {
         let (id, text) = (&command.id, command.written_text());
         if text.is_empty() || matches!(command.action, Some(Action::Edit(_))) {
@@ -63,6 +70,7 @@ fn each_message_is_in_one_place(world: &World) -> Checked {
         let elsewhere = kinds(log).filter(|kind| match kind {
             Kind::ItemWithdrawn(withdrawn) => withdrawn.item_id == *id,
             Kind::PlanMarked(marked) => text == "ok" && marked.command_id == *id,
+            Kind::AskSettled(settled) => text == "ok" && settled.command_id == *id,
             Kind::ItemClaimed(item) => text == "ok" && item.id == *id,
             _ => false,
         });
@@ -143,24 +151,50 @@ fn a_plan_is_settled_once(log: &[Event]) -> Checked {
     Ok(())
 }
 
-fn tools_run_once_and_change_nothing_in_plan_mode(log: &[Event], runs: &[(String, usize)]) -> Checked {
+/// A subagent's events, unwrapped, among the session's own.
+fn of_all_agents(log: &[Event]) -> impl Iterator<Item = (bool, Kind)> {
+    log.iter().filter_map(|event| match event.of_subagent() {
+        Some((_, event)) => Some((false, event.kind?)),
+        None => Some((true, event.kind.clone()?)),
+    })
+}
+
+fn tools_run_once_and_change_only_what_they_may(log: &[Event], runs: &[(String, usize)]) -> Checked {
     let mut ran = HashSet::new();
     for (key, logged) in runs {
         promise!(ran.insert(key), "tool call {key} ran twice");
-        let (mut is_on, mut began_on, mut kind_of_call) = (false, false, None);
-        for kind in kinds(&log[..*logged]) {
+        let (mut is_on, mut began_on, mut must_ask, mut started) = (false, false, false, None);
+        let (mut card, mut is_allowed) = (None, false);
+        for (is_own, kind) in of_all_agents(&log[..*logged]) {
             match kind {
                 Kind::PlanModeSet(mode) => is_on = mode.enabled,
-                Kind::RunStarted(_) => began_on = is_on,
-                Kind::ToolStarted(call) if call.key == *key => kind_of_call = Some(call.kind()),
+                Kind::RunStarted(_) if is_own => began_on = is_on,
+                Kind::PermissionsSet(set) => must_ask = set.permissions() == Permissions::Ask,
+                Kind::Asked(ask) if ask.key() == key => card = Some(ask.id().to_owned()),
+                Kind::AskSettled(settled) if card.as_deref() == Some(settled.id()) => {
+                    is_allowed = settled.verdict() == Verdict::AllowOnce;
+                }
+                Kind::ToolStarted(call) if call.key == *key => started = Some(call),
                 _ => {}
             }
         }
-        promise!(kind_of_call.is_some(), "tool call {key} ran before its start was stored");
-        promise!(
-            kind_of_call == Some(ToolKind::Read) || !(is_on || began_on),
-            "tool call {key} could change the workspace in plan mode"
-        );
+        let Some(call) = started else { return Err(format!("tool call {key} ran before its start was stored")) };
+        let only_reads = call.access() == Access::ReadOnly && call.kind() != ToolKind::Write;
+        promise!(only_reads || !(is_on || began_on), "tool call {key} could change the workspace in plan mode");
+        promise!(only_reads || is_allowed || !(must_ask || card.is_some()), "tool call {key} ran without approval");
+    }
+    Ok(())
+}
+
+fn a_card_is_settled_once_and_before_its_run_ends(log: &[Event]) -> Checked {
+    let mut open = HashSet::new();
+    for kind in kinds(log) {
+        match kind {
+            Kind::Asked(ask) => drop(open.insert(ask.id())),
+            Kind::AskSettled(settled) => promise!(open.remove(settled.id()), "card {} was settled twice", settled.id()),
+            Kind::RunEnded(_) => promise!(open.is_empty(), "cards {open:?} outlived their run"),
+            _ => {}
+        }
     }
     Ok(())
 }

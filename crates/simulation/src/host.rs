@@ -5,8 +5,11 @@ use std::collections::HashMap;
 
 use protocol::block::Content;
 use protocol::host_message::Body;
-use protocol::{Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, Snapshot, ToolKind, ToolOutcome, Update};
-use session::{CallLabel, Effect, Input, State, ToolReport, decide, next_effect, receipt};
+use protocol::{
+    Access, Approval, Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, SandboxKind, Snapshot, ToolKind,
+    ToolOutcome, Update,
+};
+use session::{CallLabel, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun, decide, effects, receipt};
 
 use crate::step::{Moment, Move};
 
@@ -36,7 +39,7 @@ pub(crate) struct Host {
     pub bug: Option<Bug>,
     receipts: HashMap<String, Receipt>,
     partial: Delta,
-    effect: Option<Effect>,
+    effects: Vec<Effect>,
 }
 
 impl Host {
@@ -45,8 +48,11 @@ impl Host {
             acknowledge(first.clone());
             return Ok(());
         }
-        let outcome =
-            decide(&self.state, Input::Command { command: command.clone(), partial: self.partial.text.clone() }, 0);
+        let outcome = decide(
+            &self.state,
+            Input::Command { command: command.clone(), partial: self.partial.text.clone() },
+            facts(),
+        );
         let receipt = receipt(&self.state, &command, &outcome);
         if self.bug == Some(Bug::AcknowledgesBeforeCommit) {
             acknowledge(receipt.clone());
@@ -70,43 +76,47 @@ impl Host {
         })
     }
 
-    pub fn work(&mut self, next: Move) -> Result<(), Crash> {
+    pub fn work(&mut self, which: usize, next: Move) -> Result<(), Crash> {
         let reply = |step: u64, contents: Vec<Content>| {
             let reply = Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Reply::default() };
             Input::Replied { step, labels: reply.calls().map(label).collect(), reply }
         };
-        let input = match (self.effect.clone(), next) {
-            (None, _) => return Ok(()),
-            (Some(Effect::RunTool { key, call }), _) => {
+        let input = match (self.effects.get(which % self.effects.len().max(1)).cloned(), next) {
+            (None | Some(Effect::AddWorktree { .. } | Effect::RemoveWorktree { .. }), _) => return Ok(()),
+            (Some(Effect::RunTool(run)), _) if only_asks(&run) => {
+                Input::ToolAsked { key: run.key, approval: Approval::default() }
+            }
+            (Some(Effect::CallModel(ModelStep { subagent: Some(_), .. })), Move::Stream) => return Ok(()),
+            (Some(Effect::RunTool(ToolRun { key, call, access, .. })), _) => {
                 let mut report = ToolReport::default();
-                report.summary.set_outcome(if call.name == "Bash" {
+                report.summary.set_outcome(if call.name == "Bash" && access != Access::ReadOnly {
                     ToolOutcome::Backgrounded
                 } else {
                     ToolOutcome::Succeeded
                 });
                 Input::ToolReturned { key, report }
             }
-            (Some(Effect::CallModel { step, .. }), Move::Stream) => {
+            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Stream) => {
                 let (offset, text) = (self.partial.text.len() as u32, "word ".to_owned());
                 self.partial.text.push_str(&text);
                 self.published.push(Body::Delta(Delta { step, offset, text, ..Delta::default() }));
                 return Ok(());
             }
-            (Some(Effect::CallModel { step, .. }), Move::Answer) => {
+            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Answer) => {
                 reply(step, vec![Content::Text("Done.".to_owned())])
             }
-            (Some(Effect::CallModel { step, .. }), Move::PlanInText) => {
+            (Some(Effect::CallModel(ModelStep { step, .. })), Move::PlanInText) => {
                 reply(step, vec![Content::Text("Plan:\n1. a\n2. b".to_owned())])
             }
-            (Some(Effect::CallModel { step, .. }), Move::Call(names)) => {
+            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Call(names)) => {
                 let call = |name: &&str| Call {
                     name: name.to_string(),
-                    arguments: r#"{"plan": "1. a"}"#.to_owned(),
+                    arguments: r#"{"plan": "1. a", "command": "c", "question": "q", "prompt": "p"}"#.to_owned(),
                     ..Call::default()
                 };
                 reply(step, names.iter().map(call).map(Content::Call).collect())
             }
-            (Some(Effect::CallModel { step, .. }), Move::Fail) => {
+            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Fail) => {
                 Input::ModelFailed { step, partial: self.partial.text.clone(), error: "429".to_owned() }
             }
         };
@@ -114,12 +124,15 @@ impl Host {
     }
 
     pub fn happen(&mut self, input: Input) -> Result<(), Crash> {
-        self.commit(decide(&self.state, input, 0).unwrap_or_default(), None)
+        self.commit(decide(&self.state, input, facts()).unwrap_or_default(), None)
     }
 
     pub fn restart(&mut self) {
-        (self.state, self.partial, self.effect) = (State::default(), Delta::default(), None);
+        (self.state, self.partial, self.effects) = (State::default(), Delta::default(), Vec::new());
         light(&self.log).iter().for_each(|event| self.state.apply(event));
+        for sequence in self.state.details_needed() {
+            self.state.restore(&self.log[sequence as usize - 1]);
+        }
         if self.bug == Some(Bug::RerunsToolAfterCrash) {
             self.act();
         } else {
@@ -148,15 +161,26 @@ impl Host {
     }
 
     fn act(&mut self) {
-        let effect = next_effect(&self.state);
-        if effect != self.effect {
+        if self.partial.step != self.state.shared.step {
             self.partial = Delta { step: self.state.shared.step, ..Delta::default() };
-            if let Some(Effect::RunTool { key, .. }) = &effect {
-                self.tool_runs.push((key.clone(), self.log.len()));
+        }
+        let before = std::mem::replace(&mut self.effects, effects(&self.state));
+        for effect in self.effects.iter().filter(|effect| !before.contains(effect)) {
+            match effect {
+                Effect::RunTool(run) if !only_asks(run) => self.tool_runs.push((run.key.clone(), self.log.len())),
+                _ => {}
             }
-            self.effect = effect;
         }
     }
+}
+
+fn facts() -> Facts {
+    Facts { sandbox: SandboxKind::Bubblewrap, ..Facts::default() }
+}
+
+/// As a file tool does when it shows its diff.
+fn only_asks(run: &ToolRun) -> bool {
+    run.access == Access::GrantedOnly && run.approved.is_none()
 }
 
 fn light(events: &[Event]) -> Vec<Event> {
@@ -168,6 +192,8 @@ fn label(call: &Call) -> CallLabel {
         "Read" => ToolKind::Read,
         "Write" => ToolKind::Write,
         "Bash" => ToolKind::Shell,
+        "Agent" => ToolKind::Agent,
+        "AskUserQuestion" => ToolKind::Question,
         "ExitPlanMode" => ToolKind::Plan,
         _ => ToolKind::Unknown,
     };

@@ -2,7 +2,7 @@
 
 use client::composer::Gesture;
 use fastrand::Rng;
-use protocol::Decision;
+use protocol::{Decision, Permissions, Verdict};
 
 const STEPS: usize = 200;
 
@@ -17,8 +17,8 @@ pub(crate) enum Step {
     Downstream(usize, Fate),
     Reconnect(usize),
     Reload(usize),
-    /// The model or the running tool does its next thing.
-    Work(Move),
+    /// One of the model requests or tools in flight does its next thing.
+    Work(usize, Move),
     Inject,
     JobExits,
     CrashAtNextCommit(Moment),
@@ -32,6 +32,8 @@ pub(crate) enum Act {
     SteerAll,
     SetPlanMode(bool),
     Decide(Decision),
+    DecideAsk(usize, Verdict),
+    SetPermissions(Permissions),
     UseAsPlan,
     Edit(usize),
     Move(usize, isize),
@@ -79,7 +81,7 @@ impl Step {
         match random.u32(..80 + 2 * trouble) {
             0..22 => Self::User(browser, Act::pick(random)),
             22..46 => Self::Flush(browser),
-            46..74 => Self::Work(Move::pick(random)),
+            46..74 => Self::Work(random.usize(..4), Move::pick(random)),
             74..78 => Self::Reconnect(browser),
             78 => Self::Inject,
             79 => Self::JobExits,
@@ -103,7 +105,7 @@ impl Act {
             random,
             &[Decision::Execute, Decision::Execute, Decision::Revise, Decision::Reject, Decision::Abandon],
         );
-        match random.u32(..20) {
+        match random.u32(..26) {
             0..5 => Self::Write(Gesture::Queue),
             5..8 => Self::Write(Gesture::Steer),
             8..11 => Self::Decide(decision),
@@ -111,6 +113,8 @@ impl Act {
             13..15 => Self::Resume,
             15 => Self::SayOk,
             16 => pick(random, &[Self::Stop, Self::SteerAll, Self::UseAsPlan]),
+            17..22 => Self::DecideAsk(row, pick(random, &[Verdict::AllowOnce, Verdict::AllowOnce, Verdict::Deny])),
+            22 => Self::SetPermissions(pick(random, &[Permissions::Ask, Permissions::Ask, Permissions::Workspace])),
             _ => pick(random, &[Self::Edit(row), Self::Move(row, by), Self::Withdraw(row), Self::SteerNow(row)]),
         }
     }
@@ -118,8 +122,15 @@ impl Act {
 
 impl Move {
     fn pick(random: &mut Rng) -> Self {
-        let batches: [&[&str]; 5] =
-            [&["Read"], &["Write", "Bash"], &["ExitPlanMode"], &["ExitPlanMode", "Write", "Read"], &["Nonsense"]];
+        let batches: [&[&str]; 7] = [
+            &["Read"],
+            &["Write", "Bash"],
+            &["ExitPlanMode"],
+            &["ExitPlanMode", "Write", "Read"],
+            &["Nonsense"],
+            &["Agent", "Agent", "Write"],
+            &["AskUserQuestion", "Bash"],
+        ];
         match random.u32(..16) {
             0..3 => Self::Stream,
             3..7 => Self::Answer,

@@ -76,7 +76,7 @@ impl World {
             }
             Step::Reconnect(index) => self.browsers[index].reconnect(),
             Step::Reload(index) => self.browsers[index].reload(),
-            Step::Work(next) => self.on_host(|host| host.work(next)),
+            Step::Work(which, next) => self.on_host(|host| host.work(which, next)),
             Step::Inject => {
                 self.call_api(Action::Inject(InjectContext { text: "news".to_owned(), source: "test".to_owned() }))
             }

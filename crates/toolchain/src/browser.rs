@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::cache::{cached, from_conda, output, run, say};
+use crate::cache::{apt_install, cached, from_conda, output, run, say};
 
 /// The version that playwright-rs 0.20 speaks.
 const PLAYWRIGHT: &str = "1.64.0";
@@ -64,14 +64,4 @@ fn chromium(node: &Path, driver: &Path) -> Result<Option<PathBuf>> {
     say("Fetching Chromium with Playwright's installer");
     run(Command::new(node).arg(driver).args(["install", "chromium"]))?;
     Ok(None)
-}
-
-/// `None` unless this is root on a system with apt.
-fn apt_install(packages: &[&str]) -> Option<Result<()>> {
-    let apt = which::which("apt-get").ok().filter(|_| output(Command::new("id").arg("-u")).as_deref() == Some("0"))?;
-    say(&format!("Installing {} with apt", packages.join(" and ")));
-    let apt = |arguments: &[&str]| {
-        run(Command::new(&apt).env("DEBIAN_FRONTEND", "noninteractive").arg("-qy").args(arguments))
-    };
-    Some(apt(&["update"]).and_then(|()| apt(&[&["install", "--no-install-recommends"], packages].concat())))
 }

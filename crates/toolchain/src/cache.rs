@@ -58,3 +58,13 @@ pub(crate) fn output(command: &mut Command) -> Option<String> {
     let output = command.output().ok().filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
+
+/// `None` unless this is root on a system with apt.
+pub(crate) fn apt_install(packages: &[&str]) -> Option<Result<()>> {
+    let apt = which::which("apt-get").ok().filter(|_| output(Command::new("id").arg("-u")).as_deref() == Some("0"))?;
+    say(&format!("Installing {} with apt", packages.join(" and ")));
+    let apt = |arguments: &[&str]| {
+        run(Command::new(&apt).env("DEBIAN_FRONTEND", "noninteractive").arg("-qy").args(arguments))
+    };
+    Some(apt(&["update"]).and_then(|()| apt(&[&["install", "--no-install-recommends"], packages].concat())))
+}

@@ -4,8 +4,10 @@
 
 mod browser;
 mod cache;
+mod system;
 mod web;
 
 pub use browser::browser_variables;
 pub use cache::run;
+pub use system::{fetch_bubblewrap, system_variables};
 pub use web::WebTools;

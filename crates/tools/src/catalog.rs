@@ -1,15 +1,7 @@
-//! Each tool as the model sees it, and the way from a call to the code that runs it.
+//! Each tool as the model sees it.
 
-use std::path::PathBuf;
-use std::time::Instant;
-
-use protocol::{Call, ToolDefinition, ToolKind, ToolOutcome, shorten};
-use serde::de::DeserializeOwned;
+use protocol::{Call, ToolDefinition, ToolKind, shorten};
 use serde_json::{Value, json};
-
-use crate::jobs::Jobs;
-use crate::workspace::Workspace;
-use crate::{Outcome, edit, read, search, shell};
 
 const SUBJECT_CHARS: usize = 2000;
 
@@ -26,7 +18,7 @@ const PATH: [&str; 3] = ["path", "string", "Relative to the workspace."];
 const FOLDER: [&str; 3] = ["path", "string", "Where to look. The whole workspace if absent."];
 const JOB: [&str; 3] = ["job_id", "string", "As Bash reported it."];
 
-const TOOLS: [Tool; 8] = [
+const TOOLS: [Tool; 9] = [
     Tool {
         name: "Read",
         kind: ToolKind::Read,
@@ -75,6 +67,12 @@ const TOOLS: [Tool; 8] = [
         optional: &[
             ["timeout_seconds", "integer", "120 if absent, 600 at most."],
             ["background", "boolean", "Return a job id at once. You are told when the job ends."],
+            [
+                "access",
+                "string",
+                "Leave it out, unless the sandbox is in the way: \"network\", or \"full\" for no sandbox.",
+            ],
+            ["reason", "string", "With `access`: one sentence that tells the user why."],
         ],
     },
     Tool {
@@ -90,6 +88,13 @@ const TOOLS: [Tool; 8] = [
         description: "End a background job.",
         required: &[JOB],
         optional: &[],
+    },
+    Tool {
+        name: "WebFetch",
+        kind: ToolKind::Fetch,
+        description: "Read a web page as Markdown. The user is asked about each new domain. Long pages come in parts.",
+        required: &[["url", "string", "Starts with https:// or http://."]],
+        optional: &[["offset", "integer", "The first character, from 0."]],
     },
 ];
 
@@ -116,48 +121,4 @@ pub fn subject(call: &Call) -> Option<String> {
     let [argument, ..] = TOOLS.iter().find(|tool| tool.name == call.name)?.required.first()?;
     let arguments: Value = serde_json::from_str(&call.arguments).ok()?;
     Some(shorten(arguments.get(argument)?.as_str()?, SUBJECT_CHARS))
-}
-
-/// The tools of one session.
-#[derive(Clone)]
-pub struct Toolbox {
-    pub root: PathBuf,
-    pub jobs: Jobs,
-    /// Variables that commands must not inherit.
-    pub secret_variables: Vec<&'static str>,
-}
-
-impl Toolbox {
-    /// Dropping the future ends the call's processes. A job that the call starts gets `key` as its id.
-    pub async fn run(&self, key: &str, call: &Call) -> Outcome {
-        let start = Instant::now();
-        let mut outcome =
-            self.dispatch(key, call).await.unwrap_or_else(|error| Outcome::new(ToolOutcome::Failed, error));
-        outcome.summary.duration_ms = start.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
-        outcome
-    }
-
-    async fn dispatch(&self, key: &str, call: &Call) -> Result<Outcome, String> {
-        match call.name.as_str() {
-            "Read" => self.on_files(call, read::read).await,
-            "Glob" => self.on_files(call, search::glob).await,
-            "Grep" => self.on_files(call, search::grep).await,
-            "Write" => self.on_files(call, edit::write).await,
-            "Edit" => self.on_files(call, edit::edit).await,
-            "Bash" => shell::bash(self, key, call.parse(serde_json::from_str)?).await,
-            "JobOutput" => self.jobs.read(call.parse(serde_json::from_str)?).await,
-            "JobEnd" => self.jobs.end(call.parse(serde_json::from_str)?).await,
-            name => Err(format!("There is no tool named {name}.")),
-        }
-    }
-
-    async fn on_files<A: DeserializeOwned + Send + 'static>(
-        &self,
-        call: &Call,
-        tool: fn(&Workspace, A) -> Result<Outcome, String>,
-    ) -> Result<Outcome, String> {
-        let (root, arguments) = (self.root.clone(), call.parse(serde_json::from_str)?);
-        let work = tokio::task::spawn_blocking(move || tool(&Workspace::open(&root)?, arguments));
-        work.await.map_err(|error| format!("{} failed: {error}", call.name))?
-    }
 }

@@ -1,11 +1,15 @@
 //! `Write` and `Edit`. Both keep a file's line ends, byte-order mark and mode.
 
 use std::io::{self, Read};
+use std::path::Path;
 
+use protocol::{Access, Approval, Grant, GrantKind};
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
 use crate::Outcome;
 use crate::diff::describe_change;
+use crate::toolbox::Permit;
 use crate::workspace::{Workspace, explain};
 
 const FILE_BYTES: usize = 10 << 20;
@@ -26,23 +30,57 @@ pub(crate) struct EditArguments {
     replace_all: bool,
 }
 
-pub(crate) fn write(
-    workspace: &Workspace,
-    WriteArguments { path, content }: WriteArguments,
-) -> Result<Outcome, String> {
-    let old = match load(workspace, &path) {
-        Ok(old) => old,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
-        Err(error) => return Err(explain(&path, &error)),
-    };
-    let mark = if old.starts_with(MARK) && !content.starts_with(MARK) { MARK } else { "" };
-    let new = if old.contains('\n') { with_line_ends(&content, uses_crlf(&old)) } else { content };
-    save(workspace, &path, &old, &format!("{mark}{new}"))
+pub(crate) fn write(workspace: &Workspace, arguments: WriteArguments, permit: &Permit) -> Result<Outcome, String> {
+    let WriteArguments { path, content } = arguments;
+    change(workspace, &path, permit, |old| {
+        let old = old.unwrap_or_default();
+        let mark = if old.starts_with(MARK) && !content.starts_with(MARK) { MARK } else { "" };
+        let new = if old.contains('\n') { with_line_ends(&content, uses_crlf(old)) } else { content };
+        Ok(format!("{mark}{new}"))
+    })
 }
 
-pub(crate) fn edit(workspace: &Workspace, arguments: EditArguments) -> Result<Outcome, String> {
-    let old = load(workspace, &arguments.path).map_err(|error| explain(&arguments.path, &error))?;
-    save(workspace, &arguments.path, &old, &replace(&old, &arguments)?)
+pub(crate) fn edit(workspace: &Workspace, arguments: EditArguments, permit: &Permit) -> Result<Outcome, String> {
+    let missing = || explain(&arguments.path, &io::ErrorKind::NotFound.into());
+    change(workspace, &arguments.path, permit, |old| replace(old.ok_or_else(missing)?, &arguments))
+}
+
+/// `rewrite` gets `None` if there is no such file.
+fn change(
+    workspace: &Workspace,
+    path: &str,
+    permit: &Permit,
+    rewrite: impl FnOnce(Option<&str>) -> Result<String, String>,
+) -> Result<Outcome, String> {
+    let failed = |error: io::Error| explain(path, &error);
+    let target = workspace.resolve(workspace.relative(path)).map_err(failed)?;
+    if permit.access != Access::Unconfined && workspace.belongs_to_git(&target) {
+        return Err(format!(
+            "Refused: {path} is git's own, and git runs what its hooks and config say. Use git commands, or ask for \
+             Bash with `access` \"full\" and a `reason`."
+        ));
+    }
+    let old = match load(workspace, &target) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        loaded => Some(loaded.map_err(failed)?),
+    };
+    let (new, old) = (rewrite(old.as_deref())?, old.unwrap_or_default());
+    let outcome = describe_change(path, old.trim_start_matches(MARK), new.trim_start_matches(MARK));
+
+    let (subject, basis) = (target.to_string_lossy().into_owned(), Sha256::digest(&old).to_vec());
+    if permit.approved.as_ref().is_some_and(|approved| (&approved.subject, &approved.basis) != (&subject, &basis)) {
+        return Err(format!("{path} changed while the user was deciding, so nothing was saved. Read it again."));
+    }
+    let grant = Grant::new(GrantKind::File, &subject);
+    if !matches!(permit.access, Access::Workspace | Access::Unconfined) && !permit.covers(&grant) {
+        let (grants, diff) = (vec![grant], outcome.detail.diff);
+        if diff.as_ref().is_some_and(|diff| diff.omitted > 0) {
+            return Err("The user has to approve this change, and it is too long to show whole. Make it in parts of under 900 lines.".to_owned());
+        }
+        return Ok(Outcome::needing(Approval { subject, grants, diff, basis, ..Approval::default() }));
+    }
+    workspace.replace_file(&target, &new).map_err(failed)?;
+    Ok(outcome)
 }
 
 /// Matches whatever the line ends are, and leaves every byte outside the match as it was.
@@ -86,17 +124,12 @@ fn with_line_ends(text: &str, crlf: bool) -> String {
     if crlf { plain.replace('\n', "\r\n") } else { plain }
 }
 
-fn load(workspace: &Workspace, path: &str) -> io::Result<String> {
+fn load(workspace: &Workspace, target: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    workspace.open_file(workspace.relative(path))?.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    workspace.open_resolved(target)?.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > FILE_BYTES {
         return Err(io::Error::other("it is over 10 MB, too large to change with this tool"));
     }
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| io::Error::other("it is binary, or text that is not UTF-8, and would be damaged"))
-}
-
-fn save(workspace: &Workspace, path: &str, old: &str, new: &str) -> Result<Outcome, String> {
-    workspace.replace_file(workspace.relative(path), new).map_err(|error| explain(path, &error))?;
-    Ok(describe_change(path, old.trim_start_matches(MARK), new.trim_start_matches(MARK)))
 }

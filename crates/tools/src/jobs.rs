@@ -4,13 +4,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use protocol::ToolOutcome;
+use sandbox::Process;
 use serde::Deserialize;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use crate::Outcome;
 use crate::output::Output;
-use crate::process::Process;
 use crate::shell::MAX_SECONDS;
 
 const RUNNING: usize = 16;

@@ -1,35 +1,46 @@
-//! The tools that act on a workspace: files, search and the shell. They know nothing of sessions or models.
+//! The tools that act on a workspace: files, search, the shell and the web. They know nothing of sessions or models.
 //!
 //! This crate is internal, and its interface may change in any release.
 
 mod catalog;
 mod diff;
 mod edit;
+mod fetch;
 mod jobs;
 mod output;
-mod process;
 mod read;
 mod search;
 mod shell;
+mod toolbox;
 mod workspace;
+mod worktree;
 
-pub use catalog::{Toolbox, definitions, subject};
+pub use catalog::{definitions, subject};
+pub use fetch::Reachable;
 pub use jobs::Jobs;
+pub use toolbox::{Permit, Toolbox};
 pub use workspace::Workspace;
+pub use worktree::Worktree;
 
-use protocol::{Detail, ToolFinished, ToolOutcome};
+use protocol::{Approval, Detail, ToolFinished, ToolOutcome};
 
 /// How a call went. `detail.output` is for the model, and says what to do about a failure.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub summary: ToolFinished,
     pub detail: Detail,
+    /// If this is set, the call stopped before it changed anything, and can be made again once this is allowed.
+    pub needs: Option<Approval>,
 }
 
 impl Outcome {
     fn new(outcome: ToolOutcome, output: String) -> Self {
         let summary = ToolFinished { outcome: outcome.into(), ..ToolFinished::default() };
-        Self { summary, detail: Detail { output, ..Detail::default() } }
+        Self { summary, detail: Detail { output, ..Detail::default() }, needs: None }
+    }
+
+    fn needing(approval: Approval) -> Self {
+        Self { needs: Some(approval), ..Self::default() }
     }
 
     fn success(output: String) -> Self {

@@ -45,7 +45,7 @@ pub(crate) fn grep(workspace: &Workspace, arguments: Arguments) -> Result<Outcom
             Ok(found.len() <= MATCHES)
         });
         // A file that cannot be read has no matches to show.
-        let _ = workspace.open_file(path).and_then(|file| searcher.search_reader(&regex, file, sink));
+        let _ = workspace.open_resolved(path).and_then(|file| searcher.search_reader(&regex, file, sink));
     })
 }
 
@@ -69,8 +69,8 @@ fn walk(
     mut visit: impl FnMut(&Path, &mut Vec<String>),
 ) -> Result<Outcome, String> {
     let folder = arguments.path.as_deref().unwrap_or(".");
-    let start =
-        workspace.root().join(workspace.resolve(workspace.relative(folder)).map_err(|error| explain(folder, &error))?);
+    let start = workspace.resolve(workspace.relative(folder)).map(|start| workspace.root().join(start));
+    let start = start.and_then(|start| start.metadata().map(|_| start)).map_err(|error| explain(folder, &error))?;
     let mut walker = WalkBuilder::new(&start);
     walker
         .hidden(false)
@@ -82,7 +82,7 @@ fn walk(
     let ending = walker.build().flatten().try_for_each(|entry| {
         let [path, within] =
             [workspace.root(), &start].map(|base| entry.path().strip_prefix(base).unwrap_or(entry.path()));
-        let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+        let is_file = entry.file_type().is_some_and(|kind| kind.is_file()) && !workspace.is_hidden(path);
         if is_file && matcher.as_ref().is_none_or(|matcher| matcher.is_match(path) || matcher.is_match(within)) {
             visit(path, &mut found);
         }

@@ -1,14 +1,15 @@
 //! `Bash`: a command with bounded time and output, or the start of a job.
 
+use std::path::Path;
 use std::time::Duration;
 
-use protocol::ToolOutcome;
+use protocol::{Access, ToolOutcome};
+use sandbox::{Launch, Process};
 use serde::Deserialize;
 
 use crate::Outcome;
-use crate::catalog::Toolbox;
 use crate::output::Output;
-use crate::process::Process;
+use crate::toolbox::Toolbox;
 
 const DEFAULT_SECONDS: u64 = 120;
 pub(crate) const MAX_SECONDS: u64 = 600;
@@ -18,21 +19,42 @@ const OUTPUT_BYTES: usize = 64 << 20;
 pub(crate) struct Arguments {
     command: String,
     timeout_seconds: Option<u64>,
-    #[serde(default, alias = "run_in_background")]
-    background: bool,
+    #[serde(alias = "run_in_background")]
+    background: Option<bool>,
 }
 
-pub(crate) async fn bash(toolbox: &Toolbox, key: &str, arguments: Arguments) -> Result<Outcome, String> {
-    let spawn = || {
-        Process::spawn(toolbox, &arguments.command)
-            .map_err(|error| format!("The command could not be started in {}: {error}.", toolbox.root.display()))
-    };
-    if arguments.background {
-        return toolbox.jobs.start(key, spawn);
+pub(crate) async fn bash(
+    toolbox: &Toolbox,
+    key: &str,
+    arguments: Arguments,
+    access: Access,
+) -> Result<Outcome, String> {
+    let start = || spawn(toolbox, &arguments.command, access, None);
+    if arguments.background == Some(true) {
+        return toolbox.jobs.start(key, start);
     }
-    let seconds = arguments.timeout_seconds.unwrap_or(DEFAULT_SECONDS).clamp(1, MAX_SECONDS);
-    let mut output = Output::default();
-    let running = spawn()?.finish(|bytes| {
+    let mut outcome = finish(start()?, arguments.timeout_seconds.unwrap_or(DEFAULT_SECONDS)).await;
+    if outcome.summary.exit_code.is_some_and(|code| code != 0) {
+        outcome.detail.output.push_str(confinement(access));
+    }
+    Ok(outcome)
+}
+
+pub(crate) fn spawn(
+    toolbox: &Toolbox,
+    command: &str,
+    access: Access,
+    worktree_folder: Option<&Path>,
+) -> Result<Process, String> {
+    let Toolbox { root: workspace, scratch, sandbox, .. } = toolbox;
+    std::fs::create_dir_all(scratch)
+        .and_then(|()| sandbox.spawn(Launch { command, access, workspace, scratch, worktree_folder }))
+        .map_err(|error| format!("The command could not be started in {}: {error}.", workspace.display()))
+}
+
+pub(crate) async fn finish(process: Process, seconds: u64) -> Outcome {
+    let (seconds, mut output) = (seconds.clamp(1, MAX_SECONDS), Output::default());
+    let running = process.finish(|bytes| {
         output.push(bytes);
         output.total() <= OUTPUT_BYTES
     });
@@ -47,5 +69,24 @@ pub(crate) async fn bash(toolbox: &Toolbox, key: &str, arguments: Arguments) -> 
     let result = if exit_code == Some(0) { ToolOutcome::Succeeded } else { ToolOutcome::Failed };
     let mut outcome = Outcome::new(result, format!("{}\n{ending}", output.text()).trim_matches('\n').to_owned());
     outcome.summary.exit_code = exit_code;
-    Ok(outcome)
+    outcome
+}
+
+/// The kernel's refusals look like any other error, so a failure says what the sandbox may have had to do with it.
+fn confinement(access: Access) -> &'static str {
+    match access {
+        Access::Unconfined => "",
+        Access::Workspace => {
+            "\n[It ran in the sandbox: no network, and no writing outside the workspace or to git's hooks and config. \
+             If that was the cause, ask for more with `access` and a `reason`.]"
+        }
+        Access::Network => {
+            "\n[It ran in the sandbox, with the network: no writing outside the workspace and package caches, or to \
+             git's hooks and config. If that was the cause, ask for `access` \"full\" with a `reason`.]"
+        }
+        _ => {
+            "\n[Plan mode is on, so it ran with no network and could write only to $TMPDIR. If that was the cause, put \
+             this action in the plan.]"
+        }
+    }
 }

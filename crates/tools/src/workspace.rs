@@ -1,26 +1,35 @@
-//! The folder that file tools are confined to. Every path is opened relative to its handle, so neither `..` nor a
-//! symbolic link, even one swapped in at the last moment, leads out of it.
+//! The folder that file tools are confined to. A path is resolved inside it, checked, and then opened without following
+//! any symbolic link, so not even one swapped in at the last moment leads out of it or to something hidden.
 
-use std::io::{self, Read, Write};
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, File};
 use cap_tempfile::TempFile;
-use rustix::fs::OFlags;
+use rustix::fs::{Mode, OFlags, openat};
+use sandbox::Sandbox;
 
 const INSTRUCTIONS_BYTES: u64 = 64 << 10;
 
 pub struct Workspace {
     root: PathBuf,
     dir: Dir,
+    hidden: Vec<PathBuf>,
 }
 
 impl Workspace {
-    pub fn open(root: &Path) -> Result<Self, String> {
-        let dir = Dir::open_ambient_dir(root, ambient_authority())
-            .map_err(|error| format!("The workspace {} cannot be opened: {error}.", root.display()))?;
-        Ok(Self { root: root.to_owned(), dir })
+    pub fn open(root: &Path, sandbox: &Sandbox) -> Result<Self, String> {
+        let unusable = |cause: &str| format!("The workspace {} cannot be opened: {cause}.", root.display());
+        let dir = Dir::open_ambient_dir(root, ambient_authority()).map_err(|error| unusable(&error.to_string()))?;
+        let [opened, named] =
+            [rustix::fs::fstat(&dir), rustix::fs::lstat(root)].map(|stat| stat.map(|stat| stat.st_ino));
+        if opened != named || root.canonicalize().ok().as_deref() != Some(root) {
+            return Err(unusable("a symbolic link has taken its place"));
+        }
+        let hidden = sandbox.hidden().into_iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
+        Ok(Self { root: root.to_owned(), dir, hidden: hidden.collect() })
     }
 
     /// The workspace's `AGENTS.md`, in any letter case.
@@ -46,15 +55,52 @@ impl Workspace {
         }
     }
 
-    /// `path` with its symbolic links followed.
+    /// `path` with its symbolic links followed. Its last parts need not exist.
     pub(crate) fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        self.dir.canonicalize(path)
+        let (mut existing, mut missing) = (path, Vec::new());
+        let mut resolved = loop {
+            match self.dir.canonicalize(Path::new(".").join(existing)) {
+                Ok(resolved) => break resolved,
+                Err(error) => match existing.file_name().zip(existing.parent()) {
+                    Some((name, parent)) if error.kind() == ErrorKind::NotFound => {
+                        missing.push(name);
+                        existing = parent;
+                    }
+                    _ => return Err(error),
+                },
+            }
+        };
+        resolved.extend(missing.into_iter().rev());
+        let resolved: PathBuf = resolved.components().filter(|part| *part != Component::CurDir).collect();
+        if self.is_hidden(&resolved) {
+            return Err(io::Error::other("it holds secrets, which no tool may read or change; go on without it"));
+        }
+        Ok(resolved)
+    }
+
+    /// Letter case is ignored, as some file systems do.
+    pub(crate) fn is_hidden(&self, resolved: &Path) -> bool {
+        self.hidden.iter().any(|hidden| {
+            let mut parts = resolved.iter();
+            hidden.iter().all(|name| parts.next().is_some_and(|part| part.eq_ignore_ascii_case(name)))
+        })
+    }
+
+    /// Whether it is in a git directory, or is where the workspace's hooks or config are linked to.
+    pub(crate) fn belongs_to_git(&self, resolved: &Path) -> bool {
+        resolved.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+            || sandbox::git_paths(&self.root).iter().any(|path| self.root.join(resolved).starts_with(path))
     }
 
     /// Opens a regular file. A pipe or a device could block for ever.
     pub(crate) fn open_file(&self, path: &Path) -> io::Result<File> {
-        let file =
-            self.dir.open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32))?;
+        self.open_resolved(&self.resolve(path)?)
+    }
+
+    pub(crate) fn open_resolved(&self, resolved: &Path) -> io::Result<File> {
+        let (folder, name) = self.enter(resolved, false)?;
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let file = File::from_std(openat(&folder, name, flags, Mode::empty())?.into());
         match file.metadata()? {
             metadata if metadata.is_file() => Ok(file),
             metadata if metadata.is_dir() => Err(io::Error::other("it is a folder; use Glob to list it")),
@@ -63,30 +109,33 @@ impl Workspace {
     }
 
     /// Creates or replaces a file in one step, so that a crash or a full disk never leaves half of it.
-    pub(crate) fn replace_file(&self, path: &Path, text: &str) -> io::Result<()> {
-        let (target, permissions) = match self.resolve(path) {
-            Ok(target) => (target, Some(self.dir.metadata(path)?.permissions())),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => (path.to_owned(), None),
-            Err(error) => return Err(error),
-        };
-        if permissions.as_ref().is_some_and(|permissions| permissions.readonly()) {
+    pub(crate) fn replace_file(&self, resolved: &Path, text: &str) -> io::Result<()> {
+        let (folder, name) = self.enter(resolved, true)?;
+        let old = folder.symlink_metadata(name).ok().filter(|metadata| metadata.is_file());
+        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
             return Err(io::Error::other("it is read-only"));
         }
-        let name = target.file_name().ok_or_else(|| io::Error::other("it names no file"))?;
-        let parent = Path::new(".").join(target.parent().unwrap_or(Path::new("")));
-        if parent.components().any(|part| part == Component::ParentDir) {
-            // Creating "new/../../outside" would leave "new" behind before it failed.
-            self.resolve(&parent)?;
-        }
-        self.dir.create_dir_all(&parent)?;
-        let folder = self.dir.open_dir(&parent)?;
         let mut file = TempFile::new(&folder)?;
-        if let Some(permissions) = permissions {
-            file.as_file().set_permissions(permissions)?;
+        if let Some(old) = old {
+            file.as_file().set_permissions(old.permissions())?;
         }
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.replace(name)
+    }
+
+    /// The folder that a resolved path is in, and its name there.
+    fn enter<'a>(&self, resolved: &'a Path, may_create: bool) -> io::Result<(Dir, &'a OsStr)> {
+        let (mut folder, mut parts) = (self.dir.try_clone()?, resolved.iter());
+        let name = parts.next_back().unwrap_or(".".as_ref());
+        for part in parts {
+            if may_create && !folder.exists(part) {
+                folder.create_dir(part)?;
+            }
+            let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+            folder = Dir::from_std_file(openat(&folder, part, flags, Mode::empty())?.into());
+        }
+        Ok((folder, name))
     }
 }
 
@@ -96,7 +145,9 @@ pub(crate) fn explain(path: &str, error: &io::Error) -> String {
         (io::ErrorKind::NotFound, _) => format!("{path} does not exist. Use Glob to find the right path."),
         // cap-std's own refusal is the one that has no system error behind it.
         (io::ErrorKind::PermissionDenied, None) => {
-            format!("Refused: {path} leads outside the workspace. File tools work only inside it.")
+            format!(
+                "Refused: {path} leads outside the workspace. File tools work only inside it; Bash can read elsewhere."
+            )
         }
         _ => format!("{path} cannot be used: {error}."),
     }

@@ -4,8 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
-use toolchain::{WebTools, browser_variables, run};
+use anyhow::{Context, Result, bail, ensure};
+use toolchain::{WebTools, browser_variables, run, system_variables};
 
 const USAGE: &str = "Usage: cargo xtask TASK
 
@@ -15,11 +15,15 @@ const USAGE: &str = "Usage: cargo xtask TASK
   lint               Run rustfmt and clippy on all code, the wasm target included
   simulate [SEEDS]   Run the simulation (200000 seeds)
   soak [KILLS]       Kill the real binary at random moments while clients work (200 kills)
+  bench [NAME]       Run the benchmarks, or the one named
   screenshots        Redraw the README's picture
   web FOLDER         Build the browser app alone, for COUNTERSIGN_WEB_DIST";
 
 /// Every native task names the same packages, so that they all share one build.
 const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude", "countersign-app"];
+
+/// Each is named for its crate.
+const BENCHMARKS: [&str; 1] = ["sandbox"];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -37,6 +41,7 @@ fn main() -> Result<()> {
         ("soak", _) => run(test(&["--test", "scenarios"])?
             .env("COUNTERSIGN_SOAK_KILLS", count("200"))
             .args(["soak::", "--nocapture"])),
+        ("bench", _) => bench(rest.first().copied()),
         ("screenshots", []) => run(test(&["--test", "scenarios"])?.args(["--ignored", "pictures::"])),
         ("web", [folder]) => web_tools()?.build_app(&std::path::absolute(folder)?),
         _ => bail!(USAGE),
@@ -45,12 +50,24 @@ fn main() -> Result<()> {
 
 /// Further arguments go to the test binaries.
 fn test(targets: &[&str]) -> Result<Command> {
-    let variables = browser_variables()?;
+    let variables = [browser_variables()?, system_variables()?].concat();
     // Builds the product too, whichever tests are chosen.
     run(cargo("test").args(NATIVE).args(["--no-run", "--quiet"]))?;
     let mut command = cargo("test");
     command.args(NATIVE).arg("--no-fail-fast").args(targets).arg("--").envs(variables);
     Ok(command)
+}
+
+fn bench(only: Option<&str>) -> Result<()> {
+    let chosen: Vec<&str> = BENCHMARKS.into_iter().filter(|name| only.is_none_or(|only| only == *name)).collect();
+    ensure!(!chosen.is_empty(), "The benchmarks are: {}", BENCHMARKS.join(", "));
+    for name in chosen {
+        let package = format!("countersign-{name}");
+        run(cargo("bench")
+            .args(["--locked", "--quiet", "--package", &package, "--bench", "*"])
+            .envs(system_variables()?))?;
+    }
+    Ok(())
 }
 
 fn lint() -> Result<()> {

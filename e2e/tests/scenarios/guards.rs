@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use crate::ASK;
 
-const CALLS: [&str; 9] = [
+const CALLS: [&str; 12] = [
     "session.create",
     "session.prompt",
     "session.inject",
@@ -21,6 +21,9 @@ const CALLS: [&str; 9] = [
     "session.resume",
     "session.get",
     "plan.decide",
+    "approval.decide",
+    "question.answer",
+    "session.setPermissions",
     "device.pair",
 ];
 

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod api;
+mod asks;
+mod confinement;
 mod first_run;
 mod guards;
 mod layout;
@@ -13,9 +15,11 @@ mod plan;
 mod queue;
 mod recorded;
 mod soak;
+mod subagents;
+mod upgrade;
 
 use countersign_e2e::Reply;
-use serde_json::json;
+use serde_json::{Value, json};
 
 const ASK: &str = "Serve on port 9090";
 const PLAN: &str = "# Move to port 9090\n\nThe server will listen on 9090.\n\n1. Change the port in `src/server.rs`.\n2. Check that 8080 is gone.";
@@ -32,5 +36,13 @@ fn done() -> Reply {
 
 /// A command that runs until the file `go` exists in the workspace.
 fn slow_command(expects: &str) -> Reply {
-    Reply::to(expects).calls("Bash", json!({"command": "until [ -e go ]; do sleep 0.02; done; echo built"}))
+    bash(expects, "until [ -e go ]; do sleep 0.02; done; echo built")
+}
+
+fn bash(expects: &str, command: &str) -> Reply {
+    Reply::to(expects).calls("Bash", json!({"command": command}))
+}
+
+fn tool_names(request: &Value) -> Vec<&str> {
+    request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
 }

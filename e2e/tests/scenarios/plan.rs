@@ -3,11 +3,7 @@
 use countersign_e2e::{Device, Fault, Reply, SERVER_FILE, Scenario};
 use serde_json::{Value, json};
 
-use crate::{APPROVED, ASK, PLAN, SECOND_PLAN, done, plan};
-
-fn tool_names(request: &Value) -> Vec<&str> {
-    request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
-}
+use crate::{APPROVED, ASK, PLAN, SECOND_PLAN, done, plan, tool_names};
 
 fn task(id: u32, status: &str) -> Value {
     json!({"id": id, "status": status})
@@ -57,10 +53,13 @@ async fn a_change_is_planned_approved_by_button_and_carried_out() {
         assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE.replace("8080", "9090"));
 
         let (planning, executing) = (scenario.model.request(1).await, scenario.model.request(4).await);
-        assert_eq!(tool_names(&planning), ["Read", "Glob", "Grep", "ExitPlanMode"]);
         assert_eq!(
-            tool_names(&executing),
-            ["Read", "Glob", "Grep", "Write", "Edit", "Bash", "JobOutput", "JobEnd", "TaskCreate", "TaskUpdate"]
+            tool_names(&planning),
+            ["Read", "Glob", "Grep", "Bash", "WebFetch", "AskUserQuestion", "Agent", "ExitPlanMode"]
+        );
+        assert_eq!(
+            tool_names(&executing).join(" "),
+            "Read Glob Grep Write Edit Bash JobOutput JobEnd WebFetch AskUserQuestion Agent TaskCreate TaskUpdate"
         );
         let [planning, executing] =
             [&planning, &executing].map(|request| request["messages"][0]["content"].to_string());

@@ -3,7 +3,7 @@
 use prost::Message;
 use protocol::command::Action;
 use protocol::{Command, Event, Reason, Receipt, Refusal, SessionSummary, TaskList};
-use session::{Input, State, decide};
+use session::{Facts, Input, State, decide};
 use sha2::{Digest, Sha256};
 
 use super::Actor;
@@ -26,7 +26,7 @@ impl Actor {
             _ => Ok(()),
         };
         let input = Input::Command { command: command.clone(), partial: self.live.text().to_owned() };
-        let outcome = placed.and_then(|()| decide(&self.state, input, now()));
+        let outcome = placed.and_then(|()| decide(&self.state, input, self.facts()));
         let receipt = session::receipt(&self.state, &command, &outcome);
         self.commit(outcome.unwrap_or_default(), Some((digest, receipt.clone()))).await?;
         Ok(receipt)
@@ -37,10 +37,15 @@ impl Actor {
             if let Input::ModelFailed { partial, .. } = &mut input {
                 self.live.text().clone_into(partial);
             }
-            self.commit(decide(&self.state, input, now())?, None).await?;
+            self.commit(decide(&self.state, input, self.facts())?, None).await?;
             self.unrecorded.pop_front();
         }
         Ok(())
+    }
+
+    fn facts(&self) -> Facts {
+        let sandbox = self.host.outfit.sandbox.info().kind();
+        Facts { now: now(), sandbox, grants: self.host.grants(&self.state.shared.workspace) }
     }
 
     async fn commit(&mut self, events: Vec<Event>, receipt: Option<(Vec<u8>, Receipt)>) -> Result<(), Refusal> {
@@ -51,8 +56,11 @@ impl Actor {
         }
         let is_changed = summary != self.summary || state.is_active() != self.state.is_active();
         let stored_summary = is_changed.then(|| (summary.clone(), state.is_active()));
-        let commit = Commit { session_id: self.id.clone(), events: events.clone(), receipt, summary: stored_summary };
-        let stored = self.host.store.commit(commit).await;
+        let (host, workspace) = (self.host.clone(), state.shared.workspace.clone());
+        let commit =
+            Commit { session_id: self.id.clone(), workspace, events: events.clone(), receipt, summary: stored_summary };
+        let stored =
+            self.host.store.commit(commit, move |grants| host.info.send_modify(|info| info.grants = grants)).await;
         self.host.report_storage(stored.as_ref().err().map(ToString::to_string).unwrap_or_default());
         stored?;
 
@@ -74,6 +82,7 @@ pub(super) fn summarize(State { shared, .. }: &State, before: &SessionSummary, a
         title: shared.title.clone(),
         status: status.into(),
         changed_at: if status == before.status() && before.changed_at != 0 { before.changed_at } else { at },
+        need: shared.need().into(),
         tasks_done: shared.tasks.as_ref().map_or(0, TaskList::done) as u32,
         tasks_total: shared.tasks.as_ref().map_or(0, |list| list.tasks.len()) as u32,
     }

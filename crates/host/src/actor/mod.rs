@@ -8,8 +8,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use protocol::command::Action;
 use protocol::host_message::Body;
-use protocol::{Command, Cursor, Receipt, Refusal, SessionId, SessionSummary, Snapshot, Update};
+use protocol::{
+    Command, Cursor, Permissions, Receipt, Refusal, SessionId, SessionSummary, SetPermissions, Snapshot, Update,
+};
 use session::{Input, State};
 use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::time::sleep;
@@ -19,7 +22,7 @@ use self::work::{Report, Work};
 use crate::host::Host;
 use crate::store::Details;
 
-/// After this long with no run, job or subscriber, the session leaves memory.
+/// After this long with no work, job or subscriber, the session leaves memory.
 const IDLE: Duration = Duration::from_secs(600);
 const STORAGE_RETRY: Duration = Duration::from_secs(1);
 
@@ -61,14 +64,29 @@ pub(crate) async fn run(host: Arc<Host>, id: SessionId, mut mailbox: mpsc::Recei
 }
 
 impl Actor {
-    /// Replaying the log never acts: whatever was going on is paused.
+    /// Replaying the log never acts: whatever was going on is paused, and whatever waited for the user still does.
     async fn load(host: Arc<Host>, id: SessionId) -> Result<Self, Refusal> {
         let (mut state, mut summary) = (State::default(), SessionSummary::default());
         for event in host.store.events(&id, 0..u64::MAX, Details::Without).await? {
             state.apply(&event);
             summary = commit::summarize(&state, &summary, event.at);
         }
-        let unrecorded = state.is_active().then_some(Input::HostRestarted).into_iter().collect();
+        for sequence in state.details_needed() {
+            host.store
+                .events(&id, sequence..sequence + 1, Details::With)
+                .await?
+                .iter()
+                .for_each(|event| state.restore(event));
+        }
+        let mut unrecorded: VecDeque<Input> = state.is_active().then_some(Input::HostRestarted).into_iter().collect();
+        // A session of format 1 has no permissions of its own, and ran under the host's flag.
+        if state.exists() && state.shared.permissions() == Permissions::Unspecified {
+            let action = Some(Action::SetPermissions(SetPermissions { permissions: host.info.borrow().permissions }));
+            unrecorded.push_back(Input::Command {
+                command: Command { action, ..Command::default() },
+                partial: String::new(),
+            });
+        }
         let mut actor = Self { host, id, state, summary, live: Live::default(), work: Work::default(), unrecorded };
         let _ = actor.record_outcomes().await;
         Ok(actor)

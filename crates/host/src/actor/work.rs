@@ -1,19 +1,21 @@
-//! Keeps what is running in line with what the state says should be: one model request or tool, and the jobs.
+//! Keeps what is running in line with what the state says should be: model requests, tools and jobs.
 
-use std::future::pending;
+use std::collections::HashMap;
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 
 use futures::FutureExt;
 use futures::channel::mpsc;
-use futures::future::{BoxFuture, OptionFuture};
+use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, FuturesUnordered, StreamExt};
 use models::Progress;
 use protocol::event::Kind;
 use protocol::{Event, SessionId};
-use session::{Effect, Input, State, ToolReport, next_effect};
-use tools::{Jobs, Outcome, Toolbox};
+use session::{Effect, Input, State, ToolReport, ToolRun, effects};
+use tools::{Jobs, Outcome, Permit};
 
-use crate::agent::{Agent, Step};
+use crate::agent::{Agent, Assignment};
 use crate::host::Host;
 
 pub(super) enum Report {
@@ -23,11 +25,11 @@ pub(super) enum Report {
 
 #[derive(Default)]
 pub(super) struct Work {
-    /// Stays set after the effect has finished, until its outcome is stored, so that it is never started twice.
-    effect: Option<Effect>,
-    /// Dropping it cancels the work.
-    running: Option<BoxStream<'static, Report>>,
-    agent: Agent,
+    /// An effect stays here after it has finished, until its outcome is stored, so that it is never started twice.
+    /// Dropping its stream cancels it.
+    running: Vec<(Effect, BoxStream<'static, Report>)>,
+    /// By subagent.
+    agents: HashMap<Option<String>, Agent>,
     jobs: Jobs,
     job_endings: FuturesUnordered<BoxFuture<'static, Input>>,
 }
@@ -35,53 +37,85 @@ pub(super) struct Work {
 impl Work {
     /// Call this after every commit.
     pub fn follow(&mut self, host: &Arc<Host>, id: &SessionId, state: &State, events: &[Event]) {
-        let effect = next_effect(state);
-        if effect != self.effect {
-            self.running = effect.clone().map(|effect| self.start(host, id, state, effect));
-            self.effect = effect;
-        }
-        for event in events {
-            if let Some(Kind::JobStarted(job)) = &event.kind {
-                let job_id = job.id.clone();
-                self.job_endings
-                    .push(self.jobs.ending(&job.id).map(|report| Input::JobExited { job_id, report }).boxed());
+        let effects = effects(state);
+        self.running.retain(|(effect, _)| effects.contains(effect));
+        for effect in effects {
+            if !self.running.iter().any(|(running, _)| *running == effect) {
+                let reports = self.start(host, id, state, effect.clone());
+                self.running.push((effect, reports));
             }
         }
-        let is_starting = |id: &str| matches!(&self.effect, Some(Effect::RunTool { key, .. }) if key == id);
-        self.jobs.end_all_but(|id| is_starting(id) || state.shared.jobs.iter().any(|job| job.id == id));
+        for event in events {
+            match &event.of_subagent().map_or(event.kind.clone(), |(_, event)| event.kind) {
+                Some(Kind::JobStarted(job)) => {
+                    let job_id = job.id.clone();
+                    self.job_endings
+                        .push(self.jobs.ending(&job.id).map(|report| Input::JobExited { job_id, report }).boxed());
+                }
+                Some(Kind::ToolFinished(finished)) => {
+                    self.agents.remove(&Some(finished.call.clone().unwrap_or_default().key));
+                }
+                _ => {}
+            }
+        }
+        let is_starting =
+            |id: &str| self.running.iter().any(|(effect, _)| matches!(effect, Effect::RunTool(run) if run.key == id));
+        self.jobs.end_all_but(|id| is_starting(id) || state.job_ids().any(|job| job == id));
     }
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Report {
-        tokio::select! {
-            Some(Some(report)) = OptionFuture::from(self.running.as_mut().map(StreamExt::next)) => report,
-            Some(input) = self.job_endings.next() => Report::Outcome(input),
-            else => pending().await,
-        }
+        poll_fn(|context| {
+            for (_, reports) in &mut self.running {
+                if let Poll::Ready(Some(report)) = reports.poll_next_unpin(context) {
+                    return Poll::Ready(report);
+                }
+            }
+            match self.job_endings.poll_next_unpin(context) {
+                Poll::Ready(Some(input)) => Poll::Ready(Report::Outcome(input)),
+                _ => Poll::Pending,
+            }
+        })
+        .await
     }
 
-    fn start(&self, host: &Arc<Host>, id: &SessionId, state: &State, effect: Effect) -> BoxStream<'static, Report> {
-        let (reporter, reports) = mpsc::unbounded();
+    fn start(&mut self, host: &Arc<Host>, id: &SessionId, state: &State, effect: Effect) -> BoxStream<'static, Report> {
+        let ((reporter, reports), session) = (mpsc::unbounded(), &state.shared);
+        let toolbox = |folder: &str| host.outfit.toolbox(id, folder, self.jobs.clone());
         let outcome = match effect {
-            Effect::CallModel { run, step, planning } => {
-                let reporter = reporter.clone();
-                let report = move |progress: Progress| drop(reporter.unbounded_send(Report::Progress(step, progress)));
-                let (workspace, demo) = (state.shared.workspace.clone(), state.shared.demo);
-                let step = Step { session_id: id.clone(), workspace, demo, run, step, planning };
-                self.agent.clone().take_step(host.clone(), step, report).boxed()
+            Effect::CallModel(step) => {
+                let (reporter, number) = (reporter.clone(), step.step);
+                let report =
+                    move |progress: Progress| drop(reporter.unbounded_send(Report::Progress(number, progress)));
+                let agent = self.agents.entry(step.subagent.clone()).or_default().clone();
+                let (permissions, is_worktree) = (session.permissions(), step.folder != session.workspace);
+                let assignment =
+                    Assignment { session_id: id.clone(), demo: session.demo, permissions, is_worktree, step };
+                agent.take_step(host.clone(), assignment, report).boxed()
             }
-            Effect::RunTool { key, call } => {
-                let root = state.shared.workspace.clone().into();
-                let toolbox =
-                    Toolbox { root, jobs: self.jobs.clone(), secret_variables: host.secret_variables.clone() };
+            Effect::RunTool(ToolRun { key, call, folder, access, approved }) => {
+                let (toolbox, permit) =
+                    (toolbox(&folder), Permit { access, grants: host.grants(&session.workspace), approved });
                 Box::pin(async move {
-                    let Outcome { summary, detail } = toolbox.run(&key, &call).await;
-                    Input::ToolReturned { key, report: ToolReport { summary, detail } }
+                    match toolbox.run(&key, &call, permit).await {
+                        Outcome { needs: Some(approval), .. } => Input::ToolAsked { key, approval },
+                        Outcome { summary, detail, .. } => {
+                            Input::ToolReturned { key, report: ToolReport { summary, detail } }
+                        }
+                    }
                 })
+            }
+            Effect::AddWorktree { key, access } => {
+                let (toolbox, worktree) = (toolbox(&session.workspace), host.outfit.worktree(id, &key));
+                Box::pin(async move { Input::WorktreeAdded { key, result: worktree.add(&toolbox, access).await } })
+            }
+            Effect::RemoveWorktree { key, access } => {
+                let (toolbox, worktree) = (toolbox(&session.workspace), host.outfit.worktree(id, &key));
+                Box::pin(async move { Input::WorktreeRemoved { key, note: worktree.remove(&toolbox, access).await } })
             }
         };
         // The outcome takes the same way as the progress, so that it comes last.
         let driver = outcome.map(move |input| drop(reporter.unbounded_send(Report::Outcome(input))));
-        stream::select(driver.into_stream().filter_map(async |()| None), reports).boxed()
+        stream::select(driver.into_stream().filter_map(async |()| None), reports).fuse().boxed()
     }
 }

@@ -7,8 +7,8 @@ use channel::random_id;
 use protocol::command::Action;
 use protocol::send_message::Answers;
 use protocol::{
-    Command, CreateSession, DecidePlan, Decision, InjectContext, Reason, Refusal, Resume, SendMessage, SessionId,
-    SetPlanMode, Stop, shorten,
+    Command, CreateSession, DecideAsk, DecidePlan, Decision, InjectContext, Permissions, Reason, Refusal, Resume,
+    SendMessage, SessionId, SetPermissions, SetPlanMode, Stop, Verdict, shorten,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -25,6 +25,7 @@ struct Common {
     request_id: Option<String>,
     plan_mode_enabled: Option<bool>,
     workspace: Option<PathBuf>,
+    permissions: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -74,10 +75,32 @@ enum DecisionKind {
     Abandon,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Allow {
+    approval_id: Option<String>,
+    allow: bool,
+    always: Option<bool>,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Answer {
+    question_id: Option<String>,
+    text: String,
+}
+
 pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Value, Refusal> {
     let common: Common = parse(body)?;
     let id = common.request_id.unwrap_or_else(random_id);
     let plan_mode = common.plan_mode_enabled.unwrap_or(false);
+    let permissions = || {
+        let named = common.permissions.as_deref().map_or(Ok(Permissions::Unspecified), str::parse);
+        named
+            .map(i32::from)
+            .map_err(|error| Refusal::new(Reason::Invalid, format!("The request is not right: {error}.")))
+    };
     let open_workspace = async || match &common.workspace {
         Some(path) if path.is_absolute() => host.open_workspace(path).await,
         Some(_) => Err(Refusal::new(Reason::Invalid, "The workspace must be an absolute path.")),
@@ -87,7 +110,12 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         "session.create" => {
             // A repeat has to be the very same command, so the session's id follows from the request's.
             let session_id: String = Sha256::digest(&id)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-            let create = CreateSession { workspace: open_workspace().await?, plan_mode, demo: false };
+            let create = CreateSession {
+                workspace: open_workspace().await?,
+                plan_mode,
+                demo: false,
+                permissions: permissions()?,
+            };
             obey(host, Command { id, session_id: session_id.clone(), action: Some(Action::Create(create)) }).await?;
             return Ok(json!({"sessionId": session_id}));
         }
@@ -104,7 +132,12 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         "session.setPlanMode" => parse(body).map(|Switch { enabled }| Action::SetPlanMode(SetPlanMode { enabled }))?,
         "session.stop" => Action::Stop(Stop::default()),
         "session.resume" => Action::Resume(Resume {}),
+        "session.setPermissions" => Action::SetPermissions(SetPermissions { permissions: permissions()? }),
         "plan.decide" => parse(body).map(decide_plan)?,
+        "approval.decide" => parse(body).map(decide_approval)?,
+        "question.answer" => {
+            parse(body).map(|Answer { question_id, text }| decide_ask(question_id, Verdict::Answer, text))?
+        }
         _ => return Err(Refusal::new(Reason::NotFound, format!("There is no call named \"{}\".", shorten(name, 64)))),
     };
     obey(host, Command { id, session_id: target(body)?.to_string(), action: Some(action) }).await?;
@@ -120,6 +153,18 @@ fn decide_plan(Decide { plan_id, kind, input }: Decide) -> Action {
     };
     let (plan_id, input) = (plan_id.unwrap_or_default(), input.unwrap_or_default());
     Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input })
+}
+
+fn decide_approval(Allow { approval_id, allow, always, reason }: Allow) -> Action {
+    match (allow, always) {
+        (true, Some(true)) => decide_ask(approval_id, Verdict::AllowAlways, String::new()),
+        (true, _) => decide_ask(approval_id, Verdict::AllowOnce, String::new()),
+        (false, _) => decide_ask(approval_id, Verdict::Deny, reason.unwrap_or_default()),
+    }
+}
+
+fn decide_ask(id: Option<String>, verdict: Verdict, input: String) -> Action {
+    Action::DecideAsk(DecideAsk { ask_id: id.unwrap_or_default(), verdict: verdict.into(), input })
 }
 
 async fn obey(host: &Arc<Host>, command: Command) -> Result<(), Refusal> {

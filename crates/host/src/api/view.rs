@@ -6,7 +6,9 @@ use std::sync::Arc;
 use client::{Body, Row, Transcript};
 use protocol::event::Kind;
 use protocol::host_message::Body as Message;
-use protocol::{Event, Placement, PlanStatus, Refusal, SessionId, SessionStatus, Snapshot};
+use protocol::{
+    Access, Approval, Ask, DiffLine, Event, Placement, PlanStatus, Refusal, SessionId, SessionStatus, Snapshot,
+};
 use serde_json::{Map, Value, json};
 use session::State;
 
@@ -38,6 +40,8 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
         "workspace": state.workspace,
         "status": status(state.status()),
         "planModeEnabled": state.plan_mode,
+        "permissions": state.permissions().name(),
+        "approvals": state.asks.iter().filter_map(approval).collect::<Value>(),
         "inbox": inbox.collect::<Value>(),
         "tasks": tasks.collect::<Value>(),
         "jobs": state.jobs.iter().map(|job| json!({"id": job.id, "command": job.command})).collect::<Value>(),
@@ -46,10 +50,29 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
     if let Some(plan) = &state.plan {
         view["plan"] = json!({"id": plan.id(), "status": plan_status(plan.status()), "markdown": plan.markdown, "revision": plan.revision});
     }
+    if let Some((ask, question)) = state.asks.iter().find_map(|ask| Some((ask, ask.question()?))) {
+        let choices: Value = question.choices.iter().map(|choice| choice.label.as_str()).collect();
+        view["question"] =
+            json!({"id": ask.id(), "text": question.text, "choices": choices, "multiple": question.multiple});
+    }
     if let Some(error) = last_error(&events).filter(|_| state.run == 0) {
         view["error"] = error.into();
     }
     Ok(view)
+}
+
+fn approval(ask: &Ask) -> Option<Value> {
+    let Approval { subject, reason, diff, .. } = ask.approval()?;
+    let access = match ask.approval()?.access() {
+        Access::Workspace => Some("workspace"),
+        Access::Network => Some("network"),
+        Access::Unconfined => Some("full"),
+        _ => None,
+    };
+    let line = |line: &DiffLine| format!("{}{}\n", [" ", "+", "-", "…"][line.change() as usize], line.pieces.concat());
+    let diff: Option<String> = diff.as_ref().map(|diff| diff.lines.iter().map(line).collect());
+    let tool = &ask.call.as_ref()?.name;
+    Some(json!({"id": ask.id(), "tool": tool, "subject": subject, "access": access, "reason": reason, "diff": diff}))
 }
 
 fn entry(row: &Row, arguments: &HashMap<&str, &str>) -> Option<Value> {
@@ -67,7 +90,7 @@ fn entry(row: &Row, arguments: &HashMap<&str, &str>) -> Option<Value> {
             let output = tool.detail.as_ref().map_or("", |detail| &detail.output);
             json!({"kind": "tool", "text": output, "name": tool.call.name, "arguments": arguments.unwrap_or_default()})
         }
-        Body::Tasks(_) | Body::CutOff { .. } | Body::Unknown => return None,
+        Body::Ask(_) | Body::Tasks(_) | Body::CutOff { .. } | Body::Unknown => return None,
     })
 }
 

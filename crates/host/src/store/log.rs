@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use prost::Message;
-use protocol::{Event, Receipt, SessionId, SessionSummary};
+use protocol::{Event, Receipt, SessionId, SessionSummary, WorkspaceGrants};
 use rusqlite::params;
 
-use super::{Store, StoreError, decode};
+use super::{Store, StoreError, decode, grants};
 
 /// About a hundred rows.
 const PAGE_EVENTS: u64 = 400;
@@ -15,6 +15,7 @@ const PAGE_BYTES: usize = 2 << 20;
 /// Everything that one input changes. It is stored whole, or not at all.
 pub(crate) struct Commit {
     pub session_id: SessionId,
+    pub workspace: String,
     pub events: Vec<Event>,
     /// With the digest of its command.
     pub receipt: Option<(Vec<u8>, Receipt)>,
@@ -29,10 +30,17 @@ pub(crate) enum Details {
 }
 
 impl Store {
-    pub async fn commit(&self, Commit { session_id, events, receipt, summary }: Commit) -> Result<(), StoreError> {
+    /// If the grants change, `publish` gets them all, before any other commit can be made.
+    pub async fn commit(
+        &self,
+        Commit { session_id, workspace, events, receipt, summary }: Commit,
+        publish: impl FnOnce(Vec<WorkspaceGrants>) + Send + 'static,
+    ) -> Result<(), StoreError> {
         self.with(move |connection| {
             let (transaction, id) = (connection.transaction()?, session_id.as_str());
+            let mut are_grants_changed = false;
             for mut event in events {
+                are_grants_changed |= grants::project(&transaction, &workspace, &event)?;
                 let (sequence, detail) = (event.sequence as i64, event.detail.take());
                 transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?.execute((
                     id,
@@ -55,7 +63,12 @@ impl Store {
                 let values = params![id, is_active, summary.changed_at, summary.encode_to_vec()];
                 transaction.prepare_cached("REPLACE INTO sessions VALUES (?, ?, ?, ?)")?.execute(values)?;
             }
-            Ok(transaction.commit()?)
+            let grants = are_grants_changed.then(|| grants::all(&transaction)).transpose()?;
+            transaction.commit()?;
+            if let Some(grants) = grants {
+                publish(grants);
+            }
+            Ok(())
         })
         .await
     }

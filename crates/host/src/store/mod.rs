@@ -1,5 +1,6 @@
 //! The SQLite database. `migrations/` has its tables.
 
+mod grants;
 mod log;
 mod settings;
 
@@ -11,11 +12,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use protocol::{Reason, Refusal};
-use rusqlite::Connection;
+use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
 /// Released migrations never change. Add a numbered file, and test it on a database that the last release wrote.
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("../../migrations/001_first.sql"))];
+const MIGRATIONS: &[M<'static>] =
+    &[M::up(include_str!("../../migrations/001_first.sql")), M::up(include_str!("../../migrations/002_grants.sql"))];
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -53,6 +55,15 @@ impl Store {
             }
             error => StoreError::Migration(error),
         })?;
+        Ok(Self(Arc::new(Mutex::new(connection))))
+    }
+
+    /// Changes nothing, so it is safe beside a running host of any version.
+    pub fn open_read_only(path: &Path) -> Result<Self, StoreError> {
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        if connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? > MIGRATIONS.len() as i64 {
+            return Err(StoreError::TooNew);
+        }
         Ok(Self(Arc::new(Mutex::new(connection))))
     }
 

@@ -84,7 +84,7 @@ impl Change {
         if self.shared().plan.as_ref().is_some_and(|last| !last.status().is_settled()) {
             self.mark_plan(PlanStatus::Superseded, String::new(), String::new());
         }
-        let plan_id = format!("{}-{}", self.shared().session_id, self.next_sequence());
+        let plan_id = self.next_card_id();
         self.emit(Kind::PlanProposed(Plan { marker: Some(GatewayMarker { plan_id, status: status.into() }), ..plan }));
         if status == PlanStatus::SetAside {
             self.pause(PauseCause::PlanSetAside, false);

@@ -1,4 +1,3 @@
-use countersign_session::{Effect, next_effect};
 use protocol::command::Action;
 use protocol::send_message::Answers;
 use protocol::*;
@@ -18,7 +17,7 @@ fn approval_starts_execution_with_the_approved_text_and_notes() {
 
     assert_eq!(receipt.marker.unwrap().status(), PlanStatus::Approved);
     assert!(!session.state.shared.plan_mode);
-    assert!(matches!(next_effect(&session.state), Some(Effect::CallModel { planning: false, .. })));
+    assert!(!session.requests()[0].planning);
     let [result] = &session.news()[..] else { panic!("one result") };
     assert!(
         result.starts_with("result: The user approved") && result.contains(PLAN) && result.ends_with("keep it short")
@@ -134,7 +133,7 @@ fn another_plan_runs_nothing_and_stays_in_plan_mode() {
     let mut session = Scenario::pending();
     session.decide(Decision::Reject, "too big");
 
-    assert!(matches!(next_effect(&session.state), Some(Effect::CallModel { planning: true, .. })));
+    assert!(session.requests()[0].planning);
     assert!(session.news()[0].contains("different approach") && session.news()[0].ends_with("too big"));
 }
 

@@ -23,7 +23,7 @@ fn queued_messages_get_a_turn_each_in_order() {
 #[test]
 fn m4_a_row_turned_into_a_steer_follows_the_whole_batch() {
     let mut session = Scenario::working("build");
-    session.model_replies(vec![call("Bash", json!({})), call("Read", json!({}))]);
+    session.model_replies(vec![call("Bash", json!({"command": "make"})), call("Read", json!({}))]);
     let row = session.queue("use release mode");
     session.accept(Action::Steer(SteerItems { item_ids: vec![row], run: session.state.shared.run }));
     session.tool_returns("built");
@@ -84,7 +84,7 @@ fn context_waits_for_a_request_and_never_causes_one() {
 #[test]
 fn a_jobs_end_arrives_as_context() {
     let mut session = Scenario::working("serve");
-    session.model_calls("Bash", json!({}));
+    session.model_calls("Bash", json!({"command": "make"}));
     session.tool_ends(ToolOutcome::Backgrounded, "started");
     session.model_says("Serving.");
     let job_id = session.state.shared.jobs[0].id.clone();

@@ -1,8 +1,11 @@
 //! The rules, told as stories.
 #![allow(clippy::unwrap_used)]
 
+mod asks;
 mod decisions;
 mod inbox;
+mod permissions;
 mod planning;
 mod recovery;
 mod scenario;
+mod subagents;

@@ -1,4 +1,4 @@
-use countersign_session::{Effect, next_effect};
+use countersign_session::effects;
 use protocol::block::Content;
 use protocol::command::Action;
 use protocol::*;
@@ -13,12 +13,12 @@ fn p16_a_message_can_turn_plan_mode_on_but_never_off() {
     session.accept(Action::Send(SendMessage { plan_mode: false, ..message("from a new phone") }));
 
     assert!(session.state.shared.plan_mode);
-    assert!(matches!(next_effect(&session.state), Some(Effect::CallModel { planning: true, .. })));
+    assert!(session.requests()[0].planning);
 }
 
 #[test]
 fn the_gate_refuses_tools_that_were_not_offered() {
-    for name in ["Write", "Edit", "Bash", "TaskCreate"] {
+    for name in ["Write", "Edit", "TaskCreate"] {
         let mut session = Scenario::planning("add a flag");
         session.model_calls(name, json!({}));
 
@@ -35,7 +35,7 @@ fn turning_plan_mode_on_in_mid_turn_closes_the_gate_at_once() {
     session.tool_returns("text");
 
     assert!(session.news()[1].contains("Refused"));
-    assert!(matches!(next_effect(&session.state), Some(Effect::CallModel { planning: false, .. })));
+    assert!(!session.requests()[0].planning);
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_plan_ends_the_run_once_the_rest_of_its_batch_has_run() {
     session.tool_returns("text");
 
     assert_eq!(session.status(), SessionStatus::Waiting);
-    assert_eq!(next_effect(&session.state), None);
+    assert_eq!(effects(&session.state).pop(), None);
     assert_eq!(session.news(), ["result: text"]);
 }
 
@@ -121,7 +121,7 @@ fn endless_research_is_nudged_and_then_stopped() {
     for step in 1..=60 {
         session.model_calls("Read", json!({"path": step}));
         session.tool_returns("text");
-        assert_eq!(session.news().iter().any(|line| line.contains("Submit your plan now")), step == 40);
+        assert_eq!(session.news().iter().any(|line| line.contains("Finish now")), step == 40);
     }
     assert_eq!(session.status(), SessionStatus::Paused);
 }

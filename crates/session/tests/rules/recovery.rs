@@ -1,4 +1,4 @@
-use countersign_session::{Input, next_effect};
+use countersign_session::{Input, effects};
 use protocol::command::Action;
 use protocol::*;
 use serde_json::json;
@@ -31,7 +31,11 @@ fn a_late_stop_cannot_end_a_newer_run() {
 #[test]
 fn stop_answers_every_open_call_and_ends_the_runs_jobs() {
     let mut session = Scenario::working("one");
-    session.model_replies(vec![call("Bash", json!(1)), call("Bash", json!(2)), call("Write", json!({}))]);
+    session.model_replies(vec![
+        call("Bash", json!({"command": "make"})),
+        call("Bash", json!({"command": "make"})),
+        call("Write", json!({})),
+    ]);
     session.tool_ends(ToolOutcome::Backgrounded, "started");
     session.stop();
 
@@ -101,9 +105,9 @@ fn an_empty_reply_never_enters_the_history() {
 #[test]
 fn a_tool_that_a_crash_caught_is_unknown_and_never_runs_again() {
     let mut session = Scenario::working("deploy");
-    session.model_replies(vec![call("Bash", json!(1)), call("Bash", json!(2))]);
+    session.model_replies(vec![call("Bash", json!({"command": "make"})), call("Bash", json!({"command": "make"}))]);
     session.restart_host();
-    assert_eq!((session.status(), next_effect(&session.state)), (SessionStatus::Paused, None));
+    assert_eq!((session.status(), effects(&session.state).pop()), (SessionStatus::Paused, None));
 
     session.resume();
     assert_eq!(session.running_tool(), None);

@@ -1,6 +1,8 @@
 //! One session, with the test playing the user, the model and the tools.
 
-use countersign_session::{CallLabel, Effect, History, Input, State, ToolReport, decide, next_effect, receipt};
+use countersign_session::{
+    CallLabel, Effect, Facts, History, Input, ModelStep, State, ToolReport, ToolRun, decide, effects, receipt,
+};
 use protocol::block::Content;
 use protocol::command::Action;
 use protocol::history_entry::Entry;
@@ -15,12 +17,14 @@ pub struct Scenario {
     pub state: State,
     pub log: Vec<Event>,
     pub partial: String,
+    pub facts: Facts,
     commands: usize,
 }
 
 impl Scenario {
     pub fn idle(plan_mode: bool) -> Self {
         let mut session = Self::default();
+        session.facts.sandbox = SandboxKind::Bubblewrap;
         session.accept(Action::Create(CreateSession { plan_mode, ..Default::default() }));
         session
     }
@@ -46,8 +50,11 @@ impl Scenario {
     pub fn command(&mut self, action: Action) -> Receipt {
         self.commands += 1;
         let command = Command { id: format!("c{}", self.commands), session_id: "s".into(), action: Some(action) };
-        let outcome =
-            decide(&self.state, Input::Command { command: command.clone(), partial: self.partial.clone() }, 0);
+        let outcome = decide(
+            &self.state,
+            Input::Command { command: command.clone(), partial: self.partial.clone() },
+            self.facts.clone(),
+        );
         let receipt = receipt(&self.state, &command, &outcome);
         self.commit(outcome.unwrap_or_default());
         receipt
@@ -64,11 +71,16 @@ impl Scenario {
     }
 
     pub fn happen(&mut self, input: Input) {
-        self.commit(decide(&self.state, input, 0).unwrap());
+        self.commit(decide(&self.state, input, self.facts.clone()).unwrap());
     }
 
     fn commit(&mut self, events: Vec<Event>) {
-        events.iter().for_each(|event| self.state.apply(event));
+        for event in &events {
+            self.state.apply(event);
+            if let Some(event::Kind::AskSettled(settled)) = &event.kind {
+                self.facts.grants.extend(settled.granted.clone());
+            }
+        }
         self.log.extend(events);
     }
 
@@ -76,6 +88,9 @@ impl Scenario {
     pub fn restart_host(&mut self) {
         self.state = State::default();
         self.log.iter().for_each(|event| self.state.apply(&Event { detail: None, ..event.clone() }));
+        for sequence in self.state.details_needed() {
+            self.state.restore(&self.log[sequence as usize - 1]);
+        }
         self.happen(Input::HostRestarted);
     }
 
@@ -113,10 +128,39 @@ impl Scenario {
     }
 
     pub fn step(&self) -> u64 {
-        match next_effect(&self.state) {
-            Some(Effect::CallModel { step, .. }) => step,
-            other => panic!("expected a model request, got {other:?}"),
-        }
+        self.requests().first().unwrap_or_else(|| panic!("no model request in {:?}", effects(&self.state))).step
+    }
+
+    pub fn requests(&self) -> Vec<ModelStep> {
+        let request = |effect| if let Effect::CallModel(step) = effect { Some(step) } else { None };
+        effects(&self.state).into_iter().filter_map(request).collect()
+    }
+
+    pub fn tool_run(&self) -> Option<ToolRun> {
+        effects(&self.state)
+            .into_iter()
+            .find_map(|effect| if let Effect::RunTool(run) = effect { Some(run) } else { None })
+    }
+
+    pub fn set_permissions(&mut self, permissions: Permissions) {
+        self.accept(Action::SetPermissions(SetPermissions { permissions: permissions.into() }));
+    }
+
+    /// Decides the oldest card that waits.
+    pub fn settle(&mut self, verdict: Verdict, input: &str) -> Receipt {
+        self.settle_card("", verdict, input)
+    }
+
+    pub fn settle_card(&mut self, ask_id: &str, verdict: Verdict, input: &str) -> Receipt {
+        self.command(Action::DecideAsk(DecideAsk {
+            ask_id: ask_id.into(),
+            verdict: verdict.into(),
+            input: input.into(),
+        }))
+    }
+
+    pub fn ask(&self) -> Ask {
+        self.state.shared.asks[0].clone()
     }
 
     pub fn model_replies(&mut self, contents: Vec<Content>) {
@@ -142,10 +186,7 @@ impl Scenario {
     }
 
     pub fn running_tool(&self) -> Option<(String, String)> {
-        match next_effect(&self.state) {
-            Some(Effect::RunTool { key, call }) => Some((key, call.name)),
-            _ => None,
-        }
+        self.tool_run().map(|run| (run.key, run.call.name))
     }
 
     pub fn tool_ends(&mut self, outcome: ToolOutcome, output: &str) {
@@ -181,7 +222,11 @@ impl Scenario {
 
     /// The model's history, an entry a line.
     pub fn history(&self) -> Vec<String> {
-        let mut history = History::default();
+        self.history_of(None)
+    }
+
+    pub fn history_of(&self, subagent: Option<String>) -> Vec<String> {
+        let mut history = History::of(subagent);
         self.log.iter().for_each(|event| history.apply(event));
         let line = |entry: &HistoryEntry| match entry.entry.as_ref().unwrap() {
             Entry::Text(text) => format!("user: {text}"),
@@ -215,6 +260,9 @@ fn kind_of(name: &str) -> ToolKind {
         "Write" => ToolKind::Write,
         "Edit" => ToolKind::Edit,
         "Bash" => ToolKind::Shell,
+        "WebFetch" => ToolKind::Fetch,
+        "Agent" => ToolKind::Agent,
+        "AskUserQuestion" => ToolKind::Question,
         "JobOutput" => ToolKind::JobOutput,
         "ExitPlanMode" => ToolKind::Plan,
         "TaskCreate" | "TaskUpdate" => ToolKind::Task,

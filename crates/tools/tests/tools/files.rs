@@ -1,62 +1,15 @@
-#![allow(clippy::unwrap_used)]
+//! Read, Glob, Grep, Write and Edit.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use countersign_tools::{Jobs, Outcome, Toolbox, Workspace};
-use protocol::{Call, ToolOutcome};
+use countersign_tools::Workspace;
+use protocol::Access;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-/// A workspace, with a secret beside it.
-struct Bench {
-    outside: TempDir,
-    toolbox: Toolbox,
-}
-
-impl Bench {
-    fn new(files: &[(&str, &[u8])]) -> Self {
-        let outside = TempDir::new().unwrap();
-        let root = outside.path().join("work");
-        fs::create_dir(&root).unwrap();
-        fs::write(outside.path().join("secret"), "hunter2").unwrap();
-        for (path, bytes) in files {
-            fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
-            fs::write(root.join(path), bytes).unwrap();
-        }
-        Self { outside, toolbox: Toolbox { root, jobs: Jobs::default(), secret_variables: vec!["CARGO_PKG_NAME"] } }
-    }
-
-    fn path(&self, path: &str) -> PathBuf {
-        self.toolbox.root.join(path)
-    }
-
-    async fn run(&self, name: &str, arguments: Value) -> Outcome {
-        self.toolbox
-            .run("1.0", &Call { name: name.into(), arguments: arguments.to_string(), ..Default::default() })
-            .await
-    }
-
-    async fn ok(&self, name: &str, arguments: Value) -> String {
-        let outcome = self.run(name, arguments).await;
-        assert_ne!(outcome.summary.outcome(), ToolOutcome::Failed, "{}", outcome.detail.output);
-        outcome.detail.output
-    }
-
-    async fn error(&self, name: &str, arguments: Value) -> String {
-        let outcome = self.run(name, arguments).await;
-        assert_eq!(outcome.summary.outcome(), ToolOutcome::Failed, "{}", outcome.detail.output);
-        outcome.detail.output
-    }
-
-    /// Returns once every process that holds the pipe `alive` open for writing has gone.
-    async fn writers_are_gone(&self) -> tokio::task::JoinHandle<()> {
-        self.ok("Bash", json!({"command": "mkfifo alive"})).await;
-        let pipe = self.path("alive");
-        tokio::task::spawn_blocking(move || drop(fs::read(pipe).unwrap()))
-    }
-}
+use crate::Bench;
 
 fn edit(old: &str, new: &str) -> Value {
     json!({"path": "a", "old_string": old, "new_string": new})
@@ -70,7 +23,7 @@ async fn g3_no_file_tool_leaves_the_workspace() {
     symlink("../made", bench.path("dangling")).unwrap();
     let absolute = bench.outside.path().join("secret").display().to_string();
 
-    for path in ["../secret", &absolute, "link", "door/secret", "door/new", "../new", "dangling"] {
+    for path in ["../secret", &absolute, "link", "door/secret", "door/new", "../new", "dangling", "door/a/b"] {
         let arguments = json!({"path": path, "pattern": "h", "content": "x", "old_string": "h", "new_string": "x"});
         for tool in ["Read", "Write", "Edit", "Grep", "Glob"] {
             assert!(bench.error(tool, arguments.clone()).await.contains("outside the workspace"), "{tool} {path}");
@@ -177,47 +130,80 @@ async fn search_respects_gitignore_and_folders() {
 #[test]
 fn agents_md_is_found_as_people_save_it() {
     let bench = Bench::new(&[("Agents.MD", "\u{feff}Use tabs.\r\n".as_bytes())]);
-    assert_eq!(Workspace::open(&bench.toolbox.root).unwrap().instructions().unwrap(), "Use tabs.\n");
+    assert_eq!(
+        Workspace::open(&bench.toolbox.root, &bench.toolbox.sandbox).unwrap().instructions().unwrap(),
+        "Use tabs.\n"
+    );
 }
 
 #[tokio::test]
-async fn a_command_reports_both_streams_and_its_exit_code_and_gets_no_secret() {
-    let bench = Bench::new(&[]);
-    let command = "echo out; echo err >&2; cat; echo \"[$CARGO_PKG_NAME]\"; wait; exit 3";
-    assert_eq!(bench.error("Bash", json!({"command": command})).await, "out\nerr\n[]\n[Exit code 3.]");
+async fn secrets_inside_the_workspace_stay_hidden_under_any_name_and_any_access() {
+    let bench = Bench::new(&[("data/token", b"hunter2"), ("a", b"hunter1")]);
+    symlink("data", bench.path("door")).unwrap();
+    for path in ["data/token", "./data/../data/token", "door/token", "DATA/token", "data/new"] {
+        let arguments = json!({"path": path, "pattern": "h", "content": "x"});
+        for tool in ["Read", "Write", "Grep"] {
+            bench.error(tool, arguments.clone()).await;
+        }
+    }
+    assert!(bench.error("Read", json!({"path": "door/token"})).await.contains("holds secrets"));
+    assert_eq!(bench.ok("Grep", json!({"pattern": "hunter"})).await, "a:1:hunter1");
+    assert_eq!(bench.ok("Glob", json!({"pattern": "*"})).await, "a");
 }
 
 #[tokio::test]
-async fn endless_output_and_endless_commands_are_ended() {
-    let bench = Bench::new(&[]);
-    let output = bench.error("Bash", json!({"command": "yes"})).await;
-    assert!(output.len() < 31_000 && output.contains("bytes omitted") && output.ends_with("Filter it.]"));
-
-    let gone = bench.writers_are_gone().await;
-    let output =
-        bench.error("Bash", json!({"command": "exec 4>alive; sleep 999 & sleep 999", "timeout_seconds": 1})).await;
-    assert!(output.contains("Ended after 1 seconds"));
-    gone.await.unwrap();
+async fn gits_own_files_are_changed_only_with_full_access() {
+    let mut bench = Bench::new(&[(".git/config", b""), ("scripts/pre-commit", b"")]);
+    symlink(".git", bench.path("door")).unwrap();
+    symlink("../scripts", bench.path(".git/hooks")).unwrap();
+    let paths = [".git/config", "door/commondir", ".GIT/config", "lib/.git/hooks/pre-push", "scripts/pre-commit"];
+    for path in paths {
+        bench.permit.access = Access::Workspace;
+        assert!(bench.error("Write", json!({"path": path, "content": "x"})).await.contains("git's own"), "{path}");
+        bench.permit.access = Access::Unconfined;
+        bench.ok("Write", json!({"path": path, "content": "x"})).await;
+    }
 }
 
 #[tokio::test]
-async fn what_a_command_leaves_running_ends_with_it() {
-    let bench = Bench::new(&[]);
-    let gone = bench.writers_are_gone().await;
-    assert_eq!(bench.ok("Bash", json!({"command": "exec 4>alive; sleep 999 & echo done"})).await, "done");
-    gone.await.unwrap();
+async fn g3_a_link_swapped_in_at_the_last_moment_leads_nowhere() {
+    let mut bench = Bench::new(&[("dir/config", b"plain"), (".git/config", b"kept"), ("data/config", b"hunter2")]);
+    bench.permit.access = Access::Workspace;
+    fs::write(bench.outside.path().join("config"), "hunter2").unwrap();
+    for (link, target) in [("out", ".."), ("hidden", "data"), ("git", ".git")] {
+        symlink(target, bench.path(link)).unwrap();
+        let (folder, link, is_done) = (bench.path("dir"), bench.path(link), Arc::new(AtomicBool::new(false)));
+        let keeps_going = is_done.clone();
+        let swapper = std::thread::spawn(move || {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            while !keeps_going.load(Ordering::Relaxed) {
+                (0..2).for_each(|_| renameat_with(CWD, &folder, CWD, &link, RenameFlags::EXCHANGE).unwrap());
+            }
+        });
+        for _ in 0..200 {
+            assert!(!bench.run("Read", json!({"path": "dir/config"})).await.detail.output.contains("hunter2"));
+            bench.run("Write", json!({"path": "dir/config", "content": "x"})).await;
+        }
+        is_done.store(true, Ordering::Relaxed);
+        swapper.join().unwrap();
+    }
+    let texts = ["../config", "data/config", ".git/config"].map(|path| fs::read_to_string(bench.path(path)).unwrap());
+    assert_eq!(texts, ["hunter2", "hunter2", "kept"]);
 }
 
 #[tokio::test]
-async fn a_job_can_be_read_awaited_and_ended() {
-    let bench = Bench::new(&[]);
-    bench.ok("Bash", json!({"command": "echo built; exit 2", "background": true})).await;
-    assert_eq!(bench.toolbox.jobs.ending("1.0").await, "exited with code 2. Its last output:\nbuilt");
-    assert_eq!(bench.ok("JobOutput", json!({"job_id": "1.0"})).await, "built\n[The job exited with code 2.]");
-    assert!(bench.error("JobOutput", json!({"job_id": "7"})).await.contains("no job 7"));
+async fn an_edit_that_must_ask_saves_exactly_the_diff_that_was_shown() {
+    let mut bench = Bench::new(&[("dir/a", b"one\n")]);
+    symlink("dir/a", bench.path("a")).unwrap();
+    bench.permit.access = Access::GrantedOnly;
+    let approval = bench.run("Edit", edit("one", "two")).await.needs.unwrap();
+    assert_eq!((&*approval.subject, approval.diff.as_ref().unwrap().lines.len()), ("dir/a", 2));
+    assert_eq!(fs::read_to_string(bench.path("a")).unwrap(), "one\n");
 
-    let bench = Bench::new(&[]);
-    bench.ok("Bash", json!({"command": "sleep 999", "background": true})).await;
-    assert_eq!(bench.ok("JobOutput", json!({"job_id": "1.0"})).await, "[The job is still running.]");
-    assert_eq!(bench.ok("JobEnd", json!({"job_id": "1.0"})).await, "[The job was ended.]");
+    bench.permit.approved = Some(approval);
+    fs::write(bench.path("a"), "one more\n").unwrap();
+    assert!(bench.error("Edit", edit("one", "two")).await.contains("changed while the user was deciding"));
+    fs::write(bench.path("a"), "one\n").unwrap();
+    bench.ok("Edit", edit("one", "two")).await;
+    assert_eq!(fs::read_to_string(bench.path("a")).unwrap(), "two\n");
 }

@@ -1,0 +1,98 @@
+//! An approval: exactly what would be done, and the three verdicts.
+
+use std::sync::Arc;
+
+use client::ask::{decide, reveal};
+use leptos::prelude::*;
+use protocol::{Access, Approval, Ask, Grant, GrantKind, ToolKind, Verdict};
+
+use super::decide_with_text;
+use crate::state::{Beside, use_app};
+use crate::text::{label, tr};
+use crate::transcript::diff;
+use crate::widgets::{Field, button};
+
+pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
+    let (title, note) = match (ask.call.clone().unwrap_or_default().kind(), approval.access()) {
+        (ToolKind::Write | ToolKind::Edit, _) => (label!(ask_change), None),
+        (ToolKind::Fetch, _) => (label!(ask_fetch), None),
+        (ToolKind::Agent, Access::Unconfined) => (label!(ask_worktree), Some(label!(unconfined_detail))),
+        (ToolKind::Agent, _) => (label!(ask_worktree), None),
+        (_, Access::Network) => (label!(ask_network), Some(label!(network_detail))),
+        (_, Access::Unconfined) => (label!(ask_unconfined), Some(label!(unconfined_detail))),
+        _ => (label!(ask_command), None),
+    };
+    let reason = approval.reason.clone();
+    view! {
+        <div class="ask-body">
+            <div><h2>{title}</h2> {note.map(|note| view! { <small>{note}</small> })}</div>
+            <pre class="output">{reveal(&approval.subject)}</pre>
+            {approval.diff.as_ref().map(diff)}
+            {(!reason.is_empty()).then(|| view! { <p><span class="muted">{label!(its_reason)}</span>" "{reason}</p> })}
+        </div>
+    }
+    .into_any()
+}
+
+pub fn actions(ask: Arc<Ask>) -> AnyView {
+    let (app, ask) = (use_app(), StoredValue::new(ask));
+    let key = StoredValue::new(app.key_beside(Beside::Ask, ask.read_value().id()));
+    let text: Signal<String> = Memo::new(move |_| app.draft(&key.read_value())).into();
+    // A reason that was being written before a reload is shown again.
+    let is_denying = RwSignal::new(!text.get_untracked().is_empty());
+    let allow = move |verdict: Verdict| app.act(decide(ask.get_value().id(), verdict, ""));
+    let deny = move || decide_with_text(app, &ask.get_value(), Verdict::Deny, &text.get_untracked());
+    let always = move || {
+        let grants = ask.read_value().approval().map(|approval| approval.grants.clone()).unwrap_or_default();
+        let meanings: Vec<String> = grants.iter().map(meaning).collect();
+        tr!(always_means, meanings.join(tr!(comma)))
+    };
+    let view = move || match is_denying.get() {
+        false => view! {
+            {button("primary", None, label!(allow_once), move || allow(Verdict::AllowOnce))}
+            {button("plain", None, label!(allow_always), move || allow(Verdict::AllowAlways))}
+            {button("plain", None, label!(deny), move || is_denying.set(true))}
+            <small class="always">{always}</small>
+        }
+        .into_any(),
+        true => view! {
+            <Field
+                label=label!(deny_label)
+                placeholder=label!(deny_label)
+                text
+                on_input=Callback::new(move |text| app.set_draft(&key.read_value(), text))
+                on_enter=Callback::new(move |_| deny())
+                on_escape=Callback::new(move |()| is_denying.set(false))
+            />
+            {button("primary", None, label!(deny), deny)}
+            {button("plain", None, label!(cancel), move || is_denying.set(false))}
+        }
+        .into_any(),
+    };
+    view! { <div class="row actions" class:verdicts=move || !is_denying.get()>{view}</div> }.into_any()
+}
+
+/// Completes the sentence "Always allows … ".
+fn meaning(grant: &Grant) -> String {
+    match grant.kind() {
+        GrantKind::Command => tr!(means_command).to_owned(),
+        GrantKind::UnconfinedCommand => tr!(means_unconfined).to_owned(),
+        GrantKind::Network => tr!(means_network).to_owned(),
+        GrantKind::File => tr!(means_file).to_owned(),
+        GrantKind::Domain => tr!(means_domain, grant.subject),
+        GrantKind::Worktrees | GrantKind::Unspecified => describe_grant(grant).to_lowercase(),
+    }
+}
+
+/// What goes before its subject in a list.
+pub fn describe_grant(grant: &Grant) -> &'static str {
+    match grant.kind() {
+        GrantKind::Command => tr!(tool_run),
+        GrantKind::UnconfinedCommand => tr!(grant_unconfined),
+        GrantKind::Network => tr!(grant_network),
+        GrantKind::File => tr!(tool_edit),
+        GrantKind::Domain => tr!(tool_fetch),
+        GrantKind::Worktrees => tr!(grant_worktrees),
+        GrantKind::Unspecified => "",
+    }
+}

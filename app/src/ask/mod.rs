@@ -1,0 +1,127 @@
+//! The cards of approvals and questions: open for a decision, or folded to one line.
+
+mod approval;
+mod question;
+
+use client::{AskCard, CardStatus};
+use icondata_lu::LuClock;
+use leptos::html::Div;
+use leptos::prelude::*;
+use protocol::limits::{check_message, check_size};
+use protocol::{Ask, PlanStatus, Verdict, shorten};
+
+pub use self::approval::describe_grant;
+use crate::shell::use_page;
+use crate::state::{App, Beside, use_app};
+use crate::text::{explain, label, tr};
+use crate::widgets::{Fold, button, icon, track_visibility, when};
+
+/// More than fits on a line.
+const PREVIEW_CHARS: usize = 200;
+
+pub fn card(card: Memo<AskCard>) -> AnyView {
+    let settled = Memo::new(move |_| Some(card.get()).filter(|card| !card.status.is_open()));
+    let view = move || {
+        let settled = settled.get();
+        untrack(|| settled.map_or_else(|| open(card), |card| folded(&card)))
+    };
+    view.into_any()
+}
+
+fn open(card: Memo<AskCard>) -> AnyView {
+    let (app, ask, node) = (use_app(), card.get().ask, NodeRef::<Div>::new());
+    let is_sending = Memo::new(move |_| card.read().status != CardStatus::Pending);
+    let (is_question, id) = (ask.question().is_some(), ask.id().to_owned());
+    // The bar leads to the oldest card.
+    let (is_away, page) = (RwSignal::new(false), use_page());
+    track_visibility(node, is_away);
+    Effect::new(move || {
+        if app.screen.read().open_asks.first().is_some_and(|first| first.ask.id() == id) {
+            page.is_ask_away.set(is_away.get() && !is_sending.get());
+        }
+    });
+    let pill = move || match is_sending.get() {
+        true => view! { <span class="pill accent">{icon(LuClock)} {label!(sending)}</span> }.into_any(),
+        false => view! { <span class="pill wait"><span class="dot"></span> {need(is_question)}</span> }.into_any(),
+    };
+    let subagent = ask.subagent.clone();
+    let source =
+        (!subagent.is_empty()).then(|| view! { <small class="clip">{move || tr!(from_subagent, subagent)}</small> });
+    let actions = if is_question { question::actions(ask.clone()) } else { approval::actions(ask.clone()) };
+    view! {
+        <article class="card ask" aria-label=if is_question { label!(question) } else { label!(approval) }>
+            <div class="row">{pill} {source}</div>
+            <fieldset role="none" disabled=is_sending>
+                {contents(&ask)}
+                <div node_ref=node>{actions}</div>
+            </fieldset>
+        </article>
+    }
+    .into_any()
+}
+
+fn folded(AskCard { ask, status, settled }: &AskCard) -> AnyView {
+    let is_always = settled.as_ref().is_some_and(|settled| settled.verdict() == Verdict::AllowAlways);
+    let (class, outcome) = match status {
+        CardStatus::Settled(PlanStatus::Approved) if ask.question().is_some() => ("", label!(asked)),
+        CardStatus::Settled(PlanStatus::Approved) if is_always => ("", label!(allowed_always)),
+        CardStatus::Settled(PlanStatus::Approved) => ("", label!(allowed)),
+        CardStatus::Settled(PlanStatus::Rejected) => ("bad", label!(denied)),
+        _ => ("", label!(undecided)),
+    };
+    let subject = match (ask.approval(), ask.question()) {
+        (Some(approval), _) => view! { <code class="clip subject">{shorten(&approval.subject, PREVIEW_CHARS)}</code> }.into_any(),
+        (_, question) => {
+            view! { <span class="clip subject">{question.map(|question| shorten(&question.text, PREVIEW_CHARS))}</span> }.into_any()
+        }
+    };
+    let (summary, ask) = ((view! { <span class=class>{outcome}</span> }, subject).into_any(), ask.clone());
+    view! { <Fold summary><div class="ask old-plan">{contents(&ask)}</div></Fold> }.into_any()
+}
+
+fn contents(ask: &Ask) -> AnyView {
+    match (ask.approval(), ask.question()) {
+        (Some(approval), _) => approval::contents(ask, approval),
+        (_, Some(question)) => question::contents(question),
+        _ => view! { <p>{label!(unknown_event)}</p> }.into_any(),
+    }
+}
+
+fn need(is_question: bool) -> crate::text::Label {
+    if is_question { label!(needs_answer) } else { label!(needs_approval) }
+}
+
+/// Sends a verdict with the text that was written on the card, which leaves its draft in the same step.
+fn decide_with_text(app: App, ask: &Ask, verdict: Verdict, text: &str) {
+    match if verdict == Verdict::Answer { check_message(text) } else { check_size(text) } {
+        Ok(()) => {
+            app.act_on_draft(&app.key_beside(Beside::Ask, ask.id()), client::ask::decide(ask.id(), verdict, text))
+        }
+        Err(refusal) => app.problem.set(Some(explain(&refusal))),
+    }
+}
+
+/// Leads to a card whose buttons have scrolled away. Nothing can be allowed without the card in sight.
+#[component]
+pub fn AskBar() -> impl IntoView {
+    let (app, page) = (use_app(), use_page());
+    let is_question = app.watch(|screen| screen.open_asks.first().map(|card| card.ask.question().is_some()));
+    let review = || {
+        document()
+            .query_selector(".card.ask")
+            .ok()
+            .flatten()
+            .iter()
+            .for_each(|card| card.scroll_into_view_with_bool(false))
+    };
+    let bar = move || {
+        view! {
+            <div class="row plan-bar ask-bar">
+                <span class="row wait"><span class="dot"></span> {move || need(is_question.get() == Some(true))}</span>
+                {button("plain", None, label!(show), review)}
+            </div>
+        }
+        .into_any()
+    };
+    when(move || page.is_ask_away.get() && is_question.get().is_some(), bar)
+}

@@ -1,0 +1,112 @@
+//! The session's permissions: the button that shows them, and the dialog that changes them.
+
+use client::ask::reveal;
+use icondata_lu::{LuShield, LuShieldOff, LuShieldQuestion, LuTriangleAlert, LuX};
+use leptos::prelude::*;
+use protocol::command::Action;
+use protocol::{Grant, Permissions, SandboxKind, SetPermissions};
+
+use crate::ask::describe_grant;
+use crate::shell::use_page;
+use crate::state::use_app;
+use crate::text::{Label, label, tr};
+use crate::widgets::{Dialog, icon, icon_button, option, when};
+
+#[component]
+pub fn PermissionsButton() -> impl IntoView {
+    let (app, page, is_open) = (use_app(), use_page(), RwSignal::new(false));
+    let is_new = move || app.session_id.read().is_empty();
+    let level = Memo::new(move |_| {
+        let chosen = if is_new() { page.new_permissions.get() } else { app.screen.read().permissions };
+        let usual = app.host.with(|host| host.as_ref().filter(|_| is_new()).map(|host| host.permissions()));
+        let mut levels = [Some(chosen), usual].into_iter().flatten();
+        levels.find(|level| *level != Permissions::Unspecified).unwrap_or(Permissions::Workspace)
+    });
+    let sandbox = Memo::new(move |_| app.host.with(|host| host.as_ref()?.sandbox.clone()));
+    let is_weak = move || sandbox.read().as_ref().is_some_and(|sandbox| !sandbox.reason.is_empty());
+    let picture = move || {
+        icon(match level.get() {
+            Permissions::Full => LuShieldOff,
+            _ if is_weak() => LuTriangleAlert,
+            Permissions::Ask => LuShieldQuestion,
+            _ => LuShield,
+        })
+    };
+    let choice = move |choice: Permissions| {
+        let choose = move || match untrack(is_new) {
+            true => page.new_permissions.set(choice),
+            false => app.act(Action::SetPermissions(SetPermissions { permissions: choice.into() })),
+        };
+        let (title, detail) = words(choice);
+        option(
+            false,
+            title.into_any(),
+            detail.into_any(),
+            Signal::derive(move || level.get() == choice),
+            Box::new(choose),
+        )
+    };
+    let holds = move || {
+        let sandbox = sandbox.get()?;
+        let text = match sandbox.kind() {
+            SandboxKind::Bubblewrap => tr!(sandbox_bubblewrap),
+            SandboxKind::Landlock => tr!(sandbox_landlock),
+            SandboxKind::Seatbelt => tr!(sandbox_seatbelt),
+            SandboxKind::None => tr!(sandbox_none),
+        };
+        let why = is_weak().then(|| view! { <small>{sandbox.reason}" "{tr!(run_doctor)}</small> });
+        Some(view! { <p class="sandbox"><small class:wait=is_weak>{text}</small> {why}</p> })
+    };
+    let name = move || words(level.get()).0.get();
+    view! {
+        <button
+            type="button"
+            class="confinement"
+            class:wait=move || level.get() == Permissions::Full || is_weak()
+            aria-label=move || tr!(permissions_are, name())
+            on:click=move |_| is_open.set(true)
+        >
+            {picture} <span class="clip">{name}</span>
+        </button>
+        <Dialog title=label!(permissions) is_open>
+            <div class="options-list" role="radiogroup" aria-label=label!(permissions)>{Vec::from(Permissions::ALL.map(choice))}</div>
+            {holds}
+            <Grants />
+        </Dialog>
+    }
+}
+
+fn words(level: Permissions) -> (Label, Label) {
+    match level {
+        Permissions::Ask => (label!(level_ask), label!(level_ask_detail)),
+        Permissions::Full => (label!(level_full), label!(level_full_detail)),
+        _ => (label!(workspace), label!(level_workspace_detail)),
+    }
+}
+
+/// What is always allowed in the open session's workspace.
+#[component]
+fn Grants() -> impl IntoView {
+    let app = use_app();
+    let grants = Memo::new(move |_| {
+        let (host, screen) = (app.host.read(), app.screen.read());
+        let held = host.iter().flat_map(|host| &host.grants).filter(|held| held.workspace == screen.workspace);
+        held.flat_map(|held| held.grants.clone()).collect::<Vec<Grant>>()
+    });
+    let row = move |grant: Grant| {
+        let (verb, subject) = (describe_grant(&grant), reveal(&grant.subject));
+        view! {
+            <li class="row">
+                <span class="wrap">{verb}" "<code>{subject}</code></span>
+                {icon_button(LuX, label!(revoke), move || app.act(Action::Revoke(grant.clone())))}
+            </li>
+        }
+    };
+    when(
+        move || !grants.read().is_empty(),
+        move || {
+            view! { <div class="list"><h3>{label!(always_allowed)}</h3> <ul>{move || grants.get().into_iter().map(row).collect_view()}</ul></div> }
+                .into_any()
+        },
+    )
+}

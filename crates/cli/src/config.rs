@@ -1,0 +1,190 @@
+//! The user's config file. No file in a workspace is ever read as config.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use directories::{BaseDirs, ProjectDirs};
+use host::Confinement;
+use protocol::{Permissions, SandboxKind};
+use sandbox::Places;
+use serde::Deserialize;
+use tools::Reachable;
+
+const FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    permissions: Option<Level>,
+    sandbox: SandboxSection,
+    network: NetworkSection,
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+    /// The keys that mean nothing.
+    #[serde(skip)]
+    pub unknown: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SandboxSection {
+    r#use: Option<Choice>,
+    writable: Vec<Place>,
+    caches: Vec<Place>,
+    hidden: Vec<Place>,
+    readable: Vec<Place>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NetworkSection {
+    private: Private,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Level(Permissions);
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Choice(Option<SandboxKind>);
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Place(PathBuf);
+
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+struct Private(Reachable);
+
+impl Config {
+    /// A file that was named must exist. The usual one need not.
+    pub fn load(named: Option<&Path>) -> Result<Self> {
+        let usual = usual_folder().map(|folder| folder.join("config.toml")).filter(|path| path.exists());
+        let Some(path) = named.map(Path::to_owned).or(usual) else { return Ok(Self::default()) };
+        let text = File::open(&path).and_then(|file| io::read_to_string(file.take(FILE_BYTES + 1)));
+        let text = text.with_context(|| format!("The config file {} cannot be read", path.display()))?;
+        ensure!(text.len() as u64 <= FILE_BYTES, "The config file {} is over 1 MB.", path.display());
+        let config =
+            Self::parse(&text).map_err(|error| anyhow!("The config file {} has a mistake. {error}", path.display()))?;
+        Ok(Self { path: Some(path), ..config })
+    }
+
+    fn parse(text: &str) -> Result<Self, toml::de::Error> {
+        let mut unknown = Vec::new();
+        let config: Self =
+            serde_ignored::deserialize(toml::Deserializer::parse(text)?, |key| unknown.push(key.to_string()))?;
+        Ok(Self { unknown, ..config })
+    }
+
+    pub fn permissions(&self) -> Permissions {
+        self.permissions.as_ref().map_or(Permissions::Workspace, |level| level.0)
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let path = self.path.clone().unwrap_or_default();
+        self.unknown.iter().map(move |key| format!("{} has the unknown key `{key}`, which is ignored.", path.display()))
+    }
+
+    pub fn confinement(&self) -> Confinement {
+        let paths = |places: &[Place]| places.iter().map(|place| place.0.clone()).collect::<Vec<PathBuf>>();
+        // Only what exists can be hidden, and an agent that works in the home folder must not create it.
+        let own_folder = usual_folder().filter(|folder| fs::create_dir_all(folder).is_ok());
+        // The sign-in link is printed, and a log file would keep it.
+        let output = fs::read_link("/proc/self/fd/1").ok().filter(|path| path.is_file());
+        let bubblewrap = option_env!("COUNTERSIGN_BWRAP").map(PathBuf::from);
+        let places = Places {
+            home: home(),
+            hidden: paths(&self.sandbox.hidden)
+                .into_iter()
+                .chain([own_folder, self.path.clone(), output].into_iter().flatten())
+                .collect(),
+            hidden_variables: Vec::new(),
+            readable: paths(&self.sandbox.readable),
+            // With its libraries.
+            frozen: bubblewrap.iter().filter_map(|program| Some(program.parent()?.parent()?.to_owned())).collect(),
+            writable: paths(&self.sandbox.writable),
+            caches: paths(&self.sandbox.caches),
+        };
+        let choice = self.sandbox.r#use.as_ref().and_then(|choice| choice.0);
+        Confinement { places, choice, bubblewrap, reachable: self.network.private.0.clone() }
+    }
+}
+
+fn usual_folder() -> Option<PathBuf> {
+    ProjectDirs::from("", "", "countersign").map(|folders| folders.config_dir().to_owned())
+}
+
+fn home() -> Option<PathBuf> {
+    BaseDirs::new().map(|folders| folders.home_dir().to_owned())
+}
+
+impl TryFrom<String> for Level {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        name.parse().map(Self)
+    }
+}
+
+impl TryFrom<String> for Choice {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        Ok(Self(match name.trim().to_ascii_lowercase().as_str() {
+            "auto" => None,
+            "bubblewrap" => Some(SandboxKind::Bubblewrap),
+            "landlock" => Some(SandboxKind::Landlock),
+            "none" => Some(SandboxKind::None),
+            _ => return Err("the sandbox must be auto, bubblewrap, landlock or none"),
+        }))
+    }
+}
+
+impl TryFrom<String> for Place {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = Path::new(text.trim());
+        let path = path.strip_prefix("~").ok().zip(home()).map_or(path.to_owned(), |(rest, home)| home.join(rest));
+        if path.is_absolute() { Ok(Self(path)) } else { Err(format!("the path \"{text}\" must start with / or ~/")) }
+    }
+}
+
+impl TryFrom<Vec<String>> for Private {
+    type Error = String;
+
+    fn try_from(entries: Vec<String>) -> Result<Self, String> {
+        let mut reachable = Reachable::default();
+        entries.iter().try_for_each(|entry| reachable.allow(entry))?;
+        Ok(Self(reachable))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_works_as_people_save_it_and_unknown_keys_are_named() {
+        let config =
+            Config::parse("\u{feff}permissions = ' Ask'\r\n\r\n[sandbox]\r\nuse = 'Landlock'\r\nhiden = []\r\n")
+                .unwrap();
+        assert_eq!((config.permissions(), config.unknown), (Permissions::Ask, vec!["sandbox.hiden".to_owned()]));
+    }
+
+    #[test]
+    fn a_mistake_names_its_line_and_cause() {
+        for (text, cause) in [
+            ("\npermissions = 'all'", "must be ask, workspace or full"),
+            ("[sandbox]\nwritable = ['build']", "must start with / or ~/"),
+            ("[sandbox]\nhidden = '~/.secrets'", "expected a sequence"),
+            ("[network]\nprivate = ['http://a']", "not a host name"),
+        ] {
+            let error = Config::parse(text).err().unwrap().to_string();
+            assert!(error.contains("line 2") && error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! `countersign doctor`: what works on this machine, and the remedy for what does not.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use models::Model;
+use protocol::{Access, SandboxInfo, SandboxKind};
+use sandbox::{Launch, Sandbox};
+
+use crate::config::Config;
+use crate::data_dir::DataDir;
+use crate::environment::{chosen_model, fallback_model, variable};
+use crate::flags::ModelFlags;
+
+const MEND_SANDBOX: &str = "Install bubblewrap (`apt install bubblewrap`, or your system's package), and check \
+    `sandbox.use` in the config file. If it is installed, allow it to make user namespaces: Ubuntu needs an AppArmor \
+    profile for it, and a container needs the right to.";
+
+/// Fails if any check does.
+pub async fn doctor(config: Option<&Path>, data_dir: &DataDir, flags: &ModelFlags) -> Result<()> {
+    let loaded = Config::load(config);
+    let mut confinement = loaded.as_ref().map_or_else(|_| Config::default().confinement(), Config::confinement);
+    confinement.places.hidden_variables = crate::secrets::holders();
+    let sandbox =
+        Sandbox::detect(confinement.places, confinement.choice, confinement.bubblewrap, &std::env::temp_dir()).await;
+    let checks = [
+        ("Config", check_config(&loaded), "Correct the file. docs/using.md lists its keys."),
+        ("Sandbox", check_sandbox(&sandbox), MEND_SANDBOX),
+        (
+            "Git",
+            check_git(&sandbox).await,
+            "Install git. Without it there are no worktrees, and the agent cannot read history.",
+        ),
+        (
+            "Data directory",
+            check_data_dir(data_dir).await,
+            "Mend its owner, mode or free space, or name another with --data-dir.",
+        ),
+        (
+            "Model",
+            check_model(data_dir, flags).await,
+            "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and --model, or connect a model in the app.",
+        ),
+    ];
+    for (name, outcome, remedy) in &checks {
+        match outcome {
+            Ok(finding) => println!("ok       {name}: {finding}"),
+            Err(error) => println!("PROBLEM  {name}: {error:#}\n         Remedy: {remedy}"),
+        }
+    }
+    let problems = checks.iter().filter(|(_, outcome, _)| outcome.is_err()).count();
+    ensure!(problems == 0, "{problems} of {} checks found a problem.", checks.len());
+    Ok(())
+}
+
+/// One sentence on what holds, and then why nothing stronger does.
+pub fn describe(sandbox: &SandboxInfo) -> String {
+    let holds = match sandbox.kind() {
+        SandboxKind::Bubblewrap => "bubblewrap.",
+        SandboxKind::Seatbelt => "sandbox-exec, which is untested beyond its check at start-up.",
+        SandboxKind::Landlock => "Landlock alone. Planning has its shell, but every other command asks first.",
+        SandboxKind::None => "none. Plan mode has no shell, and every command asks first.",
+    };
+    format!("{holds} {}", sandbox.reason).trim_end().to_owned()
+}
+
+fn check_config(config: &Result<Config>) -> Result<String> {
+    let config = config.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+    ensure!(config.unknown.is_empty(), "{}", config.warnings().collect::<Vec<String>>().join(" "));
+    Ok(config.path.as_ref().map_or("no file, so the defaults hold.".to_owned(), |path| path.display().to_string()))
+}
+
+fn check_sandbox(sandbox: &Sandbox) -> Result<String> {
+    let info = sandbox.info();
+    ensure!(info.reason.is_empty(), "{}", describe(&info));
+    Ok(describe(&info))
+}
+
+/// In the sandbox: that is where the agent runs it, and PATH may lead into a workspace.
+async fn check_git(sandbox: &Sandbox) -> Result<String> {
+    let (folder, mut output) = (tempfile::tempdir()?, Vec::new());
+    let access = if sandbox.info().kind() == SandboxKind::None { Access::Unconfined } else { Access::ReadOnly };
+    let folder = &folder.path().canonicalize()?;
+    let launch = Launch { command: "git --version", access, workspace: folder, scratch: folder, worktree_folder: None };
+    let finished = sandbox.spawn(launch)?.finish(|bytes| {
+        output.extend_from_slice(bytes);
+        true
+    });
+    let (code, output) = (finished.await?, String::from_utf8_lossy(&output).trim().to_owned());
+    if code == 0 { Ok(output) } else { Err(anyhow!(output)) }
+}
+
+async fn check_data_dir(data_dir: &DataDir) -> Result<String> {
+    let (path, is_in_use) = (data_dir.0.display(), data_dir.lock()?.is_none());
+    let written = tempfile::NamedTempFile::new_in(&data_dir.0).and_then(|file| std::fs::write(&file, "text"));
+    written.with_context(|| format!("{path} cannot be written to"))?;
+    host::stored_model(&data_dir.0).await.with_context(|| format!("the database in {path} cannot be used"))?;
+    Ok(format!("{path}{}", if is_in_use { ", where a host is running." } else { "" }))
+}
+
+async fn check_model(data_dir: &DataDir, flags: &ModelFlags) -> Result<String> {
+    let stored = host::stored_model(&data_dir.0).await.ok().flatten();
+    let Some(settings) = chosen_model(flags, &variable)?.or(stored).or(fallback_model(&variable)) else {
+        bail!("none is connected.");
+    };
+    let model = Model::new(settings).map_err(anyhow::Error::msg)?;
+    model.check().await.map_err(|error| anyhow!("{} does not answer. {error}", model.name()))?;
+    Ok(format!("{} answers.", model.name()))
+}

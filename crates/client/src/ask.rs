@@ -1,0 +1,43 @@
+//! Approvals and questions: the commands that settle them, and their text as a card must show it.
+
+use protocol::command::Action;
+use protocol::{DecideAsk, Question, Verdict};
+
+pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
+    Action::DecideAsk(DecideAsk { ask_id: ask_id.to_owned(), verdict: verdict.into(), input: input.to_owned() })
+}
+
+/// The picked choices in the question's order, and then the user's own words, each on a line.
+pub fn answer(question: &Question, picked: &[usize], own_words: &str) -> String {
+    let labels = question.choices.iter().enumerate().filter(|(index, _)| picked.contains(index));
+    let lines = labels.map(|(_, choice)| choice.label.trim()).chain([own_words.trim()]);
+    lines.filter(|line| !line.is_empty()).collect::<Vec<&str>>().join("\n")
+}
+
+/// Spells out the characters that could make a command or a diff read differently from how it runs.
+pub fn reveal(text: &str) -> String {
+    let shown = |c: char| match c {
+        '\n' | '\t' => c.to_string(),
+        '\0'..='\u{1f}'
+        | '\u{7f}'..='\u{a0}'
+        | '\u{ad}'
+        | '\u{61c}'
+        | '\u{200b}'..='\u{200f}'
+        | '\u{2028}'..='\u{202e}'
+        | '\u{2060}'..='\u{2069}'
+        | '\u{feff}'
+        | '\u{e0000}'..='\u{e007f}' => format!("‹U+{:04X}›", u32::from(c)),
+        c => c.to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_in_a_command_is_invisible_or_turns_it_round() {
+        assert_eq!(reveal("ls\r\u{202e}x\u{200b}\n\t中"), "ls‹U+000D›‹U+202E›x‹U+200B›\n\t中");
+    }
+}

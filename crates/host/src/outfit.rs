@@ -1,0 +1,69 @@
+//! What every session's tools work with: the sandbox, and the folders that the host keeps for them.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use protocol::{SandboxKind, SessionId};
+use sandbox::{Places, Sandbox};
+use sha2::{Digest, Sha256};
+use tools::{Jobs, Reachable, Toolbox, Worktree};
+
+/// A session's temporary folder outlives a restart, since a command that waits for approval may need it.
+const SCRATCH_LIFE: Duration = Duration::from_secs(3 * 24 * 3600);
+
+#[derive(Clone, Default)]
+pub struct Confinement {
+    pub places: Places,
+    /// The only sandbox to try.
+    pub choice: Option<SandboxKind>,
+    /// Where bubblewrap is, if the system has none.
+    pub bubblewrap: Option<PathBuf>,
+    pub reachable: Reachable,
+}
+
+pub(crate) struct Outfit {
+    pub sandbox: Arc<Sandbox>,
+    pub reachable: Reachable,
+    scratch: PathBuf,
+    /// Beside the data directory, since tools cannot see into it.
+    worktrees: PathBuf,
+}
+
+impl Outfit {
+    pub async fn new(data_dir: &Path, confinement: Confinement) -> io::Result<Self> {
+        let Confinement { mut places, choice, bubblewrap, reachable } = confinement;
+        let data_dir = data_dir.canonicalize()?;
+        let (scratch, mut worktrees) = (data_dir.join("tmp"), data_dir.clone().into_os_string());
+        worktrees.push("-worktrees");
+        DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
+        let folders = fs::read_dir(&scratch)?;
+        std::thread::spawn(|| {
+            folders.flatten().filter(is_stale).for_each(|folder| drop(fs::remove_dir_all(folder.path())))
+        });
+
+        places.hidden.push(data_dir);
+        let sandbox = Arc::new(Sandbox::detect(places, choice, bubblewrap, &scratch).await);
+        Ok(Self { sandbox, reachable, scratch, worktrees: worktrees.into() })
+    }
+
+    pub fn toolbox(&self, id: &SessionId, folder: &str, jobs: Jobs) -> Toolbox {
+        let (sandbox, reachable) = (self.sandbox.clone(), self.reachable.clone());
+        Toolbox { root: folder.into(), scratch: self.scratch.join(id.as_str()), jobs, sandbox, reachable }
+    }
+
+    /// For the `Agent` call with this key.
+    pub fn worktree(&self, id: &SessionId, key: &str) -> Worktree {
+        let name: String =
+            Sha256::digest(format!("{id}/{key}"))[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+        Worktree { folder: self.worktrees.join(&name), name }
+    }
+}
+
+fn is_stale(folder: &fs::DirEntry) -> bool {
+    let changed_at = folder.metadata().and_then(|metadata| metadata.modified());
+    changed_at.is_ok_and(|time| time.elapsed().unwrap_or_default() > SCRATCH_LIFE)
+}

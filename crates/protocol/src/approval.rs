@@ -1,0 +1,74 @@
+//! Approvals, questions and grants.
+
+use crate::ask::About;
+use crate::{Approval, Ask, AskSettled, Decision, Grant, GrantKind, Permissions, Question, Verdict};
+
+impl Ask {
+    pub fn id(&self) -> &str {
+        self.marker.as_ref().map_or("", |marker| &marker.plan_id)
+    }
+
+    /// Of the call that waits.
+    pub fn key(&self) -> &str {
+        self.call.as_ref().map_or("", |call| &call.key)
+    }
+
+    pub fn approval(&self) -> Option<&Approval> {
+        if let Some(About::Approval(approval)) = &self.about { Some(approval) } else { None }
+    }
+
+    pub fn question(&self) -> Option<&Question> {
+        if let Some(About::Question(question)) = &self.about { Some(question) } else { None }
+    }
+}
+
+impl AskSettled {
+    pub fn id(&self) -> &str {
+        self.marker.as_ref().map_or("", |marker| &marker.plan_id)
+    }
+}
+
+impl Verdict {
+    /// The decision on a plan that gives its marker the same status.
+    pub fn decision(self) -> Decision {
+        match self {
+            Self::AllowOnce | Self::AllowAlways | Self::Answer => Decision::Execute,
+            Self::Deny => Decision::Reject,
+            Self::Unspecified => Decision::Unspecified,
+        }
+    }
+}
+
+impl Grant {
+    pub fn new(kind: GrantKind, subject: impl Into<String>) -> Self {
+        Self { kind: kind.into(), subject: subject.into() }
+    }
+}
+
+impl Permissions {
+    /// From the strictest to the loosest.
+    pub const ALL: [Self; 3] = [Self::Ask, Self::Workspace, Self::Full];
+
+    /// Where none is named, it is `Workspace`.
+    pub fn or_usual(self) -> Self {
+        if self == Self::Unspecified { Self::Workspace } else { self }
+    }
+
+    /// As flags, config and the JSON API spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ask => "ask",
+            Self::Unspecified | Self::Workspace => "workspace",
+            Self::Full => "full",
+        }
+    }
+}
+
+impl std::str::FromStr for Permissions {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let known = Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name.trim()));
+        known.ok_or("the permissions must be ask, workspace or full")
+    }
+}

@@ -1,0 +1,7 @@
+//! What commands can and cannot do under each Linux sandbox. Everything that they aim at is made by the test.
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used)]
+
+mod machine;
+mod planning;
+mod working;

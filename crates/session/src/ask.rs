@@ -1,0 +1,111 @@
+//! Approvals and questions: calls that wait for the user, and are settled once.
+
+use protocol::ask::About;
+use protocol::event::Kind;
+use protocol::limits::{check_message, check_size};
+use protocol::{
+    Approval, Ask, AskSettled, DecideAsk, GatewayMarker, Grant, PlanStatus, Reason, Refusal, ToolCall, ToolOutcome,
+    Verdict,
+};
+
+use crate::change::Change;
+use crate::state::State;
+
+/// In one workspace. Every device is sent all of them.
+const GRANTS: usize = 500;
+const GRANT_BYTES: usize = 4000;
+
+impl State {
+    pub(crate) fn ask_marker(&self, ask_id: &str) -> Option<GatewayMarker> {
+        let status = self.ask_statuses.get(ask_id)?;
+        Some(GatewayMarker { plan_id: ask_id.to_owned(), status: (*status).into() })
+    }
+}
+
+impl Change {
+    pub(crate) fn seek_approval(&mut self, call: ToolCall, approval: Approval) {
+        self.ask(call, About::Approval(approval));
+    }
+
+    pub(crate) fn ask(&mut self, call: ToolCall, about: About) {
+        let delegation = self.subagent().and_then(|key| self.session().open_call(key));
+        let subagent = delegation.map(|open| open.call.subject.clone()).unwrap_or_default();
+        let subagent_key = self.subagent().unwrap_or_default().to_owned();
+        let marker = Some(GatewayMarker { plan_id: self.next_card_id(), status: PlanStatus::Pending.into() });
+        let ask = Ask { marker, call: Some(call), subagent, subagent_key, about: Some(about) };
+        self.acting_for(None, |change| change.emit(Kind::Asked(ask)));
+    }
+
+    /// An allowed call is only due again. It passes the gate anew, so plan mode turned on meanwhile still refuses it.
+    pub(crate) fn decide_ask(&mut self, command_id: String, decision: DecideAsk) -> Result<(), Refusal> {
+        let (verdict, input) = (decision.verdict(), decision.input.trim().to_owned());
+        let unknown = || Refusal::new(Reason::Invalid, "The verdict must allow, deny or answer.");
+        let status = verdict.decision().outcome().ok_or_else(unknown)?;
+        if verdict == Verdict::Answer { check_message(&input) } else { check_size(&input) }?;
+        let ask = self.open_ask(&decision.ask_id, verdict == Verdict::Answer)?;
+        let granted = if verdict == Verdict::AllowAlways { self.new_grants(&ask)? } else { Vec::new() };
+
+        let marker = Some(GatewayMarker { plan_id: ask.id().to_owned(), status: status.into() });
+        let settled = AskSettled { marker, verdict: verdict.into(), input: input.clone(), command_id, granted };
+        self.facts.grants.extend(settled.granted.clone());
+        self.emit(Kind::AskSettled(settled));
+        let (outcome, output) = match verdict {
+            Verdict::Answer => (ToolOutcome::Succeeded, format!("The user answered:\n{input}")),
+            Verdict::Deny => (ToolOutcome::Denied, denial(&input)),
+            _ => return Ok(()),
+        };
+        let call = ask.call.clone().unwrap_or_default();
+        self.acting_for_owner(
+            |agent| agent.open_call(ask.key()).is_some(),
+            |change| change.answer(call, outcome, output),
+        );
+        Ok(())
+    }
+
+    /// Closes the card of a call that will never run.
+    pub(crate) fn withdraw_ask(&mut self, key: &str) {
+        let Some(ask) = self.session().shared.asks.iter().find(|ask| ask.key() == key) else { return };
+        let marker = Some(GatewayMarker { plan_id: ask.id().to_owned(), status: PlanStatus::Abandoned.into() });
+        self.acting_for(None, |change| change.emit(Kind::AskSettled(AskSettled { marker, ..AskSettled::default() })));
+    }
+
+    /// Text answers only a question, and a verdict only an approval.
+    fn open_ask(&self, id: &str, is_question: bool) -> Result<Ask, Refusal> {
+        let (session, what) = (self.session(), if is_question { "question" } else { "approval" });
+        let mut alike = session.shared.asks.iter().filter(|ask| ask.question().is_some() == is_question);
+        if let Some(ask) = alike.find(|ask| id.is_empty() || ask.id() == id) {
+            return Ok(ask.clone());
+        }
+        let id = if id.is_empty() && !is_question { &session.newest_approval } else { id };
+        let outcome = match session.ask_statuses.get(id) {
+            None | Some(PlanStatus::Pending) => {
+                return Err(Refusal::new(Reason::NoSuchAsk, format!("This session has no such {what}.")));
+            }
+            Some(PlanStatus::Approved) if is_question => "answered",
+            Some(PlanStatus::Approved) => "allowed",
+            Some(PlanStatus::Rejected) => "denied",
+            Some(_) => "withdrawn, because its run ended",
+        };
+        Err(Refusal::new(Reason::AlreadySettled, format!("That {what} was already {outcome}.")))
+    }
+
+    fn new_grants(&self, ask: &Ask) -> Result<Vec<Grant>, Refusal> {
+        let lacking = ask.approval().into_iter().flat_map(|approval| &approval.grants);
+        let new: Vec<Grant> = lacking.filter(|grant| !self.facts.grants.contains(grant)).cloned().collect();
+        if self.facts.grants.len() + new.len() > GRANTS || new.iter().any(|grant| grant.subject.len() > GRANT_BYTES) {
+            let message = format!(
+                "A workspace can always allow {GRANTS} things, each of up to {GRANT_BYTES} bytes. Allow this one once."
+            );
+            return Err(Refusal::new(Reason::Invalid, message));
+        }
+        Ok(new)
+    }
+}
+
+fn denial(reason: &str) -> String {
+    let verdict = "The user denied this, so it was not done. Do not try to get the same result another way.";
+    match reason {
+        "" => format!("{verdict} Go on without it, or say why you cannot."),
+        reason => format!("{verdict}\n\nThe user's reason:\n{reason}"),
+    }
+}

@@ -1,0 +1,29 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Allowed
+      - code: echo installed >> log
+    - group:
+      - text: Ran
+      - code: echo installed >> log
+      - img "succeeded"
+    - group:
+      - text: Always allowed
+      - code: echo installed >> log
+    - group:
+      - text: Ran
+      - code: echo installed >> log
+      - img "succeeded"
+    - group:
+      - text: Ran
+      - code: echo installed >> log
+      - img "succeeded"
+    - paragraph: Done.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

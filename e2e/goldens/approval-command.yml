@@ -1,0 +1,22 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Approval":
+      - text: Needs your approval
+      - heading "Run this command with the network?" [level=2]
+      - text: It stays in the sandbox, and can also write to package caches. echo installed >> log
+      - paragraph: "The agent’s reason: It needs the registry."
+      - button "Allow once"
+      - button "Always in this workspace"
+      - button "Deny"
+      - text: “Always” allows the network and package caches for every command.
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,19 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Denied
+      - code: src/server.rs
+    - paragraph: Use 9091.
+    - img "Given to the model"
+    - paragraph: Understood.
+    - paragraph: ok
+    - img "Given to the model"
+    - paragraph: Right.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Ask first"': Ask first
+  - button "Send"

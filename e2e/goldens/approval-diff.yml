@@ -1,0 +1,27 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Approval":
+      - text: Needs your approval
+      - heading "Change this file?" [level=2]
+      - text: "src/server.rs fn main() { − serve(\"127.0.0.1:8080\"); + serve(\"127.0.0.1:9090\"); }"
+      - button "Allow once"
+      - button "Always in this workspace"
+      - button "Deny"
+      - text: “Always” allows any change to this file.
+  - region "Waiting and running":
+    - group "Queued":
+      - text: ok
+      - img "Stored on the host"
+      - button "Steer now"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - 'button "Permissions: Ask first"': Ask first
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,14 @@
+- dialog "Permissions":
+  - heading "Permissions" [level=2]
+  - button "Close"
+  - radiogroup "Permissions":
+    - radio "Ask first Every change and command needs your approval."
+    - radio "Workspace Works unasked inside the workspace, in the sandbox, with no network. Asks for the rest." [checked]
+    - 'radio "Full access No sandbox: a command can do whatever you can. Plan mode is enforced all the same."'
+  - paragraph: The kernel enforces this, through bubblewrap. In plan mode the shell is read-only.
+  - heading "Always allowed in this workspace" [level=3]
+  - list:
+    - listitem:
+      - text: The network and package caches
+      - code
+      - button "Stop allowing"

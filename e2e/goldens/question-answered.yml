@@ -1,0 +1,17 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group: Asked Which **port** should it use?
+    - paragraph: From PORT Fall back to 9090.
+    - img "Given to the model"
+    - paragraph: Will do.
+    - button "Use as plan"
+  - textbox "Message":
+    - /placeholder: Describe the change to plan
+  - button "Add"
+  - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

@@ -1,0 +1,25 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Question":
+      - text: Needs your answer
+      - paragraph:
+        - text: Which
+        - strong: port
+        - text: should it use?
+      - radio "9090 As you said."
+      - radio "From PORT" [checked]
+      - textbox "Your answer":
+        - /placeholder: Or in your own words
+        - text: Fall back to 9090.
+      - button "Send answer"
+  - textbox "Message":
+    - /placeholder: Answer the question
+  - button "Add"
+  - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"
+  - button "Stop"

@@ -1,0 +1,34 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Subagent Build the server
+      - img "succeeded"
+      - group "Subagent":
+        - paragraph: Build it.
+        - paragraph: Building.
+        - group:
+          - text: Ran
+          - code: until [ -e go ]; do sleep 0.02; done; echo built
+          - img "succeeded"
+        - paragraph: It builds.
+    - group:
+      - text: Subagent Find the port.
+      - img "succeeded"
+      - group "Subagent":
+        - paragraph: Find the port.
+        - group:
+          - text: Searched for
+          - code: "8080"
+        - paragraph:
+          - text: It is in
+          - code: src/server.rs
+          - text: .
+    - paragraph: Both have reported.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

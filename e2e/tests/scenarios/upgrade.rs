@@ -1,0 +1,39 @@
+//! What an earlier release stored opens whole. `e2e/fixtures/stored-N` has a database and a browser's records, as
+//! that release wrote them: a finished session, and one with a pending plan, a queued message and a draft.
+
+use countersign_e2e::{Device, Reply, Scenario, in_repository};
+use serde_json::{Value, json};
+
+use crate::{APPROVED, bash};
+
+#[tokio::test]
+async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
+    let stored = |name: &str| std::fs::read(in_repository(&format!("e2e/fixtures/stored-1/{name}"))).unwrap();
+    let [sessions, records]: [Value; 2] =
+        ["sessions.json", "browser.json"].map(|name| serde_json::from_slice(&stored(name)).unwrap());
+    let replies =
+        [bash(APPROVED, "echo confined"), Reply::to("confined").says("Done."), Reply::to("Then").says("Later.")];
+    Scenario::run(replies, async |scenario| {
+        scenario.kill_host().await;
+        std::fs::remove_dir_all(scenario.host.data_dir()).unwrap();
+        std::fs::create_dir(scenario.host.data_dir()).unwrap();
+        std::fs::write(scenario.host.data_dir().join("countersign.db"), stored("countersign.db")).unwrap();
+        scenario.restart_host().await;
+        for (id, before) in sessions.as_object().unwrap() {
+            let now = scenario.host.call("session.get", json!({"sessionId": id})).await;
+            before.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&now[field], value, "{field}"));
+            std::fs::create_dir_all(now["workspace"].as_str().unwrap()).unwrap();
+        }
+
+        let tab = scenario.stranger(Device::DESKTOP).await;
+        tab.goto("/").await;
+        tab.sees("Sign in with a link").await;
+        tab.store(&records).await;
+        tab.reload().await;
+        tab.role("link", "Move to port 9090 Plan").click(None).await.unwrap();
+        tab.has_draft("Half a thought").await;
+        tab.click("Approve and start").await;
+        tab.sees("Later.").await;
+    })
+    .await;
+}
