@@ -2,6 +2,8 @@
 
 mod ask;
 mod composer;
+mod devices;
+mod js;
 mod plan;
 mod shell;
 mod state;
@@ -17,8 +19,5 @@ use crate::text::tables::i18n;
 
 fn main() {
     std::panic::set_hook(Box::new(|panic| web_sys::console::error_1(&panic.to_string().into())));
-    if let Some(placeholder) = document().get_element_by_id("placeholder") {
-        placeholder.remove();
-    }
     mount_to_body(shell::Shell);
 }

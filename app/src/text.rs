@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use client::Decided;
+use js_sys::Date;
+use leptos::prelude::document;
 use protocol::{Reason, Refusal};
 
 // The build script that replaces this macro compiles all of ICU, which would add minutes to a first run.
@@ -55,6 +58,7 @@ pub fn explain(refusal: &Refusal) -> String {
         Reason::Busy => tr!(error_busy),
         Reason::RunEnded => tr!(error_run_ended),
         Reason::Storage => tr!(error_storage),
+        Reason::Forbidden => tr!(error_forbidden),
         Reason::BadLink => tr!(error_bad_link),
         Reason::UnknownDevice => tr!(error_unknown_device),
         _ => &refusal.message,
@@ -64,4 +68,27 @@ pub fn explain(refusal: &Refusal) -> String {
 
 pub fn folder_name(path: &str) -> String {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path).to_owned()
+}
+
+pub fn age(at: i64) -> String {
+    match (Date::now() as i64 - at) / 60_000 {
+        ..1 => tr!(just_now).to_owned(),
+        minutes @ 1..60 => tr!(minutes, minutes),
+        minutes @ 60..1440 => tr!(hours, minutes / 60),
+        minutes => tr!(days, minutes / 1440),
+    }
+}
+
+/// The time alone, if it is today.
+pub fn moment(at: i64) -> String {
+    let date = Date::new(&(at as f64).into());
+    let is_today = date.to_date_string() == Date::new_0().to_date_string();
+    let options =
+        if is_today { r#"{"timeStyle": "short"}"# } else { r#"{"timeStyle": "short", "dateStyle": "medium"}"# };
+    let language = document().document_element().and_then(|root| root.get_attribute("lang")).unwrap_or("en".to_owned());
+    date.to_locale_string(&language, &crate::js::literal(options)).into()
+}
+
+pub fn decided(Decided { device, at }: &Decided) -> String {
+    device.as_ref().map_or_else(|| tr!(by_script, moment(*at)), |device| tr!(by_device, device, moment(*at)))
 }

@@ -2,8 +2,17 @@
 
 use std::error::Error;
 
-const FILES: [&str; 7] =
-    ["browser.proto", "channel.proto", "model.proto", "permission.proto", "relay.proto", "session.proto", "sync.proto"];
+const FILES: [&str; 9] = [
+    "browser.proto",
+    "channel.proto",
+    "device.proto",
+    "tunnel.proto",
+    "model.proto",
+    "permission.proto",
+    "relay.proto",
+    "session.proto",
+    "sync.proto",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../../proto");

@@ -7,6 +7,7 @@
     - group:
       - text: Allowed
       - code: echo installed >> log
+      - text: on Linux Chrome, [time]
     - group:
       - text: Ran
       - code: echo installed >> log
@@ -14,6 +15,7 @@
     - group:
       - text: Always allowed
       - code: echo installed >> log
+      - text: on Linux Chrome, [time]
     - group:
       - text: Ran
       - code: echo installed >> log

@@ -7,6 +7,7 @@
     - group:
       - text: Denied
       - code: src/server.rs
+      - text: on Linux Chrome, [time]
     - paragraph: Use 9091.
     - img "Given to the model"
     - paragraph: Understood.

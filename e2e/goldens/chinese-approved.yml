@@ -5,7 +5,7 @@
     - paragraph: 改用 9090 端口
     - img "已交给模型"
     - article "计划":
-      - text: 已完成 0 步，共 2 步 已批准
+      - text: 已完成 0 步，共 2 步 已批准 来自 Linux Chrome，[time]
       - heading "改用 9090 端口" [level=2]
       - list "任务":
         - listitem:

@@ -10,7 +10,7 @@
       - text: Nothing has changed yet. Press
       - strong: Refine
       - text: and ask for anything, or approve the plan as it is.
-    - group: Plan, revision 1 · refined
+    - group: Plan, revision 1 · refined on Linux Chrome, [time]
     - paragraph: Document it too
     - img "Given to the model"
     - paragraph:
@@ -18,7 +18,7 @@
       - strong: Approve and start
       - text: ", or type “ok”."
     - article "Plan":
-      - text: 4 of 4 done Approved
+      - text: 4 of 4 done Approved on Linux Chrome, [time]
       - heading "Add a --shout flag" [level=2]
       - paragraph:
         - code: greet.sh --shout

@@ -10,5 +10,4 @@
   - list:
     - listitem:
       - text: The network and package caches
-      - code
       - button "Stop allowing"

@@ -4,7 +4,7 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - group: Plan, revision 1 · refined
+    - group: Plan, revision 1 · refined by a script, [time]
     - paragraph: Use a variable
     - img "Given to the model"
     - article "Plan":

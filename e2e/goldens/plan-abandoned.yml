@@ -4,7 +4,7 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - group: Plan, revision 1 · abandoned
+    - group: Plan, revision 1 · abandoned on Linux Chrome, [time]
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -2,7 +2,7 @@
   - paragraph: Serve on port 9090
   - img "Given to the model"
   - article "Plan":
-    - text: 0 of 2 done Approved
+    - text: 0 of 2 done Approved on Linux Chrome, [time]
     - heading "Move to port 9090" [level=2]
     - paragraph: The server will listen on 9090.
     - list "Tasks":

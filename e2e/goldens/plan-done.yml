@@ -11,7 +11,7 @@
       - code: src/server.rs
       - text: refused in plan mode
     - article "Plan":
-      - text: 2 of 2 done Approved
+      - text: 2 of 2 done Approved on Linux Chrome, [time]
       - heading "Move to port 9090" [level=2]
       - paragraph: The server will listen on 9090.
       - list "Tasks":

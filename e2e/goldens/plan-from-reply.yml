@@ -5,7 +5,7 @@
     - paragraph: Serve on port 9090
     - img "Given to the model"
     - article "Plan":
-      - text: Approved
+      - text: Approved on Linux Chrome, [time]
       - paragraph: I would change the port.
     - paragraph: Done.
   - textbox "Message"

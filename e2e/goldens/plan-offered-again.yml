@@ -4,7 +4,7 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - group: Plan, revision 1 · refined
+    - group: Plan, revision 1 · refined on Linux Chrome, [time]
     - paragraph: why step 2?
     - img "Given to the model"
     - paragraph: It proves the change.

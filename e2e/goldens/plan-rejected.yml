@@ -4,7 +4,7 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - group: Plan, revision 1 · rejected
+    - group: Plan, revision 1 · rejected on Linux Chrome, [time]
     - article "Plan":
       - text: Needs your approval Revision 2
       - heading "Read the port from PORT" [level=2]

@@ -4,7 +4,7 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - group: Asked Which **port** should it use?
+    - group: Asked Which port should it use? on Linux Chrome, [time]
     - paragraph: From PORT Fall back to 9090.
     - img "Given to the model"
     - paragraph: Will do.

@@ -6,7 +6,7 @@
     - img "Given to the model"
     - text: This reply was cut short.
     - article "Plan":
-      - text: 0 of 6 done Approved
+      - text: 0 of 6 done Approved on Linux Chrome, [time]
       - paragraph: "To change the port to 9090, you can use the following steps:"
       - list "Tasks":
         - listitem:

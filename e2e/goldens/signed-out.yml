@@ -1,4 +1,7 @@
 - main:
   - heading "Sign in with a link" [level=1]
-  - paragraph: "Open the link that Countersign printed when it started. Each link works once. For a new one, run this on the same machine:"
+  - paragraph: "Each link works once. For a new one, run this on the machine where Countersign is running:"
   - code: countersign pair
+  - textbox "Paste a link"
+  - button "Sign in"
+  - button "Scan a QR code"

@@ -9,11 +9,12 @@ use similar::TextDiff;
 
 use crate::{Mode, eventually, in_repository, mode};
 
-static VARIABLE: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+static VARIABLE: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
     let rules = [
         (r"127\.0\.0\.1:\d{5}", "[address]"),
         (r"(?m)\n *- text: \d+ s$| \d+ s\b", ""),
         (r"/\S+/shop\b", "[workspace]"),
+        (r"(\w{3} \d+, \d{4}, )?\b\d{1,2}:\d\d\b(\s[AP]M)?", "[time]"),
         (r"[0-9a-f]{32}", "[id]"),
     ];
     rules.map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), replacement))
@@ -21,6 +22,8 @@ static VARIABLE: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
 
 pub(crate) async fn snapshot(region: &Locator) -> String {
     let snapshot = region.aria_snapshot(None).await.unwrap();
+    let machine = regex::escape(&rustix::system::uname().nodename().to_string_lossy());
+    let snapshot = Regex::new(&format!(r"\b{machine}\b")).unwrap().replace_all(&snapshot, "[host]").into_owned();
     VARIABLE.iter().fold(snapshot, |text, (pattern, replacement)| pattern.replace_all(&text, *replacement).into_owned())
         + "\n"
 }

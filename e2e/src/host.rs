@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::{build_dir, eventually};
+use crate::{build_dir, eventually, with_clean_environment};
 
 pub const TOKEN: &str = "token-of-a-throwaway-host";
 pub const SERVER_FILE: &str = "fn main() {\n    serve(\"127.0.0.1:8080\");\n}\n";
@@ -19,6 +19,9 @@ pub struct Host {
     pub url: String,
     pub printed_link: String,
     pub flags: Vec<String>,
+    /// A command that starts it, and more for its environment.
+    pub launcher: Vec<String>,
+    pub variables: Vec<(&'static str, String)>,
     pub http: reqwest::Client,
     home: TempDir,
     process: Option<Child>,
@@ -32,8 +35,8 @@ impl Host {
         std::fs::write(workspace.join("src/server.rs"), SERVER_FILE).unwrap();
         std::fs::write(workspace.join("AGENTS.md"), "Keep functions short.\n").unwrap();
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let mut host =
-            Self { workspace, url: String::new(), printed_link: String::new(), flags, http, home, process: None };
+        let (url, printed_link, launcher, variables) = Default::default();
+        let mut host = Self { workspace, url, printed_link, launcher, variables, flags, http, home, process: None };
         host.restart().await;
         host
     }
@@ -71,9 +74,9 @@ impl Host {
         (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
     }
 
-    /// The link that `countersign ARGUMENT` prints.
-    pub async fn link_from(&self, argument: &str) -> String {
-        let (_, output) = self.run(&[argument, "--no-open"][..if argument == "pair" { 1 } else { 2 }]).await;
+    /// The link that `countersign ARGUMENTS` prints.
+    pub async fn link_from(&self, arguments: &[&str]) -> String {
+        let (_, output) = self.run(arguments).await;
         link_in(&output).unwrap_or_else(|| panic!("{output}"))
     }
 
@@ -184,15 +187,18 @@ impl Host {
 
     /// It ignores SIGXFSZ, so that a file size limit gives errors, as a full disk does.
     fn command(&self) -> Command {
-        let mut command = Command::new("sh");
-        command.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"]).arg(build_dir().join("countersign")).env_clear();
-        command.envs(std::env::vars().filter(|(name, _)| name == "COUNTERSIGN_WEB_DIST")).env("PATH", "/usr/bin:/bin");
+        let mut command = with_clean_environment(Command::new("sh"));
+        command
+            .args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"])
+            .args(&self.launcher)
+            .arg(build_dir().join("countersign"));
         command.env("HOME", self.home.path()).env("TMPDIR", self.home.path());
         command.env("COUNTERSIGN_TOKEN", TOKEN).env("COUNTERSIGN_API_KEY", "key-of-a-scripted-model");
+        command.envs(self.variables.clone());
         command
     }
 }
 
 fn link_in(text: &str) -> Option<String> {
-    text.split_whitespace().find(|word| word.starts_with("http://127.0.0.1:") && word.contains("/#")).map(str::to_owned)
+    text.split_whitespace().find(|word| word.starts_with("http") && word.contains("/#/pair/")).map(str::to_owned)
 }

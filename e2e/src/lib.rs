@@ -6,16 +6,20 @@ mod fixture;
 mod golden;
 mod host;
 mod model;
+mod namespace;
 mod network;
 mod scenario;
+mod servers;
 mod tab;
 mod wire;
 
 pub use fixture::{Fixture, Reply};
 pub use host::{Host, SERVER_FILE, TOKEN};
 pub use model::Model;
+pub use namespace::Namespace;
 pub use network::{Fault, Network};
 pub use scenario::{Device, Scenario};
+pub use servers::{JOIN_TOKEN, Server};
 pub use tab::Tab;
 pub use wire::Api;
 
@@ -47,6 +51,20 @@ pub fn in_repository(path: &str) -> PathBuf {
 /// Cargo's folder for this profile, which has the `countersign` binary.
 fn build_dir() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+}
+
+/// Where Debian puts `nats-server` and `nft`, which an ordinary user's PATH lacks.
+fn tool(program: &str) -> tokio::process::Command {
+    let mut command = tokio::process::Command::new(program);
+    command.env("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default())).kill_on_drop(true);
+    command
+}
+
+/// The environment that the real binary gets.
+fn with_clean_environment(mut command: tokio::process::Command) -> tokio::process::Command {
+    command.env_clear().envs(std::env::vars().filter(|(name, _)| name == "COUNTERSIGN_WEB_DIST"));
+    command.env("PATH", "/usr/bin:/bin").env("COUNTERSIGN_GATEWAY_TOKEN", JOIN_TOKEN).kill_on_drop(true);
+    command
 }
 
 /// Polls until `look` succeeds. If it never does, its last error fails the test.

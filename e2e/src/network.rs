@@ -1,7 +1,7 @@
-//! The link between one browser and the host: a loopback proxy that can fail. Its address outlives a host's restart.
-//! Faults touch only the WebSocket, so that a page can still be reloaded.
+//! A link to a server: a proxy that records and can fail. Its address outlives the server's restart.
+//! Faults touch only a browser's WebSocket, so that a page can still be reloaded.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
@@ -23,19 +23,34 @@ pub enum Fault {
 pub struct Network {
     pub url: String,
     fault: Arc<watch::Sender<Fault>>,
+    /// Each direction of each connection.
+    recordings: Arc<Mutex<Vec<Recording>>>,
 }
 
+type Recording = Arc<Mutex<Vec<u8>>>;
+
 impl Network {
-    pub(crate) async fn start(host_url: watch::Receiver<String>) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, (fault, faults)) =
-            (format!("http://{}", listener.local_addr().unwrap()), watch::channel(Fault::None));
+    pub async fn start(server_url: watch::Receiver<String>) -> Self {
+        Self::start_on("127.0.0.1", server_url).await
+    }
+
+    pub async fn start_on(address: &str, server_url: watch::Receiver<String>) -> Self {
+        let listener = TcpListener::bind((address, 0)).await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let network = Self { url, fault: Arc::new(watch::Sender::new(Fault::None)), recordings: Arc::default() };
+        let Self { fault, recordings, .. } = network.clone();
         tokio::spawn(async move {
-            while let Ok((browser, _)) = listener.accept().await {
-                tokio::spawn(carry(browser, host_url.clone(), faults.clone()));
+            while let Ok((client, _)) = listener.accept().await {
+                let pair: [Recording; 2] = Default::default();
+                recordings.lock().unwrap().extend(pair.clone());
+                tokio::spawn(carry(client, server_url.clone(), fault.subscribe(), pair));
             }
         });
-        Self { url, fault: Arc::new(fault) }
+        network
+    }
+
+    pub fn recordings(&self) -> Vec<Vec<u8>> {
+        self.recordings.lock().unwrap().iter().map(|bytes| bytes.lock().unwrap().clone()).collect()
     }
 
     pub fn set(&self, fault: Fault) {
@@ -44,32 +59,41 @@ impl Network {
 }
 
 async fn carry(
-    browser: TcpStream,
-    host_url: watch::Receiver<String>,
+    client: TcpStream,
+    server_url: watch::Receiver<String>,
     faults: watch::Receiver<Fault>,
+    [upstream, downstream]: [Recording; 2],
 ) -> std::io::Result<()> {
-    let mut start = [0; 8];
-    browser.peek(&mut start).await?;
-    let address = host_url.borrow().trim_start_matches("http://").to_owned();
-    let host = TcpStream::connect(address).await?;
-    [&browser, &host].into_iter().try_for_each(|socket| socket.set_nodelay(true))?;
-    let ((from_browser, to_browser), (from_host, to_host)) = (browser.into_split(), host.into_split());
-    let (is_socket, mut changes) = (&start == b"GET /ws ", faults.clone());
-    let is_one_of = |lossy: &[Fault]| is_socket && lossy.contains(&faults.borrow());
+    let address = server_url.borrow().trim_start_matches("http://").to_owned();
+    let server = TcpStream::connect(address).await?;
+    [&client, &server].into_iter().try_for_each(|socket| socket.set_nodelay(true))?;
+    let ((from_client, to_client), (from_server, to_server)) = (client.into_split(), server.into_split());
+    let is_one_of =
+        |lossy: &[Fault], now: &Fault| upstream.lock().unwrap().starts_with(b"GET /ws ") && lossy.contains(now);
+    let (mut changes, is_down) = (faults.clone(), || is_one_of(&[Fault::Down], &faults.borrow()));
     tokio::select! {
         biased;
-        _ = changes.wait_for(|fault| is_socket && *fault == Fault::Down) => Ok(()),
-        result = copy(from_browser, to_host, || is_one_of(&[Fault::Silent])) => result,
-        result = copy(from_host, to_browser, || is_one_of(&[Fault::Silent, Fault::Deaf])) => result,
+        _ = changes.wait_for(|fault| is_one_of(&[Fault::Down], fault)) => Ok(()),
+        result = copy(from_client, to_server, &upstream, is_down, || is_one_of(&[Fault::Silent], &faults.borrow())) => result,
+        result = copy(from_server, to_client, &downstream, is_down, || is_one_of(&[Fault::Silent, Fault::Deaf], &faults.borrow())) => result,
     }
 }
 
 /// A connection that has lost bytes never carries any again.
-async fn copy(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, is_lossy: impl Fn() -> bool) -> std::io::Result<()> {
+async fn copy(
+    mut from: OwnedReadHalf,
+    mut to: OwnedWriteHalf,
+    recording: &Recording,
+    is_down: impl Fn() -> bool,
+    is_lossy: impl Fn() -> bool,
+) -> std::io::Result<()> {
     let (mut buffer, mut has_lost) = (vec![0; 64 << 10], false);
     while let length @ 1.. = from.read(&mut buffer).await? {
+        recording.lock().unwrap().extend(&buffer[..length]);
         has_lost |= is_lossy();
-        if !has_lost {
+        if is_down() {
+            break;
+        } else if !has_lost {
             to.write_all(&buffer[..length]).await?;
         }
     }

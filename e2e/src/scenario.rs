@@ -12,12 +12,18 @@ use crate::fixture::Fixture;
 use crate::host::Host;
 use crate::model::Model;
 use crate::network::Network;
+use crate::servers::Server;
 use crate::tab::Tab;
 use crate::{PATIENCE, build_dir};
 
-/// Keeps Chromium from calling home.
-const QUIET: [&str; 4] =
-    ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+/// Gives loopback a name that is not a secure context, and keeps Chromium from calling home.
+const QUIET: [&str; 5] = [
+    "--host-resolver-rules=MAP desk.test 127.0.0.1",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+];
 
 #[derive(Clone, Copy)]
 pub struct Device {
@@ -82,21 +88,44 @@ impl Scenario {
 
     pub async fn sign_in(&mut self, device: Device) -> Tab {
         let tab = self.stranger(device).await;
-        tab.goto(self.host.link_from("pair").await.split_once('#').unwrap().1).await;
+        tab.goto(self.host.link_from(&["pair", "--local"]).await.split_once('#').unwrap().1).await;
         tab.holds("!!document.querySelector('.welcome h2')").await;
         tab
     }
 
+    /// Restarts the host so that it dials this address, and waits until a gateway has it.
+    pub async fn dial(&mut self, url: &str, gateway: &Server) {
+        self.host.flags.extend(["--gateway", url].map(str::to_owned));
+        self.restart_host().await;
+        gateway.reports("countersign_hosts 1").await;
+    }
+
+    /// A new phone that is paired through a gateway, by `countersign pair FLAGS`.
+    pub async fn pair_phone(&mut self, gateway: &Server, flags: &[&str]) -> Tab {
+        let phone = self.stranger_at(Device::PHONE, Network::start(gateway.url.subscribe()).await).await;
+        phone.goto(self.host.link_from(&[&["pair"], flags].concat()).await.split_once('#').unwrap().1).await;
+        phone.holds("!!document.querySelector('.welcome h2')").await;
+        phone
+    }
+
     /// A new browser, with its own storage and network, that has opened nothing.
-    pub async fn stranger(&mut self, Device { width, height, locale }: Device) -> Tab {
-        let options = BrowserContextOptions::builder().viewport(Viewport { width, height }).locale(locale.to_owned());
+    pub async fn stranger(&mut self, device: Device) -> Tab {
+        self.stranger_at(device, Network::start(self.host_url.subscribe()).await).await
+    }
+
+    pub async fn stranger_at(&mut self, Device { width, height, locale }: Device, network: Network) -> Tab {
+        let agent = if width < 700 { "Mozilla/5.0 (Linux; Android) Chrome" } else { "Mozilla/5.0 (X11; Linux) Chrome" };
+        let options = BrowserContextOptions::builder()
+            .viewport(Viewport { width, height })
+            .locale(locale.to_owned())
+            .user_agent(agent.to_owned());
         let context = self
             .browser
             .new_context_with_options(options.has_touch(width < 700).is_mobile(width < 700).build())
             .await
             .unwrap();
         context.tracing().await.unwrap().start(TracingStartOptions::default().snapshots(true)).await.unwrap();
-        self.open(context, Network::start(self.host_url.subscribe()).await).await
+        self.open(context, network).await
     }
 
     /// Another tab of the same browser.

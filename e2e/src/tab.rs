@@ -13,7 +13,7 @@ const STORED_KEYS: &str = "new Promise((resolve) => indexedDB.open('countersign'
 pub struct Tab {
     pub page: Page,
     pub network: Network,
-    pub(crate) context: BrowserContext,
+    pub context: BrowserContext,
 }
 
 impl Tab {
@@ -49,6 +49,10 @@ impl Tab {
 
     pub async fn send(&self, text: &str) {
         self.press(text, "Enter").await;
+    }
+
+    pub async fn select(&self, label: &str, value: &str) {
+        self.role("combobox", label).select_option(value, None).await.unwrap();
     }
 
     pub async fn goto(&self, fragment: &str) {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use client::ask::{decide, reveal};
 use leptos::prelude::*;
-use protocol::{Access, Approval, Ask, Grant, GrantKind, ToolKind, Verdict};
+use protocol::{Access, Approval, Ask, Grant, GrantKind, Rights, ToolKind, Verdict};
 
 use super::decide_with_text;
 use crate::state::{Beside, use_app};
 use crate::text::{label, tr};
 use crate::transcript::diff;
-use crate::widgets::{Field, button};
+use crate::widgets::{Field, button, when};
 
 pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
     let (title, note) = match (ask.call.clone().unwrap_or_default().kind(), approval.access()) {
@@ -42,6 +42,7 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     let is_denying = RwSignal::new(!text.get_untracked().is_empty());
     let allow = move |verdict: Verdict| app.act(decide(ask.get_value().id(), verdict, ""));
     let deny = move || decide_with_text(app, &ask.get_value(), Verdict::Deny, &text.get_untracked());
+    let may_grant = move || app.may(Rights::needed_for(&decide("", Verdict::AllowAlways, ""), Default::default()));
     let always = move || {
         let grants = ask.read_value().approval().map(|approval| approval.grants.clone()).unwrap_or_default();
         let meanings: Vec<String> = grants.iter().map(meaning).collect();
@@ -50,9 +51,9 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     let view = move || match is_denying.get() {
         false => view! {
             {button("primary", None, label!(allow_once), move || allow(Verdict::AllowOnce))}
-            {button("plain", None, label!(allow_always), move || allow(Verdict::AllowAlways))}
+            {when(may_grant, move || button("plain", None, label!(allow_always), move || allow(Verdict::AllowAlways)))}
             {button("plain", None, label!(deny), move || is_denying.set(true))}
-            <small class="always">{always}</small>
+            {when(may_grant, move || view! { <small class="always">{always}</small> }.into_any())}
         }
         .into_any(),
         true => view! {

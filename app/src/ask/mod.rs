@@ -3,7 +3,7 @@
 mod approval;
 mod question;
 
-use client::{AskCard, CardStatus};
+use client::{AskCard, CardStatus, Decided};
 use icondata_lu::LuClock;
 use leptos::html::Div;
 use leptos::prelude::*;
@@ -13,7 +13,7 @@ use protocol::{Ask, PlanStatus, Verdict, shorten};
 pub use self::approval::describe_grant;
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
-use crate::text::{explain, label, tr};
+use crate::text::{decided, explain, label, tr};
 use crate::widgets::{Fold, button, icon, track_visibility, when};
 
 /// More than fits on a line.
@@ -72,11 +72,14 @@ fn folded(AskCard { ask, status, settled }: &AskCard) -> AnyView {
     let subject = match (ask.approval(), ask.question()) {
         (Some(approval), _) => view! { <code class="clip subject">{shorten(&approval.subject, PREVIEW_CHARS)}</code> }.into_any(),
         (_, question) => {
-            view! { <span class="clip subject">{question.map(|question| shorten(&question.text, PREVIEW_CHARS))}</span> }.into_any()
+            view! { <span class="clip subject">{question.map(|question| shorten(&client::markdown::to_text(&question.text), PREVIEW_CHARS))}</span> }.into_any()
         }
     };
-    let (summary, ask) = ((view! { <span class=class>{outcome}</span> }, subject).into_any(), ask.clone());
-    view! { <Fold summary><div class="ask old-plan">{contents(&ask)}</div></Fold> }.into_any()
+    let who = settled.as_ref().and_then(|settled| Decided::of(settled.marker.as_ref()?)).as_ref().map(decided);
+    let by = move |class: &'static str| who.clone().map(|who| view! { <small class=class>{who}</small> });
+    let (summary, ask) =
+        ((view! { <span class=class>{outcome}</span> }, subject, by("desktop")).into_any(), ask.clone());
+    view! { <Fold summary><div class="ask old-plan">{contents(&ask)} {by("phone")}</div></Fold> }.into_any()
 }
 
 fn contents(ask: &Ask) -> AnyView {

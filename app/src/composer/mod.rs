@@ -5,10 +5,10 @@ mod permissions;
 mod queue;
 
 use client::composer::{Gesture, compose};
-use icondata_lu::{LuArrowUp, LuCheck, LuCornerDownRight, LuList, LuPlus, LuSquare, LuX};
+use icondata_lu::{LuArrowUp, LuCheck, LuCornerDownRight, LuEye, LuList, LuPlus, LuSquare, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{CreateSession, SetPlanMode, Stop};
+use protocol::{CreateSession, Rights, SetPlanMode, Stop};
 
 use self::dock::Dock;
 use self::permissions::PermissionsButton;
@@ -40,7 +40,8 @@ pub fn Bottom() -> impl IntoView {
             <PlanBar />
             <AskBar />
             <Dock />
-            <Composer />
+            {when(move || app.may(Rights::Approve), || Composer().into_any())}
+            {when(move || !app.may(Rights::Approve), || view! { <p class="note only-views">{icon(LuEye)} {label!(only_views)}</p> }.into_any())}
         </div>
     }
 }

@@ -4,7 +4,7 @@ use client::ask::reveal;
 use icondata_lu::{LuShield, LuShieldOff, LuShieldQuestion, LuTriangleAlert, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{Grant, Permissions, SandboxKind, SetPermissions};
+use protocol::{Grant, Permissions, Rights, SandboxKind, SetPermissions};
 
 use crate::ask::describe_grant;
 use crate::shell::use_page;
@@ -38,13 +38,26 @@ pub fn PermissionsButton() -> impl IntoView {
             false => app.act(Action::SetPermissions(SetPermissions { permissions: choice.into() })),
         };
         let (title, detail) = words(choice);
-        option(
+        let is_barred = move || {
+            let standing = if is_new() {
+                app.host.read().as_ref().map(|host| host.permissions()).unwrap_or_default()
+            } else {
+                level.get()
+            };
+            !app.may(Rights::needed_for(
+                &Action::SetPermissions(SetPermissions { permissions: choice.into() }),
+                standing,
+            ))
+        };
+        let detail = move || if is_barred() { tr!(needs_full_control) } else { detail.get() };
+        let option = option(
             false,
             title.into_any(),
             detail.into_any(),
             Signal::derive(move || level.get() == choice),
             Box::new(choose),
-        )
+        );
+        view! { <fieldset class="options-list" role="none" disabled=is_barred>{option}</fieldset> }
     };
     let holds = move || {
         let sandbox = sandbox.get()?;
@@ -97,7 +110,7 @@ fn Grants() -> impl IntoView {
         let (verb, subject) = (describe_grant(&grant), reveal(&grant.subject));
         view! {
             <li class="row">
-                <span class="wrap">{verb}" "<code>{subject}</code></span>
+                <span class="wrap">{verb}" "{(!subject.is_empty()).then(|| view! { <code>{subject}</code> })}</span>
                 {icon_button(LuX, label!(revoke), move || app.act(Action::Revoke(grant.clone())))}
             </li>
         }

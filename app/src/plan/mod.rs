@@ -15,7 +15,7 @@ use self::actions::{Actions, decide};
 use self::tasks::{Checklist, progress};
 pub use self::tasks::{TaskBar, TaskCard};
 use crate::state::use_app;
-use crate::text::{label, tr};
+use crate::text::{decided, label, tr};
 use crate::widgets::{Fold, icon, when};
 
 #[component]
@@ -27,7 +27,7 @@ pub fn Card(card: Memo<PlanCard>) -> impl IntoView {
         untrack(|| match settled {
             None => open(card),
             Some(CardStatus::Settled(PlanStatus::Approved)) => approved(card),
-            Some(status) => folded(&card.get(), status),
+            Some(status) => folded(card, status),
         })
     }
 }
@@ -82,7 +82,7 @@ fn approved(card: Memo<PlanCard>) -> AnyView {
     };
     view! {
         <article class="card" aria-label=label!(plan)>
-            <div class="row">{status}</div>
+            <div class="row status">{status} {who(card)}</div>
             <div>
                 <div class="markdown plan-text" inner_html=move || if has_tasks.get() { preface(&markdown) } else { whole.get_value() }></div>
                 {when(move || has_tasks.get(), details)}
@@ -92,8 +92,13 @@ fn approved(card: Memo<PlanCard>) -> AnyView {
     .into_any()
 }
 
-fn folded(card: &PlanCard, status: CardStatus) -> AnyView {
-    let (revision, markdown) = (card.revision, card.markdown.clone());
+/// A receipt can settle a card before the event that says by whom.
+fn who(card: Memo<PlanCard>) -> AnyView {
+    (move || card.read().decided.as_ref().map(|who| view! { <small class="clip">{decided(who)}</small> })).into_any()
+}
+
+fn folded(card: Memo<PlanCard>, status: CardStatus) -> AnyView {
+    let PlanCard { revision, markdown, .. } = card.get();
     let outcome = match status {
         CardStatus::Settled(PlanStatus::Revised) => label!(revised),
         CardStatus::Settled(PlanStatus::Rejected) => label!(rejected),
@@ -102,7 +107,8 @@ fn folded(card: &PlanCard, status: CardStatus) -> AnyView {
         _ => label!(missing),
     };
     let summary =
-        view! { <span>{move || format!("{} · {}", tr!(plan_revision, revision), outcome.get())}</span> }.into_any();
+        view! { <span>{move || format!("{} · {}", tr!(plan_revision, revision), outcome.get())}</span> {who(card)} }
+            .into_any();
     view! { <Fold summary><div class="markdown plan-text old-plan" inner_html=to_html(&markdown)></div></Fold> }
         .into_any()
 }

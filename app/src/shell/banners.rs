@@ -1,4 +1,4 @@
-//! What is wrong with the host, for as long as it is.
+//! What is wrong with the host, for as long as it is, and news of an update.
 
 use icondata_lu::{LuTriangleAlert, LuUnplug};
 use leptos::prelude::*;
@@ -11,17 +11,32 @@ use crate::widgets::{button, icon, when};
 #[component]
 pub fn Banners() -> impl IntoView {
     let app = use_app();
+    let (fleet, is_offline) = (app.fleet, move || app.reach.with(|_| !window().navigator().on_line()));
     let cause = move || match app.reach.get() {
         Reach::Unreachable(Some(refusal)) if refusal.reason() == Reason::HostAway => tr!(host_away_detail).to_owned(),
         Reach::Unreachable(Some(refusal)) => refusal.message,
         _ => tr!(unreachable_detail).to_owned(),
     };
+    let unsent = move || {
+        let unsent = app.unsent.get();
+        let elsewhere = unsent.iter().find(|id| **id != *app.session_id.read())?;
+        Some(view! { " "<a href=app.address_of(elsewhere)>{tr!(unsent, unsent.len())}</a> })
+    };
     let unreachable = move || {
         view! {
             <div class="banner row" role="alert">
                 {icon(LuUnplug)}
-                <p class="wrap"><b>{label!(unreachable)}</b>" "<span>{cause}</span></p>
+                <p class="wrap"><b>{move || if is_offline() { tr!(offline) } else { tr!(unreachable) }}</b>" "<span>{cause}</span>{unsent}</p>
                 {button("", None, label!(try_now), move || app.wake())}
+            </div>
+        }
+        .into_any()
+    };
+    let update = move || {
+        view! {
+            <div class="banner row news" role="status">
+                <p class="wrap">{label!(update_ready)}</p>
+                {button("", None, label!(reload), move || fleet.reload())}
             </div>
         }
         .into_any()
@@ -40,5 +55,6 @@ pub fn Banners() -> impl IntoView {
     (
         when(move || matches!(app.reach.get(), Reach::Unreachable(_)), unreachable),
         when(move || app.is_online() && !storage_error().is_empty(), storage),
+        when(move || fleet.has_update.get(), update),
     )
 }

@@ -7,13 +7,16 @@ mod sidebar;
 use gloo_events::EventListener;
 use icondata_lu::LuMenu;
 use leptos::prelude::*;
-use protocol::{Permissions, SessionStatus};
+use protocol::{Permissions, Rights, SessionStatus};
 
 use self::banners::Banners;
 use self::settings::Settings;
+pub use self::sidebar::Hosts;
 use self::sidebar::Sidebar;
 use crate::composer::Bottom;
-use crate::state::{App, Reach, use_app};
+use crate::devices::Devices;
+use crate::js;
+use crate::state::{Fleet, Stage, use_app};
 use crate::text::{folder_name, label, tr};
 use crate::transcript::Transcript;
 use crate::welcome::{ConnectModel, SignedOut, Welcome};
@@ -24,6 +27,7 @@ use crate::widgets::{button, when};
 pub struct Page {
     pub is_drawer_open: RwSignal<bool>,
     pub is_settings_open: RwSignal<bool>,
+    pub is_devices_open: RwSignal<bool>,
     pub is_connect_open: RwSignal<bool>,
     /// The open plan's buttons have scrolled out of sight.
     pub are_actions_away: RwSignal<bool>,
@@ -43,11 +47,22 @@ pub fn use_page() -> Page {
 
 #[component]
 pub fn Shell() -> impl IntoView {
-    let app = App::start();
-    provide_context(Page::default());
+    let fleet = Fleet::start();
     fit_above_keyboard();
-    let is_signed_out = Memo::new(move |_| matches!(app.reach.get(), Reach::SignedOut(_) | Reach::NoStorage));
-    move || if is_signed_out.get() { SignedOut().into_any() } else { untrack(|| Frame().into_any()) }
+    let is_signed_out = Memo::new(move |_| !matches!(fleet.stage.get(), Stage::Showing(app) if !app.is_signed_out()));
+    move || {
+        let (stage, is_signed_out) =
+            (Some(fleet.stage.get()).filter(|stage| *stage != Stage::Starting)?, is_signed_out.get());
+        document().get_element_by_id("placeholder").iter().for_each(|placeholder| placeholder.remove());
+        Some(untrack(|| match stage {
+            Stage::Showing(app) if !is_signed_out => {
+                provide_context(app);
+                provide_context(Page::default());
+                Frame().into_any()
+            }
+            _ => SignedOut().into_any(),
+        }))
+    }
 }
 
 #[component]
@@ -58,7 +73,7 @@ fn Frame() -> impl IntoView {
         untrack(|| if is_new { Welcome().into_any() } else { Transcript().into_any() })
     };
     view! {
-        <div class="shell" class:offline=move || !app.is_online() class:drawer-open=page.is_drawer_open>
+        <div class="shell" class:offline=move || !app.is_online() class:drawer-open=page.is_drawer_open class:view-only=move || !app.may(Rights::Approve)>
             <Sidebar />
             <div class="scrim" on:click=move |_| page.is_drawer_open.set(false)></div>
             <main class="main">
@@ -68,6 +83,7 @@ fn Frame() -> impl IntoView {
                 <Bottom />
             </main>
             <Settings />
+            <Devices />
             <ConnectModel />
             <Announcer />
         </div>
@@ -80,13 +96,26 @@ fn Header() -> impl IntoView {
     let (title, workspace) = (app.watch(|screen| screen.title.clone()), app.watch(|screen| screen.workspace.clone()));
     let title =
         move || Some(title.get()).filter(|title| !title.is_empty()).unwrap_or_else(|| tr!(new_session).to_owned());
-    Effect::new(move || document().set_title(&format!("{} · Countersign", title())));
+    let waiting = Memo::new(move |_| app.fleet.waiting());
+    Effect::new(move || {
+        let count =
+            Some(waiting.get()).filter(|count| *count > 0).map(|count| format!("({count}) ")).unwrap_or_default();
+        document().set_title(&format!("{count}{} · Countersign", title()));
+    });
+    Effect::new(move || drop(js::call(&js::global("navigator"), "setAppBadge", &[(waiting.get() as u32).into()])));
+    let place = move || match (app.fleet.has_several(), folder_name(&workspace.get())) {
+        (true, folder) if folder.is_empty() => app.name.get(),
+        (true, folder) => format!("{} · {folder}", app.name.get()),
+        (false, folder) => folder,
+    };
+    // On a phone the list is out of sight.
+    let is_needed_elsewhere = move || waiting.get() > usize::from(app.screen.read().status == SessionStatus::Waiting);
     let badge = || view! { <span class="pill">{label!(demo_badge)}</span> }.into_any();
     view! {
-        <header class="top row">
+        <header class="top row" class:needed=is_needed_elsewhere>
             {button("square phone", Some(LuMenu), label!(show_sessions), move || page.is_drawer_open.set(true))}
             <h1 class="clip">{title}</h1>
-            <small class="clip desktop" title=workspace>{move || folder_name(&workspace.get())}</small>
+            <small class="clip" class:desktop=move || !app.fleet.has_several() title=workspace>{place}</small>
             <span class="grow"></span>
             {when(move || app.screen.read().demo, badge)}
         </header>

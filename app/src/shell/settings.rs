@@ -1,9 +1,10 @@
 //! The settings dialog.
 
 use leptos::prelude::*;
+use protocol::Rights;
 
 use super::use_page;
-use crate::state::{Setting, use_app};
+use crate::state::{Push, Setting, use_app};
 use crate::text::{Label, label, tr};
 use crate::widgets::{Dialog, Select, button};
 
@@ -20,11 +21,42 @@ pub fn Settings() -> impl IntoView {
             {choice(label!(language), Setting::Language, || vec![("", tr!(follow_browser)), ("en", "English"), ("zh", "中文")])}
             {choice(label!(theme), Setting::Theme, || vec![("", tr!(follow_browser)), ("light", tr!(light)), ("dark", tr!(dark))])}
             {choice(label!(enter_key), Setting::EnterKey, || vec![("", tr!(enter_queues)), ("steer", tr!(enter_steers))])}
+            <Notifications />
             <div class="row">
                 <code class="grow">{model}</code>
-                {move || button("plain", None, if model().is_empty() { label!(connect_model) } else { label!(change_model) }, change_model)}
+                {move || app.may(Rights::Full).then(|| button("plain", None, if model().is_empty() { label!(connect_model) } else { label!(change_model) }, change_model))}
             </div>
         </Dialog>
+    }
+}
+
+#[component]
+fn Notifications() -> impl IntoView {
+    let (app, fleet) = (use_app(), use_app().fleet);
+    let state = move || match fleet.push.get() {
+        Push::On(_) => app
+            .devices
+            .get()
+            .own
+            .map(|own| own.push_error)
+            .filter(|error| !error.is_empty())
+            .unwrap_or(tr!(push_on).to_owned()),
+        Push::Off | Push::Unknown => tr!(push_off).to_owned(),
+        Push::Insecure => tr!(push_insecure).to_owned(),
+        Push::Unsupported => tr!(push_unsupported).to_owned(),
+        Push::Denied => tr!(push_denied).to_owned(),
+        Push::Failed(cause) => tr!(push_failed, cause),
+    };
+    let action = move || match fleet.push.get() {
+        Push::On(_) => Some(button("plain", None, label!(turn_off), move || fleet.turn_push_off())),
+        Push::Insecure | Push::Unsupported | Push::Unknown => None,
+        _ => Some(button("plain", None, label!(turn_on), move || fleet.turn_push_on())),
+    };
+    view! {
+        <div class="row" role="group" aria-label=label!(notifications)>
+            <div class="labelled wrap"><span>{label!(notifications)}</span> <small>{state}</small></div>
+            {action}
+        </div>
     }
 }
 

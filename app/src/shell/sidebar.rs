@@ -1,13 +1,13 @@
 //! The session list, which is a drawer on a phone.
 
-use icondata_lu::{LuMonitor, LuPause, LuPlus, LuSettings};
+use icondata_lu::{LuMonitor, LuMonitorSmartphone, LuPause, LuPlus, LuSettings, LuX};
 use leptos::prelude::*;
 use protocol::{Need, SessionStatus, SessionSummary};
 
 use super::use_page;
-use crate::state::{App, Reach, use_app};
-use crate::text::{Label, label, tr};
-use crate::widgets::{button, icon, icon_button, mark, spinner, when};
+use crate::state::{App, Reach, Stage, use_app, use_fleet};
+use crate::text::{Label, age, label, tr};
+use crate::widgets::{button, confirmed, icon, icon_button, mark, spinner, when};
 
 const PAGE_SIZE: usize = 50;
 
@@ -15,11 +15,6 @@ const PAGE_SIZE: usize = 50;
 pub fn Sidebar() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let close = move |_: leptos::ev::MouseEvent| page.is_drawer_open.set(false);
-    let reach = move || match app.reach.get() {
-        Reach::Online => ("good", tr!(connected)),
-        Reach::Connecting => ("", tr!(connecting)),
-        _ => ("bad", tr!(unreachable)),
-    };
     view! {
         <nav
             class="sidebar"
@@ -27,47 +22,87 @@ pub fn Sidebar() -> impl IntoView {
             on:keydown=move |event| page.is_drawer_open.update(|is_open| *is_open &= event.key() != "Escape")
         >
             <div class="brand row">{mark()} "Countersign"</div>
-            <a class="row entry" href="#/" on:click=close>{icon(LuPlus)} {label!(new_session)}</a>
+            <a class="row entry" href=move || app.address_of("") on:click=close>{icon(LuPlus)} {label!(new_session)}</a>
             <div class="groups">
-                <Group title=label!(group_needs_you) statuses=&[SessionStatus::Waiting, SessionStatus::Paused] />
+                <Group title=label!(group_needs_you) statuses=&[SessionStatus::Waiting, SessionStatus::Paused] everywhere=true />
                 <Group title=label!(group_running) statuses=&[SessionStatus::Running] />
                 <Group title=label!(group_earlier) statuses=&[SessionStatus::Idle] />
             </div>
+            {when(move || app.fleet.has_several(), || Hosts().into_any())}
             <div class="row host">
-                {icon(LuMonitor)}
-                <span class="grow host-name">{move || app.host.with(|host| host.as_ref().map(|host| host.name.clone()))}</span>
-                <small class=move || reach().0>{move || reach().1}</small>
+                <button type="button" class="grow" aria-label=label!(devices) title=label!(devices) on:click=move |_| page.is_devices_open.set(true)>
+                    {icon(LuMonitorSmartphone)}
+                    <span class="grow host-name">{move || if app.fleet.has_several() { tr!(devices).to_owned() } else { app.name.get() }}</span>
+                </button>
+                {when(move || !app.fleet.has_several(), move || reach(app))}
                 {icon_button(LuSettings, label!(settings), move || page.is_settings_open.set(true))}
             </div>
         </nav>
     }
 }
 
+/// A link to each host. One that cannot be reached can be forgotten.
 #[component]
-fn Group(title: Label, statuses: &'static [SessionStatus]) -> impl IntoView {
+pub fn Hosts() -> impl IntoView {
+    let fleet = use_fleet();
+    let host = move |app: App| {
+        let is_lost = move || !matches!(app.reach.get(), Reach::Online | Reach::Connecting);
+        view! {
+            <div class="row">
+                <a class="row entry" href=move || app.address_of("") aria-current=move || (fleet.stage.get() == Stage::Showing(app)).then_some("true")>
+                    {icon(LuMonitor)}
+                    <span class="grow">{move || Some(app.name.get()).filter(|name| !name.is_empty()).unwrap_or(tr!(new_host).to_owned())}</span>
+                    {reach(app)}
+                </a>
+                {when(is_lost, move || confirmed(LuX, label!(forget_host), label!(forget), Box::new(move || fleet.forget(app))))}
+            </div>
+        }
+    };
+    view! { <div class="hosts" role="group" aria-label=label!(hosts)>{move || fleet.hosts.get().into_iter().map(host).collect_view()}</div> }
+}
+
+fn reach(app: App) -> AnyView {
+    let state = move || match app.reach.get() {
+        Reach::Online => ("good", tr!(connected)),
+        Reach::Connecting => ("", tr!(connecting)),
+        Reach::Unreachable(_) => ("bad", tr!(away)),
+        Reach::SignedOut(_) => ("bad", tr!(is_signed_out)),
+    };
+    view! { <small class=move || state().0>{move || state().1}</small> }.into_any()
+}
+
+/// With `everywhere`, it has the sessions of all hosts.
+#[component]
+fn Group(title: Label, statuses: &'static [SessionStatus], #[prop(optional)] everywhere: bool) -> impl IntoView {
     let (app, limit) = (use_app(), RwSignal::new(PAGE_SIZE));
     let members = Memo::new(move |_| {
-        let sessions = app.sessions.read();
-        sessions
-            .iter()
-            .filter(|session| statuses.contains(&session.status()))
-            .take(limit.get() + 1)
-            .cloned()
-            .collect::<Vec<_>>()
+        let mut members: Vec<(App, SessionSummary)> = Vec::new();
+        for host in
+            app.fleet.hosts.get().into_iter().filter(|host| *host == app || (everywhere && !host.is_signed_out()))
+        {
+            let sessions = host.sessions.read();
+            for session in sessions.iter().filter(|session| statuses.contains(&session.status())).take(limit.get() + 1)
+            {
+                let place = members.partition_point(|(_, known)| known.changed_at >= session.changed_at);
+                members.insert(place, (host, session.clone()));
+            }
+        }
+        members
     });
     view! {
         {when(move || !members.read().is_empty(), move || view! { <h2>{title}</h2> }.into_any())}
         <For
             each=move || members.get().into_iter().take(limit.get())
-            key=|session| (session.session_id.clone(), session.title.clone(), session.changed_at, session.need, session.tasks_done, session.tasks_total)
+            key=|(_, session)| (session.session_id.clone(), session.title.clone(), session.changed_at, session.need, session.tasks_done, session.tasks_total)
             children=entry
         />
         {when(move || members.read().len() > limit.get(), move || button("entry", None, label!(show_more), move || *limit.write() += PAGE_SIZE))}
     }
 }
 
-fn entry(session: SessionSummary) -> AnyView {
-    let (app, page, status) = (use_app(), use_page(), session.status());
+fn entry((app, session): (App, SessionSummary)) -> AnyView {
+    let (page, status) = (use_page(), session.status());
+    let is_anywhere = matches!(status, SessionStatus::Waiting | SessionStatus::Paused) && app.fleet.has_several();
     let need = session.need();
     let SessionSummary { session_id, title, changed_at, tasks_done, tasks_total, .. } = session;
     let picture = match status {
@@ -92,7 +127,7 @@ fn entry(session: SessionSummary) -> AnyView {
             age(changed_at)
         }
     };
-    let address = App::address_of(&session_id);
+    let address = app.address_of(&session_id);
     view! {
         <a
             class="row entry"
@@ -101,18 +136,11 @@ fn entry(session: SessionSummary) -> AnyView {
             on:click=move |_| page.is_drawer_open.set(false)
         >
             {picture}
-            <span class="grow">{move || if title.is_empty() { tr!(new_session).to_owned() } else { title.clone() }}</span>
+            <span class="grow">{move || if title.is_empty() { tr!(new_session).to_owned() } else { title.clone() }}
+                {is_anywhere.then(|| view! { " "<small class="clip">{app.name}</small> })}
+            </span>
             <small>{note}</small>
         </a>
     }
     .into_any()
-}
-
-fn age(at: i64) -> String {
-    match (js_sys::Date::now() as i64 - at) / 60_000 {
-        ..1 => tr!(just_now).to_owned(),
-        minutes @ 1..60 => tr!(minutes, minutes),
-        minutes @ 60..1440 => tr!(hours, minutes / 60),
-        minutes => tr!(days, minutes / 1440),
-    }
 }

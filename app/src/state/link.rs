@@ -31,7 +31,6 @@ pub enum Reach {
     /// With the cause, if the gateway or the host gave one.
     Unreachable(Option<Refusal>),
     SignedOut(Option<Refusal>),
-    NoStorage,
 }
 
 pub(super) enum Order {
@@ -78,7 +77,10 @@ impl App {
             self.update(Client::disconnected);
             // The outbox sends again whatever matters.
             while orders.try_recv().is_ok() {}
-            failures = if self.reach.get_untracked() == Reach::Online { 0 } else { failures + 1 };
+            failures += 1;
+            if self.reach.get_untracked() == Reach::Online {
+                (failures, identity.link, bad_link) = (0, None, None);
+            }
             // A pairing may have worked though its answer was lost, so the stored key is always tried next.
             let was_pairing = std::mem::take(&mut identity.should_pair);
             match ending.as_ref().map(Refusal::reason) {
@@ -107,7 +109,7 @@ impl App {
             };
             let order = select_biased! {
                 frame = receive(&mut socket).fuse() => {
-                    liveness.heard(Date::now());
+                    liveness.heard();
                     let Some(bytes) = channel.open(&frame?)? else { continue };
                     // Only a sealed message proves that the host has let this device in.
                     if !std::mem::replace(&mut is_admitted, true) {
@@ -121,7 +123,12 @@ impl App {
             };
             let message = match order {
                 Order::Send(message) => message,
-                Order::Wake => ClientMessage { body: Some(Body::Ping(Heartbeat {})) },
+                Order::Wake => {
+                    liveness.pinged(Date::now());
+                    let idle_ms =
+                        (!document().hidden()).then(|| (Date::now() - self.fleet.touched_at.get_value()) as u32);
+                    ClientMessage { body: Some(Body::Ping(Heartbeat { idle_ms })) }
+                }
             };
             liveness.asked(Date::now());
             for frame in channel.seal(&message.encode_to_vec())? {
@@ -131,8 +138,12 @@ impl App {
     }
 
     fn admitted(self) {
-        self.write(vec![Record::Current], drop);
+        if self.is_shown() {
+            self.write(vec![Record::Current], drop);
+            self.fleet.look_for_update();
+        }
         self.reach.set(Reach::Online);
+        self.wake();
         self.update(Client::connected);
     }
 }

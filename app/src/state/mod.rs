@@ -1,28 +1,42 @@
-//! What lives as long as the page: the client, its socket and its storage, and the signals that views read.
+//! What lives as long as the page, for each host: the client, its socket and its storage, and the signals that views read.
 
 mod drafts;
+mod fleet;
 mod link;
 mod outbox;
+mod push;
 mod settings;
-mod start;
 mod storage;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use channel::PublicKey;
 use client::{Client, Output, Screen};
 use futures::channel::mpsc::UnboundedSender;
 use leptos::prelude::*;
-use protocol::{HostInfo, HostMessage, Refusal, SessionSummary};
+use protocol::client_message::Body;
+use protocol::{DeviceList, HostInfo, HostMessage, PairingLink, Refusal, Rights, SessionSummary};
 
 pub use self::drafts::Beside;
+pub use self::fleet::{Fleet, Stage, use_fleet};
 pub use self::link::Reach;
+pub use self::push::Push;
 pub use self::settings::{Setting, locale};
-use self::storage::Storage;
+use self::storage::{Record, Storage};
 use crate::text::explain;
 
 #[derive(Clone, Copy)]
 pub struct App {
+    pub fleet: Fleet,
+    id: StoredValue<String>,
+    /// The host's, as it last gave it.
+    pub name: RwSignal<String>,
+    pub devices: RwSignal<DeviceList>,
+    /// The newest that was made on this page.
+    pub pairing: RwSignal<Option<PairingLink>>,
+    /// The session of each command that the host has not answered.
+    pub unsent: RwSignal<Vec<String>>,
     pub reach: RwSignal<Reach>,
     pub host: RwSignal<Option<HostInfo>>,
     pub sessions: RwSignal<Vec<SessionSummary>>,
@@ -46,7 +60,54 @@ pub fn use_app() -> App {
     expect_context()
 }
 
+impl PartialEq for App {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
 impl App {
+    fn new(fleet: Fleet, host: PublicKey, name: String) -> Self {
+        let app = Self {
+            fleet,
+            id: StoredValue::new(host.to_string()),
+            name: RwSignal::new(name),
+            devices: RwSignal::default(),
+            pairing: RwSignal::default(),
+            unsent: RwSignal::default(),
+            reach: RwSignal::new(Reach::Connecting),
+            host: RwSignal::default(),
+            sessions: RwSignal::default(),
+            session_id: RwSignal::default(),
+            screen: RwSignal::default(),
+            partial: RwSignal::default(),
+            drafts: RwSignal::default(),
+            problem: RwSignal::default(),
+            model_answer: RwSignal::default(),
+            client: StoredValue::new_local(Client::default()),
+            storage: StoredValue::new_local(None),
+            link: StoredValue::new(None),
+            is_frame_requested: StoredValue::new(false),
+        };
+        app.rescue_card_drafts();
+        Effect::new(move || app.introduce());
+        app
+    }
+
+    pub fn id(self) -> String {
+        self.id.get_value()
+    }
+
+    /// Until the host has said, everything is offered. It has the last word anyway.
+    pub fn may(self, needed: Rights) -> bool {
+        self.devices.read().own.as_ref().is_none_or(|own| own.rights() >= needed)
+    }
+
+    /// Sends something that is not worth keeping if the host is away.
+    pub fn ask(self, request: Body) {
+        self.update(|client| client.request(request));
+    }
+
     /// Part of the screen, as a signal that changes only when that part does.
     pub fn watch<T: PartialEq + Send + Sync + 'static>(self, part: fn(&Screen) -> T) -> Memo<T> {
         Memo::new(move |_| self.screen.with(part))
@@ -86,6 +147,7 @@ impl App {
                 Output::Send(message) => self.order(link::Order::Send(message)),
                 Output::Answered { command, refusal } => self.answered(&command, refusal.as_ref().map(explain)),
                 Output::ModelConnected(refusal) => self.model_answer.set(Some(refusal.map_or(Ok(()), Err))),
+                Output::Linked(link) => self.pairing.set(Some(link)),
                 Output::Refused(refusal) => self.problem.set(Some(explain(&refusal))),
             }
         }
@@ -96,6 +158,12 @@ impl App {
         let client = self.client.read_value();
         set_if_changed(self.screen, client.screen());
         set_if_changed(self.host, client.host().cloned());
+        set_if_changed(self.devices, client.devices().clone());
+        set_if_changed(self.unsent, client.unsent());
+        if let Some(host) = client.host().filter(|host| host.name != self.name.get_untracked()) {
+            self.name.set(host.name.clone());
+            self.write(vec![Record::Name(host.name.clone())], drop);
+        }
         if self.sessions.with_untracked(|sessions| sessions != client.sessions()) {
             self.sessions.set(client.sessions().to_vec());
         }

@@ -55,6 +55,7 @@ impl App {
         let mut writes = vec![Record::Answered { command_id: command.id.clone() }];
         if let Some(refusal) = refusal {
             if matches!(command.action, Some(Action::Create(_)))
+                && self.is_shown()
                 && self.session_id.get_untracked() == command.session_id
             {
                 self.go_to("");

@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use channel::PrivateKey;
+use channel::{PrivateKey, PublicKey};
 use gloo_events::EventListener;
 use js_sys::Uint8Array;
 use prost::Message;
@@ -28,7 +29,7 @@ pub struct Database(Rexie);
 
 /// One host's records.
 pub struct Storage {
-    database: Database,
+    database: Rc<Database>,
     host_id: String,
     tabs: Option<BroadcastChannel>,
     /// How many writes this tab has begun.
@@ -44,8 +45,10 @@ pub enum Record {
         key: String,
         text: String,
     },
-    /// Use this host from now on.
+    /// Start with this host from now on.
     Current,
+    Name(String),
+    Forgotten,
 }
 
 impl Database {
@@ -53,9 +56,29 @@ impl Database {
         Ok(Self(Rexie::builder(NAME).version(1).add_object_store(ObjectStore::new(STORE)).build().await?))
     }
 
-    pub async fn current_host(&self) -> Result<Option<String>, StorageError> {
+    pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StorageError> {
         let (_transaction, store) = self.begin(TransactionMode::ReadOnly)?;
-        Ok(store.get(CURRENT_HOST.into()).await?.map(|value| text(&value)))
+        Ok(store.get(key.into()).await?.map(|value| bytes(&value)))
+    }
+
+    pub async fn put(&self, key: &str, value: &[u8]) -> Result<(), StorageError> {
+        let (transaction, store) = self.begin(TransactionMode::ReadWrite)?;
+        store.put(&Uint8Array::from(value), Some(&key.into())).await?;
+        finish(transaction).await
+    }
+
+    /// Each with its name. The one that was used last comes first.
+    pub async fn hosts(&self) -> Result<Vec<(PublicKey, String)>, StorageError> {
+        let (_transaction, store) = self.begin(TransactionMode::ReadOnly)?;
+        let current = store.get(CURRENT_HOST.into()).await?.map(|value| text(&value));
+        let keys = store.get_all_keys(None, None).await?;
+        let named = keys.iter().filter_map(|key| Some(key.as_string()?.strip_suffix("/name")?.to_owned()));
+        let mut hosts = Vec::new();
+        for id in current.clone().into_iter().chain(named.filter(|id| Some(id) != current.as_ref())) {
+            let name = store.get(format!("{id}/name").into()).await?.map(|value| text(&value)).unwrap_or_default();
+            hosts.extend(id.parse().ok().map(|host| (host, name)));
+        }
+        Ok(hosts)
     }
 
     fn begin(&self, mode: TransactionMode) -> Result<(Transaction, Store), StorageError> {
@@ -66,7 +89,7 @@ impl Database {
 }
 
 impl Storage {
-    pub fn new(database: Database, host_id: String, on_other_tabs_write: impl Fn() + 'static) -> Self {
+    pub fn new(database: Rc<Database>, host_id: String, on_other_tabs_write: impl Fn() + 'static) -> Self {
         let tabs = BroadcastChannel::new(NAME).ok();
         if let Some(tabs) = &tabs {
             EventListener::new(tabs, "message", move |_| on_other_tabs_write()).forget();
@@ -101,8 +124,7 @@ impl Storage {
     /// All of the writes happen, or none.
     pub async fn write(&self, writes: Vec<Record>) -> Result<(), StorageError> {
         let (transaction, store) = self.database.begin(TransactionMode::ReadWrite)?;
-        for write in writes {
-            let (key, value) = self.record(write);
+        for (key, value) in writes.into_iter().flat_map(|write| self.records(write)) {
             let written = match value.is_empty() {
                 true => store.delete(key).await,
                 false => store.put(&Uint8Array::from(&value[..]), Some(&key)).await.map(drop),
@@ -118,15 +140,17 @@ impl Storage {
     }
 
     /// An empty value means that there is no record.
-    fn record(&self, write: Record) -> (JsValue, Vec<u8>) {
-        match write {
+    fn records(&self, write: Record) -> Vec<(JsValue, Vec<u8>)> {
+        vec![match write {
+            Record::Forgotten => return vec![(self.key("name", ""), Vec::new()), (CURRENT_HOST.into(), Vec::new())],
+            Record::Name(name) => (self.key("name", ""), name.into_bytes()),
             Record::Entry(entry) => {
                 (self.key("outbox/", entry.command.as_ref().map_or("", |command| &command.id)), entry.encode_to_vec())
             }
             Record::Answered { command_id } => (self.key("outbox/", &command_id), Vec::new()),
             Record::Draft { key, text } => (self.key("draft/", &key), text.into_bytes()),
             Record::Current => (CURRENT_HOST.into(), self.host_id.clone().into_bytes()),
-        }
+        }]
     }
 
     fn key(&self, folder: &str, name: &str) -> JsValue {

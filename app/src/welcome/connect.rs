@@ -41,7 +41,7 @@ fn Form() -> impl IntoView {
         event.prevent_default();
         app.model_answer.set(None);
         is_asking.set(true);
-        app.update(|client| client.request(Body::ConnectModel(settings.get_untracked())));
+        app.ask(Body::ConnectModel(settings.get_untracked()));
     };
     let provider_options = Signal::derive(move || {
         let known = providers.get_value().into_iter().map(|known| (known.name.clone(), known.name));

@@ -7,16 +7,24 @@ use protocol::command::Action;
 use protocol::{CreateSession, HostInfo, SendMessage};
 
 pub use self::connect::ConnectModel;
-use crate::shell::use_page;
-use crate::state::{Reach, use_app};
+use crate::devices::Join;
+use crate::shell::{Hosts, use_page};
+use crate::state::{Reach, Stage, use_app, use_fleet};
 use crate::text::{explain, label, tr};
-use crate::widgets::{Select, button, mark};
+use crate::widgets::{Select, button, mark, when};
 
 #[component]
 pub fn SignedOut() -> impl IntoView {
-    let app = use_app();
-    let cause = move || match app.reach.get() {
-        Reach::SignedOut(refusal) => refusal.as_ref().map(explain),
+    let fleet = use_fleet();
+    let cause = move || match fleet.stage.get() {
+        Stage::NoHost(refusal) => refusal.as_ref().map(explain),
+        Stage::Showing(app) => {
+            if let Reach::SignedOut(Some(refusal)) = app.reach.get() {
+                Some(explain(&refusal))
+            } else {
+                None
+            }
+        }
         _ => Some(tr!(no_storage).to_owned()),
     };
     view! {
@@ -26,6 +34,8 @@ pub fn SignedOut() -> impl IntoView {
             {move || cause().map(|cause| view! { <p class="bad" role="alert">{cause}</p> })}
             <p>{label!(signed_out_detail)}</p>
             <code class="command">"countersign pair"</code>
+            <Join />
+            {when(move || fleet.has_several(), || Hosts().into_any())}
         </main>
     }
 }

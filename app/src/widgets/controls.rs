@@ -27,6 +27,24 @@ pub fn icon_button(picture: Icon, label: Label, on_click: impl Fn() + 'static) -
     button("square", Some(picture), label, on_click)
 }
 
+/// An icon that turns into a button with `confirm` on it, which does the deed.
+pub fn confirmed(picture: Icon, label: Label, confirm: Label, on_confirm: Box<dyn Fn()>) -> AnyView {
+    let is_armed = RwSignal::new(false);
+    view! {
+        <button
+            type="button"
+            class=move || if is_armed.get() { "plain bad" } else { "square" }
+            aria-label=move || if is_armed.get() { confirm.get() } else { label.get() }
+            title=label
+            on:click=move |_| if is_armed.get_untracked() { on_confirm() } else { is_armed.set(true) }
+            on:blur=move |_| { is_armed.try_set(false); }
+        >
+            <span class="row">{move || if is_armed.get() { confirm.into_any() } else { icon(picture) }}</span>
+        </button>
+    }
+    .into_any()
+}
+
 /// One of a list of choices, with a line that explains it. `is_one_of_many` makes it a box to tick.
 pub fn option(
     is_one_of_many: bool,

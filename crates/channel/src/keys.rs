@@ -13,7 +13,7 @@ use snow::resolvers::{CryptoResolver, DefaultResolver};
 pub struct PrivateKey(pub [u8; 32]);
 
 /// Written out, a host's public key is its id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PublicKey(pub [u8; 32]);
 
 impl PrivateKey {

@@ -4,6 +4,7 @@
 //! This crate is internal, and its interface may change in any release.
 
 mod handshake;
+pub mod join;
 mod keys;
 mod link;
 mod sealed;

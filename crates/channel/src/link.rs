@@ -38,6 +38,13 @@ impl Link {
         Some(parse().ok_or_else(Self::refusal))
     }
 
+    /// Finds the link in text that was pasted or scanned.
+    pub fn from_text(text: &str) -> Result<Self, Refusal> {
+        let fragment = text.find(PREFIX).and_then(|start| text[start..].split_whitespace().next());
+        let fragment = fragment.map(|fragment| fragment.trim_end_matches(['>', ')', '"', '\'', ',']));
+        fragment.and_then(Self::from_fragment).unwrap_or_else(|| Err(Self::refusal()))
+    }
+
     pub fn refusal() -> Refusal {
         Refusal::new(Reason::BadLink, "This link is incomplete, used or expired. Run `countersign pair` for a new one.")
     }

@@ -1,25 +1,34 @@
 //! The user's config file. No file in a workspace is ever read as config.
 
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use directories::{BaseDirs, ProjectDirs};
-use host::Confinement;
-use protocol::{Permissions, SandboxKind};
+use host::{Awake, Confinement, Notifier};
+use protocol::{Permissions, SandboxKind, SessionStatus};
+use reqwest::Url;
 use sandbox::Places;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use tools::Reachable;
+
+use crate::address::{Listen, Origin};
 
 const FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Config {
-    permissions: Option<Level>,
+    permissions: Option<Parsed<Permissions>>,
     sandbox: SandboxSection,
     network: NetworkSection,
+    pub remote: RemoteSection,
+    notify: NotifySection,
+    power: PowerSection,
     #[serde(skip)]
     pub path: Option<PathBuf>,
     /// The keys that mean nothing.
@@ -43,9 +52,36 @@ struct NetworkSection {
     private: Private,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RemoteSection {
+    pub gateway: Option<Parsed<Origin>>,
+    pub gateway_token: Option<String>,
+    pub listen: Option<Parsed<Listen>>,
+    pub public_url: Option<Parsed<Origin>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NotifySection {
+    push_services: Vec<Parsed<Origin>>,
+    webhook: Option<Parsed<Url>>,
+    webhook_titles: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PowerSection {
+    keep_awake: Option<KeepAwake>,
+    inhibitor: Vec<String>,
+}
+
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct Level(Permissions);
+struct KeepAwake(Vec<SessionStatus>);
+
+/// A value that is written as its flag would be.
+pub struct Parsed<T>(T);
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
@@ -88,6 +124,17 @@ impl Config {
         self.unknown.iter().map(move |key| format!("{} has the unknown key `{key}`, which is ignored.", path.display()))
     }
 
+    pub fn notifier(&self) -> Notifier {
+        let NotifySection { push_services, webhook, webhook_titles } = &self.notify;
+        let push_services = push_services.iter().map(|origin| origin.0.0.clone()).collect();
+        Notifier { push_services, webhook: webhook.as_deref().cloned(), webhook_titles: *webhook_titles }
+    }
+
+    pub fn awake(&self) -> Awake {
+        let statuses = self.power.keep_awake.as_ref().map_or(vec![SessionStatus::Running], |when| when.0.clone());
+        Awake { statuses, inhibitor: self.power.inhibitor.clone() }
+    }
+
     pub fn confinement(&self) -> Confinement {
         let paths = |places: &[Place]| places.iter().map(|place| place.0.clone()).collect::<Vec<PathBuf>>();
         // Only what exists can be hidden, and an agent that works in the home folder must not create it.
@@ -121,11 +168,30 @@ fn home() -> Option<PathBuf> {
     BaseDirs::new().map(|folders| folders.home_dir().to_owned())
 }
 
-impl TryFrom<String> for Level {
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+impl<T> Deref for Parsed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for KeepAwake {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        name.parse().map(Self)
+        Ok(Self(match name.trim().to_ascii_lowercase().as_str() {
+            "running" => vec![SessionStatus::Running],
+            "waiting" => vec![SessionStatus::Running, SessionStatus::Waiting],
+            "never" => vec![],
+            _ => return Err("keep_awake must be running, waiting or never"),
+        }))
     }
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use directories::ProjectDirs;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -41,14 +41,26 @@ impl DataDir {
     }
 
     pub fn publish(&self, address: &Address) -> Result<()> {
-        let path = self.0.join("host.json");
-        let file = OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&path);
-        let json = serde_json::to_vec(address)?;
-        file.and_then(|mut file| file.write_all(&json)).with_context(|| format!("{} cannot be written", path.display()))
+        self.write_secret("host.json", &serde_json::to_vec(address)?)
+    }
+
+    /// Only the user can read it.
+    pub fn write_secret(&self, name: &str, contents: &[u8]) -> Result<()> {
+        let path = self.0.join(name);
+        let open = |()| OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&path);
+        let file = DirBuilder::new().recursive(true).mode(0o700).create(&self.0).and_then(open);
+        file.and_then(|mut file| file.write_all(contents))
+            .with_context(|| format!("{} cannot be written", path.display()))
     }
 
     /// A sign-in link from the running host, which also opens `workspace`.
     pub async fn ask_for_link(&self, workspace: Option<&Path>) -> Result<String> {
+        let (url, answer) = self.call("device.pair", json!({"workspace": workspace})).await?;
+        Ok(format!("{url}/{}", answer["fragment"].as_str().unwrap_or_default()))
+    }
+
+    /// Calls the running host's JSON API. Gives its URL too.
+    pub async fn call(&self, name: &str, body: Value) -> Result<(String, Value)> {
         // With no host, the port may be anyone's by now, and must not be sent the token.
         let is_held = File::open(self.0.join("host.lock")).is_ok_and(|file| file.try_lock_shared().is_err());
         ensure!(is_held, "No host is running on {}. Start one with `countersign`.", self.0.display());
@@ -57,12 +69,15 @@ impl DataDir {
             serde_json::from_slice(&fs::read(self.0.join("host.json")).with_context(starting)?)
                 .with_context(starting)?;
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build()?;
-        let request =
-            client.post(format!("{url}/api/device.pair")).bearer_auth(token).json(&json!({"workspace": workspace}));
-        let answer: Value = request.send().await.with_context(starting)?.json().await.with_context(starting)?;
-        match answer["fragment"].as_str() {
-            Some(fragment) => Ok(format!("{url}/{fragment}")),
-            None => bail!("{}", answer["message"].as_str().unwrap_or("The host refused.")),
-        }
+        let response = client
+            .post(format!("{url}/api/{name}"))
+            .bearer_auth(token)
+            .json(&body)
+            .send()
+            .await
+            .with_context(starting)?;
+        let (status, answer) = (response.status(), response.json::<Value>().await.with_context(starting)?);
+        ensure!(status.is_success(), "{}", answer["message"].as_str().unwrap_or("The host refused."));
+        Ok((url, answer))
     }
 }

@@ -1,15 +1,19 @@
 //! The command line.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
-use protocol::Permissions;
+use protocol::{Permissions, Rights};
+
+use crate::address::{Listen, Origin};
 
 /// A coding agent that plans first, and that you supervise from a browser.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
 #[command(after_help = "The model's key comes from COUNTERSIGN_API_KEY, or the provider's usual variable.\n\
-    COUNTERSIGN_TOKEN presets the JSON API's token.")]
+    COUNTERSIGN_TOKEN presets the JSON API's token.\n\
+    COUNTERSIGN_GATEWAY_TOKEN is the secret with which a host joins a gateway.")]
 pub struct Flags {
     #[command(subcommand)]
     pub subcommand: Option<Subcommand>,
@@ -36,6 +40,50 @@ pub struct Flags {
     /// The config file [default: ~/.config/countersign/config.toml]
     #[arg(long, value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
+    /// Dial out to this gateway, so that paired devices can reach the host from anywhere
+    #[arg(long, value_name = "URL")]
+    pub gateway: Option<Origin>,
+    /// Also serve the app, but not the JSON API, on this address: IP or IP:PORT
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<Listen>,
+    /// Where other devices open the app [default: the gateway, or the address that --listen names]
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<Origin>,
+}
+
+#[derive(clap::Args)]
+pub struct PairFlags {
+    /// view, approve or full [default: approve on a public address, full on this machine]
+    #[arg(long)]
+    pub rights: Option<Rights>,
+    /// For a browser on this machine, even if the host has a public address
+    #[arg(long)]
+    pub local: bool,
+}
+
+#[derive(clap::Args)]
+pub struct GatewayFlags {
+    /// IP or IP:PORT
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7576")]
+    pub listen: Listen,
+    /// Share hosts with the other gateways on this NATS server. COUNTERSIGN_NATS_URL keeps a password off the command line
+    #[arg(long, value_name = "URL")]
+    pub nats: Option<String>,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Answer only to this name, and to localhost
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<Origin>,
+    /// A reverse proxy on another machine, whose X-Forwarded-For is believed. May be repeated
+    #[arg(long, value_name = "IP")]
+    pub trusted_proxy: Vec<IpAddr>,
+    /// Browsers and hosts together
+    #[arg(long, value_name = "N", default_value_t = 20_000)]
+    pub max_connections: usize,
 }
 
 #[derive(clap::Args)]
@@ -54,7 +102,17 @@ pub struct ModelFlags {
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
     /// Print a link that signs one more browser in to the running host
-    Pair,
+    Pair(PairFlags),
+    /// List the running host's paired devices
+    Devices,
+    /// Cut a device off, at once and for good
+    Revoke {
+        /// Its name, or the start of its id
+        #[arg(allow_hyphen_values = true)]
+        device: String,
+    },
+    /// Serve the app to devices far away, and route their sealed frames to the hosts that dial in
+    Gateway(GatewayFlags),
     /// Check the config, the sandbox, git, the data directory and the model, and say how to mend each
     Doctor(ModelFlags),
 }

@@ -1,13 +1,17 @@
 //! The `countersign` binary: flags, the environment, and the wiring of a host to its gateway.
 
+mod address;
 mod app;
 mod config;
 mod data_dir;
+mod devices;
 mod doctor;
 mod environment;
 mod flags;
+mod remote;
 mod secrets;
 mod serve;
+mod standalone;
 
 use std::process::ExitCode;
 
@@ -20,6 +24,8 @@ use crate::flags::{Flags, Subcommand};
 #[tokio::main]
 async fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::ERROR).init();
+    // rustls cannot choose by itself when a build has two providers.
+    let _ = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default();
     match run(Flags::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -32,7 +38,10 @@ async fn main() -> ExitCode {
 async fn run(flags: Flags) -> Result<()> {
     let data_dir = DataDir::new(flags.data_dir.clone())?;
     match &flags.subcommand {
-        Some(Subcommand::Pair) => return data_dir.ask_for_link(None).await.map(|link| println!("{link}")),
+        Some(Subcommand::Pair(pair)) => return devices::pair(&data_dir, pair).await,
+        Some(Subcommand::Devices) => return devices::list(&data_dir).await,
+        Some(Subcommand::Revoke { device }) => return devices::revoke(&data_dir, device).await,
+        Some(Subcommand::Gateway(gateway)) => return standalone::run(gateway, &data_dir).await,
         Some(Subcommand::Doctor(model)) => return doctor::doctor(flags.config.as_deref(), &data_dir, model).await,
         None => {}
     }

@@ -1,29 +1,27 @@
-//! Runs a host and a gateway in one process, joined in memory, on one loopback port.
+//! Runs a host.
 
-use std::io::ErrorKind;
-use std::net::Ipv4Addr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Result, anyhow};
-use axum::serve::ListenerExt;
-use gateway::{Connection, Relay};
+use anyhow::Result;
 use host::{Host, Options};
-use tokio::net::TcpListener;
 
 use crate::config::Config;
 use crate::data_dir::{Address, DataDir};
 use crate::environment::{self, variable};
 use crate::flags::Flags;
-
-const LOOPBACK_NAMES: [&str; 2] = ["127.0.0.1", "localhost"];
+use crate::remote::Doors;
 
 /// There is no orderly shutdown. Every commit is durable and commands end with the process, so any exit is safe.
 pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
     let (config, assets) = (Config::load(flags.config.as_deref())?, crate::app::assets()?);
     config.warnings().for_each(|warning| eprintln!("countersign: {warning}"));
+    let doors = Doors::open(&flags, &config).await?;
+    let (url, public_url) = (doors.local_url.clone(), doors.public_url.clone());
     let mut options = Options {
+        public_url: public_url.clone(),
+        notifier: config.notifier(),
         data_dir: data_dir.0.clone(),
         workspace: flags.dir,
         demo: flags.demo,
@@ -34,15 +32,11 @@ pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
         confinement: config.confinement(),
     };
     options.confinement.places.hidden_variables = crate::secrets::conceal();
-    let listener = listen(flags.port).await?;
-    let url = format!("http://{}", listener.local_addr()?);
     let host = Host::open(options).await?;
     data_dir.publish(&Address { url: url.clone(), token: host.api_token().to_owned() })?;
 
-    let relay = Relay::default();
-    let mut browsers = relay.attach(host.id());
-    let router =
-        gateway::only_from(&LOOPBACK_NAMES, gateway::router(relay, assets).merge(host::api_router(host.clone())));
+    tokio::spawn(host.clone().keep_awake(config.awake()));
+    let serving = doors.serve(host.clone(), assets).await?;
     let info = host.info();
     match info.model.as_str() {
         _ if flags.demo => println!("Demo: a scripted model works on a temporary sample project."),
@@ -50,17 +44,15 @@ pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
         name => println!("Model: {name}"),
     }
     println!("Sandbox: {}", crate::doctor::describe(&info.sandbox.unwrap_or_default()));
+    if let Some(public_url) = public_url {
+        println!("Other devices use {public_url}. `countersign pair` signs one in.");
+    }
     println!("Countersign is ready. Sign in: {url}/{}", host.new_link());
     if !flags.no_open {
         // A link works once, so the printed one is left for the user.
         open_browser(&format!("{url}/{}", host.new_link()), &info.workspaces);
     }
-    tokio::spawn(async move {
-        while let Some(Connection { incoming, outgoing }) = browsers.recv().await {
-            tokio::spawn(host.clone().serve(incoming, outgoing));
-        }
-    });
-    Ok(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).await?)
+    serving.await
 }
 
 /// Never through a program that an agent could have put on PATH, as in an active virtual environment.
@@ -79,13 +71,4 @@ pub fn open_browser(link: &str, workspaces: &[impl AsRef<Path>]) {
     if !open::commands(link).into_iter().any(start) {
         eprintln!("No browser could be opened. Open the link above yourself.");
     }
-}
-
-async fn listen(port: u16) -> Result<TcpListener> {
-    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => {
-            anyhow!("Port {port} is already in use by another program. Choose another with --port.")
-        }
-        _ => anyhow!("Port {port} cannot be used: {error}. Choose another with --port."),
-    })
 }

@@ -4,8 +4,8 @@ use protocol::client_message::Body as Request;
 use protocol::command::Action;
 use protocol::host_message::Body as Answer;
 use protocol::{
-    ClientMessage, Command, Delta, HostInfo, HostMessage, LoadDetail, LoadPage, OutboxEntry, Receipt, Refusal,
-    SessionList, SessionSummary, Subscribe,
+    ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, LoadDetail, LoadPage, OutboxEntry, PairingLink,
+    Receipt, Refusal, SessionList, SessionSummary, Subscribe,
 };
 
 use crate::outbox::{Outbox, Stage};
@@ -21,6 +21,7 @@ pub enum Output {
         refusal: Option<Refusal>,
     },
     ModelConnected(Option<Refusal>),
+    Linked(PairingLink),
     Refused(Refusal),
 }
 
@@ -33,6 +34,7 @@ pub struct Client {
     pub(crate) view: Option<View>,
     pub(crate) unavailable: Option<Refusal>,
     host: Option<HostInfo>,
+    devices: DeviceList,
     sessions: Vec<SessionSummary>,
     is_connected: bool,
     subscription: Subscription,
@@ -50,6 +52,15 @@ enum Subscription {
 impl Client {
     pub fn host(&self) -> Option<&HostInfo> {
         self.host.as_ref()
+    }
+
+    pub fn devices(&self) -> &DeviceList {
+        &self.devices
+    }
+
+    /// The session of each command that the host has not answered, oldest first.
+    pub fn unsent(&self) -> Vec<String> {
+        self.outbox.unanswered().map(|command| command.session_id.clone()).collect()
     }
 
     /// Newest first.
@@ -140,6 +151,8 @@ impl Client {
             Answer::Pong(_) => return false,
             Answer::Delta(delta) => return self.stream(delta),
             Answer::Info(info) => self.host = Some(info),
+            Answer::Devices(devices) => self.devices = devices,
+            Answer::Link(link) => self.outputs.push(Output::Linked(link)),
             Answer::Sessions(list) => self.list(list),
             Answer::Receipt(receipt) => self.take_receipt(receipt),
             Answer::Snapshot(snapshot)

@@ -6,10 +6,12 @@
 pub mod ask;
 mod client;
 pub mod composer;
+pub mod device;
 pub mod liveness;
 pub mod markdown;
 mod outbox;
 mod overlay;
+pub mod route;
 mod row;
 mod screen;
 mod transcript;
@@ -17,6 +19,6 @@ mod view;
 
 pub use client::{Client, Output};
 pub use overlay::CardStatus;
-pub use row::{AskCard, Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow};
+pub use row::{AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow};
 pub use screen::{Loading, Screen};
 pub use transcript::Transcript;

@@ -1,6 +1,6 @@
-//! When to ping a quiet host, when to give it up, and when to try again. Times are in milliseconds.
+//! When to ping a host, when to give it up, and when to try again. Times are in milliseconds.
 
-/// Silence after which the host is pinged.
+/// The host is pinged this often, however much it says: a ping also tells it that somebody is watching.
 const QUIET: f64 = 10_000.0;
 /// How long the host has to show any sign of life, once it has been sent something.
 const PATIENCE: f64 = 6_000.0;
@@ -15,27 +15,31 @@ pub enum Due {
 }
 
 pub struct Liveness {
-    heard_at: f64,
+    pinged_at: f64,
     asked_at: Option<f64>,
 }
 
 impl Liveness {
     /// A connection that has just been asked to open.
     pub fn new(now: f64) -> Self {
-        Self { heard_at: now, asked_at: Some(now) }
+        Self { pinged_at: now, asked_at: Some(now) }
     }
 
     pub fn asked(&mut self, now: f64) {
         self.asked_at.get_or_insert(now);
     }
 
-    pub fn heard(&mut self, now: f64) {
-        *self = Self { heard_at: now, asked_at: None };
+    pub fn pinged(&mut self, now: f64) {
+        self.pinged_at = now;
+    }
+
+    pub fn heard(&mut self) {
+        self.asked_at = None;
     }
 
     pub fn due(&self, now: f64) -> Due {
         let (deadline, then) =
-            self.asked_at.map_or((self.heard_at + QUIET, Due::Ping), |at| (at + PATIENCE, Due::GiveUp));
+            self.asked_at.map_or((self.pinged_at + QUIET, Due::Ping), |at| (at + PATIENCE, Due::GiveUp));
         if now < deadline { Due::Wait(deadline - now) } else { then }
     }
 }
@@ -52,7 +56,8 @@ mod tests {
     #[test]
     fn a_silent_host_is_pinged_and_then_given_up() {
         let mut liveness = Liveness::new(0.0);
-        liveness.heard(1_000.0);
+        liveness.heard();
+        liveness.pinged(1_000.0);
         assert_eq!((liveness.due(2_000.0), liveness.due(11_000.0)), (Due::Wait(9_000.0), Due::Ping));
 
         liveness.asked(11_000.0);

@@ -47,6 +47,16 @@ pub fn to_html(text: &str) -> String {
     blocks(text).concat()
 }
 
+/// Its words on one line, with no markup.
+pub fn to_text(text: &str) -> String {
+    let words = Parser::new_ext(text, OPTIONS).map(|event| match event {
+        Event::Text(text) | Event::Code(text) | Event::InlineHtml(text) | Event::Html(text) => text,
+        Event::End(TagEnd::Strong | TagEnd::Emphasis | TagEnd::Link) | Event::Start(_) => "".into(),
+        _ => " ".into(),
+    });
+    words.fold(String::new(), |line, words| line + &words).trim().to_owned()
+}
+
 /// What a plan says before its steps.
 pub fn preface(plan: &str) -> String {
     let blocks = parse(plan);

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use protocol::command::Action;
 use protocol::{Command, OutboxEntry};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +88,12 @@ impl Outbox {
 
     pub fn of<'a>(&'a self, session_id: &'a str) -> impl Iterator<Item = &'a Entry> {
         self.entries.iter().filter(move |entry| entry.command.session_id == session_id)
+    }
+
+    /// Creating a session is not counted apart from its first message.
+    pub fn unanswered(&self) -> impl Iterator<Item = &Command> {
+        let waiting = self.entries.iter().filter(|entry| !matches!(entry.stage, Stage::Accepted(_)));
+        waiting.map(|entry| &entry.command).filter(|command| !matches!(command.action, Some(Action::Create(_))))
     }
 
     pub fn is_empty(&self) -> bool {

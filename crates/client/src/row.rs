@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use protocol::{Ask, AskSettled, Detail, RunOutcome, TaskList, ToolCall, ToolFinished, ToolKind, ToolOutcome};
+use protocol::{
+    Ask, AskSettled, Detail, GatewayMarker, RunOutcome, TaskList, ToolCall, ToolFinished, ToolKind, ToolOutcome,
+};
 
 use crate::overlay::CardStatus;
 
@@ -89,7 +91,23 @@ pub struct PlanCard {
     pub revision: u32,
     pub markdown: Arc<str>,
     pub status: CardStatus,
+    pub decided: Option<Decided>,
     pub tasks: Option<Arc<TaskList>>,
+}
+
+/// Who settled a card, and when.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decided {
+    /// `None` for a script.
+    pub device: Option<Arc<str>>,
+    pub at: i64,
+}
+
+impl Decided {
+    pub fn of(marker: &GatewayMarker) -> Option<Self> {
+        let device = (!marker.decided_by.is_empty()).then(|| marker.decided_by.as_str().into());
+        (marker.decided_at != 0).then_some(Self { device, at: marker.decided_at })
+    }
 }
 
 impl ToolRow {

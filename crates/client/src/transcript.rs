@@ -11,7 +11,7 @@ use protocol::{
 
 use crate::overlay::{CardStatus, card_status};
 use crate::row::{
-    AskCard, Body, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, ask_key, list_key, reply_key, tool_key,
+    AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, ask_key, list_key, reply_key, tool_key,
 };
 
 /// Each tool call has its own row here, and plan cards show only their markers.
@@ -167,7 +167,7 @@ impl Transcript {
     fn mark_plan(&mut self, marked: &PlanMarked) {
         let marker = marked.marker.clone().unwrap_or_default();
         if let Some(Body::Plan(card)) = self.find(&list_key(&marker.plan_id)) {
-            card.status = card_status(marker.status(), None);
+            (card.status, card.decided) = (card_status(marker.status(), None), Decided::of(&marker));
         }
         self.arrived.insert(marked.command_id.clone());
         if !marked.input.is_empty() {
@@ -204,6 +204,7 @@ pub(crate) fn card(plan: &Plan) -> PlanCard {
         revision: plan.revision,
         markdown: plan.markdown.as_str().into(),
         status: card_status(plan.status(), None),
+        decided: None,
         tasks: None,
     }
 }

@@ -10,7 +10,7 @@ use protocol::host_message::Body as Answer;
 use protocol::*;
 
 fn marker(status: PlanStatus) -> Option<GatewayMarker> {
-    Some(GatewayMarker { plan_id: "p".into(), status: status.into() })
+    Some(GatewayMarker::new("p", status))
 }
 
 fn snapshot(state: SessionState) -> Answer {

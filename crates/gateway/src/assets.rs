@@ -12,6 +12,7 @@ use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
 const INDEX: &str = "index.html";
+const WORKER: &str = "sw.js";
 
 pub struct Asset {
     pub name: String,
@@ -28,10 +29,33 @@ pub struct Assets {
 impl Assets {
     /// `None` if there is no `index.html` among them.
     pub fn new(assets: impl IntoIterator<Item = Asset>) -> Option<Self> {
-        let files: HashMap<String, Asset> = assets.into_iter().map(|asset| (asset.name.clone(), asset)).collect();
+        let mut files: HashMap<String, Asset> = assets.into_iter().map(|asset| (asset.name.clone(), asset)).collect();
         let policy = policy(&String::from_utf8_lossy(&files.get(INDEX)?.plain));
+        let (version, paths) =
+            (version(&files), files.keys().filter(|name| *name != WORKER).map(|name| format!("/{name}")));
+        let mut paths: Vec<String> = paths.collect();
+        paths.sort();
+        if let Some(worker) = files.get_mut(WORKER) {
+            // A browser updates the app when this file's bytes change.
+            let script = String::from_utf8_lossy(&worker.plain)
+                .replace("$FILES", &paths.join(" "))
+                .replace("$VERSION", &version);
+            (worker.plain, worker.encoded) = (script.into(), Vec::new());
+        }
         Some(Self { files, policy })
     }
+}
+
+fn version(files: &HashMap<String, Asset>) -> String {
+    let mut unhashed: Vec<&Asset> = files.values().filter(|asset| !has_hash(&asset.name)).collect();
+    unhashed.sort_by_key(|asset| &asset.name);
+    BASE64_STANDARD
+        .encode(unhashed.iter().fold(Sha256::new(), |hash, asset| hash.chain_update(&asset.plain)).finalize())
+}
+
+/// Trunk puts a hash of a file's contents in its name, and the index names those files.
+fn has_hash(name: &str) -> bool {
+    name.split(['-', '_', '.']).any(|part| part.len() >= 12 && part.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
 /// The page may run its own files and its own inline loader, and reach nothing but this origin.
@@ -41,7 +65,7 @@ fn policy(index: &str) -> String {
         scripts.map(|(script, _)| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))).collect();
     format!(
         "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self'; img-src 'self'; \
-         connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+         manifest-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
 }
 
@@ -51,8 +75,7 @@ pub(crate) async fn serve(State(assets): State<Arc<Assets>>, uri: Uri, request: 
     let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let encoded = asset.encoded.iter().find(|(name, _)| accepted.split(',').any(|offer| offer.trim() == *name));
     let media_type = mime_guess::from_path(name).first_or_octet_stream();
-    // Every other file has a hash of its contents in its name.
-    let caching = if name == INDEX { "no-cache" } else { "max-age=31536000, immutable" };
+    let caching = if has_hash(name) { "max-age=31536000, immutable" } else { "no-cache" };
     let headers = [
         (header::CONTENT_TYPE, media_type.as_ref()),
         (header::CACHE_CONTROL, caching),

@@ -9,14 +9,15 @@ use axum::http::{StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 
-/// Refuses a request whose Host is not one of `names`, or that comes from a page of another origin.
-/// Any port will do, so that an SSH tunnel works.
-pub fn only_from(names: &[&str], router: Router) -> Router {
-    let names: Arc<[String]> = names.iter().map(|name| name.to_string()).collect();
-    router.layer(from_fn_with_state(names, guard))
+type Names = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+
+/// Refuses a request whose Host is not listed, or that comes from a page of another origin. `is_listed` gets the name
+/// in lower case. Any port will do, so that an SSH tunnel works.
+pub fn only_from(is_listed: impl Fn(&str) -> bool + Send + Sync + 'static, router: Router) -> Router {
+    router.layer(from_fn_with_state(Arc::new(is_listed) as Names, guard))
 }
 
-async fn guard(State(names): State<Arc<[String]>>, request: Request, next: Next) -> Response {
+async fn guard(State(names): State<Names>, request: Request, next: Next) -> Response {
     let headers = request.headers();
     let text = |name: header::HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     match check(&names, text(header::HOST).unwrap_or_default(), text(header::ORIGIN)) {
@@ -28,14 +29,14 @@ async fn guard(State(names): State<Arc<[String]>>, request: Request, next: Next)
     }
 }
 
-fn check(names: &[String], host: &str, origin: Option<&str>) -> Result<(), &'static str> {
-    let is_listed = |authority: Authority| names.iter().any(|name| name.eq_ignore_ascii_case(authority.host()));
+fn check(names: &Names, host: &str, origin: Option<&str>) -> Result<(), &'static str> {
+    let is_listed = |authority: Authority| names(&authority.host().to_ascii_lowercase());
     if host.contains('@') || !host.parse().is_ok_and(is_listed) {
-        return Err("The Host header is not a name of this server.");
+        return Err("The Host header is not a name of this server. --public-url adds one.");
     }
     match origin.map(|origin| origin.split_once("://")) {
         None => Ok(()),
         Some(Some(("http" | "https", authority))) if authority.eq_ignore_ascii_case(host) => Ok(()),
-        Some(_) => Err("Requests from pages of other origins are refused."),
+        Some(_) => Err("Requests from pages of other origins are refused. A proxy must pass the Host header on."),
     }
 }

@@ -1,132 +1,171 @@
-//! Joins a browser's WebSocket to the host that its hello names, and passes sealed frames both ways.
+//! Which hosts are attached here, and the way from a browser's lane to its host and back.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::extract::ws::{Message, WebSocket};
-use axum::extract::{State, WebSocketUpgrade};
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use futures::stream::{SplitSink, SplitStream};
-use futures::{SinkExt, StreamExt};
-use prost::Message as _;
-use protocol::limits::FRAME_BYTES;
-use protocol::relay_frame::Frame;
-use protocol::{Reason, Refusal, RelayFrame, VERSION};
-use tokio::sync::{Semaphore, mpsc};
-use tokio::time::timeout;
+use async_nats::Subject;
+use channel::PublicKey;
+use protocol::tunnel_frame::Frame;
+use protocol::{Reason, Refusal, TunnelFrame};
+use tokio::sync::{Notify, watch};
 
-const CONNECTIONS: usize = 512;
-/// Frames that wait in each direction. Past this, the sender waits.
-const QUEUED_FRAMES: usize = 16;
-const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
-/// A browser that takes no frame for this long is dropped.
-const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+use crate::cluster::Cluster;
+use crate::gate::Gate;
+use crate::lane::{Lane, Lanes, frame};
+use crate::lock;
+use crate::metrics::Metrics;
+use crate::queue::{Drain, Queue};
 
-/// One browser's sealed frames, as its host sees them. Dropping it closes the socket.
-pub struct Connection {
-    pub incoming: mpsc::Receiver<Vec<u8>>,
-    pub outgoing: mpsc::Sender<Vec<u8>>,
+pub(crate) const LANES_PER_HOST: usize = 512;
+pub(crate) const TUNNEL_QUEUE_BYTES: usize = 16 << 20;
+const FAREWELL: Duration = Duration::from_secs(5);
+
+pub struct Settings {
+    /// Browsers and hosts together.
+    pub connections: usize,
+    /// Besides loopback: the peers whose `X-Forwarded-For` is believed.
+    pub proxies: Vec<IpAddr>,
+    pub nats_url: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { connections: LANES_PER_HOST, proxies: Vec::new(), nats_url: None }
+    }
 }
 
 #[derive(Clone)]
-pub struct Relay {
-    hosts: Arc<Mutex<HashMap<String, mpsc::Sender<Connection>>>>,
-    seats: Arc<Semaphore>,
+pub struct Relay(pub(crate) Arc<Routes>);
+
+pub(crate) struct Routes {
+    pub settings: Settings,
+    pub sockets: Arc<Gate>,
+    pub metrics: Metrics,
+    pub cluster: Option<Cluster>,
+    /// Every connection holds a receiver, and ends when this is true.
+    pub is_stopping: watch::Sender<bool>,
+    pub homes: Mutex<HashMap<PublicKey, Arc<Home>>>,
+    /// Of the browsers whose hosts are attached here.
+    lanes: Lanes,
 }
 
-impl Default for Relay {
-    fn default() -> Self {
-        Self { hosts: Arc::default(), seats: Arc::new(Semaphore::new(CONNECTIONS)) }
-    }
+/// An attached host.
+pub(crate) struct Home {
+    pub queue: Arc<Queue>,
+    /// The same host has attached again, here or at another gateway.
+    pub replaced: Notify,
+    /// Where each lane's browser is: at this gateway, or behind a NATS subject. `None` once the host has gone.
+    origins: Mutex<Option<HashMap<u64, Option<Subject>>>>,
+}
+
+/// Dropping it detaches the host.
+pub(crate) struct Attachment {
+    relay: Relay,
+    host: PublicKey,
+    pub home: Arc<Home>,
+}
+
+pub(crate) fn host_away() -> Refusal {
+    Refusal::new(Reason::HostAway, "That host is not connected to this server.")
 }
 
 impl Relay {
-    /// The connections of the browsers that ask for `host_id`.
-    pub fn attach(&self, host_id: String) -> mpsc::Receiver<Connection> {
-        let (sender, receiver) = mpsc::channel(CONNECTIONS);
-        self.hosts.lock().unwrap_or_else(PoisonError::into_inner).insert(host_id, sender);
-        receiver
-    }
-
-    async fn serve(&self, socket: WebSocket) {
-        let (mut sink, mut stream) = socket.split();
-        if let Err(refusal) = self.route(&mut sink, &mut stream).await {
-            send(&mut sink, Frame::Refusal(refusal)).await;
-        }
-        let _ = timeout(SEND_TIMEOUT, sink.close()).await;
-    }
-
-    async fn route(&self, sink: &mut Sink, stream: &mut SplitStream<WebSocket>) -> Result<(), Refusal> {
-        let Some(Frame::Hello(hello)) = timeout(HELLO_TIMEOUT, receive(stream)).await.unwrap_or(Ok(None))? else {
-            return Err(Refusal::new(Reason::Invalid, "A connection must open with a hello."));
+    pub async fn new(settings: Settings) -> anyhow::Result<Self> {
+        let cluster = match &settings.nats_url {
+            Some(url) => Some(Cluster::connect(url).await?),
+            None => None,
         };
-        if hello.version != VERSION {
-            let older = if hello.version < VERSION { "Reload the app" } else { "Update Countersign" };
-            let message = format!("The app speaks protocol {} and this server {VERSION}. {older}.", hello.version);
-            return Err(Refusal::new(Reason::Version, message));
-        }
-        let ((to_host, incoming), (outgoing, mut from_host)) =
-            (mpsc::channel(QUEUED_FRAMES), mpsc::channel(QUEUED_FRAMES));
-        let host = self.hosts.lock().unwrap_or_else(PoisonError::into_inner).get(&hello.host_id).cloned();
-        if host.is_none_or(|host| host.try_send(Connection { incoming, outgoing }).is_err()) {
-            return Err(Refusal::new(Reason::HostAway, "That host is not connected to this server."));
-        }
+        let (metrics, is_stopping, homes, lanes) = Default::default();
+        let sockets = Gate::new(settings.connections);
+        Ok(Self(Arc::new(Routes { settings, sockets, metrics, cluster, is_stopping, homes, lanes })))
+    }
 
-        let upstream = async {
-            while let Some(frame) = receive(stream).await? {
-                let Frame::Sealed(sealed) = frame else {
-                    return Err(Refusal::new(Reason::Invalid, "Only sealed frames may follow the hello."));
-                };
-                // If the host has hung up, its last frames are still on their way down.
-                let _ = to_host.send(sealed).await;
+    /// Closes every connection in good order. Their peers then reconnect, to another gateway if there is one.
+    pub async fn stop(&self) {
+        self.0.is_stopping.send_replace(true);
+        let _ = tokio::time::timeout(FAREWELL, self.0.is_stopping.closed()).await;
+    }
+
+    pub(crate) fn is_proxy(&self, address: IpAddr) -> bool {
+        address.to_canonical().is_loopback() || self.0.settings.proxies.contains(&address.to_canonical())
+    }
+
+    /// For a host that has proved who it is. Gives the frames to send it.
+    pub(crate) fn attach(&self, host: PublicKey) -> (Attachment, Drain) {
+        let (queue, drain) = Queue::new(TUNNEL_QUEUE_BYTES);
+        let home = Arc::new(Home { queue, replaced: Notify::new(), origins: Mutex::new(Some(HashMap::new())) });
+        if let Some(old) = lock(&self.0.homes).insert(host, home.clone()) {
+            old.replaced.notify_one();
+        }
+        (Attachment { relay: self.clone(), host, home }, drain)
+    }
+
+    pub(crate) fn open_lane(&self, host: PublicKey) -> Result<Lane, Refusal> {
+        let id = getrandom::u64().map_err(|error| Refusal::new(Reason::Overloaded, error.to_string()))? | 1;
+        let home = lock(&self.0.homes).get(&host).cloned();
+        let lane = match (home, &self.0.cluster) {
+            (Some(home), _) => self.0.lanes.open(id, move |frame| home.pass_up(frame, None)),
+            (None, Some(cluster)) => cluster.open_lane(id, host),
+            (None, None) => return Err(host_away()),
+        };
+        lane.announce().map(|()| lane)
+    }
+
+    fn pass_down(&self, frame: TunnelFrame, origin: Option<Subject>) {
+        match origin.zip(self.0.cluster.as_ref()) {
+            Some((subject, cluster)) => cluster.answer(subject, frame),
+            None => self.0.lanes.deliver(frame),
+        }
+    }
+}
+
+impl Home {
+    /// Takes a frame from a browser's end of a lane.
+    pub fn pass_up(&self, frame: TunnelFrame, origin: Option<Subject>) -> Result<(), Refusal> {
+        let mut origins = lock(&self.origins);
+        let origins = origins.as_mut().ok_or_else(host_away)?;
+        match frame.frame {
+            Some(Frame::Open(_)) if origins.len() >= LANES_PER_HOST => {
+                return Err(Refusal::new(
+                    Reason::Overloaded,
+                    format!("{LANES_PER_HOST} browsers are connected to that host."),
+                ));
             }
-            Ok(())
-        };
-        let downstream = async {
-            while let Some(sealed) = from_host.recv().await
-                && send(sink, Frame::Sealed(sealed)).await
-            {}
-            Ok(())
-        };
-        tokio::select! {
-            result = upstream => result,
-            result = downstream => result,
+            Some(Frame::Open(_)) => drop(origins.insert(frame.lane, origin)),
+            Some(Frame::Closed(_)) if origins.remove(&frame.lane).is_none() => return Ok(()),
+            Some(Frame::Closed(_)) => {}
+            _ if origins.contains_key(&frame.lane) => {}
+            _ => return Err(host_away()),
+        }
+        self.queue.push((), frame)
+    }
+}
+
+impl Attachment {
+    /// Takes a frame from the host. It reaches only lanes that were opened to that host.
+    pub fn pass_down(&self, frame: TunnelFrame) {
+        let origin = lock(&self.home.origins).as_mut().and_then(|origins| match frame.frame {
+            Some(Frame::Closed(_)) => origins.remove(&frame.lane),
+            _ => origins.get(&frame.lane).cloned(),
+        });
+        if let Some(origin) = origin {
+            self.relay.pass_down(frame, origin);
         }
     }
 }
 
-type Sink = SplitSink<WebSocket, Message>;
-
-pub(crate) async fn upgrade(State(relay): State<Relay>, request: WebSocketUpgrade) -> Response {
-    let Ok(seat) = relay.seats.clone().try_acquire_owned() else {
-        return (StatusCode::SERVICE_UNAVAILABLE, format!("{CONNECTIONS} browsers are connected.")).into_response();
-    };
-    request.max_message_size(FRAME_BYTES).max_frame_size(FRAME_BYTES).read_buffer_size(4096).on_upgrade(
-        async move |socket| {
-            relay.serve(socket).await;
-            drop(seat);
-        },
-    )
-}
-
-/// `None` when the browser has closed the socket.
-async fn receive(stream: &mut SplitStream<WebSocket>) -> Result<Option<Frame>, Refusal> {
-    let malformed = |cause: String| Refusal::new(Reason::Invalid, format!("A frame was refused: {cause}."));
-    loop {
-        let bytes = match stream.next().await.transpose().map_err(|error| malformed(error.to_string()))? {
-            Some(Message::Binary(bytes)) => bytes,
-            Some(Message::Text(_)) => return Err(malformed("it is text, not binary".to_owned())),
-            Some(Message::Ping(_) | Message::Pong(_)) => continue,
-            Some(Message::Close(_)) | None => return Ok(None),
-        };
-        let frame = RelayFrame::decode(bytes).ok().and_then(|frame| frame.frame);
-        return frame.map(Some).ok_or_else(|| malformed("it is not a RelayFrame".to_owned()));
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        let mut homes = lock(&self.relay.0.homes);
+        if homes.get(&self.host).is_some_and(|home| Arc::ptr_eq(home, &self.home)) {
+            homes.remove(&self.host);
+        }
+        drop(homes);
+        let origins = lock(&self.home.origins).take();
+        for (lane, origin) in origins.into_iter().flatten() {
+            self.relay.pass_down(frame(lane, Frame::Closed(host_away())), origin);
+        }
     }
-}
-
-async fn send(sink: &mut Sink, frame: Frame) -> bool {
-    let message = Message::Binary(RelayFrame { frame: Some(frame) }.encode_to_vec().into());
-    matches!(timeout(SEND_TIMEOUT, sink.send(message)).await, Ok(Ok(())))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use channel::{Channel, refusal_frame};
+use channel::{Accepted, Channel, PublicKey, refusal_frame};
 use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture};
 use futures::stream::{FuturesUnordered, StreamExt};
@@ -12,11 +12,12 @@ use protocol::client_message::Body as Request;
 use protocol::host_message::Body;
 use protocol::{
     ClientMessage, Detail, Dropped, Heartbeat, HostMessage, LoadDetail, LoadPage, LoadedDetail, ModelConnected, Page,
-    Reason, Refusal, SessionList, Subscribe, Unavailable,
+    Reason, Refusal, Rights, SessionList, Subscribe, Unavailable,
 };
 use tokio::sync::{broadcast, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::devices::Visit;
 use crate::host::Host;
 use crate::store::Details;
 
@@ -46,6 +47,8 @@ struct Connection<'a> {
     host: &'a Arc<Host>,
     wire: &'a mut Wire,
     channel: Channel,
+    device: PublicKey,
+    visit: Visit,
     session_id: String,
     subscription: Option<broadcast::Receiver<Body>>,
     answers: FuturesUnordered<BoxFuture<'static, Body>>,
@@ -56,12 +59,31 @@ impl Host {
     pub async fn serve(self: Arc<Self>, incoming: mpsc::Receiver<Vec<u8>>, outgoing: mpsc::Sender<Vec<u8>>) {
         let mut wire = Wire { incoming, outgoing };
         let ending = async {
-            let channel = timeout(HANDSHAKE_TIMEOUT, self.admit(&mut wire)).await.map_err(|_| closed())??;
-            let (session_id, answers) = Default::default();
-            Connection { host: &self, wire: &mut wire, channel, session_id, subscription: None, answers }.run().await
+            let Accepted { device, channel } =
+                timeout(HANDSHAKE_TIMEOUT, self.admit(&mut wire)).await.map_err(|_| closed())??;
+            let ((session_id, answers), visit) = (Default::default(), Visit::new(&self, device));
+            let connection = Connection {
+                host: &self,
+                wire: &mut wire,
+                channel,
+                device,
+                visit,
+                session_id,
+                subscription: None,
+                answers,
+            };
+            let mut devices = self.devices.subscribe();
+            // Also while the connection waits for a slow device to take a frame.
+            let revoked =
+                async { drop(devices.wait_for(|devices| devices.iter().all(|paired| paired.key != device)).await) };
+            tokio::select! {
+                biased;
+                () = revoked => self.paired(device).map(drop),
+                ending = connection.run() => ending,
+            }
         };
         if let Err(refusal) = ending.await {
-            let _ = wire.send(refusal_frame(refusal)).await;
+            let _ = timeout(HANDSHAKE_TIMEOUT, wire.send(refusal_frame(refusal))).await;
         }
     }
 }
@@ -71,7 +93,10 @@ impl Connection<'_> {
         let (mut info, mut summaries) = (self.host.info.subscribe(), self.host.summaries.subscribe());
         let first = Body::Info(info.borrow_and_update().clone());
         self.send(first).await?;
+        let mut devices = self.host.devices.subscribe();
+        self.send(self.devices()?).await?;
         self.send(self.all_sessions().await?).await?;
+        self.visit.note_use();
         let mut heard_at = Instant::now();
         loop {
             let body = tokio::select! {
@@ -88,6 +113,7 @@ impl Connection<'_> {
                     })
                 }
                 Ok(()) = info.changed() => Body::Info(info.borrow_and_update().clone()),
+                Ok(()) = devices.changed() => self.devices()?,
                 summary = summaries.recv() => match summary {
                     Ok(summary) => Body::Sessions(SessionList { sessions: vec![summary], complete: false }),
                     Err(_) => {
@@ -104,23 +130,34 @@ impl Connection<'_> {
     /// `None` if the answer takes time, and will come through `answers`.
     async fn answer(&mut self, frame: &[u8]) -> Result<Option<Body>, Refusal> {
         // Each fragment is answered, so that a long upload on a slow link does not look like a dead host.
-        let Some(message) = self.channel.open(frame)? else { return Ok(Some(Body::Pong(Heartbeat {}))) };
+        let Some(message) = self.channel.open(frame)? else { return Ok(Some(Body::Pong(Heartbeat::default()))) };
+        let (host, sender, pong) = (self.host, self.host.sender(self.device)?, || Body::Pong(Heartbeat::default()));
         let answer = match ClientMessage::decode(&message[..]).ok().and_then(|message| message.body) {
             None => Err(Refusal::new(Reason::Invalid, "The host did not understand a message. It may need an update.")),
-            Some(Request::Ping(heartbeat)) => Ok(Body::Pong(heartbeat)),
+            Some(Request::Ping(Heartbeat { idle_ms })) => {
+                self.visit.heard(idle_ms);
+                Ok(pong())
+            }
+            Some(Request::Introduce(introduction)) => host.introduce(self.device, introduction).await.map(|()| pong()),
+            Some(Request::CreateLink(request)) => host.create_link(&sender, request).map(Body::Link),
+            Some(Request::ChangeDevice(request)) => host.change_device(&sender, request).await.map(|()| pong()),
             Some(Request::Subscribe(subscribe)) => Ok(self.subscribe(subscribe).await),
             Some(Request::LoadPage(request)) => load_page(self.host, request).await,
             Some(Request::LoadDetail(request)) => load_detail(self.host, request).await,
             Some(Request::Command(command)) => {
-                let receipt = self.host.post(command).await;
+                let receipt = host.post(command, sender).await;
                 self.answers.push(receipt.map(Body::Receipt).boxed());
                 return Ok(None);
             }
             Some(Request::ConnectModel(settings)) => {
-                let host = self.host.clone();
-                let result = async move { ModelConnected { refusal: host.connect_model(settings).await.err() } };
+                let host = host.clone();
+                let connected = async move {
+                    sender.rights.require(Rights::Full)?;
+                    host.connect_model(settings).await
+                };
+                let result = connected.map(|result| ModelConnected { refusal: result.err() });
                 self.answers.push(result.map(Body::ModelConnected).boxed());
-                Ok(Body::Pong(Heartbeat {}))
+                Ok(Body::Pong(Heartbeat::default()))
             }
         };
         Ok(Some(answer.unwrap_or_else(Body::Refusal)))
@@ -128,8 +165,9 @@ impl Connection<'_> {
 
     async fn subscribe(&mut self, Subscribe { session_id, cursor }: Subscribe) -> Body {
         (self.session_id, self.subscription) = (session_id.clone(), None);
+        self.visit.open(&session_id);
         if session_id.is_empty() {
-            return Body::Pong(Heartbeat {});
+            return Body::Pong(Heartbeat::default());
         }
         let host = self.host;
         match async { host.subscribe(&session_id.parse()?, cursor).await }.await {
@@ -139,6 +177,10 @@ impl Connection<'_> {
             }
             Err(refusal) => Body::Unavailable(Unavailable { session_id, refusal: Some(refusal) }),
         }
+    }
+
+    fn devices(&self) -> Result<Body, Refusal> {
+        Ok(Body::Devices(self.host.device_list(&self.host.sender(self.device)?)))
     }
 
     fn all_sessions(&self) -> impl Future<Output = Result<Body, Refusal>> + use<> {

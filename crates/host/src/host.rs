@@ -10,10 +10,11 @@ use protocol::{CreateSession, Grant, HostInfo, ModelSettings, Permissions, Provi
 use tokio::sync::{broadcast, watch};
 
 use crate::demo;
-use crate::devices::Links;
+use crate::devices::{Links, Presence};
+use crate::notify::Notifier;
 use crate::outfit::{Confinement, Outfit};
 use crate::sessions::Mailboxes;
-use crate::store::Store;
+use crate::store::{Paired, Store};
 
 const DATABASE: &str = "countersign.db";
 /// A connection that falls this far behind gets the whole session list again.
@@ -35,6 +36,9 @@ pub struct Options {
     /// Of a new session, unless it says otherwise.
     pub permissions: Permissions,
     pub confinement: Confinement,
+    /// Where other machines open the app, with no slash at the end.
+    pub public_url: Option<String>,
+    pub notifier: Notifier,
 }
 
 pub struct Host {
@@ -42,6 +46,10 @@ pub struct Host {
     pub(crate) key: PrivateKey,
     pub(crate) epoch: String,
     pub(crate) links: Links,
+    pub(crate) devices: watch::Sender<Vec<Paired>>,
+    pub(crate) presence: Presence,
+    pub(crate) public_url: Option<String>,
+    pub(crate) notifier: Notifier,
     pub(crate) mailboxes: Mailboxes,
     pub(crate) model: watch::Sender<Option<Model>>,
     pub(crate) info: watch::Sender<HostInfo>,
@@ -73,10 +81,15 @@ impl Host {
             model: model.as_ref().map(|model| model.name().to_owned()).unwrap_or_default(),
             demo: options.demo,
             providers: providers(),
+            revision: protocol::REVISION,
             ..HostInfo::default()
         };
         let host = Arc::new(Self {
             key: PrivateKey(key.try_into().map_err(|_| anyhow!("the host's key is damaged")).with_context(unusable)?),
+            devices: watch::Sender::new(store.devices().await?),
+            presence: Presence::default(),
+            public_url: options.public_url,
+            notifier: options.notifier,
             store,
             epoch,
             links: Links::default(),
@@ -96,6 +109,15 @@ impl Host {
     /// What browsers ask a gateway for.
     pub fn id(&self) -> String {
         self.key.public().to_string()
+    }
+
+    pub fn key(&self) -> &PrivateKey {
+        &self.key
+    }
+
+    /// Tells every device why the gateway cannot be reached, or with "" that it can. False if that is no news.
+    pub fn report_gateway(&self, error: String) -> bool {
+        self.info.send_if_modified(|info| std::mem::replace(&mut info.gateway_error, error) != info.gateway_error)
     }
 
     pub fn api_token(&self) -> &str {

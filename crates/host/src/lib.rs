@@ -6,16 +6,20 @@
 mod actor;
 mod agent;
 mod api;
+mod awake;
 mod connection;
 mod demo;
 mod devices;
 mod host;
+mod notify;
 mod outfit;
 mod sessions;
 mod store;
 
 pub use api::router as api_router;
+pub use awake::Awake;
 pub use host::{Host, Options, stored_model};
+pub use notify::Notifier;
 pub use outfit::Confinement;
 
 /// Milliseconds since the Unix epoch.

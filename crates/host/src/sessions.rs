@@ -7,6 +7,7 @@ use protocol::{Command, CommandId, Cursor, Reason, Receipt, Refusal, SessionId};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::actor::{self, Letter, Subscription};
+use crate::devices::Sender;
 use crate::host::Host;
 
 const MAILBOX: usize = 64;
@@ -29,12 +30,16 @@ impl Mailboxes {
 
 impl Host {
     /// Commands take effect in the order in which this returns. The future that it gives has the receipt.
-    pub(crate) async fn post(self: &Arc<Self>, command: Command) -> impl Future<Output = Receipt> + use<> {
+    pub(crate) async fn post(
+        self: &Arc<Self>,
+        command: Command,
+        sender: Sender,
+    ) -> impl Future<Output = Receipt> + use<> {
         let unanswered =
             Receipt { command_id: command.id.clone(), session_id: command.session_id.clone(), ..Receipt::default() };
         let (reply, receipt) = oneshot::channel();
         match command.id.parse::<CommandId>().and_then(|_| command.session_id.parse()) {
-            Ok(id) => self.deliver(&id, Letter::Command { command, reply }).await,
+            Ok(id) => self.deliver(&id, Letter::Command { command, sender, reply }).await,
             Err(refusal) => drop(reply.send(Err(refusal))),
         }
         async move {
@@ -111,7 +116,9 @@ mod tests {
         for (id, action) in
             [("a", create), ("b", Action::Send(SendMessage { text: "plan".into(), ..SendMessage::default() }))]
         {
-            host.post(Command { id: id.into(), session_id: "s".into(), action: Some(action) }).await.await;
+            host.post(Command { id: id.into(), session_id: "s".into(), action: Some(action) }, Sender::SCRIPT)
+                .await
+                .await;
         }
         while summaries.recv().await.unwrap().status() != SessionStatus::Waiting {}
         let before = snapshot(&host, None).await;

@@ -8,6 +8,7 @@ mod delegated;
 mod ids;
 pub mod limits;
 mod refusal;
+mod rights;
 mod state;
 mod text;
 
@@ -22,3 +23,5 @@ pub use text::shorten;
 
 /// The protocol version that a [`Hello`] names.
 pub const VERSION: u32 = 1;
+/// See [`HostInfo::revision`].
+pub const REVISION: u32 = 1;

@@ -22,7 +22,7 @@ impl Reason {
     pub fn code(self) -> &'static str {
         match self {
             Self::Unspecified | Self::Invalid | Self::EmptyMessage | Self::Version => "invalid",
-            Self::Unauthorized | Self::UnknownDevice | Self::BadLink => "unauthorized",
+            Self::Unauthorized | Self::UnknownDevice | Self::BadLink | Self::Forbidden => "unauthorized",
             Self::TooLarge | Self::QueueFull => "too_large",
             Self::NoSuchSession
             | Self::NoSuchPlan
@@ -31,7 +31,7 @@ impl Reason {
             | Self::RunEnded
             | Self::NotFound => "not_found",
             Self::AlreadySettled => "already_settled",
-            Self::Busy => "busy",
+            Self::Busy | Self::Overloaded => "busy",
             Self::Storage => "storage",
             Self::Model | Self::HostAway => "unavailable",
         }

@@ -3,8 +3,8 @@
 
 use crate::event::Kind;
 use crate::{
-    Ask, Decision, Event, InboxItem, Need, Placement, Plan, PlanStatus, SessionState, SessionStatus, TaskList,
-    TaskStatus,
+    Ask, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan, PlanStatus, SessionState, SessionStatus,
+    TaskList, TaskStatus,
 };
 
 impl SessionState {
@@ -138,6 +138,12 @@ impl Plan {
 
     pub fn status(&self) -> PlanStatus {
         self.marker.as_ref().map_or(PlanStatus::Pending, |marker| marker.status())
+    }
+}
+
+impl GatewayMarker {
+    pub fn new(card_id: impl Into<String>, status: PlanStatus) -> Self {
+        Self { plan_id: card_id.into(), status: status.into(), ..Self::default() }
     }
 }
 

@@ -18,7 +18,7 @@ const GRANT_BYTES: usize = 4000;
 impl State {
     pub(crate) fn ask_marker(&self, ask_id: &str) -> Option<GatewayMarker> {
         let status = self.ask_statuses.get(ask_id)?;
-        Some(GatewayMarker { plan_id: ask_id.to_owned(), status: (*status).into() })
+        Some(GatewayMarker::new(ask_id, *status))
     }
 }
 
@@ -31,7 +31,7 @@ impl Change {
         let delegation = self.subagent().and_then(|key| self.session().open_call(key));
         let subagent = delegation.map(|open| open.call.subject.clone()).unwrap_or_default();
         let subagent_key = self.subagent().unwrap_or_default().to_owned();
-        let marker = Some(GatewayMarker { plan_id: self.next_card_id(), status: PlanStatus::Pending.into() });
+        let marker = Some(GatewayMarker::new(self.next_card_id(), PlanStatus::Pending));
         let ask = Ask { marker, call: Some(call), subagent, subagent_key, about: Some(about) };
         self.acting_for(None, |change| change.emit(Kind::Asked(ask)));
     }
@@ -45,7 +45,7 @@ impl Change {
         let ask = self.open_ask(&decision.ask_id, verdict == Verdict::Answer)?;
         let granted = if verdict == Verdict::AllowAlways { self.new_grants(&ask)? } else { Vec::new() };
 
-        let marker = Some(GatewayMarker { plan_id: ask.id().to_owned(), status: status.into() });
+        let marker = self.marker(ask.id(), status, &command_id);
         let settled = AskSettled { marker, verdict: verdict.into(), input: input.clone(), command_id, granted };
         self.facts.grants.extend(settled.granted.clone());
         self.emit(Kind::AskSettled(settled));
@@ -65,7 +65,7 @@ impl Change {
     /// Closes the card of a call that will never run.
     pub(crate) fn withdraw_ask(&mut self, key: &str) {
         let Some(ask) = self.session().shared.asks.iter().find(|ask| ask.key() == key) else { return };
-        let marker = Some(GatewayMarker { plan_id: ask.id().to_owned(), status: PlanStatus::Abandoned.into() });
+        let marker = Some(GatewayMarker::new(ask.id(), PlanStatus::Abandoned));
         self.acting_for(None, |change| change.emit(Kind::AskSettled(AskSettled { marker, ..AskSettled::default() })));
     }
 

@@ -4,7 +4,7 @@
 //! A subagent follows the same rules as the session's own agent: they only have to be pointed at it.
 
 use protocol::event::Kind;
-use protocol::{Delegated, Detail, Event, Noticed, SessionState};
+use protocol::{Delegated, Detail, Event, GatewayMarker, Noticed, PlanStatus, SessionState};
 
 use crate::input::Facts;
 use crate::state::State;
@@ -64,6 +64,13 @@ impl Change {
     /// For a card that the next event opens.
     pub fn next_card_id(&self) -> String {
         format!("{}-{}", self.session.shared.session_id, self.next_sequence())
+    }
+
+    /// A marker that says who decided and when, if the user's command did.
+    pub fn marker(&self, card_id: &str, status: PlanStatus, command_id: &str) -> Option<GatewayMarker> {
+        let marker = GatewayMarker::new(card_id, status);
+        let (decided_at, decided_by) = (self.facts.now, self.facts.sender.clone());
+        Some(if command_id.is_empty() { marker } else { GatewayMarker { decided_at, decided_by, ..marker } })
     }
 
     pub fn emit(&mut self, kind: Kind) {

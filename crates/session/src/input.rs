@@ -65,6 +65,8 @@ pub struct Facts {
     pub sandbox: SandboxKind,
     /// What is always allowed in the session's workspace.
     pub grants: Vec<Grant>,
+    /// The name of the device that a command came from. Empty for the JSON API.
+    pub sender: String,
 }
 
 /// What the host's list of tools knows about a call.

@@ -5,6 +5,7 @@
 //! what the host should be doing. This crate is internal, and its interface may change in any release.
 
 mod ask;
+pub mod attention;
 mod calls;
 mod change;
 mod effect;

@@ -175,7 +175,7 @@ impl State {
             return self.shared.plan.as_ref()?.marker.clone();
         }
         let status = self.statuses.get(plan_id)?;
-        Some(GatewayMarker { plan_id: plan_id.to_owned(), status: (*status).into() })
+        Some(GatewayMarker::new(plan_id, *status))
     }
 
     fn change_call(&mut self, key: &str, change: impl FnOnce(&mut OpenCall)) {

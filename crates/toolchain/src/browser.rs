@@ -1,52 +1,31 @@
-//! What the browser tests need: Node.js, Playwright's driver and Chromium.
+//! What the browser tests need: Playwright's driver and Chromium.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::cache::{apt_install, cached, from_conda, output, run, say};
+use crate::cache::{apt_install, run, say};
+use crate::node::{from_npm, node};
 
 /// The version that playwright-rs 0.20 speaks.
 const PLAYWRIGHT: &str = "1.64.0";
-const OLDEST_NODE: u32 = 20;
+/// An independent decrypter of Web Push messages.
+const FOR_TESTS: [&str; 1] = ["http_ece@1.2.1"];
 const CHROMIUM_VARIABLE: &str = "COUNTERSIGN_CHROMIUM";
 
 /// The environment in which the `e2e` crate finds its tools.
 pub fn browser_variables() -> Result<Vec<(&'static str, PathBuf)>> {
     let node = node()?;
-    let driver = cached(&format!("playwright-{PLAYWRIGHT}"), "Playwright's driver", |folder| {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths(node.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&path)))?;
-        let options = ["install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"];
-        run(Command::new("npm")
-            .env("PATH", path)
-            .args(options)
-            .arg(folder)
-            .arg(format!("playwright-core@{PLAYWRIGHT}")))
-    })?
-    .join("node_modules/playwright-core/cli.js");
+    let driver = from_npm(&node, "Playwright's driver", &[&format!("playwright-core@{PLAYWRIGHT}")])?
+        .join("playwright-core/cli.js");
+    let modules = from_npm(&node, "packages that the tests run", &FOR_TESTS)?;
     let chromium = chromium(&node, &driver)?.map(|path| (CHROMIUM_VARIABLE, path));
-    Ok([("PLAYWRIGHT_NODE_EXE", node), ("PLAYWRIGHT_CLI_JS", driver)].into_iter().chain(chromium).collect())
-}
-
-fn node() -> Result<PathBuf> {
-    let major = |node: &PathBuf| {
-        output(Command::new(node).arg("--version"))?.strip_prefix('v')?.split('.').next()?.parse().ok()
-    };
-    let on_path =
-        which::which("node").ok().filter(|node| major(node) >= Some(OLDEST_NODE) && which::which("npm").is_ok());
-    if let Some(node) = on_path {
-        return Ok(node);
-    }
-    if let Some(folder) = from_conda("conda-node-22", "Node.js", &["nodejs=22"]) {
-        return Ok(folder?.join("node"));
-    }
-    let missing =
-        || format!("The browser tests need Node.js {OLDEST_NODE} or later, with npm. Install it, or micromamba");
-    apt_install(&["nodejs", "npm"]).with_context(missing)??;
-    which::which("node").ok().filter(|node| major(node) >= Some(OLDEST_NODE)).with_context(missing)
+    Ok([("PLAYWRIGHT_NODE_EXE", node), ("PLAYWRIGHT_CLI_JS", driver), ("COUNTERSIGN_NODE_MODULES", modules)]
+        .into_iter()
+        .chain(chromium)
+        .collect())
 }
 
 /// `None` means Playwright's own build, which it finds by itself.

@@ -4,10 +4,12 @@
 
 mod browser;
 mod cache;
+mod node;
 mod system;
 mod web;
 
 pub use browser::browser_variables;
 pub use cache::run;
+pub use node::lint_service_worker;
 pub use system::{fetch_bubblewrap, system_variables};
 pub use web::WebTools;

@@ -12,10 +12,11 @@ const USAGE: &str = "Usage: cargo xtask TASK
   test [FILTER]      Run every test, or those whose name contains FILTER
   refresh [FILTER]   The same, and rewrite the goldens
   record FILTER      Have a real model write those scenarios' fixtures and goldens
-  lint               Run rustfmt and clippy on all code, the wasm target included
+  lint               Run rustfmt and clippy on all Rust, the wasm target included, and ESLint and tsc on the rest
   simulate [SEEDS]   Run the simulation (200000 seeds)
   soak [KILLS]       Kill the real binary at random moments while clients work (200 kills)
   bench [NAME]       Run the benchmarks, or the one named
+  fuzz [SECONDS]     Fuzz frame decoding and reassembly with libFuzzer (600 seconds)
   screenshots        Redraw the README's picture
   web FOLDER         Build the browser app alone, for COUNTERSIGN_WEB_DIST";
 
@@ -23,7 +24,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
 const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude", "countersign-app"];
 
 /// Each is named for its crate.
-const BENCHMARKS: [&str; 1] = ["sandbox"];
+const BENCHMARKS: [&str; 2] = ["sandbox", "gateway"];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -41,6 +42,7 @@ fn main() -> Result<()> {
         ("soak", _) => run(test(&["--test", "scenarios"])?
             .env("COUNTERSIGN_SOAK_KILLS", count("200"))
             .args(["soak::", "--nocapture"])),
+        ("fuzz", _) => fuzz(count("600")),
         ("bench", _) => bench(rest.first().copied()),
         ("screenshots", []) => run(test(&["--test", "scenarios"])?.args(["--ignored", "pictures::"])),
         ("web", [folder]) => web_tools()?.build_app(&std::path::absolute(folder)?),
@@ -70,9 +72,22 @@ fn bench(only: Option<&str>) -> Result<()> {
     Ok(())
 }
 
+/// With the instrumentation that cargo-fuzz would ask for, which needs no nightly compiler without a sanitizer.
+fn fuzz(seconds: &str) -> Result<()> {
+    let coverage =
+        ["coverage-level=4", "coverage-inline-8bit-counters", "coverage-pc-table", "coverage-trace-compares"];
+    let coverage = coverage.map(|option| format!("-Cllvm-args=-sanitizer-{option}")).join(" ");
+    let mut fuzzer = cargo("run");
+    fuzzer.env("RUSTFLAGS", format!("-Cpasses=sancov-module -Cdebug-assertions -Ccodegen-units=1 {coverage}"));
+    // Naming the target keeps those flags from build scripts.
+    fuzzer.args(["--release", "--target", "host-tuple", "--package", "countersign-fuzz", "--features", "fuzzer"]);
+    run(fuzzer.args(["--", "-max_len=70000", &format!("-max_total_time={seconds}")]))
+}
+
 fn lint() -> Result<()> {
     let deny = ["--all-targets", "--", "--deny", "warnings"];
     run(cargo("fmt").args(["--all", "--check"]))?;
+    toolchain::lint_service_worker(&root())?;
     run(cargo("clippy").args(NATIVE).args(deny))?;
     let wasm = ["clippy", "--locked", "--package", "countersign-app", "--target", "wasm32-unknown-unknown"];
     run(web_tools()?.command("cargo").args(wasm).args(deny))

@@ -87,7 +87,7 @@ async fn a_second_start_adds_its_folder_to_the_running_host() {
     Scenario::run([Reply::to("hello").says("Hello!")], async |scenario| {
         let folder = scenario.host.workspace.join("src").display().to_string();
         let tab = scenario.stranger(Device::DESKTOP).await;
-        tab.goto(scenario.host.link_from(&folder).await.split_once('#').unwrap().1).await;
+        tab.goto(scenario.host.link_from(&[&folder, "--no-open"]).await.split_once('#').unwrap().1).await;
         tab.sees("combobox \"Workspace\"").await;
         tab.send("hello").await;
         tab.sees("Hello!").await;

@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use crate::ASK;
 
-const CALLS: [&str; 12] = [
+const CALLS: [&str; 14] = [
     "session.create",
     "session.prompt",
     "session.inject",
@@ -25,6 +25,8 @@ const CALLS: [&str; 12] = [
     "question.answer",
     "session.setPermissions",
     "device.pair",
+    "device.list",
+    "device.revoke",
 ];
 
 fn socket_url(host: &Host) -> String {

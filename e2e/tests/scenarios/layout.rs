@@ -94,7 +94,7 @@ async fn switching_sessions_and_languages_redraws_every_kind_of_row() {
             tab.goto(&format!("/session/{running}")).await;
             tab.sees("Still going.").await;
             tab.page.locator(".transcript summary").click(None).await.unwrap();
-            tab.page.locator(".host button").click(None).await.unwrap();
+            tab.page.locator(".host .square").click(None).await.unwrap();
             tab.page.locator("dialog select").first().select_option(language, None).await.unwrap();
             tab.page.keyboard().press("Escape", None).await.unwrap();
             tab.sees_no("dialog").await;

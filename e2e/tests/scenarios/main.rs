@@ -5,15 +5,23 @@
 mod api;
 mod asks;
 mod confinement;
+mod devices;
 mod first_run;
+mod gateway;
 mod guards;
+mod install;
 mod layout;
+mod notify;
 mod outbox;
+#[cfg(target_os = "linux")]
+mod partitions;
 mod pauses;
 mod pictures;
 mod plan;
 mod queue;
 mod recorded;
+mod remote;
+mod secrecy;
 mod soak;
 mod subagents;
 mod upgrade;

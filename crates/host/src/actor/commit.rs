@@ -2,17 +2,18 @@
 
 use prost::Message;
 use protocol::command::Action;
-use protocol::{Command, Event, Reason, Receipt, Refusal, SessionSummary, TaskList};
+use protocol::{Command, Event, Reason, Receipt, Refusal, Rights, SessionSummary, TaskList};
 use session::{Facts, Input, State, decide};
 use sha2::{Digest, Sha256};
 
 use super::Actor;
+use crate::devices::Sender;
 use crate::now;
 use crate::store::Commit;
 
 impl Actor {
     /// An error here is not stored, so the same command may be tried again.
-    pub(super) async fn obey(&mut self, mut command: Command) -> Result<Receipt, Refusal> {
+    pub(super) async fn obey(&mut self, mut command: Command, sender: Sender) -> Result<Receipt, Refusal> {
         let digest = Sha256::digest(command.encode_to_vec()).to_vec();
         match self.host.store.receipt(command.id.clone()).await? {
             Some((first, receipt)) if first == digest => return Ok(receipt),
@@ -21,12 +22,17 @@ impl Actor {
             }
             None => self.record_outcomes().await?,
         }
+        let standing =
+            if self.state.exists() { self.state.shared.permissions() } else { self.host.info.borrow().permissions() };
+        sender
+            .rights
+            .require(command.action.as_ref().map_or(Rights::Approve, |action| Rights::needed_for(action, standing)))?;
         let placed = match &mut command.action {
             Some(Action::Create(create)) if !self.state.exists() => self.host.place(create),
             _ => Ok(()),
         };
         let input = Input::Command { command: command.clone(), partial: self.live.text().to_owned() };
-        let outcome = placed.and_then(|()| decide(&self.state, input, self.facts()));
+        let outcome = placed.and_then(|()| decide(&self.state, input, Facts { sender: sender.name, ..self.facts() }));
         let receipt = session::receipt(&self.state, &command, &outcome);
         self.commit(outcome.unwrap_or_default(), Some((digest, receipt.clone()))).await?;
         Ok(receipt)
@@ -45,7 +51,7 @@ impl Actor {
 
     fn facts(&self) -> Facts {
         let sandbox = self.host.outfit.sandbox.info().kind();
-        Facts { now: now(), sandbox, grants: self.host.grants(&self.state.shared.workspace) }
+        Facts { now: now(), sandbox, grants: self.host.grants(&self.state.shared.workspace), ..Facts::default() }
     }
 
     async fn commit(&mut self, events: Vec<Event>, receipt: Option<(Vec<u8>, Receipt)>) -> Result<(), Refusal> {
@@ -66,6 +72,9 @@ impl Actor {
 
         (self.state, self.summary) = (state, summary);
         self.work.follow(&self.host, &self.id, &self.state, &events);
+        if let Some(notice) = session::attention::notice(&events, &self.state.shared) {
+            self.host.notify(notice, self.summary.clone());
+        }
         self.live.publish(&self.state.shared, events);
         if is_changed {
             let _ = self.host.summaries.send(self.summary.clone());

@@ -19,6 +19,7 @@ use tokio::time::sleep;
 
 use self::live::Live;
 use self::work::{Report, Work};
+use crate::devices::Sender;
 use crate::host::Host;
 use crate::store::Details;
 
@@ -27,7 +28,7 @@ const IDLE: Duration = Duration::from_secs(600);
 const STORAGE_RETRY: Duration = Duration::from_secs(1);
 
 pub(crate) enum Letter {
-    Command { command: Command, reply: oneshot::Sender<Result<Receipt, Refusal>> },
+    Command { command: Command, sender: Sender, reply: oneshot::Sender<Result<Receipt, Refusal>> },
     Subscribe { cursor: Option<Cursor>, reply: oneshot::Sender<Result<Subscription, Refusal>> },
 }
 
@@ -98,7 +99,7 @@ impl Actor {
             let idle = if self.state.exists() { IDLE } else { Duration::from_millis(10) };
             tokio::select! {
                 letter = mailbox.recv() => match letter {
-                    Some(Letter::Command { command, reply }) => drop(reply.send(self.obey(command).await)),
+                    Some(Letter::Command { command, sender, reply }) => drop(reply.send(self.obey(command, sender).await)),
                     Some(Letter::Subscribe { cursor, reply }) => drop(reply.send(self.subscribe(cursor).await)),
                     None => return,
                 },

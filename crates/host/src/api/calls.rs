@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 use session::State;
 use sha2::{Digest, Sha256};
 
-use super::view;
+use super::{devices, view};
+use crate::devices::Sender;
 use crate::host::Host;
 
 #[derive(Deserialize)]
@@ -120,7 +121,9 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
             return Ok(json!({"sessionId": session_id}));
         }
         "session.get" => return view::session(host, &target(body)?).await,
-        "device.pair" => return open_workspace().await.map(|_| json!({"fragment": host.new_link()})),
+        "device.pair" => return open_workspace().await.and_then(|_| devices::pair(host, parse(body)?)),
+        "device.list" => return Ok(devices::list(host)),
+        "device.revoke" => return devices::revoke(host, parse(body)?).await,
         "session.prompt" => {
             let Prompt { text, mode } = parse(body)?;
             let answers = Some(Answers::PendingPlan(true));
@@ -168,7 +171,7 @@ fn decide_ask(id: Option<String>, verdict: Verdict, input: String) -> Action {
 }
 
 async fn obey(host: &Arc<Host>, command: Command) -> Result<(), Refusal> {
-    host.post(command).await.await.refusal.map_or(Ok(()), Err)
+    host.post(command, Sender::SCRIPT).await.await.refusal.map_or(Ok(()), Err)
 }
 
 fn target(body: &[u8]) -> Result<SessionId, Refusal> {

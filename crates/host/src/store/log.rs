@@ -123,6 +123,14 @@ impl Store {
         self.select_summaries("SELECT summary FROM sessions ORDER BY changed_at DESC").await
     }
 
+    pub async fn summary(&self, id: String) -> Result<Option<SessionSummary>, StoreError> {
+        self.with(|connection| {
+            let mut statement = connection.prepare_cached("SELECT summary FROM sessions WHERE session_id = ?")?;
+            statement.query_and_then([id], |row| decode(row, 0))?.next().transpose()
+        })
+        .await
+    }
+
     /// The sessions that have a run or a job.
     pub async fn active_sessions(&self) -> Result<Vec<SessionSummary>, StoreError> {
         self.select_summaries("SELECT summary FROM sessions WHERE is_active").await

@@ -1,9 +1,11 @@
 //! The SQLite database. `migrations/` has its tables.
 
+mod devices;
 mod grants;
 mod log;
 mod settings;
 
+pub(crate) use devices::{DeviceChange, Paired};
 pub(crate) use log::{Commit, Details};
 
 use std::fs::OpenOptions;
@@ -16,8 +18,11 @@ use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
 /// Released migrations never change. Add a numbered file, and test it on a database that the last release wrote.
-const MIGRATIONS: &[M<'static>] =
-    &[M::up(include_str!("../../migrations/001_first.sql")), M::up(include_str!("../../migrations/002_grants.sql"))];
+const MIGRATIONS: &[M<'static>] = &[
+    M::up(include_str!("../../migrations/001_first.sql")),
+    M::up(include_str!("../../migrations/002_grants.sql")),
+    M::up(include_str!("../../migrations/003_devices.sql")),
+];
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {

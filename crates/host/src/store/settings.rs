@@ -1,6 +1,5 @@
-//! What the database holds about the host itself: its keys, devices, workspaces and model.
+//! What the database holds about the host itself: its keys, workspaces and model.
 
-use channel::PublicKey;
 use prost::Message;
 use protocol::ModelSettings;
 
@@ -28,19 +27,6 @@ impl Store {
         let value = settings.encode_to_vec();
         self.with(|connection| {
             Ok(connection.execute("REPLACE INTO settings VALUES ('model', ?)", [value]).map(drop)?)
-        })
-        .await
-    }
-
-    pub async fn add_device(&self, device: PublicKey) -> Result<(), StoreError> {
-        let values = (device.0, crate::now());
-        self.with(move |connection| Ok(connection.execute("REPLACE INTO devices VALUES (?, ?)", values).map(drop)?))
-            .await
-    }
-
-    pub async fn has_device(&self, device: PublicKey) -> Result<bool, StoreError> {
-        self.with(move |connection| {
-            Ok(connection.prepare("SELECT 1 FROM devices WHERE public_key = ?")?.exists([device.0])?)
         })
         .await
     }

@@ -78,7 +78,7 @@ impl Change {
     /// Changes the status of the newest plan.
     pub(super) fn mark_plan(&mut self, status: PlanStatus, input: String, command_id: String) {
         let plan_id = self.shared().plan.as_ref().map(Plan::id).unwrap_or_default().to_owned();
-        let marker = Some(GatewayMarker { plan_id, status: status.into() });
+        let marker = self.marker(&plan_id, status, &command_id);
         self.emit(Kind::PlanMarked(PlanMarked { marker, input, command_id }));
     }
 

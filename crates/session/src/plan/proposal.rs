@@ -85,7 +85,7 @@ impl Change {
             self.mark_plan(PlanStatus::Superseded, String::new(), String::new());
         }
         let plan_id = self.next_card_id();
-        self.emit(Kind::PlanProposed(Plan { marker: Some(GatewayMarker { plan_id, status: status.into() }), ..plan }));
+        self.emit(Kind::PlanProposed(Plan { marker: Some(GatewayMarker::new(plan_id, status)), ..plan }));
         if status == PlanStatus::SetAside {
             self.pause(PauseCause::PlanSetAside, false);
         }

@@ -1,0 +1,185 @@
+//! The host's end of a tunnel: to a gateway far away, or to the one in its own process.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use channel::join::prove;
+use channel::{PrivateKey, PublicKey};
+use futures::{SinkExt, Stream, StreamExt};
+use prost::Message as _;
+use protocol::limits::FRAME_BYTES;
+use protocol::tunnel_frame::Frame;
+use protocol::{Hello, TunnelFrame, VERSION, shorten};
+use reqwest::redirect::Policy;
+use reqwest::{StatusCode, Upgraded, header};
+use tokio::sync::mpsc;
+use tokio::time::{interval, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message};
+
+use crate::join::SILENCE;
+use crate::lane::{Lane, Lanes, frame};
+use crate::queue::{Drain, Queue};
+use crate::relay::{LANES_PER_HOST, Relay, TUNNEL_QUEUE_BYTES, host_away};
+
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// One browser's sealed frames, as its host sees them. Dropping it closes the browser's socket.
+pub struct Connection {
+    pub incoming: mpsc::Receiver<Vec<u8>>,
+    pub outgoing: mpsc::Sender<Vec<u8>>,
+}
+
+/// A tunnel that a gateway has accepted.
+pub struct Uplink(WebSocketStream<Upgraded>);
+
+/// Turns a tunnel's frames into connections. Dropping it ends them.
+struct Terminal {
+    lanes: Lanes,
+    queue: Arc<Queue>,
+}
+
+impl Uplink {
+    /// `url` is the gateway's origin. The usual proxy variables are honoured.
+    pub async fn dial(url: &str, token: &str, key: &PrivateKey) -> Result<Self> {
+        let join = async {
+            let mut socket = open(url, token).await?;
+            socket
+                .send(binary(frame(0, Frame::Join(Hello { version: VERSION, host_id: key.public().to_string() }))))
+                .await?;
+            let Some(Frame::Challenge(challenge)) = receive(&mut socket).await?.frame else {
+                bail!("It sent no challenge.")
+            };
+            socket.send(binary(frame(0, Frame::Proof(prove(key, token, &challenge)?)))).await?;
+            receive(&mut socket).await.map(|_| Self(socket))
+        };
+        timeout(JOIN_TIMEOUT, join).await.ok().context("It does not answer.")?
+    }
+
+    /// Hands each browser to `accept`, until the tunnel fails.
+    pub async fn serve(self, accept: impl Fn(Connection)) -> Result<Infallible> {
+        let ((mut sink, mut stream), (terminal, mut drain)) = (self.0.split(), Terminal::new());
+        let from_gateway = async {
+            loop {
+                terminal.take(timeout(SILENCE, receive(&mut stream)).await.ok().context("It went silent.")??, &accept);
+            }
+        };
+        let to_gateway = async {
+            let mut pings = interval(PING_INTERVAL);
+            loop {
+                let next = tokio::select! {
+                    Some(((), next)) = drain.next() => next,
+                    _ = pings.tick() => frame(0, Frame::Ping(true)),
+                };
+                sink.send(binary(next)).await?;
+            }
+        };
+        tokio::select! {
+            ending = from_gateway => ending,
+            ending = to_gateway => ending,
+        }
+    }
+}
+
+impl Relay {
+    /// The same for a host in this process. It never returns. The host is attached before this is first polled.
+    pub fn serve_host<F: Fn(Connection)>(&self, host: PublicKey, accept: F) -> impl Future<Output = ()> + use<F> {
+        let ((attachment, mut upstream), (terminal, mut downstream)) = (self.attach(host), Terminal::new());
+        async move {
+            loop {
+                tokio::select! {
+                    Some(((), next)) = upstream.next() => terminal.take(next, &accept),
+                    Some(((), next)) = downstream.next() => attachment.pass_down(next),
+                }
+            }
+        }
+    }
+}
+
+impl Terminal {
+    fn new() -> (Self, Drain) {
+        let (queue, drain) = Queue::new(TUNNEL_QUEUE_BYTES);
+        (Self { lanes: Lanes::default(), queue }, drain)
+    }
+
+    fn take(&self, incoming: TunnelFrame, accept: &impl Fn(Connection)) {
+        let Some(Frame::Open(_)) = incoming.frame else { return self.lanes.deliver(incoming) };
+        let queue = self.queue.clone();
+        let lane = self.lanes.open(incoming.lane, move |frame| queue.push((), frame));
+        // The gateway has the same limit, but is not trusted.
+        if self.lanes.count() <= LANES_PER_HOST {
+            let ((to_host, incoming), (outgoing, from_host)) = (mpsc::channel(1), mpsc::channel(1));
+            tokio::spawn(pump(lane, to_host, from_host));
+            accept(Connection { incoming, outgoing });
+        }
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.lanes.close_all(&host_away());
+    }
+}
+
+async fn pump(lane: Lane, to_host: mpsc::Sender<Vec<u8>>, mut from_host: mpsc::Receiver<Vec<u8>>) {
+    let upstream = async {
+        while let Ok(sealed) = lane.receive().await {
+            // If the host has hung up, its last frames are still on their way down.
+            let _ = to_host.send(sealed).await;
+        }
+    };
+    let downstream = async {
+        while let Some(sealed) = from_host.recv().await
+            && lane.send(sealed).await.is_ok()
+        {}
+    };
+    tokio::select! {
+        () = upstream => {}
+        () = downstream => {}
+    }
+}
+
+async fn open(url: &str, token: &str) -> Result<WebSocketStream<Upgraded>> {
+    let client = reqwest::Client::builder().http1_only().redirect(Policy::none());
+    let client = if url.starts_with("http:") { client.tls_certs_only([]) } else { client };
+    let request = client.build()?.get(format!("{url}/host")).bearer_auth(token);
+    let request = request.header(header::CONNECTION, "upgrade").header(header::UPGRADE, "websocket");
+    let request = request.header(header::SEC_WEBSOCKET_VERSION, "13").header(header::SEC_WEBSOCKET_KEY, generate_key());
+    let mut response = request.send().await?;
+    let status = response.status();
+    if status != StatusCode::SWITCHING_PROTOCOLS {
+        let text = String::from_utf8_lossy(&response.chunk().await?.unwrap_or_default()).into_owned();
+        bail!("It answered {status}. {}", plain(&text));
+    }
+    let config =
+        WebSocketConfig::default().max_message_size(Some(2 * FRAME_BYTES)).max_frame_size(Some(2 * FRAME_BYTES));
+    Ok(WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(config.read_buffer_size(4096)))
+        .await)
+}
+
+async fn receive(socket: &mut (impl Stream<Item = Result<Message, Error>> + Unpin)) -> Result<TunnelFrame> {
+    loop {
+        match socket.next().await.transpose()? {
+            Some(Message::Binary(bytes)) => match TunnelFrame::decode(bytes)? {
+                TunnelFrame { lane: 0, frame: Some(Frame::Closed(refusal)) } => bail!(plain(&refusal.message)),
+                frame => return Ok(frame),
+            },
+            Some(Message::Close(_)) | None => bail!("It closed the connection."),
+            Some(_) => {}
+        }
+    }
+}
+
+fn binary(frame: TunnelFrame) -> Message {
+    Message::binary(frame.encode_to_vec())
+}
+
+/// A gateway's words go to the user's terminal.
+fn plain(text: &str) -> String {
+    shorten(&text.replace(char::is_control, " "), 300)
+}

@@ -1,0 +1,29 @@
+- dialog "Devices":
+  - heading "Devices" [level=2]
+  - button "Close"
+  - heading "Paired with [host]" [level=3]
+  - list:
+    - listitem:
+      - textbox "Device name": Linux Chrome
+      - text: This device · Full control
+      - button "Sign out"
+    - listitem:
+      - textbox "Device name": Android Chrome
+      - text: Connected
+      - combobox "Rights":
+        - option "View" [selected]
+        - option "Approve"
+        - option "Full control"
+      - button "Revoke"
+  - text: Rights of a new device
+  - combobox "Rights of a new device":
+    - option "View" [selected]
+    - option "Approve"
+    - option "Full control"
+  - button "Make a link"
+  - text: It can only read.
+  - img "QR code of the link"
+  - textbox "Link": http://[address]/#/pair/gKl5pMHpK9J53VtRDYRqftbV4F6UYlVq78VmroMP7FQ.YQUasbw8Yho.BPFDdmiMPdw7SaradYHv28k12ng83IXt034UmsapQ4A
+  - button "Copy"
+  - text: It works once, within an hour.
+  - group: Add another host

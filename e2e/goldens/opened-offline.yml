@@ -1,0 +1,12 @@
+- main:
+  - heading "New session" [level=1]
+  - alert:
+    - paragraph: Host unreachable What you send is kept on this device, and goes when the host is back.
+    - button "Try now"
+  - region "Transcript":
+    - paragraph: On a train
+    - text: Saved on this device
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

@@ -1,0 +1,14 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Approval":
+      - text: Needs your approval
+      - heading "Run this command with the network?" [level=2]
+      - text: It stays in the sandbox, and can also write to package caches. echo ran >> log
+      - paragraph: "The agent’s reason: It needs the registry."
+  - text: Needs your approval
+  - button "Show"
+  - paragraph: This device can only view.
