@@ -20,7 +20,7 @@ worker.addEventListener("activate", (event) => {
 
 worker.addEventListener("fetch", (event) => {
   const { origin, pathname } = new URL(event.request.url);
-  const path = pathname === "/" ? INDEX : pathname;
+  const path = ["/", "/signed-in"].includes(pathname) ? INDEX : pathname;
   if (origin === location.origin && FILES.includes(path)) {
     event.respondWith(caches.match(path, { cacheName: VERSION, ignoreVary: true }).then((kept) => kept ?? fetch(event.request)));
   }

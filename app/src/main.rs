@@ -4,6 +4,7 @@ mod ask;
 mod composer;
 mod devices;
 mod js;
+mod models;
 mod plan;
 mod shell;
 mod state;

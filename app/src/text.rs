@@ -92,3 +92,8 @@ pub fn moment(at: i64) -> String {
 pub fn decided(Decided { device, at }: &Decided) -> String {
     device.as_ref().map_or_else(|| tr!(by_script, moment(*at)), |device| tr!(by_device, device, moment(*at)))
 }
+
+/// With its thousands set apart.
+pub fn count(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
+}

@@ -2,11 +2,12 @@
 
 use std::error::Error;
 
-const FILES: [&str; 9] = [
+const FILES: [&str; 10] = [
     "browser.proto",
     "channel.proto",
     "device.proto",
     "tunnel.proto",
+    "mcp.proto",
     "model.proto",
     "permission.proto",
     "relay.proto",

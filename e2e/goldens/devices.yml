@@ -22,8 +22,4 @@
     - option "Full control"
   - button "Make a link"
   - text: It can only read.
-  - img "QR code of the link"
-  - textbox "Link": http://[address]/#/pair/gKl5pMHpK9J53VtRDYRqftbV4F6UYlVq78VmroMP7FQ.YQUasbw8Yho.BPFDdmiMPdw7SaradYHv28k12ng83IXt034UmsapQ4A
-  - button "Copy"
-  - text: It works once, within an hour.
   - group: Add another host

@@ -1,11 +1,12 @@
 - main:
   - heading "Serve on port 9090" [level=1]
   - text: shop
+  - button "Model and context": scripted [percent]
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
     - article "Plan":
-      - text: 0 of 2 done Approved by a script, [time]
+      - text: 0 of 2 done Approved on Linux Chrome, [time]
       - heading "Move to port 9090" [level=2]
       - paragraph: The server will listen on 9090.
       - list "Tasks":

@@ -23,6 +23,8 @@ pub struct Reply {
     pub(crate) status: Option<u16>,
     #[serde(skip)]
     pub(crate) is_held: bool,
+    #[serde(skip)]
+    pub(crate) retry_after: u32,
 }
 
 impl Reply {
@@ -45,6 +47,15 @@ impl Reply {
 
     pub fn fails(self, status: u16, message: &str) -> Self {
         Self { status: Some(status), ..self.says(message) }
+    }
+
+    pub fn retry_after(self, seconds: u32) -> Self {
+        Self { retry_after: seconds, ..self }
+    }
+
+    /// Whole events, in the wire's own form.
+    pub fn streams(self, events: impl Into<Vec<Value>>) -> Self {
+        Self { events: events.into(), ..self }
     }
 
     /// The text streams, and the rest waits for [`crate::Model::release`].
@@ -82,6 +93,10 @@ impl Fixture {
     /// For a test whose requests cannot be known beforehand.
     pub fn by_rule(rule: impl Fn(&Value) -> Reply + Send + Sync + 'static) -> Self {
         Self { source: Source::Rule(Arc::new(rule)), ..Self::scripted(Api::Chat, []) }
+    }
+
+    pub fn speaking(self, api: Api) -> Self {
+        Self { api, ..self }
     }
 
     pub fn recorded(name: &str) -> Self {

@@ -9,12 +9,14 @@ use similar::TextDiff;
 
 use crate::{Mode, eventually, in_repository, mode};
 
-static VARIABLE: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
+static VARIABLE: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
     let rules = [
         (r"127\.0\.0\.1:\d{5}", "[address]"),
         (r"(?m)\n *- text: \d+ s$| \d+ s\b", ""),
         (r"/\S+/shop\b", "[workspace]"),
         (r"(\w{3} \d+, \d{4}, )?\b\d{1,2}:\d\d\b(\s[AP]M)?", "[time]"),
+        (r"\d+%", "[percent]"),
+        (r"\b\d{1,3}(,\d{3})+\b", "[count]"),
         (r"[0-9a-f]{32}", "[id]"),
     ];
     rules.map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), replacement))

@@ -87,6 +87,23 @@ impl Host {
         std::fs::write(folder.join("config.toml"), toml).unwrap();
     }
 
+    /// Restarts the host with these MCP servers, and waits until none is starting.
+    pub async fn serve(&mut self, servers: Value) -> Value {
+        self.configure("");
+        std::fs::write(self.home().join(".config/countersign/mcp.json"), json!({"mcpServers": servers}).to_string())
+            .unwrap();
+        self.restart().await;
+        self.servers_when(|list| !list.contains("starting")).await
+    }
+
+    pub async fn servers_when(&self, condition: impl Fn(&str) -> bool) -> Value {
+        eventually(async || {
+            let list = self.call("mcp.list", json!({})).await["servers"].take();
+            if condition(&list.to_string()) { Ok(list) } else { Err(list.to_string()) }
+        })
+        .await
+    }
+
     /// Runs a script in the workspace as the user would, and gives its output.
     pub fn shell(&self, script: &str) -> String {
         let mut command = std::process::Command::new("sh");

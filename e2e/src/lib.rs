@@ -48,8 +48,14 @@ pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
+/// The command line that runs a script of one of the npm packages that `cargo xtask test` installs.
+pub fn node(script: &str) -> [String; 2] {
+    let [node, modules] = ["PLAYWRIGHT_NODE_EXE", "COUNTERSIGN_NODE_MODULES"].map(|name| std::env::var(name).unwrap());
+    [node, format!("{modules}/{script}")]
+}
+
 /// Cargo's folder for this profile, which has the `countersign` binary.
-fn build_dir() -> PathBuf {
+pub fn build_dir() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
 }
 

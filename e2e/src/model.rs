@@ -60,6 +60,10 @@ impl Model {
         .await
     }
 
+    pub fn requests(&self) -> Vec<Value> {
+        self.log.lock().unwrap().requests.clone()
+    }
+
     /// The roles and texts that follow the model's last reply in a Chat Completions request.
     pub async fn news(&self, number: usize) -> Vec<String> {
         let line = |message: &Value| {
@@ -114,7 +118,8 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
     let reply = model.reply_to(uri.path(), request).await;
     if let Some(status) = reply.status {
         let body = Json(json!({"error": {"message": reply.text}}));
-        return (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], body).into_response();
+        return (StatusCode::from_u16(status).unwrap(), [("retry-after", reply.retry_after.to_string())], body)
+            .into_response();
     }
     let call = |(index, (name, arguments)): (usize, (String, Value))| Call {
         id: format!("call_{turn}_{index}"),

@@ -137,6 +137,11 @@ impl Scenario {
 
     pub async fn restart_host(&mut self) {
         self.host.restart().await;
+        self.follow_host();
+    }
+
+    /// Points the browsers at a host that has been started again.
+    pub fn follow_host(&self) {
         self.host_url.send_replace(self.host.url.clone());
     }
 
@@ -165,7 +170,11 @@ impl Scenario {
         .unwrap();
         page.on_pageerror(move |error| on_error(Some(error))).await.unwrap();
         page.on_request(move |request| {
-            complain((!request.url().starts_with(&origin)).then(|| request.url().to_owned()))
+            // The user may be sent away to sign in to an MCP server.
+            complain(
+                (!request.url().starts_with(&origin) && !request.url().contains("/authorize?"))
+                    .then(|| request.url().to_owned()),
+            )
         })
         .await
         .unwrap();

@@ -45,7 +45,7 @@ impl Api {
     }
 
     /// Where a request has its history.
-    pub(crate) fn history(self, request: &Value) -> &[Value] {
+    pub fn history(self, request: &Value) -> &[Value] {
         request[if self == Self::Responses { "input" } else { "messages" }].as_array().unwrap()
     }
 }

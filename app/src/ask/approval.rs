@@ -15,6 +15,8 @@ use crate::widgets::{Field, button, when};
 pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
     let (title, note) = match (ask.call.clone().unwrap_or_default().kind(), approval.access()) {
         (ToolKind::Write | ToolKind::Edit, _) => (label!(ask_change), None),
+        (ToolKind::Mcp, _) => (label!(ask_tool), Some(label!(tool_detail))),
+        (ToolKind::McpManager, _) => (label!(ask_server), Some(label!(unconfined_detail))),
         (ToolKind::Fetch, _) => (label!(ask_fetch), None),
         (ToolKind::Agent, Access::Unconfined) => (label!(ask_worktree), Some(label!(unconfined_detail))),
         (ToolKind::Agent, _) => (label!(ask_worktree), None),
@@ -42,15 +44,28 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     let is_denying = RwSignal::new(!text.get_untracked().is_empty());
     let allow = move |verdict: Verdict| app.act(decide(ask.get_value().id(), verdict, ""));
     let deny = move || decide_with_text(app, &ask.get_value(), Verdict::Deny, &text.get_untracked());
-    let may_grant = move || app.may(Rights::needed_for(&decide("", Verdict::AllowAlways, ""), Default::default()));
+    let may = move |verdict: Verdict| {
+        app.may(Rights::needed_for(
+            &decide("", verdict, ""),
+            Default::default(),
+            std::slice::from_ref(&*ask.read_value()),
+        ))
+    };
+    let Approval { lasts, grants, .. } = ask.read_value().approval().cloned().unwrap_or_default();
+    let has_grants = !grants.is_empty();
+    let may_grant = move || has_grants && may(Verdict::AllowAlways);
     let always = move || {
         let grants = ask.read_value().approval().map(|approval| approval.grants.clone()).unwrap_or_default();
         let meanings: Vec<String> = grants.iter().map(meaning).collect();
         tr!(always_means, meanings.join(tr!(comma)))
     };
-    let view = move || match is_denying.get() {
+    let view = move || {
+        match is_denying.get() {
         false => view! {
-            {button("primary", None, label!(allow_once), move || allow(Verdict::AllowOnce))}
+            {move || match may(Verdict::AllowOnce) {
+                true => button("primary", None, if lasts { label!(allow_in_session) } else { label!(allow_once) }, move || allow(Verdict::AllowOnce)),
+                false => view! { <small class="always">{label!(needs_full_control)}</small> }.into_any(),
+            }}
             {when(may_grant, move || button("plain", None, label!(allow_always), move || allow(Verdict::AllowAlways)))}
             {button("plain", None, label!(deny), move || is_denying.set(true))}
             {when(may_grant, move || view! { <small class="always">{always}</small> }.into_any())}
@@ -69,6 +84,7 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
             {button("plain", None, label!(cancel), move || is_denying.set(false))}
         }
         .into_any(),
+    }
     };
     view! { <div class="row actions" class:verdicts=move || !is_denying.get()>{view}</div> }.into_any()
 }
@@ -80,6 +96,7 @@ fn meaning(grant: &Grant) -> String {
         GrantKind::UnconfinedCommand => tr!(means_unconfined).to_owned(),
         GrantKind::Network => tr!(means_network).to_owned(),
         GrantKind::File => tr!(means_file).to_owned(),
+        GrantKind::Tool => tr!(means_tool).to_owned(),
         GrantKind::Domain => tr!(means_domain, grant.subject),
         GrantKind::Worktrees | GrantKind::Unspecified => describe_grant(grant).to_lowercase(),
     }
@@ -93,6 +110,7 @@ pub fn describe_grant(grant: &Grant) -> &'static str {
         GrantKind::Network => tr!(grant_network),
         GrantKind::File => tr!(tool_edit),
         GrantKind::Domain => tr!(tool_fetch),
+        GrantKind::Tool => tr!(grant_tool),
         GrantKind::Worktrees => tr!(grant_worktrees),
         GrantKind::Unspecified => "",
     }

@@ -3,44 +3,61 @@
 use icondata_lu::{LuPause, LuTerminal};
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{EndJob, Job, PauseCause, Resume};
+use protocol::{Activity, EndJob, Job, Pause, PauseCause, Resume, ScheduleResume};
 
 use super::queue::Queue;
 use crate::plan::TaskBar;
 use crate::state::use_app;
-use crate::text::label;
-use crate::widgets::{button, icon};
+use crate::text::{label, moment, tr};
+use crate::widgets::{button, icon, when};
 
 #[component]
 pub fn Dock() -> impl IntoView {
     let app = use_app();
-    let (cause, jobs) =
-        (app.watch(|screen| screen.pause.map(|pause| pause.cause())), app.watch(|screen| screen.jobs.clone()));
+    let (paused, jobs) = (app.watch(|screen| screen.pause), app.watch(|screen| screen.jobs.clone()));
     view! {
         <section class="dock" aria-label=label!(dock)>
             <TaskBar />
             <For each=move || jobs.get() key=|job| job.id.clone() children=job />
-            {move || cause.get().map(pause)}
+            {move || paused.get().map(pause)}
+            {when(move || app.screen.with(|screen| screen.is_compaction_due && screen.activity != Activity::Compacting), || view! { <small class="row dock-row">{label!(compaction_due)}</small> }.into_any())}
             <Queue />
         </section>
     }
 }
 
-fn pause(cause: PauseCause) -> AnyView {
+fn pause(pause: Pause) -> AnyView {
     let app = use_app();
-    let reason = match cause {
+    let reason = match pause.cause() {
         PauseCause::Stopped => label!(paused_stopped),
         PauseCause::Failed => label!(paused_failed),
         PauseCause::Interrupted => label!(paused_interrupted),
         PauseCause::Looping => label!(paused_looping),
         PauseCause::PlanSetAside | PauseCause::PlanAbandoned => label!(paused_plan),
     };
+    let schedule = move || app.act(Action::ScheduleResume(ScheduleResume { enabled: !pause.is_scheduled }));
+    let limit = (pause.resets_at != 0).then(|| {
+        let when = move || {
+            if pause.is_scheduled {
+                tr!(resumes_at, moment(pause.resets_at))
+            } else {
+                tr!(resets_at, moment(pause.resets_at))
+            }
+        };
+        view! {
+            <div class="row dock-row">
+                <small class="wrap">{when}</small>
+                {button("plain", None, if pause.is_scheduled { label!(cancel) } else { label!(resume_then) }, schedule)}
+            </div>
+        }
+    });
     view! {
         <div class="row dock-row">
             <span class="row wait">{icon(LuPause)} <b>{label!(paused)}</b></span>
             <small class="wrap">{reason}</small>
             {button("plain", None, label!(resume), move || app.act(Action::Resume(Resume {})))}
         </div>
+        {limit}
     }
     .into_any()
 }

@@ -153,7 +153,12 @@ fn send(app: App, page: Page, gesture: Gesture) {
         message => {
             let (workspace, plan_mode) = (page.new_workspace.get_untracked(), page.new_plan_mode.get_untracked());
             let permissions = page.new_permissions.get_untracked().into();
-            app.create(CreateSession { workspace, plan_mode, demo: false, permissions }, message, Some(&session_id));
+            let models = Some(page.new_models.get_untracked()).filter(|models| *models != Default::default());
+            app.create(
+                CreateSession { workspace, plan_mode, demo: false, permissions, models },
+                message,
+                Some(&session_id),
+            );
         }
     }
 }

@@ -47,6 +47,7 @@ pub fn PermissionsButton() -> impl IntoView {
             !app.may(Rights::needed_for(
                 &Action::SetPermissions(SetPermissions { permissions: choice.into() }),
                 standing,
+                &[],
             ))
         };
         let detail = move || if is_barred() { tr!(needs_full_control) } else { detail.get() };

@@ -20,7 +20,7 @@ pub fn Pair() -> impl IntoView {
     // Once a device has come, the link on screen has most likely been used.
     let count = Memo::new(move |_| app.devices.read().others.len());
     Effect::new(move || {
-        count.track();
+        count.with(|_| ());
         rights.track();
         app.pairing.set(None);
     });

@@ -7,7 +7,7 @@ mod sidebar;
 use gloo_events::EventListener;
 use icondata_lu::LuMenu;
 use leptos::prelude::*;
-use protocol::{Permissions, Rights, SessionStatus};
+use protocol::{ModelChoice, Permissions, Rights, SessionStatus};
 
 use self::banners::Banners;
 use self::settings::Settings;
@@ -16,10 +16,11 @@ use self::sidebar::Sidebar;
 use crate::composer::Bottom;
 use crate::devices::Devices;
 use crate::js;
+use crate::models::{ConnectModel, ModelButton, Servers};
 use crate::state::{Fleet, Stage, use_app};
 use crate::text::{folder_name, label, tr};
 use crate::transcript::Transcript;
-use crate::welcome::{ConnectModel, SignedOut, Welcome};
+use crate::welcome::{SignedOut, Welcome};
 use crate::widgets::{button, when};
 
 /// What one part of the page needs to know about another.
@@ -28,6 +29,7 @@ pub struct Page {
     pub is_drawer_open: RwSignal<bool>,
     pub is_settings_open: RwSignal<bool>,
     pub is_devices_open: RwSignal<bool>,
+    pub is_servers_open: RwSignal<bool>,
     pub is_connect_open: RwSignal<bool>,
     /// The open plan's buttons have scrolled out of sight.
     pub are_actions_away: RwSignal<bool>,
@@ -38,6 +40,7 @@ pub struct Page {
     /// The choices for a session that does not exist yet.
     pub new_plan_mode: RwSignal<bool>,
     pub new_permissions: RwSignal<Permissions>,
+    pub new_models: RwSignal<ModelChoice>,
     pub new_workspace: RwSignal<String>,
 }
 
@@ -85,6 +88,7 @@ fn Frame() -> impl IntoView {
             <Settings />
             <Devices />
             <ConnectModel />
+            <Servers />
             <Announcer />
         </div>
     }
@@ -118,6 +122,7 @@ fn Header() -> impl IntoView {
             <small class="clip" class:desktop=move || !app.fleet.has_several() title=workspace>{place}</small>
             <span class="grow"></span>
             {when(move || app.screen.read().demo, badge)}
+            <ModelButton />
         </header>
     }
 }

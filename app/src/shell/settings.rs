@@ -1,31 +1,23 @@
 //! The settings dialog.
 
 use leptos::prelude::*;
-use protocol::Rights;
 
 use super::use_page;
+use crate::models::ModelList;
 use crate::state::{Push, Setting, use_app};
 use crate::text::{Label, label, tr};
 use crate::widgets::{Dialog, Select, button};
 
 #[component]
 pub fn Settings() -> impl IntoView {
-    let (app, page) = (use_app(), use_page());
-    let model = move || app.host.with(|host| host.as_ref().map(|host| host.model.clone())).unwrap_or_default();
-    let change_model = move || {
-        page.is_settings_open.set(false);
-        page.is_connect_open.set(true);
-    };
+    let page = use_page();
     view! {
         <Dialog title=label!(settings) is_open=page.is_settings_open>
             {choice(label!(language), Setting::Language, || vec![("", tr!(follow_browser)), ("en", "English"), ("zh", "中文")])}
             {choice(label!(theme), Setting::Theme, || vec![("", tr!(follow_browser)), ("light", tr!(light)), ("dark", tr!(dark))])}
             {choice(label!(enter_key), Setting::EnterKey, || vec![("", tr!(enter_queues)), ("steer", tr!(enter_steers))])}
             <Notifications />
-            <div class="row">
-                <code class="grow">{model}</code>
-                {move || app.may(Rights::Full).then(|| button("plain", None, if model().is_empty() { label!(connect_model) } else { label!(change_model) }, change_model))}
-            </div>
+            <ModelList />
         </Dialog>
     }
 }

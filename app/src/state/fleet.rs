@@ -11,7 +11,7 @@ use protocol::{Refusal, SessionStatus};
 use wasm_bindgen::JsValue;
 
 use super::link::Identity;
-use super::push::Push;
+use super::push::{Push, unsubscribe};
 use super::storage::{Database, Record, Storage, StorageError};
 use super::{App, Reach, set_if_changed, settings};
 
@@ -56,7 +56,7 @@ impl Fleet {
         provide_context(fleet);
         let (link, root) = (take_link(), Owner::current().unwrap_or_default());
         EventListener::new(&window(), "hashchange", move |_| fleet.follow_address()).forget();
-        for event in ["pointerdown", "keydown", "wheel", "visibilitychange"] {
+        for event in ["pointerdown", "keydown", "wheel"] {
             EventListener::new(&document(), event, move |_| fleet.touched_at.set_value(js_sys::Date::now())).forget();
         }
         Effect::new(move || fleet.find_session());
@@ -77,14 +77,20 @@ impl Fleet {
     pub fn waiting(self) -> usize {
         let count =
             |app: &App| app.sessions.read().iter().filter(|session| session.status() == SessionStatus::Waiting).count();
-        self.hosts.read().iter().map(count).sum()
+        self.hosts.read().iter().filter(|app| !app.is_signed_out()).map(count).sum()
     }
 
     /// Its drafts and outbox stay, in case it is paired again.
     pub fn forget(self, app: App) {
         app.write(vec![Record::Forgotten], move |_| {
-            let _ = location().set_hash("#/");
-            self.reload();
+            spawn_local(async move {
+                // The host cannot be told, so its subscription is ended. The other hosts get a new one after the reload.
+                if matches!(self.push.get_untracked(), Push::On(_)) {
+                    let _ = unsubscribe().await;
+                }
+                let _ = location().set_hash("#/");
+                self.reload();
+            });
         });
     }
 

@@ -87,7 +87,10 @@ impl App {
                 Some(Reason::BadLink) if was_pairing => (identity.link, bad_link) = (None, ending),
                 Some(Reason::UnknownDevice) if identity.link.is_some() => identity.should_pair = true,
                 Some(Reason::UnknownDevice) => return self.reach.set(Reach::SignedOut(bad_link.or(ending))),
-                _ => {
+                reason => {
+                    if reason == Some(Reason::Version) {
+                        self.fleet.look_for_update();
+                    }
                     set_if_changed(self.reach, Reach::Unreachable(ending));
                     select_biased! { _ = orders.next() => {}, () = after(backoff(failures, Math::random())) => {} }
                 }

@@ -16,7 +16,7 @@ use client::{Client, Output, Screen};
 use futures::channel::mpsc::UnboundedSender;
 use leptos::prelude::*;
 use protocol::client_message::Body;
-use protocol::{DeviceList, HostInfo, HostMessage, PairingLink, Refusal, Rights, SessionSummary};
+use protocol::{DeviceList, HostInfo, HostMessage, McpAnswer, PairingLink, Refusal, Rights, SessionSummary};
 
 pub use self::drafts::Beside;
 pub use self::fleet::{Fleet, Stage, use_fleet};
@@ -50,6 +50,8 @@ pub struct App {
     pub problem: RwSignal<Option<String>>,
     /// The host's answer to the last attempt to connect a model.
     pub model_answer: RwSignal<Option<Result<(), Refusal>>>,
+    /// Its answer to the last request about an MCP server.
+    pub mcp_answer: RwSignal<McpAnswer>,
     client: StoredValue<Client, LocalStorage>,
     storage: StoredValue<Option<Rc<Storage>>, LocalStorage>,
     link: StoredValue<Option<UnboundedSender<link::Order>>>,
@@ -84,6 +86,7 @@ impl App {
             drafts: RwSignal::default(),
             problem: RwSignal::default(),
             model_answer: RwSignal::default(),
+            mcp_answer: RwSignal::default(),
             client: StoredValue::new_local(Client::default()),
             storage: StoredValue::new_local(None),
             link: StoredValue::new(None),
@@ -147,6 +150,7 @@ impl App {
                 Output::Send(message) => self.order(link::Order::Send(message)),
                 Output::Answered { command, refusal } => self.answered(&command, refusal.as_ref().map(explain)),
                 Output::ModelConnected(refusal) => self.model_answer.set(Some(refusal.map_or(Ok(()), Err))),
+                Output::Mcp(answer) => self.mcp_answer.set(answer),
                 Output::Linked(link) => self.pairing.set(Some(link)),
                 Output::Refused(refusal) => self.problem.set(Some(explain(&refusal))),
             }

@@ -77,9 +77,9 @@ impl Fleet {
     }
 
     pub fn turn_push_off(self) {
-        self.push.set(Push::Off);
         spawn_local(async move {
             self.store_keys(&PushKeys::default()).await;
+            self.push.set(Push::Off);
             let _ = unsubscribe().await;
         });
     }
@@ -129,7 +129,14 @@ impl App {
             _ => None,
         };
         let name = client::device::name(&window().navigator().user_agent().unwrap_or_default());
-        untrack(|| self.ask(Body::Introduce(Introduce { name, push })));
+        spawn_local(async move {
+            // Another tab may have turned notifications on or off since this one looked.
+            if self.fleet.stored_keys().await.is_some() == push.is_some()
+                || self.fleet.push.get_untracked() == Push::Denied
+            {
+                self.ask(Body::Introduce(Introduce { name, push }));
+            }
+        });
     }
 }
 
@@ -137,7 +144,7 @@ async fn registration() -> Result<JsValue, JsValue> {
     settle(global("navigator.serviceWorker.ready").dyn_into()?).await
 }
 
-async fn unsubscribe() -> Result<JsValue, JsValue> {
+pub(super) async fn unsubscribe() -> Result<JsValue, JsValue> {
     let subscription = call(&get(&registration().await?, "pushManager"), "getSubscription", &[]).await?;
     call(&subscription, "unsubscribe", &[]).await
 }

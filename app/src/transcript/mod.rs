@@ -1,5 +1,6 @@
 //! The open session's rows.
 
+mod activity;
 mod diff;
 mod message;
 mod reply;
@@ -10,18 +11,19 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use client::{Body, Client, Loading, Row};
+use client::{Aside, Body, Client, Row};
 use icondata_lu::{LuCircleStop, LuTriangleAlert};
 use leptos::prelude::*;
-use protocol::{RunOutcome, SessionStatus};
+use protocol::RunOutcome;
 
+use self::activity::Activity;
 pub use self::diff::diff;
 pub use self::message::receipt;
 use self::scroll::Scroller;
 use crate::plan::{Card, TaskCard};
 use crate::state::use_app;
-use crate::text::{explain, label, tr};
-use crate::widgets::{Fold, button, icon, spinner, when};
+use crate::text::{count, label, tr};
+use crate::widgets::{Fold, button, icon, when};
 
 type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
 
@@ -73,6 +75,7 @@ fn row(body: RwSignal<Body>) -> AnyView {
     let view = move || match body.get_untracked() {
         Body::Message(first) => message::bubble(part!(Body::Message, first)),
         Body::Reply(first) => reply::reply(part!(Body::Reply, first)),
+        Body::Aside(first) => aside(part!(Body::Aside, first)),
         Body::Tools(first) => tool::tools(part!(Body::Tools, first)),
         Body::Plan(first) => view! { <Card card=part!(Body::Plan, first) /> }.into_any(),
         Body::Ask(first) => crate::ask::card(part!(Body::Ask, first)),
@@ -82,7 +85,7 @@ fn row(body: RwSignal<Body>) -> AnyView {
         Body::Unknown => view! { <p class="note">{label!(unknown_event)}</p> }.into_any(),
     };
     (move || {
-        kind.track();
+        kind.with(|_| ());
         untrack(view)
     })
     .into_any()
@@ -93,6 +96,24 @@ fn context(source: Arc<str>, text: Arc<str>) -> AnyView {
     view! { <Fold summary><pre class="output">{text.to_string()}</pre></Fold> }.into_any()
 }
 
+fn aside(aside: Memo<Aside>) -> AnyView {
+    let (app, Aside { sequence, compacted, .. }) = (use_app(), aside.get_untracked());
+    let title = move || {
+        compacted.map_or(tr!(reasoning).to_owned(), |(before, after)| {
+            tr!(compacted, count(before.into()), count(after.into()))
+        })
+    };
+    let contents = move || {
+        Effect::new(move || {
+            if aside.read().text.is_none() && app.is_online() {
+                app.update(|client| client.load_detail(sequence));
+            }
+        });
+        view! { <p class="aside old-plan">{move || aside.get().text.map_or(tr!(loading).to_owned(), |text| text.to_string())}</p> }
+    };
+    view! { <Fold summary=view! { <span class="clip">{title}</span> }.into_any()>{contents()}</Fold> }.into_any()
+}
+
 fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
     let (class, picture, text) = match outcome {
         RunOutcome::Failed => ("note bad", LuTriangleAlert, label!(run_failed)),
@@ -101,32 +122,4 @@ fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
         RunOutcome::Stopped | RunOutcome::Finished => ("note", LuCircleStop, label!(run_stopped)),
     };
     view! { <p class=class>{icon(picture)} <span class="wrap">{text}" "{error.to_owned()}</span></p> }.into_any()
-}
-
-/// What is going on, below the last row. Nothing spins unless the host is there and working.
-#[component]
-fn Activity() -> impl IntoView {
-    let app = use_app();
-    let state = app.watch(|screen| {
-        (
-            screen.loading.clone(),
-            screen.status == SessionStatus::Running,
-            screen.is_stopping,
-            screen.retry_cause.clone(),
-        )
-    });
-    move || {
-        let text = match state.get() {
-            (Loading::Failed(refusal), ..) => {
-                return view! { <p class="note bad" role="alert">{explain(&refusal)}</p> }.into_any();
-            }
-            _ if !app.is_online() => return ().into_any(),
-            (Loading::Waiting, ..) => tr!(loading).to_owned(),
-            (_, false, ..) => return ().into_any(),
-            (_, _, true, _) => tr!(stopping).to_owned(),
-            (.., cause) if cause.is_empty() => tr!(working).to_owned(),
-            (.., cause) => format!("{} {cause}", tr!(retrying)),
-        };
-        view! { <p class="note">{spinner()} <span class="wrap">{text}</span></p> }.into_any()
-    }
 }

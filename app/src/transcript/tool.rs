@@ -5,12 +5,12 @@ use std::sync::Arc;
 use client::ToolRow;
 use icondata_lu::{LuCheck, LuX};
 use leptos::prelude::*;
-use protocol::{ToolCall, ToolFinished, ToolKind, ToolOutcome};
+use protocol::{Image, ToolCall, ToolFinished, ToolKind, ToolOutcome};
 
 use super::{diff, keyed, list};
 use crate::state::use_app;
 use crate::text::{label, tr};
-use crate::widgets::{Fold, icon, named_icon, spinner};
+use crate::widgets::{Fold, icon, named_icon, spinner, when};
 
 pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
     let count = Memo::new(move |_| tools.read().len());
@@ -41,7 +41,17 @@ fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
         let has_subagent = has_subagent.get();
         untrack(|| if has_subagent { subagent(tool) } else { contents(tool) })
     };
-    view! { <Fold summary>{inside}</Fold> }.into_any()
+    let has_images = move || {
+        tool.read().as_ref().and_then(|tool| tool.finished.as_ref()).is_some_and(|finished| finished.images > 0)
+    };
+    view! { <Fold summary>{inside}</Fold> {when(has_images, move || images(tool))} }.into_any()
+}
+
+/// They show with the row closed.
+fn images(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
+    load_detail(tool);
+    let image = |image: &Image| view! { <img alt=label!(tool_image) src=format!("data:{};base64,{}", image.media_type, image.base64) /> };
+    view! { <div class="images">{move || Some(tool.get()?.detail.as_ref()?.images.iter().map(image).collect_view())}</div> }.into_any()
 }
 
 fn subagent(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
@@ -66,6 +76,10 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         ToolKind::Fetch if has_worked => tr!(tool_fetched),
         ToolKind::Fetch => tr!(tool_fetch),
         ToolKind::Agent => tr!(subagent),
+        ToolKind::ToolSearch => tr!(tool_tool_search),
+        ToolKind::McpManager => tr!(mcp_servers),
+        ToolKind::Recall => tr!(tool_recall),
+        ToolKind::Mcp => &call.name.trim_start_matches("mcp__").replacen("__", " · ", 1),
         ToolKind::Plan | ToolKind::Task | ToolKind::Question | ToolKind::Unknown => &call.name,
     };
     let subject = (!call.subject.is_empty()).then(|| match call.kind() {
@@ -73,7 +87,7 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         _ => view! { <code class="clip subject">{call.subject.clone()}</code> }.into_any(),
     });
     (
-        view! { <span>{verb.to_owned()}</span> },
+        view! { <span class:clip=call.kind() == ToolKind::Mcp class="verb">{verb.to_owned()}</span> },
         subject,
         finished.as_ref().map_or_else(|| under_way(call), |finished| result(call.kind(), finished)),
     )
@@ -103,7 +117,7 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
         .then(|| view! { <span>{tr!(seconds, (finished.duration_ms + 500) / 1000)}</span> });
     let word = |class: &'static str, text: &'static str| view! { <span class=class>{text}</span> }.into_any();
     match finished.outcome() {
-        ToolOutcome::Succeeded if matches!(kind, ToolKind::Shell | ToolKind::Agent) => {
+        ToolOutcome::Succeeded if matches!(kind, ToolKind::Shell | ToolKind::Agent | ToolKind::Mcp) => {
             (named_icon(icon(LuCheck), "row good", label!(succeeded)), seconds).into_any()
         }
         ToolOutcome::Succeeded => {
@@ -121,8 +135,7 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
     }
 }
 
-/// Fetched from the host when the row is opened.
-fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
+fn load_detail(tool: Memo<Option<Arc<ToolRow>>>) {
     let app = use_app();
     Effect::new(move || {
         if let Some(tool) =
@@ -131,6 +144,12 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
             app.update(|client| client.load_detail(tool.sequence));
         }
     });
+}
+
+/// Fetched from the host when the row is opened.
+fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
+    let app = use_app();
+    load_detail(tool);
     let view = move || {
         let tool = tool.get()?;
         let command =

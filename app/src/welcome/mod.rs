@@ -1,12 +1,9 @@
 //! The pages before a session: signing in, the first run, and a new session.
 
-mod connect;
-
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{CreateSession, HostInfo, SendMessage};
 
-pub use self::connect::ConnectModel;
 use crate::devices::Join;
 use crate::shell::{Hosts, use_page};
 use crate::state::{Reach, Stage, use_app, use_fleet};

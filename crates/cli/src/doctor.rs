@@ -9,7 +9,7 @@ use sandbox::{Launch, Sandbox};
 
 use crate::config::Config;
 use crate::data_dir::DataDir;
-use crate::environment::{chosen_model, fallback_model, variable};
+use crate::environment::{chosen_model, variable};
 use crate::flags::ModelFlags;
 
 const MEND_SANDBOX: &str = "Install bubblewrap (`apt install bubblewrap`, or your system's package), and check \
@@ -17,14 +17,20 @@ const MEND_SANDBOX: &str = "Install bubblewrap (`apt install bubblewrap`, or you
     profile for it, and a container needs the right to.";
 
 /// Fails if any check does.
-pub async fn doctor(config: Option<&Path>, data_dir: &DataDir, flags: &ModelFlags) -> Result<()> {
+pub async fn doctor(
+    config: Option<&Path>,
+    mcp_config: Option<&Path>,
+    data_dir: &DataDir,
+    flags: &ModelFlags,
+) -> Result<()> {
     let loaded = Config::load(config);
     let mut confinement = loaded.as_ref().map_or_else(|_| Config::default().confinement(), Config::confinement);
-    confinement.places.hidden_variables = crate::secrets::holders();
+    confinement.places.hidden_variables =
+        crate::secrets::holders(&loaded.as_ref().map(Config::key_variables).unwrap_or_default());
     let sandbox =
         Sandbox::detect(confinement.places, confinement.choice, confinement.bubblewrap, &std::env::temp_dir()).await;
     let checks = [
-        ("Config", check_config(&loaded), "Correct the file. docs/using.md lists its keys."),
+        ("Config", check_config(&loaded, mcp_config), "Correct the file. docs/using.md lists its keys."),
         ("Sandbox", check_sandbox(&sandbox), MEND_SANDBOX),
         (
             "Git",
@@ -38,7 +44,7 @@ pub async fn doctor(config: Option<&Path>, data_dir: &DataDir, flags: &ModelFlag
         ),
         (
             "Model",
-            check_model(data_dir, flags).await,
+            check_model(loaded.as_ref().ok(), data_dir, flags).await,
             "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and --model, or connect a model in the app.",
         ),
     ];
@@ -64,10 +70,13 @@ pub fn describe(sandbox: &SandboxInfo) -> String {
     format!("{holds} {}", sandbox.reason).trim_end().to_owned()
 }
 
-fn check_config(config: &Result<Config>) -> Result<String> {
+fn check_config(config: &Result<Config>, mcp_config: Option<&Path>) -> Result<String> {
     let config = config.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-    ensure!(config.unknown.is_empty(), "{}", config.warnings().collect::<Vec<String>>().join(" "));
-    Ok(config.path.as_ref().map_or("no file, so the defaults hold.".to_owned(), |path| path.display().to_string()))
+    let (models, servers) = (config.models()?, config.servers(mcp_config)?);
+    let warnings: Vec<String> = config.warnings().chain(servers.warnings).collect();
+    ensure!(warnings.is_empty(), "{}", warnings.join(" "));
+    let file = config.path.as_ref().map_or("no file".to_owned(), |path| path.display().to_string());
+    Ok(format!("{file}; models: {}; MCP servers: {}.", models.len(), servers.options.servers.len()))
 }
 
 fn check_sandbox(sandbox: &Sandbox) -> Result<String> {
@@ -98,9 +107,11 @@ async fn check_data_dir(data_dir: &DataDir) -> Result<String> {
     Ok(format!("{path}{}", if is_in_use { ", where a host is running." } else { "" }))
 }
 
-async fn check_model(data_dir: &DataDir, flags: &ModelFlags) -> Result<String> {
+async fn check_model(config: Option<&Config>, data_dir: &DataDir, flags: &ModelFlags) -> Result<String> {
     let stored = host::stored_model(&data_dir.0).await.ok().flatten();
-    let Some(settings) = chosen_model(flags, &variable)?.or(stored).or(fallback_model(&variable)) else {
+    let Some(settings) =
+        chosen_model(flags, &variable)?.or(stored).or_else(|| Some(config?.models().ok()?.into_iter().next()?.1))
+    else {
         bail!("none is connected.");
     };
     let model = Model::new(settings).map_err(anyhow::Error::msg)?;

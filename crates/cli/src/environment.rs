@@ -31,22 +31,35 @@ pub fn chosen_model(flags: &ModelFlags, variable: Lookup<'_>) -> Result<Option<M
         },
     };
     let api = api.or(provider.map(|provider| provider.api)).unwrap_or(Api::Chat);
-    let model =
-        flags.model.as_deref().or(provider.map(|provider| provider.model)).context("--base-url needs --model.")?;
+    let model = flags
+        .model
+        .as_deref()
+        .or(provider.map(|provider| provider.model))
+        .filter(|model| !model.is_empty())
+        .context("--base-url needs --model.")?;
     // Like the API's own SDK, an unknown URL gets that SDK's key.
-    let api_key = variable(KEY).or_else(|| variable(provider.unwrap_or(speaks(api)).key_variable)).unwrap_or_default();
-    Ok(Some(ModelSettings { api: api.into(), base_url: base_url.to_owned(), model: model.to_owned(), api_key }))
-}
-
-/// The usual model of the first provider whose key is in the environment.
-pub fn fallback_model(variable: Lookup<'_>) -> Option<ModelSettings> {
-    let Preset { api, base_url, model, key_variable, .. } = *provider_with_key(variable)?;
-    Some(ModelSettings {
+    let api_key = variable(KEY)
+        .or_else(|| {
+            variable(provider.filter(|provider| provider.context_window == 0).unwrap_or(speaks(api)).key_variable)
+        })
+        .unwrap_or_default();
+    Ok(Some(ModelSettings {
         api: api.into(),
         base_url: base_url.to_owned(),
         model: model.to_owned(),
-        api_key: variable(key_variable)?,
-    })
+        api_key,
+        context_window: 0,
+    }))
+}
+
+/// The usual model of each provider whose key is in the environment.
+pub fn usual_models(variable: Lookup<'_>) -> Vec<ModelSettings> {
+    let settings = |preset: &Preset| {
+        let (base_url, model, api_key) =
+            (preset.base_url.to_owned(), preset.model.to_owned(), variable(preset.key_variable)?);
+        Some(ModelSettings { api: preset.api.into(), base_url, model, api_key, context_window: 0 })
+    };
+    PRESETS.iter().filter_map(settings).collect()
 }
 
 fn provider_with_key(variable: Lookup<'_>) -> Option<&'static Preset> {
@@ -64,7 +77,9 @@ mod tests {
     fn resolve(arguments: &str, set: &[&str]) -> Result<String> {
         let flags = Flags::parse_from(["countersign"].into_iter().chain(arguments.split_whitespace()));
         let variable = |name: &str| set.contains(&name).then(|| name.to_owned());
-        let settings = chosen_model(&flags.model, &variable)?.or(fallback_model(&variable)).context("no model")?;
+        let settings = chosen_model(&flags.model, &variable)?
+            .or(usual_models(&variable).into_iter().next())
+            .context("no model")?;
         Ok(format!("{:?} {} {}", settings.api(), settings.base_url, settings.api_key))
     }
 

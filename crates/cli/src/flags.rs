@@ -40,6 +40,12 @@ pub struct Flags {
     /// The config file [default: ~/.config/countersign/config.toml]
     #[arg(long, value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
+    /// The models' context window [default: what is known of each, else 128000]
+    #[arg(long, value_name = "TOKENS")]
+    pub context_window: Option<u32>,
+    /// A {"mcpServers": …} file [default: ~/.config/countersign/mcp.json]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub mcp_config: Option<PathBuf>,
     /// Dial out to this gateway, so that paired devices can reach the host from anywhere
     #[arg(long, value_name = "URL")]
     pub gateway: Option<Origin>,

@@ -42,7 +42,9 @@ async fn run(flags: Flags) -> Result<()> {
         Some(Subcommand::Devices) => return devices::list(&data_dir).await,
         Some(Subcommand::Revoke { device }) => return devices::revoke(&data_dir, device).await,
         Some(Subcommand::Gateway(gateway)) => return standalone::run(gateway, &data_dir).await,
-        Some(Subcommand::Doctor(model)) => return doctor::doctor(flags.config.as_deref(), &data_dir, model).await,
+        Some(Subcommand::Doctor(model)) => {
+            return doctor::doctor(flags.config.as_deref(), flags.mcp_config.as_deref(), &data_dir, model).await;
+        }
         None => {}
     }
     let workspace = flags.dir.canonicalize().with_context(|| format!("{} cannot be opened", flags.dir.display()))?;

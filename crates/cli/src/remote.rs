@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use axum::Router;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::middleware::{Next, from_fn};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::IntoResponse;
 use client::liveness::backoff;
 use gateway::{Assets, Connection, Peer, Relay, Settings, Uplink};
@@ -84,8 +84,10 @@ impl Doors {
             is_own || is_loopback_name(name) || own_name.as_deref() == Some(name)
         };
         let app = gateway::only_from(is_listed, gateway::router(&relay, assets));
-        let with_api =
-            app.clone().merge(gateway::only_from(is_loopback_name, only_on_loopback(host::api_router(host))));
+        let with_api = app.clone().merge(gateway::only_from(
+            is_loopback_name,
+            only_on_loopback(host::api_router(host), self.public_url.is_some()),
+        ));
         if let Some(public) = self.public {
             tokio::spawn(gateway::listen(
                 public,
@@ -110,11 +112,17 @@ fn url_of(address: SocketAddr) -> String {
     }
 }
 
-fn only_on_loopback(router: Router) -> Router {
-    router.route_layer(from_fn(async |request: Request, next: Next| match request.extensions().get() {
-        Some(Peer(address)) if !address.is_loopback() => StatusCode::NOT_FOUND.into_response(),
-        _ => next.run(request).await,
-    }))
+/// With a public address, a proxy on this machine may be passing other machines' requests on.
+fn only_on_loopback(router: Router, is_public: bool) -> Router {
+    let guard = async |State(is_public): State<bool>, request: Request, next: Next| {
+        let is_forwarded =
+            is_public && ["forwarded", "x-forwarded-for"].iter().any(|name| request.headers().contains_key(*name));
+        match is_forwarded || request.extensions().get().is_some_and(|Peer(address)| !address.is_loopback()) {
+            true => StatusCode::NOT_FOUND.into_response(),
+            false => next.run(request).await,
+        }
+    };
+    router.route_layer(from_fn_with_state(is_public, guard))
 }
 
 fn acceptor(host: &Arc<Host>) -> impl Fn(Connection) + use<> {

@@ -10,9 +10,13 @@ use crate::environment::{GATEWAY_TOKEN, KEY, TOKEN, variable};
 const TELLING_BYTES: usize = 8;
 
 /// The variables that hold a secret, under its own name or another.
-pub fn holders() -> Vec<OsString> {
-    let known: Vec<&str> =
-        PRESETS.iter().map(|preset| preset.key_variable).chain([KEY, TOKEN, GATEWAY_TOKEN]).collect();
+pub fn holders(more: &[String]) -> Vec<OsString> {
+    let known: Vec<&str> = PRESETS
+        .iter()
+        .map(|preset| preset.key_variable)
+        .chain([KEY, TOKEN, GATEWAY_TOKEN])
+        .chain(more.iter().map(String::as_str))
+        .collect();
     let secrets: Vec<String> =
         known.iter().filter_map(|name| variable(name)).filter(|secret| secret.len() >= TELLING_BYTES).collect();
     std::env::vars_os()
@@ -26,8 +30,8 @@ pub fn holders() -> Vec<OsString> {
 }
 
 /// Call it once they have been read: on Linux they are also wiped from the process, where `/proc` would go on showing them.
-pub fn conceal() -> Vec<OsString> {
-    let names = holders();
+pub fn conceal(more: &[String]) -> Vec<OsString> {
+    let names = holders(more);
     #[cfg(target_os = "linux")]
     if let Err(error) = wipe(&names) {
         eprintln!(

@@ -16,7 +16,8 @@ use crate::remote::Doors;
 /// There is no orderly shutdown. Every commit is durable and commands end with the process, so any exit is safe.
 pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
     let (config, assets) = (Config::load(flags.config.as_deref())?, crate::app::assets()?);
-    config.warnings().for_each(|warning| eprintln!("countersign: {warning}"));
+    let servers = config.servers(flags.mcp_config.as_deref())?;
+    config.warnings().chain(servers.warnings).for_each(|warning| eprintln!("countersign: {warning}"));
     let doors = Doors::open(&flags, &config).await?;
     let (url, public_url) = (doors.local_url.clone(), doors.public_url.clone());
     let mut options = Options {
@@ -26,12 +27,16 @@ pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
         workspace: flags.dir,
         demo: flags.demo,
         chosen_model: environment::chosen_model(&flags.model, &variable)?,
-        fallback_model: environment::fallback_model(&variable),
+        other_models: config.models()?,
+        context_window: flags.context_window.unwrap_or_default(),
+        mcp: servers.options,
         api_token: variable(environment::TOKEN),
         permissions: flags.permissions.unwrap_or(config.permissions()),
         confinement: config.confinement(),
     };
-    options.confinement.places.hidden_variables = crate::secrets::conceal();
+    options.confinement.places.hidden_variables =
+        crate::secrets::conceal(&[config.key_variables(), servers.variables].concat());
+    options.confinement.places.frozen.extend(servers.path);
     let host = Host::open(options).await?;
     data_dir.publish(&Address { url: url.clone(), token: host.api_token().to_owned() })?;
 

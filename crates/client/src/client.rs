@@ -4,8 +4,8 @@ use protocol::client_message::Body as Request;
 use protocol::command::Action;
 use protocol::host_message::Body as Answer;
 use protocol::{
-    ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, LoadDetail, LoadPage, OutboxEntry, PairingLink,
-    Receipt, Refusal, SessionList, SessionSummary, Subscribe,
+    ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, LoadDetail, LoadPage, McpAnswer, OutboxEntry,
+    PairingLink, Receipt, Refusal, SessionList, SessionSummary, Subscribe,
 };
 
 use crate::outbox::{Outbox, Stage};
@@ -22,6 +22,7 @@ pub enum Output {
     },
     ModelConnected(Option<Refusal>),
     Linked(PairingLink),
+    Mcp(McpAnswer),
     Refused(Refusal),
 }
 
@@ -70,7 +71,10 @@ impl Client {
 
     /// The streaming reply so far.
     pub fn partial(&self) -> Option<&Delta> {
-        self.view.as_ref().map(|view| &view.partial).filter(|partial| !partial.text.is_empty() || partial.attempt > 0)
+        self.view
+            .as_ref()
+            .map(|view| &view.partial)
+            .filter(|partial| !partial.text.is_empty() || partial.attempt > 0 || partial.activity != 0)
     }
 
     /// Whether every command has been answered, and its events seen.
@@ -152,6 +156,7 @@ impl Client {
             Answer::Delta(delta) => return self.stream(delta),
             Answer::Info(info) => self.host = Some(info),
             Answer::Devices(devices) => self.devices = devices,
+            Answer::Mcp(answer) => self.outputs.push(Output::Mcp(answer)),
             Answer::Link(link) => self.outputs.push(Output::Linked(link)),
             Answer::Sessions(list) => self.list(list),
             Answer::Receipt(receipt) => self.take_receipt(receipt),
@@ -192,8 +197,9 @@ impl Client {
 
     /// A delta names no session, so one is trusted only after the subscription has been answered.
     fn stream(&mut self, delta: Delta) -> bool {
-        let shape =
-            |client: &Self| client.partial().map(|partial| (partial.step, partial.attempt, partial.text.is_empty()));
+        let shape = |client: &Self| {
+            client.partial().map(|partial| (partial.step, partial.attempt, partial.activity, partial.text.is_empty()))
+        };
         let before = shape(self);
         if self.subscription == Subscription::Live {
             self.follow(|view| view.stream(delta));

@@ -19,6 +19,6 @@ mod view;
 
 pub use client::{Client, Output};
 pub use overlay::CardStatus;
-pub use row::{AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow};
-pub use screen::{Loading, Screen};
+pub use row::{Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow};
+pub use screen::{Loading, Retry, Screen};
 pub use transcript::Transcript;

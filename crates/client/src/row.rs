@@ -23,6 +23,7 @@ pub enum Body {
         text: Arc<str>,
     },
     Reply(ReplyRow),
+    Aside(Aside),
     /// One call, or a run of reads and searches.
     Tools(Vec<Arc<ToolRow>>),
     Plan(PlanCard),
@@ -74,6 +75,15 @@ pub struct ToolRow {
     pub detail: Option<Detail>,
     /// The transcript of an `Agent` call's subagent, as far as it is loaded.
     pub subagent: Vec<Row>,
+}
+
+/// Text that is folded away, and fetched when it is opened: the model's reasoning, or a compaction's summary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aside {
+    pub sequence: u64,
+    /// For a compaction: the context's tokens before and after.
+    pub compacted: Option<(u32, u32)>,
+    pub text: Option<Arc<str>>,
 }
 
 /// An approval or a question.

@@ -6,8 +6,8 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Ask, Event, InboxItem, Job, Pause, Permissions, Placement, Plan, PlanStatus, Refusal, SessionState, SessionStatus,
-    TaskList,
+    Activity, Ask, Event, InboxItem, Job, ModelChoice, Pause, Permissions, Placement, Plan, PlanStatus, Refusal,
+    SessionState, SessionStatus, TaskList, Usage,
 };
 
 use crate::client::Client;
@@ -49,9 +49,22 @@ pub struct Screen {
     pub tasks: Option<Arc<TaskList>>,
     pub pause: Option<Pause>,
     pub jobs: Vec<Job>,
-    /// Why the model is being asked again.
-    pub retry_cause: String,
+    /// While the model is being asked again, and has not answered yet.
+    pub retry: Option<Retry>,
+    pub activity: Activity,
+    pub models: ModelChoice,
+    pub usage: Option<Usage>,
+    /// A compaction has been asked for, and waits for the next request.
+    pub is_compaction_due: bool,
     pub is_stopping: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Retry {
+    pub attempt: u32,
+    pub cause: String,
+    /// From when this client heard of it.
+    pub wait_ms: u32,
 }
 
 impl Client {
@@ -76,7 +89,11 @@ impl Client {
         screen.answerable_question = question.map(|card| card.ask.id().into());
         screen.rows.extend(asks.into_iter().map(Row::from));
         if let Some(partial) = self.partial() {
-            screen.retry_cause.clone_from(&partial.retry_cause);
+            let retry =
+                Retry { attempt: partial.attempt, cause: partial.retry_cause.clone(), wait_ms: partial.retry_in_ms };
+            let is_answering = !partial.text.is_empty() || partial.activity() == Activity::Thinking;
+            (screen.retry, screen.activity) =
+                ((partial.attempt > 0 && !is_answering).then_some(retry), partial.activity());
             screen.rows.extend(
                 (!partial.text.is_empty()).then(|| ReplyRow { step: partial.step, ..ReplyRow::default() }.into()),
             );
@@ -94,6 +111,8 @@ impl Client {
             if waiting.is_steer { screen.rows.push(waiting.into()) } else { screen.queue.push(waiting) }
         }
         (screen.status, screen.permissions) = (state.status(), state.permissions());
+        (screen.models, screen.usage) = (state.models.take().unwrap_or_default(), state.usage);
+        screen.is_compaction_due = state.compaction_due.is_some();
         let SessionState { title, workspace, demo, run, plan_mode, tasks, pause, jobs, .. } = state;
         Screen { title, workspace, demo, run, plan_mode, tasks: tasks.map(Arc::new), pause, jobs, ..screen }
     }
@@ -151,7 +170,7 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
     let kind = match &entry.command.action {
         Some(Action::Create(create)) if state.sequence == 0 => {
             (state.workspace, state.demo, state.plan_mode) = (create.workspace.clone(), create.demo, create.plan_mode);
-            state.permissions = create.permissions;
+            (state.permissions, state.models) = (create.permissions, create.models.clone());
             return screen.loading = Loading::Done;
         }
         Some(Action::Send(sent)) => {
@@ -176,6 +195,8 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
         }
         Some(Action::DecidePlan(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
         Some(Action::DecideAsk(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
+        Some(Action::SetModel(models)) => Kind::ModelSet(models.clone()),
+        Some(Action::ScheduleResume(schedule)) => Kind::ResumeScheduled(*schedule),
         Some(Action::SetPermissions(set)) => Kind::PermissionsSet(*set),
         Some(Action::Stop(stop)) => return screen.is_stopping |= stop.run == state.run,
         Some(Action::SetPlanMode(mode)) => {

@@ -11,7 +11,8 @@ use protocol::{
 
 use crate::overlay::{CardStatus, card_status};
 use crate::row::{
-    AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, ask_key, list_key, reply_key, tool_key,
+    Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, ask_key, list_key, reply_key,
+    tool_key,
 };
 
 /// Each tool call has its own row here, and plan cards show only their markers.
@@ -56,9 +57,14 @@ impl Transcript {
 
     /// Shows an event's detail, which has just been loaded.
     pub(crate) fn attach(&mut self, event: &Event) {
-        let kind = event.of_subagent().map_or(event.kind.clone(), |(_, event)| event.kind);
-        if let Some(Kind::ToolFinished(_)) = kind {
-            self.apply(event);
+        if let Some((key, event)) = event.of_subagent() {
+            self.subagents.entry(key.to_owned()).or_default().attach(&event);
+            return self.show_subagent(key);
+        }
+        if let Some(Kind::ToolFinished(finished)) = &event.kind {
+            self.finish_tool(finished, event);
+        } else if let Some(Body::Aside(aside)) = self.find(&format!("event {}", event.sequence)) {
+            aside.text = event.detail.as_ref().map(|detail| detail.output.as_str().into());
         }
     }
 
@@ -68,7 +74,20 @@ impl Transcript {
             return self.show_subagent(key);
         }
         let mut note = |body: Body| self.rows.push(Row { key: format!("event {}", event.sequence).into(), body });
+        let aside = |compacted: Option<(u32, u32)>| {
+            Body::Aside(Aside {
+                sequence: event.sequence,
+                compacted,
+                text: event.detail.as_ref().map(|detail| detail.output.as_str().into()),
+            })
+        };
+        if matches!(&event.kind, Some(Kind::Replied(replied)) if replied.has_reasoning) {
+            note(aside(None));
+        }
         match &event.kind {
+            Some(Kind::Compacted(compacted)) => {
+                note(aside(Some((compacted.context_before, compacted.usage.unwrap_or_default().context))))
+            }
             None => note(Body::Unknown),
             Some(Kind::RunEnded(ended)) if ended.outcome() != RunOutcome::Finished => {
                 note(Body::CutOff { outcome: ended.outcome(), error: ended.error.as_str().into() });

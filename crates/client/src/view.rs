@@ -64,9 +64,15 @@ impl View {
             return Ok(());
         }
         if (delta.step, delta.attempt) != (self.partial.step, self.partial.attempt) {
-            self.partial =
-                Delta { step: delta.step, attempt: delta.attempt, retry_cause: delta.retry_cause, ..Delta::default() };
+            self.partial = Delta {
+                step: delta.step,
+                attempt: delta.attempt,
+                retry_cause: delta.retry_cause,
+                retry_in_ms: delta.retry_in_ms,
+                ..Delta::default()
+            };
         }
+        self.partial.activity = delta.activity;
         let known = self.partial.text.len().checked_sub(delta.offset as usize).ok_or(Gap)?;
         self.partial.text.push_str(delta.text.get(known..).unwrap_or_default());
         Ok(())

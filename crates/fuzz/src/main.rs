@@ -1,4 +1,9 @@
-//! `cargo xtask fuzz`.
-#![no_main]
+//! `cargo xtask fuzz`. libFuzzer brings its own `main`.
+#![cfg_attr(feature = "fuzzer", no_main)]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| countersign_fuzz::check(bytes));
+
+#[cfg(not(feature = "fuzzer"))]
+fn main() {
+    eprintln!("This was built without libFuzzer. Run `cargo xtask fuzz`.");
+}

@@ -12,6 +12,8 @@ use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
 const INDEX: &str = "index.html";
+/// Where an authorization server sends a browser back to. The app reads the query.
+const SIGNED_IN: &str = "signed-in";
 const WORKER: &str = "sw.js";
 
 pub struct Asset {
@@ -64,13 +66,13 @@ fn policy(index: &str) -> String {
     let hashes: String =
         scripts.map(|(script, _)| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))).collect();
     format!(
-        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self'; img-src 'self'; \
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self'; img-src 'self' data:; \
          manifest-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
 }
 
 pub(crate) async fn serve(State(assets): State<Arc<Assets>>, uri: Uri, request: HeaderMap) -> Response {
-    let name = Some(uri.path().trim_start_matches('/')).filter(|name| !name.is_empty()).unwrap_or(INDEX);
+    let name = Some(uri.path().trim_start_matches('/')).filter(|name| !["", SIGNED_IN].contains(name)).unwrap_or(INDEX);
     let Some(asset) = assets.files.get(name) else { return (StatusCode::NOT_FOUND, "Not found").into_response() };
     let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let encoded = asset.encoded.iter().find(|(name, _)| accepted.split(',').any(|offer| offer.trim() == *name));

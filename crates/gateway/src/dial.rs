@@ -25,6 +25,7 @@ use crate::join::SILENCE;
 use crate::lane::{Lane, Lanes, frame};
 use crate::queue::{Drain, Queue};
 use crate::relay::{LANES_PER_HOST, Relay, TUNNEL_QUEUE_BYTES, host_away};
+use crate::socket::SEND_TIMEOUT;
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -133,9 +134,10 @@ async fn pump(lane: Lane, to_host: mpsc::Sender<Vec<u8>>, mut from_host: mpsc::R
             let _ = to_host.send(sealed).await;
         }
     };
+    // A gateway that is killed closes none of its lanes.
     let downstream = async {
         while let Some(sealed) = from_host.recv().await
-            && lane.send(sealed).await.is_ok()
+            && let Ok(Ok(())) = timeout(SEND_TIMEOUT, lane.send(sealed)).await
         {}
     };
     tokio::select! {
@@ -158,8 +160,12 @@ async fn open(url: &str, token: &str) -> Result<WebSocketStream<Upgraded>> {
     }
     let config =
         WebSocketConfig::default().max_message_size(Some(2 * FRAME_BYTES)).max_frame_size(Some(2 * FRAME_BYTES));
-    Ok(WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(config.read_buffer_size(4096)))
-        .await)
+    Ok(WebSocketStream::from_raw_socket(
+        response.upgrade().await?,
+        Role::Client,
+        Some(config.read_buffer_size(4096).write_buffer_size(0).max_write_buffer_size(4 * FRAME_BYTES)),
+    )
+    .await)
 }
 
 async fn receive(socket: &mut (impl Stream<Item = Result<Message, Error>> + Unpin)) -> Result<TunnelFrame> {

@@ -21,9 +21,11 @@ use crate::relay::Relay;
 /// For each frame of an opening.
 pub(crate) const OPENING_TIMEOUT: Duration = Duration::from_secs(10);
 /// A peer that takes no frame for this long is dropped.
-const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 /// A frame that is a little too large is read, so that its sender is sure to hear why it was refused.
 const READ_BYTES: usize = 2 * FRAME_BYTES;
+/// WebSocket pings in a row. A proxy sends a few.
+const CONTROL_MESSAGES: usize = 500;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Reader(SplitStream<WebSocket>);
@@ -65,6 +67,8 @@ impl Relay {
 
     pub(crate) fn converse<C: Conversation>(self, upgrade: WebSocketUpgrade, seat: Seat, conversation: C) -> Response {
         let upgrade = upgrade.max_message_size(READ_BYTES).max_frame_size(READ_BYTES).read_buffer_size(4096);
+        // Each ping is answered into this buffer, whether or not its sender reads.
+        let upgrade = upgrade.write_buffer_size(0).max_write_buffer_size(READ_BYTES);
         upgrade.on_upgrade(async move |socket| {
             let ((sink, stream), mut is_stopping) = (socket.split(), self.0.is_stopping.subscribe());
             let (mut reader, mut writer) = (Reader(stream), Writer(sink));
@@ -90,14 +94,13 @@ impl Relay {
 impl Reader {
     pub async fn receive<T: prost::Message + Default>(&mut self, patience: Duration) -> Result<T, Refusal> {
         let silent = |_| Refusal::new(Reason::Invalid, format!("Nothing came for {} seconds.", patience.as_secs()));
-        // Control messages are free of any rate limit, so they must not keep a connection alive.
         timeout(patience, self.next()).await.map_err(silent)?
     }
 
     async fn next<T: prost::Message + Default>(&mut self) -> Result<T, Refusal> {
         use tokio_tungstenite::tungstenite::Error;
         let too_large = || malformed(&format!("it is over the limit of {FRAME_BYTES} bytes"));
-        loop {
+        for _ in 0..CONTROL_MESSAGES {
             return match self.0.next().await.map(|message| message.map_err(axum::Error::into_inner)) {
                 Some(Ok(Message::Binary(bytes))) if bytes.len() > FRAME_BYTES => Err(too_large()),
                 Some(Ok(Message::Binary(bytes))) => T::decode(bytes).map_err(|_| malformed("it cannot be decoded")),
@@ -107,6 +110,7 @@ impl Reader {
                 Some(Ok(Message::Close(_)) | Err(_)) | None => Err(Refusal::default()),
             };
         }
+        Err(malformed("too many pings came before it"))
     }
 }
 

@@ -41,7 +41,14 @@ impl Host {
                 holder = None;
             } else if holder.is_none() {
                 let mut command = Command::new(program);
-                match command.args(arguments).current_dir("/").stdin(Stdio::piped()).stdout(Stdio::null()).spawn() {
+                match command
+                    .args(arguments)
+                    .current_dir("/")
+                    .env("PATH", "/usr/bin:/bin")
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .spawn()
+                {
                     Ok(child) => holder = Some(child),
                     Err(error) => return tracing::error!("The machine cannot be kept awake: {program}: {error}."),
                 }

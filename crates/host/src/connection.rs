@@ -139,6 +139,15 @@ impl Connection<'_> {
                 Ok(pong())
             }
             Some(Request::Introduce(introduction)) => host.introduce(self.device, introduction).await.map(|()| pong()),
+            Some(Request::RemoveModel(id)) => match sender.rights.require(Rights::Full) {
+                Ok(()) => host.remove_model(&id).await.map(|()| pong()),
+                Err(refusal) => Err(refusal),
+            },
+            Some(Request::ManageMcp(request)) => sender.rights.require(Rights::Full).map(|()| {
+                let host = host.clone();
+                self.answers.push(async move { Body::Mcp(host.manage_servers(request).await) }.boxed());
+                pong()
+            }),
             Some(Request::CreateLink(request)) => host.create_link(&sender, request).map(Body::Link),
             Some(Request::ChangeDevice(request)) => host.change_device(&sender, request).await.map(|()| pong()),
             Some(Request::Subscribe(subscribe)) => Ok(self.subscribe(subscribe).await),
@@ -204,7 +213,11 @@ async fn load_page(host: &Host, LoadPage { session_id, before }: LoadPage) -> Re
 async fn load_detail(host: &Host, LoadDetail { session_id, sequence }: LoadDetail) -> Result<Body, Refusal> {
     let mut events =
         host.store.events(&session_id.parse()?, sequence..sequence.saturating_add(1), Details::With).await?;
-    let detail = events.pop().and_then(|event| event.detail).map(|detail| Detail { reply: None, ..detail });
+    let detail = events.pop().and_then(|event| event.detail).map(|detail| Detail {
+        output: detail.reply.map_or(detail.output, |reply| reply.reasoning()),
+        reply: None,
+        ..detail
+    });
     Ok(Body::Detail(LoadedDetail { session_id, sequence, detail }))
 }
 

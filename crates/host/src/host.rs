@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use channel::{PrivateKey, random_id};
-use models::{Model, PRESETS};
-use protocol::{CreateSession, Grant, HostInfo, ModelSettings, Permissions, Provider, Reason, Refusal, SessionSummary};
+use mcp::Hub;
+use models::Model;
+use protocol::{CreateSession, Grant, HostInfo, ModelSettings, Permissions, Reason, Refusal, SessionSummary};
 use tokio::sync::{broadcast, watch};
 
 use crate::demo;
 use crate::devices::{Links, Presence};
 use crate::notify::Notifier;
 use crate::outfit::{Confinement, Outfit};
+use crate::roster::{Roster, providers};
+use crate::servers::{McpOptions, ServerPlaces};
 use crate::sessions::Mailboxes;
 use crate::store::{Paired, Store};
 
@@ -29,8 +32,11 @@ pub struct Options {
     pub demo: bool,
     /// Beats a model that was connected in the app.
     pub chosen_model: Option<ModelSettings>,
-    /// Used if there is no other.
-    pub fallback_model: Option<ModelSettings>,
+    /// From the config file and the environment. Each may have a name for its provider.
+    pub other_models: Vec<(Option<String>, ModelSettings)>,
+    /// Of every model. Zero leaves each its own.
+    pub context_window: u32,
+    pub mcp: McpOptions,
     /// One is made up and kept, if absent.
     pub api_token: Option<String>,
     /// Of a new session, unless it says otherwise.
@@ -51,7 +57,9 @@ pub struct Host {
     pub(crate) public_url: Option<String>,
     pub(crate) notifier: Notifier,
     pub(crate) mailboxes: Mailboxes,
-    pub(crate) model: watch::Sender<Option<Model>>,
+    pub(crate) roster: watch::Sender<Roster>,
+    pub(crate) hub: Arc<Hub>,
+    pub(crate) servers: ServerPlaces,
     pub(crate) info: watch::Sender<HostInfo>,
     pub(crate) summaries: broadcast::Sender<SessionSummary>,
     pub(crate) outfit: Outfit,
@@ -70,15 +78,27 @@ impl Host {
             anyhow::Ok(String::from_utf8(store.setting_or(name, random_id().into()).await?)?)
         };
         let (epoch, stored_token) = (random_text("epoch").await?, random_text("api_token").await?);
-        let settings = options.chosen_model.or(store.model().await?).or(options.fallback_model);
-        let model = settings.map(Model::new).transpose().map_err(anyhow::Error::msg)?;
+        let connect = |settings: ModelSettings| {
+            let context_window =
+                if options.context_window == 0 { settings.context_window } else { options.context_window };
+            Model::new(ModelSettings { context_window, ..settings }).map_err(anyhow::Error::msg)
+        };
+        let mut roster = Roster { chosen: options.chosen_model.map(connect).transpose()?, ..Roster::default() };
+        for (name, settings) in store.models().await? {
+            roster.stored.push((name, connect(settings)?));
+        }
+        for (provider, settings) in options.other_models {
+            let mut model =
+                connect(settings).with_context(|| format!("The provider {}", provider.clone().unwrap_or_default()))?;
+            model.id = provider.map_or(model.id.clone(), |provider| format!("{provider}/{}", model.name()));
+            roster.configured.push(model);
+        }
         let outfit = Outfit::new(&options.data_dir, options.confinement).await.with_context(unusable)?;
         let info = HostInfo {
             sandbox: Some(outfit.sandbox.info()),
             permissions: options.permissions.or_usual().into(),
             grants: store.grants().await?,
             name: gethostname::gethostname().to_string_lossy().into_owned(),
-            model: model.as_ref().map(|model| model.name().to_owned()).unwrap_or_default(),
             demo: options.demo,
             providers: providers(),
             revision: protocol::REVISION,
@@ -88,13 +108,15 @@ impl Host {
             key: PrivateKey(key.try_into().map_err(|_| anyhow!("the host's key is damaged")).with_context(unusable)?),
             devices: watch::Sender::new(store.devices().await?),
             presence: Presence::default(),
+            hub: Hub::new(outfit.sandbox.clone(), Arc::new(store.clone())),
+            servers: ServerPlaces::new(&options.data_dir, &options.mcp).with_context(unusable)?,
             public_url: options.public_url,
             notifier: options.notifier,
             store,
             epoch,
             links: Links::default(),
             mailboxes: Mailboxes::default(),
-            model: watch::Sender::new(model),
+            roster: watch::Sender::new(roster),
             info: watch::Sender::new(info),
             summaries: broadcast::Sender::new(SUMMARY_BACKLOG),
             outfit,
@@ -102,6 +124,8 @@ impl Host {
             default_workspace: folder(&options.workspace)?,
         });
         host.open_workspace(&options.workspace).await?;
+        host.change_roster(|_| {});
+        host.start_servers(options.mcp).await?;
         host.recover().await?;
         Ok(host)
     }
@@ -145,6 +169,7 @@ impl Host {
 
     /// Settles where a new session works. A device can choose only among the folders that were opened on this machine.
     pub(crate) fn place(&self, create: &mut CreateSession) -> Result<(), Refusal> {
+        create.models.iter().try_for_each(|choice| self.check_choice(choice))?;
         create.demo |= self.info.borrow().demo;
         if create.permissions() == Permissions::Unspecified {
             create.permissions = self.info.borrow().permissions;
@@ -162,16 +187,6 @@ impl Host {
         Ok(())
     }
 
-    /// Keeps the settings only if the model answers.
-    pub(crate) async fn connect_model(&self, settings: ModelSettings) -> Result<(), Refusal> {
-        let model = Model::new(settings.clone()).map_err(|error| Refusal::new(Reason::Model, error))?;
-        model.check().await.map_err(|error| Refusal::new(Reason::Model, error))?;
-        self.store.set_model(&settings).await?;
-        self.model.send_replace(Some(model));
-        self.info.send_modify(|info| info.model = settings.model);
-        Ok(())
-    }
-
     /// Tells every device whether the last write worked.
     pub(crate) fn report_storage(&self, error: String) {
         self.info.send_if_modified(|info| std::mem::replace(&mut info.storage_error, error) != info.storage_error);
@@ -181,17 +196,11 @@ impl Host {
 /// The model that was connected in the app. It needs no host, and an error says what is wrong with the database.
 pub async fn stored_model(data_dir: &Path) -> anyhow::Result<Option<ModelSettings>> {
     let path = data_dir.join(DATABASE);
-    Ok(if path.exists() { Store::open_read_only(&path)?.model().await? } else { None })
-}
-
-fn providers() -> Vec<Provider> {
-    let providers = PRESETS.iter().map(|preset| Provider {
-        name: preset.name.to_owned(),
-        api: preset.api.into(),
-        base_url: preset.base_url.to_owned(),
-        model: preset.model.to_owned(),
-    });
-    providers.collect()
+    Ok(if path.exists() {
+        Store::open_read_only(&path)?.models().await?.into_iter().next().map(|(_, settings)| settings)
+    } else {
+        None
+    })
 }
 
 fn folder(path: &Path) -> Result<String, Refusal> {

@@ -13,6 +13,8 @@ mod devices;
 mod host;
 mod notify;
 mod outfit;
+mod roster;
+mod servers;
 mod sessions;
 mod store;
 
@@ -21,6 +23,7 @@ pub use awake::Awake;
 pub use host::{Host, Options, stored_model};
 pub use notify::Notifier;
 pub use outfit::Confinement;
+pub use servers::McpOptions;
 
 /// Milliseconds since the Unix epoch.
 fn now() -> i64 {

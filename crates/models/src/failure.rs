@@ -1,29 +1,55 @@
 //! Why a request failed, in words for the user, and whether to try it again.
 
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use protocol::{ModelSettings, shorten};
 use rig_core::ProviderError;
 
 const ATTEMPTS: u32 = 4;
-const FIRST_WAIT: Duration = Duration::from_millis(500);
+const FIRST_WAIT: Duration = Duration::from_secs(1);
 /// A provider that asks for a longer wait than this is not retried: the session pauses.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const DETAIL_CHARS: usize = 600;
+/// Providers have no common code for these.
+const OVERFLOW: [&str; 10] = [
+    "prompt is too long",
+    "maximum context length",
+    "context_length_exceeded",
+    "exceeds the available context size",
+    "exceed_context_size",
+    "exceeds the context window",
+    "exceed context limit",
+    "exceeds the maximum number of tokens",
+    "greater than the context length",
+    "request_too_large",
+];
+const NO_QUOTA: [&str; 4] =
+    ["insufficient_quota", "credit balance is too low", "insufficient balance", "usage_limit_reached"];
 
-pub(crate) struct Failure {
+#[derive(Debug, Default)]
+pub struct Failure {
+    /// Worded for the user.
     pub message: String,
+    /// The request does not fit the context window.
+    pub is_overflow: bool,
     is_transient: bool,
     retry_after: Option<Duration>,
 }
 
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { message, ..Self::default() }
+    }
+}
+
 impl Failure {
-    pub fn fatal(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_transient: false, retry_after: None }
+    /// How long until a limit resets, if that is too long to wait for unasked.
+    pub fn resets_in(&self) -> Option<Duration> {
+        self.retry_after.filter(|wait| *wait > LONGEST_WAIT)
     }
 
-    pub fn new(error: &ProviderError, settings: &ModelSettings) -> Self {
+    pub(crate) fn new(error: &ProviderError, settings: &ModelSettings) -> Self {
         let url = &settings.base_url;
         let detail = shorten(&mask(&detail(error), &settings.api_key), DETAIL_CHARS);
         let message = match (error.provider_response_status().map(|status| status.as_u16()), error) {
@@ -38,21 +64,38 @@ impl Failure {
             (_, ProviderError::Truncated) => format!("The reply from {url} broke off before its end."),
             _ => format!("The model at {url} failed: {detail}"),
         };
-        let is_out_of_quota = error.provider_response_body().is_some_and(|body| body.contains("insufficient_quota"));
-        let header = error.provider_response_headers().and_then(|headers| headers.get("retry-after"));
-        Self {
-            message: message.trim_end().to_owned(),
-            is_transient: error.is_retryable() && !is_out_of_quota,
-            retry_after: header.and_then(|value| value.to_str().ok()?.parse().ok()).map(Duration::from_secs),
-        }
+        let words = format!("{detail} {}", error.provider_response_body().unwrap_or_default()).to_lowercase();
+        let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
+        let is_overflow = says(&OVERFLOW) || error.provider_response_status().is_some_and(|status| status == 413);
+        let is_transient = error.is_retryable() && !says(&NO_QUOTA) && !is_overflow;
+        Self { message: message.trim_end().to_owned(), is_overflow, is_transient, retry_after: retry_after(error) }
     }
 
     /// How long to wait before trying again, after `attempt` (from 0) failed. `None` means give up.
-    pub fn wait(&self, attempt: u32) -> Option<Duration> {
+    pub(crate) fn wait(&self, attempt: u32) -> Option<Duration> {
         let backoff = || (FIRST_WAIT * (1 << attempt)).mul_f64(1.0 + fastrand::f64() / 2.0);
         let wait = self.retry_after.unwrap_or_else(backoff);
         (self.is_transient && attempt + 1 < ATTEMPTS && wait <= LONGEST_WAIT).then_some(wait)
     }
+}
+
+/// A wait of over a month is taken for a mistake.
+fn retry_after(error: &ProviderError) -> Option<Duration> {
+    let header = |name: &str| Some(error.provider_response_headers()?.get(name)?.to_str().ok()?.trim());
+    let seconds = || header("retry-after")?.parse::<f64>().ok();
+    let milliseconds = || Some(header("retry-after-ms")?.parse::<f64>().ok()? / 1000.0);
+    let until_date = || {
+        Some(
+            httpdate::parse_http_date(header("retry-after")?)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default()
+                .as_secs_f64(),
+        )
+    };
+    let in_body = || error.provider_response_json().ok()??["error"]["resets_in_seconds"].as_f64();
+    let wait = milliseconds().or_else(seconds).or_else(until_date).or_else(in_body);
+    wait.filter(|wait| (0.0..2_700_000.0).contains(wait)).map(Duration::from_secs_f64)
 }
 
 /// The provider's own message, else the deepest cause.

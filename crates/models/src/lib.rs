@@ -7,6 +7,7 @@ mod presets;
 mod reply;
 mod request;
 
+pub use failure::Failure;
 pub use model::{Model, Progress};
 pub use presets::{PRESETS, Preset, preset_for};
 pub use request::Request;

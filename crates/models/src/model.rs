@@ -1,20 +1,25 @@
 //! A connection to one model.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::StreamExt;
 use protocol::history_entry::Entry;
-use protocol::{Api, HistoryEntry, ModelSettings, Reply};
+use protocol::{Activity, Api, HistoryEntry, ModelSettings, Reply};
+use rig_core::catalog::Catalog;
+use rig_core::completion::CacheRetention;
 use rig_core::message::StopReason;
 use rig_core::operation::Completion;
 use rig_core::providers::anthropic::wire::AnthropicConfig;
-use rig_core::providers::openai::wire::{DEEPSEEK, OPENAI, OPENROUTER, OpenAIConfig};
+use rig_core::providers::openai::wire::{DEEPSEEK, OLLAMA, OPENAI, OPENROUTER, OpenAIConfig};
 use rig_core::streaming::{Item, StreamEvent};
 use rig_core::{DynModel, ProviderError};
 use rig_reqwest::ReqwestClient;
 
 use crate::failure::Failure;
-use crate::presets::preset_for;
+use crate::presets::{Preset, preset_for};
 use crate::reply;
 use crate::request::Request;
 
@@ -25,24 +30,36 @@ const REPLY_BYTES: usize = 8 << 20;
 /// Messages requires a limit. rig knows one for the models that it lists.
 const FALLBACK_MAX_TOKENS: u64 = 16_000;
 
+const USUAL_WINDOW: u32 = 128_000;
+/// Our own prompt and tools need about half of this.
+const SMALLEST_WINDOW: u32 = 4096;
+
 pub enum Progress {
     Text(String),
-    /// The attempt failed for this cause. Its text is void, and another attempt follows.
-    Retrying(String),
+    Doing(Activity),
+    /// The attempt failed for this cause. Its text is void, and another attempt follows after this wait.
+    Retrying(String, Duration),
 }
 
 #[derive(Clone)]
 pub struct Model {
+    /// PROVIDER/MODEL.
+    pub id: String,
     settings: ModelSettings,
     wire: DynModel<Completion>,
+    /// The most that a reply may have, where the API wants that said.
+    max_tokens: Option<u64>,
+    /// Zero until it is first needed. An overflow lowers it.
+    window: Arc<AtomicU32>,
 }
 
 impl Model {
     pub fn new(settings: ModelSettings) -> Result<Self, String> {
         let ModelSettings { base_url, model, api_key, .. } = &settings;
         let url = reqwest::Url::parse(base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        if url.is_none() {
-            return Err(format!("The base URL \"{base_url}\" must start with http:// or https://."));
+        let url = url.ok_or_else(|| format!("The base URL \"{base_url}\" must start with http:// or https://."))?;
+        if (1..SMALLEST_WINDOW).contains(&settings.context_window) {
+            return Err(format!("The context window must be at least {SMALLEST_WINDOW} tokens."));
         }
         if model.trim().is_empty() {
             return Err("The model needs a name.".to_owned());
@@ -51,45 +68,77 @@ impl Model {
             return Err("The API key has a space or a character that is not ASCII. Copy it again.".to_owned());
         }
         let mut http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(IDLE_TIMEOUT);
-        if url.is_some_and(|url| url.scheme() == "http") {
+        if url.scheme() == "http" {
             // No certificate is needed, so a machine that has none can still use a local model.
             http = http.tls_certs_only([]);
         }
         let http = ReqwestClient::from(http.build().map_err(|error| format!("HTTPS is not available: {error}"))?);
         let base_url = base_url.trim_end_matches('/');
         let dialect = match preset_for(base_url).map(|preset| preset.name) {
+            Some("Ollama") => &OLLAMA,
             Some("DeepSeek") => &DEEPSEEK,
             Some("OpenRouter") => &OPENROUTER,
             _ => &OPENAI,
         };
         let openai = || OpenAIConfig::with_key(dialect, api_key.as_str()).with_base_url(base_url).connect(http.clone());
+        let mut max_tokens = None;
         let wire = match settings.api() {
             Api::Chat => openai().chat(model).erase(),
             Api::Responses => openai().responses(model).erase(),
             Api::Messages => {
                 let mut model =
                     AnthropicConfig::new(api_key.as_str()).with_base_url(base_url).connect(http).completion(model);
-                model.wire.default_max_tokens.get_or_insert(FALLBACK_MAX_TOKENS);
+                max_tokens = Some(model.wire.default_max_tokens.unwrap_or(FALLBACK_MAX_TOKENS));
+                model.wire = model.wire.with_prompt_caching();
                 model.erase()
             }
         };
-        Ok(Self { settings, wire })
+        let address = || {
+            format!(
+                "{}{}",
+                url.host_str().unwrap_or_default(),
+                url.port().map(|port| format!(":{port}")).unwrap_or_default()
+            )
+        };
+        let id = format!("{}/{model}", preset_for(base_url).map_or_else(address, Preset::id));
+        Ok(Self { id, window: Arc::new(settings.context_window.into()), settings, wire, max_tokens })
     }
 
     pub fn name(&self) -> &str {
         &self.settings.model
     }
 
-    /// Streams one reply, and tries again after a passing failure. An error is worded for the user.
-    pub async fn step(&self, request: &Request, mut report: impl FnMut(Progress)) -> Result<Reply, String> {
+    /// Its key, for another model at the very same URL.
+    pub fn key_for(&self, base_url: &str) -> Option<&str> {
+        (self.settings.base_url == base_url).then_some(self.settings.api_key.as_str()).filter(|key| !key.is_empty())
+    }
+
+    /// In tokens.
+    pub fn window(&self) -> usize {
+        if self.window.load(Relaxed) == 0 {
+            // rig's catalogue takes a while to read, and has no use for a server that it does not list.
+            let listed = preset_for(&self.settings.base_url)
+                .and_then(|preset| Catalog::builtin().resolve(&format!("{}/{}", preset.id(), self.name())));
+            self.window.store(listed.and_then(|spec| spec.context_window).unwrap_or(USUAL_WINDOW), Relaxed);
+        }
+        self.window.load(Relaxed) as usize
+    }
+
+    /// Learns from an overflow that a request of about this many tokens does not fit.
+    pub fn narrow(&self, tokens: usize) {
+        self.window.store(tokens.min(self.window() * 9 / 10).max(SMALLEST_WINDOW as usize) as u32, Relaxed);
+    }
+
+    /// Streams one reply, and tries again after a passing failure.
+    pub async fn step(&self, request: &Request, mut report: impl FnMut(Progress)) -> Result<Reply, Failure> {
         let mut attempt = 0;
         loop {
             let failure = match self.attempt(request, &mut report).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            let Some(wait) = failure.wait(attempt) else { return Err(failure.message) };
-            report(Progress::Retrying(failure.message));
+            let Some(wait) = failure.wait(attempt) else { return Err(failure) };
+            report(Progress::Retrying(failure.message, wait));
             tokio::time::sleep(wait).await;
             attempt += 1;
         }
@@ -98,13 +147,30 @@ impl Model {
     /// Finds out, with one small request, whether the settings work.
     pub async fn check(&self) -> Result<(), String> {
         let history = vec![HistoryEntry { entry: Some(Entry::Text("Reply with the one word OK.".to_owned())) }];
-        let request = Request { system: "This is a connection test.".to_owned(), tools: Vec::new(), history };
+        let request = Request { system: "This is a connection test.".to_owned(), history, ..Request::default() };
         self.attempt(&request, &mut |_| {}).await.map(drop).map_err(|failure| failure.message)
+    }
+
+    /// Mistral's models refuse a user's turn straight after a tool's result, wherever they are served.
+    fn wants_bridges(&self) -> bool {
+        let names = format!("{} {}", self.settings.base_url, self.name()).to_lowercase();
+        self.settings.api() == Api::Chat && ["stral", "mixtral", "pixtral"].iter().any(|sign| names.contains(sign))
     }
 
     async fn attempt(&self, request: &Request, report: &mut impl FnMut(Progress)) -> Result<Reply, Failure> {
         let failed = |error: ProviderError| Failure::new(&error, &self.settings);
-        let mut stream = self.wire.stream(request.to_rig()).map_err(failed)?;
+        let mut completion = request.to_rig(self.wants_bridges());
+        // The reply must fit the window too.
+        completion.max_tokens =
+            request.max_tokens.into_iter().chain(self.max_tokens).min().map(|most| most.min(self.window() as u64 / 4));
+        if preset_for(&self.settings.base_url).is_some_and(|preset| preset.name == "OpenRouter") {
+            completion = completion.cache(CacheRetention::Short);
+        }
+        if self.settings.api() == Api::Responses {
+            // The whole history is sent each time, so the provider need keep none, and must hand its reasoning over.
+            completion = completion.additional_params(serde_json::json!({"store": false}));
+        }
+        let mut stream = self.wire.stream(completion).map_err(failed)?;
         let mut size = 0;
         while let Some(item) = stream.next().await {
             match item.map_err(failed)? {
@@ -112,13 +178,15 @@ impl Model {
                     size += text.len();
                     report(Progress::Text(text));
                 }
-                Item::Event(StreamEvent::Reasoning { text, .. } | StreamEvent::Arguments { json: text, .. }) => {
+                Item::Event(StreamEvent::Reasoning { text, .. }) => {
                     size += text.len();
+                    report(Progress::Doing(Activity::Thinking));
                 }
+                Item::Event(StreamEvent::Arguments { json, .. }) => size += json.len(),
                 _ => {}
             }
             if size > REPLY_BYTES {
-                return Err(Failure::fatal("The model's reply went past the limit of 8 MB."));
+                return Err("The model's reply went past the limit of 8 MB.".to_owned().into());
             }
         }
         let response = stream.finish().await.map_err(failed)?;

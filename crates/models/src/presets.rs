@@ -9,16 +9,19 @@ pub struct Preset {
     pub model: &'static str,
     /// The variable that the provider's own SDK reads its key from.
     pub key_variable: &'static str,
+    /// For a local server, whose window is a setting of its own. Zero for the others.
+    pub context_window: u32,
 }
 
 /// In order of preference, when several keys are in the environment.
-pub const PRESETS: [Preset; 5] = [
+pub const PRESETS: [Preset; 8] = [
     Preset {
         name: "Anthropic",
         api: Api::Messages,
         base_url: "https://api.anthropic.com",
         model: "claude-sonnet-5-5",
         key_variable: "ANTHROPIC_API_KEY",
+        context_window: 0,
     },
     Preset {
         name: "OpenAI",
@@ -26,6 +29,7 @@ pub const PRESETS: [Preset; 5] = [
         base_url: "https://api.openai.com/v1",
         model: "gpt-5.6",
         key_variable: "OPENAI_API_KEY",
+        context_window: 0,
     },
     Preset {
         name: "Gemini",
@@ -33,6 +37,7 @@ pub const PRESETS: [Preset; 5] = [
         base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
         model: "gemini-3.8-flash",
         key_variable: "GEMINI_API_KEY",
+        context_window: 0,
     },
     Preset {
         name: "DeepSeek",
@@ -40,6 +45,7 @@ pub const PRESETS: [Preset; 5] = [
         base_url: "https://api.deepseek.com",
         model: "deepseek-v4-pro",
         key_variable: "DEEPSEEK_API_KEY",
+        context_window: 0,
     },
     Preset {
         name: "OpenRouter",
@@ -47,11 +53,27 @@ pub const PRESETS: [Preset; 5] = [
         base_url: "https://openrouter.ai/api/v1",
         model: "openrouter/auto",
         key_variable: "OPENROUTER_API_KEY",
+        context_window: 0,
     },
+    local("Ollama", "http://localhost:11434/v1"),
+    local("LM Studio", "http://localhost:1234/v1"),
+    local("llama.cpp", "http://localhost:8080/v1"),
 ];
+
+const fn local(name: &'static str, base_url: &'static str) -> Preset {
+    Preset { name, api: Api::Chat, base_url, model: "", key_variable: "", context_window: 8192 }
+}
+
+impl Preset {
+    /// As it is written in a model's id and in the config file.
+    pub fn id(&self) -> String {
+        self.name.to_lowercase().replace(' ', "")
+    }
+}
 
 /// The provider that serves `base_url`.
 pub fn preset_for(base_url: &str) -> Option<&'static Preset> {
-    let origin = |url: &str| reqwest::Url::parse(url).ok().map(|url| url.origin());
+    let origin =
+        |url: &str| reqwest::Url::parse(&url.replace("//127.0.0.1:", "//localhost:")).ok().map(|url| url.origin());
     PRESETS.iter().find(|preset| origin(preset.base_url) == origin(base_url))
 }

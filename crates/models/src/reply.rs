@@ -1,7 +1,7 @@
 //! From rig's response to our own stored form.
 
 use protocol::block::Content;
-use protocol::{Block, Call, Origin, Reasoning, Reply};
+use protocol::{Block, Call, Origin, Reasoning, Reply, Usage};
 use rig_core::completion::CompletionResponse;
 use rig_core::message::{AssistantContent, StopReason};
 
@@ -15,6 +15,12 @@ pub(crate) fn from_rig(response: &CompletionResponse) -> Reply {
             provider: origin.provider.clone(),
             model: origin.model.clone(),
             context: context.as_str().unwrap_or_default().to_owned(),
+        }),
+        usage: Some(Usage {
+            input: response.usage.input_tokens.unwrap_or_default(),
+            cached: response.usage.cached_input_tokens.unwrap_or_default(),
+            output: response.usage.output_tokens.unwrap_or_default(),
+            ..Usage::default()
         }),
         truncated: response.stop() == StopReason::Length,
     }

@@ -2,35 +2,48 @@
 
 use protocol::block::Content;
 use protocol::history_entry::Entry;
-use protocol::{Block, Call, HistoryEntry, Reply, ToolDefinition, ToolResult};
-use rig_core::completion::{self, CompletionRequest};
+use protocol::{Block, Call, Effort, HistoryEntry, Reply, ToolDefinition, ToolResult};
+use rig_core::completion::{self, CompletionRequest, OnUnsupported};
 use rig_core::message::{
-    AssistantContent, AssistantMessage, Message, Opaque, Origin, Reasoning, Text, ToolCall, ToolFunction, ToolName,
-    ToolResultContent, UserContent,
+    AssistantContent, AssistantMessage, DocumentSourceKind, Image, ImageMediaType, Message, MimeType, Opaque, Origin,
+    Reasoning, Text, ToolCall, ToolFunction, ToolName, ToolResultContent, UserContent,
 };
 use serde_json::Value;
 
+const BRIDGE: &str = "I have the results.";
+
+#[derive(Default)]
 pub struct Request {
     pub system: String,
     pub tools: Vec<ToolDefinition>,
     pub history: Vec<HistoryEntry>,
+    pub effort: Effort,
+    pub max_tokens: Option<u64>,
 }
 
 impl Request {
-    pub(crate) fn to_rig(&self) -> CompletionRequest {
+    pub(crate) fn to_rig(&self, wants_bridges: bool) -> CompletionRequest {
         let tools = self.tools.iter().filter_map(|tool| {
             let (name, parameters) = (ToolName::new(&tool.name).ok()?, serde_json::from_str(&tool.schema).ok()?);
             Some(completion::ToolDefinition { name, description: tool.description.clone(), parameters })
         });
-        CompletionRequest::from(messages(&self.history))
+        let request = CompletionRequest::from(messages(&self.history, wants_bridges))
             .preamble(&self.system)
             .tools(tools.collect())
             .accept_unknown_finish_reasons(true)
+            .on_unsupported(OnUnsupported::Ignore);
+        match self.effort {
+            Effort::Default => request,
+            Effort::Off => request.reasoning(completion::Reasoning::Off),
+            Effort::Low => request.reasoning(completion::Effort::Low),
+            Effort::Medium => request.reasoning(completion::Effort::Medium),
+            Effort::High => request.reasoning(completion::Effort::High),
+        }
     }
 }
 
 /// Everything between two replies becomes one user turn, since some servers refuse two in a row.
-fn messages(history: &[HistoryEntry]) -> Vec<Message> {
+fn messages(history: &[HistoryEntry], wants_bridges: bool) -> Vec<Message> {
     let (mut messages, mut calls) = (Vec::new(), Vec::<ToolCall>::new());
     for entry in history.iter().filter_map(|entry| entry.entry.as_ref()) {
         let content = match entry {
@@ -52,6 +65,9 @@ fn messages(history: &[HistoryEntry]) -> Vec<Message> {
         };
         match (turn.last_mut(), content) {
             (Some(UserContent::Text(last)), UserContent::Text(next)) => last.text += &format!("\n\n{}", next.text),
+            (Some(UserContent::ToolResult(_)), text @ UserContent::Text(_)) if wants_bridges => {
+                messages.extend([Message::assistant(BRIDGE), Message::User { content: vec![text] }]);
+            }
             (_, content) => turn.push(content),
         }
     }
@@ -59,7 +75,15 @@ fn messages(history: &[HistoryEntry]) -> Vec<Message> {
 }
 
 fn tool_result(call: &ToolCall, result: &ToolResult) -> UserContent {
-    let content = vec![ToolResultContent::Text(Text::new(&result.output))];
+    let image = |image: &protocol::Image| {
+        let (data, media_type) =
+            (DocumentSourceKind::Base64(image.base64.clone()), ImageMediaType::from_mime_type(&image.media_type));
+        ToolResultContent::Image(Image { data, media_type, detail: None, native: None })
+    };
+    let content = [ToolResultContent::Text(Text::new(&result.output))]
+        .into_iter()
+        .chain(result.images.iter().map(image))
+        .collect();
     UserContent::ToolResult(if result.failed { call.error_result(content) } else { call.result(content) })
 }
 

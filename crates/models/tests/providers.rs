@@ -16,6 +16,7 @@ const KEY: &str = "a-key-that-must-stay-secret";
 
 struct Server {
     model: Model,
+    url: String,
     requests: Arc<Mutex<Vec<Value>>>,
 }
 
@@ -30,11 +31,21 @@ async fn serve(api: Api, replies: Vec<(u16, String)>) -> Server {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let base_url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, router).into_future());
-    Server { model: model(api, &base_url).unwrap(), requests }
+    Server { model: model(api, &base_url).unwrap(), url: base_url, requests }
 }
 
 fn model(api: Api, base_url: &str) -> Result<Model, String> {
-    Model::new(ModelSettings { api: api.into(), base_url: base_url.into(), model: "test".into(), api_key: KEY.into() })
+    named(api, base_url, "test")
+}
+
+fn named(api: Api, base_url: &str, name: &str) -> Result<Model, String> {
+    Model::new(ModelSettings {
+        api: api.into(),
+        base_url: base_url.into(),
+        model: name.into(),
+        api_key: KEY.into(),
+        context_window: 0,
+    })
 }
 
 fn stream(api: Api, events: impl IntoIterator<Item = Value>) -> (u16, String) {
@@ -55,14 +66,18 @@ async fn ask(model: &Model, history: Vec<Entry>) -> Result<(Reply, String), Stri
     let mut streamed = String::new();
     let report = |progress| match progress {
         Progress::Text(text) => streamed.push_str(&text),
-        Progress::Retrying(_) => streamed.clear(),
+        Progress::Retrying(..) => streamed.clear(),
+        Progress::Doing(_) => {}
     };
     let tools = vec![ToolDefinition {
         name: "Glob".into(),
         schema: json!({"type": "object"}).to_string(),
         ..Default::default()
     }];
-    let reply = model.step(&Request { system: "Be brief.".into(), tools, history }, report).await?;
+    let reply = model
+        .step(&Request { system: "Be brief.".into(), tools, history, ..Request::default() }, report)
+        .await
+        .map_err(|failure| failure.message)?;
     Ok((reply, streamed))
 }
 
@@ -184,4 +199,84 @@ async fn an_unreachable_model_and_a_bad_url_name_their_cause() {
 
     assert!(error.starts_with(&format!("The model at {url} could not be reached: Connection refused")), "{error}");
     assert!(model(Api::Chat, "localhost:8080").err().unwrap().contains("must start with http://"));
+}
+
+/// Has the model answer with `reply`, and gives the request that sends that answer back with a result and a steer.
+async fn sent_back(api: Api, name: &str, reply: (u16, String)) -> Value {
+    let server = serve(api, vec![reply.clone(), reply]).await;
+    let model = named(api, &server.url, name).unwrap();
+    let (reply, _) = ask(&model, vec![user("one")]).await.unwrap();
+    ask(&model, vec![user("one"), Entry::Reply(reply), result("text"), user("two")]).await.unwrap();
+    server.requests.lock().unwrap()[1].clone()
+}
+
+fn glob_call() -> Value {
+    json!({"index": 0, "id": "c1", "type": "function", "function": {"name": "Glob", "arguments": "{}"}})
+}
+
+#[tokio::test]
+async fn deepseeks_reasoning_and_geminis_signature_go_back() {
+    let mut call = glob_call();
+    call["extra_content"] = json!({"google": {"thought_signature": "sealed"}});
+    let request =
+        sent_back(Api::Chat, "test", chat(json!({"reasoning_content": "Hmm.", "tool_calls": [call]}), "tool_calls"))
+            .await;
+    assert_eq!(request["messages"][2]["reasoning_content"], "Hmm.");
+    assert_eq!(request["messages"][2]["tool_calls"][0]["extra_content"], call["extra_content"]);
+}
+
+#[tokio::test]
+async fn encrypted_reasoning_is_asked_for_and_goes_back() {
+    let thought = json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"});
+    let call = json!({"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "Glob", "arguments": "{}", "status": "completed"});
+    let done = |(index, item): (usize, &Value)| json!({"type": "response.output_item.done", "output_index": index, "item": item});
+    let end = json!({"type": "response.completed", "response": {"id": "r", "status": "completed", "output": [thought, call]}});
+    let request = sent_back(
+        Api::Responses,
+        "gpt-5.6",
+        stream(Api::Responses, [&thought, &call].into_iter().enumerate().map(done).chain([end])),
+    )
+    .await;
+    assert!(request["input"].as_array().unwrap().contains(&thought), "{request}");
+    assert_eq!([&request["store"], &request["include"]], [&json!(false), &json!(["reasoning.encrypted_content"])]);
+}
+
+#[tokio::test]
+async fn mistral_gets_a_fixed_line_between_a_result_and_a_steer() {
+    let request =
+        sent_back(Api::Chat, "devstral-small", chat(json!({"tool_calls": [glob_call()]}), "tool_calls")).await;
+    let roles: Vec<&Value> = request["messages"].as_array().unwrap().iter().map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "tool", "assistant", "user"]);
+}
+
+#[tokio::test]
+async fn a_claude_that_binds_its_thinking_is_told_to_drop_what_no_longer_fits() {
+    let server = serve(Api::Messages, vec![(400, String::new())]).await;
+    let _ = ask(&named(Api::Messages, &server.url, "claude-sonnet-5-5").unwrap(), vec![user("one")]).await;
+    assert_eq!(
+        server.requests.lock().unwrap()[0]["thinking"]["block_binding"]["prefix_mismatch_behavior"],
+        "drop_block"
+    );
+}
+
+#[tokio::test]
+async fn each_providers_overflow_is_known_and_neither_it_nor_an_empty_account_is_retried() {
+    let request = Request { history: vec![HistoryEntry { entry: Some(user("one")) }], ..Request::default() };
+    for (status, error, is_overflow) in [
+        (400, json!({"message": "prompt is too long: 210000 tokens > 200000 maximum"}), true),
+        (400, json!({"message": "This model's maximum context length is 8192 tokens."}), true),
+        (400, json!({"message": "Too long.", "code": "context_length_exceeded"}), true),
+        (500, json!({"message": "request (9000 tokens) exceeds the available context size (8192 tokens)"}), true),
+        (429, json!({"message": "Pay up.", "code": "insufficient_quota"}), false),
+    ] {
+        let server = serve(Api::Chat, vec![(status, json!({"error": error}).to_string())]).await;
+        assert_eq!(server.model.step(&request, drop).await.unwrap_err().is_overflow, is_overflow, "{error}");
+        assert_eq!(server.requests.lock().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_known_model_has_its_own_window() {
+    let window = |base_url: &str| named(Api::Messages, base_url, "claude-sonnet-5-5").unwrap().window();
+    assert!(window("https://api.anthropic.com") >= 200_000 && window("http://127.0.0.1:1") == 128_000);
 }

@@ -7,6 +7,7 @@ mod approval;
 mod delegated;
 mod ids;
 pub mod limits;
+mod model;
 mod refusal;
 mod rights;
 mod state;
@@ -19,9 +20,9 @@ mod generated {
 
 pub use generated::*;
 pub use ids::{CommandId, SessionId};
-pub use text::shorten;
+pub use text::{estimate_tokens, is_cjk, shorten};
 
 /// The protocol version that a [`Hello`] names.
 pub const VERSION: u32 = 1;
 /// See [`HostInfo::revision`].
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;

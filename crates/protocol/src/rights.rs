@@ -1,18 +1,22 @@
 //! What a device may do. The host enforces it, and the app offers nothing else.
 
 use crate::command::Action;
-use crate::{Permissions, Reason, Refusal, Rights, Verdict};
+use crate::{Ask, Permissions, Reason, Refusal, Rights, Verdict};
 
 impl Rights {
     /// From the fewest to the most.
     pub const ALL: [Self; 3] = [Self::View, Self::Approve, Self::Full];
 
-    /// `standing` is the session's permissions, or for a new session the host's default.
-    pub fn needed_for(action: &Action, standing: Permissions) -> Self {
+    /// `standing` is the session's permissions, or for a new session the host's default. `asks` are those that wait.
+    pub fn needed_for(action: &Action, standing: Permissions, asks: &[Ask]) -> Self {
         let is_looser = |wanted: Permissions| wanted > standing.or_usual();
         let loosens = match action {
             Action::Create(create) => is_looser(create.permissions()),
             Action::SetPermissions(set) => is_looser(set.permissions()),
+            Action::DecideAsk(decision) if decision.verdict() == Verdict::AllowOnce => {
+                let meant = asks.iter().filter(|ask| decision.ask_id.is_empty() || ask.id() == decision.ask_id);
+                meant.filter_map(Ask::approval).any(|approval| approval.needs_full_control)
+            }
             Action::DecideAsk(decision) => decision.verdict() == Verdict::AllowAlways,
             _ => false,
         };
@@ -71,7 +75,12 @@ mod tests {
             (Action::Revoke(Grant::default()), Ask, Rights::Approve),
             (Action::Stop(Stop::default()), Ask, Rights::Approve),
         ] {
-            assert_eq!(Rights::needed_for(&action, standing), needed, "{action:?}");
+            assert_eq!(Rights::needed_for(&action, standing, &[]), needed, "{action:?}");
         }
+        let approval = crate::Approval { needs_full_control: true, ..Default::default() };
+        let asks = [crate::Ask { about: Some(crate::ask::About::Approval(approval)), ..Default::default() }];
+        let needed =
+            [Verdict::AllowOnce, Verdict::Deny].map(|verdict| Rights::needed_for(&decide(verdict), Full, &asks));
+        assert_eq!(needed, [Rights::Full, Rights::Approve]);
     }
 }

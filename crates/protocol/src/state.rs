@@ -3,8 +3,8 @@
 
 use crate::event::Kind;
 use crate::{
-    Ask, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan, PlanStatus, SessionState, SessionStatus,
-    TaskList, TaskStatus,
+    Ask, Compacted, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan, PlanStatus, Replied, RunOutcome,
+    SessionState, SessionStatus, TaskList, TaskStatus, Usage,
 };
 
 impl SessionState {
@@ -42,16 +42,39 @@ impl SessionState {
                 }
             }
             Kind::ItemClaimed(item) => drop(self.take(&item.id)),
+            Kind::RunStarted(started) if started.compacting => self.run = event.sequence,
             Kind::RunStarted(_) => {
                 self.run = event.sequence;
                 self.offered_step = 0;
                 if let Some(pause) = &mut self.pause {
-                    pause.unfinished = false;
+                    (pause.unfinished, pause.resets_at, pause.is_scheduled) = (false, 0, false);
                 }
             }
             Kind::StepStarted(_) => self.step = event.sequence,
-            Kind::Replied(_) => self.step = 0,
-            Kind::RunEnded(ended) => (self.run, self.step, self.offered_step) = (0, 0, ended.offered_step),
+            Kind::Replied(Replied { usage, .. }) => {
+                self.step = 0;
+                self.count(*usage, true);
+            }
+            Kind::CompactionAsked(asked) => self.compaction_due = Some(asked.clone()),
+            Kind::Compacted(Compacted { usage, .. }) => {
+                (self.step, self.compaction_due) = (0, None);
+                self.count(*usage, true);
+            }
+            Kind::Delegated(delegated) => {
+                if let Some(Kind::Replied(Replied { usage, .. }) | Kind::Compacted(Compacted { usage, .. })) =
+                    delegated.event.as_ref().and_then(|event| event.kind.as_ref())
+                {
+                    self.count(*usage, false);
+                }
+            }
+            Kind::ModelSet(models) => self.models = Some(models.clone()),
+            Kind::ResumeScheduled(schedule) => {
+                self.pause.iter_mut().for_each(|pause| pause.is_scheduled = schedule.enabled)
+            }
+            Kind::RunEnded(ended) => {
+                (self.run, self.step, self.offered_step) = (0, 0, ended.offered_step);
+                self.compaction_due.take_if(|_| ended.outcome() != RunOutcome::Finished);
+            }
             Kind::PlanProposed(plan) => {
                 self.plan = Some(plan.clone());
                 self.offered_step = 0;
@@ -76,8 +99,7 @@ impl SessionState {
             Kind::Asked(ask) => self.asks.push(ask.clone()),
             Kind::AskSettled(settled) => self.asks.retain(|ask| ask.id() != settled.id()),
             Kind::PermissionsSet(set) => self.permissions = set.permissions,
-            Kind::ToolStarted(_) | Kind::ToolFinished(_) | Kind::Noticed(_) | Kind::Revoked(_) | Kind::Delegated(_) => {
-            }
+            Kind::ToolStarted(_) | Kind::ToolFinished(_) | Kind::Noticed(_) | Kind::Revoked(_) => {}
         }
     }
 
@@ -114,6 +136,18 @@ impl SessionState {
 
     pub fn item(&self, id: &str) -> Option<&InboxItem> {
         self.inbox.iter().find(|item| item.id == id)
+    }
+
+    /// A subagent's context is not the session's.
+    fn count(&mut self, usage: Option<Usage>, is_own: bool) {
+        let Some(usage) = usage else { return };
+        let total = self.usage.unwrap_or_default();
+        let (input, cached, output) = (
+            total.input.saturating_add(usage.input),
+            total.cached.saturating_add(usage.cached),
+            total.output.saturating_add(usage.output),
+        );
+        self.usage = Some(Usage { input, cached, output, ..if is_own { usage } else { total } });
     }
 
     fn position(&self, id: &str) -> Option<usize> {

@@ -57,3 +57,15 @@ impl Reply {
         })
     }
 }
+
+/// Four characters to a token, and 0.7 tokens to a CJK character.
+pub fn estimate_tokens(text: &str) -> usize {
+    let hundredths =
+        if text.is_ascii() { text.len() * 25 } else { text.chars().map(|c| if is_cjk(c) { 70 } else { 25 }).sum() };
+    hundredths.div_ceil(100)
+}
+
+/// Chinese, Japanese or Korean: scripts in which words are not set apart by spaces.
+pub fn is_cjk(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+}

@@ -14,6 +14,7 @@ mod process;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
+mod tether;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub use crate::git::git_paths;
 use crate::layout::Layout;
 pub use crate::places::Places;
 pub use crate::process::Process;
+pub use crate::tether::Tethered;
 
 /// The default one confines nothing.
 #[derive(Clone, Default)]
@@ -70,6 +72,11 @@ impl Sandbox {
     /// The files and folders that no tool may read.
     pub fn hidden(&self) -> Vec<PathBuf> {
         self.places.hidden_now()
+    }
+
+    /// Those that no tool may change.
+    pub fn frozen(&self) -> Vec<PathBuf> {
+        places::existing(self.places.frozen.clone()).collect()
     }
 
     /// Never falls back: a command that should be confined and cannot be is not started.

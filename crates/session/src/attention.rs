@@ -42,10 +42,10 @@ pub fn notice(events: &[Event], state: &SessionState) -> Option<Notice> {
 }
 
 /// A notice is skipped while a device is watching. But that device may turn out to be in a tunnel, or its user to have
-/// walked away, so the notice is held until a touch, or leaving the page, shows that somebody was there.
-pub fn delivery(watchers: &[Watcher], raised_at: i64, now: i64, is_held: bool) -> Delivery {
+/// walked away, so the notice is held until a touch shows that somebody was there.
+pub fn delivery(watchers: &[Watcher], raised_at: i64, now: i64) -> Delivery {
     let is_there = |watcher: &Watcher| now - watcher.heard_at < PAGE_SILENCE && now - watcher.touched_at < USER_ABSENCE;
-    if is_held && (watchers.is_empty() || watchers.iter().any(|watcher| watcher.touched_at > raised_at)) {
+    if watchers.iter().any(|watcher| watcher.touched_at > raised_at) {
         Delivery::Skip
     } else if watchers.iter().any(is_there) {
         Delivery::Hold
@@ -81,15 +81,15 @@ mod tests {
     #[test]
     fn a_watcher_holds_a_notice_back_only_for_as_long_as_somebody_may_be_there() {
         let at = |heard: i64, touched: i64| [Watcher { heard_at: heard * 1000, touched_at: touched * 1000 }];
-        let after = |watchers: &[Watcher], seconds: i64| delivery(watchers, 0, seconds * 1000, seconds > 0);
+        let after = |watchers: &[Watcher], seconds: i64| delivery(watchers, 0, seconds * 1000);
         assert_eq!(
             [after(&[], 0), after(&at(-5, -5), 0), after(&at(-5, -600), 0)],
             [Delivery::Send, Delivery::Hold, Delivery::Send]
         );
-        assert_eq!([after(&[], 5), after(&at(4, 3), 5)], [Delivery::Skip; 2], "the user saw it");
+        assert_eq!(after(&at(4, 3), 5), Delivery::Skip, "the user saw it");
         assert_eq!(
-            [after(&at(-5, -5), 25), after(&at(115, -5), 120)],
-            [Delivery::Send; 2],
+            [after(&[], 5), after(&at(-5, -5), 25), after(&at(115, -5), 120)],
+            [Delivery::Send; 3],
             "the page or the user is gone"
         );
     }

@@ -11,9 +11,9 @@ use crate::permission::Clearance;
 use crate::state::{OpenCall, Stage, State};
 use crate::{plan, question, subagent, tasks};
 
-/// The tools that change only the session. The rules carry them out themselves.
+/// The tools that concern only the session.
 pub fn own_tools() -> Vec<ToolDefinition> {
-    let mut tools = vec![question::tool(), subagent::tool(), plan::tool()];
+    let mut tools = vec![crate::context::recall_tool(), question::tool(), subagent::tool(), plan::tool()];
     tools.extend(tasks::tools());
     tools
 }

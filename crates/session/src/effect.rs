@@ -9,6 +9,8 @@ use crate::state::{OpenCall, State};
 pub enum Effect {
     CallModel(ModelStep),
     RunTool(ToolRun),
+    /// Until this time, in milliseconds since the Unix epoch.
+    AwaitReset(i64),
     /// For the subagent of the call with this key.
     AddWorktree {
         key: String,
@@ -33,6 +35,7 @@ pub struct ModelStep {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolRun {
     pub key: String,
+    pub kind: ToolKind,
     pub call: Call,
     pub folder: String,
     pub access: Access,
@@ -41,7 +44,8 @@ pub struct ToolRun {
 
 /// Work in flight that is no longer among these must be cancelled.
 pub fn effects(session: &State) -> Vec<Effect> {
-    let mut effects = Vec::new();
+    let scheduled = session.shared.pause.filter(|pause| pause.is_scheduled);
+    let mut effects: Vec<Effect> = scheduled.map(|pause| Effect::AwaitReset(pause.resets_at)).into_iter().collect();
     for (subagent, agent) in session.agents() {
         let (run, step, planning) = (agent.shared.run, agent.shared.step, agent.planning);
         let worktree = Some(&agent.shared.workspace).filter(|folder| !folder.is_empty());
@@ -56,8 +60,9 @@ pub fn effects(session: &State) -> Vec<Effect> {
                 ToolKind::Agent if agent.subagents.contains_key(&key) => Effect::RemoveWorktree { key, access },
                 ToolKind::Agent => Effect::AddWorktree { key, access },
                 _ => {
-                    let (call, folder, approved) = (request.clone(), folder.clone(), approved.clone());
-                    Effect::RunTool(ToolRun { key, call, folder, access, approved })
+                    let (kind, call, folder, approved) =
+                        (call.kind(), request.clone(), folder.clone(), approved.clone());
+                    Effect::RunTool(ToolRun { key, kind, call, folder, access, approved })
                 }
             });
         }

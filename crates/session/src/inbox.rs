@@ -21,6 +21,9 @@ impl Change {
         if message.plan_mode {
             self.set_plan_mode(true);
         }
+        if let Some(outcome) = self.ask_for_compaction(&message.text) {
+            return outcome;
+        }
         if let Some(answer) = self.as_answer(&message) {
             return self.decide_ask(id, answer);
         }
@@ -124,7 +127,7 @@ impl Change {
     }
 
     /// The queue holds while a plan is pending.
-    fn is_free(&self) -> bool {
+    pub(crate) fn is_free(&self) -> bool {
         self.shared().run == 0 && self.shared().pending_plan().is_none()
     }
 

@@ -4,7 +4,7 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Approval, Command, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal, Reply, SandboxKind,
+    Approval, Command, Compacted, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal, Reply, SandboxKind,
     SessionCreated, ToolFinished, ToolKind,
 };
 
@@ -29,7 +29,16 @@ pub enum Input {
         step: u64,
         partial: String,
         error: String,
+        /// When the provider's limit resets, or zero.
+        resets_at: i64,
     },
+    /// The step made room instead of getting a reply.
+    Summarised {
+        step: u64,
+        summary: Summary,
+    },
+    /// The time for which a resume was scheduled has come.
+    LimitReset,
     ToolReturned {
         key: String,
         report: ToolReport,
@@ -76,6 +85,15 @@ pub struct CallLabel {
     pub subject: String,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// Its context counts all but the text that replaces the history.
+    pub compacted: Compacted,
+    pub text: String,
+    /// The user's earlier messages that go on word for word.
+    pub said: Vec<String>,
+}
+
 /// How a tool call went.
 #[derive(Clone, Debug, Default)]
 pub struct ToolReport {
@@ -92,8 +110,14 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
         Input::Replied { step, reply, labels } => {
             change.acting_for_owner(|agent| agent.shared.step == step, |change| change.take_reply(step, reply, labels));
         }
-        Input::ModelFailed { step, partial, error } => {
-            change.acting_for_owner(|agent| agent.shared.step == step, |change| change.fail(&partial, error));
+        Input::LimitReset if change.shared().pause.is_some_and(|pause| pause.is_scheduled) => change.resume(),
+        Input::LimitReset => {}
+        Input::Summarised { step, summary } => {
+            change.acting_for_owner(|agent| agent.shared.step == step, |change| change.take_summary(summary));
+        }
+        Input::ModelFailed { step, partial, error, resets_at } => {
+            change
+                .acting_for_owner(|agent| agent.shared.step == step, |change| change.fail(&partial, error, resets_at));
         }
         Input::ToolReturned { key, report } => {
             change.with_started(&key, |change, call| change.take_report(call, report))
@@ -145,9 +169,10 @@ impl Change {
         let Command { id, session_id, action } = command;
         let unknown = || Refusal::new(Reason::Invalid, "This host does not know that command. Update the host.");
         match (action.ok_or_else(unknown)?, self.state().exists()) {
-            (Action::Create(CreateSession { workspace, plan_mode, demo, permissions }), false) => {
+            (Action::Create(CreateSession { workspace, plan_mode, demo, permissions, models }), false) => {
                 self.emit(Kind::Created(SessionCreated { session_id, workspace, demo, permissions }));
                 self.set_plan_mode(plan_mode);
+                models.into_iter().for_each(|models| self.emit(Kind::ModelSet(models)));
             }
             (Action::Create(_), true) => return Err(Refusal::new(Reason::Invalid, "That session already exists.")),
             (_, false) => return Err(State::missing(&session_id)),
@@ -157,6 +182,8 @@ impl Change {
             (Action::DecideAsk(decision), true) => self.decide_ask(id, decision)?,
             (Action::SetPermissions(set), true) => self.set_permissions(set)?,
             (Action::Revoke(grant), true) => self.emit(Kind::Revoked(grant)),
+            (Action::SetModel(models), true) => self.emit(Kind::ModelSet(models)),
+            (Action::ScheduleResume(schedule), true) => self.schedule_resume(schedule)?,
             (Action::UseAsPlan(reply), true) => self.use_as_plan(reply.step)?,
             (Action::Stop(stop), true) => self.stop(stop.run, partial),
             (Action::Resume(_), true) => self.resume(),

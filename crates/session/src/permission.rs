@@ -53,8 +53,9 @@ pub fn is_offered(kind: ToolKind, role: Role) -> bool {
 
 /// Lists what plan mode allows, so that a kind added later is refused until someone decides otherwise.
 fn is_harmless(kind: ToolKind, sandbox: SandboxKind) -> bool {
-    use ToolKind::{Agent, Fetch, Plan, Question, Read, Search, Shell};
-    matches!(kind, Read | Search | Fetch | Question | Agent | Plan) || (kind == Shell && sandbox != SandboxKind::None)
+    use ToolKind::{Agent, Fetch, Plan, Question, Read, Recall, Search, Shell};
+    matches!(kind, Read | Recall | Search | Fetch | Question | Agent | Plan)
+        || (kind == Shell && sandbox != SandboxKind::None)
 }
 
 impl Change {
@@ -91,6 +92,7 @@ impl Change {
     pub(crate) fn clear(&self, open: &OpenCall) -> Result<Clearance, String> {
         Ok(Clearance::Run(match (open.call.kind(), self.permissions()) {
             (ToolKind::Shell, _) => return self.clear_command(open),
+            (ToolKind::Mcp, _) => return Ok(self.clear_mcp_call(open)),
             (ToolKind::Fetch, _) | (ToolKind::Write | ToolKind::Edit, Permissions::Ask) => Access::GrantedOnly,
             (ToolKind::Write | ToolKind::Edit, Permissions::Full) => Access::Unconfined,
             (ToolKind::Write | ToolKind::Edit, _) => Access::Workspace,
@@ -117,6 +119,16 @@ impl Change {
     pub(crate) fn may_remove_worktree(&self, open: &OpenCall) -> bool {
         let may_be_unconfined = self.permissions() == Permissions::Full || self.facts.sandbox == SandboxKind::None;
         !self.is_gated() && (open.call.access() != Access::Unconfined || may_be_unconfined)
+    }
+
+    /// A server runs outside the sandbox, and its word that a tool only reads is not taken.
+    fn clear_mcp_call(&self, open: &OpenCall) -> Clearance {
+        let (grant, lasts) = (Grant::new(GrantKind::Tool, &open.request.name), self.permissions() != Permissions::Ask);
+        let is_allowed = self.permissions() == Permissions::Full || (lasts && self.session().grants.contains(&grant));
+        let arguments = open.request.parse(serde_json::from_str::<serde_json::Value>).unwrap_or_default();
+        let subject = format!("{} {arguments:#}", open.request.name);
+        let approval = Approval { subject, access: Access::Unconfined.into(), lasts, ..Approval::default() };
+        self.unless_granted(open, approval, (!is_allowed).then_some(grant))
     }
 
     fn clear_command(&self, open: &OpenCall) -> Result<Clearance, String> {

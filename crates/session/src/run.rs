@@ -3,8 +3,8 @@
 use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::{
-    Detail, InboxItem, Pause, PauseCause, Placement, Replied, Reply, Resume, RunEnded, RunOutcome, RunStarted,
-    StepStarted,
+    Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume, RunEnded, RunOutcome,
+    RunStarted, ScheduleResume, StepStarted,
 };
 
 use crate::calls::identify;
@@ -48,7 +48,7 @@ impl Change {
 
     /// Starts a run and its first step. `message` is the user's message that opens the turn, if one does.
     pub(crate) fn start_run(&mut self, message: Option<InboxItem>) {
-        self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode }));
+        self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode, compacting: false }));
         self.tell_plan_news();
         self.claim_waiting();
         if let Some(message) = message {
@@ -94,13 +94,31 @@ impl Change {
                 self.cut_off(RunOutcome::Failed, "", EMPTY_REPLY.to_owned())
             };
         }
-        let replied = Replied { step, text, calls, cut_short: reply.truncated };
+        let replied = Replied {
+            step,
+            text,
+            calls,
+            cut_short: reply.truncated,
+            has_reasoning: !reply.reasoning().is_empty(),
+            usage: reply.usage,
+        };
         self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
     }
 
     /// Only the session's own agent streams, so `partial` is never a subagent's.
-    pub(crate) fn fail(&mut self, partial: &str, error: String) {
+    pub(crate) fn fail(&mut self, partial: &str, error: String, resets_at: i64) {
         self.cut_off(RunOutcome::Failed, if self.subagent().is_none() { partial } else { "" }, error);
+        if let Some(pause) = self.shared().pause.filter(|_| resets_at != 0) {
+            self.emit(Kind::Paused(Pause { resets_at, ..pause }));
+        }
+    }
+
+    pub(crate) fn schedule_resume(&mut self, schedule: ScheduleResume) -> Result<(), Refusal> {
+        if self.shared().pause.is_none_or(|pause| pause.resets_at == 0) {
+            return Err(Refusal::new(Reason::NotFound, "The session no longer waits for a limit to reset."));
+        }
+        self.emit(Kind::ResumeScheduled(schedule));
+        Ok(())
     }
 
     /// Stop names its run, so a late one cannot end a newer run.
@@ -133,7 +151,11 @@ impl Change {
     pub(crate) fn resume(&mut self) {
         let Some(pause) = self.shared().pause else { return };
         self.emit(Kind::Resumed(Resume {}));
-        if pause.unfinished && self.shared().pending_plan().is_none() {
+        if pause.unfinished && self.state().is_compacting && self.shared().run != 0 {
+            // The cut-off turn takes over, and its first step makes the summary.
+            self.emit(Kind::RunEnded(RunEnded::default()));
+        }
+        if pause.unfinished && self.is_free() {
             self.start_run(None);
         }
     }
@@ -145,7 +167,7 @@ impl Change {
         // Deciding a plan lifts the pause that it caused, so it must not take over a pause that has another cause.
         let cause = earlier.filter(|_| cause == PauseCause::PlanSetAside).map_or(cause, |pause| pause.cause());
         if unfinished || self.shared().inbox.iter().any(InboxItem::is_from_user) {
-            self.emit(Kind::Paused(Pause { cause: cause.into(), unfinished }));
+            self.emit(Kind::Paused(Pause { cause: cause.into(), unfinished, ..Pause::default() }));
         }
     }
 
@@ -161,7 +183,7 @@ impl Change {
         let step = self.shared().step;
         if step != 0 && !partial.trim().is_empty() {
             let reply = Reply { blocks: vec![Content::Text(partial.to_owned()).into()], ..Reply::default() };
-            let replied = Replied { step, text: partial.to_owned(), calls: Vec::new(), cut_short: true };
+            let replied = Replied { step, text: partial.to_owned(), cut_short: true, ..Replied::default() };
             self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
         }
         self.cancel_calls(outcome, |_, _| true);
@@ -169,8 +191,8 @@ impl Change {
         match outcome {
             _ if self.subagent().is_some() => {}
             RunOutcome::Stopped | RunOutcome::Finished => self.pause(PauseCause::Stopped, false),
-            RunOutcome::Failed => self.pause(PauseCause::Failed, true),
-            RunOutcome::Interrupted => self.pause(PauseCause::Interrupted, true),
+            RunOutcome::Failed => self.pause(PauseCause::Failed, !self.state().is_compacting),
+            RunOutcome::Interrupted => self.pause(PauseCause::Interrupted, !self.state().is_compacting),
             RunOutcome::Looping => self.pause(PauseCause::Looping, true),
         }
     }

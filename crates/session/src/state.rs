@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use protocol::event::Kind;
 use protocol::{
-    Approval, AskSettled, Call, Event, GatewayMarker, Plan, PlanMarked, PlanStatus, Reason, Refusal, Replied, RunEnded,
-    SessionState, ToolCall, ToolKind,
+    Approval, AskSettled, Call, Event, GatewayMarker, Grant, Plan, PlanMarked, PlanStatus, Reason, Refusal, Replied,
+    RunEnded, SessionState, ToolCall, ToolKind,
 };
 
 use crate::guard::Guard;
@@ -17,7 +17,12 @@ pub struct State {
     pub(crate) last_run: u64,
     /// Whether that run plans.
     pub(crate) planning: bool,
+    pub(crate) is_compacting: bool,
     pub(crate) guard: Guard,
+    /// The text of the plan that was approved last, and the user's notes.
+    pub(crate) approved: Option<(String, String)>,
+    /// What is allowed for the rest of the session.
+    pub(crate) grants: Vec<Grant>,
     /// The calls of the newest reply that have no result yet, in order.
     pub(crate) calls: Vec<OpenCall>,
     /// The newest reply, while nothing has followed it in the model's history.
@@ -82,7 +87,7 @@ impl State {
             Some(Kind::PlanModeSet(mode)) => self.revising &= mode.enabled,
             Some(Kind::RunStarted(started)) => {
                 self.last_run = event.sequence;
-                self.planning = started.planning;
+                (self.planning, self.is_compacting) = (started.planning, started.compacting);
                 (self.guard, self.ending, self.subagents_started) = (Guard::default(), None, 0);
             }
             Some(Kind::RunEnded(ended)) => self.ending = Some(ended.clone()),
@@ -93,7 +98,7 @@ impl State {
                 }
                 self.change_call(ask.key(), |open| open.stage = Stage::Asking);
             }
-            Some(Kind::StepStarted(_)) => self.untold.clear(),
+            Some(Kind::StepStarted(_)) if !self.is_compacting => self.untold.clear(),
             Some(Kind::ItemClaimed(_) | Kind::Noticed(_)) => self.last_word = None,
             Some(Kind::Replied(replied)) => self.open_calls(replied, event),
             Some(Kind::ToolStarted(call)) => {
@@ -119,7 +124,8 @@ impl State {
 
     /// Whether it has work that ends with the host's process. A run that only waits for the user has none.
     pub fn is_active(&self) -> bool {
-        self.agents().any(|(_, agent)| agent.is_working() || !agent.shared.jobs.is_empty())
+        self.shared.pause.is_some_and(|pause| pause.is_scheduled)
+            || self.agents().any(|(_, agent)| agent.is_working() || !agent.shared.jobs.is_empty())
     }
 
     /// The ids of its running jobs, its subagents' included.
@@ -190,6 +196,8 @@ impl State {
         self.ask_statuses.insert(settled.id().to_owned(), status);
         let Some(ask) = self.shared.asks.iter().find(|ask| ask.id() == settled.id()).cloned() else { return };
         let approved = ask.approval().filter(|_| status == PlanStatus::Approved).cloned();
+        self.grants
+            .extend(approved.iter().filter(|approved| approved.lasts).flat_map(|approved| approved.grants.clone()));
         self.change_call(ask.key(), |open| (open.stage, open.approved) = (Stage::Due, approved));
     }
 
@@ -222,6 +230,9 @@ impl State {
         let Some(marker) = &marked.marker else { return };
         self.statuses.insert(marker.plan_id.clone(), marker.status());
         self.revising = marker.status() == PlanStatus::Revised;
+        if let Some(plan) = self.shared.plan.as_ref().filter(|_| marker.status() == PlanStatus::Approved) {
+            self.approved = Some((plan.markdown.clone(), marked.input.clone()));
+        }
         self.tell(marked.input.clone());
     }
 

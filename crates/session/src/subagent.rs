@@ -53,7 +53,7 @@ pub(crate) fn subject(call: &Call) -> Option<String> {
 
 /// Subagents go one level deep, and only the session's own agent talks to the user.
 pub(crate) fn may_use(kind: ToolKind) -> bool {
-    !matches!(kind, ToolKind::Agent | ToolKind::Question | ToolKind::Plan | ToolKind::Task)
+    !matches!(kind, ToolKind::Agent | ToolKind::Question | ToolKind::Plan | ToolKind::Task | ToolKind::McpManager)
 }
 
 impl Change {
@@ -134,7 +134,7 @@ impl Change {
         let planning = self.is_gated();
         self.acting_for(Some(key.to_owned()), |change| {
             change.emit(Kind::Created(SessionCreated { workspace: worktree, ..SessionCreated::default() }));
-            change.emit(Kind::RunStarted(RunStarted { planning }));
+            change.emit(Kind::RunStarted(RunStarted { planning, compacting: false }));
             change.emit(Kind::ItemClaimed(InboxItem { id: key.to_owned(), text, ..InboxItem::default() }));
             change.emit(Kind::StepStarted(StepStarted {}));
         });

@@ -72,7 +72,7 @@ impl Browser {
                     self.storage.retain(|entry| entry.command.as_ref() != Some(&command));
                     self.answered.push((command, refusal.is_none()));
                 }
-                Output::ModelConnected(_) | Output::Linked(_) | Output::Refused(_) => {}
+                Output::ModelConnected(_) | Output::Linked(_) | Output::Mcp(_) | Output::Refused(_) => {}
             }
         }
     }

@@ -6,7 +6,7 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
 use protocol::{Access, Event, Permissions, Placement, PlanStatus, ToolKind, Verdict};
-use session::History;
+use session::context::{History, Window};
 
 use crate::world::World;
 
@@ -50,10 +50,13 @@ fn kinds(log: &[Event]) -> impl Iterator<Item = &Kind> {
     log.iter().filter_map(|event| event.kind.as_ref())
 }
 
+const WINDOW: Window = Window(1 << 30);
+
 fn each_message_is_in_one_place(world: &World) -> Checked {
     let (log, mut history) = (&world.host.log, History::default());
     log.iter().for_each(|event| history.apply(event));
-    let told = history.entries().iter().filter_map(|entry| match entry.entry.as_ref()? {
+    let entries = history.entries(WINDOW);
+    let told = entries.iter().filter_map(|entry| match entry.entry.as_ref()? {
         Entry::Text(text) => Some(text.as_str()),
         Entry::Result(result) => Some(result.output.as_str()),
         Entry::Reply(_) => None,
@@ -201,22 +204,22 @@ fn a_card_is_settled_once_and_before_its_run_ends(log: &[Event]) -> Checked {
 
 /// In every request, a reply is followed by one result for each of its calls before anything else, and is never last.
 fn every_call_has_a_result(log: &[Event]) -> Checked {
-    let (mut history, mut owed, mut seen) = (History::default(), HashSet::<u32>::new(), 0);
+    let mut history = History::default();
     for event in log {
         history.apply(event);
-        for entry in history.entries()[seen..].iter().filter_map(|entry| entry.entry.as_ref()) {
-            match entry {
-                Entry::Result(result) => {
-                    promise!(owed.remove(&result.call_index), "event {} answers no call", event.sequence)
-                }
-                _ if !owed.is_empty() => return Err(format!("event {} comes before a call's result", event.sequence)),
-                Entry::Reply(reply) => owed = (0..reply.calls().count() as u32).collect(),
-                Entry::Text(_) => {}
-            }
-        }
-        seen = history.entries().len();
         if let Some(Kind::StepStarted(_)) = event.kind {
-            let last = history.entries().last().and_then(|entry| entry.entry.as_ref());
+            let (entries, mut owed) = (history.entries(WINDOW), HashSet::<u32>::new());
+            for entry in entries.iter().filter_map(|entry| entry.entry.as_ref()) {
+                match entry {
+                    Entry::Result(result) => {
+                        promise!(owed.remove(&result.call_index), "request {} answers no call", event.sequence)
+                    }
+                    _ if !owed.is_empty() => return Err(format!("request {} lacks a call's result", event.sequence)),
+                    Entry::Reply(reply) => owed = (0..reply.calls().count() as u32).collect(),
+                    Entry::Text(_) => {}
+                }
+            }
+            let last = entries.last().and_then(|entry| entry.entry.as_ref());
             promise!(
                 owed.is_empty() && !matches!(last, None | Some(Entry::Reply(_))),
                 "request {} is not one that a provider takes",

@@ -82,7 +82,9 @@ impl Host {
             Input::Replied { step, labels: reply.calls().map(label).collect(), reply }
         };
         let input = match (self.effects.get(which % self.effects.len().max(1)).cloned(), next) {
-            (None | Some(Effect::AddWorktree { .. } | Effect::RemoveWorktree { .. }), _) => return Ok(()),
+            (None | Some(Effect::AwaitReset(_) | Effect::AddWorktree { .. } | Effect::RemoveWorktree { .. }), _) => {
+                return Ok(());
+            }
             (Some(Effect::RunTool(run)), _) if only_asks(&run) => {
                 Input::ToolAsked { key: run.key, approval: Approval::default() }
             }
@@ -117,7 +119,7 @@ impl Host {
                 reply(step, names.iter().map(call).map(Content::Call).collect())
             }
             (Some(Effect::CallModel(ModelStep { step, .. })), Move::Fail) => {
-                Input::ModelFailed { step, partial: self.partial.text.clone(), error: "429".to_owned() }
+                Input::ModelFailed { step, partial: self.partial.text.clone(), error: "429".to_owned(), resets_at: 0 }
             }
         };
         self.happen(input)

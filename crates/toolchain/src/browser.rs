@@ -11,8 +11,14 @@ use crate::node::{from_npm, node};
 
 /// The version that playwright-rs 0.20 speaks.
 const PLAYWRIGHT: &str = "1.64.0";
-/// An independent decrypter of Web Push messages.
-const FOR_TESTS: [&str; 1] = ["http_ece@1.2.1"];
+/// An independent decrypter of Web Push messages, real MCP servers, and MCP's conformance suite.
+const FOR_TESTS: [&str; 5] = [
+    "http_ece@1.2.1",
+    "@modelcontextprotocol/conformance@0.1.16",
+    "@modelcontextprotocol/server-everything@2026.8.31",
+    "@modelcontextprotocol/server-filesystem@2026.8.31",
+    "@playwright/mcp@0.0.86",
+];
 const CHROMIUM_VARIABLE: &str = "COUNTERSIGN_CHROMIUM";
 
 /// The environment in which the `e2e` crate finds its tools.

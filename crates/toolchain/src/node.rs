@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 
 use crate::cache::{apt_install, cached, from_conda, output, run};
 
-const OLDEST_NODE: u32 = 20;
+/// MCP's conformance suite needs it.
+const OLDEST_NODE: u32 = 22;
 const LINTERS: [&str; 4] = ["eslint@9.39.1", "@eslint/js@9.39.1", "globals@16.5.0", "typescript@5.9.3"];
 
 /// ESLint, and TypeScript on the file's JSDoc types.

@@ -34,16 +34,16 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn new(outcome: ToolOutcome, output: String) -> Self {
+    pub fn new(outcome: ToolOutcome, output: String) -> Self {
         let summary = ToolFinished { outcome: outcome.into(), ..ToolFinished::default() };
         Self { summary, detail: Detail { output, ..Detail::default() }, needs: None }
     }
 
-    fn needing(approval: Approval) -> Self {
+    pub fn needing(approval: Approval) -> Self {
         Self { needs: Some(approval), ..Self::default() }
     }
 
-    fn success(output: String) -> Self {
+    pub fn success(output: String) -> Self {
         Self::new(ToolOutcome::Succeeded, output)
     }
 }

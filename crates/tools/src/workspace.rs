@@ -17,6 +17,7 @@ pub struct Workspace {
     root: PathBuf,
     dir: Dir,
     hidden: Vec<PathBuf>,
+    frozen: Vec<PathBuf>,
 }
 
 impl Workspace {
@@ -29,7 +30,7 @@ impl Workspace {
             return Err(unusable("a symbolic link has taken its place"));
         }
         let hidden = sandbox.hidden().into_iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
-        Ok(Self { root: root.to_owned(), dir, hidden: hidden.collect() })
+        Ok(Self { root: root.to_owned(), dir, hidden: hidden.collect(), frozen: sandbox.frozen() })
     }
 
     /// The workspace's `AGENTS.md`, in any letter case.
@@ -110,6 +111,9 @@ impl Workspace {
 
     /// Creates or replaces a file in one step, so that a crash or a full disk never leaves half of it.
     pub(crate) fn replace_file(&self, resolved: &Path, text: &str) -> io::Result<()> {
+        if self.frozen.iter().any(|path| self.root.join(resolved).starts_with(path)) {
+            return Err(io::Error::other("it tells Countersign which programs to run, so only the user may change it"));
+        }
         let (folder, name) = self.enter(resolved, true)?;
         let old = folder.symlink_metadata(name).ok().filter(|metadata| metadata.is_file());
         if old.as_ref().is_some_and(|old| old.permissions().readonly()) {

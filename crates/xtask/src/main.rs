@@ -24,7 +24,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
 const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude", "countersign-app"];
 
 /// Each is named for its crate.
-const BENCHMARKS: [&str; 2] = ["sandbox", "gateway"];
+const BENCHMARKS: [&str; 3] = ["sandbox", "gateway", "mcp"];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();

@@ -40,6 +40,7 @@ async fn a_scanned_phone_views_then_approves_and_is_then_cut_off() {
         phone.evaluate(&format!("window.code = {code}; {CAMERA}")).await;
         phone.click("Scan a QR code").await;
         desktop.sees("Android Chrome").await;
+        desktop.sees_no("QR code").await;
         desktop.golden_of("devices", "dialog").await;
         phone.goto(&format!("/session/{id}")).await;
         phone.sees("Needs your approval").await;

@@ -137,6 +137,8 @@ async fn the_host_holds_each_device_to_its_rights() {
         create("loose", Permissions::Full),
         Request::CreateLink(CreateLink { rights: Rights::View.into(), origin: String::new() }),
         Request::ConnectModel(ModelSettings::default()),
+        Request::RemoveModel("any".into()),
+        Request::ManageMcp(ManageMcp::default()),
         change(id(&list, 1), change_device::Change::Rights(Rights::Full.into())),
         change(id(&list, 0), change_device::Change::Revoke(true)),
     ] {

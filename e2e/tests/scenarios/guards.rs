@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 
 use crate::ASK;
 
-const CALLS: [&str; 14] = [
+const CALLS: [&str; 18] = [
     "session.create",
     "session.prompt",
     "session.inject",
@@ -24,6 +24,10 @@ const CALLS: [&str; 14] = [
     "approval.decide",
     "question.answer",
     "session.setPermissions",
+    "session.setModel",
+    "session.scheduleResume",
+    "model.list",
+    "mcp.list",
     "device.pair",
     "device.list",
     "device.revoke",

@@ -5,12 +5,15 @@
 mod api;
 mod asks;
 mod confinement;
+mod context;
 mod devices;
 mod first_run;
 mod gateway;
 mod guards;
 mod install;
 mod layout;
+mod mcp;
+mod mcp_http;
 mod notify;
 mod outbox;
 #[cfg(target_os = "linux")]
@@ -18,12 +21,15 @@ mod partitions;
 mod pauses;
 mod pictures;
 mod plan;
+mod providers;
 mod queue;
 mod recorded;
 mod remote;
 mod secrecy;
 mod soak;
+mod stub_server;
 mod subagents;
+mod tool_search;
 mod upgrade;
 
 use countersign_e2e::Reply;
@@ -52,5 +58,6 @@ fn bash(expects: &str, command: &str) -> Reply {
 }
 
 fn tool_names(request: &Value) -> Vec<&str> {
-    request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
+    let tools = request["tools"].as_array().into_iter().flatten();
+    tools.map(|tool| tool.get("function").unwrap_or(tool)["name"].as_str().unwrap()).collect()
 }

@@ -160,7 +160,7 @@ async fn the_machine_is_held_awake_during_a_run_and_if_asked_while_a_plan_waits(
     let is_held = async |expected: bool| {
         eventually(async || (mark.exists() == expected).then_some(()).ok_or(format!("never {expected}"))).await
     };
-    let inhibitor = "[power]\ninhibitor = ['sh', '-c', 'touch ~/awake; cat; rm ~/awake']";
+    let inhibitor = "[power]\ninhibitor = ['/bin/sh', '-c', 'touch ~/awake; cat; rm ~/awake']";
     host.configure(inhibitor);
     host.restart().await;
     host.session(false, ASK).await;

@@ -55,11 +55,11 @@ async fn a_change_is_planned_approved_by_button_and_carried_out() {
         let (planning, executing) = (scenario.model.request(1).await, scenario.model.request(4).await);
         assert_eq!(
             tool_names(&planning),
-            ["Read", "Glob", "Grep", "Bash", "WebFetch", "AskUserQuestion", "Agent", "ExitPlanMode"]
+            ["Read", "Glob", "Grep", "Bash", "WebFetch", "ReadOutput", "AskUserQuestion", "Agent", "ExitPlanMode"]
         );
         assert_eq!(
             tool_names(&executing).join(" "),
-            "Read Glob Grep Write Edit Bash JobOutput JobEnd WebFetch AskUserQuestion Agent TaskCreate TaskUpdate"
+            "Read Glob Grep Write Edit Bash JobOutput JobEnd WebFetch ReadOutput AskUserQuestion Agent TaskCreate TaskUpdate McpManager"
         );
         let [planning, executing] =
             [&planning, &executing].map(|request| request["messages"][0]["content"].to_string());
@@ -91,7 +91,7 @@ async fn the_api_approves_and_the_card_settles() {
         tab.sees("Needs your approval").await;
         scenario.host.call("plan.decide", json!({"sessionId": id, "kind": "execute"})).await;
         tab.sees("Done.").await;
-        tab.golden("plan-approved").await;
+        tab.golden("plan-approved-by-script").await;
     })
     .await;
 }
@@ -221,10 +221,10 @@ async fn a_plain_reply_can_be_used_as_the_plan() {
     .await;
 }
 
-/// Lets the hello, the handshake and the subscription through, and holds what follows until `release()`.
+/// Lets the hello, the handshake, a ping and the subscription through, and holds what follows until `release()`.
 const HOLD_COMMANDS: &str = "
     const send = WebSocket.prototype.send, held = [];
-    let allowed = 3;
+    let allowed = 4;
     WebSocket.prototype.send = function (data) { const copy = data.slice(); allowed-- > 0 ? send.call(this, copy) : held.push(() => send.call(this, copy)); };
     window.release = () => { allowed = Infinity; held.forEach((later) => later()); };";
 

@@ -34,7 +34,7 @@ async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
         tab.sees("Both have reported.").await;
         tab.golden("subagents-done").await;
         let reports = scenario.model.news(6).await;
-        assert_eq!(reports, ["tool: It is in `src/server.rs`.", "tool: It builds."]);
+        assert_eq!(reports, ["tool: It builds.", "tool: It is in `src/server.rs`."]);
         assert!(!scenario.model.request(6).await.to_string().contains("Building."));
     })
     .await;
@@ -55,7 +55,7 @@ async fn p2_an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() 
     let host = Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
     host.until(&host.session(true, ASK).await, "/status", "idle").await;
 
-    assert_eq!(tool_names(&model.request(2).await), ["Read", "Glob", "Grep", "Bash", "WebFetch"]);
+    assert_eq!(tool_names(&model.request(2).await), ["Read", "Glob", "Grep", "Bash", "WebFetch", "ReadOutput"]);
     let news = model.news(3).await;
     assert!(news[0].contains("[Plan mode is on") && news[1].contains("Refused: plan mode is on"), "{news:#?}");
     assert!(news[2].contains("A subagent cannot use Agent"));

@@ -24,11 +24,15 @@ impl Actor {
         }
         let standing =
             if self.state.exists() { self.state.shared.permissions() } else { self.host.info.borrow().permissions() };
-        sender
-            .rights
-            .require(command.action.as_ref().map_or(Rights::Approve, |action| Rights::needed_for(action, standing)))?;
+        sender.rights.require(
+            command
+                .action
+                .as_ref()
+                .map_or(Rights::Approve, |action| Rights::needed_for(action, standing, &self.state.shared.asks)),
+        )?;
         let placed = match &mut command.action {
             Some(Action::Create(create)) if !self.state.exists() => self.host.place(create),
+            Some(Action::SetModel(choice)) => self.host.check_choice(choice),
             _ => Ok(()),
         };
         let input = Input::Command { command: command.clone(), partial: self.live.text().to_owned() };

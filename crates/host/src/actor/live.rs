@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use models::Progress;
 use protocol::host_message::Body;
-use protocol::{Delta, Event, SessionState, Update};
+use protocol::{Activity, Delta, Event, SessionState, Update};
 use tokio::sync::broadcast;
 use tokio::time::{Instant, sleep_until};
 
@@ -19,6 +19,7 @@ pub(super) struct Live {
     partial: Delta,
     published: usize,
     next_delta_at: Instant,
+    retry_at: Instant,
 }
 
 impl Default for Live {
@@ -28,13 +29,15 @@ impl Default for Live {
             partial: Delta::default(),
             published: 0,
             next_delta_at: Instant::now(),
+            retry_at: Instant::now(),
         }
     }
 }
 
 impl Live {
     pub fn subscribe(&self) -> (Option<Delta>, broadcast::Receiver<Body>) {
-        ((self.partial.step != 0).then(|| self.partial.clone()), self.subscribers.subscribe())
+        let retry_in_ms = self.retry_at.saturating_duration_since(Instant::now()).as_millis() as u32;
+        ((self.partial.step != 0).then(|| Delta { retry_in_ms, ..self.partial.clone() }), self.subscribers.subscribe())
     }
 
     pub fn is_watched(&self) -> bool {
@@ -62,9 +65,21 @@ impl Live {
     pub fn progress(&mut self, step: u64, progress: Progress) {
         match progress {
             _ if step != self.partial.step => {}
-            Progress::Text(text) => self.partial.text.push_str(&text),
-            Progress::Retrying(retry_cause) => {
-                self.partial = Delta { step, attempt: self.partial.attempt + 1, retry_cause, ..Delta::default() };
+            Progress::Text(text) => {
+                self.partial.text.push_str(&text);
+                self.partial.set_activity(Activity::Writing);
+            }
+            Progress::Doing(activity) if activity == self.partial.activity() => {}
+            Progress::Doing(activity) => {
+                self.partial.set_activity(activity);
+                let Delta { step, attempt, activity, .. } = self.partial;
+                let _ = self.subscribers.send(Body::Delta(Delta { step, attempt, activity, ..Delta::default() }));
+            }
+            Progress::Retrying(retry_cause, wait) => {
+                let retry_in_ms = wait.as_millis() as u32;
+                self.retry_at = Instant::now() + wait;
+                self.partial =
+                    Delta { step, attempt: self.partial.attempt + 1, retry_cause, retry_in_ms, ..Delta::default() };
                 self.published = 0;
                 let _ = self.subscribers.send(Body::Delta(self.partial.clone()));
             }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::channel::mpsc;
@@ -12,7 +13,7 @@ use futures::stream::{self, BoxStream, FuturesUnordered, StreamExt};
 use models::Progress;
 use protocol::event::Kind;
 use protocol::{Event, SessionId};
-use session::{Effect, Input, State, ToolReport, ToolRun, effects};
+use session::{Effect, Input, State, ToolReport, effects};
 use tools::{Jobs, Outcome, Permit};
 
 use crate::agent::{Agent, Assignment};
@@ -88,23 +89,41 @@ impl Work {
                 let report =
                     move |progress: Progress| drop(reporter.unbounded_send(Report::Progress(number, progress)));
                 let agent = self.agents.entry(step.subagent.clone()).or_default().clone();
-                let (permissions, is_worktree) = (session.permissions(), step.folder != session.workspace);
-                let assignment =
-                    Assignment { session_id: id.clone(), demo: session.demo, permissions, is_worktree, step };
-                agent.take_step(host.clone(), assignment, report).boxed()
+                agent.take_step(host.clone(), Assignment::new(id, session, step), report).boxed()
             }
-            Effect::RunTool(ToolRun { key, call, folder, access, approved }) => {
-                let (toolbox, permit) =
-                    (toolbox(&folder), Permit { access, grants: host.grants(&session.workspace), approved });
+            Effect::RunTool(run) => {
+                let permit = Permit {
+                    access: run.access,
+                    grants: host.grants(&session.workspace),
+                    approved: run.approved.clone(),
+                };
+                let (toolbox, host, id) = (toolbox(&run.folder), host.clone(), id.clone());
+                let window = self
+                    .agents
+                    .values()
+                    .map(Agent::window)
+                    .min_by_key(|window| window.0)
+                    .unwrap_or(Agent::default().window());
                 Box::pin(async move {
-                    match toolbox.run(&key, &call, permit).await {
-                        Outcome { needs: Some(approval), .. } => Input::ToolAsked { key, approval },
+                    let outcome = match host.run_own_tool(&id, &run, window).await {
+                        Some(outcome) => outcome,
+                        None => toolbox.run(&run.key, &run.call, permit).await,
+                    };
+                    match outcome {
+                        Outcome { needs: Some(approval), .. } => Input::ToolAsked { key: run.key, approval },
                         Outcome { summary, detail, .. } => {
-                            Input::ToolReturned { key, report: ToolReport { summary, detail } }
+                            Input::ToolReturned { key: run.key, report: ToolReport { summary, detail } }
                         }
                     }
                 })
             }
+            Effect::AwaitReset(time) => Box::pin(async move {
+                // A timer stands still while the machine sleeps, and the clock does not.
+                while let Ok(left @ 1..) = u64::try_from(time - crate::now()) {
+                    tokio::time::sleep(Duration::from_millis(left.min(60_000))).await;
+                }
+                Input::LimitReset
+            }),
             Effect::AddWorktree { key, access } => {
                 let (toolbox, worktree) = (toolbox(&session.workspace), host.outfit.worktree(id, &key));
                 Box::pin(async move { Input::WorktreeAdded { key, result: worktree.add(&toolbox, access).await } })

@@ -7,8 +7,8 @@ use channel::random_id;
 use protocol::command::Action;
 use protocol::send_message::Answers;
 use protocol::{
-    Command, CreateSession, DecideAsk, DecidePlan, Decision, InjectContext, Permissions, Reason, Refusal, Resume,
-    SendMessage, SessionId, SetPermissions, SetPlanMode, Stop, Verdict, shorten,
+    Command, CreateSession, DecideAsk, DecidePlan, Decision, Effort, InjectContext, ModelChoice, Permissions, Reason,
+    Refusal, Resume, ScheduleResume, SendMessage, SessionId, SetPermissions, SetPlanMode, Stop, Verdict, shorten,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -52,6 +52,14 @@ enum Mode {
 struct Inject {
     text: String,
     source: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Models {
+    model: Option<String>,
+    planning_model: Option<String>,
+    effort: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -116,12 +124,20 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
                 plan_mode,
                 demo: false,
                 permissions: permissions()?,
+                models: Some(models(body)?).filter(|models| *models != ModelChoice::default()),
             };
             obey(host, Command { id, session_id: session_id.clone(), action: Some(Action::Create(create)) }).await?;
             return Ok(json!({"sessionId": session_id}));
         }
         "session.get" => return view::session(host, &target(body)?).await,
         "device.pair" => return open_workspace().await.and_then(|_| devices::pair(host, parse(body)?)),
+        "model.list" => {
+            return Ok(
+                json!({"models": host.info().models.iter().map(|model| json!({"id": model.id})).collect::<Value>()}),
+            );
+        }
+        "mcp.list" => return Ok(view::servers(host)),
+        "session.setModel" => Action::SetModel(models(body)?),
         "device.list" => return Ok(devices::list(host)),
         "device.revoke" => return devices::revoke(host, parse(body)?).await,
         "session.prompt" => {
@@ -135,6 +151,9 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         "session.setPlanMode" => parse(body).map(|Switch { enabled }| Action::SetPlanMode(SetPlanMode { enabled }))?,
         "session.stop" => Action::Stop(Stop::default()),
         "session.resume" => Action::Resume(Resume {}),
+        "session.scheduleResume" => {
+            parse(body).map(|Switch { enabled }| Action::ScheduleResume(ScheduleResume { enabled }))?
+        }
         "session.setPermissions" => Action::SetPermissions(SetPermissions { permissions: permissions()? }),
         "plan.decide" => parse(body).map(decide_plan)?,
         "approval.decide" => parse(body).map(decide_approval)?,
@@ -145,6 +164,18 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
     };
     obey(host, Command { id, session_id: target(body)?.to_string(), action: Some(action) }).await?;
     Ok(json!({}))
+}
+
+fn models(body: &[u8]) -> Result<ModelChoice, Refusal> {
+    let Models { model, planning_model, effort } = parse(body)?;
+    let effort = effort.as_deref().map_or(Ok(Effort::Default), str::parse);
+    let effort =
+        effort.map_err(|error| Refusal::new(Reason::Invalid, format!("The request is not right: {error}.")))?;
+    Ok(ModelChoice {
+        model: model.unwrap_or_default(),
+        planning_model: planning_model.unwrap_or_default(),
+        effort: effort.into(),
+    })
 }
 
 fn decide_plan(Decide { plan_id, kind, input }: Decide) -> Action {

@@ -7,7 +7,8 @@ use client::{Body, Row, Transcript};
 use protocol::event::Kind;
 use protocol::host_message::Body as Message;
 use protocol::{
-    Access, Approval, Ask, DiffLine, Event, Placement, PlanStatus, Refusal, SessionId, SessionStatus, Snapshot,
+    Access, Approval, Ask, DiffLine, Event, McpServer, Placement, PlanStatus, Refusal, SessionId, SessionStatus,
+    Snapshot, Usage,
 };
 use serde_json::{Map, Value, json};
 use session::State;
@@ -55,10 +56,28 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
         view["question"] =
             json!({"id": ask.id(), "text": question.text, "choices": choices, "multiple": question.multiple});
     }
+    if let Some(Usage { input, cached, output, context, window, hidden }) = state.usage {
+        view["usage"] = json!({"input": input, "cached": cached, "output": output, "context": context, "window": window, "hidden": hidden});
+    }
+    if let Some(models) = &state.models {
+        view["models"] =
+            json!({"model": models.model, "planningModel": models.planning_model, "effort": models.effort().name()});
+    }
+    if let Some(pause) = state.pause.filter(|pause| pause.resets_at != 0) {
+        view["limit"] = json!({"resetsAt": pause.resets_at, "scheduled": pause.is_scheduled});
+    }
     if let Some(error) = last_error(&events).filter(|_| state.run == 0) {
         view["error"] = error.into();
     }
     Ok(view)
+}
+
+pub(super) fn servers(host: &Host) -> Value {
+    let entry = |server: &McpServer| {
+        let state = ["starting", "ready", "failed", "needsSignIn"][server.state() as usize];
+        json!({"name": server.name, "state": state, "error": server.error, "tools": server.tools, "tokens": server.tokens})
+    };
+    json!({"servers": host.hub.servers.borrow().iter().map(entry).collect::<Value>()})
 }
 
 fn approval(ask: &Ask) -> Option<Value> {
@@ -90,7 +109,7 @@ fn entry(row: &Row, arguments: &HashMap<&str, &str>) -> Option<Value> {
             let output = tool.detail.as_ref().map_or("", |detail| &detail.output);
             json!({"kind": "tool", "text": output, "name": tool.call.name, "arguments": arguments.unwrap_or_default()})
         }
-        Body::Ask(_) | Body::Tasks(_) | Body::CutOff { .. } | Body::Unknown => return None,
+        Body::Aside(_) | Body::Ask(_) | Body::Tasks(_) | Body::CutOff { .. } | Body::Unknown => return None,
     })
 }
 

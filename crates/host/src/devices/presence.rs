@@ -17,6 +17,8 @@ struct Page {
     session_id: String,
     /// `None` while it is hidden.
     watcher: Option<Watcher>,
+    /// The session that it showed before, and until when.
+    left: Option<(String, i64)>,
 }
 
 /// One connection's entry, for as long as it lasts.
@@ -32,7 +34,12 @@ impl Presence {
     }
 
     pub fn watchers(&self, session_id: &str) -> Vec<Watcher> {
-        self.lock().iter().filter(|page| page.session_id == session_id).filter_map(|page| page.watcher).collect()
+        let watcher = |page: &Page| match &page.left {
+            _ if page.session_id == session_id => page.watcher,
+            Some((left, at)) if left == session_id => Some(Watcher { heard_at: 0, touched_at: *at }),
+            _ => None,
+        };
+        self.lock().iter().filter_map(watcher).collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<Page>> {
@@ -43,12 +50,21 @@ impl Presence {
 impl Visit {
     pub fn new(host: &Arc<Host>, device: PublicKey) -> Self {
         let visit = Self { host: host.clone(), device: Arc::new(device) };
-        host.presence.lock().push(Page { device: visit.device.clone(), session_id: String::new(), watcher: None });
+        host.presence.lock().push(Page {
+            device: visit.device.clone(),
+            session_id: String::new(),
+            watcher: None,
+            left: None,
+        });
         visit
     }
 
+    /// Whoever leaves a session for another has seen what it showed.
     pub fn open(&self, session_id: &str) {
-        self.change(|page| session_id.clone_into(&mut page.session_id));
+        self.change(|page| {
+            let left = std::mem::replace(&mut page.session_id, session_id.to_owned());
+            page.left = (page.watcher.is_some() && !left.is_empty() && left != session_id).then(|| (left, now()));
+        });
     }
 
     pub fn heard(&self, idle_ms: Option<u32>) {

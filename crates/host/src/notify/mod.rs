@@ -46,7 +46,7 @@ impl Host {
     async fn deliver_news(&self, news: News) {
         let (raised_at, mut is_held) = (now(), false);
         loop {
-            match delivery(&self.presence.watchers(&news.session.session_id), raised_at, now(), is_held) {
+            match delivery(&self.presence.watchers(&news.session.session_id), raised_at, now()) {
                 Delivery::Skip => return,
                 Delivery::Send if is_held && self.is_outdated(&news).await => return,
                 Delivery::Send => break,

@@ -72,12 +72,12 @@ impl Notifier {
 impl Host {
     pub(super) async fn push(&self, Paired { key, device, push }: &Paired, news: &News) {
         let Some(subscription) = push else { return };
-        let request = async || {
-            // It may have been revoked between two tries.
-            self.paired(*key).map_err(|refusal| refusal.message)?;
-            self.push_request(subscription, news).await
-        };
+        // The device may be revoked, or subscribe anew, between two tries.
+        let is_current = || self.paired(*key).is_ok_and(|paired| paired.push == *push);
+        let request =
+            async || if is_current() { self.push_request(subscription, news).await } else { Err(String::new()) };
         let error = match self.post_until_taken(news, request).await {
+            _ if !is_current() => return,
             Ok(()) => String::new(),
             Err((Some(StatusCode::NOT_FOUND | StatusCode::GONE), _)) => {
                 let _ = self.store_device(*key, DeviceChange::Push(None)).await;

@@ -1,9 +1,12 @@
-//! What the database holds about the host itself: its keys, workspaces and model.
+//! What the database holds about the host itself: its keys, workspaces, models and MCP servers.
+//!
+//! Besides those that the first migration names, the settings are `model/ID` (a `ModelSettings`), `mcp/NAME` (the
+//! server's JSON), `oauth/URL` (rmcp's JSON credentials) and `browser` (present while it is on).
 
 use prost::Message;
 use protocol::ModelSettings;
 
-use super::{Store, StoreError, decode};
+use super::{Store, StoreError};
 
 impl Store {
     /// The stored value of a setting, which becomes `first_value` if it has none.
@@ -15,18 +18,26 @@ impl Store {
         .await
     }
 
-    pub async fn model(&self) -> Result<Option<ModelSettings>, StoreError> {
-        self.with(|connection| {
-            let mut statement = connection.prepare("SELECT value FROM settings WHERE name = 'model'")?;
-            statement.query_and_then([], |row| decode(row, 0))?.next().transpose()
+    /// Those that were connected in the app, newest first, each with its setting's name.
+    pub async fn models(&self) -> Result<Vec<(String, ModelSettings)>, StoreError> {
+        let stored = self.settings("model".to_owned()).await?.into_iter().rev();
+        stored.map(|(rest, value)| Ok((format!("model{rest}"), ModelSettings::decode(&value[..])?))).collect()
+    }
+
+    /// `None` deletes it.
+    pub async fn set_setting(&self, name: String, value: Option<Vec<u8>>) -> Result<(), StoreError> {
+        self.with(|connection| match value {
+            Some(value) => Ok(connection.execute("REPLACE INTO settings VALUES (?, ?)", (name, value)).map(drop)?),
+            None => Ok(connection.execute("DELETE FROM settings WHERE name = ?", [name]).map(drop)?),
         })
         .await
     }
 
-    pub async fn set_model(&self, settings: &ModelSettings) -> Result<(), StoreError> {
-        let value = settings.encode_to_vec();
+    /// Those whose names start with `prefix`, oldest first, each with the rest of its name.
+    pub async fn settings(&self, prefix: String) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
         self.with(|connection| {
-            Ok(connection.execute("REPLACE INTO settings VALUES ('model', ?)", [value]).map(drop)?)
+            let query = "SELECT substr(name, length(?1) + 1), value FROM settings WHERE substr(name, 1, length(?1)) = ?1 ORDER BY rowid";
+            Ok(connection.prepare(query)?.query_map([prefix], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
         })
         .await
     }

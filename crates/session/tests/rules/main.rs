@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod asks;
+mod compaction;
 mod decisions;
 mod inbox;
 mod permissions;

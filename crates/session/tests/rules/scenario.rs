@@ -1,7 +1,8 @@
 //! One session, with the test playing the user, the model and the tools.
 
+use countersign_session::context::{History, Window};
 use countersign_session::{
-    CallLabel, Effect, Facts, History, Input, ModelStep, State, ToolReport, ToolRun, decide, effects, receipt,
+    CallLabel, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun, decide, effects, receipt,
 };
 use protocol::block::Content;
 use protocol::command::Action;
@@ -182,7 +183,12 @@ impl Scenario {
     }
 
     pub fn model_fails(&mut self) {
-        self.happen(Input::ModelFailed { step: self.step(), partial: self.partial.clone(), error: "429".into() });
+        self.happen(Input::ModelFailed {
+            step: self.step(),
+            partial: self.partial.clone(),
+            error: "429".into(),
+            resets_at: 0,
+        });
     }
 
     pub fn running_tool(&self) -> Option<(String, String)> {
@@ -235,7 +241,7 @@ impl Scenario {
             }
             Entry::Result(result) => format!("result: {}", result.output),
         };
-        history.entries().iter().map(line).collect()
+        history.entries(Window(1 << 30)).iter().map(line).collect()
     }
 
     /// What follows the model's last reply.

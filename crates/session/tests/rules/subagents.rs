@@ -102,7 +102,7 @@ fn after_a_restart_a_subagent_that_waited_goes_on_and_nothing_starts_by_itself()
     session.model_says("built");
     let news = session.news();
     assert_eq!(
-        (news.iter().filter(|result| result.contains("Outcome unknown")).count(), &*news[4]),
+        (news.iter().filter(|result| result.contains("Outcome unknown")).count(), &*news[0]),
         (3, "result: built")
     );
 }

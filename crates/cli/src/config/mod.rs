@@ -1,5 +1,9 @@
 //! The user's config file. No file in a workspace is ever read as config.
 
+mod providers;
+mod servers;
+
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -29,6 +33,10 @@ pub struct Config {
     pub remote: RemoteSection,
     notify: NotifySection,
     power: PowerSection,
+    /// The default model's id.
+    model: Option<String>,
+    providers: BTreeMap<String, providers::Section>,
+    mcp: McpSection,
     #[serde(skip)]
     pub path: Option<PathBuf>,
     /// The keys that mean nothing.
@@ -71,14 +79,34 @@ struct NotifySection {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
+struct McpSection {
+    browser_command: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct PowerSection {
     keep_awake: Option<KeepAwake>,
-    inhibitor: Vec<String>,
+    inhibitor: Program,
 }
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 struct KeepAwake(Vec<SessionStatus>);
+
+/// With its arguments. PATH may lead into a workspace, so it is not used.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+struct Program(Vec<String>);
+
+impl TryFrom<Vec<String>> for Program {
+    type Error = &'static str;
+
+    fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
+        let is_absolute = words.first().is_none_or(|program| program.starts_with('/'));
+        if is_absolute { Ok(Self(words)) } else { Err("the program needs its full path") }
+    }
+}
 
 /// A value that is written as its flag would be.
 pub struct Parsed<T>(T);
@@ -100,9 +128,7 @@ impl Config {
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let usual = usual_folder().map(|folder| folder.join("config.toml")).filter(|path| path.exists());
         let Some(path) = named.map(Path::to_owned).or(usual) else { return Ok(Self::default()) };
-        let text = File::open(&path).and_then(|file| io::read_to_string(file.take(FILE_BYTES + 1)));
-        let text = text.with_context(|| format!("The config file {} cannot be read", path.display()))?;
-        ensure!(text.len() as u64 <= FILE_BYTES, "The config file {} is over 1 MB.", path.display());
+        let text = read(&path)?;
         let config =
             Self::parse(&text).map_err(|error| anyhow!("The config file {} has a mistake. {error}", path.display()))?;
         Ok(Self { path: Some(path), ..config })
@@ -121,7 +147,10 @@ impl Config {
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let path = self.path.clone().unwrap_or_default();
-        self.unknown.iter().map(move |key| format!("{} has the unknown key `{key}`, which is ignored.", path.display()))
+        self.unknown
+            .iter()
+            .map(move |key| format!("{} has the unknown key `{key}`, which is ignored.", path.display()))
+            .chain(self.key_warning())
     }
 
     pub fn notifier(&self) -> Notifier {
@@ -132,7 +161,7 @@ impl Config {
 
     pub fn awake(&self) -> Awake {
         let statuses = self.power.keep_awake.as_ref().map_or(vec![SessionStatus::Running], |when| when.0.clone());
-        Awake { statuses, inhibitor: self.power.inhibitor.clone() }
+        Awake { statuses, inhibitor: self.power.inhibitor.0.clone() }
     }
 
     pub fn confinement(&self) -> Confinement {
@@ -158,6 +187,13 @@ impl Config {
         let choice = self.sandbox.r#use.as_ref().and_then(|choice| choice.0);
         Confinement { places, choice, bubblewrap, reachable: self.network.private.0.clone() }
     }
+}
+
+fn read(path: &Path) -> Result<String> {
+    let text = File::open(path).and_then(|file| io::read_to_string(file.take(FILE_BYTES + 1)));
+    let text = text.with_context(|| format!("The config file {} cannot be read", path.display()))?;
+    ensure!(text.len() as u64 <= FILE_BYTES, "The config file {} is over 1 MB.", path.display());
+    Ok(text)
 }
 
 fn usual_folder() -> Option<PathBuf> {

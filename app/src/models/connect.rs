@@ -25,9 +25,9 @@ fn Form() -> impl IntoView {
     let (provider, settings, is_asking) =
         (RwSignal::new(String::new()), RwSignal::new(ModelSettings::default()), RwSignal::new(false));
     let choose = Callback::new(move |name: String| {
-        let Provider { api, base_url, model, .. } =
+        let Provider { api, base_url, model, context_window, .. } =
             providers.get_value().into_iter().find(|known| known.name == name).unwrap_or_default();
-        settings.set(ModelSettings { api, base_url, model, api_key: String::new() });
+        settings.set(ModelSettings { api, base_url, model, api_key: String::new(), context_window });
         provider.set(name);
     });
     choose.run(providers.read_value().first().map(|first| first.name.clone()).unwrap_or_default());
@@ -62,6 +62,17 @@ fn Form() -> impl IntoView {
             {input(label!(model), "text", settings, |settings| &mut settings.model)}
             {input(label!(api_key), "password", settings, |settings| &mut settings.api_key)}
             <small>{label!(key_detail)}</small>
+            <label class="labelled">
+                <span>{label!(context_window)}</span>
+                <input
+                    type="number"
+                    min="4096"
+                    placeholder=label!(automatic)
+                    prop:value=move || Some(settings.read().context_window).filter(|size| *size > 0).map(|size| size.to_string()).unwrap_or_default()
+                    on:change=move |event| settings.write().context_window = event_target_value(&event).parse().unwrap_or_default()
+                />
+            </label>
+            <small>{label!(window_detail)}</small>
             {error}
             <button class="primary" disabled=move || is_asking.get() || !app.is_online()>
                 {move || if is_asking.get() { tr!(checking) } else { tr!(connect) }}

@@ -1,0 +1,22 @@
+//! MCP servers: keeping them connected, signing in to them, calling their tools, and searching those.
+//! It knows nothing of sessions or models. `docs/mcp.md` has the limits.
+//!
+//! This crate is internal, and its interface may change in any release.
+
+mod catalog;
+mod config;
+mod connect;
+mod hub;
+mod log;
+mod oauth;
+mod output;
+mod search;
+mod server;
+mod tools;
+
+pub use catalog::{Catalog, Listed};
+pub use config::{Definition, OAuth, Parsed, Transport, parse};
+pub use hub::{Hub, Origin};
+pub use oauth::Vault;
+pub use output::Output;
+pub use tools::{ManagerRequest, SearchRequest, definitions, subject};

@@ -1,0 +1,49 @@
+//! A program that the host talks to over its standard streams. It is not confined, but it cannot outlive the host.
+
+use std::io::{self, PipeWriter};
+use std::path::Path;
+use std::process::Stdio;
+
+use command_fds::{CommandFdExt, FdMapping};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+
+use crate::Sandbox;
+
+/// Like a command's launcher, with the lifeline on descriptor 3.
+const LAUNCHER: &str = r#"(trap '' HUP INT TERM; (read -r _ <&3; kill -s TERM 0; sleep 2; kill -s KILL 0) </dev/null >/dev/null 2>&1 &)
+exec "$@" 3<&-"#;
+
+/// Dropping it ends the program and all that it has started.
+pub struct Tethered {
+    pub child: Child,
+    _lifeline: PipeWriter,
+}
+
+impl Sandbox {
+    /// `command` is the program and its arguments. It gets none of the host's secrets but those in `variables`.
+    pub fn tether(
+        &self,
+        command: &[String],
+        folder: &Path,
+        variables: &[(String, String)],
+    ) -> io::Result<(Tethered, ChildStdin, ChildStdout, ChildStderr)> {
+        let ((watched, lifeline), mut shell) = (io::pipe()?, Command::new("/bin/sh"));
+        for name in &self.places.hidden_variables {
+            shell.env_remove(name);
+        }
+        shell
+            .args(["-c", LAUNCHER, "sh"])
+            .args(command)
+            .envs(variables.iter().cloned())
+            .current_dir(folder)
+            .process_group(0);
+        shell
+            .as_std_mut()
+            .fd_mappings(vec![FdMapping { parent_fd: watched.into(), child_fd: 3 }])
+            .map_err(io::Error::other)?;
+        let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let streams = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((input, output), errors) = streams.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((Tethered { child, _lifeline: lifeline }, input, output, errors))
+    }
+}

@@ -1,0 +1,49 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": scripted [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: everything · get-sum
+      - code: 2, 3
+      - text: refused in plan mode
+    - group:
+      - text: Searched tools for
+      - code: sum
+      - text: refused in plan mode
+    - group:
+      - text: MCP servers
+      - code: list
+      - text: refused in plan mode
+    - article "Plan":
+      - text: Step 1 of 2 Approved on Linux Chrome, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "To do"
+          - paragraph: Check that 8080 is gone.
+      - group: The plan as approved
+    - article "Approval":
+      - text: Needs your approval
+      - heading "Use this MCP tool?" [level=2]
+      - text: "Its server runs outside the sandbox. mcp__everything__get-sum { \"a\": 2, \"b\": 3 }"
+      - button "Allow in this session"
+      - button "Always in this workspace"
+      - button "Deny"
+      - text: “Always” allows this tool, with any arguments.
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

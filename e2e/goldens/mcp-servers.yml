@@ -1,0 +1,11 @@
+- dialog "MCP servers":
+  - heading "MCP servers" [level=2]
+  - button "Close"
+  - checkbox "Browser automation The agent drives a headless browser, through Playwright’s server. It needs Node.js and Chrome or Chromium." [checked]
+  - list:
+    - listitem:
+      - text: "browser Ready · Tools: 25 · [count] tokens"
+      - button "Restart"
+      - group: Log
+  - text: Servers run as you, outside the sandbox. Unless a session has full access, each tool asks before its first use.
+  - group: Add a server

@@ -1,0 +1,30 @@
+- dialog "Model and context":
+  - heading "Model and context" [level=2]
+  - button "Close"
+  - text: Model
+  - combobox "Model":
+    - option "Default (quick)" [selected]
+    - option "lab/quick"
+    - option "lab/deep"
+  - text: Model for planning
+  - combobox "Model for planning":
+    - option "The same"
+    - option "lab/quick"
+    - option "lab/deep" [selected]
+  - text: Reasoning effort
+  - combobox "Reasoning effort":
+    - option "Automatic"
+    - option "Off"
+    - option "Low"
+    - option "Medium"
+    - option "High" [selected]
+  - text: A new model takes over at the next turn.
+  - term: Context
+  - definition: [count] of [count] tokens
+  - term: Sent in all
+  - definition: [count]
+  - term: From the cache
+  - definition: [count] ([percent])
+  - term: Written in all
+  - definition: [count]
+  - button "Compact now"

@@ -1,0 +1,15 @@
+- main:
+  - heading "hello" [level=1]
+  - text: shop
+  - button "Model and context": scripted
+  - region "Transcript":
+    - paragraph: hello
+    - img "Given to the model"
+    - paragraph: Trying again in. http://[address] answered HTTP 429. Slow down.
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,20 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": scripted [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group:
+      - text: Searched tools for
+      - code: 查一下天气
+      - text: "You can now call these: - mcp__stub__forecast: 城市的天气预报"
+    - group:
+      - text: stub · forecast
+      - code: Oslo
+      - img "succeeded"
+    - paragraph: It will rain.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Full access"': Full access
+  - button "Send"

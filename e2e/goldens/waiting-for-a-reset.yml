@@ -1,0 +1,20 @@
+- main:
+  - heading "hello" [level=1]
+  - text: shop
+  - button "Model and context": scripted
+  - region "Transcript":
+    - paragraph: hello
+    - img "Given to the model"
+    - paragraph: Stopped.
+    - paragraph: again
+    - img "Given to the model"
+    - paragraph: The model request failed. http://[address] answered HTTP 429. Slow down.
+  - region "Waiting and running":
+    - text: Paused The model request failed. Resume tries it again.
+    - button "Resume"
+    - text: It resumes by itself at [time].
+    - button "Cancel"
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"
