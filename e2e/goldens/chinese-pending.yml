@@ -1,6 +1,7 @@
 - main:
   - heading "改用 9090 端口" [level=1]
   - text: shop
+  - button "模型与上下文": scripted [percent]
   - region "对话记录":
     - paragraph: 改用 9090 端口
     - img "已交给模型"

@@ -8,6 +8,9 @@
     - option "Gemini"
     - option "DeepSeek"
     - option "OpenRouter"
+    - option "Ollama"
+    - option "LM Studio"
+    - option "llama.cpp"
     - option "Other, or a local server" [selected]
   - text: API
   - combobox "API":
@@ -20,6 +23,8 @@
   - textbox "Model": scripted
   - text: API key
   - textbox "API key"
-  - text: The key stays on the host. A local server may need none.
+  - text: The key stays on the host. A local server may need none. Context window, in tokens
+  - spinbutton "Context window, in tokens"
+  - text: For a local server, the size that it was started with.
   - alert: http://[address] refused the API key (HTTP 401). Check the key. Bad key.
   - button "Connect"

@@ -1,5 +1,6 @@
 - main:
   - heading "New session" [level=1]
+  - button "Model and context": scripted
   - heading "What should we build?" [level=2]
   - paragraph: Turn on Plan mode in the + menu, and nothing changes until you approve the plan.
   - code: [workspace]

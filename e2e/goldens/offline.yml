@@ -1,6 +1,7 @@
 - main:
   - heading "Serve on port 9090" [level=1]
   - text: shop
+  - button "Model and context": scripted [percent]
   - alert:
     - paragraph: Host unreachable What you send is kept on this device, and goes when the host is back.
     - button "Try now"

@@ -1,6 +1,7 @@
 - main:
   - button "Show sessions"
   - heading "Serve on port 9090" [level=1]
+  - button "Model and context": scripted
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"

@@ -1,6 +1,7 @@
 - main:
   - 'heading "Turn this into a numbered plan with two short steps: change…" [level=1]'
   - text: shop
+  - button "Model and context": smol [percent]
   - region "Transcript":
     - paragraph: "Turn this into a numbered plan with two short steps: change the port to 9090, then restart the server."
     - img "Given to the model"

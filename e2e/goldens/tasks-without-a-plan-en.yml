@@ -1,6 +1,7 @@
 - main:
   - heading "other" [level=1]
   - text: shop
+  - button "Model and context": scripted [percent]
   - region "Transcript":
     - paragraph: other
     - img "Given to the model"

@@ -1,6 +1,7 @@
 - main:
   - heading "other" [level=1]
   - text: shop
+  - button "模型与上下文": scripted [percent]
   - region "对话记录":
     - paragraph: other
     - img "已交给模型"

@@ -17,13 +17,20 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use crate::data_dir::DataDir;
 use crate::flags::{Flags, Subcommand};
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::ERROR).init();
+    // What goes wrong with an MCP server is in that server's own log.
+    let shown = Targets::new().with_default(LevelFilter::ERROR).with_target("rmcp", LevelFilter::OFF);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(shown)
+        .init();
     // rustls cannot choose by itself when a build has two providers.
     let _ = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default();
     match run(Flags::parse()).await {

@@ -36,6 +36,11 @@ pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
     };
     options.confinement.places.hidden_variables =
         crate::secrets::conceal(&[config.key_variables(), servers.variables].concat());
+    // A workspace's own file stays readable, or git would see it as changed.
+    let root = options.workspace.canonicalize().ok();
+    let is_apart =
+        |path: &&PathBuf| !path.canonicalize().is_ok_and(|real| root.iter().any(|root| real.starts_with(root)));
+    options.confinement.places.hidden.extend(servers.path.iter().filter(is_apart).cloned());
     options.confinement.places.frozen.extend(servers.path);
     let host = Host::open(options).await?;
     data_dir.publish(&Address { url: url.clone(), token: host.api_token().to_owned() })?;
@@ -60,15 +65,8 @@ pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
     serving.await
 }
 
-/// Never through a program that an agent could have put on PATH, as in an active virtual environment.
 pub fn open_browser(link: &str, workspaces: &[impl AsRef<Path>]) {
-    let is_safe = |folder: &PathBuf| {
-        folder.is_absolute()
-            && folder.canonicalize().is_ok_and(|real| !workspaces.iter().any(|root| real.starts_with(root)))
-    };
-    let path =
-        std::env::join_paths(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(is_safe));
-    let path = path.unwrap_or_default();
+    let path = sandbox::path_outside(workspaces);
     let start = |mut opener: Command| {
         opener.env("PATH", &path).process_group(0).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         tokio::process::Command::from(opener).spawn().is_ok()

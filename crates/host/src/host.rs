@@ -104,12 +104,15 @@ impl Host {
             revision: protocol::REVISION,
             ..HostInfo::default()
         };
+        let servers = ServerPlaces::new(&options.data_dir, &options.mcp).with_context(unusable)?;
+        let info = watch::Sender::new(info);
+        let hub = Hub::new(outfit.sandbox.clone(), servers.variables(info.subscribe()), Arc::new(store.clone()));
         let host = Arc::new(Self {
             key: PrivateKey(key.try_into().map_err(|_| anyhow!("the host's key is damaged")).with_context(unusable)?),
             devices: watch::Sender::new(store.devices().await?),
             presence: Presence::default(),
-            hub: Hub::new(outfit.sandbox.clone(), Arc::new(store.clone())),
-            servers: ServerPlaces::new(&options.data_dir, &options.mcp).with_context(unusable)?,
+            hub,
+            servers,
             public_url: options.public_url,
             notifier: options.notifier,
             store,
@@ -117,7 +120,7 @@ impl Host {
             links: Links::default(),
             mailboxes: Mailboxes::default(),
             roster: watch::Sender::new(roster),
-            info: watch::Sender::new(info),
+            info,
             summaries: broadcast::Sender::new(SUMMARY_BACKLOG),
             outfit,
             api_token: options.api_token.unwrap_or(stored_token),

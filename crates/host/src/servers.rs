@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use async_trait::async_trait;
-use mcp::{Definition, Origin, Transport, Vault};
+use mcp::{Definition, Origin, Transport, Variables, Vault};
 use protocol::manage_mcp::Action;
-use protocol::{ManageMcp, McpAnswer};
+use protocol::{HostInfo, ManageMcp, McpAnswer};
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use crate::host::Host;
 use crate::store::Store;
@@ -37,6 +38,15 @@ impl ServerPlaces {
         let folder = data_dir.canonicalize()?.join("mcp");
         std::fs::create_dir_all(&folder)?;
         Ok(Self { folder, browser_command: options.browser_command.clone() })
+    }
+
+    /// Keeps servers from running what the agent can write: a workspace's programs, or packages in the usual caches.
+    pub fn variables(&self, info: watch::Receiver<HostInfo>) -> Variables {
+        let cache = |(name, folder): (&str, &str)| (name.to_owned(), self.folder.join(folder).into());
+        let caches = [("npm_config_cache", "npm"), ("UV_CACHE_DIR", "uv")].map(cache);
+        Arc::new(move || {
+            [&caches[..], &[("PATH".to_owned(), sandbox::path_outside(&info.borrow().workspaces))]].concat()
+        })
     }
 
     fn browser(&self) -> Definition {

@@ -39,7 +39,7 @@ async fn main() -> Result<()> {
     });
     let file = json!({"mcpServers": {"suite": {"url": std::env::args().next_back(), "oauth": oauth}}}).to_string();
     let definition = parse(&file, "/".as_ref(), &|_| None).map_err(|error| anyhow!(error))?.servers.remove("suite");
-    let hub = Hub::new(Arc::default(), Arc::new(Memory::default()));
+    let hub = Hub::new(Arc::default(), Arc::new(Vec::new), Arc::new(Memory::default()));
     hub.add("suite", definition.context("no server")?, Origin::File)?;
 
     let browser = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;

@@ -156,11 +156,25 @@ fn expand(text: &str, variable: &dyn Fn(&str) -> Option<String>, unset: &mut Vec
     format!("{before}{}{}", value.unwrap_or_default(), expand(after, variable, unset))
 }
 
+/// Of a variable or a flag.
+pub fn names_a_secret(name: &str) -> bool {
+    let name = name.to_uppercase();
+    ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"].iter().any(|sign| name.contains(sign))
+        || name.split(['_', '-']).any(|word| word == "PAT")
+}
+
 impl Definition {
     /// Values that must not be shown.
     pub(crate) fn secrets(&self) -> Vec<String> {
         let values: Vec<&str> = match &self.transport {
-            Transport::Stdio { variables, .. } => variables.iter().map(|(_, value)| value.as_str()).collect(),
+            Transport::Stdio { command, variables, .. } => {
+                let apart =
+                    command.iter().zip(command.iter().skip(1)).map(|(flag, value)| (flag.as_str(), value.as_str()));
+                let flags = apart.chain(command.iter().filter_map(|word| word.split_once('=')));
+                let given =
+                    flags.filter(|(flag, _)| flag.starts_with('-') && !flag.contains('=') && names_a_secret(flag));
+                given.map(|(_, value)| value).chain(variables.iter().map(|(_, value)| value.as_str())).collect()
+            }
             Transport::Http { url, headers, oauth } => {
                 let tokens = headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
                 tokens.chain([url.as_str()]).chain(oauth.client_secret.as_deref()).collect()
@@ -176,6 +190,13 @@ mod tests {
 
     fn read(text: &str) -> Result<Parsed, String> {
         parse(text, Path::new("/config"), &|name| (name == "KEY").then(|| "k".to_owned()))
+    }
+
+    #[test]
+    fn secrets_in_arguments_are_known() {
+        let args = r#"["--api-key", "first-secret", "--github_pat=second-secret", "--path", "/srv/notes"]"#;
+        let parsed = read(&format!(r#"{{"mcpServers": {{"a": {{"command": "x", "args": {args}}}}}}}"#)).unwrap();
+        assert_eq!(parsed.servers["a"].secrets(), ["first-secret", "second-secret"]);
     }
 
     #[test]

@@ -45,6 +45,7 @@ pub(crate) struct Listener(Arc<Notify>);
 impl ClientHandler for Listener {
     fn get_info(&self) -> ClientConfig {
         ClientConfig::new(Default::default(), Implementation::new("countersign", env!("CARGO_PKG_VERSION")))
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
@@ -71,7 +72,8 @@ impl Server {
         let (url, headers) = match &self.definition.transport {
             Transport::Http { url, headers, .. } => (url, headers),
             Transport::Stdio { command, variables, folder } => {
-                let started = self.sandbox.tether(command, folder, variables);
+                let own = variables.iter().map(|(name, value)| (name.clone(), value.into()));
+                let started = self.sandbox.tether(command, folder, &[(self.variables)(), own.collect()].concat());
                 let (tethered, input, output, errors) =
                     started.with_context(|| format!("It cannot be started in {}", folder.display()))?;
                 let process = Process { tethered, last_line: tokio::spawn(self.log.clone().drain(errors)) };

@@ -1,6 +1,7 @@
 //! All of a host's servers.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -32,8 +33,12 @@ pub enum Origin {
     Browser,
 }
 
+/// What every server that is a program gets at each start, before its own.
+pub type Variables = Arc<dyn Fn() -> Vec<(String, OsString)> + Send + Sync>;
+
 pub struct Hub {
     sandbox: Arc<Sandbox>,
+    variables: Variables,
     vault: Arc<dyn Vault>,
     members: Mutex<BTreeMap<String, Member>>,
     catalog: Mutex<Arc<Catalog>>,
@@ -49,9 +54,9 @@ struct Member {
 }
 
 impl Hub {
-    pub fn new(sandbox: Arc<Sandbox>, vault: Arc<dyn Vault>) -> Arc<Self> {
+    pub fn new(sandbox: Arc<Sandbox>, variables: Variables, vault: Arc<dyn Vault>) -> Arc<Self> {
         let (members, catalog, servers, signing_in) = Default::default();
-        Arc::new(Self { sandbox, vault, members, catalog, servers, signing_in })
+        Arc::new(Self { sandbox, variables, vault, members, catalog, servers, signing_in })
     }
 
     pub fn check_room(&self, name: &str) -> Result<()> {
@@ -70,6 +75,7 @@ impl Hub {
             log: Log::new(definition.secrets()),
             definition,
             sandbox: self.sandbox.clone(),
+            variables: self.variables.clone(),
             vault: self.vault.clone(),
             status: Default::default(),
             added_at: Instant::now(),

@@ -15,8 +15,8 @@ mod server;
 mod tools;
 
 pub use catalog::{Catalog, Listed};
-pub use config::{Definition, OAuth, Parsed, Transport, parse};
-pub use hub::{Hub, Origin};
+pub use config::{Definition, OAuth, Parsed, Transport, names_a_secret, parse};
+pub use hub::{Hub, Origin, Variables};
 pub use oauth::Vault;
 pub use output::Output;
 pub use tools::{ManagerRequest, SearchRequest, definitions, subject};

@@ -94,7 +94,9 @@ fn terms(text: &str) -> Vec<String> {
     }
     words.push(word);
     // "GitHub" must also match "github".
-    let whole = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| word.contains(char::is_lowercase) && word[1..].contains(char::is_uppercase));
+    let whole = text
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| word.contains(char::is_lowercase) && word[1..].contains(char::is_uppercase));
     words.extend(whole.map(str::to_lowercase));
     let stemmer = Stemmer::create(Algorithm::English);
     words

@@ -38,6 +38,7 @@ pub(crate) struct Server {
     pub name: String,
     pub definition: Definition,
     pub sandbox: Arc<Sandbox>,
+    pub variables: crate::Variables,
     pub vault: Arc<dyn Vault>,
     pub log: Log,
     pub status: watch::Sender<Status>,
@@ -124,7 +125,8 @@ impl Server {
             Ok(result) => Ok(Output::new(&serde_json::to_value(result).unwrap_or_default())),
             Err(error) if challenge(&error).is_some() => {
                 self.fail(&error.into());
-                Err(sign_in())
+                let needs_user = self.status.borrow().state == McpState::NeedsSignIn;
+                Err(if needs_user { sign_in() } else { format!("The token for {name} had expired. Call it again.") })
             }
             Err(ServiceError::McpError(error)) => {
                 Err(format!("The server {name} refused the call: {}", self.log.mask(&error.message)))
@@ -191,6 +193,8 @@ impl Server {
 
     fn fail(&self, error: &anyhow::Error) {
         let (challenge, text) = (challenge(error.as_ref()), self.log.mask(&format!("{error:#}")));
+        // A client that signs in as itself gets a new token by connecting again.
+        let challenge = challenge.filter(|_| self.account().is_none_or(|account| !account.settings.client_credentials));
         self.log.add(&text);
         self.change(|status| {
             (status.state, status.error) =

@@ -12,7 +12,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const DETAIL_CHARS: usize = 600;
 /// Providers have no common code for these.
-const OVERFLOW: [&str; 10] = [
+const OVERFLOW: [&str; 9] = [
     "prompt is too long",
     "maximum context length",
     "context_length_exceeded",
@@ -22,7 +22,6 @@ const OVERFLOW: [&str; 10] = [
     "exceed context limit",
     "exceeds the maximum number of tokens",
     "greater than the context length",
-    "request_too_large",
 ];
 const NO_QUOTA: [&str; 4] =
     ["insufficient_quota", "credit balance is too low", "insufficient balance", "usage_limit_reached"];
@@ -33,6 +32,8 @@ pub struct Failure {
     pub message: String,
     /// The request does not fit the context window.
     pub is_overflow: bool,
+    /// It has too many bytes, which says nothing about the window.
+    pub is_bulky: bool,
     is_transient: bool,
     retry_after: Option<Duration>,
 }
@@ -66,9 +67,17 @@ impl Failure {
         };
         let words = format!("{detail} {}", error.provider_response_body().unwrap_or_default()).to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
-        let is_overflow = says(&OVERFLOW) || error.provider_response_status().is_some_and(|status| status == 413);
+        let is_too_large =
+            says(&["request_too_large"]) || error.provider_response_status().is_some_and(|status| status == 413);
+        let (is_overflow, is_bulky) = (is_too_large || says(&OVERFLOW), is_too_large && !says(&OVERFLOW));
         let is_transient = error.is_retryable() && !says(&NO_QUOTA) && !is_overflow;
-        Self { message: message.trim_end().to_owned(), is_overflow, is_transient, retry_after: retry_after(error) }
+        Self {
+            message: message.trim_end().to_owned(),
+            is_overflow,
+            is_bulky,
+            is_transient,
+            retry_after: retry_after(error),
+        }
     }
 
     /// How long to wait before trying again, after `attempt` (from 0) failed. `None` means give up.

@@ -54,8 +54,9 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(settings: ModelSettings) -> Result<Self, String> {
-        let ModelSettings { base_url, model, api_key, .. } = &settings;
+    /// Checks all that can be checked with no request, and gives the base URL.
+    pub fn vet(settings: &ModelSettings) -> Result<reqwest::Url, String> {
+        let ModelSettings { base_url, model, api_key, .. } = settings;
         let url = reqwest::Url::parse(base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| format!("The base URL \"{base_url}\" must start with http:// or https://."))?;
         if (1..SMALLEST_WINDOW).contains(&settings.context_window) {
@@ -67,6 +68,11 @@ impl Model {
         if !api_key.chars().all(|c| c.is_ascii_graphic()) {
             return Err("The API key has a space or a character that is not ASCII. Copy it again.".to_owned());
         }
+        Ok(url)
+    }
+
+    pub fn new(settings: ModelSettings) -> Result<Self, String> {
+        let (url, ModelSettings { base_url, model, api_key, .. }) = (Self::vet(&settings)?, &settings);
         let mut http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(IDLE_TIMEOUT);
         if url.scheme() == "http" {
             // No certificate is needed, so a machine that has none can still use a local model.
@@ -101,7 +107,9 @@ impl Model {
             )
         };
         let id = format!("{}/{model}", preset_for(base_url).map_or_else(address, Preset::id));
-        Ok(Self { id, window: Arc::new(settings.context_window.into()), settings, wire, max_tokens })
+        let usual = preset_for(base_url).map_or(0, |preset| preset.context_window);
+        let window = if settings.context_window == 0 { usual } else { settings.context_window };
+        Ok(Self { id, window: Arc::new(window.into()), settings, wire, max_tokens })
     }
 
     pub fn name(&self) -> &str {

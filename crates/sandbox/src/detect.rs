@@ -22,7 +22,7 @@ echo >>file && echo "a command could write to a file;"
 chmod 700 file && echo "a command could change a file's mode;"
 read -r _ <secret && echo "a command could read a hidden file;"
 : 3<>/dev/tcp/127.0.0.1/$PORT && echo "a command could use the network;"
-read -r _ <file && echo >"$TMPDIR/file" && echo holds"#;
+read -r _ <file && [ "$TMPDIR" ] && echo >"$TMPDIR/file" && echo holds"#;
 
 impl Engine {
     pub(crate) fn kind(&self) -> SandboxKind {

@@ -25,7 +25,7 @@ pub use crate::git::git_paths;
 use crate::layout::Layout;
 pub use crate::places::Places;
 pub use crate::process::Process;
-pub use crate::tether::Tethered;
+pub use crate::tether::{Tethered, path_outside};
 
 /// The default one confines nothing.
 #[derive(Clone, Default)]

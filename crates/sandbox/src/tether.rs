@@ -1,7 +1,9 @@
 //! A program that the host talks to over its standard streams. It is not confined, but it cannot outlive the host.
 
+use std::env;
+use std::ffi::OsString;
 use std::io::{self, PipeWriter};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use command_fds::{CommandFdExt, FdMapping};
@@ -19,13 +21,22 @@ pub struct Tethered {
     _lifeline: PipeWriter,
 }
 
+/// PATH without the folders that an agent could put a program in, such as an active virtual environment's.
+pub fn path_outside(workspaces: &[impl AsRef<Path>]) -> OsString {
+    let is_safe = |folder: &PathBuf| {
+        folder.is_absolute()
+            && folder.canonicalize().is_ok_and(|real| !workspaces.iter().any(|root| real.starts_with(root)))
+    };
+    env::join_paths(env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(is_safe)).unwrap_or_default()
+}
+
 impl Sandbox {
     /// `command` is the program and its arguments. It gets none of the host's secrets but those in `variables`.
     pub fn tether(
         &self,
         command: &[String],
         folder: &Path,
-        variables: &[(String, String)],
+        variables: &[(String, OsString)],
     ) -> io::Result<(Tethered, ChildStdin, ChildStdout, ChildStderr)> {
         let ((watched, lifeline), mut shell) = (io::pipe()?, Command::new("/bin/sh"));
         for name in &self.places.hidden_variables {

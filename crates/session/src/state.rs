@@ -196,8 +196,9 @@ impl State {
         self.ask_statuses.insert(settled.id().to_owned(), status);
         let Some(ask) = self.shared.asks.iter().find(|ask| ask.id() == settled.id()).cloned() else { return };
         let approved = ask.approval().filter(|_| status == PlanStatus::Approved).cloned();
-        self.grants
-            .extend(approved.iter().filter(|approved| approved.lasts).flat_map(|approved| approved.grants.clone()));
+        // What is allowed for the workspace is kept there alone, so that revoking it ends it.
+        let lasting = approved.iter().filter(|approved| approved.lasts && settled.granted.is_empty());
+        self.grants.extend(lasting.flat_map(|approved| approved.grants.clone()));
         self.change_call(ask.key(), |open| (open.stage, open.approved) = (Stage::Due, approved));
     }
 

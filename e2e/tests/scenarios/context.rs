@@ -40,8 +40,10 @@ fn check_shape(request: &Value) {
 #[tokio::test]
 async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule() {
     let rule = |request: &Value| match newest(request)["content"].as_str().unwrap() {
-        text if text.contains(SUMMARISE) => Reply::default().says(&"The work goes on. ".repeat(400)),
-        _ if newest(request)["role"] == "tool" => Reply::default().says("That is done."),
+        text if text.contains(SUMMARISE) => Reply::default().says(&"The-work-goes-on.".repeat(420)),
+        text if newest(request)["role"] == "tool" || text.trim_end().ends_with("</message>") => {
+            Reply::default().says("That is done.")
+        }
         text => {
             let turn = text.rsplit("Turn ").next().unwrap().split('.').next().unwrap().parse().unwrap_or(0);
             let read = |reply: Reply, _| reply.calls("Read", json!({"path": "long.txt", "limit": 1 + turn % 7 * 60}));
@@ -60,8 +62,10 @@ async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule
             _ => "Please carry on with the next part of the work.".to_owned(),
         };
         host.prompt(&id, &format!("Turn {turn}. {words}")).await;
-        if turn % 150 == 0 {
+        if turn % 10 == 0 {
             host.until(&id, "/status", "idle").await;
+        }
+        if turn == 150 {
             host.restart().await;
         }
     }

@@ -85,6 +85,7 @@ async fn the_model_adds_the_filesystem_server_only_with_approval_even_under_full
     model.verify();
     assert_eq!(std::fs::read_to_string(file).unwrap(), "kept");
     assert!(![TOKEN, "key-of-a"].iter().any(|secret| model.requests()[3].to_string().contains(secret)));
+    assert!(model.requests()[3].to_string().contains("/mcp/npm"), "npm's usual cache is one that the agent can write");
 
     host.restart().await;
     host.servers_when(|list| list.matches("ready").count() == 2).await;

@@ -1,14 +1,15 @@
 //! The config file's `[providers.NAME]` tables.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
-use models::PRESETS;
+use models::{Model, PRESETS};
 use protocol::ModelSettings;
 use serde::Deserialize;
 
-use super::Config;
+use super::{Config, read};
 use crate::environment::{usual_models, variable};
 use crate::flags::Api;
 
@@ -42,7 +43,8 @@ impl Config {
         let (mut all, path) = (Vec::new(), self.path.clone().unwrap_or_default());
         for (name, section) in &self.providers {
             let models = section.models(name).map_err(|error| {
-                anyhow!("The config file {} has a mistake in [providers.{name}]: {error}", path.display())
+                let line = line_of(&path, |line| line.contains(&format!("providers.{name}")));
+                anyhow!("The config file {} has a mistake in [providers.{name}]{line}: {error}", path.display())
             })?;
             all.extend(models.into_iter().map(|settings| (Some(name.clone()), settings)));
         }
@@ -57,7 +59,12 @@ impl Config {
                 .map(|(name, settings)| format!("{}/{}", name.clone().unwrap_or_default(), settings.model))
                 .collect();
             let Some(place) = ids.iter().position(|known| known.eq_ignore_ascii_case(id.trim())) else {
-                bail!("The config file {} has a mistake: `model` must be one of: {}.", path.display(), ids.join(", "));
+                let line = line_of(&path, |line| line.split('=').next().is_some_and(|key| key.trim() == "model"));
+                bail!(
+                    "The config file {} has a mistake{line}: `model` must be one of: {}.",
+                    path.display(),
+                    ids.join(", ")
+                );
             };
             all[..=place].rotate_right(1);
         }
@@ -104,6 +111,12 @@ impl Section {
         };
         let models: Vec<ModelSettings> = self.models.iter().chain(&usual).map(settings).collect();
         ensure!(!models.is_empty(), "it needs `models = [\"NAME\"]`.");
+        models.iter().try_for_each(|settings| Model::vet(settings).map(drop).map_err(anyhow::Error::msg))?;
         Ok(models)
     }
+}
+
+fn line_of(path: &Path, is_it: impl Fn(&str) -> bool) -> String {
+    let found = read(path).ok().and_then(|text| text.lines().position(is_it));
+    found.map(|index| format!(", at line {}", index + 1)).unwrap_or_default()
 }

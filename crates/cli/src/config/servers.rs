@@ -27,9 +27,7 @@ impl Config {
         let Some(path) = named.map(std::path::absolute).transpose()?.or(usual) else { return Ok(servers) };
         let used = RefCell::new(Vec::new());
         let lookup = |name: &str| {
-            used.borrow_mut().extend(
-                ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|sign| name.contains(sign)).then(|| name.to_owned()),
-            );
+            used.borrow_mut().extend(mcp::names_a_secret(name).then(|| name.to_owned()));
             variable(name)
         };
         let parsed = mcp::parse(&read(&path)?, path.parent().unwrap_or(&path), &lookup);

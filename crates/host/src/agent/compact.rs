@@ -8,7 +8,6 @@ use session::{Input, Summary};
 
 use super::{Assignment, COMPACTIONS, Memory};
 
-const NO_SUMMARY: &str = "No summary could be made. Look at the workspace to see where the work stands.";
 /// Each has half the text of the one before.
 const ATTEMPTS: u32 = 4;
 
@@ -40,9 +39,7 @@ impl Memory {
                 outcome => break (cut, outcome?),
             }
         };
-        let text = Some(Cut::fit_summary(&reply.text(), window))
-            .filter(|text| !text.is_empty())
-            .unwrap_or(NO_SUMMARY.to_owned());
+        let text = cut.fit_summary(&reply.text(), window);
         let usage = Some(self.usage(reply.usage.unwrap_or_default(), fixed + cut.kept_tokens));
         let compacted =
             Compacted { kept_from: cut.kept_from, context_before: size.try_into().unwrap_or(u32::MAX), usage };

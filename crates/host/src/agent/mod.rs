@@ -111,7 +111,9 @@ impl Memory {
             None => demo::reply(&request.history, step.planning, report).await,
             Some(model) => match model.step(&request, &mut report).await {
                 Err(failure) if failure.is_overflow && compactions < COMPACTIONS => {
-                    model.narrow(size * 3 / 4);
+                    if !failure.is_bulky {
+                        model.narrow(size * 3 / 4);
+                    }
                     return self.compact(assignment, size, report).await;
                 }
                 outcome => outcome?,

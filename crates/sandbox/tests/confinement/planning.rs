@@ -99,7 +99,7 @@ async fn each_of_those_commands_changes_the_tree_with_no_sandbox() {
     for change in CHANGES.lines() {
         let machine = Machine::new(SandboxKind::None).await;
         let before = machine.snapshot();
-        machine.ok(Access::Unconfined, &format!("{PY}{change}")).await;
+        machine.ok(Access::Unconfined, &format!("{PY}TMPDIR=$PWD/..; {change}")).await;
         assert!(machine.snapshot() != before, "{change}");
     }
 }

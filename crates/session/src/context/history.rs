@@ -15,10 +15,19 @@ pub struct History {
     pub(super) keys: Vec<String>,
     /// All that the user has written, summarised or not.
     pub(super) said: Vec<Said>,
-    /// The MCP tools that were found or called, in that order.
-    activated: Vec<String>,
+    /// The MCP tools that were found or called, in the order of their first use.
+    activated: Vec<Activated>,
     /// How many compactions there have been since the last reply.
     compactions: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Activated {
+    pub name: String,
+    /// The event that last found or called it.
+    pub sequence: u64,
+    /// Its place in that event, where the best hit is first.
+    pub rank: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +66,7 @@ impl History {
         self.items.iter().map(|item| HistoryEntry { entry: Some(item.fitted(window)) }).collect()
     }
 
-    pub fn activated(&self) -> &[String] {
+    pub fn activated(&self) -> &[Activated] {
         &self.activated
     }
 
@@ -82,11 +91,14 @@ impl History {
             Some(Kind::Noticed(notice)) => (Entry::Text(format!("<notice>\n{}\n</notice>", notice.text)), true),
             Some(Kind::Replied(replied)) => {
                 (self.keys, self.compactions) = (replied.calls.iter().map(|call| call.key.clone()).collect(), 0);
-                self.activate(replied.calls.iter().filter(|call| call.kind() == ToolKind::Mcp).map(|call| &call.name));
+                self.activate(
+                    sequence,
+                    replied.calls.iter().filter(|call| call.kind() == ToolKind::Mcp).map(|call| &call.name),
+                );
                 (Entry::Reply(detail().reply.unwrap_or_default()), true)
             }
             Some(Kind::ToolFinished(finished)) => {
-                self.activate(&finished.activated);
+                self.activate(sequence, &finished.activated);
                 let (call, detail) = (finished.call.clone().unwrap_or_default(), detail());
                 let call_index = self.keys.iter().position(|key| call.key == *key).unwrap_or_default() as u32;
                 let failed = !matches!(finished.outcome(), ToolOutcome::Succeeded | ToolOutcome::Backgrounded);
@@ -115,10 +127,12 @@ impl History {
         self.said.extend((!text.is_empty()).then(|| Said { sequence, text: text.to_owned(), is_pointed }));
     }
 
-    fn activate<'a>(&mut self, names: impl IntoIterator<Item = &'a String>) {
-        for name in names {
-            if !self.activated.contains(name) {
-                self.activated.push(name.clone());
+    fn activate<'a>(&mut self, sequence: u64, names: impl IntoIterator<Item = &'a String>) {
+        for (rank, name) in names.into_iter().enumerate() {
+            let activated = Activated { name: name.clone(), sequence, rank };
+            match self.activated.iter_mut().find(|known| known.name == *name) {
+                Some(known) => *known = activated,
+                None => self.activated.push(activated),
             }
         }
     }

@@ -100,8 +100,12 @@ impl History {
 
 impl Cut {
     /// The summary is cut to its share, however much the model wrote.
-    pub fn fit_summary(summary: &str, window: Window) -> String {
-        head(summary.trim(), window.summary()).to_owned()
+    /// A model may spend its whole reply on reasoning. The start of the history, with the last summary, then stands in.
+    pub fn fit_summary(&self, summary: &str, window: Window) -> String {
+        match summary.trim() {
+            "" => abridge(&self.transcript, window.summary(), |_| "[…]".to_owned()).unwrap_or(self.transcript.clone()),
+            summary => head(summary, window.summary()).to_owned(),
+        }
     }
 }
 

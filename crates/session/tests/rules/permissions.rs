@@ -106,6 +106,18 @@ fn always_covers_that_very_command_and_only_in_the_sandbox() {
 }
 
 #[test]
+fn revoking_an_mcp_tool_that_was_always_allowed_ends_it_in_a_running_session() {
+    for (verdict, next) in [(Verdict::AllowAlways, Asks(Unconfined)), (Verdict::AllowOnce, Runs(Unconfined))] {
+        let mut session = Scenario::working("go");
+        assert_eq!(fate(&mut session, "mcp__a__b", json!({})), Asks(Unconfined));
+        session.settle(verdict, "");
+        session.tool_returns("");
+        session.facts.grants.clear();
+        assert_eq!(fate(&mut session, "mcp__a__b", json!({})), next);
+    }
+}
+
+#[test]
 fn more_access_needs_a_reason() {
     let mut session = Scenario::working("go");
     assert_eq!(fate(&mut session, "Bash", json!({"command": "make", "access": "full"})), Refused);

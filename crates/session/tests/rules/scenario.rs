@@ -267,6 +267,7 @@ fn kind_of(name: &str) -> ToolKind {
         "Edit" => ToolKind::Edit,
         "Bash" => ToolKind::Shell,
         "WebFetch" => ToolKind::Fetch,
+        "mcp__a__b" => ToolKind::Mcp,
         "Agent" => ToolKind::Agent,
         "AskUserQuestion" => ToolKind::Question,
         "JobOutput" => ToolKind::JobOutput,

@@ -1,0 +1,27 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": scripted [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: 0 of 2 done Approved by a script, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "To do"
+          - paragraph: Check that 8080 is gone.
+      - group: The plan as approved
+    - paragraph: Done.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"
