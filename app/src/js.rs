@@ -33,3 +33,9 @@ pub fn call(
 pub fn settle(promise: Promise) -> JsFuture {
     JsFuture::from(promise)
 }
+
+/// The text that the user has selected.
+pub fn selection() -> String {
+    let selection = leptos::prelude::window().get_selection().ok().flatten();
+    selection.map(|selection| selection.to_string().into()).unwrap_or_default()
+}

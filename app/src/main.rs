@@ -1,6 +1,7 @@
 //! Countersign's browser app. It draws what the `client` crate says, and decides nothing.
 
 mod ask;
+mod changes;
 mod composer;
 mod devices;
 mod js;

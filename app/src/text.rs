@@ -57,6 +57,7 @@ pub fn explain(refusal: &Refusal) -> String {
         Reason::AlreadySettled => tr!(error_settled),
         Reason::Busy => tr!(error_busy),
         Reason::RunEnded => tr!(error_run_ended),
+        Reason::StalePreview => tr!(error_stale_preview),
         Reason::Storage => tr!(error_storage),
         Reason::Forbidden => tr!(error_forbidden),
         Reason::BadLink => tr!(error_bad_link),

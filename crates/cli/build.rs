@@ -10,13 +10,14 @@ use flate2::Compression;
 use flate2::read::GzEncoder;
 use toolchain::WebTools;
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     "Cargo.lock",
     "Cargo.toml",
     "Trunk.toml",
     "app",
     "crates/channel/src",
     "crates/client/src",
+    "crates/outline/src",
     "crates/protocol/src",
     "proto",
 ];

@@ -5,7 +5,9 @@
   - region "对话记录":
     - paragraph: 改用 9090 端口
     - img "已交给模型"
-    - article "计划":
+    - group: 计划，第 1 版 · 已批准 来自 Linux Chrome，[time]
+    - paragraph: 已完成。
+    - article "报告":
       - text: 已完成 0 步，共 2 步 已批准 来自 Linux Chrome，[time]
       - heading "改用 9090 端口" [level=2]
       - list "任务":
@@ -18,8 +20,18 @@
         - listitem:
           - img "待办"
           - paragraph: 运行测试。
+      - text: 步骤状态来自智能体的自述。
       - group: 批准时的计划全文
-    - paragraph: 已完成。
+      - term: 已改动
+      - definition:
+        - list:
+          - listitem: 没有文件改动。
+      - term: 检查
+      - definition:
+        - list:
+          - listitem: 没有检查。
+      - text: 文件和检查结果来自主机自己的记录。 运行已结束，还有 2 步未完成。
+      - button "继续"
   - textbox "消息"
   - button "添加"
   - button "权限：工作区": 工作区

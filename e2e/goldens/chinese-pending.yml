@@ -10,10 +10,23 @@
       - heading "改用 9090 端口" [level=2]
       - list:
         - listitem:
-          - text: 修改
-          - code: src/server.rs
-          - text: 。
-        - listitem: 运行测试。
+          - button "第 1 步": "1"
+          - paragraph:
+            - text: 修改
+            - code: src/server.rs
+            - text: 。
+        - listitem:
+          - button "第 2 步": "2"
+          - paragraph: 运行测试。
+      - text: 点击步骤或选中文字即可评论。
+      - term: 可改动
+      - definition:
+        - list:
+          - listitem: 未列出文件，因此不限制改动范围。
+      - term: 须通过
+      - definition:
+        - list:
+          - listitem: 没有检查。
       - button "批准并开始"
       - button "修改"
       - button "换个方案"

@@ -5,7 +5,18 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - article "Plan":
+    - group: Plan, revision 1 · approved by a script, [time]
+    - paragraph: Use tabs.
+    - img "Given to the model"
+    - group:
+      - text: Ran
+      - code: seq 9000
+      - img "succeeded"
+    - group:
+      - text: Compacted from [count] tokens to [count]
+      - paragraph: "<notice> The conversation so far has been replaced by what follows. </notice> <summary> Nothing of note. </summary> Earlier messages from the user, word for word. What they ask for still holds, unless it is done: <message> Serve on port 9090 </message> <message> Use tabs. </message> The plan that the user approved last: <approved_plan> # Five steps 1. Read it. 2. Change the port. 3. Change the docs. 4. Test it. 5. Tidy up. </approved_plan> The user's notes, which override the plan: Use tabs. Your tasks: 1. [completed] Read it. 2. [completed] Change the port. 3. [completed] Change the docs. 4. [in_progress] Test it. 5. [pending] Tidy up."
+    - paragraph: Carrying on.
+    - article "Report":
       - text: 3 of 5 done Approved by a script, [time]
       - heading "Five steps" [level=2]
       - list "Tasks":
@@ -24,17 +35,19 @@
         - listitem:
           - img "To do"
           - paragraph: Tidy up.
+      - text: Steps are as the agent reported them.
       - group: The plan as approved
-    - paragraph: Use tabs.
-    - img "Given to the model"
-    - group:
-      - text: Ran
-      - code: seq 9000
-      - img "succeeded"
-    - group:
-      - text: Compacted from [count] tokens to [count]
-      - paragraph: "<notice> The conversation so far has been replaced by what follows. </notice> <summary> Nothing of note. </summary> Earlier messages from the user, word for word. What they ask for still holds, unless it is done: <message> Serve on port 9090 </message> <message> Use tabs. </message> The plan that the user approved last: <approved_plan> # Five steps 1. Read it. 2. Change the port. 3. Change the docs. 4. Test it. 5. Tidy up. </approved_plan> The user's notes, which override the plan: Use tabs. Your tasks: 1. [completed] Read it. 2. [completed] Change the port. 3. [completed] Change the docs. 4. [in_progress] Test it. 5. [pending] Tidy up."
-    - paragraph: Carrying on.
+      - term: Changed
+      - definition:
+        - list:
+          - listitem: No file changes.
+      - term: Checks
+      - definition:
+        - list:
+          - listitem: No checks.
+      - text: Files and checks are from the host’s own records. The run ended with 2 steps open.
+      - button "Continue"
+      - button "End the plan"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -12,10 +12,23 @@
       - paragraph: The server will listen on 9090.
       - list:
         - listitem:
-          - text: Change the port in
-          - code: src/server.rs
-          - text: .
-        - listitem: Check that 8080 is gone.
+          - button "Step 1": "1"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - button "Step 2": "2"
+          - paragraph: Check that 8080 is gone.
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem: No files are listed, so there is no fence.
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem: No checks.
       - textbox "What should change?": 你好
       - button "Send feedback"
       - button "Cancel"

@@ -1,24 +1,61 @@
 - main:
   - heading "Add a --shout flag to the greeting script." [level=1]
   - text: greet Demo · scripted model
+  - button "Changes":
+    - text: Changes
+    - code: "+11"
+    - code: −2
   - region "Transcript":
     - paragraph: Add a --shout flag to the greeting script.
     - img "Given to the model"
     - paragraph: I am a scripted model, but my tools are real. In plan mode they cannot change anything. Let me look at the sample project.
     - group: Read 2 files, 1 search
     - paragraph:
-      - text: Nothing has changed yet. Press
+      - text: Nothing has changed yet. Comment on a step and press
       - strong: Refine
-      - text: and ask for anything, or approve the plan as it is.
+      - text: ", or approve the plan as it is."
     - group: Plan, revision 1 · refined on Linux Chrome, [time]
-    - paragraph: Document it too
+    - paragraph: Add a case for it to test.sh. Document it too.
     - img "Given to the model"
     - paragraph:
       - text: A real model would work from your words. My script adds a step for the README. Press
       - strong: Approve and start
       - text: ", or type “ok”."
-    - article "Plan":
-      - text: 4 of 4 done Approved on Linux Chrome, [time]
+    - group: Plan, revision 2 · approved on Linux Chrome, [time]
+    - group:
+      - text: Edited
+      - code: greet.sh
+      - code: "+6"
+      - code: −1
+    - group:
+      - text: Edited
+      - code: test.sh
+      - code: "+1"
+    - group:
+      - text: Edited
+      - code: README.md
+      - code: "+1"
+      - code: −1
+    - paragraph: "Now my script does something that you did not approve: it starts a changelog."
+    - group:
+      - text: Added to the plan
+      - code: CHANGELOG.md
+      - text: on Linux Chrome, [time]
+    - group:
+      - text: Wrote
+      - code: CHANGELOG.md
+      - code: "+3"
+    - paragraph: I say that I am done. The host now runs the plan’s check itself, and reports what really changed.
+    - paragraph:
+      - text: That is the demo.
+      - strong: Changes
+      - text: has every diff, and can rewind. Start a new session to work on your own project with a real model.
+    - group:
+      - text: Check
+      - code: sh test.sh
+      - img "succeeded"
+    - article "Report":
+      - text: 3 of 3 done Approved on Linux Chrome, [time]
       - heading "Add a --shout flag" [level=2]
       - paragraph:
         - code: greet.sh --shout
@@ -44,38 +81,37 @@
             - text: Describe the flag in
             - code: README.md
             - text: .
-        - listitem:
-          - img "Done"
-          - paragraph:
-            - text: Run
-            - code: sh test.sh
-            - text: .
+      - text: Steps are as the agent reported them.
       - group: The plan as approved
-    - group:
-      - text: Edited
-      - code: greet.sh
-      - code: "+6"
-      - code: −1
-    - group:
-      - text: Edited
-      - code: test.sh
-      - code: "+1"
-    - group:
-      - text: Edited
-      - code: README.md
-      - code: "+1"
-      - code: −1
-    - group:
-      - text: Ran
-      - code: sh test.sh
-      - img "succeeded"
-    - paragraph:
-      - text: "Done:"
-      - code: greet.sh --shout Ada
-      - text: now prints
-      - code: HELLO, ADA!
-      - text: ", and the tests pass. Open a row above to see its diff or output."
-    - paragraph: That is the demo. Start a new session to work on your own project with a real model.
+      - term: Changed
+      - definition:
+        - list:
+          - listitem:
+            - button "CHANGELOG.md +3 new unplanned, allowed by you":
+              - code: CHANGELOG.md
+              - code: "+3"
+              - text: new unplanned, allowed by you
+          - listitem:
+            - button "README.md +1 −1":
+              - code: README.md
+              - code: "+1"
+              - code: −1
+          - listitem:
+            - button "greet.sh +6 −1":
+              - code: greet.sh
+              - code: "+6"
+              - code: −1
+          - listitem:
+            - button "test.sh +1":
+              - code: test.sh
+              - code: "+1"
+      - term: Checks
+      - definition:
+        - list:
+          - listitem:
+            - code: sh test.sh
+            - text: passed
+      - text: Files and checks are from the host’s own records.
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

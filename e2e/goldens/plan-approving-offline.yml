@@ -6,6 +6,26 @@
   - region "Transcript":
     - article "Plan":
       - text: Approving…
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - button "Step 1": "1"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - button "Step 2": "2"
+          - paragraph: Check that 8080 is gone.
+      - term: May change
+      - definition:
+        - list:
+          - listitem: No files are listed, so there is no fence.
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem: No checks.
       - button "Approve and start" [disabled]
       - button "Refine" [disabled]
       - button "Another plan" [disabled]

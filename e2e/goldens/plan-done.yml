@@ -1,6 +1,10 @@
 - main:
   - heading "Serve on port 9090" [level=1]
   - text: shop
+  - button "Changes":
+    - text: Changes
+    - code: "+1"
+    - code: −1
   - button "Model and context": scripted [percent]
   - region "Transcript":
     - paragraph: Serve on port 9090
@@ -11,21 +15,7 @@
       - text: Edit
       - code: src/server.rs
       - text: refused in plan mode
-    - article "Plan":
-      - text: 2 of 2 done Approved on Linux Chrome, [time]
-      - heading "Move to port 9090" [level=2]
-      - paragraph: The server will listen on 9090.
-      - list "Tasks":
-        - listitem:
-          - img "Done"
-          - paragraph:
-            - text: Change the port in
-            - code: src/server.rs
-            - text: .
-        - listitem:
-          - img "Done"
-          - paragraph: Check that 8080 is gone.
-      - group: The plan as approved
+    - group: Plan, revision 1 · approved on Linux Chrome, [time]
     - group:
       - text: Edited
       - code: src/server.rs
@@ -42,6 +32,35 @@
       - text: The server now listens on
       - strong: "9090"
       - text: .
+    - article "Report":
+      - text: 2 of 2 done Approved on Linux Chrome, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "Done"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "Done"
+          - paragraph: Check that 8080 is gone.
+      - text: Steps are as the agent reported them.
+      - group: The plan as approved
+      - term: Changed
+      - definition:
+        - list:
+          - listitem:
+            - button "src/server.rs +1 −1":
+              - code: src/server.rs
+              - code: "+1"
+              - code: −1
+      - term: Checks
+      - definition:
+        - list:
+          - listitem: No checks.
+      - text: Files and checks are from the host’s own records.
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -1,6 +1,10 @@
 - main:
   - heading "Serve on port 9090" [level=1]
   - text: shop
+  - button "Changes":
+    - text: Changes
+    - code: "+1"
+    - code: −1
   - button "Model and context": scripted [percent]
   - region "Transcript":
     - paragraph: Serve on port 9090

@@ -5,10 +5,21 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - article "Plan":
+    - group: Plan, revision 1 · approved on Linux Chrome, [time]
+    - paragraph: Done.
+    - article "Report":
       - text: Approved on Linux Chrome, [time]
       - paragraph: I would change the port.
-    - paragraph: Done.
+      - group: The plan as approved
+      - term: Changed
+      - definition:
+        - list:
+          - listitem: No file changes.
+      - term: Checks
+      - definition:
+        - list:
+          - listitem: No checks.
+      - text: Files and checks are from the host’s own records.
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -10,11 +10,18 @@
       - heading "<script>window.ran = 1</script>" [level=2]
       - list:
         - listitem:
+          - button "Step 1": "1"
           - paragraph: <img src=x onerror="window.ran = 1">
-        - listitem: Open me
         - listitem:
-          - link "A cat":
-            - /url: http://127.0.0.1:1/cat.png
+          - button "Step 2" [expanded]: "2"
+          - paragraph: Open me
+          - button "Comment"
+          - button "Strike out"
+        - listitem:
+          - button "Step 3": "3"
+          - paragraph:
+            - link "A cat":
+              - /url: http://127.0.0.1:1/cat.png
       - table:
         - rowgroup:
           - row "a":
@@ -22,6 +29,15 @@
         - rowgroup:
           - row "1":
             - cell "1"
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem: No files are listed, so there is no fence.
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem: No checks.
       - button "Approve and start"
       - button "Refine"
       - button "Another plan"

@@ -10,15 +10,40 @@
     - img "Given to the model"
     - article "Plan":
       - text: Needs your approval Revision 2
-      - heading "Read the port from PORT" [level=2]
+      - button "Hide changes"
+      - heading "Read the port from PORT" [level=2]:
+        - insertion: Read the port from PORT
+      - heading "Move to port 9090" [level=2]:
+        - deletion: Move to port 9090
+      - paragraph:
+        - deletion: The server will listen on 9090.
       - list:
         - listitem:
-          - text: Read
-          - code: PORT
-          - text: in
-          - code: src/server.rs
-          - text: .
-        - listitem: Fall back to 9090.
+          - button "Step 1": "1"
+          - paragraph:
+            - deletion: Change the port
+            - insertion: Read
+            - code:
+              - insertion: PORT
+            - text: in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - button "Step 2": "2"
+          - paragraph:
+            - insertion: Fall back to 9090.
+        - listitem:
+          - paragraph:
+            - deletion: Check that 8080 is gone.
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem: No files are listed, so there is no fence.
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem: No checks.
       - button "Approve and start"
       - button "Refine"
       - button "Another plan"

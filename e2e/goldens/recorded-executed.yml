@@ -6,7 +6,22 @@
     - paragraph: "Turn this into a numbered plan with two short steps: change the port to 9090, then restart the server."
     - img "Given to the model"
     - text: This reply was cut short.
-    - article "Plan":
+    - group: Plan, revision 1 · approved on Linux Chrome, [time]
+    - paragraph: "To change the port to 9090, you can use the following steps:"
+    - list:
+      - listitem: Open the server in the terminal.
+      - listitem: Navigate to the directory where you saved the plan.
+      - listitem:
+        - text: "Run the following command:"
+        - code: sudo update-alternatives -r [workspace]
+      - listitem: Save the changes.
+      - listitem:
+        - text: "Run the following command:"
+        - code: sudo update-alternatives -r [workspace]
+      - listitem: Save the changes again.
+      - listitem
+    - text: This reply was cut short.
+    - article "Report":
       - text: 0 of 6 done Approved on Linux Chrome, [time]
       - paragraph: "To change the port to 9090, you can use the following steps:"
       - list "Tasks":
@@ -32,21 +47,18 @@
         - listitem:
           - img "To do"
           - paragraph: Save the changes again.
+      - text: Steps are as the agent reported them.
       - group: The plan as approved
-    - paragraph: "To change the port to 9090, you can use the following steps:"
-    - list:
-      - listitem: Open the server in the terminal.
-      - listitem: Navigate to the directory where you saved the plan.
-      - listitem:
-        - text: "Run the following command:"
-        - code: sudo update-alternatives -r [workspace]
-      - listitem: Save the changes.
-      - listitem:
-        - text: "Run the following command:"
-        - code: sudo update-alternatives -r [workspace]
-      - listitem: Save the changes again.
-      - listitem
-    - text: This reply was cut short.
+      - term: Changed
+      - definition:
+        - list:
+          - listitem: No file changes.
+      - term: Checks
+      - definition:
+        - list:
+          - listitem: No checks.
+      - text: Files and checks are from the host’s own records. The run ended with 6 steps open.
+      - button "Continue"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

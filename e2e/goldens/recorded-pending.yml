@@ -10,17 +10,39 @@
       - text: Needs your approval
       - paragraph: "To change the port to 9090, you can use the following steps:"
       - list:
-        - listitem: Open the server in the terminal.
-        - listitem: Navigate to the directory where you saved the plan.
         - listitem:
-          - text: "Run the following command:"
-          - code: sudo update-alternatives -r [workspace]
-        - listitem: Save the changes.
+          - button "Step 1": "1"
+          - paragraph: Open the server in the terminal.
         - listitem:
-          - text: "Run the following command:"
-          - code: sudo update-alternatives -r [workspace]
-        - listitem: Save the changes again.
+          - button "Step 2": "2"
+          - paragraph: Navigate to the directory where you saved the plan.
+        - listitem:
+          - button "Step 3": "3"
+          - paragraph:
+            - text: "Run the following command:"
+            - code: sudo update-alternatives -r [workspace]
+        - listitem:
+          - button "Step 4": "4"
+          - paragraph: Save the changes.
+        - listitem:
+          - button "Step 5": "5"
+          - paragraph:
+            - text: "Run the following command:"
+            - code: sudo update-alternatives -r [workspace]
+        - listitem:
+          - button "Step 6": "6"
+          - paragraph: Save the changes again.
+      - list:
         - listitem
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem: No files are listed, so there is no fence.
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem: No checks.
       - button "Approve and start"
       - button "Refine"
       - button "Another plan"

@@ -1,11 +1,22 @@
 - main:
   - heading "Serve on port 9090" [level=1]
   - text: shop
+  - button "Changes":
+    - text: Changes
+    - code: "+1"
+    - code: −1
   - button "Model and context": scripted [percent]
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - article "Plan":
+    - group: Plan, revision 1 · approved on Android Chrome, [time]
+    - group:
+      - text: Edited
+      - code: src/server.rs
+      - code: "+1"
+      - code: −1
+    - paragraph: Done.
+    - article "Report":
       - text: 0 of 2 done Approved on Android Chrome, [time]
       - heading "Move to port 9090" [level=2]
       - paragraph: The server will listen on 9090.
@@ -19,13 +30,22 @@
         - listitem:
           - img "To do"
           - paragraph: Check that 8080 is gone.
+      - text: Steps are as the agent reported them.
       - group: The plan as approved
-    - group:
-      - text: Edited
-      - code: src/server.rs
-      - code: "+1"
-      - code: −1
-    - paragraph: Done.
+      - term: Changed
+      - definition:
+        - list:
+          - listitem:
+            - button "src/server.rs +1 −1":
+              - code: src/server.rs
+              - code: "+1"
+              - code: −1
+      - term: Checks
+      - definition:
+        - list:
+          - listitem: No checks.
+      - text: Files and checks are from the host’s own records. The run ended with 2 steps open.
+      - button "Continue"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -1,6 +1,7 @@
 - main:
   - heading "Serve on port 9090" [level=1]
   - text: shop
+  - button "Changes"
   - button "Model and context": scripted [percent]
   - region "Transcript":
     - paragraph: Serve on port 9090

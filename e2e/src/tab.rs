@@ -86,13 +86,22 @@ impl Tab {
         self.has_records("/outbox/", commands).await;
     }
 
+    /// Waits until IndexedDB has a review with this text in it.
+    pub async fn has_stored_review(&self, text: &str) {
+        let values = STORED_KEYS.replace("getAllKeys", "getAll");
+        let decode = "(bytes) => { try { return atob(new TextDecoder().decode(bytes)) } catch { return '' } }";
+        self.holds(&format!("{values}.then((values) => values.map({decode}).some((text) => text.includes({text:?})))"))
+            .await;
+    }
+
+    /// Other than reviews.
     pub async fn has_stored_drafts(&self, drafts: usize) {
         self.has_records("/draft/", drafts).await;
     }
 
     async fn has_records(&self, folder: &str, count: usize) {
         self.holds(&format!(
-            "{STORED_KEYS}.then((keys) => keys.filter((key) => key.includes('{folder}')).length === {count})"
+            "{STORED_KEYS}.then((keys) => keys.filter((key) => key.includes('{folder}') && !key.endsWith('/review/')).length === {count})"
         ))
         .await;
     }

@@ -10,10 +10,12 @@ use super::decide_with_text;
 use crate::state::{Beside, use_app};
 use crate::text::{label, tr};
 use crate::transcript::diff;
-use crate::widgets::{Field, button, when};
+use crate::widgets::{Field, button, live, when};
 
 pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
     let (title, note) = match (ask.call.clone().unwrap_or_default().kind(), approval.access()) {
+        _ if approval.amendment.is_some() => (label!(ask_amendment), Some(label!(ask_amendment_detail))),
+        (ToolKind::Check, Access::Workspace) => (label!(ask_check), None),
         (ToolKind::Write | ToolKind::Edit, _) => (label!(ask_change), None),
         (ToolKind::Mcp, _) => (label!(ask_tool), Some(label!(tool_detail))),
         (ToolKind::McpManager, _) => (label!(ask_server), Some(label!(unconfined_detail))),
@@ -38,8 +40,7 @@ pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
 
 pub fn actions(ask: Arc<Ask>) -> AnyView {
     let (app, ask) = (use_app(), StoredValue::new(ask));
-    let key = StoredValue::new(app.key_beside(Beside::Ask, ask.read_value().id()));
-    let text: Signal<String> = Memo::new(move |_| app.draft(&key.read_value())).into();
+    let (key, text) = app.field_beside(Beside::Ask, ask.read_value().id());
     // A reason that was being written before a reload is shown again.
     let is_denying = RwSignal::new(!text.get_untracked().is_empty());
     let allow = move |verdict: Verdict| app.act(decide(ask.get_value().id(), verdict, ""));
@@ -51,7 +52,12 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
             std::slice::from_ref(&*ask.read_value()),
         ))
     };
-    let Approval { lasts, grants, .. } = ask.read_value().approval().cloned().unwrap_or_default();
+    let Approval { lasts, grants, amendment, .. } = ask.read_value().approval().cloned().unwrap_or_default();
+    let (allow_label, deny_label) = match (amendment, lasts) {
+        (Some(_), _) => (label!(allow), label!(refuse)),
+        (None, true) => (label!(allow_in_session), label!(deny)),
+        (None, false) => (label!(allow_once), label!(deny)),
+    };
     let has_grants = !grants.is_empty();
     let may_grant = move || has_grants && may(Verdict::AllowAlways);
     let always = move || {
@@ -59,16 +65,15 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
         let meanings: Vec<String> = grants.iter().map(meaning).collect();
         tr!(always_means, meanings.join(tr!(comma)))
     };
-    let view = move || {
-        match is_denying.get() {
+    let view = move || match is_denying.get() {
         false => view! {
-            {move || match may(Verdict::AllowOnce) {
-                true => button("primary", None, if lasts { label!(allow_in_session) } else { label!(allow_once) }, move || allow(Verdict::AllowOnce)),
+            {live(move || match may(Verdict::AllowOnce) {
+                true => button("primary", None, allow_label, move || allow(Verdict::AllowOnce)),
                 false => view! { <small class="always">{label!(needs_full_control)}</small> }.into_any(),
-            }}
+            })}
             {when(may_grant, move || button("plain", None, label!(allow_always), move || allow(Verdict::AllowAlways)))}
-            {button("plain", None, label!(deny), move || is_denying.set(true))}
-            {when(may_grant, move || view! { <small class="always">{always}</small> }.into_any())}
+            {button("plain", None, deny_label, move || is_denying.set(true))}
+            {when(may_grant, move || view! { <small class="always">{live(always)}</small> }.into_any())}
         }
         .into_any(),
         true => view! {
@@ -80,13 +85,12 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
                 on_enter=Callback::new(move |_| deny())
                 on_escape=Callback::new(move |()| is_denying.set(false))
             />
-            {button("primary", None, label!(deny), deny)}
+            {button("primary", None, deny_label, deny)}
             {button("plain", None, label!(cancel), move || is_denying.set(false))}
         }
         .into_any(),
-    }
     };
-    view! { <div class="row actions" class:verdicts=move || !is_denying.get()>{view}</div> }.into_any()
+    view! { <div class="row actions" class:verdicts=move || !is_denying.get()>{live(view)}</div> }.into_any()
 }
 
 /// Completes the sentence "Always allows … ".
@@ -98,7 +102,7 @@ fn meaning(grant: &Grant) -> String {
         GrantKind::File => tr!(means_file).to_owned(),
         GrantKind::Tool => tr!(means_tool).to_owned(),
         GrantKind::Domain => tr!(means_domain, grant.subject),
-        GrantKind::Worktrees | GrantKind::Unspecified => describe_grant(grant).to_lowercase(),
+        GrantKind::Worktrees | GrantKind::Unspecified => describe_grant(grant).to_ascii_lowercase(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The cards of approvals and questions: open for a decision, or folded to one line.
 
+mod amendment;
 mod approval;
 mod question;
 
@@ -8,13 +9,13 @@ use icondata_lu::LuClock;
 use leptos::html::Div;
 use leptos::prelude::*;
 use protocol::limits::{check_message, check_size};
-use protocol::{Ask, PlanStatus, Verdict, shorten};
+use protocol::{Approval, Ask, PlanStatus, Verdict, shorten};
 
 pub use self::approval::describe_grant;
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
 use crate::text::{decided, explain, label, tr};
-use crate::widgets::{Fold, button, icon, track_visibility, when};
+use crate::widgets::{Fold, button, icon, live, track_visibility, when};
 
 /// More than fits on a line.
 const PREVIEW_CHARS: usize = 200;
@@ -25,7 +26,7 @@ pub fn card(card: Memo<AskCard>) -> AnyView {
         let settled = settled.get();
         untrack(|| settled.map_or_else(|| open(card), |card| folded(&card)))
     };
-    view.into_any()
+    live(view)
 }
 
 fn open(card: Memo<AskCard>) -> AnyView {
@@ -45,12 +46,18 @@ fn open(card: Memo<AskCard>) -> AnyView {
         false => view! { <span class="pill wait"><span class="dot"></span> {need(is_question)}</span> }.into_any(),
     };
     let subagent = ask.subagent.clone();
-    let source =
-        (!subagent.is_empty()).then(|| view! { <small class="clip">{move || tr!(from_subagent, subagent)}</small> });
-    let actions = if is_question { question::actions(ask.clone()) } else { approval::actions(ask.clone()) };
+    let source = (!subagent.is_empty())
+        .then(|| view! { <small class="clip">{live(move || tr!(from_subagent, subagent))}</small> });
+    let (name, actions) = match (is_question, ask.amendment()) {
+        (true, _) => (label!(question), question::actions(ask.clone())),
+        (_, Some(amendment)) if amendment.span.is_some() => (label!(amendment), amendment::actions(ask.clone())),
+        (_, amendment) => {
+            (if amendment.is_some() { label!(amendment) } else { label!(approval) }, approval::actions(ask.clone()))
+        }
+    };
     view! {
-        <article class="card ask" aria-label=if is_question { label!(question) } else { label!(approval) }>
-            <div class="row">{pill} {source}</div>
+        <article class="card ask" aria-label=name>
+            <div class="row">{live(pill)} {source}</div>
             <fieldset role="none" disabled=is_sending>
                 {contents(&ask)}
                 <div node_ref=node>{actions}</div>
@@ -64,6 +71,8 @@ fn folded(AskCard { ask, status, settled }: &AskCard) -> AnyView {
     let is_always = settled.as_ref().is_some_and(|settled| settled.verdict() == Verdict::AllowAlways);
     let (class, outcome) = match status {
         CardStatus::Settled(PlanStatus::Approved) if ask.question().is_some() => ("", label!(asked)),
+        CardStatus::Settled(PlanStatus::Approved) if ask.amendment().is_some() => ("", label!(amendment_allowed)),
+        CardStatus::Settled(PlanStatus::Rejected) if ask.amendment().is_some() => ("bad", label!(amendment_refused)),
         CardStatus::Settled(PlanStatus::Approved) if is_always => ("", label!(allowed_always)),
         CardStatus::Settled(PlanStatus::Approved) => ("", label!(allowed)),
         CardStatus::Settled(PlanStatus::Rejected) => ("bad", label!(denied)),
@@ -84,6 +93,9 @@ fn folded(AskCard { ask, status, settled }: &AskCard) -> AnyView {
 
 fn contents(ask: &Ask) -> AnyView {
     match (ask.approval(), ask.question()) {
+        (Some(Approval { amendment: Some(amendment), .. }), _) if amendment.span.is_some() => {
+            amendment::contents(amendment)
+        }
         (Some(approval), _) => approval::contents(ask, approval),
         (_, Some(question)) => question::contents(question),
         _ => view! { <p>{label!(unknown_event)}</p> }.into_any(),
@@ -120,7 +132,7 @@ pub fn AskBar() -> impl IntoView {
     let bar = move || {
         view! {
             <div class="row plan-bar ask-bar">
-                <span class="row wait"><span class="dot"></span> {move || need(is_question.get() == Some(true))}</span>
+                <span class="row wait"><span class="dot"></span> {live(move || need(is_question.get() == Some(true)))}</span>
                 {button("plain", None, label!(show), review)}
             </div>
         }

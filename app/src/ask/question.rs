@@ -19,8 +19,7 @@ pub fn contents(question: &Question) -> AnyView {
 pub fn actions(ask: Arc<Ask>) -> AnyView {
     let question = ask.question().cloned().unwrap_or_default();
     let (app, ask, picked) = (use_app(), StoredValue::new(ask), RwSignal::new(Vec::<usize>::new()));
-    let key = StoredValue::new(app.key_beside(Beside::Ask, ask.read_value().id()));
-    let text: Signal<String> = Memo::new(move |_| app.draft(&key.read_value())).into();
+    let (key, text) = app.field_beside(Beside::Ask, ask.read_value().id());
     let is_multiple = question.multiple;
     let send = move || {
         let ask = ask.get_value();

@@ -9,7 +9,7 @@ use super::queue::Queue;
 use crate::plan::TaskBar;
 use crate::state::use_app;
 use crate::text::{label, moment, tr};
-use crate::widgets::{button, icon, when};
+use crate::widgets::{button, icon, live, when};
 
 #[component]
 pub fn Dock() -> impl IntoView {
@@ -19,7 +19,7 @@ pub fn Dock() -> impl IntoView {
         <section class="dock" aria-label=label!(dock)>
             <TaskBar />
             <For each=move || jobs.get() key=|job| job.id.clone() children=job />
-            {move || paused.get().map(pause)}
+            {live(move || paused.get().map(pause))}
             {when(move || app.screen.with(|screen| screen.is_compaction_due && screen.activity != Activity::Compacting), || view! { <small class="row dock-row">{label!(compaction_due)}</small> }.into_any())}
             <Queue />
         </section>
@@ -33,6 +33,7 @@ fn pause(pause: Pause) -> AnyView {
         PauseCause::Failed => label!(paused_failed),
         PauseCause::Interrupted => label!(paused_interrupted),
         PauseCause::Looping => label!(paused_looping),
+        PauseCause::Rewound => label!(paused_rewound),
         PauseCause::PlanSetAside | PauseCause::PlanAbandoned => label!(paused_plan),
     };
     let schedule = move || app.act(Action::ScheduleResume(ScheduleResume { enabled: !pause.is_scheduled }));
@@ -46,7 +47,7 @@ fn pause(pause: Pause) -> AnyView {
         };
         view! {
             <div class="row dock-row">
-                <small class="wrap">{when}</small>
+                <small class="wrap">{live(when)}</small>
                 {button("plain", None, if pause.is_scheduled { label!(cancel) } else { label!(resume_then) }, schedule)}
             </div>
         }

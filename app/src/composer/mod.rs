@@ -4,7 +4,7 @@ mod dock;
 mod permissions;
 mod queue;
 
-use client::composer::{Gesture, compose};
+use client::composer::{Gesture, Opens, compose, opens};
 use icondata_lu::{LuArrowUp, LuCheck, LuCornerDownRight, LuEye, LuList, LuPlus, LuSquare, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
@@ -12,12 +12,14 @@ use protocol::{CreateSession, Rights, SetPlanMode, Stop};
 
 use self::dock::Dock;
 use self::permissions::PermissionsButton;
+pub use self::permissions::words as permission_words;
 use crate::ask::AskBar;
+use crate::changes::Scope;
 use crate::plan::PlanBar;
 use crate::shell::{Page, use_page};
 use crate::state::{App, Setting, use_app};
 use crate::text::{explain, label, tr};
-use crate::widgets::{Field, Menu, button, icon, icon_button, when};
+use crate::widgets::{Field, Menu, button, icon, icon_button, live, when};
 
 /// Below this width, in CSS pixels, the page is laid out for a phone.
 const PHONE_WIDTH: f64 = 700.0;
@@ -114,13 +116,13 @@ fn Composer() -> impl IntoView {
                         on:click=move |_| set_plan_mode(app, page, !is_planning.get_untracked())
                     >
                         {icon(LuList)} {label!(plan_mode)} <small class="grow">{label!(plan_mode_detail)}</small>
-                        {move || is_planning.get().then(|| icon(LuCheck))}
+                        {live(move || is_planning.get().then(|| icon(LuCheck)))}
                     </button>
                 </Menu>
                 {when(move || is_planning.get(), pill)}
                 <PermissionsButton />
                 <span class="grow"></span>
-                {buttons}
+                {live(buttons)}
             </div>
         </div>
     }
@@ -135,6 +137,13 @@ fn set_plan_mode(app: App, page: Page, enabled: bool) {
 
 fn send(app: App, page: Page, gesture: Gesture) {
     let session_id = app.session_id.get_untracked();
+    if let Some(opens) = opens(&untrack(|| app.draft(&session_id))) {
+        match opens {
+            Opens::Tasks => page.is_tasks_open.set(true),
+            Opens::Changes => page.changes.set(Some(Scope::Session)),
+        }
+        return app.discard_draft(&session_id);
+    }
     let action = match app.screen.with_untracked(|screen| compose(&untrack(|| app.draft(&session_id)), gesture, screen))
     {
         Ok(action) => action,

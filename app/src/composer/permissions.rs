@@ -10,7 +10,7 @@ use crate::ask::describe_grant;
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{Label, label, tr};
-use crate::widgets::{Dialog, icon, icon_button, option, when};
+use crate::widgets::{Dialog, icon, icon_button, live, option, when};
 
 #[component]
 pub fn PermissionsButton() -> impl IntoView {
@@ -80,17 +80,17 @@ pub fn PermissionsButton() -> impl IntoView {
             aria-label=move || tr!(permissions_are, name())
             on:click=move |_| is_open.set(true)
         >
-            {picture} <span class="clip">{name}</span>
+            {live(picture)} <span class="clip">{live(name)}</span>
         </button>
         <Dialog title=label!(permissions) is_open>
             <div class="options-list" role="radiogroup" aria-label=label!(permissions)>{Vec::from(Permissions::ALL.map(choice))}</div>
-            {holds}
+            {live(holds)}
             <Grants />
         </Dialog>
     }
 }
 
-fn words(level: Permissions) -> (Label, Label) {
+pub fn words(level: Permissions) -> (Label, Label) {
     match level {
         Permissions::Ask => (label!(level_ask), label!(level_ask_detail)),
         Permissions::Full => (label!(level_full), label!(level_full_detail)),
@@ -119,7 +119,7 @@ fn Grants() -> impl IntoView {
     when(
         move || !grants.read().is_empty(),
         move || {
-            view! { <div class="list"><h3>{label!(always_allowed)}</h3> <ul>{move || grants.get().into_iter().map(row).collect_view()}</ul></div> }
+            view! { <div class="list"><h3>{label!(always_allowed)}</h3> <ul>{live(move || grants.get().into_iter().map(row).collect_view())}</ul></div> }
                 .into_any()
         },
     )

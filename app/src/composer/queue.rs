@@ -13,7 +13,7 @@ use protocol::{EditItem, SessionStatus, WithdrawItem, shorten};
 use crate::state::{Beside, use_app};
 use crate::text::{explain, label, tr};
 use crate::transcript::receipt;
-use crate::widgets::{Field, button, icon, icon_button, when};
+use crate::widgets::{Field, button, icon, icon_button, live, when};
 
 /// More than fits on a line.
 const PREVIEW_CHARS: usize = 300;
@@ -39,7 +39,7 @@ pub fn Queue() -> impl IntoView {
     let count = move || {
         view! {
             <button type="button" class="count" aria-expanded=move || is_unfolded.get().to_string() on:click=move |_| is_unfolded.set(!is_unfolded.get())>
-                {icon(LuChevronRight)} {move || tr!(queued_count, queue.read().len())}
+                {icon(LuChevronRight)} {live(move || tr!(queued_count, queue.read().len()))}
             </button>
         }
         .into_any()
@@ -62,7 +62,7 @@ fn row(id: Arc<str>, queue: Memo<Vec<Message>>, edited: Memo<Vec<String>>) -> An
         let is_edited = is_edited.get();
         untrack(|| if is_edited { editor(id) } else { summary(id, message) })
     };
-    view! { <div class="queued" role="group" aria-label=label!(queued)>{contents}</div> }.into_any()
+    view! { <div class="queued" role="group" aria-label=label!(queued)>{live(contents)}</div> }.into_any()
 }
 
 fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView {
@@ -104,8 +104,8 @@ fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView
     view! {
         <div class="row dock-row">
             <small aria-hidden="true">{label!(queued)}</small>
-            <span class="grow">{move || message.get().map(|message| shorten(&message.text, PREVIEW_CHARS))}</span>
-            {move || receipt(message.get().map_or(Delivery::OnHost, |message| message.delivery), false)}
+            <span class="grow">{live(move || message.get().map(|message| shorten(&message.text, PREVIEW_CHARS)))}</span>
+            {live(move || receipt(message.get().map_or(Delivery::OnHost, |message| message.delivery), false))}
             {steer("desktop")}
             <button type="button" class="square" aria-label=label!(more) aria-expanded=move || has_options.get().to_string() on:click=move |_| has_options.set(!has_options.get())>
                 {icon(LuEllipsis)}

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 
 use super::scan::Scanner;
 use crate::text::{label, tr};
-use crate::widgets::{button, when};
+use crate::widgets::{button, live, when};
 
 #[component]
 pub fn Join() -> impl IntoView {
@@ -45,7 +45,7 @@ pub fn Join() -> impl IntoView {
             </div>
             {when(move || is_scanning.get(), move || view! { <Scanner on_result /> }.into_any())}
             {button("plain", Some(LuScanLine), scan_label, toggle)}
-            {move || Some(problem.get()).filter(|text| !text.is_empty()).map(|text| view! { <p class="bad" role="alert">{text}</p> })}
+            {live(move || Some(problem.get()).filter(|text| !text.is_empty()).map(|text| view! { <p class="bad" role="alert">{text}</p> }))}
         </form>
     }
 }

@@ -17,7 +17,7 @@ use self::pair::Pair;
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{label, moment, tr};
-use crate::widgets::{Dialog, Fold, Select, confirmed, when};
+use crate::widgets::{Dialog, Fold, Select, confirmed, live, when};
 
 #[component]
 pub fn Devices() -> impl IntoView {
@@ -35,10 +35,10 @@ pub fn Devices() -> impl IntoView {
     };
     view! {
         <Dialog title=label!(devices) is_open=use_page().is_devices_open>
-            {move || app.problem.get().map(|problem| view! { <p class="bad" role="alert">{problem}</p> })}
-            {move || versions().map(|note| view! { <small class="wait">{note}</small> })}
+            {live(move || app.problem.get().map(|problem| view! { <p class="bad" role="alert">{problem}</p> }))}
+            {live(move || versions().map(|note| view! { <small class="wait">{note}</small> }))}
             <fieldset class="list" role="none" disabled=move || !app.is_online()>
-                <h3>{move || tr!(devices_of, app.name.get())}</h3>
+                <h3>{live(move || tr!(devices_of, app.name.get()))}</h3>
                 <ul><For each=move || all.get() key=|device| device.id.clone() children=row /></ul>
             </fieldset>
             {when(move || app.is_online() && app.may(Rights::Full), || Pair().into_any())}
@@ -66,8 +66,8 @@ fn device(device: Memo<Device>) -> AnyView {
         <li class="row device">
             <div class="wrap">
                 <input aria-label=label!(device_name) maxlength="60" prop:value=name on:change=move |event| change(Change::Name(event_target_value(&event))) />
-                <small>{state}</small>
-                <small class="bad">{move || device.get().push_error}</small>
+                <small>{live(state)}</small>
+                <small class="bad">{live(move || device.get().push_error)}</small>
             </div>
             {(!is_own).then(|| view! { <Select label=label!(rights) options=rights_options() value=rights on_change=set_rights /> })}
             {confirmed(picture, label, label, Box::new(move || change(Change::Revoke(true))))}

@@ -9,7 +9,7 @@ use super::rights_options;
 use crate::js;
 use crate::state::use_app;
 use crate::text::{label, tr};
-use crate::widgets::{Select, button};
+use crate::widgets::{Select, button, live};
 
 /// Scanners need this many blank modules on each side.
 const QUIET_ZONE: u32 = 4;
@@ -42,9 +42,9 @@ pub fn Pair() -> impl IntoView {
             <Select label=label!(new_device) options=rights_options() value on_change />
             {button("primary", None, label!(pair_device), create)}
         </div>
-        <small>{meaning}</small>
-        {move || warning().map(|error| view! { <small class="bad">{tr!(gateway_down, error)}</small> })}
-        {move || app.pairing.get().map(link)}
+        <small>{live(meaning)}</small>
+        {live(move || warning().map(|error| view! { <small class="bad">{tr!(gateway_down, error)}</small> }))}
+        {live(move || app.pairing.get().map(link))}
     }
 }
 

@@ -1,14 +1,18 @@
-//! Reads a QR code through the camera. Safari has no reader of its own, so the decoding is done here.
+//! Reads a QR code through the camera. Safari has no reader of its own, so `bin/scanner.rs` decodes it.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
+use gloo_events::EventListener;
 use gloo_timers::future::TimeoutFuture;
 use js_sys::{Array, Reflect};
 use leptos::html::Video;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
-use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, HtmlVideoElement};
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, HtmlVideoElement, ImageData, Worker};
 
-use crate::js::{call, global, literal};
+use crate::js::{call, get, global, literal};
 use crate::text::tr;
 
 const PAUSE_MS: u32 = 150;
@@ -29,12 +33,9 @@ pub fn Scanner(on_result: Callback<Result<String, &'static str>>) -> impl IntoVi
             video.set_muted(true);
             let _ = Reflect::set(&video, &"srcObject".into(), &stream);
         }
-        while let Some(video) = node.try_get_untracked().flatten() {
-            if let Some(text) = read(&video) {
-                on_result.run(Ok(text));
-                break;
-            }
-            TimeoutFuture::new(PAUSE_MS).await;
+        if let Ok(reader) = Worker::new("/scanner_loader.js") {
+            watch(node, &reader).await.into_iter().for_each(|text| on_result.try_run(Ok(text)).unwrap_or_default());
+            reader.terminate();
         }
         for track in call(&stream, "getTracks", &[]).await.map(|tracks| Array::from(&tracks)).unwrap_or_default() {
             let _ = call(&track, "stop", &[]).await;
@@ -43,7 +44,23 @@ pub fn Scanner(on_result: Callback<Result<String, &'static str>>) -> impl IntoVi
     view! { <video node_ref=node autoplay playsinline aria-hidden="true"></video> }
 }
 
-fn read(video: &HtmlVideoElement) -> Option<String> {
+/// Until a code has been read, or the video is no longer shown. The reader gets one picture at a time.
+async fn watch(node: NodeRef<Video>, reader: &Worker) -> Option<String> {
+    let answer = Rc::new(Cell::new(None::<String>));
+    let latest = answer.clone();
+    let _listener = EventListener::new(reader, "message", move |event| latest.set(get(event, "data").as_string()));
+    loop {
+        let video = node.try_get_untracked().flatten()?;
+        match answer.take() {
+            Some(text) if !text.is_empty() => return Some(text),
+            Some(_) if picture(&video).is_some_and(|picture| reader.post_message(&picture).is_ok()) => {}
+            idle => answer.set(idle),
+        }
+        TimeoutFuture::new(PAUSE_MS).await;
+    }
+}
+
+fn picture(video: &HtmlVideoElement) -> Option<ImageData> {
     let canvas: HtmlCanvasElement = document().create_element("canvas").ok()?.unchecked_into();
     canvas.set_width(SIDE as u32);
     canvas.set_height(SIDE as u32);
@@ -60,7 +77,5 @@ fn read(video: &HtmlVideoElement) -> Option<String> {
             height,
         )
         .ok()?;
-    let pixels = context.get_image_data(0.0, 0.0, side, side).ok()?.data();
-    let mut picture = rqrr::PreparedImage::prepare_from_greyscale(SIDE, SIDE, |x, y| pixels[(y * SIDE + x) * 4 + 1]);
-    picture.detect_grids().iter().find_map(|grid| Some(grid.decode().ok()?.1))
+    context.get_image_data(0.0, 0.0, side, side).ok()
 }

@@ -8,7 +8,7 @@ use protocol::{Api, ModelSettings, Provider};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{Label, explain, label, tr};
-use crate::widgets::{Dialog, Select, is_composing};
+use crate::widgets::{Dialog, Select, is_composing, live};
 
 const APIS: [(Api, &str); 3] =
     [(Api::Chat, "Chat Completions"), (Api::Responses, "Responses"), (Api::Messages, "Messages")];
@@ -73,9 +73,9 @@ fn Form() -> impl IntoView {
                 />
             </label>
             <small>{label!(window_detail)}</small>
-            {error}
+            {live(error)}
             <button class="primary" disabled=move || is_asking.get() || !app.is_online()>
-                {move || if is_asking.get() { tr!(checking) } else { tr!(connect) }}
+                {live(move || if is_asking.get() { tr!(checking) } else { tr!(connect) })}
             </button>
         </form>
     }

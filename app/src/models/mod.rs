@@ -12,9 +12,9 @@ use protocol::{Effort, ModelChoice, ModelInfo, Rights, SendMessage, Usage};
 pub use self::connect::ConnectModel;
 pub use self::servers::Servers;
 use crate::shell::use_page;
-use crate::state::use_app;
+use crate::state::{App, use_app};
 use crate::text::{Label, count, label, tr};
-use crate::widgets::{Dialog, Select, button, confirmed, when};
+use crate::widgets::{Dialog, Select, button, confirmed, live, when};
 
 /// The header's button, and its dialog.
 #[component]
@@ -36,11 +36,7 @@ pub fn ModelButton() -> impl IntoView {
     let usage = app.watch(|screen| screen.usage.filter(|usage| usage.window > 0));
     let full = move || usage.get().map(|usage| percent(usage.context.into(), usage.window.into()));
     let select = move |label: Label, first: Signal<String>, field: fn(&mut ModelChoice) -> &mut String| {
-        let options = Signal::derive(move || {
-            let models =
-                app.host.get().into_iter().flat_map(|host| host.models).map(|model| (model.id.clone(), model.id));
-            [(String::new(), first.get())].into_iter().chain(models).collect()
-        });
+        let options = model_options(app, first);
         let value = Signal::derive(move || field(&mut choice.get()).clone());
         view! { <Select label options value on_change=Callback::new(move |id: String| choose(&|choice| id.clone_into(field(choice)))) /> }
     };
@@ -58,14 +54,14 @@ pub fn ModelButton() -> impl IntoView {
     let trigger = move || {
         view! {
             <button type="button" class="model" aria-label=label!(model_and_context) title=label!(model_and_context) on:click=move |_| is_open.set(true)>
-                <span class="clip" class:desktop=move || full().is_some()>{name}</span>
-                {move || full().map(|full| view! {
+                <span class="clip" class:desktop=move || full().is_some()>{live(name)}</span>
+                {live(move || full().map(|full| view! {
                     <svg class="icon gauge" viewBox="0 0 24 24" aria-hidden="true">
                         <circle cx="12" cy="12" r="9" />
                         <circle cx="12" cy="12" r="9" pathLength="100" stroke-dasharray=format!("{full} 100") />
                     </svg>
                     <span>{format!("{full}%")}</span>
-                })}
+                }))}
             </button>
         }
         .into_any()
@@ -78,11 +74,19 @@ pub fn ModelButton() -> impl IntoView {
                 {select(label!(planning_model), Signal::derive(|| tr!(same_model).to_owned()), |choice| &mut choice.planning_model)}
                 <Select label=label!(effort) options=efforts value=effort on_change=set_effort />
                 <small>{label!(from_next_turn)}</small>
-                {move || usage.get().map(figures)}
+                {live(move || usage.get().map(figures))}
                 {when(move || usage.read().is_some(), move || button("plain", None, label!(compact), compact))}
             </fieldset>
         </Dialog>
     }
+}
+
+/// `first` names the empty choice.
+pub fn model_options(app: App, first: Signal<String>) -> Signal<Vec<(String, String)>> {
+    Signal::derive(move || {
+        let models = app.host.get().into_iter().flat_map(|host| host.models).map(|model| (model.id.clone(), model.id));
+        [(String::new(), first.get())].into_iter().chain(models).collect()
+    })
 }
 
 fn figures(Usage { input, cached, output, context, window, hidden }: Usage) -> AnyView {
@@ -128,7 +132,7 @@ pub fn ModelList() -> impl IntoView {
         .into_any()
     };
     view! {
-        <div class="list"><h3>{label!(models)}</h3> <ul>{move || models.get().into_iter().map(row).collect_view()}</ul></div>
+        <div class="list"><h3>{label!(models)}</h3> <ul>{live(move || models.get().into_iter().map(row).collect_view())}</ul></div>
         {when(move || app.may(Rights::Full), buttons)}
     }
 }

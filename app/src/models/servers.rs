@@ -10,7 +10,7 @@ use wasm_bindgen::JsValue;
 use crate::shell::use_page;
 use crate::state::{App, use_app};
 use crate::text::{count, label, tr};
-use crate::widgets::{Dialog, Fold, button, confirmed, icon_button, option};
+use crate::widgets::{Dialog, Fold, button, confirmed, icon_button, live, option};
 
 const RETURN_PATH: &str = "/signed-in";
 const EXAMPLE: &str = r#"{"mcpServers": {"docs": {"url": "https://…/mcp"}}}"#;
@@ -58,7 +58,7 @@ fn Contents() -> impl IntoView {
         {option(true, label!(browser_automation).into_any(), label!(browser_detail).into_any(), has_browser, switch)}
         <div class="list"><ul><For each=move || servers.get() key=|server| server.name.clone() children=row /></ul></div>
         <small>{label!(mcp_detail)}</small>
-        {move || error().map(|error| view! { <p class="bad" role="alert">{error}</p> })}
+        {live(move || error().map(|error| view! { <p class="bad" role="alert">{error}</p> }))}
         <Fold summary=label!(add_server).into_any()>
             <div class="join">
                 <textarea
@@ -110,8 +110,8 @@ fn server(server: Memo<McpServer>) -> AnyView {
     view! {
         <li class="server">
             <div class="row">
-                <div class="wrap"><b>{name}</b>" "<small class=move || state().0>{move || state().1}</small></div>
-                {remedy}
+                <div class="wrap"><b>{name}</b>" "<small class=move || state().0>{live(move || state().1)}</small></div>
+                {live(remedy)}
                 {is_stored.then(|| confirmed(LuX, label!(remove), label!(remove), Box::new(move || act(Action::Remove(true)))))}
             </div>
             <Fold summary=label!(log).into_any()>{log()}</Fold>

@@ -1,34 +1,46 @@
 //! The four decisions, on the card and in the bar that keeps them in reach.
 
+use client::review::{agreed, review};
 use client::{CardStatus, PlanCard};
-use icondata_lu::{LuEllipsis, LuList};
+use icondata_lu::{LuEllipsis, LuList, LuLogOut, LuMessageSquareText, LuPencil, LuSlidersHorizontal};
 use leptos::html::Div;
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::limits::{check_message, check_size};
-use protocol::{DecidePlan, Decision};
+use protocol::{DecidePlan, Decision, Launch, ReviewDraft};
 
+use super::{export, launch, takes_reviews};
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
 use crate::text::{explain, label};
-use crate::widgets::{Field, Menu, button, track_visibility, when};
+use crate::widgets::{Field, Menu, button, live, track_visibility, when};
 
 pub fn decide(app: App, card: &PlanCard, decision: Decision) {
     app.act(Action::DecidePlan(DecidePlan {
         plan_id: card.id.to_string(),
         decision: decision.into(),
-        input: String::new(),
+        ..DecidePlan::default()
     }));
 }
 
 #[component]
-pub fn Actions(card: Memo<PlanCard>) -> impl IntoView {
+pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> impl IntoView {
     let (app, page, node) = (use_app(), use_page(), NodeRef::<Div>::new());
     track_visibility(node, page.are_actions_away);
     // Feedback that was being written before a reload is shown again.
     let writing = RwSignal::new(
         untrack(|| !app.draft(&app.key_beside(Beside::Plan, &card.read().id)).is_empty()).then_some(Decision::Revise),
     );
+    let (has_options, terms) = (RwSignal::new(false), Memo::new(move |_| agreed(&draft.read())));
+    let write = move |decision: Decision, with_options: bool| {
+        has_options.set(with_options);
+        writing.set(Some(decision));
+    };
+    // Comments and edits are feedback enough.
+    let refine = move || match review(&draft.get_untracked()) {
+        Some(_) => decide(app, &card.get_untracked(), Decision::Revise),
+        None => write(Decision::Revise, false),
+    };
     let is_off = Memo::new(move |_| matches!(card.read().status, CardStatus::Sending(_)) || app.screen.read().run != 0);
     let buttons = move || {
         let approve =
@@ -36,48 +48,62 @@ pub fn Actions(card: Memo<PlanCard>) -> impl IntoView {
         view! {
             // While the bar stands in for this button, assistive tools find only that one.
             <span class="approve" inert=move || is_bar_shown(app, page.are_actions_away) aria-hidden=move || is_bar_shown(app, page.are_actions_away).then_some("true")>{approve}</span>
-            {button("plain", None, label!(refine), move || writing.set(Some(Decision::Revise)))}
-            {button("plain", None, label!(another_plan), move || writing.set(Some(Decision::Reject)))}
+            {button("plain", None, label!(refine), refine)}
+            {button("plain", None, label!(another_plan), move || write(Decision::Reject, false))}
             <Menu picture=LuEllipsis label=label!(more)>
-                {button("", None, label!(approve_with_notes), move || writing.set(Some(Decision::Execute)))}
-                {button("", None, label!(exit_plan_mode), move || decide(app, &card.get_untracked(), Decision::Abandon))}
+                {button("", Some(LuMessageSquareText), label!(approve_with_notes), move || write(Decision::Execute, false))}
+                {takes_reviews(app).then(|| (
+                    button("", Some(LuSlidersHorizontal), label!(approve_with_options), move || write(Decision::Execute, true)),
+                    button("", Some(LuPencil), label!(edit_plan), move || is_editing.set(true)),
+                ))}
+                {export::buttons("", terms)}
+                {button("", Some(LuLogOut), label!(exit_plan_mode), move || decide(app, &card.get_untracked(), Decision::Abandon))}
             </Menu>
         }
         .into_any()
     };
     let contents = move || {
         let decision = writing.get();
-        untrack(|| decision.map_or_else(buttons, |decision| form(card.get(), decision, writing)))
+        untrack(|| decision.map_or_else(buttons, |decision| form(card.get(), decision, has_options.get(), writing)))
     };
-    view! { <div node_ref=node><fieldset class="row actions" role="none" disabled=is_off>{contents}</fieldset></div> }
+    view! { <div node_ref=node><fieldset class="row actions" role="none" disabled=is_off>{live(contents)}</fieldset></div> }
 }
 
 /// The text that goes with a decision.
-fn form(card: PlanCard, decision: Decision, writing: RwSignal<Option<Decision>>) -> AnyView {
+fn form(card: PlanCard, decision: Decision, has_options: bool, writing: RwSignal<Option<Decision>>) -> AnyView {
     let (app, plan_id) = (use_app(), StoredValue::new(card.id.to_string()));
-    let key = StoredValue::new(app.key_beside(Beside::Plan, &card.id));
+    let (key, text) = app.field_beside(Beside::Plan, &card.id);
     let (label, confirm) = match decision {
         Decision::Execute => (label!(notes_label), label!(approve)),
         Decision::Revise => (label!(feedback_label), label!(send_feedback)),
         _ => (label!(reason_label), label!(ask_another)),
     };
-    let text: Signal<String> = Memo::new(move |_| app.draft(&key.read_value())).into();
+    let chosen = RwSignal::new(Launch::default());
     let submit = move || {
         let (plan_id, input) = (plan_id.get_value(), text.get_untracked());
-        if let Err(refusal) = if decision == Decision::Revise { check_message(&input) } else { check_size(&input) } {
+        if let Err(refusal) =
+            if decision == Decision::Revise && untrack(|| app.review()).as_ref().and_then(review).is_none() {
+                check_message(&input)
+            } else {
+                check_size(&input)
+            }
+        {
             return app.problem.set(Some(explain(&refusal)));
         }
+        let launch = has_options.then(|| chosen.get_untracked());
         writing.set(None);
         app.act_on_draft(
             &key.get_value(),
-            Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input }),
+            Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input, review: None, launch }),
         );
     };
     let cancel = move || writing.set(None);
     view! {
+        {has_options.then(|| launch::options(chosen))}
         <Field
             label
             placeholder=label
+            focus=!has_options
             text
             on_input=Callback::new(move |text| app.set_draft(&key.read_value(), text))
             on_enter=Callback::new(move |_| submit())

@@ -1,39 +1,64 @@
 //! The plan card: open for a decision, approved and in progress, or folded away.
 
 mod actions;
+mod export;
+mod launch;
+mod report;
+mod sheet;
 mod tasks;
+mod terms;
 
 use client::markdown::{preface, to_html};
+use client::review::{is_edited, shown};
 use client::{CardStatus, PlanCard};
+use gloo_events::EventListener;
 use icondata_lu::{LuCheck, LuClock};
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
-use protocol::{Decision, PlanStatus};
+use protocol::{Amendments, Comment, Decision, PlanStatus, Rights, Terms};
 
 pub use self::actions::PlanBar;
 use self::actions::{Actions, decide};
+pub use self::report::report;
 use self::tasks::{Checklist, progress};
-pub use self::tasks::{TaskBar, TaskCard};
-use crate::state::use_app;
+pub use self::tasks::{TaskBar, TaskCard, TaskDialog};
+use crate::state::{App, use_app};
 use crate::text::{decided, label, tr};
-use crate::widgets::{Fold, icon, when};
+use crate::widgets::{Fold, button, icon, live, when};
 
 #[component]
 pub fn Card(card: Memo<PlanCard>) -> impl IntoView {
-    let shape =
-        Memo::new(move |_| (Some(card.read().status).filter(|status| !status.is_open()), card.read().markdown.clone()));
+    let shape = Memo::new(move |_| {
+        card.with(|card| (Some(card.status).filter(|status| !status.is_open()), (card.terms.clone(), card.is_reported)))
+    });
     move || {
         let (settled, _) = shape.get();
         untrack(|| match settled {
             None => open(card),
-            Some(CardStatus::Settled(PlanStatus::Approved)) => approved(card),
+            Some(CardStatus::Settled(PlanStatus::Approved)) if !card.read().is_reported => approved(card),
             Some(status) => folded(card, status),
         })
     }
 }
 
 fn open(card: Memo<PlanCard>) -> AnyView {
-    let (app, PlanCard { revision, markdown, .. }) = (use_app(), card.get());
+    let (app, PlanCard { id, revision, .. }) = (use_app(), card.get());
+    let draft = Memo::new(move |_| client::review::for_card(app.stored_review(), &card.read()));
+    let mark_read = move || {
+        if !document().hidden() && untrack(|| app.stored_review()).plan_id != *id {
+            app.change_review(&|_| {});
+        }
+    };
+    Effect::new(mark_read.clone());
+    StoredValue::new_local(EventListener::new(&document(), "visibilitychange", move |_| mark_read()));
+    let (shows_changes, is_editing, terms) =
+        (RwSignal::new(true), RwSignal::new(false), Memo::new(move |_| shown(&draft.read())));
+    let compared = Memo::new(move |_| {
+        let (draft, previous) = (draft.get(), app.screen.read().earlier_terms.as_deref().cloned());
+        let earlier = draft.read_before.or(previous).filter(|earlier| Some(earlier) != draft.read.as_ref());
+        earlier.or(draft.edited.and(draft.read))
+    });
+    let earlier = Memo::new(move |_| compared.get().filter(|_| shows_changes.get()));
     let status = Memo::new(move |_| card.read().status);
     let pill = move || {
         let (class, picture, text) = match status.get() {
@@ -46,26 +71,59 @@ fn open(card: Memo<PlanCard>) -> AnyView {
     };
     let note = move || match status.get() {
         CardStatus::SetAside => tr!(set_aside_detail).to_owned(),
+        _ if is_edited(&draft.read()) || card.read().is_edited => tr!(edited_by_you).to_owned(),
         _ if revision > 1 => tr!(revision, revision),
         _ => String::new(),
     };
+    let is_open = Memo::new(move |_| {
+        !matches!(status.get(), CardStatus::Sending(_)) && app.may(Rights::Approve) && takes_reviews(app)
+    });
+    let toggle = move || {
+        let text = Signal::derive(move || if shows_changes.get() { tr!(hide_changes) } else { tr!(show_changes) });
+        button("small quiet", None, text, move || shows_changes.update(|shows| *shows = !*shows))
+    };
+    let has_outdated_edits = move || draft.read().outdated.is_some();
+    let outdated_edits = move || {
+        let take = move || {
+            app.change_review(&|draft| {
+                draft.outdated.take().into_iter().for_each(|terms| client::review::edit(draft, terms))
+            })
+        };
+        view! { <div class="row"><small class="wrap wait">{label!(edits_outdated)}</small> {button("plain", None, label!(use_my_edits), take)}</div> }.into_any()
+    };
+    let body = move || match is_editing.get() && is_open.get() {
+        true => untrack(|| terms::editor(draft, is_editing)),
+        false => untrack(|| {
+            view! {
+                <div>{sheet::text(draft, earlier, is_open)} {when(move || is_open.get() && draft.read().comments.is_empty(), || view! { <small class="source">{label!(review_hint)}</small> }.into_any())}</div>
+                {when(has_outdated_edits, outdated_edits)}
+                <div>{terms::obligations(terms, earlier.into(), true)}</div>
+                <Actions card draft is_editing />
+            }
+            .into_any()
+        }),
+    };
     let on_key = move |event: KeyboardEvent| {
-        if event.key() == "Escape" && !event.repeat() && !matches!(status.get_untracked(), CardStatus::Sending(_)) {
+        if event.key() == "Escape"
+            && !event.repeat()
+            && !is_editing.get_untracked()
+            && !matches!(status.get_untracked(), CardStatus::Sending(_))
+        {
             decide(app, &card.get_untracked(), Decision::Abandon);
         }
     };
     view! {
         <article class="card" id="open-plan" tabindex="-1" aria-label=label!(plan) on:keydown=on_key>
-            <div class="row">{pill} <small class="wrap">{note}</small></div>
-            <div class="markdown plan-text" inner_html=to_html(&markdown)></div>
-            <Actions card />
+            <div class="row">{live(pill)} <small class="wrap">{live(note)}</small> {when(move || compared.read().is_some() && !is_editing.get(), toggle)}</div>
+            {live(body)}
         </article>
     }
     .into_any()
 }
 
 fn approved(card: Memo<PlanCard>) -> AnyView {
-    let (app, markdown) = (use_app(), card.get().markdown);
+    let (app, terms) = (use_app(), Terms::clone(&card.get().terms));
+    let markdown = terms.markdown.clone();
     let tasks = Memo::new(move |_| card.read().tasks.clone().unwrap_or_default());
     let has_tasks = Memo::new(move |_| !tasks.read().tasks.is_empty());
     let whole = StoredValue::new(to_html(&markdown));
@@ -73,33 +131,47 @@ fn approved(card: Memo<PlanCard>) -> AnyView {
         true => (progress(app, tasks), view! { <small>{label!(approved)}</small> }).into_any(),
         false => view! { <span class="pill good">{icon(LuCheck)} {label!(approved)}</span> }.into_any(),
     };
-    let details = move || {
-        view! {
-            <Checklist tasks />
-            <Fold summary=label!(full_plan).into_any()><div class="markdown" inner_html=whole.get_value()></div></Fold>
-        }
-        .into_any()
-    };
     view! {
         <article class="card" aria-label=label!(plan)>
-            <div class="row status">{status} {who(card)}</div>
+            <div class="row status">{live(status)} {who(card)}</div>
             <div>
                 <div class="markdown plan-text" inner_html=move || if has_tasks.get() { preface(&markdown) } else { whole.get_value() }></div>
-                {when(move || has_tasks.get(), details)}
+                {when(move || has_tasks.get(), move || view! { <Checklist tasks /> }.into_any())}
+                {as_approved(terms)}
             </div>
         </article>
     }
     .into_any()
 }
 
+fn as_approved(terms: Terms) -> AnyView {
+    let terms = Memo::new(move |_| terms.clone());
+    view! { <Fold summary=label!(full_plan).into_any()>{whole(terms)} <div class="row actions export">{export::buttons("plain", terms)}</div></Fold> }.into_any()
+}
+
+fn whole(terms: Memo<Terms>) -> AnyView {
+    let html = to_html(&terms.get_untracked().markdown);
+    view! { <div class="old-plan"><div class="markdown plan-text" inner_html=html></div> {terms::obligations(terms, None.into(), false)}</div> }.into_any()
+}
+
+/// A host that is older than the app would drop a review without a word.
+fn takes_reviews(app: App) -> bool {
+    app.host.read().as_ref().is_none_or(|host| host.amendments() != Amendments::Unspecified)
+}
+
 /// A receipt can settle a card before the event that says by whom.
 fn who(card: Memo<PlanCard>) -> AnyView {
-    (move || card.read().decided.as_ref().map(|who| view! { <small class="clip">{decided(who)}</small> })).into_any()
+    live(move || card.read().decided.as_ref().map(|who| view! { <small class="clip">{decided(who)}</small> }))
 }
 
 fn folded(card: Memo<PlanCard>, status: CardStatus) -> AnyView {
-    let PlanCard { revision, markdown, .. } = card.get();
+    let (app, PlanCard { id, revision, terms, .. }) = (use_app(), card.get());
+    let (terms, draft) = (Memo::new(move |_| Terms::clone(&terms)), Memo::new(move |_| app.stored_review()));
+    // The next card takes them over.
+    let is_here =
+        Callback::new(move |comment: Comment| comment.plan_id == *id && app.screen.read().open_plan.is_none());
     let outcome = match status {
+        CardStatus::Settled(PlanStatus::Approved) => label!(was_approved),
         CardStatus::Settled(PlanStatus::Revised) => label!(revised),
         CardStatus::Settled(PlanStatus::Rejected) => label!(rejected),
         CardStatus::Settled(PlanStatus::Abandoned) => label!(abandoned),
@@ -107,8 +179,7 @@ fn folded(card: Memo<PlanCard>, status: CardStatus) -> AnyView {
         _ => label!(missing),
     };
     let summary =
-        view! { <span>{move || format!("{} · {}", tr!(plan_revision, revision), outcome.get())}</span> {who(card)} }
+        view! { <span>{live(move || format!("{} · {}", tr!(plan_revision, revision), outcome.get()))}</span> {who(card)} }
             .into_any();
-    view! { <Fold summary><div class="markdown plan-text old-plan" inner_html=to_html(&markdown)></div></Fold> }
-        .into_any()
+    view! { <Fold summary>{whole(terms)}</Fold> {sheet::comments(draft, is_here)} }.into_any()
 }

@@ -11,7 +11,7 @@ use protocol::{Task, TaskList, TaskStatus};
 use crate::shell::use_page;
 use crate::state::{App, use_app};
 use crate::text::{label, tr};
-use crate::widgets::{icon, named_icon, spinner, track_visibility, when};
+use crate::widgets::{Dialog, icon, live, named_icon, spinner, track_visibility, when};
 
 type Tasks = Memo<Arc<TaskList>>;
 
@@ -33,7 +33,7 @@ pub fn Checklist(tasks: Tasks) -> impl IntoView {
     track_visibility(node, is_away);
     Effect::new(move |_| is_live.get().then(|| page.are_tasks_away.set(is_away.get())));
     let items = move || tasks.read().tasks.iter().map(|task| item(task, is_live.get())).collect_view();
-    view! { <div node_ref=node><ol class="checklist" aria-label=label!(tasks)>{items}</ol></div> }
+    view! { <div node_ref=node><ol class="checklist" aria-label=label!(tasks)>{live(items)}</ol></div> }
 }
 
 pub fn progress(app: App, tasks: Tasks) -> AnyView {
@@ -49,7 +49,7 @@ pub fn progress(app: App, tasks: Tasks) -> AnyView {
         };
         view! { <span class=class>{picture} {text}</span> }
     };
-    pill.into_any()
+    live(pill)
 }
 
 #[component]
@@ -63,13 +63,29 @@ pub fn TaskBar() -> impl IntoView {
     when(move || page.are_tasks_away.get() && is_live.get() && title().is_some(), bar)
 }
 
+/// What `/todos` opens.
+#[component]
+pub fn TaskDialog() -> impl IntoView {
+    let (app, page) = (use_app(), use_page());
+    let tasks = app.watch(|screen| screen.tasks.clone().unwrap_or_default());
+    let is_live = is_live(app, tasks);
+    let contents = move || {
+        match &tasks.get().tasks[..] {
+        [] => view! { <p class="note">{label!(no_tasks)}</p> }.into_any(),
+        all => view! { <div class="row">{progress(app, tasks)}</div> <ol class="checklist">{all.iter().map(|task| item(task, is_live.get())).collect_view()}</ol> }.into_any(),
+    }
+    };
+    view! { <Dialog title=label!(tasks) is_open=page.is_tasks_open>{live(contents)}</Dialog> }
+}
+
 /// Whether the agent is working on this list right now.
-fn is_live(app: App, tasks: Tasks) -> Memo<bool> {
+pub fn is_live(app: App, tasks: Tasks) -> Memo<bool> {
     Memo::new(move |_| {
         let screen = app.screen.read();
         screen.run != 0
             && !screen.plan_mode
             && app.is_online()
+            && screen.contract.iter().all(|contract| contract.is_in_force || contract.plan_id != tasks.read().id)
             && screen.tasks.as_ref().is_some_and(|list| list.id == tasks.read().id)
     })
 }

@@ -6,7 +6,7 @@ use protocol::Reason;
 
 use crate::state::{Reach, use_app};
 use crate::text::{label, tr};
-use crate::widgets::{button, icon, when};
+use crate::widgets::{button, icon, live, when};
 
 #[component]
 pub fn Banners() -> impl IntoView {
@@ -26,7 +26,7 @@ pub fn Banners() -> impl IntoView {
         view! {
             <div class="banner row" role="alert">
                 {icon(LuUnplug)}
-                <p class="wrap"><b>{move || if is_offline() { tr!(offline) } else { tr!(unreachable) }}</b>" "<span>{cause}</span>{unsent}</p>
+                <p class="wrap"><b>{live(move || if is_offline() { tr!(offline) } else { tr!(unreachable) })}</b>" "<span>{live(cause)}</span>{live(unsent)}</p>
                 {button("", None, label!(try_now), move || app.wake())}
             </div>
         }
@@ -47,7 +47,7 @@ pub fn Banners() -> impl IntoView {
         view! {
             <div class="banner row" role="alert">
                 {icon(LuTriangleAlert)}
-                <p class="wrap"><b>{label!(host_storage)}</b>" "{storage_error}</p>
+                <p class="wrap"><b>{label!(host_storage)}</b>" "{live(storage_error)}</p>
             </div>
         }
         .into_any()

@@ -7,21 +7,23 @@ mod sidebar;
 use gloo_events::EventListener;
 use icondata_lu::LuMenu;
 use leptos::prelude::*;
-use protocol::{ModelChoice, Permissions, Rights, SessionStatus};
+use protocol::{ModelChoice, Permissions, Rewind, Rights, SessionStatus};
 
 use self::banners::Banners;
 use self::settings::Settings;
 pub use self::sidebar::Hosts;
 use self::sidebar::Sidebar;
+use crate::changes::{ChangesButton, ChangesPanel, FileDialog, RewindDialog, Scope};
 use crate::composer::Bottom;
 use crate::devices::Devices;
 use crate::js;
 use crate::models::{ConnectModel, ModelButton, Servers};
+use crate::plan::TaskDialog;
 use crate::state::{Fleet, Stage, use_app};
 use crate::text::{folder_name, label, tr};
 use crate::transcript::Transcript;
 use crate::welcome::{SignedOut, Welcome};
-use crate::widgets::{button, when};
+use crate::widgets::{button, live, when};
 
 /// What one part of the page needs to know about another.
 #[derive(Clone, Copy, Default)]
@@ -31,6 +33,13 @@ pub struct Page {
     pub is_devices_open: RwSignal<bool>,
     pub is_servers_open: RwSignal<bool>,
     pub is_connect_open: RwSignal<bool>,
+    pub is_tasks_open: RwSignal<bool>,
+    /// What the Changes panel shows, while it is open.
+    pub changes: RwSignal<Option<Scope>>,
+    /// The rewind that is being previewed, and the name of where it goes.
+    pub rewind: RwSignal<Option<(Rewind, String)>>,
+    /// The file that is being looked at.
+    pub file: RwSignal<Option<String>>,
     /// The open plan's buttons have scrolled out of sight.
     pub are_actions_away: RwSignal<bool>,
     pub is_ask_away: RwSignal<bool>,
@@ -71,20 +80,30 @@ pub fn Shell() -> impl IntoView {
 #[component]
 fn Frame() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
+    Effect::new(move || {
+        app.session_id.track();
+        page.changes.set(None);
+        page.rewind.set(None);
+        page.file.set(None);
+    });
     let content = move || {
         let is_new = app.session_id.with(String::is_empty);
         untrack(|| if is_new { Welcome().into_any() } else { Transcript().into_any() })
     };
     view! {
-        <div class="shell" class:offline=move || !app.is_online() class:drawer-open=page.is_drawer_open class:view-only=move || !app.may(Rights::Approve)>
+        <div class="shell" class:offline=move || !app.is_online() class:waiting=move || app.screen.read().status == SessionStatus::Waiting class:drawer-open=page.is_drawer_open class:view-only=move || !app.may(Rights::Approve)>
             <Sidebar />
             <div class="scrim" on:click=move |_| page.is_drawer_open.set(false)></div>
             <main class="main">
                 <Header />
                 <Banners />
-                {content}
+                {live(content)}
                 <Bottom />
             </main>
+            <ChangesPanel />
+            <RewindDialog />
+            <FileDialog />
+            <TaskDialog />
             <Settings />
             <Devices />
             <ConnectModel />
@@ -118,10 +137,11 @@ fn Header() -> impl IntoView {
     view! {
         <header class="top row" class:needed=is_needed_elsewhere>
             {button("square phone", Some(LuMenu), label!(show_sessions), move || page.is_drawer_open.set(true))}
-            <h1 class="clip">{title}</h1>
-            <small class="clip" class:desktop=move || !app.fleet.has_several() title=workspace>{place}</small>
+            <h1 class="clip">{live(title)}</h1>
+            <small class="clip" class:desktop=move || !app.fleet.has_several() title=workspace>{live(place)}</small>
             <span class="grow"></span>
             {when(move || app.screen.read().demo, badge)}
+            <ChangesButton />
             <ModelButton />
         </header>
     }
@@ -141,7 +161,7 @@ fn Announcer() -> impl IntoView {
         (SessionStatus::Running, SessionStatus::Idle) => tr!(reply_finished),
         _ => "",
     };
-    view! { <div class="unseen" aria-live="polite">{announcement}</div> }
+    view! { <div class="unseen" aria-live="polite">{live(announcement)}</div> }
 }
 
 /// iOS lays its keyboard over the page instead of shrinking it.

@@ -6,7 +6,7 @@ use super::use_page;
 use crate::models::ModelList;
 use crate::state::{Push, Setting, use_app};
 use crate::text::{Label, label, tr};
-use crate::widgets::{Dialog, Select, button};
+use crate::widgets::{Dialog, Select, button, live};
 
 #[component]
 pub fn Settings() -> impl IntoView {
@@ -46,8 +46,8 @@ fn Notifications() -> impl IntoView {
     };
     view! {
         <div class="row" role="group" aria-label=label!(notifications)>
-            <div class="labelled wrap"><span>{label!(notifications)}</span> <small>{state}</small></div>
-            {action}
+            <div class="labelled wrap"><span>{label!(notifications)}</span> <small>{live(state)}</small></div>
+            {live(action)}
         </div>
     }
 }

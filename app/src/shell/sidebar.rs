@@ -7,7 +7,7 @@ use protocol::{Need, SessionStatus, SessionSummary};
 use super::use_page;
 use crate::state::{App, Reach, Stage, use_app, use_fleet};
 use crate::text::{Label, age, label, tr};
-use crate::widgets::{button, confirmed, icon, icon_button, mark, spinner, when};
+use crate::widgets::{button, confirmed, icon, icon_button, live, mark, spinner, when};
 
 const PAGE_SIZE: usize = 50;
 
@@ -32,7 +32,7 @@ pub fn Sidebar() -> impl IntoView {
             <div class="row host">
                 <button type="button" class="grow" aria-label=label!(devices) title=label!(devices) on:click=move |_| page.is_devices_open.set(true)>
                     {icon(LuMonitorSmartphone)}
-                    <span class="grow host-name">{move || if app.fleet.has_several() { tr!(devices).to_owned() } else { app.name.get() }}</span>
+                    <span class="grow host-name">{live(move || if app.fleet.has_several() { tr!(devices).to_owned() } else { app.name.get() })}</span>
                 </button>
                 {when(move || !app.fleet.has_several(), move || reach(app))}
                 {icon_button(LuSettings, label!(settings), move || page.is_settings_open.set(true))}
@@ -51,14 +51,14 @@ pub fn Hosts() -> impl IntoView {
             <div class="row">
                 <a class="row entry" href=move || app.address_of("") aria-current=move || (fleet.stage.get() == Stage::Showing(app)).then_some("true")>
                     {icon(LuMonitor)}
-                    <span class="grow">{move || Some(app.name.get()).filter(|name| !name.is_empty()).unwrap_or(tr!(new_host).to_owned())}</span>
+                    <span class="grow">{live(move || Some(app.name.get()).filter(|name| !name.is_empty()).unwrap_or(tr!(new_host).to_owned()))}</span>
                     {reach(app)}
                 </a>
                 {when(is_lost, move || confirmed(LuX, label!(forget_host), label!(forget), Box::new(move || fleet.forget(app))))}
             </div>
         }
     };
-    view! { <div class="hosts" role="group" aria-label=label!(hosts)>{move || fleet.hosts.get().into_iter().map(host).collect_view()}</div> }
+    view! { <div class="hosts" role="group" aria-label=label!(hosts)>{live(move || fleet.hosts.get().into_iter().map(host).collect_view())}</div> }
 }
 
 fn reach(app: App) -> AnyView {
@@ -68,7 +68,7 @@ fn reach(app: App) -> AnyView {
         Reach::Unreachable(_) => ("bad", tr!(away)),
         Reach::SignedOut(_) => ("bad", tr!(is_signed_out)),
     };
-    view! { <small class=move || state().0>{move || state().1}</small> }.into_any()
+    view! { <small class=move || state().0>{live(move || state().1)}</small> }.into_any()
 }
 
 /// With `everywhere`, it has the sessions of all hosts.
@@ -136,10 +136,10 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
             on:click=move |_| page.is_drawer_open.set(false)
         >
             {picture}
-            <span class="grow">{move || if title.is_empty() { tr!(new_session).to_owned() } else { title.clone() }}
+            <span class="grow">{live(move || if title.is_empty() { tr!(new_session).to_owned() } else { title.clone() })}
                 {is_anywhere.then(|| view! { " "<small class="clip">{app.name}</small> })}
             </span>
-            <small>{note}</small>
+            <small>{live(note)}</small>
         </a>
     }
     .into_any()

@@ -14,6 +14,9 @@ pub enum Beside {
     Plan,
     QueuedRow,
     Ask,
+    Review,
+    /// A comment in the Changes panel.
+    Line,
 }
 
 impl App {
@@ -35,7 +38,13 @@ impl App {
 
     /// The key of the draft for a card or a row of the open session.
     pub fn key_beside(self, field: Beside, id: &str) -> String {
-        format!("{}/{}/{id}", self.session_id.get_untracked(), ["plan", "row", "ask"][field as usize])
+        format!("{}/{}/{id}", self.session_id.get_untracked(), ["plan", "row", "ask", "review", "line"][field as usize])
+    }
+
+    /// That key, and the draft's text.
+    pub fn field_beside(self, field: Beside, id: &str) -> (StoredValue<String>, Signal<String>) {
+        let key = StoredValue::new(self.key_beside(field, id));
+        (key, Memo::new(move |_| self.draft(&key.read_value())).into())
     }
 
     /// The cards or rows of the open session that have a draft.
@@ -77,7 +86,7 @@ impl App {
         Record::Draft { key: key.to_owned(), text: String::new() }
     }
 
-    fn put_draft(self, key: &str, text: String) -> Record {
+    pub(super) fn put_draft(self, key: &str, text: String) -> Record {
         self.drafts.write().insert(key.to_owned(), text.clone());
         Record::Draft { key: key.to_owned(), text }
     }

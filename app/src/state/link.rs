@@ -55,7 +55,9 @@ impl App {
     }
 
     pub(super) fn order(self, order: Order) {
-        let _ = self.link.read_value().as_ref().map(|link| link.unbounded_send(order));
+        if let Some(link) = &*self.link.read_value() {
+            let _ = link.unbounded_send(order);
+        }
     }
 
     pub(super) async fn stay_connected(self, mut identity: Identity) {

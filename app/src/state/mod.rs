@@ -2,9 +2,11 @@
 
 mod drafts;
 mod fleet;
+mod inspection;
 mod link;
 mod outbox;
 mod push;
+mod review;
 mod settings;
 mod storage;
 
@@ -20,6 +22,7 @@ use protocol::{DeviceList, HostInfo, HostMessage, McpAnswer, PairingLink, Refusa
 
 pub use self::drafts::Beside;
 pub use self::fleet::{Fleet, Stage, use_fleet};
+pub use self::inspection::Inspection;
 pub use self::link::Reach;
 pub use self::push::Push;
 pub use self::settings::{Setting, locale};
@@ -52,6 +55,8 @@ pub struct App {
     pub model_answer: RwSignal<Option<Result<(), Refusal>>>,
     /// Its answer to the last request about an MCP server.
     pub mcp_answer: RwSignal<McpAnswer>,
+    /// Those that wait for the host, by id.
+    inspections: StoredValue<(u32, BTreeMap<u32, Inspection>)>,
     client: StoredValue<Client, LocalStorage>,
     storage: StoredValue<Option<Rc<Storage>>, LocalStorage>,
     link: StoredValue<Option<UnboundedSender<link::Order>>>,
@@ -87,12 +92,14 @@ impl App {
             problem: RwSignal::default(),
             model_answer: RwSignal::default(),
             mcp_answer: RwSignal::default(),
+            inspections: StoredValue::default(),
             client: StoredValue::new_local(Client::default()),
             storage: StoredValue::new_local(None),
             link: StoredValue::new(None),
             is_frame_requested: StoredValue::new(false),
         };
         app.rescue_card_drafts();
+        app.rescue_review();
         Effect::new(move || app.introduce());
         app
     }
@@ -151,6 +158,7 @@ impl App {
                 Output::Answered { command, refusal } => self.answered(&command, refusal.as_ref().map(explain)),
                 Output::ModelConnected(refusal) => self.model_answer.set(Some(refusal.map_or(Ok(()), Err))),
                 Output::Mcp(answer) => self.mcp_answer.set(answer),
+                Output::Inspected(answer) => self.inspected(answer),
                 Output::Linked(link) => self.pairing.set(Some(link)),
                 Output::Refused(refusal) => self.problem.set(Some(explain(&refusal))),
             }

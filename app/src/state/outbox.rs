@@ -1,6 +1,7 @@
 //! The user's text is always in one of three places: a draft, the outbox, or the host. It moves in one transaction.
 
 use channel::random_id;
+use client::composer::returned_text;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use protocol::command::Action;
@@ -27,7 +28,8 @@ impl App {
         self.submit(vec![Action::Create(create), message], draft_key);
     }
 
-    fn submit(self, actions: Vec<Action>, draft_key: Option<&str>) {
+    fn submit(self, mut actions: Vec<Action>, draft_key: Option<&str>) {
+        let review = actions.last_mut().and_then(|action| self.attach_review(action));
         self.problem.set(None);
         let session_id = self.session_id.get_untracked();
         let command =
@@ -37,7 +39,7 @@ impl App {
         let mut writes: Vec<Record> = self.update(|client| {
             commands.iter().map(|command| Record::Entry(client.submit(command.clone(), now))).collect()
         });
-        writes.extend(draft_key.map(|key| self.take_draft(key)));
+        writes.extend(draft_key.map(|key| self.take_draft(key)).into_iter().chain(review));
         self.write(writes, move |is_saved| {
             for command in commands {
                 // Stop and Approve must work even with storage full. They hold no text that could be lost.
@@ -60,7 +62,14 @@ impl App {
             {
                 self.go_to("");
             }
-            writes.push(self.give_back(&command.session_id, command.written_text(), refusal));
+            let is_plan_open = self.session_id.get_untracked() == command.session_id
+                && self
+                    .client
+                    .read_value()
+                    .screen()
+                    .open_plan
+                    .is_some_and(|card| untrack(|| self.stored_review()).plan_id == *card.id);
+            writes.push(self.give_back(&command.session_id, &returned_text(command, is_plan_open), refusal));
         }
         // If this fails, the command is sent again after a reload, and gets the same receipt.
         self.write(writes, drop);

@@ -8,7 +8,7 @@ use protocol::{Activity as Doing, SessionStatus};
 
 use crate::state::use_app;
 use crate::text::{explain, label, tr};
-use crate::widgets::spinner;
+use crate::widgets::{live, spinner};
 
 #[component]
 pub fn Activity() -> impl IntoView {
@@ -43,5 +43,5 @@ fn countdown(Retry { cause, wait_ms, .. }: Retry) -> AnyView {
         0 => tr!(retrying).to_owned(),
         seconds => tr!(retrying_in, seconds),
     };
-    view! { {when}" "{cause} }.into_any()
+    view! { {live(when)}" "{cause} }.into_any()
 }

@@ -1,12 +1,18 @@
 //! A file's diff, with the changed words marked.
 
 use client::ask::reveal;
+use client::diff::{Stretch, stretches};
 use leptos::prelude::*;
-use protocol::{Diff, DiffLine, LineChange};
+use protocol::{Diff, DiffLine, LineChange, Syntax};
 
+use crate::js::selection;
 use crate::text::tr;
 
 pub fn diff(diff: &Diff) -> AnyView {
+    pickable_diff(diff, None)
+}
+
+pub fn pickable_diff(diff: &Diff, on_pick: Option<Callback<DiffLine>>) -> AnyView {
     let note = match diff.omitted {
         0 if diff.lines.is_empty() => Some(tr!(no_change).to_owned()),
         0 => None,
@@ -14,28 +20,53 @@ pub fn diff(diff: &Diff) -> AnyView {
     };
     view! {
         <div class="output diff" tabindex="0">
-            <div>{diff.lines.iter().map(line).collect_view()} {note.map(|note| view! { <div class="gap">{note}</div> })}</div>
+            <div>{diff.lines.iter().map(|each| line(each, on_pick)).collect_view()} {note.map(|note| view! { <div class="gap">{note}</div> })}</div>
         </div>
     }
     .into_any()
 }
 
-fn line(line: &DiffLine) -> AnyView {
+fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
     let (class, sign) = match line.change() {
         LineChange::Gap => return view! { <div class="gap">"⋯"</div> }.into_any(),
         LineChange::Same => ("", "  "),
         LineChange::Added => ("added", "+ "),
         LineChange::Removed => ("removed", "− "),
     };
-    let piece = |(index, text): (usize, &String)| match index % 2 {
-        0 => reveal(text).into_any(),
-        _ => view! { <span class="word">{reveal(text)}</span> }.into_any(),
+    let stretch = |Stretch { text, is_changed, syntax }: Stretch<'_>| match (is_changed, syntax) {
+        (false, Syntax::Plain) => reveal(text).into_any(),
+        _ => {
+            let class = format!(
+                "{} {}",
+                if is_changed { "word" } else { "" },
+                ["", "remark", "string", "constant", "keyword", "name"][syntax as usize]
+            );
+            view! { <span class=class>{reveal(text)}</span> }.into_any()
+        }
     };
+    let (number, own) = (line.number, line.clone());
+    let (gutter, pick) = match on_pick {
+        None => (view! { <span class="number" aria-hidden="true">{number}</span> }.into_any(), None),
+        Some(on_pick) => {
+            let name = if line.change() == LineChange::Removed {
+                tr!(comment_on_removed, number)
+            } else {
+                tr!(comment_on_line, number)
+            };
+            (
+                view! { <button type="button" class="number" aria-label=name>{number}</button> }.into_any(),
+                Some((on_pick, own)),
+            )
+        }
+    };
+    // Selecting text is not picking its line.
+    let on_click =
+        move |_| pick.iter().filter(|_| selection().is_empty()).for_each(|(on_pick, line)| on_pick.run(line.clone()));
     view! {
-        <div class=class>
-            <span class="number" aria-hidden="true">{line.number}</span>
+        <div class=class on:click=on_click>
+            {gutter}
             <span class="sign">{sign}</span>
-            {line.pieces.iter().enumerate().map(piece).collect_view()}
+            {stretches(line).into_iter().map(stretch).collect_view()}
         </div>
     }
     .into_any()

@@ -8,7 +8,7 @@ use protocol::command::Action;
 
 use crate::state::use_app;
 use crate::text::label;
-use crate::widgets::{button, icon, named_icon, when};
+use crate::widgets::{button, icon, live, named_icon, when};
 
 pub fn bubble(message: Memo<Message>) -> AnyView {
     let app = use_app();
@@ -24,15 +24,26 @@ pub fn bubble(message: Memo<Message>) -> AnyView {
     let withdraw = move || app.act(Action::Withdraw(WithdrawItem { item_id: message.get_untracked().id.to_string() }));
     view! {
         <div class="message" class:steer=is_steer class:pending=is_pending>
-            {title}
-            <p>{move || text.read().to_string()}</p>
+            {live(title)}
+            <p>{live(move || with_quotes(&text.read()))}</p>
             <div class="row caption receipt" class:done=move || delivery.get() == Delivery::WithModel>
                 {when(is_pending, move || button("small", None, label!(withdraw), withdraw))}
-                {move || receipt(delivery.get(), true)}
+                {live(move || receipt(delivery.get(), true))}
             </div>
         </div>
     }
     .into_any()
+}
+
+/// A comment starts with a quote of what it is about.
+fn with_quotes(text: &str) -> Vec<AnyView> {
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let runs = lines.chunk_by(|a, b| a.starts_with("> ") == b.starts_with("> "));
+    let draw = |run: &[&str]| match run[0].starts_with("> ") {
+        true => view! { <span class="quote">{run.iter().map(|line| &line[2..]).collect::<String>()}</span> }.into_any(),
+        false => run.concat().into_any(),
+    };
+    runs.map(draw).collect()
 }
 
 /// How far a message got. Once it has arrived, an icon is enough.

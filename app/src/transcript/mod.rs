@@ -11,19 +11,22 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use client::ask::reveal;
 use client::{Aside, Body, Client, Row};
 use icondata_lu::{LuCircleStop, LuTriangleAlert};
 use leptos::prelude::*;
 use protocol::RunOutcome;
 
 use self::activity::Activity;
-pub use self::diff::diff;
+pub use self::diff::{diff, pickable_diff};
 pub use self::message::receipt;
 use self::scroll::Scroller;
 use crate::plan::{Card, TaskCard};
 use crate::state::use_app;
 use crate::text::{count, label, tr};
-use crate::widgets::{Fold, button, icon, when};
+use crate::widgets::{Fold, button, icon, live, named_icon, when};
+
+const PATHS_NAMED: usize = 20;
 
 type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
 
@@ -80,19 +83,28 @@ fn row(body: RwSignal<Body>) -> AnyView {
         Body::Plan(first) => view! { <Card card=part!(Body::Plan, first) /> }.into_any(),
         Body::Ask(first) => crate::ask::card(part!(Body::Ask, first)),
         Body::Tasks(first) => view! { <TaskCard tasks=part!(Body::Tasks, first) /> }.into_any(),
+        Body::Report(first) => crate::plan::report(part!(Body::Report, first)),
+        Body::Rewind(first) => crate::changes::rewind_row(part!(Body::Rewind, first)),
+        Body::Strayed(amendment) => {
+            warning(tr!(strayed, named(&amendment.paths, amendment.paths.len() as u32 + amendment.omitted)))
+        }
+        Body::Uncovered(uncovered) if uncovered.error.is_empty() => {
+            warning(tr!(uncovered, named(&uncovered.files, uncovered.count)))
+        }
+        Body::Uncovered(uncovered) => warning(tr!(no_checkpoints, uncovered.error)),
+        Body::Cleared => view! { <p class="note">{label!(context_cleared)}</p> }.into_any(),
         Body::Context { source, text } => context(source, text),
         Body::CutOff { outcome, error } => cut_off(outcome, &error),
         Body::Unknown => view! { <p class="note">{label!(unknown_event)}</p> }.into_any(),
     };
-    (move || {
+    live(move || {
         kind.with(|_| ());
         untrack(view)
     })
-    .into_any()
 }
 
 fn context(source: Arc<str>, text: Arc<str>) -> AnyView {
-    let summary = view! { <span class="clip">{move || tr!(context_from, source)}</span> }.into_any();
+    let summary = view! { <span class="clip">{live(move || tr!(context_from, source))}</span> }.into_any();
     view! { <Fold summary><pre class="output">{text.to_string()}</pre></Fold> }.into_any()
 }
 
@@ -109,9 +121,9 @@ fn aside(aside: Memo<Aside>) -> AnyView {
                 app.update(|client| client.load_detail(sequence));
             }
         });
-        view! { <p class="aside old-plan">{move || aside.get().text.map_or(tr!(loading).to_owned(), |text| text.to_string())}</p> }
+        view! { <p class="aside old-plan">{live(move || aside.get().text.map_or(tr!(loading).to_owned(), |text| text.to_string()))}</p> }
     };
-    view! { <Fold summary=view! { <span class="clip">{title}</span> }.into_any()>{contents()}</Fold> }.into_any()
+    view! { <Fold summary=view! { <span class="clip">{live(title)}</span> }.into_any()>{contents()}</Fold> }.into_any()
 }
 
 fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
@@ -122,4 +134,16 @@ fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
         RunOutcome::Stopped | RunOutcome::Finished => ("note", LuCircleStop, label!(run_stopped)),
     };
     view! { <p class=class>{icon(picture)} <span class="wrap">{text}" "{error.to_owned()}</span></p> }.into_any()
+}
+
+fn warning(text: String) -> AnyView {
+    view! { <p class="note">{named_icon(icon(LuTriangleAlert), "row wait", label!(notice))} <span class="wrap">{text}</span></p> }.into_any()
+}
+
+fn named(paths: &[String], count: u32) -> String {
+    let shown = &paths[..paths.len().min(PATHS_NAMED)];
+    match count as usize - shown.len() {
+        0 => reveal(&shown.join(tr!(comma))),
+        more => tr!(and_more, reveal(&shown.join(tr!(comma))), more),
+    }
 }

@@ -8,19 +8,21 @@ use leptos::prelude::*;
 use protocol::{Image, ToolCall, ToolFinished, ToolKind, ToolOutcome};
 
 use super::{diff, keyed, list};
+use crate::changes::{Scope, counts};
+use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{label, tr};
-use crate::widgets::{Fold, icon, named_icon, spinner, when};
+use crate::widgets::{Fold, button, icon, live, named_icon, spinner, when};
 
 pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
     let count = Memo::new(move |_| tools.read().len());
     let nth = move |index: usize| tool(Memo::new(move |_| tools.read().get(index).cloned()));
     let is_single = Memo::new(move |_| count.get() == 1);
     let fold = move || {
-        let summary = view! { <span>{move || tally(&tools.read())}</span> }.into_any();
+        let summary = view! { <span>{live(move || tally(&tools.read()))}</span> }.into_any();
         view! { <Fold summary><div class="nested"><For each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
     };
-    (move || if is_single.get() { nth(0) } else { fold().into_any() }).into_any()
+    live(move || if is_single.get() { nth(0) } else { fold().into_any() })
 }
 
 fn tally(tools: &[Arc<ToolRow>]) -> String {
@@ -35,7 +37,7 @@ fn tally(tools: &[Arc<ToolRow>]) -> String {
 }
 
 fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
-    let summary = (move || tool.get().map(|tool| line(&tool))).into_any();
+    let summary = live(move || tool.get().map(|tool| line(&tool)));
     let has_subagent = Memo::new(move |_| tool.read().as_ref().is_some_and(|tool| !tool.subagent.is_empty()));
     let inside = move || {
         let has_subagent = has_subagent.get();
@@ -44,14 +46,14 @@ fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let has_images = move || {
         tool.read().as_ref().and_then(|tool| tool.finished.as_ref()).is_some_and(|finished| finished.images > 0)
     };
-    view! { <Fold summary>{inside}</Fold> {when(has_images, move || images(tool))} }.into_any()
+    view! { <Fold summary>{live(inside)}</Fold> {when(has_images, move || images(tool))} }.into_any()
 }
 
 /// They show with the row closed.
 fn images(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     load_detail(tool);
     let image = |image: &Image| view! { <img alt=label!(tool_image) src=format!("data:{};base64,{}", image.media_type, image.base64) /> };
-    view! { <div class="images">{move || Some(tool.get()?.detail.as_ref()?.images.iter().map(image).collect_view())}</div> }.into_any()
+    view! { <div class="images">{live(move || Some(tool.get()?.detail.as_ref()?.images.iter().map(image).collect_view()))}</div> }.into_any()
 }
 
 fn subagent(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
@@ -71,6 +73,7 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         ToolKind::Edit => tr!(tool_edit),
         ToolKind::Shell if has_run => tr!(tool_ran),
         ToolKind::Shell => tr!(tool_run),
+        ToolKind::Check => tr!(tool_check),
         ToolKind::JobOutput => tr!(tool_job_output),
         ToolKind::JobEnd => tr!(tool_job_end),
         ToolKind::Fetch if has_worked => tr!(tool_fetched),
@@ -99,30 +102,26 @@ fn under_way(call: &ToolCall) -> AnyView {
     let (app, call) = (use_app(), call.clone());
     let is_waiting =
         Memo::new(move |_| app.screen.read().open_asks.iter().any(|card| card.ask.subagent_key == call.key));
-    (move || {
+    live(move || {
         if is_waiting.get() {
             view! { <span class="wait">{label!(waits_for_you)}</span> }.into_any()
         } else {
             spinner()
         }
     })
-    .into_any()
 }
 
 fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
-    let count = |class: &'static str, sign: char, count: u32| {
-        (count > 0).then(|| view! { <code class=class>{format!("{sign}{count}")}</code> })
-    };
     let seconds = (finished.duration_ms >= 1000)
         .then(|| view! { <span>{tr!(seconds, (finished.duration_ms + 500) / 1000)}</span> });
     let word = |class: &'static str, text: &'static str| view! { <span class=class>{text}</span> }.into_any();
     match finished.outcome() {
-        ToolOutcome::Succeeded if matches!(kind, ToolKind::Shell | ToolKind::Agent | ToolKind::Mcp) => {
+        ToolOutcome::Succeeded
+            if matches!(kind, ToolKind::Shell | ToolKind::Check | ToolKind::Agent | ToolKind::Mcp) =>
+        {
             (named_icon(icon(LuCheck), "row good", label!(succeeded)), seconds).into_any()
         }
-        ToolOutcome::Succeeded => {
-            (count("good", '+', finished.lines_added), count("bad", '−', finished.lines_removed)).into_any()
-        }
+        ToolOutcome::Succeeded => counts(finished.lines_added, finished.lines_removed),
         ToolOutcome::Failed => {
             let cause = finished.exit_code.map_or(tr!(failed).to_owned(), |code| tr!(exit_code, code));
             (view! { <span class="row bad">{icon(LuX)} {cause}</span> }, seconds).into_any()
@@ -148,14 +147,26 @@ fn load_detail(tool: Memo<Option<Arc<ToolRow>>>) {
 
 /// Fetched from the host when the row is opened.
 fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
-    let app = use_app();
+    let (app, page) = (use_app(), use_page());
     load_detail(tool);
     let view = move || {
         let tool = tool.get()?;
-        let command =
-            (tool.call.kind() == ToolKind::Shell).then(|| view! { <b>"$ "{tool.call.subject.clone()}"\n"</b> });
+        let command = matches!(tool.call.kind(), ToolKind::Shell | ToolKind::Check)
+            .then(|| view! { <b>"$ "{tool.call.subject.clone()}"\n"</b> });
         let text = match &tool.detail {
-            Some(protocol::Detail { diff: Some(change), .. }) => return Some(diff(change)),
+            Some(protocol::Detail { diff: Some(change), .. }) => {
+                let span = tool
+                    .finished
+                    .as_ref()
+                    .and_then(|finished| finished.span.clone())
+                    .filter(|span| change.omitted > 0 && !span.is_empty());
+                let whole = span.map(|span| {
+                    button("plain whole-diff", None, label!(whole_diff), move || {
+                        page.changes.set(Some(Scope::Span(span.clone(), None)))
+                    })
+                });
+                return Some((diff(change), whole).into_any());
+            }
             Some(detail) => &detail.output,
             None if !app.is_online() => tr!(unreachable),
             None if tool.finished.is_some() => tr!(loading),
@@ -163,5 +174,5 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
         };
         Some(view! { <pre class="output" tabindex="0">{command}{text.to_owned()}</pre> }.into_any())
     };
-    view.into_any()
+    live(view)
 }

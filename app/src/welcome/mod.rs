@@ -8,7 +8,7 @@ use crate::devices::Join;
 use crate::shell::{Hosts, use_page};
 use crate::state::{Reach, Stage, use_app, use_fleet};
 use crate::text::{explain, label, tr};
-use crate::widgets::{Select, button, mark, when};
+use crate::widgets::{Select, button, live, mark, when};
 
 #[component]
 pub fn SignedOut() -> impl IntoView {
@@ -28,7 +28,7 @@ pub fn SignedOut() -> impl IntoView {
         <main class="welcome">
             {mark()}
             <h1>{label!(signed_out)}</h1>
-            {move || cause().map(|cause| view! { <p class="bad" role="alert">{cause}</p> })}
+            {live(move || cause().map(|cause| view! { <p class="bad" role="alert">{cause}</p> }))}
             <p>{label!(signed_out_detail)}</p>
             <code class="command">"countersign pair"</code>
             <Join />
@@ -40,7 +40,7 @@ pub fn SignedOut() -> impl IntoView {
 #[component]
 pub fn Welcome() -> impl IntoView {
     let app = use_app();
-    view! { <div class="welcome">{move || app.host.get().map(|host| untrack(|| greeting(host)))}</div> }
+    view! { <div class="welcome">{live(move || app.host.get().map(|host| untrack(|| greeting(host))))}</div> }
 }
 
 fn greeting(host: HostInfo) -> AnyView {

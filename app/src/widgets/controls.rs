@@ -39,7 +39,7 @@ pub fn confirmed(picture: Icon, label: Label, confirm: Label, on_confirm: Box<dy
             on:click=move |_| if is_armed.get_untracked() { on_confirm() } else { is_armed.set(true) }
             on:blur=move |_| { is_armed.try_set(false); }
         >
-            <span class="row">{move || if is_armed.get() { confirm.into_any() } else { icon(picture) }}</span>
+            <span class="row">{live(move || if is_armed.get() { confirm.into_any() } else { icon(picture) })}</span>
         </button>
     }
     .into_any()
@@ -63,6 +63,17 @@ pub fn option(
     .into_any()
 }
 
+/// Draws `view` again whenever a signal that it reads changes. A bare closure in a view does the same, but brings its own
+/// copy of that machinery into the wasm.
+pub fn live<V: IntoAny>(mut view: impl FnMut() -> V + Send + 'static) -> AnyView {
+    boxed_live(Box::new(move || view().into_any()))
+}
+
+#[inline(never)]
+fn boxed_live(view: Box<dyn FnMut() -> AnyView + Send>) -> AnyView {
+    view.into_any()
+}
+
 /// Shows `view` while `condition` holds, and builds it only when that changes.
 pub fn when(
     condition: impl Fn() -> bool + Send + Sync + 'static,
@@ -73,7 +84,7 @@ pub fn when(
 
 fn boxed_when(condition: Box<dyn Fn() -> bool + Send + Sync>, view: Box<dyn Fn() -> AnyView + Send + Sync>) -> AnyView {
     let holds = Memo::new(move |_| condition());
-    (move || holds.get().then(|| untrack(&view))).into_any()
+    live(move || holds.get().then(|| untrack(&view)))
 }
 
 #[component]
@@ -91,7 +102,7 @@ pub fn Select(
         <label class="labelled">
             <span>{label}</span>
             <select aria-label=label on:change=move |event| on_change.run(event_target_value(&event))>
-                {move || options.get().into_iter().map(option).collect_view()}
+                {live(move || options.get().into_iter().map(option).collect_view())}
             </select>
         </label>
     }

@@ -17,8 +17,9 @@ pub fn Field(
     placeholder: Label,
     text: Signal<String>,
     on_input: Callback<String>,
-    /// With whether Ctrl or Cmd was held.
-    on_enter: Callback<bool>,
+    /// With whether Ctrl or Cmd was held. With none, Enter starts a new line.
+    #[prop(optional)]
+    on_enter: Option<Callback<bool>>,
     #[prop(optional)] on_escape: Option<Callback<()>>,
     /// The field takes the focus whenever this is read as true.
     #[prop(into, default = true.into())]
@@ -35,13 +36,13 @@ pub fn Field(
         style.set_property("height", &format!("{}px", area.scroll_height())).ok()
     });
     Effect::new(move |_| node.get().filter(|_| focus.get()).map(|area| area.focus().is_ok()));
-    let on_key = move |event: KeyboardEvent| match (event.key().as_str(), on_escape) {
+    let on_key = move |event: KeyboardEvent| match (event.key().as_str(), on_enter, on_escape) {
         _ if is_composing(&event) => event.stop_propagation(),
-        ("Enter", _) if !event.shift_key() => {
+        ("Enter", Some(on_enter), _) if !event.shift_key() => {
             event.prevent_default();
             on_enter.run(event.ctrl_key() || event.meta_key());
         }
-        ("Escape", Some(on_escape)) => {
+        ("Escape", _, Some(on_escape)) => {
             event.stop_propagation();
             on_escape.run(());
         }

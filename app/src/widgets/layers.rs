@@ -13,10 +13,10 @@ use crate::text::{Label, label};
 
 /// One line that opens. Its contents are not built until then.
 #[component]
-pub fn Fold(summary: AnyView, children: ChildrenFn) -> impl IntoView {
-    let (node, is_open) = (NodeRef::<Details>::new(), RwSignal::new(false));
+pub fn Fold(summary: AnyView, #[prop(optional)] open: bool, children: ChildrenFn) -> impl IntoView {
+    let (node, is_open) = (NodeRef::<Details>::new(), RwSignal::new(open));
     view! {
-        <details class="fold" node_ref=node on:toggle=move |_| is_open.set(node.get_untracked().is_some_and(|node| node.open()))>
+        <details class="fold" open=open node_ref=node on:toggle=move |_| is_open.set(node.get_untracked().is_some_and(|node| node.open()))>
             <summary>{icon(LuChevronRight)} {summary}</summary>
             {when(move || is_open.get(), move || children())}
         </details>

@@ -32,6 +32,7 @@ pub async fn serve(flags: Flags, data_dir: &DataDir) -> Result<()> {
         mcp: servers.options,
         api_token: variable(environment::TOKEN),
         permissions: flags.permissions.unwrap_or(config.permissions()),
+        amendments: config.amendments(),
         confinement: config.confinement(),
     };
     options.confinement.places.hidden_variables =

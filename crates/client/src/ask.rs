@@ -4,7 +4,12 @@ use protocol::command::Action;
 use protocol::{DecideAsk, Question, Verdict};
 
 pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
-    Action::DecideAsk(DecideAsk { ask_id: ask_id.to_owned(), verdict: verdict.into(), input: input.to_owned() })
+    Action::DecideAsk(DecideAsk {
+        ask_id: ask_id.to_owned(),
+        verdict: verdict.into(),
+        input: input.to_owned(),
+        ..DecideAsk::default()
+    })
 }
 
 /// The picked choices in the question's order, and then the user's own words, each on a line.
@@ -12,6 +17,11 @@ pub fn answer(question: &Question, picked: &[usize], own_words: &str) -> String 
     let labels = question.choices.iter().enumerate().filter(|(index, _)| picked.contains(index));
     let lines = labels.map(|(_, choice)| choice.label.trim()).chain([own_words.trim()]);
     lines.filter(|line| !line.is_empty()).collect::<Vec<&str>>().join("\n")
+}
+
+/// Whether an amendment's paths, some of which stand for folders, include this file.
+pub fn is_amended(paths: &[String], file: &str) -> bool {
+    paths.iter().any(|path| path == file || (path.ends_with('/') && file.starts_with(path)))
 }
 
 /// Spells out the characters that could make a command or a diff read differently from how it runs.

@@ -4,8 +4,8 @@ use protocol::client_message::Body as Request;
 use protocol::command::Action;
 use protocol::host_message::Body as Answer;
 use protocol::{
-    ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, LoadDetail, LoadPage, McpAnswer, OutboxEntry,
-    PairingLink, Receipt, Refusal, SessionList, SessionSummary, Subscribe,
+    ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, Inspected, LoadDetail, LoadPage, McpAnswer,
+    OutboxEntry, PairingLink, Receipt, Refusal, SessionList, SessionSummary, Subscribe,
 };
 
 use crate::outbox::{Outbox, Stage};
@@ -23,6 +23,7 @@ pub enum Output {
     ModelConnected(Option<Refusal>),
     Linked(PairingLink),
     Mcp(McpAnswer),
+    Inspected(Inspected),
     Refused(Refusal),
 }
 
@@ -151,12 +152,15 @@ impl Client {
     /// Returns false if nothing but the text of [`Self::partial`] can have changed.
     pub fn receive(&mut self, message: HostMessage) -> bool {
         let Some(answer) = message.body else { return false };
+        let has_events = matches!(answer, Answer::Snapshot(_) | Answer::Page(_))
+            || matches!(&answer, Answer::Update(update) if update.events.iter().any(|event| event.rewinds_to().is_some()));
         match answer {
             Answer::Pong(_) => return false,
             Answer::Delta(delta) => return self.stream(delta),
             Answer::Info(info) => self.host = Some(info),
             Answer::Devices(devices) => self.devices = devices,
             Answer::Mcp(answer) => self.outputs.push(Output::Mcp(answer)),
+            Answer::Inspected(answer) => self.outputs.push(Output::Inspected(answer)),
             Answer::Link(link) => self.outputs.push(Output::Linked(link)),
             Answer::Sessions(list) => self.list(list),
             Answer::Receipt(receipt) => self.take_receipt(receipt),
@@ -191,6 +195,9 @@ impl Client {
         }
         if let Some(view) = &self.view {
             self.overlay.prune(&view.state);
+            if has_events && view.starts_in_rewind() {
+                self.load_older();
+            }
         }
         true
     }

@@ -3,7 +3,9 @@
 use protocol::command::Action;
 use protocol::limits::check_message;
 use protocol::send_message::Answers;
-use protocol::{MoveItem, Refusal, SendMessage, SetPlanMode, SteerItems, Verdict};
+use protocol::{
+    Command, DiffLine, LineChange, MoveItem, Refusal, SendMessage, SetPlanMode, SteerItems, Verdict, shorten,
+};
 
 use crate::ask::decide;
 use crate::screen::Screen;
@@ -38,7 +40,7 @@ pub fn compose(draft: &str, gesture: Gesture, screen: &Screen) -> Result<Action,
     }
     let answers = screen.answerable_plan.as_ref().map(|id| Answers::PlanId(id.to_string()));
     let run = if steer { screen.run } else { 0 };
-    Ok(Action::Send(SendMessage { text: text.to_owned(), steer, run, plan_mode, answers }))
+    Ok(Action::Send(SendMessage { text: text.to_owned(), steer, run, plan_mode, answers, review: None }))
 }
 
 pub fn steer_rows<'a>(ids: impl IntoIterator<Item = &'a str>, screen: &Screen) -> Action {
@@ -54,6 +56,40 @@ pub fn move_row(id: &str, by: isize, screen: &Screen) -> Option<Action> {
         item_id: id.to_owned(),
         before_id: before.map(|row| row.id.to_string()).unwrap_or_default(),
     }))
+}
+
+/// What a slash command opens, in place of sending anything.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Opens {
+    Tasks,
+    Changes,
+}
+
+pub fn opens(draft: &str) -> Option<Opens> {
+    let commands = [("/todos", Opens::Tasks), ("/changes", Opens::Changes), ("/rewind", Opens::Changes)];
+    commands.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(draft.trim())).map(|(_, opens)| opens)
+}
+
+/// It answers no card, and queues like any other message.
+pub fn comment_on_line(path: &str, line: &DiffLine, text: &str) -> Result<Action, Refusal> {
+    check_message(text)?;
+    let (side, code) = (
+        if line.change() == LineChange::Removed { " (removed)" } else { "" },
+        shorten(line.pieces.concat().trim(), 300),
+    );
+    let text = format!("{path}:{}{side}\n> {code}\n{}", line.number, text.trim());
+    Ok(Action::Send(SendMessage { text, ..SendMessage::default() }))
+}
+
+/// All that the user wrote for a command, to give back if it is refused. Edits stay on a card that is still open.
+pub fn returned_text(command: &Command, is_plan_open: bool) -> String {
+    let review = command.action.as_ref().and_then(Action::review).cloned().unwrap_or_default();
+    let parts = [
+        command.written_text().to_owned(),
+        review.comments,
+        review.edited.filter(|_| !is_plan_open).map(|terms| terms.to_markdown()).unwrap_or_default(),
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<String>>().join("\n\n")
 }
 
 /// Text that comes back goes in front of whatever has been typed since. Another tab may have put it there already.

@@ -86,7 +86,7 @@ impl Outbox {
         });
     }
 
-    pub fn of<'a>(&'a self, session_id: &'a str) -> impl Iterator<Item = &'a Entry> {
+    pub fn of<'a>(&'a self, session_id: &'a str) -> impl Iterator<Item = &'a Entry> + Clone {
         self.entries.iter().filter(move |entry| entry.command.session_id == session_id)
     }
 

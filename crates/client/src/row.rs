@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use protocol::{
-    Ask, AskSettled, Detail, GatewayMarker, RunOutcome, TaskList, ToolCall, ToolFinished, ToolKind, ToolOutcome,
+    Amendment, Ask, AskSettled, Detail, GatewayMarker, Report, Restored, RewindCause, RunOutcome, TaskList, Terms,
+    ToolCall, ToolFinished, ToolKind, ToolOutcome, Uncovered,
 };
 
 use crate::overlay::CardStatus;
@@ -30,6 +31,14 @@ pub enum Body {
     Ask(AskCard),
     /// A task list that did not come from a plan.
     Tasks(Arc<TaskList>),
+    /// It takes over from its plan's card.
+    Report(Arc<Report>),
+    Rewind(RewindRow),
+    /// A change outside the fence that only had to be noted.
+    Strayed(Arc<Amendment>),
+    Uncovered(Arc<Uncovered>),
+    /// The model went on with only the plan and the user's words.
+    Cleared,
     /// A run that ended before it was finished.
     CutOff {
         outcome: RunOutcome,
@@ -99,10 +108,25 @@ pub struct AskCard {
 pub struct PlanCard {
     pub id: Arc<str>,
     pub revision: u32,
-    pub markdown: Arc<str>,
+    pub terms: Arc<Terms>,
     pub status: CardStatus,
     pub decided: Option<Decided>,
     pub tasks: Option<Arc<TaskList>>,
+    pub is_edited: bool,
+    /// Its report is further down.
+    pub is_reported: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RewindRow {
+    pub sequence: u64,
+    pub cause: RewindCause,
+    pub title: Arc<str>,
+    pub has_files: bool,
+    pub has_conversation: bool,
+    /// Once the files are back.
+    pub restored: Option<Arc<Restored>>,
+    pub is_undone: bool,
 }
 
 /// Who settled a card, and when.
@@ -174,4 +198,8 @@ pub(crate) fn reply_key(step: u64) -> Arc<str> {
 /// An approved plan and its task list share an id, and so a row.
 pub(crate) fn list_key(id: &str) -> Arc<str> {
     format!("list {id}").into()
+}
+
+pub(crate) fn report_key(id: &str) -> Arc<str> {
+    format!("report {id}").into()
 }

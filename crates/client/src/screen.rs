@@ -6,8 +6,8 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Activity, Ask, Event, InboxItem, Job, ModelChoice, Pause, Permissions, Placement, Plan, PlanStatus, Refusal,
-    SessionState, SessionStatus, TaskList, Usage,
+    Activity, Ask, Contract, Event, InboxItem, Job, ModelChoice, Pause, Permissions, Placement, Plan, PlanStatus,
+    Refusal, SessionState, SessionStatus, Span, TaskList, Terms, Usage,
 };
 
 use crate::client::Client;
@@ -40,6 +40,8 @@ pub struct Screen {
     pub queue: Vec<Message>,
     /// The plan whose card has buttons.
     pub open_plan: Option<PlanCard>,
+    /// The revision before it, if that is loaded.
+    pub earlier_terms: Option<Arc<Terms>>,
     /// The plan that a message typed now would answer.
     pub answerable_plan: Option<Arc<str>>,
     /// The approvals and questions whose cards have buttons. They are among `rows` too.
@@ -47,6 +49,11 @@ pub struct Screen {
     /// The question that a message typed now would answer.
     pub answerable_question: Option<Arc<str>>,
     pub tasks: Option<Arc<TaskList>>,
+    pub contract: Option<Contract>,
+    /// From the session's first checkpoint to its newest.
+    pub span: Option<Span>,
+    /// A rewind, or a Continue, is on its way to the host.
+    pub is_acting: bool,
     pub pause: Option<Pause>,
     pub jobs: Vec<Job>,
     /// While the model is being asked again, and has not answered yet.
@@ -81,6 +88,11 @@ impl Client {
             open_plan: state.plan.as_ref().map(|plan| self.card(plan)).filter(|card| card.status.is_open()),
             ..Screen::default()
         };
+        let revision = screen.open_plan.as_ref().map_or(0, |card| card.revision);
+        screen.earlier_terms = screen.rows.iter().rev().filter(|_| revision > 1).find_map(|row| match &row.body {
+            Body::Plan(card) if card.revision < revision => Some(card.terms.clone()),
+            _ => None,
+        });
         screen.answerable_plan =
             screen.open_plan.as_ref().filter(|card| card.status == CardStatus::Pending).map(|card| card.id.clone());
         let asks: Vec<AskCard> = state.asks.iter().map(|ask| self.ask_card(ask)).collect();
@@ -113,8 +125,20 @@ impl Client {
         (screen.status, screen.permissions) = (state.status(), state.permissions());
         (screen.models, screen.usage) = (state.models.take().unwrap_or_default(), state.usage);
         screen.is_compaction_due = state.compaction_due.is_some();
-        let SessionState { title, workspace, demo, run, plan_mode, tasks, pause, jobs, .. } = state;
-        Screen { title, workspace, demo, run, plan_mode, tasks: tasks.map(Arc::new), pause, jobs, ..screen }
+        let SessionState { title, workspace, demo, run, plan_mode, tasks, contract, span, pause, jobs, .. } = state;
+        Screen {
+            title,
+            workspace,
+            demo,
+            run,
+            plan_mode,
+            tasks: tasks.map(Arc::new),
+            contract,
+            span,
+            pause,
+            jobs,
+            ..screen
+        }
     }
 
     /// The transcript, with the overlay merged into the open plan's card. Approvals and questions that wait are left
@@ -143,7 +167,15 @@ impl Client {
 
     fn card(&self, plan: &Plan) -> PlanCard {
         let outbox = self.outbox.of(&self.session_id).map(|entry| &entry.command);
-        PlanCard { status: card_status(plan.status(), self.overlay.settlement(plan.id(), outbox)), ..card(plan) }
+        let mut card = PlanCard {
+            status: card_status(plan.status(), self.overlay.settlement(plan.id(), outbox.clone())),
+            ..card(plan)
+        };
+        // What is on its way is what will run.
+        if let Some(terms) = outbox.filter_map(|command| command.action.as_ref()?.review()?.edited.clone()).last() {
+            (card.terms, card.is_edited) = (Arc::new(terms), true);
+        }
+        card
     }
 
     fn ask_card(&self, ask: &Ask) -> AskCard {
@@ -195,6 +227,7 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
         }
         Some(Action::DecidePlan(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
         Some(Action::DecideAsk(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
+        Some(Action::Rewind(_) | Action::ContinuePlan(_)) => return screen.is_acting = true,
         Some(Action::SetModel(models)) => Kind::ModelSet(models.clone()),
         Some(Action::ScheduleResume(schedule)) => Kind::ResumeScheduled(*schedule),
         Some(Action::SetPermissions(set)) => Kind::PermissionsSet(*set),

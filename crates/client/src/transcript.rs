@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use protocol::event::Kind;
 use protocol::{
-    AskSettled, Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, RunOutcome, TaskList, ToolCall,
-    ToolFinished, ToolKind, ToolOutcome,
+    AskSettled, Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, Report, RunOutcome, TaskList, ToolCall,
+    ToolFinished, ToolKind, ToolOutcome, standing_events,
 };
 
 use crate::overlay::{CardStatus, card_status};
 use crate::row::{
-    Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, Row, ToolRow, ask_key, list_key, reply_key,
-    tool_key,
+    Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow, ask_key, list_key,
+    reply_key, report_key, tool_key,
 };
 
 /// Each tool call has its own row here, and plan cards show only their markers.
@@ -28,7 +28,7 @@ pub struct Transcript {
 impl Transcript {
     pub fn new(events: &[Event]) -> Self {
         let mut transcript = Self::default();
-        events.iter().for_each(|event| transcript.apply(event));
+        standing_events(events).into_iter().for_each(|event| transcript.apply(event));
         transcript
     }
 
@@ -89,6 +89,31 @@ impl Transcript {
                 note(aside(Some((compacted.context_before, compacted.usage.unwrap_or_default().context))))
             }
             None => note(Body::Unknown),
+            Some(Kind::ContextCleared(_)) => note(Body::Cleared),
+            Some(Kind::Strayed(amendment)) => note(Body::Strayed(Arc::new(amendment.clone()))),
+            Some(Kind::Uncovered(uncovered)) if *uncovered != Default::default() => {
+                note(Body::Uncovered(Arc::new(uncovered.clone())))
+            }
+            Some(Kind::Reported(report)) => self.report(report),
+            Some(Kind::Rewound(rewound)) => {
+                note(Body::Rewind(RewindRow {
+                    sequence: event.sequence,
+                    cause: rewound.cause(),
+                    title: rewound.title.as_str().into(),
+                    has_files: rewound.restore.is_some(),
+                    has_conversation: rewound.conversation.is_some(),
+                    restored: None,
+                    is_undone: false,
+                }));
+                if let Some(Body::Rewind(undone)) = self.find(&format!("event {}", rewound.undoes)) {
+                    undone.is_undone = true;
+                }
+            }
+            Some(Kind::Restored(restored)) => {
+                if let Some(Body::Rewind(row)) = self.find(&format!("event {}", restored.sequence)) {
+                    row.restored = Some(Arc::new(restored.clone()));
+                }
+            }
             Some(Kind::RunEnded(ended)) if ended.outcome() != RunOutcome::Finished => {
                 note(Body::CutOff { outcome: ended.outcome(), error: ended.error.as_str().into() });
             }
@@ -121,9 +146,10 @@ impl Transcript {
             Some(Kind::PlanMarked(marked)) => self.mark_plan(marked),
             Some(Kind::Asked(ask)) => {
                 // A call that stopped to ask is not running. Its row comes back when it does.
-                self.rows.retain(|row| row.key != tool_key(ask.key()));
+                let stays = |row: &Row| ask.past_span().is_some() || row.key != tool_key(ask.key());
+                self.rows.retain(stays);
                 if let Some(subagent) = self.subagents.get_mut(&ask.subagent_key) {
-                    subagent.rows.retain(|row| row.key != tool_key(ask.key()));
+                    subagent.rows.retain(stays);
                     self.show_subagent(&ask.subagent_key);
                 }
                 self.rows
@@ -187,6 +213,9 @@ impl Transcript {
         let marker = marked.marker.clone().unwrap_or_default();
         if let Some(Body::Plan(card)) = self.find(&list_key(&marker.plan_id)) {
             (card.status, card.decided) = (card_status(marker.status(), None), Decided::of(&marker));
+            if let Some(terms) = &marked.edited {
+                (card.terms, card.is_edited) = (Arc::new(terms.clone()), true);
+            }
         }
         self.arrived.insert(marked.command_id.clone());
         if !marked.input.is_empty() {
@@ -198,7 +227,20 @@ impl Transcript {
         }
     }
 
+    fn report(&mut self, report: &Report) {
+        let id = report.plan.as_ref().map_or("", Plan::id);
+        if let Some(Body::Plan(card)) = self.find(&list_key(id)) {
+            card.is_reported = true;
+        }
+        // A list that stood in for a card on a page that is not loaded goes too.
+        self.rows.retain(|row| row.key != report_key(id) && !matches!(&row.body, Body::Tasks(list) if list.id == id));
+        self.rows.push(Row { key: report_key(id), body: Body::Report(Arc::new(report.clone())) });
+    }
+
     fn set_tasks(&mut self, tasks: &TaskList) {
+        if let Some(Body::Report(report)) = self.find(&report_key(&tasks.id)) {
+            return Arc::make_mut(report).tasks = Some(tasks.clone());
+        }
         let (key, tasks) = (list_key(&tasks.id), Arc::new(tasks.clone()));
         match self.find(&key) {
             Some(Body::Plan(card)) => card.tasks = Some(tasks),
@@ -221,9 +263,11 @@ pub(crate) fn card(plan: &Plan) -> PlanCard {
     PlanCard {
         id: plan.id().into(),
         revision: plan.revision,
-        markdown: plan.markdown.as_str().into(),
+        terms: Arc::new(plan.terms()),
         status: card_status(plan.status(), None),
         decided: None,
         tasks: None,
+        is_edited: false,
+        is_reported: false,
     }
 }

@@ -1,6 +1,6 @@
 //! This client's copy of one session: its state, the events that are loaded, and the reply that is streaming.
 
-use protocol::{Cursor, Delta, Detail, Event, SessionState, Snapshot};
+use protocol::{Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events};
 
 use crate::transcript::Transcript;
 
@@ -31,6 +31,12 @@ impl View {
         self.events.first().map(|event| event.sequence).filter(|sequence| *sequence > 1)
     }
 
+    /// All that is loaded before a rewind has been taken back, so the page shows none of the conversation.
+    pub fn starts_in_rewind(&self) -> bool {
+        self.older_than()
+            .is_some_and(|oldest| standing_events(&self.events)[0].rewinds_to().is_some_and(|before| before <= oldest))
+    }
+
     pub fn append(&mut self, events: Vec<Event>) -> Result<(), Gap> {
         for event in events {
             if event.sequence > self.state.sequence + 1 {
@@ -39,7 +45,11 @@ impl View {
             if event.sequence > self.state.sequence {
                 self.state.apply(&event);
                 self.transcript.apply(&event);
+                let is_rewind = event.rewinds_to().is_some();
                 self.events.push(event);
+                if is_rewind {
+                    self.transcript = Transcript::new(&self.events);
+                }
             }
         }
         if self.partial.step != self.state.step {

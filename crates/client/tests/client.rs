@@ -66,7 +66,7 @@ fn type_in(client: &mut Client, id: &str, text: &str) -> OutboxEntry {
 }
 
 fn approve(client: &mut Client) -> OutboxEntry {
-    let decision = DecidePlan { plan_id: "p".into(), decision: Decision::Execute.into(), input: String::new() };
+    let decision = DecidePlan { plan_id: "p".into(), decision: Decision::Execute.into(), ..Default::default() };
     submit(client, "approve", Action::DecidePlan(decision))
 }
 

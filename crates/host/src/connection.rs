@@ -10,9 +10,10 @@ use futures::stream::{FuturesUnordered, StreamExt};
 use prost::Message;
 use protocol::client_message::Body as Request;
 use protocol::host_message::Body;
+use protocol::inspected::Answer;
 use protocol::{
-    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, LoadDetail, LoadPage, LoadedDetail, ModelConnected, Page,
-    Reason, Refusal, Rights, SessionList, Subscribe, Unavailable,
+    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspect, Inspected, LoadDetail, LoadPage, LoadedDetail,
+    ModelConnected, Page, Reason, Refusal, Rights, SessionList, Subscribe, Unavailable,
 };
 use tokio::sync::{broadcast, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -153,6 +154,14 @@ impl Connection<'_> {
             Some(Request::Subscribe(subscribe)) => Ok(self.subscribe(subscribe).await),
             Some(Request::LoadPage(request)) => load_page(self.host, request).await,
             Some(Request::LoadDetail(request)) => load_detail(self.host, request).await,
+            Some(Request::Inspect(Inspect { id, session_id, query })) => {
+                let host = host.clone();
+                let answer = async move { host.inspect(&session_id.parse()?, query).await };
+                let inspected =
+                    answer.map(move |answer| Inspected { id, answer: Some(answer.unwrap_or_else(Answer::Refusal)) });
+                self.answers.push(inspected.map(Body::Inspected).boxed());
+                Ok(pong())
+            }
             Some(Request::Command(command)) => {
                 let receipt = host.post(command, sender).await;
                 self.answers.push(receipt.map(Body::Receipt).boxed());

@@ -7,7 +7,9 @@ use anyhow::{Context, anyhow};
 use channel::{PrivateKey, random_id};
 use mcp::Hub;
 use models::Model;
-use protocol::{CreateSession, Grant, HostInfo, ModelSettings, Permissions, Reason, Refusal, SessionSummary};
+use protocol::{
+    Amendments, CreateSession, Grant, HostInfo, ModelSettings, Permissions, Reason, Refusal, SessionSummary,
+};
 use tokio::sync::{broadcast, watch};
 
 use crate::demo;
@@ -41,6 +43,8 @@ pub struct Options {
     pub api_token: Option<String>,
     /// Of a new session, unless it says otherwise.
     pub permissions: Permissions,
+    /// Of a plan whose approval names none.
+    pub amendments: Amendments,
     pub confinement: Confinement,
     /// Where other machines open the app, with no slash at the end.
     pub public_url: Option<String>,
@@ -97,6 +101,7 @@ impl Host {
         let info = HostInfo {
             sandbox: Some(outfit.sandbox.info()),
             permissions: options.permissions.or_usual().into(),
+            amendments: options.amendments.max(Amendments::Ask).into(),
             grants: store.grants().await?,
             name: gethostname::gethostname().to_string_lossy().into_owned(),
             demo: options.demo,

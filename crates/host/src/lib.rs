@@ -6,6 +6,7 @@
 mod actor;
 mod agent;
 mod api;
+mod archive;
 mod awake;
 mod connection;
 mod demo;

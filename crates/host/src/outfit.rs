@@ -12,6 +12,8 @@ use sandbox::{Places, Sandbox};
 use sha2::{Digest, Sha256};
 use tools::{Jobs, Reachable, Toolbox, Worktree};
 
+use crate::archive::Archives;
+
 /// A session's temporary folder outlives a restart, since a command that waits for approval may need it.
 const SCRATCH_LIFE: Duration = Duration::from_secs(3 * 24 * 3600);
 
@@ -28,6 +30,7 @@ pub struct Confinement {
 pub(crate) struct Outfit {
     pub sandbox: Arc<Sandbox>,
     pub reachable: Reachable,
+    pub archives: Archives,
     scratch: PathBuf,
     /// Beside the data directory, since tools cannot see into it.
     worktrees: PathBuf,
@@ -42,12 +45,14 @@ impl Outfit {
         DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
         let folders = fs::read_dir(&scratch)?;
         std::thread::spawn(|| {
-            folders.flatten().filter(is_stale).for_each(|folder| drop(fs::remove_dir_all(folder.path())))
+            let stale = folders.flatten().map(|folder| folder.path()).filter(|path| is_older(path, SCRATCH_LIFE));
+            stale.for_each(|path| drop(fs::remove_dir_all(path)))
         });
 
-        places.hidden.push(data_dir);
+        places.hidden.push(data_dir.clone());
         let sandbox = Arc::new(Sandbox::detect(places, choice, bubblewrap, &scratch).await);
-        Ok(Self { sandbox, reachable, scratch, worktrees: worktrees.into() })
+        let archives = Archives::new(data_dir.join("checkpoints"), sandbox.clone());
+        Ok(Self { sandbox, reachable, archives, scratch, worktrees: worktrees.into() })
     }
 
     pub fn toolbox(&self, id: &SessionId, folder: &str, jobs: Jobs) -> Toolbox {
@@ -63,7 +68,7 @@ impl Outfit {
     }
 }
 
-fn is_stale(folder: &fs::DirEntry) -> bool {
+pub(crate) fn is_older(folder: &Path, age: Duration) -> bool {
     let changed_at = folder.metadata().and_then(|metadata| metadata.modified());
-    changed_at.is_ok_and(|time| time.elapsed().unwrap_or_default() > SCRATCH_LIFE)
+    changed_at.is_ok_and(|time| time.elapsed().unwrap_or_default() > age)
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use protocol::{Command, CommandId, Cursor, Reason, Receipt, Refusal, SessionId};
+use session::State;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::actor::{self, Letter, Subscription};
@@ -56,6 +57,13 @@ impl Host {
         let (reply, subscription) = oneshot::channel();
         self.deliver(id, Letter::Subscribe { cursor, reply }).await;
         subscription.await.unwrap_or_else(|_| Err(crashed()))
+    }
+
+    pub(crate) async fn state(self: &Arc<Self>, id: &SessionId) -> Result<State, Refusal> {
+        let (reply, state) = oneshot::channel();
+        self.deliver(id, Letter::State { reply }).await;
+        let state = state.await.unwrap_or_else(|_| Err(crashed()))?;
+        if state.exists() { Ok(state) } else { Err(State::missing(id.as_str())) }
     }
 
     /// Loading a session is what pauses its unfinished work. One that cannot be loaded harms no other.

@@ -4,6 +4,7 @@
 //! every `match` on an enum a wildcard arm.
 
 mod approval;
+mod contract;
 mod delegated;
 mod ids;
 pub mod limits;
@@ -18,6 +19,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/countersign.v1.rs"));
 }
 
+pub use contract::standing_events;
 pub use generated::*;
 pub use ids::{CommandId, SessionId};
 pub use text::{estimate_tokens, is_cjk, shorten};

@@ -6,6 +6,10 @@ use crate::{Reason, Refusal};
 pub const MESSAGE_BYTES: usize = 1 << 20;
 /// Queued rows and pending steers in one session.
 pub const QUEUE_ROWS: usize = 200;
+/// A plan's files, and the files that one list of changes names.
+pub const FILES: usize = 1000;
+/// A plan's checks.
+pub const CHECKS: usize = 50;
 /// One WebSocket message: a Noise message and its wrappers.
 pub const FRAME_BYTES: usize = 66_000;
 /// A reassembled `ClientMessage`.

@@ -31,7 +31,7 @@ impl Reason {
             | Self::RunEnded
             | Self::NotFound => "not_found",
             Self::AlreadySettled => "already_settled",
-            Self::Busy | Self::Overloaded => "busy",
+            Self::Busy | Self::Overloaded | Self::StalePreview => "busy",
             Self::Storage => "storage",
             Self::Model | Self::HostAway => "unavailable",
         }

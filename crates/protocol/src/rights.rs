@@ -13,6 +13,7 @@ impl Rights {
         let loosens = match action {
             Action::Create(create) => is_looser(create.permissions()),
             Action::SetPermissions(set) => is_looser(set.permissions()),
+            Action::DecidePlan(decision) => decision.launch.iter().any(|launch| is_looser(launch.permissions())),
             Action::DecideAsk(decision) if decision.verdict() == Verdict::AllowOnce => {
                 let meant = asks.iter().filter(|ask| decision.ask_id.is_empty() || ask.id() == decision.ask_id);
                 meant.filter_map(Ask::approval).any(|approval| approval.needs_full_control)
@@ -63,10 +64,16 @@ mod tests {
         let create =
             |level: Permissions| Action::Create(CreateSession { permissions: level.into(), ..Default::default() });
         let decide = |verdict: Verdict| Action::DecideAsk(DecideAsk { verdict: verdict.into(), ..Default::default() });
+        let approve = |level: Permissions| {
+            let launch = Some(crate::Launch { permissions: level.into(), ..Default::default() });
+            Action::DecidePlan(crate::DecidePlan { launch, ..Default::default() })
+        };
         for (action, standing, needed) in [
             (set(Full), Workspace, Rights::Full),
             (set(Workspace), Ask, Rights::Full),
             (create(Workspace), Ask, Rights::Full),
+            (approve(Full), Workspace, Rights::Full),
+            (approve(Unspecified), Ask, Rights::Approve),
             (decide(Verdict::AllowAlways), Full, Rights::Full),
             (set(Workspace), Unspecified, Rights::Approve),
             (set(Ask), Full, Rights::Approve),

@@ -3,8 +3,8 @@
 
 use crate::event::Kind;
 use crate::{
-    Ask, Compacted, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan, PlanStatus, Replied, RunOutcome,
-    SessionState, SessionStatus, TaskList, TaskStatus, Usage,
+    Ask, Compacted, Conversation, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan, PlanStatus,
+    Replied, RunOutcome, SessionState, SessionStatus, Span, TaskList, TaskStatus, ToolFinished, Usage,
 };
 
 impl SessionState {
@@ -60,12 +60,26 @@ impl SessionState {
                 (self.step, self.compaction_due) = (0, None);
                 self.count(*usage, true);
             }
-            Kind::Delegated(delegated) => {
-                if let Some(Kind::Replied(Replied { usage, .. }) | Kind::Compacted(Compacted { usage, .. })) =
-                    delegated.event.as_ref().and_then(|event| event.kind.as_ref())
-                {
-                    self.count(*usage, false);
+            Kind::Delegated(delegated) => match delegated.event.as_ref().and_then(|event| event.kind.as_ref()) {
+                Some(Kind::Replied(Replied { usage, .. }) | Kind::Compacted(Compacted { usage, .. })) => {
+                    self.count(*usage, false)
                 }
+                Some(Kind::ToolFinished(ToolFinished { span: Some(span), .. })) => self.reach(&span.after),
+                _ => {}
+            },
+            Kind::ToolFinished(finished) => finished.span.iter().for_each(|span| self.reach(&span.after)),
+            Kind::Checkpointed(checkpointed) => self.reach(&checkpointed.id),
+            Kind::ContractSet(contract) => self.contract = Some(contract.clone()),
+            Kind::Concluding(_) => self.step = 0,
+            Kind::Rewound(rewound) => {
+                self.restoring += u32::from(rewound.restore.is_some());
+                if let Some(Conversation { plan, tasks, contract, .. }) = rewound.conversation.clone() {
+                    (self.plan, self.tasks, self.contract, self.offered_step) = (plan, tasks, contract, 0);
+                }
+            }
+            Kind::Restored(restored) => {
+                self.restoring = self.restoring.saturating_sub(1);
+                self.reach(&restored.checkpoint);
             }
             Kind::ModelSet(models) => self.models = Some(models.clone()),
             Kind::ResumeScheduled(schedule) => {
@@ -83,6 +97,7 @@ impl SessionState {
                 let id = marked.marker.as_ref().map(|marker| marker.plan_id.as_str());
                 if let Some(plan) = self.plan.as_mut().filter(|plan| Some(plan.id()) == id) {
                     plan.marker.clone_from(&marked.marker);
+                    marked.edited.iter().for_each(|terms| plan.set_terms(terms.clone()));
                 }
             }
             Kind::TasksSet(tasks) => self.tasks = Some(tasks.clone()),
@@ -99,14 +114,21 @@ impl SessionState {
             Kind::Asked(ask) => self.asks.push(ask.clone()),
             Kind::AskSettled(settled) => self.asks.retain(|ask| ask.id() != settled.id()),
             Kind::PermissionsSet(set) => self.permissions = set.permissions,
-            Kind::ToolStarted(_) | Kind::ToolFinished(_) | Kind::Noticed(_) | Kind::Revoked(_) => {}
+            Kind::ToolStarted(_)
+            | Kind::Noticed(_)
+            | Kind::Revoked(_)
+            | Kind::CheckpointAsked(_)
+            | Kind::Uncovered(_)
+            | Kind::Strayed(_)
+            | Kind::Reported(_)
+            | Kind::ContextCleared(_) => {}
         }
     }
 
     pub fn status(&self) -> SessionStatus {
         if !self.asks.is_empty() {
             SessionStatus::Waiting
-        } else if self.run != 0 {
+        } else if self.run != 0 || self.restoring > 0 {
             SessionStatus::Running
         } else if self.pending_plan().is_some() {
             SessionStatus::Waiting
@@ -148,6 +170,12 @@ impl SessionState {
             total.output.saturating_add(usage.output),
         );
         self.usage = Some(Usage { input, cached, output, ..if is_own { usage } else { total } });
+    }
+
+    fn reach(&mut self, checkpoint: &str) {
+        if !checkpoint.is_empty() {
+            checkpoint.clone_into(&mut self.span.get_or_insert_with(|| Span::new(checkpoint, "")).after);
+        }
     }
 
     fn position(&self, id: &str) -> Option<usize> {

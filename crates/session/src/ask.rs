@@ -16,6 +16,26 @@ const GRANTS: usize = 500;
 const GRANT_BYTES: usize = 4000;
 
 impl State {
+    /// Text answers only a question, and a verdict only an approval.
+    pub(crate) fn open_ask(&self, id: &str, is_question: bool) -> Result<Ask, Refusal> {
+        let what = if is_question { "question" } else { "approval" };
+        let mut alike = self.shared.asks.iter().filter(|ask| ask.question().is_some() == is_question);
+        if let Some(ask) = alike.find(|ask| id.is_empty() || ask.id() == id) {
+            return Ok(ask.clone());
+        }
+        let id = if id.is_empty() && !is_question { &self.newest_approval } else { id };
+        let outcome = match self.ask_statuses.get(id) {
+            None | Some(PlanStatus::Pending) => {
+                return Err(Refusal::new(Reason::NoSuchAsk, format!("This session has no such {what}.")));
+            }
+            Some(PlanStatus::Approved) if is_question => "answered",
+            Some(PlanStatus::Approved) => "allowed",
+            Some(PlanStatus::Rejected) => "denied",
+            Some(_) => "withdrawn, because its run ended",
+        };
+        Err(Refusal::new(Reason::AlreadySettled, format!("That {what} was already {outcome}.")))
+    }
+
     pub(crate) fn ask_marker(&self, ask_id: &str) -> Option<GatewayMarker> {
         let status = self.ask_statuses.get(ask_id)?;
         Some(GatewayMarker::new(ask_id, *status))
@@ -42,16 +62,17 @@ impl Change {
         let unknown = || Refusal::new(Reason::Invalid, "The verdict must allow, deny or answer.");
         let status = verdict.decision().outcome().ok_or_else(unknown)?;
         if verdict == Verdict::Answer { check_message(&input) } else { check_size(&input) }?;
-        let ask = self.open_ask(&decision.ask_id, verdict == Verdict::Answer)?;
+        let ask = self.session().open_ask(&decision.ask_id, verdict == Verdict::Answer)?;
         let granted = if verdict == Verdict::AllowAlways { self.new_grants(&ask)? } else { Vec::new() };
 
         let marker = self.marker(ask.id(), status, &command_id);
         let settled = AskSettled { marker, verdict: verdict.into(), input: input.clone(), command_id, granted };
         self.facts.grants.extend(settled.granted.clone());
         self.emit(Kind::AskSettled(settled));
+        self.settle_amendment(&ask, verdict);
         let (outcome, output) = match verdict {
             Verdict::Answer => (ToolOutcome::Succeeded, format!("The user answered:\n{input}")),
-            Verdict::Deny => (ToolOutcome::Denied, denial(&input)),
+            Verdict::Deny => (ToolOutcome::Denied, denial(&ask, &input)),
             _ => return Ok(()),
         };
         let call = ask.call.clone().unwrap_or_default();
@@ -69,26 +90,6 @@ impl Change {
         self.acting_for(None, |change| change.emit(Kind::AskSettled(AskSettled { marker, ..AskSettled::default() })));
     }
 
-    /// Text answers only a question, and a verdict only an approval.
-    fn open_ask(&self, id: &str, is_question: bool) -> Result<Ask, Refusal> {
-        let (session, what) = (self.session(), if is_question { "question" } else { "approval" });
-        let mut alike = session.shared.asks.iter().filter(|ask| ask.question().is_some() == is_question);
-        if let Some(ask) = alike.find(|ask| id.is_empty() || ask.id() == id) {
-            return Ok(ask.clone());
-        }
-        let id = if id.is_empty() && !is_question { &session.newest_approval } else { id };
-        let outcome = match session.ask_statuses.get(id) {
-            None | Some(PlanStatus::Pending) => {
-                return Err(Refusal::new(Reason::NoSuchAsk, format!("This session has no such {what}.")));
-            }
-            Some(PlanStatus::Approved) if is_question => "answered",
-            Some(PlanStatus::Approved) => "allowed",
-            Some(PlanStatus::Rejected) => "denied",
-            Some(_) => "withdrawn, because its run ended",
-        };
-        Err(Refusal::new(Reason::AlreadySettled, format!("That {what} was already {outcome}.")))
-    }
-
     fn new_grants(&self, ask: &Ask) -> Result<Vec<Grant>, Refusal> {
         let lacking = ask.approval().into_iter().flat_map(|approval| &approval.grants);
         let new: Vec<Grant> = lacking.filter(|grant| !self.facts.grants.contains(grant)).cloned().collect();
@@ -102,8 +103,10 @@ impl Change {
     }
 }
 
-fn denial(reason: &str) -> String {
-    let verdict = "The user denied this, so it was not done. Do not try to get the same result another way.";
+fn denial(ask: &Ask, reason: &str) -> String {
+    let cause = if ask.amendment().is_some() { " That file is not in the approved plan." } else { "" };
+    let verdict =
+        format!("The user denied this, so it was not done.{cause} Do not try to get the same result another way.");
     match reason {
         "" => format!("{verdict} Go on without it, or say why you cannot."),
         reason => format!("{verdict}\n\nThe user's reason:\n{reason}"),

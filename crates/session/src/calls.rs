@@ -98,7 +98,12 @@ impl Change {
                 run: self.shared().run,
             }));
         }
-        self.emit_with(Kind::ToolFinished(ToolFinished { call: Some(call), ..report.summary }), Some(report.detail));
+        let span = report.sighting.as_ref().map(|seen| seen.span.clone()).filter(|span| !span.after.is_empty());
+        self.finish_call(ToolFinished { call: Some(call.clone()), span, ..report.summary }, report.detail);
+        if let Some(sighting) = report.sighting {
+            self.note_uncovered(&sighting);
+            self.raise_strays(call, &sighting);
+        }
     }
 
     pub(crate) fn cancel_calls(&mut self, cause: RunOutcome, is_cancelled: impl Fn(&State, &OpenCall) -> bool) {
@@ -122,7 +127,12 @@ impl Change {
 
     pub(crate) fn answer(&mut self, call: ToolCall, outcome: ToolOutcome, output: impl Into<String>) {
         let finished = ToolFinished { call: Some(call), outcome: outcome.into(), ..ToolFinished::default() };
-        self.emit_with(Kind::ToolFinished(finished), Some(Detail { output: output.into(), ..Detail::default() }));
+        self.finish_call(finished, Detail { output: output.into(), ..Detail::default() });
+    }
+
+    fn finish_call(&mut self, finished: ToolFinished, detail: Detail) {
+        self.emit_with(Kind::ToolFinished(finished.clone()), Some(detail));
+        self.record(&finished);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use protocol::{Access, Approval, Call, ToolKind};
 
+use crate::checkpoint::Chore;
 use crate::state::{OpenCall, State};
 
 /// None changes while it is in flight.
@@ -9,6 +10,7 @@ use crate::state::{OpenCall, State};
 pub enum Effect {
     CallModel(ModelStep),
     RunTool(ToolRun),
+    DoChore(Chore),
     /// Until this time, in milliseconds since the Unix epoch.
     AwaitReset(i64),
     /// For the subagent of the call with this key.
@@ -46,6 +48,7 @@ pub struct ToolRun {
 pub fn effects(session: &State) -> Vec<Effect> {
     let scheduled = session.shared.pause.filter(|pause| pause.is_scheduled);
     let mut effects: Vec<Effect> = scheduled.map(|pause| Effect::AwaitReset(pause.resets_at)).into_iter().collect();
+    effects.extend(session.chores.first().cloned().map(Effect::DoChore));
     for (subagent, agent) in session.agents() {
         let (run, step, planning) = (agent.shared.run, agent.shared.step, agent.planning);
         let worktree = Some(&agent.shared.workspace).filter(|folder| !folder.is_empty());

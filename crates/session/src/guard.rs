@@ -40,6 +40,11 @@ impl Guard {
         self.has_called |= !calls.is_empty();
     }
 
+    /// The run has had no reply yet.
+    pub fn is_new(&self) -> bool {
+        self.steps == 0
+    }
+
     pub fn has_called(&self) -> bool {
         self.has_called
     }

@@ -4,11 +4,12 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Approval, Command, Compacted, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal, Reply, SandboxKind,
-    SessionCreated, ToolFinished, ToolKind,
+    Amendments, Approval, Command, Compacted, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal, Reply,
+    Restored, SandboxKind, SessionCreated, ToolFinished, ToolKind,
 };
 
 use crate::change::Change;
+use crate::checkpoint::Sighting;
 use crate::state::State;
 
 /// An outcome names the step or call that it belongs to, so one that arrives after Stop is dropped.
@@ -62,6 +63,12 @@ pub enum Input {
         job_id: String,
         report: String,
     },
+    /// For the chore that the event with this number asked for.
+    Checkpointed {
+        sequence: u64,
+        sighting: Sighting,
+    },
+    Restored(Restored),
     /// The process that was running this session's work is gone.
     HostRestarted,
 }
@@ -76,6 +83,12 @@ pub struct Facts {
     pub grants: Vec<Grant>,
     /// The name of the device that a command came from. Empty for the JSON API.
     pub sender: String,
+    /// The host's default.
+    pub amendments: Amendments,
+    /// For a command that restores files: how they are now.
+    pub checkpoint: String,
+    /// For a rewind: all of the session's events.
+    pub log: Vec<Event>,
 }
 
 /// What the host's list of tools knows about a call.
@@ -100,6 +113,8 @@ pub struct ToolReport {
     /// Its `call` is filled in here.
     pub summary: ToolFinished,
     pub detail: Detail,
+    /// If it was watched.
+    pub sighting: Option<Sighting>,
 }
 
 /// The events that `input` causes. They must be stored together, or not at all.
@@ -132,6 +147,8 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
             change.with_started(&key, |change, call| change.report_back(call, &note))
         }
         Input::JobExited { job_id, report } => change.end_job(&job_id, &report),
+        Input::Checkpointed { sequence, sighting } => change.take_checkpoint(sequence, sighting),
+        Input::Restored(restored) => change.take_restored(restored),
         Input::HostRestarted => change.recover(),
     }
     change.advance();
@@ -184,6 +201,8 @@ impl Change {
             (Action::Revoke(grant), true) => self.emit(Kind::Revoked(grant)),
             (Action::SetModel(models), true) => self.emit(Kind::ModelSet(models)),
             (Action::ScheduleResume(schedule), true) => self.schedule_resume(schedule)?,
+            (Action::ContinuePlan(request), true) => self.continue_plan(request)?,
+            (Action::Rewind(rewind), true) => self.rewind(&rewind)?,
             (Action::UseAsPlan(reply), true) => self.use_as_plan(reply.step)?,
             (Action::Stop(stop), true) => self.stop(stop.run, partial),
             (Action::Resume(_), true) => self.resume(),

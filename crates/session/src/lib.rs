@@ -1,4 +1,4 @@
-//! The rules of a session: runs, the inbox, plans, permissions, subagents and tasks. Pure: no I/O, no clock, no
+//! The rules of a session: runs, the inbox, plans and their contracts, permissions, subagents, tasks and rewinds. Pure: no I/O, no clock, no
 //! randomness.
 //!
 //! [`decide`] turns an input into events. Once they are stored, [`State::apply`] folds them in, and [`effects`] says
@@ -8,7 +8,9 @@ mod ask;
 pub mod attention;
 mod calls;
 mod change;
+mod checkpoint;
 pub mod context;
+mod contract;
 mod effect;
 mod guard;
 mod inbox;
@@ -16,14 +18,18 @@ mod input;
 mod jobs;
 mod permission;
 mod plan;
+mod progress;
 mod prompt;
 mod question;
+pub mod rewind;
 mod run;
 mod state;
 mod subagent;
 mod tasks;
 
 pub use calls::{own_subject, own_tools};
+pub use checkpoint::{Chore, Sighting, Watch};
+pub use contract::FileSet;
 pub use effect::{Effect, ModelStep, ToolRun, effects};
 pub use input::{CallLabel, Facts, Input, Summary, ToolReport, decide, receipt};
 pub use permission::{Role, is_offered};

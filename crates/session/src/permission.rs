@@ -91,7 +91,7 @@ impl Change {
     /// For a call that has passed the gate. An error is worded for the model.
     pub(crate) fn clear(&self, open: &OpenCall) -> Result<Clearance, String> {
         Ok(Clearance::Run(match (open.call.kind(), self.permissions()) {
-            (ToolKind::Shell, _) => return self.clear_command(open),
+            (ToolKind::Shell | ToolKind::Check, _) => return self.clear_command(open),
             (ToolKind::Mcp, _) => return Ok(self.clear_mcp_call(open)),
             (ToolKind::Fetch, _) | (ToolKind::Write | ToolKind::Edit, Permissions::Ask) => Access::GrantedOnly,
             (ToolKind::Write | ToolKind::Edit, Permissions::Full) => Access::Unconfined,

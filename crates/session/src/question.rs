@@ -76,6 +76,7 @@ impl Change {
             ask_id: question.id().to_owned(),
             verdict: Verdict::Answer.into(),
             input: message.text.clone(),
+            ..DecideAsk::default()
         })
     }
 }

@@ -3,8 +3,8 @@
 use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::{
-    Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume, RunEnded, RunOutcome,
-    RunStarted, ScheduleResume, StepStarted,
+    Ask, CheckpointCause, Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume,
+    RunEnded, RunOutcome, RunStarted, ScheduleResume, StepStarted,
 };
 
 use crate::calls::identify;
@@ -34,11 +34,12 @@ impl Change {
 
     /// False if the run has to wait.
     fn move_run_on(&mut self) -> bool {
-        if self.shared().step != 0 {
+        if self.shared().step != 0 || !self.session().chores.is_empty() || self.session().past_amendments().count() > 0
+        {
             return false;
         } else if !self.state().calls.is_empty() {
             return self.dispatch_call();
-        } else if self.state().last_word.is_none() || self.has_steer() {
+        } else if (self.state().last_word.is_none() && !self.state().progress.is_concluding) || self.has_steer() {
             self.continue_run();
         } else {
             self.finish_run();
@@ -48,12 +49,19 @@ impl Change {
 
     /// Starts a run and its first step. `message` is the user's message that opens the turn, if one does.
     pub(crate) fn start_run(&mut self, message: Option<InboxItem>) {
+        self.start_turn(self.next_sequence(), message, None);
+    }
+
+    /// `first_event` is the turn's own. Its checkpoint is taken while the model thinks.
+    pub(crate) fn start_turn(&mut self, first_event: u64, message: Option<InboxItem>, notice: Option<String>) {
         self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode, compacting: false }));
+        self.ask_for_checkpoint(CheckpointCause::Turn, first_event);
         self.tell_plan_news();
         self.claim_waiting();
         if let Some(message) = message {
             self.claim(InboxItem { placement: Placement::Queued.into(), ..message });
         }
+        notice.into_iter().for_each(|text| self.notice(text));
         // Providers refuse a history that ends in their own words.
         if self.state().last_word.is_some() {
             self.notice(CONTINUE);
@@ -61,7 +69,7 @@ impl Change {
         self.emit(Kind::StepStarted(StepStarted {}));
     }
 
-    fn continue_run(&mut self) {
+    pub(crate) fn continue_run(&mut self) {
         let verdict = self.state().guard.verdict(self.state().planning);
         match verdict {
             Verdict::Stop if !self.has_steer() => return self.cut_off(RunOutcome::Looping, "", String::new()),
@@ -77,7 +85,7 @@ impl Change {
         if self.state().planning && self.subagent().is_none() {
             self.finish_planning();
         } else {
-            self.emit(Kind::RunEnded(RunEnded::default()));
+            self.finish_work();
         }
     }
 
@@ -89,7 +97,7 @@ impl Change {
                 self.continue_run()
             } else if self.state().guard.has_called() && !self.state().planning && !reply.truncated {
                 // Some models say nothing once their calls have done the job.
-                self.emit(Kind::RunEnded(RunEnded::default()))
+                self.finish_work()
             } else {
                 self.cut_off(RunOutcome::Failed, "", EMPTY_REPLY.to_owned())
             };
@@ -135,6 +143,7 @@ impl Change {
         let was_working = |agent: &State, open: &OpenCall| {
             agent.is_in_hand(open) || agent.subagents.get(&open.call.key).is_some_and(State::is_working)
         };
+        self.give_up_restoring();
         if self.shared().asks.is_empty() && self.shared().run != 0 {
             self.cut_off(RunOutcome::Interrupted, "", String::new());
         } else if self.state().calls.iter().any(|open| was_working(self.state(), open)) {
@@ -187,7 +196,13 @@ impl Change {
             self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
         }
         self.cancel_calls(outcome, |_, _| true);
+        for ask in self.state().past_amendments().cloned().collect::<Vec<Ask>>() {
+            self.withdraw_ask(ask.key());
+        }
         self.emit(Kind::RunEnded(RunEnded { outcome: outcome.into(), error, offered_step: 0 }));
+        if self.subagent().is_none() && !self.state().planning && !self.state().is_compacting {
+            self.ask_for_checkpoint(CheckpointCause::CutOff, 0);
+        }
         match outcome {
             _ if self.subagent().is_some() => {}
             RunOutcome::Stopped | RunOutcome::Finished => self.pause(PauseCause::Stopped, false),

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use protocol::event::Kind;
 use protocol::{
     Approval, AskSettled, Call, Event, GatewayMarker, Grant, Plan, PlanMarked, PlanStatus, Reason, Refusal, Replied,
-    RunEnded, SessionState, ToolCall, ToolKind,
+    RunEnded, SessionState, ToolCall, ToolKind, Uncovered,
 };
 
+use crate::checkpoint::Chore;
 use crate::guard::Guard;
+use crate::progress::{Note, Progress};
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -19,8 +21,14 @@ pub struct State {
     pub(crate) planning: bool,
     pub(crate) is_compacting: bool,
     pub(crate) guard: Guard,
-    /// The text of the plan that was approved last, and the user's notes.
-    pub(crate) approved: Option<(String, String)>,
+    pub(crate) progress: Progress,
+    pub(crate) notes: Vec<Note>,
+    pub(crate) chores: Vec<Chore>,
+    pub(crate) uncovered: Uncovered,
+    /// Since the newest checkpoint, commands may have changed files unseen.
+    pub(crate) is_unwatched: bool,
+    /// The plan that was approved last, and the user's notes.
+    pub(crate) approved: Option<(Plan, String)>,
     /// What is allowed for the rest of the session.
     pub(crate) grants: Vec<Grant>,
     /// The calls of the newest reply that have no result yet, in order.
@@ -45,7 +53,7 @@ pub struct State {
     pub(crate) ask_statuses: BTreeMap<String, PlanStatus>,
     pub(crate) newest_approval: String,
     /// The event that opened `calls`.
-    reply_sequence: u64,
+    pub(crate) reply_sequence: u64,
     statuses: BTreeMap<String, PlanStatus>,
 }
 
@@ -70,6 +78,7 @@ pub(crate) enum Stage {
 pub(crate) struct News {
     pub plan: Plan,
     pub input: String,
+    pub is_edited: bool,
 }
 
 impl State {
@@ -79,6 +88,7 @@ impl State {
             self.settle(settled);
         }
         self.shared.apply(event);
+        self.track(event);
         if let Some((key, event)) = event.of_subagent() {
             self.subagents_started += usize::from(!self.subagents.contains_key(key));
             return self.subagents.entry(key.to_owned()).or_default().apply(&event);
@@ -109,7 +119,7 @@ impl State {
                 self.calls.retain(|open| open.call.key != key);
                 self.plan_call.take_if(|call| call.key == key);
                 self.subagents.remove(key);
-                self.last_word = None;
+                self.last_word.take_if(|_| !self.progress.is_concluding);
             }
             Some(Kind::PlanProposed(plan)) => self.register(plan),
             Some(Kind::PlanMarked(marked)) => self.mark(marked),
@@ -125,6 +135,7 @@ impl State {
     /// Whether it has work that ends with the host's process. A run that only waits for the user has none.
     pub fn is_active(&self) -> bool {
         self.shared.pause.is_some_and(|pause| pause.is_scheduled)
+            || !self.chores.is_empty()
             || self.agents().any(|(_, agent)| agent.is_working() || !agent.shared.jobs.is_empty())
     }
 
@@ -195,6 +206,7 @@ impl State {
         let status = settled.marker.as_ref().map_or(PlanStatus::Abandoned, GatewayMarker::status);
         self.ask_statuses.insert(settled.id().to_owned(), status);
         let Some(ask) = self.shared.asks.iter().find(|ask| ask.id() == settled.id()).cloned() else { return };
+        self.note_revert(&ask, settled);
         let approved = ask.approval().filter(|_| status == PlanStatus::Approved).cloned();
         // What is allowed for the workspace is kept there alone, so that revoking it ends it.
         let lasting = approved.iter().filter(|approved| approved.lasts && settled.granted.is_empty());
@@ -223,7 +235,7 @@ impl State {
             self.plan_call = Some(call.clone());
         }
         if plan.status() == PlanStatus::SetAside {
-            self.tell(String::new());
+            self.tell(String::new(), false);
         }
     }
 
@@ -232,15 +244,15 @@ impl State {
         self.statuses.insert(marker.plan_id.clone(), marker.status());
         self.revising = marker.status() == PlanStatus::Revised;
         if let Some(plan) = self.shared.plan.as_ref().filter(|_| marker.status() == PlanStatus::Approved) {
-            self.approved = Some((plan.markdown.clone(), marked.input.clone()));
+            self.approved = Some((plan.clone(), marked.input.clone()));
         }
-        self.tell(marked.input.clone());
+        self.tell(marked.input.clone(), marked.edited.is_some());
     }
 
     /// Later news of a plan replaces earlier news of it.
-    fn tell(&mut self, input: String) {
+    pub(crate) fn tell(&mut self, input: String, is_edited: bool) {
         let Some(plan) = self.shared.plan.clone() else { return };
         self.untold.retain(|news| news.plan.id() != plan.id());
-        self.untold.push(News { plan, input });
+        self.untold.push(News { plan, input, is_edited });
     }
 }

@@ -79,6 +79,15 @@ impl Change {
         }
     }
 
+    /// A paragraph for the model, or nothing.
+    pub(crate) fn tasks_in_words(&self) -> String {
+        let tasks = (1..).zip(self.shared().tasks.iter().flat_map(|list| &list.tasks));
+        let lines: String = tasks
+            .map(|(number, task)| format!("\n{number}. [{}] {}", status_name(task.status()), task.title))
+            .collect();
+        if lines.is_empty() { lines } else { format!("\n\nYour tasks:{lines}") }
+    }
+
     fn create_task(&mut self, create: Create) -> Result<String, String> {
         if create.title.trim().is_empty() {
             return Err("A task needs a title.".to_owned());
@@ -105,6 +114,8 @@ impl Change {
         let task = number.checked_sub(1).and_then(|index| list.tasks.get_mut(index));
         task.ok_or_else(|| format!("There is no such task. The list has {count}, numbered from 1."))?
             .set_status(*status);
+        // Taking up a plan's step again is carrying on with that plan.
+        self.amend(|contract| contract.is_in_force |= contract.plan_id == list.id);
         self.emit(Kind::TasksSet(list));
         Ok(format!("Task {number} is {name}."))
     }

@@ -6,8 +6,8 @@ use client::composer::{Gesture, compose, move_row, steer_rows};
 use client::{Body, Client, Delivery, Output, Screen};
 use protocol::command::Action;
 use protocol::{
-    ClientMessage, Command, DecidePlan, Decision, EditItem, HostMessage, OutboxEntry, Resume, SetPermissions,
-    SetPlanMode, Stop, UseAsPlan, Verdict, WithdrawItem, host_message,
+    ClientMessage, Command, ContinuePlan, DecidePlan, Decision, EditItem, HostMessage, OutboxEntry, Resume,
+    SetPermissions, SetPlanMode, Stop, UseAsPlan, Verdict, WithdrawItem, host_message,
 };
 
 use crate::host::SESSION;
@@ -72,7 +72,11 @@ impl Browser {
                     self.storage.retain(|entry| entry.command.as_ref() != Some(&command));
                     self.answered.push((command, refusal.is_none()));
                 }
-                Output::ModelConnected(_) | Output::Linked(_) | Output::Mcp(_) | Output::Refused(_) => {}
+                Output::ModelConnected(_)
+                | Output::Linked(_)
+                | Output::Mcp(_)
+                | Output::Inspected(_)
+                | Output::Refused(_) => {}
             }
         }
     }
@@ -96,6 +100,7 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
                 plan_id: screen.open_plan.as_ref()?.id.to_string(),
                 decision: decision.into(),
                 input,
+                ..DecidePlan::default()
             })
         }
         Act::DecideAsk(index, verdict) => {
@@ -115,6 +120,7 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
         Act::Withdraw(index) => Action::Withdraw(WithdrawItem { item_id: row(index)?.id.to_string() }),
         Act::SteerNow(index) => steer_rows([&*row(index)?.id], screen),
         Act::Stop => Action::Stop(Stop { run: Some(screen.run).filter(|run| *run != 0)? }),
+        Act::Continue => Action::ContinuePlan(ContinuePlan { plan_id: screen.contract.clone()?.plan_id, end: false }),
         Act::Resume => Action::Resume(Resume {}),
     })
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
-use protocol::{Access, Event, Permissions, Placement, PlanStatus, ToolKind, Verdict};
+use protocol::{Access, Event, Permissions, Placement, PlanStatus, Rewound, ToolKind, Verdict, standing_events};
 use session::context::{History, Window};
 
 use crate::world::World;
@@ -79,6 +79,19 @@ fn each_message_is_in_one_place(world: &World) -> Checked {
         });
         let held = world.host.state.shared.inbox.iter().filter(|item| item.id == *id);
         let places = told.matches(&format!("[{id}]")).count() + elsewhere.count() + held.count();
+        // A decision that the model had not heard of is told again after a rewind to that moment.
+        let is_retold = |kind: &Kind| matches!(kind, Kind::Rewound(rewound) if rewound.conversation.iter().any(|then| then.untold.as_deref() == Some(text)));
+        // The reason for a revert waits for the next request, unless a rewind takes its run away first.
+        let settled_at =
+            kinds(log).position(|kind| matches!(kind, Kind::AskSettled(settled) if settled.command_id == *id));
+        let is_dropped = settled_at.is_some_and(|at| log[at..].iter().any(|event| event.rewinds_to().is_some()));
+        let is_waiting = settled_at.is_some_and(|at| {
+            matches!(log[at + 1].kind, Some(Kind::Rewound(_)))
+                && !kinds(&log[at..]).any(|kind| matches!(kind, Kind::StepStarted(_)))
+        });
+        if kinds(log).any(is_retold) || (places == 0 && (is_dropped || is_waiting)) {
+            continue;
+        }
         promise!(places == usize::from(*is_accepted), "message {id} (accepted: {is_accepted}) is in {places} places");
     }
     Ok(())
@@ -145,6 +158,14 @@ fn a_plan_is_settled_once(log: &[Event]) -> Checked {
                 promise!(open.is_some_and(|(id, _)| id == marker.plan_id), "plan {} was settled twice", marker.plan_id);
                 open = (marker.status() == PlanStatus::SetAside).then_some((&marker.plan_id, PlanStatus::SetAside));
             }
+            Kind::Rewound(Rewound { conversation: Some(then), .. }) => {
+                promise!(open.is_none(), "a rewind left a plan open");
+                open = then
+                    .plan
+                    .as_ref()
+                    .map(|plan| (plan.id(), plan.status()))
+                    .filter(|(_, status)| !status.is_settled());
+            }
             Kind::StepStarted(_) => {
                 promise!(open.is_none_or(|(_, status)| status != PlanStatus::Pending), "a pending plan held nothing")
             }
@@ -205,8 +226,12 @@ fn a_card_is_settled_once_and_before_its_run_ends(log: &[Event]) -> Checked {
 /// In every request, a reply is followed by one result for each of its calls before anything else, and is never last.
 fn every_call_has_a_result(log: &[Event]) -> Checked {
     let mut history = History::default();
-    for event in log {
+    for (index, event) in log.iter().enumerate() {
         history.apply(event);
+        if event.rewinds_to().is_some() {
+            history = History::default();
+            standing_events(&log[..=index]).into_iter().for_each(|event| history.apply(event));
+        }
         if let Some(Kind::StepStarted(_)) = event.kind {
             let (entries, mut owed) = (history.entries(WINDOW), HashSet::<u32>::new());
             for entry in entries.iter().filter_map(|entry| entry.entry.as_ref()) {

@@ -4,12 +4,15 @@
 use std::collections::HashMap;
 
 use protocol::block::Content;
+use protocol::command::Action;
 use protocol::host_message::Body;
 use protocol::{
-    Access, Approval, Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, SandboxKind, Snapshot, ToolKind,
-    ToolOutcome, Update,
+    Access, Approval, Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, Restored, SandboxKind, Snapshot,
+    Span, ToolKind, ToolOutcome, Update,
 };
-use session::{CallLabel, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun, decide, effects, receipt};
+use session::{
+    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun, decide, effects, receipt,
+};
 
 use crate::step::{Moment, Move};
 
@@ -48,10 +51,11 @@ impl Host {
             acknowledge(first.clone());
             return Ok(());
         }
+        let log = if let Some(Action::Rewind(_)) = command.action { light(&self.log) } else { Vec::new() };
         let outcome = decide(
             &self.state,
             Input::Command { command: command.clone(), partial: self.partial.text.clone() },
-            facts(),
+            Facts { log, ..facts() },
         );
         let receipt = receipt(&self.state, &command, &outcome);
         if self.bug == Some(Bug::AcknowledgesBeforeCommit) {
@@ -85,12 +89,28 @@ impl Host {
             (None | Some(Effect::AwaitReset(_) | Effect::AddWorktree { .. } | Effect::RemoveWorktree { .. }), _) => {
                 return Ok(());
             }
+            (Some(Effect::DoChore(Chore::Checkpoint(sequence, _))), _) => {
+                Input::Checkpointed { sequence, sighting: sighting(&[]) }
+            }
+            (Some(Effect::DoChore(Chore::Restore(sequence, _))), _) => {
+                Input::Restored(Restored { sequence, ..Restored::default() })
+            }
+            (Some(Effect::RunTool(ToolRun { key, kind: ToolKind::Check, .. })), next) => {
+                let mut report = ToolReport { sighting: Some(sighting(&["stray"])), ..ToolReport::default() };
+                report.summary.set_outcome(if matches!(next, Move::Call(_)) {
+                    ToolOutcome::Failed
+                } else {
+                    ToolOutcome::Succeeded
+                });
+                Input::ToolReturned { key, report }
+            }
             (Some(Effect::RunTool(run)), _) if only_asks(&run) => {
                 Input::ToolAsked { key: run.key, approval: Approval::default() }
             }
             (Some(Effect::CallModel(ModelStep { subagent: Some(_), .. })), Move::Stream) => return Ok(()),
             (Some(Effect::RunTool(ToolRun { key, call, access, .. })), _) => {
-                let mut report = ToolReport::default();
+                let sighting = (call.name == "Bash" && access != Access::ReadOnly).then(|| sighting(&["a", &key]));
+                let mut report = ToolReport { sighting, ..ToolReport::default() };
                 report.summary.set_outcome(if call.name == "Bash" && access != Access::ReadOnly {
                     ToolOutcome::Backgrounded
                 } else {
@@ -111,10 +131,12 @@ impl Host {
                 reply(step, vec![Content::Text("Plan:\n1. a\n2. b".to_owned())])
             }
             (Some(Effect::CallModel(ModelStep { step, .. })), Move::Call(names)) => {
-                let call = |name: &&str| Call {
+                let call = |name: &&str| {
+                    Call {
                     name: name.to_string(),
-                    arguments: r#"{"plan": "1. a", "command": "c", "question": "q", "prompt": "p"}"#.to_owned(),
+                    arguments: r#"{"plan": "1. a", "files": ["a"], "checks": ["c"], "command": "c", "question": "q", "prompt": "p"}"#.to_owned(),
                     ..Call::default()
+                }
                 };
                 reply(step, names.iter().map(call).map(Content::Call).collect())
             }
@@ -178,6 +200,15 @@ impl Host {
 
 fn facts() -> Facts {
     Facts { sandbox: SandboxKind::Bubblewrap, ..Facts::default() }
+}
+
+fn sighting(changed: &[&str]) -> Sighting {
+    Sighting {
+        span: Span::new("a", "b"),
+        watched: Span::new("a", "b"),
+        changed: changed.iter().map(ToString::to_string).collect(),
+        ..Sighting::default()
+    }
 }
 
 /// As a file tool does when it shows its diff.

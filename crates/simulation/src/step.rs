@@ -21,6 +21,8 @@ pub(crate) enum Step {
     Work(usize, Move),
     Inject,
     JobExits,
+    /// To the turn that the number picks, or undoing the rewind that it does; with the conversation or without.
+    Rewind(usize, bool),
     CrashAtNextCommit(Moment),
 }
 
@@ -41,6 +43,7 @@ pub(crate) enum Act {
     SteerNow(usize),
     Stop,
     Resume,
+    Continue,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,9 +83,10 @@ impl Step {
         let moment = pick(random, &[Moment::BeforeWriting, Moment::AfterWriting]);
         match random.u32(..80 + 2 * trouble) {
             0..22 => Self::User(browser, Act::pick(random)),
-            22..46 => Self::Flush(browser),
-            46..74 => Self::Work(random.usize(..4), Move::pick(random)),
+            22..42 => Self::Flush(browser),
+            42..74 => Self::Work(random.usize(..4), Move::pick(random)),
             74..78 => Self::Reconnect(browser),
+            78 if trouble.is_multiple_of(3) => Self::Rewind(random.usize(..8), random.u8(..4) > 0),
             78 => Self::Inject,
             79 => Self::JobExits,
             _ => pick(
@@ -112,7 +116,7 @@ impl Act {
             11..13 => Self::SetPlanMode(random.u8(..3) > 0),
             13..15 => Self::Resume,
             15 => Self::SayOk,
-            16 => pick(random, &[Self::Stop, Self::SteerAll, Self::UseAsPlan]),
+            16 => pick(random, &[Self::Stop, Self::SteerAll, Self::UseAsPlan, Self::Continue]),
             17..22 => Self::DecideAsk(row, pick(random, &[Verdict::AllowOnce, Verdict::AllowOnce, Verdict::Deny])),
             22 => Self::SetPermissions(pick(random, &[Permissions::Ask, Permissions::Ask, Permissions::Workspace])),
             _ => pick(random, &[Self::Edit(row), Self::Move(row, by), Self::Withdraw(row), Self::SteerNow(row)]),

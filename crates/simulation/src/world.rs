@@ -4,9 +4,12 @@ use std::collections::VecDeque;
 
 use protocol::client_message::Body as Request;
 use protocol::command::Action;
+use protocol::event::Kind;
 use protocol::host_message::Body;
-use protocol::{ClientMessage, Command, CreateSession, InjectContext};
+use protocol::rewind::Target;
+use protocol::{ClientMessage, Command, CreateSession, InjectContext, Rewind, Stop};
 use session::Input;
+use session::rewind::timeline;
 
 use crate::browser::Browser;
 use crate::checks;
@@ -79,6 +82,15 @@ impl World {
             Step::Work(which, next) => self.on_host(|host| host.work(which, next)),
             Step::Inject => {
                 self.call_api(Action::Inject(InjectContext { text: "news".to_owned(), source: "test".to_owned() }))
+            }
+            Step::Rewind(which, conversation) => {
+                let turns = timeline(&self.host.log).turns.into_iter().map(|turn| Target::Turn(turn.sequence));
+                let rewinds = self.host.log.iter().filter(|event| matches!(event.kind, Some(Kind::Rewound(_))));
+                let targets: Vec<Target> =
+                    turns.chain(rewinds.map(|event| Target::Undo(event.sequence))).rev().collect();
+                let target = targets.get(which % targets.len().max(1)).copied();
+                self.call_api(Action::Stop(Stop::default()));
+                self.call_api(Action::Rewind(Rewind { target, files: true, conversation, ..Rewind::default() }))
             }
             Step::JobExits => {
                 if let Some(job) = self.host.state.shared.jobs.first().cloned() {

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use protocol::{Access, Approval, Grant, GrantKind};
+use protocol::{Access, Amendment, Approval, Grant, GrantKind};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
@@ -65,21 +65,26 @@ fn change(
         loaded => Some(loaded.map_err(failed)?),
     };
     let (new, old) = (rewrite(old.as_deref())?, old.unwrap_or_default());
-    let outcome = describe_change(path, old.trim_start_matches(MARK), new.trim_start_matches(MARK));
+    let mut outcome = describe_change(path, old.trim_start_matches(MARK), new.trim_start_matches(MARK));
 
     let (subject, basis) = (target.to_string_lossy().into_owned(), Sha256::digest(&old).to_vec());
     if permit.approved.as_ref().is_some_and(|approved| (&approved.subject, &approved.basis) != (&subject, &basis)) {
         return Err(format!("{path} changed while the user was deciding, so nothing was saved. Read it again."));
     }
     let grant = Grant::new(GrantKind::File, &subject);
-    if !matches!(permit.access, Access::Workspace | Access::Unconfined) && !permit.covers(&grant) {
-        let (grants, diff) = (vec![grant], outcome.detail.diff);
-        if diff.as_ref().is_some_and(|diff| diff.omitted > 0) {
+    let lacks_grant = !matches!(permit.access, Access::Workspace | Access::Unconfined) && !permit.covers(&grant);
+    let is_allowed = permit.approved.as_ref().is_some_and(|approved| approved.amendment.is_some());
+    let is_stray = !is_allowed && permit.fence.as_ref().is_some_and(|holds| !holds(&subject));
+    if lacks_grant || is_stray {
+        let (grants, diff) = (lacks_grant.then_some(grant).into_iter().collect(), outcome.detail.diff);
+        if lacks_grant && diff.as_ref().is_some_and(|diff| diff.omitted > 0) {
             return Err("The user has to approve this change, and it is too long to show whole. Make it in parts of under 900 lines.".to_owned());
         }
-        return Ok(Outcome::needing(Approval { subject, grants, diff, basis, ..Approval::default() }));
+        let amendment = is_stray.then(|| Amendment { paths: vec![subject.clone()], ..Amendment::default() });
+        return Ok(Outcome::needing(Approval { subject, grants, diff, basis, amendment, ..Approval::default() }));
     }
     workspace.replace_file(&target, &new).map_err(failed)?;
+    outcome.summary.path = subject;
     Ok(outcome)
 }
 

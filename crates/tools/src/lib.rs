@@ -11,14 +11,16 @@ mod output;
 mod read;
 mod search;
 mod shell;
+mod syntax;
 mod toolbox;
 mod workspace;
 mod worktree;
 
 pub use catalog::{definitions, subject};
+pub use diff::Comparison;
 pub use fetch::Reachable;
 pub use jobs::Jobs;
-pub use toolbox::{Permit, Toolbox};
+pub use toolbox::{Fence, Permit, Toolbox};
 pub use workspace::Workspace;
 pub use worktree::Worktree;
 

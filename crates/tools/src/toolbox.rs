@@ -25,14 +25,18 @@ pub struct Toolbox {
 }
 
 /// What one call may do.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Permit {
     pub access: Access,
     /// What is always allowed.
     pub grants: Vec<Grant>,
     /// What the user allowed this call, when it last stopped to ask.
     pub approved: Option<Approval>,
+    /// A file tool asks before it changes a path that this is false for.
+    pub fence: Option<Fence>,
 }
+
+pub type Fence = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 impl Permit {
     pub(crate) fn covers(&self, grant: &Grant) -> bool {

@@ -44,6 +44,10 @@ impl Workspace {
         Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n") + cut)
     }
 
+    pub fn lacks(&self, path: &str) -> bool {
+        self.dir.symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    }
+
     pub(crate) fn root(&self) -> &Path {
         &self.root
     }

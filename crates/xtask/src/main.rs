@@ -17,14 +17,14 @@ const USAGE: &str = "Usage: cargo xtask TASK
   soak [KILLS]       Kill the real binary at random moments while clients work (200 kills)
   bench [NAME]       Run the benchmarks, or the one named
   fuzz [SECONDS]     Fuzz frame decoding and reassembly with libFuzzer (600 seconds)
-  screenshots        Redraw the README's picture
+  screenshots        Redraw the README's pictures
   web FOLDER         Build the browser app alone, for COUNTERSIGN_WEB_DIST";
 
 /// Every native task names the same packages, so that they all share one build.
 const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude", "countersign-app"];
 
 /// Each is named for its crate.
-const BENCHMARKS: [&str; 3] = ["sandbox", "gateway", "mcp"];
+const BENCHMARKS: [&str; 4] = ["sandbox", "gateway", "mcp", "checkpoints"];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();

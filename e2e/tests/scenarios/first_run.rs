@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use countersign_e2e::{Device, Host, Reply, Scenario, in_repository};
 use serde_json::{Map, Value, json};
 
+use crate::review::comment_on_step;
+
 const WASM_BUDGET: usize = 450_000;
 
 #[tokio::test]
@@ -57,16 +59,17 @@ async fn with_no_model_the_page_connects_one_and_the_host_keeps_it() {
 }
 
 #[tokio::test]
-async fn the_demo_leads_through_plan_refine_approve_and_execute() {
+async fn the_demo_leads_through_a_comment_an_amendment_and_the_report() {
     Scenario::run([], async |scenario| {
         scenario.host.flags = vec!["--demo".into()];
         scenario.restart_host().await;
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Try the demo").await;
-        tab.sees("Needs your approval").await;
-        tab.send("Document it too").await;
+        comment_on_step(&tab, 2, "Document it too.").await;
+        tab.click("Refine").await;
         tab.sees("Revision 2").await;
         tab.click("Approve and start").await;
+        tab.click("Allow").await;
         tab.sees("That is the demo").await;
         let session = scenario.host.until(&tab.session_id().await, "/status", "idle").await;
         tab.golden("demo").await;

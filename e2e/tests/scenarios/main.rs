@@ -4,8 +4,10 @@
 
 mod api;
 mod asks;
+mod changes;
 mod confinement;
 mod context;
+mod contract;
 mod devices;
 mod first_run;
 mod gateway;
@@ -25,6 +27,7 @@ mod providers;
 mod queue;
 mod recorded;
 mod remote;
+mod review;
 mod secrecy;
 mod soak;
 mod stub_server;
@@ -32,7 +35,7 @@ mod subagents;
 mod tool_search;
 mod upgrade;
 
-use countersign_e2e::Reply;
+use countersign_e2e::{Device, Reply};
 use serde_json::{Value, json};
 
 const ASK: &str = "Serve on port 9090";
@@ -42,6 +45,20 @@ const APPROVED: &str = "The user approved the plan";
 
 fn plan() -> Reply {
     Reply::to(ASK).plans(PLAN)
+}
+
+const CHECK: &str = "grep -q 9090 src/server.rs";
+/// Each with the end of its goldens' names.
+const SCREENS: [(Device, &str); 2] = [(Device::DESKTOP, "desktop"), (Device::PHONE, "phone")];
+
+/// A plan with files and a check.
+fn contract() -> Reply {
+    Reply::to(ASK)
+        .calls("ExitPlanMode", json!({"plan": PLAN, "files": ["src/server.rs", "docs/port.md"], "checks": [CHECK]}))
+}
+
+fn change_port(expects: &str, from: &str, to: &str) -> Reply {
+    Reply::to(expects).calls("Edit", json!({"path": "src/server.rs", "old_string": from, "new_string": to}))
 }
 
 fn done() -> Reply {

@@ -1,10 +1,17 @@
-//! The README's picture.
+//! The README's pictures.
 
-use countersign_e2e::{Device, Scenario, in_repository};
+use countersign_e2e::{Device, Scenario, Tab, in_repository};
+
+use crate::review::comment_on_step;
+
+async fn draw(tab: &Tab, name: &str) {
+    tab.evaluate("document.activeElement.blur(); document.querySelectorAll('.host-name').forEach((name) => name.textContent = 'workstation')").await;
+    tab.page.screenshot_to_file(&in_repository(&format!("docs/{name}.png")), None).await.unwrap();
+}
 
 #[tokio::test]
 #[ignore = "`cargo xtask screenshots` runs it"]
-async fn the_demos_second_revision() {
+async fn the_demos_comment_amendment_and_report() {
     Scenario::run([], async |scenario| {
         scenario.host.flags = vec!["--demo".into()];
         scenario.restart_host().await;
@@ -12,9 +19,17 @@ async fn the_demos_second_revision() {
         tab.click("Try the demo").await;
         tab.sees("Needs your approval").await;
         tab.send("Describe it in the README too.").await;
-        tab.sees("Revision 2").await;
-        tab.evaluate("document.querySelector('.host-name').textContent = 'workstation'").await;
-        tab.page.screenshot_to_file(&in_repository("docs/plan.png"), None).await.unwrap();
+        tab.sees("button \"README.md\"").await;
+        comment_on_step(&tab, 2, "Test a name with a space as well.").await;
+        draw(&tab, "plan").await;
+
+        tab.click("Approve and start").await;
+        let phone = scenario.join(Device::PHONE, &tab.session_id().await).await;
+        phone.sees("Refuse").await;
+        draw(&phone, "amendment").await;
+        phone.click("Allow").await;
+        phone.sees("host’s own records").await;
+        draw(&phone, "report").await;
     })
     .await;
 }

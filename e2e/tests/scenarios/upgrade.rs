@@ -6,6 +6,14 @@ use serde_json::{Value, json};
 
 use crate::{APPROVED, bash};
 
+/// Objects may have gained fields.
+fn still_has(now: &Value, before: &Value) {
+    match before.as_object() {
+        Some(fields) => fields.iter().for_each(|(field, value)| still_has(&now[field], value)),
+        None => assert_eq!(now, before),
+    }
+}
+
 #[tokio::test]
 async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
     let stored = |name: &str| std::fs::read(in_repository(&format!("e2e/fixtures/stored-1/{name}"))).unwrap();
@@ -21,7 +29,7 @@ async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
         scenario.restart_host().await;
         for (id, before) in sessions.as_object().unwrap() {
             let now = scenario.host.call("session.get", json!({"sessionId": id})).await;
-            before.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&now[field], value, "{field}"));
+            still_has(&now, before);
             std::fs::create_dir_all(now["workspace"].as_str().unwrap()).unwrap();
         }
 

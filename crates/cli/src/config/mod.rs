@@ -14,7 +14,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, ensure};
 use directories::{BaseDirs, ProjectDirs};
 use host::{Awake, Confinement, Notifier};
-use protocol::{Permissions, SandboxKind, SessionStatus};
+use protocol::{Amendments, Permissions, SandboxKind, SessionStatus};
 use reqwest::Url;
 use sandbox::Places;
 use serde::{Deserialize, Deserializer};
@@ -28,6 +28,7 @@ const FILE_BYTES: u64 = 1 << 20;
 #[serde(default)]
 pub struct Config {
     permissions: Option<Parsed<Permissions>>,
+    amendments: Option<Parsed<Amendments>>,
     sandbox: SandboxSection,
     network: NetworkSection,
     pub remote: RemoteSection,
@@ -143,6 +144,10 @@ impl Config {
 
     pub fn permissions(&self) -> Permissions {
         self.permissions.as_ref().map_or(Permissions::Workspace, |level| level.0)
+    }
+
+    pub fn amendments(&self) -> Amendments {
+        self.amendments.as_ref().map_or(Amendments::Ask, |setting| setting.0)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
@@ -281,6 +286,7 @@ mod tests {
     fn a_mistake_names_its_line_and_cause() {
         for (text, cause) in [
             ("\npermissions = 'all'", "must be ask, workspace or full"),
+            ("\namendments = 'off'", "must be ask or notice"),
             ("[sandbox]\nwritable = ['build']", "must start with / or ~/"),
             ("[sandbox]\nhidden = '~/.secrets'", "expected a sequence"),
             ("[network]\nprivate = ['http://a']", "not a host name"),

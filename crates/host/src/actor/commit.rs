@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::Actor;
 use crate::devices::Sender;
 use crate::now;
-use crate::store::Commit;
+use crate::store::{Commit, Details};
 
 impl Actor {
     /// An error here is not stored, so the same command may be tried again.
@@ -33,10 +33,16 @@ impl Actor {
         let placed = match &mut command.action {
             Some(Action::Create(create)) if !self.state.exists() => self.host.place(create),
             Some(Action::SetModel(choice)) => self.host.check_choice(choice),
+            Some(Action::DecidePlan(decision)) => decision
+                .launch
+                .iter()
+                .flat_map(|launch| &launch.models)
+                .try_for_each(|choice| self.host.check_choice(choice)),
             _ => Ok(()),
         };
+        let facts = self.facts_for(&command, sender).await;
         let input = Input::Command { command: command.clone(), partial: self.live.text().to_owned() };
-        let outcome = placed.and_then(|()| decide(&self.state, input, Facts { sender: sender.name, ..self.facts() }));
+        let outcome = placed.and_then(|()| decide(&self.state, input, facts?));
         let receipt = session::receipt(&self.state, &command, &outcome);
         self.commit(outcome.unwrap_or_default(), Some((digest, receipt.clone()))).await?;
         Ok(receipt)
@@ -53,9 +59,32 @@ impl Actor {
         Ok(())
     }
 
+    /// Before files are restored there is a checkpoint of them, so that it can be undone even after a crash.
+    async fn facts_for(&mut self, command: &Command, sender: Sender) -> Result<Facts, Refusal> {
+        let (mut log, mut checkpoint) = (Vec::new(), String::new());
+        let (restore, basis) = match &command.action {
+            Some(Action::Rewind(rewind)) if self.state.exists() && self.state.shared.run == 0 => {
+                log = self.host.store.events(&self.id, 0..u64::MAX, Details::Without).await?;
+                (session::rewind::aim(&log, rewind)?.restore, rewind.basis.clone())
+            }
+            Some(Action::DecideAsk(decision)) => (self.state.reverted_by(decision), decision.basis.clone()),
+            _ => (None, String::new()),
+        };
+        if let Some(restore) = restore {
+            checkpoint = self.host.outfit.archives.of(&self.state.shared.workspace).prepare(restore, basis).await?;
+        }
+        Ok(Facts { sender: sender.name, log, checkpoint, ..self.facts() })
+    }
+
     fn facts(&self) -> Facts {
-        let sandbox = self.host.outfit.sandbox.info().kind();
-        Facts { now: now(), sandbox, grants: self.host.grants(&self.state.shared.workspace), ..Facts::default() }
+        let (sandbox, amendments) = (self.host.outfit.sandbox.info().kind(), self.host.info.borrow().amendments());
+        Facts {
+            now: now(),
+            sandbox,
+            amendments,
+            grants: self.host.grants(&self.state.shared.workspace),
+            ..Facts::default()
+        }
     }
 
     async fn commit(&mut self, events: Vec<Event>, receipt: Option<(Vec<u8>, Receipt)>) -> Result<(), Refusal> {

@@ -30,6 +30,7 @@ const STORAGE_RETRY: Duration = Duration::from_secs(1);
 pub(crate) enum Letter {
     Command { command: Command, sender: Sender, reply: oneshot::Sender<Result<Receipt, Refusal>> },
     Subscribe { cursor: Option<Cursor>, reply: oneshot::Sender<Result<Subscription, Refusal>> },
+    State { reply: oneshot::Sender<Result<State, Refusal>> },
 }
 
 pub(crate) struct Subscription {
@@ -57,6 +58,7 @@ pub(crate) async fn run(host: Arc<Host>, id: SessionId, mut mailbox: mpsc::Recei
             while let Some(letter) = mailbox.recv().await {
                 match letter {
                     Letter::Command { reply, .. } => drop(reply.send(Err(refusal.clone()))),
+                    Letter::State { reply } => drop(reply.send(Err(refusal.clone()))),
                     Letter::Subscribe { reply, .. } => drop(reply.send(Err(refusal.clone()))),
                 }
             }
@@ -101,6 +103,7 @@ impl Actor {
                 letter = mailbox.recv() => match letter {
                     Some(Letter::Command { command, sender, reply }) => drop(reply.send(self.obey(command, sender).await)),
                     Some(Letter::Subscribe { cursor, reply }) => drop(reply.send(self.subscribe(cursor).await)),
+                    Some(Letter::State { reply }) => drop(reply.send(Ok(self.state.clone()))),
                     None => return,
                 },
                 report = self.work.next() => match report {

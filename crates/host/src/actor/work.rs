@@ -1,4 +1,4 @@
-//! Keeps what is running in line with what the state says should be: model requests, tools and jobs.
+//! Keeps what is running in line with what the state says should be: model requests, tools, jobs and checkpoints.
 
 use std::collections::HashMap;
 use std::future::poll_fn;
@@ -14,9 +14,10 @@ use models::Progress;
 use protocol::event::Kind;
 use protocol::{Event, SessionId};
 use session::{Effect, Input, State, ToolReport, effects};
-use tools::{Jobs, Outcome, Permit};
+use tools::{Fence, Jobs, Outcome, Permit};
 
 use crate::agent::{Agent, Assignment};
+use crate::archive::Archive;
 use crate::host::Host;
 
 pub(super) enum Report {
@@ -31,6 +32,8 @@ pub(super) struct Work {
     running: Vec<(Effect, BoxStream<'static, Report>)>,
     /// By subagent.
     agents: HashMap<Option<String>, Agent>,
+    /// Held, so that it remembers the workspace between two checkpoints.
+    archive: Option<Arc<Archive>>,
     jobs: Jobs,
     job_endings: FuturesUnordered<BoxFuture<'static, Input>>,
 }
@@ -38,6 +41,9 @@ pub(super) struct Work {
 impl Work {
     /// Call this after every commit.
     pub fn follow(&mut self, host: &Arc<Host>, id: &SessionId, state: &State, events: &[Event]) {
+        if events.iter().any(|event| event.rewinds_to().is_some()) {
+            self.agents.clear();
+        }
         let effects = effects(state);
         self.running.retain(|(effect, _)| effects.contains(effect));
         for effect in effects {
@@ -82,6 +88,7 @@ impl Work {
 
     fn start(&mut self, host: &Arc<Host>, id: &SessionId, state: &State, effect: Effect) -> BoxStream<'static, Report> {
         let ((reporter, reports), session) = (mpsc::unbounded(), &state.shared);
+        let archive = self.archive.get_or_insert_with(|| host.outfit.archives.of(&session.workspace)).clone();
         let toolbox = |folder: &str| host.outfit.toolbox(id, folder, self.jobs.clone());
         let outcome = match effect {
             Effect::CallModel(step) => {
@@ -96,7 +103,9 @@ impl Work {
                     access: run.access,
                     grants: host.grants(&session.workspace),
                     approved: run.approved.clone(),
+                    fence: state.fence().map(|files| Arc::new(move |path: &str| files.contains(path)) as Fence),
                 };
+                let watch = state.is_watched(&run).then(|| state.watch());
                 let (toolbox, host, id) = (toolbox(&run.folder), host.clone(), id.clone());
                 let window = self
                     .agents
@@ -105,18 +114,25 @@ impl Work {
                     .min_by_key(|window| window.0)
                     .unwrap_or(Agent::default().window());
                 Box::pin(async move {
-                    let outcome = match host.run_own_tool(&id, &run, window).await {
-                        Some(outcome) => outcome,
-                        None => toolbox.run(&run.key, &run.call, permit).await,
+                    let call = async {
+                        match host.run_own_tool(&id, &run, window).await {
+                            Some(outcome) => outcome,
+                            None => toolbox.run(&run.key, &run.call, permit).await,
+                        }
+                    };
+                    let (outcome, sighting) = match watch {
+                        Some(watch) => archive.around(watch, call).map(|(outcome, seen)| (outcome, Some(seen))).await,
+                        None => (call.await, None),
                     };
                     match outcome {
                         Outcome { needs: Some(approval), .. } => Input::ToolAsked { key: run.key, approval },
                         Outcome { summary, detail, .. } => {
-                            Input::ToolReturned { key: run.key, report: ToolReport { summary, detail } }
+                            Input::ToolReturned { key: run.key, report: ToolReport { summary, detail, sighting } }
                         }
                     }
                 })
             }
+            Effect::DoChore(chore) => archive.do_chore(chore, state.watch()).boxed(),
             Effect::AwaitReset(time) => Box::pin(async move {
                 // A timer stands still while the machine sleeps, and the clock does not.
                 while let Ok(left @ 1..) = u64::try_from(time - crate::now()) {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use models::{Failure, Model, Progress, Request};
-use protocol::{Call, Permissions, Reply, SessionId, SessionState, ToolDefinition, ToolKind, Usage};
+use protocol::{Call, Permissions, Reply, SessionId, SessionState, ToolDefinition, ToolKind, Usage, standing_events};
 use session::context::{History, Offer, Window, request_tokens};
 use session::{CallLabel, Input, ModelStep, Role, Surroundings, own_subject, own_tools, system_prompt};
 use tokio::sync::Mutex;
@@ -136,10 +136,8 @@ impl Memory {
             (self.history, self.next_event) = (History::of(step.subagent.clone()), step.run);
         }
         let events = host.store.events(session_id, self.next_event..step.step, Details::With).await;
-        events
-            .map_err(|error| format!("The session's history cannot be read: {error}."))?
-            .iter()
-            .for_each(|event| self.history.apply(event));
+        let events = events.map_err(|error| format!("The session's history cannot be read: {error}."))?;
+        standing_events(&events).into_iter().for_each(|event| self.history.apply(event));
         self.next_event = step.step;
         if self.run != step.run {
             let instructions = Workspace::open(Path::new(&step.folder), &host.outfit.sandbox)?.instructions();

@@ -7,8 +7,9 @@ use channel::random_id;
 use protocol::command::Action;
 use protocol::send_message::Answers;
 use protocol::{
-    Command, CreateSession, DecideAsk, DecidePlan, Decision, Effort, InjectContext, ModelChoice, Permissions, Reason,
-    Refusal, Resume, ScheduleResume, SendMessage, SessionId, SetPermissions, SetPlanMode, Stop, Verdict, shorten,
+    Amendments, Command, ContinuePlan, CreateSession, DecideAsk, DecidePlan, Decision, Effort, InjectContext, Launch,
+    ModelChoice, Permissions, Reason, Refusal, Resume, Review, ScheduleResume, SendMessage, SessionId, SetPermissions,
+    SetPlanMode, Stop, Terms, Verdict, shorten,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 use session::State;
 use sha2::{Digest, Sha256};
 
-use super::{devices, view};
+use super::{contract, devices, view};
 use crate::devices::Sender;
 use crate::host::Host;
 
@@ -73,6 +74,23 @@ struct Decide {
     plan_id: Option<String>,
     kind: DecisionKind,
     input: Option<String>,
+    edited: Option<Edited>,
+    fresh_context: Option<bool>,
+    amendments: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Edited {
+    markdown: String,
+    files: Vec<String>,
+    checks: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GoOn {
+    plan_id: Option<String>,
+    end: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -106,9 +124,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
     let plan_mode = common.plan_mode_enabled.unwrap_or(false);
     let permissions = || {
         let named = common.permissions.as_deref().map_or(Ok(Permissions::Unspecified), str::parse);
-        named
-            .map(i32::from)
-            .map_err(|error| Refusal::new(Reason::Invalid, format!("The request is not right: {error}.")))
+        named.map(i32::from).map_err(not_right)
     };
     let open_workspace = async || match &common.workspace {
         Some(path) if path.is_absolute() => host.open_workspace(path).await,
@@ -143,7 +159,14 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         "session.prompt" => {
             let Prompt { text, mode } = parse(body)?;
             let answers = Some(Answers::PendingPlan(true));
-            Action::Send(SendMessage { text, steer: mode == Some(Mode::Steer), run: 0, plan_mode, answers })
+            Action::Send(SendMessage {
+                text,
+                steer: mode == Some(Mode::Steer),
+                run: 0,
+                plan_mode,
+                answers,
+                review: None,
+            })
         }
         "session.inject" => {
             parse(body).map(|Inject { text, source }| Action::Inject(InjectContext { text, source }))?
@@ -155,7 +178,13 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
             parse(body).map(|Switch { enabled }| Action::ScheduleResume(ScheduleResume { enabled }))?
         }
         "session.setPermissions" => Action::SetPermissions(SetPermissions { permissions: permissions()? }),
-        "plan.decide" => parse(body).map(decide_plan)?,
+        "plan.decide" => decide_plan(parse(body)?, permissions()?, models(body)?)?,
+        "plan.continue" => parse(body).map(|GoOn { plan_id, end }| {
+            Action::ContinuePlan(ContinuePlan { plan_id: plan_id.unwrap_or_default(), end: end == Some(true) })
+        })?,
+        "session.changes" => return contract::changes(host, &target(body)?, parse(body)?).await,
+        "session.previewRewind" => return contract::preview(host, &target(body)?, parse(body)?).await,
+        "session.rewind" => parse(body).map(contract::GoBack::action)?,
         "approval.decide" => parse(body).map(decide_approval)?,
         "question.answer" => {
             parse(body).map(|Answer { question_id, text }| decide_ask(question_id, Verdict::Answer, text))?
@@ -169,8 +198,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
 fn models(body: &[u8]) -> Result<ModelChoice, Refusal> {
     let Models { model, planning_model, effort } = parse(body)?;
     let effort = effort.as_deref().map_or(Ok(Effort::Default), str::parse);
-    let effort =
-        effort.map_err(|error| Refusal::new(Reason::Invalid, format!("The request is not right: {error}.")))?;
+    let effort = effort.map_err(not_right)?;
     Ok(ModelChoice {
         model: model.unwrap_or_default(),
         planning_model: planning_model.unwrap_or_default(),
@@ -178,7 +206,8 @@ fn models(body: &[u8]) -> Result<ModelChoice, Refusal> {
     })
 }
 
-fn decide_plan(Decide { plan_id, kind, input }: Decide) -> Action {
+fn decide_plan(request: Decide, permissions: i32, models: ModelChoice) -> Result<Action, Refusal> {
+    let Decide { plan_id, kind, input, edited, fresh_context, amendments } = request;
     let decision = match kind {
         DecisionKind::Execute => Decision::Execute,
         DecisionKind::Revise => Decision::Revise,
@@ -186,7 +215,14 @@ fn decide_plan(Decide { plan_id, kind, input }: Decide) -> Action {
         DecisionKind::Abandon => Decision::Abandon,
     };
     let (plan_id, input) = (plan_id.unwrap_or_default(), input.unwrap_or_default());
-    Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input })
+    let edited = edited.map(|Edited { markdown, files, checks }| Terms { markdown, files, checks });
+    let review = edited.map(|terms| Review { edited: Some(terms), ..Review::default() });
+    let amendments = amendments.as_deref().map_or(Ok(Amendments::Unspecified), str::parse).map_err(not_right)?.into();
+    let models = Some(models).filter(|models| *models != ModelChoice::default());
+    let launch = Launch { models, permissions, fresh_context: fresh_context == Some(true), amendments };
+    // A request id that an earlier version stored must give the very same command.
+    let launch = Some(launch).filter(|launch| *launch != Launch::default());
+    Ok(Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input, review, launch }))
 }
 
 fn decide_approval(Allow { approval_id, allow, always, reason }: Allow) -> Action {
@@ -198,11 +234,20 @@ fn decide_approval(Allow { approval_id, allow, always, reason }: Allow) -> Actio
 }
 
 fn decide_ask(id: Option<String>, verdict: Verdict, input: String) -> Action {
-    Action::DecideAsk(DecideAsk { ask_id: id.unwrap_or_default(), verdict: verdict.into(), input })
+    Action::DecideAsk(DecideAsk {
+        ask_id: id.unwrap_or_default(),
+        verdict: verdict.into(),
+        input,
+        basis: String::new(),
+    })
 }
 
 async fn obey(host: &Arc<Host>, command: Command) -> Result<(), Refusal> {
     host.post(command, Sender::SCRIPT).await.await.refusal.map_or(Ok(()), Err)
+}
+
+pub(super) fn not_right(cause: &str) -> Refusal {
+    Refusal::new(Reason::Invalid, format!("The request is not right: {cause}."))
 }
 
 fn target(body: &[u8]) -> Result<SessionId, Refusal> {

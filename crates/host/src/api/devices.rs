@@ -1,7 +1,7 @@
 //! The calls that pair, list and revoke devices.
 
 use protocol::change_device::Change;
-use protocol::{ChangeDevice, Device, Reason, Refusal, Rights};
+use protocol::{ChangeDevice, Device, Refusal, Rights};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -24,8 +24,7 @@ pub(super) fn pair(host: &Host, Pair { rights, remote }: Pair) -> Result<Value, 
     let base = host.public_url.as_ref().filter(|_| remote == Some(true));
     let usual = if base.is_some() { Rights::Approve } else { Rights::Full };
     let rights = rights.as_deref().map_or(Ok(usual), str::parse);
-    let rights =
-        rights.map_err(|error| Refusal::new(Reason::Invalid, format!("The request is not right: {error}.")))?;
+    let rights = rights.map_err(super::calls::not_right)?;
     let fragment = host.offer(rights, None);
     let warning = base.map(|_| host.info().gateway_error).filter(|error| !error.is_empty());
     Ok(

@@ -1,6 +1,7 @@
 //! The JSON API: a thin adapter onto the commands that browsers send. `docs/api.md` is its reference.
 
 mod calls;
+mod contract;
 mod devices;
 mod view;
 

@@ -8,11 +8,12 @@ use protocol::event::Kind;
 use protocol::host_message::Body as Message;
 use protocol::{
     Access, Approval, Ask, DiffLine, Event, McpServer, Placement, PlanStatus, Refusal, SessionId, SessionStatus,
-    Snapshot, Usage,
+    Snapshot, ToolKind, Usage,
 };
 use serde_json::{Map, Value, json};
 use session::State;
 
+use super::contract;
 use crate::host::Host;
 use crate::store::Details;
 
@@ -26,15 +27,15 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
     let start = page.iter().find_map(step_of_result).map_or(first, |step| step.min(first));
     let events = host.store.events(id, start..state.sequence + 1, Details::With).await?;
     let arguments = arguments_by_key(&events);
-    let transcript: Vec<Value> =
-        Transcript::new(&events).rows().iter().filter_map(|row| entry(row, &arguments)).collect();
+    let rows = Transcript::new(&events);
+    let transcript: Vec<Value> = rows.rows().iter().filter_map(|row| entry(row, &arguments)).collect();
 
     let inbox = state
         .inbox
         .iter()
         .map(|item| json!({"id": item.id, "text": item.text, "placement": placement(item.placement())}));
     let tasks = state.tasks.iter().flat_map(|list| &list.tasks);
-    let tasks = tasks.map(|task| json!({"title": task.title, "status": session::status_name(task.status())}));
+    let tasks = tasks.map(contract::task);
     let mut view = json!({
         "sessionId": state.session_id,
         "title": state.title,
@@ -49,7 +50,20 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
         "transcript": transcript,
     });
     if let Some(plan) = &state.plan {
-        view["plan"] = json!({"id": plan.id(), "status": plan_status(plan.status()), "markdown": plan.markdown, "revision": plan.revision});
+        view["plan"] = json!({
+            "id": plan.id(), "status": plan_status(plan.status()), "markdown": plan.markdown, "revision": plan.revision,
+            "files": plan.files, "checks": plan.checks,
+        });
+    }
+    for row in rows.rows() {
+        match &row.body {
+            Body::Report(report) => view["report"] = contract::report(report),
+            Body::Rewind(done) => {
+                view["rewind"] =
+                    json!({"id": done.sequence, "error": done.restored.as_ref().map(|restored| &restored.error)})
+            }
+            _ => {}
+        }
     }
     if let Some((ask, question)) = state.asks.iter().find_map(|ask| Some((ask, ask.question()?))) {
         let choices: Value = question.choices.iter().map(|choice| choice.label.as_str()).collect();
@@ -91,7 +105,12 @@ fn approval(ask: &Ask) -> Option<Value> {
     let line = |line: &DiffLine| format!("{}{}\n", [" ", "+", "-", "…"][line.change() as usize], line.pieces.concat());
     let diff: Option<String> = diff.as_ref().map(|diff| diff.lines.iter().map(line).collect());
     let tool = &ask.call.as_ref()?.name;
-    Some(json!({"id": ask.id(), "tool": tool, "subject": subject, "access": access, "reason": reason, "diff": diff}))
+    let mut view =
+        json!({"id": ask.id(), "tool": tool, "subject": subject, "access": access, "reason": reason, "diff": diff});
+    if let Some(amendment) = ask.amendment() {
+        view["amendment"] = json!({"paths": amendment.paths, "done": amendment.span.is_some()});
+    }
+    Some(view)
 }
 
 fn entry(row: &Row, arguments: &HashMap<&str, &str>) -> Option<Value> {
@@ -101,15 +120,21 @@ fn entry(row: &Row, arguments: &HashMap<&str, &str>) -> Option<Value> {
         }
         Body::Context { source, text } => json!({"kind": "context", "text": &**text, "source": &**source}),
         Body::Reply(reply) => json!({"kind": "assistant", "text": reply.text.as_deref()}),
-        Body::Plan(card) => json!({"kind": "plan", "text": &*card.markdown}),
+        Body::Plan(card) => json!({"kind": "plan", "text": card.terms.markdown}),
         Body::Tools(tools) => {
             let tool = tools.first()?;
             let arguments: Option<Map<String, Value>> =
                 arguments.get(&*tool.call.key).and_then(|json| serde_json::from_str(json).ok());
+            let of_check = || {
+                (tool.call.kind() == ToolKind::Check)
+                    .then(|| Map::from_iter([("command".to_owned(), json!(tool.call.subject))]))
+            };
+            let arguments = arguments.or_else(of_check);
             let output = tool.detail.as_ref().map_or("", |detail| &detail.output);
             json!({"kind": "tool", "text": output, "name": tool.call.name, "arguments": arguments.unwrap_or_default()})
         }
         Body::Aside(_) | Body::Ask(_) | Body::Tasks(_) | Body::CutOff { .. } | Body::Unknown => return None,
+        Body::Report(_) | Body::Rewind(_) | Body::Strayed(_) | Body::Uncovered(_) | Body::Cleared => return None,
     })
 }
 

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 struct Lines {
     looking: String,
     proposing: String,
-    plan: String,
-    document_step: String,
-    check_step: String,
+    title: String,
+    steps: [String; 3],
+    straying: String,
     revising: String,
     passed: String,
     failed: String,
@@ -36,25 +36,26 @@ pub(super) fn next(history: &[HistoryEntry], planning: bool) -> Reply {
             let reads = ["greet.sh", "test.sh"].map(|path| call("Read", json!({"path": path})));
             [vec![Content::Text(lines.looking), call("Glob", json!({"pattern": "*"}))], reads.to_vec()].concat()
         }
-        None if count("ExitPlanMode") == 0 => {
-            let plan = format!("{}3. {}", lines.plan, lines.check_step);
-            vec![Content::Text(lines.proposing), call("ExitPlanMode", json!({"plan": plan}))]
-        }
-        None => {
-            let plan = format!("{}3. {}\n4. {}", lines.plan, lines.document_step, lines.check_step);
-            vec![Content::Text(lines.revising), call("ExitPlanMode", json!({"plan": plan}))]
-        }
+        None if count("ExitPlanMode") == 0 => vec![Content::Text(lines.proposing.clone()), plan(&lines, 2)],
+        None => vec![Content::Text(lines.revising.clone()), plan(&lines, 3)],
         Some(plan) => {
-            let (actions, done) = (actions(plan.contains(&lines.document_step)), count("Edit") + count("Bash"));
+            // A step that the user struck out is not done.
+            let kept = edits().into_iter().zip(&lines.steps).filter(|(_, step)| plan.contains(*step));
+            let (edits, done): (Vec<Content>, usize) = (kept.map(|(edit, _)| edit).collect(), count("Edit"));
             let task = |number: usize, status: &str| call("TaskUpdate", json!({"id": number, "status": status}));
-            match (actions.get(done), entries.last()) {
-                (_, Some(Entry::Result(result))) if result.failed => vec![Content::Text(lines.failed)],
-                // Each action takes three calls: the last one's tick, its own start, and the action itself.
-                (Some(action), _) if !planning => {
-                    let tick = (done > 0).then(|| task(done, "completed"));
-                    tick.into_iter().chain([task(done + 1, "in_progress"), action.clone()]).collect()
+            let tick = (done > 0).then(|| task(done, "completed"));
+            match (edits.get(done), entries.last()) {
+                _ if planning => vec![Content::Text(lines.over)],
+                (_, Some(Entry::Text(text))) if text.contains("a check failed") => vec![Content::Text(lines.failed)],
+                (_, Some(Entry::Result(result))) if result.failed && count("Write") == 0 => {
+                    vec![Content::Text(lines.failed)]
                 }
-                (None, _) if count("TaskUpdate") < 2 * done => vec![task(done, "completed")],
+                (Some(edit), _) => tick.into_iter().chain([task(done + 1, "in_progress"), edit.clone()]).collect(),
+                (None, _) if count("Write") == 0 => {
+                    let stray =
+                        call("Write", json!({"path": "CHANGELOG.md", "content": "# Changes\n\n- Add `--shout`.\n"}));
+                    [Content::Text(lines.straying)].into_iter().chain(tick).chain([stray]).collect()
+                }
                 (None, Some(Entry::Result(_))) => vec![Content::Text(lines.passed)],
                 _ => vec![Content::Text(lines.over)],
             }
@@ -63,8 +64,18 @@ pub(super) fn next(history: &[HistoryEntry], planning: bool) -> Reply {
     Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Reply::default() }
 }
 
-/// One for each step of the approved plan.
-fn actions(with_readme: bool) -> Vec<Content> {
+/// With this many steps, each of which changes one file.
+fn plan(lines: &Lines, steps: usize) -> Content {
+    let numbered: String = (1..=steps).zip(&lines.steps).map(|(number, step)| format!("\n{number}. {step}")).collect();
+    let files = &["greet.sh", "test.sh", "README.md"][..steps];
+    call(
+        "ExitPlanMode",
+        json!({"plan": format!("{}\n{numbered}", lines.title), "files": files, "checks": ["sh test.sh"]}),
+    )
+}
+
+/// One for each step.
+fn edits() -> [Content; 3] {
     let edit =
         |path: &str, old: &str, new: &str| call("Edit", json!({"path": path, "old_string": old, "new_string": new}));
     let greet = edit(
@@ -74,8 +85,7 @@ fn actions(with_readme: bool) -> Vec<Content> {
          name=${1:-world}\nmessage=\"Hello, $name!\"\necho \"$message\" | $filter",
     );
     let test = edit("test.sh", "\"Hello, Ada!\" Ada\n", "\"Hello, Ada!\" Ada\ncheck \"HELLO, ADA!\" --shout Ada\n");
-    let readme = with_readme.then(|| edit("README.md", "greet.sh [NAME]", "greet.sh [--shout] [NAME]"));
-    [greet, test].into_iter().chain(readme).chain([call("Bash", json!({"command": "sh test.sh"}))]).collect()
+    [greet, test, edit("README.md", "greet.sh [NAME]", "greet.sh [--shout] [NAME]")]
 }
 
 /// In Chinese, if the first message was.

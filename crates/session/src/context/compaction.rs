@@ -7,7 +7,7 @@ use protocol::{
 
 use crate::change::Change;
 use crate::input::Summary;
-use crate::tasks::status_name;
+use crate::plan::obligations;
 
 const COMMAND: &str = "/compact";
 const FOCUS_CHARS: usize = 1000;
@@ -53,7 +53,7 @@ impl Change {
     fn plans_and_tasks(&self) -> String {
         let mut text = String::new();
         if let Some((plan, notes)) = &self.state().approved {
-            text += &format!("\n\nThe plan that the user approved last:\n<approved_plan>\n{plan}\n</approved_plan>");
+            text += &format!("\n\nThe plan that the user approved last:\n{}", obligations(plan));
             if !notes.is_empty() {
                 text += &format!("\nThe user's notes, which override the plan:\n{notes}");
             }
@@ -63,18 +63,14 @@ impl Change {
                 text += "\n\nThe user abandoned your newest plan. Never carry it out."
             }
             Some(plan) if plan.status() != PlanStatus::Approved => {
-                text += &format!("\n\nYour newest plan, which is NOT approved:\n<plan>\n{}\n</plan>", plan.markdown);
+                text += &format!(
+                    "\n\nYour newest plan, which is NOT approved:\n<plan>\n{}\n</plan>",
+                    plan.terms().to_markdown()
+                );
             }
             _ => {}
         }
-        if let Some(list) = self.shared().tasks.as_ref().filter(|list| !list.tasks.is_empty()) {
-            text += "\n\nYour tasks:";
-            text.extend(
-                (1..)
-                    .zip(&list.tasks)
-                    .map(|(number, task)| format!("\n{number}. [{}] {}", status_name(task.status()), task.title)),
-            );
-        }
+        text += &self.tasks_in_words();
         text.extend(
             self.shared().jobs.iter().map(|job| format!("\n\nJob {} is still running: {}", job.id, job.command)),
         );

@@ -2,9 +2,12 @@
 
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
-use protocol::{Event, HistoryEntry, Placement, ToolKind, ToolOutcome, ToolResult};
+use protocol::{Event, HistoryEntry, Placement, ToolFinished, ToolKind, ToolOutcome, ToolResult};
 
 use super::{Window, abridge};
+
+const CLEARED: &str =
+    "Those are the user's messages from while the plan was made. The research is gone: read files again.";
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
@@ -51,7 +54,7 @@ impl History {
         Self { subagent, ..Self::default() }
     }
 
-    /// Needs the event's detail.
+    /// Needs the event's detail. After a rewind, start again with the standing events.
     pub fn apply(&mut self, event: &Event) {
         match &self.subagent {
             None => self.add(event),
@@ -78,9 +81,28 @@ impl History {
         let (detail, sequence) = (|| event.detail.clone().unwrap_or_default(), event.sequence);
         let (entry, is_exact) = match &event.kind {
             Some(Kind::ItemClaimed(item)) if item.placement() == Placement::Context => {
-                // The body is indented, so that no text in it can pose as the end of the item.
-                let body = item.text.replace('\n', "\n  ");
-                (Entry::Text(format!("<context source={:?}>\n  {body}\n</context>", item.source)), false)
+                (context(&item.source, &item.text), false)
+            }
+            // The model did not make this call, so it gets no result.
+            Some(Kind::ToolFinished(finished @ ToolFinished { call: Some(call), .. }))
+                if call.kind() == ToolKind::Check =>
+            {
+                match finished.outcome() {
+                    ToolOutcome::Failed => {
+                        (context(&format!("failed check: {}", call.subject), &detail().output), false)
+                    }
+                    ToolOutcome::Denied => (context(&format!("check: {}", call.subject), &detail().output), false),
+                    _ => return,
+                }
+            }
+            Some(Kind::ContextCleared(_)) => {
+                let own = |said: &Said| Item {
+                    sequence: said.sequence,
+                    entry: Entry::Text(said.text.clone()),
+                    is_exact: false,
+                };
+                (self.items, self.keys) = (self.said.iter().map(own).collect(), Vec::new());
+                (Entry::Text(format!("<notice>\n{CLEARED}\n</notice>")), true)
             }
             Some(Kind::ItemClaimed(item)) => {
                 self.hear(sequence, &item.text, item.placement() == Placement::Steering);
@@ -136,6 +158,11 @@ impl History {
             }
         }
     }
+}
+
+/// The body is indented, so that no text in it can pose as the end of the item.
+fn context(source: &str, body: &str) -> Entry {
+    Entry::Text(format!("<context source={source:?}>\n  {}\n</context>", body.replace('\n', "\n  ")))
 }
 
 impl Item {

@@ -4,14 +4,13 @@ use protocol::event::Kind;
 use protocol::limits::check_size;
 use protocol::send_message::Answers;
 use protocol::{
-    DecidePlan, Decision, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, Resume,
+    DecidePlan, Decision, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, Resume, Review,
     SendMessage, SetPlanMode,
 };
 
 use super::phrase::is_approval;
-use super::text::steps;
+use super::terms::tidy;
 use crate::change::Change;
-use crate::tasks::task_list;
 
 impl Change {
     pub(crate) fn set_plan_mode(&mut self, enabled: bool) {
@@ -20,7 +19,7 @@ impl Change {
         }
         self.emit(Kind::PlanModeSet(SetPlanMode { enabled }));
         if !enabled && self.shared().pending_plan().is_some() {
-            self.mark_plan(PlanStatus::SetAside, String::new(), String::new());
+            self.mark_plan(PlanStatus::SetAside, PlanMarked::default());
             // What was written while planning must not run with full tools by surprise.
             self.pause(PauseCause::PlanSetAside, false);
         }
@@ -36,50 +35,54 @@ impl Change {
         let Some(GatewayMarker { plan_id, .. }) = marker.filter(|marker| marker.status() == PlanStatus::Pending) else {
             return Ok(None);
         };
-        Ok(Some(if is_approval(&message.text) {
-            DecidePlan { plan_id, decision: Decision::Execute.into(), input: String::new() }
+        let (decision, input) = if is_approval(&message.text) {
+            (Decision::Execute, String::new())
         } else {
-            DecidePlan { plan_id, decision: Decision::Revise.into(), input: message.text.clone() }
-        }))
+            (Decision::Revise, message.text.clone())
+        };
+        Ok(Some(DecidePlan { plan_id, decision: decision.into(), input, review: message.review.clone(), launch: None }))
     }
 
     /// The decision, the mode change and the turn that follows are one commit.
     pub(crate) fn decide_plan(&mut self, command_id: String, decision: DecidePlan) -> Result<(), Refusal> {
         let unknown = || Refusal::new(Reason::Invalid, "The decision must be execute, revise, reject or abandon.");
         let status = decision.decision().outcome().ok_or_else(unknown)?;
-        check_size(&decision.input)?;
-        let marker = self.open_marker(&decision.plan_id)?;
-        let input = decision.input.trim().to_owned();
-        if status == PlanStatus::Revised && input.is_empty() {
+        let Review { comments, edited } = decision.review.unwrap_or_default();
+        let input = format!("{}\n\n{}", decision.input.trim(), comments.trim()).trim().to_owned();
+        check_size(&input)?;
+        self.open_marker(&decision.plan_id)?;
+        let edited = edited.map(|terms| tidy(terms, &self.shared().workspace)).transpose();
+        let edited = edited.map_err(|cause| Refusal::new(Reason::Invalid, cause))?;
+        if status == PlanStatus::Revised && input.is_empty() && edited.is_none() {
             return Err(Refusal::new(Reason::EmptyMessage, "To revise a plan, say what should change."));
         }
         if self.shared().run != 0 {
             return Err(Refusal::new(Reason::Busy, "The agent is working. Stop it or wait, then decide on the plan."));
         }
 
-        self.mark_plan(status, input, command_id);
+        let turn = self.next_sequence();
+        self.mark_plan(status, PlanMarked { marker: None, input, command_id, edited });
         self.set_plan_mode(matches!(status, PlanStatus::Revised | PlanStatus::Rejected));
         if status == PlanStatus::Abandoned {
             self.pause(PauseCause::PlanAbandoned, false);
             return Ok(());
         }
         if status == PlanStatus::Approved {
-            let titles = self.shared().plan.as_ref().map(|plan| steps(&plan.markdown)).unwrap_or_default();
-            self.emit(Kind::TasksSet(task_list(&marker.plan_id, &titles)));
+            self.launch(decision.launch.unwrap_or_default());
         }
         // The queue was paused only because this plan had no decision.
         if self.shared().pause.is_some_and(|pause| pause.cause() == PauseCause::PlanSetAside) {
             self.emit(Kind::Resumed(Resume {}));
         }
-        self.start_run(None);
+        self.start_turn(turn, None, None);
         Ok(())
     }
 
     /// Changes the status of the newest plan.
-    pub(super) fn mark_plan(&mut self, status: PlanStatus, input: String, command_id: String) {
+    pub(super) fn mark_plan(&mut self, status: PlanStatus, marked: PlanMarked) {
         let plan_id = self.shared().plan.as_ref().map(Plan::id).unwrap_or_default().to_owned();
-        let marker = self.marker(&plan_id, status, &command_id);
-        self.emit(Kind::PlanMarked(PlanMarked { marker, input, command_id }));
+        let marker = self.marker(&plan_id, status, &marked.command_id);
+        self.emit(Kind::PlanMarked(PlanMarked { marker, ..marked }));
     }
 
     /// The first decision wins. Every plan but the newest is settled.

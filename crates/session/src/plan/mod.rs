@@ -4,6 +4,7 @@ mod decision;
 mod news;
 mod phrase;
 mod proposal;
-mod text;
+mod terms;
 
+pub(crate) use news::obligations;
 pub(crate) use proposal::tool;

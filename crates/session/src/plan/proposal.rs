@@ -1,29 +1,51 @@
 //! How a plan comes to be: by `ExitPlanMode`, from a plain reply, or offered again after a question.
 
 use protocol::event::Kind;
-use protocol::limits::MESSAGE_BYTES;
 use protocol::{
-    Call, GatewayMarker, PauseCause, Plan, PlanStatus, Reason, Refusal, RunEnded, ToolCall, ToolDefinition, ToolKind,
+    Call, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded, Terms, ToolCall,
+    ToolDefinition, ToolKind,
 };
 use serde::Deserialize;
 use serde_json::json;
 
-use super::text::looks_like_plan;
+use super::terms::tidy;
 use crate::change::Change;
 
 #[derive(Deserialize)]
 struct Submission {
     plan: String,
+    files: Option<List>,
+    checks: Option<List>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "files and checks must be arrays of strings")]
+enum List {
+    Entries(Vec<String>),
+    /// Some models send the array's JSON as a string, and some a line for each entry.
+    Text(String),
+}
+
+impl List {
+    fn entries(self) -> Vec<String> {
+        match self {
+            Self::Entries(entries) => entries,
+            Self::Text(text) => serde_json::from_str(&text).unwrap_or(text.lines().map(str::to_owned).collect()),
+        }
+    }
 }
 
 pub(crate) fn tool() -> ToolDefinition {
     let plan = json!({"type": "string", "description": "Markdown: a title, a short summary and numbered steps."});
+    let list = |description: &str| json!({"type": "array", "items": {"type": "string"}, "description": description});
+    let files = list("Every path or glob that will be changed, created or deleted, relative to the workspace.");
+    let checks = list("Shell commands that exit with 0 once the work is done. They are run for you at the end.");
     ToolDefinition {
         name: "ExitPlanMode".to_owned(),
         kind: ToolKind::Plan.into(),
         description: "Submit your plan for the user's approval. This ends your turn; the result is their decision."
             .to_owned(),
-        schema: json!({"type": "object", "required": ["plan"], "properties": {"plan": plan}}).to_string(),
+        schema: json!({"type": "object", "required": ["plan"], "properties": {"plan": plan, "files": files, "checks": checks}}).to_string(),
     }
 }
 
@@ -36,11 +58,11 @@ impl Change {
         if self.state().calls.len() > 1 {
             return Err("A later plan in the same reply replaced this one.".to_owned());
         }
-        let Submission { plan } = request.parse(serde_json::from_str)?;
-        if plan.trim().is_empty() || plan.len() > MESSAGE_BYTES {
-            return Err("The plan must be Markdown text, neither empty nor over 1 MB.".to_owned());
-        }
-        self.propose(Plan { markdown: plan, call: Some(call.clone()), ..Plan::default() });
+        let Submission { plan, files, checks } = request.parse(serde_json::from_str)?;
+        let [files, checks] = [files, checks].map(|list| list.map(List::entries).unwrap_or_default());
+        let Terms { markdown, files, checks } =
+            tidy(Terms { markdown: plan, files, checks }, &self.shared().workspace)?;
+        self.propose(Plan { markdown, files, checks, call: Some(call.clone()), ..Plan::default() });
         self.emit(Kind::RunEnded(RunEnded::default()));
         Ok(())
     }
@@ -48,7 +70,7 @@ impl Change {
     /// Ends a planning run whose last reply was plain text.
     pub(crate) fn finish_planning(&mut self) {
         let reply = self.state().last_word.clone().unwrap_or_default();
-        if looks_like_plan(&reply.text) {
+        if outline::looks_like_plan(&reply.text) {
             self.propose(Plan { markdown: reply.text, from_step: reply.step, ..Plan::default() });
             return self.emit(Kind::RunEnded(RunEnded::default()));
         }
@@ -79,11 +101,15 @@ impl Change {
         self.register(Plan { revision, ..plan }, status);
     }
 
-    /// A session has one open plan. A new one supersedes it.
-    fn register(&mut self, plan: Plan, status: PlanStatus) {
+    pub(crate) fn supersede_plan(&mut self) {
         if self.shared().plan.as_ref().is_some_and(|last| !last.status().is_settled()) {
-            self.mark_plan(PlanStatus::Superseded, String::new(), String::new());
+            self.mark_plan(PlanStatus::Superseded, PlanMarked::default());
         }
+    }
+
+    /// A session has one open plan. A new one supersedes it.
+    pub(crate) fn register(&mut self, plan: Plan, status: PlanStatus) {
+        self.supersede_plan();
         let plan_id = self.next_card_id();
         self.emit(Kind::PlanProposed(Plan { marker: Some(GatewayMarker::new(plan_id, status)), ..plan }));
         if status == PlanStatus::SetAside {

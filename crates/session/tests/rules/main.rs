@@ -3,10 +3,12 @@
 
 mod asks;
 mod compaction;
+mod contract;
 mod decisions;
 mod inbox;
 mod permissions;
 mod planning;
 mod recovery;
+mod rewind;
 mod scenario;
 mod subagents;

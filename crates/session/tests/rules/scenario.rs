@@ -2,7 +2,7 @@
 
 use countersign_session::context::{History, Window};
 use countersign_session::{
-    CallLabel, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun, decide, effects, receipt,
+    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun, decide, effects, receipt,
 };
 use protocol::block::Content;
 use protocol::command::Action;
@@ -19,6 +19,10 @@ pub struct Scenario {
     pub log: Vec<Event>,
     pub partial: String,
     pub facts: Facts,
+    /// Checkpoints wait for [`Self::finish_chore`].
+    pub holds_chores: bool,
+    /// What the next checkpoint finds changed since the approval.
+    pub changed: Vec<&'static str>,
     commands: usize,
 }
 
@@ -54,7 +58,7 @@ impl Scenario {
         let outcome = decide(
             &self.state,
             Input::Command { command: command.clone(), partial: self.partial.clone() },
-            self.facts.clone(),
+            Facts { log: self.log.clone(), checkpoint: "now".into(), ..self.facts.clone() },
         );
         let receipt = receipt(&self.state, &command, &outcome);
         self.commit(outcome.unwrap_or_default());
@@ -83,6 +87,53 @@ impl Scenario {
             }
         }
         self.log.extend(events);
+        if !self.holds_chores {
+            self.finish_chore();
+        }
+    }
+
+    pub fn chore(&self) -> Option<Chore> {
+        effects(&self.state)
+            .into_iter()
+            .find_map(|effect| if let Effect::DoChore(chore) = effect { Some(chore) } else { None })
+    }
+
+    pub fn finish_chore(&mut self) {
+        match self.chore() {
+            Some(Chore::Restore(sequence, _)) => {
+                self.happen(Input::Restored(Restored { sequence, ..Default::default() }))
+            }
+            Some(Chore::Checkpoint(sequence, _)) => {
+                let files = self
+                    .changed
+                    .iter()
+                    .map(|path| FileChange { path: path.to_string(), ..Default::default() })
+                    .collect();
+                let (span, since_approval) = (
+                    Span::new(format!("k{sequence}"), format!("k{sequence}")),
+                    Some(Changes { files, ..Default::default() }),
+                );
+                self.happen(Input::Checkpointed {
+                    sequence,
+                    sighting: Sighting { span, since_approval, ..Default::default() },
+                })
+            }
+            None => {}
+        }
+    }
+
+    /// The running tool ends, and these files changed while it ran.
+    pub fn tool_changes(&mut self, paths: &[&'static str]) {
+        let (key, _) = self.running_tool().unwrap();
+        let span = Span::new(self.state.shared.span.clone().unwrap().after, format!("k{key}"));
+        let sighting = Some(Sighting {
+            watched: span.clone(),
+            span,
+            changed: paths.iter().map(|path| path.to_string()).collect(),
+            ..Default::default()
+        });
+        self.changed.extend(paths);
+        self.happen(Input::ToolReturned { key, report: ToolReport { sighting, ..Default::default() } });
     }
 
     /// As the host does it: the log is replayed without its details.
@@ -112,7 +163,12 @@ impl Scenario {
     }
 
     pub fn decide_on(&mut self, plan_id: &str, decision: Decision, input: &str) -> Receipt {
-        let decision = DecidePlan { plan_id: plan_id.into(), decision: decision.into(), input: input.into() };
+        let decision = DecidePlan {
+            plan_id: plan_id.into(),
+            decision: decision.into(),
+            input: input.into(),
+            ..Default::default()
+        };
         self.command(Action::DecidePlan(decision))
     }
 
@@ -157,6 +213,7 @@ impl Scenario {
             ask_id: ask_id.into(),
             verdict: verdict.into(),
             input: input.into(),
+            ..Default::default()
         }))
     }
 
@@ -198,7 +255,8 @@ impl Scenario {
     pub fn tool_ends(&mut self, outcome: ToolOutcome, output: &str) {
         let (key, _) = self.running_tool().unwrap();
         let summary = ToolFinished { outcome: outcome.into(), ..Default::default() };
-        let report = ToolReport { summary, detail: Detail { output: output.into(), ..Default::default() } };
+        let report =
+            ToolReport { summary, detail: Detail { output: output.into(), ..Default::default() }, sighting: None };
         self.happen(Input::ToolReturned { key, report });
     }
 
@@ -233,7 +291,7 @@ impl Scenario {
 
     pub fn history_of(&self, subagent: Option<String>) -> Vec<String> {
         let mut history = History::of(subagent);
-        self.log.iter().for_each(|event| history.apply(event));
+        standing_events(&self.log).into_iter().for_each(|event| history.apply(event));
         let line = |entry: &HistoryEntry| match entry.entry.as_ref().unwrap() {
             Entry::Text(text) => format!("user: {text}"),
             Entry::Reply(reply) => {

@@ -1,0 +1,83 @@
+//! An amendment about what a command has already changed: keep it, or revert it after a preview.
+
+use std::sync::Arc;
+
+use client::ask::{decide, is_amended, reveal};
+use leptos::prelude::*;
+use protocol::command::Action;
+use protocol::inspect::Query;
+use protocol::limits::check_size;
+use protocol::{Amendment, Ask, DecideAsk, Verdict};
+
+use crate::changes::{file_list, foreign_warning};
+use crate::state::{Beside, use_app};
+use crate::text::{explain, label};
+use crate::widgets::{Field, button, live};
+
+pub fn contents(amendment: &Amendment) -> AnyView {
+    let (span, paths) = (amendment.span.clone(), amendment.paths.clone());
+    let folders: Vec<&str> = paths.iter().map(String::as_str).filter(|path| path.ends_with('/')).collect();
+    let folders = (!folders.is_empty())
+        .then(|| view! { <p>{label!(whole_folders)}" "<code>{reveal(&folders.join(" "))}</code></p> });
+    let changes = use_app().inspect(move || span.clone().map(Query::Changes));
+    view! {
+        <div class="ask-body">
+            <div><h2>{label!(ask_keep)}</h2> <small>{label!(ask_keep_detail)}</small></div>
+            {folders}
+            <div class="wide">{file_list(changes, Callback::new(move |path: String| is_amended(&paths, &path)), None, None)}</div>
+        </div>
+    }
+    .into_any()
+}
+
+pub fn actions(ask: Arc<Ask>) -> AnyView {
+    let (app, ask) = (use_app(), StoredValue::new(ask));
+    let (key, text) = app.field_beside(Beside::Ask, ask.read_value().id());
+    let is_reverting = RwSignal::new(!text.get_untracked().is_empty());
+    let preview = move || {
+        let preview = app.inspect(move || {
+            // A revert is refused if files have changed, so each answer calls for a new look.
+            app.unsent.track();
+            Some(Query::RevertPreview(ask.get_value().id().to_owned()))
+        });
+        let revert = move || {
+            let (ask_id, basis) = (
+                ask.get_value().id().to_owned(),
+                untrack(|| preview.changes()).and_then(|changes| changes.span).unwrap_or_default().before,
+            );
+            let decision = DecideAsk { ask_id, verdict: Verdict::Deny.into(), input: text.get_untracked(), basis };
+            match check_size(&decision.input) {
+                Ok(()) => app.act_on_draft(&key.get_value(), Action::DecideAsk(decision)),
+                Err(refusal) => app.problem.set(Some(explain(&refusal))),
+            }
+        };
+        view! {
+            <div class="ask-body reversal">
+                <div><h2>{label!(revert_title)}</h2> <small>{label!(revert_detail)}</small></div>
+                <div class="wide">{file_list(preview, Callback::new(|_| true), Some(String::new()), None)}</div>
+                {foreign_warning(preview)}
+            </div>
+            <Field
+                label=label!(deny_label)
+                placeholder=label!(deny_label)
+                text
+                focus=false
+                on_input=Callback::new(move |text| app.set_draft(&key.read_value(), text))
+                on_escape=Callback::new(move |()| is_reverting.set(false))
+            />
+            <fieldset class="row" role="none" disabled=move || preview.changes().is_none()>{button("primary", None, label!(revert), revert)}</fieldset>
+            {button("plain", None, label!(cancel), move || is_reverting.set(false))}
+        }
+        .into_any()
+    };
+    let verdicts = move || {
+        let keep = move || app.act(decide(ask.get_value().id(), Verdict::AllowOnce, ""));
+        (
+            button("primary", None, label!(keep_changes), keep),
+            button("plain", None, label!(revert_more), move || is_reverting.set(true)),
+        )
+            .into_any()
+    };
+    let view = move || if is_reverting.get() { untrack(preview) } else { verdicts() };
+    view! { <div class="row actions" class:verdicts=move || !is_reverting.get()>{live(view)}</div> }.into_any()
+}

@@ -1,0 +1,139 @@
+//! Rewind: its preview, and its row in the transcript.
+
+use client::RewindRow;
+use client::composer::restore;
+use client::markdown::to_text;
+use icondata_lu::{LuHistory, LuTriangleAlert};
+use leptos::prelude::*;
+use protocol::command::Action;
+use protocol::inspect::Query;
+use protocol::rewind::Target;
+use protocol::{Rewind, RewindCause, Rights};
+
+use super::file_list;
+use crate::shell::use_page;
+use crate::state::{Inspection, use_app};
+use crate::text::{Label, label, tr};
+use crate::widgets::{Dialog, button, icon, live, option, when};
+
+#[component]
+pub fn RewindDialog() -> impl IntoView {
+    let (page, is_open) = (use_page(), RwSignal::new(false));
+    Effect::new(move || is_open.set(page.rewind.read().is_some()));
+    let title = Signal::derive(move || match page.rewind.get().and_then(|(rewind, _)| rewind.target) {
+        Some(Target::Undo(_)) => tr!(undo_title),
+        _ => tr!(rewind),
+    });
+    view! { <Dialog title is_open>{preview(page.rewind.get_untracked().unwrap_or_default())}</Dialog> }
+}
+
+fn preview((first, name): (Rewind, String)) -> AnyView {
+    let (app, page) = (use_app(), use_page());
+    let (is_undo, has_choice) = (matches!(first.target, Some(Target::Undo(_))), first.conversation);
+    let (rewind, spares_others) = (RwSignal::new(first), RwSignal::new(false));
+    let inspection = app.inspect(move || Some(Query::RewindPreview(rewind.get())));
+    let choice = move |(title, files, conversation): (Label, bool, bool)| {
+        let is_on =
+            Signal::derive(move || rewind.with(|rewind| (rewind.files, rewind.conversation) == (files, conversation)));
+        let choose = move || rewind.update(|rewind| (rewind.files, rewind.conversation) = (files, conversation));
+        option(false, title.into_any(), ().into_any(), is_on, Box::new(choose))
+    };
+    let choices = [
+        (label!(rewind_both), true, true),
+        (label!(rewind_files), true, false),
+        (label!(rewind_conversation), false, true),
+    ];
+    let choices = (has_choice && !is_undo).then(|| {
+        view! { <div class="options-list side-by-side" role="radiogroup" aria-label=label!(rewind_what)>{Vec::from(choices.map(choice))}</div> }
+    });
+    let confirm = move || {
+        let changes = untrack(|| inspection.changes()).unwrap_or_default();
+        let theirs = changes.files.into_iter().filter(|file| file.is_foreign && spares_others.get_untracked());
+        let keep = theirs.flat_map(|file| [file.path, file.renamed_from]).filter(|path| !path.is_empty()).collect();
+        let rewind = Rewind { basis: changes.span.unwrap_or_default().before, keep, ..rewind.get_untracked() };
+        if rewind.conversation {
+            let session_id = app.session_id.get_untracked();
+            app.set_draft(&session_id, restore(&changes.message, &untrack(|| app.draft(&session_id))));
+        }
+        app.act(Action::Rewind(rewind));
+        page.is_following.set(true);
+        page.changes.set(None);
+        page.rewind.set(None);
+    };
+    let spare = move || {
+        let toggle = Box::new(move || spares_others.update(|spares| *spares = !*spares));
+        option(true, label!(spare_others).into_any(), ().into_any(), spares_others.into(), toggle)
+    };
+    let are_all_named = move || {
+        inspection
+            .changes()
+            .is_some_and(|changes| changes.omitted == 0 || changes.files.iter().any(|file| !file.is_foreign))
+    };
+    let is_running = move || app.screen.read().run != 0;
+    let is_off = move || is_running() || !inspection.is_fresh.get() || inspection.changes().is_none();
+    let effect = move || match (rewind.read().conversation, is_undo) {
+        _ if is_running() => tr!(rewind_busy),
+        (true, false) => tr!(rewind_detail),
+        (true, true) => tr!(undo_detail),
+        (false, _) => tr!(rewind_files_detail),
+    };
+    view! {
+        {(!is_undo).then(|| view! { <p class="clip">{tr!(rewind_to, name)}</p> })}
+        {choices}
+        <div class="wide" hidden=move || !rewind.read().files && inspection.changes().is_some()>{file_list(inspection, Callback::new(|_| true), Some(String::new()), None)}</div>
+        {foreign_warning(inspection)}
+        {when(move || has_foreign(inspection) && are_all_named(), spare)}
+        <small>{live(effect)}</small>
+        <fieldset class="row actions" role="none" disabled=is_off>{button("primary", None, if is_undo { label!(undo) } else { label!(rewind) }, confirm)}</fieldset>
+    }
+    .into_any()
+}
+
+fn has_foreign(inspection: Inspection) -> bool {
+    inspection.changes().is_some_and(|changes| changes.files.iter().any(|file| file.is_foreign))
+}
+
+pub fn foreign_warning(inspection: Inspection) -> AnyView {
+    when(
+        move || has_foreign(inspection),
+        || {
+            view! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{label!(foreign_warning)}</span></p> }.into_any()
+        },
+    )
+}
+
+pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
+    let (app, page) = (use_app(), use_page());
+    let text = move || {
+        let RewindRow { cause, title, has_files, has_conversation, restored, .. } = row.get();
+        let what = match (cause, has_files, has_conversation) {
+            (RewindCause::Revert, ..) => tr!(reverted_row).to_owned(),
+            (RewindCause::Undo, ..) => tr!(undone_row).to_owned(),
+            (_, true, true) => tr!(rewound_both, to_text(&title)),
+            (_, true, false) => tr!(rewound_files, to_text(&title)),
+            (_, false, _) => tr!(rewound_conversation, to_text(&title)),
+        };
+        match restored {
+            Some(restored) => format!("{what} {}", tr!(files_restored, restored.files)),
+            None => what,
+        }
+    };
+    let error = move || row.get().restored.map(|restored| restored.error.clone()).filter(|error| !error.is_empty());
+    let undo = move || {
+        let RewindRow { sequence, has_files: files, has_conversation: conversation, .. } = row.get_untracked();
+        page.rewind.set(Some((
+            Rewind { target: Some(Target::Undo(sequence)), files, conversation, ..Rewind::default() },
+            String::new(),
+        )));
+    };
+    let can_undo = move || {
+        row.with(|row| !row.is_undone && (row.restored.is_some() || !row.has_files)) && app.may(Rights::Approve)
+    };
+    view! {
+        <div class="row rewind-row">
+            <p class="note wrap">{icon(LuHistory)} <span class="wrap">{live(text)} {live(move || error().map(|error| view! { <span class="bad failure">{tr!(not_restored)}" "{error}</span> }))}</span></p>
+            {when(can_undo, move || button("plain", None, label!(undo_more), undo))}
+        </div>
+    }
+    .into_any()
+}

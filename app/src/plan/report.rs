@@ -1,0 +1,136 @@
+//! The report: an approved plan's card once its run has ended, with planned against actual.
+
+use std::sync::Arc;
+
+use client::Decided;
+use client::ask::reveal;
+use client::markdown::preface;
+use icondata_lu::{LuCheck, LuMinus, LuX};
+use leptos::prelude::*;
+use protocol::command::Action;
+use protocol::{Check, CheckOutcome, ContinuePlan, FileChange, Report, Standing};
+
+use super::as_approved;
+use super::tasks::{Checklist, is_live, progress};
+use crate::changes::{Scope, file_line};
+use crate::shell::use_page;
+use crate::state::use_app;
+use crate::text::{count, decided, label, tr};
+use crate::widgets::{button, icon, live, when};
+
+/// The rest are in the Changes panel.
+const FILES_SHOWN: usize = 30;
+
+pub fn report(report: Memo<Arc<Report>>) -> AnyView {
+    let (app, plan) = (use_app(), report.get().plan.clone().unwrap_or_default());
+    let tasks = Memo::new(move |_| Arc::new(report.read().tasks.clone().unwrap_or_default()));
+    let (has_tasks, is_live) = (move || !tasks.read().tasks.is_empty(), is_live(app, tasks));
+    let flags = move || {
+        let report = report.get();
+        let failed = report.checks.iter().filter(|check| check.has_failed()).count();
+        let unplanned = report
+            .changes
+            .iter()
+            .flat_map(|changes| &changes.files)
+            .filter(|file| file.standing() == Standing::Unplanned)
+            .count();
+        let pill = |class: &'static str, count: usize, text: String| {
+            (count > 0 && !is_live.get()).then(|| view! { <span class=class>{text}</span> })
+        };
+        (
+            pill("pill bad", failed, tr!(checks_failed, failed)),
+            pill("pill wait", unplanned, tr!(files_unplanned, unplanned)),
+        )
+    };
+    let who = plan
+        .marker
+        .as_ref()
+        .and_then(Decided::of)
+        .map(|who| view! { <small>{label!(approved)}</small> <small class="clip">{decided(&who)}</small> });
+    let steps = move || view! { <Checklist tasks /> <small class="source">{label!(steps_source)}</small> }.into_any();
+    let (terms, id) = (plan.terms(), plan.id().to_owned());
+    view! {
+        <article class="card" aria-label=label!(report)>
+            <div class="row status">{when(has_tasks, move || progress(app, tasks))} {live(flags)} {who}</div>
+            <div>
+                <div class="markdown plan-text" inner_html=preface(&plan.markdown)></div>
+                {when(has_tasks, steps)}
+                {as_approved(terms)}
+            </div>
+            {live(move || (!is_live.get()).then(|| record(&report.read())))}
+            {what_next(report, id)}
+        </article>
+    }
+    .into_any()
+}
+
+fn record(report: &Report) -> AnyView {
+    let (page, changes) = (use_page(), report.changes.clone().unwrap_or_default());
+    let file = |file: &FileChange| {
+        let scope = changes.span.clone().map(|span| Scope::Span(span, Some(file.path.clone())));
+        view! { <li><button type="button" class="path" on:click=move |_| page.changes.set(scope.clone())>{file_line(file)}</button></li> }
+    };
+    let more = changes.files.len().saturating_sub(FILES_SHOWN) as u64 + u64::from(changes.omitted);
+    let note = match (&changes.span, changes.files.len()) {
+        (None, _) => Some(tr!(report_blind).to_owned()),
+        (_, 0) => Some(tr!(no_file_changes).to_owned()),
+        _ => (more > 0).then(|| tr!(files_omitted, count(more))),
+    };
+    let untouched = report.untouched.iter().map(|path| view! { <li><code>{reveal(path)}</code></li> }).collect_view();
+    view! {
+        <div>
+            <dl class="terms">
+                <dt>{label!(changed)}</dt>
+                <dd><ul class="commands">{changes.files.iter().take(FILES_SHOWN).map(file).collect_view()} {note.map(|note| view! { <li><small>{note}</small></li> })}</ul></dd>
+                {(!report.untouched.is_empty()).then(|| view! { <dt>{label!(untouched)}</dt> <dd><ul>{untouched}</ul></dd> })}
+                <dt>{label!(checks)}</dt>
+                <dd><ul class="commands">{report.checks.iter().map(check).collect_view()} {report.checks.is_empty().then(|| view! { <li><small>{label!(no_checks)}</small></li> })}</ul></dd>
+            </dl>
+            <small class="source">{label!(record_source)}</small>
+        </div>
+    }
+    .into_any()
+}
+
+fn check(check: &Check) -> AnyView {
+    let (class, picture, text) = match (check.outcome(), check.exit_code) {
+        (CheckOutcome::Passed, _) => ("row good", LuCheck, tr!(check_passed).to_owned()),
+        (CheckOutcome::Failed, Some(code)) => {
+            ("row bad", LuX, format!("{}{}{}", tr!(failed), tr!(comma), tr!(exit_code, code)))
+        }
+        (CheckOutcome::Failed, None) => ("row bad", LuX, tr!(failed).to_owned()),
+        (CheckOutcome::Denied, _) => ("row", LuMinus, tr!(check_denied).to_owned()),
+        (CheckOutcome::NotRun, _) => ("row", LuMinus, tr!(check_not_run).to_owned()),
+    };
+    view! { <li class="file-line"><code>{reveal(&check.command)}</code> <small class=class>{icon(picture)} {text}</small></li> }.into_any()
+}
+
+fn what_next(report: Memo<Arc<Report>>, id: String) -> AnyView {
+    let (app, plan_id) = (use_app(), StoredValue::new(id));
+    // Whether it is still in force, and whether Resume already offers to go on.
+    let standing = Memo::new(move |_| {
+        let screen = app.screen.read();
+        let contract = screen.contract.as_ref().filter(|contract| contract.plan_id == *plan_id.read_value())?;
+        let is_idle = screen.run == 0 && !screen.plan_mode && !screen.is_acting;
+        (is_idle && (contract.is_in_force || !report.read().is_complete()))
+            .then(|| (contract.is_in_force, screen.pause.is_some_and(|pause| pause.unfinished)))
+    });
+    let act = move |end: bool| app.act(Action::ContinuePlan(ContinuePlan { plan_id: plan_id.get_value(), end }));
+    let why = move || match report.read().tasks.as_ref().map_or(0, |list| list.tasks.len() - list.done()) {
+        0 => tr!(checks_open).to_owned(),
+        1 => tr!(step_open).to_owned(),
+        open => tr!(steps_open, open),
+    };
+    let row = move |(is_in_force, is_resumable): (bool, bool)| {
+        view! {
+            <div>
+                <div class="row actions what-next">
+                    <span class="wrap">{live(why)}</span>
+                    {(!is_resumable).then(|| button("primary", None, label!(continue_plan), move || act(false)))}
+                    {is_in_force.then(|| button("plain", None, label!(end_plan), move || act(true)))}
+                </div>
+            </div>
+        }
+    };
+    live(move || standing.get().map(row))
+}

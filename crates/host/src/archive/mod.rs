@@ -1,0 +1,141 @@
+//! Each workspace's checkpoints, as sessions use them. Nothing here decides: it looks, and restores what it is told to.
+
+mod changes;
+mod inspect;
+mod restore;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+use std::{fs, io};
+
+use checkpoints::{Checkpoints, Limits, Rules};
+use protocol::{CheckpointCause, Reason, Refusal, Span, Uncovered};
+use sandbox::Sandbox;
+use session::{Chore, Input, Sighting, Watch};
+use sha2::{Digest, Sha256};
+
+use self::changes::Cache;
+
+/// The checkpoints of a workspace that has not changed for this long are deleted.
+const LIFE: Duration = Duration::from_secs(90 * 24 * 3600);
+const UNCOVERED_NAMED: usize = 20;
+
+pub(crate) struct Archives {
+    folder: PathBuf,
+    sandbox: Arc<Sandbox>,
+    /// One stays in memory for as long as one of its sessions does.
+    open: Mutex<HashMap<String, Weak<Archive>>>,
+}
+
+pub(crate) struct Archive {
+    checkpoints: Checkpoints,
+    sandbox: Arc<Sandbox>,
+    cache: Cache,
+}
+
+impl Archives {
+    pub fn new(folder: PathBuf, sandbox: Arc<Sandbox>) -> Self {
+        let stale = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let stale: Vec<PathBuf> =
+            stale.filter(|git_dir| crate::outfit::is_older(&git_dir.join("refs/checkpoints"), LIFE)).collect();
+        stale.iter().for_each(|git_dir| drop(fs::remove_dir_all(git_dir)));
+        Self { folder, sandbox, open: Mutex::default() }
+    }
+
+    pub fn of(&self, workspace: &str) -> Arc<Archive> {
+        let mut open = lock(&self.open);
+        open.get(workspace).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let name: String = Sha256::digest(workspace)[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+            let checkpoints = Checkpoints::new(&self.folder.join(name), Path::new(workspace), Limits::default());
+            let archive = Arc::new(Archive { checkpoints, sandbox: self.sandbox.clone(), cache: Cache::default() });
+            open.retain(|_, known| known.strong_count() > 0);
+            open.insert(workspace.to_owned(), Arc::downgrade(&archive));
+            archive
+        })
+    }
+}
+
+impl Archive {
+    pub async fn do_chore(self: Arc<Self>, chore: Chore, watch: Watch) -> Input {
+        match chore {
+            Chore::Restore(sequence, restore) => Input::Restored(self.restore(sequence, restore).await),
+            Chore::Checkpoint(sequence, asked) => {
+                let is_for_report = asked.cause() != CheckpointCause::Turn;
+                let sighting = self.with(move |archive| {
+                    let mut sighting = archive.look(None, &watch)?;
+                    if let Some(baseline) = watch.baseline.filter(|_| is_for_report) {
+                        let span = Span::new(&baseline, &sighting.span.after);
+                        let changes = archive.checkpoints.changes(&span.before, &span.after, Some(&baseline))?;
+                        sighting.since_approval = Some(archive.describe(span, &changes));
+                    }
+                    Ok(sighting)
+                });
+                Input::Checkpointed { sequence, sighting: sighting.await.unwrap_or_else(blind) }
+            }
+        }
+    }
+
+    /// Takes a checkpoint before `work` and one after it. It is done whether or not they can be taken.
+    pub async fn around<T>(self: Arc<Self>, watch: Watch, work: impl Future<Output = T>) -> (T, Sighting) {
+        let own = watch.clone();
+        let before = self.with(move |archive| archive.take(rules(&own)).or_else(|error| own.since.ok_or(error))).await;
+        let result = work.await;
+        (result, self.with(move |archive| archive.look(Some(before?), &watch)).await.unwrap_or_else(blind))
+    }
+
+    /// Runs blocking work on it.
+    async fn with<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let archive = self.clone();
+        tokio::task::spawn_blocking(move || work(&archive)).await?
+    }
+
+    fn take(&self, rules: Rules<'_>) -> io::Result<String> {
+        Ok(self.checkpoints.take(rules, &self.sandbox.hidden())?.id)
+    }
+
+    fn look(&self, before: Option<String>, watch: &Watch) -> io::Result<Sighting> {
+        let taken = self.checkpoints.take(rules(watch), &self.sandbox.hidden())?;
+        let span = Span::new(before.unwrap_or(taken.id.clone()), taken.id);
+        let watched = Span::new(watch.since.as_ref().unwrap_or(&span.before), &span.after);
+        let changes = match watch.baseline.as_deref().filter(|_| !watched.is_empty()) {
+            Some(baseline) => self.checkpoints.changes(&watched.before, &watched.after, Some(baseline))?,
+            None => Vec::new(),
+        };
+        let files = changes.iter().filter(|change| change.is_of_file());
+        let named = taken.uncovered.iter().take(UNCOVERED_NAMED).map(|path| text(path)).collect();
+        let uncovered = Uncovered { files: named, count: taken.uncovered.len() as u32, error: String::new() };
+        Ok(Sighting {
+            span,
+            watched,
+            changed: files.map(|change| text(&change.path)).collect(),
+            uncovered,
+            since_approval: None,
+        })
+    }
+}
+
+fn rules(watch: &Watch) -> Rules<'_> {
+    watch.baseline.as_deref().map_or(Rules::Current, Rules::Loosest)
+}
+
+fn blind(error: io::Error) -> Sighting {
+    Sighting { uncovered: Uncovered { error: error.to_string(), ..Uncovered::default() }, ..Sighting::default() }
+}
+
+fn refusal(error: io::Error) -> Refusal {
+    let reason = if error.kind() == io::ErrorKind::NotFound { Reason::NotFound } else { Reason::Invalid };
+    Refusal::new(reason, format!("The checkpoints cannot be used for that: {error}."))
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,213 @@
+//! Reads a plan's Markdown: whether a plain reply is one, and what its steps are. The host and the app both
+//! use this, so the steps on the card are the tasks that run. Pure, and builds for wasm.
+//!
+//! This crate is internal, and its interface may change in any release.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    /// With its number, and whatever is indented under it.
+    pub range: Range<usize>,
+    /// Inline Markdown.
+    pub title: String,
+    starts_list: bool,
+}
+
+/// A plain reply is a plan if two or more numbered items follow a line that announces a plan or steps.
+pub fn looks_like_plan(markdown: &str) -> bool {
+    let items = numbered_items(markdown);
+    let Some(last_but_one) = items.iter().rev().nth(1) else { return false };
+    markdown[..last_but_one.range.start].lines().any(announces_plan)
+}
+
+/// The plan's numbered steps. If it has a list that is called its steps, other lists are not.
+pub fn steps(markdown: &str) -> Vec<Step> {
+    let items = numbered_items(markdown);
+    let lists = items.chunk_by(|_, next| !next.starts_list);
+    let is_called_steps = |list: &&[Step]| {
+        let line_before = markdown[..list[0].range.start].trim_end().lines().next_back();
+        line_before.is_some_and(|line| announces(line, &["steps"], &["步骤"]))
+    };
+    let called_steps: Vec<Step> = lists.filter(is_called_steps).flatten().cloned().collect();
+    if called_steps.is_empty() { items } else { called_steps }
+}
+
+/// Its first line, with no heading marks.
+pub fn title(markdown: &str) -> &str {
+    markdown.trim().lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
+}
+
+/// The plan without the steps at these indexes. The rest are numbered anew, as their tasks will be.
+pub fn without(markdown: &str, struck: &[u32]) -> String {
+    let (mut text, mut copied, mut number) = (String::new(), 0, 0);
+    for (index, Step { range, .. }) in (0..).zip(steps(markdown)).filter(|_| !struck.is_empty()) {
+        text += &markdown[copied..range.start];
+        if !struck.contains(&index) {
+            let source = &markdown[range.clone()];
+            let (lead, rest) = source.split_at(source.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+            number += 1;
+            text += &format!("{lead}{number}{}", rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+        } else if ends_in_blank_line(&markdown[range.clone()]) && !ends_in_blank_line(&text) {
+            // What follows must not run on from the step before.
+            text += "\n";
+        }
+        copied = range.end;
+    }
+    text + &markdown[copied..]
+}
+
+fn ends_in_blank_line(text: &str) -> bool {
+    text.lines().next_back().is_none_or(|line| line.trim().is_empty())
+}
+
+impl Step {
+    /// Its Markdown, with no number and no indent.
+    pub fn body(&self, markdown: &str) -> String {
+        let mut lines = markdown[self.range.clone()].lines();
+        let first = without_number(lines.next().unwrap_or_default());
+        let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+        let least = lines.clone().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+        lines.fold(first, |body, line| body + "\n" + &line[least.min(indent(line))..])
+    }
+}
+
+fn announces_plan(line: &str) -> bool {
+    announces(line, &["plan", "plans", "steps"], &["计划", "方案", "步骤"])
+}
+
+fn announces(line: &str, english: &[&str], chinese: &[&str]) -> bool {
+    let line = line.to_ascii_lowercase();
+    let mut words = line.split(|c: char| !c.is_ascii_alphabetic());
+    let has_word = words.any(|word| english.contains(&word)) || chinese.iter().any(|word| line.contains(word));
+    has_word && after_number(&line).is_none()
+}
+
+/// The items of top-level numbered lists, and lines that are numbered in a way that Markdown does not know.
+fn numbered_items(markdown: &str) -> Vec<Step> {
+    let mut items: Vec<Step> = Vec::new();
+    let (mut depth, mut number) = (0_usize, None::<u64>);
+    for (event, range) in Parser::new(markdown).into_offset_iter() {
+        match event {
+            Event::Start(tag) => {
+                match (depth, tag) {
+                    (0, Tag::List(first)) => number = first,
+                    (0, Tag::Paragraph | Tag::Heading { .. }) => items.extend(numbered_lines(markdown, range)),
+                    (1, Tag::Item) if number.is_some() => {
+                        items.push(list_item(markdown, range, number == Some(1)));
+                        number = number.map(|number| number + 1);
+                    }
+                    _ => {}
+                }
+                depth += 1;
+            }
+            Event::End(_) => depth -= 1,
+            _ => {}
+        }
+    }
+    items.retain(|item| !item.title.is_empty());
+    items
+}
+
+/// An item's title is its first paragraph. Sub-lists and code under it are detail.
+fn list_item(markdown: &str, range: Range<usize>, starts_list: bool) -> Step {
+    let mut lines = markdown[range.clone()].lines().map(str::trim);
+    let first = without_number(lines.next().unwrap_or_default());
+    let is_block = |line: &str| ["- ", "* ", "+ ", "```", "> "].iter().any(|mark| line.starts_with(mark));
+    let rest = lines.take_while(|line| !line.is_empty() && !is_block(line) && after_number(line).is_none());
+    let title = std::iter::once(first.as_str()).chain(rest).collect::<Vec<&str>>().join(" ");
+    Step { range, title: title.trim().to_owned(), starts_list }
+}
+
+/// Finds "1、改文件", "1.改文件", "**1. Edit**" and "## 1. Edit".
+fn numbered_lines(markdown: &str, range: Range<usize>) -> Vec<Step> {
+    let mut start = range.start;
+    let lines = markdown[range].split_inclusive('\n').filter_map(|line| {
+        let item = after_number(line).map(|(number, title)| Step {
+            range: start..start + line.len(),
+            title,
+            starts_list: number == 1,
+        });
+        start += line.len();
+        item
+    });
+    lines.collect()
+}
+
+fn without_number(line: &str) -> String {
+    let of_list_item =
+        || line.trim().trim_start_matches(|c: char| c.is_ascii_digit()).get(1..).unwrap_or_default().trim().to_owned();
+    after_number(line).map_or_else(of_list_item, |(_, title)| title)
+}
+
+/// A line's number, and the rest of it.
+fn after_number(line: &str) -> Option<(u8, String)> {
+    let line = line.trim().trim_start_matches(['#', ' ']);
+    let (bold, line) = line.strip_prefix("**").map_or(("", line), |rest| ("**", rest));
+    let (number, title) = line.split_once(['.', ')', '、', '．', '）'])?;
+    // "1.5 seconds" is a number, not an item.
+    let number = number.parse().ok().filter(|_| !title.starts_with(|c: char| c.is_ascii_digit()))?;
+    Some((number, format!("{bold}{}", title.trim()).trim_start_matches("****").trim().to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn titles(markdown: &str) -> Vec<String> {
+        steps(markdown).into_iter().map(|step| step.title).collect()
+    }
+
+    #[test]
+    fn a_struck_step_goes_with_its_details_and_the_rest_are_numbered_anew() {
+        let plan = "# T\n\n1. a\n   - detail\n2. b\n3. c\n\nA risk.";
+        assert_eq!(without(plan, &[0]), "# T\n\n1. b\n2. c\n\nA risk.");
+        assert_eq!(without(plan, &[2]), "# T\n\n1. a\n   - detail\n2. b\n\nA risk.");
+        assert_eq!(without("计划：\r\n1、甲\r\n2、乙\r\n", &[0]).trim_end(), "计划：\r\n1、乙");
+        assert_eq!(steps(plan)[0].body(plan), "a\n- detail");
+        let odd = "1. a\n256. b\n     c";
+        assert_eq!(steps(odd)[1].body(odd), "b\nc");
+    }
+
+    #[test]
+    fn announced_numbered_items_are_a_plan() {
+        for text in [
+            "Here is my plan:\n\n1. Add it\n2. Test it",
+            "## Steps\r\n1) Add it\r\n2) Test it\r\n",
+            "计划如下：\n1、添加参数\n2、补充测试",
+            "方案：\n1.添加参数\n2.补充测试",
+            "Plan:\n\n**1. Add it**\n\n**2. Test it**",
+            "# PLAN\n\n### 1. Add it\nBecause.\n\n### 2. Test it",
+        ] {
+            assert!(looks_like_plan(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn other_replies_are_not() {
+        for text in [
+            "My plan:\n1. Only one item",
+            "An explanation of the planet:\n1. Round\n2. Blue",
+            "1. One\n2. Two\n\nThat is not a plan.",
+            "1. The plan file\n2. Two\n3. Three",
+            "The plan:\n```\n1. In code\n2. Still code\n```",
+            "The plan takes\n1.5 s or\n2.5 s",
+        ] {
+            assert!(!looks_like_plan(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn steps_are_the_first_paragraphs_of_top_level_items() {
+        let plan = "# T\n\n1. Add `--verbose`\n   to the parser.\n   - detail\n   1. nested\n2. Test it.\n\n   More.\n\n- risk";
+        assert_eq!(titles(plan), ["Add `--verbose` to the parser.", "Test it."]);
+    }
+
+    #[test]
+    fn lists_of_options_and_risks_are_not_steps_but_phases_are() {
+        assert_eq!(titles("## Options\n1. Drop it\n\n## Steps\n1. a\n\nWhy.\n\n2. b\n\n## Risks\n1. Loss"), ["a", "b"]);
+        assert_eq!(titles("## First\n1. a\n1. b\n\n## Then\n\n**1. c**: now"), ["a", "b", "**c**: now"]);
+    }
+}

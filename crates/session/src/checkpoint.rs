@@ -1,0 +1,107 @@
+//! When checkpoints are taken: before a turn, around each call that can change files, and for a report.
+
+use protocol::event::Kind;
+use protocol::{
+    Access, Changes, CheckpointAsked, CheckpointCause, Checkpointed, Restore, RunEnded, Span, ToolCall, ToolKind,
+    Uncovered,
+};
+
+use crate::change::Change;
+use crate::effect::ToolRun;
+use crate::state::State;
+
+/// Work on the files as a whole, named by the event that asked for it. One goes at a time, and no tool runs meanwhile.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Chore {
+    Checkpoint(u64, CheckpointAsked),
+    Restore(u64, Restore),
+}
+
+/// How to look at the workspace. It is settled when the work starts, so it is no part of an effect.
+#[derive(Clone, Debug, Default)]
+pub struct Watch {
+    /// The plan's. Its ignore rules decide what counts as a change.
+    pub baseline: Option<String>,
+    /// An earlier checkpoint to look for strays from, since a job has been running or a checkpoint has failed.
+    pub since: Option<String>,
+}
+
+/// What the host saw.
+#[derive(Clone, Debug, Default)]
+pub struct Sighting {
+    /// Its ids are empty if no checkpoint could be taken.
+    pub span: Span,
+    /// The same, or from `Watch::since`.
+    pub watched: Span,
+    /// The files that differ in `watched`. Only under a baseline.
+    pub changed: Vec<String>,
+    pub uncovered: Uncovered,
+    /// For a report: all that differs from the baseline.
+    pub since_approval: Option<Changes>,
+}
+
+impl State {
+    pub fn watch(&self) -> Watch {
+        let baseline = self.contract_in_force().map(|contract| contract.baseline.clone()).filter(|id| !id.is_empty());
+        Watch {
+            baseline,
+            since: self.shared.span.as_ref().filter(|_| self.is_unwatched).map(|span| span.after.clone()),
+        }
+    }
+
+    /// Where the turn's checkpoint failed, others are not tried until the next turn, unless a fence needs them.
+    pub fn is_watched(&self, run: &ToolRun) -> bool {
+        can_change_files(run.kind, run.access)
+            && run.folder == self.shared.workspace
+            && (self.uncovered.error.is_empty() || self.watch().baseline.is_some())
+    }
+}
+
+pub(crate) fn can_change_files(kind: ToolKind, access: Access) -> bool {
+    use ToolKind::{Check, Edit, JobOutput, Mcp, Shell, Write};
+    kind == JobOutput
+        || (matches!(kind, Write | Edit | Shell | Check | Mcp)
+            && !matches!(access, Access::ReadOnly | Access::Unspecified))
+}
+
+impl Change {
+    pub(crate) fn ask_for_checkpoint(&mut self, cause: CheckpointCause, turn: u64) {
+        self.emit(Kind::CheckpointAsked(CheckpointAsked { cause: cause.into(), turn }));
+    }
+
+    pub(crate) fn take_checkpoint(&mut self, sequence: u64, sighting: Sighting) {
+        let asked = match self.state().chores.first() {
+            Some(Chore::Checkpoint(due, asked)) if *due == sequence => *asked,
+            _ => return,
+        };
+        let (id, run) = (sighting.span.after.clone(), self.shared().run);
+        self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), id: id.clone() }));
+        self.note_uncovered(&sighting);
+        let Some(contract) = self.state().contract_in_force().cloned() else { return };
+        // A rewind may have brought another contract back meanwhile.
+        let is_its_own = sighting
+            .since_approval
+            .iter()
+            .flat_map(|changes| &changes.span)
+            .all(|span| span.before == contract.baseline);
+        match asked.cause() {
+            CheckpointCause::Turn if contract.baseline.is_empty() => self.amend(|contract| contract.baseline = id),
+            CheckpointCause::CutOff if run == 0 && is_its_own => self.report(sighting.since_approval),
+            CheckpointCause::Report if (1..sequence).contains(&run) => {
+                let has_asked = self.raise_strays(ToolCall::default(), &sighting);
+                if !has_asked && !self.has_steer() {
+                    self.report(sighting.since_approval);
+                    self.close_contract();
+                    self.emit(Kind::RunEnded(RunEnded::default()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn note_uncovered(&mut self, sighting: &Sighting) {
+        if sighting.uncovered != self.session().uncovered {
+            self.acting_for(None, |change| change.emit(Kind::Uncovered(sighting.uncovered.clone())));
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Which files a list of paths and globs means.
+
+use std::collections::HashSet;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use protocol::Fence;
+
+pub struct FileSet {
+    paths: HashSet<String>,
+    globs: GlobSet,
+}
+
+impl FileSet {
+    /// A pattern also names the file that is spelled just like it, such as `app/[id].tsx`.
+    pub fn new(Fence { patterns, paths }: &Fence) -> Self {
+        let mut globs = GlobSetBuilder::new();
+        for pattern in patterns.iter().filter(|pattern| pattern.contains(['*', '?', '{', '['])) {
+            let depth = if pattern.contains('/') { "" } else { "**/" };
+            if let Ok(glob) =
+                GlobBuilder::new(&format!("{depth}{}", pattern.trim_end_matches('/'))).literal_separator(true).build()
+            {
+                globs.add(glob);
+            }
+        }
+        let paths = patterns.iter().chain(paths).map(|path| path.trim_end_matches('/').to_owned()).collect();
+        Self { paths, globs: globs.build().unwrap_or_default() }
+    }
+
+    pub(crate) fn of_patterns(patterns: &[String]) -> Self {
+        Self::new(&Fence { patterns: patterns.to_vec(), paths: Vec::new() })
+    }
+
+    /// `path` is relative to the workspace.
+    pub fn contains(&self, path: &str) -> bool {
+        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+        folders.any(|path| self.paths.contains(path) || self.globs.is_match(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_folders_and_globs_mean_what_they_look_like() {
+        let patterns =
+            ["a.rs", "docs/", "src/*.rs", "*.md", "app/[id].tsx", "t/**/x.{js,ts}", "bad{"].map(String::from);
+        let set = FileSet::new(&Fence { patterns: patterns.into(), paths: vec!["*".into()] });
+        for path in ["a.rs", "docs/x/y", "src/b.rs", "x/说 明.md", "app/[id].tsx", "t/x.ts", "t/u/x.js", "bad{", "*"]
+        {
+            assert!(set.contains(path), "{path}");
+        }
+        for path in ["x/a.rs", "a.rs.bak", "docs2/x", "src/x/b.rs", "A.rs", "other"] {
+            assert!(!set.contains(path), "{path}");
+        }
+    }
+}

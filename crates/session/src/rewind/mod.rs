@@ -1,0 +1,162 @@
+//! Rewind: files, the conversation or both go back to before a turn, or to before another rewind.
+
+mod timeline;
+
+use protocol::event::Kind;
+use protocol::rewind::Target;
+use protocol::{
+    Conversation, DecideAsk, Event, Fence, Pause, PauseCause, PlanStatus, Reason, Refusal, Restore, Restored, Rewind,
+    RewindCause, Rewound, SetPlanMode, Span, Turn, Verdict, standing_events,
+};
+
+pub(crate) use self::timeline::finished;
+pub use self::timeline::{foreign_spans, timeline};
+use crate::change::Change;
+use crate::checkpoint::Chore;
+use crate::state::State;
+
+/// What a rewind would do.
+#[derive(Clone, Debug, Default)]
+pub struct Aim {
+    /// Its span starts at nothing, until there is a checkpoint of how the files are now.
+    pub restore: Option<Restore>,
+    /// The event that it goes back to, or undoes.
+    pub sequence: u64,
+    /// The message that opened the turn.
+    pub message: String,
+    /// Where the conversation goes back to.
+    before: Option<u64>,
+    title: String,
+    cause: RewindCause,
+}
+
+/// `log` is all of a session's events.
+pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
+    let gone = |what: &str| Refusal::new(Reason::NotFound, format!("The conversation has no such {what}."));
+    let spare = |restore: Restore| {
+        let mut spared = restore.spared.clone().unwrap_or_default();
+        spared.paths.extend(rewind.keep.iter().cloned());
+        Restore { spared: Some(spared), ..restore }
+    };
+    match rewind.target {
+        Some(Target::Turn(sequence)) if rewind.files || rewind.conversation => {
+            let point = |(turn, message): (Turn, String)| {
+                let step = turn.steps.into_iter().find(|step| step.sequence == sequence && !rewind.conversation);
+                let of_turn = (turn.sequence == sequence).then_some((turn.title, turn.span, message));
+                of_turn.or(step.map(|step| (step.title, step.span, String::new())))
+            };
+            let (title, span, message) =
+                timeline::turns(log).into_iter().find_map(point).ok_or_else(|| gone("turn"))?;
+            let checkpoint = span.unwrap_or_default().before;
+            if rewind.files && checkpoint.is_empty() {
+                return Err(Refusal::new(
+                    Reason::NotFound,
+                    "That turn has no checkpoint, so only the conversation can go back.",
+                ));
+            }
+            let restore =
+                Restore { span: Some(Span::new("", checkpoint)), spared: Some(Fence::default()), ..Restore::default() };
+            let (restore, before) = (rewind.files.then(|| spare(restore)), rewind.conversation.then_some(sequence));
+            Ok(Aim { restore, sequence, message, before, title, cause: RewindCause::Turn })
+        }
+        Some(Target::Undo(sequence)) => {
+            let standing = standing_events(log).into_iter();
+            let rewinds: Vec<(u64, &Rewound)> = standing
+                .filter_map(|event| {
+                    if let Some(Kind::Rewound(rewound)) = &event.kind { Some((event.sequence, rewound)) } else { None }
+                })
+                .collect();
+            let (_, done) = rewinds.iter().find(|(at, _)| *at == sequence).ok_or_else(|| gone("rewind"))?;
+            if rewinds.iter().any(|(_, later)| later.undoes == sequence) {
+                return Err(Refusal::new(Reason::AlreadySettled, "That rewind was already undone."));
+            }
+            let reverse = |restore: Restore| {
+                let span = restore.span.clone().unwrap_or_default();
+                spare(Restore {
+                    span: Some(Span::new("", &span.before)),
+                    within: restore.within.clone().or(Some(span)),
+                    ..restore
+                })
+            };
+            let (restore, before) = (done.restore.clone().map(reverse), done.conversation.as_ref().map(|_| done.since));
+            Ok(Aim { restore, sequence, before, cause: RewindCause::Undo, ..Aim::default() })
+        }
+        _ => Err(Refusal::new(Reason::Invalid, "A rewind needs a turn, and files, the conversation or both.")),
+    }
+}
+
+impl State {
+    /// If this command reverts an amendment: what it restores. It needs `Facts::checkpoint`.
+    pub fn reverted_by(&self, decision: &DecideAsk) -> Option<Restore> {
+        let ask = self.open_ask(&decision.ask_id, false).ok().filter(|_| decision.verdict() == Verdict::Deny)?;
+        self.reversal(&ask, "")
+    }
+
+    fn conversation(&self, before: u64) -> Conversation {
+        let (plan, tasks, contract) =
+            (self.shared.plan.clone(), self.shared.tasks.clone(), self.shared.contract.clone());
+        let (approved, notes) = self.approved.clone().unzip();
+        let news = self.untold.iter().find(|news| news.plan.status().is_settled() && Some(&news.plan) == plan.as_ref());
+        let (notes, plan_call, untold) =
+            (notes.unwrap_or_default(), self.plan_call.clone(), news.map(|news| news.input.clone()));
+        Conversation { before, plan, tasks, contract, approved, notes, plan_call, untold }
+    }
+}
+
+impl Change {
+    pub(crate) fn rewind(&mut self, rewind: &Rewind) -> Result<(), Refusal> {
+        if self.shared().run != 0 || self.shared().restoring > 0 {
+            return Err(Refusal::new(Reason::Busy, "The agent is working. Stop it or wait, then rewind."));
+        }
+        let log = std::mem::take(&mut self.facts.log);
+        let Aim { mut restore, sequence, before, title, cause, .. } = aim(&log, rewind)?;
+        restore
+            .iter_mut()
+            .flat_map(|restore| &mut restore.span)
+            .for_each(|span| span.before.clone_from(&self.facts.checkpoint));
+        let (since, undoes) = (self.next_sequence(), if cause == RewindCause::Undo { sequence } else { 0 });
+        let rewound = Rewound { since, restore, conversation: None, cause: cause.into(), title, undoes };
+        let Some(before) = before else {
+            self.emit(Kind::Rewound(rewound));
+            return Ok(());
+        };
+
+        let mut earlier = State::default();
+        log.iter().take_while(|event| event.sequence < before).for_each(|event| earlier.apply(event));
+        self.supersede_plan();
+        self.emit(Kind::Rewound(Rewound { conversation: Some(earlier.conversation(before)), ..rewound }));
+        // Going back never lifts plan mode by surprise. Undoing that does.
+        let enabled = earlier.shared.plan_mode || (self.shared().plan_mode && cause != RewindCause::Undo);
+        if enabled != self.shared().plan_mode {
+            self.emit(Kind::PlanModeSet(SetPlanMode { enabled }));
+        }
+        // What was queued was written for a conversation that is gone, and so is any turn that was cut off.
+        if self.shared().pause.is_some() || self.shared().inbox.iter().any(|item| item.is_from_user()) {
+            self.emit(Kind::Paused(Pause { cause: PauseCause::Rewound.into(), ..Pause::default() }));
+        }
+        // Under a new id, so that a decision that is still on its way to the old card cannot settle it.
+        if let Some(plan) = earlier.shared.plan.filter(|plan| !plan.status().is_settled()) {
+            let status = if enabled { plan.status() } else { PlanStatus::SetAside };
+            // Its call may have had its one result by then.
+            let call = plan.call.clone().filter(|call| earlier.plan_call.as_ref() == Some(call));
+            self.register(protocol::Plan { from_step: 0, call, ..plan }, status);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn take_restored(&mut self, restored: Restored) {
+        if matches!(self.state().chores.first(), Some(Chore::Restore(due, _)) if *due == restored.sequence) {
+            self.emit(Kind::Restored(restored));
+        }
+    }
+
+    /// The user may have changed files since, so it is never picked up again.
+    pub(crate) fn give_up_restoring(&mut self) {
+        for chore in self.state().chores.clone() {
+            if let Chore::Restore(sequence, _) = chore {
+                let error = "The host stopped while files were being restored, so some may not have been.".to_owned();
+                self.emit(Kind::Restored(Restored { sequence, error, ..Restored::default() }));
+            }
+        }
+    }
+}

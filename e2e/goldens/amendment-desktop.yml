@@ -1,0 +1,35 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": scripted [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Step 1 of 2 Approved by a script, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "To do"
+          - paragraph: Check that 8080 is gone.
+      - group: The plan as approved
+    - article "Amendment":
+      - text: Needs your approval
+      - heading "Change a file that is not in the plan?" [level=2]
+      - text: If you allow it, the file joins the plan. .port + 9090
+      - button "Allow"
+      - button "Refuse"
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,26 @@
+- article "Amendment":
+  - text: Needs your approval
+  - heading "Keep these changes outside the plan?" [level=2]
+  - text: They happened while a command ran. You may have saved them yourself.
+  - group:
+    - code: started
+    - text: new
+  - group:
+    - code: 我的 notes.txt
+    - code: "+1"
+    - code: −1
+    - text: − old + mine
+  - heading "Reverting does this" [level=2]
+  - text: A checkpoint is taken first, so it can be undone.
+  - group:
+    - code: 我的 notes.txt
+    - code: "+1"
+    - code: −2
+    - text: changed outside this session
+  - group:
+    - code: started
+    - text: deleted
+  - alert: You or another session changed the marked files since. Those changes would be overwritten.
+  - textbox "Why not, or what instead? (optional)"
+  - button "Revert"
+  - button "Cancel"

@@ -1,0 +1,28 @@
+- complementary "Changes":
+  - heading "Changes" [level=2]
+  - button "Close"
+  - combobox "Changes of":
+    - option "The whole session" [selected]
+    - 'option "Turn 1: Serve on port 9090"'
+    - 'option "Turn 2, approved: Move to port 9090"'
+    - 'option "Step 1: Change the port in src/server.rs."'
+    - 'option "Step 2: Check that 8080 is gone."'
+  - button "Rewind…"
+  - group:
+    - code: docs/port.md
+    - code: "+1"
+    - text: new
+    - button "Comment on line 1": "1"
+    - text: + Port 9090.
+  - group:
+    - code: src/server.rs
+    - code: "+1"
+    - code: −1
+    - button "Comment on line 1": "1"
+    - text: "fn main() {"
+    - button "Comment on removed line 2": "2"
+    - text: − serve("127.0.0.1:8080");
+    - button "Comment on line 2": "2"
+    - text: + serve("127.0.0.1:9090");
+    - button "Comment on line 3": "3"
+    - text: "}"

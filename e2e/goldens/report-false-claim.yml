@@ -1,0 +1,44 @@
+- article "Report":
+  - text: "2 of 2 done Failed checks: 1 Unplanned files: 2 Approved by a script, [time]"
+  - heading "Move to port 9090" [level=2]
+  - paragraph: The server will listen on 9090.
+  - list "Tasks":
+    - listitem:
+      - img "Done"
+      - paragraph:
+        - text: Change the port in
+        - code: src/server.rs
+        - text: .
+    - listitem:
+      - img "Done"
+      - paragraph: Check that 8080 is gone.
+  - text: Steps are as the agent reported them.
+  - group: The plan as approved
+  - term: Changed
+  - definition:
+    - list:
+      - listitem:
+        - button ".gitignore +1 new unplanned":
+          - code: .gitignore
+          - code: "+1"
+          - text: new unplanned
+      - listitem:
+        - button "extra.txt +1 new unplanned":
+          - code: extra.txt
+          - code: "+1"
+          - text: new unplanned
+  - term: Not changed
+  - definition:
+    - list:
+      - listitem:
+        - code: src/server.rs
+      - listitem:
+        - code: docs/port.md
+  - term: Checks
+  - definition:
+    - list:
+      - listitem:
+        - code: grep -q 9090 src/server.rs
+        - text: failed, exit 1
+  - text: Files and checks are from the host’s own records. Not every check has passed.
+  - button "Continue"

@@ -1,0 +1,56 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - button "Model and context": [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Needs your approval
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - button "Step 1": "1"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - button "Step 2": "2"
+          - paragraph: Check that 8080 is gone.
+          - textbox "Comment":
+            - /placeholder: What about it?
+            - text: In the docs too.
+          - text: Goes with your decision
+          - button "Remove comment"
+      - text: The server will listen on 9090.
+      - textbox "Comment":
+        - /placeholder: What about it?
+        - text: Only on loopback.
+      - text: Goes with your decision
+      - button "Remove comment"
+      - term: May change
+      - definition:
+        - list:
+          - listitem:
+            - button "src/server.rs":
+              - code: src/server.rs
+          - listitem:
+            - code: docs/port.md
+            - text: new
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem:
+            - code: grep -q 9090 src/server.rs
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

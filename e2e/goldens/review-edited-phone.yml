@@ -1,0 +1,63 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - button "Model and context": [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - article "Plan":
+      - text: Needs your approval Edited by you
+      - button "Hide changes"
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - button "Step 1": "1"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - button "Step 2, struck out": "2"
+          - paragraph: Check that 8080 is gone.
+        - listitem:
+          - button "Step 3": "3"
+          - paragraph:
+            - insertion: Log the port.
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem:
+            - button "./src/server.rs":
+              - insertion:
+                - code: ./src/server.rs
+          - listitem:
+            - insertion:
+              - code: log.txt
+            - text: new
+          - listitem:
+            - deletion:
+              - code: src/server.rs
+          - listitem:
+            - deletion:
+              - code: docs/port.md
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem:
+            - insertion:
+              - code: "true"
+          - listitem:
+            - deletion:
+              - code: grep -q 9090 src/server.rs
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

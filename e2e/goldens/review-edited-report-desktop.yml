@@ -1,0 +1,52 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": scripted [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group: Plan, revision 1 · approved on Linux Chrome, [time]
+    - paragraph: Done.
+    - group:
+      - text: Check
+      - code: "true"
+      - img "succeeded"
+    - article "Report":
+      - text: 0 of 2 done Approved on Linux Chrome, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "To do"
+          - paragraph: Log the port.
+      - text: Steps are as the agent reported them.
+      - group: The plan as approved
+      - term: Changed
+      - definition:
+        - list:
+          - listitem: No file changes.
+      - term: Not changed
+      - definition:
+        - list:
+          - listitem:
+            - code: src/server.rs
+          - listitem:
+            - code: log.txt
+      - term: Checks
+      - definition:
+        - list:
+          - listitem:
+            - code: "true"
+            - text: passed
+      - text: Files and checks are from the host’s own records. The run ended with 2 steps open.
+      - button "Continue"
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

@@ -1,0 +1,15 @@
+- text: Model
+- combobox "Model":
+  - option "Default (scripted)"
+  - option "[address]/scripted"
+  - option "local/quick" [selected]
+- text: Permissions
+- combobox "Permissions":
+  - option "Ask first" [selected]
+  - option "Workspace"
+  - option "Full access"
+- checkbox "Start in a fresh context The model keeps only the plan and what you wrote." [checked]
+- checkbox "Only note other changes A change outside the plan’s files does not wait for you."
+- textbox "Notes for the agent"
+- button "Approve and start"
+- button "Cancel"

@@ -1,0 +1,40 @@
+- article "Plan":
+  - text: Needs your approval Revision 2
+  - button "Hide changes"
+  - list:
+    - listitem:
+      - button "Step 1": "1"
+      - paragraph:
+        - insertion: Do it.
+  - heading "Move to port 9090" [level=2]:
+    - deletion: Move to port 9090
+  - paragraph:
+    - deletion: The server will listen on 9090.
+  - list:
+    - listitem:
+      - paragraph:
+        - deletion: Change the port in
+        - code:
+          - deletion: src/server.rs
+        - deletion: .
+    - listitem:
+      - paragraph:
+        - deletion: Check that 8080 is gone.
+  - text: Check that 8080 is gone.
+  - textbox "Comment":
+    - /placeholder: What about it?
+    - text: In the docs too.
+  - text: On revision 1. Goes with your next decision
+  - button "Remove comment"
+  - term: May change
+  - definition:
+    - list:
+      - listitem: No files are listed, so there is no fence.
+  - term: Must pass
+  - definition:
+    - list:
+      - listitem: No checks.
+  - button "Approve and start"
+  - button "Refine"
+  - button "Another plan"
+  - button "More"

@@ -1,0 +1,61 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - button "Model and context": [percent]
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - group: Plan, revision 1 · refined on Android Chrome, [time]
+    - paragraph: Check that 8080 is gone. In the docs too. The server will listen on 9090. Only on loopback.
+    - img "Given to the model"
+    - article "Plan":
+      - text: Needs your approval Revision 2
+      - button "Hide changes"
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - button "Step 1": "1"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - button "Step 2": "2"
+          - paragraph:
+            - text: Check that 8080 is
+            - deletion: gone
+            - insertion: nowhere
+            - text: .
+        - listitem:
+          - button "Step 3": "3"
+          - paragraph:
+            - insertion: Tell the team.
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem:
+            - insertion:
+              - code: src/*.rs
+          - listitem:
+            - deletion:
+              - code: src/server.rs
+          - listitem:
+            - deletion:
+              - code: docs/port.md
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem:
+            - code: grep -q 9090 src/server.rs
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

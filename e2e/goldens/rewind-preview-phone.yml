@@ -1,0 +1,20 @@
+- dialog "Rewind":
+  - heading "Rewind" [level=2]
+  - button "Close"
+  - paragraph: "To just before Turn 2, approved: Move to port 9090"
+  - radiogroup "What goes back":
+    - radio "Files and conversation" [checked]
+    - radio "Only files"
+    - radio "Only the conversation"
+  - group:
+    - code: docs/port.md
+    - code: −2
+    - text: deleted changed outside this session
+  - group:
+    - code: src/server.rs
+    - code: "+1"
+    - code: −1
+  - alert: You or another session changed the marked files since. Those changes would be overwritten.
+  - checkbox "Leave the marked files as they are"
+  - text: This turn and all after it leave the conversation. Git and ignored files are never touched, and you can undo it.
+  - button "Rewind"

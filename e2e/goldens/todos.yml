@@ -1,0 +1,14 @@
+- dialog "Tasks":
+  - heading "Tasks" [level=2]
+  - button "Close"
+  - text: Step 2 of 2
+  - list:
+    - listitem:
+      - img "Done"
+      - paragraph:
+        - text: Change the port in
+        - code: src/server.rs
+        - text: .
+    - listitem:
+      - img "To do"
+      - paragraph: Check that 8080 is gone.
