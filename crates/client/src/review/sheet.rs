@@ -36,21 +36,23 @@ pub fn sheet(markdown: &str, earlier: Option<&str>) -> Vec<Part> {
         [&old, &new].map(|parts| parts.iter().map(|part| part.html.as_str()).collect::<Vec<&str>>());
     let mut sheet = Vec::new();
     for (_, before, after) in stretches(&old_html, &new_html) {
-        let mut gone = &old[before];
+        let (mut gone, mut added) = (&old[before], Vec::new());
         for part in &new[after] {
             // A part has only been reworded if much of it is still there.
             let reworded = gone.iter().take(3).enumerate().find_map(|(index, old)| {
                 let (html, is_alike) = marked(&old.html, &part.html);
                 (old.is_step == part.is_step && is_alike).then_some((index, html))
             });
-            let html = reworded.map(|(index, html)| {
-                sheet.extend(gone[..index].iter().map(removed));
-                gone = &gone[index + 1..];
-                html
-            });
-            sheet.push(Part { html: html.unwrap_or_else(|| wrapped(&part.html, "ins")), ..part.clone() });
+            let Some((index, html)) = reworded else {
+                added.push(Part { html: wrapped(&part.html, "ins"), ..part.clone() });
+                continue;
+            };
+            sheet.extend(
+                gone[..index].iter().map(removed).chain(added.drain(..)).chain([Part { html, ..part.clone() }]),
+            );
+            gone = &gone[index + 1..];
         }
-        sheet.extend(gone.iter().map(removed));
+        sheet.extend(gone.iter().map(removed).chain(added));
     }
     sheet
 }
