@@ -7,6 +7,7 @@ mod devices;
 mod js;
 mod models;
 mod plan;
+mod reactive;
 mod shell;
 mod state;
 mod text;

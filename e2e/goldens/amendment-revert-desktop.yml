@@ -1,7 +1,7 @@
 - article "Amendment":
   - text: Needs your approval
   - heading "Keep these changes outside the plan?" [level=2]
-  - text: They happened while a command ran. You may have saved them yourself.
+  - text: They happened while a command ran. You or another session may have made them.
   - group:
     - code: started
     - text: new

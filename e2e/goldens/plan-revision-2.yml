@@ -11,12 +11,12 @@
     - article "Plan":
       - text: Needs your approval Revision 2
       - button "Hide changes"
-      - heading "Read the port from PORT" [level=2]:
-        - insertion: Read the port from PORT
       - heading "Move to port 9090" [level=2]:
         - deletion: Move to port 9090
       - paragraph:
         - deletion: The server will listen on 9090.
+      - heading "Read the port from PORT" [level=2]:
+        - insertion: Read the port from PORT
       - list:
         - listitem:
           - button "Step 1": "1"
@@ -29,12 +29,12 @@
             - code: src/server.rs
             - text: .
         - listitem:
+          - paragraph:
+            - deletion: Check that 8080 is gone.
+        - listitem:
           - button "Step 2": "2"
           - paragraph:
             - insertion: Fall back to 9090.
-        - listitem:
-          - paragraph:
-            - deletion: Check that 8080 is gone.
       - text: Pick a step or select text to comment on it.
       - term: May change
       - definition:

@@ -1,11 +1,6 @@
 - article "Plan":
   - text: Needs your approval Revision 2
   - button "Hide changes"
-  - list:
-    - listitem:
-      - button "Step 1": "1"
-      - paragraph:
-        - insertion: Do it.
   - heading "Move to port 9090" [level=2]:
     - deletion: Move to port 9090
   - paragraph:
@@ -20,6 +15,10 @@
     - listitem:
       - paragraph:
         - deletion: Check that 8080 is gone.
+    - listitem:
+      - button "Step 1": "1"
+      - paragraph:
+        - insertion: Do it.
   - text: Check that 8080 is gone.
   - textbox "Comment":
     - /placeholder: What about it?

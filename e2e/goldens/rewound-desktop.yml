@@ -5,7 +5,6 @@
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
-    - group: Plan, revision 1 · replaced
     - paragraph: "Rewound files and the conversation to before “Move to port 9090”. Files restored: 2."
     - button "Undo…"
     - article "Plan":

@@ -12,19 +12,23 @@ use protocol::{Amendment, Ask, DecideAsk, Verdict};
 use crate::changes::{file_list, foreign_warning};
 use crate::state::{Beside, use_app};
 use crate::text::{explain, label};
-use crate::widgets::{Field, button, live};
+use crate::widgets::{Field, Fold, button, live};
 
 pub fn contents(amendment: &Amendment) -> AnyView {
     let (span, paths) = (amendment.span.clone(), amendment.paths.clone());
-    let folders: Vec<&str> = paths.iter().map(String::as_str).filter(|path| path.ends_with('/')).collect();
-    let folders = (!folders.is_empty())
-        .then(|| view! { <p>{label!(whole_folders)}" "<code>{reveal(&folders.join(" "))}</code></p> });
+    let (folders, files): (Vec<String>, Vec<String>) = paths.into_iter().partition(|path| path.ends_with('/'));
     let changes = use_app().inspect(move || span.clone().map(Query::Changes));
+    let list = move |paths: Vec<String>| {
+        file_list(changes, Callback::new(move |path: String| is_amended(&paths, &path)), None, None)
+    };
+    let folder = move |folder: String| {
+        let summary = view! { <span class="file-line">{label!(whole_folders)} <code class="subject">{reveal(&folder)}</code></span> }.into_any();
+        view! { <Fold summary><div class="nested">{list(vec![folder.clone()])}</div></Fold> }
+    };
     view! {
         <div class="ask-body">
             <div><h2>{label!(ask_keep)}</h2> <small>{label!(ask_keep_detail)}</small></div>
-            {folders}
-            <div class="wide">{file_list(changes, Callback::new(move |path: String| is_amended(&paths, &path)), None, None)}</div>
+            <div class="wide">{(!files.is_empty()).then(|| list(files))} <div class="file-list">{folders.into_iter().map(folder).collect_view()}</div></div>
         </div>
     }
     .into_any()

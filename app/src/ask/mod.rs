@@ -12,6 +12,7 @@ use protocol::limits::{check_message, check_size};
 use protocol::{Approval, Ask, PlanStatus, Verdict, shorten};
 
 pub use self::approval::describe_grant;
+use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
 use crate::text::{decided, explain, label, tr};
@@ -21,7 +22,7 @@ use crate::widgets::{Fold, button, icon, live, track_visibility, when};
 const PREVIEW_CHARS: usize = 200;
 
 pub fn card(card: Memo<AskCard>) -> AnyView {
-    let settled = Memo::new(move |_| Some(card.get()).filter(|card| !card.status.is_open()));
+    let settled = memo(move || Some(card.get()).filter(|card| !card.status.is_open()));
     let view = move || {
         let settled = settled.get();
         untrack(|| settled.map_or_else(|| open(card), |card| folded(&card)))
@@ -31,12 +32,12 @@ pub fn card(card: Memo<AskCard>) -> AnyView {
 
 fn open(card: Memo<AskCard>) -> AnyView {
     let (app, ask, node) = (use_app(), card.get().ask, NodeRef::<Div>::new());
-    let is_sending = Memo::new(move |_| card.read().status != CardStatus::Pending);
+    let is_sending = memo(move || card.read().status != CardStatus::Pending);
     let (is_question, id) = (ask.question().is_some(), ask.id().to_owned());
     // The bar leads to the oldest card.
     let (is_away, page) = (RwSignal::new(false), use_page());
     track_visibility(node, is_away);
-    Effect::new(move || {
+    effect(move || {
         if app.screen.read().open_asks.first().is_some_and(|first| first.ask.id() == id) {
             page.is_ask_away.set(is_away.get() && !is_sending.get());
         }

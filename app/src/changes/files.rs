@@ -7,6 +7,7 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::{DiffLine, DiffPage, DiffQuery, FileChange, FileFate, FileForm, Span, Standing};
 
+use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::{Inspection, use_app};
 use crate::text::{count, explain, label, tr};
@@ -54,8 +55,8 @@ pub fn file_list(
     opened: Option<String>,
     picked: Option<Picked>,
 ) -> AnyView {
-    let changes = Memo::new(move |_| inspection.changes().unwrap_or_default());
-    let files = Memo::new(move |_| {
+    let changes = memo(move || inspection.changes().unwrap_or_default());
+    let files = memo(move || {
         changes
             .get()
             .files
@@ -63,12 +64,11 @@ pub fn file_list(
             .filter(|file| is_meant.run(file.path.clone()) || is_meant.run(file.renamed_from.clone()))
             .collect::<Vec<FileChange>>()
     });
-    let span = Memo::new(move |_| changes.read().span.clone());
+    let span = memo(move || changes.read().span.clone());
     let row = move |first: FileChange| {
         let open = opened.as_ref().map_or(files.read_untracked().len() <= FILES_OPENED, |path| *path == first.path);
         let open = open && first.form() == FileForm::Text && first.lines_added + first.lines_removed > 0;
-        let file =
-            Memo::new(move |_| files.read().iter().find(|file| file.path == first.path).unwrap_or(&first).clone());
+        let file = memo(move || files.read().iter().find(|file| file.path == first.path).unwrap_or(&first).clone());
         let summary = live(move || file_line(&file.read()));
         view! { <Fold summary open>{untrack(|| pages(span.into(), file.get(), picked))}</Fold> }
     };
@@ -103,8 +103,8 @@ fn pages(
         }))
     });
     let on_pick = picked.map(|picked| Callback::new(move |line| picked.set(Some((own_path.clone(), line)))));
-    let answer = Memo::new(move |_| inspection.answer.get());
-    let total = Memo::new(move |_| if let Some(Answer::Diff(page)) = &*answer.read() { page.pages } else { 0 });
+    let answer = memo(move || inspection.answer.get());
+    let total = memo(move || if let Some(Answer::Diff(page)) = &*answer.read() { page.pages } else { 0 });
     let lines = move || match answer.get() {
         Some(Answer::Diff(DiffPage { diff: Some(diff), .. })) => pickable_diff(&diff, on_pick),
         Some(Answer::Diff(_)) => view! { <p class="note nested">{label!(no_text)}</p> }.into_any(),
@@ -138,7 +138,7 @@ fn unanswered(answer: Option<Answer>) -> String {
 #[component]
 pub fn FileDialog() -> impl IntoView {
     let (page, is_open) = (use_page(), RwSignal::new(false));
-    Effect::new(move || is_open.set(page.file.read().is_some()));
+    effect(move || is_open.set(page.file.read().is_some()));
     let contents = move || {
         let path = page.file.get_untracked().unwrap_or_default();
         view! { <div class="wide"><code class="wrap">{reveal(&path)}</code> {pages(None.into(), FileChange { path, ..FileChange::default() }, None)}</div> }

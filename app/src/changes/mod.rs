@@ -15,6 +15,7 @@ use protocol::{DiffLine, Rewind, Rights, Span, Turn};
 
 pub use self::files::{FileDialog, counts, file_line, file_list};
 pub use self::rewind::{RewindDialog, foreign_warning, rewind_row};
+use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::{Beside, use_app};
 use crate::text::{explain, label, tr};
@@ -43,7 +44,7 @@ pub fn ChangesButton() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let span = app.watch(|screen| screen.span.clone().filter(|span| !span.is_empty()));
     let changes = app.inspect(move || span.get().map(Query::Changes));
-    let totals = Memo::new(move |_| {
+    let totals = memo(move || {
         let files = changes.changes().map(|changes| changes.files).filter(|files| !files.is_empty())?;
         Some(
             files
@@ -75,16 +76,16 @@ pub fn ChangesPanel() -> impl IntoView {
 fn panel() -> AnyView {
     let (app, page) = (use_app(), use_page());
     let (scope, whole) =
-        (Memo::new(move |_| page.changes.get().unwrap_or(Scope::Session)), app.watch(|screen| screen.span.clone()));
+        (memo(move || page.changes.get().unwrap_or(Scope::Session)), app.watch(|screen| screen.span.clone()));
     let progress = app.watch(|screen| (screen.span.clone(), screen.status, screen.tasks.clone()));
     let timeline = app.inspect(move || progress.with(|_| Some(Query::Timeline(true))));
-    let points = Memo::new(move |_| match timeline.answer.get() {
+    let points = memo(move || match timeline.answer.get() {
         Some(Answer::Timeline(timeline)) => {
             (1..).zip(timeline.turns).flat_map(|(number, turn)| points_of(number, turn)).collect()
         }
         _ => Vec::new(),
     });
-    let point = Memo::new(move |_| match scope.get() {
+    let point = memo(move || match scope.get() {
         Scope::Point(sequence) => points.get().into_iter().find(|point| point.sequence == sequence),
         Scope::Session => points.get().into_iter().next(),
         Scope::Span(span, _) => points
@@ -92,7 +93,7 @@ fn panel() -> AnyView {
             .into_iter()
             .rfind(|point| point.span.as_ref().is_some_and(|own| own.before == span.before && point.is_turn)),
     });
-    let span = Memo::new(move |_| match scope.get() {
+    let span = memo(move || match scope.get() {
         Scope::Session => whole.get(),
         Scope::Point(_) => point.get().and_then(|point| point.span),
         Scope::Span(span, _) => Some(span),

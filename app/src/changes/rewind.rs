@@ -11,6 +11,7 @@ use protocol::rewind::Target;
 use protocol::{Rewind, RewindCause, Rights};
 
 use super::file_list;
+use crate::reactive::effect;
 use crate::shell::use_page;
 use crate::state::{Inspection, use_app};
 use crate::text::{Label, label, tr};
@@ -19,7 +20,7 @@ use crate::widgets::{Dialog, button, icon, live, option, when};
 #[component]
 pub fn RewindDialog() -> impl IntoView {
     let (page, is_open) = (use_page(), RwSignal::new(false));
-    Effect::new(move || is_open.set(page.rewind.read().is_some()));
+    effect(move || is_open.set(page.rewind.read().is_some()));
     let title = Signal::derive(move || match page.rewind.get().and_then(|(rewind, _)| rewind.target) {
         Some(Target::Undo(_)) => tr!(undo_title),
         _ => tr!(rewind),

@@ -16,6 +16,7 @@ pub use self::permissions::words as permission_words;
 use crate::ask::AskBar;
 use crate::changes::Scope;
 use crate::plan::PlanBar;
+use crate::reactive::memo;
 use crate::shell::{Page, use_page};
 use crate::state::{App, Setting, use_app};
 use crate::text::{explain, label, tr};
@@ -56,9 +57,12 @@ fn Composer() -> impl IntoView {
         || window().inner_width().ok().and_then(|width| width.as_f64()).is_some_and(|width| width > PHONE_WIDTH);
     let is_running = app.watch(|screen| screen.run != 0);
     let is_asked = app.watch(|screen| screen.answerable_question.is_some());
-    let is_planning = Memo::new(move |_| {
-        if app.session_id.read().is_empty() { page.new_plan_mode.get() } else { app.screen.read().plan_mode }
-    });
+    let is_planning =
+        memo(
+            move || {
+                if app.session_id.read().is_empty() { page.new_plan_mode.get() } else { app.screen.read().plan_mode }
+            },
+        );
     let placeholder = Signal::derive(move || match is_running.get() {
         _ if app.screen.read().answerable_question.is_some() => tr!(hint_question),
         _ if app.screen.read().answerable_plan.is_some() => tr!(hint_plan),
@@ -67,7 +71,7 @@ fn Composer() -> impl IntoView {
         false if is_planning.get() => tr!(hint_planning),
         _ => tr!(message),
     });
-    let draft: Signal<String> = Memo::new(move |_| app.draft(&app.session_id.read())).into();
+    let draft: Signal<String> = memo(move || app.draft(&app.session_id.read())).into();
     // A phone's keyboard must not open unasked.
     let focus = Signal::derive(move || {
         app.session_id.track();

@@ -7,6 +7,7 @@ use protocol::command::Action;
 use protocol::{Grant, Permissions, Rights, SandboxKind, SetPermissions};
 
 use crate::ask::describe_grant;
+use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{Label, label, tr};
@@ -16,13 +17,13 @@ use crate::widgets::{Dialog, icon, icon_button, live, option, when};
 pub fn PermissionsButton() -> impl IntoView {
     let (app, page, is_open) = (use_app(), use_page(), RwSignal::new(false));
     let is_new = move || app.session_id.read().is_empty();
-    let level = Memo::new(move |_| {
+    let level = memo(move || {
         let chosen = if is_new() { page.new_permissions.get() } else { app.screen.read().permissions };
         let usual = app.host.with(|host| host.as_ref().filter(|_| is_new()).map(|host| host.permissions()));
         let mut levels = [Some(chosen), usual].into_iter().flatten();
         levels.find(|level| *level != Permissions::Unspecified).unwrap_or(Permissions::Workspace)
     });
-    let sandbox = Memo::new(move |_| app.host.with(|host| host.as_ref()?.sandbox.clone()));
+    let sandbox = memo(move || app.host.with(|host| host.as_ref()?.sandbox.clone()));
     let is_weak = move || sandbox.read().as_ref().is_some_and(|sandbox| !sandbox.reason.is_empty());
     let picture = move || {
         icon(match level.get() {
@@ -102,7 +103,7 @@ pub fn words(level: Permissions) -> (Label, Label) {
 #[component]
 fn Grants() -> impl IntoView {
     let app = use_app();
-    let grants = Memo::new(move |_| {
+    let grants = memo(move || {
         let (host, screen) = (app.host.read(), app.screen.read());
         let held = host.iter().flat_map(|host| &host.grants).filter(|held| held.workspace == screen.workspace);
         held.flat_map(|held| held.grants.clone()).collect::<Vec<Grant>>()

@@ -10,6 +10,7 @@ use protocol::command::Action;
 use protocol::limits::check_message;
 use protocol::{EditItem, SessionStatus, WithdrawItem, shorten};
 
+use crate::reactive::memo;
 use crate::state::{Beside, use_app};
 use crate::text::{explain, label, tr};
 use crate::transcript::receipt;
@@ -23,7 +24,7 @@ pub fn Queue() -> impl IntoView {
     let (app, is_unfolded) = (use_app(), RwSignal::new(false));
     let queue = app.watch(|screen| screen.queue.clone());
     // A row is being edited for as long as it has a draft.
-    let edited = Memo::new(move |_| app.ids_with_drafts(Beside::QueuedRow));
+    let edited = memo(move || app.ids_with_drafts(Beside::QueuedRow));
     let has_many = move || queue.read().len() > 1;
     let ids = move || {
         let shown = if has_many() && !is_unfolded.get() { 0 } else { usize::MAX };
@@ -56,8 +57,8 @@ pub fn Queue() -> impl IntoView {
 
 fn row(id: Arc<str>, queue: Memo<Vec<Message>>, edited: Memo<Vec<String>>) -> AnyView {
     let id = StoredValue::new(id);
-    let message = Memo::new(move |_| queue.read().iter().find(|row| row.id == *id.read_value()).cloned());
-    let is_edited = Memo::new(move |_| edited.read().iter().any(|edited| **edited == **id.read_value()));
+    let message = memo(move || queue.read().iter().find(|row| row.id == *id.read_value()).cloned());
+    let is_edited = memo(move || edited.read().iter().any(|edited| **edited == **id.read_value()));
     let contents = move || {
         let is_edited = is_edited.get();
         untrack(|| if is_edited { editor(id) } else { summary(id, message) })
@@ -119,7 +120,7 @@ fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView
 fn editor(id: StoredValue<Arc<str>>) -> AnyView {
     let app = use_app();
     let key = StoredValue::new(app.key_beside(Beside::QueuedRow, &id.read_value()));
-    let text = Memo::new(move |_| app.draft(&key.read_value()));
+    let text = memo(move || app.draft(&key.read_value()));
     let save = move || {
         let edit = EditItem { item_id: id.get_value().to_string(), text: text.get_untracked() };
         match check_message(&edit.text) {

@@ -14,6 +14,7 @@ use protocol::{ChangeDevice, Device, REVISION, Rights};
 
 pub use self::join::Join;
 use self::pair::Pair;
+use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{label, moment, tr};
@@ -22,11 +23,10 @@ use crate::widgets::{Dialog, Fold, Select, confirmed, live, when};
 #[component]
 pub fn Devices() -> impl IntoView {
     let app = use_app();
-    let all = Memo::new(move |_| {
-        app.devices.with(|list| list.own.iter().chain(&list.others).cloned().collect::<Vec<Device>>())
-    });
+    let all =
+        memo(move || app.devices.with(|list| list.own.iter().chain(&list.others).cloned().collect::<Vec<Device>>()));
     let row = move |first: Device| {
-        device(Memo::new(move |_| all.read().iter().find(|device| device.id == first.id).unwrap_or(&first).clone()))
+        device(memo(move || all.read().iter().find(|device| device.id == first.id).unwrap_or(&first).clone()))
     };
     let versions = move || match app.host.read().as_ref()?.revision.cmp(&REVISION) {
         Ordering::Less => Some(tr!(host_is_older)),
@@ -57,7 +57,7 @@ fn device(device: Memo<Device>) -> AnyView {
         Device { is_connected: true, .. } => tr!(connected).to_owned(),
         Device { used_at, .. } => tr!(last_used, moment(used_at)),
     };
-    let name = Memo::new(move |_| device.get().name);
+    let name = memo(move || device.get().name);
     let rights = Signal::derive(move || device.read().rights().name().to_owned());
     let set_rights =
         Callback::new(move |name: String| change(Change::Rights(name.parse::<Rights>().unwrap_or_default().into())));

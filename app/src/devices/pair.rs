@@ -7,6 +7,7 @@ use protocol::{CreateLink, PairingLink, Rights};
 
 use super::rights_options;
 use crate::js;
+use crate::reactive::{effect, memo};
 use crate::state::use_app;
 use crate::text::{label, tr};
 use crate::widgets::{Select, button, live};
@@ -18,8 +19,8 @@ const QUIET_ZONE: u32 = 4;
 pub fn Pair() -> impl IntoView {
     let (app, rights) = (use_app(), RwSignal::new(Rights::Approve));
     // Once a device has come, the link on screen has most likely been used.
-    let count = Memo::new(move |_| app.devices.read().others.len());
-    Effect::new(move || {
+    let count = memo(move || app.devices.read().others.len());
+    effect(move || {
         count.with(|_| ());
         rights.track();
         app.pairing.set(None);

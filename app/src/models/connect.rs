@@ -5,6 +5,7 @@ use leptos::prelude::*;
 use protocol::client_message::Body;
 use protocol::{Api, ModelSettings, Provider};
 
+use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{Label, explain, label, tr};
@@ -32,7 +33,7 @@ fn Form() -> impl IntoView {
     });
     choose.run(providers.read_value().first().map(|first| first.name.clone()).unwrap_or_default());
     app.model_answer.set(None);
-    Effect::new(move || match app.model_answer.get() {
+    effect(move || match app.model_answer.get() {
         Some(Ok(())) => page.is_connect_open.set(false),
         answer if answer.is_some() || !app.is_online() => is_asking.set(false),
         _ => {}
@@ -87,7 +88,7 @@ fn input(
     settings: RwSignal<ModelSettings>,
     field: fn(&mut ModelSettings) -> &mut String,
 ) -> AnyView {
-    let value = Memo::new(move |_| field(&mut settings.get()).clone());
+    let value = memo(move || field(&mut settings.get()).clone());
     view! {
         <label class="labelled">
             <span>{label}</span>

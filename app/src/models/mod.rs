@@ -11,6 +11,7 @@ use protocol::{Effort, ModelChoice, ModelInfo, Rights, SendMessage, Usage};
 
 pub use self::connect::ConnectModel;
 pub use self::servers::Servers;
+use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::{App, use_app};
 use crate::text::{Label, count, label, tr};
@@ -21,13 +22,13 @@ use crate::widgets::{Dialog, Select, button, confirmed, live, when};
 pub fn ModelButton() -> impl IntoView {
     let (app, page, is_open) = (use_app(), use_page(), RwSignal::new(false));
     let is_new = move || app.session_id.read().is_empty();
-    let choice = Memo::new(move |_| if is_new() { page.new_models.get() } else { app.screen.read().models.clone() });
+    let choice = memo(move || if is_new() { page.new_models.get() } else { app.screen.read().models.clone() });
     let choose = move |change: &dyn Fn(&mut ModelChoice)| {
         let mut changed = choice.get_untracked();
         change(&mut changed);
         if untrack(is_new) { page.new_models.set(changed) } else { app.act(Action::SetModel(changed)) }
     };
-    let usual = Memo::new(move |_| app.host.get().map(|host| host.model).unwrap_or_default());
+    let usual = memo(move || app.host.get().map(|host| host.model).unwrap_or_default());
     let name = move || {
         let (ModelChoice { model, planning_model, .. }, is_planning) = (choice.get(), app.screen.read().plan_mode);
         let id = if is_planning && !planning_model.is_empty() { planning_model } else { model };
@@ -111,7 +112,7 @@ fn percent(part: u64, whole: u64) -> u64 {
 #[component]
 pub fn ModelList() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
-    let models = Memo::new(move |_| app.host.get().map(|host| host.models).unwrap_or_default());
+    let models = memo(move || app.host.get().map(|host| host.models).unwrap_or_default());
     let row = move |ModelInfo { id, is_stored }: ModelInfo| {
         let (name, remove) = (id.clone(), move || app.ask(Body::RemoveModel(id.clone())));
         let remove = (is_stored && app.may(Rights::Full))

@@ -7,6 +7,7 @@ use protocol::manage_mcp::Action;
 use protocol::{ManageMcp, McpServer, McpState};
 use wasm_bindgen::JsValue;
 
+use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, use_app};
 use crate::text::{count, label, tr};
@@ -24,10 +25,10 @@ pub fn Servers() -> impl IntoView {
         let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("/")));
         page.is_servers_open.set(true);
     }
-    Effect::new(move || {
+    effect(move || {
         returned.take_if(|_| app.is_online()).into_iter().for_each(|url| manage(app, "", Action::FinishSignIn(url)))
     });
-    Effect::new(move || {
+    effect(move || {
         let url = app.mcp_answer.get().sign_in_url;
         if ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme)) {
             let _ = location().assign(&url);
@@ -39,18 +40,16 @@ pub fn Servers() -> impl IntoView {
 #[component]
 fn Contents() -> impl IntoView {
     let (app, text) = (use_app(), RwSignal::new(String::new()));
-    let servers = Memo::new(move |_| app.host.get().map(|host| host.mcp_servers).unwrap_or_default());
+    let servers = memo(move || app.host.get().map(|host| host.mcp_servers).unwrap_or_default());
     let has_browser = Signal::derive(move || servers.read().iter().any(|server| server.is_browser));
     let switch = Box::new(move || manage(app, "", Action::Browser(!has_browser.get_untracked())));
     let row = move |first: McpServer| {
-        server(Memo::new(move |_| {
-            servers.read().iter().find(|server| server.name == first.name).unwrap_or(&first).clone()
-        }))
+        server(memo(move || servers.read().iter().find(|server| server.name == first.name).unwrap_or(&first).clone()))
     };
     let error = move || Some(app.mcp_answer.get().error).filter(|error| !error.is_empty());
     // What was typed stays until the host has taken it.
-    let known = Memo::new(move |_| servers.read().len());
-    Effect::new(move || {
+    let known = memo(move || servers.read().len());
+    effect(move || {
         known.with(|_| ());
         text.set(String::new());
     });
@@ -93,11 +92,11 @@ fn server(server: Memo<McpServer>) -> AnyView {
     };
     let log = move || {
         let log = RwSignal::new(String::new());
-        Effect::new(move || {
+        effect(move || {
             server.track();
             act(Action::ReadLog(true));
         });
-        Effect::new(move || {
+        effect(move || {
             let answer = app.mcp_answer.get();
             answer
                 .log

@@ -10,6 +10,7 @@ use protocol::limits::{check_message, check_size};
 use protocol::{DecidePlan, Decision, Launch, ReviewDraft};
 
 use super::{export, launch, takes_reviews};
+use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
 use crate::text::{explain, label};
@@ -31,7 +32,7 @@ pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSig
     let writing = RwSignal::new(
         untrack(|| !app.draft(&app.key_beside(Beside::Plan, &card.read().id)).is_empty()).then_some(Decision::Revise),
     );
-    let (has_options, terms) = (RwSignal::new(false), Memo::new(move |_| agreed(&draft.read())));
+    let (has_options, terms) = (RwSignal::new(false), memo(move || agreed(&draft.read())));
     let write = move |decision: Decision, with_options: bool| {
         has_options.set(with_options);
         writing.set(Some(decision));
@@ -41,7 +42,7 @@ pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSig
         Some(_) => decide(app, &card.get_untracked(), Decision::Revise),
         None => write(Decision::Revise, false),
     };
-    let is_off = Memo::new(move |_| matches!(card.read().status, CardStatus::Sending(_)) || app.screen.read().run != 0);
+    let is_off = memo(move || matches!(card.read().status, CardStatus::Sending(_)) || app.screen.read().run != 0);
     let buttons = move || {
         let approve =
             button("primary", None, label!(approve), move || decide(app, &card.get_untracked(), Decision::Execute));

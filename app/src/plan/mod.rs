@@ -22,13 +22,14 @@ use self::actions::{Actions, decide};
 pub use self::report::report;
 use self::tasks::{Checklist, progress};
 pub use self::tasks::{TaskBar, TaskCard, TaskDialog};
+use crate::reactive::{effect, memo};
 use crate::state::{App, use_app};
 use crate::text::{decided, label, tr};
 use crate::widgets::{Fold, button, icon, live, when};
 
 #[component]
 pub fn Card(card: Memo<PlanCard>) -> impl IntoView {
-    let shape = Memo::new(move |_| {
+    let shape = memo(move || {
         card.with(|card| (Some(card.status).filter(|status| !status.is_open()), (card.terms.clone(), card.is_reported)))
     });
     move || {
@@ -43,23 +44,23 @@ pub fn Card(card: Memo<PlanCard>) -> impl IntoView {
 
 fn open(card: Memo<PlanCard>) -> AnyView {
     let (app, PlanCard { id, revision, .. }) = (use_app(), card.get());
-    let draft = Memo::new(move |_| client::review::for_card(app.stored_review(), &card.read()));
+    let draft = memo(move || client::review::for_card(app.stored_review(), &card.read()));
     let mark_read = move || {
         if !document().hidden() && untrack(|| app.stored_review()).plan_id != *id {
             app.change_review(&|_| {});
         }
     };
-    Effect::new(mark_read.clone());
+    effect(mark_read.clone());
     StoredValue::new_local(EventListener::new(&document(), "visibilitychange", move |_| mark_read()));
     let (shows_changes, is_editing, terms) =
-        (RwSignal::new(true), RwSignal::new(false), Memo::new(move |_| shown(&draft.read())));
-    let compared = Memo::new(move |_| {
+        (RwSignal::new(true), RwSignal::new(false), memo(move || shown(&draft.read())));
+    let compared = memo(move || {
         let (draft, previous) = (draft.get(), app.screen.read().earlier_terms.as_deref().cloned());
         let earlier = draft.read_before.or(previous).filter(|earlier| Some(earlier) != draft.read.as_ref());
         earlier.or(draft.edited.and(draft.read))
     });
-    let earlier = Memo::new(move |_| compared.get().filter(|_| shows_changes.get()));
-    let status = Memo::new(move |_| card.read().status);
+    let earlier = memo(move || compared.get().filter(|_| shows_changes.get()));
+    let status = memo(move || card.read().status);
     let pill = move || {
         let (class, picture, text) = match status.get() {
             CardStatus::Sending(Decision::Execute) => ("pill accent", Some(icon(LuClock)), label!(approving)),
@@ -75,9 +76,8 @@ fn open(card: Memo<PlanCard>) -> AnyView {
         _ if revision > 1 => tr!(revision, revision),
         _ => String::new(),
     };
-    let is_open = Memo::new(move |_| {
-        !matches!(status.get(), CardStatus::Sending(_)) && app.may(Rights::Approve) && takes_reviews(app)
-    });
+    let is_open =
+        memo(move || !matches!(status.get(), CardStatus::Sending(_)) && app.may(Rights::Approve) && takes_reviews(app));
     let toggle = move || {
         let text = Signal::derive(move || if shows_changes.get() { tr!(hide_changes) } else { tr!(show_changes) });
         button("small quiet", None, text, move || shows_changes.update(|shows| *shows = !*shows))
@@ -114,7 +114,7 @@ fn open(card: Memo<PlanCard>) -> AnyView {
     };
     view! {
         <article class="card" id="open-plan" tabindex="-1" aria-label=label!(plan) on:keydown=on_key>
-            <div class="row">{live(pill)} <small class="wrap">{live(note)}</small> {when(move || compared.read().is_some() && !is_editing.get(), toggle)}</div>
+            <div class="row status">{live(pill)} <small class="plan-note">{live(note)}</small> {when(move || compared.read().is_some() && !is_editing.get(), toggle)}</div>
             {live(body)}
         </article>
     }
@@ -124,8 +124,8 @@ fn open(card: Memo<PlanCard>) -> AnyView {
 fn approved(card: Memo<PlanCard>) -> AnyView {
     let (app, terms) = (use_app(), Terms::clone(&card.get().terms));
     let markdown = terms.markdown.clone();
-    let tasks = Memo::new(move |_| card.read().tasks.clone().unwrap_or_default());
-    let has_tasks = Memo::new(move |_| !tasks.read().tasks.is_empty());
+    let tasks = memo(move || card.read().tasks.clone().unwrap_or_default());
+    let has_tasks = memo(move || !tasks.read().tasks.is_empty());
     let whole = StoredValue::new(to_html(&markdown));
     let status = move || match has_tasks.get() {
         true => (progress(app, tasks), view! { <small>{label!(approved)}</small> }).into_any(),
@@ -145,7 +145,7 @@ fn approved(card: Memo<PlanCard>) -> AnyView {
 }
 
 fn as_approved(terms: Terms) -> AnyView {
-    let terms = Memo::new(move |_| terms.clone());
+    let terms = memo(move || terms.clone());
     view! { <Fold summary=label!(full_plan).into_any()>{whole(terms)} <div class="row actions export">{export::buttons("plain", terms)}</div></Fold> }.into_any()
 }
 
@@ -166,7 +166,7 @@ fn who(card: Memo<PlanCard>) -> AnyView {
 
 fn folded(card: Memo<PlanCard>, status: CardStatus) -> AnyView {
     let (app, PlanCard { id, revision, terms, .. }) = (use_app(), card.get());
-    let (terms, draft) = (Memo::new(move |_| Terms::clone(&terms)), Memo::new(move |_| app.stored_review()));
+    let (terms, draft) = (memo(move || Terms::clone(&terms)), memo(move || app.stored_review()));
     // The next card takes them over.
     let is_here =
         Callback::new(move |comment: Comment| comment.plan_id == *id && app.screen.read().open_plan.is_none());

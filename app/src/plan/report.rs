@@ -13,6 +13,7 @@ use protocol::{Check, CheckOutcome, ContinuePlan, FileChange, Report, Standing};
 use super::as_approved;
 use super::tasks::{Checklist, is_live, progress};
 use crate::changes::{Scope, file_line};
+use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{count, decided, label, tr};
@@ -23,7 +24,7 @@ const FILES_SHOWN: usize = 30;
 
 pub fn report(report: Memo<Arc<Report>>) -> AnyView {
     let (app, plan) = (use_app(), report.get().plan.clone().unwrap_or_default());
-    let tasks = Memo::new(move |_| Arc::new(report.read().tasks.clone().unwrap_or_default()));
+    let tasks = memo(move || Arc::new(report.read().tasks.clone().unwrap_or_default()));
     let (has_tasks, is_live) = (move || !tasks.read().tasks.is_empty(), is_live(app, tasks));
     let flags = move || {
         let report = report.get();
@@ -108,7 +109,7 @@ fn check(check: &Check) -> AnyView {
 fn what_next(report: Memo<Arc<Report>>, id: String) -> AnyView {
     let (app, plan_id) = (use_app(), StoredValue::new(id));
     // Whether it is still in force, and whether Resume already offers to go on.
-    let standing = Memo::new(move |_| {
+    let standing = memo(move || {
         let screen = app.screen.read();
         let contract = screen.contract.as_ref().filter(|contract| contract.plan_id == *plan_id.read_value())?;
         let is_idle = screen.run == 0 && !screen.plan_mode && !screen.is_acting;

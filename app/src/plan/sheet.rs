@@ -12,6 +12,7 @@ use wasm_bindgen::JsCast;
 use web_sys::Element;
 
 use crate::js::selection;
+use crate::reactive::memo;
 use crate::state::use_app;
 use crate::text::{label, tr};
 use crate::widgets::{Field, button, icon_button, live, when};
@@ -21,9 +22,8 @@ const LINGER_MS: u32 = 400;
 
 pub fn text(draft: Memo<ReviewDraft>, earlier: Memo<Option<Terms>>, is_open: Memo<bool>) -> AnyView {
     let (app, node, active) = (use_app(), NodeRef::<Div>::new(), RwSignal::new(None::<u32>));
-    let markdown = Memo::new(move |_| shown(&draft.read()).markdown);
-    let parts =
-        Memo::new(move |_| sheet(&markdown.read(), earlier.read().as_ref().map(|terms| terms.markdown.as_str())));
+    let markdown = memo(move || shown(&draft.read()).markdown);
+    let parts = memo(move || sheet(&markdown.read(), earlier.read().as_ref().map(|terms| terms.markdown.as_str())));
     let group = move |parts: &[Part]| {
         match parts[0].is_step {
         true => view! { <ol class="steps">{parts.iter().map(|part| step(part.clone(), draft, active, is_open)).collect_view()}</ol> }.into_any(),
@@ -84,10 +84,8 @@ fn step(
         return view! { <li class="gone"><span class="badge" aria-hidden="true">"–"</span> <div class="markdown" inner_html=html></div></li> }.into_any();
     };
     let (app, number) = (use_app(), index + 1);
-    let (is_active, is_struck) = (
-        move || is_open.get() && active.get() == Some(index),
-        Memo::new(move |_| draft.read().struck.contains(&index)),
-    );
+    let (is_active, is_struck) =
+        (move || is_open.get() && active.get() == Some(index), memo(move || draft.read().struck.contains(&index)));
     let toggle = move |event: MouseEvent| {
         let is_link = event_target::<Element>(&event).closest("a").is_ok_and(|link| link.is_some());
         if !is_link && selection().is_empty() {
@@ -132,7 +130,7 @@ pub fn comments(draft: Memo<ReviewDraft>, is_here: Callback<Comment, bool>) -> A
 }
 
 fn comment(draft: Memo<ReviewDraft>, index: usize) -> AnyView {
-    let (app, comment) = (use_app(), Memo::new(move |_| draft.read().comments.get(index).cloned().unwrap_or_default()));
+    let (app, comment) = (use_app(), memo(move || draft.read().comments.get(index).cloned().unwrap_or_default()));
     let is_outdated =
         move || app.screen.read().open_plan.as_ref().is_none_or(|card| *card.id != comment.read().plan_id);
     let quote = move || {

@@ -8,6 +8,7 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use protocol::{Task, TaskList, TaskStatus};
 
+use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, use_app};
 use crate::text::{label, tr};
@@ -31,7 +32,7 @@ pub fn Checklist(tasks: Tasks) -> impl IntoView {
     let (app, page, node) = (use_app(), use_page(), NodeRef::<Div>::new());
     let (is_away, is_live) = (RwSignal::new(false), is_live(app, tasks));
     track_visibility(node, is_away);
-    Effect::new(move |_| is_live.get().then(|| page.are_tasks_away.set(is_away.get())));
+    effect(move || is_live.get().then(|| page.are_tasks_away.set(is_away.get())));
     let items = move || tasks.read().tasks.iter().map(|task| item(task, is_live.get())).collect_view();
     view! { <div node_ref=node><ol class="checklist" aria-label=label!(tasks)>{live(items)}</ol></div> }
 }
@@ -40,10 +41,12 @@ pub fn progress(app: App, tasks: Tasks) -> AnyView {
     let is_live = is_live(app, tasks);
     let pill = move || {
         let tasks = tasks.get();
+        let skipped = tasks.tasks.iter().filter(|task| task.status() == TaskStatus::Skipped).count();
         let (class, picture, text) = match current(&tasks) {
             Some((index, _)) if is_live.get() => {
                 ("pill accent", Some(spinner()), tr!(step_of, index + 1, tasks.tasks.len()))
             }
+            _ if skipped > 0 => ("pill", None, tr!(steps_skipped, tasks.done() - skipped, tasks.tasks.len(), skipped)),
             Some(_) => ("pill", None, tr!(steps_done, tasks.done(), tasks.tasks.len())),
             None => ("pill good", Some(icon(LuCheck)), tr!(steps_done, tasks.done(), tasks.tasks.len())),
         };
@@ -80,7 +83,7 @@ pub fn TaskDialog() -> impl IntoView {
 
 /// Whether the agent is working on this list right now.
 pub fn is_live(app: App, tasks: Tasks) -> Memo<bool> {
-    Memo::new(move |_| {
+    memo(move || {
         let screen = app.screen.read();
         screen.run != 0
             && !screen.plan_mode

@@ -7,6 +7,7 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::{Paths, ReviewDraft, Terms};
 
+use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{Label, label};
@@ -23,7 +24,7 @@ pub fn obligations(terms: Memo<Terms>, earlier: Signal<Option<Terms>>, is_open: 
                 .filter(|entry| !entry.is_empty())
                 .collect::<Vec<String>>()
         };
-        Memo::new(move |_| list(&tidy(&terms.read()), earlier.read().as_ref().map(tidy).as_deref()))
+        memo(move || list(&tidy(&terms.read()), earlier.read().as_ref().map(tidy).as_deref()))
     };
     let (files, checks) = (listed(|terms| &terms.files), listed(|terms| &terms.checks));
     let is_path = |text: &str| !text.contains(['*', '?', '{']);

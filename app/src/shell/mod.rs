@@ -19,6 +19,7 @@ use crate::devices::Devices;
 use crate::js;
 use crate::models::{ConnectModel, ModelButton, Servers};
 use crate::plan::TaskDialog;
+use crate::reactive::{effect, memo};
 use crate::state::{Fleet, Stage, use_app};
 use crate::text::{folder_name, label, tr};
 use crate::transcript::Transcript;
@@ -61,7 +62,7 @@ pub fn use_page() -> Page {
 pub fn Shell() -> impl IntoView {
     let fleet = Fleet::start();
     fit_above_keyboard();
-    let is_signed_out = Memo::new(move |_| !matches!(fleet.stage.get(), Stage::Showing(app) if !app.is_signed_out()));
+    let is_signed_out = memo(move || !matches!(fleet.stage.get(), Stage::Showing(app) if !app.is_signed_out()));
     move || {
         let (stage, is_signed_out) =
             (Some(fleet.stage.get()).filter(|stage| *stage != Stage::Starting)?, is_signed_out.get());
@@ -80,7 +81,7 @@ pub fn Shell() -> impl IntoView {
 #[component]
 fn Frame() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
-    Effect::new(move || {
+    effect(move || {
         app.session_id.track();
         page.changes.set(None);
         page.rewind.set(None);
@@ -119,13 +120,13 @@ fn Header() -> impl IntoView {
     let (title, workspace) = (app.watch(|screen| screen.title.clone()), app.watch(|screen| screen.workspace.clone()));
     let title =
         move || Some(title.get()).filter(|title| !title.is_empty()).unwrap_or_else(|| tr!(new_session).to_owned());
-    let waiting = Memo::new(move |_| app.fleet.waiting());
-    Effect::new(move || {
+    let waiting = memo(move || app.fleet.waiting());
+    effect(move || {
         let count =
             Some(waiting.get()).filter(|count| *count > 0).map(|count| format!("({count}) ")).unwrap_or_default();
         document().set_title(&format!("{count}{} · Countersign", title()));
     });
-    Effect::new(move || drop(js::call(&js::global("navigator"), "setAppBadge", &[(waiting.get() as u32).into()])));
+    effect(move || drop(js::call(&js::global("navigator"), "setAppBadge", &[(waiting.get() as u32).into()])));
     let place = move || match (app.fleet.has_several(), folder_name(&workspace.get())) {
         (true, folder) if folder.is_empty() => app.name.get(),
         (true, folder) => format!("{} · {folder}", app.name.get()),

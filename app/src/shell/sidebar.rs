@@ -5,6 +5,7 @@ use leptos::prelude::*;
 use protocol::{Need, SessionStatus, SessionSummary};
 
 use super::use_page;
+use crate::reactive::memo;
 use crate::state::{App, Reach, Stage, use_app, use_fleet};
 use crate::text::{Label, age, label, tr};
 use crate::widgets::{button, confirmed, icon, icon_button, live, mark, spinner, when};
@@ -75,7 +76,7 @@ fn reach(app: App) -> AnyView {
 #[component]
 fn Group(title: Label, statuses: &'static [SessionStatus], #[prop(optional)] everywhere: bool) -> impl IntoView {
     let (app, limit) = (use_app(), RwSignal::new(PAGE_SIZE));
-    let members = Memo::new(move |_| {
+    let members = memo(move || {
         let mut members: Vec<(App, SessionSummary)> = Vec::new();
         for host in
             app.fleet.hosts.get().into_iter().filter(|host| *host == app || (everywhere && !host.is_signed_out()))

@@ -6,6 +6,7 @@ use leptos::prelude::*;
 
 use super::App;
 use super::storage::Record;
+use crate::reactive::{effect, memo};
 use crate::text::tr;
 
 /// A field other than the message box, whose draft's key is simply its session's id.
@@ -44,7 +45,7 @@ impl App {
     /// That key, and the draft's text.
     pub fn field_beside(self, field: Beside, id: &str) -> (StoredValue<String>, Signal<String>) {
         let key = StoredValue::new(self.key_beside(field, id));
-        (key, Memo::new(move |_| self.draft(&key.read_value())).into())
+        (key, memo(move || self.draft(&key.read_value())).into())
     }
 
     /// The cards or rows of the open session that have a draft.
@@ -61,7 +62,7 @@ impl App {
             let ids = asks.chain(screen.open_plan.as_ref().map(|card| card.id.to_string()));
             (screen.loading == Loading::Done).then(|| ids.collect::<Vec<String>>())
         });
-        Effect::new(move || {
+        let rescue = move || {
             let Some(open_cards) = open_cards.get() else { return };
             for field in [Beside::Plan, Beside::Ask] {
                 for id in self.ids_with_drafts(field).iter().filter(|id| !open_cards.contains(id)) {
@@ -72,6 +73,12 @@ impl App {
                     self.write(returned.into_iter().chain([self.take_draft(&key)]).collect(), drop);
                 }
             }
+        };
+        effect(move || {
+            let has_drafts = [Beside::Plan, Beside::Ask].into_iter().any(|field| {
+                open_cards.get().is_some_and(|open| self.ids_with_drafts(field).iter().any(|id| !open.contains(id)))
+            });
+            has_drafts.then(|| self.after_reading(Box::new(move || untrack(rescue))))
         });
     }
 

@@ -14,6 +14,7 @@ use super::link::Identity;
 use super::push::{Push, unsubscribe};
 use super::storage::{Database, Record, Storage, StorageError};
 use super::{App, Reach, set_if_changed, settings};
+use crate::reactive::effect;
 
 #[derive(Clone, Copy)]
 pub struct Fleet {
@@ -59,7 +60,7 @@ impl Fleet {
         for event in ["pointerdown", "keydown", "wheel"] {
             EventListener::new(&document(), event, move |_| fleet.touched_at.set_value(js_sys::Date::now())).forget();
         }
-        Effect::new(move || fleet.find_session());
+        effect(move || fleet.find_session());
         spawn_local(async move {
             match fleet.connect_all(link, root).await {
                 Ok(()) => fleet.install().await,

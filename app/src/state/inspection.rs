@@ -7,6 +7,7 @@ use protocol::inspected::Answer;
 use protocol::{Changes, Inspect, Inspected};
 
 use super::App;
+use crate::reactive::effect;
 
 #[derive(Clone, Copy, Default)]
 pub struct Inspection {
@@ -30,7 +31,7 @@ impl App {
 
     fn inspect_boxed(self, query: Box<dyn Fn() -> Option<Query>>) -> Inspection {
         let inspection = Inspection::default();
-        Effect::new(move || {
+        effect(move || {
             let (session_id, query) = (self.session_id.get(), query());
             inspection.is_fresh.set(false);
             if query.is_none() || session_id.is_empty() {

@@ -27,6 +27,7 @@ pub use self::link::Reach;
 pub use self::push::Push;
 pub use self::settings::{Setting, locale};
 use self::storage::{Record, Storage};
+use crate::reactive::{effect, memo};
 use crate::text::explain;
 
 #[derive(Clone, Copy)]
@@ -100,7 +101,7 @@ impl App {
         };
         app.rescue_card_drafts();
         app.rescue_review();
-        Effect::new(move || app.introduce());
+        effect(move || app.introduce());
         app
     }
 
@@ -120,7 +121,7 @@ impl App {
 
     /// Part of the screen, as a signal that changes only when that part does.
     pub fn watch<T: PartialEq + Send + Sync + 'static>(self, part: fn(&Screen) -> T) -> Memo<T> {
-        Memo::new(move |_| self.screen.with(part))
+        memo(move || self.screen.with(part))
     }
 
     pub fn is_online(self) -> bool {

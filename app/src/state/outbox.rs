@@ -77,19 +77,33 @@ impl App {
 
     /// Takes on what an earlier visit or another tab has written.
     pub(super) fn read_storage(self) {
-        let Some(storage) = self.storage.get_value() else { return };
+        self.after_reading(Box::new(|| {}));
+    }
+
+    /// Another tab may have sent a draft a moment ago, and only the storage knows.
+    pub(super) fn after_reading(self, then: Box<dyn FnOnce()>) {
+        let Some(storage) = self.storage.get_value() else { return then() };
         spawn_local(async move {
             let writes = storage.writes.get();
-            let Ok((outbox, drafts)) = storage.read().await else { return };
+            let Ok((outbox, drafts)) = storage.read().await else { return then() };
             self.update(|client| client.adopt(outbox));
             // Drafts that were read before the user's last keystroke would undo it.
-            if storage.writes.get() == writes { set_if_changed(self.drafts, drafts) } else { self.read_storage() }
+            if storage.writes.get() != writes {
+                return self.after_reading(then);
+            }
+            if !storage.is_behind.get() {
+                set_if_changed(self.drafts, drafts);
+            }
+            then();
         });
     }
 
     pub(super) fn write(self, writes: Vec<Record>, then: impl FnOnce(bool) + 'static) {
         let Some(storage) = self.storage.get_value() else { return then(false) };
         storage.writes.update(|count| count + 1);
-        spawn_local(async move { then(storage.write(writes).await.is_ok()) });
+        spawn_local(async move {
+            storage.is_behind.set(storage.write(writes).await.is_err());
+            then(!storage.is_behind.get());
+        });
     }
 }

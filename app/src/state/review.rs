@@ -11,6 +11,7 @@ use protocol::command::Action;
 
 use super::storage::Record;
 use super::{App, Beside};
+use crate::reactive::effect;
 use crate::text::tr;
 
 impl App {
@@ -40,14 +41,16 @@ impl App {
     pub(super) fn rescue_review(self) {
         let is_over =
             self.watch(|screen| screen.loading == Loading::Done && screen.open_plan.is_none() && !screen.plan_mode);
-        Effect::new(move || {
-            if is_over.get() && !untrack(|| self.draft(&self.review_key())).is_empty() {
+        let is_due = move || is_over.get() && !untrack(|| self.draft(&self.review_key())).is_empty();
+        let rescue = move || {
+            if untrack(is_due) {
                 let (text, cause) = (leftovers(&untrack(|| self.stored_review())), tr!(settled_meanwhile).to_owned());
                 let returned =
                     (!text.is_empty()).then(|| self.give_back(&self.session_id.get_untracked(), &text, cause));
                 self.write(returned.into_iter().chain([self.take_draft(&self.review_key())]).collect(), drop);
             }
-        });
+        };
+        effect(move || is_due().then(|| self.after_reading(Box::new(rescue))));
     }
 
     fn review_key(self) -> String {

@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 
 use crate::i18n::Locale;
+use crate::reactive::effect;
 
 thread_local! {
     static VALUES: [ArcRwSignal<String>; 3] = Setting::ALL.map(|setting| ArcRwSignal::new(setting.load()));
@@ -54,7 +55,7 @@ pub fn locale() -> Locale {
 
 /// Keeps the page's own attributes in line with the settings.
 pub(super) fn apply() {
-    Effect::new(|_| {
+    effect(|| {
         let root = document().document_element()?;
         root.set_attribute("lang", if locale() == Locale::zh { "zh-Hans" } else { "en" }).ok()?;
         root.set_attribute("data-theme", &Setting::Theme.get()).ok()

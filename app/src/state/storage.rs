@@ -34,6 +34,8 @@ pub struct Storage {
     tabs: Option<BroadcastChannel>,
     /// How many writes this tab has begun.
     pub writes: Cell<u64>,
+    /// The last one failed, so drafts in memory are newer than those here.
+    pub is_behind: Cell<bool>,
 }
 
 pub enum Record {
@@ -94,7 +96,7 @@ impl Storage {
         if let Some(tabs) = &tabs {
             EventListener::new(tabs, "message", move |_| on_other_tabs_write()).forget();
         }
-        Self { database, host_id, tabs, writes: Cell::new(0) }
+        Self { database, host_id, tabs, writes: Cell::new(0), is_behind: Cell::new(false) }
     }
 
     pub async fn device_key_or(&self, first_key: PrivateKey) -> Result<PrivateKey, StorageError> {

@@ -6,14 +6,14 @@ use leptos::prelude::*;
 use protocol::WithdrawItem;
 use protocol::command::Action;
 
+use crate::reactive::memo;
 use crate::state::use_app;
 use crate::text::label;
 use crate::widgets::{button, icon, live, named_icon, when};
 
 pub fn bubble(message: Memo<Message>) -> AnyView {
     let app = use_app();
-    let (text, delivery) =
-        (Memo::new(move |_| message.read().text.clone()), Memo::new(move |_| message.read().delivery));
+    let (text, delivery) = (memo(move || message.read().text.clone()), memo(move || message.read().delivery));
     let is_steer = move || message.read().is_steer;
     let is_pending = move || is_steer() && delivery.get() != Delivery::WithModel;
     let title = move || {

@@ -22,6 +22,7 @@ pub use self::diff::{diff, pickable_diff};
 pub use self::message::receipt;
 use self::scroll::Scroller;
 use crate::plan::{Card, TaskCard};
+use crate::reactive::{effect, memo};
 use crate::state::use_app;
 use crate::text::{count, label, tr};
 use crate::widgets::{Fold, button, icon, live, named_icon, when};
@@ -36,7 +37,7 @@ pub fn Transcript() -> impl IntoView {
     let rows = keyed(app.watch(|screen| screen.rows.clone()));
     let older = move || button("plain older", None, label!(load_older), move || app.update(Client::load_older));
     view! {
-        <Scroller first_row=Memo::new(move |_| rows.read().first().map(|(key, _)| key.clone()))>
+        <Scroller first_row=memo(move || rows.read().first().map(|(key, _)| key.clone()))>
             <section class="column transcript" aria-label=label!(transcript)>
                 {when(move || app.screen.read().has_older, older)}
                 {list(rows)}
@@ -49,7 +50,7 @@ pub fn Transcript() -> impl IntoView {
 /// Each row has its own signal, so a change redraws that row alone.
 fn keyed(source: Memo<Vec<Row>>) -> RwSignal<Rows> {
     let rows = RwSignal::new(Rows::new());
-    Effect::new(move || {
+    effect(move || {
         let mut known: HashMap<Arc<str>, ArcRwSignal<Body>> = rows.get_untracked().into_iter().collect();
         let signal_for = |row: &Row| {
             let body = known.remove(&row.key).unwrap_or_else(|| ArcRwSignal::new(row.body.clone()));
@@ -71,10 +72,10 @@ fn list(rows: RwSignal<Rows>) -> AnyView {
 fn row(body: RwSignal<Body>) -> AnyView {
     macro_rules! part {
         ($variant:path, $first:expr) => {
-            Memo::new(move |_| if let $variant(part) = body.get() { part } else { $first.clone() })
+            memo(move || if let $variant(part) = body.get() { part } else { $first.clone() })
         };
     }
-    let kind = Memo::new(move |_| body.with(discriminant));
+    let kind = memo(move || body.with(discriminant));
     let view = move || match body.get_untracked() {
         Body::Message(first) => message::bubble(part!(Body::Message, first)),
         Body::Reply(first) => reply::reply(part!(Body::Reply, first)),
@@ -116,7 +117,7 @@ fn aside(aside: Memo<Aside>) -> AnyView {
         })
     };
     let contents = move || {
-        Effect::new(move || {
+        effect(move || {
             if aside.read().text.is_none() && app.is_online() {
                 app.update(|client| client.load_detail(sequence));
             }

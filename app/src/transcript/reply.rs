@@ -9,21 +9,22 @@ use leptos::prelude::*;
 use protocol::UseAsPlan;
 use protocol::command::Action;
 
+use crate::reactive::memo;
 use crate::state::use_app;
 use crate::text::label;
 use crate::widgets::{button, when};
 
 pub fn reply(reply: Memo<ReplyRow>) -> AnyView {
     let (app, streaming) = (use_app(), StoredValue::new(Blocks::default()));
-    let blocks = Memo::new(move |_| match &reply.read().text {
+    let blocks = memo(move || match &reply.read().text {
         Some(text) => markdown::blocks(text),
         None => streaming.write_value().update(&app.partial.read()),
     });
     let block = move |index: usize| {
-        let html: Memo<Arc<str>> = Memo::new(move |_| blocks.read().get(index).cloned().unwrap_or_default());
+        let html: Memo<Arc<str>> = memo(move || blocks.read().get(index).cloned().unwrap_or_default());
         view! { <div inner_html=move || html.read().to_string()></div> }
     };
-    let count = Memo::new(move |_| blocks.read().len());
+    let count = memo(move || blocks.read().len());
     let use_as_plan = move || app.act(Action::UseAsPlan(UseAsPlan { step: reply.get_untracked().step }));
     view! {
         <div class="reply">

@@ -9,15 +9,16 @@ use protocol::{Image, ToolCall, ToolFinished, ToolKind, ToolOutcome};
 
 use super::{diff, keyed, list};
 use crate::changes::{Scope, counts};
+use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{label, tr};
 use crate::widgets::{Fold, button, icon, live, named_icon, spinner, when};
 
 pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
-    let count = Memo::new(move |_| tools.read().len());
-    let nth = move |index: usize| tool(Memo::new(move |_| tools.read().get(index).cloned()));
-    let is_single = Memo::new(move |_| count.get() == 1);
+    let count = memo(move || tools.read().len());
+    let nth = move |index: usize| tool(memo(move || tools.read().get(index).cloned()));
+    let is_single = memo(move || count.get() == 1);
     let fold = move || {
         let summary = view! { <span>{live(move || tally(&tools.read()))}</span> }.into_any();
         view! { <Fold summary><div class="nested"><For each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
@@ -38,7 +39,7 @@ fn tally(tools: &[Arc<ToolRow>]) -> String {
 
 fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let summary = live(move || tool.get().map(|tool| line(&tool)));
-    let has_subagent = Memo::new(move |_| tool.read().as_ref().is_some_and(|tool| !tool.subagent.is_empty()));
+    let has_subagent = memo(move || tool.read().as_ref().is_some_and(|tool| !tool.subagent.is_empty()));
     let inside = move || {
         let has_subagent = has_subagent.get();
         untrack(|| if has_subagent { subagent(tool) } else { contents(tool) })
@@ -57,7 +58,7 @@ fn images(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
 }
 
 fn subagent(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
-    let rows = keyed(Memo::new(move |_| tool.get().map(|tool| tool.subagent.clone()).unwrap_or_default()));
+    let rows = keyed(memo(move || tool.get().map(|tool| tool.subagent.clone()).unwrap_or_default()));
     view! { <div class="transcript subagent" role="group" aria-label=label!(subagent)>{list(rows)}</div> }.into_any()
 }
 
@@ -100,8 +101,7 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
 /// A subagent that waits for the user does not spin.
 fn under_way(call: &ToolCall) -> AnyView {
     let (app, call) = (use_app(), call.clone());
-    let is_waiting =
-        Memo::new(move |_| app.screen.read().open_asks.iter().any(|card| card.ask.subagent_key == call.key));
+    let is_waiting = memo(move || app.screen.read().open_asks.iter().any(|card| card.ask.subagent_key == call.key));
     live(move || {
         if is_waiting.get() {
             view! { <span class="wait">{label!(waits_for_you)}</span> }.into_any()
@@ -136,7 +136,7 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
 
 fn load_detail(tool: Memo<Option<Arc<ToolRow>>>) {
     let app = use_app();
-    Effect::new(move || {
+    effect(move || {
         if let Some(tool) =
             tool.get().filter(|tool| tool.finished.is_some() && tool.detail.is_none() && app.is_online())
         {

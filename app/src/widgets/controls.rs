@@ -4,6 +4,7 @@ use icondata_core::Icon;
 use leptos::prelude::*;
 
 use super::icon;
+use crate::reactive::memo;
 use crate::text::Label;
 
 pub fn button(class: &'static str, picture: Option<Icon>, label: Label, on_click: impl Fn() + 'static) -> AnyView {
@@ -83,7 +84,7 @@ pub fn when(
 }
 
 fn boxed_when(condition: Box<dyn Fn() -> bool + Send + Sync>, view: Box<dyn Fn() -> AnyView + Send + Sync>) -> AnyView {
-    let holds = Memo::new(move |_| condition());
+    let holds = memo(condition);
     live(move || holds.get().then(|| untrack(&view)))
 }
 

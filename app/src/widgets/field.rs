@@ -4,6 +4,7 @@ use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
 use leptos::prelude::*;
 
+use crate::reactive::effect;
 use crate::text::Label;
 
 /// Safari ends a composition before the Enter that confirmed it, and marks that key only by its code.
@@ -26,7 +27,7 @@ pub fn Field(
     focus: Signal<bool>,
 ) -> impl IntoView {
     let (node, is_in_composition) = (NodeRef::<Textarea>::new(), RwSignal::new(false));
-    Effect::new(move |_| {
+    effect(move || {
         let (area, text) = (node.get()?, text.get());
         if !is_in_composition.get() && area.value() != text {
             area.set_value(&text);
@@ -35,7 +36,7 @@ pub fn Field(
         style.set_property("height", "auto").ok()?;
         style.set_property("height", &format!("{}px", area.scroll_height())).ok()
     });
-    Effect::new(move |_| node.get().filter(|_| focus.get()).map(|area| area.focus().is_ok()));
+    effect(move || node.get().filter(|_| focus.get()).map(|area| area.focus().is_ok()));
     let on_key = move |event: KeyboardEvent| match (event.key().as_str(), on_enter, on_escape) {
         _ if is_composing(&event) => event.stop_propagation(),
         ("Enter", Some(on_enter), _) if !event.shift_key() => {

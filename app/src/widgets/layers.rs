@@ -9,6 +9,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
 use super::{icon, icon_button, when};
+use crate::reactive::effect;
 use crate::text::{Label, label};
 
 /// One line that opens. Its contents are not built until then.
@@ -67,7 +68,7 @@ pub fn Menu(picture: Icon, label: Label, children: ChildrenFn) -> impl IntoView 
 pub fn Dialog(title: Label, is_open: RwSignal<bool>, children: ChildrenFn) -> impl IntoView {
     let dialog = move || {
         let node = NodeRef::<DialogElement>::new();
-        Effect::new(move |_| node.get().map(|dialog| dialog.show_modal().is_ok()));
+        effect(move || node.get().map(|dialog| dialog.show_modal().is_ok()));
         // Closing it by its own method gives the focus back to where it was.
         let close = move || node.get_untracked().iter().for_each(|dialog| dialog.close());
         view! {

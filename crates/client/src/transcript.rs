@@ -141,6 +141,10 @@ impl Transcript {
                     Some(Body::Reply(reply)) if reply.cut_short => reply.text = Some("".into()),
                     _ => self.rows.retain(|row| row.key != reply_key(plan.from_step)),
                 }
+                // A rewind offers the same revision again, and nothing has replaced it.
+                let last = self.rows.iter().rposition(|row| matches!(row.body, Body::Plan(_)));
+                let is_reoffered = |index: &usize| matches!(&self.rows[*index].body, Body::Plan(old) if old.revision == plan.revision && old.status == CardStatus::Settled(PlanStatus::Superseded));
+                last.filter(is_reoffered).into_iter().for_each(|index| drop(self.rows.remove(index)));
                 self.rows.push(card(plan).into());
             }
             Some(Kind::PlanMarked(marked)) => self.mark_plan(marked),

@@ -5,11 +5,16 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
+
+/// What a short line calls a list that is not of steps.
+const ASIDES: [&str; 7] = ["risks", "assumptions", "alternatives", "options", "questions", "notes", "caveats"];
+const CHINESE_ASIDES: [&str; 5] = ["风险", "假设", "备选", "疑问", "注意"];
+const NAME_CHARS: usize = 30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
-    /// With its number, and whatever is indented under it.
+    /// With its number, and all that belongs to it.
     pub range: Range<usize>,
     /// Inline Markdown.
     pub title: String,
@@ -23,16 +28,55 @@ pub fn looks_like_plan(markdown: &str) -> bool {
     markdown[..last_but_one.range.start].lines().any(announces_plan)
 }
 
-/// The plan's numbered steps. If it has a list that is called its steps, other lists are not.
+/// The plan's numbered steps. If it has numbered headings, or a list that is called its steps, other lists are not.
+/// Nor is a list that is called its risks, or the like.
 pub fn steps(markdown: &str) -> Vec<Step> {
-    let items = numbered_items(markdown);
-    let lists = items.chunk_by(|_, next| !next.starts_list);
-    let is_called_steps = |list: &&[Step]| {
-        let line_before = markdown[..list[0].range.start].trim_end().lines().next_back();
-        line_before.is_some_and(|line| announces(line, &["steps"], &["步骤"]))
+    let (mut items, headings) = (numbered_items(markdown), headings(markdown));
+    let level = |step: &Step| {
+        headings.binary_search_by_key(&step.range.start, |(start, _)| *start).ok().map(|index| headings[index].1)
     };
-    let called_steps: Vec<Step> = lists.filter(is_called_steps).flatten().cloned().collect();
-    if called_steps.is_empty() { items } else { called_steps }
+    if let Some(top) = items
+        .iter()
+        .filter_map(level)
+        .min()
+        .filter(|top| items.iter().filter(|item| level(item) == Some(*top)).count() > 1)
+    {
+        items.retain(|item| level(item) == Some(top));
+    }
+    let lists = items.chunk_by(|_, next| !next.starts_list);
+    let name = |list: &[Step]| markdown[..list[0].range.start].trim_end().lines().next_back().unwrap_or_default();
+    let is_aside =
+        |list: &&[Step]| name(list).chars().count() <= NAME_CHARS && announces(name(list), &ASIDES, &CHINESE_ASIDES);
+    let called_steps: Vec<&[Step]> =
+        lists.clone().filter(|list| announces(name(list), &["steps"], &["步骤"])).collect();
+    let others: Vec<&[Step]> = lists.clone().filter(|list| !is_aside(list)).collect();
+    let chosen = [called_steps, others].into_iter().find(|lists| !lists.is_empty()).unwrap_or_else(|| lists.collect());
+
+    // What stands between two steps belongs to the first, and a heading has its whole section.
+    let widen = |step: &Step, next: Option<&Step>| {
+        let ends_it = |(_, other): &&(usize, HeadingLevel)| level(step).is_none_or(|own| *other <= own);
+        let section_end =
+            headings[headings.partition_point(|(start, _)| *start <= step.range.start)..].iter().find(ends_it);
+        let section_end = section_end.map_or(markdown.len(), |(start, _)| *start);
+        let end =
+            next.map_or(if level(step).is_some() { markdown.len() } else { step.range.end }, |next| next.range.start);
+        Step { range: step.range.start..end.min(section_end).max(step.range.end), ..step.clone() }
+    };
+    chosen
+        .into_iter()
+        .flat_map(|list| {
+            list.iter().enumerate().map(|(index, step)| widen(step, list.get(index + 1))).collect::<Vec<Step>>()
+        })
+        .collect()
+}
+
+/// Where each top-level heading starts.
+fn headings(markdown: &str) -> Vec<(usize, HeadingLevel)> {
+    let starts = Parser::new(markdown).into_offset_iter().filter_map(|(event, range)| match event {
+        Event::Start(Tag::Heading { level, .. }) => Some((range.start, level)),
+        _ => None,
+    });
+    starts.filter(|(start, _)| *start == 0 || markdown[..*start].ends_with('\n')).collect()
 }
 
 /// Its first line, with no heading marks.
@@ -67,7 +111,8 @@ impl Step {
     /// Its Markdown, with no number and no indent.
     pub fn body(&self, markdown: &str) -> String {
         let mut lines = markdown[self.range.clone()].lines();
-        let first = without_number(lines.next().unwrap_or_default());
+        let line = lines.next().unwrap_or_default();
+        let first = without_number(line) + if line.starts_with('#') { "\n" } else { "" };
         let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
         let least = lines.clone().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
         lines.fold(first, |body, line| body + "\n" + &line[least.min(indent(line))..])
@@ -121,7 +166,7 @@ fn list_item(markdown: &str, range: Range<usize>, starts_list: bool) -> Step {
     Step { range, title: title.trim().to_owned(), starts_list }
 }
 
-/// Finds "1、改文件", "1.改文件", "**1. Edit**" and "## 1. Edit".
+/// Finds "1、改文件", "1.改文件", "**1. Edit**", "## 1. Edit" and "## Step 1: Edit".
 fn numbered_lines(markdown: &str, range: Range<usize>) -> Vec<Step> {
     let mut start = range.start;
     let lines = markdown[range].split_inclusive('\n').filter_map(|line| {
@@ -146,7 +191,11 @@ fn without_number(line: &str) -> String {
 fn after_number(line: &str) -> Option<(u8, String)> {
     let line = line.trim().trim_start_matches(['#', ' ']);
     let (bold, line) = line.strip_prefix("**").map_or(("", line), |rest| ("**", rest));
-    let (number, title) = line.split_once(['.', ')', '、', '．', '）'])?;
+    let named = ["Step ", "步骤"].into_iter().find_map(|word| line.strip_prefix(word));
+    let (number, title) = match named {
+        Some(rest) => rest.trim_start().split_once([':', '：', '.'])?,
+        None => line.split_once(['.', ')', '、', '．', '）'])?,
+    };
     // "1.5 seconds" is a number, not an item.
     let number = number.parse().ok().filter(|_| !title.starts_with(|c: char| c.is_ascii_digit()))?;
     Some((number, format!("{bold}{}", title.trim()).trim_start_matches("****").trim().to_owned()))
@@ -169,6 +218,16 @@ mod tests {
         assert_eq!(steps(plan)[0].body(plan), "a\n- detail");
         let odd = "1. a\n256. b\n     c";
         assert_eq!(steps(odd)[1].body(odd), "b\nc");
+    }
+
+    #[test]
+    fn a_struck_step_takes_its_section_or_the_code_under_it_along() {
+        let sections =
+            "# T\n## Step 1: a\n1. x\n2. y\n## Step 2: b\nDrop it.\n### Why\nOld.\n## Step 3: c\nGo.\n## Risks\nLoss.";
+        assert_eq!(titles(sections), ["a", "b", "c"]);
+        assert_eq!(without(sections, &[1, 2]), "# T\n## Step 1: a\n1. x\n2. y\n## Risks\nLoss.");
+        assert_eq!(without("1. a\n\n```\nrm -rf data\n```\n\n2. b", &[0]), "1. b");
+        assert_eq!(titles("# T\n\n1. a\n2. b\n\n## Risks\n\n1. Loss"), ["a", "b"]);
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Access, Changes, CheckpointAsked, CheckpointCause, Checkpointed, Restore, RunEnded, Span, ToolCall, ToolKind,
-    Uncovered,
+    Access, Changes, CheckpointAsked, CheckpointCause, Checkpointed, Contract, Restore, RunEnded, Span, ToolCall,
+    ToolKind, Uncovered,
 };
 
 use crate::change::Change;
@@ -42,11 +42,17 @@ pub struct Sighting {
 
 impl State {
     pub fn watch(&self) -> Watch {
-        let baseline = self.contract_in_force().map(|contract| contract.baseline.clone()).filter(|id| !id.is_empty());
+        let baseline = self.watched_contract().map(|contract| contract.baseline.clone()).filter(|id| !id.is_empty());
         Watch {
             baseline,
             since: self.shared.span.as_ref().filter(|_| self.is_unwatched).map(|span| span.after.clone()),
         }
+    }
+
+    /// One that rests is still reported on after a rewind.
+    fn watched_contract(&self) -> Option<&Contract> {
+        let is_rewound = matches!(self.chores.first(), Some(Chore::Checkpoint(_, asked)) if asked.cause() == CheckpointCause::Rewound);
+        self.contract_in_force().or(self.shared.contract.as_ref().filter(|_| is_rewound))
     }
 
     /// Where the turn's checkpoint failed, others are not tried until the next turn, unless a fence needs them.
@@ -74,10 +80,11 @@ impl Change {
             Some(Chore::Checkpoint(due, asked)) if *due == sequence => *asked,
             _ => return,
         };
-        let (id, run) = (sighting.span.after.clone(), self.shared().run);
+        let (id, run, contract) =
+            (sighting.span.after.clone(), self.shared().run, self.state().watched_contract().cloned());
         self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), id: id.clone() }));
         self.note_uncovered(&sighting);
-        let Some(contract) = self.state().contract_in_force().cloned() else { return };
+        let Some(contract) = contract else { return };
         // A rewind may have brought another contract back meanwhile.
         let is_its_own = sighting
             .since_approval
@@ -86,7 +93,9 @@ impl Change {
             .all(|span| span.before == contract.baseline);
         match asked.cause() {
             CheckpointCause::Turn if contract.baseline.is_empty() => self.amend(|contract| contract.baseline = id),
-            CheckpointCause::CutOff if run == 0 && is_its_own => self.report(sighting.since_approval),
+            CheckpointCause::CutOff | CheckpointCause::Rewound if run == 0 && is_its_own => {
+                self.report(sighting.since_approval)
+            }
             CheckpointCause::Report if (1..sequence).contains(&run) => {
                 let has_asked = self.raise_strays(ToolCall::default(), &sighting);
                 if !has_asked && !self.has_steer() {

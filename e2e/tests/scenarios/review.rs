@@ -163,3 +163,20 @@ async fn a_plan_is_approved_with_another_model_other_permissions_and_a_fresh_con
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_comment_that_one_tab_sent_does_not_come_back_in_another() {
+    Scenario::run([plan(), done()], async |scenario| {
+        let (tab, id) = scenario.begin(true, ASK).await;
+        let other = scenario.beside(&tab, &id).await;
+        other.sees("Pick a step").await;
+        comment_on_step(&tab, 2, "In the docs too.").await;
+        other.sees("In the docs too.").await;
+        tab.click("Approve and start").await;
+        other.sees("host’s own records").await;
+        other.reload().await;
+        other.sees("host’s own records").await;
+        other.has_draft("").await;
+    })
+    .await;
+}

@@ -139,7 +139,7 @@ impl Change {
         }
     }
 
-    fn forget_checks(&mut self) {
+    pub(crate) fn forget_checks(&mut self) {
         self.amend(|contract| contract.checks.iter_mut().for_each(|check| *check = unrun(&check.command)));
     }
 

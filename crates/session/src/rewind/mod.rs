@@ -5,8 +5,8 @@ mod timeline;
 use protocol::event::Kind;
 use protocol::rewind::Target;
 use protocol::{
-    Conversation, DecideAsk, Event, Fence, Pause, PauseCause, PlanStatus, Reason, Refusal, Restore, Restored, Rewind,
-    RewindCause, Rewound, SetPlanMode, Span, Turn, Verdict, standing_events,
+    CheckpointCause, Conversation, DecideAsk, Event, Fence, Pause, PauseCause, PlanMarked, PlanStatus, Reason, Refusal,
+    Restore, Restored, Rewind, RewindCause, Rewound, SetPlanMode, Span, Task, Turn, Verdict, standing_events,
 };
 
 pub(crate) use self::timeline::finished;
@@ -117,12 +117,13 @@ impl Change {
         let (since, undoes) = (self.next_sequence(), if cause == RewindCause::Undo { sequence } else { 0 });
         let rewound = Rewound { since, restore, conversation: None, cause: cause.into(), title, undoes };
         let Some(before) = before else {
+            let is_revert = rewound.restore.as_ref().is_some_and(|restore| !restore.rules.is_empty());
             self.emit(Kind::Rewound(rewound));
+            self.correct_report(&log, sequence, is_revert);
             return Ok(());
         };
 
-        let mut earlier = State::default();
-        log.iter().take_while(|event| event.sequence < before).for_each(|event| earlier.apply(event));
+        let earlier = state_before(&log, before);
         self.supersede_plan();
         self.emit(Kind::Rewound(Rewound { conversation: Some(earlier.conversation(before)), ..rewound }));
         // Going back never lifts plan mode by surprise. Undoing that does.
@@ -135,13 +136,36 @@ impl Change {
             self.emit(Kind::Paused(Pause { cause: PauseCause::Rewound.into(), ..Pause::default() }));
         }
         // Under a new id, so that a decision that is still on its way to the old card cannot settle it.
-        if let Some(plan) = earlier.shared.plan.filter(|plan| !plan.status().is_settled()) {
+        if let Some(mut plan) = earlier.shared.plan.filter(|plan| !plan.status().is_settled()) {
+            let decision = log.iter().find(|event| event.sequence == before).and_then(|event| event.kind.as_ref());
+            if let Some(Kind::PlanMarked(PlanMarked { edited: Some(terms), .. })) = decision {
+                plan.set_terms(terms.clone());
+            }
             let status = if enabled { plan.status() } else { PlanStatus::SetAside };
             // Its call may have had its one result by then.
             let call = plan.call.clone().filter(|call| earlier.plan_call.as_ref() == Some(call));
             self.register(protocol::Plan { from_step: 0, call, ..plan }, status);
         }
         Ok(())
+    }
+
+    /// When only files go back to before this event, the steps and checks since then no longer stand.
+    fn correct_report(&mut self, log: &[Event], sequence: u64, is_revert: bool) {
+        let Some(plan_id) = self.shared().contract.as_ref().map(|contract| contract.plan_id.clone()) else { return };
+        if !log.iter().any(|event| event.sequence > sequence && matches!(event.kind, Some(Kind::Reported(_)))) {
+            return;
+        }
+        if let Some(mut list) = self.shared().tasks.clone().filter(|list| list.id == plan_id && !is_revert) {
+            let then = state_before(log, sequence).shared.tasks.filter(|then| then.id == plan_id).unwrap_or_default();
+            for (index, task) in list.tasks.iter_mut().enumerate() {
+                task.set_status(
+                    then.tasks.get(index).map(Task::status).filter(|status| status.is_done()).unwrap_or_default(),
+                );
+            }
+            self.emit(Kind::TasksSet(list));
+        }
+        self.forget_checks();
+        self.ask_for_checkpoint(CheckpointCause::Rewound, 0);
     }
 
     pub(crate) fn take_restored(&mut self, restored: Restored) {
@@ -159,4 +183,10 @@ impl Change {
             }
         }
     }
+}
+
+fn state_before(log: &[Event], sequence: u64) -> State {
+    let mut state = State::default();
+    log.iter().take_while(|event| event.sequence < sequence).for_each(|event| state.apply(event));
+    state
 }

@@ -62,6 +62,7 @@ impl<'a> Reader<'a> {
                     (turn.title, *message) = (title(&item.text), item.text.clone());
                 }
             }
+            Some(Kind::Checkpointed(taken)) if taken.asked.unwrap_or_default().cause() == CheckpointCause::Rewound => {}
             Some(Kind::Checkpointed(taken)) if !taken.id.is_empty() => match taken.asked.unwrap_or_default().turn {
                 0 => self.reach(&taken.id),
                 sequence => {

@@ -88,6 +88,8 @@ fn a_restore_that_the_host_died_in_is_not_picked_up_again_and_can_be_undone() {
     session.holds_chores = true;
     session.accept(to_turn(&session, 1, true, false));
     session.restart_host();
+    assert!(matches!(session.chore(), Some(Chore::Checkpoint(..))), "only the report is brought up to date");
+    session.finish_chore();
     assert_eq!((session.chore(), session.status()), (None, SessionStatus::Idle));
 
     session.accept(undo(&session));
@@ -120,4 +122,28 @@ fn what_changed_while_a_card_waited_is_not_the_sessions_own_work() {
 
     let turn = &timeline(&session.log).turns[1];
     assert_eq!(foreign_spans(&session.log, turn.sequence, "now")[0], turn.span.clone().unwrap());
+}
+
+#[test]
+fn when_only_files_go_back_the_steps_open_again_and_the_checks_have_not_run() {
+    let mut session = executed();
+    let reported = |session: &Scenario| match &session.log.last().unwrap().kind {
+        Some(event::Kind::Reported(report)) => (report.tasks.as_ref().unwrap().done(), report.checks[0].outcome()),
+        other => panic!("{other:?}"),
+    };
+    session.accept(to_turn(&session, 1, true, false));
+    assert_eq!(reported(&session), (0, CheckOutcome::NotRun));
+    session.accept(undo(&session));
+    assert_eq!(reported(&session), (1, CheckOutcome::NotRun));
+}
+
+#[test]
+fn going_back_to_an_approval_keeps_the_users_edits() {
+    let mut session = Scenario::pending();
+    let review =
+        Some(Review { edited: Some(Terms { markdown: "1. Mine".into(), ..Default::default() }), ..Default::default() });
+    session.accept(Action::DecidePlan(DecidePlan { decision: Decision::Execute.into(), review, ..Default::default() }));
+    session.stop();
+    session.accept(to_turn(&session, 1, true, true));
+    assert_eq!((session.plan_status(), &*session.plan().markdown), (PlanStatus::Pending, "1. Mine"));
 }
