@@ -1,5 +1,5 @@
 //! A link to a server: a proxy that records and can fail. Its address outlives the server's restart.
-//! Faults touch only a browser's WebSocket, so that a page can still be reloaded.
+//! Faults that lose bytes touch only a browser's WebSocket, so that a page can still be reloaded.
 
 use std::sync::{Arc, Mutex};
 
@@ -17,6 +17,8 @@ pub enum Fault {
     Silent,
     /// Requests arrive, and answers do not.
     Deaf,
+    /// Answers other than the WebSocket's wait until the fault is over.
+    Slow,
 }
 
 #[derive(Clone)]
@@ -71,25 +73,31 @@ async fn carry(
     let is_one_of =
         |lossy: &[Fault], now: &Fault| upstream.lock().unwrap().starts_with(b"GET /ws ") && lossy.contains(now);
     let (mut changes, is_down) = (faults.clone(), || is_one_of(&[Fault::Down], &faults.borrow()));
+    let delay = || {
+        let (is_socket, mut faults) = (upstream.lock().unwrap().starts_with(b"GET /ws "), faults.clone());
+        async move { drop(faults.wait_for(|fault| is_socket || *fault != Fault::Slow).await) }
+    };
     tokio::select! {
         biased;
         _ = changes.wait_for(|fault| is_one_of(&[Fault::Down], fault)) => Ok(()),
-        result = copy(from_client, to_server, &upstream, is_down, || is_one_of(&[Fault::Silent], &faults.borrow())) => result,
-        result = copy(from_server, to_client, &downstream, is_down, || is_one_of(&[Fault::Silent, Fault::Deaf], &faults.borrow())) => result,
+        result = copy(from_client, to_server, &upstream, || async {}, is_down, || is_one_of(&[Fault::Silent], &faults.borrow())) => result,
+        result = copy(from_server, to_client, &downstream, delay, is_down, || is_one_of(&[Fault::Silent, Fault::Deaf], &faults.borrow())) => result,
     }
 }
 
 /// A connection that has lost bytes never carries any again.
-async fn copy(
+async fn copy<Delay: Future<Output = ()>>(
     mut from: OwnedReadHalf,
     mut to: OwnedWriteHalf,
     recording: &Recording,
+    delay: impl Fn() -> Delay,
     is_down: impl Fn() -> bool,
     is_lossy: impl Fn() -> bool,
 ) -> std::io::Result<()> {
     let (mut buffer, mut has_lost) = (vec![0; 64 << 10], false);
     while let length @ 1.. = from.read(&mut buffer).await? {
         recording.lock().unwrap().extend(&buffer[..length]);
+        delay().await;
         has_lost |= is_lossy();
         if is_down() {
             break;

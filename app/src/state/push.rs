@@ -57,7 +57,10 @@ impl Fleet {
     pub(super) fn look_for_update(self) {
         spawn_local(async {
             if let Ok(registration) = registration().await {
-                let _ = call(&registration, "update", &[]).await;
+                // The browser joins the first to any check that is under way, which may have asked an older server.
+                for _ in 0..2 {
+                    let _ = call(&registration, "update", &[]).await;
+                }
             }
         });
     }

@@ -1,6 +1,6 @@
 //! The installed app: opening with no network, and updating.
 
-use countersign_e2e::{Fault, Reply, Scenario, in_repository};
+use countersign_e2e::{Fault, Reply, Scenario, eventually, in_repository};
 use serde_json::json;
 
 const IS_CONTROLLED: &str = "!!navigator.serviceWorker.controller";
@@ -53,7 +53,21 @@ async fn a_new_version_is_offered_and_the_draft_survives_it() {
         }
         std::fs::copy(in_repository("app/install/sw.js"), folder.join("sw.js")).unwrap();
         scenario.host.variables = vec![("COUNTERSIGN_WEB_DIST", folder.display().to_string())];
+
+        // The old host has answered a check for updates, and that answer is still on its way when the new one is reached.
+        let checks = || tab.network.recordings().iter().map(|bytes| String::from_utf8_lossy(bytes).matches("const VERSION = ").count()).sum::<usize>();
+        tab.network.set(Fault::Slow);
+        let before = checks();
+        eventually(async || {
+            tab.evaluate("navigator.serviceWorker.ready.then((registration) => void registration.update().catch(() => {}))").await;
+            (checks() > before).then_some(()).ok_or("no check was answered".to_owned())
+        })
+        .await;
+        scenario.kill_host().await;
+        tab.sees_no("Connected").await;
         scenario.restart_host().await;
+        tab.sees("Connected").await;
+        tab.network.set(Fault::None);
 
         tab.sees("A new version is ready").await;
         tab.fill("Message", "Half a thought").await;
