@@ -1,9 +1,13 @@
 //! Countersign's browser app. It draws what the `client` crate says, and decides nothing.
 
+#[macro_use]
+extern crate markup;
+
 mod ask;
 mod changes;
 mod composer;
 mod devices;
+mod element;
 mod js;
 mod models;
 mod plan;
@@ -16,9 +20,6 @@ mod welcome;
 mod widgets;
 
 use leptos::prelude::*;
-
-// The locale macros look for their tables at `crate::i18n`.
-use crate::text::tables::i18n;
 
 fn main() {
     std::panic::set_hook(Box::new(|panic| web_sys::console::error_1(&panic.to_string().into())));

@@ -7,16 +7,16 @@ use js_sys::Date;
 use leptos::prelude::document;
 use protocol::{Reason, Refusal};
 
-// The build script that replaces this macro compiles all of ICU, which would add minutes to a first run.
-#[allow(deprecated)]
-pub mod tables {
-    leptos_i18n::load_locales!();
+include!(concat!(env!("OUT_DIR"), "/texts.rs"));
+
+thread_local! {
+    static TEXTS: [Vec<&'static str>; 2] = PACKED.map(|texts| texts.split('\u{1f}').collect());
 }
 
 /// The text for a key, in the current language. Each further argument takes the place of a `{}`.
 macro_rules! tr {
     ($key:ident) => {
-        leptos_i18n::td_string!($crate::state::locale(), $key)
+        $crate::text::text_of($crate::text::Key::$key)
     };
     ($key:ident, $($value:expr),+) => {
         $crate::text::fill($crate::text::tr!($key), &[$(&$value),+])
@@ -26,7 +26,7 @@ macro_rules! tr {
 /// The same as a signal, for a view.
 macro_rules! label {
     ($key:ident) => {
-        $crate::text::label_of(|| $crate::text::tr!($key))
+        $crate::text::label_of($crate::text::Key::$key)
     };
 }
 
@@ -34,9 +34,14 @@ pub(crate) use {label, tr};
 
 pub type Label = leptos::prelude::Signal<&'static str>;
 
-/// Every label has this one type, which keeps the wasm small.
-pub fn label_of(text: fn() -> &'static str) -> Label {
-    Label::derive(text)
+#[inline(never)]
+pub fn text_of(key: Key) -> &'static str {
+    TEXTS.with(|texts| texts[usize::from(crate::state::is_chinese())][key as usize])
+}
+
+#[inline(never)]
+pub fn label_of(key: Key) -> Label {
+    Label::derive(move || text_of(key))
 }
 
 pub fn fill(template: &str, values: &[&dyn Display]) -> String {

@@ -22,10 +22,10 @@ pub fn contents(amendment: &Amendment) -> AnyView {
         file_list(changes, Callback::new(move |path: String| is_amended(&paths, &path)), None, None)
     };
     let folder = move |folder: String| {
-        let summary = view! { <span class="file-line">{label!(whole_folders)} <code class="subject">{reveal(&folder)}</code></span> }.into_any();
-        view! { <Fold summary><div class="nested">{list(vec![folder.clone()])}</div></Fold> }
+        let summary = html! { <span class="file-line">{label!(whole_folders)} <code class="subject">{reveal(&folder)}</code></span> }.into_any();
+        html! { <Fold summary><div class="nested">{list(vec![folder.clone()])}</div></Fold> }
     };
-    view! {
+    html! {
         <div class="ask-body">
             <div><h2>{label!(ask_keep)}</h2> <small>{label!(ask_keep_detail)}</small></div>
             <div class="wide">{(!files.is_empty()).then(|| list(files))} <div class="file-list">{folders.into_iter().map(folder).collect_view()}</div></div>
@@ -55,7 +55,7 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
                 Err(refusal) => app.problem.set(Some(explain(&refusal))),
             }
         };
-        view! {
+        html! {
             <div class="ask-body reversal">
                 <div><h2>{label!(revert_title)}</h2> <small>{label!(revert_detail)}</small></div>
                 <div class="wide">{file_list(preview, Callback::new(|_| true), Some(String::new()), None)}</div>
@@ -83,5 +83,5 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
             .into_any()
     };
     let view = move || if is_reverting.get() { untrack(preview) } else { verdicts() };
-    view! { <div class="row actions" class:verdicts=move || !is_reverting.get()>{live(view)}</div> }.into_any()
+    html! { <div class="row actions" class:verdicts=move || !is_reverting.get()>{live(view)}</div> }.into_any()
 }

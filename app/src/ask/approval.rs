@@ -27,12 +27,12 @@ pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
         _ => (label!(ask_command), None),
     };
     let reason = approval.reason.clone();
-    view! {
+    html! {
         <div class="ask-body">
-            <div><h2>{title}</h2> {note.map(|note| view! { <small>{note}</small> })}</div>
+            <div><h2>{title}</h2> {note.map(|note| html! { <small>{note}</small> })}</div>
             <pre class="output">{reveal(&approval.subject)}</pre>
             {approval.diff.as_ref().map(diff)}
-            {(!reason.is_empty()).then(|| view! { <p><span class="muted">{label!(its_reason)}</span>" "{reason}</p> })}
+            {(!reason.is_empty()).then(|| html! { <p><span class="muted">{label!(its_reason)}</span>" "{reason}</p> })}
         </div>
     }
     .into_any()
@@ -66,17 +66,17 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
         tr!(always_means, meanings.join(tr!(comma)))
     };
     let view = move || match is_denying.get() {
-        false => view! {
+        false => html! {
             {live(move || match may(Verdict::AllowOnce) {
                 true => button("primary", None, allow_label, move || allow(Verdict::AllowOnce)),
-                false => view! { <small class="always">{label!(needs_full_control)}</small> }.into_any(),
+                false => html! { <small class="always">{label!(needs_full_control)}</small> }.into_any(),
             })}
             {when(may_grant, move || button("plain", None, label!(allow_always), move || allow(Verdict::AllowAlways)))}
             {button("plain", None, deny_label, move || is_denying.set(true))}
-            {when(may_grant, move || view! { <small class="always">{live(always)}</small> }.into_any())}
+            {when(may_grant, move || html! { <small class="always">{live(always)}</small> }.into_any())}
         }
         .into_any(),
-        true => view! {
+        true => html! {
             <Field
                 label=label!(deny_label)
                 placeholder=label!(deny_label)
@@ -90,7 +90,7 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
         }
         .into_any(),
     };
-    view! { <div class="row actions" class:verdicts=move || !is_denying.get()>{live(view)}</div> }.into_any()
+    html! { <div class="row actions" class:verdicts=move || !is_denying.get()>{live(view)}</div> }.into_any()
 }
 
 /// Completes the sentence "Always allows … ".

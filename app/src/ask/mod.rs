@@ -43,12 +43,12 @@ fn open(card: Memo<AskCard>) -> AnyView {
         }
     });
     let pill = move || match is_sending.get() {
-        true => view! { <span class="pill accent">{icon(LuClock)} {label!(sending)}</span> }.into_any(),
-        false => view! { <span class="pill wait"><span class="dot"></span> {need(is_question)}</span> }.into_any(),
+        true => html! { <span class="pill accent">{icon(LuClock)} {label!(sending)}</span> }.into_any(),
+        false => html! { <span class="pill wait"><span class="dot"></span> {need(is_question)}</span> }.into_any(),
     };
     let subagent = ask.subagent.clone();
     let source = (!subagent.is_empty())
-        .then(|| view! { <small class="clip">{live(move || tr!(from_subagent, subagent))}</small> });
+        .then(|| html! { <small class="clip">{live(move || tr!(from_subagent, subagent))}</small> });
     let (name, actions) = match (is_question, ask.amendment()) {
         (true, _) => (label!(question), question::actions(ask.clone())),
         (_, Some(amendment)) if amendment.span.is_some() => (label!(amendment), amendment::actions(ask.clone())),
@@ -56,7 +56,7 @@ fn open(card: Memo<AskCard>) -> AnyView {
             (if amendment.is_some() { label!(amendment) } else { label!(approval) }, approval::actions(ask.clone()))
         }
     };
-    view! {
+    html! {
         <article class="card ask" aria-label=name>
             <div class="row">{live(pill)} {source}</div>
             <fieldset role="none" disabled=is_sending>
@@ -80,16 +80,16 @@ fn folded(AskCard { ask, status, settled }: &AskCard) -> AnyView {
         _ => ("", label!(undecided)),
     };
     let subject = match (ask.approval(), ask.question()) {
-        (Some(approval), _) => view! { <code class="clip subject">{shorten(&approval.subject, PREVIEW_CHARS)}</code> }.into_any(),
+        (Some(approval), _) => html! { <code class="clip subject">{shorten(&approval.subject, PREVIEW_CHARS)}</code> }.into_any(),
         (_, question) => {
-            view! { <span class="clip subject">{question.map(|question| shorten(&client::markdown::to_text(&question.text), PREVIEW_CHARS))}</span> }.into_any()
+            html! { <span class="clip subject">{question.map(|question| shorten(&client::markdown::to_text(&question.text), PREVIEW_CHARS))}</span> }.into_any()
         }
     };
     let who = settled.as_ref().and_then(|settled| Decided::of(settled.marker.as_ref()?)).as_ref().map(decided);
-    let by = move |class: &'static str| who.clone().map(|who| view! { <small class=class>{who}</small> });
+    let by = move |class: &'static str| who.clone().map(|who| html! { <small class=class>{who}</small> });
     let (summary, ask) =
-        ((view! { <span class=class>{outcome}</span> }, subject, by("desktop")).into_any(), ask.clone());
-    view! { <Fold summary><div class="ask old-plan">{contents(&ask)} {by("phone")}</div></Fold> }.into_any()
+        ((html! { <span class=class>{outcome}</span> }, subject, by("desktop")).into_any(), ask.clone());
+    html! { <Fold summary><div class="ask old-plan">{contents(&ask)} {by("phone")}</div></Fold> }.into_any()
 }
 
 fn contents(ask: &Ask) -> AnyView {
@@ -99,7 +99,7 @@ fn contents(ask: &Ask) -> AnyView {
         }
         (Some(approval), _) => approval::contents(ask, approval),
         (_, Some(question)) => question::contents(question),
-        _ => view! { <p>{label!(unknown_event)}</p> }.into_any(),
+        _ => html! { <p>{label!(unknown_event)}</p> }.into_any(),
     }
 }
 
@@ -131,7 +131,7 @@ pub fn AskBar() -> impl IntoView {
             .for_each(|card| card.scroll_into_view_with_bool(false))
     };
     let bar = move || {
-        view! {
+        html! {
             <div class="row plan-bar ask-bar">
                 <span class="row wait"><span class="dot"></span> {live(move || need(is_question.get() == Some(true)))}</span>
                 {button("plain", None, label!(show), review)}

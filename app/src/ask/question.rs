@@ -13,7 +13,7 @@ use crate::text::label;
 use crate::widgets::{Field, button, option};
 
 pub fn contents(question: &Question) -> AnyView {
-    view! { <div class="ask-body markdown" inner_html=to_html(&question.text)></div> }.into_any()
+    html! { <div class="ask-body markdown" inner_html=to_html(&question.text)></div> }.into_any()
 }
 
 pub fn actions(ask: Arc<Ask>) -> AnyView {
@@ -38,7 +38,7 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
         option(is_multiple, label.into_any(), description.into_any(), is_picked, Box::new(toggle))
     };
     let hint = if question.choices.is_empty() { label!(your_answer) } else { label!(own_answer) };
-    view! {
+    html! {
         <div class="row actions">
             <div class="options-list">{question.choices.into_iter().enumerate().map(choice).collect_view()}</div>
             <Field

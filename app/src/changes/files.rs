@@ -21,13 +21,13 @@ const FILES_OPENED: usize = 3;
 
 pub fn counts(added: u32, removed: u32) -> AnyView {
     let part = |class: &'static str, sign: char, lines: u32| {
-        (lines > 0).then(|| view! { <code class=class>{format!("{sign}{lines}")}</code> })
+        (lines > 0).then(|| html! { <code class=class>{format!("{sign}{lines}")}</code> })
     };
     (part("good", '+', added), part("bad", '−', removed)).into_any()
 }
 
 pub fn file_line(file: &FileChange) -> AnyView {
-    let word = |class: &'static str, text: &str| view! { <small class=class>{text.to_owned()}</small> };
+    let word = |class: &'static str, text: &str| html! { <small class=class>{text.to_owned()}</small> };
     let words = [
         (file.fate() == FileFate::Added).then(|| word("", tr!(file_new))),
         (file.fate() == FileFate::Deleted).then(|| word("", tr!(file_deleted))),
@@ -45,7 +45,7 @@ pub fn file_line(file: &FileChange) -> AnyView {
     } else {
         format!("{} → {}", file.renamed_from, file.path)
     };
-    view! { <span class="file-line"><code class="subject">{reveal(&name)}</code> {counts(file.lines_added, file.lines_removed)} {Vec::from(words)}</span> }.into_any()
+    html! { <span class="file-line"><code class="subject">{reveal(&name)}</code> {counts(file.lines_added, file.lines_removed)} {Vec::from(words)}</span> }.into_any()
 }
 
 /// The files of an answer that pass `is_meant`. With `picked`, a line can be commented on.
@@ -70,7 +70,7 @@ pub fn file_list(
         let open = open && first.form() == FileForm::Text && first.lines_added + first.lines_removed > 0;
         let file = memo(move || files.read().iter().find(|file| file.path == first.path).unwrap_or(&first).clone());
         let summary = live(move || file_line(&file.read()));
-        view! { <Fold summary open>{untrack(|| pages(span.into(), file.get(), picked))}</Fold> }
+        html! { <Fold summary open>{untrack(|| pages(span.into(), file.get(), picked))}</Fold> }
     };
     let note = move || match inspection.answer.get() {
         Some(Answer::Changes(changes)) if changes.omitted > 0 => {
@@ -79,10 +79,10 @@ pub fn file_list(
         Some(Answer::Changes(_)) => files.read().is_empty().then(|| tr!(no_file_changes).to_owned()),
         other => Some(unanswered(other)),
     };
-    view! {
+    html! {
         <div class="file-list">
             <For each=move || files.get() key=|file| file.path.clone() children=row />
-            {live(move || note().map(|note| view! { <p class="note">{note}</p> }))}
+            {live(move || note().map(|note| html! { <p class="note">{note}</p> }))}
         </div>
     }
     .into_any()
@@ -107,14 +107,14 @@ fn pages(
     let total = memo(move || if let Some(Answer::Diff(page)) = &*answer.read() { page.pages } else { 0 });
     let lines = move || match answer.get() {
         Some(Answer::Diff(DiffPage { diff: Some(diff), .. })) => pickable_diff(&diff, on_pick),
-        Some(Answer::Diff(_)) => view! { <p class="note nested">{label!(no_text)}</p> }.into_any(),
-        other => view! { <p class="note nested">{unanswered(other)}</p> }.into_any(),
+        Some(Answer::Diff(_)) => html! { <p class="note nested">{label!(no_text)}</p> }.into_any(),
+        other => html! { <p class="note nested">{unanswered(other)}</p> }.into_any(),
     };
     let turn = move |by: i32| {
         number.update(|number| *number = (*number as i32 + by).rem_euclid(total.get_untracked().max(1) as i32) as u32)
     };
     let pager = move || {
-        view! {
+        html! {
             <div class="row pager">
                 {icon_button(LuChevronLeft, label!(previous_page), move || turn(-1))}
                 <small>{live(move || tr!(page_of, number.get() + 1, total.get()))}</small>
@@ -141,7 +141,7 @@ pub fn FileDialog() -> impl IntoView {
     effect(move || is_open.set(page.file.read().is_some()));
     let contents = move || {
         let path = page.file.get_untracked().unwrap_or_default();
-        view! { <div class="wide"><code class="wrap">{reveal(&path)}</code> {pages(None.into(), FileChange { path, ..FileChange::default() }, None)}</div> }
+        html! { <div class="wide"><code class="wrap">{reveal(&path)}</code> {pages(None.into(), FileChange { path, ..FileChange::default() }, None)}</div> }
     };
-    view! { <Dialog title=label!(file) is_open>{contents()}</Dialog> }
+    html! { <Dialog title=label!(file) is_open>{contents()}</Dialog> }
 }

@@ -56,7 +56,7 @@ pub fn ChangesButton() -> impl IntoView {
     when(
         move || totals.read().is_some(),
         move || {
-            view! {
+            html! {
                 <button type="button" class="plain changes-button" aria-label=label!(changes) on:click=toggle>
                     <span class="row phone">{icon(LuFileDiff)}</span> <span class="desktop">{label!(changes)}</span>
                     <span class="row desktop">{live(move || totals.get().map(|(added, removed)| counts(added, removed)))}</span>
@@ -131,13 +131,13 @@ fn panel() -> AnyView {
             let changes = app.inspect(move || span.get().map(Query::Changes));
             let list = file_list(changes, Callback::new(|_| true), opened, app.may(Rights::Approve).then_some(picked));
             (
-                when(move || span.read().is_none(), || view! { <p class="note">{label!(no_change)}</p> }.into_any()),
-                view! { <div hidden=move || span.read().is_none()>{list}</div> },
+                when(move || span.read().is_none(), || html! { <p class="note">{label!(no_change)}</p> }.into_any()),
+                html! { <div hidden=move || span.read().is_none()>{list}</div> },
             )
         })
     };
     let close = move || page.changes.set(None);
-    view! {
+    html! {
         <aside class="changes" aria-label=label!(changes) on:keydown=move |event: KeyboardEvent| if event.key() == "Escape" { close() }>
             <header class="top row"><h2 class="grow">{label!(changes)}</h2> {icon_button(LuX, label!(close), close)}</header>
             <div class="row scope">
@@ -174,10 +174,10 @@ fn comment(picked: RwSignal<Option<(String, DiffLine)>>) -> AnyView {
         };
     let place = move || {
         picked.get().map(
-            |(path, line)| view! { <b>{reveal(&path)}":"{line.number}</b>" "{reveal(line.pieces.concat().trim())} },
+            |(path, line)| html! { <b>{reveal(&path)}":"{line.number}</b>" "{reveal(line.pieces.concat().trim())} },
         )
     };
-    view! {
+    html! {
         <div class="row actions line-comment">
             <code class="clip">{live(place)}</code>
             <Field

@@ -25,7 +25,7 @@ pub fn RewindDialog() -> impl IntoView {
         Some(Target::Undo(_)) => tr!(undo_title),
         _ => tr!(rewind),
     });
-    view! { <Dialog title is_open>{preview(page.rewind.get_untracked().unwrap_or_default())}</Dialog> }
+    html! { <Dialog title is_open>{preview(page.rewind.get_untracked().unwrap_or_default())}</Dialog> }
 }
 
 fn preview((first, name): (Rewind, String)) -> AnyView {
@@ -45,7 +45,7 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         (label!(rewind_conversation), false, true),
     ];
     let choices = (has_choice && !is_undo).then(|| {
-        view! { <div class="options-list side-by-side" role="radiogroup" aria-label=label!(rewind_what)>{Vec::from(choices.map(choice))}</div> }
+        html! { <div class="options-list side-by-side" role="radiogroup" aria-label=label!(rewind_what)>{Vec::from(choices.map(choice))}</div> }
     });
     let confirm = move || {
         let changes = untrack(|| inspection.changes()).unwrap_or_default();
@@ -78,8 +78,8 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         (true, true) => tr!(undo_detail),
         (false, _) => tr!(rewind_files_detail),
     };
-    view! {
-        {(!is_undo).then(|| view! { <p class="clip">{tr!(rewind_to, name)}</p> })}
+    html! {
+        {(!is_undo).then(|| html! { <p class="clip">{tr!(rewind_to, name)}</p> })}
         {choices}
         <div class="wide" hidden=move || !rewind.read().files && inspection.changes().is_some()>{file_list(inspection, Callback::new(|_| true), Some(String::new()), None)}</div>
         {foreign_warning(inspection)}
@@ -98,7 +98,7 @@ pub fn foreign_warning(inspection: Inspection) -> AnyView {
     when(
         move || has_foreign(inspection),
         || {
-            view! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{label!(foreign_warning)}</span></p> }.into_any()
+            html! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{label!(foreign_warning)}</span></p> }.into_any()
         },
     )
 }
@@ -130,9 +130,9 @@ pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
     let can_undo = move || {
         row.with(|row| !row.is_undone && (row.restored.is_some() || !row.has_files)) && app.may(Rights::Approve)
     };
-    view! {
+    html! {
         <div class="row rewind-row">
-            <p class="note wrap">{icon(LuHistory)} <span class="wrap">{live(text)} {live(move || error().map(|error| view! { <span class="bad failure">{tr!(not_restored)}" "{error}</span> }))}</span></p>
+            <p class="note wrap">{icon(LuHistory)} <span class="wrap">{live(text)} {live(move || error().map(|error| html! { <span class="bad failure">{tr!(not_restored)}" "{error}</span> }))}</span></p>
             {when(can_undo, move || button("plain", None, label!(undo_more), undo))}
         </div>
     }

@@ -15,12 +15,12 @@ use crate::widgets::{button, icon, live, when};
 pub fn Dock() -> impl IntoView {
     let app = use_app();
     let (paused, jobs) = (app.watch(|screen| screen.pause), app.watch(|screen| screen.jobs.clone()));
-    view! {
+    html! {
         <section class="dock" aria-label=label!(dock)>
             <TaskBar />
             <For each=move || jobs.get() key=|job| job.id.clone() children=job />
             {live(move || paused.get().map(pause))}
-            {when(move || app.screen.with(|screen| screen.is_compaction_due && screen.activity != Activity::Compacting), || view! { <small class="row dock-row">{label!(compaction_due)}</small> }.into_any())}
+            {when(move || app.screen.with(|screen| screen.is_compaction_due && screen.activity != Activity::Compacting), || html! { <small class="row dock-row">{label!(compaction_due)}</small> }.into_any())}
             <Queue />
         </section>
     }
@@ -45,14 +45,14 @@ fn pause(pause: Pause) -> AnyView {
                 tr!(resets_at, moment(pause.resets_at))
             }
         };
-        view! {
+        html! {
             <div class="row dock-row">
                 <small class="wrap">{live(when)}</small>
                 {button("plain", None, if pause.is_scheduled { label!(cancel) } else { label!(resume_then) }, schedule)}
             </div>
         }
     });
-    view! {
+    html! {
         <div class="row dock-row">
             <span class="row wait">{icon(LuPause)} <b>{label!(paused)}</b></span>
             <small class="wrap">{reason}</small>
@@ -65,7 +65,7 @@ fn pause(pause: Pause) -> AnyView {
 
 fn job(Job { id, command, .. }: Job) -> AnyView {
     let app = use_app();
-    view! {
+    html! {
         <div class="row dock-row">
             <small class="row">{icon(LuTerminal)} {label!(job)}</small>
             <code class="grow">{command}</code>

@@ -29,7 +29,7 @@ const PHONE_WIDTH: f64 = 700.0;
 pub fn Bottom() -> impl IntoView {
     let app = use_app();
     let problem = move || {
-        view! {
+        html! {
             <div class="row problem" role="alert">
                 <p class="wrap">{app.problem}</p>
                 {icon_button(LuX, label!(dismiss), move || app.problem.set(None))}
@@ -37,14 +37,14 @@ pub fn Bottom() -> impl IntoView {
         }
         .into_any()
     };
-    view! {
+    html! {
         <div class="column bottom">
             {when(move || app.problem.read().is_some(), problem)}
             <PlanBar />
             <AskBar />
             <Dock />
             {when(move || app.may(Rights::Approve), || Composer().into_any())}
-            {when(move || !app.may(Rights::Approve), || view! { <p class="note only-views">{icon(LuEye)} {label!(only_views)}</p> }.into_any())}
+            {when(move || !app.may(Rights::Approve), || html! { <p class="note only-views">{icon(LuEye)} {label!(only_views)}</p> }.into_any())}
         </div>
     }
 }
@@ -79,7 +79,7 @@ fn Composer() -> impl IntoView {
         is_desktop()
     });
     let pill = move || {
-        view! {
+        html! {
             <button type="button" class="pill wait" title=label!(close_plan_mode) aria-pressed="true" on:click=move |_| set_plan_mode(app, page, false)>
                 {icon(LuList)} {label!(plan)} {icon(LuX)}
             </button>
@@ -101,7 +101,7 @@ fn Composer() -> impl IntoView {
             .into_any(),
         false => button("square send", Some(LuArrowUp), label!(send), move || send(app, page, Gesture::Queue)),
     };
-    view! {
+    html! {
         <div class="composer" class:has-text=move || !draft.read().trim().is_empty() class:running=is_running>
             <Field
                 label=label!(message)

@@ -59,7 +59,7 @@ pub fn PermissionsButton() -> impl IntoView {
             Signal::derive(move || level.get() == choice),
             Box::new(choose),
         );
-        view! { <fieldset class="options-list" role="none" disabled=is_barred>{option}</fieldset> }
+        html! { <fieldset class="options-list" role="none" disabled=is_barred>{option}</fieldset> }
     };
     let holds = move || {
         let sandbox = sandbox.get()?;
@@ -69,11 +69,11 @@ pub fn PermissionsButton() -> impl IntoView {
             SandboxKind::Seatbelt => tr!(sandbox_seatbelt),
             SandboxKind::None => tr!(sandbox_none),
         };
-        let why = is_weak().then(|| view! { <small>{sandbox.reason}" "{tr!(run_doctor)}</small> });
-        Some(view! { <p class="sandbox"><small class:wait=is_weak>{text}</small> {why}</p> })
+        let why = is_weak().then(|| html! { <small>{sandbox.reason}" "{tr!(run_doctor)}</small> });
+        Some(html! { <p class="sandbox"><small class:wait=is_weak>{text}</small> {why}</p> })
     };
     let name = move || words(level.get()).0.get();
-    view! {
+    html! {
         <button
             type="button"
             class="confinement"
@@ -110,9 +110,9 @@ fn Grants() -> impl IntoView {
     });
     let row = move |grant: Grant| {
         let (verb, subject) = (describe_grant(&grant), reveal(&grant.subject));
-        view! {
+        html! {
             <li class="row">
-                <span class="wrap">{verb}" "{(!subject.is_empty()).then(|| view! { <code>{subject}</code> })}</span>
+                <span class="wrap">{verb}" "{(!subject.is_empty()).then(|| html! { <code>{subject}</code> })}</span>
                 {icon_button(LuX, label!(revoke), move || app.act(Action::Revoke(grant.clone())))}
             </li>
         }
@@ -120,7 +120,7 @@ fn Grants() -> impl IntoView {
     when(
         move || !grants.read().is_empty(),
         move || {
-            view! { <div class="list"><h3>{label!(always_allowed)}</h3> <ul>{live(move || grants.get().into_iter().map(row).collect_view())}</ul></div> }
+            html! { <div class="list"><h3>{label!(always_allowed)}</h3> <ul>{live(move || grants.get().into_iter().map(row).collect_view())}</ul></div> }
                 .into_any()
         },
     )

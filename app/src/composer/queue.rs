@@ -38,7 +38,7 @@ pub fn Queue() -> impl IntoView {
         ids
     };
     let count = move || {
-        view! {
+        html! {
             <button type="button" class="count" aria-expanded=move || is_unfolded.get().to_string() on:click=move |_| is_unfolded.set(!is_unfolded.get())>
                 {icon(LuChevronRight)} {live(move || tr!(queued_count, queue.read().len()))}
             </button>
@@ -48,8 +48,8 @@ pub fn Queue() -> impl IntoView {
     let is_held = move || {
         !queue.read().is_empty() && app.screen.with(|screen| screen.status == SessionStatus::Waiting && screen.run == 0)
     };
-    view! {
-        {when(is_held, || view! { <small class="row dock-note">{label!(queue_holds)}</small> }.into_any())}
+    html! {
+        {when(is_held, || html! { <small class="row dock-note">{label!(queue_holds)}</small> }.into_any())}
         {when(has_many, count)}
         <For each=ids key=Arc::clone children=move |id| row(id, queue, edited) />
     }
@@ -63,7 +63,7 @@ fn row(id: Arc<str>, queue: Memo<Vec<Message>>, edited: Memo<Vec<String>>) -> An
         let is_edited = is_edited.get();
         untrack(|| if is_edited { editor(id) } else { summary(id, message) })
     };
-    view! { <div class="queued" role="group" aria-label=label!(queued)>{live(contents)}</div> }.into_any()
+    html! { <div class="queued" role="group" aria-label=label!(queued)>{live(contents)}</div> }.into_any()
 }
 
 fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView {
@@ -92,7 +92,7 @@ fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView
         }
     };
     let options = move || {
-        view! {
+        html! {
             <div class="row options">
                 {steer("phone")}
                 {icon_button(LuPencil, label!(edit), edit)}
@@ -102,7 +102,7 @@ fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView
         }
         .into_any()
     };
-    view! {
+    html! {
         <div class="row dock-row">
             <small aria-hidden="true">{label!(queued)}</small>
             <span class="grow">{live(move || message.get().map(|message| shorten(&message.text, PREVIEW_CHARS)))}</span>
@@ -129,7 +129,7 @@ fn editor(id: StoredValue<Arc<str>>) -> AnyView {
         }
     };
     let cancel = move || app.discard_draft(&key.get_value());
-    view! {
+    html! {
         <div class="row editor">
             <Field
                 label=label!(edit_label)

@@ -29,7 +29,7 @@ pub fn Join() -> impl IntoView {
         problem.set("");
         is_scanning.update(|is_scanning| *is_scanning = !*is_scanning);
     };
-    view! {
+    html! {
         <form class="join" on:submit=submit>
             <div class="row">
                 <input
@@ -43,9 +43,9 @@ pub fn Join() -> impl IntoView {
                 />
                 <button class="primary">{label!(sign_in)}</button>
             </div>
-            {when(move || is_scanning.get(), move || view! { <Scanner on_result /> }.into_any())}
+            {when(move || is_scanning.get(), move || html! { <Scanner on_result /> }.into_any())}
             {button("plain", Some(LuScanLine), scan_label, toggle)}
-            {live(move || Some(problem.get()).filter(|text| !text.is_empty()).map(|text| view! { <p class="bad" role="alert">{text}</p> }))}
+            {live(move || Some(problem.get()).filter(|text| !text.is_empty()).map(|text| html! { <p class="bad" role="alert">{text}</p> }))}
         </form>
     }
 }

@@ -33,10 +33,10 @@ pub fn Devices() -> impl IntoView {
         Ordering::Greater => Some(tr!(app_is_older)),
         Ordering::Equal => None,
     };
-    view! {
+    html! {
         <Dialog title=label!(devices) is_open=use_page().is_devices_open>
-            {live(move || app.problem.get().map(|problem| view! { <p class="bad" role="alert">{problem}</p> }))}
-            {live(move || versions().map(|note| view! { <small class="wait">{note}</small> }))}
+            {live(move || app.problem.get().map(|problem| html! { <p class="bad" role="alert">{problem}</p> }))}
+            {live(move || versions().map(|note| html! { <small class="wait">{note}</small> }))}
             <fieldset class="list" role="none" disabled=move || !app.is_online()>
                 <h3>{live(move || tr!(devices_of, app.name.get()))}</h3>
                 <ul><For each=move || all.get() key=|device| device.id.clone() children=row /></ul>
@@ -62,14 +62,14 @@ fn device(device: Memo<Device>) -> AnyView {
     let set_rights =
         Callback::new(move |name: String| change(Change::Rights(name.parse::<Rights>().unwrap_or_default().into())));
     let (picture, label) = if is_own { (LuLogOut, label!(sign_out)) } else { (LuX, label!(revoke_device)) };
-    view! {
+    html! {
         <li class="row device">
             <div class="wrap">
                 <input aria-label=label!(device_name) maxlength="60" prop:value=name on:change=move |event| change(Change::Name(event_target_value(&event))) />
                 <small>{live(state)}</small>
                 <small class="bad">{live(move || device.get().push_error)}</small>
             </div>
-            {(!is_own).then(|| view! { <Select label=label!(rights) options=rights_options() value=rights on_change=set_rights /> })}
+            {(!is_own).then(|| html! { <Select label=label!(rights) options=rights_options() value=rights on_change=set_rights /> })}
             {confirmed(picture, label, label, Box::new(move || change(Change::Revoke(true))))}
         </li>
     }

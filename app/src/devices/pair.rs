@@ -38,13 +38,13 @@ pub fn Pair() -> impl IntoView {
     let value = Signal::derive(move || rights.get().name().to_owned());
     let on_change = Callback::new(move |name: String| rights.set(name.parse().unwrap_or_default()));
     let warning = move || app.host.get().map(|host| host.gateway_error).filter(|error| !error.is_empty());
-    view! {
+    html! {
         <div class="row pair">
             <Select label=label!(new_device) options=rights_options() value on_change />
             {button("primary", None, label!(pair_device), create)}
         </div>
         <small>{live(meaning)}</small>
-        {live(move || warning().map(|error| view! { <small class="bad">{tr!(gateway_down, error)}</small> }))}
+        {live(move || warning().map(|error| html! { <small class="bad">{tr!(gateway_down, error)}</small> }))}
         {live(move || app.pairing.get().map(link))}
     }
 }
@@ -59,10 +59,10 @@ fn link(PairingLink { url, qr_path, qr_width, is_local, .. }: PairingLink) -> An
     };
     let copy_label = Signal::derive(move || if is_copied.get() { tr!(copied) } else { tr!(copy) });
     let select = |event: leptos::ev::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
-    let code = view! {
+    let code = html! {
         <svg class="qr" role="img" aria-label=label!(qr_code) viewBox=format!("-{QUIET_ZONE} -{QUIET_ZONE} {side} {side}")><path d=qr_path /></svg>
     };
-    view! {
+    html! {
         {(!is_local).then_some(code)}
         <div class="row">
             <input readonly aria-label=label!(link) value=url on:focus=select />

@@ -41,7 +41,7 @@ pub fn Scanner(on_result: Callback<Result<String, &'static str>>) -> impl IntoVi
             let _ = call(&track, "stop", &[]).await;
         }
     });
-    view! { <video node_ref=node autoplay playsinline aria-hidden="true"></video> }
+    html! { <video node_ref=node autoplay playsinline aria-hidden="true"></video> }
 }
 
 /// Until a code has been read, or the video is no longer shown. The reader gets one picture at a time.

@@ -16,7 +16,7 @@ const APIS: [(Api, &str); 3] =
 
 #[component]
 pub fn ConnectModel() -> impl IntoView {
-    view! { <Dialog title=label!(connect_model) is_open=use_page().is_connect_open><Form /></Dialog> }
+    html! { <Dialog title=label!(connect_model) is_open=use_page().is_connect_open><Form /></Dialog> }
 }
 
 #[component]
@@ -53,9 +53,9 @@ fn Form() -> impl IntoView {
     let set_api =
         Callback::new(move |name: String| settings.write().set_api(Api::from_str_name(&name).unwrap_or_default()));
     let error = move || {
-        app.model_answer.get()?.err().map(|refusal| view! { <p class="bad" role="alert">{explain(&refusal)}</p> })
+        app.model_answer.get()?.err().map(|refusal| html! { <p class="bad" role="alert">{explain(&refusal)}</p> })
     };
-    view! {
+    html! {
         <form on:submit=submit>
             <Select label=label!(provider) options=provider_options value=provider.into() on_change=choose />
             <Select label=label!(api) options=api_options value=api on_change=set_api />
@@ -89,7 +89,7 @@ fn input(
     field: fn(&mut ModelSettings) -> &mut String,
 ) -> AnyView {
     let value = memo(move || field(&mut settings.get()).clone());
-    view! {
+    html! {
         <label class="labelled">
             <span>{label}</span>
             <input

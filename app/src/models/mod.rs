@@ -39,7 +39,7 @@ pub fn ModelButton() -> impl IntoView {
     let select = move |label: Label, first: Signal<String>, field: fn(&mut ModelChoice) -> &mut String| {
         let options = model_options(app, first);
         let value = Signal::derive(move || field(&mut choice.get()).clone());
-        view! { <Select label options value on_change=Callback::new(move |id: String| choose(&|choice| id.clone_into(field(choice)))) /> }
+        html! { <Select label options value on_change=Callback::new(move |id: String| choose(&|choice| id.clone_into(field(choice)))) /> }
     };
     let efforts = Signal::derive(|| {
         let names = [tr!(automatic), tr!(effort_off), tr!(effort_low), tr!(effort_medium), tr!(effort_high)];
@@ -53,10 +53,10 @@ pub fn ModelButton() -> impl IntoView {
         app.act(Action::Send(SendMessage { text: "/compact".to_owned(), ..SendMessage::default() }));
     };
     let trigger = move || {
-        view! {
+        html! {
             <button type="button" class="model" aria-label=label!(model_and_context) title=label!(model_and_context) on:click=move |_| is_open.set(true)>
                 <span class="clip" class:desktop=move || full().is_some()>{live(name)}</span>
-                {live(move || full().map(|full| view! {
+                {live(move || full().map(|full| html! {
                     <svg class="icon gauge" viewBox="0 0 24 24" aria-hidden="true">
                         <circle cx="12" cy="12" r="9" />
                         <circle cx="12" cy="12" r="9" pathLength="100" stroke-dasharray=format!("{full} 100") />
@@ -67,7 +67,7 @@ pub fn ModelButton() -> impl IntoView {
         }
         .into_any()
     };
-    view! {
+    html! {
         {when(move || !usual.read().is_empty() && !app.screen.read().demo, trigger)}
         <Dialog title=label!(model_and_context) is_open>
             <fieldset class="fields" role="none" disabled=move || !app.may(Rights::Approve)>
@@ -91,8 +91,8 @@ pub fn model_options(app: App, first: Signal<String>) -> Signal<Vec<(String, Str
 }
 
 fn figures(Usage { input, cached, output, context, window, hidden }: Usage) -> AnyView {
-    let row = |label: Label, value: String| view! { <dt>{label}</dt> <dd>{value}</dd> };
-    view! {
+    let row = |label: Label, value: String| html! { <dt>{label}</dt> <dd>{value}</dd> };
+    html! {
         <dl class="figures">
             {row(label!(context), tr!(part_of, count(context.into()), count(window.into())))}
             {row(label!(tokens_in), count(input))}
@@ -117,14 +117,14 @@ pub fn ModelList() -> impl IntoView {
         let (name, remove) = (id.clone(), move || app.ask(Body::RemoveModel(id.clone())));
         let remove = (is_stored && app.may(Rights::Full))
             .then(|| confirmed(LuX, label!(remove), label!(remove), Box::new(remove)));
-        view! { <li class="row"><code class="wrap">{name}</code> {remove}</li> }
+        html! { <li class="row"><code class="wrap">{name}</code> {remove}</li> }
     };
     let leave_for = move |dialog: RwSignal<bool>| {
         page.is_settings_open.set(false);
         dialog.set(true);
     };
     let buttons = move || {
-        view! {
+        html! {
             <div class="row">
                 {button("plain", Some(LuPlus), label!(connect_model), move || leave_for(page.is_connect_open))}
                 {button("plain", None, label!(mcp_servers), move || leave_for(page.is_servers_open))}
@@ -132,7 +132,7 @@ pub fn ModelList() -> impl IntoView {
         }
         .into_any()
     };
-    view! {
+    html! {
         <div class="list"><h3>{label!(models)}</h3> <ul>{live(move || models.get().into_iter().map(row).collect_view())}</ul></div>
         {when(move || app.may(Rights::Full), buttons)}
     }

@@ -34,7 +34,7 @@ pub fn Servers() -> impl IntoView {
             let _ = location().assign(&url);
         }
     });
-    view! { <Dialog title=label!(mcp_servers) is_open=page.is_servers_open><Contents /></Dialog> }
+    html! { <Dialog title=label!(mcp_servers) is_open=page.is_servers_open><Contents /></Dialog> }
 }
 
 #[component]
@@ -53,11 +53,11 @@ fn Contents() -> impl IntoView {
         known.with(|_| ());
         text.set(String::new());
     });
-    view! {
+    html! {
         {option(true, label!(browser_automation).into_any(), label!(browser_detail).into_any(), has_browser, switch)}
         <div class="list"><ul><For each=move || servers.get() key=|server| server.name.clone() children=row /></ul></div>
         <small>{label!(mcp_detail)}</small>
-        {live(move || error().map(|error| view! { <p class="bad" role="alert">{error}</p> }))}
+        {live(move || error().map(|error| html! { <p class="bad" role="alert">{error}</p> }))}
         <Fold summary=label!(add_server).into_any()>
             <div class="join">
                 <textarea
@@ -104,9 +104,9 @@ fn server(server: Memo<McpServer>) -> AnyView {
                 .into_iter()
                 .for_each(|text| log.set(text));
         });
-        view! { <pre class="output">{log}</pre> }
+        html! { <pre class="output">{log}</pre> }
     };
-    view! {
+    html! {
         <li class="server">
             <div class="row">
                 <div class="wrap"><b>{name}</b>" "<small class=move || state().0>{live(move || state().1)}</small></div>

@@ -46,7 +46,7 @@ pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSig
     let buttons = move || {
         let approve =
             button("primary", None, label!(approve), move || decide(app, &card.get_untracked(), Decision::Execute));
-        view! {
+        html! {
             // While the bar stands in for this button, assistive tools find only that one.
             <span class="approve" inert=move || is_bar_shown(app, page.are_actions_away) aria-hidden=move || is_bar_shown(app, page.are_actions_away).then_some("true")>{approve}</span>
             {button("plain", None, label!(refine), refine)}
@@ -67,7 +67,7 @@ pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSig
         let decision = writing.get();
         untrack(|| decision.map_or_else(buttons, |decision| form(card.get(), decision, has_options.get(), writing)))
     };
-    view! { <div node_ref=node><fieldset class="row actions" role="none" disabled=is_off>{live(contents)}</fieldset></div> }
+    html! { <div node_ref=node><fieldset class="row actions" role="none" disabled=is_off>{live(contents)}</fieldset></div> }
 }
 
 /// The text that goes with a decision.
@@ -99,7 +99,7 @@ fn form(card: PlanCard, decision: Decision, has_options: bool, writing: RwSignal
         );
     };
     let cancel = move || writing.set(None);
-    view! {
+    html! {
         {has_options.then(|| launch::options(chosen))}
         <Field
             label
@@ -124,7 +124,7 @@ pub fn PlanBar() -> impl IntoView {
     let review =
         || document().get_element_by_id("open-plan").iter().for_each(|card| card.scroll_into_view_with_bool(false));
     let bar = move || {
-        view! {
+        html! {
             <div class="row plan-bar">
                 {button("wait", Some(LuList), label!(review_plan), review)}
                 {button("primary", None, label!(approve), approve)}

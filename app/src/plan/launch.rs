@@ -52,7 +52,7 @@ pub fn options(launch: RwSignal<Launch>) -> AnyView {
         };
         option(true, title.into_any(), detail.into_any(), is_on, Box::new(toggle))
     };
-    view! {
+    html! {
         <div class="options-list side-by-side launch">
             <Select label=label!(model) options=model_options(app, usual) value=model on_change=set_model />
             <Select label=label!(permissions) options=levels value=level on_change=set_level />

@@ -66,9 +66,9 @@ fn open(card: Memo<PlanCard>) -> AnyView {
             CardStatus::Sending(Decision::Execute) => ("pill accent", Some(icon(LuClock)), label!(approving)),
             CardStatus::Sending(_) => ("pill accent", Some(icon(LuClock)), label!(sending)),
             CardStatus::SetAside => ("pill", None, label!(set_aside)),
-            _ => ("pill wait", Some(view! { <span class="dot"></span> }.into_any()), label!(needs_approval)),
+            _ => ("pill wait", Some(html! { <span class="dot"></span> }.into_any()), label!(needs_approval)),
         };
-        view! { <span class=class>{picture} {text}</span> }
+        html! { <span class=class>{picture} {text}</span> }
     };
     let note = move || match status.get() {
         CardStatus::SetAside => tr!(set_aside_detail).to_owned(),
@@ -89,13 +89,13 @@ fn open(card: Memo<PlanCard>) -> AnyView {
                 draft.outdated.take().into_iter().for_each(|terms| client::review::edit(draft, terms))
             })
         };
-        view! { <div class="row"><small class="wrap wait">{label!(edits_outdated)}</small> {button("plain", None, label!(use_my_edits), take)}</div> }.into_any()
+        html! { <div class="row"><small class="wrap wait">{label!(edits_outdated)}</small> {button("plain", None, label!(use_my_edits), take)}</div> }.into_any()
     };
     let body = move || match is_editing.get() && is_open.get() {
         true => untrack(|| terms::editor(draft, is_editing)),
         false => untrack(|| {
-            view! {
-                <div>{sheet::text(draft, earlier, is_open)} {when(move || is_open.get() && draft.read().comments.is_empty(), || view! { <small class="source">{label!(review_hint)}</small> }.into_any())}</div>
+            html! {
+                <div>{sheet::text(draft, earlier, is_open)} {when(move || is_open.get() && draft.read().comments.is_empty(), || html! { <small class="source">{label!(review_hint)}</small> }.into_any())}</div>
                 {when(has_outdated_edits, outdated_edits)}
                 <div>{terms::obligations(terms, earlier.into(), true)}</div>
                 <Actions card draft is_editing />
@@ -112,7 +112,7 @@ fn open(card: Memo<PlanCard>) -> AnyView {
             decide(app, &card.get_untracked(), Decision::Abandon);
         }
     };
-    view! {
+    html! {
         <article class="card" id="open-plan" tabindex="-1" aria-label=label!(plan) on:keydown=on_key>
             <div class="row status">{live(pill)} <small class="plan-note">{live(note)}</small> {when(move || compared.read().is_some() && !is_editing.get(), toggle)}</div>
             {live(body)}
@@ -128,15 +128,15 @@ fn approved(card: Memo<PlanCard>) -> AnyView {
     let has_tasks = memo(move || !tasks.read().tasks.is_empty());
     let whole = StoredValue::new(to_html(&markdown));
     let status = move || match has_tasks.get() {
-        true => (progress(app, tasks), view! { <small>{label!(approved)}</small> }).into_any(),
-        false => view! { <span class="pill good">{icon(LuCheck)} {label!(approved)}</span> }.into_any(),
+        true => (progress(app, tasks), html! { <small>{label!(approved)}</small> }).into_any(),
+        false => html! { <span class="pill good">{icon(LuCheck)} {label!(approved)}</span> }.into_any(),
     };
-    view! {
+    html! {
         <article class="card" aria-label=label!(plan)>
             <div class="row status">{live(status)} {who(card)}</div>
             <div>
                 <div class="markdown plan-text" inner_html=move || if has_tasks.get() { preface(&markdown) } else { whole.get_value() }></div>
-                {when(move || has_tasks.get(), move || view! { <Checklist tasks /> }.into_any())}
+                {when(move || has_tasks.get(), move || html! { <Checklist tasks /> }.into_any())}
                 {as_approved(terms)}
             </div>
         </article>
@@ -146,12 +146,12 @@ fn approved(card: Memo<PlanCard>) -> AnyView {
 
 fn as_approved(terms: Terms) -> AnyView {
     let terms = memo(move || terms.clone());
-    view! { <Fold summary=label!(full_plan).into_any()>{whole(terms)} <div class="row actions export">{export::buttons("plain", terms)}</div></Fold> }.into_any()
+    html! { <Fold summary=label!(full_plan).into_any()>{whole(terms)} <div class="row actions export">{export::buttons("plain", terms)}</div></Fold> }.into_any()
 }
 
 fn whole(terms: Memo<Terms>) -> AnyView {
     let html = to_html(&terms.get_untracked().markdown);
-    view! { <div class="old-plan"><div class="markdown plan-text" inner_html=html></div> {terms::obligations(terms, None.into(), false)}</div> }.into_any()
+    html! { <div class="old-plan"><div class="markdown plan-text" inner_html=html></div> {terms::obligations(terms, None.into(), false)}</div> }.into_any()
 }
 
 /// A host that is older than the app would drop a review without a word.
@@ -161,7 +161,7 @@ fn takes_reviews(app: App) -> bool {
 
 /// A receipt can settle a card before the event that says by whom.
 fn who(card: Memo<PlanCard>) -> AnyView {
-    live(move || card.read().decided.as_ref().map(|who| view! { <small class="clip">{decided(who)}</small> }))
+    live(move || card.read().decided.as_ref().map(|who| html! { <small class="clip">{decided(who)}</small> }))
 }
 
 fn folded(card: Memo<PlanCard>, status: CardStatus) -> AnyView {
@@ -179,7 +179,7 @@ fn folded(card: Memo<PlanCard>, status: CardStatus) -> AnyView {
         _ => label!(missing),
     };
     let summary =
-        view! { <span>{live(move || format!("{} · {}", tr!(plan_revision, revision), outcome.get()))}</span> {who(card)} }
+        html! { <span>{live(move || format!("{} · {}", tr!(plan_revision, revision), outcome.get()))}</span> {who(card)} }
             .into_any();
-    view! { <Fold summary>{whole(terms)}</Fold> {sheet::comments(draft, is_here)} }.into_any()
+    html! { <Fold summary>{whole(terms)}</Fold> {sheet::comments(draft, is_here)} }.into_any()
 }

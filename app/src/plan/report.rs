@@ -36,7 +36,7 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
             .filter(|file| file.standing() == Standing::Unplanned)
             .count();
         let pill = |class: &'static str, count: usize, text: String| {
-            (count > 0 && !is_live.get()).then(|| view! { <span class=class>{text}</span> })
+            (count > 0 && !is_live.get()).then(|| html! { <span class=class>{text}</span> })
         };
         (
             pill("pill bad", failed, tr!(checks_failed, failed)),
@@ -47,10 +47,10 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
         .marker
         .as_ref()
         .and_then(Decided::of)
-        .map(|who| view! { <small>{label!(approved)}</small> <small class="clip">{decided(&who)}</small> });
-    let steps = move || view! { <Checklist tasks /> <small class="source">{label!(steps_source)}</small> }.into_any();
+        .map(|who| html! { <small>{label!(approved)}</small> <small class="clip">{decided(&who)}</small> });
+    let steps = move || html! { <Checklist tasks /> <small class="source">{label!(steps_source)}</small> }.into_any();
     let (terms, id) = (plan.terms(), plan.id().to_owned());
-    view! {
+    html! {
         <article class="card" aria-label=label!(report)>
             <div class="row status">{when(has_tasks, move || progress(app, tasks))} {live(flags)} {who}</div>
             <div>
@@ -69,7 +69,7 @@ fn record(report: &Report) -> AnyView {
     let (page, changes) = (use_page(), report.changes.clone().unwrap_or_default());
     let file = |file: &FileChange| {
         let scope = changes.span.clone().map(|span| Scope::Span(span, Some(file.path.clone())));
-        view! { <li><button type="button" class="path" on:click=move |_| page.changes.set(scope.clone())>{file_line(file)}</button></li> }
+        html! { <li><button type="button" class="path" on:click=move |_| page.changes.set(scope.clone())>{file_line(file)}</button></li> }
     };
     let more = changes.files.len().saturating_sub(FILES_SHOWN) as u64 + u64::from(changes.omitted);
     let note = match (&changes.span, changes.files.len()) {
@@ -77,15 +77,15 @@ fn record(report: &Report) -> AnyView {
         (_, 0) => Some(tr!(no_file_changes).to_owned()),
         _ => (more > 0).then(|| tr!(files_omitted, count(more))),
     };
-    let untouched = report.untouched.iter().map(|path| view! { <li><code>{reveal(path)}</code></li> }).collect_view();
-    view! {
+    let untouched = report.untouched.iter().map(|path| html! { <li><code>{reveal(path)}</code></li> }).collect_view();
+    html! {
         <div>
             <dl class="terms">
                 <dt>{label!(changed)}</dt>
-                <dd><ul class="commands">{changes.files.iter().take(FILES_SHOWN).map(file).collect_view()} {note.map(|note| view! { <li><small>{note}</small></li> })}</ul></dd>
-                {(!report.untouched.is_empty()).then(|| view! { <dt>{label!(untouched)}</dt> <dd><ul>{untouched}</ul></dd> })}
+                <dd><ul class="commands">{changes.files.iter().take(FILES_SHOWN).map(file).collect_view()} {note.map(|note| html! { <li><small>{note}</small></li> })}</ul></dd>
+                {(!report.untouched.is_empty()).then(|| html! { <dt>{label!(untouched)}</dt> <dd><ul>{untouched}</ul></dd> })}
                 <dt>{label!(checks)}</dt>
-                <dd><ul class="commands">{report.checks.iter().map(check).collect_view()} {report.checks.is_empty().then(|| view! { <li><small>{label!(no_checks)}</small></li> })}</ul></dd>
+                <dd><ul class="commands">{report.checks.iter().map(check).collect_view()} {report.checks.is_empty().then(|| html! { <li><small>{label!(no_checks)}</small></li> })}</ul></dd>
             </dl>
             <small class="source">{label!(record_source)}</small>
         </div>
@@ -103,7 +103,7 @@ fn check(check: &Check) -> AnyView {
         (CheckOutcome::Denied, _) => ("row", LuMinus, tr!(check_denied).to_owned()),
         (CheckOutcome::NotRun, _) => ("row", LuMinus, tr!(check_not_run).to_owned()),
     };
-    view! { <li class="file-line"><code>{reveal(&check.command)}</code> <small class=class>{icon(picture)} {text}</small></li> }.into_any()
+    html! { <li class="file-line"><code>{reveal(&check.command)}</code> <small class=class>{icon(picture)} {text}</small></li> }.into_any()
 }
 
 fn what_next(report: Memo<Arc<Report>>, id: String) -> AnyView {
@@ -123,7 +123,7 @@ fn what_next(report: Memo<Arc<Report>>, id: String) -> AnyView {
         open => tr!(steps_open, open),
     };
     let row = move |(is_in_force, is_resumable): (bool, bool)| {
-        view! {
+        html! {
             <div>
                 <div class="row actions what-next">
                     <span class="wrap">{live(why)}</span>

@@ -26,10 +26,10 @@ pub fn text(draft: Memo<ReviewDraft>, earlier: Memo<Option<Terms>>, is_open: Mem
     let parts = memo(move || sheet(&markdown.read(), earlier.read().as_ref().map(|terms| terms.markdown.as_str())));
     let group = move |parts: &[Part]| {
         match parts[0].is_step {
-        true => view! { <ol class="steps">{parts.iter().map(|part| step(part.clone(), draft, active, is_open)).collect_view()}</ol> }.into_any(),
+        true => html! { <ol class="steps">{parts.iter().map(|part| step(part.clone(), draft, active, is_open)).collect_view()}</ol> }.into_any(),
         false => {
             let html: String = parts.iter().map(|part| part.html.as_str()).collect();
-            view! { <div class="markdown plan-text" inner_html=html></div> }.into_any()
+            html! { <div class="markdown plan-text" inner_html=html></div> }.into_any()
         }
     }
     };
@@ -52,9 +52,9 @@ pub fn text(draft: Memo<ReviewDraft>, earlier: Memo<Option<Terms>>, is_open: Mem
         }
     };
     let offer = move || {
-        view! { <div class="selection-offer">{button("primary", Some(LuMessageSquarePlus), label!(comment_on_selection), comment_on_selection)}</div> }.into_any()
+        html! { <div class="selection-offer">{button("primary", Some(LuMessageSquarePlus), label!(comment_on_selection), comment_on_selection)}</div> }.into_any()
     };
-    view! {
+    html! {
         <div class="sheet" class:open=is_open node_ref=node>
             {live(groups)}
             {comments(draft, Callback::new(move |comment: Comment| comment.step == 0 || comment.plan_id != draft.read().plan_id))}
@@ -81,7 +81,7 @@ fn step(
     is_open: Memo<bool>,
 ) -> AnyView {
     let Some(index) = step else {
-        return view! { <li class="gone"><span class="badge" aria-hidden="true">"–"</span> <div class="markdown" inner_html=html></div></li> }.into_any();
+        return html! { <li class="gone"><span class="badge" aria-hidden="true">"–"</span> <div class="markdown" inner_html=html></div></li> }.into_any();
     };
     let (app, number) = (use_app(), index + 1);
     let (is_active, is_struck) =
@@ -99,7 +99,7 @@ fn step(
     let tools = move || {
         let (picture, strike) =
             if is_struck.get() { (LuUndo2, label!(unstrike)) } else { (LuStrikethrough, label!(strike)) };
-        view! {
+        html! {
             <div class="row step-tools">
                 {button("plain", Some(LuMessageSquarePlus), label!(comment), move || change(&|draft| add_comment(draft, number, "")))}
                 {button("plain", Some(picture), strike, move || change(&|draft| toggle_strike(draft, index)))}
@@ -108,7 +108,7 @@ fn step(
         .into_any()
     };
     let name = move || if is_struck.get() { tr!(step_struck, number) } else { tr!(step_number, number) };
-    view! {
+    html! {
         <li data-step=number class:struck=is_struck class:active=is_active>
             <button type="button" class="badge" aria-label=name aria-expanded=move || is_active().to_string() on:click=toggle>{number}</button>
             <div class="markdown" inner_html=html on:click=toggle></div>
@@ -126,7 +126,7 @@ pub fn comments(draft: Memo<ReviewDraft>, is_here: Callback<Comment, bool>) -> A
             .map(|(index, comment)| (index, comment.quote))
             .collect::<Vec<(usize, String)>>()
     };
-    view! { <For each=indexes key=Clone::clone children=move |(index, _)| comment(draft, index) /> }.into_any()
+    html! { <For each=indexes key=Clone::clone children=move |(index, _)| comment(draft, index) /> }.into_any()
 }
 
 fn comment(draft: Memo<ReviewDraft>, index: usize) -> AnyView {
@@ -135,7 +135,7 @@ fn comment(draft: Memo<ReviewDraft>, index: usize) -> AnyView {
         move || app.screen.read().open_plan.as_ref().is_none_or(|card| *card.id != comment.read().plan_id);
     let quote = move || {
         let Comment { quote, step, is_on_selection, .. } = comment.get();
-        (is_on_selection || step == 0 || is_outdated()).then(|| view! { <q class="clip">{quote}</q> })
+        (is_on_selection || step == 0 || is_outdated()).then(|| html! { <q class="clip">{quote}</q> })
     };
     let fate = move || {
         if is_outdated() { tr!(comment_outdated, comment.read().revision) } else { tr!(comment_fate).to_owned() }
@@ -156,7 +156,7 @@ fn comment(draft: Memo<ReviewDraft>, index: usize) -> AnyView {
                 .map(|field| field.blur()),
         ),
     };
-    view! {
+    html! {
         <div class="comment">
             <div class="wrap">
                 {live(quote)}

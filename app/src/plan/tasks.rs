@@ -19,7 +19,7 @@ type Tasks = Memo<Arc<TaskList>>;
 /// A list that did not come from a plan.
 #[component]
 pub fn TaskCard(tasks: Tasks) -> impl IntoView {
-    view! {
+    html! {
         <article class="card" aria-label=label!(tasks)>
             <div class="row">{progress(use_app(), tasks)}</div>
             <div><Checklist tasks /></div>
@@ -34,7 +34,7 @@ pub fn Checklist(tasks: Tasks) -> impl IntoView {
     track_visibility(node, is_away);
     effect(move || is_live.get().then(|| page.are_tasks_away.set(is_away.get())));
     let items = move || tasks.read().tasks.iter().map(|task| item(task, is_live.get())).collect_view();
-    view! { <div node_ref=node><ol class="checklist" aria-label=label!(tasks)>{live(items)}</ol></div> }
+    html! { <div node_ref=node><ol class="checklist" aria-label=label!(tasks)>{live(items)}</ol></div> }
 }
 
 pub fn progress(app: App, tasks: Tasks) -> AnyView {
@@ -50,7 +50,7 @@ pub fn progress(app: App, tasks: Tasks) -> AnyView {
             Some(_) => ("pill", None, tr!(steps_done, tasks.done(), tasks.tasks.len())),
             None => ("pill good", Some(icon(LuCheck)), tr!(steps_done, tasks.done(), tasks.tasks.len())),
         };
-        view! { <span class=class>{picture} {text}</span> }
+        html! { <span class=class>{picture} {text}</span> }
     };
     live(pill)
 }
@@ -61,7 +61,7 @@ pub fn TaskBar() -> impl IntoView {
     let tasks = app.watch(|screen| screen.tasks.clone().unwrap_or_default());
     let (is_live, title) = (is_live(app, tasks), move || current(&tasks.read()).map(|(_, task)| to_html(&task.title)));
     let bar = move || {
-        view! { <div class="row dock-row">{progress(app, tasks)} <div class="grow markdown task-title" inner_html=title></div></div> }.into_any()
+        html! { <div class="row dock-row">{progress(app, tasks)} <div class="grow markdown task-title" inner_html=title></div></div> }.into_any()
     };
     when(move || page.are_tasks_away.get() && is_live.get() && title().is_some(), bar)
 }
@@ -74,11 +74,11 @@ pub fn TaskDialog() -> impl IntoView {
     let is_live = is_live(app, tasks);
     let contents = move || {
         match &tasks.get().tasks[..] {
-        [] => view! { <p class="note">{label!(no_tasks)}</p> }.into_any(),
-        all => view! { <div class="row">{progress(app, tasks)}</div> <ol class="checklist">{all.iter().map(|task| item(task, is_live.get())).collect_view()}</ol> }.into_any(),
+        [] => html! { <p class="note">{label!(no_tasks)}</p> }.into_any(),
+        all => html! { <div class="row">{progress(app, tasks)}</div> <ol class="checklist">{all.iter().map(|task| item(task, is_live.get())).collect_view()}</ol> }.into_any(),
     }
     };
-    view! { <Dialog title=label!(tasks) is_open=page.is_tasks_open>{live(contents)}</Dialog> }
+    html! { <Dialog title=label!(tasks) is_open=page.is_tasks_open>{live(contents)}</Dialog> }
 }
 
 /// Whether the agent is working on this list right now.
@@ -107,5 +107,5 @@ fn item(task: &Task, is_live: bool) -> AnyView {
         TaskStatus::Completed => named_icon(icon(LuCheck), "row good", label!(task_completed)),
         TaskStatus::Skipped => named_icon(icon(LuMinus), "row muted", label!(task_skipped)),
     };
-    view! { <li class:muted=task.status().is_done()>{status} <div class="markdown" inner_html=to_html(&task.title)></div></li> }.into_any()
+    html! { <li class:muted=task.status().is_done()>{status} <div class="markdown" inner_html=to_html(&task.title)></div></li> }.into_any()
 }

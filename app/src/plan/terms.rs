@@ -34,13 +34,13 @@ pub fn obligations(terms: Memo<Terms>, earlier: Signal<Option<Terms>>, is_open: 
     });
     let file = move |file: Listed| match missing.answer.get() {
         Some(Answer::Missing(missing)) if file.mark != Mark::Removed && missing.paths.contains(&file.text) => {
-            view! { <li>{entry(&file)}" "<small class="good">{label!(file_new)}</small></li> }.into_any()
+            html! { <li>{entry(&file)}" "<small class="good">{label!(file_new)}</small></li> }.into_any()
         }
         Some(Answer::Missing(_)) if file.mark != Mark::Removed && is_path(&file.text) && !file.text.ends_with('/') => {
             let name = entry(&file);
-            view! { <li><button type="button" class="path" on:click=move |_| page.file.set(Some(file.text.clone()))>{name}</button></li> }.into_any()
+            html! { <li><button type="button" class="path" on:click=move |_| page.file.set(Some(file.text.clone()))>{name}</button></li> }.into_any()
         }
-        _ => view! { <li>{entry(&file)}</li> }.into_any(),
+        _ => html! { <li>{entry(&file)}</li> }.into_any(),
     };
     let none = move |entries: Memo<Vec<Listed>>, class: &'static str, text: Label| {
         move || {
@@ -48,26 +48,26 @@ pub fn obligations(terms: Memo<Terms>, earlier: Signal<Option<Terms>>, is_open: 
                 .read()
                 .iter()
                 .all(|entry| entry.mark == Mark::Removed)
-                .then(|| view! { <li><small class=class>{text}</small></li> })
+                .then(|| html! { <li><small class=class>{text}</small></li> })
         }
     };
-    view! {
+    html! {
         <dl class="terms">
             <dt>{label!(may_change)}</dt>
             <dd><ul>{live(move || files.get().into_iter().map(file).collect_view())} {none(files, "wait", label!(no_fence))}</ul></dd>
             <dt>{label!(must_pass)}</dt>
-            <dd><ul class="commands">{live(move || checks.get().iter().map(|check| view! { <li>{entry(check)}</li> }).collect_view())} {none(checks, "", label!(no_checks))}</ul></dd>
+            <dd><ul class="commands">{live(move || checks.get().iter().map(|check| html! { <li>{entry(check)}</li> }).collect_view())} {none(checks, "", label!(no_checks))}</ul></dd>
         </dl>
     }
     .into_any()
 }
 
 fn entry(Listed { text, mark }: &Listed) -> AnyView {
-    let code = view! { <code>{reveal(text)}</code> };
+    let code = html! { <code>{reveal(text)}</code> };
     match mark {
         Mark::Same => code.into_any(),
-        Mark::Added => view! { <ins>{code}</ins> }.into_any(),
-        Mark::Removed => view! { <del>{code}</del> }.into_any(),
+        Mark::Added => html! { <ins>{code}</ins> }.into_any(),
+        Mark::Removed => html! { <del>{code}</del> }.into_any(),
     }
 }
 
@@ -82,7 +82,7 @@ pub fn editor(draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> AnyView {
                 edit(draft, terms);
             })
         };
-        view! {
+        html! {
             <div class="labelled">
                 <span aria-hidden="true">{label}</span>
                 <Field
@@ -100,7 +100,7 @@ pub fn editor(draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> AnyView {
         app.change_review(&|draft| edit(draft, draft.read.clone().unwrap_or_default()));
         is_editing.set(false);
     };
-    view! {
+    html! {
         <div class="plan-editor">
             {field(label!(plan_text), true, |terms| terms.markdown, |terms, text| text.clone_into(&mut terms.markdown))}
             {field(label!(files_label), false, |terms| terms.files.join("\n"), |terms, text| terms.files = lines(text))}

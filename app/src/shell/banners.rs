@@ -20,10 +20,10 @@ pub fn Banners() -> impl IntoView {
     let unsent = move || {
         let unsent = app.unsent.get();
         let elsewhere = unsent.iter().find(|id| **id != *app.session_id.read())?;
-        Some(view! { " "<a href=app.address_of(elsewhere)>{tr!(unsent, unsent.len())}</a> })
+        Some(html! { " "<a href=app.address_of(elsewhere)>{tr!(unsent, unsent.len())}</a> })
     };
     let unreachable = move || {
-        view! {
+        html! {
             <div class="banner row" role="alert">
                 {icon(LuUnplug)}
                 <p class="wrap"><b>{live(move || if is_offline() { tr!(offline) } else { tr!(unreachable) })}</b>" "<span>{live(cause)}</span>{live(unsent)}</p>
@@ -33,7 +33,7 @@ pub fn Banners() -> impl IntoView {
         .into_any()
     };
     let update = move || {
-        view! {
+        html! {
             <div class="banner row news" role="status">
                 <p class="wrap">{label!(update_ready)}</p>
                 {button("", None, label!(reload), move || fleet.reload())}
@@ -44,7 +44,7 @@ pub fn Banners() -> impl IntoView {
     let storage_error =
         move || app.host.with(|host| host.as_ref().map(|host| host.storage_error.clone())).unwrap_or_default();
     let storage = move || {
-        view! {
+        html! {
             <div class="banner row" role="alert">
                 {icon(LuTriangleAlert)}
                 <p class="wrap"><b>{label!(host_storage)}</b>" "{live(storage_error)}</p>

@@ -91,7 +91,7 @@ fn Frame() -> impl IntoView {
         let is_new = app.session_id.with(String::is_empty);
         untrack(|| if is_new { Welcome().into_any() } else { Transcript().into_any() })
     };
-    view! {
+    html! {
         <div class="shell" class:offline=move || !app.is_online() class:waiting=move || app.screen.read().status == SessionStatus::Waiting class:drawer-open=page.is_drawer_open class:view-only=move || !app.may(Rights::Approve)>
             <Sidebar />
             <div class="scrim" on:click=move |_| page.is_drawer_open.set(false)></div>
@@ -134,8 +134,8 @@ fn Header() -> impl IntoView {
     };
     // On a phone the list is out of sight.
     let is_needed_elsewhere = move || waiting.get() > usize::from(app.screen.read().status == SessionStatus::Waiting);
-    let badge = || view! { <span class="pill">{label!(demo_badge)}</span> }.into_any();
-    view! {
+    let badge = || html! { <span class="pill">{label!(demo_badge)}</span> }.into_any();
+    html! {
         <header class="top row" class:needed=is_needed_elsewhere>
             {button("square phone", Some(LuMenu), label!(show_sessions), move || page.is_drawer_open.set(true))}
             <h1 class="clip">{live(title)}</h1>
@@ -162,7 +162,7 @@ fn Announcer() -> impl IntoView {
         (SessionStatus::Running, SessionStatus::Idle) => tr!(reply_finished),
         _ => "",
     };
-    view! { <div class="unseen" aria-live="polite">{live(announcement)}</div> }
+    html! { <div class="unseen" aria-live="polite">{live(announcement)}</div> }
 }
 
 /// iOS lays its keyboard over the page instead of shrinking it.

@@ -11,7 +11,7 @@ use crate::widgets::{Dialog, Select, button, live};
 #[component]
 pub fn Settings() -> impl IntoView {
     let page = use_page();
-    view! {
+    html! {
         <Dialog title=label!(settings) is_open=page.is_settings_open>
             {choice(label!(language), Setting::Language, || vec![("", tr!(follow_browser)), ("en", "English"), ("zh", "中文")])}
             {choice(label!(theme), Setting::Theme, || vec![("", tr!(follow_browser)), ("light", tr!(light)), ("dark", tr!(dark))])}
@@ -44,7 +44,7 @@ fn Notifications() -> impl IntoView {
         Push::Insecure | Push::Unsupported | Push::Unknown => None,
         _ => Some(button("plain", None, label!(turn_on), move || fleet.turn_push_on())),
     };
-    view! {
+    html! {
         <div class="row" role="group" aria-label=label!(notifications)>
             <div class="labelled wrap"><span>{label!(notifications)}</span> <small>{live(state)}</small></div>
             {live(action)}
@@ -57,5 +57,5 @@ fn choice(label: Label, setting: Setting, options: fn() -> Vec<(&'static str, &'
         options().into_iter().map(|(value, text)| (value.to_owned(), text.to_owned())).collect()
     });
     let (value, on_change) = (Signal::derive(move || setting.get()), Callback::new(move |value| setting.set(value)));
-    view! { <Select label options value on_change /> }.into_any()
+    html! { <Select label options value on_change /> }.into_any()
 }

@@ -16,7 +16,7 @@ const PAGE_SIZE: usize = 50;
 pub fn Sidebar() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let close = move |_: leptos::ev::MouseEvent| page.is_drawer_open.set(false);
-    view! {
+    html! {
         <nav
             class="sidebar"
             aria-label=label!(sessions)
@@ -48,7 +48,7 @@ pub fn Hosts() -> impl IntoView {
     let fleet = use_fleet();
     let host = move |app: App| {
         let is_lost = move || !matches!(app.reach.get(), Reach::Online | Reach::Connecting);
-        view! {
+        html! {
             <div class="row">
                 <a class="row entry" href=move || app.address_of("") aria-current=move || (fleet.stage.get() == Stage::Showing(app)).then_some("true")>
                     {icon(LuMonitor)}
@@ -59,7 +59,7 @@ pub fn Hosts() -> impl IntoView {
             </div>
         }
     };
-    view! { <div class="hosts" role="group" aria-label=label!(hosts)>{live(move || fleet.hosts.get().into_iter().map(host).collect_view())}</div> }
+    html! { <div class="hosts" role="group" aria-label=label!(hosts)>{live(move || fleet.hosts.get().into_iter().map(host).collect_view())}</div> }
 }
 
 fn reach(app: App) -> AnyView {
@@ -69,7 +69,7 @@ fn reach(app: App) -> AnyView {
         Reach::Unreachable(_) => ("bad", tr!(away)),
         Reach::SignedOut(_) => ("bad", tr!(is_signed_out)),
     };
-    view! { <small class=move || state().0>{live(move || state().1)}</small> }.into_any()
+    html! { <small class=move || state().0>{live(move || state().1)}</small> }.into_any()
 }
 
 /// With `everywhere`, it has the sessions of all hosts.
@@ -90,8 +90,8 @@ fn Group(title: Label, statuses: &'static [SessionStatus], #[prop(optional)] eve
         }
         members
     });
-    view! {
-        {when(move || !members.read().is_empty(), move || view! { <h2>{title}</h2> }.into_any())}
+    html! {
+        {when(move || !members.read().is_empty(), move || html! { <h2>{title}</h2> }.into_any())}
         <For
             each=move || members.get().into_iter().take(limit.get())
             key=|(_, session)| (session.session_id.clone(), session.title.clone(), session.changed_at, session.need, session.tasks_done, session.tasks_total)
@@ -107,8 +107,8 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
     let need = session.need();
     let SessionSummary { session_id, title, changed_at, tasks_done, tasks_total, .. } = session;
     let picture = match status {
-        SessionStatus::Waiting => Some(view! { <span class="dot"></span> }.into_any()),
-        SessionStatus::Paused => Some(view! { <span class="wait row">{icon(LuPause)}</span> }.into_any()),
+        SessionStatus::Waiting => Some(html! { <span class="dot"></span> }.into_any()),
+        SessionStatus::Paused => Some(html! { <span class="wait row">{icon(LuPause)}</span> }.into_any()),
         SessionStatus::Running => Some(spinner()),
         SessionStatus::Idle => None,
     };
@@ -129,7 +129,7 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
         }
     };
     let address = app.address_of(&session_id);
-    view! {
+    html! {
         <a
             class="row entry"
             href=address
@@ -138,7 +138,7 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
         >
             {picture}
             <span class="grow">{live(move || if title.is_empty() { tr!(new_session).to_owned() } else { title.clone() })}
-                {is_anywhere.then(|| view! { " "<small class="clip">{app.name}</small> })}
+                {is_anywhere.then(|| html! { " "<small class="clip">{app.name}</small> })}
             </span>
             <small>{live(note)}</small>
         </a>

@@ -25,7 +25,7 @@ pub use self::fleet::{Fleet, Stage, use_fleet};
 pub use self::inspection::Inspection;
 pub use self::link::Reach;
 pub use self::push::Push;
-pub use self::settings::{Setting, locale};
+pub use self::settings::{Setting, is_chinese};
 use self::storage::{Record, Storage};
 use crate::reactive::{effect, memo};
 use crate::text::explain;

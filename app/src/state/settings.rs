@@ -2,7 +2,6 @@
 
 use leptos::prelude::*;
 
-use crate::i18n::Locale;
 use crate::reactive::effect;
 
 thread_local! {
@@ -47,17 +46,17 @@ impl Setting {
     }
 }
 
-pub fn locale() -> Locale {
+pub fn is_chinese() -> bool {
     let chosen = Some(Setting::Language.get()).filter(|language| !language.is_empty());
     let language = chosen.or_else(|| window().navigator().language()).unwrap_or_default();
-    if language.starts_with("zh") { Locale::zh } else { Locale::en }
+    language.starts_with("zh")
 }
 
 /// Keeps the page's own attributes in line with the settings.
 pub(super) fn apply() {
     effect(|| {
         let root = document().document_element()?;
-        root.set_attribute("lang", if locale() == Locale::zh { "zh-Hans" } else { "en" }).ok()?;
+        root.set_attribute("lang", if is_chinese() { "zh-Hans" } else { "en" }).ok()?;
         root.set_attribute("data-theme", &Setting::Theme.get()).ok()
     });
 }

@@ -19,7 +19,7 @@ pub fn Activity() -> impl IntoView {
     move || {
         let text = match state.get() {
             (Loading::Failed(refusal), ..) => {
-                return view! { <p class="note bad" role="alert">{explain(&refusal)}</p> }.into_any();
+                return html! { <p class="note bad" role="alert">{explain(&refusal)}</p> }.into_any();
             }
             _ if !app.is_online() => return ().into_any(),
             (Loading::Waiting, ..) => label!(loading).into_any(),
@@ -30,7 +30,7 @@ pub fn Activity() -> impl IntoView {
             (.., Doing::Compacting) => label!(compacting).into_any(),
             (.., Doing::Writing) => label!(working).into_any(),
         };
-        view! { <p class="note">{spinner()} <span class="wrap">{text}</span></p> }.into_any()
+        html! { <p class="note">{spinner()} <span class="wrap">{text}</span></p> }.into_any()
     }
 }
 
@@ -43,5 +43,5 @@ fn countdown(Retry { cause, wait_ms, .. }: Retry) -> AnyView {
         0 => tr!(retrying).to_owned(),
         seconds => tr!(retrying_in, seconds),
     };
-    view! { {live(when)}" "{cause} }.into_any()
+    html! { {live(when)}" "{cause} }.into_any()
 }

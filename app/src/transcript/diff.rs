@@ -18,9 +18,9 @@ pub fn pickable_diff(diff: &Diff, on_pick: Option<Callback<DiffLine>>) -> AnyVie
         0 => None,
         omitted => Some(tr!(lines_omitted, omitted)),
     };
-    view! {
+    html! {
         <div class="output diff" tabindex="0">
-            <div>{diff.lines.iter().map(|each| line(each, on_pick)).collect_view()} {note.map(|note| view! { <div class="gap">{note}</div> })}</div>
+            <div>{diff.lines.iter().map(|each| line(each, on_pick)).collect_view()} {note.map(|note| html! { <div class="gap">{note}</div> })}</div>
         </div>
     }
     .into_any()
@@ -28,7 +28,7 @@ pub fn pickable_diff(diff: &Diff, on_pick: Option<Callback<DiffLine>>) -> AnyVie
 
 fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
     let (class, sign) = match line.change() {
-        LineChange::Gap => return view! { <div class="gap">"⋯"</div> }.into_any(),
+        LineChange::Gap => return html! { <div class="gap">"⋯"</div> }.into_any(),
         LineChange::Same => ("", "  "),
         LineChange::Added => ("added", "+ "),
         LineChange::Removed => ("removed", "− "),
@@ -41,12 +41,12 @@ fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
                 if is_changed { "word" } else { "" },
                 ["", "remark", "string", "constant", "keyword", "name"][syntax as usize]
             );
-            view! { <span class=class>{reveal(text)}</span> }.into_any()
+            html! { <span class=class>{reveal(text)}</span> }.into_any()
         }
     };
     let (number, own) = (line.number, line.clone());
     let (gutter, pick) = match on_pick {
-        None => (view! { <span class="number" aria-hidden="true">{number}</span> }.into_any(), None),
+        None => (html! { <span class="number" aria-hidden="true">{number}</span> }.into_any(), None),
         Some(on_pick) => {
             let name = if line.change() == LineChange::Removed {
                 tr!(comment_on_removed, number)
@@ -54,7 +54,7 @@ fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
                 tr!(comment_on_line, number)
             };
             (
-                view! { <button type="button" class="number" aria-label=name>{number}</button> }.into_any(),
+                html! { <button type="button" class="number" aria-label=name>{number}</button> }.into_any(),
                 Some((on_pick, own)),
             )
         }
@@ -62,7 +62,7 @@ fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
     // Selecting text is not picking its line.
     let on_click =
         move |_| pick.iter().filter(|_| selection().is_empty()).for_each(|(on_pick, line)| on_pick.run(line.clone()));
-    view! {
+    html! {
         <div class=class on:click=on_click>
             {gutter}
             <span class="sign">{sign}</span>

@@ -19,10 +19,10 @@ pub fn bubble(message: Memo<Message>) -> AnyView {
     let title = move || {
         let text = if is_pending() { label!(pending_steer) } else { label!(interjection) };
         is_steer()
-            .then(|| view! { <div class="row caption accent">{icon(LuCornerDownRight)} <span>{text}</span></div> })
+            .then(|| html! { <div class="row caption accent">{icon(LuCornerDownRight)} <span>{text}</span></div> })
     };
     let withdraw = move || app.act(Action::Withdraw(WithdrawItem { item_id: message.get_untracked().id.to_string() }));
-    view! {
+    html! {
         <div class="message" class:steer=is_steer class:pending=is_pending>
             {live(title)}
             <p>{live(move || with_quotes(&text.read()))}</p>
@@ -40,7 +40,7 @@ fn with_quotes(text: &str) -> Vec<AnyView> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let runs = lines.chunk_by(|a, b| a.starts_with("> ") == b.starts_with("> "));
     let draw = |run: &[&str]| match run[0].starts_with("> ") {
-        true => view! { <span class="quote">{run.iter().map(|line| &line[2..]).collect::<String>()}</span> }.into_any(),
+        true => html! { <span class="quote">{run.iter().map(|line| &line[2..]).collect::<String>()}</span> }.into_any(),
         false => run.concat().into_any(),
     };
     runs.map(draw).collect()

@@ -36,7 +36,7 @@ pub fn Transcript() -> impl IntoView {
     let app = use_app();
     let rows = keyed(app.watch(|screen| screen.rows.clone()));
     let older = move || button("plain older", None, label!(load_older), move || app.update(Client::load_older));
-    view! {
+    html! {
         <Scroller first_row=memo(move || rows.read().first().map(|(key, _)| key.clone()))>
             <section class="column transcript" aria-label=label!(transcript)>
                 {when(move || app.screen.read().has_older, older)}
@@ -65,7 +65,7 @@ fn keyed(source: Memo<Vec<Row>>) -> RwSignal<Rows> {
 }
 
 fn list(rows: RwSignal<Rows>) -> AnyView {
-    view! { <For each=move || rows.get() key=|(key, _)| key.clone() children=|(_, body)| row(body.into()) /> }
+    html! { <For each=move || rows.get() key=|(key, _)| key.clone() children=|(_, body)| row(body.into()) /> }
         .into_any()
 }
 
@@ -81,9 +81,9 @@ fn row(body: RwSignal<Body>) -> AnyView {
         Body::Reply(first) => reply::reply(part!(Body::Reply, first)),
         Body::Aside(first) => aside(part!(Body::Aside, first)),
         Body::Tools(first) => tool::tools(part!(Body::Tools, first)),
-        Body::Plan(first) => view! { <Card card=part!(Body::Plan, first) /> }.into_any(),
+        Body::Plan(first) => html! { <Card card=part!(Body::Plan, first) /> }.into_any(),
         Body::Ask(first) => crate::ask::card(part!(Body::Ask, first)),
-        Body::Tasks(first) => view! { <TaskCard tasks=part!(Body::Tasks, first) /> }.into_any(),
+        Body::Tasks(first) => html! { <TaskCard tasks=part!(Body::Tasks, first) /> }.into_any(),
         Body::Report(first) => crate::plan::report(part!(Body::Report, first)),
         Body::Rewind(first) => crate::changes::rewind_row(part!(Body::Rewind, first)),
         Body::Strayed(amendment) => {
@@ -93,10 +93,10 @@ fn row(body: RwSignal<Body>) -> AnyView {
             warning(tr!(uncovered, named(&uncovered.files, uncovered.count)))
         }
         Body::Uncovered(uncovered) => warning(tr!(no_checkpoints, uncovered.error)),
-        Body::Cleared => view! { <p class="note">{label!(context_cleared)}</p> }.into_any(),
+        Body::Cleared => html! { <p class="note">{label!(context_cleared)}</p> }.into_any(),
         Body::Context { source, text } => context(source, text),
         Body::CutOff { outcome, error } => cut_off(outcome, &error),
-        Body::Unknown => view! { <p class="note">{label!(unknown_event)}</p> }.into_any(),
+        Body::Unknown => html! { <p class="note">{label!(unknown_event)}</p> }.into_any(),
     };
     live(move || {
         kind.with(|_| ());
@@ -105,8 +105,8 @@ fn row(body: RwSignal<Body>) -> AnyView {
 }
 
 fn context(source: Arc<str>, text: Arc<str>) -> AnyView {
-    let summary = view! { <span class="clip">{live(move || tr!(context_from, source))}</span> }.into_any();
-    view! { <Fold summary><pre class="output">{text.to_string()}</pre></Fold> }.into_any()
+    let summary = html! { <span class="clip">{live(move || tr!(context_from, source))}</span> }.into_any();
+    html! { <Fold summary><pre class="output">{text.to_string()}</pre></Fold> }.into_any()
 }
 
 fn aside(aside: Memo<Aside>) -> AnyView {
@@ -122,9 +122,9 @@ fn aside(aside: Memo<Aside>) -> AnyView {
                 app.update(|client| client.load_detail(sequence));
             }
         });
-        view! { <p class="aside old-plan">{live(move || aside.get().text.map_or(tr!(loading).to_owned(), |text| text.to_string()))}</p> }
+        html! { <p class="aside old-plan">{live(move || aside.get().text.map_or(tr!(loading).to_owned(), |text| text.to_string()))}</p> }
     };
-    view! { <Fold summary=view! { <span class="clip">{live(title)}</span> }.into_any()>{contents()}</Fold> }.into_any()
+    html! { <Fold summary=html! { <span class="clip">{live(title)}</span> }.into_any()>{contents()}</Fold> }.into_any()
 }
 
 fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
@@ -134,11 +134,11 @@ fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
         RunOutcome::Looping => ("note", LuTriangleAlert, label!(run_looping)),
         RunOutcome::Stopped | RunOutcome::Finished => ("note", LuCircleStop, label!(run_stopped)),
     };
-    view! { <p class=class>{icon(picture)} <span class="wrap">{text}" "{error.to_owned()}</span></p> }.into_any()
+    html! { <p class=class>{icon(picture)} <span class="wrap">{text}" "{error.to_owned()}</span></p> }.into_any()
 }
 
 fn warning(text: String) -> AnyView {
-    view! { <p class="note">{named_icon(icon(LuTriangleAlert), "row wait", label!(notice))} <span class="wrap">{text}</span></p> }.into_any()
+    html! { <p class="note">{named_icon(icon(LuTriangleAlert), "row wait", label!(notice))} <span class="wrap">{text}</span></p> }.into_any()
 }
 
 fn named(paths: &[String], count: u32) -> String {

@@ -22,14 +22,14 @@ pub fn reply(reply: Memo<ReplyRow>) -> AnyView {
     });
     let block = move |index: usize| {
         let html: Memo<Arc<str>> = memo(move || blocks.read().get(index).cloned().unwrap_or_default());
-        view! { <div inner_html=move || html.read().to_string()></div> }
+        html! { <div inner_html=move || html.read().to_string()></div> }
     };
     let count = memo(move || blocks.read().len());
     let use_as_plan = move || app.act(Action::UseAsPlan(UseAsPlan { step: reply.get_untracked().step }));
-    view! {
+    html! {
         <div class="reply">
             <div class="markdown"><For each=move || 0..count.get() key=|index| *index children=block /></div>
-            {when(move || reply.read().cut_short, || view! { <small>{label!(cut_short)}</small> }.into_any())}
+            {when(move || reply.read().cut_short, || html! { <small>{label!(cut_short)}</small> }.into_any())}
             {when(move || reply.read().can_become_plan, move || button("plain", Some(LuList), label!(use_as_plan), use_as_plan))}
         </div>
     }

@@ -58,7 +58,7 @@ pub fn Scroller(first_row: Memo<Option<Arc<str>>>, children: Children) -> impl I
             is_following.set(false);
         }
     };
-    view! {
+    html! {
         <div class="scroller" class:following=is_following node_ref=viewport on:scroll=on_scroll on:click=on_click>
             <div node_ref=content>{children()}</div>
         </div>

@@ -20,8 +20,8 @@ pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
     let nth = move |index: usize| tool(memo(move || tools.read().get(index).cloned()));
     let is_single = memo(move || count.get() == 1);
     let fold = move || {
-        let summary = view! { <span>{live(move || tally(&tools.read()))}</span> }.into_any();
-        view! { <Fold summary><div class="nested"><For each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
+        let summary = html! { <span>{live(move || tally(&tools.read()))}</span> }.into_any();
+        html! { <Fold summary><div class="nested"><For each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
     };
     live(move || if is_single.get() { nth(0) } else { fold().into_any() })
 }
@@ -47,19 +47,19 @@ fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let has_images = move || {
         tool.read().as_ref().and_then(|tool| tool.finished.as_ref()).is_some_and(|finished| finished.images > 0)
     };
-    view! { <Fold summary>{live(inside)}</Fold> {when(has_images, move || images(tool))} }.into_any()
+    html! { <Fold summary>{live(inside)}</Fold> {when(has_images, move || images(tool))} }.into_any()
 }
 
 /// They show with the row closed.
 fn images(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     load_detail(tool);
-    let image = |image: &Image| view! { <img alt=label!(tool_image) src=format!("data:{};base64,{}", image.media_type, image.base64) /> };
-    view! { <div class="images">{live(move || Some(tool.get()?.detail.as_ref()?.images.iter().map(image).collect_view()))}</div> }.into_any()
+    let image = |image: &Image| html! { <img alt=label!(tool_image) src=format!("data:{};base64,{}", image.media_type, image.base64) /> };
+    html! { <div class="images">{live(move || Some(tool.get()?.detail.as_ref()?.images.iter().map(image).collect_view()))}</div> }.into_any()
 }
 
 fn subagent(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let rows = keyed(memo(move || tool.get().map(|tool| tool.subagent.clone()).unwrap_or_default()));
-    view! { <div class="transcript subagent" role="group" aria-label=label!(subagent)>{list(rows)}</div> }.into_any()
+    html! { <div class="transcript subagent" role="group" aria-label=label!(subagent)>{list(rows)}</div> }.into_any()
 }
 
 fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
@@ -87,11 +87,11 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         ToolKind::Plan | ToolKind::Task | ToolKind::Question | ToolKind::Unknown => &call.name,
     };
     let subject = (!call.subject.is_empty()).then(|| match call.kind() {
-        ToolKind::Agent => view! { <span class="clip subject">{call.subject.clone()}</span> }.into_any(),
-        _ => view! { <code class="clip subject">{call.subject.clone()}</code> }.into_any(),
+        ToolKind::Agent => html! { <span class="clip subject">{call.subject.clone()}</span> }.into_any(),
+        _ => html! { <code class="clip subject">{call.subject.clone()}</code> }.into_any(),
     });
     (
-        view! { <span class:clip=call.kind() == ToolKind::Mcp class="verb">{verb.to_owned()}</span> },
+        html! { <span class:clip=call.kind() == ToolKind::Mcp class="verb">{verb.to_owned()}</span> },
         subject,
         finished.as_ref().map_or_else(|| under_way(call), |finished| result(call.kind(), finished)),
     )
@@ -104,7 +104,7 @@ fn under_way(call: &ToolCall) -> AnyView {
     let is_waiting = memo(move || app.screen.read().open_asks.iter().any(|card| card.ask.subagent_key == call.key));
     live(move || {
         if is_waiting.get() {
-            view! { <span class="wait">{label!(waits_for_you)}</span> }.into_any()
+            html! { <span class="wait">{label!(waits_for_you)}</span> }.into_any()
         } else {
             spinner()
         }
@@ -113,8 +113,8 @@ fn under_way(call: &ToolCall) -> AnyView {
 
 fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
     let seconds = (finished.duration_ms >= 1000)
-        .then(|| view! { <span>{tr!(seconds, (finished.duration_ms + 500) / 1000)}</span> });
-    let word = |class: &'static str, text: &'static str| view! { <span class=class>{text}</span> }.into_any();
+        .then(|| html! { <span>{tr!(seconds, (finished.duration_ms + 500) / 1000)}</span> });
+    let word = |class: &'static str, text: &'static str| html! { <span class=class>{text}</span> }.into_any();
     match finished.outcome() {
         ToolOutcome::Succeeded
             if matches!(kind, ToolKind::Shell | ToolKind::Check | ToolKind::Agent | ToolKind::Mcp) =>
@@ -124,7 +124,7 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
         ToolOutcome::Succeeded => counts(finished.lines_added, finished.lines_removed),
         ToolOutcome::Failed => {
             let cause = finished.exit_code.map_or(tr!(failed).to_owned(), |code| tr!(exit_code, code));
-            (view! { <span class="row bad">{icon(LuX)} {cause}</span> }, seconds).into_any()
+            (html! { <span class="row bad">{icon(LuX)} {cause}</span> }, seconds).into_any()
         }
         ToolOutcome::Refused => word("wait", tr!(refused)),
         ToolOutcome::Denied => word("bad", tr!(denied)),
@@ -152,7 +152,7 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let view = move || {
         let tool = tool.get()?;
         let command = matches!(tool.call.kind(), ToolKind::Shell | ToolKind::Check)
-            .then(|| view! { <b>"$ "{tool.call.subject.clone()}"\n"</b> });
+            .then(|| html! { <b>"$ "{tool.call.subject.clone()}"\n"</b> });
         let text = match &tool.detail {
             Some(protocol::Detail { diff: Some(change), .. }) => {
                 let span = tool
@@ -172,7 +172,7 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
             None if tool.finished.is_some() => tr!(loading),
             None => tr!(working),
         };
-        Some(view! { <pre class="output" tabindex="0">{command}{text.to_owned()}</pre> }.into_any())
+        Some(html! { <pre class="output" tabindex="0">{command}{text.to_owned()}</pre> }.into_any())
     };
     live(view)
 }

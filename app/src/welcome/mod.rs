@@ -24,11 +24,11 @@ pub fn SignedOut() -> impl IntoView {
         }
         _ => Some(tr!(no_storage).to_owned()),
     };
-    view! {
+    html! {
         <main class="welcome">
             {mark()}
             <h1>{label!(signed_out)}</h1>
-            {live(move || cause().map(|cause| view! { <p class="bad" role="alert">{cause}</p> }))}
+            {live(move || cause().map(|cause| html! { <p class="bad" role="alert">{cause}</p> }))}
             <p>{label!(signed_out_detail)}</p>
             <code class="command">"countersign pair"</code>
             <Join />
@@ -40,7 +40,7 @@ pub fn SignedOut() -> impl IntoView {
 #[component]
 pub fn Welcome() -> impl IntoView {
     let app = use_app();
-    view! { <div class="welcome">{live(move || app.host.get().map(|host| untrack(|| greeting(host))))}</div> }
+    html! { <div class="welcome">{live(move || app.host.get().map(|host| untrack(|| greeting(host))))}</div> }
 }
 
 fn greeting(host: HostInfo) -> AnyView {
@@ -60,7 +60,7 @@ fn greeting(host: HostInfo) -> AnyView {
     };
     let demo_class = if host.demo { "primary" } else { "plain" };
     let choices = if is_first_run {
-        view! {
+        html! {
             <div class="row">
                 {(!host.demo).then(|| button("primary", None, label!(connect_model), move || page.is_connect_open.set(true)))}
                 {button(demo_class, None, label!(try_demo), try_demo)}
@@ -69,13 +69,13 @@ fn greeting(host: HostInfo) -> AnyView {
         }
         .into_any()
     } else if let [workspace] = &host.workspaces[..] {
-        view! { <code class="command">{workspace.clone()}</code> }.into_any()
+        html! { <code class="command">{workspace.clone()}</code> }.into_any()
     } else {
         let options = Signal::stored(host.workspaces.iter().map(|path| (path.clone(), path.clone())).collect());
         let on_change = Callback::new(move |path| page.new_workspace.set(path));
-        view! { <Select label=label!(workspace) options value=page.new_workspace.into() on_change /> }.into_any()
+        html! { <Select label=label!(workspace) options value=page.new_workspace.into() on_change /> }.into_any()
     };
-    view! {
+    html! {
         {mark()}
         <h2>{if is_first_run { label!(first_run) } else { label!(welcome) }}</h2>
         <p>{if is_first_run { label!(first_run_detail) } else { label!(welcome_detail) }}</p>

@@ -15,7 +15,7 @@ pub fn button(class: &'static str, picture: Option<Icon>, label: Label, on_click
 fn boxed_button(class: &'static str, picture: Option<Icon>, label: Label, on_click: Box<dyn Fn()>) -> AnyView {
     let is_icon = class.starts_with("square");
     let name = move || is_icon.then(|| label.get());
-    view! {
+    html! {
         <button type="button" class=class aria-label=name title=name on:click=move |_| on_click()>
             {picture.map(icon)}
             {(!is_icon).then_some(label)}
@@ -31,7 +31,7 @@ pub fn icon_button(picture: Icon, label: Label, on_click: impl Fn() + 'static) -
 /// An icon that turns into a button with `confirm` on it, which does the deed.
 pub fn confirmed(picture: Icon, label: Label, confirm: Label, on_confirm: Box<dyn Fn()>) -> AnyView {
     let is_armed = RwSignal::new(false);
-    view! {
+    html! {
         <button
             type="button"
             class=move || if is_armed.get() { "plain bad" } else { "square" }
@@ -55,7 +55,7 @@ pub fn option(
     on_click: Box<dyn Fn()>,
 ) -> AnyView {
     let role = if is_one_of_many { "checkbox" } else { "radio" };
-    view! {
+    html! {
         <button type="button" class="option" role=role aria-checked=move || is_on.get().to_string() on:click=move |_| on_click()>
             <span class="tick">{icon(icondata_lu::LuCheck)}</span>
             <span class="wrap"><b>{title}</b>" "<small>{detail}</small></span>
@@ -97,9 +97,9 @@ pub fn Select(
     on_change: Callback<String>,
 ) -> impl IntoView {
     let option = move |(option, text): (String, String)| {
-        view! { <option value=option.clone() prop:selected=move || value.get() == option>{text}</option> }
+        html! { <option value=option.clone() prop:selected=move || value.get() == option>{text}</option> }
     };
-    view! {
+    html! {
         <label class="labelled">
             <span>{label}</span>
             <select aria-label=label on:change=move |event| on_change.run(event_target_value(&event))>

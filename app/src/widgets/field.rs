@@ -49,7 +49,7 @@ pub fn Field(
         }
         _ => {}
     };
-    view! {
+    html! {
         <textarea
             node_ref=node
             rows="1"

@@ -11,7 +11,7 @@ pub fn icon(icon: Icon) -> AnyView {
 
 /// An icon that says something that no text beside it does.
 pub fn named_icon(picture: AnyView, class: &'static str, name: Label) -> AnyView {
-    view! { <span class=class role="img" aria-label=name title=name>{picture}</span> }.into_any()
+    html! { <span class=class role="img" aria-label=name title=name>{picture}</span> }.into_any()
 }
 
 pub fn spinner() -> AnyView {
@@ -24,5 +24,5 @@ pub fn mark() -> AnyView {
 }
 
 fn drawing(shapes: &'static str, class: &'static str) -> AnyView {
-    view! { <svg class=class viewBox="0 0 24 24" aria-hidden="true" inner_html=shapes></svg> }.into_any()
+    html! { <svg class=class viewBox="0 0 24 24" aria-hidden="true" inner_html=shapes></svg> }.into_any()
 }

@@ -16,7 +16,7 @@ use crate::text::{Label, label};
 #[component]
 pub fn Fold(summary: AnyView, #[prop(optional)] open: bool, children: ChildrenFn) -> impl IntoView {
     let (node, is_open) = (NodeRef::<Details>::new(), RwSignal::new(open));
-    view! {
+    html! {
         <details class="fold" open=open node_ref=node on:toggle=move |_| is_open.set(node.get_untracked().is_some_and(|node| node.open()))>
             <summary>{icon(LuChevronRight)} {summary}</summary>
             {when(move || is_open.get(), move || children())}
@@ -45,8 +45,8 @@ pub fn Menu(picture: Icon, label: Label, children: ChildrenFn) -> impl IntoView 
         }
     };
     let items =
-        move || view! { <div class="menu-items" on:click=move |_| is_open.set(false)>{children()}</div> }.into_any();
-    view! {
+        move || html! { <div class="menu-items" on:click=move |_| is_open.set(false)>{children()}</div> }.into_any();
+    html! {
         <div class="menu" node_ref=root on:keydown=on_key>
             <button
                 type="button"
@@ -71,7 +71,7 @@ pub fn Dialog(title: Label, is_open: RwSignal<bool>, children: ChildrenFn) -> im
         effect(move || node.get().map(|dialog| dialog.show_modal().is_ok()));
         // Closing it by its own method gives the focus back to where it was.
         let close = move || node.get_untracked().iter().for_each(|dialog| dialog.close());
-        view! {
+        html! {
             <dialog node_ref=node aria-label=title on:close=move |_: web_sys::Event| is_open.set(false)>
                 <div class="row">
                     <h2 class="grow">{title}</h2>

@@ -1,9 +1,7 @@
 //! Signing in, connecting a model, the demo, and what the first load costs.
 
-use std::collections::BTreeSet;
-
-use countersign_e2e::{Device, Host, Reply, Scenario, in_repository};
-use serde_json::{Map, Value, json};
+use countersign_e2e::{Device, Host, Reply, Scenario};
+use serde_json::json;
 
 use crate::review::comment_on_step;
 
@@ -111,17 +109,4 @@ async fn the_wasm_is_within_its_budget() {
     let size = response.bytes().await.unwrap().len();
     println!("The wasm is {size} bytes with brotli.");
     assert!(size <= WASM_BUDGET, "{size} bytes");
-}
-
-#[test]
-fn both_languages_have_every_string() {
-    let [english, chinese] = ["en", "zh"].map(|language| {
-        let json = std::fs::read(in_repository(&format!("app/locales/{language}.json"))).unwrap();
-        let strings: Map<String, Value> = serde_json::from_slice(&json).unwrap();
-        strings
-            .into_iter()
-            .map(|(key, text)| (key, text.as_str().unwrap().matches("{}").count()))
-            .collect::<BTreeSet<_>>()
-    });
-    assert_eq!(english.symmetric_difference(&chinese).collect::<Vec<_>>(), Vec::<&(String, usize)>::new());
 }
