@@ -9,6 +9,8 @@ mod composer;
 mod devices;
 mod element;
 mod js;
+mod keyboard;
+mod library;
 mod models;
 mod plan;
 mod reactive;

@@ -49,7 +49,11 @@ pub fn fill(template: &str, values: &[&dyn Display]) -> String {
     template.split("{}").zip(values).flat_map(|(text, value)| [text.to_owned(), value]).collect()
 }
 
-/// A refusal that has no translation is shown in the host's words.
+/// A message of the host's, in the user's language.
+pub fn from_host(english: &str) -> String {
+    if crate::state::is_chinese() { wording::in_chinese(english) } else { english.to_owned() }
+}
+
 pub fn explain(refusal: &Refusal) -> String {
     let text = match refusal.reason() {
         Reason::EmptyMessage => tr!(error_empty),
@@ -67,13 +71,27 @@ pub fn explain(refusal: &Refusal) -> String {
         Reason::Forbidden => tr!(error_forbidden),
         Reason::BadLink => tr!(error_bad_link),
         Reason::UnknownDevice => tr!(error_unknown_device),
-        _ => &refusal.message,
+        Reason::AttachmentSize => tr!(error_attachment_size),
+        Reason::AttachmentType => tr!(error_attachment_type),
+        _ => return from_host(&refusal.message),
     };
     text.to_owned()
 }
 
 pub fn folder_name(path: &str) -> String {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path).to_owned()
+}
+
+pub fn title_or_new(title: &str) -> String {
+    if title.is_empty() { tr!(new_session) } else { title }.to_owned()
+}
+
+pub fn size(bytes: u32) -> String {
+    match bytes {
+        ..1024 => format!("{bytes} B"),
+        1024..0x10_0000 => format!("{} KB", bytes >> 10),
+        _ => format!("{}.{} MB", bytes >> 20, ((bytes & 0xf_ffff) * 10) >> 20),
+    }
 }
 
 pub fn age(at: i64) -> String {

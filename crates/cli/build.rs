@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::read::GzEncoder;
 use toolchain::WebTools;
 
-const SOURCES: [&str; 10] = [
+const SOURCES: [&str; 11] = [
     "Cargo.lock",
     "Cargo.toml",
     "Trunk.toml",
@@ -20,6 +20,7 @@ const SOURCES: [&str; 10] = [
     "crates/markup/src",
     "crates/outline/src",
     "crates/protocol/src",
+    "crates/wording",
     "proto",
 ];
 

@@ -2,12 +2,13 @@
 
 use std::error::Error;
 
-const FILES: [&str; 13] = [
+const FILES: [&str; 14] = [
     "browser.proto",
     "channel.proto",
     "checkpoint.proto",
     "contract.proto",
     "inspect.proto",
+    "library.proto",
     "device.proto",
     "tunnel.proto",
     "mcp.proto",
@@ -18,11 +19,24 @@ const FILES: [&str; 13] = [
     "sync.proto",
 ];
 
+/// prost derives `Eq` and `Hash` only for a message with no list of messages in it. These had none when they were released.
+const RELEASED_AS_KEYS: [&str; 8] = [
+    "ClientMessage",
+    "ClientMessage.body",
+    "Command",
+    "Command.action",
+    "InboxItem",
+    "OutboxEntry",
+    "SendMessage",
+    "ToolResult",
+];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../../proto");
-    // prost derives these only for a message with no list of messages, which this one did not have when it was released.
-    prost_build::Config::new()
-        .type_attribute("ToolResult", "#[derive(Eq, Hash)]")
-        .compile_fds(protox::compile(FILES, ["../../proto"])?)?;
+    let mut config = prost_build::Config::new();
+    for name in RELEASED_AS_KEYS {
+        config.type_attribute(name, "#[derive(Eq, Hash)]");
+    }
+    config.bytes([".countersign.v1.Attachment.data"]).compile_fds(protox::compile(FILES, ["../../proto"])?)?;
     Ok(())
 }

@@ -5,9 +5,12 @@
     - text: Changes
     - code: "+3"
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Allowed
       - code: echo installed >> log
@@ -29,6 +32,8 @@
       - code: echo installed >> log
       - img "succeeded"
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

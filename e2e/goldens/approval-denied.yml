@@ -2,19 +2,29 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Denied
       - code: src/server.rs
       - text: on Linux Chrome, [time]
     - paragraph: Use 9091.
     - img "Given to the model"
+    - button "Fork from here"
     - paragraph: Understood.
+    - button "Copy reply"
+    - button "Fork from here"
     - paragraph: ok
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Right.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Ask first"': Ask first

@@ -2,11 +2,16 @@
   - heading "改用 9090 端口" [level=1]
   - text: shop
   - button "模型与上下文": scripted [percent]
+  - button "会话菜单"
   - region "对话记录":
     - paragraph: 改用 9090 端口
     - img "已交给模型"
+    - button "编辑并重发"
+    - button "从这里分叉"
     - group: 计划，第 1 版 · 已批准 来自 Linux Chrome，[time]
     - paragraph: 已完成。
+    - button "复制回复"
+    - button "从这里分叉"
     - article "报告":
       - text: 已完成 0 步，共 2 步 已批准 来自 Linux Chrome，[time]
       - heading "改用 9090 端口" [level=2]

@@ -2,9 +2,12 @@
   - heading "改用 9090 端口" [level=1]
   - text: shop
   - button "模型与上下文": scripted [percent]
+  - button "会话菜单"
   - region "对话记录":
     - paragraph: 改用 9090 端口
     - img "已交给模型"
+    - button "编辑并重发"
+    - button "从这里分叉"
     - article "计划":
       - text: 等待你批准
       - heading "改用 9090 端口" [level=2]

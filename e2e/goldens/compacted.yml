@@ -2,12 +2,17 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved by a script, [time]
     - paragraph: Use tabs.
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Ran
       - code: seq 9000
@@ -16,6 +21,8 @@
       - text: Compacted from [count] tokens to [count]
       - paragraph: "<notice> The conversation so far has been replaced by what follows. </notice> <summary> Nothing of note. </summary> Earlier messages from the user, word for word. What they ask for still holds, unless it is done: <message> Serve on port 9090 </message> <message> Use tabs. </message> The plan that the user approved last: <approved_plan> # Five steps 1. Read it. 2. Change the port. 3. Change the docs. 4. Test it. 5. Tidy up. </approved_plan> The user's notes, which override the plan: Use tabs. Your tasks: 1. [completed] Read it. 2. [completed] Change the port. 3. [completed] Change the docs. 4. [in_progress] Test it. 5. [pending] Tidy up."
     - paragraph: Carrying on.
+    - button "Copy reply"
+    - button "Fork from here"
     - article "Report":
       - text: 3 of 5 done Approved by a script, [time]
       - heading "Five steps" [level=2]

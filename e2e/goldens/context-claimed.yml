@@ -2,19 +2,28 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Run
       - code: echo listening; sleep 999
       - text: in the background
     - paragraph: Serving.
+    - button "Copy reply"
+    - button "Fork from here"
     - group: Context from CI The build is red
     - group: Context from echo listening; sleep 999
     - paragraph: What happened?
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: I see.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -2,14 +2,19 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Run
       - code: echo listening; sleep 999
       - text: in the background
     - paragraph: Serving.
+    - button "Copy reply"
+    - button "Fork from here"
   - region "Waiting and running":
     - text: Job
     - code: echo listening; sleep 999

@@ -5,22 +5,33 @@
     - text: Changes
     - code: "+11"
     - code: −2
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Add a --shout flag to the greeting script.
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: I am a scripted model, but my tools are real. In plan mode they cannot change anything. Let me look at the sample project.
+    - button "Copy reply"
+    - button "Fork from here"
     - group: Read 2 files, 1 search
     - paragraph:
       - text: Nothing has changed yet. Comment on a step and press
       - strong: Refine
       - text: ", or approve the plan as it is."
+    - button "Copy reply"
+    - button "Fork from here"
     - group: Plan, revision 1 · refined on Linux Chrome, [time]
     - paragraph: Add a case for it to test.sh. Document it too.
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph:
       - text: A real model would work from your words. My script adds a step for the README. Press
       - strong: Approve and start
       - text: ", or type “ok”."
+    - button "Copy reply"
+    - button "Fork from here"
     - group: Plan, revision 2 · approved on Linux Chrome, [time]
     - group:
       - text: Edited
@@ -37,6 +48,8 @@
       - code: "+1"
       - code: −1
     - paragraph: "Now my script does something that you did not approve: it starts a changelog."
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Added to the plan
       - code: CHANGELOG.md
@@ -50,6 +63,8 @@
       - text: That is the demo.
       - strong: Changes
       - text: has every diff, and can rewind. Start a new session to work on your own project with a real model.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: sh test.sh

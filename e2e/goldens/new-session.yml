@@ -3,7 +3,11 @@
   - button "Model and context": scripted
   - heading "What should we build?" [level=2]
   - paragraph: Turn on Plan mode in the + menu, and nothing changes until you approve the plan.
-  - code: [workspace]
+  - text: Workspace
+  - combobox "Workspace":
+    - option "shop · [workspace]" [selected]
+  - button "Add a folder"
+  - checkbox "Work in its own git worktree On a new branch from the last commit, so that sessions can run side by side."
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

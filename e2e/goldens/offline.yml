@@ -2,13 +2,18 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - alert:
     - paragraph: Host unreachable What you send is kept on this device, and goes when the host is back.
     - button "Try now"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Hello.
+    - button "Copy reply"
+    - button "Fork from here"
     - paragraph: still there?
     - text: Saved on this device
   - textbox "Message"

@@ -2,12 +2,19 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: On it.
+    - button "Copy reply"
+    - button "Fork from here"
     - paragraph: row 1
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: The model request failed. http://[address] answered HTTP 429. Slow down.
   - region "Waiting and running":
     - text: Paused The model request failed. Resume tries it again.

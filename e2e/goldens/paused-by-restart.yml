@@ -2,9 +2,12 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: The host stopped during this run.
   - region "Waiting and running":
     - text: Paused The host restarted. Resume continues where it stopped.

@@ -2,11 +2,16 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Half a thou
     - text: This reply was cut short.
+    - button "Copy reply"
+    - button "Fork from here"
     - paragraph: Stopped.
   - region "Waiting and running":
     - text: Paused You pressed Stop. Nothing else runs until you resume.

@@ -2,9 +2,12 @@
   - button "Show sessions"
   - heading "Serve on port 9090" [level=1]
   - button "Model and context": scripted
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: On it.
     - text: Waits for the next step
     - paragraph: now

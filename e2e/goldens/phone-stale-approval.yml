@@ -2,12 +2,17 @@
   - button "Show sessions"
   - heading "Serve on port 9090" [level=1]
   - button "Model and context": [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · refined by a script, [time]
     - paragraph: Use a variable
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - article "Plan":
       - text: Needs your approval Revision 2
       - button "Hide changes"

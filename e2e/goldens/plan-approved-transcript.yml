@@ -1,8 +1,12 @@
 - region "Transcript":
   - paragraph: Serve on port 9090
   - img "Given to the model"
+  - button "Edit and resend"
+  - button "Fork from here"
   - group: Plan, revision 1 · approved on Linux Chrome, [time]
   - paragraph: Done.
+  - button "Copy reply"
+  - button "Fork from here"
   - article "Report":
     - text: 0 of 2 done Approved on Linux Chrome, [time]
     - heading "Move to port 9090" [level=2]

@@ -6,10 +6,15 @@
     - code: "+1"
     - code: −1
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Let me look.
+    - button "Copy reply"
+    - button "Fork from here"
     - group: Read 1 file, 1 search
     - group:
       - text: Edit
@@ -22,7 +27,10 @@
       - code: "+1"
       - code: −1
       - text: "fn main() { − serve(\"127.0.0.1:8080\"); + serve(\"127.0.0.1:9090\"); }"
+      - button "Open the file"
     - paragraph: Now the check.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Ran
       - code: grep -c 9090 src/server.rs
@@ -32,6 +40,8 @@
       - text: The server now listens on
       - strong: "9090"
       - text: .
+    - button "Copy reply"
+    - button "Fork from here"
     - article "Report":
       - text: 2 of 2 done Approved on Linux Chrome, [time]
       - heading "Move to port 9090" [level=2]

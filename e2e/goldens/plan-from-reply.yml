@@ -2,11 +2,16 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved on Linux Chrome, [time]
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - article "Report":
       - text: Approved on Linux Chrome, [time]
       - paragraph: I would change the port.

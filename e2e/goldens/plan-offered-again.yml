@@ -2,14 +2,21 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · refined on Linux Chrome, [time]
     - paragraph: why step 2?
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: It proves the change.
     - button "Use as plan"
+    - button "Copy reply"
+    - button "Fork from here"
     - article "Plan":
       - text: Set aside Not approved. Its buttons still work.
       - heading "Move to port 9090" [level=2]

@@ -2,10 +2,15 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Let me look.
+    - button "Copy reply"
+    - button "Fork from here"
     - group: Read 1 file, 1 search
     - group:
       - text: Edit

@@ -2,9 +2,12 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - article "Plan":
       - text: Set aside Not approved. Its buttons still work.
       - heading "Move to port 9090" [level=2]
@@ -34,7 +37,11 @@
       - button "More"
     - paragraph: ok
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Okay what?
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

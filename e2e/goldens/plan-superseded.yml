@@ -2,15 +2,24 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · replaced
     - paragraph: ok
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Okay what?
+    - button "Copy reply"
+    - button "Fork from here"
     - paragraph: again
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - article "Plan":
       - text: Needs your approval Revision 2
       - button "Hide changes"

@@ -2,14 +2,20 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Asked Which port should it use? on Linux Chrome, [time]
     - paragraph: From PORT Fall back to 9090.
     - img "Given to the model"
+    - button "Fork from here"
     - paragraph: Will do.
     - button "Use as plan"
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message":
     - /placeholder: Describe the change to plan
   - button "Add"

@@ -2,10 +2,15 @@
   - 'heading "Turn this into a numbered plan with two short steps: change…" [level=1]'
   - text: shop
   - button "Model and context": smol [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: "Turn this into a numbered plan with two short steps: change the port to 9090, then restart the server."
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - text: This reply was cut short.
+    - button "Copy reply"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved on Linux Chrome, [time]
     - paragraph: "To change the port to 9090, you can use the following steps:"
     - list:
@@ -21,6 +26,8 @@
       - listitem: Save the changes again.
       - listitem
     - text: This reply was cut short.
+    - button "Copy reply"
+    - button "Fork from here"
     - article "Report":
       - text: 0 of 6 done Approved on Linux Chrome, [time]
       - paragraph: "To change the port to 9090, you can use the following steps:"

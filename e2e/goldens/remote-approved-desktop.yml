@@ -6,9 +6,12 @@
     - code: "+1"
     - code: −1
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved on Android Chrome, [time]
     - group:
       - text: Edited
@@ -16,6 +19,8 @@
       - code: "+1"
       - code: −1
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - article "Report":
       - text: 0 of 2 done Approved on Android Chrome, [time]
       - heading "Move to port 9090" [level=2]

@@ -3,9 +3,12 @@
   - heading "Serve on port 9090" [level=1]
   - button "Changes"
   - button "Model and context": [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved on Android Chrome, [time]
     - group:
       - text: Edited
@@ -13,6 +16,8 @@
       - code: "+1"
       - code: −1
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - article "Report":
       - text: 0 of 2 done Approved on Android Chrome, [time]
       - heading "Move to port 9090" [level=2]

@@ -6,9 +6,12 @@
     - code: "+2"
     - code: −1
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved by a script, [time]
     - group:
       - text: Added to the plan
@@ -24,12 +27,15 @@
       - text: on Linux Chrome, [time]
     - paragraph: No make here.
     - img "Given to the model"
+    - button "Fork from here"
     - group:
       - text: Edited
       - code: src/server.rs
       - code: "+1"
       - code: −1
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: grep -q 9090 src/server.rs
@@ -40,6 +46,8 @@
       - code: "+1"
       - code: −1
     - paragraph: Fixed.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: grep -q 9090 src/server.rs

@@ -3,9 +3,12 @@
   - heading "Serve on port 9090" [level=1]
   - button "Changes"
   - button "Model and context": [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved by a script, [time]
     - group:
       - text: Added to the plan
@@ -19,12 +22,15 @@
       - code: Makefile
     - paragraph: No make here.
     - img "Given to the model"
+    - button "Fork from here"
     - group:
       - text: Edited
       - code: src/server.rs
       - code: "+1"
       - code: −1
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: grep -q 9090 src/server.rs
@@ -35,6 +41,8 @@
       - code: "+1"
       - code: −1
     - paragraph: Fixed.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: grep -q 9090 src/server.rs

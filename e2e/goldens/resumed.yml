@@ -2,15 +2,24 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Half a thou
     - text: This reply was cut short.
+    - button "Copy reply"
+    - button "Fork from here"
     - paragraph: Stopped.
     - paragraph: next
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Resumed.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

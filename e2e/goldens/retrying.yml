@@ -2,9 +2,12 @@
   - heading "hello" [level=1]
   - text: shop
   - button "Model and context": scripted
+  - button "Session menu"
   - region "Transcript":
     - paragraph: hello
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Trying again in. http://[address] answered HTTP 429. Slow down.
   - textbox "Message":
     - /placeholder: Message · Enter queues, Ctrl+Enter steers

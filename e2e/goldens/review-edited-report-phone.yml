@@ -2,11 +2,16 @@
   - button "Show sessions"
   - heading "Serve on port 9090" [level=1]
   - button "Model and context": [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved on Android Chrome, [time]
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: "true"

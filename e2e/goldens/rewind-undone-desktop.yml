@@ -1,14 +1,17 @@
 - main:
   - heading "Serve on port 9090" [level=1]
-  - text: shop
+  - text: shop · main
   - button "Changes":
     - text: Changes
     - code: "+3"
     - code: −1
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved by a script, [time]
     - group:
       - text: Edited
@@ -20,6 +23,8 @@
       - code: mkdir docs; echo 'Port 9090.' > docs/port.md
       - img "succeeded"
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: grep -q 9090 src/server.rs

@@ -3,9 +3,12 @@
   - heading "Serve on port 9090" [level=1]
   - button "Changes"
   - button "Model and context": [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group: Plan, revision 1 · approved by a script, [time]
     - group:
       - text: Edited
@@ -17,6 +20,8 @@
       - code: mkdir docs; echo 'Port 9090.' > docs/port.md
       - img "succeeded"
     - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Check
       - code: grep -q 9090 src/server.rs

@@ -1,10 +1,13 @@
 - main:
   - heading "Serve on port 9090" [level=1]
-  - text: shop
+  - text: shop · main
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: "Rewound files and the conversation to before “Move to port 9090”. Files restored: 2."
     - button "Undo…"
     - article "Plan":

@@ -2,9 +2,12 @@
   - button "Show sessions"
   - heading "Serve on port 9090" [level=1]
   - button "Model and context": [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: "Rewound files and the conversation to before “Move to port 9090”. Files restored: 2."
     - button "Undo…"
     - article "Plan":

@@ -2,17 +2,26 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: On it.
+    - button "Copy reply"
+    - button "Fork from here"
     - text: Interjection
     - paragraph: first
     - img "Given to the model"
+    - button "Fork from here"
     - text: Interjection
     - paragraph: second
     - img "Given to the model"
+    - button "Fork from here"
     - paragraph: Both noted.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -3,9 +3,12 @@
   - text: shop
   - button "Changes"
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Ran
       - code: until [ -e go ]; do sleep 0.02; done; echo built
@@ -13,13 +16,18 @@
     - text: Interjection
     - paragraph: from the composer
     - img "Given to the model"
+    - button "Fork from here"
     - text: Interjection
     - paragraph: from a row
     - img "Given to the model"
+    - button "Fork from here"
     - text: Interjection
     - paragraph: from the API
     - img "Given to the model"
+    - button "Fork from here"
     - paragraph: Understood.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

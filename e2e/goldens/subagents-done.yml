@@ -3,9 +3,12 @@
   - text: shop
   - button "Changes"
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Subagent Build the server
       - img "succeeded"
@@ -27,9 +30,12 @@
           - code: "8080"
         - paragraph:
           - text: It is in
-          - code: src/server.rs
+          - button "src/server.rs":
+            - code: src/server.rs
           - text: .
     - paragraph: Both have reported.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

@@ -2,9 +2,12 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Subagent Build the server
       - group "Subagent":
@@ -23,7 +26,8 @@
           - code: "8080"
         - paragraph:
           - text: It is in
-          - code: src/server.rs
+          - button "src/server.rs":
+            - code: src/server.rs
           - text: .
     - paragraph: Working…
   - textbox "Message":

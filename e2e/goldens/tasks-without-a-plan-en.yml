@@ -2,10 +2,15 @@
   - heading "other" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: other
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Looking.
+    - button "Copy reply"
+    - button "Fork from here"
     - group:
       - text: Read 1 file, 1 search
       - group:

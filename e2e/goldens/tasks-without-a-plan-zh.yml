@@ -2,10 +2,15 @@
   - heading "other" [level=1]
   - text: shop
   - button "模型与上下文": scripted [percent]
+  - button "会话菜单"
   - region "对话记录":
     - paragraph: other
     - img "已交给模型"
+    - button "编辑并重发"
+    - button "从这里分叉"
     - paragraph: Looking.
+    - button "复制回复"
+    - button "从这里分叉"
     - group:
       - text: 读取了 1 个文件，1 次搜索
       - group:

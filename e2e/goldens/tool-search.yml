@@ -2,9 +2,12 @@
   - heading "Serve on port 9090" [level=1]
   - text: shop
   - button "Model and context": scripted [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - group:
       - text: Searched tools for
       - code: 查一下天气
@@ -14,6 +17,8 @@
       - code: Oslo
       - img "succeeded"
     - paragraph: It will rain.
+    - button "Copy reply"
+    - button "Fork from here"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Full access"': Full access

@@ -2,6 +2,7 @@
   - button "Show sessions"
   - heading "Serve on port 9090" [level=1]
   - button "Model and context": [percent]
+  - button "Session menu"
   - region "Transcript":
     - paragraph: Serve on port 9090
     - img "Given to the model"

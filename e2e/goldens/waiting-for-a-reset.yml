@@ -2,12 +2,17 @@
   - heading "hello" [level=1]
   - text: shop
   - button "Model and context": scripted
+  - button "Session menu"
   - region "Transcript":
     - paragraph: hello
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: Stopped.
     - paragraph: again
     - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
     - paragraph: The model request failed. http://[address] answered HTTP 429. Slow down.
   - region "Waiting and running":
     - text: Paused The model request failed. Resume tries it again.

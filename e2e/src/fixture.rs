@@ -53,7 +53,7 @@ impl Reply {
         Self { retry_after: seconds, ..self }
     }
 
-    /// Whole events, in the wire's own form.
+    /// Whole events, in the wire's own form. Any text follows them, and is what a held reply holds back.
     pub fn streams(self, events: impl Into<Vec<Value>>) -> Self {
         Self { events: events.into(), ..self }
     }

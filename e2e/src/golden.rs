@@ -9,7 +9,7 @@ use similar::TextDiff;
 
 use crate::{Mode, eventually, in_repository, mode};
 
-static VARIABLE: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
+static VARIABLE: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
     let rules = [
         (r"127\.0\.0\.1:\d{5}", "[address]"),
         (r"(?m)\n *- text: \d+ s$| \d+ s\b", ""),
@@ -18,6 +18,9 @@ static VARIABLE: LazyLock<[(Regex, &str); 7]> = LazyLock::new(|| {
         (r"\d+%", "[percent]"),
         (r"\b\d{1,3}(,\d{3})+\b", "[count]"),
         (r"[0-9a-f]{32}", "[id]"),
+        (r"countersign/[0-9a-f]{10}\b", "[branch]"),
+        // Whether it shows depends on the fonts' sizes.
+        (r#"\n *- button "Jump to latest""#, ""),
     ];
     rules.map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), replacement))
 });

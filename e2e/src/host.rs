@@ -70,8 +70,20 @@ impl Host {
 
     /// Runs `countersign ARGUMENTS` beside the host. Gives whether it succeeded, and all that it printed.
     pub async fn run(&self, arguments: &[&str]) -> (bool, String) {
-        let output = self.command().args(arguments).arg("--data-dir").arg(self.data_dir()).output().await.unwrap();
+        let output = self.beside(arguments).output().await.unwrap();
         (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    }
+
+    /// The same, to be started in the workspace.
+    pub fn beside(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command();
+        command
+            .args(arguments)
+            .arg("--data-dir")
+            .arg(self.data_dir())
+            .current_dir(&self.workspace)
+            .stdin(Stdio::null());
+        command
     }
 
     /// The link that `countersign ARGUMENTS` prints.

@@ -127,7 +127,11 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
         arguments: arguments.to_string(),
     };
     let calls: Vec<Call> = reply.calls.into_iter().enumerate().map(call).collect();
-    let events = if reply.events.is_empty() { api.events(&reply.text, &calls) } else { [reply.events, Vec::new()] };
+    let events = match (reply.events.is_empty(), reply.text.is_empty()) {
+        (true, _) => api.events(&reply.text, &calls),
+        (false, true) => [reply.events, Vec::new()],
+        (false, false) => [reply.events, api.events(&reply.text, &calls).concat()],
+    };
     let [first, rest] = events.map(|events| events.iter().map(|event| api.frame(event)).collect::<Vec<String>>());
     let rest = futures::stream::once(async move {
         if reply.is_held {

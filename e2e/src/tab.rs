@@ -47,6 +47,28 @@ impl Tab {
         self.composer().press(key, None).await.unwrap();
     }
 
+    /// On whatever has the focus.
+    pub async fn key(&self, key: &str) {
+        self.page.keyboard().press(key, None).await.unwrap();
+    }
+
+    pub async fn write(&self, text: &str) {
+        self.page.keyboard().type_text(text, None).await.unwrap();
+    }
+
+    /// Turns the wheel over the transcript.
+    pub async fn scroll_up(&self, pixels: u32) {
+        let wheel = "box.dispatchEvent(new WheelEvent('wheel', {bubbles: true}))";
+        self.evaluate(&format!("((box) => ({wheel}, box.scrollTop -= {pixels}))(document.querySelector('.scroller'))"))
+            .await;
+        self.holds("!document.querySelector('.following')").await;
+    }
+
+    pub async fn pick(&self, menu: &str, item: &str) {
+        self.click(menu).await;
+        self.click(item).await;
+    }
+
     pub async fn send(&self, text: &str) {
         self.press(text, "Enter").await;
     }

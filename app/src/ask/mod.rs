@@ -12,7 +12,7 @@ use protocol::limits::{check_message, check_size};
 use protocol::{Approval, Ask, PlanStatus, Verdict, shorten};
 
 pub use self::approval::describe_grant;
-use crate::reactive::{effect, memo};
+use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
 use crate::text::{decided, explain, label, tr};
@@ -57,7 +57,7 @@ fn open(card: Memo<AskCard>) -> AnyView {
         }
     };
     html! {
-        <article class="card ask" aria-label=name>
+        <article class="card ask" tabindex="-1" aria-label=name>
             <div class="row">{live(pill)} {source}</div>
             <fieldset role="none" disabled=is_sending>
                 {contents(&ask)}

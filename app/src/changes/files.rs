@@ -5,6 +5,7 @@ use icondata_lu::{LuChevronLeft, LuChevronRight};
 use leptos::prelude::*;
 use protocol::inspect::Query;
 use protocol::inspected::Answer;
+use protocol::limits::DIFF_LINES;
 use protocol::{DiffLine, DiffPage, DiffQuery, FileChange, FileFate, FileForm, Span, Standing};
 
 use crate::reactive::{effect, memo};
@@ -12,7 +13,7 @@ use crate::shell::use_page;
 use crate::state::{Inspection, use_app};
 use crate::text::{count, explain, label, tr};
 use crate::transcript::pickable_diff;
-use crate::widgets::{Dialog, Fold, icon_button, live, when};
+use crate::widgets::{Dialog, Each, Fold, icon_button, live, on_resize, when};
 
 type Picked = RwSignal<Option<(String, DiffLine)>>;
 
@@ -70,7 +71,7 @@ pub fn file_list(
         let open = open && first.form() == FileForm::Text && first.lines_added + first.lines_removed > 0;
         let file = memo(move || files.read().iter().find(|file| file.path == first.path).unwrap_or(&first).clone());
         let summary = live(move || file_line(&file.read()));
-        html! { <Fold summary open>{untrack(|| pages(span.into(), file.get(), picked))}</Fold> }
+        html! { <Fold summary open>{untrack(|| pages(span.into(), file.get(), picked, 0))}</Fold> }
     };
     let note = move || match inspection.answer.get() {
         Some(Answer::Changes(changes)) if changes.omitted > 0 => {
@@ -81,7 +82,7 @@ pub fn file_list(
     };
     html! {
         <div class="file-list">
-            <For each=move || files.get() key=|file| file.path.clone() children=row />
+            <Each each=move || files.get() key=|file| file.path.clone() children=row />
             {live(move || note().map(|note| html! { <p class="note">{note}</p> }))}
         </div>
     }
@@ -92,8 +93,9 @@ fn pages(
     span: Signal<Option<Span>>,
     FileChange { path, renamed_from, .. }: FileChange,
     picked: Option<Picked>,
+    first_page: u32,
 ) -> AnyView {
-    let (app, number, own_path) = (use_app(), RwSignal::new(0), path.clone());
+    let (app, number, own_path) = (use_app(), RwSignal::new(first_page), path.clone());
     let inspection = app.inspect(move || {
         Some(Query::Diff(DiffQuery {
             span: span.get(),
@@ -126,7 +128,7 @@ fn pages(
     (when(move || total.get() > 1 || number.get() > 0, pager), lines).into_any()
 }
 
-fn unanswered(answer: Option<Answer>) -> String {
+pub fn unanswered(answer: Option<Answer>) -> String {
     match answer {
         Some(Answer::Refusal(refusal)) => explain(&refusal),
         _ if use_app().is_online() => tr!(loading).to_owned(),
@@ -134,14 +136,25 @@ fn unanswered(answer: Option<Answer>) -> String {
     }
 }
 
-/// One of a plan's files, as it is now.
+/// A file as it is now, at the line that was named.
 #[component]
 pub fn FileDialog() -> impl IntoView {
     let (page, is_open) = (use_page(), RwSignal::new(false));
     effect(move || is_open.set(page.file.read().is_some()));
     let contents = move || {
-        let path = page.file.get_untracked().unwrap_or_default();
-        html! { <div class="wide"><code class="wrap">{reveal(&path)}</code> {pages(None.into(), FileChange { path, ..FileChange::default() }, None)}</div> }
+        let ((path, line), node) = (page.file.get_untracked().unwrap_or_default(), NodeRef::<leptos::html::Div>::new());
+        let (name, index) = (reveal(&path), line.saturating_sub(1));
+        let lines = pages(None.into(), FileChange { path, ..FileChange::default() }, None, index / DIFF_LINES as u32);
+        let is_sought = StoredValue::new(index > 0);
+        on_resize(node, move || {
+            let row =
+                crate::js::element(&format!("dialog .diff > div > :nth-child({})", index % DIFF_LINES as u32 + 1));
+            if let Some(row) = row.filter(|_| is_sought.try_update_value(std::mem::take) == Some(true)) {
+                row.set_class_name("sought");
+                drop(crate::js::call(&row, "scrollIntoView", &[crate::js::literal(r#"{"block": "center"}"#)]));
+            }
+        });
+        html! { <code class="wrap">{name}</code> <div class="wide"><div node_ref=node>{lines}</div></div> }
     };
     html! { <Dialog title=label!(file) is_open>{contents()}</Dialog> }
 }

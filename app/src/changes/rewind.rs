@@ -1,8 +1,8 @@
 //! Rewind: its preview, and its row in the transcript.
 
-use client::RewindRow;
 use client::composer::restore;
 use client::markdown::to_text;
+use client::{Body, Message, RewindRow};
 use icondata_lu::{LuHistory, LuTriangleAlert};
 use leptos::prelude::*;
 use protocol::command::Action;
@@ -11,11 +11,11 @@ use protocol::rewind::Target;
 use protocol::{Rewind, RewindCause, Rights};
 
 use super::file_list;
-use crate::reactive::effect;
+use crate::reactive::{Memo, effect};
 use crate::shell::use_page;
 use crate::state::{Inspection, use_app};
-use crate::text::{Label, label, tr};
-use crate::widgets::{Dialog, button, icon, live, option, when};
+use crate::text::{Label, from_host, label, tr};
+use crate::widgets::{Dialog, button, icon, live, option, switch, when};
 
 #[component]
 pub fn RewindDialog() -> impl IntoView {
@@ -54,17 +54,24 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         let rewind = Rewind { basis: changes.span.unwrap_or_default().before, keep, ..rewind.get_untracked() };
         if rewind.conversation {
             let session_id = app.session_id.get_untracked();
-            app.set_draft(&session_id, restore(&changes.message, &untrack(|| app.draft(&session_id))));
+            let is_its_own = |message: &Message| rewind.target == Some(Target::Turn(message.turn));
+            let rows = app.screen.with_untracked(|screen| screen.rows.clone()).into_iter();
+            match rows
+                .filter_map(|row| if let Body::Message(message) = row.body { Some(message) } else { None })
+                .find(is_its_own)
+            {
+                Some(message) => app.reuse(&session_id, &message),
+                None => app.set_draft(&session_id, restore(&changes.message, &untrack(|| app.draft(&session_id)))),
+            }
         }
         app.act(Action::Rewind(rewind));
         page.is_following.set(true);
         page.changes.set(None);
         page.rewind.set(None);
+        crate::widgets::close_dialog();
+        page.writing.notify();
     };
-    let spare = move || {
-        let toggle = Box::new(move || spares_others.update(|spares| *spares = !*spares));
-        option(true, label!(spare_others).into_any(), ().into_any(), spares_others.into(), toggle)
-    };
+    let spare = move || switch(label!(spare_others), "".into(), spares_others);
     let are_all_named = move || {
         inspection
             .changes()
@@ -72,7 +79,7 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
     };
     let is_running = move || app.screen.read().run != 0;
     let is_off = move || is_running() || !inspection.is_fresh.get() || inspection.changes().is_none();
-    let effect = move || match (rewind.read().conversation, is_undo) {
+    let consequence = move || match (rewind.read().conversation, is_undo) {
         _ if is_running() => tr!(rewind_busy),
         (true, false) => tr!(rewind_detail),
         (true, true) => tr!(undo_detail),
@@ -84,7 +91,7 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         <div class="wide" hidden=move || !rewind.read().files && inspection.changes().is_some()>{file_list(inspection, Callback::new(|_| true), Some(String::new()), None)}</div>
         {foreign_warning(inspection)}
         {when(move || has_foreign(inspection) && are_all_named(), spare)}
-        <small>{live(effect)}</small>
+        <small>{live(consequence)}</small>
         <fieldset class="row actions" role="none" disabled=is_off>{button("primary", None, if is_undo { label!(undo) } else { label!(rewind) }, confirm)}</fieldset>
     }
     .into_any()
@@ -119,7 +126,7 @@ pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
             None => what,
         }
     };
-    let error = move || row.get().restored.map(|restored| restored.error.clone()).filter(|error| !error.is_empty());
+    let error = move || row.get().restored.map(|restored| from_host(&restored.error)).filter(|error| !error.is_empty());
     let undo = move || {
         let RewindRow { sequence, has_files: files, has_conversation: conversation, .. } = row.get_untracked();
         page.rewind.set(Some((

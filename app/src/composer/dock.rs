@@ -9,7 +9,7 @@ use super::queue::Queue;
 use crate::plan::TaskBar;
 use crate::state::use_app;
 use crate::text::{label, moment, tr};
-use crate::widgets::{button, icon, live, when};
+use crate::widgets::{Each, button, icon, live, when};
 
 #[component]
 pub fn Dock() -> impl IntoView {
@@ -18,7 +18,7 @@ pub fn Dock() -> impl IntoView {
     html! {
         <section class="dock" aria-label=label!(dock)>
             <TaskBar />
-            <For each=move || jobs.get() key=|job| job.id.clone() children=job />
+            <Each each=move || jobs.get() key=|job| job.id.clone() children=job />
             {live(move || paused.get().map(pause))}
             {when(move || app.screen.with(|screen| screen.is_compaction_due && screen.activity != Activity::Compacting), || html! { <small class="row dock-row">{label!(compaction_due)}</small> }.into_any())}
             <Queue />

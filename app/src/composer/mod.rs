@@ -1,15 +1,18 @@
 //! The bottom of the page: the message box, and the dock of what is waiting above it.
 
+mod attach;
 mod dock;
 mod permissions;
 mod queue;
+mod suggestions;
 
 use client::composer::{Gesture, Opens, compose, opens};
-use icondata_lu::{LuArrowUp, LuCheck, LuCornerDownRight, LuEye, LuList, LuPlus, LuSquare, LuX};
+use icondata_lu::{LuArrowUp, LuCamera, LuCheck, LuCornerDownRight, LuEye, LuList, LuPaperclip, LuPlus, LuSquare, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{CreateSession, Rights, SetPlanMode, Stop};
 
+use self::attach::Tray;
 use self::dock::Dock;
 use self::permissions::PermissionsButton;
 pub use self::permissions::words as permission_words;
@@ -53,16 +56,15 @@ pub fn Bottom() -> impl IntoView {
 fn Composer() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let is_swapped = || Setting::EnterKey.get() == "steer";
-    let is_desktop =
-        || window().inner_width().ok().and_then(|width| width.as_f64()).is_some_and(|width| width > PHONE_WIDTH);
     let is_running = app.watch(|screen| screen.run != 0);
     let is_asked = app.watch(|screen| screen.answerable_question.is_some());
-    let is_planning =
-        memo(
-            move || {
-                if app.session_id.read().is_empty() { page.new_plan_mode.get() } else { app.screen.read().plan_mode }
-            },
-        );
+    let (is_planning, tray) = (memo(move || is_planning(app, page)), Tray::new(app));
+    // A file that is still being read would be left behind.
+    let send = move |gesture: Gesture| {
+        if tray.reading.get_untracked() == 0 {
+            send(app, page, gesture)
+        }
+    };
     let placeholder = Signal::derive(move || match is_running.get() {
         _ if app.screen.read().answerable_question.is_some() => tr!(hint_question),
         _ if app.screen.read().answerable_plan.is_some() => tr!(hint_plan),
@@ -72,10 +74,15 @@ fn Composer() -> impl IntoView {
         _ => tr!(message),
     });
     let draft: Signal<String> = memo(move || app.draft(&app.session_id.read())).into();
+    let (picker, on_key) = suggestions::suggestions(draft);
+    let has_contents =
+        move || !draft.read().trim().is_empty() || !app.attachment_keys(&app.session_id.read()).is_empty();
+    let choose = |input: &str| crate::js::element(input).into_iter().for_each(|input| input.click());
     // A phone's keyboard must not open unasked.
     let focus = Signal::derive(move || {
         app.session_id.track();
         is_planning.track();
+        page.writing.track();
         is_desktop()
     });
     let pill = move || {
@@ -89,27 +96,31 @@ fn Composer() -> impl IntoView {
     let stop = move || app.act(Action::Stop(Stop { run: app.screen.with_untracked(|screen| screen.run) }));
     let buttons = move || match is_running.get() {
         true if is_asked.get() => (
-            button("square send", Some(LuArrowUp), label!(send), move || send(app, page, Gesture::Queue)),
+            button("square send", Some(LuArrowUp), label!(send), move || send(Gesture::Queue)),
             button("square stop", Some(LuSquare), label!(stop), stop),
         )
             .into_any(),
         true => (
-            button("plain", Some(LuCornerDownRight), label!(steer), move || send(app, page, Gesture::Steer)),
-            button("plain", None, label!(queue), move || send(app, page, Gesture::Queue)),
+            button("plain", Some(LuCornerDownRight), label!(steer), move || send(Gesture::Steer)),
+            button("plain", None, label!(queue), move || send(Gesture::Queue)),
             button("square stop", Some(LuSquare), label!(stop), stop),
         )
             .into_any(),
-        false => button("square send", Some(LuArrowUp), label!(send), move || send(app, page, Gesture::Queue)),
+        false => button("square send", Some(LuArrowUp), label!(send), move || send(Gesture::Queue)),
     };
     html! {
-        <div class="composer" class:has-text=move || !draft.read().trim().is_empty() class:running=is_running>
+        <div class="composer" class:has-text=has_contents class:running=is_running class:dragging=tray.is_dragging on:paste=move |event| tray.paste(&event)>
+            {picker.view(label!(suggestions))}
+            {tray.view()}
             <Field
                 label=label!(message)
                 placeholder
                 text=draft
                 focus
+                picker
+                on_key
                 on_input=Callback::new(move |text| app.set_draft(&app.session_id.get_untracked(), text))
-                on_enter=Callback::new(move |has_modifier| send(app, page, Gesture::of_enter(has_modifier, is_swapped())))
+                on_enter=Callback::new(move |has_modifier| send(Gesture::of_enter(has_modifier, is_swapped())))
             />
             <div class="row tools">
                 <Menu picture=LuPlus label=label!(add)>
@@ -122,6 +133,8 @@ fn Composer() -> impl IntoView {
                         {icon(LuList)} {label!(plan_mode)} <small class="grow">{label!(plan_mode_detail)}</small>
                         {live(move || is_planning.get().then(|| icon(LuCheck)))}
                     </button>
+                    {button("", Some(LuPaperclip), label!(attach_files), move || choose("#files"))}
+                    {button("touch", Some(LuCamera), label!(take_photo), move || choose("#camera"))}
                 </Menu>
                 {when(move || is_planning.get(), pill)}
                 <PermissionsButton />
@@ -132,7 +145,15 @@ fn Composer() -> impl IntoView {
     }
 }
 
-fn set_plan_mode(app: App, page: Page, enabled: bool) {
+pub fn is_desktop() -> bool {
+    window().inner_width().ok().and_then(|width| width.as_f64()).is_some_and(|width| width > PHONE_WIDTH)
+}
+
+pub fn is_planning(app: App, page: Page) -> bool {
+    if app.session_id.read().is_empty() { page.new_plan_mode.get() } else { app.screen.read().plan_mode }
+}
+
+pub fn set_plan_mode(app: App, page: Page, enabled: bool) {
     match app.session_id.with_untracked(String::is_empty) {
         true => page.new_plan_mode.set(enabled),
         false => app.act(Action::SetPlanMode(SetPlanMode { enabled })),
@@ -148,8 +169,9 @@ fn send(app: App, page: Page, gesture: Gesture) {
         }
         return app.discard_draft(&session_id);
     }
-    let action = match app.screen.with_untracked(|screen| compose(&untrack(|| app.draft(&session_id)), gesture, screen))
-    {
+    let action = match app.screen.with_untracked(|screen| {
+        compose(&untrack(|| app.draft(&session_id)), app.attachments(&session_id), gesture, screen)
+    }) {
         Ok(action) => action,
         Err(refusal) => return app.problem.set(Some(explain(&refusal))),
     };
@@ -164,11 +186,18 @@ fn send(app: App, page: Page, gesture: Gesture) {
         }
         _ if has_no_model => page.is_connect_open.set(true),
         message => {
-            let (workspace, plan_mode) = (page.new_workspace.get_untracked(), page.new_plan_mode.get_untracked());
+            let (workspace, plan_mode) = (app.workspace.get_untracked(), page.new_plan_mode.get_untracked());
             let permissions = page.new_permissions.get_untracked().into();
             let models = Some(page.new_models.get_untracked()).filter(|models| *models != Default::default());
             app.create(
-                CreateSession { workspace, plan_mode, demo: false, permissions, models },
+                CreateSession {
+                    workspace,
+                    plan_mode,
+                    demo: false,
+                    permissions,
+                    models,
+                    worktree: page.new_worktree.get_untracked(),
+                },
                 message,
                 Some(&session_id),
             );

@@ -10,7 +10,7 @@ use crate::ask::describe_grant;
 use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::use_app;
-use crate::text::{Label, label, tr};
+use crate::text::{Label, from_host, label, tr};
 use crate::widgets::{Dialog, icon, icon_button, live, option, when};
 
 #[component]
@@ -69,7 +69,7 @@ pub fn PermissionsButton() -> impl IntoView {
             SandboxKind::Seatbelt => tr!(sandbox_seatbelt),
             SandboxKind::None => tr!(sandbox_none),
         };
-        let why = is_weak().then(|| html! { <small>{sandbox.reason}" "{tr!(run_doctor)}</small> });
+        let why = is_weak().then(|| html! { <small>{from_host(&sandbox.reason)}" "{tr!(run_doctor)}</small> });
         Some(html! { <p class="sandbox"><small class:wait=is_weak>{text}</small> {why}</p> })
     };
     let name = move || words(level.get()).0.get();
@@ -105,7 +105,7 @@ fn Grants() -> impl IntoView {
     let app = use_app();
     let grants = memo(move || {
         let (host, screen) = (app.host.read(), app.screen.read());
-        let held = host.iter().flat_map(|host| &host.grants).filter(|held| held.workspace == screen.workspace);
+        let held = host.iter().flat_map(|host| &host.grants).filter(|held| held.workspace == screen.home);
         held.flat_map(|held| held.grants.clone()).collect::<Vec<Grant>>()
     });
     let row = move |grant: Grant| {

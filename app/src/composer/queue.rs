@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use client::composer::{move_row, steer_rows};
 use client::{Delivery, Message};
-use icondata_lu::{LuArrowDown, LuArrowUp, LuChevronRight, LuCornerDownRight, LuEllipsis, LuPencil, LuTrash2};
+use icondata_lu::{
+    LuArrowDown, LuArrowUp, LuChevronRight, LuCornerDownRight, LuEllipsis, LuPaperclip, LuPencil, LuTrash2,
+};
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::limits::check_message;
 use protocol::{EditItem, SessionStatus, WithdrawItem, shorten};
 
-use crate::reactive::memo;
+use crate::reactive::{Memo, memo};
 use crate::state::{Beside, use_app};
 use crate::text::{explain, label, tr};
 use crate::transcript::receipt;
-use crate::widgets::{Field, button, icon, icon_button, live, when};
+use crate::widgets::{Each, Field, button, icon, icon_button, live, named_icon, when};
 
 /// More than fits on a line.
 const PREVIEW_CHARS: usize = 300;
@@ -51,7 +53,7 @@ pub fn Queue() -> impl IntoView {
     html! {
         {when(is_held, || html! { <small class="row dock-note">{label!(queue_holds)}</small> }.into_any())}
         {when(has_many, count)}
-        <For each=ids key=Arc::clone children=move |id| row(id, queue, edited) />
+        <Each each=ids key=Arc::clone children=move |id| row(id, queue, edited) />
     }
 }
 
@@ -69,10 +71,9 @@ fn row(id: Arc<str>, queue: Memo<Vec<Message>>, edited: Memo<Vec<String>>) -> An
 fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView {
     let (app, has_options) = (use_app(), RwSignal::new(false));
     let steer = move |class: &'static str| {
-        let text =
-            Memo::new(
-                move |_| if app.screen.read().status == SessionStatus::Paused { tr!(send_now) } else { tr!(steer_now) },
-            );
+        let text = memo(
+            move || if app.screen.read().status == SessionStatus::Paused { tr!(send_now) } else { tr!(steer_now) },
+        );
         button(class, Some(LuCornerDownRight), text.into(), move || {
             app.act(app.screen.with_untracked(|screen| steer_rows([&*id.get_value()], screen)))
         })
@@ -106,6 +107,7 @@ fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView
         <div class="row dock-row">
             <small aria-hidden="true">{label!(queued)}</small>
             <span class="grow">{live(move || message.get().map(|message| shorten(&message.text, PREVIEW_CHARS)))}</span>
+            {live(move || message.get().filter(|message| !message.attachments.is_empty()).map(|_| named_icon(icon(LuPaperclip), "row muted", label!(attachment))))}
             {live(move || receipt(message.get().map_or(Delivery::OnHost, |message| message.delivery), false))}
             {steer("desktop")}
             <button type="button" class="square" aria-label=label!(more) aria-expanded=move || has_options.get().to_string() on:click=move |_| has_options.set(!has_options.get())>
@@ -119,10 +121,9 @@ fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView
 
 fn editor(id: StoredValue<Arc<str>>) -> AnyView {
     let app = use_app();
-    let key = StoredValue::new(app.key_beside(Beside::QueuedRow, &id.read_value()));
-    let text = memo(move || app.draft(&key.read_value()));
+    let (key, text) = app.field_beside(Beside::QueuedRow, &id.read_value());
     let save = move || {
-        let edit = EditItem { item_id: id.get_value().to_string(), text: text.get_untracked() };
+        let edit = EditItem { item_id: id.get_value().to_string(), text: text.get_untracked(), ..EditItem::default() };
         match check_message(&edit.text) {
             Ok(()) => app.act_on_draft(&key.get_value(), Action::Edit(edit)),
             Err(refusal) => app.problem.set(Some(explain(&refusal))),
@@ -134,7 +135,7 @@ fn editor(id: StoredValue<Arc<str>>) -> AnyView {
             <Field
                 label=label!(edit_label)
                 placeholder=label!(edit_label)
-                text=text.into()
+                text
                 on_input=Callback::new(move |typed| app.set_draft(&key.read_value(), typed))
                 on_enter=Callback::new(move |_| save())
                 on_escape=Callback::new(move |()| cancel())

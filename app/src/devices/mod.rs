@@ -14,11 +14,11 @@ use protocol::{ChangeDevice, Device, REVISION, Rights};
 
 pub use self::join::Join;
 use self::pair::Pair;
-use crate::reactive::memo;
+use crate::reactive::{Memo, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
-use crate::text::{label, moment, tr};
-use crate::widgets::{Dialog, Fold, Select, confirmed, live, when};
+use crate::text::{from_host, label, moment, tr};
+use crate::widgets::{Dialog, Each, Fold, Select, confirmed, live, when};
 
 #[component]
 pub fn Devices() -> impl IntoView {
@@ -39,7 +39,7 @@ pub fn Devices() -> impl IntoView {
             {live(move || versions().map(|note| html! { <small class="wait">{note}</small> }))}
             <fieldset class="list" role="none" disabled=move || !app.is_online()>
                 <h3>{live(move || tr!(devices_of, app.name.get()))}</h3>
-                <ul><For each=move || all.get() key=|device| device.id.clone() children=row /></ul>
+                <ul><Each each=move || all.get() key=|device| device.id.clone() children=row /></ul>
             </fieldset>
             {when(move || app.is_online() && app.may(Rights::Full), || Pair().into_any())}
             <Fold summary=label!(add_host).into_any()><Join /></Fold>
@@ -67,7 +67,7 @@ fn device(device: Memo<Device>) -> AnyView {
             <div class="wrap">
                 <input aria-label=label!(device_name) maxlength="60" prop:value=name on:change=move |event| change(Change::Name(event_target_value(&event))) />
                 <small>{live(state)}</small>
-                <small class="bad">{live(move || device.get().push_error)}</small>
+                <small class="bad">{live(move || from_host(&device.get().push_error))}</small>
             </div>
             {(!is_own).then(|| html! { <Select label=label!(rights) options=rights_options() value=rights on_change=set_rights /> })}
             {confirmed(picture, label, label, Box::new(move || change(Change::Revoke(true))))}

@@ -9,7 +9,7 @@ use super::rights_options;
 use crate::js;
 use crate::reactive::{effect, memo};
 use crate::state::use_app;
-use crate::text::{label, tr};
+use crate::text::{from_host, label, tr};
 use crate::widgets::{Select, button, live};
 
 /// Scanners need this many blank modules on each side.
@@ -37,7 +37,7 @@ pub fn Pair() -> impl IntoView {
     };
     let value = Signal::derive(move || rights.get().name().to_owned());
     let on_change = Callback::new(move |name: String| rights.set(name.parse().unwrap_or_default()));
-    let warning = move || app.host.get().map(|host| host.gateway_error).filter(|error| !error.is_empty());
+    let warning = move || app.host.get().map(|host| from_host(&host.gateway_error)).filter(|error| !error.is_empty());
     html! {
         <div class="row pair">
             <Select label=label!(new_device) options=rights_options() value on_change />

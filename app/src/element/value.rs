@@ -3,6 +3,8 @@
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
+use crate::reactive::Memo;
+
 #[derive(PartialEq)]
 pub enum Plain {
     /// False leaves an attribute out.

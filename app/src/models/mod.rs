@@ -30,9 +30,11 @@ pub fn ModelButton() -> impl IntoView {
     };
     let usual = memo(move || app.host.get().map(|host| host.model).unwrap_or_default());
     let name = move || {
-        let (ModelChoice { model, planning_model, .. }, is_planning) = (choice.get(), app.screen.read().plan_mode);
-        let id = if is_planning && !planning_model.is_empty() { planning_model } else { model };
-        id.split_once('/').map_or(usual.get(), |(_, name)| name.to_owned())
+        choice
+            .get()
+            .in_use(app.screen.read().plan_mode)
+            .split_once('/')
+            .map_or(usual.get(), |(_, name)| name.to_owned())
     };
     let usage = app.watch(|screen| screen.usage.filter(|usage| usage.window > 0));
     let full = move || usage.get().map(|usage| percent(usage.context.into(), usage.window.into()));

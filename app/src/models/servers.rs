@@ -7,11 +7,11 @@ use protocol::manage_mcp::Action;
 use protocol::{ManageMcp, McpServer, McpState};
 use wasm_bindgen::JsValue;
 
-use crate::reactive::{effect, memo};
+use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, use_app};
-use crate::text::{count, label, tr};
-use crate::widgets::{Dialog, Fold, button, confirmed, icon_button, live, option};
+use crate::text::{count, from_host, label, tr};
+use crate::widgets::{Dialog, Each, Fold, button, confirmed, icon_button, live, option};
 
 const RETURN_PATH: &str = "/signed-in";
 const EXAMPLE: &str = r#"{"mcpServers": {"docs": {"url": "https://…/mcp"}}}"#;
@@ -46,7 +46,7 @@ fn Contents() -> impl IntoView {
     let row = move |first: McpServer| {
         server(memo(move || servers.read().iter().find(|server| server.name == first.name).unwrap_or(&first).clone()))
     };
-    let error = move || Some(app.mcp_answer.get().error).filter(|error| !error.is_empty());
+    let error = move || Some(from_host(&app.mcp_answer.read().error)).filter(|error| !error.is_empty());
     // What was typed stays until the host has taken it.
     let known = memo(move || servers.read().len());
     effect(move || {
@@ -55,7 +55,7 @@ fn Contents() -> impl IntoView {
     });
     html! {
         {option(true, label!(browser_automation).into_any(), label!(browser_detail).into_any(), has_browser, switch)}
-        <div class="list"><ul><For each=move || servers.get() key=|server| server.name.clone() children=row /></ul></div>
+        <div class="list"><ul><Each each=move || servers.get() key=|server| server.name.clone() children=row /></ul></div>
         <small>{label!(mcp_detail)}</small>
         {live(move || error().map(|error| html! { <p class="bad" role="alert">{error}</p> }))}
         <Fold summary=label!(add_server).into_any()>
@@ -83,7 +83,7 @@ fn server(server: Memo<McpServer>) -> AnyView {
         McpState::Ready => ("", tr!(server_ready, server.read().tools, count(server.read().tokens.into()))),
         McpState::Starting => ("", tr!(server_starting).to_owned()),
         McpState::NeedsSignIn => ("wait", tr!(server_needs_sign_in).to_owned()),
-        McpState::Failed => ("bad", server.get().error),
+        McpState::Failed => ("bad", from_host(&server.get().error)),
     };
     let sign_in = move || act(Action::SignIn(format!("{}{RETURN_PATH}", location().origin().unwrap_or_default())));
     let remedy = move || match server.read().state() {

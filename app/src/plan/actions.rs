@@ -10,7 +10,7 @@ use protocol::limits::{check_message, check_size};
 use protocol::{DecidePlan, Decision, Launch, ReviewDraft};
 
 use super::{export, launch, takes_reviews};
-use crate::reactive::memo;
+use crate::reactive::{Memo, memo};
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
 use crate::text::{explain, label};

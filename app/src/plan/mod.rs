@@ -22,7 +22,7 @@ use self::actions::{Actions, decide};
 pub use self::report::report;
 use self::tasks::{Checklist, progress};
 pub use self::tasks::{TaskBar, TaskCard, TaskDialog};
-use crate::reactive::{effect, memo};
+use crate::reactive::{Memo, effect, memo};
 use crate::state::{App, use_app};
 use crate::text::{decided, label, tr};
 use crate::widgets::{Fold, button, icon, live, when};
@@ -32,14 +32,14 @@ pub fn Card(card: Memo<PlanCard>) -> impl IntoView {
     let shape = memo(move || {
         card.with(|card| (Some(card.status).filter(|status| !status.is_open()), (card.terms.clone(), card.is_reported)))
     });
-    move || {
+    live(move || {
         let (settled, _) = shape.get();
         untrack(|| match settled {
             None => open(card),
             Some(CardStatus::Settled(PlanStatus::Approved)) if !card.read().is_reported => approved(card),
             Some(status) => folded(card, status),
         })
-    }
+    })
 }
 
 fn open(card: Memo<PlanCard>) -> AnyView {

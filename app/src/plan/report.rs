@@ -13,7 +13,7 @@ use protocol::{Check, CheckOutcome, ContinuePlan, FileChange, Report, Standing};
 use super::as_approved;
 use super::tasks::{Checklist, is_live, progress};
 use crate::changes::{Scope, file_line};
-use crate::reactive::memo;
+use crate::reactive::{Memo, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{count, decided, label, tr};

@@ -12,10 +12,10 @@ use wasm_bindgen::JsCast;
 use web_sys::Element;
 
 use crate::js::selection;
-use crate::reactive::memo;
+use crate::reactive::{Memo, memo};
 use crate::state::use_app;
 use crate::text::{label, tr};
-use crate::widgets::{Field, button, icon_button, live, when};
+use crate::widgets::{Each, Field, button, icon_button, live, when};
 
 /// A tap on the button may end the selection before it counts as a click.
 const LINGER_MS: u32 = 400;
@@ -126,7 +126,7 @@ pub fn comments(draft: Memo<ReviewDraft>, is_here: Callback<Comment, bool>) -> A
             .map(|(index, comment)| (index, comment.quote))
             .collect::<Vec<(usize, String)>>()
     };
-    html! { <For each=indexes key=Clone::clone children=move |(index, _)| comment(draft, index) /> }.into_any()
+    html! { <Each each=indexes key=Clone::clone children=move |(index, _)| comment(draft, index) /> }.into_any()
 }
 
 fn comment(draft: Memo<ReviewDraft>, index: usize) -> AnyView {

@@ -8,7 +8,7 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use protocol::{Task, TaskList, TaskStatus};
 
-use crate::reactive::{effect, memo};
+use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, use_app};
 use crate::text::{label, tr};

@@ -7,7 +7,7 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::{Paths, ReviewDraft, Terms};
 
-use crate::reactive::memo;
+use crate::reactive::{Memo, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{Label, label};
@@ -38,7 +38,7 @@ pub fn obligations(terms: Memo<Terms>, earlier: Signal<Option<Terms>>, is_open: 
         }
         Some(Answer::Missing(_)) if file.mark != Mark::Removed && is_path(&file.text) && !file.text.ends_with('/') => {
             let name = entry(&file);
-            html! { <li><button type="button" class="path" on:click=move |_| page.file.set(Some(file.text.clone()))>{name}</button></li> }.into_any()
+            html! { <li><button type="button" class="path" on:click=move |_| page.file.set(Some((file.text.clone(), 1)))>{name}</button></li> }.into_any()
         }
         _ => html! { <li>{entry(&file)}</li> }.into_any(),
     };

@@ -1,11 +1,12 @@
 //! What is wrong with the host, for as long as it is, and news of an update.
 
-use icondata_lu::{LuTriangleAlert, LuUnplug};
+use client::Screen;
+use icondata_lu::{LuFolderX, LuTriangleAlert, LuUnplug};
 use leptos::prelude::*;
 use protocol::Reason;
 
 use crate::state::{Reach, use_app};
-use crate::text::{label, tr};
+use crate::text::{from_host, label, tr};
 use crate::widgets::{button, icon, live, when};
 
 #[component]
@@ -14,7 +15,7 @@ pub fn Banners() -> impl IntoView {
     let (fleet, is_offline) = (app.fleet, move || app.reach.with(|_| !window().navigator().on_line()));
     let cause = move || match app.reach.get() {
         Reach::Unreachable(Some(refusal)) if refusal.reason() == Reason::HostAway => tr!(host_away_detail).to_owned(),
-        Reach::Unreachable(Some(refusal)) => refusal.message,
+        Reach::Unreachable(Some(refusal)) => from_host(&refusal.message),
         _ => tr!(unreachable_detail).to_owned(),
     };
     let unsent = move || {
@@ -42,7 +43,7 @@ pub fn Banners() -> impl IntoView {
         .into_any()
     };
     let storage_error =
-        move || app.host.with(|host| host.as_ref().map(|host| host.storage_error.clone())).unwrap_or_default();
+        move || app.host.with(|host| host.as_ref().map(|host| from_host(&host.storage_error))).unwrap_or_default();
     let storage = move || {
         html! {
             <div class="banner row" role="alert">
@@ -52,7 +53,17 @@ pub fn Banners() -> impl IntoView {
         }
         .into_any()
     };
+    let page = super::use_page();
+    let gone = move || {
+        let text = move || match app.screen.get() {
+            Screen { worktree: Some(worktree), .. } if worktree.is_removed => tr!(worktree_removed, worktree.branch),
+            screen => tr!(workspace_gone, screen.workspace),
+        };
+        html! { <div class="banner row" role="status">{icon(LuFolderX)} <p class="wrap">{live(text)}</p></div> }
+            .into_any()
+    };
     (
+        when(move || page.place.read().is_gone, gone),
         when(move || matches!(app.reach.get(), Reach::Unreachable(_)), unreachable),
         when(move || app.is_online() && !storage_error().is_empty(), storage),
         when(move || fleet.has_update.get(), update),

@@ -1,30 +1,32 @@
 //! The page's frame: the session list, the header, the banners and the settings.
 
 mod banners;
+mod header;
 mod settings;
 mod sidebar;
 
 use gloo_events::EventListener;
-use icondata_lu::LuMenu;
 use leptos::prelude::*;
-use protocol::{ModelChoice, Permissions, Rewind, Rights, SessionStatus};
+use protocol::{Attachment, ModelChoice, Permissions, Place, Rewind, Rights, SessionStatus};
 
 use self::banners::Banners;
+use self::header::Header;
 use self::settings::Settings;
 pub use self::sidebar::Hosts;
 use self::sidebar::Sidebar;
-use crate::changes::{ChangesButton, ChangesPanel, FileDialog, RewindDialog, Scope};
+use crate::changes::{ChangesPanel, FileDialog, RewindDialog, Scope};
 use crate::composer::Bottom;
 use crate::devices::Devices;
-use crate::js;
-use crate::models::{ConnectModel, ModelButton, Servers};
+use crate::keyboard::{Palette, Shortcuts};
+use crate::library::SessionDialogs;
+use crate::models::{ConnectModel, Servers};
 use crate::plan::TaskDialog;
 use crate::reactive::{effect, memo};
 use crate::state::{Fleet, Stage, use_app};
-use crate::text::{folder_name, label, tr};
-use crate::transcript::Transcript;
+use crate::text::tr;
+use crate::transcript::{AttachmentDialog, Transcript};
 use crate::welcome::{SignedOut, Welcome};
-use crate::widgets::{button, live, when};
+use crate::widgets::live;
 
 /// What one part of the page needs to know about another.
 #[derive(Clone, Copy, Default)]
@@ -35,12 +37,25 @@ pub struct Page {
     pub is_servers_open: RwSignal<bool>,
     pub is_connect_open: RwSignal<bool>,
     pub is_tasks_open: RwSignal<bool>,
+    pub is_palette_open: RwSignal<bool>,
+    pub is_shortcuts_open: RwSignal<bool>,
+    pub is_rename_open: RwSignal<bool>,
+    pub is_delete_open: RwSignal<bool>,
+    pub is_export_open: RwSignal<bool>,
+    pub is_worktree_open: RwSignal<bool>,
+    pub place: RwSignal<Place>,
+    /// The attachment that is being looked at.
+    pub attachment: RwSignal<Option<Attachment>>,
+    /// Fires when the selection or the caret moves.
+    pub selection: Trigger,
+    /// Fires when the message box should take the focus.
+    pub writing: Trigger,
     /// What the Changes panel shows, while it is open.
     pub changes: RwSignal<Option<Scope>>,
     /// The rewind that is being previewed, and the name of where it goes.
     pub rewind: RwSignal<Option<(Rewind, String)>>,
-    /// The file that is being looked at.
-    pub file: RwSignal<Option<String>>,
+    /// The file that is being looked at, and a line of it.
+    pub file: RwSignal<Option<(String, u32)>>,
     /// The open plan's buttons have scrolled out of sight.
     pub are_actions_away: RwSignal<bool>,
     pub is_ask_away: RwSignal<bool>,
@@ -51,7 +66,7 @@ pub struct Page {
     pub new_plan_mode: RwSignal<bool>,
     pub new_permissions: RwSignal<Permissions>,
     pub new_models: RwSignal<ModelChoice>,
-    pub new_workspace: RwSignal<String>,
+    pub new_worktree: RwSignal<bool>,
 }
 
 pub fn use_page() -> Page {
@@ -63,7 +78,7 @@ pub fn Shell() -> impl IntoView {
     let fleet = Fleet::start();
     fit_above_keyboard();
     let is_signed_out = memo(move || !matches!(fleet.stage.get(), Stage::Showing(app) if !app.is_signed_out()));
-    move || {
+    live(move || {
         let (stage, is_signed_out) =
             (Some(fleet.stage.get()).filter(|stage| *stage != Stage::Starting)?, is_signed_out.get());
         document().get_element_by_id("placeholder").iter().for_each(|placeholder| placeholder.remove());
@@ -75,7 +90,7 @@ pub fn Shell() -> impl IntoView {
             }
             _ => SignedOut().into_any(),
         }))
-    }
+    })
 }
 
 #[component]
@@ -86,7 +101,21 @@ fn Frame() -> impl IntoView {
         page.changes.set(None);
         page.rewind.set(None);
         page.file.set(None);
+        page.attachment.set(None);
+        [page.is_rename_open, page.is_delete_open, page.is_export_open, page.is_worktree_open]
+            .into_iter()
+            .for_each(|it| it.set(false));
     });
+    let (is_unread, visibility) =
+        (memo(move || app.screen.read().unread.then(|| app.session_id.get())), Trigger::new());
+    effect(move || {
+        visibility.track();
+        (is_unread.read().is_some() && app.is_online() && app.may(Rights::Approve) && !document().hidden())
+            .then(|| app.mark_read())
+    });
+    let fire =
+        |(event, trigger): (&'static str, Trigger)| EventListener::new(&document(), event, move |_| trigger.notify());
+    StoredValue::new_local([("visibilitychange", visibility), ("selectionchange", page.selection)].map(fire));
     let content = move || {
         let is_new = app.session_id.with(String::is_empty);
         untrack(|| if is_new { Welcome().into_any() } else { Transcript().into_any() })
@@ -104,47 +133,17 @@ fn Frame() -> impl IntoView {
             <ChangesPanel />
             <RewindDialog />
             <FileDialog />
+            <AttachmentDialog />
             <TaskDialog />
+            <SessionDialogs />
+            <Palette />
+            <Shortcuts />
             <Settings />
             <Devices />
             <ConnectModel />
             <Servers />
             <Announcer />
         </div>
-    }
-}
-
-#[component]
-fn Header() -> impl IntoView {
-    let (app, page) = (use_app(), use_page());
-    let (title, workspace) = (app.watch(|screen| screen.title.clone()), app.watch(|screen| screen.workspace.clone()));
-    let title =
-        move || Some(title.get()).filter(|title| !title.is_empty()).unwrap_or_else(|| tr!(new_session).to_owned());
-    let waiting = memo(move || app.fleet.waiting());
-    effect(move || {
-        let count =
-            Some(waiting.get()).filter(|count| *count > 0).map(|count| format!("({count}) ")).unwrap_or_default();
-        document().set_title(&format!("{count}{} · Countersign", title()));
-    });
-    effect(move || drop(js::call(&js::global("navigator"), "setAppBadge", &[(waiting.get() as u32).into()])));
-    let place = move || match (app.fleet.has_several(), folder_name(&workspace.get())) {
-        (true, folder) if folder.is_empty() => app.name.get(),
-        (true, folder) => format!("{} · {folder}", app.name.get()),
-        (false, folder) => folder,
-    };
-    // On a phone the list is out of sight.
-    let is_needed_elsewhere = move || waiting.get() > usize::from(app.screen.read().status == SessionStatus::Waiting);
-    let badge = || html! { <span class="pill">{label!(demo_badge)}</span> }.into_any();
-    html! {
-        <header class="top row" class:needed=is_needed_elsewhere>
-            {button("square phone", Some(LuMenu), label!(show_sessions), move || page.is_drawer_open.set(true))}
-            <h1 class="clip">{live(title)}</h1>
-            <small class="clip" class:desktop=move || !app.fleet.has_several() title=workspace>{live(place)}</small>
-            <span class="grow"></span>
-            {when(move || app.screen.read().demo, badge)}
-            <ChangesButton />
-            <ModelButton />
-        </header>
     }
 }
 
@@ -170,7 +169,11 @@ fn fit_above_keyboard() {
     let Some(viewport) = window().visual_viewport() else { return };
     let listener = EventListener::new(&viewport.clone(), "resize", move |_| {
         let height = format!("{}px", (viewport.height() * viewport.scale()).round() as i32);
-        let _ = document().body().map(|body| body.style().set_property("height", &height));
+        let _ = document().body().map(|body| body.style().set_property("--height", &height));
+        // It also slides the page up, which is not needed once the page fits.
+        if viewport.scale() == 1.0 {
+            window().scroll_to_with_x_and_y(0.0, 0.0);
+        }
     });
     listener.forget();
 }

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use super::use_page;
 use crate::models::ModelList;
 use crate::state::{Push, Setting, use_app};
-use crate::text::{Label, label, tr};
+use crate::text::{Label, from_host, label, tr};
 use crate::widgets::{Dialog, Select, button, live};
 
 #[component]
@@ -30,7 +30,7 @@ fn Notifications() -> impl IntoView {
             .devices
             .get()
             .own
-            .map(|own| own.push_error)
+            .map(|own| from_host(&own.push_error))
             .filter(|error| !error.is_empty())
             .unwrap_or(tr!(push_on).to_owned()),
         Push::Off | Push::Unknown => tr!(push_off).to_owned(),

@@ -1,14 +1,16 @@
 //! The session list, which is a drawer on a phone.
 
-use icondata_lu::{LuMonitor, LuMonitorSmartphone, LuPause, LuPlus, LuSettings, LuX};
+use client::shelves::Shelf;
+use icondata_lu::{LuMonitor, LuMonitorSmartphone, LuPause, LuPlus, LuSearch, LuSettings, LuX};
 use leptos::prelude::*;
 use protocol::{Need, SessionStatus, SessionSummary};
 
 use super::use_page;
+use crate::keyboard::shown;
 use crate::reactive::memo;
 use crate::state::{App, Reach, Stage, use_app, use_fleet};
-use crate::text::{Label, age, label, tr};
-use crate::widgets::{button, confirmed, icon, icon_button, live, mark, spinner, when};
+use crate::text::{Label, age, label, title_or_new, tr};
+use crate::widgets::{Each, button, confirmed, icon, icon_button, live, mark, named_icon, spinner, when};
 
 const PAGE_SIZE: usize = 50;
 
@@ -24,10 +26,15 @@ pub fn Sidebar() -> impl IntoView {
         >
             <div class="brand row">{mark()} "Countersign"</div>
             <a class="row entry" href=move || app.address_of("") on:click=close>{icon(LuPlus)} {label!(new_session)}</a>
+            <button type="button" class="row entry" aria-label=label!(search) on:click=move |_| page.is_palette_open.set(true)>
+                {icon(LuSearch)} <span class="grow">{label!(search)}</span> <small class="desktop" aria-hidden="true">{shown("Ctrl K")}</small>
+            </button>
             <div class="groups">
-                <Group title=label!(group_needs_you) statuses=&[SessionStatus::Waiting, SessionStatus::Paused] everywhere=true />
-                <Group title=label!(group_running) statuses=&[SessionStatus::Running] />
-                <Group title=label!(group_earlier) statuses=&[SessionStatus::Idle] />
+                {group(label!(group_needs_you), Shelf::NeedsYou)}
+                {group(label!(group_running), Shelf::Running)}
+                {group(label!(group_pinned), Shelf::Pinned)}
+                {group(label!(group_earlier), Shelf::Earlier)}
+                {group(label!(group_archived), Shelf::Archived)}
             </div>
             {when(move || app.fleet.has_several(), || Hosts().into_any())}
             <div class="row host">
@@ -72,18 +79,17 @@ fn reach(app: App) -> AnyView {
     html! { <small class=move || state().0>{live(move || state().1)}</small> }.into_any()
 }
 
-/// With `everywhere`, it has the sessions of all hosts.
-#[component]
-fn Group(title: Label, statuses: &'static [SessionStatus], #[prop(optional)] everywhere: bool) -> impl IntoView {
-    let (app, limit) = (use_app(), RwSignal::new(PAGE_SIZE));
+/// What needs the user is listed for all hosts. What is archived starts out of sight.
+fn group(title: Label, shelf: Shelf) -> AnyView {
+    let (app, limit, everywhere) =
+        (use_app(), RwSignal::new(if shelf == Shelf::Archived { 0 } else { PAGE_SIZE }), shelf == Shelf::NeedsYou);
     let members = memo(move || {
         let mut members: Vec<(App, SessionSummary)> = Vec::new();
         for host in
             app.fleet.hosts.get().into_iter().filter(|host| *host == app || (everywhere && !host.is_signed_out()))
         {
             let sessions = host.sessions.read();
-            for session in sessions.iter().filter(|session| statuses.contains(&session.status())).take(limit.get() + 1)
-            {
+            for session in sessions.iter().filter(|session| Shelf::of(session) == shelf).take(limit.get() + 1) {
                 let place = members.partition_point(|(_, known)| known.changed_at >= session.changed_at);
                 members.insert(place, (host, session.clone()));
             }
@@ -92,20 +98,21 @@ fn Group(title: Label, statuses: &'static [SessionStatus], #[prop(optional)] eve
     });
     html! {
         {when(move || !members.read().is_empty(), move || html! { <h2>{title}</h2> }.into_any())}
-        <For
+        <Each
             each=move || members.get().into_iter().take(limit.get())
-            key=|(_, session)| (session.session_id.clone(), session.title.clone(), session.changed_at, session.need, session.tasks_done, session.tasks_total)
+            key=|(_, session)| session.clone()
             children=entry
         />
-        {when(move || members.read().len() > limit.get(), move || button("entry", None, label!(show_more), move || *limit.write() += PAGE_SIZE))}
+        {when(move || members.read().len() > limit.get(), move || button("entry more", None, if limit.get() == 0 { label!(show_archived) } else { label!(show_more) }, move || *limit.write() += PAGE_SIZE))}
     }
+    .into_any()
 }
 
 fn entry((app, session): (App, SessionSummary)) -> AnyView {
     let (page, status) = (use_page(), session.status());
-    let is_anywhere = matches!(status, SessionStatus::Waiting | SessionStatus::Paused) && app.fleet.has_several();
+    let is_anywhere = Shelf::of(&session) == Shelf::NeedsYou && app.fleet.has_several();
     let need = session.need();
-    let SessionSummary { session_id, title, changed_at, tasks_done, tasks_total, .. } = session;
+    let SessionSummary { session_id, title, changed_at, tasks_done, tasks_total, unread, .. } = session;
     let picture = match status {
         SessionStatus::Waiting => Some(html! { <span class="dot"></span> }.into_any()),
         SessionStatus::Paused => Some(html! { <span class="wait row">{icon(LuPause)}</span> }.into_any()),
@@ -128,6 +135,9 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
             age(changed_at)
         }
     };
+    let own_id = session_id.clone();
+    // The open session is being read, though the host may not know yet.
+    let is_unread = move || unread && status == SessionStatus::Idle && *app.session_id.read() != own_id;
     let address = app.address_of(&session_id);
     html! {
         <a
@@ -137,7 +147,8 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
             on:click=move |_| page.is_drawer_open.set(false)
         >
             {picture}
-            <span class="grow">{live(move || if title.is_empty() { tr!(new_session).to_owned() } else { title.clone() })}
+            {when(is_unread, || named_icon(().into_any(), "dot unread", label!(unread)))}
+            <span class="grow">{live(move || title_or_new(&title))}
                 {is_anywhere.then(|| html! { " "<small class="clip">{app.name}</small> })}
             </span>
             <small>{live(note)}</small>

@@ -1,7 +1,7 @@
 //! Text that is being written: a session's message box, the field on a card, and edits of queued rows.
 
-use client::Loading;
 use client::composer::restore;
+use client::{Loading, Message};
 use leptos::prelude::*;
 
 use super::App;
@@ -52,7 +52,24 @@ impl App {
     pub fn ids_with_drafts(self, field: Beside) -> Vec<String> {
         self.session_id.track();
         let prefix = self.key_beside(field, "");
-        self.drafts.read().keys().filter_map(|key| key.strip_prefix(&prefix).map(str::to_owned)).collect()
+        self.draft_keys(&prefix).iter().map(|key| key[prefix.len()..].to_owned()).collect()
+    }
+
+    pub(super) fn draft_keys(self, prefix: &str) -> Vec<String> {
+        self.drafts.read().keys().filter(|key| key.starts_with(prefix)).cloned().collect()
+    }
+
+    /// Of every field of a session.
+    pub(super) fn take_drafts(self, session_id: &str) -> Vec<Record> {
+        let beside = untrack(|| self.draft_keys(&format!("{session_id}/")));
+        beside.iter().map(String::as_str).chain([session_id]).map(|key| self.take_draft(key)).collect()
+    }
+
+    /// Puts a message that was sent into a session's message box, to be changed and sent again.
+    pub fn reuse(self, session_id: &str, message: &Message) {
+        let mut writes = self.put_attachments(session_id, &message.id, &message.attachments);
+        writes.push(self.put_draft(session_id, restore(&message.text, &untrack(|| self.draft(session_id)))));
+        self.write(writes, drop);
     }
 
     /// What was being written on a card goes to the message box once that card has been settled without it.

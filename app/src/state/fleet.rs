@@ -193,7 +193,7 @@ impl App {
         Route { host_id, session_id: session_id.to_owned() }.fragment()
     }
 
-    pub(super) fn go_to(self, session_id: &str) {
+    pub fn go_to(self, session_id: &str) {
         let _ = location().set_hash(&untrack(|| self.address_of(session_id)));
         self.fleet.follow_address();
     }

@@ -1,4 +1,4 @@
-//! Questions about the open session's workspace, as signals.
+//! Questions about the host and the open session, as signals.
 
 use leptos::prelude::*;
 use protocol::client_message::Body;
@@ -21,6 +21,10 @@ impl Inspection {
     pub fn changes(self) -> Option<Changes> {
         if let Some(Answer::Changes(changes)) = self.answer.get() { Some(changes) } else { None }
     }
+
+    pub fn paths(self) -> Vec<String> {
+        if let Some(Answer::Paths(found)) = self.answer.get() { found.paths } else { Vec::new() }
+    }
 }
 
 impl App {
@@ -34,7 +38,7 @@ impl App {
         effect(move || {
             let (session_id, query) = (self.session_id.get(), query());
             inspection.is_fresh.set(false);
-            if query.is_none() || session_id.is_empty() {
+            if query.is_none() {
                 inspection.answer.set(None);
             } else if self.is_online() {
                 let mut waiting = self.inspections.write_value();
@@ -45,7 +49,7 @@ impl App {
                 on_cleanup(move || {
                     self.inspections.try_update_value(|waiting| waiting.1.remove(&id));
                 });
-                untrack(|| self.ask(Body::Inspect(Inspect { id, session_id, query })));
+                untrack(|| self.ask(Body::Inspect(Inspect { id, session_id, query, workspace: self.workspace.get() })));
             }
         });
         inspection

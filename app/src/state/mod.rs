@@ -1,5 +1,6 @@
 //! What lives as long as the page, for each host: the client, its socket and its storage, and the signals that views read.
 
+mod attachments;
 mod drafts;
 mod fleet;
 mod inspection;
@@ -27,7 +28,7 @@ pub use self::link::Reach;
 pub use self::push::Push;
 pub use self::settings::{Setting, is_chinese};
 use self::storage::{Record, Storage};
-use crate::reactive::{effect, memo};
+use crate::reactive::{Memo, effect, memo};
 use crate::text::explain;
 
 #[derive(Clone, Copy)]
@@ -46,6 +47,8 @@ pub struct App {
     pub sessions: RwSignal<Vec<SessionSummary>>,
     /// Empty on the page for a new session.
     pub session_id: RwSignal<String>,
+    /// Where a new session will work.
+    pub workspace: RwSignal<String>,
     pub screen: RwSignal<Screen>,
     /// The streaming reply. It changes at most once a frame.
     pub partial: RwSignal<String>,
@@ -87,6 +90,7 @@ impl App {
             host: RwSignal::default(),
             sessions: RwSignal::default(),
             session_id: RwSignal::default(),
+            workspace: RwSignal::default(),
             screen: RwSignal::default(),
             partial: RwSignal::default(),
             drafts: RwSignal::default(),
@@ -116,7 +120,8 @@ impl App {
 
     /// Sends something that is not worth keeping if the host is away.
     pub fn ask(self, request: Body) {
-        self.update(|client| client.request(request));
+        self.client.write_value().request(request);
+        self.carry_out();
     }
 
     /// Part of the screen, as a signal that changes only when that part does.

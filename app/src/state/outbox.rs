@@ -1,11 +1,13 @@
 //! The user's text is always in one of three places: a draft, the outbox, or the host. It moves in one transaction.
 
 use channel::random_id;
+use client::Message;
 use client::composer::returned_text;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use protocol::client_message::Body;
 use protocol::command::Action;
-use protocol::{Command, CreateSession};
+use protocol::{Command, CreateSession, ForkSession, Organize};
 
 use super::storage::Record;
 use super::{App, set_if_changed};
@@ -28,6 +30,21 @@ impl App {
         self.submit(vec![Action::Create(create), message], draft_key);
     }
 
+    /// Copies the open session up to just before an event, or with zero all of it, and opens the copy.
+    pub fn fork(self, before: u64, draft: Option<&Message>) {
+        let (source_id, id) = (self.session_id.get_untracked(), random_id());
+        let title = tr!(fork_title, self.screen.read_untracked().title);
+        self.go_to(&id);
+        self.act(Action::Fork(ForkSession { source_id, before, title }));
+        draft.into_iter().for_each(|message| self.reuse(&id, message));
+    }
+
+    /// Not worth keeping: if it is lost, it is said again when the session is next on screen.
+    pub fn mark_read(self) {
+        let action = Some(Action::Organize(Organize { unread: Some(false), ..Organize::default() }));
+        self.ask(Body::Command(Command { id: random_id(), session_id: self.session_id.get_untracked(), action }));
+    }
+
     fn submit(self, mut actions: Vec<Action>, draft_key: Option<&str>) {
         let review = actions.last_mut().and_then(|action| self.attach_review(action));
         self.problem.set(None);
@@ -40,10 +57,13 @@ impl App {
             commands.iter().map(|command| Record::Entry(client.submit(command.clone(), now))).collect()
         });
         writes.extend(draft_key.map(|key| self.take_draft(key)).into_iter().chain(review));
+        if let Some(key) = draft_key.filter(|_| commands.iter().any(|command| !command.attachments().is_empty())) {
+            writes.extend(self.take_attachments(key));
+        }
         self.write(writes, move |is_saved| {
             for command in commands {
                 // Stop and Approve must work even with storage full. They hold no text that could be lost.
-                if is_saved || command.written_text().is_empty() {
+                if is_saved || (command.written_text().is_empty() && command.attachments().is_empty()) {
                     self.update(|client| client.saved(&command.id));
                 } else {
                     self.update(|client| client.discard(&command.id));
@@ -56,7 +76,7 @@ impl App {
     pub(super) fn answered(self, command: &Command, refusal: Option<String>) {
         let mut writes = vec![Record::Answered { command_id: command.id.clone() }];
         if let Some(refusal) = refusal {
-            if matches!(command.action, Some(Action::Create(_)))
+            if command.action.as_ref().is_some_and(Action::starts_session)
                 && self.is_shown()
                 && self.session_id.get_untracked() == command.session_id
             {
@@ -70,6 +90,9 @@ impl App {
                     .open_plan
                     .is_some_and(|card| untrack(|| self.stored_review()).plan_id == *card.id);
             writes.push(self.give_back(&command.session_id, &returned_text(command, is_plan_open), refusal));
+            writes.extend(self.put_attachments(&command.session_id, &command.id, command.attachments()));
+        } else if let Some(Action::Delete(_)) = command.action {
+            writes.extend(self.take_drafts(&command.session_id));
         }
         // If this fails, the command is sent again after a reload, and gets the same receipt.
         self.write(writes, drop);

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use protocol::{Activity as Doing, SessionStatus};
 
 use crate::state::use_app;
-use crate::text::{explain, label, tr};
+use crate::text::{explain, from_host, label, tr};
 use crate::widgets::{live, spinner};
 
 #[component]
@@ -16,7 +16,7 @@ pub fn Activity() -> impl IntoView {
     let state = app.watch(|screen| {
         (screen.loading.clone(), screen.status, screen.is_stopping, screen.retry.clone(), screen.activity)
     });
-    move || {
+    live(move || {
         let text = match state.get() {
             (Loading::Failed(refusal), ..) => {
                 return html! { <p class="note bad" role="alert">{explain(&refusal)}</p> }.into_any();
@@ -31,7 +31,7 @@ pub fn Activity() -> impl IntoView {
             (.., Doing::Writing) => label!(working).into_any(),
         };
         html! { <p class="note">{spinner()} <span class="wrap">{text}</span></p> }.into_any()
-    }
+    })
 }
 
 fn countdown(Retry { cause, wait_ms, .. }: Retry) -> AnyView {
@@ -43,5 +43,5 @@ fn countdown(Retry { cause, wait_ms, .. }: Retry) -> AnyView {
         0 => tr!(retrying).to_owned(),
         seconds => tr!(retrying_in, seconds),
     };
-    html! { {live(when)}" "{cause} }.into_any()
+    html! { {live(when)}" "{from_host(&cause)} }.into_any()
 }

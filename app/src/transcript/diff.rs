@@ -1,7 +1,7 @@
 //! A file's diff, with the changed words marked.
 
 use client::ask::reveal;
-use client::diff::{Stretch, stretches};
+use client::diff::{Stretch, class_of, stretches};
 use leptos::prelude::*;
 use protocol::{Diff, DiffLine, LineChange, Syntax};
 
@@ -36,11 +36,7 @@ fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
     let stretch = |Stretch { text, is_changed, syntax }: Stretch<'_>| match (is_changed, syntax) {
         (false, Syntax::Plain) => reveal(text).into_any(),
         _ => {
-            let class = format!(
-                "{} {}",
-                if is_changed { "word" } else { "" },
-                ["", "remark", "string", "constant", "keyword", "name"][syntax as usize]
-            );
+            let class = format!("{} {}", if is_changed { "word" } else { "" }, class_of(syntax));
             html! { <span class=class>{reveal(text)}</span> }.into_any()
         }
     };

@@ -1,15 +1,18 @@
 //! A user's message, from local echo to given to the model.
 
 use client::{Delivery, Message};
-use icondata_lu::{LuCheck, LuCheckCheck, LuClock, LuCornerDownRight};
+use icondata_lu::{LuCheck, LuCheckCheck, LuClock, LuCornerDownRight, LuGitFork, LuPencil};
 use leptos::prelude::*;
-use protocol::WithdrawItem;
 use protocol::command::Action;
+use protocol::rewind::Target;
+use protocol::{Rewind, Rights, WithdrawItem, shorten};
 
-use crate::reactive::memo;
+use super::chip;
+use crate::reactive::{Memo, memo};
+use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::label;
-use crate::widgets::{button, icon, live, named_icon, when};
+use crate::widgets::{button, icon, icon_button, live, named_icon, when};
 
 pub fn bubble(message: Memo<Message>) -> AnyView {
     let app = use_app();
@@ -22,14 +25,30 @@ pub fn bubble(message: Memo<Message>) -> AnyView {
             .then(|| html! { <div class="row caption accent">{icon(LuCornerDownRight)} <span>{text}</span></div> })
     };
     let withdraw = move || app.act(Action::Withdraw(WithdrawItem { item_id: message.get_untracked().id.to_string() }));
+    let (page, is_logged) = (use_page(), move || message.read().sequence != 0 && app.may(Rights::Approve));
+    let edit = move || {
+        let Message { turn, text, .. } = message.get();
+        let rewind = Rewind { target: Some(Target::Turn(turn)), files: true, conversation: true, ..Rewind::default() };
+        page.rewind.set(Some((rewind, shorten(&text, 100))));
+    };
+    let tools = move || {
+        let edit = (message.read().turn != 0).then(|| icon_button(LuPencil, label!(edit_and_resend), edit));
+        let fork = icon_button(LuGitFork, label!(fork_here), move || {
+            app.fork(message.get().fork_point(), Some(&message.get()))
+        });
+        html! { <div class="row-tools">{edit} {fork}</div> }.into_any()
+    };
+    let attachments = memo(move || message.read().attachments.clone());
     html! {
-        <div class="message" class:steer=is_steer class:pending=is_pending>
+        <div class="message" tabindex="-1" class:steer=is_steer class:pending=is_pending>
             {live(title)}
-            <p>{live(move || with_quotes(&text.read()))}</p>
+            <div class="chips">{live(move || attachments.get().into_iter().map(chip).collect_view())}</div>
+            <p hidden=move || text.read().is_empty() tabindex=move || (text.read().len() > 400 || text.read().lines().nth(10).is_some()).then_some("0")>{live(move || with_quotes(&text.read()))}</p>
             <div class="row caption receipt" class:done=move || delivery.get() == Delivery::WithModel>
                 {when(is_pending, move || button("small", None, label!(withdraw), withdraw))}
                 {live(move || receipt(delivery.get(), true))}
             </div>
+            {when(is_logged, tools)}
         </div>
     }
     .into_any()

@@ -1,6 +1,7 @@
 //! The open session's rows.
 
 mod activity;
+mod attachment;
 mod diff;
 mod message;
 mod reply;
@@ -13,19 +14,20 @@ use std::sync::Arc;
 
 use client::ask::reveal;
 use client::{Aside, Body, Client, Row};
-use icondata_lu::{LuCircleStop, LuTriangleAlert};
+use icondata_lu::{LuCircleStop, LuSearch, LuTriangleAlert};
 use leptos::prelude::*;
 use protocol::RunOutcome;
 
 use self::activity::Activity;
+pub use self::attachment::{AttachmentDialog, chip};
 pub use self::diff::{diff, pickable_diff};
 pub use self::message::receipt;
 use self::scroll::Scroller;
 use crate::plan::{Card, TaskCard};
-use crate::reactive::{effect, memo};
+use crate::reactive::{Memo, effect, memo};
 use crate::state::use_app;
-use crate::text::{count, label, tr};
-use crate::widgets::{Fold, button, icon, live, named_icon, when};
+use crate::text::{count, from_host, label, tr};
+use crate::widgets::{Each, Fold, button, icon, live, named_icon, when};
 
 const PATHS_NAMED: usize = 20;
 
@@ -65,7 +67,7 @@ fn keyed(source: Memo<Vec<Row>>) -> RwSignal<Rows> {
 }
 
 fn list(rows: RwSignal<Rows>) -> AnyView {
-    html! { <For each=move || rows.get() key=|(key, _)| key.clone() children=|(_, body)| row(body.into()) /> }
+    html! { <Each each=move || rows.get() key=|(key, _)| key.clone() children=|(_, body)| row(body.into()) /> }
         .into_any()
 }
 
@@ -92,10 +94,17 @@ fn row(body: RwSignal<Body>) -> AnyView {
         Body::Uncovered(uncovered) if uncovered.error.is_empty() => {
             warning(tr!(uncovered, named(&uncovered.files, uncovered.count)))
         }
-        Body::Uncovered(uncovered) => warning(tr!(no_checkpoints, uncovered.error)),
+        Body::Uncovered(uncovered) => warning(tr!(no_checkpoints, from_host(&uncovered.error))),
         Body::Cleared => html! { <p class="note">{label!(context_cleared)}</p> }.into_any(),
         Body::Context { source, text } => context(source, text),
-        Body::CutOff { outcome, error } => cut_off(outcome, &error),
+        Body::CutOff { outcome, error } => cut_off(outcome, error),
+        Body::Hit => {
+            html! { <p id="hit" class="row caption accent">{icon(LuSearch)} {label!(search_hit)}</p> }.into_any()
+        }
+        Body::Gap => {
+            let app = use_app();
+            button("plain older", None, label!(load_later), move || app.update(Client::load_later))
+        }
         Body::Unknown => html! { <p class="note">{label!(unknown_event)}</p> }.into_any(),
     };
     live(move || {
@@ -127,14 +136,15 @@ fn aside(aside: Memo<Aside>) -> AnyView {
     html! { <Fold summary=html! { <span class="clip">{live(title)}</span> }.into_any()>{contents()}</Fold> }.into_any()
 }
 
-fn cut_off(outcome: RunOutcome, error: &str) -> AnyView {
+fn cut_off(outcome: RunOutcome, error: Arc<str>) -> AnyView {
     let (class, picture, text) = match outcome {
         RunOutcome::Failed => ("note bad", LuTriangleAlert, label!(run_failed)),
         RunOutcome::Interrupted => ("note", LuTriangleAlert, label!(run_interrupted)),
         RunOutcome::Looping => ("note", LuTriangleAlert, label!(run_looping)),
         RunOutcome::Stopped | RunOutcome::Finished => ("note", LuCircleStop, label!(run_stopped)),
     };
-    html! { <p class=class>{icon(picture)} <span class="wrap">{text}" "{error.to_owned()}</span></p> }.into_any()
+    html! { <p class=class>{icon(picture)} <span class="wrap">{text}" "{live(move || from_host(&error))}</span></p> }
+        .into_any()
 }
 
 fn warning(text: String) -> AnyView {

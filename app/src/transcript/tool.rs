@@ -5,15 +5,15 @@ use std::sync::Arc;
 use client::ToolRow;
 use icondata_lu::{LuCheck, LuX};
 use leptos::prelude::*;
-use protocol::{Image, ToolCall, ToolFinished, ToolKind, ToolOutcome};
+use protocol::{Image, Styled, ToolCall, ToolFinished, ToolKind, ToolOutcome};
 
 use super::{diff, keyed, list};
 use crate::changes::{Scope, counts};
-use crate::reactive::{effect, memo};
+use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{label, tr};
-use crate::widgets::{Fold, button, icon, live, named_icon, spinner, when};
+use crate::widgets::{Each, Fold, button, icon, live, named_icon, spinner, when};
 
 pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
     let count = memo(move || tools.read().len());
@@ -21,7 +21,7 @@ pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
     let is_single = memo(move || count.get() == 1);
     let fold = move || {
         let summary = html! { <span>{live(move || tally(&tools.read()))}</span> }.into_any();
-        html! { <Fold summary><div class="nested"><For each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
+        html! { <Fold summary><div class="nested"><Each each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
     };
     live(move || if is_single.get() { nth(0) } else { fold().into_any() })
 }
@@ -47,7 +47,27 @@ fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let has_images = move || {
         tool.read().as_ref().and_then(|tool| tool.finished.as_ref()).is_some_and(|finished| finished.images > 0)
     };
-    html! { <Fold summary>{live(inside)}</Fold> {when(has_images, move || images(tool))} }.into_any()
+    let app = use_app();
+    let tail = memo(move || {
+        let tool = tool.get().filter(|tool| tool.finished.is_none())?;
+        app.screen.read().outputs.iter().find(|output| output.key == tool.call.key)?.tail.clone()
+    });
+    let tail =
+        live(move || tail.get().map(|tail| html! { <pre class="output tail" tabindex="0">{coloured(&tail)}</pre> }));
+    html! { <Fold summary>{live(inside)}</Fold> {tail} {when(has_images, move || images(tool))} }.into_any()
+}
+
+fn coloured(Styled { text, runs }: &Styled) -> Vec<AnyView> {
+    let mut rest = text.as_str();
+    let run = |run: &u32| {
+        let (text, after) = rest.split_at(rest.floor_char_boundary(*run as usize / 32));
+        rest = after;
+        let colour = ["", "muted", "bad", "good", "wait", "accent", "keyword", "string", ""]
+            .get(*run as usize % 16)
+            .unwrap_or(&"");
+        html! { <span class=*colour class:bold=run & 16 != 0>{text.to_owned()}</span> }.into_any()
+    };
+    runs.iter().map(run).collect()
 }
 
 /// They show with the row closed.
@@ -154,6 +174,9 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
         let command = matches!(tool.call.kind(), ToolKind::Shell | ToolKind::Check)
             .then(|| html! { <b>"$ "{tool.call.subject.clone()}"\n"</b> });
         let text = match &tool.detail {
+            Some(protocol::Detail { styled: Some(styled), .. }) => {
+                return Some(html! { <pre class="output" tabindex="0">{command}{coloured(styled)}</pre> }.into_any());
+            }
             Some(protocol::Detail { diff: Some(change), .. }) => {
                 let span = tool
                     .finished
@@ -174,5 +197,15 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
         };
         Some(html! { <pre class="output" tabindex="0">{command}{text.to_owned()}</pre> }.into_any())
     };
-    live(view)
+    let file = memo(move || {
+        let tool = tool.get()?;
+        let finished = tool.finished.as_ref().filter(|finished| finished.outcome() == ToolOutcome::Succeeded)?;
+        let path = if tool.call.kind() == ToolKind::Read { &tool.call.subject } else { &finished.path };
+        let inside = path.strip_prefix(&format!("{}/", app.screen.read().workspace)).unwrap_or(path);
+        (!path.is_empty()).then(|| inside.trim_start_matches("./").to_owned())
+    });
+    let open = move || {
+        button("small open-file", None, label!(open_file), move || page.file.set(file.get().map(|path| (path, 1))))
+    };
+    (live(view), when(move || file.read().is_some(), open)).into_any()
 }

@@ -1,14 +1,17 @@
 //! The pages before a session: signing in, the first run, and a new session.
 
+mod places;
+
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{CreateSession, HostInfo, SendMessage};
+use protocol::{CreateSession, SendMessage};
 
 use crate::devices::Join;
+use crate::reactive::memo;
 use crate::shell::{Hosts, use_page};
 use crate::state::{Reach, Stage, use_app, use_fleet};
 use crate::text::{explain, label, tr};
-use crate::widgets::{Select, button, live, mark, when};
+use crate::widgets::{button, live, mark, when};
 
 #[component]
 pub fn SignedOut() -> impl IntoView {
@@ -40,16 +43,13 @@ pub fn SignedOut() -> impl IntoView {
 #[component]
 pub fn Welcome() -> impl IntoView {
     let app = use_app();
-    html! { <div class="welcome">{live(move || app.host.get().map(|host| untrack(|| greeting(host))))}</div> }
+    let state = memo(move || app.host.read().as_ref().map(|host| (host.model.is_empty() || host.demo, host.demo)));
+    html! { <div class="welcome">{live(move || state.get().map(|(is_first_run, is_demo)| untrack(|| greeting(is_first_run, is_demo))))}</div> }
 }
 
-fn greeting(host: HostInfo) -> AnyView {
+fn greeting(is_first_run: bool, is_demo: bool) -> AnyView {
     let (app, page) = (use_app(), use_page());
-    let is_first_run = host.model.is_empty() || host.demo;
-    page.new_plan_mode.update(|is_on| *is_on |= host.demo);
-    if !host.workspaces.contains(&page.new_workspace.get()) {
-        page.new_workspace.set(host.workspaces.first().cloned().unwrap_or_default());
-    }
+    page.new_plan_mode.update(|is_on| *is_on |= is_demo);
     let try_demo = move || {
         let message = SendMessage { text: tr!(demo_prompt).to_owned(), ..SendMessage::default() };
         app.create(
@@ -58,22 +58,18 @@ fn greeting(host: HostInfo) -> AnyView {
             None,
         );
     };
-    let demo_class = if host.demo { "primary" } else { "plain" };
+    let demo_class = if is_demo { "primary" } else { "plain" };
     let choices = if is_first_run {
         html! {
             <div class="row">
-                {(!host.demo).then(|| button("primary", None, label!(connect_model), move || page.is_connect_open.set(true)))}
+                {(!is_demo).then(|| button("primary", None, label!(connect_model), move || page.is_connect_open.set(true)))}
                 {button(demo_class, None, label!(try_demo), try_demo)}
             </div>
             <small>{label!(demo_detail)}</small>
         }
         .into_any()
-    } else if let [workspace] = &host.workspaces[..] {
-        html! { <code class="command">{workspace.clone()}</code> }.into_any()
     } else {
-        let options = Signal::stored(host.workspaces.iter().map(|path| (path.clone(), path.clone())).collect());
-        let on_change = Callback::new(move |path| page.new_workspace.set(path));
-        html! { <Select label=label!(workspace) options value=page.new_workspace.into() on_change /> }.into_any()
+        places::places()
     };
     html! {
         {mark()}

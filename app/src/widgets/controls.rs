@@ -3,7 +3,8 @@
 use icondata_core::Icon;
 use leptos::prelude::*;
 
-use super::icon;
+use super::{icon, is_composing};
+use crate::element::Element;
 use crate::reactive::memo;
 use crate::text::Label;
 
@@ -62,6 +63,29 @@ pub fn option(
         </button>
     }
     .into_any()
+}
+
+pub fn switch(title: Label, detail: Label, is_on: RwSignal<bool>) -> AnyView {
+    option(true, title.into_any(), detail.into_any(), is_on.into(), Box::new(move || is_on.set(!is_on.get_untracked())))
+}
+
+/// A line of text that takes a dialog's focus. In a form, Enter submits it, unless it ends a composition.
+pub fn line_input(label: Label, text: RwSignal<String>) -> Element {
+    html! {
+        <input
+            autofocus
+            autocomplete="off"
+            aria-label=label
+            placeholder=label
+            value=text.get_untracked()
+            on:input=move |event| text.set(event_target_value(&event))
+            on:keydown=|event| {
+                if event.key() == "Enter" && !event.is_composing() && is_composing(&event) {
+                    event.prevent_default();
+                }
+            }
+        />
+    }
 }
 
 /// Draws `view` again whenever a signal that it reads changes. A bare closure in a view does the same, but brings its own

@@ -4,6 +4,7 @@ use leptos::ev::KeyboardEvent;
 use leptos::html::Textarea;
 use leptos::prelude::*;
 
+use super::Picker;
 use crate::reactive::effect;
 use crate::text::Label;
 
@@ -22,6 +23,12 @@ pub fn Field(
     #[prop(optional)]
     on_enter: Option<Callback<bool>>,
     #[prop(optional)] on_escape: Option<Callback<()>>,
+    /// It sees each key first, and says whether it took it.
+    #[prop(optional)]
+    on_key: Option<Callback<KeyboardEvent, bool>>,
+    /// The suggestions for what is being typed.
+    #[prop(optional)]
+    picker: Option<Picker>,
     /// The field takes the focus whenever this is read as true.
     #[prop(into, default = true.into())]
     focus: Signal<bool>,
@@ -33,12 +40,15 @@ pub fn Field(
             area.set_value(&text);
         }
         let style = web_sys::HtmlElement::style(&area);
-        style.set_property("height", "auto").ok()?;
-        style.set_property("height", &format!("{}px", area.scroll_height())).ok()
+        // A margin stands in while it is measured, or what scrolls around it would lose its place.
+        style.set_css_text(&format!("margin-bottom: {}px", area.offset_height()));
+        style.set_css_text(&format!("height: {}px", area.scroll_height()));
+        Some(())
     });
     effect(move || node.get().filter(|_| focus.get()).map(|area| area.focus().is_ok()));
-    let on_key = move |event: KeyboardEvent| match (event.key().as_str(), on_enter, on_escape) {
+    let on_keydown = move |event: KeyboardEvent| match (event.key().as_str(), on_enter, on_escape) {
         _ if is_composing(&event) => event.stop_propagation(),
+        _ if on_key.is_some_and(|on_key| on_key.run(event.clone())) => event.prevent_default(),
         ("Enter", Some(on_enter), _) if !event.shift_key() => {
             event.prevent_default();
             on_enter.run(event.ctrl_key() || event.meta_key());
@@ -56,7 +66,9 @@ pub fn Field(
             aria-label=label
             placeholder=placeholder
             on:input=move |event| on_input.run(event_target_value(&event))
-            on:keydown=on_key
+            aria-controls=picker.map(|picker| picker.id)
+            aria-activedescendant=move || picker?.current_id()
+            on:keydown=on_keydown
             on:compositionstart=move |_| is_in_composition.set(true)
             on:compositionend=move |event| {
                 on_input.run(event_target_value(&event));

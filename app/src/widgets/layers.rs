@@ -24,7 +24,7 @@ pub fn Fold(summary: AnyView, #[prop(optional)] open: bool, children: ChildrenFn
     }
 }
 
-/// A button that shows more buttons above it.
+/// A button that shows more buttons.
 #[component]
 pub fn Menu(picture: Icon, label: Label, children: ChildrenFn) -> impl IntoView {
     let (root, trigger, is_open) = (NodeRef::<Div>::new(), NodeRef::<Button>::new(), RwSignal::new(false));
@@ -34,18 +34,22 @@ pub fn Menu(picture: Icon, label: Label, children: ChildrenFn) -> impl IntoView 
             is_open.set(false);
         }
     };
-    StoredValue::new_local(
-        ["pointerdown", "focusin"].map(|name| EventListener::new(&document(), name, close_if_outside)),
-    );
+    let close = move || {
+        is_open.try_set(false);
+        let _ = trigger.try_get_untracked().flatten().map(|trigger| trigger.focus());
+    };
     let on_key = move |event: KeyboardEvent| {
         if event.key() == "Escape" && is_open.get_untracked() {
             event.stop_propagation();
-            is_open.set(false);
-            let _ = trigger.get_untracked().map(|trigger| trigger.focus());
+            close();
         }
     };
-    let items =
-        move || html! { <div class="menu-items" on:click=move |_| is_open.set(false)>{children()}</div> }.into_any();
+    let items = move || {
+        StoredValue::new_local(
+            ["pointerdown", "focusin"].map(|name| EventListener::new(&document(), name, close_if_outside)),
+        );
+        html! { <div class="menu-items" on:click=move |_| close()>{children()}</div> }.into_any()
+    };
     html! {
         <div class="menu" node_ref=root on:keydown=on_key>
             <button
@@ -69,13 +73,11 @@ pub fn Dialog(title: Label, is_open: RwSignal<bool>, children: ChildrenFn) -> im
     let dialog = move || {
         let node = NodeRef::<DialogElement>::new();
         effect(move || node.get().map(|dialog| dialog.show_modal().is_ok()));
-        // Closing it by its own method gives the focus back to where it was.
-        let close = move || node.get_untracked().iter().for_each(|dialog| dialog.close());
         html! {
             <dialog node_ref=node aria-label=title on:close=move |_: web_sys::Event| is_open.set(false)>
                 <div class="row">
                     <h2 class="grow">{title}</h2>
-                    {icon_button(LuX, label!(close), close)}
+                    {icon_button(LuX, label!(close), close_dialog)}
                 </div>
                 {children()}
             </dialog>
@@ -83,4 +85,11 @@ pub fn Dialog(title: Label, is_open: RwSignal<bool>, children: ChildrenFn) -> im
         .into_any()
     };
     when(move || is_open.get(), dialog)
+}
+
+/// Closing it by its own method gives the focus back to where it was.
+pub fn close_dialog() {
+    crate::js::element("dialog[open]")
+        .into_iter()
+        .for_each(|dialog| dialog.unchecked_into::<web_sys::HtmlDialogElement>().close());
 }

@@ -1,13 +1,17 @@
 //! Small pieces that several features are built from.
 
 mod controls;
+mod each;
 mod field;
 mod icon;
 mod layers;
 mod observe;
+mod picker;
 
-pub use controls::{Select, button, confirmed, icon_button, live, option, when};
+pub use controls::{Select, button, confirmed, icon_button, line_input, live, option, switch, when};
+pub use each::Each;
 pub use field::{Field, is_composing};
 pub use icon::{icon, mark, named_icon, spinner};
-pub use layers::{Dialog, Fold, Menu};
+pub use layers::{Dialog, Fold, Menu, close_dialog};
 pub use observe::{on_resize, track_visibility};
+pub use picker::{Choice, Picker};

@@ -4,6 +4,7 @@ use prost::Message;
 use protocol::limits::{CLIENT_MESSAGE_BYTES, HOST_MESSAGE_BYTES};
 use protocol::{ChannelFrame, Reason, Refusal};
 use snow::{Builder, HandshakeState};
+use wording::phrase;
 
 use crate::keys::{PrivateKey, PublicKey};
 use crate::link::{Link, LinkId, Secret};
@@ -43,7 +44,7 @@ impl Connecting {
     pub fn finish(mut self, frame: &[u8]) -> Result<(Channel, Option<Vec<u8>>), Refusal> {
         read(&mut self.noise, &read_frame(frame)?).map_err(failed)?;
         if peer(&self.noise)? != self.host {
-            return Err(Refusal::new(Reason::Unauthorized, "Another host answered than the one in the link."));
+            return Err(Refusal::new(Reason::Unauthorized, phrase!("Another host answered than the one in the link.")));
         }
         let last = (!self.noise.is_handshake_finished()).then(|| write(&mut self.noise, &[])).transpose()?;
         Ok((Channel::new(self.noise.into_transport_mode().map_err(failed)?, HOST_MESSAGE_BYTES), last))
@@ -115,5 +116,5 @@ fn read(noise: &mut HandshakeState, frame: &ChannelFrame) -> Result<(), snow::Er
 }
 
 fn failed(_: snow::Error) -> Refusal {
-    Refusal::new(Reason::Unauthorized, "The handshake failed: a frame was damaged, or a key is wrong.")
+    Refusal::new(Reason::Unauthorized, phrase!("The handshake failed: a frame was damaged, or a key is wrong."))
 }

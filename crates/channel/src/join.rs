@@ -2,6 +2,7 @@
 
 use protocol::{Reason, Refusal};
 use snow::{Builder, HandshakeState};
+use wording::phrase;
 
 use crate::keys::{PrivateKey, PublicKey};
 
@@ -51,7 +52,7 @@ fn write(noise: &mut HandshakeState) -> Result<Vec<u8>, snow::Error> {
 }
 
 fn refuse(_: snow::Error) -> Refusal {
-    Refusal::new(Reason::Unauthorized, "The host did not prove that the address is its own.")
+    Refusal::new(Reason::Unauthorized, phrase!("The host did not prove that the address is its own."))
 }
 
 #[cfg(test)]

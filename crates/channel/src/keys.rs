@@ -8,6 +8,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use protocol::{Reason, Refusal};
 use snow::params::DHChoice;
 use snow::resolvers::{CryptoResolver, DefaultResolver};
+use wording::phrase;
 
 #[derive(Clone)]
 pub struct PrivateKey(pub [u8; 32]);
@@ -38,7 +39,7 @@ impl FromStr for PublicKey {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        decode(text).map(Self).ok_or_else(|| Refusal::new(Reason::Invalid, "That is not a host id."))
+        decode(text).map(Self).ok_or_else(|| Refusal::new(Reason::Invalid, phrase!("That is not a host id.")))
     }
 }
 

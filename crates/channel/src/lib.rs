@@ -16,6 +16,7 @@ pub use sealed::Channel;
 
 use prost::Message;
 use protocol::{ChannelFrame, Reason, Refusal};
+use wording::say;
 
 /// The frame with which a host turns a device away.
 pub fn refusal_frame(refusal: Refusal) -> Vec<u8> {
@@ -29,5 +30,5 @@ fn read_frame(bytes: &[u8]) -> Result<ChannelFrame, Refusal> {
 }
 
 fn malformed(cause: &str) -> Refusal {
-    Refusal::new(Reason::Invalid, format!("A sealed frame was refused: {cause}."))
+    Refusal::new(Reason::Invalid, say!("A sealed frame was refused: {cause}."))
 }

@@ -3,6 +3,7 @@
 use prost::Message;
 use protocol::{ChannelFrame, Reason, Refusal};
 use snow::TransportState;
+use wording::phrase;
 
 use crate::{malformed, read_frame};
 
@@ -42,7 +43,7 @@ impl Channel {
         let length = self
             .noise
             .read_message(&noise, &mut plain)
-            .map_err(|_| malformed("it was changed, repeated or reordered"))?;
+            .map_err(|_| malformed(phrase!("it was changed, repeated or reordered")))?;
         let (has_more, fragment) = plain[..length].split_first().ok_or_else(|| malformed("it is empty"))?;
         if self.incoming.len() + fragment.len() > self.incoming_limit {
             let limit = self.incoming_limit >> 20;

@@ -9,6 +9,7 @@ use std::{fs, io};
 
 use gix_hash::Kind::Sha1;
 use gix_object::{Kind, Tree, TreeRef, Write, WriteTo, tree};
+use wording::phrase;
 
 pub(crate) type Id = gix_hash::ObjectId;
 
@@ -146,7 +147,8 @@ impl Objects {
 }
 
 pub(crate) fn parse(id: &str) -> io::Result<Id> {
-    Id::from_hex(id.as_bytes()).map_err(|_| io::Error::new(io::ErrorKind::NotFound, "there is no such checkpoint"))
+    Id::from_hex(id.as_bytes())
+        .map_err(|_| io::Error::new(io::ErrorKind::NotFound, phrase!("there is no such checkpoint")))
 }
 
 fn hash(kind: Kind, bytes: &[u8]) -> io::Result<Id> {
@@ -154,5 +156,5 @@ fn hash(kind: Kind, bytes: &[u8]) -> io::Result<Id> {
 }
 
 fn gone() -> io::Error {
-    io::Error::new(io::ErrorKind::NotFound, "that checkpoint is old, and has been deleted to make room")
+    io::Error::new(io::ErrorKind::NotFound, phrase!("that checkpoint is old, and has been deleted to make room"))
 }

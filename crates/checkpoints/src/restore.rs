@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fd::OwnedFd;
 use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, openat, readlinkat, renameat, statat, symlinkat, unlinkat};
+use wording::phrase;
 
 use crate::compare::Change;
 use crate::objects::{Entry, Form, Objects};
@@ -39,7 +40,7 @@ pub(crate) fn apply(objects: &Objects, workspace: &Path, changes: &[Change]) -> 
 
 fn make(objects: &Objects, root: &OwnedFd, change: &Change) -> io::Result<()> {
     if change.has_form(Form::Uncovered) {
-        return Err(io::Error::other("it is too big for checkpoints, or cannot be read"));
+        return Err(io::Error::other(phrase!("it is too big for checkpoints, or cannot be read")));
     }
     let (mut folder, mut names) = (root.try_clone()?, change.path.iter());
     let name = names.next_back().unwrap_or_default();
@@ -52,14 +53,14 @@ fn make(objects: &Objects, root: &OwnedFd, change: &Change) -> io::Result<()> {
     if let Some(before) = change.before.filter(|_| change.is_of_file())
         && !is_unchanged(&folder, name, before, &objects.get(before.id)?)?
     {
-        return Err(io::Error::other("it has just been changed again"));
+        return Err(io::Error::other(phrase!("it has just been changed again")));
     }
     match change.after {
         None if change.has_form(Form::Folder) => Ok(unlinkat(&folder, name, AtFlags::REMOVEDIR)?),
         None => Ok(unlinkat(&folder, name, AtFlags::empty())?),
         Some(entry) if entry.form() == Form::Folder => Ok(mkdirat(&folder, name, Mode::from_raw_mode(0o777))?),
         Some(_) if change.before.is_none() && statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok() => {
-            Err(io::Error::other("something that checkpoints do not hold is in its place"))
+            Err(io::Error::other(phrase!("something that checkpoints do not hold is in its place")))
         }
         Some(entry) => replace(&folder, name, entry, &objects.get(entry.id)?).inspect_err(|_| {
             let _ = unlinkat(&folder, TEMPORARY, AtFlags::empty());

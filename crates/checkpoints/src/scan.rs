@@ -13,6 +13,7 @@ use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
 use rustix::fd::{AsFd, OwnedFd};
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, openat, readlinkat, statat};
+use wording::{phrase, say};
 
 use crate::Checkpoints;
 use crate::ignores::{Ignores, Source, is_ignored};
@@ -160,13 +161,13 @@ impl<'a> Scan<'a> {
     fn count(&self, size: u64) -> io::Result<()> {
         let limits = self.owner.limits;
         let excess = if self.files.fetch_add(1, Ordering::Relaxed) >= limits.files {
-            format!("{} files and folders", limits.files)
+            say!("{} files and folders", limits.files)
         } else if self.bytes.fetch_add(size, Ordering::Relaxed) + size > limits.workspace_bytes {
-            format!("{} MB of files", limits.workspace_bytes >> 20)
+            say!("{} MB of files", limits.workspace_bytes >> 20)
         } else {
             return Ok(());
         };
-        Err(io::Error::other(format!("the workspace has over {excess} that no .gitignore ignores")))
+        Err(io::Error::other(say!("the workspace has over {excess} that no .gitignore ignores")))
     }
 
     fn store(&self, folder: &OwnedFd, nodes: &mut [Node]) -> io::Result<Id> {
@@ -224,7 +225,7 @@ impl Stamp {
 
 pub(crate) fn open_workspace(workspace: &Path) -> io::Result<OwnedFd> {
     if workspace.canonicalize()? != workspace {
-        return Err(io::Error::other("a symbolic link has taken the workspace's place"));
+        return Err(io::Error::other(phrase!("a symbolic link has taken the workspace's place")));
     }
     open_folder(CWD, workspace.as_os_str())
 }

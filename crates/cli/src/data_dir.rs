@@ -11,7 +11,7 @@ use directories::ProjectDirs;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct DataDir(pub PathBuf);
 
@@ -21,6 +21,11 @@ pub struct Address {
     pub url: String,
     pub token: String,
 }
+
+/// The host was reached, and said no.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(String);
 
 impl DataDir {
     pub fn new(chosen: Option<PathBuf>) -> Result<Self> {
@@ -77,7 +82,7 @@ impl DataDir {
             .await
             .with_context(starting)?;
         let (status, answer) = (response.status(), response.json::<Value>().await.with_context(starting)?);
-        ensure!(status.is_success(), "{}", answer["message"].as_str().unwrap_or("The host refused."));
+        ensure!(status.is_success(), Refused(answer["message"].as_str().unwrap_or("The host refused.").to_owned()));
         Ok((url, answer))
     }
 }

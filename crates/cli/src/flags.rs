@@ -3,10 +3,18 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum};
+use clap::{ArgGroup, Parser, ValueEnum, ValueHint};
 use protocol::{Permissions, Rights};
 
 use crate::address::{Listen, Origin};
+
+const EXIT_CODES: &str = "Exit codes:
+  0  done; with --plan, the plan is ready
+  1  an error, or the run failed or was stopped
+  2  wrong usage
+  3  a plan, an approval or a question waits: see `countersign approve`
+  4  a plan's checks failed, or some of its steps are open; with --plan, no plan was made
+130  interrupted, which stops the run";
 
 /// A coding agent that plans first, and that you supervise from a browser.
 #[derive(Parser)]
@@ -58,6 +66,63 @@ pub struct Flags {
 }
 
 #[derive(clap::Args)]
+pub struct RunFlags {
+    /// The message. With none or with -, standard input
+    pub text: Option<String>,
+    /// Plan, and stop at the plan
+    #[arg(long)]
+    pub plan: bool,
+    /// The folder to work in
+    #[arg(long, short = 'C', value_name = "DIR", default_value = ".", value_hint = ValueHint::DirPath)]
+    pub dir: PathBuf,
+    /// Go on in this session, named by the start of its id
+    #[arg(long, value_name = "ID", conflicts_with_all = ["dir", "worktree", "permissions"])]
+    pub session: Option<String>,
+    /// Work in a new git worktree
+    #[arg(long)]
+    pub worktree: bool,
+    /// ask, workspace or full [default: the host's]
+    #[arg(long, value_name = "LEVEL")]
+    pub permissions: Option<Permissions>,
+    #[command(flatten)]
+    pub script: ScriptFlags,
+}
+
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("verdict").args(["notes", "revise", "deny", "answer"]))]
+pub struct ApproveFlags {
+    /// The start of its id [default: the one session that waits]
+    pub session: Option<String>,
+    /// Approve the plan with these notes
+    #[arg(long, value_name = "TEXT")]
+    pub notes: Option<String>,
+    /// Send the plan back with this feedback
+    #[arg(long, value_name = "TEXT")]
+    pub revise: Option<String>,
+    /// Deny the approval, or abandon the plan
+    #[arg(long)]
+    pub deny: bool,
+    /// Answer the question
+    #[arg(long, value_name = "TEXT")]
+    pub answer: Option<String>,
+    /// On a terminal, do not ask first
+    #[arg(long, short)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub script: ScriptFlags,
+}
+
+#[derive(clap::Args)]
+pub struct ScriptFlags {
+    /// Print a line of JSON for each entry, and one for the result
+    #[arg(long)]
+    pub json: bool,
+    /// For the host that is started if none is running
+    #[command(flatten)]
+    pub model: ModelFlags,
+}
+
+#[derive(clap::Args)]
 pub struct PairFlags {
     /// view, approve or full [default: approve on a public address, full on this machine]
     #[arg(long)]
@@ -92,7 +157,7 @@ pub struct GatewayFlags {
     pub max_connections: usize,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ModelFlags {
     /// The API that the model speaks
     #[arg(long, ignore_case = true)]
@@ -107,6 +172,17 @@ pub struct ModelFlags {
 
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
+    /// Give the agent a task and print what it does, with no browser
+    #[command(after_help = EXIT_CODES)]
+    Run(RunFlags),
+    /// Decide the plan, approval or question that waits, and print what follows
+    #[command(after_help = EXIT_CODES)]
+    Approve(ApproveFlags),
+    /// Print the script that completes this command in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// Print a link that signs one more browser in to the running host
     Pair(PairFlags),
     /// List the running host's paired devices

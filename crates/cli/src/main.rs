@@ -9,14 +9,16 @@ mod doctor;
 mod environment;
 mod flags;
 mod remote;
+mod script;
 mod secrets;
 mod serve;
 mod standalone;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -34,29 +36,41 @@ async fn main() -> ExitCode {
     // rustls cannot choose by itself when a build has two providers.
     let _ = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default();
     match run(Flags::parse()).await {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
-            eprintln!("countersign: {error:#}");
+            eprintln!("countersign: {}", protocol::tame(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }
 }
 
-async fn run(flags: Flags) -> Result<()> {
+async fn run(mut flags: Flags) -> Result<ExitCode> {
     let data_dir = DataDir::new(flags.data_dir.clone())?;
-    match &flags.subcommand {
-        Some(Subcommand::Pair(pair)) => return devices::pair(&data_dir, pair).await,
-        Some(Subcommand::Devices) => return devices::list(&data_dir).await,
-        Some(Subcommand::Revoke { device }) => return devices::revoke(&data_dir, device).await,
-        Some(Subcommand::Gateway(gateway)) => return standalone::run(gateway, &data_dir).await,
-        Some(Subcommand::Doctor(model)) => {
-            return doctor::doctor(flags.config.as_deref(), flags.mcp_config.as_deref(), &data_dir, model).await;
+    let done = match flags.subcommand.take() {
+        Some(Subcommand::Run(run)) => return script::run(flags, data_dir, run).await,
+        Some(Subcommand::Approve(approve)) => return script::approve(flags, data_dir, approve).await,
+        Some(Subcommand::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Flags::command(), "countersign", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
         }
-        None => {}
-    }
+        Some(Subcommand::Pair(pair)) => devices::pair(&data_dir, &pair).await,
+        Some(Subcommand::Devices) => devices::list(&data_dir).await,
+        Some(Subcommand::Revoke { device }) => devices::revoke(&data_dir, &device).await,
+        Some(Subcommand::Gateway(gateway)) => standalone::run(&gateway, &data_dir).await,
+        Some(Subcommand::Doctor(model)) => {
+            doctor::doctor(flags.config.as_deref(), flags.mcp_config.as_deref(), &data_dir, &model).await
+        }
+        None => open(&flags, &data_dir).await,
+    };
+    done.map(|()| ExitCode::SUCCESS)
+}
+
+/// Starts a host, or adds the folder to the one that is running.
+async fn open(flags: &Flags, data_dir: &DataDir) -> Result<()> {
     let workspace = flags.dir.canonicalize().with_context(|| format!("{} cannot be opened", flags.dir.display()))?;
     if let Some(_lock) = data_dir.lock()? {
-        return serve::serve(flags, &data_dir).await;
+        return serve::serve(flags, data_dir).await;
     }
 
     let link = data_dir.ask_for_link(Some(&workspace)).await?;

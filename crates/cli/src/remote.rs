@@ -70,7 +70,7 @@ impl Doors {
     }
 
     /// Runs a gateway in this process, joined to the host in memory. Gives the future that serves for ever.
-    pub async fn serve(self, host: Arc<Host>, assets: Assets) -> Result<impl Future<Output = Result<()>>> {
+    pub async fn serve(self, host: Arc<Host>, assets: Assets) -> Result<impl Future<Output = Result<()>> + Send> {
         let relay = Relay::new(Settings::default()).await?;
         tokio::spawn(relay.serve_host(host.key().public(), acceptor(&host)));
         if let Some((url, token)) = self.gateway {

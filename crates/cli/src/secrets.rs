@@ -9,16 +9,22 @@ use crate::environment::{GATEWAY_TOKEN, KEY, TOKEN, variable};
 /// A shorter value could be in another variable by chance.
 const TELLING_BYTES: usize = 8;
 
-/// The variables that hold a secret, under its own name or another.
-pub fn holders(more: &[String]) -> Vec<OsString> {
-    let known: Vec<&str> = PRESETS
+fn known(more: &[String]) -> Vec<&str> {
+    PRESETS
         .iter()
         .map(|preset| preset.key_variable)
         .chain([KEY, TOKEN, GATEWAY_TOKEN])
         .chain(more.iter().map(String::as_str))
-        .collect();
-    let secrets: Vec<String> =
-        known.iter().filter_map(|name| variable(name)).filter(|secret| secret.len() >= TELLING_BYTES).collect();
+        .collect()
+}
+
+pub fn values(more: &[String]) -> Vec<String> {
+    known(more).into_iter().filter_map(variable).filter(|secret| secret.len() >= TELLING_BYTES).collect()
+}
+
+/// The variables that hold a secret, under its own name or another.
+pub fn holders(more: &[String]) -> Vec<OsString> {
+    let (known, secrets) = (known(more), values(more));
     std::env::vars_os()
         .filter(|(name, value)| {
             // Local servers take any word as a key, and PATH may have that word in it.

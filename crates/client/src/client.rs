@@ -35,6 +35,9 @@ pub struct Client {
     pub(crate) session_id: String,
     pub(crate) view: Option<View>,
     pub(crate) unavailable: Option<Refusal>,
+    /// The event that a search led to, or zero.
+    pub(crate) hit: u64,
+    pub(crate) is_seeking: bool,
     host: Option<HostInfo>,
     devices: DeviceList,
     sessions: Vec<SessionSummary>,
@@ -87,6 +90,7 @@ impl Client {
         if session_id != self.session_id {
             session_id.clone_into(&mut self.session_id);
             (self.view, self.unavailable, self.overlay) = (None, None, Overlay::default());
+            (self.hit, self.is_seeking) = (0, false);
             self.subscription = Subscription::Needed;
         }
     }
@@ -119,9 +123,25 @@ impl Client {
     }
 
     pub fn load_older(&mut self) {
-        if let Some(before) = self.view.as_ref().and_then(View::older_than) {
-            self.request(Request::LoadPage(LoadPage { session_id: self.session_id.clone(), before }));
-        }
+        self.load_page(|view| view.older_than());
+    }
+
+    /// Narrows the gap after the pages around a hit.
+    pub fn load_later(&mut self) {
+        self.load_page(View::ask_for_later);
+    }
+
+    /// Loads and marks the row of an event of the open session. Zero takes the mark away.
+    pub fn seek(&mut self, sequence: u64) {
+        self.hit = sequence;
+        self.is_seeking = self.load_page(|view| view.ask_for(sequence)) || self.view.is_none();
+    }
+
+    /// False if there is none to load.
+    fn load_page(&mut self, end: impl FnOnce(&mut View) -> Option<u64>) -> bool {
+        let Some(before) = self.view.as_mut().and_then(end) else { return false };
+        self.request(Request::LoadPage(LoadPage { session_id: self.session_id.clone(), before }));
+        true
     }
 
     pub fn load_detail(&mut self, sequence: u64) {
@@ -160,7 +180,10 @@ impl Client {
             Answer::Info(info) => self.host = Some(info),
             Answer::Devices(devices) => self.devices = devices,
             Answer::Mcp(answer) => self.outputs.push(Output::Mcp(answer)),
-            Answer::Inspected(answer) => self.outputs.push(Output::Inspected(answer)),
+            Answer::Inspected(answer) => {
+                self.outputs.push(Output::Inspected(answer));
+                return false;
+            }
             Answer::Link(link) => self.outputs.push(Output::Linked(link)),
             Answer::Sessions(list) => self.list(list),
             Answer::Receipt(receipt) => self.take_receipt(receipt),
@@ -177,7 +200,10 @@ impl Client {
                 });
             }
             Answer::Page(page) if page.session_id == self.session_id => {
-                self.view.iter_mut().for_each(|view| view.prepend(page.events.clone()));
+                self.view.iter_mut().for_each(|view| view.take_page(page.events.clone()));
+            }
+            Answer::Output(output) if self.subscription == Subscription::Live => {
+                self.view.iter_mut().for_each(|view| view.show(output.clone()));
             }
             Answer::Detail(loaded) if loaded.session_id == self.session_id => {
                 self.view.iter_mut().for_each(|view| view.attach(loaded.sequence, loaded.detail.clone()));
@@ -197,6 +223,8 @@ impl Client {
             self.overlay.prune(&view.state);
             if has_events && view.starts_in_rewind() {
                 self.load_older();
+            } else if has_events && self.is_seeking {
+                self.seek(self.hit);
             }
         }
         true
@@ -226,11 +254,11 @@ impl Client {
         if command.session_id == self.session_id {
             self.overlay.learn(&command, &receipt);
             // The session may have been asked for before it existed.
-            if let Some(Action::Create(_)) = command.action {
+            if command.action.as_ref().is_some_and(Action::starts_session) {
                 (self.unavailable, self.subscription) = (None, Subscription::Needed);
             }
         }
-        let has_no_session = accepted_at.is_none() && matches!(command.action, Some(Action::Create(_)));
+        let has_no_session = accepted_at.is_none() && command.action.as_ref().is_some_and(Action::starts_session);
         let followers: Vec<String> = self
             .outbox
             .of(&command.session_id)
@@ -250,6 +278,7 @@ impl Client {
             self.sessions = list.sessions;
             return;
         }
+        self.sessions.retain(|known| !list.deleted.contains(&known.session_id));
         for summary in list.sessions {
             self.sessions.retain(|known| known.session_id != summary.session_id);
             let index = self.sessions.partition_point(|known| known.changed_at > summary.changed_at);
@@ -259,6 +288,6 @@ impl Client {
 
     fn is_being_created(&self) -> bool {
         let mut waiting = self.outbox.of(&self.session_id).filter(|entry| !matches!(entry.stage, Stage::Accepted(_)));
-        waiting.any(|entry| matches!(entry.command.action, Some(Action::Create(_))))
+        waiting.any(|entry| entry.command.action.as_ref().is_some_and(Action::starts_session))
     }
 }

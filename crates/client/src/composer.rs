@@ -1,13 +1,15 @@
 //! From what the user typed and pressed to a command.
 
 use protocol::command::Action;
-use protocol::limits::check_message;
+use protocol::limits::{check_attachments, check_message, check_size};
 use protocol::send_message::Answers;
 use protocol::{
-    Command, DiffLine, LineChange, MoveItem, Refusal, SendMessage, SetPlanMode, SteerItems, Verdict, shorten,
+    Attachment, Command, DiffLine, LineChange, MoveItem, Refusal, SendMessage, SetPlanMode, SteerItems, Verdict,
+    shorten,
 };
 
 use crate::ask::decide;
+use crate::row::Body;
 use crate::screen::Screen;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,10 +25,15 @@ impl Gesture {
     }
 }
 
-/// With no run active, both gestures simply send. While a question waits, both answer it.
-pub fn compose(draft: &str, gesture: Gesture, screen: &Screen) -> Result<Action, Refusal> {
+/// With no run active, both gestures simply send. While a question waits, both answer it, and attachments wait for the next message.
+pub fn compose(
+    draft: &str,
+    attachments: Vec<Attachment>,
+    gesture: Gesture,
+    screen: &Screen,
+) -> Result<Action, Refusal> {
     let steer = gesture == Gesture::Steer && screen.run != 0;
-    if steer && draft.trim().is_empty() && !screen.queue.is_empty() {
+    if steer && draft.trim().is_empty() && attachments.is_empty() && !screen.queue.is_empty() {
         return Ok(steer_rows(screen.queue.iter().map(|row| &*row.id), screen));
     }
     let (plan_mode, text) = match after_plan_command(draft) {
@@ -34,13 +41,13 @@ pub fn compose(draft: &str, gesture: Gesture, screen: &Screen) -> Result<Action,
         Some(text) => (true, text),
         None => (false, draft.trim_end().trim_start_matches(['\r', '\n'])),
     };
-    check_message(text)?;
     if let Some(id) = screen.answerable_question.as_ref().filter(|_| !plan_mode) {
-        return Ok(decide(id, Verdict::Answer, text));
+        return check_message(text).map(|()| decide(id, Verdict::Answer, text));
     }
+    if attachments.is_empty() { check_message(text) } else { check_size(text).and(check_attachments(&attachments)) }?;
     let answers = screen.answerable_plan.as_ref().map(|id| Answers::PlanId(id.to_string()));
     let run = if steer { screen.run } else { 0 };
-    Ok(Action::Send(SendMessage { text: text.to_owned(), steer, run, plan_mode, answers, review: None }))
+    Ok(Action::Send(SendMessage { text: text.to_owned(), steer, run, plan_mode, answers, review: None, attachments }))
 }
 
 pub fn steer_rows<'a>(ids: impl IntoIterator<Item = &'a str>, screen: &Screen) -> Action {
@@ -100,6 +107,21 @@ pub fn restore(returned: &str, draft: &str) -> String {
         "" => returned.to_owned(),
         _ => format!("{returned}\n\n{draft}"),
     }
+}
+
+/// Whether pasted text is so long that it becomes an attachment. An answer to a question takes none.
+pub fn is_long_paste(text: &str, screen: &Screen) -> bool {
+    screen.answerable_question.is_none() && (text.chars().nth(5000).is_some() || text.lines().nth(60).is_some())
+}
+
+/// The message that is `back` places before the newest. A message that was sent twice running counts once.
+pub fn earlier_message(screen: &Screen, back: usize) -> Option<&str> {
+    let sent =
+        screen.rows.iter().filter_map(|row| if let Body::Message(message) = &row.body { Some(message) } else { None });
+    let mut texts: Vec<&str> =
+        sent.chain(&screen.queue).map(|message| &*message.text).filter(|text| !text.is_empty()).collect();
+    texts.dedup();
+    texts.into_iter().nth_back(back)
 }
 
 fn after_plan_command(draft: &str) -> Option<&str> {

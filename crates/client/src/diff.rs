@@ -9,6 +9,10 @@ pub struct Stretch<'a> {
     pub syntax: Syntax,
 }
 
+pub fn class_of(syntax: Syntax) -> &'static str {
+    ["", "remark", "string", "constant", "keyword", "name"][syntax as usize]
+}
+
 pub fn stretches(line: &DiffLine) -> Vec<Stretch<'_>> {
     let (mut runs, mut left, mut syntax, mut stretches) = (line.syntax.iter(), 0, Syntax::Plain, Vec::new());
     for (index, piece) in line.pieces.iter().enumerate() {

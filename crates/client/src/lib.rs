@@ -5,7 +5,9 @@
 
 pub mod ask;
 mod client;
+pub mod completion;
 pub mod composer;
+pub mod decoration;
 pub mod device;
 pub mod diff;
 pub mod liveness;
@@ -16,6 +18,7 @@ pub mod review;
 pub mod route;
 mod row;
 mod screen;
+pub mod shelves;
 mod transcript;
 mod view;
 
@@ -23,4 +26,4 @@ pub use client::{Client, Output};
 pub use overlay::CardStatus;
 pub use row::{Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow};
 pub use screen::{Loading, Retry, Screen};
-pub use transcript::Transcript;
+pub use transcript::{Transcript, call_arguments};

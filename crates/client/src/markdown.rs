@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pulldown_cmark::{Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, html};
+use pulldown_cmark::{Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream, html};
 
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
 /// Browsers give up on very deep trees. Anything deeper is flattened.
@@ -86,7 +86,7 @@ fn parse(text: &str) -> Vec<Block> {
 fn render<'a>(events: impl Iterator<Item = Event<'a>>) -> String {
     // For each open link or image: whether it was kept as a link.
     let mut links: Vec<bool> = Vec::new();
-    let safe = events.filter_map(|event| match event {
+    let safe = with_bare_links(events).into_iter().filter_map(|event| match event {
         Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
         Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
         Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
@@ -111,11 +111,55 @@ fn render<'a>(events: impl Iterator<Item = Event<'a>>) -> String {
     // Text never holds a bare `<`, so these can only match markup. The page's policy forbids inline styles.
     output
         .replace("<a href=", "<a target=\"_blank\" rel=\"noopener noreferrer\" href=")
+        // What scrolls must be reachable by keyboard, and a box to tick needs a name.
+        .replace("<pre>", "<pre tabindex=\"0\">")
+        .replace("<table>", "<table tabindex=\"0\">")
+        .replace(
+            "<input disabled=\"\" type=\"checkbox\" checked",
+            "<input aria-label=\"[x]\" disabled type=\"checkbox\" checked",
+        )
+        .replace("<input disabled=\"\"", "<input aria-label=\"[ ]\" disabled")
         .replace("<th style=\"text-align: ", "<th class=\"align-")
         .replace("<td style=\"text-align: ", "<td class=\"align-")
 }
 
-fn is_safe_url(url: &str) -> bool {
+/// As on GitHub, an address in running text is a link.
+fn with_bare_links<'a>(events: impl Iterator<Item = Event<'a>>) -> Vec<Event<'a>> {
+    let (mut linked, mut is_code) = (Vec::new(), false);
+    for event in TextMergeStream::new(events) {
+        is_code = matches!(event, Event::Start(Tag::CodeBlock(_))) || (is_code && matches!(event, Event::Text(_)));
+        let (Event::Text(text), false) = (&event, is_code) else {
+            linked.push(event);
+            continue;
+        };
+        let (mut done, own) = (0, |text: &str| text.to_owned().into());
+        for (start, _) in text
+            .match_indices("http")
+            .filter(|(at, _)| ["http://", "https://"].iter().any(|it| text[*at..].starts_with(it)))
+        {
+            if start >= done {
+                let word = text[start..]
+                    .split(|c: char| !c.is_ascii_graphic() || "<>\"".contains(c))
+                    .next()
+                    .unwrap_or_default();
+                let url = word.trim_end_matches(|c: char| ".,;:!?'".contains(c) || (c == ')' && !word.contains('(')));
+                let link =
+                    Tag::Link { link_type: LinkType::Autolink, dest_url: own(url), title: "".into(), id: "".into() };
+                linked.extend([
+                    Event::Text(own(&text[done..start])),
+                    Event::Start(link),
+                    Event::Text(own(url)),
+                    Event::End(TagEnd::Link),
+                ]);
+                done = start + url.len();
+            }
+        }
+        linked.push(Event::Text(own(&text[done..])));
+    }
+    linked
+}
+
+pub fn is_safe_url(url: &str) -> bool {
     url.split_once(':')
         .is_some_and(|(scheme, _)| ["http", "https", "mailto"].iter().any(|safe| scheme.eq_ignore_ascii_case(safe)))
 }
@@ -139,6 +183,12 @@ mod tests {
                 "a b c d".to_owned(),
             ),
             ("<javascript:alert(1)>", "javascript:alert(1)".to_owned()),
+            (
+                "(见https://x.test/a_b?c&d). `http://y`",
+                format!(
+                    "(见{link}\"https://x.test/a_b?c&amp;d\">https://x.test/a_b?c&amp;d</a>). <code>http://y</code>"
+                ),
+            ),
             ("![cat](https://x.test/a.png)", format!("{link}\"https://x.test/a.png\">cat</a>")),
             ("[![cat](https://x.test/a.png)](http://y.test)", format!("{link}\"http://y.test\">cat</a>")),
         ] {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use protocol::{
-    Amendment, Ask, AskSettled, Detail, GatewayMarker, Report, Restored, RewindCause, RunOutcome, TaskList, Terms,
-    ToolCall, ToolFinished, ToolKind, ToolOutcome, Uncovered,
+    Amendment, Ask, AskSettled, Attachment, Detail, GatewayMarker, Report, Restored, RewindCause, RunOutcome, TaskList,
+    Terms, ToolCall, ToolFinished, ToolKind, ToolOutcome, Uncovered,
 };
 
 use crate::overlay::CardStatus;
@@ -44,6 +44,10 @@ pub enum Body {
         outcome: RunOutcome,
         error: Arc<str>,
     },
+    /// The next row is the one that a search led to.
+    Hit,
+    /// Between the pages around a hit and the newest ones.
+    Gap,
     /// An event from a newer host.
     Unknown,
 }
@@ -54,6 +58,12 @@ pub struct Message {
     pub text: Arc<str>,
     pub is_steer: bool,
     pub delivery: Delivery,
+    /// Without their data.
+    pub attachments: Vec<Attachment>,
+    /// Its event, once the model has it.
+    pub sequence: u64,
+    /// The first event of the turn that it opened, if it did.
+    pub turn: u64,
 }
 
 /// How far a message got.
@@ -68,6 +78,8 @@ pub enum Delivery {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReplyRow {
     pub step: u64,
+    /// Zero while it streams.
+    pub sequence: u64,
     /// `None` while it streams: see [`crate::Client::partial`].
     pub text: Option<Arc<str>>,
     pub cut_short: bool,
@@ -107,6 +119,8 @@ pub struct AskCard {
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlanCard {
     pub id: Arc<str>,
+    /// Zero if its event is not loaded.
+    pub sequence: u64,
     pub revision: u32,
     pub terms: Arc<Terms>,
     pub status: CardStatus,
@@ -135,6 +149,37 @@ pub struct Decided {
     /// `None` for a script.
     pub device: Option<Arc<str>>,
     pub at: i64,
+}
+
+impl Message {
+    pub(crate) fn new(id: &str, text: &str, delivery: Delivery) -> Self {
+        Self {
+            id: id.into(),
+            text: text.into(),
+            is_steer: false,
+            delivery,
+            attachments: Vec::new(),
+            sequence: 0,
+            turn: 0,
+        }
+    }
+
+    /// A fork from it starts just before this event, and has it as a draft.
+    pub fn fork_point(&self) -> u64 {
+        if self.turn == 0 { self.sequence } else { self.turn }
+    }
+}
+
+impl Body {
+    /// Of a row that can be found by its text.
+    pub(crate) fn sequence(&self) -> u64 {
+        match self {
+            Self::Message(message) => message.sequence,
+            Self::Reply(reply) => reply.sequence,
+            Self::Plan(card) => card.sequence,
+            _ => 0,
+        }
+    }
 }
 
 impl Decided {

@@ -6,8 +6,9 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Activity, Ask, Contract, Event, InboxItem, Job, ModelChoice, Pause, Permissions, Placement, Plan, PlanStatus,
-    Refusal, SessionState, SessionStatus, Span, TaskList, Terms, Usage,
+    Activity, Ask, Attachment, CommandOutput, Contract, Event, InboxItem, Job, ModelChoice, Organize, Pause,
+    Permissions, Placement, Plan, PlanStatus, Refusal, SessionState, SessionStatus, SessionWorktree, Span, TaskList,
+    Terms, Usage,
 };
 
 use crate::client::Client;
@@ -29,6 +30,14 @@ pub struct Screen {
     pub loading: Loading,
     pub title: String,
     pub workspace: String,
+    pub worktree: Option<SessionWorktree>,
+    /// The folder whose standing grants hold here.
+    pub home: String,
+    pub pinned: bool,
+    pub archived: bool,
+    pub unread: bool,
+    /// Of the commands that are running.
+    pub outputs: Vec<CommandOutput>,
     pub demo: bool,
     pub status: SessionStatus,
     pub run: u64,
@@ -52,7 +61,7 @@ pub struct Screen {
     pub contract: Option<Contract>,
     /// From the session's first checkpoint to its newest.
     pub span: Option<Span>,
-    /// A rewind, or a Continue, is on its way to the host.
+    /// A rewind, a Continue or a change to the worktree is on its way to the host.
     pub is_acting: bool,
     pub pause: Option<Pause>,
     pub jobs: Vec<Job>,
@@ -85,6 +94,7 @@ impl Client {
             },
             rows: self.settled_rows(&state),
             has_older: self.view.as_ref().is_some_and(|view| view.older_than().is_some()),
+            outputs: self.view.as_ref().map(|view| view.outputs.clone()).unwrap_or_default(),
             open_plan: state.plan.as_ref().map(|plan| self.card(plan)).filter(|card| card.status.is_open()),
             ..Screen::default()
         };
@@ -125,6 +135,8 @@ impl Client {
         (screen.status, screen.permissions) = (state.status(), state.permissions());
         (screen.models, screen.usage) = (state.models.take().unwrap_or_default(), state.usage);
         screen.is_compaction_due = state.compaction_due.is_some();
+        (screen.pinned, screen.archived, screen.unread) = (state.pinned, state.archived, state.unread);
+        (screen.home, screen.worktree) = (state.home().to_owned(), state.worktree.take());
         let SessionState { title, workspace, demo, run, plan_mode, tasks, contract, span, pause, jobs, .. } = state;
         Screen {
             title,
@@ -145,7 +157,18 @@ impl Client {
     /// out: they go last, whatever has happened since they were asked.
     fn settled_rows(&self, state: &SessionState) -> Vec<Row> {
         let mut open_card = state.plan.as_ref().filter(|plan| !plan.status().is_settled()).map(|plan| self.card(plan));
-        let mut rows = self.view.as_ref().map(|view| view.transcript.folded_rows()).unwrap_or_default();
+        let mut rows = self.view.as_ref().map(|view| view.newest.transcript.folded_rows()).unwrap_or_default();
+        let excerpt = self.view.as_ref().and_then(|view| view.excerpt.as_ref());
+        if let Some(mut earlier) = excerpt.map(|excerpt| excerpt.transcript.folded_rows()) {
+            earlier.retain(|row| rows.iter().all(|later| later.key != row.key));
+            earlier.push(Row { key: "gap".into(), body: Body::Gap });
+            rows.splice(..0, earlier);
+        }
+        if let Some(index) =
+            rows.iter().position(|row| row.body.sequence() >= self.hit).filter(|_| self.hit != 0 && !self.is_seeking)
+        {
+            rows.insert(index, Row { key: format!("hit {}", self.hit).into(), body: Body::Hit });
+        }
         rows.retain(|row| !matches!(&row.body, Body::Ask(card) if card.settled.is_none()));
         for row in &mut rows {
             match &mut row.body {
@@ -187,17 +210,17 @@ impl Client {
     /// A command's events can come before its receipt.
     fn has_arrived(&self, entry: &Entry, state: &SessionState) -> bool {
         let id = &entry.command.id;
-        state.item(id).is_some() || self.view.as_ref().is_some_and(|view| view.transcript.has_arrived(id))
+        state.item(id).is_some() || self.view.as_ref().is_some_and(|view| view.newest.transcript.has_arrived(id))
     }
 }
 
 /// Shows a command where it will most likely end up. The host's events have the last word.
 fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_free: &mut bool) {
     let id = &entry.command.id;
+    let named = |attachment: &Attachment| Attachment { data: Default::default(), ..attachment.clone() };
+    let attachments: Vec<Attachment> = entry.command.attachments().iter().map(named).collect();
     let mut echo = |text: &str| {
-        screen.rows.push(
-            Message { id: id.as_str().into(), text: text.into(), is_steer: false, delivery: delivery(entry) }.into(),
-        );
+        screen.rows.push(Message { attachments: attachments.clone(), ..Message::new(id, text, delivery(entry)) }.into())
     };
     let kind = match &entry.command.action {
         Some(Action::Create(create)) if state.sequence == 0 => {
@@ -217,6 +240,7 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
                 id: id.clone(),
                 text: sent.text.clone(),
                 placement: placement.into(),
+                attachments,
                 ..InboxItem::default()
             })
         }
@@ -227,7 +251,13 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
         }
         Some(Action::DecidePlan(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
         Some(Action::DecideAsk(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
-        Some(Action::Rewind(_) | Action::ContinuePlan(_)) => return screen.is_acting = true,
+        Some(Action::Rewind(_) | Action::ContinuePlan(_) | Action::ChangeWorktree(_)) => {
+            return screen.is_acting = true;
+        }
+        Some(Action::Organize(request)) => {
+            request.title.iter().for_each(|title| state.title.clone_from(title));
+            Kind::Organized(Organize { title: None, ..*request })
+        }
         Some(Action::SetModel(models)) => Kind::ModelSet(models.clone()),
         Some(Action::ScheduleResume(schedule)) => Kind::ResumeScheduled(*schedule),
         Some(Action::SetPermissions(set)) => Kind::PermissionsSet(*set),

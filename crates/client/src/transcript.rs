@@ -23,6 +23,8 @@ pub struct Transcript {
     arrived: HashSet<String>,
     /// By the key of their `Agent` call.
     subagents: HashMap<String, Transcript>,
+    /// The first event of the newest turn, until the message that opens it has come.
+    turn: u64,
 }
 
 impl Transcript {
@@ -122,13 +124,22 @@ impl Transcript {
             }
             Some(Kind::ItemClaimed(item)) => {
                 self.arrived.insert(item.id.clone());
-                self.rows.push(message(item, Delivery::WithModel).into());
+                let turn = if item.placement() == Placement::Queued { std::mem::take(&mut self.turn) } else { 0 };
+                self.rows.push(Message { sequence: event.sequence, turn, ..message(item, Delivery::WithModel) }.into());
             }
+            Some(Kind::CheckpointAsked(asked)) => self.turn = asked.turn,
             Some(Kind::ItemAdded(item)) => drop(self.arrived.insert(item.id.clone())),
             Some(Kind::Replied(replied)) if !replied.text.trim().is_empty() => {
                 let text = Some(replied.text.as_str().into());
                 self.rows.push(
-                    ReplyRow { step: replied.step, text, cut_short: replied.cut_short, ..ReplyRow::default() }.into(),
+                    ReplyRow {
+                        step: replied.step,
+                        sequence: event.sequence,
+                        text,
+                        cut_short: replied.cut_short,
+                        ..ReplyRow::default()
+                    }
+                    .into(),
                 );
             }
             Some(Kind::ToolStarted(call)) => {
@@ -145,9 +156,9 @@ impl Transcript {
                 let last = self.rows.iter().rposition(|row| matches!(row.body, Body::Plan(_)));
                 let is_reoffered = |index: &usize| matches!(&self.rows[*index].body, Body::Plan(old) if old.revision == plan.revision && old.status == CardStatus::Settled(PlanStatus::Superseded));
                 last.filter(is_reoffered).into_iter().for_each(|index| drop(self.rows.remove(index)));
-                self.rows.push(card(plan).into());
+                self.rows.push(PlanCard { sequence: event.sequence, ..card(plan) }.into());
             }
-            Some(Kind::PlanMarked(marked)) => self.mark_plan(marked),
+            Some(Kind::PlanMarked(marked)) => self.mark_plan(marked, event.sequence),
             Some(Kind::Asked(ask)) => {
                 // A call that stopped to ask is not running. Its row comes back when it does.
                 let stays = |row: &Row| ask.past_span().is_some() || row.key != tool_key(ask.key());
@@ -159,7 +170,7 @@ impl Transcript {
                 self.rows
                     .push(AskCard { ask: Arc::new(ask.clone()), status: CardStatus::Pending, settled: None }.into());
             }
-            Some(Kind::AskSettled(settled)) => self.settle(settled),
+            Some(Kind::AskSettled(settled)) => self.settle(settled, event.sequence),
             Some(Kind::TasksSet(tasks)) => self.set_tasks(tasks),
             Some(_) => {}
         }
@@ -192,15 +203,16 @@ impl Transcript {
         self.put_tool(shown);
     }
 
-    fn settle(&mut self, settled: &AskSettled) {
+    fn settle(&mut self, settled: &AskSettled, sequence: u64) {
         self.arrived.insert(settled.command_id.clone());
         if let Some(Body::Ask(card)) = self.find(&ask_key(settled.id())) {
             card.status = card_status(settled.marker.clone().unwrap_or_default().status(), None);
             card.settled = Some(Arc::new(settled.clone()));
         }
         if !settled.input.is_empty() {
-            let (id, text) = (settled.command_id.as_str().into(), settled.input.as_str().into());
-            self.rows.push(Message { id, text, is_steer: false, delivery: Delivery::WithModel }.into());
+            self.rows.push(
+                Message { sequence, ..Message::new(&settled.command_id, &settled.input, Delivery::WithModel) }.into(),
+            );
         }
     }
 
@@ -213,7 +225,7 @@ impl Transcript {
         }
     }
 
-    fn mark_plan(&mut self, marked: &PlanMarked) {
+    fn mark_plan(&mut self, marked: &PlanMarked, sequence: u64) {
         let marker = marked.marker.clone().unwrap_or_default();
         if let Some(Body::Plan(card)) = self.find(&list_key(&marker.plan_id)) {
             (card.status, card.decided) = (card_status(marker.status(), None), Decided::of(&marker));
@@ -226,8 +238,9 @@ impl Transcript {
             // Every other decision starts a request in the same commit.
             let delivery =
                 if marker.status() == PlanStatus::Abandoned { Delivery::OnHost } else { Delivery::WithModel };
-            let (id, text) = (marked.command_id.as_str().into(), marked.input.as_str().into());
-            self.rows.push(Message { id, text, is_steer: false, delivery }.into());
+            let turn = if delivery == Delivery::WithModel { sequence } else { 0 };
+            self.rows
+                .push(Message { sequence, turn, ..Message::new(&marked.command_id, &marked.input, delivery) }.into());
         }
     }
 
@@ -260,12 +273,13 @@ impl Transcript {
 
 pub(crate) fn message(item: &InboxItem, delivery: Delivery) -> Message {
     let is_steer = item.placement() == Placement::Steering;
-    Message { id: item.id.as_str().into(), text: item.text.as_str().into(), is_steer, delivery }
+    Message { is_steer, attachments: item.attachments.clone(), ..Message::new(&item.id, &item.text, delivery) }
 }
 
 pub(crate) fn card(plan: &Plan) -> PlanCard {
     PlanCard {
         id: plan.id().into(),
+        sequence: 0,
         revision: plan.revision,
         terms: Arc::new(plan.terms()),
         status: card_status(plan.status(), None),
@@ -274,4 +288,13 @@ pub(crate) fn card(plan: &Plan) -> PlanCard {
         is_edited: false,
         is_reported: false,
     }
+}
+
+/// The JSON of each call, by its key. It needs the events' details.
+pub fn call_arguments(events: &[Event]) -> HashMap<&str, &str> {
+    let replies = events.iter().filter_map(|event| match &event.kind {
+        Some(Kind::Replied(replied)) => Some(replied.calls.iter().zip(event.detail.as_ref()?.reply.as_ref()?.calls())),
+        _ => None,
+    });
+    replies.flatten().map(|(call, request)| (call.key.as_str(), request.arguments.as_str())).collect()
 }

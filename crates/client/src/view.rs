@@ -1,6 +1,7 @@
 //! This client's copy of one session: its state, the events that are loaded, and the reply that is streaming.
 
-use protocol::{Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events};
+use protocol::limits::PAGE_EVENTS;
+use protocol::{CommandOutput, Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events};
 
 use crate::transcript::Transcript;
 
@@ -10,16 +11,53 @@ pub(crate) struct Gap;
 pub(crate) struct View {
     epoch: String,
     pub state: SessionState,
-    events: Vec<Event>,
-    pub transcript: Transcript,
+    pub newest: Stretch,
+    /// The pages around a search's hit, while they do not reach the newest ones.
+    pub excerpt: Option<Stretch>,
+    /// Where the page that was asked for the excerpt ends.
+    awaited: u64,
     /// All the text so far, as one delta.
     pub partial: Delta,
+    pub outputs: Vec<CommandOutput>,
+}
+
+/// Consecutive events.
+pub(crate) struct Stretch {
+    events: Vec<Event>,
+    pub transcript: Transcript,
+}
+
+impl Stretch {
+    fn new(events: Vec<Event>) -> Self {
+        Self { transcript: Transcript::new(&events), events }
+    }
+
+    fn start(&self) -> u64 {
+        self.events.first().map_or(0, |event| event.sequence)
+    }
+
+    fn end(&self) -> u64 {
+        self.start() + self.events.len() as u64
+    }
+
+    /// Takes on events that touch or overlap its own. Gives back any others.
+    fn join(&mut self, mut page: Vec<Event>) -> Option<Vec<Event>> {
+        let (start, end) = (page.first()?.sequence, page.last()?.sequence + 1);
+        if start > self.end() || end < self.start() {
+            return Some(page);
+        }
+        let later = page.split_off(page.partition_point(|event| event.sequence < self.end()));
+        page.retain(|event| event.sequence < self.start());
+        page.extend(self.events.drain(..).chain(later));
+        *self = Self::new(page);
+        None
+    }
 }
 
 impl View {
     pub fn new(Snapshot { epoch, state, events, partial }: Snapshot) -> Self {
-        let transcript = Transcript::new(&events);
-        Self { epoch, state: state.unwrap_or_default(), events, transcript, partial: partial.unwrap_or_default() }
+        let (state, partial) = (state.unwrap_or_default(), partial.unwrap_or_default());
+        Self { epoch, state, newest: Stretch::new(events), excerpt: None, awaited: 0, partial, outputs: Vec::new() }
     }
 
     pub fn cursor(&self) -> Cursor {
@@ -28,13 +66,33 @@ impl View {
 
     /// The oldest loaded event, if there are older ones.
     pub fn older_than(&self) -> Option<u64> {
-        self.events.first().map(|event| event.sequence).filter(|sequence| *sequence > 1)
+        Some(self.excerpt.as_ref().unwrap_or(&self.newest).start()).filter(|sequence| *sequence > 1)
+    }
+
+    /// Where the page ends that follows the excerpt.
+    pub fn ask_for_later(&mut self) -> Option<u64> {
+        self.awaited = (self.excerpt.as_ref()?.end() + PAGE_EVENTS).min(self.newest.start());
+        Some(self.awaited)
+    }
+
+    /// Where the page ends that would bring an event nearer, unless it is loaded.
+    pub fn ask_for(&mut self, sequence: u64) -> Option<u64> {
+        let around = sequence.saturating_add(PAGE_EVENTS / 2).min(self.newest.start());
+        self.awaited = match &self.excerpt {
+            _ if sequence == 0 || sequence >= self.newest.start() => return None,
+            Some(excerpt) if (excerpt.start()..excerpt.end()).contains(&sequence) => return None,
+            // A page of long messages has fewer events.
+            Some(excerpt) if (sequence..around).contains(&excerpt.start()) => excerpt.start(),
+            _ => around,
+        };
+        Some(self.awaited)
     }
 
     /// All that is loaded before a rewind has been taken back, so the page shows none of the conversation.
     pub fn starts_in_rewind(&self) -> bool {
-        self.older_than()
-            .is_some_and(|oldest| standing_events(&self.events)[0].rewinds_to().is_some_and(|before| before <= oldest))
+        let is_taken_back =
+            |oldest: u64| standing_events(&self.newest.events)[0].rewinds_to().is_some_and(|before| before <= oldest);
+        self.excerpt.is_none() && self.older_than().is_some_and(is_taken_back)
     }
 
     pub fn append(&mut self, events: Vec<Event>) -> Result<(), Gap> {
@@ -44,11 +102,12 @@ impl View {
             }
             if event.sequence > self.state.sequence {
                 self.state.apply(&event);
-                self.transcript.apply(&event);
+                self.newest.transcript.apply(&event);
+                self.outputs.retain(|output| !event.ends_call(&output.key));
                 let is_rewind = event.rewinds_to().is_some();
-                self.events.push(event);
+                self.newest.events.push(event);
                 if is_rewind {
-                    self.transcript = Transcript::new(&self.events);
+                    (self.newest.transcript, self.excerpt) = (Transcript::new(&self.newest.events), None);
                 }
             }
         }
@@ -58,12 +117,24 @@ impl View {
         Ok(())
     }
 
-    pub fn prepend(&mut self, mut page: Vec<Event>) {
-        if page.last().map(|event| event.sequence + 1) == self.older_than() {
-            page.append(&mut self.events);
-            self.events = page;
-            self.transcript = Transcript::new(&self.events);
+    /// A page that fits nowhere and was not asked for is dropped.
+    pub fn take_page(&mut self, page: Vec<Event>) {
+        let is_awaited = page.last().is_some_and(|event| event.sequence + 1 == self.awaited);
+        let rest = match &mut self.excerpt {
+            Some(excerpt) => excerpt.join(page),
+            None => Some(page),
+        };
+        if let Some(page) = rest.and_then(|page| self.newest.join(page)).filter(|_| is_awaited) {
+            self.excerpt = Some(Stretch::new(page));
         }
+        if let Some(excerpt) = self.excerpt.take_if(|excerpt| excerpt.end() >= self.newest.start()) {
+            self.newest.join(excerpt.events);
+        }
+    }
+
+    pub fn show(&mut self, output: CommandOutput) {
+        self.outputs.retain(|known| known.key != output.key);
+        self.outputs.push(output);
     }
 
     pub fn stream(&mut self, delta: Delta) -> Result<(), Gap> {
@@ -89,8 +160,11 @@ impl View {
     }
 
     pub fn attach(&mut self, sequence: u64, detail: Option<Detail>) {
-        let Some(event) = self.events.iter_mut().rfind(|event| event.sequence == sequence) else { return };
-        event.detail = detail.or_else(|| Some(Detail::default()));
-        self.transcript.attach(event);
+        for Stretch { events, transcript } in self.excerpt.iter_mut().chain([&mut self.newest]) {
+            if let Some(event) = events.iter_mut().rfind(|event| event.sequence == sequence) {
+                event.detail = Some(detail.unwrap_or_default());
+                return transcript.attach(event);
+            }
+        }
     }
 }

@@ -62,7 +62,7 @@ fn submit(client: &mut Client, id: &str, action: Action) -> OutboxEntry {
 }
 
 fn type_in(client: &mut Client, id: &str, text: &str) -> OutboxEntry {
-    submit(client, id, compose(text, Gesture::Queue, &client.screen()).unwrap())
+    submit(client, id, compose(text, Vec::new(), Gesture::Queue, &client.screen()).unwrap())
 }
 
 fn approve(client: &mut Client) -> OutboxEntry {
@@ -190,7 +190,8 @@ fn the_keys_follow_the_sessions_state() {
     let mut client = watching(running());
     let send = |text: &str| SendMessage { text: text.into(), ..Default::default() };
     let press = |client: &Client, text, has_modifier, is_swapped| {
-        compose(text, Gesture::of_enter(has_modifier, is_swapped), &client.screen()).map_err(|refusal| refusal.reason())
+        compose(text, Vec::new(), Gesture::of_enter(has_modifier, is_swapped), &client.screen())
+            .map_err(|refusal| refusal.reason())
     };
     let steer = Ok(Action::Send(SendMessage { steer: true, run: 5, ..send("x") }));
 

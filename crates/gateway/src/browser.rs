@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use protocol::relay_frame::Frame;
 use protocol::{Reason, Refusal, RelayFrame};
+use wording::say;
 
 use crate::gate::Allowance;
 use crate::relay::{Relay, host_away};
@@ -51,7 +52,7 @@ async fn route(relay: &Relay, reader: &mut Reader, writer: &mut Writer) -> Resul
             if !allowance.take() {
                 return Err(Refusal::new(
                     Reason::Overloaded,
-                    format!("A browser may send {FRAMES_PER_SECOND} frames a second."),
+                    say!("A browser may send {FRAMES_PER_SECOND} frames a second."),
                 ));
             }
             metrics.passed(&sealed);

@@ -20,6 +20,7 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
+use wording::{phrase, say};
 
 use crate::join::SILENCE;
 use crate::lane::{Lane, Lanes, frame};
@@ -54,12 +55,12 @@ impl Uplink {
                 .send(binary(frame(0, Frame::Join(Hello { version: VERSION, host_id: key.public().to_string() }))))
                 .await?;
             let Some(Frame::Challenge(challenge)) = receive(&mut socket).await?.frame else {
-                bail!("It sent no challenge.")
+                bail!(phrase!("It sent no challenge."))
             };
             socket.send(binary(frame(0, Frame::Proof(prove(key, token, &challenge)?)))).await?;
             receive(&mut socket).await.map(|_| Self(socket))
         };
-        timeout(JOIN_TIMEOUT, join).await.ok().context("It does not answer.")?
+        timeout(JOIN_TIMEOUT, join).await.ok().context(phrase!("It does not answer."))?
     }
 
     /// Hands each browser to `accept`, until the tunnel fails.
@@ -67,7 +68,10 @@ impl Uplink {
         let ((mut sink, mut stream), (terminal, mut drain)) = (self.0.split(), Terminal::new());
         let from_gateway = async {
             loop {
-                terminal.take(timeout(SILENCE, receive(&mut stream)).await.ok().context("It went silent.")??, &accept);
+                terminal.take(
+                    timeout(SILENCE, receive(&mut stream)).await.ok().context(phrase!("It went silent."))??,
+                    &accept,
+                );
             }
         };
         let to_gateway = async {
@@ -156,7 +160,7 @@ async fn open(url: &str, token: &str) -> Result<WebSocketStream<Upgraded>> {
     let status = response.status();
     if status != StatusCode::SWITCHING_PROTOCOLS {
         let text = String::from_utf8_lossy(&response.chunk().await?.unwrap_or_default()).into_owned();
-        bail!("It answered {status}. {}", plain(&text));
+        bail!(say!("It answered {status}. {}", plain(&text)));
     }
     let config =
         WebSocketConfig::default().max_message_size(Some(2 * FRAME_BYTES)).max_frame_size(Some(2 * FRAME_BYTES));
@@ -175,7 +179,7 @@ async fn receive(socket: &mut (impl Stream<Item = Result<Message, Error>> + Unpi
                 TunnelFrame { lane: 0, frame: Some(Frame::Closed(refusal)) } => bail!(plain(&refusal.message)),
                 frame => return Ok(frame),
             },
-            Some(Message::Close(_)) | None => bail!("It closed the connection."),
+            Some(Message::Close(_)) | None => bail!(phrase!("It closed the connection.")),
             Some(_) => {}
         }
     }

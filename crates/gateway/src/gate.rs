@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use protocol::{Reason, Refusal};
 use tokio::time::Instant;
+use wording::say;
 
 use crate::lock;
 
@@ -61,10 +62,10 @@ impl Gate {
 
     /// With no address, only the total counts.
     pub fn enter(self: &Arc<Self>, address: Option<IpAddr>) -> Result<Seat, Refusal> {
-        let refuse = |cause: String| Err(Refusal::new(Reason::Overloaded, format!("{cause}. Try again shortly.")));
+        let refuse = |cause: String| Err(Refusal::new(Reason::Overloaded, say!("{cause}. Try again shortly.")));
         let (address, mut crowd) = (address.map(subscriber), lock(&self.crowd));
         if crowd.inside >= self.capacity {
-            return refuse(format!("This server has its limit of {} connections", self.capacity));
+            return refuse(say!("This server has its limit of {} connections", self.capacity));
         }
         if crowd.visitors.len() >= crowd.sweep_at {
             crowd.visitors.retain(|_, (inside, allowance)| *inside > 0 || allowance.now() < NEW_AT_ONCE);
@@ -74,7 +75,7 @@ impl Gate {
             let (inside, allowance) =
                 crowd.visitors.entry(address).or_insert_with(|| (0, Allowance::new(NEW_PER_SECOND, NEW_AT_ONCE)));
             if *inside >= FROM_ONE_ADDRESS || !allowance.take() {
-                return refuse(format!(
+                return refuse(say!(
                     "An address may have {FROM_ONE_ADDRESS} connections, and open {NEW_PER_SECOND} a second"
                 ));
             }

@@ -14,6 +14,7 @@ use channel::join::Challenge;
 use protocol::tunnel_frame::Frame;
 use protocol::{Reason, Refusal, TunnelFrame};
 use subtle::ConstantTimeEq;
+use wording::phrase;
 
 use crate::lane::frame;
 use crate::relay::Relay;
@@ -39,7 +40,7 @@ pub(crate) async fn upgrade(
             relay.converse(upgrade, seat, Joining { token })
         }
         Ok(_) => {
-            let message = "The join token is wrong. Set COUNTERSIGN_GATEWAY_TOKEN to the gateway's.";
+            let message = phrase!("The join token is wrong. Set COUNTERSIGN_GATEWAY_TOKEN to the gateway's.");
             relay.turn_away(StatusCode::UNAUTHORIZED, Refusal::new(Reason::Unauthorized, message))
         }
     }
@@ -103,7 +104,7 @@ async fn carry(
     };
     let replaced = Refusal::new(
         Reason::Busy,
-        "This host has connected again. If it did not, a copy of its data directory is in use.",
+        phrase!("This host has connected again. If it did not, a copy of its data directory is in use."),
     );
     tokio::select! {
         // The other gateways must be able to reach the host by the time it hears that it has joined.

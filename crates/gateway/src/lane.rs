@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use protocol::tunnel_frame::Frame;
 use protocol::{Reason, Refusal, TunnelFrame};
 use tokio::sync::Notify;
+use wording::phrase;
 
 use crate::lock;
 
@@ -69,7 +70,7 @@ impl Lanes {
             _ if flow.ending.is_some() => {}
             Some(Frame::Sealed(_)) if flow.received - flow.reported >= WINDOW => {
                 flow.ending =
-                    Some(Refusal::new(Reason::Overloaded, "The other end sent more than there was room for."));
+                    Some(Refusal::new(Reason::Overloaded, phrase!("The other end sent more than there was room for.")));
             }
             Some(Frame::Sealed(sealed)) => {
                 flow.received += cost(&sealed);

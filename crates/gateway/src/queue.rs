@@ -5,6 +5,7 @@ use std::sync::Arc;
 use prost::Message;
 use protocol::{Reason, Refusal, TunnelFrame};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use wording::phrase;
 
 /// What a frame takes in memory besides its bytes.
 const OVERHEAD: usize = 128;
@@ -25,7 +26,7 @@ impl<T> Queue<T> {
 
     /// A frame that does not fit is dropped. Its lane is then dead, which the sealed channel notices.
     pub fn push(&self, to: T, frame: TunnelFrame) -> Result<(), Refusal> {
-        let full = || Refusal::new(Reason::Overloaded, "The link to the host is congested.");
+        let full = || Refusal::new(Reason::Overloaded, phrase!("The link to the host is congested."));
         let room = self.room.clone().try_acquire_many_owned((frame.encoded_len() + OVERHEAD) as u32);
         self.sender.send((to, frame, room.map_err(|_| full())?)).map_err(|_| crate::relay::host_away())
     }

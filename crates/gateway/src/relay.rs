@@ -10,6 +10,7 @@ use channel::PublicKey;
 use protocol::tunnel_frame::Frame;
 use protocol::{Reason, Refusal, TunnelFrame};
 use tokio::sync::{Notify, watch};
+use wording::{phrase, say};
 
 use crate::cluster::Cluster;
 use crate::gate::Gate;
@@ -68,7 +69,7 @@ pub(crate) struct Attachment {
 }
 
 pub(crate) fn host_away() -> Refusal {
-    Refusal::new(Reason::HostAway, "That host is not connected to this server.")
+    Refusal::new(Reason::HostAway, phrase!("That host is not connected to this server."))
 }
 
 impl Relay {
@@ -130,7 +131,7 @@ impl Home {
             Some(Frame::Open(_)) if origins.len() >= LANES_PER_HOST => {
                 return Err(Refusal::new(
                     Reason::Overloaded,
-                    format!("{LANES_PER_HOST} browsers are connected to that host."),
+                    say!("{LANES_PER_HOST} browsers are connected to that host."),
                 ));
             }
             Some(Frame::Open(_)) => drop(origins.insert(frame.lane, origin)),

@@ -13,6 +13,7 @@ use futures::{SinkExt, StreamExt};
 use protocol::limits::FRAME_BYTES;
 use protocol::{Hello, Reason, Refusal, VERSION};
 use tokio::time::timeout;
+use wording::{phrase, say};
 
 use crate::gate::Seat;
 use crate::listen::Peer;
@@ -93,17 +94,19 @@ impl Relay {
 
 impl Reader {
     pub async fn receive<T: prost::Message + Default>(&mut self, patience: Duration) -> Result<T, Refusal> {
-        let silent = |_| Refusal::new(Reason::Invalid, format!("Nothing came for {} seconds.", patience.as_secs()));
+        let silent = |_| Refusal::new(Reason::Invalid, say!("Nothing came for {} seconds.", patience.as_secs()));
         timeout(patience, self.next()).await.map_err(silent)?
     }
 
     async fn next<T: prost::Message + Default>(&mut self) -> Result<T, Refusal> {
         use tokio_tungstenite::tungstenite::Error;
-        let too_large = || malformed(&format!("it is over the limit of {FRAME_BYTES} bytes"));
+        let too_large = || malformed(&say!("it is over the limit of {FRAME_BYTES} bytes"));
         for _ in 0..CONTROL_MESSAGES {
             return match self.0.next().await.map(|message| message.map_err(axum::Error::into_inner)) {
                 Some(Ok(Message::Binary(bytes))) if bytes.len() > FRAME_BYTES => Err(too_large()),
-                Some(Ok(Message::Binary(bytes))) => T::decode(bytes).map_err(|_| malformed("it cannot be decoded")),
+                Some(Ok(Message::Binary(bytes))) => {
+                    T::decode(bytes).map_err(|_| malformed(phrase!("it cannot be decoded")))
+                }
                 Some(Ok(Message::Text(_))) => Err(malformed("it is text, not binary")),
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => continue,
                 Some(Err(error)) if matches!(error.downcast_ref(), Some(Error::Capacity(_))) => Err(too_large()),
@@ -122,13 +125,12 @@ impl Writer {
 }
 
 pub(crate) fn malformed(cause: &str) -> Refusal {
-    Refusal::new(Reason::Invalid, format!("A frame was refused: {cause}."))
+    Refusal::new(Reason::Invalid, say!("A frame was refused: {cause}."))
 }
 
 /// `peer` is "app" or "host".
 pub(crate) fn check_version(hello: &Hello, peer: &str) -> Result<(), Refusal> {
     let older = if hello.version < VERSION { peer } else { "server" };
-    let message =
-        format!("The {peer} speaks protocol {} and this server {VERSION}. Update the {older}.", hello.version);
+    let message = say!("The {peer} speaks protocol {} and this server {VERSION}. Update the {older}.", hello.version);
     if hello.version == VERSION { Ok(()) } else { Err(Refusal::new(Reason::Version, message)) }
 }

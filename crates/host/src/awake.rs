@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use protocol::{SessionStatus, SessionSummary};
+use protocol::{SessionList, SessionStatus};
 use tokio::process::{Child, Command};
 
 use crate::host::Host;
@@ -25,10 +25,13 @@ impl Host {
         let inhibitor = if inhibitor.is_empty() { systems_own() } else { inhibitor };
         let Some((program, arguments)) = inhibitor.split_first().filter(|_| !statuses.is_empty()) else { return };
         let (mut changes, mut busy, mut holder) = (self.summaries.subscribe(), HashSet::new(), None::<Child>);
-        let mut news: Option<SessionSummary> = None;
+        let mut news: Option<SessionList> = None;
         loop {
             let sessions = match news {
-                Some(session) => vec![session],
+                Some(SessionList { sessions, deleted, .. }) => {
+                    busy.retain(|id| !deleted.contains(id));
+                    sessions
+                }
                 None => self.store.summaries().await.unwrap_or_default(),
             };
             for session in sessions {

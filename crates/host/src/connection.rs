@@ -12,11 +12,12 @@ use protocol::client_message::Body as Request;
 use protocol::host_message::Body;
 use protocol::inspected::Answer;
 use protocol::{
-    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspect, Inspected, LoadDetail, LoadPage, LoadedDetail,
+    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage, LoadedDetail,
     ModelConnected, Page, Reason, Refusal, Rights, SessionList, Subscribe, Unavailable,
 };
 use tokio::sync::{broadcast, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
+use wording::phrase;
 
 use crate::devices::Visit;
 use crate::host::Host;
@@ -115,8 +116,8 @@ impl Connection<'_> {
                 }
                 Ok(()) = info.changed() => Body::Info(info.borrow_and_update().clone()),
                 Ok(()) = devices.changed() => self.devices()?,
-                summary = summaries.recv() => match summary {
-                    Ok(summary) => Body::Sessions(SessionList { sessions: vec![summary], complete: false }),
+                news = summaries.recv() => match news {
+                    Ok(list) => Body::Sessions(list),
                     Err(_) => {
                         summaries = summaries.resubscribe();
                         self.all_sessions().await?
@@ -134,7 +135,10 @@ impl Connection<'_> {
         let Some(message) = self.channel.open(frame)? else { return Ok(Some(Body::Pong(Heartbeat::default()))) };
         let (host, sender, pong) = (self.host, self.host.sender(self.device)?, || Body::Pong(Heartbeat::default()));
         let answer = match ClientMessage::decode(&message[..]).ok().and_then(|message| message.body) {
-            None => Err(Refusal::new(Reason::Invalid, "The host did not understand a message. It may need an update.")),
+            None => Err(Refusal::new(
+                Reason::Invalid,
+                phrase!("The host did not understand a message. It may need an update."),
+            )),
             Some(Request::Ping(Heartbeat { idle_ms })) => {
                 self.visit.heard(idle_ms);
                 Ok(pong())
@@ -142,6 +146,10 @@ impl Connection<'_> {
             Some(Request::Introduce(introduction)) => host.introduce(self.device, introduction).await.map(|()| pong()),
             Some(Request::RemoveModel(id)) => match sender.rights.require(Rights::Full) {
                 Ok(()) => host.remove_model(&id).await.map(|()| pong()),
+                Err(refusal) => Err(refusal),
+            },
+            Some(Request::ChangeWorkspace(request)) => match sender.rights.require(Rights::Full) {
+                Ok(()) => host.change_workspace(request).await.map(|()| pong()),
                 Err(refusal) => Err(refusal),
             },
             Some(Request::ManageMcp(request)) => sender.rights.require(Rights::Full).map(|()| {
@@ -154,9 +162,8 @@ impl Connection<'_> {
             Some(Request::Subscribe(subscribe)) => Ok(self.subscribe(subscribe).await),
             Some(Request::LoadPage(request)) => load_page(self.host, request).await,
             Some(Request::LoadDetail(request)) => load_detail(self.host, request).await,
-            Some(Request::Inspect(Inspect { id, session_id, query })) => {
-                let host = host.clone();
-                let answer = async move { host.inspect(&session_id.parse()?, query).await };
+            Some(Request::Inspect(inspect)) => {
+                let (id, answer) = (inspect.id, host.clone().answer(inspect, sender.rights));
                 let inspected =
                     answer.map(move |answer| Inspected { id, answer: Some(answer.unwrap_or_else(Answer::Refusal)) });
                 self.answers.push(inspected.map(Body::Inspected).boxed());
@@ -203,7 +210,9 @@ impl Connection<'_> {
 
     fn all_sessions(&self) -> impl Future<Output = Result<Body, Refusal>> + use<> {
         let store = self.host.store.clone();
-        async move { Ok(Body::Sessions(SessionList { sessions: store.summaries().await?, complete: true })) }
+        async move {
+            Ok(Body::Sessions(SessionList { sessions: store.summaries().await?, complete: true, deleted: Vec::new() }))
+        }
     }
 
     async fn send(&mut self, body: Body) -> Result<(), Refusal> {
@@ -231,5 +240,5 @@ async fn load_detail(host: &Host, LoadDetail { session_id, sequence }: LoadDetai
 }
 
 fn closed() -> Refusal {
-    Refusal::new(Reason::HostAway, "The connection was closed.")
+    Refusal::new(Reason::HostAway, phrase!("The connection was closed."))
 }

@@ -7,12 +7,9 @@ use anyhow::{Context, anyhow};
 use channel::{PrivateKey, random_id};
 use mcp::Hub;
 use models::Model;
-use protocol::{
-    Amendments, CreateSession, Grant, HostInfo, ModelSettings, Permissions, Reason, Refusal, SessionSummary,
-};
+use protocol::{Amendments, Grant, HostInfo, ModelSettings, Permissions, Refusal, SessionList};
 use tokio::sync::{broadcast, watch};
 
-use crate::demo;
 use crate::devices::{Links, Presence};
 use crate::notify::Notifier;
 use crate::outfit::{Confinement, Outfit};
@@ -20,6 +17,7 @@ use crate::roster::{Roster, providers};
 use crate::servers::{McpOptions, ServerPlaces};
 use crate::sessions::Mailboxes;
 use crate::store::{Paired, Store};
+use crate::workspaces::{Listing, folder};
 
 const DATABASE: &str = "countersign.db";
 /// A connection that falls this far behind gets the whole session list again.
@@ -49,6 +47,8 @@ pub struct Options {
     /// Where other machines open the app, with no slash at the end.
     pub public_url: Option<String>,
     pub notifier: Notifier,
+    /// Keys that exports must mask, besides those of models and MCP servers.
+    pub secrets: Vec<String>,
 }
 
 pub struct Host {
@@ -65,10 +65,12 @@ pub struct Host {
     pub(crate) hub: Arc<Hub>,
     pub(crate) servers: ServerPlaces,
     pub(crate) info: watch::Sender<HostInfo>,
-    pub(crate) summaries: broadcast::Sender<SessionSummary>,
+    pub(crate) summaries: broadcast::Sender<SessionList>,
     pub(crate) outfit: Outfit,
     api_token: String,
-    default_workspace: String,
+    pub(crate) default_workspace: String,
+    pub(crate) listing: Listing,
+    secrets: Vec<String>,
 }
 
 impl Host {
@@ -129,12 +131,15 @@ impl Host {
             summaries: broadcast::Sender::new(SUMMARY_BACKLOG),
             outfit,
             api_token: options.api_token.unwrap_or(stored_token),
+            listing: Listing::default(),
+            secrets: options.secrets,
             default_workspace: folder(&options.workspace)?,
         });
         host.open_workspace(&options.workspace).await?;
         host.change_roster(|_| {});
         host.start_servers(options.mcp).await?;
         host.recover().await?;
+        host.scrub().await;
         Ok(host)
     }
 
@@ -166,33 +171,25 @@ impl Host {
         info.grants.iter().find(|held| held.workspace == workspace).map(|held| held.grants.clone()).unwrap_or_default()
     }
 
-    /// Puts a folder first among those that the app offers, and gives its full path.
-    pub(crate) async fn open_workspace(&self, path: &Path) -> Result<String, Refusal> {
-        let path = folder(path)?;
-        let mut workspaces = self.store.open_workspace(path.clone()).await?;
-        workspaces.retain(|path| Path::new(path).is_dir());
-        self.info.send_modify(|info| info.workspaces = workspaces);
-        Ok(path)
+    /// Every key and token that it knows.
+    pub(crate) async fn secrets(&self) -> Result<Vec<String>, Refusal> {
+        let mut secrets =
+            [self.secrets.clone(), self.model_keys(), self.hub.secrets(), vec![self.api_token.clone()]].concat();
+        for (_, json) in self.store.settings("oauth/".to_owned()).await? {
+            let tokens = &serde_json::from_slice::<serde_json::Value>(&json).unwrap_or_default()["token_response"];
+            secrets.extend(
+                ["access_token", "refresh_token"]
+                    .into_iter()
+                    .filter_map(|name| Some(tokens[name].as_str()?.to_owned())),
+            );
+        }
+        Ok(secrets)
     }
 
-    /// Settles where a new session works. A device can choose only among the folders that were opened on this machine.
-    pub(crate) fn place(&self, create: &mut CreateSession) -> Result<(), Refusal> {
-        create.models.iter().try_for_each(|choice| self.check_choice(choice))?;
-        create.demo |= self.info.borrow().demo;
-        if create.permissions() == Permissions::Unspecified {
-            create.permissions = self.info.borrow().permissions;
+    pub(crate) async fn scrub(&self) {
+        if let Err(error) = self.store.scrub().await {
+            tracing::error!("Traces of a deleted session are in the database until the next start: {error}.");
         }
-        if create.demo {
-            create.workspace = demo::create_sample()?;
-        } else if create.workspace.is_empty() {
-            create.workspace.clone_from(&self.default_workspace);
-        } else if !self.info.borrow().workspaces.contains(&create.workspace) {
-            return Err(Refusal::new(
-                Reason::NotFound,
-                "That folder is not a workspace. Run `countersign` in it first.",
-            ));
-        }
-        Ok(())
     }
 
     /// Tells every device whether the last write worked.
@@ -209,14 +206,4 @@ pub async fn stored_model(data_dir: &Path) -> anyhow::Result<Option<ModelSetting
     } else {
         None
     })
-}
-
-fn folder(path: &Path) -> Result<String, Refusal> {
-    let refuse =
-        |cause: &str| Refusal::new(Reason::Invalid, format!("{} cannot be a workspace: {cause}.", path.display()));
-    let full = path.canonicalize().map_err(|error| refuse(&error.to_string()))?;
-    if !full.is_dir() {
-        return Err(refuse("it is not a folder"));
-    }
-    full.into_os_string().into_string().map_err(|_| refuse("its name is not UTF-8"))
 }

@@ -12,12 +12,14 @@ mod connection;
 mod demo;
 mod devices;
 mod host;
+mod inquiry;
 mod notify;
 mod outfit;
 mod roster;
 mod servers;
 mod sessions;
 mod store;
+mod workspaces;
 
 pub use api::router as api_router;
 pub use awake::Awake;
@@ -29,4 +31,9 @@ pub use servers::McpOptions;
 /// Milliseconds since the Unix epoch.
 fn now() -> i64 {
     std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+}
+
+/// The start of a text's SHA-256, in hexadecimal.
+fn name_after(text: &str, bytes: usize) -> String {
+    <sha2::Sha256 as sha2::Digest>::digest(text)[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
 }

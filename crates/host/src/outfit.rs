@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use protocol::{SandboxKind, SessionId};
 use sandbox::{Places, Sandbox};
-use sha2::{Digest, Sha256};
 use tools::{Jobs, Reachable, Toolbox, Worktree};
 
 use crate::archive::Archives;
@@ -60,10 +59,15 @@ impl Outfit {
         Toolbox { root: folder.into(), scratch: self.scratch.join(id.as_str()), jobs, sandbox, reachable }
     }
 
-    /// For the `Agent` call with this key.
+    /// The one that a session works in. A fork's is its source's.
+    pub fn worktree_at(&self, workspace: &str) -> Worktree {
+        let name = workspace.rsplit('/').next().unwrap_or_default().to_owned();
+        Worktree { folder: self.worktrees.join(&name), name }
+    }
+
+    /// For the `Agent` call with this key, or with none for the session itself.
     pub fn worktree(&self, id: &SessionId, key: &str) -> Worktree {
-        let name: String =
-            Sha256::digest(format!("{id}/{key}"))[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+        let name = crate::name_after(&format!("{id}/{key}"), 5);
         Worktree { folder: self.worktrees.join(&name), name }
     }
 }

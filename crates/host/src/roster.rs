@@ -3,6 +3,7 @@
 use models::{Model, PRESETS};
 use prost::Message;
 use protocol::{ModelChoice, ModelInfo, ModelSettings, Provider, Reason, Refusal, shorten};
+use wording::{phrase, say};
 
 use crate::host::Host;
 
@@ -40,9 +41,15 @@ impl Host {
     pub(crate) fn model(&self, id: &str) -> Result<Model, String> {
         let found = self.roster.borrow().all().into_iter().find(|model| id.is_empty() || model.id == id).cloned();
         found.ok_or_else(|| match id {
-            "" => "No model is connected. Connect one in the app, then press Resume.".to_owned(),
-            id => format!("This host has no model {}. Choose another for the session.", shorten(id, 200)),
+            "" => phrase!("No model is connected. Connect one in the app, then press Resume.").to_owned(),
+            id => say!("This host has no model {}. Choose another for the session.", shorten(id, 200)),
         })
+    }
+
+    pub(crate) fn model_keys(&self) -> Vec<String> {
+        let roster = self.roster.borrow();
+        let stored = roster.stored.iter().map(|(_, model)| model);
+        stored.chain(&roster.chosen).chain(&roster.configured).map(|model| model.key().to_owned()).collect()
     }
 
     pub(crate) fn check_choice(&self, choice: &ModelChoice) -> Result<(), Refusal> {
@@ -54,7 +61,7 @@ impl Host {
     pub(crate) async fn connect_model(&self, mut settings: ModelSettings) -> Result<(), Refusal> {
         let refuse = |error: String| Refusal::new(Reason::Model, error);
         if self.roster.borrow().stored.len() >= STORED {
-            return Err(refuse(format!("A host keeps {STORED} models. Remove one first.")));
+            return Err(refuse(say!("A host keeps {STORED} models. Remove one first.")));
         }
         if settings.api_key.is_empty() {
             let roster = self.roster.borrow();

@@ -11,6 +11,7 @@ use protocol::manage_mcp::Action;
 use protocol::{HostInfo, ManageMcp, McpAnswer};
 use serde_json::{Value, json};
 use tokio::sync::watch;
+use wording::{phrase, say};
 
 use crate::host::Host;
 use crate::store::Store;
@@ -110,10 +111,10 @@ impl Host {
     /// Checks one server's entry of the common file. It has no use of the host's variables: the model may have written it.
     pub(crate) fn define(&self, name: &str, entry: &Value) -> Result<Definition> {
         let text = json!({"mcpServers": {name: entry}}).to_string();
-        ensure!(text.len() <= DEFINITION_BYTES, "The definition of {name} is over 64 KB.");
+        ensure!(text.len() <= DEFINITION_BYTES, say!("The definition of {name} is over 64 KB."));
         self.hub.check_room(name)?;
         let mut parsed = mcp::parse(&text, &self.servers.folder, &|_| None).map_err(|error| anyhow!(error))?;
-        parsed.servers.remove(name).with_context(|| parsed.warnings.pop().unwrap_or(format!("{name} is disabled.")))
+        parsed.servers.remove(name).with_context(|| parsed.warnings.pop().unwrap_or(say!("{name} is disabled.")))
     }
 
     pub(crate) async fn add_server(&self, name: &str, entry: &Value) -> Result<()> {
@@ -161,7 +162,7 @@ impl Host {
                     self.add_server(name, entry).await?;
                 }
             }
-            None => bail!("The host does not know that request. It may need an update."),
+            None => bail!(phrase!("The host does not know that request. It may need an update.")),
         }
         Ok(())
     }

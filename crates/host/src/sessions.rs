@@ -92,7 +92,7 @@ impl Host {
     }
 }
 
-fn crashed() -> Refusal {
+pub(crate) fn crashed() -> Refusal {
     Refusal::new(Reason::Storage, "The session failed unexpectedly. The host's terminal has the cause.")
 }
 
@@ -128,7 +128,7 @@ mod tests {
                 .await
                 .await;
         }
-        while summaries.recv().await.unwrap().status() != SessionStatus::Waiting {}
+        while summaries.recv().await.unwrap().sessions[0].status() != SessionStatus::Waiting {}
         let before = snapshot(&host, None).await;
 
         tokio::time::sleep(Duration::from_secs(48 * 3600)).await;

@@ -86,6 +86,7 @@ impl Listed {
             kind: ToolKind::Mcp.into(),
             description,
             schema: Value::from(schema).to_string(),
+            ..ToolDefinition::default()
         }
     }
 }

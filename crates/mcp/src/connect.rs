@@ -22,6 +22,7 @@ use sandbox::Tethered;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use wording::say;
 
 use crate::config::Transport;
 use crate::server::Server;
@@ -115,7 +116,7 @@ impl Process {
     pub async fn ending(mut self) -> Option<String> {
         let status = timeout(LAST_WORDS, self.tethered.child.wait()).await.ok()?.ok()?;
         let last_line = timeout(LAST_WORDS, self.last_line).await.ok().and_then(Result::ok).unwrap_or_default();
-        Some(format!("It ended ({status}). {last_line}").trim_end().to_owned())
+        Some(say!("It ended ({status}). {last_line}").trim_end().to_owned())
     }
 }
 

@@ -12,6 +12,7 @@ use sandbox::Sandbox;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
+use wording::{phrase, say};
 
 use crate::catalog::Catalog;
 use crate::config::Definition;
@@ -61,8 +62,8 @@ impl Hub {
 
     pub fn check_room(&self, name: &str) -> Result<()> {
         let members = lock(&self.members);
-        ensure!(!members.contains_key(name), "There is already a server named {name}.");
-        ensure!(members.len() < SERVERS, "A host takes {SERVERS} MCP servers.");
+        ensure!(!members.contains_key(name), say!("There is already a server named {name}."));
+        ensure!(members.len() < SERVERS, say!("A host takes {SERVERS} MCP servers."));
         Ok(())
     }
 
@@ -93,7 +94,7 @@ impl Hub {
     /// Its tokens go too.
     pub async fn remove(&self, name: &str, origin: Origin) -> Result<()> {
         let is_removable = lock(&self.members).get(name).is_none_or(|member| member.origin == origin);
-        ensure!(is_removable, "{name} is defined in a file. Remove it there.");
+        ensure!(is_removable, say!("{name} is defined in a file. Remove it there."));
         let Some(member) = lock(&self.members).remove(name) else { return Ok(()) };
         member.task.abort();
         self.publish();
@@ -126,6 +127,11 @@ impl Hub {
         lock(&self.catalog).clone()
     }
 
+    /// What the servers' definitions hold that must not be shown.
+    pub fn secrets(&self) -> Vec<String> {
+        lock(&self.members).values().flat_map(|member| member.server.definition.secrets()).collect()
+    }
+
     pub fn log(&self, name: &str) -> Result<String> {
         Ok(self.server(name)?.log.text())
     }
@@ -142,8 +148,11 @@ impl Hub {
     pub async fn begin_sign_in(&self, name: &str, redirect: String) -> Result<String> {
         let server = self.server(name)?;
         let challenge = server.status.borrow().challenge.clone();
-        let session =
-            server.account().context("It is a program, and has no sign-in.")?.begin(&challenge, redirect).await?;
+        let session = server
+            .account()
+            .context(phrase!("It is a program, and has no sign-in."))?
+            .begin(&challenge, redirect)
+            .await?;
         let url = session.auth_url.clone();
         *lock(&self.signing_in) = Some((name.to_owned(), Arc::new(session)));
         Ok(url)
@@ -151,14 +160,14 @@ impl Hub {
 
     /// Takes the URL that the user came back with. Gives the server's name.
     pub async fn finish_sign_in(&self, url: &str) -> Result<String> {
-        let (name, session) = lock(&self.signing_in).clone().context("No sign-in was begun on this host.")?;
+        let (name, session) = lock(&self.signing_in).clone().context(phrase!("No sign-in was begun on this host."))?;
         session.handle_callback_url(url).await?;
         *lock(&self.signing_in) = None;
         self.restart(&name).map(|()| name)
     }
 
     fn server(&self, name: &str) -> Result<Arc<Server>> {
-        Ok(lock(&self.members).get(name).with_context(|| format!("There is no server named {name}."))?.server.clone())
+        Ok(lock(&self.members).get(name).with_context(|| say!("There is no server named {name}."))?.server.clone())
     }
 
     fn publish(&self) {

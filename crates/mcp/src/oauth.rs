@@ -10,6 +10,7 @@ use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, ClientCredentialsConfig,
     CredentialStore, OAuthClientConfig, OAuthState, StoredCredentials, WWWAuthenticateParams,
 };
+use wording::phrase;
 
 use crate::config::OAuth;
 
@@ -98,7 +99,7 @@ impl Account {
             .map_err(|(_, error)| error)?;
         ensure!(
             matches!(Url::parse(&session.auth_url)?.scheme(), "http" | "https"),
-            "Its sign-in page is not a web page."
+            phrase!("Its sign-in page is not a web page.")
         );
         Ok(session)
     }

@@ -12,6 +12,7 @@ use sandbox::Sandbox;
 use serde_json::{Map, Value};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
+use wording::{phrase, say};
 
 use crate::catalog::Listed;
 use crate::config::{Definition, Transport};
@@ -158,8 +159,8 @@ impl Server {
         };
         let error = tokio::select! {
             outcome = follow_tools => { let Err(error): Result<Infallible> = outcome; error }
-            () = listen_for_changes(&peer, &changed) => anyhow!("It stopped listening."),
-            _ = service.waiting() => anyhow!("It closed the connection."),
+            () = listen_for_changes(&peer, &changed) => anyhow!(phrase!("It stopped listening.")),
+            _ = service.waiting() => anyhow!(phrase!("It closed the connection.")),
         };
         let ending = if let Some(process) = process { process.ending().await } else { None };
         Err(ending.map_or(error, anyhow::Error::msg))
@@ -174,7 +175,7 @@ impl Server {
             }
             listed => listed?,
         };
-        ensure!(listed.len() <= TOOLS, "It lists more than {TOOLS} tools.");
+        ensure!(listed.len() <= TOOLS, say!("It lists more than {TOOLS} tools."));
         let tools = listed.into_iter().filter_map(|tool| {
             let (name, schema) = (tool.name.into_owned(), Map::clone(&tool.input_schema));
             if serde_json::to_vec(&schema).ok()?.len() > SCHEMA_BYTES {

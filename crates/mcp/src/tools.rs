@@ -30,6 +30,7 @@ pub fn definitions() -> [ToolDefinition; 2] {
         kind: kind.into(),
         description: description.to_owned(),
         schema: json!({"type": "object", "required": [required], "properties": properties}).to_string(),
+        ..ToolDefinition::default()
     };
     [
         define(

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use protocol::{ModelSettings, shorten};
 use rig_core::ProviderError;
+use wording::say;
 
 const ATTEMPTS: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -55,15 +56,15 @@ impl Failure {
         let detail = shorten(&mask(&detail(error), &settings.api_key), DETAIL_CHARS);
         let message = match (error.provider_response_status().map(|status| status.as_u16()), error) {
             (Some(status @ (401 | 403)), _) => {
-                format!("{url} refused the API key (HTTP {status}). Check the key. {detail}")
+                say!("{url} refused the API key (HTTP {status}). Check the key. {detail}")
             }
             (Some(404), _) => {
-                format!("{url} answered HTTP 404. Check the base URL, the API and the model's name. {detail}")
+                say!("{url} answered HTTP 404. Check the base URL, the API and the model's name. {detail}")
             }
-            (Some(status @ 300..), _) => format!("{url} answered HTTP {status}. {detail}"),
-            (_, ProviderError::Http(_)) => format!("The model at {url} could not be reached: {detail}"),
-            (_, ProviderError::Truncated) => format!("The reply from {url} broke off before its end."),
-            _ => format!("The model at {url} failed: {detail}"),
+            (Some(status @ 300..), _) => say!("{url} answered HTTP {status}. {detail}"),
+            (_, ProviderError::Http(_)) => say!("The model at {url} could not be reached: {detail}"),
+            (_, ProviderError::Truncated) => say!("The reply from {url} broke off before its end."),
+            _ => say!("The model at {url} failed: {detail}"),
         };
         let words = format!("{detail} {}", error.provider_response_body().unwrap_or_default()).to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));

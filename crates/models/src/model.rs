@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use protocol::history_entry::Entry;
 use protocol::{Activity, Api, HistoryEntry, ModelSettings, Reply};
-use rig_core::catalog::Catalog;
+use rig_core::catalog::{Catalog, ModelSpec};
 use rig_core::completion::CacheRetention;
 use rig_core::message::StopReason;
 use rig_core::operation::Completion;
@@ -17,6 +17,7 @@ use rig_core::providers::openai::wire::{DEEPSEEK, OLLAMA, OPENAI, OPENROUTER, Op
 use rig_core::streaming::{Item, StreamEvent};
 use rig_core::{DynModel, ProviderError};
 use rig_reqwest::ReqwestClient;
+use wording::{phrase, say};
 
 use crate::failure::Failure;
 use crate::presets::{Preset, preset_for};
@@ -58,15 +59,15 @@ impl Model {
     pub fn vet(settings: &ModelSettings) -> Result<reqwest::Url, String> {
         let ModelSettings { base_url, model, api_key, .. } = settings;
         let url = reqwest::Url::parse(base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| format!("The base URL \"{base_url}\" must start with http:// or https://."))?;
+        let url = url.ok_or_else(|| say!("The base URL \"{base_url}\" must start with http:// or https://."))?;
         if (1..SMALLEST_WINDOW).contains(&settings.context_window) {
-            return Err(format!("The context window must be at least {SMALLEST_WINDOW} tokens."));
+            return Err(say!("The context window must be at least {SMALLEST_WINDOW} tokens."));
         }
         if model.trim().is_empty() {
-            return Err("The model needs a name.".to_owned());
+            return Err(phrase!("The model needs a name.").to_owned());
         }
         if !api_key.chars().all(|c| c.is_ascii_graphic()) {
-            return Err("The API key has a space or a character that is not ASCII. Copy it again.".to_owned());
+            return Err(phrase!("The API key has a space or a character that is not ASCII. Copy it again.").to_owned());
         }
         Ok(url)
     }
@@ -124,12 +125,24 @@ impl Model {
     /// In tokens.
     pub fn window(&self) -> usize {
         if self.window.load(Relaxed) == 0 {
-            // rig's catalogue takes a while to read, and has no use for a server that it does not list.
-            let listed = preset_for(&self.settings.base_url)
-                .and_then(|preset| Catalog::builtin().resolve(&format!("{}/{}", preset.id(), self.name())));
-            self.window.store(listed.and_then(|spec| spec.context_window).unwrap_or(USUAL_WINDOW), Relaxed);
+            self.window.store(self.listing().and_then(|spec| spec.context_window).unwrap_or(USUAL_WINDOW), Relaxed);
         }
         self.window.load(Relaxed) as usize
+    }
+
+    /// True unless it is known not to.
+    pub fn reads_images(&self) -> bool {
+        self.listing().is_none_or(|spec| spec.input.image)
+    }
+
+    pub fn key(&self) -> &str {
+        &self.settings.api_key
+    }
+
+    /// rig's catalogue takes a while to read, and has no use for a server that it does not list.
+    fn listing(&self) -> Option<&'static ModelSpec> {
+        let preset = preset_for(&self.settings.base_url)?;
+        Catalog::builtin().resolve(&format!("{}/{}", preset.id(), self.name()))
     }
 
     /// Learns from an overflow that a request of about this many tokens does not fit.
@@ -194,7 +207,7 @@ impl Model {
                 _ => {}
             }
             if size > REPLY_BYTES {
-                return Err("The model's reply went past the limit of 8 MB.".to_owned().into());
+                return Err(phrase!("The model's reply went past the limit of 8 MB.").to_owned().into());
             }
         }
         let response = stream.finish().await.map_err(failed)?;

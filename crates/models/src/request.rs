@@ -54,6 +54,7 @@ fn messages(history: &[HistoryEntry], wants_bridges: bool) -> Vec<Message> {
                 continue;
             }
             Entry::Text(text) => UserContent::Text(Text::new(text)),
+            Entry::Image(attached) => UserContent::Image(image(attached)),
             Entry::Result(result) => match calls.get(result.call_index as usize) {
                 Some(call) => tool_result(call, result),
                 None => continue,
@@ -75,16 +76,17 @@ fn messages(history: &[HistoryEntry], wants_bridges: bool) -> Vec<Message> {
 }
 
 fn tool_result(call: &ToolCall, result: &ToolResult) -> UserContent {
-    let image = |image: &protocol::Image| {
-        let (data, media_type) =
-            (DocumentSourceKind::Base64(image.base64.clone()), ImageMediaType::from_mime_type(&image.media_type));
-        ToolResultContent::Image(Image { data, media_type, detail: None, native: None })
-    };
     let content = [ToolResultContent::Text(Text::new(&result.output))]
         .into_iter()
-        .chain(result.images.iter().map(image))
+        .chain(result.images.iter().map(image).map(ToolResultContent::Image))
         .collect();
     UserContent::ToolResult(if result.failed { call.error_result(content) } else { call.result(content) })
+}
+
+fn image(image: &protocol::Image) -> Image {
+    let (data, media_type) =
+        (DocumentSourceKind::Base64(image.base64.clone()), ImageMediaType::from_mime_type(&image.media_type));
+    Image { data, media_type, detail: None, native: None }
 }
 
 /// rig replays a block's native item only if the origin is the model that is being asked.

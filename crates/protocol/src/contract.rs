@@ -99,6 +99,10 @@ pub fn standing_events(events: &[Event]) -> Vec<&Event> {
 }
 
 impl Action {
+    pub fn starts_session(&self) -> bool {
+        matches!(self, Self::Create(_) | Self::Fork(_))
+    }
+
     pub fn review(&self) -> Option<&Review> {
         match self {
             Self::Send(message) => message.review.as_ref(),

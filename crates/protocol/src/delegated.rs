@@ -11,6 +11,15 @@ impl Delegated {
 }
 
 impl Event {
+    /// Whether it is the result of the call with this key, which may be a subagent's.
+    pub fn ends_call(&self, key: &str) -> bool {
+        match &self.kind {
+            Some(Kind::ToolFinished(finished)) => finished.call.iter().any(|call| call.key == key),
+            Some(Kind::Delegated(delegated)) => delegated.event.iter().any(|event| event.ends_call(key)),
+            _ => false,
+        }
+    }
+
     /// If this is a subagent's event: the key of its `Agent` call, and the event as the subagent sees it.
     pub fn of_subagent(&self) -> Option<(&str, Self)> {
         let Some(Kind::Delegated(delegated)) = &self.kind else { return None };

@@ -4,6 +4,7 @@
 //! every `match` on an enum a wildcard arm.
 
 mod approval;
+mod attachment;
 mod contract;
 mod delegated;
 mod ids;
@@ -22,9 +23,9 @@ mod generated {
 pub use contract::standing_events;
 pub use generated::*;
 pub use ids::{CommandId, SessionId};
-pub use text::{estimate_tokens, is_cjk, shorten};
+pub use text::{estimate_tokens, is_cjk, shorten, tame};
 
 /// The protocol version that a [`Hello`] names.
 pub const VERSION: u32 = 1;
 /// See [`HostInfo::revision`].
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;

@@ -1,6 +1,6 @@
 //! The sizes that both ends of a connection must agree on.
 
-use crate::{Reason, Refusal};
+use crate::{Attachment, Reason, Refusal};
 
 /// A message, a decision's input or a context item.
 pub const MESSAGE_BYTES: usize = 1 << 20;
@@ -8,12 +8,23 @@ pub const MESSAGE_BYTES: usize = 1 << 20;
 pub const QUEUE_ROWS: usize = 200;
 /// A plan's files, and the files that one list of changes names.
 pub const FILES: usize = 1000;
+/// A page of a session's log: about a hundred rows.
+pub const PAGE_EVENTS: u64 = 400;
+/// A page of a diff or a file.
+pub const DIFF_LINES: usize = 300;
 /// A plan's checks.
 pub const CHECKS: usize = 50;
 /// One WebSocket message: a Noise message and its wrappers.
 pub const FRAME_BYTES: usize = 66_000;
-/// A reassembled `ClientMessage`.
-pub const CLIENT_MESSAGE_BYTES: usize = 2 << 20;
+/// The attachments of one message, and their bytes together.
+pub const ATTACHMENTS: usize = 10;
+pub const ATTACHMENT_BYTES: usize = 20 << 20;
+/// In base64 that is the 5 MB that providers take. The app scales a larger image down.
+pub const IMAGE_BYTES: usize = 15 << 18;
+/// Of one message. In base64 they must fit a request, or they would be summarised away unseen.
+pub const IMAGES_BYTES: usize = 14 << 20;
+/// A reassembled `ClientMessage`. The largest is a message with attachments.
+pub const CLIENT_MESSAGE_BYTES: usize = 24 << 20;
 /// A reassembled `HostMessage`. The largest is a snapshot with a full inbox.
 pub const HOST_MESSAGE_BYTES: usize = 64 << 20;
 
@@ -33,6 +44,20 @@ pub fn check_size(text: &str) -> Result<(), Refusal> {
             text.len()
         );
         return Err(Refusal::new(Reason::TooLarge, message));
+    }
+    Ok(())
+}
+
+/// Refuses attachments that are too many or too big to go with one message.
+pub fn check_attachments(attachments: &[Attachment]) -> Result<(), Refusal> {
+    let size = |attachment: &Attachment| attachment.size as usize;
+    let images = attachments.iter().filter(|attachment| attachment.is_image()).map(size);
+    let do_images_fit = images.clone().all(|size| size <= IMAGE_BYTES) && images.sum::<usize>() <= IMAGES_BYTES;
+    if attachments.len() > ATTACHMENTS
+        || attachments.iter().map(size).sum::<usize>() > ATTACHMENT_BYTES
+        || !do_images_fit
+    {
+        return Err(Attachment::too_large());
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The names of efforts, and the size of what goes to a model.
 
 use crate::block::Content;
-use crate::{Effort, Reply, ToolDefinition, estimate_tokens};
+use crate::{Effort, ModelChoice, Reply, ToolDefinition, estimate_tokens};
 
 impl Effort {
     pub const ALL: [Self; 5] = [Self::Default, Self::Off, Self::Low, Self::Medium, Self::High];
@@ -18,6 +18,13 @@ impl std::str::FromStr for Effort {
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let known = Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name.trim()));
         known.ok_or("the effort must be default, off, low, medium or high")
+    }
+}
+
+impl ModelChoice {
+    /// Empty means the host's default.
+    pub fn in_use(&self, is_planning: bool) -> &str {
+        if is_planning && !self.planning_model.is_empty() { &self.planning_model } else { &self.model }
     }
 }
 

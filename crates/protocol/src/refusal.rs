@@ -21,9 +21,9 @@ impl std::error::Error for Refusal {}
 impl Reason {
     pub fn code(self) -> &'static str {
         match self {
-            Self::Unspecified | Self::Invalid | Self::EmptyMessage | Self::Version => "invalid",
+            Self::Unspecified | Self::Invalid | Self::EmptyMessage | Self::Version | Self::AttachmentType => "invalid",
             Self::Unauthorized | Self::UnknownDevice | Self::BadLink | Self::Forbidden => "unauthorized",
-            Self::TooLarge | Self::QueueFull => "too_large",
+            Self::TooLarge | Self::QueueFull | Self::AttachmentSize => "too_large",
             Self::NoSuchSession
             | Self::NoSuchPlan
             | Self::NoSuchAsk

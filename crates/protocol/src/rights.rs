@@ -21,7 +21,12 @@ impl Rights {
             Action::DecideAsk(decision) => decision.verdict() == Verdict::AllowAlways,
             _ => false,
         };
-        if loosens { Self::Full } else { Self::Approve }
+        let destroys = match action {
+            Action::Delete(_) => true,
+            Action::ChangeWorktree(request) => request.change == Some(crate::change_worktree::Change::Remove(true)),
+            _ => false,
+        };
+        if loosens || destroys { Self::Full } else { Self::Approve }
     }
 
     pub fn require(self, needed: Self) -> Result<(), Refusal> {
@@ -58,7 +63,7 @@ mod tests {
     use crate::{CreateSession, DecideAsk, Grant, SetPermissions, Stop};
 
     #[test]
-    fn only_loosening_what_stands_needs_full_control() {
+    fn only_deleting_and_loosening_what_stands_need_full_control() {
         use Permissions::{Ask, Full, Unspecified, Workspace};
         let set = |level: Permissions| Action::SetPermissions(SetPermissions { permissions: level.into() });
         let create =
@@ -75,6 +80,7 @@ mod tests {
             (approve(Full), Workspace, Rights::Full),
             (approve(Unspecified), Ask, Rights::Approve),
             (decide(Verdict::AllowAlways), Full, Rights::Full),
+            (Action::Delete(crate::DeleteSession {}), Full, Rights::Full),
             (set(Workspace), Unspecified, Rights::Approve),
             (set(Ask), Full, Rights::Approve),
             (create(Unspecified), Ask, Rights::Approve),

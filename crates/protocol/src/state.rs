@@ -16,6 +16,16 @@ impl SessionState {
                 self.session_id.clone_from(&created.session_id);
                 self.workspace.clone_from(&created.workspace);
                 (self.demo, self.permissions) = (created.demo, created.permissions);
+                self.worktree.clone_from(&created.worktree);
+            }
+            Kind::Organized(marks) => {
+                self.pinned = marks.pinned.unwrap_or(self.pinned);
+                self.archived = marks.archived.unwrap_or(self.archived);
+                self.unread = marks.unread.unwrap_or(self.unread);
+            }
+            Kind::WorktreeChanged(changed) => {
+                let is_removal = matches!(changed.change, Some(crate::change_worktree::Change::Remove(_)));
+                self.worktree.iter_mut().for_each(|worktree| worktree.is_removed |= is_removal);
             }
             Kind::Titled(titled) => self.title.clone_from(&titled.title),
             Kind::PlanModeSet(mode) => {
@@ -26,6 +36,7 @@ impl SessionState {
             Kind::ItemEdited(edit) => {
                 if let Some(index) = self.position(&edit.item_id) {
                     self.inbox[index].text.clone_from(&edit.text);
+                    self.inbox[index].expansion.clone_from(&edit.expansion);
                 }
             }
             Kind::ItemMoved(moved) => {
@@ -87,6 +98,7 @@ impl SessionState {
             }
             Kind::RunEnded(ended) => {
                 (self.run, self.step, self.offered_step) = (0, 0, ended.offered_step);
+                self.unread |= ended.outcome() != RunOutcome::Stopped;
                 self.compaction_due.take_if(|_| ended.outcome() != RunOutcome::Finished);
             }
             Kind::PlanProposed(plan) => {
@@ -146,6 +158,11 @@ impl SessionState {
             Some(None) => Need::Approval,
             None => Need::Plan,
         }
+    }
+
+    /// The folder whose standing grants hold in this session.
+    pub fn home(&self) -> &str {
+        self.worktree.as_ref().map_or(&self.workspace, |worktree| &worktree.repository)
     }
 
     pub fn pending_question(&self) -> Option<&Ask> {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::block::Content;
 use crate::command::Action;
-use crate::{Block, Call, Command, Reply};
+use crate::{Attachment, Block, Call, Command, Reply};
 
 /// At most `limit` characters of `text`, ending in an ellipsis if any were cut.
 pub fn shorten(text: &str, limit: usize) -> String {
@@ -24,6 +24,11 @@ impl Command {
             Some(Action::Edit(edit)) => &edit.text,
             _ => "",
         }
+    }
+
+    /// These go back too.
+    pub fn attachments(&self) -> &[Attachment] {
+        if let Some(Action::Send(message)) = &self.action { &message.attachments } else { &[] }
     }
 }
 
@@ -68,4 +73,14 @@ pub fn estimate_tokens(text: &str) -> usize {
 /// Chinese, Japanese or Korean: scripts in which words are not set apart by spaces.
 pub fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+}
+
+/// Whether a character can steer a terminal, or turn the text around it round.
+fn is_steering(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with each such character replaced, and its line ends as LF.
+pub fn tame(text: &str) -> String {
+    text.replace("\r\n", "\n").chars().map(|c| if is_steering(c) { '\u{fffd}' } else { c }).collect()
 }

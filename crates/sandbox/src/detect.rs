@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use protocol::{Access, SandboxKind, shorten};
+use wording::{phrase, say};
 
 use crate::{Engine, Launch, Places, Sandbox};
 
@@ -51,14 +52,16 @@ impl Sandbox {
         let mut reasons = Vec::new();
         for (name, kind, engine) in candidates(bubblewrap) {
             let failure = match engine {
-                _ if choice.is_some_and(|choice| choice != kind) => "the config file chooses otherwise".to_owned(),
-                None => "it is not installed".to_owned(),
+                _ if choice.is_some_and(|choice| choice != kind) => {
+                    phrase!("the config file chooses otherwise").to_owned()
+                }
+                None => phrase!("it is not installed").to_owned(),
                 Some(engine) => match probe(engine.clone(), scratch).await {
                     Ok(()) => return Self { engine, reason: reasons.join(" "), places },
                     Err(error) => shorten(&error.to_string(), 300),
                 },
             };
-            reasons.push(format!("{name} is not used: {}.", failure.trim_end_matches(['.', ';'])));
+            reasons.push(say!("{name} is not used: {}.", failure.trim_end_matches(['.', ';'])));
         }
         Self { engine: Engine::None, reason: reasons.join(" "), places }
     }
@@ -103,7 +106,7 @@ async fn try_to_leave(sandbox: impl FnOnce(Vec<PathBuf>) -> Sandbox, access: Acc
     tokio::time::timeout(PATIENCE, running).await??;
     match String::from_utf8_lossy(&output).trim() {
         "holds" => Ok(()),
-        "" => Err(io::Error::other("a command could not do its work")),
+        "" => Err(io::Error::other(phrase!("a command could not do its work"))),
         complaint => Err(io::Error::other(complaint.trim_end_matches("\nholds").replace('\n', " "))),
     }
 }

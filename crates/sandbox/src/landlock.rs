@@ -9,6 +9,7 @@ use landlock::{
 };
 use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+use wording::phrase;
 
 use crate::layout::{Layout, Rule};
 
@@ -20,7 +21,7 @@ pub(crate) fn apply(layout: &Layout) -> io::Result<()> {
     let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let ruleset =
         ruleset.handle_access(AccessFs::from_all(OLDEST)).and_then(|rules| rules.scope(Scope::from_all(OLDEST)));
-    let too_old = |_| io::Error::other("it needs Linux 6.12 or later, with Landlock turned on");
+    let too_old = |_| io::Error::other(phrase!("it needs Linux 6.12 or later, with Landlock turned on"));
     let mut ruleset = ruleset.and_then(Ruleset::create).map_err(too_old)?;
 
     let hidden = layout.rules.iter().filter(|(_, rule)| **rule == Rule::Hidden).map(|(path, _)| path.as_path());

@@ -74,6 +74,10 @@ impl Sandbox {
         self.places.hidden_now()
     }
 
+    pub fn home(&self) -> Option<&Path> {
+        self.places.home.as_deref()
+    }
+
     /// Those that no tool may change.
     pub fn frozen(&self) -> Vec<PathBuf> {
         places::existing(self.places.frozen.clone()).collect()

@@ -37,7 +37,7 @@ pub(crate) fn launcher(workspace: &Path) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", LAUNCHER, "sh"]).current_dir(workspace).process_group(0);
     // Nobody is there to turn a page or type a password.
-    command.envs([("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0"), ("NO_COLOR", "1")]);
+    command.envs([("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")]);
     command
 }
 

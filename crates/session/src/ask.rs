@@ -7,6 +7,7 @@ use protocol::{
     Approval, Ask, AskSettled, DecideAsk, GatewayMarker, Grant, PlanStatus, Reason, Refusal, ToolCall, ToolOutcome,
     Verdict,
 };
+use wording::{phrase, say};
 
 use crate::change::Change;
 use crate::state::State;
@@ -59,7 +60,7 @@ impl Change {
     /// An allowed call is only due again. It passes the gate anew, so plan mode turned on meanwhile still refuses it.
     pub(crate) fn decide_ask(&mut self, command_id: String, decision: DecideAsk) -> Result<(), Refusal> {
         let (verdict, input) = (decision.verdict(), decision.input.trim().to_owned());
-        let unknown = || Refusal::new(Reason::Invalid, "The verdict must allow, deny or answer.");
+        let unknown = || Refusal::new(Reason::Invalid, phrase!("The verdict must allow, deny or answer."));
         let status = verdict.decision().outcome().ok_or_else(unknown)?;
         if verdict == Verdict::Answer { check_message(&input) } else { check_size(&input) }?;
         let ask = self.session().open_ask(&decision.ask_id, verdict == Verdict::Answer)?;
@@ -94,7 +95,7 @@ impl Change {
         let lacking = ask.approval().into_iter().flat_map(|approval| &approval.grants);
         let new: Vec<Grant> = lacking.filter(|grant| !self.facts.grants.contains(grant)).cloned().collect();
         if self.facts.grants.len() + new.len() > GRANTS || new.iter().any(|grant| grant.subject.len() > GRANT_BYTES) {
-            let message = format!(
+            let message = say!(
                 "A workspace can always allow {GRANTS} things, each of up to {GRANT_BYTES} bytes. Allow this one once."
             );
             return Err(Refusal::new(Reason::Invalid, message));

@@ -1,10 +1,10 @@
 //! The inbox: where a message goes when it arrives, and when the model gets it.
 
 use protocol::event::Kind;
-use protocol::limits::{QUEUE_ROWS, check_message};
+use protocol::limits::{QUEUE_ROWS, check_attachments, check_message, check_size};
 use protocol::{
-    EditItem, InboxItem, InjectContext, MoveItem, Placement, Reason, Refusal, SendMessage, SteerItems, Titled,
-    WithdrawItem, shorten,
+    EditItem, InboxItem, InjectContext, MoveItem, Organize, Placement, Reason, Refusal, SendMessage, SteerItems,
+    WithdrawItem,
 };
 
 use crate::change::Change;
@@ -12,29 +12,38 @@ use crate::change::Change;
 /// All the text in one inbox. It travels whole in every snapshot.
 const INBOX_BYTES: usize = 16 << 20;
 const SOURCE_CHARS: usize = 100;
-const TITLE_CHARS: usize = 60;
 
 impl Change {
-    pub(crate) fn receive(&mut self, id: String, message: SendMessage) -> Result<(), Refusal> {
-        check_message(&message.text)?;
+    pub(crate) fn receive(&mut self, id: String, mut message: SendMessage) -> Result<(), Refusal> {
+        check_attachments(&message.attachments)?;
+        if message.attachments.is_empty() { check_message(&message.text) } else { check_size(&message.text) }?;
         // The merge only tightens: a sender's `false` never lifts the session's `true`.
         if message.plan_mode {
             self.set_plan_mode(true);
         }
-        if let Some(outcome) = self.ask_for_compaction(&message.text) {
+        self.organize(Organize { archived: Some(false), ..Organize::default() })?;
+        if message.attachments.is_empty()
+            && let Some(outcome) = self.ask_for_compaction(&message.text)
+        {
             return outcome;
         }
+        let (attachments, expansion) =
+            (std::mem::take(&mut message.attachments), std::mem::take(&mut self.facts.expansion));
+        let mut item =
+            InboxItem { id: id.clone(), text: message.text.clone(), attachments, expansion, ..InboxItem::default() };
+        message.text = gist(&item).to_owned();
         if let Some(answer) = self.as_answer(&message) {
+            self.add_enclosures(item)?;
             return self.decide_ask(id, answer);
         }
         if let Some(decision) = self.as_decision(&message)? {
+            self.add_enclosures(item)?;
             return self.decide_plan(id, decision);
         }
         if message.steer {
             self.check_run(message.run)?;
+            item.set_placement(Placement::Steering);
         }
-        let placement = if message.steer { Placement::Steering } else { Placement::Queued };
-        let item = InboxItem { id, text: message.text, placement: placement.into(), ..InboxItem::default() };
         // This holds in a pause too: the new message goes now, and older rows stay held.
         if self.is_free() {
             self.start_run(Some(item));
@@ -55,7 +64,8 @@ impl Change {
 
     pub(crate) fn edit_item(&mut self, edit: EditItem) -> Result<(), Refusal> {
         check_message(&edit.text)?;
-        let growth = edit.text.len().saturating_sub(self.user_item(&edit.item_id)?.text.len());
+        let edit = EditItem { expansion: std::mem::take(&mut self.facts.expansion), ..edit };
+        let growth = (edit.text.len() + edit.expansion.len()).saturating_sub(size(self.user_item(&edit.item_id)?));
         self.check_room(growth)?;
         self.emit(Kind::ItemEdited(edit));
         Ok(())
@@ -120,8 +130,7 @@ impl Change {
 
     pub(crate) fn claim(&mut self, item: InboxItem) {
         if self.shared().title.is_empty() && item.is_from_user() {
-            let first_line = item.text.trim().lines().next().unwrap_or_default();
-            self.emit(Kind::Titled(Titled { title: shorten(first_line, TITLE_CHARS) }));
+            self.title_after(gist(&item));
         }
         self.emit(Kind::ItemClaimed(item));
     }
@@ -140,19 +149,28 @@ impl Change {
         Err(Refusal::new(Reason::RunEnded, "That run had already ended, so nothing was steered. Send it again."))
     }
 
+    /// A decision holds only words. What came with them reaches the model in the same request, as a steer.
+    fn add_enclosures(&mut self, item: InboxItem) -> Result<(), Refusal> {
+        if item.attachments.is_empty() && item.expansion.is_empty() {
+            return Ok(());
+        }
+        let text = if item.expansion.is_empty() { String::new() } else { item.text };
+        self.add(InboxItem { id: format!("{}+", item.id), text, placement: Placement::Steering.into(), ..item })
+    }
+
     fn add(&mut self, item: InboxItem) -> Result<(), Refusal> {
         let alike = self.shared().inbox.iter().filter(|other| other.is_from_user() == item.is_from_user());
         if alike.count() >= QUEUE_ROWS {
             let message = format!("{QUEUE_ROWS} messages are already waiting. Remove some, or let them run.");
             return Err(Refusal::new(Reason::QueueFull, message));
         }
-        self.check_room(item.text.len())?;
+        self.check_room(size(&item))?;
         self.emit(Kind::ItemAdded(item));
         Ok(())
     }
 
     fn check_room(&self, growth: usize) -> Result<(), Refusal> {
-        let used: usize = self.shared().inbox.iter().map(|item| item.text.len()).sum();
+        let used: usize = self.shared().inbox.iter().map(size).sum();
         if used + growth > INBOX_BYTES {
             return Err(Refusal::new(Reason::QueueFull, "16 MB of messages are already waiting. Remove some."));
         }
@@ -169,9 +187,18 @@ impl Change {
 }
 
 pub(crate) fn context_item(id: String, source: &str, text: String) -> InboxItem {
-    InboxItem { id, text, placement: Placement::Context.into(), source: source.to_owned(), held: false }
+    InboxItem { id, text, placement: Placement::Context.into(), source: source.to_owned(), ..InboxItem::default() }
 }
 
 fn gone() -> Refusal {
     Refusal::new(Reason::ItemGone, "That message is no longer waiting: it was sent or removed.")
+}
+
+/// Its text, or with none the name of what it holds.
+fn gist(item: &InboxItem) -> &str {
+    item.attachments.first().filter(|_| item.text.trim().is_empty()).map_or(&item.text, |attachment| &attachment.name)
+}
+
+fn size(item: &InboxItem) -> usize {
+    item.text.len() + item.expansion.len()
 }

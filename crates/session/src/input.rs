@@ -5,8 +5,9 @@ use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
     Amendments, Approval, Command, Compacted, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal, Reply,
-    Restored, SandboxKind, SessionCreated, ToolFinished, ToolKind,
+    Restored, SandboxKind, SessionCreated, SessionState, SessionWorktree, ToolFinished, ToolKind,
 };
+use wording::phrase;
 
 use crate::change::Change;
 use crate::checkpoint::Sighting;
@@ -71,6 +72,11 @@ pub enum Input {
     Restored(Restored),
     /// The process that was running this session's work is gone.
     HostRestarted,
+    /// The state is a [`crate::Graft`]'s. An empty title means the source's.
+    Forked {
+        source: SessionState,
+        title: String,
+    },
 }
 
 /// What the rules need to know that is not in the session's log.
@@ -89,6 +95,10 @@ pub struct Facts {
     pub checkpoint: String,
     /// For a rewind: all of the session's events.
     pub log: Vec<Event>,
+    /// For a message or an edit that is one of the user's slash commands: what it stands for.
+    pub expansion: String,
+    /// For a new session that works in one.
+    pub worktree: Option<SessionWorktree>,
 }
 
 /// What the host's list of tools knows about a call.
@@ -150,6 +160,7 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
         Input::Checkpointed { sequence, sighting } => change.take_checkpoint(sequence, sighting),
         Input::Restored(restored) => change.take_restored(restored),
         Input::HostRestarted => change.recover(),
+        Input::Forked { source, title } => change.settle_fork(&source, &title)?,
     }
     change.advance();
     Ok(change.into_events())
@@ -184,14 +195,18 @@ pub fn receipt(state: &State, command: &Command, outcome: &Result<Vec<Event>, Re
 impl Change {
     fn obey(&mut self, command: Command, partial: &str) -> Result<(), Refusal> {
         let Command { id, session_id, action } = command;
-        let unknown = || Refusal::new(Reason::Invalid, "This host does not know that command. Update the host.");
+        let unknown =
+            || Refusal::new(Reason::Invalid, phrase!("This host does not know that command. Update the host."));
         match (action.ok_or_else(unknown)?, self.state().exists()) {
-            (Action::Create(CreateSession { workspace, plan_mode, demo, permissions, models }), false) => {
-                self.emit(Kind::Created(SessionCreated { session_id, workspace, demo, permissions }));
+            (Action::Create(CreateSession { workspace, plan_mode, demo, permissions, models, .. }), false) => {
+                let worktree = self.facts.worktree.take();
+                self.emit(Kind::Created(SessionCreated { session_id, workspace, demo, permissions, worktree }));
                 self.set_plan_mode(plan_mode);
                 models.into_iter().for_each(|models| self.emit(Kind::ModelSet(models)));
             }
-            (Action::Create(_), true) => return Err(Refusal::new(Reason::Invalid, "That session already exists.")),
+            (Action::Create(_) | Action::Fork(_), true) => {
+                return Err(Refusal::new(Reason::Invalid, phrase!("That session already exists.")));
+            }
             (_, false) => return Err(State::missing(&session_id)),
             (Action::Send(message), true) => self.receive(id, message)?,
             (Action::SetPlanMode(mode), true) => self.set_plan_mode(mode.enabled),
@@ -211,6 +226,13 @@ impl Change {
             (Action::Withdraw(withdrawn), true) => self.withdraw_item(withdrawn)?,
             (Action::Steer(steered), true) => self.steer_items(steered)?,
             (Action::Inject(context), true) => self.inject(id, context)?,
+            (Action::Organize(request), true) => self.organize(request)?,
+            (Action::ChangeWorktree(request), true) => {
+                self.state().check_worktree_change(&request)?;
+                self.emit(Kind::WorktreeChanged(request));
+            }
+            // No log is left to say so.
+            (Action::Delete(_), true) => {}
             (Action::EndJob(job), true) => self.end_job(&job.job_id, "was ended by the user."),
         }
         Ok(())

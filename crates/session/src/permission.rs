@@ -6,6 +6,7 @@ use protocol::{
     ToolOutcome, shorten,
 };
 use serde::Deserialize;
+use wording::phrase;
 
 use crate::change::Change;
 use crate::state::OpenCall;
@@ -61,7 +62,7 @@ fn is_harmless(kind: ToolKind, sandbox: SandboxKind) -> bool {
 impl Change {
     pub(crate) fn set_permissions(&mut self, set: SetPermissions) -> Result<(), Refusal> {
         if set.permissions() == Permissions::Unspecified {
-            return Err(Refusal::new(Reason::Invalid, "The permissions must be ask, workspace or full."));
+            return Err(Refusal::new(Reason::Invalid, phrase!("The permissions must be ask, workspace or full.")));
         }
         self.emit(Kind::PermissionsSet(set));
         Ok(())

@@ -2,7 +2,7 @@
 
 use protocol::ask::About;
 use protocol::send_message::Answers;
-use protocol::{Call, Choice, DecideAsk, Question, SendMessage, ToolCall, ToolDefinition, ToolKind, Verdict};
+use protocol::{Call, Choice, DecideAsk, Question, SendMessage, Sharing, ToolCall, ToolDefinition, ToolKind, Verdict};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -36,6 +36,7 @@ pub(crate) fn tool() -> ToolDefinition {
     ToolDefinition {
         name: "AskUserQuestion".to_owned(),
         kind: ToolKind::Question.into(),
+        sharing: Sharing::Conversation.into(),
         description: "Ask the user one question that only they can answer, and wait. They may be away for hours. They \
             can always write an answer of their own, so offer no \"other\" choice. Never use it to ask for approval."
             .to_owned(),

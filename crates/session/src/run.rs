@@ -6,6 +6,7 @@ use protocol::{
     Ask, CheckpointCause, Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume,
     RunEnded, RunOutcome, RunStarted, ScheduleResume, StepStarted,
 };
+use wording::phrase;
 
 use crate::calls::identify;
 use crate::change::Change;
@@ -14,7 +15,7 @@ use crate::input::CallLabel;
 use crate::state::{OpenCall, Stage, State};
 
 const CONTINUE: &str = "Your turn was cut off before it was finished. Carry on from where you stopped.";
-const EMPTY_REPLY: &str = "The model's reply was empty.";
+const EMPTY_REPLY: &str = phrase!("The model's reply was empty.");
 
 impl Change {
     /// Moves on until every agent waits for the model, a tool or the user.
@@ -123,7 +124,7 @@ impl Change {
 
     pub(crate) fn schedule_resume(&mut self, schedule: ScheduleResume) -> Result<(), Refusal> {
         if self.shared().pause.is_none_or(|pause| pause.resets_at == 0) {
-            return Err(Refusal::new(Reason::NotFound, "The session no longer waits for a limit to reset."));
+            return Err(Refusal::new(Reason::NotFound, phrase!("The session no longer waits for a limit to reset.")));
         }
         self.emit(Kind::ResumeScheduled(schedule));
         Ok(())

@@ -2,8 +2,8 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Access, Call, InboxItem, RunOutcome, RunStarted, SessionCreated, StepStarted, ToolCall, ToolDefinition, ToolKind,
-    ToolOutcome, shorten,
+    Access, Call, InboxItem, RunOutcome, RunStarted, SessionCreated, Sharing, StepStarted, ToolCall, ToolDefinition,
+    ToolKind, ToolOutcome, shorten,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -31,6 +31,7 @@ pub(crate) fn tool() -> ToolDefinition {
     ToolDefinition {
         name: "Agent".to_owned(),
         kind: ToolKind::Agent.into(),
+        sharing: Sharing::Redacted.into(),
         description: format!(
             "Hand a self-contained job, such as a wide search, to a subagent, and get its report. It sees only your \
              prompt, and may do only what you may. Up to {AT_ONCE} consecutive calls in one reply run side by side."

@@ -1,7 +1,7 @@
 //! The task list: an approved plan's steps, which the model ticks off and may extend.
 
 use protocol::event::Kind;
-use protocol::{Call, Task, TaskList, TaskStatus, ToolDefinition, ToolKind, shorten};
+use protocol::{Call, Sharing, Task, TaskList, TaskStatus, ToolDefinition, ToolKind, shorten};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -42,6 +42,7 @@ pub(crate) fn tools() -> [ToolDefinition; 2] {
     let define = |name: &str, description: &str, schema: Value| ToolDefinition {
         name: name.to_owned(),
         kind: ToolKind::Task.into(),
+        sharing: Sharing::Conversation.into(),
         description: description.to_owned(),
         schema: schema.to_string(),
     };

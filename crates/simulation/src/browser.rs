@@ -90,9 +90,9 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
     let waiting: Vec<_> = screen.queue.iter().chain(steers).collect();
     let row = |index: usize| waiting.get(index % waiting.len().max(1));
     Some(match act {
-        Act::Write(gesture) => compose(text, gesture, screen).ok()?,
-        Act::SayOk => compose("ok", Gesture::Queue, screen).ok()?,
-        Act::SteerAll => compose("", Gesture::Steer, screen).ok()?,
+        Act::Write(gesture) => compose(text, Vec::new(), gesture, screen).ok()?,
+        Act::SayOk => compose("ok", Vec::new(), Gesture::Queue, screen).ok()?,
+        Act::SteerAll => compose("", Vec::new(), Gesture::Steer, screen).ok()?,
         Act::SetPlanMode(enabled) => Action::SetPlanMode(SetPlanMode { enabled }),
         Act::Decide(decision) => {
             let input = if decision == Decision::Revise { text.to_owned() } else { String::new() };
@@ -113,9 +113,11 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
             Body::Reply(reply) if reply.can_become_plan => Some(Action::UseAsPlan(UseAsPlan { step: reply.step })),
             _ => None,
         })?,
-        Act::Edit(index) => {
-            Action::Edit(EditItem { item_id: row(index)?.id.to_string(), text: format!("{} edited", row(index)?.text) })
-        }
+        Act::Edit(index) => Action::Edit(EditItem {
+            item_id: row(index)?.id.to_string(),
+            text: format!("{} edited", row(index)?.text),
+            ..EditItem::default()
+        }),
         Act::Move(index, by) => move_row(&row(index)?.id, by, screen)?,
         Act::Withdraw(index) => Action::Withdraw(WithdrawItem { item_id: row(index)?.id.to_string() }),
         Act::SteerNow(index) => steer_rows([&*row(index)?.id], screen),

@@ -59,7 +59,7 @@ fn each_message_is_in_one_place(world: &World) -> Checked {
     let told = entries.iter().filter_map(|entry| match entry.entry.as_ref()? {
         Entry::Text(text) => Some(text.as_str()),
         Entry::Result(result) => Some(result.output.as_str()),
-        Entry::Reply(_) => None,
+        Entry::Reply(_) | Entry::Image(_) => None,
     });
     let mut told: String = told.collect();
     // A subagent is told why its own call was denied.
@@ -241,7 +241,7 @@ fn every_call_has_a_result(log: &[Event]) -> Checked {
                     }
                     _ if !owed.is_empty() => return Err(format!("request {} lacks a call's result", event.sequence)),
                     Entry::Reply(reply) => owed = (0..reply.calls().count() as u32).collect(),
-                    Entry::Text(_) => {}
+                    Entry::Text(_) | Entry::Image(_) => {}
                 }
             }
             let last = entries.last().and_then(|entry| entry.entry.as_ref());

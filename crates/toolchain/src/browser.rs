@@ -11,8 +11,9 @@ use crate::node::{from_npm, node};
 
 /// The version that playwright-rs 0.20 speaks.
 const PLAYWRIGHT: &str = "1.64.0";
-/// An independent decrypter of Web Push messages, real MCP servers, and MCP's conformance suite.
-const FOR_TESTS: [&str; 5] = [
+/// An accessibility checker, an independent decrypter of Web Push messages, real MCP servers, and MCP's conformance suite.
+const FOR_TESTS: [&str; 6] = [
+    "axe-core@4.11.0",
     "http_ece@1.2.1",
     "@modelcontextprotocol/conformance@0.1.16",
     "@modelcontextprotocol/server-everything@2026.8.31",

@@ -7,8 +7,14 @@ use anyhow::{Context, Result};
 use crate::cache::{apt_install, from_conda};
 
 /// Each program, with its Debian package. The tests' hosts look for them in the system's folders.
-const FOR_TESTS: [(&str, &str); 4] =
-    [("git", "git"), ("perl", "perl"), ("python3", "python3"), ("nats-server", "nats-server")];
+const FOR_TESTS: [(&str, &str); 6] = [
+    ("curl", "curl"),
+    ("jq", "jq"),
+    ("git", "git"),
+    ("perl", "perl"),
+    ("python3", "python3"),
+    ("nats-server", "nats-server"),
+];
 const FOR_LINUX_TESTS: [(&str, &str); 3] = [("ip", "iproute2"), ("nft", "nftables"), ("unshare", "util-linux")];
 
 /// conda-forge's bubblewrap, unless the system has its own or there is no conda client.

@@ -1,6 +1,6 @@
 //! Each tool as the model sees it.
 
-use protocol::{Call, ToolDefinition, ToolKind, shorten};
+use protocol::{Call, Sharing, ToolDefinition, ToolKind, shorten};
 use serde_json::{Value, json};
 
 const SUBJECT_CHARS: usize = 2000;
@@ -111,6 +111,8 @@ pub fn definitions() -> Vec<ToolDefinition> {
             kind: tool.kind.into(),
             description: tool.description.to_owned(),
             schema: json!({"type": "object", "properties": properties, "required": required}).to_string(),
+            // They hold the workspace's paths, contents and output.
+            sharing: Sharing::Redacted.into(),
         }
     };
     TOOLS.iter().map(define).collect()

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use protocol::limits::DIFF_LINES;
 use protocol::{Diff, DiffLine, LineChange, shorten};
 use similar::{ChangeTag, DiffOp, DiffTag, InlineChange, TextDiff};
 
@@ -9,7 +10,6 @@ use crate::Outcome;
 use crate::syntax::highlight;
 
 const CONTEXT_LINES: usize = 3;
-const PAGE_LINES: usize = 300;
 const LINE_CHARS: usize = 5000;
 /// In a tool's row or card.
 const LINES: usize = 1000;
@@ -48,13 +48,13 @@ impl Comparison {
     }
 
     pub fn pages(&self) -> u32 {
-        self.rows.iter().map(height).sum::<usize>().div_ceil(PAGE_LINES) as u32
+        self.rows.iter().map(height).sum::<usize>().div_ceil(DIFF_LINES) as u32
     }
 
     /// Highlighted as the file's name says. A very long line is cut, so that it hides no other.
     pub fn page(&self, number: u32, path: &str) -> Diff {
         let mut lines =
-            self.lines(number as usize * PAGE_LINES, PAGE_LINES, |change| Some(line(change, &mut { LINE_CHARS })));
+            self.lines(number as usize * DIFF_LINES, DIFF_LINES, |change| Some(line(change, &mut { LINE_CHARS })));
         highlight(path, &mut lines);
         Diff { lines, omitted: 0 }
     }

@@ -3,6 +3,7 @@
 //! This crate is internal, and its interface may change in any release.
 
 mod catalog;
+mod commands;
 mod diff;
 mod edit;
 mod fetch;
@@ -12,14 +13,18 @@ mod read;
 mod search;
 mod shell;
 mod syntax;
+mod terminal;
 mod toolbox;
 mod workspace;
 mod worktree;
 
 pub use catalog::{definitions, subject};
+pub use commands::Commands;
 pub use diff::Comparison;
 pub use fetch::Reachable;
 pub use jobs::Jobs;
+pub use syntax::highlight_code;
+pub use terminal::styled;
 pub use toolbox::{Fence, Permit, Toolbox};
 pub use workspace::Workspace;
 pub use worktree::Worktree;

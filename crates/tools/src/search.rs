@@ -1,4 +1,4 @@
-//! `Glob` and `Grep`. Neither follows symbolic links or enters `.git`.
+//! `Glob`, `Grep` and the list of files. None follows symbolic links or enters `.git`.
 
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -26,6 +26,30 @@ pub(crate) struct Arguments {
     pattern: String,
     path: Option<String>,
     glob: Option<String>,
+}
+
+impl Workspace {
+    /// The files that `Glob` would find, in no order.
+    pub fn files(&self, most: usize) -> Vec<String> {
+        let deadline = Instant::now() + PATIENCE;
+        let entries = walker(self.root()).build().flatten().take_while(|_| Instant::now() < deadline);
+        let paths = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())).filter_map(|entry| {
+            entry
+                .path()
+                .strip_prefix(self.root())
+                .ok()
+                .filter(|path| !self.is_hidden(path))?
+                .to_str()
+                .map(str::to_owned)
+        });
+        paths.take(most).collect()
+    }
+}
+
+fn walker(start: &Path) -> WalkBuilder {
+    let mut walker = WalkBuilder::new(start);
+    walker.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+    walker
 }
 
 pub(crate) fn glob(workspace: &Workspace, arguments: Arguments) -> Result<Outcome, String> {
@@ -71,15 +95,8 @@ fn walk(
     let folder = arguments.path.as_deref().unwrap_or(".");
     let start = workspace.resolve(workspace.relative(folder)).map(|start| workspace.root().join(start));
     let start = start.and_then(|start| start.metadata().map(|_| start)).map_err(|error| explain(folder, &error))?;
-    let mut walker = WalkBuilder::new(&start);
-    walker
-        .hidden(false)
-        .require_git(false)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| entry.file_name() != ".git");
-
     let (mut found, deadline) = (Vec::new(), Instant::now() + PATIENCE);
-    let ending = walker.build().flatten().try_for_each(|entry| {
+    let ending = walker(&start).sort_by_file_name(Ord::cmp).build().flatten().try_for_each(|entry| {
         let [path, within] =
             [workspace.root(), &start].map(|base| entry.path().strip_prefix(base).unwrap_or(entry.path()));
         let is_file = entry.file_type().is_some_and(|kind| kind.is_file()) && !workspace.is_hidden(path);

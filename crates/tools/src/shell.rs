@@ -6,10 +6,12 @@ use std::time::Duration;
 use protocol::{Access, ToolOutcome};
 use sandbox::{Launch, Process};
 use serde::Deserialize;
+use tokio::sync::watch;
 
 use crate::Outcome;
 use crate::output::Output;
-use crate::toolbox::Toolbox;
+use crate::terminal::styled;
+use crate::toolbox::{Permit, Toolbox};
 
 const DEFAULT_SECONDS: u64 = 120;
 pub(crate) const MAX_SECONDS: u64 = 600;
@@ -27,13 +29,14 @@ pub(crate) async fn bash(
     toolbox: &Toolbox,
     key: &str,
     arguments: Arguments,
-    access: Access,
+    Permit { access, tail, .. }: &Permit,
 ) -> Result<Outcome, String> {
+    let access = *access;
     let start = || spawn(toolbox, &arguments.command, access, None);
     if arguments.background == Some(true) {
         return toolbox.jobs.start(key, start);
     }
-    let mut outcome = finish(start()?, arguments.timeout_seconds.unwrap_or(DEFAULT_SECONDS)).await;
+    let mut outcome = finish(start()?, arguments.timeout_seconds.unwrap_or(DEFAULT_SECONDS), tail.as_ref()).await;
     if outcome.summary.exit_code.is_some_and(|code| code != 0) {
         outcome.detail.output.push_str(confinement(access));
     }
@@ -52,10 +55,11 @@ pub(crate) fn spawn(
         .map_err(|error| format!("The command could not be started in {}: {error}.", workspace.display()))
 }
 
-pub(crate) async fn finish(process: Process, seconds: u64) -> Outcome {
+pub(crate) async fn finish(process: Process, seconds: u64, tail: Option<&watch::Sender<String>>) -> Outcome {
     let (seconds, mut output) = (seconds.clamp(1, MAX_SECONDS), Output::default());
     let running = process.finish(|bytes| {
         output.push(bytes);
+        tail.iter().for_each(|tail| drop(tail.send_replace(output.last_lines())));
         output.total() <= OUTPUT_BYTES
     });
     let (exit_code, ending) = match tokio::time::timeout(Duration::from_secs(seconds), running).await {
@@ -67,7 +71,10 @@ pub(crate) async fn finish(process: Process, seconds: u64) -> Outcome {
         Ok(Ok(code)) => (Some(code), format!("[Exit code {code}.]")),
     };
     let result = if exit_code == Some(0) { ToolOutcome::Succeeded } else { ToolOutcome::Failed };
-    let mut outcome = Outcome::new(result, format!("{}\n{ending}", output.text()).trim_matches('\n').to_owned());
+    let whole = format!("{}\n{ending}", output.raw()).trim_matches('\n').to_owned();
+    let styled = whole.contains('\x1b').then(|| styled(&whole));
+    let mut outcome = Outcome::new(result, styled.as_ref().map_or(whole, |styled| styled.text.clone()));
+    outcome.detail.styled = styled;
     outcome.summary.exit_code = exit_code;
     outcome
 }

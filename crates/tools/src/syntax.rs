@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use protocol::{DiffLine, LineChange, Syntax};
 use syntect::easy::ScopeRegionIterator;
-use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 const LINE_BYTES: usize = 500;
-/// For one page. The lines that are left stay plain.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// For one page or block. The lines that are left stay plain. A grammar's first line takes seconds on a busy machine.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
 
@@ -32,8 +32,7 @@ static CLASSES: LazyLock<Vec<(Scope, Syntax)>> = LazyLock::new(|| {
 /// Each hunk is read as if the file began with it.
 pub(crate) fn highlight(path: &str, lines: &mut [DiffLine]) {
     let name = Path::new(path).extension().or(Path::new(path).file_name()).unwrap_or_default().to_string_lossy();
-    let name = if ["ts", "tsx", "jsx", "mjs", "cjs"].contains(&&*name) { "js" } else { &name };
-    let (Some(grammar), start) = (GRAMMARS.find_syntax_by_extension(name), Instant::now()) else { return };
+    let (Some(grammar), start) = (grammar(&name), Instant::now()) else { return };
     for hunk in lines.split_mut(|line| line.change() == LineChange::Gap) {
         let mut new = (ParseState::new(grammar), ScopeStack::new());
         let mut old = None;
@@ -44,6 +43,24 @@ pub(crate) fn highlight(path: &str, lines: &mut [DiffLine]) {
             old.take_if(|_| line.change() != LineChange::Removed);
         }
     }
+}
+
+/// Runs that span a code block from its start, line ends included. They stop at a line that is too long.
+pub fn highlight_code(language: &str, code: &str) -> Vec<u32> {
+    let (Some(grammar), start) = (grammar(language), Instant::now()) else { return Vec::new() };
+    let mut state = (ParseState::new(grammar), ScopeStack::new());
+    let lines =
+        code.split_terminator('\n').take_while(|_| start.elapsed() < PATIENCE).map_while(|line| runs(line, &mut state));
+    lines.flat_map(|runs| runs.into_iter().chain([8])).collect()
+}
+
+/// By a file's extension or a language's name.
+fn grammar(name: &str) -> Option<&'static SyntaxReference> {
+    GRAMMARS.find_syntax_by_token(match &*name.to_ascii_lowercase() {
+        "ts" | "typescript" | "tsx" | "jsx" | "mjs" | "cjs" => "js",
+        "shell" | "console" => "sh",
+        _ => name,
+    })
 }
 
 fn runs(text: &str, (state, stack): &mut (ParseState, ScopeStack)) -> Option<Vec<u32>> {

@@ -7,6 +7,7 @@ use std::time::Instant;
 use protocol::{Access, Approval, Call, Grant, ToolOutcome};
 use sandbox::Sandbox;
 use serde::de::DeserializeOwned;
+use tokio::sync::watch;
 
 use crate::fetch::Reachable;
 use crate::jobs::Jobs;
@@ -34,6 +35,8 @@ pub struct Permit {
     pub approved: Option<Approval>,
     /// A file tool asks before it changes a path that this is false for.
     pub fence: Option<Fence>,
+    /// Gets the last lines of a command while it runs.
+    pub tail: Option<watch::Sender<String>>,
 }
 
 pub type Fence = Arc<dyn Fn(&str) -> bool + Send + Sync>;
@@ -63,7 +66,7 @@ impl Toolbox {
                 self.on_files(call, move |workspace, arguments| edit::write(workspace, arguments, &permit)).await
             }
             "Edit" => self.on_files(call, move |workspace, arguments| edit::edit(workspace, arguments, &permit)).await,
-            "Bash" => shell::bash(self, key, call.parse(serde_json::from_str)?, permit.access).await,
+            "Bash" => shell::bash(self, key, call.parse(serde_json::from_str)?, &permit).await,
             "JobOutput" => self.jobs.read(call.parse(serde_json::from_str)?).await,
             "JobEnd" => self.jobs.end(call.parse(serde_json::from_str)?).await,
             "WebFetch" => fetch::fetch(&self.reachable, call.parse(serde_json::from_str)?, &permit).await,

@@ -10,6 +10,7 @@ use cap_std::fs::{Dir, File};
 use cap_tempfile::TempFile;
 use rustix::fs::{Mode, OFlags, openat};
 use sandbox::Sandbox;
+use wording::{phrase, say};
 
 const INSTRUCTIONS_BYTES: u64 = 64 << 10;
 
@@ -22,12 +23,12 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(root: &Path, sandbox: &Sandbox) -> Result<Self, String> {
-        let unusable = |cause: &str| format!("The workspace {} cannot be opened: {cause}.", root.display());
+        let unusable = |cause: &str| say!("The workspace {} cannot be opened: {cause}.", root.display());
         let dir = Dir::open_ambient_dir(root, ambient_authority()).map_err(|error| unusable(&error.to_string()))?;
         let [opened, named] =
             [rustix::fs::fstat(&dir), rustix::fs::lstat(root)].map(|stat| stat.map(|stat| stat.st_ino));
         if opened != named || root.canonicalize().ok().as_deref() != Some(root) {
-            return Err(unusable("a symbolic link has taken its place"));
+            return Err(unusable(phrase!("a symbolic link has taken its place")));
         }
         let hidden = sandbox.hidden().into_iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
         Ok(Self { root: root.to_owned(), dir, hidden: hidden.collect(), frozen: sandbox.frozen() })
@@ -37,11 +38,25 @@ impl Workspace {
     pub fn instructions(&self) -> Option<String> {
         let names = self.dir.entries().ok()?.flatten().map(|entry| entry.file_name());
         let name = names.filter(|name| name.eq_ignore_ascii_case("AGENTS.md")).min()?;
-        let mut bytes = Vec::new();
-        self.open_file(name.as_ref()).ok()?.take(INSTRUCTIONS_BYTES).read_to_end(&mut bytes).ok()?;
+        let bytes = self.read_start(name.as_ref(), INSTRUCTIONS_BYTES).ok()?;
         let cut =
             if bytes.len() as u64 == INSTRUCTIONS_BYTES { "\n[Cut at 64 KB. Read the file for the rest.]" } else { "" };
         Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n") + cut)
+    }
+
+    /// The branch that its own repository is on.
+    pub fn branch(&self) -> Option<String> {
+        let head = String::from_utf8(self.read_start(".git/HEAD".as_ref(), 300).ok()?).ok()?;
+        Some(head.strip_prefix("ref: refs/heads/")?.trim().to_owned())
+    }
+
+    pub fn has_file(&self, path: &str) -> bool {
+        self.open_file(Path::new(path)).is_ok()
+    }
+
+    pub(crate) fn read_start(&self, path: &Path, length: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open_file(path)?.take(length).read_to_end(&mut bytes).map(|_| bytes)
     }
 
     pub fn lacks(&self, path: &str) -> bool {

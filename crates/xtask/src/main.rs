@@ -24,7 +24,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
 const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude", "countersign-app"];
 
 /// Each is named for its crate.
-const BENCHMARKS: [&str; 4] = ["sandbox", "gateway", "mcp", "checkpoints"];
+const BENCHMARKS: [&str; 5] = ["sandbox", "gateway", "mcp", "checkpoints", "finder"];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();

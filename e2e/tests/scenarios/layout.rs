@@ -28,7 +28,7 @@ async fn b6_a_long_plans_buttons_stay_in_reach_on_small_phones() {
         for (width, height) in [(320, 568), (390, 844)] {
             let phone = scenario.join(Device { width, height, ..Device::PHONE }, &id).await;
             are_in_reach(&phone, ".actions button", 4).await;
-            phone.evaluate("document.querySelector('.scroller').scrollTop = 0").await;
+            phone.scroll_up(99_999).await;
             are_in_reach(&phone, ".plan-bar button", 2).await;
             phones.push(phone);
         }
@@ -62,8 +62,7 @@ async fn older_messages_load_without_moving_what_is_being_read() {
         }
         scenario.host.until(&id, "/status", "idle").await;
         let tab = scenario.join(Device::DESKTOP, &id).await;
-        tab.evaluate("document.querySelector('.scroller').scrollTop = 0").await;
-        tab.holds("!document.querySelector('.following')").await;
+        tab.scroll_up(99_999).await;
         let top =
             tab.evaluate("(window.anchor = document.querySelector('.message')).getBoundingClientRect().top").await;
 

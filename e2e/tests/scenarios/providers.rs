@@ -3,7 +3,7 @@
 use countersign_e2e::{Device, Host, Model, Reply, Scenario};
 use serde_json::json;
 
-use crate::{ASK, done, plan};
+use crate::{ASK, plan};
 
 #[tokio::test]
 async fn a_session_plans_with_one_model_and_works_with_another_and_no_key_reaches_the_browser() {
@@ -11,7 +11,7 @@ async fn a_session_plans_with_one_model_and_works_with_another_and_no_key_reache
     let usage =
         json!({"prompt_tokens": 4000, "completion_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 3000}});
     let end = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}], "usage": usage});
-    let thoughtful = done().streams([
+    let thoughtful = Reply::to(crate::APPROVED).streams([
         chunk(json!({"reasoning_content": "The port is in one place."})),
         chunk(json!({"content": "Done."})),
         end,

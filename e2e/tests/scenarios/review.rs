@@ -17,11 +17,6 @@ async fn comment_on_selection(tab: &Tab, text: &str) {
     tab.page.locator(".sheet > .comment textarea").fill(text, None).await.unwrap();
 }
 
-async fn pick_from_menu(tab: &Tab, item: &str) {
-    tab.click("More").await;
-    tab.click(item).await;
-}
-
 #[tokio::test]
 async fn comments_go_with_refine_and_the_next_revision_shows_what_changed() {
     for (device, screen) in SCREENS {
@@ -55,7 +50,7 @@ async fn what_runs_is_the_text_on_screen() {
         Scenario::run([contract(), done()], async |scenario| {
             let id = scenario.host.session(true, ASK).await;
             let tab = scenario.join(device, &id).await;
-            pick_from_menu(&tab, "Edit the plan").await;
+            tab.pick("More", "Edit the plan").await;
             tab.fill("The plan, in Markdown", &format!("{PLAN}\n3. Log the port.")).await;
             tab.fill("Files that may change, one path or glob to a line", "./src/server.rs\n\nlog.txt\n").await;
             tab.fill("Checks that must pass, one command to a line", "true").await;
@@ -140,10 +135,10 @@ async fn a_plan_is_approved_with_another_model_other_permissions_and_a_fresh_con
         let id = scenario.host.session(true, ASK).await;
         let tab = scenario.join(Device::DESKTOP, &id).await;
         tab.evaluate("navigator.clipboard.writeText = async (text) => window.copied = text; true").await;
-        pick_from_menu(&tab, "Copy as Markdown").await;
+        tab.pick("More", "Copy as Markdown").await;
         tab.holds(&format!("window.copied === {}", json!(format!("{PLAN}\n")))).await;
 
-        pick_from_menu(&tab, "Approve with options").await;
+        tab.pick("More", "Approve with options").await;
         tab.select("Model", "local/quick").await;
         tab.select("Permissions", "ask").await;
         tab.page.locator(".launch .option").first().click(None).await.unwrap();

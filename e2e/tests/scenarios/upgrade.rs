@@ -8,9 +8,12 @@ use crate::{APPROVED, bash};
 
 /// Objects may have gained fields.
 fn still_has(now: &Value, before: &Value) {
-    match before.as_object() {
-        Some(fields) => fields.iter().for_each(|(field, value)| still_has(&now[field], value)),
-        None => assert_eq!(now, before),
+    match (now, before) {
+        (_, Value::Object(fields)) => fields.iter().for_each(|(field, value)| still_has(&now[field], value)),
+        (Value::Array(now), Value::Array(before)) if now.len() == before.len() => {
+            now.iter().zip(before).for_each(|(now, before)| still_has(now, before))
+        }
+        _ => assert_eq!(now, before),
     }
 }
 
@@ -32,6 +35,9 @@ async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
             still_has(&now, before);
             std::fs::create_dir_all(now["workspace"].as_str().unwrap()).unwrap();
         }
+
+        let hits = scenario.host.call("session.search", json!({"query": "port 9090"})).await;
+        assert!(sessions.get(hits["hits"][0]["sessionId"].as_str().unwrap()).is_some(), "{hits}");
 
         let tab = scenario.stranger(Device::DESKTOP).await;
         tab.goto("/").await;

@@ -2,14 +2,15 @@
 
 use prost::Message;
 use protocol::command::Action;
-use protocol::{Command, Event, Reason, Receipt, Refusal, Rights, SessionSummary, TaskList};
+use protocol::{Command, Event, Reason, Receipt, Refusal, Rights, SessionList, SessionSummary, TaskList};
 use session::{Facts, Input, State, decide};
 use sha2::{Digest, Sha256};
+use wording::phrase;
 
 use super::Actor;
 use crate::devices::Sender;
 use crate::now;
-use crate::store::{Commit, Details};
+use crate::store::{Cause, Commit, Details};
 
 impl Actor {
     /// An error here is not stored, so the same command may be tried again.
@@ -18,7 +19,10 @@ impl Actor {
         match self.host.store.receipt(command.id.clone()).await? {
             Some((first, receipt)) if first == digest => return Ok(receipt),
             Some(_) => {
-                return Err(Refusal::new(Reason::Invalid, "That request id was already used for something else."));
+                return Err(Refusal::new(
+                    Reason::Invalid,
+                    phrase!("That request id was already used for something else."),
+                ));
             }
             None => self.record_outcomes().await?,
         }
@@ -30,21 +34,18 @@ impl Actor {
                 .as_ref()
                 .map_or(Rights::Approve, |action| Rights::needed_for(action, standing, &self.state.shared.asks)),
         )?;
-        let placed = match &mut command.action {
-            Some(Action::Create(create)) if !self.state.exists() => self.host.place(create),
-            Some(Action::SetModel(choice)) => self.host.check_choice(choice),
-            Some(Action::DecidePlan(decision)) => decision
-                .launch
-                .iter()
-                .flat_map(|launch| &launch.models)
-                .try_for_each(|choice| self.host.check_choice(choice)),
-            _ => Ok(()),
-        };
-        let facts = self.facts_for(&command, sender).await;
+        match &command.action {
+            Some(Action::Delete(_)) if self.state.exists() => return self.delete(&command, digest).await,
+            Some(Action::Fork(fork)) if !self.state.exists() => return self.fork(&command, fork, digest).await,
+            _ => {}
+        }
+        let mut cause = Cause::default();
+        let facts = self.prepare(&mut command, sender, &mut cause).await;
         let input = Input::Command { command: command.clone(), partial: self.live.text().to_owned() };
-        let outcome = placed.and_then(|()| decide(&self.state, input, facts?));
+        let outcome = facts.and_then(|facts| decide(&self.state, input, facts));
         let receipt = session::receipt(&self.state, &command, &outcome);
-        self.commit(outcome.unwrap_or_default(), Some((digest, receipt.clone()))).await?;
+        cause.attachments.retain(|_| outcome.is_ok());
+        self.commit(outcome.unwrap_or_default(), Cause { receipt: Some((digest, receipt.clone())), ..cause }).await?;
         Ok(receipt)
     }
 
@@ -53,41 +54,63 @@ impl Actor {
             if let Input::ModelFailed { partial, .. } = &mut input {
                 self.live.text().clone_into(partial);
             }
-            self.commit(decide(&self.state, input, self.facts())?, None).await?;
+            self.commit(decide(&self.state, input, self.facts())?, Cause::default()).await?;
             self.unrecorded.pop_front();
         }
         Ok(())
     }
 
-    /// Before files are restored there is a checkpoint of them, so that it can be undone even after a crash.
-    async fn facts_for(&mut self, command: &Command, sender: Sender) -> Result<Facts, Refusal> {
-        let (mut log, mut checkpoint) = (Vec::new(), String::new());
-        let (restore, basis) = match &command.action {
-            Some(Action::Rewind(rewind)) if self.state.exists() && self.state.shared.run == 0 => {
-                log = self.host.store.events(&self.id, 0..u64::MAX, Details::Without).await?;
-                (session::rewind::aim(&log, rewind)?.restore, rewind.basis.clone())
+    /// Does what only the host can before the rules see a command. Before files are restored there is a checkpoint of
+    /// them, so that it can be undone even after a crash.
+    async fn prepare(&mut self, command: &mut Command, sender: Sender, cause: &mut Cause) -> Result<Facts, Refusal> {
+        let (mut facts, mut restore, mut basis) = (Facts { sender: sender.name, ..self.facts() }, None, String::new());
+        match &mut command.action {
+            Some(Action::Create(create)) if !self.state.exists() => {
+                self.host.place(create)?;
+                facts.worktree = self.add_worktree(create).await?;
             }
-            Some(Action::DecideAsk(decision)) => (self.state.reverted_by(decision), decision.basis.clone()),
-            _ => (None, String::new()),
-        };
-        if let Some(restore) = restore {
-            checkpoint = self.host.outfit.archives.of(&self.state.shared.workspace).prepare(restore, basis).await?;
+            _ if !self.state.exists() => {}
+            Some(Action::SetModel(choice)) => self.host.check_choice(choice)?,
+            Some(Action::DecidePlan(decision)) => decision
+                .launch
+                .iter()
+                .flat_map(|launch| &launch.models)
+                .try_for_each(|choice| self.host.check_choice(choice))?,
+            Some(Action::Send(message)) => {
+                cause.attachments = self.detach(&command.id, message).await?;
+                facts.expansion = self.expand(&message.text).await?;
+            }
+            Some(Action::Edit(edit)) => facts.expansion = self.expand(&edit.text).await?,
+            Some(Action::ChangeWorktree(request)) => self.change_worktree(request).await?,
+            Some(Action::Rewind(rewind)) if self.state.shared.run == 0 => {
+                facts.log = self.host.store.events(&self.id, 0..u64::MAX, Details::Without).await?;
+                (restore, basis) = (session::rewind::aim(&facts.log, rewind)?.restore, rewind.basis.clone());
+            }
+            Some(Action::DecideAsk(decision)) => {
+                (restore, basis) = (self.state.reverted_by(decision), decision.basis.clone())
+            }
+            _ => {}
         }
-        Ok(Facts { sender: sender.name, log, checkpoint, ..self.facts() })
+        if let Some(restore) = restore {
+            facts.checkpoint =
+                self.host.outfit.archives.of(&self.state.shared.workspace).prepare(restore, basis).await?;
+        }
+        Ok(Facts { now: now(), ..facts })
     }
 
-    fn facts(&self) -> Facts {
+    pub(super) fn facts(&self) -> Facts {
         let (sandbox, amendments) = (self.host.outfit.sandbox.info().kind(), self.host.info.borrow().amendments());
         Facts {
             now: now(),
             sandbox,
             amendments,
-            grants: self.host.grants(&self.state.shared.workspace),
+            grants: self.host.grants(self.state.shared.home()),
             ..Facts::default()
         }
     }
 
-    async fn commit(&mut self, events: Vec<Event>, receipt: Option<(Vec<u8>, Receipt)>) -> Result<(), Refusal> {
+    pub(super) async fn commit(&mut self, events: Vec<Event>, cause: Cause) -> Result<(), Refusal> {
+        let is_fork = cause.copy.is_some();
         let (mut state, mut summary) = (self.state.clone(), self.summary.clone());
         for event in &events {
             state.apply(event);
@@ -95,9 +118,9 @@ impl Actor {
         }
         let is_changed = summary != self.summary || state.is_active() != self.state.is_active();
         let stored_summary = is_changed.then(|| (summary.clone(), state.is_active()));
-        let (host, workspace) = (self.host.clone(), state.shared.workspace.clone());
+        let (host, workspace) = (self.host.clone(), state.shared.home().to_owned());
         let commit =
-            Commit { session_id: self.id.clone(), workspace, events: events.clone(), receipt, summary: stored_summary };
+            Commit { session_id: self.id.clone(), workspace, events: events.clone(), cause, summary: stored_summary };
         let stored =
             self.host.store.commit(commit, move |grants| host.info.send_modify(|info| info.grants = grants)).await;
         self.host.report_storage(stored.as_ref().err().map(ToString::to_string).unwrap_or_default());
@@ -105,12 +128,15 @@ impl Actor {
 
         (self.state, self.summary) = (state, summary);
         self.work.follow(&self.host, &self.id, &self.state, &events);
-        if let Some(notice) = session::attention::notice(&events, &self.state.shared) {
+        if let Some(notice) = session::attention::notice(&events, &self.state.shared).filter(|_| !is_fork) {
             self.host.notify(notice, self.summary.clone());
         }
         self.live.publish(&self.state.shared, events);
         if is_changed {
-            let _ = self.host.summaries.send(self.summary.clone());
+            let _ = self
+                .host
+                .summaries
+                .send(SessionList { sessions: vec![self.summary.clone()], ..SessionList::default() });
         }
         Ok(())
     }
@@ -124,6 +150,9 @@ pub(super) fn summarize(State { shared, .. }: &State, before: &SessionSummary, a
         title: shared.title.clone(),
         status: status.into(),
         changed_at: if status == before.status() && before.changed_at != 0 { before.changed_at } else { at },
+        pinned: shared.pinned,
+        archived: shared.archived,
+        unread: shared.unread,
         need: shared.need().into(),
         tasks_done: shared.tasks.as_ref().map_or(0, TaskList::done) as u32,
         tasks_total: shared.tasks.as_ref().map_or(0, |list| list.tasks.len()) as u32,

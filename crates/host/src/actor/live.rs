@@ -1,10 +1,10 @@
-//! What subscribers hear: committed events, and the reply that is streaming.
+//! What subscribers hear: committed events, the reply that is streaming, and what running commands print.
 
 use std::time::Duration;
 
 use models::Progress;
 use protocol::host_message::Body;
-use protocol::{Activity, Delta, Event, SessionState, Update};
+use protocol::{Activity, CommandOutput, Delta, Event, Refusal, SessionState, Unavailable, Update};
 use tokio::sync::broadcast;
 use tokio::time::{Instant, sleep_until};
 
@@ -18,6 +18,7 @@ pub(super) struct Live {
     /// All the text of the current attempt.
     partial: Delta,
     published: usize,
+    outputs: Vec<CommandOutput>,
     next_delta_at: Instant,
     retry_at: Instant,
 }
@@ -28,6 +29,7 @@ impl Default for Live {
             subscribers: broadcast::Sender::new(BACKLOG),
             partial: Delta::default(),
             published: 0,
+            outputs: Vec::new(),
             next_delta_at: Instant::now(),
             retry_at: Instant::now(),
         }
@@ -37,7 +39,19 @@ impl Default for Live {
 impl Live {
     pub fn subscribe(&self) -> (Option<Delta>, broadcast::Receiver<Body>) {
         let retry_in_ms = self.retry_at.saturating_duration_since(Instant::now()).as_millis() as u32;
-        ((self.partial.step != 0).then(|| Delta { retry_in_ms, ..self.partial.clone() }), self.subscribers.subscribe())
+        let rest = self.subscribers.subscribe();
+        self.outputs.iter().for_each(|output| drop(self.subscribers.send(Body::Output(output.clone()))));
+        ((self.partial.step != 0).then(|| Delta { retry_in_ms, ..self.partial.clone() }), rest)
+    }
+
+    pub fn show(&mut self, output: CommandOutput) {
+        self.outputs.retain(|known| known.key != output.key);
+        self.outputs.push(output.clone());
+        let _ = self.subscribers.send(Body::Output(output));
+    }
+
+    pub fn close(&self, session_id: String, refusal: Refusal) {
+        let _ = self.subscribers.send(Body::Unavailable(Unavailable { session_id, refusal: Some(refusal) }));
     }
 
     pub fn is_watched(&self) -> bool {
@@ -52,6 +66,7 @@ impl Live {
         if self.partial.step != state.step {
             (self.partial, self.published) = (Delta { step: state.step, ..Delta::default() }, 0);
         }
+        self.outputs.retain(|output| !events.iter().any(|event| event.ends_call(&output.key)));
         if !events.is_empty() {
             events.iter_mut().for_each(|event| event.detail = None);
             let _ = self.subscribers.send(Body::Update(Update {

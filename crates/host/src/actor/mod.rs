@@ -1,6 +1,8 @@
 //! A session's actor: the only one that writes its log. It commits, then publishes, then acts.
 
 mod commit;
+mod enclosures;
+mod library;
 mod live;
 mod work;
 
@@ -108,6 +110,7 @@ impl Actor {
                 },
                 report = self.work.next() => match report {
                     Report::Progress(step, progress) => self.live.progress(step, progress),
+                    Report::Output(output) => self.live.show(output),
                     Report::Outcome(input) => {
                         self.unrecorded.push_back(input);
                         let _ = self.record_outcomes().await;

@@ -1,6 +1,7 @@
 //! Keeps what is running in line with what the state says should be: model requests, tools, jobs and checkpoints.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
@@ -12,7 +13,7 @@ use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, FuturesUnordered, StreamExt};
 use models::Progress;
 use protocol::event::Kind;
-use protocol::{Event, SessionId};
+use protocol::{CommandOutput, Event, SessionId};
 use session::{Effect, Input, State, ToolReport, effects};
 use tools::{Fence, Jobs, Outcome, Permit};
 
@@ -20,8 +21,12 @@ use crate::agent::{Agent, Assignment};
 use crate::archive::Archive;
 use crate::host::Host;
 
+/// A command that prints faster than this is shown this often.
+const OUTPUT_INTERVAL: Duration = Duration::from_millis(150);
+
 pub(super) enum Report {
     Progress(u64, Progress),
+    Output(CommandOutput),
     Outcome(Input),
 }
 
@@ -99,9 +104,12 @@ impl Work {
                 agent.take_step(host.clone(), Assignment::new(id, session, step), report).boxed()
             }
             Effect::RunTool(run) => {
+                let (tail, lines) = tokio::sync::watch::channel(String::new());
+                let showing = show_output(run.key.clone(), lines, reporter.clone());
                 let permit = Permit {
+                    tail: Some(tail),
                     access: run.access,
-                    grants: host.grants(&session.workspace),
+                    grants: host.grants(session.home()),
                     approved: run.approved.clone(),
                     fence: state.fence().map(|files| Arc::new(move |path: &str| files.contains(path)) as Fence),
                 };
@@ -117,7 +125,10 @@ impl Work {
                     let call = async {
                         match host.run_own_tool(&id, &run, window).await {
                             Some(outcome) => outcome,
-                            None => toolbox.run(&run.key, &run.call, permit).await,
+                            None => tokio::select! {
+                                outcome = toolbox.run(&run.key, &run.call, permit) => outcome,
+                                never = showing => match never {},
+                            },
                         }
                     };
                     let (outcome, sighting) = match watch {
@@ -153,4 +164,17 @@ impl Work {
         let driver = outcome.map(move |input| drop(reporter.unbounded_send(Report::Outcome(input))));
         stream::select(driver.into_stream().filter_map(async |()| None), reports).fuse().boxed()
     }
+}
+
+async fn show_output(
+    key: String,
+    mut lines: tokio::sync::watch::Receiver<String>,
+    reporter: mpsc::UnboundedSender<Report>,
+) -> Infallible {
+    while lines.changed().await.is_ok() {
+        let tail = Some(tools::styled(&lines.borrow_and_update()));
+        let _ = reporter.unbounded_send(Report::Output(CommandOutput { key: key.clone(), tail }));
+        tokio::time::sleep(OUTPUT_INTERVAL).await;
+    }
+    std::future::pending().await
 }

@@ -83,16 +83,19 @@ impl Host {
 
     async fn recall(&self, session_id: &SessionId, call: &Call, window: Window) -> Result<Outcome, String> {
         let Recall { id, offset } = call.parse(serde_json::from_str)?;
-        let event = self
+        let mut event = self
             .store
             .events(session_id, id..id.saturating_add(1), Details::With)
             .await
             .map_err(|error| error.to_string())?
             .pop();
+        if let Some(event) = &mut event {
+            self.store.load_attachments(session_id, event).await.map_err(|error| error.to_string())?;
+        }
         let event = event.map(|event| event.of_subagent().map(|(_, inner)| inner).unwrap_or(event));
         let text = match event.map(|event| (event.kind, event.detail)) {
             Some((Some(Kind::ToolFinished(_)), Some(detail))) => detail.output,
-            Some((Some(Kind::ItemClaimed(item)), _)) => item.text,
+            Some((Some(Kind::ItemClaimed(item)), _)) => item.text_for_model(),
             _ => return Err("Nothing has that id. Take it from the note where the text was cut.".to_owned()),
         };
         Ok(Outcome::success(recall(&text, offset.unwrap_or(0), window)))

@@ -21,7 +21,7 @@ impl Memory {
     ) -> Result<Input, Failure> {
         let (window, fixed) = (self.window(), request_tokens(&self.system, &self.offer.tools, &[]));
         if assignment.focus.is_none() && (self.history.compactions() >= COMPACTIONS || fixed > window.0 * 9 / 10) {
-            return Err(format!(
+            return Err(wording::say!(
                 "Even with the history summarised, the request needs about {size} tokens, and the model's context window has {}. \
                  Choose a model with a larger one, or shorten AGENTS.md or the plan.",
                 window.0

@@ -12,9 +12,10 @@ use session::context::{History, Offer, Window, request_tokens};
 use session::{CallLabel, Input, ModelStep, Role, Surroundings, own_subject, own_tools, system_prompt};
 use tokio::sync::Mutex;
 use tools::Workspace;
+use wording::say;
 
 use crate::host::Host;
-use crate::store::Details;
+use crate::store::{Details, StoreError};
 use crate::{demo, now};
 
 /// In a row, with no reply between them.
@@ -47,6 +48,10 @@ struct Memory {
     offer: Offer,
     /// By how many percent the provider's last count was above our estimate.
     surplus: usize,
+}
+
+pub(crate) fn built_in_tools() -> Vec<ToolDefinition> {
+    [tools::definitions(), own_tools(), mcp::definitions().to_vec()].concat()
 }
 
 impl Assignment {
@@ -84,8 +89,7 @@ impl Memory {
         assignment: &Assignment,
         mut report: impl FnMut(Progress),
     ) -> Result<Input, Failure> {
-        let (step, built_in) =
-            (&assignment.step, [tools::definitions(), own_tools(), mcp::definitions().to_vec()].concat());
+        let (step, built_in) = (&assignment.step, built_in_tools());
         let role = Role {
             planning: step.planning,
             is_subagent: step.subagent.is_some(),
@@ -135,8 +139,12 @@ impl Memory {
         if self.next_event == 0 && role.is_subagent {
             (self.history, self.next_event) = (History::of(step.subagent.clone()), step.run);
         }
-        let events = host.store.events(session_id, self.next_event..step.step, Details::With).await;
-        let events = events.map_err(|error| format!("The session's history cannot be read: {error}."))?;
+        let unreadable = |error: StoreError| say!("The session's history cannot be read: {error}.");
+        let mut events =
+            host.store.events(session_id, self.next_event..step.step, Details::With).await.map_err(unreadable)?;
+        for event in events.iter_mut().filter(|_| !role.is_subagent) {
+            host.store.load_attachments(session_id, event).await.map_err(unreadable)?;
+        }
         standing_events(&events).into_iter().for_each(|event| self.history.apply(event));
         self.next_event = step.step;
         if self.run != step.run {
@@ -144,9 +152,7 @@ impl Memory {
             let (workspace, system) = (step.folder.clone(), std::env::consts::OS.to_owned());
             let surroundings =
                 Surroundings { workspace, system, permissions: *permissions, is_worktree: *is_worktree, instructions };
-            let id =
-                if role.planning && !models.planning_model.is_empty() { &models.planning_model } else { &models.model };
-            self.model = (!demo).then(|| host.model(id)).transpose()?;
+            self.model = (!demo).then(|| host.model(models.in_use(role.planning))).transpose()?;
             if !role.planning {
                 host.hub.warm_up().await;
             }

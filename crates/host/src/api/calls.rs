@@ -7,17 +7,16 @@ use channel::random_id;
 use protocol::command::Action;
 use protocol::send_message::Answers;
 use protocol::{
-    Amendments, Command, ContinuePlan, CreateSession, DecideAsk, DecidePlan, Decision, Effort, InjectContext, Launch,
-    ModelChoice, Permissions, Reason, Refusal, Resume, Review, ScheduleResume, SendMessage, SessionId, SetPermissions,
-    SetPlanMode, Stop, Terms, Verdict, shorten,
+    Amendments, Command, ContinuePlan, CreateSession, DecideAsk, DecidePlan, Decision, DeleteSession, Effort,
+    InjectContext, Launch, ModelChoice, Permissions, Reason, Refusal, Resume, Review, ScheduleResume, SendMessage,
+    SessionId, SetPermissions, SetPlanMode, Stop, Terms, Verdict, shorten,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use session::State;
-use sha2::{Digest, Sha256};
 
-use super::{contract, devices, view};
+use super::{contract, devices, library, view};
 use crate::devices::Sender;
 use crate::host::Host;
 
@@ -28,6 +27,7 @@ struct Common {
     plan_mode_enabled: Option<bool>,
     workspace: Option<PathBuf>,
     permissions: Option<String>,
+    worktree: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -40,6 +40,7 @@ struct Target {
 struct Prompt {
     text: String,
     mode: Option<Mode>,
+    attachments: Option<Vec<library::File>>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -133,19 +134,25 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
     };
     let action = match name {
         "session.create" => {
-            // A repeat has to be the very same command, so the session's id follows from the request's.
-            let session_id: String = Sha256::digest(&id)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
             let create = CreateSession {
                 workspace: open_workspace().await?,
                 plan_mode,
                 demo: false,
+                worktree: common.worktree == Some(true),
                 permissions: permissions()?,
                 models: Some(models(body)?).filter(|models| *models != ModelChoice::default()),
             };
-            obey(host, Command { id, session_id: session_id.clone(), action: Some(Action::Create(create)) }).await?;
-            return Ok(json!({"sessionId": session_id}));
+            Action::Create(create)
         }
-        "session.get" => return view::session(host, &target(body)?).await,
+        "session.fork" => library::fork(&target(body)?, parse(body)?),
+        "session.update" => library::update(parse(body)?),
+        "session.delete" => Action::Delete(DeleteSession {}),
+        "worktree.commit" => library::commit(parse(body)?),
+        "worktree.remove" => library::remove(parse(body)?),
+        "session.list" => return library::list(host).await,
+        "session.search" => return library::search(host, parse(body)?).await,
+        "session.export" => return library::export(host, &target(body)?, parse(body)?).await,
+        "session.get" => return view::session(host, &target(body)?, parse(body)?).await,
         "device.pair" => return open_workspace().await.and_then(|_| devices::pair(host, parse(body)?)),
         "model.list" => {
             return Ok(
@@ -157,7 +164,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         "device.list" => return Ok(devices::list(host)),
         "device.revoke" => return devices::revoke(host, parse(body)?).await,
         "session.prompt" => {
-            let Prompt { text, mode } = parse(body)?;
+            let Prompt { text, mode, attachments } = parse(body)?;
             let answers = Some(Answers::PendingPlan(true));
             Action::Send(SendMessage {
                 text,
@@ -166,6 +173,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
                 plan_mode,
                 answers,
                 review: None,
+                attachments: attachments.into_iter().flatten().map(library::attachment).collect::<Result<_, _>>()?,
             })
         }
         "session.inject" => {
@@ -191,6 +199,12 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         }
         _ => return Err(Refusal::new(Reason::NotFound, format!("There is no call named \"{}\".", shorten(name, 64)))),
     };
+    if action.starts_session() {
+        // A repeat has to be the very same command, so the session's id follows from the request's.
+        let session_id = crate::name_after(&id, 16);
+        obey(host, Command { id, session_id: session_id.clone(), action: Some(action) }).await?;
+        return Ok(json!({"sessionId": session_id}));
+    }
     obey(host, Command { id, session_id: target(body)?.to_string(), action: Some(action) }).await?;
     Ok(json!({}))
 }

@@ -9,6 +9,7 @@ use protocol::rewind::Target;
 use protocol::{Changes, Check, FileChange, Reason, Refusal, Report, Rewind, SessionId, Task, Turn};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use wording::phrase;
 
 use crate::host::Host;
 
@@ -53,13 +54,15 @@ pub(super) async fn preview(host: &Arc<Host>, id: &SessionId, request: GoBack) -
 }
 
 pub(super) async fn changes(host: &Arc<Host>, id: &SessionId, Scope { turn }: Scope) -> Result<Value, Refusal> {
-    let turns = if let Answer::Timeline(timeline) = host.inspect(id, Some(Query::Timeline(true))).await? {
+    let turns = if let Answer::Timeline(timeline) = host.inspect(id, Query::Timeline(true)).await? {
         timeline.turns
     } else {
         Vec::new()
     };
     let span = match turn.map(|sequence| turns.iter().find(|turn| turn.sequence == sequence)) {
-        Some(turn) => turn.ok_or(Refusal::new(Reason::NotFound, "The conversation has no such turn."))?.span.clone(),
+        Some(turn) => {
+            turn.ok_or(Refusal::new(Reason::NotFound, phrase!("The conversation has no such turn.")))?.span.clone()
+        }
         None => host.state(id).await?.shared.span,
     };
     let changes =
@@ -93,7 +96,7 @@ pub(super) fn task(task: &Task) -> Value {
 }
 
 async fn changes_for(host: &Arc<Host>, id: &SessionId, query: Query) -> Result<Changes, Refusal> {
-    Ok(if let Answer::Changes(changes) = host.inspect(id, Some(query)).await? { changes } else { Changes::default() })
+    Ok(if let Answer::Changes(changes) = host.inspect(id, query).await? { changes } else { Changes::default() })
 }
 
 fn file(change: &FileChange) -> Value {

@@ -3,6 +3,7 @@
 mod calls;
 mod contract;
 mod devices;
+mod library;
 mod view;
 
 use std::sync::Arc;

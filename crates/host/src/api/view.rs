@@ -2,33 +2,60 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use client::{Body, Row, Transcript};
+use client::{Body, Row, Transcript, call_arguments};
 use protocol::event::Kind;
 use protocol::host_message::Body as Message;
 use protocol::{
-    Access, Approval, Ask, DiffLine, Event, McpServer, Placement, PlanStatus, Refusal, SessionId, SessionStatus,
-    Snapshot, ToolKind, Usage,
+    Access, Approval, Ask, DiffLine, Event, McpServer, Placement, PlanStatus, Refusal, RunEnded, SessionId,
+    SessionState, SessionStatus, Snapshot, ToolKind, Usage,
 };
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use session::State;
+use tokio::sync::broadcast::Receiver;
+use tokio::time::timeout;
 
 use super::contract;
+use crate::actor::Subscription;
 use crate::host::Host;
 use crate::store::Details;
 
-pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, Refusal> {
-    let Message::Snapshot(Snapshot { state: Some(state), events: page, .. }) = host.subscribe(id, None).await?.first
-    else {
-        return Err(State::missing(id.as_str()));
-    };
-    // A call's arguments are stored with its reply, whose step is in the call's key. That may be before the page.
-    let first = page.first().map_or(0, |event| event.sequence);
-    let start = page.iter().find_map(step_of_result).map_or(first, |step| step.min(first));
+const LONGEST_WAIT: u64 = 300;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Since {
+    after: Option<u64>,
+    wait_seconds: Option<u64>,
+}
+
+pub(super) async fn session(
+    host: &Arc<Host>,
+    id: &SessionId,
+    Since { after, wait_seconds }: Since,
+) -> Result<Value, Refusal> {
+    let (mut state, mut page, mut rest) = snapshot(host, id).await?;
+    if after.is_some_and(|after| after >= state.sequence) {
+        let next_commit = async { while let Ok(Message::Delta(_) | Message::Output(_)) = rest.recv().await {} };
+        let _ = timeout(Duration::from_secs(wait_seconds.unwrap_or(0).min(LONGEST_WAIT)), next_commit).await;
+        (state, page, _) = snapshot(host, id).await?;
+    }
+    let first = after.map_or(page.first().map_or(0, |event| event.sequence), |after| after.saturating_add(1));
+    // A call's arguments are stored with its reply, whose step is in the call's key. That may be before the first event.
+    let start = page
+        .iter()
+        .filter(|event| event.sequence >= first)
+        .find_map(step_of_result)
+        .map_or(first, |step| step.min(first));
     let events = host.store.events(id, start..state.sequence + 1, Details::With).await?;
-    let arguments = arguments_by_key(&events);
-    let rows = Transcript::new(&events);
-    let transcript: Vec<Value> = rows.rows().iter().filter_map(|row| entry(row, &arguments)).collect();
+    let arguments = call_arguments(&events);
+    let rows = Transcript::new(&events[events.partition_point(|event| after.is_some() && event.sequence < first)..]);
+    // A reader that follows gets each call once, with its result.
+    let is_due =
+        |row: &&Row| after.is_none() || !matches!(&row.body, Body::Tools(tools) if tools[0].finished.is_none());
+    let transcript: Vec<Value> = rows.rows().iter().filter(is_due).filter_map(|row| entry(row, &arguments)).collect();
 
     let inbox = state
         .inbox
@@ -39,6 +66,7 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
     let mut view = json!({
         "sessionId": state.session_id,
         "title": state.title,
+        "sequence": state.sequence,
         "workspace": state.workspace,
         "status": status(state.status()),
         "planModeEnabled": state.plan_mode,
@@ -49,6 +77,10 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
         "jobs": state.jobs.iter().map(|job| json!({"id": job.id, "command": job.command})).collect::<Value>(),
         "transcript": transcript,
     });
+    if let Some(worktree) = &state.worktree {
+        view["worktree"] =
+            json!({"repository": worktree.repository, "branch": worktree.branch, "removed": worktree.is_removed});
+    }
     if let Some(plan) = &state.plan {
         view["plan"] = json!({
             "id": plan.id(), "status": plan_status(plan.status()), "markdown": plan.markdown, "revision": plan.revision,
@@ -80,10 +112,22 @@ pub(super) async fn session(host: &Arc<Host>, id: &SessionId) -> Result<Value, R
     if let Some(pause) = state.pause.filter(|pause| pause.resets_at != 0) {
         view["limit"] = json!({"resetsAt": pause.resets_at, "scheduled": pause.is_scheduled});
     }
-    if let Some(error) = last_error(&events).filter(|_| state.run == 0) {
-        view["error"] = error.into();
+    if let Some(ended) = last_ending(&events).filter(|_| state.run == 0) {
+        view["outcome"] = ["finished", "stopped", "failed", "interrupted", "looping"][ended.outcome() as usize].into();
+        if !ended.error.is_empty() {
+            view["error"] = ended.error.as_str().into();
+        }
     }
     Ok(view)
+}
+
+async fn snapshot(host: &Arc<Host>, id: &SessionId) -> Result<(SessionState, Vec<Event>, Receiver<Message>), Refusal> {
+    match host.subscribe(id, None).await? {
+        Subscription { first: Message::Snapshot(Snapshot { state: Some(state), events, .. }), rest } => {
+            Ok((state, events, rest))
+        }
+        _ => Err(State::missing(id.as_str())),
+    }
 }
 
 pub(super) fn servers(host: &Host) -> Value {
@@ -131,10 +175,13 @@ fn entry(row: &Row, arguments: &HashMap<&str, &str>) -> Option<Value> {
             };
             let arguments = arguments.or_else(of_check);
             let output = tool.detail.as_ref().map_or("", |detail| &detail.output);
-            json!({"kind": "tool", "text": output, "name": tool.call.name, "arguments": arguments.unwrap_or_default()})
+            let outcomes = ["succeeded", "failed", "refused", "cancelled", "unknown", "backgrounded", "denied"];
+            let outcome = tool.finished.as_ref().map(|finished| outcomes[finished.outcome() as usize]);
+            json!({"kind": "tool", "text": output, "outcome": outcome, "name": tool.call.name, "subject": tool.call.subject, "arguments": arguments.unwrap_or_default()})
         }
         Body::Aside(_) | Body::Ask(_) | Body::Tasks(_) | Body::CutOff { .. } | Body::Unknown => return None,
         Body::Report(_) | Body::Rewind(_) | Body::Strayed(_) | Body::Uncovered(_) | Body::Cleared => return None,
+        Body::Hit | Body::Gap => return None,
     })
 }
 
@@ -143,23 +190,11 @@ fn step_of_result(event: &Event) -> Option<u64> {
     finished.call.as_ref()?.key.split_once('.')?.0.parse().ok()
 }
 
-fn arguments_by_key(events: &[Event]) -> HashMap<&str, &str> {
-    let replies = events.iter().filter_map(|event| match &event.kind {
-        Some(Kind::Replied(replied)) => Some(replied.calls.iter().zip(event.detail.as_ref()?.reply.as_ref()?.calls())),
-        _ => None,
-    });
-    replies.flatten().map(|(call, request)| (call.key.as_str(), request.arguments.as_str())).collect()
+fn last_ending(events: &[Event]) -> Option<&RunEnded> {
+    events.iter().rev().find_map(|event| if let Some(Kind::RunEnded(ended)) = &event.kind { Some(ended) } else { None })
 }
 
-fn last_error(events: &[Event]) -> Option<&str> {
-    let error = events.iter().rev().find_map(|event| match &event.kind {
-        Some(Kind::RunEnded(ended)) => Some(ended.error.as_str()),
-        _ => None,
-    });
-    error.filter(|error| !error.is_empty())
-}
-
-fn status(status: SessionStatus) -> &'static str {
+pub(super) fn status(status: SessionStatus) -> &'static str {
     match status {
         SessionStatus::Idle => "idle",
         SessionStatus::Running => "running",

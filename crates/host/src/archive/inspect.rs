@@ -1,4 +1,4 @@
-//! Answers a device's questions about a session's workspace.
+//! Answers questions about a session's checkpoints.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,13 +15,11 @@ use crate::host::Host;
 use crate::store::Details;
 
 impl Host {
-    pub(crate) async fn inspect(self: &Arc<Self>, id: &SessionId, query: Option<Query>) -> Result<Answer, Refusal> {
+    pub(crate) async fn inspect(self: &Arc<Self>, id: &SessionId, query: Query) -> Result<Answer, Refusal> {
         let state = self.state(id).await?;
         let (archive, log) =
             (self.outfit.archives.of(&state.shared.workspace), || self.store.events(id, 0..u64::MAX, Details::Without));
-        let changes = match query
-            .ok_or(Refusal::new(Reason::Invalid, "This host does not know that question. Update the host."))?
-        {
+        let changes = match query {
             Query::Timeline(_) => return Ok(Answer::Timeline(timeline(&log().await?))),
             Query::Diff(query) => {
                 return archive.with(|archive| archive.diff(query)).await.map(Answer::Diff).map_err(refusal);
@@ -62,6 +60,7 @@ impl Host {
                 let ended = restore.within.clone().unwrap_or_default().after;
                 archive.with(move |archive| archive.preview(&restore, |now| vec![Span::new(ended, now)])).await
             }
+            _ => return Err(crate::inquiry::unknown()),
         };
         let mut changes = changes.map_err(refusal)?;
         changes.omitted = changes.files.drain(changes.files.len().min(FILES)..).count() as u32;

@@ -14,7 +14,7 @@ use checkpoints::{Checkpoints, Limits, Rules};
 use protocol::{CheckpointCause, Reason, Refusal, Span, Uncovered};
 use sandbox::Sandbox;
 use session::{Chore, Input, Sighting, Watch};
-use sha2::{Digest, Sha256};
+use wording::say;
 
 use self::changes::Cache;
 
@@ -47,13 +47,23 @@ impl Archives {
     pub fn of(&self, workspace: &str) -> Arc<Archive> {
         let mut open = lock(&self.open);
         open.get(workspace).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let name: String = Sha256::digest(workspace)[..12].iter().map(|byte| format!("{byte:02x}")).collect();
-            let checkpoints = Checkpoints::new(&self.folder.join(name), Path::new(workspace), Limits::default());
+            let checkpoints = Checkpoints::new(&self.git_dir(workspace), Path::new(workspace), Limits::default());
             let archive = Arc::new(Archive { checkpoints, sandbox: self.sandbox.clone(), cache: Cache::default() });
             open.retain(|_, known| known.strong_count() > 0);
             open.insert(workspace.to_owned(), Arc::downgrade(&archive));
             archive
         })
+    }
+
+    /// Deletes a workspace's checkpoints. It blocks.
+    pub fn discard(&self, workspace: &str) {
+        let mut open = lock(&self.open);
+        open.remove(workspace);
+        let _ = fs::remove_dir_all(self.git_dir(workspace));
+    }
+
+    fn git_dir(&self, workspace: &str) -> PathBuf {
+        self.folder.join(crate::name_after(workspace, 12))
     }
 }
 
@@ -129,7 +139,7 @@ fn blind(error: io::Error) -> Sighting {
 
 fn refusal(error: io::Error) -> Refusal {
     let reason = if error.kind() == io::ErrorKind::NotFound { Reason::NotFound } else { Reason::Invalid };
-    Refusal::new(reason, format!("The checkpoints cannot be used for that: {error}."))
+    Refusal::new(reason, say!("The checkpoints cannot be used for that: {error}."))
 }
 
 fn text(path: &Path) -> String {

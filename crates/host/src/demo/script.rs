@@ -100,7 +100,7 @@ fn text(entry: &Entry) -> Option<&str> {
     match entry {
         Entry::Text(text) => Some(text),
         Entry::Result(result) => Some(&result.output),
-        Entry::Reply(_) => None,
+        Entry::Reply(_) | Entry::Image(_) => None,
     }
 }
 

@@ -6,6 +6,7 @@ mod presence;
 use channel::PublicKey;
 use protocol::change_device::Change;
 use protocol::{ChangeDevice, Device, DeviceList, Introduce, Reason, Refusal, Rights, shorten};
+use wording::phrase;
 
 pub(crate) use self::pairing::Links;
 pub(crate) use self::presence::{Presence, Visit};
@@ -72,12 +73,12 @@ impl Host {
             sender.rights.require(Rights::Full)?;
         }
         let known = key.and_then(|key| self.paired(key).ok());
-        let key = known.ok_or_else(|| Refusal::new(Reason::NotFound, "There is no such device."))?.key;
+        let key = known.ok_or_else(|| Refusal::new(Reason::NotFound, phrase!("There is no such device.")))?.key;
         let change = match request.change {
             Some(Change::Name(name)) => DeviceChange::Name(device_name(&name)?),
             Some(Change::Rights(rights)) => DeviceChange::Rights(known_rights(rights)?),
             Some(Change::Revoke(true)) => DeviceChange::Revoke,
-            _ => return Err(Refusal::new(Reason::Invalid, "That request changes nothing.")),
+            _ => return Err(Refusal::new(Reason::Invalid, phrase!("That request changes nothing."))),
         };
         if !matches!(change, DeviceChange::Name(_)) {
             self.links.void_those_of(key);
@@ -92,11 +93,13 @@ impl Host {
 
 fn known_rights(number: i32) -> Result<Rights, Refusal> {
     let known = Rights::ALL.into_iter().find(|rights| i32::from(*rights) == number);
-    known.ok_or_else(|| Refusal::new(Reason::Invalid, "The rights must be view, approve or full."))
+    known.ok_or_else(|| Refusal::new(Reason::Invalid, phrase!("The rights must be view, approve or full.")))
 }
 
 /// It is printed in terminals too.
 fn device_name(text: &str) -> Result<String, Refusal> {
     let name = shorten(text.replace(char::is_control, " ").trim(), NAME_CHARS);
-    Some(name).filter(|name| !name.is_empty()).ok_or_else(|| Refusal::new(Reason::Invalid, "A device needs a name."))
+    Some(name)
+        .filter(|name| !name.is_empty())
+        .ok_or_else(|| Refusal::new(Reason::Invalid, phrase!("A device needs a name.")))
 }

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use channel::{Accepted, Accepting, Link, Opening, PublicKey, accept};
 use protocol::{CreateLink, PairingLink, Reason, Refusal, Rights};
 use qrcode::{Color, EcLevel, QrCode};
+use wording::{phrase, say};
 
 use super::{Sender, known_rights};
 use crate::connection::Wire;
@@ -73,7 +74,7 @@ impl Host {
         let fragment = self.offer(known_rights(request.rights)?, sender.key);
         let url = format!("{}/{fragment}", self.public_url.as_ref().unwrap_or(&request.origin));
         let code = QrCode::with_error_correction_level(&url, EcLevel::L)
-            .map_err(|_| Refusal::new(Reason::Invalid, "The address is too long for a QR code."))?;
+            .map_err(|_| Refusal::new(Reason::Invalid, phrase!("The address is too long for a QR code.")))?;
         let (width, colors) = (code.width(), code.to_colors());
         let dark = colors.iter().enumerate().filter(|(_, color)| **color == Color::Dark);
         let qr_path = dark.map(|(index, _)| format!("M{} {}h1v1h-1z", index % width, index / width)).collect();
@@ -96,7 +97,7 @@ impl Host {
                 wire.send(answer).await?;
                 let (accepted, rights) = self.links.redeem(accepting, &wire.receive().await?, now())?;
                 if self.devices.borrow().len() >= DEVICES && self.paired(accepted.device).is_err() {
-                    let message = format!("This host has {DEVICES} devices. Revoke some: see `countersign devices`.");
+                    let message = say!("This host has {DEVICES} devices. Revoke some: see `countersign devices`.");
                     return Err(Refusal::new(Reason::Forbidden, message));
                 }
                 self.store_device(accepted.device, DeviceChange::Pair(rights)).await.map(|()| accepted)

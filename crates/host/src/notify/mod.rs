@@ -10,6 +10,7 @@ use protocol::{Notice, SessionSummary, shorten};
 use reqwest::{RequestBuilder, StatusCode, Url, header};
 use session::attention::{Delivery, delivery};
 use tokio::time::sleep;
+use wording::say;
 
 use crate::host::Host;
 use crate::now;
@@ -103,7 +104,7 @@ impl Host {
             };
             let (status, error) = match sent.await.map(|response| response.status()) {
                 Ok(status) if status.is_success() => return Ok(()),
-                Ok(status) => (Some(status), format!("The service answered {status}.")),
+                Ok(status) => (Some(status), say!("The service answered {status}.")),
                 Err(error) => (None, shorten(&error, 300)),
             };
             let may_pass =

@@ -9,6 +9,7 @@ use protocol::{PushSubscription, Reason, Refusal, shorten};
 use reqwest::{RequestBuilder, StatusCode, Url, header};
 use serde_json::json;
 use tools::Reachable;
+use wording::{phrase, say};
 
 use super::{News, Notifier, in_english};
 use crate::host::Host;
@@ -52,7 +53,7 @@ impl Notifier {
                 vapid: SigningKey::from_slice(&subscription.vapid_key).ok()?,
             })
         };
-        let mut recipient = parse().ok_or("The push subscription is malformed, or over 8 KB.")?;
+        let mut recipient = parse().ok_or(phrase!("The push subscription is malformed, or over 8 KB."))?;
         let (endpoint, name) =
             (&recipient.endpoint, recipient.endpoint.host_str().unwrap_or_default().trim_matches(['[', ']']));
         if self.push_services.iter().any(|allowed| allowed.origin() == endpoint.origin()) {
@@ -61,7 +62,7 @@ impl Notifier {
             || name.parse().is_ok_and(|address| !recipient.reachable.includes(name, address))
         {
             let origin = endpoint.origin().ascii_serialization();
-            return Err(format!(
+            return Err(say!(
                 "{origin} is not a public HTTPS push service. `notify.push_services` in the host's config can allow it."
             ));
         }
@@ -81,7 +82,7 @@ impl Host {
             Ok(()) => String::new(),
             Err((Some(StatusCode::NOT_FOUND | StatusCode::GONE), _)) => {
                 let _ = self.store_device(*key, DeviceChange::Push(None)).await;
-                "Its subscription has expired. Open the app there to renew it.".to_owned()
+                phrase!("Its subscription has expired. Open the app there to renew it.").to_owned()
             }
             Err((_, error)) => error,
         };

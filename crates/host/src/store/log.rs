@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use prost::Message;
-use protocol::{Event, Receipt, SessionId, SessionSummary, WorkspaceGrants};
-use rusqlite::params;
+use protocol::limits::PAGE_EVENTS;
+use protocol::{Attachment, Event, Receipt, SessionId, SessionSummary, WorkspaceGrants};
+use rusqlite::{Connection, params};
 
-use super::{Store, StoreError, decode, grants};
+use super::{Copy, Store, StoreError, attachments, decode, grants, library, search};
 
-/// About a hundred rows.
-const PAGE_EVENTS: u64 = 400;
 const PAGE_BYTES: usize = 2 << 20;
 
 /// Everything that one input changes. It is stored whole, or not at all.
@@ -17,10 +16,19 @@ pub(crate) struct Commit {
     pub session_id: SessionId,
     pub workspace: String,
     pub events: Vec<Event>,
-    /// With the digest of its command.
-    pub receipt: Option<(Vec<u8>, Receipt)>,
     /// With whether the session is active.
     pub summary: Option<(SessionSummary, bool)>,
+    pub cause: Cause,
+}
+
+/// What a command adds to its events.
+#[derive(Default)]
+pub(crate) struct Cause {
+    /// With the digest of the command.
+    pub receipt: Option<(Vec<u8>, Receipt)>,
+    /// With their data.
+    pub attachments: Vec<Attachment>,
+    pub copy: Option<Copy>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,32 +41,20 @@ impl Store {
     /// If the grants change, `publish` gets them all, before any other commit can be made.
     pub async fn commit(
         &self,
-        Commit { session_id, workspace, events, receipt, summary }: Commit,
+        Commit { session_id, workspace, mut events, summary, cause: Cause { receipt, attachments, copy } }: Commit,
         publish: impl FnOnce(Vec<WorkspaceGrants>) + Send + 'static,
     ) -> Result<(), StoreError> {
         self.with(move |connection| {
             let (transaction, id) = (connection.transaction()?, session_id.as_str());
             let mut are_grants_changed = false;
-            for mut event in events {
-                are_grants_changed |= grants::project(&transaction, &workspace, &event)?;
-                let (sequence, detail) = (event.sequence as i64, event.detail.take());
-                transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?.execute((
-                    id,
-                    sequence,
-                    event.encode_to_vec(),
-                ))?;
-                if let Some(detail) = detail {
-                    transaction.prepare_cached("INSERT INTO details VALUES (?, ?, ?)")?.execute((
-                        id,
-                        sequence,
-                        detail.encode_to_vec(),
-                    ))?;
-                }
+            copy.map(|copy| library::copy(&transaction, id, copy)).transpose()?;
+            for event in &mut events {
+                are_grants_changed |= grants::project(&transaction, &workspace, event)?;
+                insert_event(&transaction, id, event)?;
             }
-            if let Some((digest, receipt)) = receipt {
-                let values = params![receipt.command_id, digest, receipt.encode_to_vec()];
-                transaction.prepare_cached("INSERT INTO receipts VALUES (?, ?, ?)")?.execute(values)?;
-            }
+            search::project(&transaction, id, &events)?;
+            attachments.iter().try_for_each(|attachment| attachments::insert(&transaction, id, attachment))?;
+            receipt.map(|receipt| insert_receipt(&transaction, receipt)).transpose()?;
             if let Some((summary, is_active)) = summary {
                 let values = params![id, is_active, summary.changed_at, summary.encode_to_vec()];
                 transaction.prepare_cached("REPLACE INTO sessions VALUES (?, ?, ?, ?)")?.execute(values)?;
@@ -140,4 +136,25 @@ impl Store {
         self.with(|connection| connection.prepare_cached(query)?.query_and_then([], |row| decode(row, 0))?.collect())
             .await
     }
+}
+
+/// Takes its detail.
+pub(super) fn insert_event(connection: &Connection, id: &str, event: &mut Event) -> Result<(), StoreError> {
+    let sequence = event.sequence as i64;
+    if let Some(detail) = event.detail.take() {
+        connection.prepare_cached("INSERT INTO details VALUES (?, ?, ?)")?.execute((
+            id,
+            sequence,
+            detail.encode_to_vec(),
+        ))?;
+    }
+    Ok(connection
+        .prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?
+        .execute((id, sequence, event.encode_to_vec()))
+        .map(drop)?)
+}
+
+pub(super) fn insert_receipt(connection: &Connection, (digest, receipt): (Vec<u8>, Receipt)) -> Result<(), StoreError> {
+    let values = params![receipt.command_id, digest, receipt.encode_to_vec()];
+    Ok(connection.prepare_cached("INSERT INTO receipts VALUES (?, ?, ?)")?.execute(values).map(drop)?)
 }

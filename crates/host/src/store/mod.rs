@@ -1,12 +1,16 @@
 //! The SQLite database. `migrations/` has its tables.
 
+mod attachments;
 mod devices;
 mod grants;
+mod library;
 mod log;
+mod search;
 mod settings;
 
 pub(crate) use devices::{DeviceChange, Paired};
-pub(crate) use log::{Commit, Details};
+pub(crate) use library::Copy;
+pub(crate) use log::{Cause, Commit, Details};
 
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
@@ -15,14 +19,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use protocol::{Reason, Refusal};
 use rusqlite::{Connection, OpenFlags};
-use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+use rusqlite_migration::{HookError, M, MigrationDefinitionError, Migrations};
+use wording::say;
 
 /// Released migrations never change. Add a numbered file, and test it on a database that the last release wrote.
-const MIGRATIONS: &[M<'static>] = &[
-    M::up(include_str!("../../migrations/001_first.sql")),
-    M::up(include_str!("../../migrations/002_grants.sql")),
-    M::up(include_str!("../../migrations/003_devices.sql")),
-];
+fn migrations() -> Vec<M<'static>> {
+    vec![
+        M::up(include_str!("../../migrations/001_first.sql")),
+        M::up(include_str!("../../migrations/002_grants.sql")),
+        M::up(include_str!("../../migrations/003_devices.sql")),
+        M::up(include_str!("../../migrations/004_attachments.sql")),
+        M::up_with_hook(finder::TABLES, |transaction| {
+            search::index_all(transaction).map_err(|error| HookError::Hook(error.to_string()))
+        }),
+    ]
+}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -40,7 +51,7 @@ pub(crate) enum StoreError {
 
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
-        Self::new(Reason::Storage, format!("The host cannot use its database, so nothing was saved: {error}."))
+        Self::new(Reason::Storage, say!("The host cannot use its database, so nothing was saved: {error}."))
     }
 }
 
@@ -54,7 +65,7 @@ impl Store {
         let mut connection = Connection::open(path)?;
         // A receipt promises that the command survives a power cut, so every commit waits for the disk.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
+        Migrations::new(migrations()).to_latest(&mut connection).map_err(|error| match error {
             rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
                 StoreError::TooNew
             }
@@ -66,7 +77,8 @@ impl Store {
     /// Changes nothing, so it is safe beside a running host of any version.
     pub fn open_read_only(path: &Path) -> Result<Self, StoreError> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        if connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? > MIGRATIONS.len() as i64 {
+        if connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? > migrations().len() as i64
+        {
             return Err(StoreError::TooNew);
         }
         Ok(Self(Arc::new(Mutex::new(connection))))
@@ -96,7 +108,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         Connection::open(file.path())
             .unwrap()
-            .pragma_update(None, "user_version", MIGRATIONS.len() as i64 + 1)
+            .pragma_update(None, "user_version", migrations().len() as i64 + 1)
             .unwrap();
 
         assert!(matches!(Store::open(file.path()), Err(StoreError::TooNew)));

@@ -1,7 +1,8 @@
 //! What the database holds about the host itself: its keys, workspaces, models and MCP servers.
 //!
 //! Besides those that the first migration names, the settings are `model/ID` (a `ModelSettings`), `mcp/NAME` (the
-//! server's JSON), `oauth/URL` (rmcp's JSON credentials) and `browser` (present while it is on).
+//! server's JSON), `oauth/URL` (rmcp's JSON credentials) `browser` (present while it is on) and `unscrubbed`
+//! (present from a session's deletion until no trace of it is left).
 
 use prost::Message;
 use protocol::ModelSettings;
@@ -42,10 +43,12 @@ impl Store {
         .await
     }
 
-    /// Returns all workspaces, with this one first.
-    pub async fn open_workspace(&self, path: String) -> Result<Vec<String>, StoreError> {
-        self.with(|connection| {
-            connection.execute("REPLACE INTO workspaces VALUES (?)", [path])?;
+    /// Puts a workspace first, or takes it off the list. Returns them all.
+    pub async fn list_workspace(&self, path: String, is_listed: bool) -> Result<Vec<String>, StoreError> {
+        self.with(move |connection| {
+            let change =
+                if is_listed { "REPLACE INTO workspaces VALUES (?)" } else { "DELETE FROM workspaces WHERE path = ?" };
+            connection.execute(change, [path])?;
             let mut statement = connection.prepare("SELECT path FROM workspaces ORDER BY rowid DESC")?;
             Ok(statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
         })

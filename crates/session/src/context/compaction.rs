@@ -4,6 +4,7 @@ use protocol::event::Kind;
 use protocol::{
     CompactionAsked, Detail, PlanStatus, Reason, Refusal, RunEnded, RunStarted, StepStarted, estimate_tokens, shorten,
 };
+use wording::phrase;
 
 use crate::change::Change;
 use crate::input::Summary;
@@ -19,7 +20,7 @@ impl Change {
         if !word.eq_ignore_ascii_case(COMMAND) {
             return None;
         } else if self.state().last_run == 0 {
-            return Some(Err(Refusal::new(Reason::Invalid, "There is nothing to compact yet.")));
+            return Some(Err(Refusal::new(Reason::Invalid, phrase!("There is nothing to compact yet."))));
         }
         self.emit(Kind::CompactionAsked(CompactionAsked { focus: shorten(focus.trim(), FOCUS_CHARS) }));
         if self.is_free() {

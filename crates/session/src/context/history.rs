@@ -1,8 +1,10 @@
 //! The model's history, as a projection of the log. Between compactions it only grows, so a provider's prefix cache holds.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
-use protocol::{Event, HistoryEntry, Placement, ToolFinished, ToolKind, ToolOutcome, ToolResult};
+use protocol::{Event, HistoryEntry, Image, Placement, ToolFinished, ToolKind, ToolOutcome, ToolResult};
 
 use super::{Window, abridge};
 
@@ -54,7 +56,7 @@ impl History {
         Self { subagent, ..Self::default() }
     }
 
-    /// Needs the event's detail. After a rewind, start again with the standing events.
+    /// Needs the event's detail, and its attachments' data. After a rewind, start again with the standing events.
     pub fn apply(&mut self, event: &Event) {
         match &self.subagent {
             None => self.add(event),
@@ -96,17 +98,28 @@ impl History {
                 }
             }
             Some(Kind::ContextCleared(_)) => {
-                let own = |said: &Said| Item {
-                    sequence: said.sequence,
-                    entry: Entry::Text(said.text.clone()),
-                    is_exact: false,
+                let own = |said: &Said| {
+                    let images = self
+                        .items
+                        .iter()
+                        .filter(|item| item.sequence == said.sequence && matches!(item.entry, Entry::Image(_)));
+                    let text = Item { sequence: said.sequence, entry: Entry::Text(said.text.clone()), is_exact: false };
+                    [text].into_iter().chain(images.cloned()).collect::<Vec<Item>>()
                 };
-                (self.items, self.keys) = (self.said.iter().map(own).collect(), Vec::new());
+                (self.items, self.keys) = (self.said.iter().flat_map(own).collect(), Vec::new());
                 (Entry::Text(format!("<notice>\n{CLEARED}\n</notice>")), true)
             }
             Some(Kind::ItemClaimed(item)) => {
-                self.hear(sequence, &item.text, item.placement() == Placement::Steering);
-                (Entry::Text(item.text.clone()), false)
+                let text = item.text_for_model();
+                self.hear(sequence, &text, item.placement() == Placement::Steering);
+                let images = item.attachments.iter().filter(|attachment| attachment.is_image()).map(|image| {
+                    Entry::Image(Image {
+                        media_type: image.media_type.clone(),
+                        base64: BASE64_STANDARD.encode(&image.data),
+                    })
+                });
+                let entries = [Entry::Text(text)].into_iter().chain(images);
+                return self.items.extend(entries.map(|entry| Item { sequence, entry, is_exact: false }));
             }
             Some(Kind::PlanMarked(marked)) => return self.hear(sequence, &marked.input, true),
             Some(Kind::AskSettled(settled)) => return self.hear(sequence, &settled.input, true),

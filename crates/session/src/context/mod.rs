@@ -64,6 +64,7 @@ fn tokens(entry: &Entry) -> usize {
     FRAMING
         + match entry {
             Entry::Text(text) => estimate_tokens(text),
+            Entry::Image(_) => IMAGE_TOKENS,
             Entry::Reply(reply) => reply.blocks.iter().map(block).sum(),
             Entry::Result(result) => estimate_tokens(&result.output) + result.images.len() * IMAGE_TOKENS,
         }
@@ -96,6 +97,7 @@ pub(crate) fn recall_tool() -> ToolDefinition {
         description: "Read on in a result or message that was cut. Its note has the id and the offset.".to_owned(),
         schema: json!({"type": "object", "required": ["id"], "properties": {"id": number, "offset": number}})
             .to_string(),
+        ..ToolDefinition::default()
     }
 }
 

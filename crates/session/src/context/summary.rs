@@ -51,10 +51,11 @@ pub struct Cut {
 
 impl History {
     pub fn has_too_many_images(&self) -> bool {
-        let images = self
-            .items
-            .iter()
-            .flat_map(|item| if let Entry::Result(result) = &item.entry { &result.images[..] } else { &[] });
+        let images = self.items.iter().flat_map(|item| match &item.entry {
+            Entry::Result(result) => &result.images[..],
+            Entry::Image(image) => std::slice::from_ref(image),
+            _ => &[],
+        });
         let (count, bytes) = images.fold((0, 0), |(count, bytes), image| (count + 1, bytes + image.base64.len()));
         count > IMAGES || bytes > IMAGE_BYTES
     }
@@ -90,7 +91,7 @@ impl History {
             size += tokens(&item.fitted(window));
             if size > if index >= fresh { window.message() + 4 * FRAMING } else { room } {
                 break;
-            } else if !matches!(item.entry, Entry::Result(_)) {
+            } else if !matches!(item.entry, Entry::Result(_) | Entry::Image(_)) {
                 start = index;
             }
         }
@@ -114,6 +115,7 @@ fn transcript(items: &[Item], room: usize) -> String {
     let line = |item: &Item| match &item.entry {
         Entry::Text(text) => format!("[User]\n{text}"),
         Entry::Result(result) => format!("[Result]\n{}", result.output),
+        Entry::Image(_) => "[Image]".to_owned(),
         Entry::Reply(reply) => {
             let calls: String = reply
                 .calls()

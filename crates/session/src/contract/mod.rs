@@ -9,6 +9,7 @@ use protocol::{
     Amendments, Check, CheckOutcome, CheckpointCause, Concluding, ContextCleared, ContinuePlan, Contract, Fence,
     Launch, Permissions, Reason, Refusal, Resume, RunEnded, SetPermissions, ToolFinished, ToolKind, ToolOutcome,
 };
+use wording::phrase;
 
 pub use self::fence::FileSet;
 use crate::change::Change;
@@ -106,15 +107,15 @@ impl Change {
     pub(crate) fn continue_plan(&mut self, request: ContinuePlan) -> Result<(), Refusal> {
         let is_meant = |contract: &Contract| request.plan_id.is_empty() || contract.plan_id == request.plan_id;
         if !self.shared().contract.as_ref().is_some_and(is_meant) {
-            return Err(Refusal::new(Reason::NoSuchPlan, "That is not the plan that was approved last."));
+            return Err(Refusal::new(Reason::NoSuchPlan, phrase!("That is not the plan that was approved last.")));
         }
         if self.shared().run != 0 {
-            return Err(Refusal::new(Reason::Busy, "The agent is working. Stop it or wait."));
+            return Err(Refusal::new(Reason::Busy, phrase!("The agent is working. Stop it or wait.")));
         }
         if !request.end && self.shared().plan_mode {
             return Err(Refusal::new(
                 Reason::Invalid,
-                "Plan mode is on. Turn it off to carry on with the approved plan.",
+                phrase!("Plan mode is on. Turn it off to carry on with the approved plan."),
             ));
         }
         self.amend(|contract| contract.is_in_force = !request.end);

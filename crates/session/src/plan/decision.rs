@@ -7,6 +7,7 @@ use protocol::{
     DecidePlan, Decision, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, Resume, Review,
     SendMessage, SetPlanMode,
 };
+use wording::phrase;
 
 use super::phrase::is_approval;
 use super::terms::tidy;
@@ -45,7 +46,8 @@ impl Change {
 
     /// The decision, the mode change and the turn that follows are one commit.
     pub(crate) fn decide_plan(&mut self, command_id: String, decision: DecidePlan) -> Result<(), Refusal> {
-        let unknown = || Refusal::new(Reason::Invalid, "The decision must be execute, revise, reject or abandon.");
+        let unknown =
+            || Refusal::new(Reason::Invalid, phrase!("The decision must be execute, revise, reject or abandon."));
         let status = decision.decision().outcome().ok_or_else(unknown)?;
         let Review { comments, edited } = decision.review.unwrap_or_default();
         let input = format!("{}\n\n{}", decision.input.trim(), comments.trim()).trim().to_owned();

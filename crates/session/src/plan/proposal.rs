@@ -2,11 +2,12 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Call, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded, Terms, ToolCall,
+    Call, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded, Sharing, Terms, ToolCall,
     ToolDefinition, ToolKind,
 };
 use serde::Deserialize;
 use serde_json::json;
+use wording::phrase;
 
 use super::terms::tidy;
 use crate::change::Change;
@@ -43,6 +44,7 @@ pub(crate) fn tool() -> ToolDefinition {
     ToolDefinition {
         name: "ExitPlanMode".to_owned(),
         kind: ToolKind::Plan.into(),
+        sharing: Sharing::Conversation.into(),
         description: "Submit your plan for the user's approval. This ends your turn; the result is their decision."
             .to_owned(),
         schema: json!({"type": "object", "required": ["plan"], "properties": {"plan": plan, "files": files, "checks": checks}}).to_string(),
@@ -85,7 +87,10 @@ impl Change {
     pub(crate) fn use_as_plan(&mut self, step: u64) -> Result<(), Refusal> {
         let is_offered = step != 0 && step == self.shared().offered_step;
         let Some(reply) = self.state().last_word.clone().filter(|_| is_offered) else {
-            return Err(Refusal::new(Reason::NotFound, "Only the newest reply in plan mode can be used as a plan."));
+            return Err(Refusal::new(
+                Reason::NotFound,
+                phrase!("Only the newest reply in plan mode can be used as a plan."),
+            ));
         };
         self.propose(Plan { markdown: reply.text, from_step: step, ..Plan::default() });
         Ok(())

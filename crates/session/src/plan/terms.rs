@@ -4,13 +4,14 @@ use std::path::{Component, Path};
 
 use protocol::limits::{CHECKS, FILES, MESSAGE_BYTES};
 use protocol::{Terms, shorten};
+use wording::{phrase, say};
 
 const PATH_BYTES: usize = 1000;
 const CHECK_BYTES: usize = 10_000;
 
 pub(super) fn tidy(Terms { markdown, files, checks }: Terms, workspace: &str) -> Result<Terms, String> {
     if markdown.trim().is_empty() || markdown.len() > MESSAGE_BYTES {
-        return Err("The plan must be Markdown text, neither empty nor over 1 MB.".to_owned());
+        return Err(phrase!("The plan must be Markdown text, neither empty nor over 1 MB.").to_owned());
     }
     let files = distinct(&files, FILES, PATH_BYTES, "files")?.into_iter().map(|file| in_workspace(&file, workspace));
     Ok(Terms {
@@ -26,7 +27,7 @@ fn distinct(entries: &[String], most: usize, bytes: usize, what: &str) -> Result
         entries.iter().map(|entry| entry.trim_start_matches('\u{feff}').trim()).filter(|entry| !entry.is_empty())
     {
         if kept.len() == most || entry.len() > bytes {
-            return Err(format!("A plan lists up to {most} {what}, each of up to {bytes} bytes."));
+            return Err(say!("A plan lists up to {most} {what}, each of up to {bytes} bytes."));
         }
         kept.extend((!kept.iter().any(|known| known == entry)).then(|| entry.to_owned()));
     }
@@ -37,7 +38,7 @@ fn in_workspace(file: &str, workspace: &str) -> Result<String, String> {
     let path = Path::new(file.trim_matches('`'));
     let name = |part: Component<'_>| match part {
         Component::Normal(name) if name != "~" => Ok(name.to_string_lossy().into_owned()),
-        _ => Err(format!("\"{}\" is outside the workspace. List only files that are in it.", shorten(file, 200))),
+        _ => Err(say!("\"{}\" is outside the workspace. List only files that are in it.", shorten(file, 200))),
     };
     let parts = path.strip_prefix(workspace).unwrap_or(path).components().filter(|part| *part != Component::CurDir);
     let relative = parts.map(name).collect::<Result<Vec<String>, String>>()?.join("/");

@@ -8,6 +8,7 @@ use protocol::{
     CheckpointCause, Conversation, DecideAsk, Event, Fence, Pause, PauseCause, PlanMarked, PlanStatus, Reason, Refusal,
     Restore, Restored, Rewind, RewindCause, Rewound, SetPlanMode, Span, Task, Turn, Verdict, standing_events,
 };
+use wording::phrase;
 
 pub(crate) use self::timeline::finished;
 pub use self::timeline::{foreign_spans, timeline};
@@ -32,7 +33,7 @@ pub struct Aim {
 
 /// `log` is all of a session's events.
 pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
-    let gone = |what: &str| Refusal::new(Reason::NotFound, format!("The conversation has no such {what}."));
+    let gone = |message: &str| Refusal::new(Reason::NotFound, message);
     let spare = |restore: Restore| {
         let mut spared = restore.spared.clone().unwrap_or_default();
         spared.paths.extend(rewind.keep.iter().cloned());
@@ -45,13 +46,15 @@ pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
                 let of_turn = (turn.sequence == sequence).then_some((turn.title, turn.span, message));
                 of_turn.or(step.map(|step| (step.title, step.span, String::new())))
             };
-            let (title, span, message) =
-                timeline::turns(log).into_iter().find_map(point).ok_or_else(|| gone("turn"))?;
+            let (title, span, message) = timeline::turns(log)
+                .into_iter()
+                .find_map(point)
+                .ok_or_else(|| gone(phrase!("The conversation has no such turn.")))?;
             let checkpoint = span.unwrap_or_default().before;
             if rewind.files && checkpoint.is_empty() {
                 return Err(Refusal::new(
                     Reason::NotFound,
-                    "That turn has no checkpoint, so only the conversation can go back.",
+                    phrase!("That turn has no checkpoint, so only the conversation can go back."),
                 ));
             }
             let restore =
@@ -66,7 +69,10 @@ pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
                     if let Some(Kind::Rewound(rewound)) = &event.kind { Some((event.sequence, rewound)) } else { None }
                 })
                 .collect();
-            let (_, done) = rewinds.iter().find(|(at, _)| *at == sequence).ok_or_else(|| gone("rewind"))?;
+            let (_, done) = rewinds
+                .iter()
+                .find(|(at, _)| *at == sequence)
+                .ok_or_else(|| gone(phrase!("The conversation has no such rewind.")))?;
             if rewinds.iter().any(|(_, later)| later.undoes == sequence) {
                 return Err(Refusal::new(Reason::AlreadySettled, "That rewind was already undone."));
             }
@@ -81,7 +87,7 @@ pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
             let (restore, before) = (done.restore.clone().map(reverse), done.conversation.as_ref().map(|_| done.since));
             Ok(Aim { restore, sequence, before, cause: RewindCause::Undo, ..Aim::default() })
         }
-        _ => Err(Refusal::new(Reason::Invalid, "A rewind needs a turn, and files, the conversation or both.")),
+        _ => Err(Refusal::new(Reason::Invalid, phrase!("A rewind needs a turn, and files, the conversation or both."))),
     }
 }
 
@@ -178,7 +184,8 @@ impl Change {
     pub(crate) fn give_up_restoring(&mut self) {
         for chore in self.state().chores.clone() {
             if let Chore::Restore(sequence, _) = chore {
-                let error = "The host stopped while files were being restored, so some may not have been.".to_owned();
+                let error =
+                    phrase!("The host stopped while files were being restored, so some may not have been.").to_owned();
                 self.emit(Kind::Restored(Restored { sequence, error, ..Restored::default() }));
             }
         }

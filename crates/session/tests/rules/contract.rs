@@ -210,3 +210,17 @@ fn a_crowd_of_names_that_read_the_same_is_one_path() {
     command_changes(&mut session, &["\u{fffd}"; 30]);
     assert_eq!(session.ask().amendment().unwrap().paths, ["\u{fffd}"]);
 }
+
+#[test]
+fn a_fresh_context_keeps_the_users_images() {
+    let mut session = Scenario::idle(true);
+    let image =
+        Attachment { name: "a.png".into(), media_type: "image/png".into(), data: "abc".into(), ..Default::default() };
+    session.accept(Action::Send(SendMessage { attachments: vec![image], ..message("like this") }));
+    session.model_submits_plan(PLAN);
+    let launch = Some(Launch { fresh_context: true, ..Default::default() });
+    session.accept(Action::DecidePlan(DecidePlan { decision: Decision::Execute.into(), launch, ..Default::default() }));
+
+    assert_eq!(session.history()[..2], ["user: like this\n\n<image name=\"a.png\"/>", "image: YWJj"]);
+    assert!(session.history()[2].contains("The research is gone"));
+}

@@ -59,13 +59,16 @@ fn a_steer_starts_a_turn_when_idle_unless_it_names_a_run_that_ended() {
 fn rows_can_be_edited_moved_and_removed_until_they_are_sent() {
     let mut session = Scenario::working("one");
     let [a, b, c] = ["a", "b", "c"].map(|text| session.queue(text));
-    session.accept(Action::Edit(EditItem { item_id: a.clone(), text: "A".into() }));
+    session.accept(Action::Edit(EditItem { item_id: a.clone(), text: "A".into(), ..EditItem::default() }));
     session.accept(Action::Move(MoveItem { item_id: c.clone(), before_id: a.clone() }));
     session.accept(Action::Withdraw(WithdrawItem { item_id: b }));
     assert_eq!(session.inbox(), ["c", "A"]);
 
     session.model_says("1");
-    assert_eq!(session.refusal(Action::Edit(EditItem { item_id: c.clone(), text: "C".into() })), Reason::ItemGone);
+    assert_eq!(
+        session.refusal(Action::Edit(EditItem { item_id: c.clone(), text: "C".into(), ..EditItem::default() })),
+        Reason::ItemGone
+    );
     assert_eq!(session.refusal(Action::Move(MoveItem { item_id: a, before_id: c.clone() })), Reason::ItemGone);
     assert_eq!(session.refusal(Action::Withdraw(WithdrawItem { item_id: c })), Reason::ItemGone);
 }

@@ -5,6 +5,7 @@ mod asks;
 mod compaction;
 mod contract;
 mod decisions;
+mod forks;
 mod inbox;
 mod permissions;
 mod planning;

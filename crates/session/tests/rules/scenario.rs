@@ -297,6 +297,7 @@ impl Scenario {
             Entry::Reply(reply) => {
                 format!("model: {}{}", reply.text(), reply.calls().map(|c| &*c.name).collect::<String>())
             }
+            Entry::Image(image) => format!("image: {}", image.base64),
             Entry::Result(result) => format!("result: {}", result.output),
         };
         history.entries(Window(1 << 30)).iter().map(line).collect()

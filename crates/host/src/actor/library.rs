@@ -1,0 +1,103 @@
+//! Commands on a session as a whole: forking it, deleting it, and its worktree.
+
+use protocol::change_worktree::Change;
+use protocol::{
+    ChangeWorktree, Command, CreateSession, ForkSession, Reason, Receipt, Refusal, SessionList, SessionStatus,
+    SessionSummary, SessionWorktree,
+};
+use session::{Graft, Input, State, decide, graft};
+use tools::{Jobs, Toolbox, Worktree};
+use wording::say;
+
+use super::Actor;
+use super::work::Work;
+use crate::store::{Cause, Copy, Details};
+
+impl Actor {
+    pub(super) async fn fork(
+        &mut self,
+        command: &Command,
+        fork: &ForkSession,
+        digest: Vec<u8>,
+    ) -> Result<Receipt, Refusal> {
+        let log = self.host.store.events(&fork.source_id.parse()?, 0..u64::MAX, Details::Without).await?;
+        let Graft { state, first, attachments, source } = graft(&log, self.id.as_str(), fork)?;
+        let events = decide(&state, Input::Forked { source, title: fork.title.clone() }, self.facts())?;
+        let receipt = session::receipt(&state, command, &Ok(events.clone()));
+        let copy = Some(Copy { source_id: fork.source_id.clone(), first, through: state.shared.sequence, attachments });
+        self.state = state;
+        let stored =
+            self.commit(events, Cause { receipt: Some((digest, receipt.clone())), copy, ..Cause::default() }).await;
+        stored.map(|()| receipt).inspect_err(|_| self.state = State::default())
+    }
+
+    /// Checkpoints and a worktree go with the last session that has them. Work that is not committed is never deleted.
+    pub(super) async fn delete(&mut self, command: &Command, digest: Vec<u8>) -> Result<Receipt, Refusal> {
+        let (host, workspace) = (self.host.clone(), self.state.shared.workspace.clone());
+        let is_last = host.store.neighbours(&self.id, &workspace).await?.is_empty();
+        if is_last && self.state.shared.worktree.is_some() && host.outfit.worktree_at(&workspace).exists() {
+            self.run_git(&Change::Remove(false)).await?;
+        }
+        // With no sequence, no client waits for events.
+        let receipt = session::receipt(&State::default(), command, &Ok(Vec::new()));
+        host.store.delete(self.id.clone(), (digest, receipt.clone())).await?;
+        (self.state, self.summary, self.work) = (State::default(), SessionSummary::default(), Work::default());
+        let _ = host.summaries.send(SessionList { deleted: vec![self.id.to_string()], ..SessionList::default() });
+        self.live.close(self.id.to_string(), State::missing(self.id.as_str()));
+        self.live = Default::default();
+        let scratch = self.toolbox(&workspace).scratch;
+        host.blocking(move |host| {
+            let _ = std::fs::remove_dir_all(scratch);
+            is_last.then(|| host.outfit.archives.discard(&workspace))
+        })
+        .await?;
+        host.scrub().await;
+        Ok(receipt)
+    }
+
+    /// Points the new session at it.
+    pub(super) async fn add_worktree(
+        &mut self,
+        create: &mut CreateSession,
+    ) -> Result<Option<SessionWorktree>, Refusal> {
+        if !create.worktree {
+            return Ok(None);
+        }
+        let (worktree, repository) = (self.host.outfit.worktree(&self.id, ""), self.toolbox(&create.workspace));
+        let path = worktree.add_for_user(&repository).await.map_err(|cause| Refusal::new(Reason::Invalid, cause))?;
+        let repository = std::mem::replace(&mut create.workspace, path);
+        Ok(Some(SessionWorktree { repository, branch: worktree.branch(), is_removed: false }))
+    }
+
+    pub(super) async fn change_worktree(&mut self, request: &ChangeWorktree) -> Result<(), Refusal> {
+        self.state.check_worktree_change(request)?;
+        let neighbours = self.host.store.neighbours(&self.id, &self.state.shared.workspace).await?;
+        if neighbours.iter().any(|status| matches!(status, SessionStatus::Running | SessionStatus::Waiting)) {
+            return Err(Refusal::new(
+                Reason::Invalid,
+                say!("A fork of this session is at work in the same worktree. Stop it or wait."),
+            ));
+        }
+        if let Some(change) = &request.change { self.run_git(change).await } else { Ok(()) }
+    }
+
+    async fn run_git(&mut self, change: &Change) -> Result<(), Refusal> {
+        let [own, repository] =
+            [&self.state.shared.workspace, self.state.shared.home()].map(|folder| self.toolbox(folder));
+        let worktree = self.host.outfit.worktree_at(&self.state.shared.workspace);
+        let done = match change {
+            Change::Commit(message) => {
+                Worktree::commit(&own, message).await.map_err(|cause| say!("Nothing was committed. {cause}"))
+            }
+            Change::Remove(discards) => {
+                let removed = worktree.remove_for_user(&own, &repository, *discards).await;
+                removed.map_err(|cause| say!("The worktree was not removed. {cause}"))
+            }
+        };
+        done.map_err(|message| Refusal::new(Reason::Invalid, message))
+    }
+
+    fn toolbox(&self, folder: &str) -> Toolbox {
+        self.host.outfit.toolbox(&self.id, folder, Jobs::default())
+    }
+}

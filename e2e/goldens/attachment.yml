@@ -1,0 +1,5 @@
+- dialog "Attachment":
+  - heading "Attachment" [level=2]
+  - button "Close"
+  - code: <b>notes.txt
+  - text: line one

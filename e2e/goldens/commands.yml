@@ -1,0 +1,8 @@
+- listbox "Suggestions":
+  - option "/rewind Go back to an earlier turn" [selected]
+  - option "/release Cut a release"
+  - option "/review Review a file"
+- textbox "Message": /re
+- button "Add"
+- 'button "Permissions: Workspace"': Workspace
+- button "Send"

@@ -1,0 +1,7 @@
+- dialog "Delete this session?":
+  - heading "Delete this session?" [level=2]
+  - button "Close"
+  - paragraph: “About quetzalcoatl” is removed from the host for good, with its messages, output and attachments. Any work in it stops.
+  - paragraph: Your files stay as they are.
+  - button "Delete"
+  - button "Cancel"

@@ -1,0 +1,11 @@
+- dialog "Share or export":
+  - heading "Share or export" [level=2]
+  - button "Close"
+  - text: Format
+  - combobox "Format":
+    - option "Web page, in one read-only file" [selected]
+    - option "Markdown"
+    - option "JSON"
+  - checkbox "Include tools’ arguments and results They may show your files and secrets. Known keys are masked either way."
+  - group "Preview": "# \\<script\\>alert(1)\\</script\\> \\!\\[a\\](http://127.0.0.1:9/a.png) \\[b\\]… From Countersign. Tools' arguments and results are left out, and known keys are masked. **User** ```` <script>alert(1)</script> ![a](http://127.0.0.1:9/a.png) [b](javascript:alert(1)) �[2J ``` ```` **Tool: Bash** **Agent** ```` <script>alert(1)</script> ![a](http://127.0.0.1:9/a.png) [b](javascript:alert(1)) �[2J ``` ````"
+  - button "Download"

@@ -1,0 +1,7 @@
+- main:
+  - heading "<script>alert(1)</script> ![a](http://127.0.0.1:9/a.png) [b]…" [level=1]
+  - text: "From Countersign, with tools' arguments and results. Known keys are masked. User <script>alert(1)</script> ![a](http://127.0.0.1:9/a.png) [b](javascript:alert(1)) �[2J ```"
+  - group: "Tool: Bash { \"command\": \"echo '<i>out'put\" } <i>output"
+  - text: Agent
+  - paragraph: <script>alert(1)</script> ![a](http://127.0.0.1:9/a.png) [b](javascript:alert(1)) �[2J
+  - code

@@ -1,0 +1,35 @@
+- main:
+  - heading "One (fork)" [level=1]
+  - text: shop
+  - button "Model and context": scripted [percent]
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: One
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - paragraph: First.
+    - button "Copy reply"
+    - button "Fork from here"
+    - paragraph: Two
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - paragraph: Second.
+    - button "Copy reply"
+    - button "Fork from here"
+    - group:
+      - text: Run
+      - code: until [ -e go ]; do sleep 0.02; done; echo built
+      - text: cancelled
+    - paragraph: "On"
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - paragraph: Yes.
+    - button "Copy reply"
+    - button "Fork from here"
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

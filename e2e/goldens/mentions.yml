@@ -1,0 +1,9 @@
+- listbox "Suggestions":
+  - option "AGENTS.md" [selected]
+  - option ".gitignore"
+  - option "src/server.rs"
+  - option "my <b>notes.md"
+- textbox "Message": 看看@ now
+- button "Add"
+- 'button "Permissions: Workspace"': Workspace
+- button "Send"

@@ -1,0 +1,22 @@
+- dialog "Search":
+  - heading "Search" [level=2]
+  - button "Close"
+  - combobox "Messages and commands" [expanded]
+  - listbox "Search":
+    - option "New session Ctrl Shift O" [selected]
+    - option "Go to the message box Alt M"
+    - option "Plan mode on or off Alt P"
+    - option "Previous session Alt ↑"
+    - option "Next session Alt ↓"
+    - option "Jump to latest Alt L"
+    - option "Changes Alt G"
+    - option "Tasks"
+    - option "Rename"
+    - option "Pin"
+    - option "Fork"
+    - option "Share or export"
+    - option "Archive"
+    - option "Delete"
+    - option "Settings"
+    - option "Devices"
+    - option "Keyboard shortcuts Ctrl /"

@@ -1,0 +1,10 @@
+- button "Pasted text 500 B"
+- button "Put it in the message as text"
+- button "Remove"
+- textbox "Message":
+  - /placeholder: Say what to change, or “ok” to approve
+  - text: Mind this log
+- button "Add"
+- button "Plan" [pressed]
+- 'button "Permissions: Workspace"': Workspace
+- button "Send"

@@ -1,0 +1,32 @@
+- paragraph:
+  - text: The port is set in
+  - button "src/server.rs:2":
+    - code: src/server.rs:2
+  - text: ", not in"
+  - code: self.port
+  - text: . See
+  - link "https://example.test/docs":
+    - /url: https://example.test/docs
+  - text: .
+- table:
+  - rowgroup:
+    - row "Port Use":
+      - columnheader "Port"
+      - columnheader "Use"
+  - rowgroup:
+    - row "9090 old new":
+      - cell "9090"
+      - cell "old new":
+        - deletion: old
+        - text: new
+- list:
+  - listitem:
+    - checkbox "[x]" [checked] [disabled]
+    - text: Read it
+  - listitem:
+    - checkbox "[ ]" [disabled]
+    - text: Change it
+- button "Copy"
+- code: "fn main() { serve(\"<b>\"); // here }"
+- button "Copy reply"
+- button "Fork from here"

@@ -1,0 +1,18 @@
+- navigation "Sessions":
+  - text: Countersign
+  - link "New session":
+    - /url: "#/"
+  - button "Search"
+  - heading "Pinned" [level=2]
+  - link "<img src=x onerror=alert(1)> 登录":
+    - /url: "#/session/[id]"
+  - heading "Earlier" [level=2]
+  - link "Unread Second":
+    - /url: "#/session/[id]"
+    - img "Unread"
+    - text: Second
+  - heading "Archived" [level=2]
+  - button "Show archived"
+  - button "Devices": [host]
+  - text: Connected
+  - button "Settings"

@@ -1,0 +1,37 @@
+- dialog "Keyboard shortcuts":
+  - heading "Keyboard shortcuts" [level=2]
+  - button "Close"
+  - term: Search and commands
+  - definition: Ctrl K
+  - term: New session
+  - definition: Ctrl Shift O
+  - term: Go to what needs you
+  - definition: Alt R
+  - term: Go to the message box
+  - definition: Alt M
+  - term: Plan mode on or off
+  - definition: Alt P
+  - term: Stop
+  - definition: Ctrl .
+  - term: Previous session
+  - definition: Alt ↑
+  - term: Next session
+  - definition: Alt ↓
+  - term: Jump to latest
+  - definition: Alt L
+  - term: Changes
+  - definition: Alt G
+  - term: Keyboard shortcuts
+  - definition: Ctrl /
+  - term: Send or queue
+  - definition: Enter
+  - term: Steer
+  - definition: Ctrl Enter
+  - term: New line
+  - definition: Shift Enter
+  - term: Earlier message
+  - definition: ↑
+  - term: Mention a file
+  - definition: "@"
+  - term: Commands and skills
+  - definition: /
