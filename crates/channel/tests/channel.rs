@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 use countersign_channel::*;
+use protocol::limits::CLIENT_MESSAGE_BYTES;
 use protocol::{Reason, Refusal};
 
 /// The device's end and the host's.
@@ -77,5 +78,6 @@ fn changed_repeated_reordered_and_oversized_frames_are_refused() {
     assert!(host.open(&first).is_ok() && host.open(&first).is_err());
 
     let (mut device, mut host) = paired();
-    assert_eq!(deliver(&mut device, &mut host, &vec![0; (2 << 20) + 1]).unwrap_err().reason(), Reason::TooLarge);
+    let refusal = deliver(&mut device, &mut host, &vec![0; CLIENT_MESSAGE_BYTES + 1]).err();
+    assert_eq!(refusal.map(|refusal| refusal.reason()), Some(Reason::TooLarge));
 }
