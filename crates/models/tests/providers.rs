@@ -280,3 +280,14 @@ fn a_known_model_has_its_own_window() {
     let window = |base_url: &str| named(Api::Messages, base_url, "claude-sonnet-5-5").unwrap().window();
     assert!(window("https://api.anthropic.com") >= 200_000 && window("http://127.0.0.1:1") == 128_000);
 }
+
+#[test]
+fn only_a_model_that_is_listed_as_text_only_is_kept_from_images() {
+    let reads_images = |base_url: &str, model: &str| {
+        let settings = ModelSettings { base_url: base_url.into(), model: model.into(), ..Default::default() };
+        Model::new(settings).unwrap().reads_images()
+    };
+    let listed = countersign_models::PRESETS.iter().find(|preset| preset.name == "DeepSeek").unwrap().base_url;
+    assert!(!reads_images(listed, "deepseek-v4-pro"));
+    assert!(reads_images(listed, "deepseek-v4-flash") && reads_images("http://127.0.0.1:1/v1", "deepseek-v4-pro"));
+}

@@ -26,6 +26,12 @@ async fn a_folder_is_added_in_the_app_and_its_sessions_outlive_it() {
         scenario.host.until(&id, "/workspace", blog.to_str().unwrap()).await;
         scenario.host.until(&id, "/status", "idle").await;
 
+        tab.goto("/").await;
+        tab.click("Take this folder off the list").await;
+        tab.click("Forget").await;
+        tab.sees_no("option \"blog").await;
+        tab.goto(&format!("/session/{id}")).await;
+
         std::fs::remove_dir(&blog).unwrap();
         scenario.restart_host().await;
         tab.reload().await;
