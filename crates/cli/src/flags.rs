@@ -178,6 +178,11 @@ pub enum Subcommand {
     /// Decide the plan, approval or question that waits, and print what follows
     #[command(after_help = EXIT_CODES)]
     Approve(ApproveFlags),
+    /// Copy the database, with all sessions, devices and keys, also while the host runs
+    Backup {
+        /// It must not exist yet
+        file: PathBuf,
+    },
     /// Print the script that completes this command in a shell
     Completions {
         #[arg(ignore_case = true)]

@@ -54,6 +54,7 @@ async fn run(mut flags: Flags) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Flags::command(), "countersign", &mut script);
             Ok(std::io::stdout().write_all(&script)?)
         }
+        Some(Subcommand::Backup { file }) => host::back_up(&data_dir.0, &file).await,
         Some(Subcommand::Pair(pair)) => devices::pair(&data_dir, &pair).await,
         Some(Subcommand::Devices) => devices::list(&data_dir).await,
         Some(Subcommand::Revoke { device }) => devices::revoke(&data_dir, &device).await,

@@ -198,6 +198,13 @@ impl Host {
     }
 }
 
+/// Copies the database to a new file. It needs no host, and does not hold up one that runs.
+pub async fn back_up(data_dir: &Path, target: &Path) -> anyhow::Result<()> {
+    let path = data_dir.join(DATABASE);
+    let store = Store::open_read_only(&path).with_context(|| format!("{} cannot be read", path.display()))?;
+    store.back_up(target.to_owned()).await.map_err(|error| anyhow!("{} cannot be written: {error}", target.display()))
+}
+
 /// The model that was connected in the app. It needs no host, and an error says what is wrong with the database.
 pub async fn stored_model(data_dir: &Path) -> anyhow::Result<Option<ModelSettings>> {
     let path = data_dir.join(DATABASE);

@@ -5,7 +5,7 @@ use protocol::{Event, Receipt, SessionId, SessionStatus, SessionSummary};
 use rusqlite::Connection;
 
 use super::log::{insert_event, insert_receipt};
-use super::{Store, StoreError, decode, search};
+use super::{Store, StoreError, backup, decode, search};
 
 /// The start of a fork's log.
 pub(crate) struct Copy {
@@ -60,6 +60,7 @@ impl Store {
     pub async fn scrub(&self) -> Result<(), StoreError> {
         self.with(|connection| {
             if connection.prepare("SELECT 1 FROM settings WHERE name = 'unscrubbed'")?.exists([])? {
+                backup::discard_old(connection)?;
                 connection.execute_batch(
                     "VACUUM; PRAGMA wal_checkpoint(TRUNCATE); DELETE FROM settings WHERE name = 'unscrubbed'",
                 )?;

@@ -1,6 +1,7 @@
 //! The SQLite database. `migrations/` has its tables.
 
 mod attachments;
+mod backup;
 mod devices;
 mod grants;
 mod library;
@@ -19,7 +20,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use protocol::{Reason, Refusal};
 use rusqlite::{Connection, OpenFlags};
-use rusqlite_migration::{HookError, M, MigrationDefinitionError, Migrations};
+use rusqlite_migration::{HookError, M, Migrations};
 use wording::say;
 
 /// Released migrations never change. Add a numbered file, and test it on a database that the last release wrote.
@@ -46,7 +47,9 @@ pub(crate) enum StoreError {
     #[error("it was written by a newer version of Countersign; update this one")]
     TooNew,
     #[error("{0}")]
-    Migration(rusqlite_migration::Error),
+    Migration(#[from] rusqlite_migration::Error),
+    #[error("it was not upgraded, since no copy of it could be made first; make room beside it")]
+    NoBackup(#[source] Box<Self>),
 }
 
 impl From<StoreError> for Refusal {
@@ -65,22 +68,18 @@ impl Store {
         let mut connection = Connection::open(path)?;
         // A receipt promises that the command survives a power cut, so every commit waits for the disk.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
-        Migrations::new(migrations()).to_latest(&mut connection).map_err(|error| match error {
-            rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
-                StoreError::TooNew
-            }
-            error => StoreError::Migration(error),
-        })?;
+        if (1..migrations().len()).contains(&version(&connection)?) {
+            let copy = backup::write(&connection, &backup::before_migration(path), true);
+            copy.map_err(|error| StoreError::NoBackup(error.into()))?;
+        }
+        Migrations::new(migrations()).to_latest(&mut connection)?;
         Ok(Self(Arc::new(Mutex::new(connection))))
     }
 
     /// Changes nothing, so it is safe beside a running host of any version.
     pub fn open_read_only(path: &Path) -> Result<Self, StoreError> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        if connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? > migrations().len() as i64
-        {
-            return Err(StoreError::TooNew);
-        }
+        version(&connection)?;
         Ok(Self(Arc::new(Mutex::new(connection))))
     }
 
@@ -93,6 +92,12 @@ impl Store {
             tokio::task::spawn_blocking(move || work(&mut connection.lock().unwrap_or_else(PoisonError::into_inner)));
         task.await.map_err(std::io::Error::from)?
     }
+}
+
+/// How many migrations it has had.
+fn version(connection: &Connection) -> Result<usize, StoreError> {
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    if version > migrations().len() { Err(StoreError::TooNew) } else { Ok(version) }
 }
 
 fn decode<T: prost::Message + Default>(row: &rusqlite::Row<'_>, column: usize) -> Result<T, StoreError> {
