@@ -1,6 +1,6 @@
 //! Every screen, in both themes: axe-core finds nothing serious, and nothing scrolls sideways.
 
-use countersign_e2e::{Device, Fault, Reply, Scenario, Tab, in_repository, node};
+use countersign_e2e::{Device, Fault, Host, Network, Reply, Scenario, Server, Tab, in_repository, node};
 use serde_json::{Value, json};
 
 use crate::composer::{hand_over, picture};
@@ -49,6 +49,11 @@ struct Tour {
 }
 
 impl Tour {
+    fn new(tab: Tab, device: Device) -> Self {
+        let texts = std::fs::read(in_repository(&format!("app/locales/{}.json", &device.locale[..2]))).unwrap();
+        Self { tab, texts: serde_json::from_slice(&texts).unwrap() }
+    }
+
     fn text(&self, key: &str) -> &str {
         self.texts[key].as_str().unwrap()
     }
@@ -91,11 +96,7 @@ async fn tour(device: Device) {
     ];
     Scenario::run(replies, async |scenario| {
         scenario.host.make_repository();
-        let texts = serde_json::from_slice(
-            &std::fs::read(in_repository(&format!("app/locales/{}.json", &device.locale[..2]))).unwrap(),
-        )
-        .unwrap();
-        let tour = Tour { tab: scenario.stranger(device).await, texts };
+        let tour = Tour::new(scenario.stranger(device).await, device);
         let (tab, is_narrow) = (&tour.tab, device.width <= 700);
         tab.goto("/").await;
         tour.at("main.welcome", "signed-out").await;
@@ -197,6 +198,47 @@ async fn tour(device: Device) {
     .await;
 }
 
+/// A host that may only be viewed, and a second one that has no model yet.
+async fn other_hosts(device: Device) {
+    Scenario::run([contract()], async |scenario| {
+        let gateway = Server::gateway(&[]).await;
+        scenario.dial(&gateway.front.url, &gateway).await;
+        let other = Host::start(vec![format!("--gateway={}", gateway.front.url)]).await;
+        gateway.reports("countersign_hosts 2").await;
+        let id = scenario.host.session(true, ASK).await;
+        scenario.host.until(&id, "/status", "waiting").await;
+
+        let network = Network::start(gateway.url.subscribe()).await;
+        let tour = Tour::new(scenario.stranger_at(device, network).await, device);
+        let tab = &tour.tab;
+        tab.goto(scenario.host.link_from(&["pair", "--rights=view"]).await.split_once('#').unwrap().1).await;
+        tab.holds("document.title.startsWith('(1) ')").await;
+        tab.goto(&format!("/session/{id}")).await;
+        tour.at("#open-plan", "view-only").await;
+
+        if device.width <= 700 {
+            tour.press("show_sessions").await;
+        }
+        tour.press("devices").await;
+        tab.unfold(tour.text("add_host")).await;
+        tab.fill(tour.text("paste_link"), &other.link_from(&["pair", "--rights=full"]).await).await;
+        tour.at("dialog details[open] input", "add-host").await;
+        tour.press("sign_in").await;
+        tab.sees(tour.text("connect_model")).await;
+        tour.at(".welcome", "no-model").await;
+
+        if device.width <= 700 {
+            tour.press("show_sessions").await;
+        }
+        tour.at(".groups a", "two-hosts").await;
+    })
+    .await;
+}
+
+const NARROW: Device = Device { width: 320, height: 568, ..Device::PHONE };
+/// Zooming a window to 200% halves its size in CSS pixels.
+const ZOOMED: Device = Device { width: 640, height: 410, locale: "zh-CN" };
+
 #[tokio::test]
 async fn on_a_desktop() {
     tour(Device::DESKTOP).await;
@@ -204,18 +246,26 @@ async fn on_a_desktop() {
 
 #[tokio::test]
 async fn at_320_pixels() {
-    tour(Device { width: 320, height: 568, ..Device::PHONE }).await;
+    tour(NARROW).await;
 }
 
-/// Zooming a window to 200% halves its size in CSS pixels.
 #[tokio::test]
 async fn in_chinese_at_200_percent_zoom() {
-    tour(Device { width: 640, height: 410, locale: "zh-CN" }).await;
+    tour(ZOOMED).await;
+}
+
+#[tokio::test]
+async fn with_other_hosts_at_each_size() {
+    for device in [Device::DESKTOP, NARROW, ZOOMED] {
+        other_hosts(device).await;
+    }
 }
 
 #[tokio::test]
 #[ignore = "for pictures to look at: set COUNTERSIGN_PICTURES"]
 async fn in_chinese_on_a_phone_and_a_desktop() {
-    tour(Device { locale: "zh-CN", ..Device::PHONE }).await;
-    tour(Device { locale: "zh-CN", ..Device::DESKTOP }).await;
+    for device in [Device::PHONE, Device::DESKTOP].map(|size| Device { locale: "zh-CN", ..size }) {
+        tour(device).await;
+        other_hosts(device).await;
+    }
 }
