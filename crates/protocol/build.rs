@@ -37,6 +37,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     for name in RELEASED_AS_KEYS {
         config.type_attribute(name, "#[derive(Eq, Hash)]");
     }
+    config.type_attribute(
+        ".",
+        r#"#[cfg_attr(feature = "unstable-serde", derive(serde::Serialize, serde::Deserialize))]"#,
+    );
     config.bytes([".countersign.v1.Attachment.data"]).compile_fds(protox::compile(FILES, ["../../proto"])?)?;
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::effect::ToolRun;
 use crate::state::State;
 
 /// Work on the files as a whole, named by the event that asked for it. One goes at a time, and no tool runs meanwhile.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 pub enum Chore {
     Checkpoint(u64, CheckpointAsked),
     Restore(u64, Restore),

@@ -1,6 +1,7 @@
 //! Notices a model that goes round in circles: it is nudged once, and then stopped.
 
 use protocol::{ToolCall, ToolKind};
+use serde::{Deserialize, Serialize};
 
 struct Limit {
     nudge: u32,
@@ -14,7 +15,7 @@ const RESEARCH: Limit = Limit { nudge: 40, stop: 60 };
 /// Steps in any other run.
 const WORK: Limit = Limit { nudge: 950, stop: 1000 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Guard {
     steps: u32,
     repeats: u32,

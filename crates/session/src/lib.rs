@@ -25,6 +25,7 @@ mod prompt;
 mod question;
 pub mod rewind;
 mod run;
+mod saved;
 mod state;
 mod subagent;
 mod tasks;

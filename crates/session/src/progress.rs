@@ -4,6 +4,7 @@ use protocol::event::Kind;
 use protocol::{
     Ask, AskSettled, Call, Check, Concluding, Event, RewindCause, Rewound, ToolCall, ToolKind, Verdict, shorten,
 };
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::checkpoint::Chore;
@@ -14,7 +15,7 @@ const CHECK_SECONDS: u32 = 600;
 const PATHS_TOLD_CHARS: usize = 2000;
 
 /// Of the newest run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Progress {
     /// No message opened it, or it has changed files or tasks.
     pub is_work: bool,
@@ -25,7 +26,7 @@ pub(crate) struct Progress {
 }
 
 /// Something to tell the model before its next request.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct Note {
     pub text: String,
     pub has_users_words: bool,

@@ -7,12 +7,13 @@ use protocol::{
     Approval, AskSettled, Call, Event, GatewayMarker, Grant, Plan, PlanMarked, PlanStatus, Reason, Refusal, Replied,
     RunEnded, SessionState, ToolCall, ToolKind, Uncovered,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::Chore;
 use crate::guard::Guard;
 use crate::progress::{Note, Progress};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct State {
     pub shared: SessionState,
     /// The newest run, active or not.
@@ -57,7 +58,7 @@ pub struct State {
     statuses: BTreeMap<String, PlanStatus>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct OpenCall {
     pub call: ToolCall,
     /// Empty when the log was replayed without details, until [`State::restore`].
@@ -67,14 +68,14 @@ pub(crate) struct OpenCall {
     pub approved: Option<Approval>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) enum Stage {
     Due,
     Asking,
     Started,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub(crate) struct News {
     pub plan: Plan,
     pub input: String,

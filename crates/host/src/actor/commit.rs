@@ -119,8 +119,15 @@ impl Actor {
         let is_changed = summary != self.summary || state.is_active() != self.state.is_active();
         let stored_summary = is_changed.then(|| (summary.clone(), state.is_active()));
         let (host, workspace) = (self.host.clone(), state.shared.home().to_owned());
-        let commit =
-            Commit { session_id: self.id.clone(), workspace, events: events.clone(), cause, summary: stored_summary };
+        let saved = state.saved_since(if is_fork { 0 } else { self.state.shared.sequence });
+        let commit = Commit {
+            session_id: self.id.clone(),
+            workspace,
+            events: events.clone(),
+            cause,
+            summary: stored_summary,
+            saved,
+        };
         let stored =
             self.host.store.commit(commit, move |grants| host.info.send_modify(|info| info.grants = grants)).await;
         self.host.report_storage(stored.as_ref().err().map(ToString::to_string).unwrap_or_default());

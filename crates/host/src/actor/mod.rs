@@ -23,7 +23,6 @@ use self::live::Live;
 use self::work::{Report, Work};
 use crate::devices::Sender;
 use crate::host::Host;
-use crate::store::Details;
 
 /// After this long with no work, job or subscriber, the session leaves memory.
 const IDLE: Duration = Duration::from_secs(600);
@@ -71,18 +70,9 @@ pub(crate) async fn run(host: Arc<Host>, id: SessionId, mut mailbox: mpsc::Recei
 impl Actor {
     /// Replaying the log never acts: whatever was going on is paused, and whatever waited for the user still does.
     async fn load(host: Arc<Host>, id: SessionId) -> Result<Self, Refusal> {
-        let (mut state, mut summary) = (State::default(), SessionSummary::default());
-        for event in host.store.events(&id, 0..u64::MAX, Details::Without).await? {
-            state.apply(&event);
-            summary = commit::summarize(&state, &summary, event.at);
-        }
-        for sequence in state.details_needed() {
-            host.store
-                .events(&id, sequence..sequence + 1, Details::With)
-                .await?
-                .iter()
-                .for_each(|event| state.restore(event));
-        }
+        let state = host.store.state(&id).await?;
+        let stored = host.store.summary(id.to_string()).await?;
+        let summary = stored.map(|stored| commit::summarize(&state, &stored, stored.changed_at)).unwrap_or_default();
         let mut unrecorded: VecDeque<Input> = state.is_active().then_some(Input::HostRestarted).into_iter().collect();
         // A session of format 1 has no permissions of its own, and ran under the host's flag.
         if state.exists() && state.shared.permissions() == Permissions::Unspecified {

@@ -44,7 +44,7 @@ impl Store {
     pub async fn delete(&self, id: SessionId, receipt: (Vec<u8>, Receipt)) -> Result<(), StoreError> {
         self.with(move |connection| {
             let transaction = connection.transaction()?;
-            for table in ["events", "details", "attachments", "sessions"] {
+            for table in ["events", "details", "attachments", "states", "sessions"] {
                 transaction.execute(&format!("DELETE FROM {table} WHERE session_id = ?"), [id.as_str()])?;
             }
             finder::messages::forget(&transaction, id.as_str())?;

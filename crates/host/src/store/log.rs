@@ -7,7 +7,7 @@ use protocol::limits::PAGE_EVENTS;
 use protocol::{Attachment, Event, Receipt, SessionId, SessionSummary, WorkspaceGrants};
 use rusqlite::{Connection, params};
 
-use super::{Copy, Store, StoreError, attachments, decode, grants, library, search};
+use super::{Copy, Store, StoreError, attachments, decode, grants, library, search, states};
 
 const PAGE_BYTES: usize = 2 << 20;
 
@@ -18,6 +18,8 @@ pub(crate) struct Commit {
     pub events: Vec<Event>,
     /// With whether the session is active.
     pub summary: Option<(SessionSummary, bool)>,
+    /// The state after the events, when it is due to be saved.
+    pub saved: Option<Vec<u8>>,
     pub cause: Cause,
 }
 
@@ -41,7 +43,7 @@ impl Store {
     /// If the grants change, `publish` gets them all, before any other commit can be made.
     pub async fn commit(
         &self,
-        Commit { session_id, workspace, mut events, summary, cause: Cause { receipt, attachments, copy } }: Commit,
+        Commit { session_id, workspace, mut events, summary, saved, cause: Cause { receipt, attachments, copy } }: Commit,
         publish: impl FnOnce(Vec<WorkspaceGrants>) + Send + 'static,
     ) -> Result<(), StoreError> {
         self.with(move |connection| {
@@ -55,6 +57,7 @@ impl Store {
             search::project(&transaction, id, &events)?;
             attachments.iter().try_for_each(|attachment| attachments::insert(&transaction, id, attachment))?;
             receipt.map(|receipt| insert_receipt(&transaction, receipt)).transpose()?;
+            saved.map(|saved| states::save(&transaction, id, &saved)).transpose()?;
             if let Some((summary, is_active)) = summary {
                 let values = params![id, is_active, summary.changed_at, summary.encode_to_vec()];
                 transaction.prepare_cached("REPLACE INTO sessions VALUES (?, ?, ?, ?)")?.execute(values)?;

@@ -8,6 +8,7 @@ mod library;
 mod log;
 mod search;
 mod settings;
+mod states;
 
 pub(crate) use devices::{DeviceChange, Paired};
 pub(crate) use library::Copy;
@@ -33,6 +34,7 @@ fn migrations() -> Vec<M<'static>> {
         M::up_with_hook(finder::TABLES, |transaction| {
             search::index_all(transaction).map_err(|error| HookError::Hook(error.to_string()))
         }),
+        M::up(include_str!("../../migrations/006_states.sql")),
     ]
 }
 
