@@ -102,7 +102,7 @@ impl App {
 
     async fn connect(self, identity: &Identity, orders: &mut UnboundedReceiver<Order>) -> Result<Infallible, Ending> {
         let (mut socket, mut channel) = select_biased! {
-            opened = open(identity).fuse() => opened?,
+            opened = self.open_channel(identity).fuse() => opened?,
             () = after(HANDSHAKE_MS.into()) => return Err(None),
         };
         let (mut liveness, mut is_admitted) = (Liveness::new(Date::now()), false);
@@ -151,22 +151,25 @@ impl App {
         self.wake();
         self.update(Client::connected);
     }
-}
 
-async fn open(identity: &Identity) -> Result<(WebSocket, Channel), Ending> {
-    let origin = location().origin().map_err(|_| None)?;
-    let mut socket = WebSocket::open(&format!("{}/ws", origin.replacen("http", "ws", 1))).map_err(|_| None)?;
-    let (connecting, first) = match identity.link.as_ref().filter(|_| identity.should_pair) {
-        Some(link) => Connecting::pair(&identity.device, link)?,
-        None => Connecting::reconnect(&identity.device, identity.host)?,
-    };
-    send(&mut socket, Frame::Hello(Hello { version: VERSION, host_id: identity.host.to_string() })).await;
-    send(&mut socket, Frame::Sealed(first)).await;
-    let (channel, last) = connecting.finish(&receive(&mut socket).await?)?;
-    if let Some(last) = last {
-        send(&mut socket, Frame::Sealed(last)).await;
+    async fn open_channel(self, identity: &Identity) -> Result<(WebSocket, Channel), Ending> {
+        let origin = location().origin().map_err(|_| None)?;
+        let mut socket = WebSocket::open(&format!("{}/ws", origin.replacen("http", "ws", 1))).map_err(|_| None)?;
+        let (connecting, first) = match identity.link.as_ref().filter(|_| identity.should_pair) {
+            Some(link) => Connecting::pair(&identity.device, link)?,
+            None => {
+                let greeting = self.client.write_value().greet().unwrap_or_default();
+                Connecting::reconnect(&identity.device, identity.host, &greeting.encode_to_vec())?
+            }
+        };
+        send(&mut socket, Frame::Hello(Hello { version: VERSION, host_id: identity.host.to_string() })).await;
+        send(&mut socket, Frame::Sealed(first)).await;
+        let (channel, last) = connecting.finish(&receive(&mut socket).await?)?;
+        if let Some(last) = last {
+            send(&mut socket, Frame::Sealed(last)).await;
+        }
+        Ok((socket, channel))
     }
-    Ok((socket, channel))
 }
 
 /// A socket that has closed takes nothing. `receive` then says why it closed.

@@ -124,6 +124,10 @@ impl App {
         self.carry_out();
     }
 
+    pub fn note_following(self, is_following: bool) {
+        self.client.write_value().is_following = is_following;
+    }
+
     /// Part of the screen, as a signal that changes only when that part does.
     pub fn watch<T: PartialEq + Send + Sync + 'static>(self, part: fn(&Screen) -> T) -> Memo<T> {
         memo(move || self.screen.with(part))

@@ -25,9 +25,10 @@ pub use self::message::receipt;
 use self::scroll::Scroller;
 use crate::plan::{Card, TaskCard};
 use crate::reactive::{Memo, effect, memo};
+use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{count, from_host, label, tr};
-use crate::widgets::{Each, Fold, button, icon, live, named_icon, when};
+use crate::widgets::{Each, Fold, button, icon, live, named_icon, track_visibility, when};
 
 const PATHS_NAMED: usize = 20;
 
@@ -37,7 +38,8 @@ type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
 pub fn Transcript() -> impl IntoView {
     let app = use_app();
     let rows = keyed(app.watch(|screen| screen.rows.clone()));
-    let older = move || button("plain older", None, label!(load_older), move || app.update(Client::load_older));
+    let is_following = use_page().is_following;
+    effect(move || app.note_following(is_following.get()));
     html! {
         <Scroller first_row=memo(move || rows.read().first().map(|(key, _)| key.clone()))>
             <section class="column transcript" aria-label=label!(transcript)>
@@ -47,6 +49,15 @@ pub fn Transcript() -> impl IntoView {
             </section>
         </Scroller>
     }
+}
+
+/// Coming into sight presses it.
+fn older() -> AnyView {
+    let (app, node, is_away) = (use_app(), NodeRef::new(), RwSignal::new(true));
+    let (load, is_near) = (move || app.update(Client::load_older), memo(move || !is_away.get()));
+    track_visibility(node, is_away);
+    effect(move || is_near.get().then(|| untrack(load)));
+    html! { <div class="older" node_ref=node>{button("plain", None, label!(load_older), load)}</div> }.into_any()
 }
 
 /// Each row has its own signal, so a change redraws that row alone.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use client::ReplyRow;
 use client::decoration::{decorate, file_of, wishes};
-use client::markdown::{self, Blocks};
+use client::markdown::{self, Blocks, OPEN_BLOCKS};
 use gloo_timers::callback::Timeout;
 use icondata_lu::{LuCopy, LuGitFork, LuList};
 use leptos::html::Div;
@@ -31,8 +31,13 @@ pub fn reply(reply: Memo<ReplyRow>) -> AnyView {
     });
     let count = memo(move || blocks.read().len());
     let block = move |index: usize| {
-        let html = memo(move || blocks.read().get(index).cloned().unwrap_or_default());
-        block(html, memo(move || index + 1 < count.get() || reply.read().text.is_some()))
+        let place = memo(move || (count.get().saturating_sub(index).min(OPEN_BLOCKS + 1), reply.read().text.clone()));
+        // A frozen block does not listen to the stream, so a delta costs the same however long the reply is.
+        let all = move || if place.read().0 > OPEN_BLOCKS { blocks.read_untracked() } else { blocks.read() };
+        block(
+            memo(move || all().get(index).cloned().unwrap_or_default()),
+            memo(move || place.with(|(from_end, text)| *from_end > 1 || text.is_some())),
+        )
     };
     let tools = move || {
         let copy = js::can_copy()

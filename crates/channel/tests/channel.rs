@@ -30,8 +30,10 @@ fn a_device_pairs_by_a_link_and_then_reconnects_by_its_key() {
     let link = Link::from_fragment(&Link::generate(host.public()).fragment()).unwrap().unwrap();
     assert_eq!(pair(&host, &device, &link, &link.secret).unwrap().1.device, device.public());
 
-    let (connecting, first) = Connecting::reconnect(&device, host.public()).unwrap();
+    let (connecting, first) = Connecting::reconnect(&device, host.public(), &[7; 256]).unwrap();
     let Opening::Reconnect(mut accepted, answer) = accept(&host, &first).unwrap() else { panic!("a pairing") };
+    assert_eq!(accepted.greeting, [7; 256]);
+    assert!(!first.windows(8).any(|bytes| bytes == [7; 8]));
     let (mut channel, last) = connecting.finish(&answer).unwrap();
 
     assert_eq!((accepted.device, last), (device.public(), None));

@@ -5,12 +5,15 @@ use protocol::command::Action;
 use protocol::host_message::Body as Answer;
 use protocol::{
     ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, Inspected, LoadDetail, LoadPage, McpAnswer,
-    OutboxEntry, PairingLink, Receipt, Refusal, SessionList, SessionSummary, Subscribe,
+    OutboxEntry, PairingLink, Receipt, Refusal, SessionId, SessionList, SessionSummary, Subscribe,
 };
 
 use crate::outbox::{Outbox, Stage};
 use crate::overlay::Overlay;
 use crate::view::{Gap, View};
+
+/// The first whose hosts answer a greeting.
+const GREETING_REVISION: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Output {
@@ -38,6 +41,8 @@ pub struct Client {
     /// The event that a search led to, or zero.
     pub(crate) hit: u64,
     pub(crate) is_seeking: bool,
+    /// The user is at the transcript's end, so its start may be let go.
+    pub is_following: bool,
     host: Option<HostInfo>,
     devices: DeviceList,
     sessions: Vec<SessionSummary>,
@@ -50,6 +55,8 @@ pub struct Client {
 enum Subscription {
     #[default]
     Needed,
+    /// Asked for in the handshake, which an older host ignores.
+    Greeted,
     Asked,
     Live,
 }
@@ -93,6 +100,15 @@ impl Client {
             (self.hit, self.is_seeking) = (0, false);
             self.subscription = Subscription::Needed;
         }
+    }
+
+    /// What to send with the handshake, so that the open session comes a round trip sooner.
+    pub fn greet(&mut self) -> Option<Subscribe> {
+        if self.session_id.parse::<SessionId>().is_err() || self.is_being_created() {
+            return None;
+        }
+        self.subscription = Subscription::Greeted;
+        Some(self.subscribe())
     }
 
     pub fn connected(&mut self) {
@@ -161,8 +177,7 @@ impl Client {
         if self.is_connected {
             if self.subscription == Subscription::Needed && !self.is_being_created() {
                 self.subscription = Subscription::Asked;
-                let cursor = self.view.as_ref().map(View::cursor);
-                self.request(Request::Subscribe(Subscribe { session_id: self.session_id.clone(), cursor }));
+                self.request(Request::Subscribe(self.subscribe()));
             }
             self.outbox.send().into_iter().for_each(|command| self.request(Request::Command(command)));
         }
@@ -172,12 +187,19 @@ impl Client {
     /// Returns false if nothing but the text of [`Self::partial`] can have changed.
     pub fn receive(&mut self, message: HostMessage) -> bool {
         let Some(answer) = message.body else { return false };
-        let has_events = matches!(answer, Answer::Snapshot(_) | Answer::Page(_))
+        let is_snapshot = matches!(answer, Answer::Snapshot(_));
+        let has_events = is_snapshot
+            || matches!(answer, Answer::Page(_))
             || matches!(&answer, Answer::Update(update) if update.events.iter().any(|event| event.rewinds_to().is_some()));
         match answer {
             Answer::Pong(_) => return false,
             Answer::Delta(delta) => return self.stream(delta),
-            Answer::Info(info) => self.host = Some(info),
+            Answer::Info(info) => {
+                if self.subscription == Subscription::Greeted && info.revision < GREETING_REVISION {
+                    self.subscription = Subscription::Needed;
+                }
+                self.host = Some(info);
+            }
             Answer::Devices(devices) => self.devices = devices,
             Answer::Mcp(answer) => self.outputs.push(Output::Mcp(answer)),
             Answer::Inspected(answer) => {
@@ -198,6 +220,7 @@ impl Client {
                 self.follow(|view| {
                     view.append(update.events).and_then(|()| update.partial.map_or(Ok(()), |delta| view.stream(delta)))
                 });
+                self.view.iter_mut().filter(|_| self.is_following && self.hit == 0).for_each(View::shed);
             }
             Answer::Page(page) if page.session_id == self.session_id => {
                 self.view.iter_mut().for_each(|view| view.take_page(page.events.clone()));
@@ -221,13 +244,19 @@ impl Client {
         }
         if let Some(view) = &self.view {
             self.overlay.prune(&view.state);
-            if has_events && view.starts_in_rewind() {
+            if (has_events && view.starts_in_rewind())
+                || (is_snapshot && !self.is_seeking && view.lacks_earlier_revision())
+            {
                 self.load_older();
             } else if has_events && self.is_seeking {
                 self.seek(self.hit);
             }
         }
         true
+    }
+
+    fn subscribe(&self) -> Subscribe {
+        Subscribe { session_id: self.session_id.clone(), cursor: self.view.as_ref().map(View::cursor) }
     }
 
     /// A delta names no session, so one is trusted only after the subscription has been answered.

@@ -7,6 +7,8 @@ use pulldown_cmark::{Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
 /// Browsers give up on very deep trees. Anything deeper is flattened.
 const DEPTH: usize = 32;
+/// More text changes none but this many of the last blocks.
+pub const OPEN_BLOCKS: usize = 2;
 
 struct Block {
     start: usize,
@@ -202,6 +204,7 @@ mod tests {
         let mut streaming = Blocks::default();
         for (end, _) in text.char_indices() {
             assert_eq!(streaming.update(&text[..end]), blocks(&text[..end]), "{}", &text[..end]);
+            assert!(blocks(&text[..end]).len() <= streaming.frozen.len() + OPEN_BLOCKS);
         }
         assert!(streaming.frozen.len() >= 5);
         assert_eq!(streaming.update("A retry"), blocks("A retry"));

@@ -3,7 +3,11 @@
 use protocol::limits::PAGE_EVENTS;
 use protocol::{CommandOutput, Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events};
 
+use crate::row::Body;
 use crate::transcript::Transcript;
+
+/// A page that stays open keeps between this many rows and twice as many.
+const ROWS_KEPT: usize = 100;
 
 /// Something was missed, and has to be asked for again.
 pub(crate) struct Gap;
@@ -93,6 +97,25 @@ impl View {
         let is_taken_back =
             |oldest: u64| standing_events(&self.newest.events)[0].rewinds_to().is_some_and(|before| before <= oldest);
         self.excerpt.is_none() && self.older_than().is_some_and(is_taken_back)
+    }
+
+    /// The plan that waits is shown beside its last revision, which is not loaded.
+    pub fn lacks_earlier_revision(&self) -> bool {
+        let waiting = self.state.plan.as_ref().filter(|plan| plan.revision > 1 && !plan.status().is_settled());
+        let cards = self.newest.transcript.rows().iter().filter(|row| matches!(row.body, Body::Plan(_)));
+        waiting.is_some() && cards.count() < 2
+    }
+
+    /// Lets the oldest rows go. They can be loaded again.
+    pub fn shed(&mut self) {
+        let rows = self.newest.transcript.rows();
+        if rows.len() > 2 * ROWS_KEPT && self.excerpt.is_none() {
+            let old = &rows[ROWS_KEPT / 2..=rows.len() - ROWS_KEPT];
+            if let Some(start) = old.iter().rev().map(|row| row.body.sequence()).find(|sequence| *sequence != 0) {
+                self.newest.events.retain(|event| event.sequence >= start);
+                self.newest.transcript = Transcript::new(&self.newest.events);
+            }
+        }
     }
 
     pub fn append(&mut self, events: Vec<Event>) -> Result<(), Gap> {

@@ -92,7 +92,7 @@ fn reassembly(script: &[u8]) -> (usize, bool) {
 }
 
 fn channels() -> (Channel, Channel) {
-    let (connecting, first) = Connecting::reconnect(&PrivateKey([1; 32]), HOST.public()).unwrap();
+    let (connecting, first) = Connecting::reconnect(&PrivateKey([1; 32]), HOST.public(), &[]).unwrap();
     let Ok(Opening::Reconnect(accepted, answer)) = accept(&HOST, &first) else { panic!("not a reconnection") };
     (connecting.finish(&answer).unwrap().0, accepted.channel)
 }

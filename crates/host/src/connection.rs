@@ -11,14 +11,16 @@ use prost::Message;
 use protocol::client_message::Body as Request;
 use protocol::host_message::Body;
 use protocol::inspected::Answer;
+use protocol::limits::SNAPSHOT_EVENT_BYTES;
 use protocol::{
-    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage, LoadedDetail,
+    ClientMessage, Detail, Dropped, Event, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage, LoadedDetail,
     ModelConnected, Page, Reason, Refusal, Rights, SessionList, Subscribe, Unavailable,
 };
 use tokio::sync::{broadcast, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
 use wording::phrase;
 
+use crate::actor::Subscription;
 use crate::devices::Visit;
 use crate::host::Host;
 use crate::store::Details;
@@ -61,7 +63,7 @@ impl Host {
     pub async fn serve(self: Arc<Self>, incoming: mpsc::Receiver<Vec<u8>>, outgoing: mpsc::Sender<Vec<u8>>) {
         let mut wire = Wire { incoming, outgoing };
         let ending = async {
-            let Accepted { device, channel } =
+            let Accepted { device, channel, greeting } =
                 timeout(HANDSHAKE_TIMEOUT, self.admit(&mut wire)).await.map_err(|_| closed())??;
             let ((session_id, answers), visit) = (Default::default(), Visit::new(&self, device));
             let connection = Connection {
@@ -81,7 +83,7 @@ impl Host {
             tokio::select! {
                 biased;
                 () = revoked => self.paired(device).map(drop),
-                ending = connection.run() => ending,
+                ending = connection.run(&greeting) => ending,
             }
         };
         if let Err(refusal) = ending.await {
@@ -91,12 +93,17 @@ impl Host {
 }
 
 impl Connection<'_> {
-    async fn run(mut self) -> Result<(), Refusal> {
+    async fn run(mut self, greeting: &[u8]) -> Result<(), Refusal> {
         let (mut info, mut summaries) = (self.host.info.subscribe(), self.host.summaries.subscribe());
         let first = Body::Info(info.borrow_and_update().clone());
         self.send(first).await?;
         let mut devices = self.host.devices.subscribe();
         self.send(self.devices()?).await?;
+        // The list grows with the number of sessions, so the one that the user is waiting for goes first.
+        if let Some(subscribe) = Subscribe::decode(greeting).ok().filter(|asked| !asked.session_id.is_empty()) {
+            let answer = self.subscribe(subscribe).await;
+            self.send(answer).await?;
+        }
         self.send(self.all_sessions().await?).await?;
         self.visit.note_use();
         let mut heard_at = Instant::now();
@@ -196,9 +203,12 @@ impl Connection<'_> {
         }
         let host = self.host;
         match async { host.subscribe(&session_id.parse()?, cursor).await }.await {
-            Ok(subscription) => {
-                self.subscription = Some(subscription.rest);
-                subscription.first
+            Ok(Subscription { mut first, rest }) => {
+                self.subscription = Some(rest);
+                if let Body::Snapshot(snapshot) = &mut first {
+                    keep_newest(&mut snapshot.events);
+                }
+                first
             }
             Err(refusal) => Body::Unavailable(Unavailable { session_id, refusal: Some(refusal) }),
         }
@@ -221,6 +231,16 @@ impl Connection<'_> {
         }
         Ok(())
     }
+}
+
+/// The device asks for more when its user scrolls up.
+fn keep_newest(events: &mut Vec<Event>) {
+    let mut size = 0;
+    let oldest = events.iter().rposition(|event| {
+        size += event.encoded_len();
+        size > SNAPSHOT_EVENT_BYTES
+    });
+    events.drain(..oldest.unwrap_or(0));
 }
 
 async fn load_page(host: &Host, LoadPage { session_id, before }: LoadPage) -> Result<Body, Refusal> {

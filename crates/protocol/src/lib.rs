@@ -28,4 +28,4 @@ pub use text::{estimate_tokens, is_cjk, shorten, tame};
 /// The protocol version that a [`Hello`] names.
 pub const VERSION: u32 = 1;
 /// See [`HostInfo::revision`].
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;

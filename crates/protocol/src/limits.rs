@@ -10,6 +10,10 @@ pub const QUEUE_ROWS: usize = 200;
 pub const FILES: usize = 1000;
 /// A page of a session's log: about a hundred rows.
 pub const PAGE_EVENTS: u64 = 400;
+/// Of the events in a `Snapshot`, not counting its oldest: a few screens, and a tenth of a second on a poor link.
+pub const SNAPSHOT_EVENT_BYTES: usize = 16 << 10;
+/// Of the `Subscribe` in a handshake. The first release reads no more.
+pub const GREETING_BYTES: usize = 256;
 /// A page of a diff or a file.
 pub const DIFF_LINES: usize = 300;
 /// A plan's checks.

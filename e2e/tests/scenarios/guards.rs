@@ -90,7 +90,7 @@ async fn g1_the_socket_names_the_cause_of_each_refusal() {
     let hello = |version, host_id: &str| binary(Frame::Hello(Hello { version, host_id: host_id.into() }));
     let open = || hello(VERSION, &key.to_string());
     let reconnect =
-        |host_key| binary(Frame::Sealed(Connecting::reconnect(&PrivateKey::generate(), host_key).unwrap().1));
+        |host_key| binary(Frame::Sealed(Connecting::reconnect(&PrivateKey::generate(), host_key, &[]).unwrap().1));
     for (messages, reason) in [
         (vec![Message::text("hello")], Reason::Invalid),
         (vec![Message::binary(vec![0xff; 9])], Reason::Invalid),

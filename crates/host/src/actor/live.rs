@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 /// A subscriber that falls this far behind is dropped, and resumes by its cursor.
 const BACKLOG: usize = 256;
 /// Text that comes faster than this goes out together.
-const DELTA_INTERVAL: Duration = Duration::from_millis(30);
+const DELTA_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) struct Live {
     subscribers: broadcast::Sender<Body>,
