@@ -1,4 +1,4 @@
-//! Reads a QR code through the camera. Safari has no reader of its own, so `bin/scanner.rs` decodes it.
+//! Reads a QR code through the camera. Safari has no reader of its own, so `app/scanner` decodes it.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -33,7 +33,7 @@ pub fn Scanner(on_result: Callback<Result<String, &'static str>>) -> impl IntoVi
             video.set_muted(true);
             let _ = Reflect::set(&video, &"srcObject".into(), &stream);
         }
-        if let Ok(reader) = Worker::new("/scanner_loader.js") {
+        if let Ok(reader) = Worker::new("/countersign-scanner_loader.js") {
             watch(node, &reader).await.into_iter().for_each(|text| on_result.try_run(Ok(text)).unwrap_or_default());
             reader.terminate();
         }

@@ -60,13 +60,17 @@ fn has_hash(name: &str) -> bool {
     name.split(['-', '_', '.']).any(|part| part.len() >= 12 && part.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
-/// The page may run its own files and its own inline loader, and reach nothing but this origin.
+/// The page may use its own files, inline loader and inline styles, and reach nothing but this origin.
 fn policy(index: &str) -> String {
-    let scripts = index.split("<script").skip(1).filter_map(|rest| rest.split_once('>')?.1.split_once("</script>"));
-    let hashes: String =
-        scripts.map(|(script, _)| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))).collect();
+    let [scripts, styles] = ["script", "style"].map(|tag| {
+        let (opening, closing) = (format!("<{tag}"), format!("</{tag}>"));
+        let inline = index.split(&opening).skip(1).filter_map(|rest| rest.split_once('>')?.1.split_once(&closing));
+        inline
+            .map(|(text, _)| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text))))
+            .collect::<String>()
+    });
     format!(
-        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self'; img-src 'self' data:; \
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{scripts}; style-src 'self'{styles}; img-src 'self' data:; \
          manifest-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
 }

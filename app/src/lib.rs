@@ -22,8 +22,10 @@ mod welcome;
 mod widgets;
 
 use leptos::prelude::*;
+use wasm_bindgen::prelude::wasm_bindgen;
 
-fn main() {
+#[wasm_bindgen(start)]
+fn start() {
     std::panic::set_hook(Box::new(|panic| web_sys::console::error_1(&panic.to_string().into())));
     mount_to_body(shell::Shell);
 }

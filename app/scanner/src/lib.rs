@@ -3,10 +3,11 @@
 //! It answers each `ImageData` with the code's text, or with "". Its first "" says that it is ready.
 
 use gloo_events::EventListener;
-use wasm_bindgen::JsCast;
+use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, ImageData, MessageEvent};
 
-fn main() {
+#[wasm_bindgen(start)]
+fn start() {
     let scope = || js_sys::global().unchecked_into::<DedicatedWorkerGlobalScope>();
     let answer = move |text: Option<String>| drop(scope().post_message(&text.unwrap_or_default().into()));
     let on_picture =
