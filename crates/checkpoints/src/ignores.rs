@@ -43,6 +43,8 @@ impl Source {
         let mut bytes = Vec::new();
         File::from(file).take(FILE_BYTES).read_to_end(&mut bytes).ok()?;
         let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace('\0', "");
+        // Only in a file with no line feed does a carriage return end a line: macOS's usual rules have one in a name.
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         Some(Self { folder: folder.to_owned(), text })
     }
 

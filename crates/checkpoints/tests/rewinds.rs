@@ -144,6 +144,16 @@ fn a_file_that_is_or_was_ignored_is_left_alone() {
 }
 
 #[test]
+fn carriage_returns_end_the_lines_of_a_gitignore_that_has_no_line_feed() {
+    let project = Project::new(Limits::default());
+    let held = |name: &str| project.checkpoints.entry(&project.take(), name.as_ref()).unwrap().is_some();
+    project.sh("touch out Icon && printf '# Built\\rout\\r' > .gitignore");
+    assert_eq!([held("out"), held("Icon")], [false, true]);
+    project.sh("printf 'Icon\\r\\r\\nout\\n' > .gitignore");
+    assert_eq!([held("out"), held("Icon")], [false, true]);
+}
+
+#[test]
 fn ignoring_a_file_does_not_hide_its_change_from_a_baseline() {
     let project = Project::new(Limits::default());
     project.sh("git init -q . && echo out > .gitignore && mkdir src out && echo 1 > src/a");
