@@ -8,6 +8,7 @@
 
 mod compare;
 mod ignores;
+mod nofollow;
 mod objects;
 mod restore;
 mod scan;

@@ -11,8 +11,8 @@ use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, openat, readlinkat, renameat, s
 use wording::phrase;
 
 use crate::compare::Change;
+use crate::nofollow::{open_file, open_folder, open_workspace};
 use crate::objects::{Entry, Form, Objects};
-use crate::scan::{open_folder, open_workspace};
 
 const TEMPORARY: &str = ".countersign-restoring";
 
@@ -72,8 +72,8 @@ fn is_unchanged(folder: &OwnedFd, name: &OsStr, entry: Entry, contents: &[u8]) -
     if entry.form() == Form::Link {
         return Ok(readlinkat(folder, name, Vec::new())?.as_bytes() == contents);
     }
-    let (flags, mut now) = (OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC, Vec::new());
-    File::from(openat(folder, name, flags, Mode::empty())?).take(contents.len() as u64 + 1).read_to_end(&mut now)?;
+    let mut now = Vec::new();
+    open_file(folder, name)?.take(contents.len() as u64 + 1).read_to_end(&mut now)?;
     Ok(now == contents)
 }
 

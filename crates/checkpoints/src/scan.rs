@@ -2,7 +2,6 @@
 //! No symbolic link is followed, so not even one swapped in at the last moment brings in a file from outside.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,12 +10,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
-use rustix::fd::{AsFd, OwnedFd};
-use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, openat, readlinkat, statat};
-use wording::{phrase, say};
+use rustix::fd::OwnedFd;
+use rustix::fs::{AtFlags, Dir, FileType, Stat, readlinkat, statat};
+use wording::say;
 
 use crate::Checkpoints;
 use crate::ignores::{Ignores, Source, is_ignored};
+use crate::nofollow::{open_file, open_folder, open_workspace};
 use crate::objects::{Entry, Form, Id};
 
 const DEPTH: usize = 100;
@@ -194,10 +194,8 @@ impl<'a> Scan<'a> {
                 target.map(|target| objects.put_blob(target.as_bytes()).map(Entry::link)).transpose()
             }
             FileType::RegularFile if node.stamp.size <= most => {
-                let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
                 let mut bytes = Vec::with_capacity(node.stamp.size as usize + 1);
-                let file = openat(folder, &node.name, flags, Mode::empty()).map_err(io::Error::from);
-                let size = file.and_then(|file| File::from(file).take(most + 1).read_to_end(&mut bytes));
+                let size = open_file(folder, &node.name).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
                 let is_whole = size.is_ok_and(|size| size as u64 <= most);
                 is_whole.then(|| Ok(Entry::file(node.stamp.mode, objects.put_blob(&bytes)?))).transpose()
             }
@@ -221,17 +219,6 @@ impl Stamp {
     fn kind(self) -> FileType {
         FileType::from_raw_mode(self.mode as _)
     }
-}
-
-pub(crate) fn open_workspace(workspace: &Path) -> io::Result<OwnedFd> {
-    if workspace.canonicalize()? != workspace {
-        return Err(io::Error::other(phrase!("a symbolic link has taken the workspace's place")));
-    }
-    open_folder(CWD, workspace.as_os_str())
-}
-
-pub(crate) fn open_folder(parent: impl AsFd, name: &OsStr) -> io::Result<OwnedFd> {
-    Ok(openat(parent, name, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?)
 }
 
 /// File systems elsewhere than on Linux usually ignore letter case.
