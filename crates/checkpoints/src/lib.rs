@@ -21,7 +21,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use crate::compare::Change;
 use crate::ignores::{Ignores, Matchers};
 pub use crate::objects::{Entry, Form};
-use crate::objects::{Id, Objects};
+use crate::objects::{Objects, Parts};
 pub use crate::restore::Restoration;
 use crate::scan::{Node, Scan};
 use crate::shelf::Shelf;
@@ -94,7 +94,7 @@ impl Checkpoints {
         memory.shelf.prepare(&self.objects)?;
         let mut found = Scan::new(self, loosest?, strictest?, hidden).run(std::mem::take(&mut memory.seen))?;
         if let Some(id) = strict {
-            found.ignores = Ignores::join(found.ignores, self.objects.get(self.parts(id)?.1)?);
+            found.ignores = Ignores::join(found.ignores, self.objects.get(self.parts(id)?.ignores)?);
         }
         let ignores = self.objects.put_blob(&found.ignores)?;
         let id = self.objects.put_checkpoint(found.files, ignores)?;
@@ -113,11 +113,11 @@ impl Checkpoints {
         let ignores: Vec<Ignores> = judges.into_iter().map(|id| self.ignores(id)).collect::<io::Result<_>>()?;
         let is_ignored =
             |path: &Path, is_folder: bool| ignores.iter().any(|rules| rules.ignore(&self.workspace, path, is_folder));
-        compare::trees(&self.objects, self.parts(before)?.0, self.parts(after)?.0, &is_ignored)
+        compare::trees(&self.objects, self.parts(before)?.files, self.parts(after)?.files, &is_ignored)
     }
 
     pub fn entry(&self, checkpoint: &str, path: &Path) -> io::Result<Option<Entry>> {
-        let mut found = Entry::folder(self.parts(checkpoint)?.0);
+        let mut found = Entry::folder(self.parts(checkpoint)?.files);
         for name in path {
             let entries = if found.form() == Form::Folder { self.objects.tree(found.id)? } else { Vec::new() };
             let Some((_, entry)) = entries.into_iter().find(|(known, _)| known == name) else { return Ok(None) };
@@ -138,12 +138,12 @@ impl Checkpoints {
         restore::apply(&self.objects, &self.workspace, changes)
     }
 
-    fn parts(&self, checkpoint: &str) -> io::Result<(Id, Id)> {
+    fn parts(&self, checkpoint: &str) -> io::Result<Parts> {
         self.objects.checkpoint(objects::parse(checkpoint)?)
     }
 
     fn ignores(&self, checkpoint: &str) -> io::Result<Ignores> {
-        Ok(Ignores::decode(&self.objects.get(self.parts(checkpoint)?.1)?, &self.matchers))
+        Ok(Ignores::decode(&self.objects.get(self.parts(checkpoint)?.ignores)?, &self.matchers))
     }
 
     fn lock(&self) -> MutexGuard<'_, Memory> {

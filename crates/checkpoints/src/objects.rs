@@ -66,6 +66,12 @@ impl Entry {
     }
 }
 
+/// What a checkpoint is made of.
+pub(crate) struct Parts {
+    pub files: Id,
+    pub ignores: Id,
+}
+
 pub(crate) struct Objects {
     store: gix_odb::loose::Store,
     /// On disk.
@@ -112,10 +118,9 @@ impl Objects {
         Ok(entries.map(named).collect())
     }
 
-    /// Its files and its ignore rules.
-    pub fn checkpoint(&self, id: Id) -> io::Result<(Id, Id)> {
+    pub fn checkpoint(&self, id: Id) -> io::Result<Parts> {
         match &self.tree(id)?[..] {
-            [(name, files), (_, ignores)] if name == "files" => Ok((files.id, ignores.id)),
+            [(name, files), (_, ignores)] if name == "files" => Ok(Parts { files: files.id, ignores: ignores.id }),
             _ => Err(gone()),
         }
     }
