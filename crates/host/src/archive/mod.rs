@@ -17,16 +17,21 @@ use session::{Chore, Input, Sighting, Watch};
 use wording::say;
 
 use self::changes::Cache;
+use crate::outfit::is_older;
 
 /// The checkpoints of a workspace that has not changed for this long are deleted.
 const LIFE: Duration = Duration::from_secs(90 * 24 * 3600);
+/// The extension of a git directory that is on its way out.
+const DOOMED: &str = "doomed";
 const UNCOVERED_NAMED: usize = 20;
+
+/// By git directory. One stays in memory for as long as one of its sessions does.
+type Open = Mutex<HashMap<PathBuf, Weak<Archive>>>;
 
 pub(crate) struct Archives {
     folder: PathBuf,
     sandbox: Arc<Sandbox>,
-    /// One stays in memory for as long as one of its sessions does.
-    open: Mutex<HashMap<String, Weak<Archive>>>,
+    open: Arc<Open>,
 }
 
 pub(crate) struct Archive {
@@ -37,29 +42,30 @@ pub(crate) struct Archive {
 
 impl Archives {
     pub fn new(folder: PathBuf, sandbox: Arc<Sandbox>) -> Self {
-        let stale = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let stale: Vec<PathBuf> =
-            stale.filter(|git_dir| crate::outfit::is_older(&git_dir.join("refs/checkpoints"), LIFE)).collect();
-        stale.iter().for_each(|git_dir| drop(fs::remove_dir_all(git_dir)));
-        Self { folder, sandbox, open: Mutex::default() }
+        let open = Arc::<Open>::default();
+        let archives = Self { folder: folder.clone(), sandbox, open: open.clone() };
+        std::thread::spawn(move || sweep(&folder, &open));
+        archives
     }
 
     pub fn of(&self, workspace: &str) -> Arc<Archive> {
+        let git_dir = self.git_dir(workspace);
         let mut open = lock(&self.open);
-        open.get(workspace).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let checkpoints = Checkpoints::new(&self.git_dir(workspace), Path::new(workspace), Limits::default());
+        open.get(&git_dir).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let checkpoints = Checkpoints::new(&git_dir, Path::new(workspace), Limits::default());
             let archive = Arc::new(Archive { checkpoints, sandbox: self.sandbox.clone(), cache: Cache::default() });
             open.retain(|_, known| known.strong_count() > 0);
-            open.insert(workspace.to_owned(), Arc::downgrade(&archive));
+            open.insert(git_dir, Arc::downgrade(&archive));
             archive
         })
     }
 
     /// Deletes a workspace's checkpoints. It blocks.
     pub fn discard(&self, workspace: &str) {
+        let git_dir = self.git_dir(workspace);
         let mut open = lock(&self.open);
-        open.remove(workspace);
-        let _ = fs::remove_dir_all(self.git_dir(workspace));
+        open.remove(&git_dir);
+        let _ = fs::remove_dir_all(git_dir);
     }
 
     fn git_dir(&self, workspace: &str) -> PathBuf {
@@ -129,6 +135,21 @@ impl Archive {
     }
 }
 
+/// Deletes the checkpoints that have outlived [`LIFE`]. Sessions start meanwhile, and must neither wait for that nor
+/// see half a git directory, so each is first moved out of their way.
+fn sweep(folder: &Path, open: &Open) {
+    let git_dirs = || fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    for git_dir in git_dirs() {
+        let open = lock(open);
+        if !open.contains_key(&git_dir) && is_older(&git_dir.join("refs/checkpoints"), LIFE) {
+            let _ = fs::rename(&git_dir, git_dir.with_extension(DOOMED));
+        }
+    }
+    for git_dir in git_dirs().filter(|git_dir| git_dir.extension().is_some_and(|extension| extension == DOOMED)) {
+        let _ = fs::remove_dir_all(git_dir);
+    }
+}
+
 fn rules(watch: &Watch) -> Rules<'_> {
     watch.baseline.as_deref().map_or(Rules::Current, Rules::Loosest)
 }
@@ -148,4 +169,27 @@ fn text(path: &Path) -> String {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn a_sweep_deletes_old_and_half_deleted_checkpoints_but_none_in_use() {
+        let folder = tempfile::tempdir().unwrap();
+        let names = ["old", "half.doomed", "in-use", "recent"];
+        for (name, age) in names.into_iter().zip([LIFE * 2, Duration::ZERO, LIFE * 2, LIFE / 2]) {
+            let refs = folder.path().join(name).join("refs/checkpoints");
+            fs::create_dir_all(&refs).unwrap();
+            fs::File::open(refs).unwrap().set_modified(SystemTime::now() - age).unwrap();
+        }
+
+        sweep(folder.path(), &Mutex::new(HashMap::from([(folder.path().join("in-use"), Weak::new())])));
+
+        assert_eq!(names.map(|name| folder.path().join(name).exists()), [false, false, true, true]);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
 }
