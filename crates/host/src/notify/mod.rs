@@ -1,13 +1,14 @@
 //! Tells the user that a session needs them or has ended: by Web Push to each device, and by a webhook.
 
 mod push;
+mod webhook;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use protocol::{Notice, SessionSummary, shorten};
-use reqwest::{RequestBuilder, StatusCode, Url, header};
+use reqwest::{RequestBuilder, StatusCode, Url};
 use session::attention::{Delivery, delivery};
 use tokio::time::sleep;
 use wording::say;
@@ -18,7 +19,6 @@ use crate::now;
 const HOLD: Duration = Duration::from_secs(5);
 /// The waits between tries, in seconds.
 const RETRIES: [u64; 4] = [2, 15, 60, 300];
-const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Default)]
 pub struct Notifier {
@@ -62,28 +62,6 @@ impl Host {
     async fn is_outdated(&self, news: &News) -> bool {
         let current = self.store.summary(news.session.session_id.clone()).await;
         current.is_ok_and(|current| current.is_none_or(|current| current.changed_at != news.session.changed_at))
-    }
-
-    /// The body is plain text, and the headers are those that ntfy reads.
-    async fn call_webhook(&self, news: &News) {
-        let Some(url) = &self.notifier.webhook else { return };
-        let title = if self.notifier.webhook_titles { format!(": {}", news.session.title) } else { String::new() };
-        let request = async || {
-            let client = reqwest::Client::builder().timeout(PATIENCE);
-            let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
-            let request =
-                client.build().map_err(|error| error.to_string())?.post(url.clone()).header("title", "Countersign");
-            let request = request
-                .header(header::CONTENT_TYPE, "text/plain; charset=utf-8")
-                .body(format!("{}{title}", in_english(news.notice)));
-            Ok(match &self.public_url {
-                Some(base) => request.header("click", format!("{base}/#/session/{}", news.session.session_id)),
-                None => request,
-            })
-        };
-        if let Err((_, error)) = self.post_until_taken(news, request).await {
-            tracing::error!("The webhook failed. {error}");
-        }
     }
 
     /// Tries again after a failure that may pass, unless the session has moved on. An error has the status, if any.
