@@ -47,6 +47,7 @@ pub struct Model {
     /// PROVIDER/MODEL.
     pub id: String,
     settings: ModelSettings,
+    preset: Option<&'static Preset>,
     wire: DynModel<Completion>,
     /// The most that a reply may have, where the API wants that said.
     max_tokens: Option<u64>,
@@ -81,7 +82,8 @@ impl Model {
         }
         let http = ReqwestClient::from(http.build().map_err(|error| format!("HTTPS is not available: {error}"))?);
         let base_url = base_url.trim_end_matches('/');
-        let dialect = match preset_for(base_url).map(|preset| preset.name) {
+        let preset = preset_for(base_url);
+        let dialect = match preset.map(|preset| preset.name) {
             Some("Ollama") => &OLLAMA,
             Some("DeepSeek") => &DEEPSEEK,
             Some("OpenRouter") => &OPENROUTER,
@@ -107,10 +109,10 @@ impl Model {
                 url.port().map(|port| format!(":{port}")).unwrap_or_default()
             )
         };
-        let id = format!("{}/{model}", preset_for(base_url).map_or_else(address, Preset::id));
-        let usual = preset_for(base_url).map_or(0, |preset| preset.context_window);
+        let id = format!("{}/{model}", preset.map_or_else(address, Preset::id));
+        let usual = preset.map_or(0, |preset| preset.context_window);
         let window = if settings.context_window == 0 { usual } else { settings.context_window };
-        Ok(Self { id, window: Arc::new(window.into()), settings, wire, max_tokens })
+        Ok(Self { id, window: Arc::new(window.into()), settings, preset, wire, max_tokens })
     }
 
     pub fn name(&self) -> &str {
@@ -141,7 +143,7 @@ impl Model {
 
     /// rig's catalogue takes a while to read, and has no use for a server that it does not list.
     fn listing(&self) -> Option<&'static ModelSpec> {
-        let preset = preset_for(&self.settings.base_url)?;
+        let preset = self.preset?;
         Catalog::builtin().resolve(&format!("{}/{}", preset.id(), self.name()))
     }
 
@@ -184,7 +186,7 @@ impl Model {
         // The reply must fit the window too.
         completion.max_tokens =
             request.max_tokens.into_iter().chain(self.max_tokens).min().map(|most| most.min(self.window() as u64 / 4));
-        if preset_for(&self.settings.base_url).is_some_and(|preset| preset.name == "OpenRouter") {
+        if self.preset.is_some_and(|preset| preset.name == "OpenRouter") {
             completion = completion.cache(CacheRetention::Short);
         }
         if self.settings.api() == Api::Responses {
