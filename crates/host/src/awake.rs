@@ -32,7 +32,8 @@ impl Host {
                     busy.retain(|id| !deleted.contains(id));
                     sessions
                 }
-                None => self.store.summaries().await.unwrap_or_default(),
+                // At first, and after falling behind. What was missed may have been a deletion.
+                None => self.store.summaries().await.inspect(|_| busy.clear()).unwrap_or_default(),
             };
             for session in sessions {
                 match statuses.contains(&session.status()) {
