@@ -7,7 +7,7 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::limits::{check_message, check_size};
-use protocol::{DecidePlan, Decision, Launch, ReviewDraft};
+use protocol::{DecidePlan, Decision, Launch, ReviewDraft, Rights};
 
 use super::{export, launch, takes_reviews};
 use crate::reactive::{Memo, memo};
@@ -135,6 +135,7 @@ pub fn PlanBar() -> impl IntoView {
     when(move || is_bar_shown(app, page.are_actions_away), bar)
 }
 
+/// A device that only views has no buttons on the card, so they would count as out of sight for good.
 fn is_bar_shown(app: App, are_actions_away: RwSignal<bool>) -> bool {
-    are_actions_away.get() && app.screen.read().answerable_plan.is_some()
+    are_actions_away.get() && app.screen.read().answerable_plan.is_some() && app.may(Rights::Approve)
 }

@@ -106,6 +106,7 @@ fn open(card: Memo<PlanCard>) -> AnyView {
     let on_key = move |event: KeyboardEvent| {
         if event.key() == "Escape"
             && !event.repeat()
+            && app.may(Rights::Approve)
             && !is_editing.get_untracked()
             && !matches!(status.get_untracked(), CardStatus::Sending(_))
         {
