@@ -5,6 +5,7 @@ use std::fmt::Display;
 use client::Decided;
 use js_sys::Date;
 use leptos::prelude::document;
+use protocol::inspected::Answer;
 use protocol::{Reason, Refusal};
 
 include!(concat!(env!("OUT_DIR"), "/texts.rs"));
@@ -76,6 +77,15 @@ pub fn explain(refusal: &Refusal) -> String {
         _ => return from_host(&refusal.message),
     };
     text.to_owned()
+}
+
+/// What stands in for the answer to an inspection: the refusal, or why none has come.
+pub fn unanswered(answer: Option<Answer>) -> String {
+    match answer {
+        Some(Answer::Refusal(refusal)) => explain(&refusal),
+        _ if crate::state::use_app().is_online() => tr!(loading).to_owned(),
+        _ => tr!(unreachable).to_owned(),
+    }
 }
 
 pub fn folder_name(path: &str) -> String {

@@ -11,7 +11,7 @@ use protocol::{DiffLine, DiffPage, DiffQuery, FileChange, FileFate, FileForm, Sp
 use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::{Inspection, use_app};
-use crate::text::{count, explain, label, tr};
+use crate::text::{count, label, tr, unanswered};
 use crate::transcript::pickable_diff;
 use crate::widgets::{Dialog, Each, Fold, icon_button, live, on_resize, when};
 
@@ -126,14 +126,6 @@ fn pages(
         .into_any()
     };
     (when(move || total.get() > 1 || number.get() > 0, pager), lines).into_any()
-}
-
-pub fn unanswered(answer: Option<Answer>) -> String {
-    match answer {
-        Some(Answer::Refusal(refusal)) => explain(&refusal),
-        _ if use_app().is_online() => tr!(loading).to_owned(),
-        _ => tr!(unreachable).to_owned(),
-    }
 }
 
 /// A file as it is now, at the line that was named.

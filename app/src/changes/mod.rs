@@ -13,7 +13,7 @@ use protocol::inspected::Answer;
 use protocol::rewind::Target;
 use protocol::{DiffLine, Rewind, Rights, Span, Turn};
 
-pub use self::files::{FileDialog, counts, file_line, file_list, unanswered};
+pub use self::files::{FileDialog, counts, file_line, file_list};
 pub use self::rewind::{RewindDialog, foreign_warning, rewind_row};
 use crate::reactive::memo;
 use crate::shell::use_page;

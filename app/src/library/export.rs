@@ -6,10 +6,9 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::{Export, ExportFormat};
 
-use crate::changes::unanswered;
 use crate::reactive::effect;
 use crate::state::{is_chinese, use_app};
-use crate::text::{explain, label, tr};
+use crate::text::{explain, label, tr, unanswered};
 use crate::widgets::{Select, button, live, switch};
 
 /// Each one's extension, in the order of their numbers.

@@ -9,11 +9,10 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::{ChangeWorktree, Rights};
 
-use crate::changes::unanswered;
 use crate::keyboard::Act;
 use crate::reactive::{effect, memo};
 use crate::state::use_app;
-use crate::text::{label, tr};
+use crate::text::{label, tr, unanswered};
 use crate::widgets::{button, close_dialog, icon, line_input, live, switch, when};
 
 pub fn contents() -> AnyView {

@@ -2,19 +2,21 @@
 
 mod banners;
 mod header;
+mod page;
 mod settings;
 mod sidebar;
 
 use gloo_events::EventListener;
 use leptos::prelude::*;
-use protocol::{Attachment, ModelChoice, Permissions, Place, Rewind, Rights, SessionStatus};
+use protocol::{Rights, SessionStatus};
 
 use self::banners::Banners;
 use self::header::Header;
+pub use self::page::{Page, use_page};
 use self::settings::Settings;
 pub use self::sidebar::Hosts;
 use self::sidebar::Sidebar;
-use crate::changes::{ChangesPanel, FileDialog, RewindDialog, Scope};
+use crate::changes::{ChangesPanel, FileDialog, RewindDialog};
 use crate::composer::Bottom;
 use crate::devices::Devices;
 use crate::keyboard::{Palette, Shortcuts};
@@ -27,51 +29,6 @@ use crate::text::tr;
 use crate::transcript::{AttachmentDialog, Transcript};
 use crate::welcome::{SignedOut, Welcome};
 use crate::widgets::live;
-
-/// What one part of the page needs to know about another.
-#[derive(Clone, Copy, Default)]
-pub struct Page {
-    pub is_drawer_open: RwSignal<bool>,
-    pub is_settings_open: RwSignal<bool>,
-    pub is_devices_open: RwSignal<bool>,
-    pub is_servers_open: RwSignal<bool>,
-    pub is_connect_open: RwSignal<bool>,
-    pub is_tasks_open: RwSignal<bool>,
-    pub is_palette_open: RwSignal<bool>,
-    pub is_shortcuts_open: RwSignal<bool>,
-    pub is_rename_open: RwSignal<bool>,
-    pub is_delete_open: RwSignal<bool>,
-    pub is_export_open: RwSignal<bool>,
-    pub is_worktree_open: RwSignal<bool>,
-    pub place: RwSignal<Place>,
-    /// The attachment that is being looked at.
-    pub attachment: RwSignal<Option<Attachment>>,
-    /// Fires when the selection or the caret moves.
-    pub selection: Trigger,
-    /// Fires when the message box should take the focus.
-    pub writing: Trigger,
-    /// What the Changes panel shows, while it is open.
-    pub changes: RwSignal<Option<Scope>>,
-    /// The rewind that is being previewed, and the name of where it goes.
-    pub rewind: RwSignal<Option<(Rewind, String)>>,
-    /// The file that is being looked at, and a line of it.
-    pub file: RwSignal<Option<(String, u32)>>,
-    /// The open plan's buttons have scrolled out of sight.
-    pub are_actions_away: RwSignal<bool>,
-    pub is_ask_away: RwSignal<bool>,
-    pub are_tasks_away: RwSignal<bool>,
-    /// The transcript keeps its newest row in sight.
-    pub is_following: RwSignal<bool>,
-    /// The choices for a session that does not exist yet.
-    pub new_plan_mode: RwSignal<bool>,
-    pub new_permissions: RwSignal<Permissions>,
-    pub new_models: RwSignal<ModelChoice>,
-    pub new_worktree: RwSignal<bool>,
-}
-
-pub fn use_page() -> Page {
-    expect_context()
-}
 
 #[component]
 pub fn Shell() -> impl IntoView {
@@ -151,12 +108,12 @@ fn Frame() -> impl IntoView {
 #[component]
 fn Announcer() -> impl IntoView {
     let status = use_app().watch(|screen| screen.status);
-    let has_asks = use_app().watch(|screen| screen.run != 0);
+    let is_running = use_app().watch(|screen| screen.run != 0);
     let change = Memo::new(move |last: Option<&(SessionStatus, SessionStatus)>| {
         (last.map_or(SessionStatus::Idle, |last| last.1), status.get())
     });
     let announcement = move || match change.get() {
-        (_, SessionStatus::Waiting) if has_asks.get() => tr!(ask_announcement),
+        (_, SessionStatus::Waiting) if is_running.get() => tr!(ask_announcement),
         (_, SessionStatus::Waiting) => tr!(plan_announcement),
         (SessionStatus::Running, SessionStatus::Idle) => tr!(reply_finished),
         _ => "",

@@ -8,11 +8,10 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::{Attachment, shorten, tame};
 
-use crate::changes::unanswered;
 use crate::reactive::effect;
 use crate::shell::use_page;
 use crate::state::use_app;
-use crate::text::{label, size};
+use crate::text::{label, size, unanswered};
 use crate::widgets::{Dialog, icon, live};
 
 const CHARS_SHOWN: usize = 100_000;

@@ -3,9 +3,8 @@
 use icondata_core::Icon;
 use leptos::prelude::*;
 
-use super::{icon, is_composing};
+use super::{icon, is_composing, live};
 use crate::element::Element;
-use crate::reactive::memo;
 use crate::text::Label;
 
 pub fn button(class: &'static str, picture: Option<Icon>, label: Label, on_click: impl Fn() + 'static) -> AnyView {
@@ -86,30 +85,6 @@ pub fn line_input(label: Label, text: RwSignal<String>) -> Element {
             }
         />
     }
-}
-
-/// Draws `view` again whenever a signal that it reads changes. A bare closure in a view does the same, but brings its own
-/// copy of that machinery into the wasm.
-pub fn live<V: IntoAny>(mut view: impl FnMut() -> V + Send + 'static) -> AnyView {
-    boxed_live(Box::new(move || view().into_any()))
-}
-
-#[inline(never)]
-fn boxed_live(view: Box<dyn FnMut() -> AnyView + Send>) -> AnyView {
-    view.into_any()
-}
-
-/// Shows `view` while `condition` holds, and builds it only when that changes.
-pub fn when(
-    condition: impl Fn() -> bool + Send + Sync + 'static,
-    view: impl Fn() -> AnyView + Send + Sync + 'static,
-) -> AnyView {
-    boxed_when(Box::new(condition), Box::new(view))
-}
-
-fn boxed_when(condition: Box<dyn Fn() -> bool + Send + Sync>, view: Box<dyn Fn() -> AnyView + Send + Sync>) -> AnyView {
-    let holds = memo(condition);
-    live(move || holds.get().then(|| untrack(&view)))
 }
 
 #[component]

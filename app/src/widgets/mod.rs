@@ -1,16 +1,16 @@
 //! Small pieces that several features are built from.
 
 mod controls;
-mod each;
 mod field;
+mod flow;
 mod icon;
 mod layers;
 mod observe;
 mod picker;
 
-pub use controls::{Select, button, confirmed, icon_button, line_input, live, option, switch, when};
-pub use each::Each;
+pub use controls::{Select, button, confirmed, icon_button, line_input, option, switch};
 pub use field::{Field, is_composing};
+pub use flow::{Each, live, when};
 pub use icon::{icon, mark, named_icon, spinner};
 pub use layers::{Dialog, Fold, Menu, close_dialog};
 pub use observe::{on_resize, track_visibility};
