@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use client::ask::{decide, is_amended, reveal};
+use client::ask::{decide, is_amended, reveal, revert};
 use leptos::prelude::*;
-use protocol::command::Action;
 use protocol::inspect::Query;
-use protocol::limits::check_size;
-use protocol::{Amendment, Ask, DecideAsk, Verdict};
+use protocol::{Amendment, Ask, Verdict};
 
 use crate::changes::{file_list, foreign_warning};
 use crate::state::{Beside, use_app};
-use crate::text::{explain, label};
+use crate::text::label;
 use crate::widgets::{Field, Fold, button, live};
 
 pub fn contents(amendment: &Amendment) -> AnyView {
@@ -44,16 +42,9 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
             app.unsent.track();
             Some(Query::RevertPreview(ask.get_value().id().to_owned()))
         });
-        let revert = move || {
-            let (ask_id, basis) = (
-                ask.get_value().id().to_owned(),
-                untrack(|| preview.changes()).and_then(|changes| changes.span).unwrap_or_default().before,
-            );
-            let decision = DecideAsk { ask_id, verdict: Verdict::Deny.into(), input: text.get_untracked(), basis };
-            match check_size(&decision.input) {
-                Ok(()) => app.act_on_draft(&key.get_value(), Action::DecideAsk(decision)),
-                Err(refusal) => app.problem.set(Some(explain(&refusal))),
-            }
+        let confirm = move || {
+            let decision = revert(ask.get_value().id(), text.get_untracked(), untrack(|| preview.changes()));
+            app.try_on_draft(&key.get_value(), decision);
         };
         html! {
             <div class="ask-body reversal">
@@ -69,7 +60,7 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
                 on_input=Callback::new(move |text| app.set_draft(&key.read_value(), text))
                 on_escape=Callback::new(move |()| is_reverting.set(false))
             />
-            <fieldset class="row" role="none" disabled=move || preview.changes().is_none()>{button("primary", None, label!(revert), revert)}</fieldset>
+            <fieldset class="row" role="none" disabled=move || preview.changes().is_none()>{button("primary", None, label!(revert), confirm)}</fieldset>
             {button("plain", None, label!(cancel), move || is_reverting.set(false))}
         }
         .into_any()

@@ -4,18 +4,18 @@ mod amendment;
 mod approval;
 mod question;
 
+use client::ask::decide_in_words;
 use client::{AskCard, CardStatus, Decided};
 use icondata_lu::LuClock;
 use leptos::html::Div;
 use leptos::prelude::*;
-use protocol::limits::{check_message, check_size};
 use protocol::{Approval, Ask, PlanStatus, Verdict, shorten};
 
 pub use self::approval::describe_grant;
 use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, Beside, use_app};
-use crate::text::{decided, explain, label, tr};
+use crate::text::{decided, label, tr};
 use crate::widgets::{Fold, button, icon, live, track_visibility, when};
 
 /// More than fits on a line.
@@ -109,12 +109,7 @@ fn need(is_question: bool) -> crate::text::Label {
 
 /// Sends a verdict with the text that was written on the card, which leaves its draft in the same step.
 fn decide_with_text(app: App, ask: &Ask, verdict: Verdict, text: &str) {
-    match if verdict == Verdict::Answer { check_message(text) } else { check_size(text) } {
-        Ok(()) => {
-            app.act_on_draft(&app.key_beside(Beside::Ask, ask.id()), client::ask::decide(ask.id(), verdict, text))
-        }
-        Err(refusal) => app.problem.set(Some(explain(&refusal))),
-    }
+    app.try_on_draft(&app.key_beside(Beside::Ask, ask.id()), decide_in_words(ask.id(), verdict, text));
 }
 
 /// Leads to a card whose buttons have scrolled away. Nothing can be allowed without the card in sight.

@@ -134,11 +134,9 @@ pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
             String::new(),
         )));
     };
-    let can_undo = move || {
-        row.with(|row| !row.is_undone && (row.restored.is_some() || !row.has_files)) && app.may(Rights::Approve)
-    };
+    let can_undo = move || row.read().can_undo() && app.may(Rights::Approve);
     html! {
-        <div class="row rewind-row">
+        <div class="row">
             <p class="note wrap">{icon(LuHistory)} <span class="wrap">{live(text)} {live(move || error().map(|error| html! { <span class="bad failure">{tr!(not_restored)}" "{error}</span> }))}</span></p>
             {when(can_undo, move || button("plain", None, label!(undo_more), undo))}
         </div>

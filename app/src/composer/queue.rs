@@ -14,7 +14,7 @@ use protocol::{EditItem, SessionStatus, WithdrawItem, shorten};
 
 use crate::reactive::{Memo, memo};
 use crate::state::{Beside, use_app};
-use crate::text::{explain, label, tr};
+use crate::text::{label, tr};
 use crate::transcript::receipt;
 use crate::widgets::{Each, Field, button, icon, icon_button, live, named_icon, when};
 
@@ -124,10 +124,7 @@ fn editor(id: StoredValue<Arc<str>>) -> AnyView {
     let (key, text) = app.field_beside(Beside::QueuedRow, &id.read_value());
     let save = move || {
         let edit = EditItem { item_id: id.get_value().to_string(), text: text.get_untracked(), ..EditItem::default() };
-        match check_message(&edit.text) {
-            Ok(()) => app.act_on_draft(&key.get_value(), Action::Edit(edit)),
-            Err(refusal) => app.problem.set(Some(explain(&refusal))),
-        }
+        app.try_on_draft(&key.get_value(), check_message(&edit.text).map(|()| Action::Edit(edit)));
     };
     let cancel = move || app.discard_draft(&key.get_value());
     html! {

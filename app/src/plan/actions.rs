@@ -1,12 +1,11 @@
 //! The four decisions, on the card and in the bar that keeps them in reach.
 
-use client::review::{agreed, review};
+use client::review::{agreed, check_input, review};
 use client::{CardStatus, PlanCard};
 use icondata_lu::{LuEllipsis, LuList, LuLogOut, LuMessageSquareText, LuPencil, LuSlidersHorizontal};
 use leptos::html::Div;
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::limits::{check_message, check_size};
 use protocol::{DecidePlan, Decision, Launch, ReviewDraft, Rights};
 
 use super::{export, launch, takes_reviews};
@@ -82,13 +81,7 @@ fn form(card: PlanCard, decision: Decision, has_options: bool, writing: RwSignal
     let chosen = RwSignal::new(Launch::default());
     let submit = move || {
         let (plan_id, input) = (plan_id.get_value(), text.get_untracked());
-        if let Err(refusal) =
-            if decision == Decision::Revise && untrack(|| app.review()).as_ref().and_then(review).is_none() {
-                check_message(&input)
-            } else {
-                check_size(&input)
-            }
-        {
+        if let Err(refusal) = check_input(decision, &input, untrack(|| app.review()).as_ref()) {
             return app.problem.set(Some(explain(&refusal)));
         }
         let launch = has_options.then(|| chosen.get_untracked());

@@ -54,11 +54,8 @@ fn open(card: Memo<PlanCard>) -> AnyView {
     StoredValue::new_local(EventListener::new(&document(), "visibilitychange", move |_| mark_read()));
     let (shows_changes, is_editing, terms) =
         (RwSignal::new(true), RwSignal::new(false), memo(move || shown(&draft.read())));
-    let compared = memo(move || {
-        let (draft, previous) = (draft.get(), app.screen.read().earlier_terms.as_deref().cloned());
-        let earlier = draft.read_before.or(previous).filter(|earlier| Some(earlier) != draft.read.as_ref());
-        earlier.or(draft.edited.and(draft.read))
-    });
+    let compared =
+        memo(move || client::review::compared(draft.get(), app.screen.read().earlier_terms.as_deref().cloned()));
     let earlier = memo(move || compared.get().filter(|_| shows_changes.get()));
     let status = memo(move || card.read().status);
     let pill = move || {

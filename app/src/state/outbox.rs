@@ -7,11 +7,11 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use protocol::client_message::Body;
 use protocol::command::Action;
-use protocol::{Command, CreateSession, ForkSession, Organize};
+use protocol::{Command, CreateSession, ForkSession, Organize, Refusal};
 
 use super::storage::Record;
 use super::{App, set_if_changed};
-use crate::text::tr;
+use crate::text::{explain, tr};
 
 impl App {
     /// Sends a command to the open session.
@@ -22,6 +22,14 @@ impl App {
     /// The same, for a command that holds the text of a draft.
     pub fn act_on_draft(self, draft_key: &str, action: Action) {
         self.submit(vec![action], Some(draft_key));
+    }
+
+    /// The same, unless its text was refused. Then the draft stays, and the page says why.
+    pub fn try_on_draft(self, draft_key: &str, action: Result<Action, Refusal>) {
+        match action {
+            Ok(action) => self.act_on_draft(draft_key, action),
+            Err(refusal) => self.problem.set(Some(explain(&refusal))),
+        }
     }
 
     /// Starts a session with its first message, and opens it.

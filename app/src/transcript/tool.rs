@@ -197,13 +197,7 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
         };
         Some(html! { <pre class="output" tabindex="0">{command}{text.to_owned()}</pre> }.into_any())
     };
-    let file = memo(move || {
-        let tool = tool.get()?;
-        let finished = tool.finished.as_ref().filter(|finished| finished.outcome() == ToolOutcome::Succeeded)?;
-        let path = if tool.call.kind() == ToolKind::Read { &tool.call.subject } else { &finished.path };
-        let inside = path.strip_prefix(&format!("{}/", app.screen.read().workspace)).unwrap_or(path);
-        (!path.is_empty()).then(|| inside.trim_start_matches("./").to_owned())
-    });
+    let file = memo(move || tool.get()?.file(&app.screen.read().workspace));
     let open = move || {
         button("small open-file", None, label!(open_file), move || page.file.set(file.get().map(|path| (path, 1))))
     };

@@ -1,7 +1,8 @@
 //! Approvals and questions: the commands that settle them, and their text as a card must show it.
 
 use protocol::command::Action;
-use protocol::{DecideAsk, Question, Verdict};
+use protocol::limits::{check_message, check_size};
+use protocol::{Changes, DecideAsk, Question, Refusal, Verdict};
 
 pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
     Action::DecideAsk(DecideAsk {
@@ -10,6 +11,19 @@ pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
         input: input.to_owned(),
         ..DecideAsk::default()
     })
+}
+
+/// With what the user wrote. An answer must say something, and a reason need not.
+pub fn decide_in_words(ask_id: &str, verdict: Verdict, input: &str) -> Result<Action, Refusal> {
+    if verdict == Verdict::Answer { check_message(input) } else { check_size(input) }?;
+    Ok(decide(ask_id, verdict, input))
+}
+
+/// Refuses what a command has already changed. It names the preview, so that no more is reverted than the user saw.
+pub fn revert(ask_id: &str, reason: String, preview: Option<Changes>) -> Result<Action, Refusal> {
+    check_size(&reason)?;
+    let basis = preview.and_then(|changes| changes.span).unwrap_or_default().before;
+    Ok(Action::DecideAsk(DecideAsk { ask_id: ask_id.to_owned(), verdict: Verdict::Deny.into(), input: reason, basis }))
 }
 
 /// The picked choices in the question's order, and then the user's own words, each on a line.
@@ -45,6 +59,12 @@ pub fn reveal(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_denial_needs_no_words_but_an_answer_does() {
+        assert_eq!(decide_in_words("a", Verdict::Deny, ""), Ok(decide("a", Verdict::Deny, "")));
+        assert!(decide_in_words("a", Verdict::Answer, "").is_err());
+    }
 
     #[test]
     fn nothing_in_a_command_is_invisible_or_turns_it_round() {

@@ -8,7 +8,7 @@ use protocol::{
     shorten,
 };
 
-use crate::ask::decide;
+use crate::ask::decide_in_words;
 use crate::row::Body;
 use crate::screen::Screen;
 
@@ -42,7 +42,7 @@ pub fn compose(
         None => (false, draft.trim_end().trim_start_matches(['\r', '\n'])),
     };
     if let Some(id) = screen.answerable_question.as_ref().filter(|_| !plan_mode) {
-        return check_message(text).map(|()| decide(id, Verdict::Answer, text));
+        return decide_in_words(id, Verdict::Answer, text);
     }
     if attachments.is_empty() { check_message(text) } else { check_size(text).and(check_attachments(&attachments)) }?;
     let answers = screen.answerable_plan.as_ref().map(|id| Answers::PlanId(id.to_string()));

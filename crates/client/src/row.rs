@@ -182,6 +182,13 @@ impl Body {
     }
 }
 
+impl RewindRow {
+    /// Not until its files are back.
+    pub fn can_undo(&self) -> bool {
+        !self.is_undone && (self.restored.is_some() || !self.has_files)
+    }
+}
+
 impl Decided {
     pub fn of(marker: &GatewayMarker) -> Option<Self> {
         let device = (!marker.decided_by.is_empty()).then(|| marker.decided_by.as_str().into());
@@ -190,6 +197,14 @@ impl Decided {
 }
 
 impl ToolRow {
+    /// The file that it read or changed, relative to the workspace if it is inside.
+    pub fn file(&self, workspace: &str) -> Option<String> {
+        let finished = self.finished.as_ref().filter(|finished| finished.outcome() == ToolOutcome::Succeeded)?;
+        let path = if self.call.kind() == ToolKind::Read { &self.call.subject } else { &finished.path };
+        let inside = path.strip_prefix(&format!("{workspace}/")).unwrap_or(path);
+        (!path.is_empty()).then(|| inside.trim_start_matches("./").to_owned())
+    }
+
     /// Whether an approval's or a question's card already says all that this row would.
     pub(crate) fn is_told_by_card(&self) -> bool {
         let outcome = self.finished.as_ref().map(ToolFinished::outcome);

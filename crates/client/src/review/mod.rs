@@ -3,8 +3,9 @@
 mod sheet;
 
 use protocol::command::Action;
+use protocol::limits::{check_message, check_size};
 use protocol::send_message::Answers;
-use protocol::{Comment, Review, ReviewDraft, Terms, shorten};
+use protocol::{Comment, Decision, Refusal, Review, ReviewDraft, Terms, shorten};
 
 pub use self::sheet::{Listed, Mark, Part, list, sheet};
 use crate::markdown::to_text;
@@ -53,6 +54,13 @@ pub fn is_edited(draft: &ReviewDraft) -> bool {
     draft.read.as_ref().is_some_and(|read| *read != agreed(draft))
 }
 
+/// What the card marks its changes against: the revision that was read last, else the one before this, else the text as
+/// it was before the user's own edits.
+pub fn compared(draft: ReviewDraft, previous: Option<Terms>) -> Option<Terms> {
+    let earlier = draft.read_before.or(previous).filter(|earlier| Some(earlier) != draft.read.as_ref());
+    earlier.or(draft.edited.and(draft.read))
+}
+
 pub fn toggle_strike(draft: &mut ReviewDraft, index: u32) {
     match draft.struck.iter().position(|struck| *struck == index) {
         Some(place) => drop(draft.struck.remove(place)),
@@ -84,7 +92,7 @@ pub fn add_comment(draft: &mut ReviewDraft, step: u32, selection: &str) {
 }
 
 /// Each under a quote of what it is about, which needs no step numbers and no language.
-pub fn comments_in_words(draft: &ReviewDraft) -> String {
+fn comments_in_words(draft: &ReviewDraft) -> String {
     let written = draft.comments.iter().filter(|comment| !comment.text.trim().is_empty());
     written.map(|comment| format!("> {}\n{}", comment.quote, comment.text.trim())).collect::<Vec<String>>().join("\n\n")
 }
@@ -92,6 +100,12 @@ pub fn comments_in_words(draft: &ReviewDraft) -> String {
 pub fn review(draft: &ReviewDraft) -> Option<Review> {
     let review = Review { comments: comments_in_words(draft), edited: is_edited(draft).then(|| agreed(draft)) };
     Some(review).filter(|review| *review != Review::default())
+}
+
+/// Checks the text that goes with a decision. Only feedback must say something, and comments or edits are feedback enough.
+pub fn check_input(decision: Decision, input: &str, draft: Option<&ReviewDraft>) -> Result<(), Refusal> {
+    let is_needed = decision == Decision::Revise && draft.and_then(review).is_none();
+    if is_needed { check_message(input) } else { check_size(input) }
 }
 
 /// Moves the draft into a command that decides its plan. False if the command does not.
@@ -160,6 +174,16 @@ mod tests {
         );
         assert_eq!(leftovers(&draft), "");
         assert_eq!(agreed(&for_card(draft, &first)).markdown, "1. Add `x`\n2. Test", "it was refused");
+    }
+
+    #[test]
+    fn feedback_may_be_empty_once_a_step_is_struck() {
+        let mut draft = for_card(ReviewDraft::default(), &plan("a", 1, "1. a\n2. b"));
+        assert!(check_input(Decision::Revise, "", Some(&draft)).is_err());
+        assert!(check_input(Decision::Reject, "", Some(&draft)).is_ok());
+
+        toggle_strike(&mut draft, 1);
+        assert!(check_input(Decision::Revise, "", Some(&draft)).is_ok());
     }
 
     #[test]
