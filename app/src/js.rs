@@ -54,6 +54,16 @@ pub fn element(selector: &str) -> Option<HtmlElement> {
     Some(document().query_selector(selector).ok()??.unchecked_into())
 }
 
+/// `options` is JSON, such as `{"block": "center"}`.
+pub fn scroll_to(element: &JsValue, options: &str) {
+    drop(call_now(element, "scrollIntoView", &[literal(options)]));
+}
+
+/// Brings a card's foot, where its buttons are, to the bottom of the transcript.
+pub fn scroll_to_foot(selector: &str) {
+    element(selector).into_iter().for_each(|card| card.scroll_into_view_with_bool(false));
+}
+
 /// It is missing over plain HTTP.
 pub fn can_copy() -> bool {
     global("navigator.clipboard").is_truthy()

@@ -117,14 +117,7 @@ fn decide_with_text(app: App, ask: &Ask, verdict: Verdict, text: &str) {
 pub fn AskBar() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let is_question = app.watch(|screen| screen.open_asks.first().map(|card| card.ask.question().is_some()));
-    let review = || {
-        document()
-            .query_selector(".card.ask")
-            .ok()
-            .flatten()
-            .iter()
-            .for_each(|card| card.scroll_into_view_with_bool(false))
-    };
+    let review = || crate::js::scroll_to_foot(".card.ask");
     let bar = move || {
         html! {
             <div class="row plan-bar ask-bar">

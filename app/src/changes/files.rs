@@ -143,7 +143,7 @@ pub fn FileDialog() -> impl IntoView {
                 crate::js::element(&format!("dialog .diff > div > :nth-child({})", index % DIFF_LINES as u32 + 1));
             if let Some(row) = row.filter(|_| is_sought.try_update_value(std::mem::take) == Some(true)) {
                 row.set_class_name("sought");
-                drop(crate::js::call(&row, "scrollIntoView", &[crate::js::literal(r#"{"block": "center"}"#)]));
+                crate::js::scroll_to(&row, r#"{"block": "center"}"#);
             }
         });
         html! { <code class="wrap">{name}</code> <div class="wide"><div node_ref=node>{lines}</div></div> }

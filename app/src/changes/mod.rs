@@ -15,6 +15,7 @@ use protocol::{DiffLine, Rewind, Rights, Span, Turn};
 
 pub use self::files::{FileDialog, counts, file_line, file_list};
 pub use self::rewind::{RewindDialog, foreign_warning, rewind_row};
+use crate::keyboard::Act;
 use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::{Beside, use_app};
@@ -52,7 +53,7 @@ pub fn ChangesButton() -> impl IntoView {
                 .fold((0, 0), |(added, removed), file| (added + file.lines_added, removed + file.lines_removed)),
         )
     });
-    let toggle = move |_| page.changes.update(|scope| *scope = scope.is_none().then_some(Scope::Session));
+    let toggle = move |_| Act::Changes.run(app, page);
     when(
         move || totals.read().is_some(),
         move || {

@@ -10,7 +10,7 @@ use client::composer::{Gesture, Opens, compose, opens};
 use icondata_lu::{LuArrowUp, LuCamera, LuCheck, LuCornerDownRight, LuEye, LuList, LuPaperclip, LuPlus, LuSquare, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{CreateSession, Rights, SetPlanMode, Stop};
+use protocol::{CreateSession, Rights, SetPlanMode};
 
 use self::attach::Tray;
 use self::dock::Dock;
@@ -18,6 +18,7 @@ use self::permissions::PermissionsButton;
 pub use self::permissions::words as permission_words;
 use crate::ask::AskBar;
 use crate::changes::Scope;
+use crate::keyboard::Act;
 use crate::plan::PlanBar;
 use crate::reactive::memo;
 use crate::shell::{Page, use_page};
@@ -55,7 +56,6 @@ pub fn Bottom() -> impl IntoView {
 #[component]
 fn Composer() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
-    let is_swapped = || Setting::EnterKey.get() == "steer";
     let is_running = app.watch(|screen| screen.run != 0);
     let is_asked = app.watch(|screen| screen.answerable_question.is_some());
     let (is_planning, tray) = (memo(move || is_planning(app, page)), Tray::new(app));
@@ -68,7 +68,7 @@ fn Composer() -> impl IntoView {
     let placeholder = Signal::derive(move || match is_running.get() {
         _ if app.screen.read().answerable_question.is_some() => tr!(hint_question),
         _ if app.screen.read().answerable_plan.is_some() => tr!(hint_plan),
-        true if is_desktop() && is_swapped() => tr!(hint_steers),
+        true if is_desktop() && Setting::is_enter_swapped() => tr!(hint_steers),
         true if is_desktop() => tr!(hint_queues),
         false if is_planning.get() => tr!(hint_planning),
         _ => tr!(message),
@@ -93,7 +93,7 @@ fn Composer() -> impl IntoView {
         }
         .into_any()
     };
-    let stop = move || app.act(Action::Stop(Stop { run: app.screen.with_untracked(|screen| screen.run) }));
+    let stop = move || Act::Stop.run(app, page);
     let buttons = move || match is_running.get() {
         true if is_asked.get() => (
             button("square send", Some(LuArrowUp), label!(send), move || send(Gesture::Queue)),
@@ -120,7 +120,7 @@ fn Composer() -> impl IntoView {
                 picker
                 on_key
                 on_input=Callback::new(move |text| app.set_draft(&app.session_id.get_untracked(), text))
-                on_enter=Callback::new(move |has_modifier| send(Gesture::of_enter(has_modifier, is_swapped())))
+                on_enter=Callback::new(move |has_modifier| send(Gesture::of_enter(has_modifier, Setting::is_enter_swapped())))
             />
             <div class="row tools">
                 <Menu picture=LuPlus label=label!(add)>

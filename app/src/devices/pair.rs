@@ -21,7 +21,7 @@ pub fn Pair() -> impl IntoView {
     // Once a device has come, the link on screen has most likely been used.
     let count = memo(move || app.devices.read().others.len());
     effect(move || {
-        count.with(|_| ());
+        count.track();
         rights.track();
         app.pairing.set(None);
     });
@@ -66,7 +66,7 @@ fn link(PairingLink { url, qr_path, qr_width, is_local, .. }: PairingLink) -> An
         {(!is_local).then_some(code)}
         <div class="row">
             <input readonly aria-label=label!(link) value=url on:focus=select />
-            {js::global("navigator.clipboard").is_truthy().then(|| button("plain", None, copy_label, copy))}
+            {js::can_copy().then(|| button("plain", None, copy_label, copy))}
         </div>
         <small>{label!(link_detail)}" "{is_local.then_some(label!(link_is_local))}</small>
     }

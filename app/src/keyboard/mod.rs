@@ -37,7 +37,7 @@ pub fn Shortcuts() -> impl IntoView {
     }));
     let sheet = move || {
         let (queue, steer) =
-            if Setting::EnterKey.get() == "steer" { ("Ctrl Enter", "Enter") } else { ("Enter", "Ctrl Enter") };
+            if Setting::is_enter_swapped() { ("Ctrl Enter", "Enter") } else { ("Enter", "Ctrl Enter") };
         let writing = [
             (tr!(send_or_queue), queue),
             (tr!(steer), steer),

@@ -50,7 +50,7 @@ fn Contents() -> impl IntoView {
     // What was typed stays until the host has taken it.
     let known = memo(move || servers.read().len());
     effect(move || {
-        known.with(|_| ());
+        known.track();
         text.set(String::new());
     });
     html! {

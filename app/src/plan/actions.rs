@@ -114,8 +114,7 @@ pub fn PlanBar() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let approve =
         move || app.screen.get_untracked().open_plan.iter().for_each(|card| decide(app, card, Decision::Execute));
-    let review =
-        || document().get_element_by_id("open-plan").iter().for_each(|card| card.scroll_into_view_with_bool(false));
+    let review = || crate::js::scroll_to_foot("#open-plan");
     let bar = move || {
         html! {
             <div class="row plan-bar">

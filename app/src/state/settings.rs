@@ -26,6 +26,11 @@ impl Setting {
         VALUES.with(|values| values[self as usize].get())
     }
 
+    /// Whether Enter steers and Ctrl+Enter queues, in place of the other way round.
+    pub fn is_enter_swapped() -> bool {
+        Self::EnterKey.get() == "steer"
+    }
+
     /// If it cannot be stored, it still holds for this visit.
     pub fn set(self, value: String) {
         let _ = window().local_storage().ok().flatten().map(|storage| storage.set_item(self.key(), &value));

@@ -56,7 +56,8 @@ impl Picker {
     pub fn view(self, label: Label) -> AnyView {
         effect(move || {
             let row = document().get_element_by_id(&self.current_id()?)?;
-            Some(crate::js::call(&row, "scrollIntoView", &[crate::js::literal(r#"{"block": "nearest"}"#)]))
+            crate::js::scroll_to(&row, r#"{"block": "nearest"}"#);
+            Some(())
         });
         let row = move |(index, Choice { title, detail: [before, found, after], note }): (usize, Choice)| {
             let has_detail = !(found.is_empty() && after.is_empty());
