@@ -10,7 +10,7 @@ use protocol::{Ask, Choice, Question, Verdict};
 use super::decide_with_text;
 use crate::state::{Beside, use_app};
 use crate::text::label;
-use crate::widgets::{Field, button, option};
+use crate::widgets::{Field, Pick, button, option};
 
 pub fn contents(question: &Question) -> AnyView {
     html! { <div class="ask-body markdown" inner_html=to_html(&question.text)></div> }.into_any()
@@ -20,7 +20,7 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     let question = ask.question().cloned().unwrap_or_default();
     let (app, ask, picked) = (use_app(), StoredValue::new(ask), RwSignal::new(Vec::<usize>::new()));
     let (key, text) = app.field_beside(Beside::Ask, ask.read_value().id());
-    let is_multiple = question.multiple;
+    let pick = if question.multiple { Pick::Several } else { Pick::One };
     let send = move || {
         let ask = ask.get_value();
         let whole = ask.question().map(|question| answer(question, &picked.get_untracked(), &text.get_untracked()));
@@ -30,12 +30,12 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
         let toggle = move || {
             picked.update(|picked| match picked.iter().position(|known| *known == index) {
                 Some(place) => drop(picked.remove(place)),
-                None if is_multiple => picked.push(index),
+                None if pick == Pick::Several => picked.push(index),
                 None => *picked = vec![index],
             });
         };
         let is_picked = Signal::derive(move || picked.read().contains(&index));
-        option(is_multiple, label.into_any(), description.into_any(), is_picked, Box::new(toggle))
+        option(pick, label.into_any(), description.into_any(), is_picked, Box::new(toggle))
     };
     let hint = if question.choices.is_empty() { label!(your_answer) } else { label!(own_answer) };
     html! {

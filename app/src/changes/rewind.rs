@@ -15,7 +15,7 @@ use crate::reactive::{Memo, effect};
 use crate::shell::use_page;
 use crate::state::{Inspection, use_app};
 use crate::text::{Label, from_host, label, tr};
-use crate::widgets::{Dialog, button, icon, live, option, switch, when};
+use crate::widgets::{Dialog, Pick, button, icon, live, option, switch, when};
 
 #[component]
 pub fn RewindDialog() -> impl IntoView {
@@ -37,7 +37,7 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         let is_on =
             Signal::derive(move || rewind.with(|rewind| (rewind.files, rewind.conversation) == (files, conversation)));
         let choose = move || rewind.update(|rewind| (rewind.files, rewind.conversation) = (files, conversation));
-        option(false, title.into_any(), ().into_any(), is_on, Box::new(choose))
+        option(Pick::One, title.into_any(), ().into_any(), is_on, Box::new(choose))
     };
     let choices = [
         (label!(rewind_both), true, true),

@@ -11,7 +11,7 @@ use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{Label, from_host, label, tr};
-use crate::widgets::{Dialog, icon, icon_button, live, option, when};
+use crate::widgets::{Dialog, Pick, icon, icon_button, live, option, when};
 
 #[component]
 pub fn PermissionsButton() -> impl IntoView {
@@ -53,7 +53,7 @@ pub fn PermissionsButton() -> impl IntoView {
         };
         let detail = move || if is_barred() { tr!(needs_full_control) } else { detail.get() };
         let option = option(
-            false,
+            Pick::One,
             title.into_any(),
             detail.into_any(),
             Signal::derive(move || level.get() == choice),

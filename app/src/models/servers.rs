@@ -11,7 +11,7 @@ use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::{App, use_app};
 use crate::text::{count, from_host, label, tr};
-use crate::widgets::{Dialog, Each, Fold, button, confirmed, icon_button, live, option};
+use crate::widgets::{Dialog, Each, Fold, Pick, button, confirmed, icon_button, live, option};
 
 const RETURN_PATH: &str = "/signed-in";
 const EXAMPLE: &str = r#"{"mcpServers": {"docs": {"url": "https://…/mcp"}}}"#;
@@ -54,7 +54,7 @@ fn Contents() -> impl IntoView {
         text.set(String::new());
     });
     html! {
-        {option(true, label!(browser_automation).into_any(), label!(browser_detail).into_any(), has_browser, switch)}
+        {option(Pick::Several, label!(browser_automation).into_any(), label!(browser_detail).into_any(), has_browser, switch)}
         <div class="list"><ul><Each each=move || servers.get() key=|server| server.name.clone() children=row /></ul></div>
         <small>{label!(mcp_detail)}</small>
         {live(move || error().map(|error| html! { <p class="bad" role="alert">{error}</p> }))}

@@ -8,7 +8,7 @@ use crate::composer::permission_words;
 use crate::models::model_options;
 use crate::state::use_app;
 use crate::text::{Label, label, tr};
-use crate::widgets::{Select, option};
+use crate::widgets::{Pick, Select, option};
 
 pub fn options(launch: RwSignal<Launch>) -> AnyView {
     let app = use_app();
@@ -50,7 +50,7 @@ pub fn options(launch: RwSignal<Launch>) -> AnyView {
             let turns_on = !is_on.get_untracked();
             launch.update(|launch| set(launch, turns_on));
         };
-        option(true, title.into_any(), detail.into_any(), is_on, Box::new(toggle))
+        option(Pick::Several, title.into_any(), detail.into_any(), is_on, Box::new(toggle))
     };
     html! {
         <div class="options-list side-by-side launch">

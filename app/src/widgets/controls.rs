@@ -46,15 +46,16 @@ pub fn confirmed(picture: Icon, label: Label, confirm: Label, on_confirm: Box<dy
     .into_any()
 }
 
-/// One of a list of choices, with a line that explains it. `is_one_of_many` makes it a box to tick.
-pub fn option(
-    is_one_of_many: bool,
-    title: AnyView,
-    detail: AnyView,
-    is_on: Signal<bool>,
-    on_click: Box<dyn Fn()>,
-) -> AnyView {
-    let role = if is_one_of_many { "checkbox" } else { "radio" };
+/// How many of a list's options can be on at once.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pick {
+    One,
+    Several,
+}
+
+/// One of a list of choices, with a line that explains it.
+pub fn option(pick: Pick, title: AnyView, detail: AnyView, is_on: Signal<bool>, on_click: Box<dyn Fn()>) -> AnyView {
+    let role = if pick == Pick::Several { "checkbox" } else { "radio" };
     html! {
         <button type="button" class="option" role=role aria-checked=move || is_on.get().to_string() on:click=move |_| on_click()>
             <span class="tick">{icon(icondata_lu::LuCheck)}</span>
@@ -65,7 +66,13 @@ pub fn option(
 }
 
 pub fn switch(title: Label, detail: Label, is_on: RwSignal<bool>) -> AnyView {
-    option(true, title.into_any(), detail.into_any(), is_on.into(), Box::new(move || is_on.set(!is_on.get_untracked())))
+    option(
+        Pick::Several,
+        title.into_any(),
+        detail.into_any(),
+        is_on.into(),
+        Box::new(move || is_on.set(!is_on.get_untracked())),
+    )
 }
 
 /// A line of text that takes a dialog's focus. In a form, Enter submits it, unless it ends a composition.

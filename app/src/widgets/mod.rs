@@ -8,7 +8,7 @@ mod layers;
 mod observe;
 mod picker;
 
-pub use controls::{Select, button, confirmed, icon_button, line_input, option, switch};
+pub use controls::{Pick, Select, button, confirmed, icon_button, line_input, option, switch};
 pub use field::{Field, is_composing};
 pub use flow::{Each, live, when};
 pub use icon::{icon, mark, named_icon, spinner};
