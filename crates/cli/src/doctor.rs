@@ -30,7 +30,7 @@ pub async fn doctor(
     let sandbox =
         Sandbox::detect(confinement.places, confinement.choice, confinement.bubblewrap, &std::env::temp_dir()).await;
     let checks = [
-        ("Config", check_config(&loaded, mcp_config), "Correct the file. docs/using.md lists its keys."),
+        ("Config", check_config(&loaded, mcp_config), "Correct the file. docs/configuration.md lists its keys."),
         ("Sandbox", check_sandbox(&sandbox), MEND_SANDBOX),
         (
             "Git",

@@ -1,5 +1,5 @@
 //! Serves the app, and routes sealed frames between browsers and hosts. It holds no key and no transcript.
-//! `docs/gateway.md` has its limits.
+//! `docs/configuration.md` has its limits.
 //!
 //! This crate is internal, and its interface may change in any release.
 

@@ -1,5 +1,5 @@
 //! MCP servers: keeping them connected, signing in to them, calling their tools, and searching those.
-//! It knows nothing of sessions or models. `docs/mcp.md` has the limits.
+//! It knows nothing of sessions or models. `docs/configuration.md` has the limits.
 //!
 //! This crate is internal, and its interface may change in any release.
 

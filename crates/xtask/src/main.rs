@@ -17,7 +17,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   soak [KILLS]       Kill the real binary at random moments while clients work (200 kills)
   bench [NAME]       Run the benchmarks, or the one named
   fuzz [SECONDS]     Fuzz frame decoding and reassembly with libFuzzer (600 seconds)
-  screenshots        Redraw the README's pictures
+  screenshots        Redraw the docs' pictures
   web FOLDER         Build the browser app alone, for COUNTERSIGN_WEB_DIST";
 
 /// Every native task names the same packages, so that they all share one build.

@@ -64,7 +64,7 @@ async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshe
     .await;
 }
 
-/// `docs/mcp.md` says why these are left out.
+/// `docs/configuration.md` says why these are left out.
 const UNSUPPORTED: [&str; 4] = [
     "elicitation-sep1034-client-defaults",
     "auth/2025-03-26-oauth-metadata-backcompat",

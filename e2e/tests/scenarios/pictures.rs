@@ -1,4 +1,4 @@
-//! The README's pictures.
+//! The docs' pictures.
 
 use countersign_e2e::{Device, Scenario, Tab, in_repository};
 
