@@ -1,24 +1,24 @@
 //! The user's config file. No file in a workspace is ever read as config.
 
+mod confinement;
+mod power;
 mod providers;
 mod servers;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use directories::{BaseDirs, ProjectDirs};
-use host::{Awake, Confinement, Notifier};
-use protocol::{Amendments, Permissions, SandboxKind, SessionStatus};
+use directories::ProjectDirs;
+use host::Notifier;
+use protocol::{Amendments, Permissions};
 use reqwest::Url;
-use sandbox::Places;
 use serde::{Deserialize, Deserializer};
-use tools::Reachable;
 
 use crate::address::{Listen, Origin};
 
@@ -29,11 +29,11 @@ const FILE_BYTES: u64 = 1 << 20;
 pub struct Config {
     permissions: Option<Parsed<Permissions>>,
     amendments: Option<Parsed<Amendments>>,
-    sandbox: SandboxSection,
-    network: NetworkSection,
+    sandbox: confinement::SandboxSection,
+    network: confinement::NetworkSection,
     pub remote: RemoteSection,
     notify: NotifySection,
-    power: PowerSection,
+    power: power::Section,
     /// The default model's id.
     model: Option<String>,
     providers: BTreeMap<String, providers::Section>,
@@ -43,22 +43,6 @@ pub struct Config {
     /// The keys that mean nothing.
     #[serde(skip)]
     pub unknown: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SandboxSection {
-    r#use: Option<Choice>,
-    writable: Vec<Place>,
-    caches: Vec<Place>,
-    hidden: Vec<Place>,
-    readable: Vec<Place>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NetworkSection {
-    private: Private,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,45 +68,8 @@ struct McpSection {
     browser_command: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PowerSection {
-    keep_awake: Option<KeepAwake>,
-    inhibitor: Program,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct KeepAwake(Vec<SessionStatus>);
-
-/// With its arguments. PATH may lead into a workspace, so it is not used.
-#[derive(Default, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-struct Program(Vec<String>);
-
-impl TryFrom<Vec<String>> for Program {
-    type Error = &'static str;
-
-    fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
-        let is_absolute = words.first().is_none_or(|program| program.starts_with('/'));
-        if is_absolute { Ok(Self(words)) } else { Err("the program needs its full path") }
-    }
-}
-
 /// A value that is written as its flag would be.
 pub struct Parsed<T>(T);
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Choice(Option<SandboxKind>);
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Place(PathBuf);
-
-#[derive(Default, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-struct Private(Reachable);
 
 impl Config {
     /// A file that was named must exist. The usual one need not.
@@ -163,35 +110,6 @@ impl Config {
         let push_services = push_services.iter().map(|origin| origin.0.0.clone()).collect();
         Notifier { push_services, webhook: webhook.as_deref().cloned(), webhook_titles: *webhook_titles }
     }
-
-    pub fn awake(&self) -> Awake {
-        let statuses = self.power.keep_awake.as_ref().map_or(vec![SessionStatus::Running], |when| when.0.clone());
-        Awake { statuses, inhibitor: self.power.inhibitor.0.clone() }
-    }
-
-    pub fn confinement(&self) -> Confinement {
-        let paths = |places: &[Place]| places.iter().map(|place| place.0.clone()).collect::<Vec<PathBuf>>();
-        // Only what exists can be hidden, and an agent that works in the home folder must not create it.
-        let own_folder = usual_folder().filter(|folder| fs::create_dir_all(folder).is_ok());
-        // The sign-in link is printed, and a log file would keep it.
-        let output = fs::read_link("/proc/self/fd/1").ok().filter(|path| path.is_file());
-        let bubblewrap = option_env!("COUNTERSIGN_BWRAP").map(PathBuf::from);
-        let places = Places {
-            home: home(),
-            hidden: paths(&self.sandbox.hidden)
-                .into_iter()
-                .chain([own_folder, self.path.clone(), output].into_iter().flatten())
-                .collect(),
-            hidden_variables: Vec::new(),
-            readable: paths(&self.sandbox.readable),
-            // With its libraries.
-            frozen: bubblewrap.iter().filter_map(|program| Some(program.parent()?.parent()?.to_owned())).collect(),
-            writable: paths(&self.sandbox.writable),
-            caches: paths(&self.sandbox.caches),
-        };
-        let choice = self.sandbox.r#use.as_ref().and_then(|choice| choice.0);
-        Confinement { places, choice, bubblewrap, reachable: self.network.private.0.clone() }
-    }
 }
 
 fn read(path: &Path) -> Result<String> {
@@ -205,10 +123,6 @@ fn usual_folder() -> Option<PathBuf> {
     ProjectDirs::from("", "", "countersign").map(|folders| folders.config_dir().to_owned())
 }
 
-fn home() -> Option<PathBuf> {
-    BaseDirs::new().map(|folders| folders.home_dir().to_owned())
-}
-
 impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map(Self).map_err(serde::de::Error::custom)
@@ -220,53 +134,6 @@ impl<T> Deref for Parsed<T> {
 
     fn deref(&self) -> &T {
         &self.0
-    }
-}
-
-impl TryFrom<String> for KeepAwake {
-    type Error = &'static str;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        Ok(Self(match name.trim().to_ascii_lowercase().as_str() {
-            "running" => vec![SessionStatus::Running],
-            "waiting" => vec![SessionStatus::Running, SessionStatus::Waiting],
-            "never" => vec![],
-            _ => return Err("keep_awake must be running, waiting or never"),
-        }))
-    }
-}
-
-impl TryFrom<String> for Choice {
-    type Error = &'static str;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        Ok(Self(match name.trim().to_ascii_lowercase().as_str() {
-            "auto" => None,
-            "bubblewrap" => Some(SandboxKind::Bubblewrap),
-            "landlock" => Some(SandboxKind::Landlock),
-            "none" => Some(SandboxKind::None),
-            _ => return Err("the sandbox must be auto, bubblewrap, landlock or none"),
-        }))
-    }
-}
-
-impl TryFrom<String> for Place {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let path = Path::new(text.trim());
-        let path = path.strip_prefix("~").ok().zip(home()).map_or(path.to_owned(), |(rest, home)| home.join(rest));
-        if path.is_absolute() { Ok(Self(path)) } else { Err(format!("the path \"{text}\" must start with / or ~/")) }
-    }
-}
-
-impl TryFrom<Vec<String>> for Private {
-    type Error = String;
-
-    fn try_from(entries: Vec<String>) -> Result<Self, String> {
-        let mut reachable = Reachable::default();
-        entries.iter().try_for_each(|entry| reachable.allow(entry))?;
-        Ok(Self(reachable))
     }
 }
 
