@@ -6,7 +6,7 @@ use protocol::command::Action;
 use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::rewind::Target;
-use protocol::{Changes, Check, FileChange, Reason, Refusal, Report, Rewind, SessionId, Task, Turn};
+use protocol::{Changes, Check, ContinuePlan, FileChange, Reason, Refusal, Report, Rewind, SessionId, Task, Turn};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wording::phrase;
@@ -28,6 +28,13 @@ pub(super) struct Scope {
     turn: Option<u64>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct GoOn {
+    plan_id: Option<String>,
+    end: Option<bool>,
+}
+
 impl GoBack {
     pub fn action(self) -> Action {
         Action::Rewind(self.rewind())
@@ -44,6 +51,10 @@ impl GoBack {
             keep: self.keep.unwrap_or_default(),
         }
     }
+}
+
+pub(super) fn go_on(GoOn { plan_id, end }: GoOn) -> Action {
+    Action::ContinuePlan(ContinuePlan { plan_id: plan_id.unwrap_or_default(), end: end == Some(true) })
 }
 
 pub(super) async fn preview(host: &Arc<Host>, id: &SessionId, request: GoBack) -> Result<Value, Refusal> {

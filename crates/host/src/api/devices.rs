@@ -5,6 +5,7 @@ use protocol::{ChangeDevice, Device, Refusal, Rights};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::request::named;
 use crate::devices::Sender;
 use crate::host::Host;
 
@@ -23,8 +24,7 @@ pub(super) struct Revoke {
 pub(super) fn pair(host: &Host, Pair { rights, remote }: Pair) -> Result<Value, Refusal> {
     let base = host.public_url.as_ref().filter(|_| remote == Some(true));
     let usual = if base.is_some() { Rights::Approve } else { Rights::Full };
-    let rights = rights.as_deref().map_or(Ok(usual), str::parse);
-    let rights = rights.map_err(super::calls::not_right)?;
+    let rights = named(rights.as_deref(), usual)?;
     let fragment = host.offer(rights, None);
     let warning = base.map(|_| host.info().gateway_error).filter(|error| !error.is_empty());
     Ok(

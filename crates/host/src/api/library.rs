@@ -1,18 +1,13 @@
-//! The calls that keep sessions: listing, searching, exporting, organising and forking them, and attachments.
+//! The calls that keep sessions: listing, searching, exporting, organising and forking them.
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use protocol::change_worktree::Change;
 use protocol::command::Action;
-use protocol::{
-    Attachment, ChangeWorktree, Export, ExportFormat, ForkSession, Hit, Organize, Refusal, SessionId, SessionSummary,
-};
+use protocol::{ChangeWorktree, Export, ExportFormat, ForkSession, Hit, Organize, Refusal, SessionId, SessionSummary};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::calls::not_right;
 use super::view::status;
 use crate::host::Host;
 
@@ -57,12 +52,6 @@ pub(super) struct Commit {
 #[derive(Deserialize)]
 pub(super) struct Remove {
     discard: Option<bool>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct File {
-    name: String,
-    base64: String,
 }
 
 pub(super) async fn list(host: &Host) -> Result<Value, Refusal> {
@@ -112,12 +101,4 @@ pub(super) fn commit(Commit { message }: Commit) -> Action {
 
 pub(super) fn remove(Remove { discard }: Remove) -> Action {
     Action::ChangeWorktree(ChangeWorktree { change: Some(Change::Remove(discard == Some(true))) })
-}
-
-/// `base64` breaks its lines.
-pub(super) fn attachment(File { name, base64 }: File) -> Result<Attachment, Refusal> {
-    let data = BASE64_STANDARD
-        .decode(base64.replace(['\r', '\n'], ""))
-        .map_err(|_| not_right("an attachment is not in base64"))?;
-    Ok(Attachment { name, data: data.into(), ..Attachment::default() })
 }

@@ -2,8 +2,12 @@
 
 mod calls;
 mod contract;
+mod decisions;
 mod devices;
 mod library;
+mod prompt;
+mod request;
+mod setup;
 mod view;
 
 use std::sync::Arc;

@@ -8,8 +8,8 @@ use client::{Body, Row, Transcript, call_arguments};
 use protocol::event::Kind;
 use protocol::host_message::Body as Message;
 use protocol::{
-    Access, Approval, Ask, DiffLine, Event, McpServer, Placement, PlanStatus, Refusal, RunEnded, SessionId,
-    SessionState, SessionStatus, Snapshot, ToolKind, Usage,
+    Access, Approval, Ask, DiffLine, Event, Placement, PlanStatus, Refusal, RunEnded, SessionId, SessionState,
+    SessionStatus, Snapshot, ToolKind, Usage,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -128,14 +128,6 @@ async fn snapshot(host: &Arc<Host>, id: &SessionId) -> Result<(SessionState, Vec
         }
         _ => Err(State::missing(id.as_str())),
     }
-}
-
-pub(super) fn servers(host: &Host) -> Value {
-    let entry = |server: &McpServer| {
-        let state = ["starting", "ready", "failed", "needsSignIn"][server.state() as usize];
-        json!({"name": server.name, "state": state, "error": server.error, "tools": server.tools, "tokens": server.tokens})
-    };
-    json!({"servers": host.hub.servers.borrow().iter().map(entry).collect::<Value>()})
 }
 
 fn approval(ask: &Ask) -> Option<Value> {
