@@ -25,24 +25,31 @@ struct Device {
     connected: bool,
 }
 
+#[derive(Deserialize)]
+struct Link {
+    /// Only for another machine.
+    url: Option<String>,
+    fragment: String,
+    rights: String,
+    warning: Option<String>,
+}
+
 /// Standard output gets the link and nothing else.
 pub async fn pair(data_dir: &DataDir, flags: &PairFlags) -> Result<()> {
     let (local, answer) =
         data_dir.call("device.pair", json!({"remote": !flags.local, "rights": flags.rights.map(Rights::name)})).await?;
-    let Some(url) = answer["url"].as_str() else {
-        println!("{local}/{}", answer["fragment"].as_str().unwrap_or_default());
+    let Link { url, fragment, rights, warning } = serde_json::from_value(answer)?;
+    let Some(url) = url else {
+        println!("{local}/{fragment}");
         return Ok(());
     };
     if stderr().is_terminal() {
-        let code = QrCode::with_error_correction_level(url, EcLevel::L)?.render::<Dense1x2>().build();
+        let code = QrCode::with_error_correction_level(&url, EcLevel::L)?.render::<Dense1x2>().build();
         // Black on white, whatever the terminal's colours are.
         code.lines().for_each(|line| eprintln!("\x1b[38;5;16;48;5;231m{line}\x1b[0m"));
-        eprintln!(
-            "Scan this, or open the link. It works once, within an hour. Rights: {}.",
-            answer["rights"].as_str().unwrap_or_default()
-        );
+        eprintln!("Scan this, or open the link. It works once, within an hour. Rights: {rights}.");
     }
-    if let Some(warning) = answer["warning"].as_str() {
+    if let Some(warning) = warning {
         eprintln!("countersign: the link will not work until the host reaches its gateway. {warning}");
     }
     println!("{url}");

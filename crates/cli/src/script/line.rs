@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use super::answers::{Model, Session, Status, Summary, Verbatim};
 use crate::data_dir::{DataDir, Refused};
 use crate::flags::Flags;
 
@@ -47,13 +48,25 @@ impl Line {
         }
     }
 
-    pub async fn sessions(&mut self) -> Result<Vec<Value>> {
+    pub async fn models(&mut self) -> Result<Vec<Model>> {
+        Ok(serde_json::from_value(self.call("model.list", json!({})).await?["models"].take())?)
+    }
+
+    pub async fn create_session(&mut self, body: Value) -> Result<String> {
+        Ok(serde_json::from_value(self.call("session.create", body).await?["sessionId"].take())?)
+    }
+
+    pub async fn session(&mut self, body: Value) -> Result<Verbatim<Session>> {
+        Ok(serde_json::from_value(self.call("session.get", body).await?)?)
+    }
+
+    pub async fn sessions(&mut self) -> Result<Vec<Summary>> {
         Ok(serde_json::from_value(self.call("session.list", json!({})).await?["sessions"].take())?)
     }
 
     /// Other scripts may be working through this process's host, and leaving would cut them off.
     pub async fn close(&mut self) -> Result<()> {
-        while self.is_host() && self.sessions().await?.iter().any(|session| session["status"] == "running") {
+        while self.is_host() && self.sessions().await?.iter().any(|session| session.status == Status::Running) {
             sleep(RETRY * 5).await;
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! `countersign run` and `countersign approve`, on top of the JSON API.
 
+mod answers;
 mod line;
 mod print;
 
@@ -12,8 +13,9 @@ use protocol::{Permissions, tame};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::answers::{Model, Report, Session, Status, Verbatim};
 use self::line::Line;
-use self::print::{Printer, card, items, text};
+use self::print::{Printer, card};
 use crate::data_dir::DataDir;
 use crate::flags::{ApproveFlags, Flags, RunFlags};
 
@@ -42,7 +44,7 @@ pub async fn run(flags: Flags, data_dir: DataDir, run: RunFlags) -> Result<ExitC
             let is_named =
                 |id: &&str, name: &str| *id == name || id.split_once('/').is_some_and(|(_, rest)| rest == name);
             let chosen = model.model.filter(|_| !line.is_host()).map(|name| {
-                let known = items(&models).map(|model| text(&model["id"])).find(|id| is_named(id, &name));
+                let known = models.iter().map(|model| model.id.as_str()).find(|id| is_named(id, &name));
                 known.with_context(|| {
                     format!("The running host has no model {name}. Connect it in the app, or use another --data-dir.")
                 })
@@ -50,13 +52,13 @@ pub async fn run(flags: Flags, data_dir: DataDir, run: RunFlags) -> Result<ExitC
             let (model, permissions) = (chosen.transpose()?, run.permissions.map(Permissions::name));
             let create =
                 json!({"workspace": dir, "worktree": run.worktree, "permissions": permissions, "model": model});
-            text(&line.call("session.create", create).await?["sessionId"]).to_owned()
+            line.create_session(create).await?
         }
     };
-    let session = line.call("session.get", json!({"sessionId": id})).await?;
+    let session = line.session(json!({"sessionId": id})).await?;
     // A message could pass for a decision.
     ensure!(
-        session["status"] != "waiting",
+        session.typed.status != Status::Waiting,
         "Something waits in that session. Decide it with `countersign approve {id:.8}`."
     );
     let prompt = json!({"sessionId": id, "text": message, "planModeEnabled": run.plan});
@@ -68,22 +70,23 @@ pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> 
     let ApproveFlags { session, notes, revise, deny, answer, yes, script } = approve;
     let mut line = Line::new(Flags { model: script.model, ..flags }, data_dir);
     let id = find(&mut line, session.as_deref()).await?;
-    let session = line.call("session.get", json!({"sessionId": id})).await?;
-    let shown = card(&session).with_context(|| format!("Nothing waits in session {id:.8}."))?;
-    let (approval, question) = (&session["approvals"][0]["id"], &session["question"]["id"]);
-    let (name, mut body) = if approval.is_string() {
+    let session = line.session(json!({"sessionId": id})).await?;
+    let shown = card(&session.typed).with_context(|| format!("Nothing waits in session {id:.8}."))?;
+    let Session { approvals, question, plan, .. } = &session.typed;
+    let (name, mut body) = if let Some(approval) = approvals.first() {
         ensure!(
             notes.is_none() && revise.is_none() && answer.is_none(),
             "An approval waits. Allow it with no flag, or use --deny.\n{shown}"
         );
-        ("approval.decide", json!({"approvalId": approval, "allow": !deny}))
-    } else if question.is_string() {
+        ("approval.decide", json!({"approvalId": approval.id, "allow": !deny}))
+    } else if let Some(question) = question {
         let answer = answer.with_context(|| format!("A question waits. Use --answer.\n{shown}"))?;
-        ("question.answer", json!({"questionId": question, "text": answer}))
+        ("question.answer", json!({"questionId": question.id, "text": answer}))
     } else {
         ensure!(answer.is_none(), "A plan waits. Approve it with no flag, or use --notes, --revise or --deny.");
         let kind = if deny { "abandon" } else { revise.as_ref().map_or("execute", |_| "revise") };
-        ("plan.decide", json!({"planId": session["plan"]["id"], "kind": kind, "input": revise.or(notes)}))
+        let plan_id = plan.as_ref().map(|plan| &plan.id);
+        ("plan.decide", json!({"planId": plan_id, "kind": kind, "input": revise.or(notes)}))
     };
     if body["kind"] != "abandon" {
         models(&mut line).await?;
@@ -101,10 +104,10 @@ pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> 
 }
 
 /// A host of this process's own that had none would spend a decision on a run that cannot start.
-async fn models(line: &mut Line) -> Result<Value> {
-    let models = line.call("model.list", json!({})).await?["models"].take();
+async fn models(line: &mut Line) -> Result<Vec<Model>> {
+    let models = line.models().await?;
     let remedy = "No model is connected, so nothing was done. Set a provider's key, such as ANTHROPIC_API_KEY, or give --base-url and --model.";
-    ensure!(models[0].is_object() || !line.is_host(), remedy);
+    ensure!(!models.is_empty() || !line.is_host(), remedy);
     Ok(models)
 }
 
@@ -132,14 +135,11 @@ fn message(text: Option<String>) -> Result<String> {
 async fn find(line: &mut Line, start: Option<&str>) -> Result<String> {
     let mut sessions = line.sessions().await?;
     sessions.retain(|session| {
-        start.map_or(session["status"] == "waiting", |start| text(&session["sessionId"]).starts_with(start))
+        start.map_or(session.status == Status::Waiting, |start| session.session_id.starts_with(start))
     });
-    let list = sessions
-        .iter()
-        .take(20)
-        .map(|session| format!("\n{:.8}  {}", text(&session["sessionId"]), tame(text(&session["title"]))));
+    let list = sessions.iter().take(20).map(|session| format!("\n{:.8}  {}", session.session_id, tame(&session.title)));
     match (&sessions[..], start) {
-        ([session], _) => Ok(text(&session["sessionId"]).to_owned()),
+        ([session], _) => Ok(session.session_id.clone()),
         ([], None) => bail!("No session waits for you."),
         ([], Some(start)) => bail!("No session's id starts with {start}."),
         _ => bail!("Name one of these sessions:{}", list.collect::<String>()),
@@ -149,34 +149,36 @@ async fn find(line: &mut Line, start: Option<&str>) -> Result<String> {
 /// Makes the call, and prints what follows until the session rests. `session` is how it was before.
 async fn follow(
     mut line: Line,
-    mut session: Value,
+    mut session: Verbatim<Session>,
     (name, body): (&str, Value),
     mut printer: Printer,
     wants_plan: bool,
 ) -> Result<ExitCode> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut signalled = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
-    let (id, mut report) = (session["sessionId"].clone(), Value::Null);
+    let id = session.typed.session_id.clone();
+    let mut report: Option<Verbatim<Report>> = None;
     line.call(name, body).await?;
     let mut wait = 0;
     let code = loop {
-        let since = json!({"sessionId": id, "after": session["sequence"], "waitSeconds": wait});
+        let since = json!({"sessionId": id, "after": session.typed.sequence, "waitSeconds": wait});
         session = tokio::select! {
-            session = line.call("session.get", since) => session?,
+            session = line.session(since) => session?,
             () = signalled() => {
                 line.call("session.stop", json!({"sessionId": id})).await?;
-                session["status"] = "idle".into();
+                session.typed.status = Status::Idle;
+                session.json["status"] = "idle".into();
                 break INTERRUPTED;
             }
         };
-        items(&session["transcript"]).for_each(|entry| printer.entry(entry));
-        report = Some(session["report"].clone()).filter(Value::is_object).unwrap_or(report);
-        match exit_code(&session, &report, wants_plan) {
+        session.typed.transcript.iter().for_each(|entry| printer.entry(entry));
+        report = session.typed.report.take().or(report);
+        match exit_code(&session.typed, report.as_ref().map(|report| &report.typed), wants_plan) {
             Some(code) => break code,
             None => wait = POLL_SECONDS,
         }
     };
-    printer.result(&session, &report, code);
+    printer.result(&session, report.as_ref(), code);
     if code != INTERRUPTED {
         tokio::select! { closed = line.close() => closed?, () = signalled() => {} }
     }
@@ -184,16 +186,14 @@ async fn follow(
 }
 
 /// `None` while it works.
-fn exit_code(session: &Value, report: &Value, wants_plan: bool) -> Option<u8> {
-    let has_only_plan = session["approvals"][0].is_null() && session["question"].is_null();
-    let is_unfinished = items(&report["checks"]).any(|check| check["outcome"] != "passed")
-        || items(&report["steps"]).any(|step| step["status"] != "completed" && step["status"] != "skipped");
-    Some(match text(&session["status"]) {
-        "running" => return None,
-        "waiting" if wants_plan && has_only_plan => 0,
-        "waiting" => WAITS,
-        _ if session["outcome"].as_str().is_some_and(|outcome| outcome != "finished") => FAILED,
-        _ if is_unfinished || wants_plan => UNFINISHED,
+fn exit_code(session: &Session, report: Option<&Report>, wants_plan: bool) -> Option<u8> {
+    let has_only_plan = session.approvals.is_empty() && session.question.is_none();
+    Some(match session.status {
+        Status::Running => return None,
+        Status::Waiting if wants_plan && has_only_plan => 0,
+        Status::Waiting => WAITS,
+        _ if session.outcome.as_deref().is_some_and(|outcome| outcome != "finished") => FAILED,
+        _ if wants_plan || report.is_some_and(|report| !report.is_complete()) => UNFINISHED,
         _ => 0,
     })
 }

@@ -4,7 +4,9 @@ use std::io::{Error, ErrorKind, Write, stdout};
 
 use client::ask::reveal;
 use protocol::{Terms, shorten, tame};
-use serde_json::{Value, json};
+use serde_json::json;
+
+use super::answers::{Approval, Entry, Plan, Report, Session, Status, Verbatim};
 
 const SUBJECT_CHARS: usize = 200;
 
@@ -25,96 +27,77 @@ impl Printer {
         self.failure = self.failure.take().or(failure);
     }
 
-    pub fn entry(&mut self, entry: &Value) {
-        match text(&entry["kind"]) {
-            _ if self.is_json => self.out(&entry.to_string()),
-            "assistant" => self.out(&tame(text(&entry["text"]))),
-            "tool" => {
-                let subject = shorten(text(&entry["subject"]), SUBJECT_CHARS).replace('\n', " ");
-                let outcome = Some(text(&entry["outcome"]))
-                    .filter(|it| *it != "succeeded")
-                    .map(|it| format!(" ({it})"))
-                    .unwrap_or_default();
-                eprintln!("· {}{outcome}", reveal(format!("{} {subject}", text(&entry["name"])).trim()));
+    pub fn entry(&mut self, entry: &Verbatim<Entry>) {
+        match &entry.typed {
+            _ if self.is_json => self.out(&entry.json.to_string()),
+            Entry::Assistant { text } => self.out(&tame(text.as_deref().unwrap_or_default())),
+            Entry::Tool { name, subject, outcome } => {
+                let subject = shorten(subject, SUBJECT_CHARS).replace('\n', " ");
+                let outcome = outcome.as_deref().filter(|outcome| *outcome != "succeeded");
+                let outcome = outcome.map(|outcome| format!(" ({outcome})")).unwrap_or_default();
+                eprintln!("· {}{outcome}", reveal(format!("{name} {subject}").trim()));
             }
-            _ => {}
+            Entry::Other => {}
         }
     }
 
-    /// `session` is an answer of `session.get`.
-    pub fn result(&mut self, session: &Value, report: &Value, code: u8) {
+    pub fn result(&mut self, session: &Verbatim<Session>, report: Option<&Verbatim<Report>>, code: u8) {
         if self.is_json {
+            let report = report.map(|report| &report.json);
             let mut result = json!({"kind": "result", "exitCode": code, "report": report});
-            ["sessionId", "status", "plan", "approvals", "question", "usage", "error", "worktree"]
-                .iter()
-                .for_each(|key| result[key] = session[key].clone());
+            for key in ["sessionId", "status", "plan", "approvals", "question", "usage", "error", "worktree"] {
+                result[key] = session.json[key].clone();
+            }
             return self.out(&result.to_string());
         }
-        for (list, name, state) in
-            [("steps", "title", "status"), ("files", "path", "standing"), ("checks", "command", "outcome")]
-        {
-            items(&report[list]).for_each(|item| eprintln!("{}: {}", text(&item[state]), reveal(text(&item[name]))));
+        if let Some(Report { steps, files, checks }) = report.map(|report| &report.typed) {
+            steps.iter().for_each(|step| eprintln!("{}: {}", step.status, reveal(&step.title)));
+            files.iter().for_each(|file| eprintln!("{}: {}", file.standing, reveal(&file.path)));
+            checks.iter().for_each(|check| eprintln!("{}: {}", check.outcome, reveal(&check.command)));
         }
-        let id = text(&session["sessionId"]);
-        match (card(session), session["error"].as_str()) {
+        let session = &session.typed;
+        let id = &session.session_id;
+        match (card(session), &session.error) {
             (Some(card), _) => {
                 self.out(&card);
                 eprintln!("This waits for you. Decide it in the app, or with `countersign approve {id:.8}`.");
             }
             (None, Some(error)) => eprintln!("countersign: {}", tame(error)),
-            (None, None) if session["status"] == "paused" => {
+            (None, None) if session.status == Status::Paused => {
                 eprintln!(
                     "countersign: session {id:.8} is paused; its run was {}. Resume it in the app, or with `countersign run --session {id:.8}`.",
-                    session["outcome"].as_str().unwrap_or("stopped")
+                    session.outcome.as_deref().unwrap_or("stopped")
                 )
             }
             (None, None) => {}
         }
-        session["worktree"]
-            .as_object()
-            .iter()
-            .filter(|it| it["removed"] == false)
-            .for_each(|it| eprintln!("Branch {}, in {}", text(&it["branch"]), reveal(text(&session["workspace"]))));
+        if let Some(worktree) = session.worktree.as_ref().filter(|worktree| !worktree.removed) {
+            eprintln!("Branch {}, in {}", worktree.branch, reveal(&session.workspace));
+        }
     }
 }
 
 /// What waits for the user, in full and with nothing invisible.
-pub fn card(session: &Value) -> Option<String> {
-    let lines = |list: &Value| items(list).map(|item| text(item).to_owned()).collect::<Vec<String>>();
-    let (approval, question, plan) = (&session["approvals"][0], &session["question"], &session["plan"]);
-    let parts = if approval.is_object() {
-        let access = approval["access"].as_str().map(|access| format!(", with {access} access")).unwrap_or_default();
-        let title = match approval["amendment"]["done"].as_bool() {
-            Some(true) => "Changed outside the plan. Denying reverts it:".to_owned(),
-            Some(false) => "A change outside the plan:".to_owned(),
-            None => format!("{}{access}:", text(&approval["tool"])),
-        };
-        let details = ["subject", "reason", "diff"].map(|key| text(&approval[key]).to_owned());
-        [vec![title], lines(&approval["amendment"]["paths"]), details.to_vec()].concat()
-    } else if question.is_object() {
-        [text(&question["text"]).to_owned()]
-            .into_iter()
-            .chain(lines(&question["choices"]).iter().map(|choice| format!("- {choice}")))
-            .collect()
-    } else if plan["status"] == "pending" {
-        vec![
-            Terms {
-                markdown: text(&plan["markdown"]).to_owned(),
-                files: lines(&plan["files"]),
-                checks: lines(&plan["checks"]),
-            }
-            .to_markdown(),
-        ]
+pub fn card(session: &Session) -> Option<String> {
+    let mut parts = if let Some(approval) = session.approvals.first() {
+        approval_parts(approval)
+    } else if let Some(question) = &session.question {
+        [question.text.clone()].into_iter().chain(question.choices.iter().map(|choice| format!("- {choice}"))).collect()
     } else {
-        return None;
+        let Plan { markdown, files, checks, .. } = session.plan.as_ref().filter(|plan| plan.status == "pending")?;
+        vec![Terms { markdown: markdown.clone(), files: files.clone(), checks: checks.clone() }.to_markdown()]
     };
-    Some(reveal(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<String>>().join("\n")))
+    parts.retain(|part| !part.is_empty());
+    Some(reveal(&parts.join("\n")))
 }
 
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+fn approval_parts(Approval { tool, subject, reason, access, diff, amendment, .. }: &Approval) -> Vec<String> {
+    let title = match (amendment, access) {
+        (Some(amendment), _) if amendment.done => "Changed outside the plan. Denying reverts it:".to_owned(),
+        (Some(_), _) => "A change outside the plan:".to_owned(),
+        (None, Some(access)) => format!("{tool}, with {access} access:"),
+        (None, None) => format!("{tool}:"),
+    };
+    let paths = amendment.iter().flat_map(|amendment| &amendment.paths);
+    [&title].into_iter().chain(paths).chain([subject, reason]).chain(diff).cloned().collect()
 }
