@@ -1,29 +1,23 @@
 //! Which files a list of paths and globs means.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use protocol::Fence;
 
 pub struct FileSet {
     paths: HashSet<String>,
-    globs: GlobSet,
+    patterns: Vec<String>,
+    /// Compiled on first need: every tool call is given a fence, and most never look at it or find their path as it is.
+    globs: OnceLock<GlobSet>,
 }
 
 impl FileSet {
     /// A pattern also names the file that is spelled just like it, such as `app/[id].tsx`.
     pub fn new(Fence { patterns, paths }: &Fence) -> Self {
-        let mut globs = GlobSetBuilder::new();
-        for pattern in patterns.iter().filter(|pattern| pattern.contains(['*', '?', '{', '['])) {
-            let depth = if pattern.contains('/') { "" } else { "**/" };
-            if let Ok(glob) =
-                GlobBuilder::new(&format!("{depth}{}", pattern.trim_end_matches('/'))).literal_separator(true).build()
-            {
-                globs.add(glob);
-            }
-        }
         let paths = patterns.iter().chain(paths).map(|path| path.trim_end_matches('/').to_owned()).collect();
-        Self { paths, globs: globs.build().unwrap_or_default() }
+        Self { paths, patterns: patterns.clone(), globs: OnceLock::new() }
     }
 
     pub(crate) fn of_patterns(patterns: &[String]) -> Self {
@@ -32,9 +26,22 @@ impl FileSet {
 
     /// `path` is relative to the workspace.
     pub fn contains(&self, path: &str) -> bool {
-        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
-        folders.any(|path| self.paths.contains(path) || self.globs.is_match(path))
+        let with_folders = || path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+        with_folders().any(|path| self.paths.contains(path))
+            || with_folders().any(|path| self.globs.get_or_init(|| compile(&self.patterns)).is_match(path))
     }
+}
+
+fn compile(patterns: &[String]) -> GlobSet {
+    let mut globs = GlobSetBuilder::new();
+    for pattern in patterns.iter().filter(|pattern| pattern.contains(['*', '?', '{', '['])) {
+        let depth = if pattern.contains('/') { "" } else { "**/" };
+        let anchored = format!("{depth}{}", pattern.trim_end_matches('/'));
+        if let Ok(glob) = GlobBuilder::new(&anchored).literal_separator(true).build() {
+            globs.add(glob);
+        }
+    }
+    globs.build().unwrap_or_default()
 }
 
 #[cfg(test)]
