@@ -3,7 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use protocol::event::Kind;
-use protocol::{Call, Detail, Job, Reply, RunOutcome, ToolCall, ToolDefinition, ToolFinished, ToolKind, ToolOutcome};
+use protocol::{
+    Ask, Call, Detail, Job, Reply, RunOutcome, ToolCall, ToolDefinition, ToolFinished, ToolKind, ToolOutcome,
+};
 
 use crate::change::Change;
 use crate::input::{CallLabel, ToolReport};
@@ -103,6 +105,14 @@ impl Change {
         if let Some(sighting) = report.sighting {
             self.note_uncovered(&sighting);
             self.raise_strays(call, &sighting);
+        }
+    }
+
+    /// Every open call gets its result, and every card that the run waits for is closed.
+    pub(crate) fn cancel_all(&mut self, cause: RunOutcome) {
+        self.cancel_calls(cause, |_, _| true);
+        for ask in self.state().past_amendments().cloned().collect::<Vec<Ask>>() {
+            self.withdraw_ask(ask.key());
         }
     }
 

@@ -2,7 +2,7 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Ask, Checkpointed, EndJob, Event, ForkSession, InboxItem, Organize, Reason, Refusal, Resume, RunEnded, RunOutcome,
+    Checkpointed, EndJob, Event, ForkSession, InboxItem, Organize, Reason, Refusal, Resume, RunEnded, RunOutcome,
     SessionState, SetPermissions, SetPlanMode, WithdrawItem, change_worktree,
 };
 use wording::phrase;
@@ -53,10 +53,7 @@ impl Change {
                 self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), id: String::new() }));
             }
         }
-        self.cancel_calls(RunOutcome::Interrupted, |_, _| true);
-        for ask in self.state().past_amendments().cloned().collect::<Vec<Ask>>() {
-            self.withdraw_ask(ask.key());
-        }
+        self.cancel_all(RunOutcome::Interrupted);
         if self.shared().run != 0 {
             self.emit(Kind::RunEnded(RunEnded::default()));
         }

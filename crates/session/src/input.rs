@@ -133,17 +133,14 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
     match input {
         Input::Command { command, partial } => change.obey(command, &partial)?,
         Input::Replied { step, reply, labels } => {
-            change.acting_for_owner(|agent| agent.shared.step == step, |change| change.take_reply(step, reply, labels));
+            change.with_step(step, |change| change.take_reply(step, reply, labels))
+        }
+        Input::Summarised { step, summary } => change.with_step(step, |change| change.take_summary(summary)),
+        Input::ModelFailed { step, partial, error, resets_at } => {
+            change.with_step(step, |change| change.fail(&partial, error, resets_at))
         }
         Input::LimitReset if change.shared().pause.is_some_and(|pause| pause.is_scheduled) => change.resume(),
         Input::LimitReset => {}
-        Input::Summarised { step, summary } => {
-            change.acting_for_owner(|agent| agent.shared.step == step, |change| change.take_summary(summary));
-        }
-        Input::ModelFailed { step, partial, error, resets_at } => {
-            change
-                .acting_for_owner(|agent| agent.shared.step == step, |change| change.fail(&partial, error, resets_at));
-        }
         Input::ToolReturned { key, report } => {
             change.with_started(&key, |change, call| change.take_report(call, report))
         }

@@ -3,7 +3,7 @@
 use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::{
-    Ask, CheckpointCause, Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume,
+    CheckpointCause, Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume,
     RunEnded, RunOutcome, RunStarted, ScheduleResume, StepStarted,
 };
 use wording::phrase;
@@ -88,6 +88,11 @@ impl Change {
         } else {
             self.finish_work();
         }
+    }
+
+    /// Applies a rule to the agent whose step this is, if it still waits for it.
+    pub(crate) fn with_step(&mut self, step: u64, rule: impl FnOnce(&mut Self)) {
+        self.acting_for_owner(|agent| agent.shared.step == step, rule);
     }
 
     pub(crate) fn take_reply(&mut self, step: u64, reply: Reply, labels: Vec<CallLabel>) {
@@ -196,10 +201,7 @@ impl Change {
             let replied = Replied { step, text: partial.to_owned(), cut_short: true, ..Replied::default() };
             self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
         }
-        self.cancel_calls(outcome, |_, _| true);
-        for ask in self.state().past_amendments().cloned().collect::<Vec<Ask>>() {
-            self.withdraw_ask(ask.key());
-        }
+        self.cancel_all(outcome);
         self.emit(Kind::RunEnded(RunEnded { outcome: outcome.into(), error, offered_step: 0 }));
         if self.subagent().is_none() && !self.state().planning && !self.state().is_compacting {
             self.ask_for_checkpoint(CheckpointCause::CutOff, 0);
