@@ -1,12 +1,11 @@
-//! The host's end of a tunnel: to a gateway far away, or to the one in its own process.
+//! A host's WebSocket to a gateway far away: dialling, joining, and keeping it alive.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use channel::PrivateKey;
 use channel::join::prove;
-use channel::{PrivateKey, PublicKey};
 use futures::{SinkExt, Stream, StreamExt};
 use prost::Message as _;
 use protocol::limits::FRAME_BYTES;
@@ -14,7 +13,6 @@ use protocol::tunnel_frame::Frame;
 use protocol::{Hello, TunnelFrame, VERSION, shorten};
 use reqwest::redirect::Policy;
 use reqwest::{StatusCode, Upgraded, header};
-use tokio::sync::mpsc;
 use tokio::time::{interval, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
@@ -23,28 +21,14 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use wording::{phrase, say};
 
 use crate::join::SILENCE;
-use crate::lane::{Lane, Lanes, frame};
-use crate::queue::{Drain, Queue};
-use crate::relay::{LANES_PER_HOST, Relay, TUNNEL_QUEUE_BYTES, host_away};
-use crate::socket::SEND_TIMEOUT;
+use crate::lane::frame;
+use crate::terminal::{Connection, Terminal};
 
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// One browser's sealed frames, as its host sees them. Dropping it closes the browser's socket.
-pub struct Connection {
-    pub incoming: mpsc::Receiver<Vec<u8>>,
-    pub outgoing: mpsc::Sender<Vec<u8>>,
-}
-
 /// A tunnel that a gateway has accepted.
 pub struct Uplink(WebSocketStream<Upgraded>);
-
-/// Turns a tunnel's frames into connections. Dropping it ends them.
-struct Terminal {
-    lanes: Lanes,
-    queue: Arc<Queue>,
-}
 
 impl Uplink {
     /// `url` is the gateway's origin. The usual proxy variables are honoured.
@@ -88,65 +72,6 @@ impl Uplink {
             ending = from_gateway => ending,
             ending = to_gateway => ending,
         }
-    }
-}
-
-impl Relay {
-    /// The same for a host in this process. It never returns. The host is attached before this is first polled.
-    pub fn serve_host<F: Fn(Connection)>(&self, host: PublicKey, accept: F) -> impl Future<Output = ()> + use<F> {
-        let ((attachment, mut upstream), (terminal, mut downstream)) = (self.attach(host), Terminal::new());
-        async move {
-            loop {
-                tokio::select! {
-                    Some(((), next)) = upstream.next() => terminal.take(next, &accept),
-                    Some(((), next)) = downstream.next() => attachment.pass_down(next),
-                }
-            }
-        }
-    }
-}
-
-impl Terminal {
-    fn new() -> (Self, Drain) {
-        let (queue, drain) = Queue::new(TUNNEL_QUEUE_BYTES);
-        (Self { lanes: Lanes::default(), queue }, drain)
-    }
-
-    fn take(&self, incoming: TunnelFrame, accept: &impl Fn(Connection)) {
-        let Some(Frame::Open(_)) = incoming.frame else { return self.lanes.deliver(incoming) };
-        let queue = self.queue.clone();
-        let lane = self.lanes.open(incoming.lane, move |frame| queue.push((), frame));
-        // The gateway has the same limit, but is not trusted.
-        if self.lanes.count() <= LANES_PER_HOST {
-            let ((to_host, incoming), (outgoing, from_host)) = (mpsc::channel(1), mpsc::channel(1));
-            tokio::spawn(pump(lane, to_host, from_host));
-            accept(Connection { incoming, outgoing });
-        }
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        self.lanes.close_all(&host_away());
-    }
-}
-
-async fn pump(lane: Lane, to_host: mpsc::Sender<Vec<u8>>, mut from_host: mpsc::Receiver<Vec<u8>>) {
-    let upstream = async {
-        while let Ok(sealed) = lane.receive().await {
-            // If the host has hung up, its last frames are still on their way down.
-            let _ = to_host.send(sealed).await;
-        }
-    };
-    // A gateway that is killed closes none of its lanes.
-    let downstream = async {
-        while let Some(sealed) = from_host.recv().await
-            && let Ok(Ok(())) = timeout(SEND_TIMEOUT, lane.send(sealed)).await
-        {}
-    };
-    tokio::select! {
-        () = upstream => {}
-        () = downstream => {}
     }
 }
 

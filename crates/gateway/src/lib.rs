@@ -16,12 +16,14 @@ mod metrics;
 mod queue;
 mod relay;
 mod socket;
+mod terminal;
 
 pub use assets::{Asset, Assets};
-pub use dial::{Connection, Uplink};
+pub use dial::Uplink;
 pub use guard::only_from;
 pub use listen::{Peer, listen, tls_from_files};
 pub use relay::{Relay, Settings};
+pub use terminal::Connection;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
