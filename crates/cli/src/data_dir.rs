@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(60);
+/// More than a start writes.
+const ROOM_BYTES: usize = 512 << 10;
 
 pub struct DataDir(pub PathBuf);
 
@@ -35,14 +37,20 @@ impl DataDir {
 
     /// `None` if a host holds the directory. The lock ends with the process, however that ends.
     pub fn lock(&self) -> Result<Option<File>> {
-        let unusable = || format!("The data directory {} cannot be written to", self.0.display());
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).with_context(unusable)?;
-        let file = File::create(self.0.join("host.lock")).with_context(unusable)?;
+        let unusable = |error: std::io::Error| host::unwritable(&self.0, error);
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(unusable)?;
+        let file = File::create(self.0.join("host.lock")).map_err(unusable)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).with_context(unusable),
+            Err(TryLockError::Error(error)) => Err(unusable(error)),
         }
+    }
+
+    /// On a full disk the sandbox's own check would fail, and the host would start without it.
+    pub fn check_room(&self) -> Result<()> {
+        let written = tempfile::tempfile_in(&self.0).and_then(|mut file| file.write_all(&vec![0; ROOM_BYTES]));
+        written.map_err(|error| host::unwritable(&self.0, error))
     }
 
     pub fn publish(&self, address: &Address) -> Result<()> {

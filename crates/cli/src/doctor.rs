@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use models::Model;
 use protocol::{Access, SandboxInfo, SandboxKind};
 use sandbox::{Launch, Sandbox};
@@ -37,11 +37,7 @@ pub async fn doctor(
             check_git(&sandbox).await,
             "Install git. Without it there are no worktrees, and the agent cannot read history.",
         ),
-        (
-            "Data directory",
-            check_data_dir(data_dir).await,
-            "Mend its owner, mode or free space, or name another with --data-dir.",
-        ),
+        ("Data directory", check_data_dir(data_dir).await, "Do as it says. docs/configuration.md has more on backups."),
         (
             "Model",
             check_model(loaded.as_ref().ok(), data_dir, flags).await,
@@ -101,9 +97,8 @@ async fn check_git(sandbox: &Sandbox) -> Result<String> {
 
 async fn check_data_dir(data_dir: &DataDir) -> Result<String> {
     let (path, is_in_use) = (data_dir.0.display(), data_dir.lock()?.is_none());
-    let written = tempfile::NamedTempFile::new_in(&data_dir.0).and_then(|file| std::fs::write(&file, "text"));
-    written.with_context(|| format!("{path} cannot be written to"))?;
-    host::stored_model(&data_dir.0).await.with_context(|| format!("the database in {path} cannot be used"))?;
+    data_dir.check_room()?;
+    host::stored_model(&data_dir.0).await?;
     Ok(format!("{path}{}", if is_in_use { ", where a host is running." } else { "" }))
 }
 

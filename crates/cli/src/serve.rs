@@ -45,6 +45,7 @@ pub struct Started {
 
 /// The caller holds the data directory's lock.
 pub async fn start(flags: &Flags, data_dir: &DataDir) -> Result<Started> {
+    data_dir.check_room()?;
     let (config, assets) = (Config::load(flags.config.as_deref())?, crate::app::assets()?);
     let servers = config.servers(flags.mcp_config.as_deref())?;
     config.warnings().chain(servers.warnings).for_each(|warning| eprintln!("countersign: {warning}"));

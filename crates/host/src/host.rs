@@ -16,7 +16,7 @@ use crate::outfit::{Confinement, Outfit};
 use crate::roster::{Roster, providers};
 use crate::servers::{McpOptions, ServerPlaces};
 use crate::sessions::Mailboxes;
-use crate::store::{Paired, Store};
+use crate::store::{Paired, Store, StoreError, unwritable};
 use crate::workspaces::{Listing, folder};
 
 const DATABASE: &str = "countersign.db";
@@ -77,11 +77,12 @@ impl Host {
     /// Work that the last process left unfinished is paused before this returns.
     pub async fn open(options: Options) -> anyhow::Result<Arc<Self>> {
         let path = options.data_dir.join(DATABASE);
-        let unusable = || format!("The database {} cannot be used", path.display());
-        let store = Store::open(&path).with_context(unusable)?;
-        let key = store.setting_or("host_key", PrivateKey::generate().0.to_vec()).await.with_context(unusable)?;
+        let unusable = |error: StoreError| error.at(&path);
+        let unwritable = |error: std::io::Error| unwritable(&options.data_dir, error);
+        let store = Store::open(&path).map_err(unusable)?;
+        let key = store.setting_or("host_key", PrivateKey::generate().0.to_vec()).await.map_err(unusable)?;
         let random_text = async |name: &'static str| {
-            anyhow::Ok(String::from_utf8(store.setting_or(name, random_id().into()).await?)?)
+            anyhow::Ok(String::from_utf8(store.setting_or(name, random_id().into()).await.map_err(unusable)?)?)
         };
         let (epoch, stored_token) = (random_text("epoch").await?, random_text("api_token").await?);
         let connect = |settings: ModelSettings| {
@@ -90,7 +91,7 @@ impl Host {
             Model::new(ModelSettings { context_window, ..settings }).map_err(anyhow::Error::msg)
         };
         let mut roster = Roster { chosen: options.chosen_model.map(connect).transpose()?, ..Roster::default() };
-        for (name, settings) in store.models().await? {
+        for (name, settings) in store.models().await.map_err(unusable)? {
             roster.stored.push((name, connect(settings)?));
         }
         for (provider, settings) in options.other_models {
@@ -99,24 +100,24 @@ impl Host {
             model.id = provider.map_or(model.id.clone(), |provider| format!("{provider}/{}", model.name()));
             roster.configured.push(model);
         }
-        let outfit = Outfit::new(&options.data_dir, options.confinement).await.with_context(unusable)?;
+        let outfit = Outfit::new(&options.data_dir, options.confinement).await.map_err(unwritable)?;
         let info = HostInfo {
             sandbox: Some(outfit.sandbox.info()),
             permissions: options.permissions.or_usual().into(),
             amendments: options.amendments.max(Amendments::Ask).into(),
-            grants: store.grants().await?,
+            grants: store.grants().await.map_err(unusable)?,
             name: gethostname::gethostname().to_string_lossy().into_owned(),
             demo: options.demo,
             providers: providers(),
             revision: protocol::REVISION,
             ..HostInfo::default()
         };
-        let servers = ServerPlaces::new(&options.data_dir, &options.mcp).with_context(unusable)?;
+        let servers = ServerPlaces::new(&options.data_dir, &options.mcp).map_err(unwritable)?;
         let info = watch::Sender::new(info);
         let hub = Hub::new(outfit.sandbox.clone(), servers.variables(info.subscribe()), Arc::new(store.clone()));
         let host = Arc::new(Self {
-            key: PrivateKey(key.try_into().map_err(|_| anyhow!("the host's key is damaged")).with_context(unusable)?),
-            devices: watch::Sender::new(store.devices().await?),
+            key: PrivateKey(key.try_into().map_err(|_| unusable(StoreError::DamagedKey))?),
+            devices: watch::Sender::new(store.devices().await.map_err(unusable)?),
             presence: Presence::default(),
             hub,
             servers,
@@ -138,7 +139,7 @@ impl Host {
         host.open_workspace(&options.workspace).await?;
         host.change_roster(|_| {});
         host.start_servers(options.mcp).await?;
-        host.recover().await?;
+        host.recover().await.map_err(unusable)?;
         host.scrub().await;
         Ok(host)
     }
@@ -209,7 +210,13 @@ pub async fn back_up(data_dir: &Path, target: &Path) -> anyhow::Result<()> {
 pub async fn stored_model(data_dir: &Path) -> anyhow::Result<Option<ModelSettings>> {
     let path = data_dir.join(DATABASE);
     Ok(if path.exists() {
-        Store::open_read_only(&path)?.models().await?.into_iter().next().map(|(_, settings)| settings)
+        Store::open_read_only(&path)
+            .map_err(|error| error.at(&path))?
+            .models()
+            .await?
+            .into_iter()
+            .next()
+            .map(|(_, settings)| settings)
     } else {
         None
     })

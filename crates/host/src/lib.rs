@@ -27,6 +27,7 @@ pub use host::{Host, Options, back_up, stored_model};
 pub use notify::Notifier;
 pub use outfit::Confinement;
 pub use servers::McpOptions;
+pub use store::{database_format, unwritable};
 
 /// Milliseconds since the Unix epoch.
 fn now() -> i64 {

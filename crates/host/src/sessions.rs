@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::actor::{self, Letter, Subscription};
 use crate::devices::Sender;
 use crate::host::Host;
+use crate::store::StoreError;
 
 const MAILBOX: usize = 64;
 
@@ -67,9 +68,9 @@ impl Host {
     }
 
     /// Loading a session is what pauses its unfinished work. One that cannot be loaded harms no other.
-    pub(crate) async fn recover(self: &Arc<Self>) -> Result<(), Refusal> {
+    pub(crate) async fn recover(self: &Arc<Self>) -> Result<(), StoreError> {
         for summary in self.store.active_sessions().await? {
-            if let Err(refusal) = self.subscribe(&summary.session_id.parse()?, None).await {
+            if let Err(refusal) = async { self.state(&summary.session_id.parse()?).await }.await {
                 tracing::error!("Session {} cannot be opened. {refusal}", summary.session_id);
             }
         }

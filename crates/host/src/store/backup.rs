@@ -5,21 +5,26 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
+use tempfile::NamedTempFile;
 
 use super::{Store, StoreError};
 
 /// Where the database is kept as it was before its last migration.
-pub(super) fn before_migration(database: &Path) -> PathBuf {
+fn before_migration(database: &Path) -> PathBuf {
     database.with_added_extension("before-upgrade")
 }
 
-/// One consistent state, readable only by the user. It gets its name once it is whole and on disk.
-pub(super) fn write(connection: &Connection, target: &Path, may_replace: bool) -> Result<(), StoreError> {
+/// One consistent state, on disk and readable only by the user. Only then should it get its name.
+fn copy_beside(connection: &Connection, target: &Path) -> Result<NamedTempFile, StoreError> {
     let target = std::path::absolute(target)?;
-    let file = tempfile::NamedTempFile::new_in(target.parent().ok_or(io::Error::from(ErrorKind::IsADirectory))?)?;
+    let file = NamedTempFile::new_in(target.parent().ok_or(io::Error::from(ErrorKind::IsADirectory))?)?;
     connection.execute("VACUUM INTO ?", [file.path().to_str().ok_or(io::Error::from(ErrorKind::InvalidFilename))?])?;
     file.as_file().sync_all()?;
-    let named = if may_replace { file.persist(target) } else { file.persist_noclobber(target) };
+    Ok(file)
+}
+
+pub(super) fn keep_old(connection: &Connection, database: &Path) -> Result<(), StoreError> {
+    let named = copy_beside(connection, database)?.persist(before_migration(database));
     Ok(named.map(drop).map_err(io::Error::from)?)
 }
 
@@ -33,6 +38,10 @@ pub(super) fn discard_old(connection: &Connection) -> io::Result<()> {
 
 impl Store {
     pub async fn back_up(&self, target: PathBuf) -> Result<(), StoreError> {
-        self.with(move |connection| write(connection, &target, false)).await
+        self.with(move |connection| {
+            let named = copy_beside(connection, &target)?.persist_noclobber(target);
+            Ok(named.map(drop).map_err(io::Error::from)?)
+        })
+        .await
     }
 }

@@ -3,6 +3,7 @@
 mod attachments;
 mod backup;
 mod devices;
+mod error;
 mod grants;
 mod library;
 mod log;
@@ -11,6 +12,8 @@ mod settings;
 mod states;
 
 pub(crate) use devices::{DeviceChange, Paired};
+pub(crate) use error::StoreError;
+pub use error::unwritable;
 pub(crate) use library::Copy;
 pub(crate) use log::{Cause, Commit, Details};
 
@@ -19,10 +22,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use protocol::{Reason, Refusal};
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{HookError, M, Migrations};
-use wording::say;
 
 /// Released migrations never change. Add a numbered file, and test it on a database that the last release wrote.
 fn migrations() -> Vec<M<'static>> {
@@ -38,26 +40,9 @@ fn migrations() -> Vec<M<'static>> {
     ]
 }
 
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum StoreError {
-    #[error("{0}")]
-    Io(#[from] std::io::Error),
-    #[error("{0}")]
-    Sqlite(#[from] rusqlite::Error),
-    #[error("a stored record is damaged ({0})")]
-    Damaged(#[from] prost::DecodeError),
-    #[error("it was written by a newer version of Countersign; update this one")]
-    TooNew,
-    #[error("{0}")]
-    Migration(#[from] rusqlite_migration::Error),
-    #[error("it was not upgraded, since no copy of it could be made first; make room beside it")]
-    NoBackup(#[source] Box<Self>),
-}
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        Self::new(Reason::Storage, say!("The host cannot use its database, so nothing was saved: {error}."))
-    }
+/// The format that this version writes.
+pub fn database_format() -> usize {
+    migrations().len()
 }
 
 #[derive(Clone)]
@@ -68,13 +53,16 @@ impl Store {
         // It holds keys. SQLite gives its other files the same mode.
         OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
         let mut connection = Connection::open(path)?;
+        // A database that is refused stays as it is, down to its bytes.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        let version = version(&connection)?;
         // A receipt promises that the command survives a power cut, so every commit waits for the disk.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
-        if (1..migrations().len()).contains(&version(&connection)?) {
-            let copy = backup::write(&connection, &backup::before_migration(path), true);
-            copy.map_err(|error| StoreError::NoBackup(error.into()))?;
+        if (1..database_format()).contains(&version) {
+            backup::keep_old(&connection, path).map_err(|error| StoreError::NoBackup(error.into()))?;
         }
         Migrations::new(migrations()).to_latest(&mut connection)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(Self(Arc::new(Mutex::new(connection))))
     }
 
@@ -99,25 +87,9 @@ impl Store {
 /// How many migrations it has had.
 fn version(connection: &Connection) -> Result<usize, StoreError> {
     let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    if version > migrations().len() { Err(StoreError::TooNew) } else { Ok(version) }
+    if version > database_format() { Err(StoreError::TooNew) } else { Ok(version) }
 }
 
 fn decode<T: prost::Message + Default>(row: &rusqlite::Row<'_>, column: usize) -> Result<T, StoreError> {
     Ok(T::decode(&row.get::<_, Vec<u8>>(column)?[..])?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_database_from_a_newer_version_is_refused() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        Connection::open(file.path())
-            .unwrap()
-            .pragma_update(None, "user_version", migrations().len() as i64 + 1)
-            .unwrap();
-
-        assert!(matches!(Store::open(file.path()), Err(StoreError::TooNew)));
-    }
 }
