@@ -27,8 +27,11 @@ const SOURCES: [&str; 11] = [
 fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    // The product runs without it, with a weaker sandbox, and says so.
-    if let Ok(Some(program)) = toolchain::fetch_bubblewrap() {
+    println!("cargo::rerun-if-env-changed=COUNTERSIGN_PORTABLE");
+    // The product runs without it, with a weaker sandbox, and says so. On another machine the path could be anyone's.
+    if env::var_os("COUNTERSIGN_PORTABLE").is_none()
+        && let Ok(Some(program)) = toolchain::fetch_bubblewrap()
+    {
         println!("cargo::rustc-env=COUNTERSIGN_BWRAP={}", program.display());
     }
     println!("cargo::rerun-if-env-changed=COUNTERSIGN_WEB_DIST");

@@ -55,7 +55,13 @@ pub enum Record {
 
 impl Database {
     pub async fn open() -> Result<Self, StorageError> {
-        Ok(Self(Rexie::builder(NAME).version(1).add_object_store(ObjectStore::new(STORE)).build().await?))
+        Ok(Self(
+            Rexie::builder(NAME)
+                .version(client::BROWSER_FORMAT)
+                .add_object_store(ObjectStore::new(STORE))
+                .build()
+                .await?,
+        ))
     }
 
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StorageError> {

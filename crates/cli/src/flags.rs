@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use clap::{ArgGroup, Parser, ValueEnum, ValueHint};
 use protocol::{Permissions, Rights};
@@ -16,9 +17,21 @@ const EXIT_CODES: &str = "Exit codes:
   4  a plan's checks failed, or some of its steps are open; with --plan, no plan was made
 130  interrupted, which stops the run";
 
+static VERSIONS: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "{}\ncommit {}\ndatabase format {}\nbrowser store format {}\nprotocol {}, revision {}",
+        env!("CARGO_PKG_VERSION"),
+        commit::COMMIT,
+        host::database_format(),
+        client::BROWSER_FORMAT,
+        protocol::VERSION,
+        protocol::REVISION
+    )
+});
+
 /// A coding agent that plans first, and that you supervise from a browser.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true)]
+#[command(version, long_version = VERSIONS.as_str(), args_conflicts_with_subcommands = true)]
 #[command(after_help = "The model's key comes from COUNTERSIGN_API_KEY, or the provider's usual variable.\n\
     COUNTERSIGN_TOKEN presets the JSON API's token.\n\
     COUNTERSIGN_GATEWAY_TOKEN is the secret with which a host joins a gateway.")]
@@ -183,6 +196,9 @@ pub enum Subcommand {
         /// It must not exist yet
         file: PathBuf,
     },
+    /// Keep a host running as a user service: systemd, or launchd (untested)
+    #[command(subcommand)]
+    Service(Service),
     /// Print the script that completes this command in a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -202,6 +218,18 @@ pub enum Subcommand {
     Gateway(GatewayFlags),
     /// Check the config, the sandbox, git, the data directory and the model, and say how to mend each
     Doctor(ModelFlags),
+}
+
+#[derive(clap::Subcommand)]
+pub enum Service {
+    /// Start a host now and at every login, in this folder and with this PATH
+    Install {
+        /// As for `countersign` itself, such as a folder or --gateway URL
+        #[arg(value_name = "FLAGS", allow_hyphen_values = true, trailing_var_arg = true)]
+        flags: Vec<String>,
+    },
+    /// Stop and remove the service. Sessions and settings stay
+    Uninstall,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -12,6 +12,7 @@ mod remote;
 mod script;
 mod secrets;
 mod serve;
+mod service;
 mod standalone;
 
 use std::io::Write;
@@ -23,7 +24,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::data_dir::DataDir;
-use crate::flags::{Flags, Subcommand};
+use crate::flags::{Flags, Service, Subcommand};
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -55,6 +56,8 @@ async fn run(mut flags: Flags) -> Result<ExitCode> {
             Ok(std::io::stdout().write_all(&script)?)
         }
         Some(Subcommand::Backup { file }) => host::back_up(&data_dir.0, &file).await,
+        Some(Subcommand::Service(Service::Install { flags: own })) => service::install(&flags, own),
+        Some(Subcommand::Service(Service::Uninstall)) => service::uninstall(),
         Some(Subcommand::Pair(pair)) => devices::pair(&data_dir, &pair).await,
         Some(Subcommand::Devices) => devices::list(&data_dir).await,
         Some(Subcommand::Revoke { device }) => devices::revoke(&data_dir, &device).await,

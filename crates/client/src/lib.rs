@@ -27,3 +27,6 @@ pub use overlay::CardStatus;
 pub use row::{Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow};
 pub use screen::{Loading, Retry, Screen};
 pub use transcript::{Transcript, call_arguments};
+
+/// The version of the database that the app keeps in a browser.
+pub const BROWSER_FORMAT: u32 = 1;

@@ -1,0 +1,5 @@
+//! The commit that is being built. It is a crate of its own so that a new commit does not build the app again.
+//!
+//! This crate is internal, and its interface may change in any release.
+
+pub const COMMIT: &str = env!("COMMIT");
