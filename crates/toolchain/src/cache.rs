@@ -53,15 +53,17 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// What the command prints, if it succeeds.
-pub(crate) fn output(command: &mut Command) -> Option<String> {
-    let output = command.output().ok().filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+pub fn printed(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().with_context(|| format!("{program} could not be started"))?;
+    ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 /// `None` unless this is root on a system with apt.
 pub(crate) fn apt_install(packages: &[&str]) -> Option<Result<()>> {
-    let apt = which::which("apt-get").ok().filter(|_| output(Command::new("id").arg("-u")).as_deref() == Some("0"))?;
+    let apt =
+        which::which("apt-get").ok().filter(|_| printed(Command::new("id").arg("-u")).is_ok_and(|id| id == "0"))?;
     say(&format!("Installing {} with apt", packages.join(" and ")));
     let apt = |arguments: &[&str]| {
         run(Command::new(&apt).env("DEBIAN_FRONTEND", "noninteractive").arg("-qy").args(arguments))

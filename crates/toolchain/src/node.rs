@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::cache::{apt_install, cached, from_conda, output, run};
+use crate::cache::{apt_install, cached, from_conda, printed, run};
 
 /// MCP's conformance suite needs it.
 const OLDEST_NODE: u32 = 22;
@@ -43,7 +43,7 @@ pub(crate) fn from_npm(node: &Path, what: &str, packages: &[&str]) -> Result<Pat
 
 pub(crate) fn node() -> Result<PathBuf> {
     let major = |node: &PathBuf| {
-        output(Command::new(node).arg("--version"))?.strip_prefix('v')?.split('.').next()?.parse().ok()
+        printed(Command::new(node).arg("--version")).ok()?.strip_prefix('v')?.split('.').next()?.parse().ok()
     };
     let on_path =
         which::which("node").ok().filter(|node| major(node) >= Some(OLDEST_NODE) && which::which("npm").is_ok());

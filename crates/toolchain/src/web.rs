@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::cache::{cached, from_conda, output, run, say};
+use crate::cache::{cached, from_conda, printed, run, say};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const CONDA_PACKAGES: [&str; 4] = ["rust=1.96", "rust-std-wasm32-unknown-unknown=1.96", "trunk=0.21", "binaryen"];
@@ -38,7 +38,7 @@ impl WebTools {
             tools.install("trunk-0.21", "Trunk", &["trunk", "--version", "^0.21", "--locked"])?;
         }
         let version = locked_version(root, "wasm-bindgen")?;
-        if output(tools.command("wasm-bindgen").arg("--version")) != Some(format!("wasm-bindgen {version}")) {
+        if printed(tools.command("wasm-bindgen").arg("--version")).ok() != Some(format!("wasm-bindgen {version}")) {
             let arguments = ["wasm-bindgen-cli", "--version", &version, "--bin", "wasm-bindgen"];
             tools.install(&format!("wasm-bindgen-{version}"), "wasm-bindgen", &arguments)?;
         }
@@ -73,12 +73,12 @@ impl WebTools {
     }
 
     fn has_target(&self) -> bool {
-        let libraries = output(self.command("rustc").args(["--print", "target-libdir", "--target", TARGET]));
-        libraries.is_some_and(|folder| Path::new(&folder).is_dir())
+        let libraries = printed(self.command("rustc").args(["--print", "target-libdir", "--target", TARGET]));
+        libraries.is_ok_and(|folder| Path::new(&folder).is_dir())
     }
 
     fn has_trunk(&self) -> bool {
-        output(self.command("trunk").arg("--version")).is_some_and(|version| version.starts_with("trunk 0.21."))
+        printed(self.command("trunk").arg("--version")).is_ok_and(|version| version.starts_with("trunk 0.21."))
     }
 
     fn install(&mut self, name: &str, what: &str, arguments: &[&str]) -> Result<()> {

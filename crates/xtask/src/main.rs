@@ -1,5 +1,8 @@
 //! `cargo xtask`: development tasks, each of which installs what it lacks. `CONTRIBUTING.md` describes them.
 
+mod dist;
+mod licences;
+
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,7 +15,9 @@ const USAGE: &str = "Usage: cargo xtask TASK
   test [FILTER]      Run every test, or those whose name contains FILTER
   refresh [FILTER]   The same, and rewrite the goldens
   record FILTER      Have a real model write those scenarios' fixtures and goldens
-  lint               Run rustfmt and clippy on all Rust, the wasm target included, and ESLint and tsc on the rest
+  lint               Run rustfmt, clippy, ESLint and tsc, and check licences and that the protocol has only grown
+  freeze             Record what was added to the protocol, so that it can never be taken away
+  dist               Make an archive to install from
   simulate [SEEDS]   Run the simulation (200000 seeds)
   soak [KILLS]       Kill the real binary at random moments while clients work (200 kills)
   bench [NAME]       Run the benchmarks, or the one named
@@ -21,10 +26,11 @@ const USAGE: &str = "Usage: cargo xtask TASK
   web FOLDER         Build the browser app alone, for COUNTERSIGN_WEB_DIST";
 
 /// Every native task names the same packages, so that they all share one build.
-const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude", "countersign-app"];
+const NATIVE: [&str; 4] = ["--locked", "--workspace", "--exclude=countersign-app", "--exclude=countersign-scanner"];
+const WASM: [&str; 2] = ["--package=countersign-app", "--package=countersign-scanner"];
 
-/// Each is named for its crate.
-const BENCHMARKS: [&str; 5] = ["sandbox", "gateway", "mcp", "checkpoints", "finder"];
+/// The first is in `e2e`, and the others are in `crates/bench`.
+const BENCHMARKS: [&str; 6] = ["browser", "sandbox", "gateway", "mcp", "checkpoints", "finder"];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -36,9 +42,14 @@ fn main() -> Result<()> {
         ("refresh", _) => run(test(&["--test", "scenarios"])?.env("COUNTERSIGN_REPLAY", "refresh").args(rest)),
         ("record", [_, ..]) => run(test(&["--test", "scenarios"])?.env("COUNTERSIGN_REPLAY", "record").args(rest)),
         ("lint", []) => lint(),
-        ("simulate", _) => {
-            run(cargo("run").args(["--release", "--package", "countersign-simulation", count("200000")]))
-        }
+        ("freeze", []) => toolchain::freeze_protocol(&root()),
+        ("dist", []) => dist::make_archive(),
+        ("simulate", _) => run(cargo("run").args([
+            "--release",
+            "--package=countersign-simulation",
+            "--example=simulate",
+            count("200000"),
+        ])),
         ("soak", _) => run(test(&["--test", "scenarios"])?
             .env("COUNTERSIGN_SOAK_KILLS", count("200"))
             .args(["soak::", "--nocapture"])),
@@ -63,12 +74,22 @@ fn test(targets: &[&str]) -> Result<Command> {
 fn bench(only: Option<&str>) -> Result<()> {
     let chosen: Vec<&str> = BENCHMARKS.into_iter().filter(|name| only.is_none_or(|only| only == *name)).collect();
     ensure!(!chosen.is_empty(), "The benchmarks are: {}", BENCHMARKS.join(", "));
-    for name in chosen {
-        let package = format!("countersign-{name}");
-        run(cargo("bench")
-            .args(["--locked", "--quiet", "--package", &package, "--bench", "*"])
-            .envs(system_variables()?))?;
-    }
+    let variables = [browser_variables()?, system_variables()?].concat();
+    let benchmark = |name: &str| {
+        let mut command = if name == "browser" { cargo("test") } else { cargo("bench") };
+        // The first shares the tests' build, and drives the release binary. The others share that binary's build.
+        let packages = ["--locked", "--package=countersign", "--package=countersign-bench"];
+        command.args(if name == "browser" { &NATIVE[..] } else { &packages }).args(["--quiet", "--bench", name]);
+        command.envs(variables.clone());
+        command
+    };
+    run(cargo("build").args(["--locked", "--release"]))?;
+    chosen.iter().try_for_each(|name| run(benchmark(name).arg("--no-run")))?;
+    let binary = target_dir()?.join("release/countersign");
+    println!("| Measure | Result | Budget |\n|---|---|---|");
+    let failed: Vec<&str> =
+        chosen.into_iter().filter(|name| run(benchmark(name).env("COUNTERSIGN_BIN", &binary)).is_err()).collect();
+    ensure!(failed.is_empty(), "These failed, or are over a budget: {}", failed.join(", "));
     Ok(())
 }
 
@@ -80,22 +101,28 @@ fn fuzz(seconds: &str) -> Result<()> {
     let mut fuzzer = cargo("run");
     fuzzer.env("RUSTFLAGS", format!("-Cpasses=sancov-module -Cdebug-assertions -Ccodegen-units=1 {coverage}"));
     // Naming the target keeps those flags from build scripts.
-    fuzzer.args(["--release", "--target", "host-tuple", "--package", "countersign-fuzz", "--features", "fuzzer"]);
-    run(fuzzer.args(["--", "-max_len=70000", &format!("-max_total_time={seconds}")]))
+    fuzzer.args(["--release", "--target", "host-tuple", "--package", "countersign-fuzz", "--example=fuzz"]);
+    run(fuzzer.args(["--features=fuzzer", "--", "-max_len=70000", &format!("-max_total_time={seconds}")]))
 }
 
 fn lint() -> Result<()> {
     let deny = ["--all-targets", "--", "--deny", "warnings"];
     run(cargo("fmt").args(["--all", "--check"]))?;
     toolchain::lint_service_worker(&root())?;
+    toolchain::check_protocol(&root())?;
+    licences::check()?;
     run(cargo("clippy").args(NATIVE).args(deny))?;
-    let wasm = ["clippy", "--locked", "--package", "countersign-app", "--target", "wasm32-unknown-unknown"];
-    run(web_tools()?.command("cargo").args(wasm).args(deny))
+    let wasm = ["clippy", "--locked", "--target", "wasm32-unknown-unknown"];
+    run(web_tools()?.command("cargo").args(wasm).args(WASM).args(deny))
 }
 
 fn web_tools() -> Result<WebTools> {
-    let program = env::current_exe()?;
-    WebTools::prepare(&root(), program.ancestors().nth(2).context("xtask must be run through Cargo")?)
+    WebTools::prepare(&root(), &target_dir()?)
+}
+
+/// This program is TARGET/debug/examples/xtask.
+fn target_dir() -> Result<PathBuf> {
+    Ok(env::current_exe()?.ancestors().nth(3).context("xtask must be run through Cargo")?.to_owned())
 }
 
 fn cargo(subcommand: &str) -> Command {
