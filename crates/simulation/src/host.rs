@@ -153,7 +153,12 @@ impl Host {
 
     pub fn restart(&mut self) {
         (self.state, self.partial, self.effects) = (State::default(), Delta::default(), Vec::new());
-        light(&self.log).iter().for_each(|event| self.state.apply(event));
+        // As the real host does, it goes on from a state that was saved part of the way through the log.
+        let events = light(&self.log);
+        let (early, late) = events.split_at(events.len() * 3 / 4);
+        early.iter().for_each(|event| self.state.apply(event));
+        self.state = State::from_saved(&self.state.saved()).expect("a saved state can be read");
+        late.iter().for_each(|event| self.state.apply(event));
         for sequence in self.state.details_needed() {
             self.state.restore(&self.log[sequence as usize - 1]);
         }

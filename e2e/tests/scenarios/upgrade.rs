@@ -1,12 +1,21 @@
 //! What an earlier release stored opens whole. `e2e/fixtures/stored-N` has a database and a browser's records, as
-//! that release wrote them: a finished session, and one with a pending plan, a queued message and a draft.
+//! that release wrote them: a finished session, and one with a pending plan, a queued message and a draft. N is the
+//! database's format. From 6 on there are also a comment, an unsent message, a preference and a config file.
 
 use std::os::unix::fs::PermissionsExt;
 
-use countersign_e2e::{Device, Host, Model, Reply, Scenario, in_repository};
+use countersign_e2e::{Device, Fault, Host, Model, Reply, Scenario, Tab, in_repository, last_word};
 use serde_json::{Value, json};
 
-use crate::{APPROVED, bash};
+use crate::review::comment_on_step;
+use crate::{APPROVED, ASK, SECOND_PLAN, bash, contract};
+
+const WORKSPACE: &str = "/tmp/stored-shop";
+const ALL_RECORDS: &str = "new Promise((resolve) => indexedDB.open('countersign').onsuccess = (opened) => {
+    const store = opened.target.result.transaction('records').objectStore('records');
+    const keys = store.getAllKeys();
+    store.getAll().onsuccess = (read) => resolve(Object.fromEntries(keys.result.map((key, at) => [key, [...read.target.result[at]]])));
+})";
 
 /// Objects may have gained fields.
 fn still_has(now: &Value, before: &Value) {
@@ -19,35 +28,114 @@ fn still_has(now: &Value, before: &Value) {
     }
 }
 
+/// Gives the host and a browser what was stored, and opens the session with the plan.
+async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
+    let stored = |name: &str| std::fs::read(in_repository(&format!("e2e/fixtures/stored-{format}/{name}")));
+    let json = |name: &str| stored(name).map_or(json!({}), |bytes| serde_json::from_slice::<Value>(&bytes).unwrap());
+    scenario.kill_host().await;
+    std::fs::remove_dir_all(scenario.host.data_dir()).unwrap();
+    std::fs::create_dir(scenario.host.data_dir()).unwrap();
+    std::fs::write(scenario.host.data_dir().join("countersign.db"), stored("countersign.db").unwrap()).unwrap();
+    std::fs::create_dir_all(WORKSPACE).unwrap();
+    scenario.restart_host().await;
+    let sessions = json("sessions.json");
+    for (id, before) in sessions.as_object().unwrap() {
+        still_has(&scenario.host.call("session.get", json!({"sessionId": id})).await, before);
+    }
+    let hits = scenario.host.call("session.search", json!({"query": "port 9090"})).await;
+    assert!(sessions.get(hits["hits"][0]["sessionId"].as_str().unwrap()).is_some(), "{hits}");
+
+    let tab = scenario.stranger(Device::DESKTOP).await;
+    tab.goto("/").await;
+    tab.sees("Sign in with a link").await;
+    tab.store(&json("browser.json")).await;
+    tab.evaluate(&format!("void Object.assign(localStorage, {})", json("preferences.json"))).await;
+    tab.reload().await;
+    tab.page.locator("nav a:has-text('port 9090')").click(None).await.unwrap();
+    tab.has_draft("Half a thought").await;
+    tab
+}
+
+#[tokio::test]
+#[ignore = "writes the fixture of a new format"]
+async fn store_this_format() {
+    let write =
+        Reply::to("Say hello").says("Writing.").calls("Write", json!({"path": "hello.txt", "content": "hello\n"}));
+    let replies = [write, bash("Saved", "cat hello.txt"), Reply::to("hello").says("Said."), contract().held()];
+    Scenario::run(replies, async |scenario| {
+        let host = &scenario.host;
+        host.shell(&format!("rm -rf {WORKSPACE}; cp -r . {WORKSPACE}"));
+        host.link_from(&[WORKSPACE, "--no-open"]).await;
+        let start = async |text: &str| {
+            let session = json!({"workspace": WORKSPACE, "planModeEnabled": text == ASK});
+            let id = host.call("session.create", session).await["sessionId"].as_str().unwrap().to_owned();
+            host.prompt(&id, text).await;
+            id
+        };
+        let finished = start("Say hello").await;
+        host.until(&finished, "/status", "idle").await;
+        let planned = start(ASK).await;
+        host.prompt(&planned, "Then tidy up").await;
+        scenario.model.release();
+        let tab = scenario.join(Device::DESKTOP, &finished).await;
+        tab.sees("Said.").await;
+        tab.goto(&format!("/session/{}", planned)).await;
+        comment_on_step(&tab, 2, "Look in the docs too.").await;
+        tab.has_stored_review("Look in the docs too.").await;
+        tab.fill("Message", "Half a thought").await;
+        tab.has_stored_drafts(1).await;
+        tab.click("Settings").await;
+        tab.select("Theme", "dark").await;
+        tab.key("Escape").await;
+        tab.goto(&format!("/session/{}", finished)).await;
+        tab.sees("Said.").await;
+        tab.network.set(Fault::Down);
+        tab.send("Written on a train").await;
+        tab.has_stored(1).await;
+
+        let (host, mut sessions) = (&scenario.host, json!({}));
+        for id in [finished, planned] {
+            sessions[&id] = host.call("session.get", json!({"sessionId": id})).await;
+        }
+        assert!(host.run(&["backup", "copy.db"]).await.0);
+        let database = rusqlite::Connection::open(host.workspace.join("copy.db")).unwrap();
+        let format: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
+        let folder = in_repository(&format!("e2e/fixtures/stored-{format}"));
+        assert!(!folder.join("countersign.db").exists(), "a format's fixture is never written again");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::copy(host.workspace.join("copy.db"), folder.join("countersign.db")).unwrap();
+        let mut records = tab.evaluate(ALL_RECORDS).await;
+        let names = records.as_object_mut().unwrap().iter_mut().filter(|(key, _)| key.ends_with("/name"));
+        names.for_each(|(_, name)| *name = json!(b"desk"));
+        let preferences = tab.evaluate("({ ...localStorage })").await;
+        for (name, value) in [("sessions", sessions), ("browser", records), ("preferences", preferences)] {
+            std::fs::write(folder.join(format!("{name}.json")), format!("{value}\n")).unwrap();
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_database_and_a_browser_of_format_6_go_on_where_they_were() {
+    let replies =
+        [Reply::to("Written on a train").says("Noted."), Reply::to("Look in the docs too.").plans(SECOND_PLAN)];
+    Scenario::run(replies, async |scenario| {
+        let tab = restore(scenario, 6).await;
+        tab.holds("document.documentElement.dataset.theme === 'dark'").await;
+        scenario.model.request(1).await;
+        tab.sees("Then tidy up").await;
+        tab.click("Refine").await;
+        tab.sees("Revision 2").await;
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
-    let stored = |name: &str| std::fs::read(in_repository(&format!("e2e/fixtures/stored-1/{name}"))).unwrap();
-    let [sessions, records]: [Value; 2] =
-        ["sessions.json", "browser.json"].map(|name| serde_json::from_slice(&stored(name)).unwrap());
     let replies =
         [bash(APPROVED, "echo confined"), Reply::to("confined").says("Done."), Reply::to("Then").says("Later.")];
     Scenario::run(replies, async |scenario| {
-        scenario.kill_host().await;
-        std::fs::remove_dir_all(scenario.host.data_dir()).unwrap();
-        std::fs::create_dir(scenario.host.data_dir()).unwrap();
-        std::fs::write(scenario.host.data_dir().join("countersign.db"), stored("countersign.db")).unwrap();
-        scenario.restart_host().await;
-        for (id, before) in sessions.as_object().unwrap() {
-            let now = scenario.host.call("session.get", json!({"sessionId": id})).await;
-            still_has(&now, before);
-            std::fs::create_dir_all(now["workspace"].as_str().unwrap()).unwrap();
-        }
-
-        let hits = scenario.host.call("session.search", json!({"query": "port 9090"})).await;
-        assert!(sessions.get(hits["hits"][0]["sessionId"].as_str().unwrap()).is_some(), "{hits}");
-
-        let tab = scenario.stranger(Device::DESKTOP).await;
-        tab.goto("/").await;
-        tab.sees("Sign in with a link").await;
-        tab.store(&records).await;
-        tab.reload().await;
-        tab.role("link", "Move to port 9090 Plan").click(None).await.unwrap();
-        tab.has_draft("Half a thought").await;
+        let tab = restore(scenario, 1).await;
         tab.click("Approve and start").await;
         tab.sees("Later.").await;
 
@@ -56,7 +144,7 @@ async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
         let kept =
             rusqlite::Connection::open(&copy).unwrap().query_row(count, [], |row| Ok((row.get(0)?, row.get(1)?)));
         assert_eq!(kept.unwrap(), (1, 2));
-        scenario.host.call("session.delete", json!({"sessionId": hits["hits"][0]["sessionId"]})).await;
+        scenario.host.call("session.delete", json!({"sessionId": tab.session_id().await})).await;
         assert!(!copy.exists());
     })
     .await;
@@ -80,4 +168,24 @@ async fn a_backup_of_a_running_host_is_private_overwrites_nothing_and_opens_whol
     host.restart().await;
     assert_eq!(host.call("session.get", json!({"sessionId": id})).await, before);
     assert_eq!(host.call("session.search", json!({"query": "kept"})).await["hits"][0]["text"], "Kept.");
+}
+
+#[tokio::test]
+async fn a_saved_state_is_only_a_cache_of_the_log() {
+    let model = Model::start([Reply::to("Go on").says("Going.")]).await;
+    let mut host = Host::start(model.flags()).await;
+    let id = host.long_session(500).await;
+    let replayed = host.call("session.get", json!({"sessionId": id})).await;
+    let database = rusqlite::Connection::open(host.data_dir().join("countersign.db")).unwrap();
+
+    for change in ["body = body", "body = substr(body, 1, 100)"] {
+        host.kill().await;
+        assert_eq!(database.execute(&format!("UPDATE states SET {change}"), []).unwrap(), 1);
+        host.restart().await;
+        assert_eq!(host.call("session.get", json!({"sessionId": id})).await, replayed);
+    }
+    host.restart().await;
+    host.prompt(&id, "Go on").await;
+    let request = model.request(1).await.to_string();
+    assert!(request.contains("A summary.") && request.contains(&last_word(500)) && !request.contains(&last_word(400)));
 }

@@ -119,7 +119,7 @@ fn read(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn usual_folder() -> Option<PathBuf> {
+pub fn usual_folder() -> Option<PathBuf> {
     ProjectDirs::from("", "", "countersign").map(|folders| folders.config_dir().to_owned())
 }
 
@@ -147,6 +147,15 @@ mod tests {
             Config::parse("\u{feff}permissions = ' Ask'\r\n\r\n[sandbox]\r\nuse = 'Landlock'\r\nhiden = []\r\n")
                 .unwrap();
         assert_eq!((config.permissions(), config.unknown), (Permissions::Ask, vec!["sandbox.hiden".to_owned()]));
+    }
+
+    #[test]
+    fn every_key_of_a_released_file_still_has_its_meaning() {
+        let config = Config::parse(include_str!("../../../../e2e/fixtures/stored-6/config.toml")).unwrap();
+        assert_eq!(config.unknown, [""; 0]);
+        assert_eq!((config.permissions(), config.amendments()), (Permissions::Ask, Amendments::Notice));
+        assert_eq!((config.model.as_deref(), config.providers.len()), (Some("lab/quick"), 2));
+        assert!(config.notifier().webhook_titles && config.remote.gateway.is_some());
     }
 
     #[test]
