@@ -11,6 +11,4 @@
       - heading "Run this command with the network?" [level=2]
       - text: It stays in the sandbox, and can also write to package caches. echo ran >> log
       - paragraph: "The agent’s reason: It needs the registry."
-  - text: Needs your approval
-  - button "Show"
   - paragraph: This device can only view.

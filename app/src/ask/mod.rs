@@ -9,7 +9,7 @@ use client::{AskCard, CardStatus, Decided};
 use icondata_lu::LuClock;
 use leptos::html::Div;
 use leptos::prelude::*;
-use protocol::{Approval, Ask, PlanStatus, Verdict, shorten};
+use protocol::{Approval, Ask, PlanStatus, Rights, Verdict, shorten};
 
 pub use self::approval::describe_grant;
 use crate::reactive::{Memo, effect, memo};
@@ -127,5 +127,5 @@ pub fn AskBar() -> impl IntoView {
         }
         .into_any()
     };
-    when(move || page.is_ask_away.get() && is_question.get().is_some(), bar)
+    when(move || page.is_ask_away.get() && is_question.get().is_some() && app.may(Rights::Approve), bar)
 }

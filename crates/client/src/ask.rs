@@ -1,7 +1,7 @@
 //! Approvals and questions: the commands that settle them, and their text as a card must show it.
 
 use protocol::command::Action;
-use protocol::limits::{check_message, check_size};
+use protocol::limits::{check_size, check_verdict_words};
 use protocol::{Changes, DecideAsk, Question, Refusal, Verdict};
 
 pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
@@ -13,9 +13,9 @@ pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
     })
 }
 
-/// With what the user wrote. An answer must say something, and a reason need not.
+/// With what the user wrote.
 pub fn decide_in_words(ask_id: &str, verdict: Verdict, input: &str) -> Result<Action, Refusal> {
-    if verdict == Verdict::Answer { check_message(input) } else { check_size(input) }?;
+    check_verdict_words(verdict, input)?;
     Ok(decide(ask_id, verdict, input))
 }
 

@@ -1,6 +1,6 @@
 //! The sizes that both ends of a connection must agree on.
 
-use crate::{Attachment, Reason, Refusal};
+use crate::{Attachment, Reason, Refusal, Verdict};
 
 /// A message, a decision's input or a context item.
 pub const MESSAGE_BYTES: usize = 1 << 20;
@@ -50,6 +50,11 @@ pub fn check_size(text: &str) -> Result<(), Refusal> {
         return Err(Refusal::new(Reason::TooLarge, message));
     }
     Ok(())
+}
+
+/// Checks what the user wrote beside a verdict. An answer must say something, and a reason need not.
+pub fn check_verdict_words(verdict: Verdict, text: &str) -> Result<(), Refusal> {
+    if verdict == Verdict::Answer { check_message(text) } else { check_size(text) }
 }
 
 /// Refuses attachments that are too many or too big to go with one message.

@@ -2,7 +2,7 @@
 
 use protocol::ask::About;
 use protocol::event::Kind;
-use protocol::limits::{check_message, check_size};
+use protocol::limits::check_verdict_words;
 use protocol::{
     Approval, Ask, AskSettled, DecideAsk, GatewayMarker, Grant, PlanStatus, Reason, Refusal, ToolCall, ToolOutcome,
     Verdict,
@@ -62,7 +62,7 @@ impl Change {
         let (verdict, input) = (decision.verdict(), decision.input.trim().to_owned());
         let unknown = || Refusal::new(Reason::Invalid, phrase!("The verdict must allow, deny or answer."));
         let status = verdict.decision().outcome().ok_or_else(unknown)?;
-        if verdict == Verdict::Answer { check_message(&input) } else { check_size(&input) }?;
+        check_verdict_words(verdict, &input)?;
         let ask = self.session().open_ask(&decision.ask_id, verdict == Verdict::Answer)?;
         let granted = if verdict == Verdict::AllowAlways { self.new_grants(&ask)? } else { Vec::new() };
 
