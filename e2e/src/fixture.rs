@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -25,6 +26,8 @@ pub struct Reply {
     pub(crate) is_held: bool,
     #[serde(skip)]
     pub(crate) retry_after: u32,
+    #[serde(skip)]
+    pub(crate) pace: Option<Duration>,
 }
 
 impl Reply {
@@ -56,6 +59,11 @@ impl Reply {
     /// Whole events, in the wire's own form. Any text follows them, and is what a held reply holds back.
     pub fn streams(self, events: impl Into<Vec<Value>>) -> Self {
         Self { events: events.into(), ..self }
+    }
+
+    /// One word at a time, as a real model writes.
+    pub fn paced(self, pace: Duration) -> Self {
+        Self { pace: Some(pace), ..self }
     }
 
     /// The text streams, and the rest waits for [`crate::Model::release`].

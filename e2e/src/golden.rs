@@ -9,8 +9,10 @@ use similar::TextDiff;
 
 use crate::{Mode, eventually, in_repository, mode};
 
-static VARIABLE: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
+static VARIABLE: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
+    let machine = format!(r"\b{}\b", regex::escape(&rustix::system::uname().nodename().to_string_lossy()));
     let rules = [
+        (machine.as_str(), "[host]"),
         (r"127\.0\.0\.1:\d{5}", "[address]"),
         (r"(?m)\n *- text: \d+ s$| \d+ s\b", ""),
         (r"/\S+/shop\b", "[workspace]"),
@@ -27,8 +29,6 @@ static VARIABLE: LazyLock<[(Regex, &str); 9]> = LazyLock::new(|| {
 
 pub(crate) async fn snapshot(region: &Locator) -> String {
     let snapshot = region.aria_snapshot(None).await.unwrap();
-    let machine = regex::escape(&rustix::system::uname().nodename().to_string_lossy());
-    let snapshot = Regex::new(&format!(r"\b{machine}\b")).unwrap().replace_all(&snapshot, "[host]").into_owned();
     VARIABLE.iter().fold(snapshot, |text, (pattern, replacement)| pattern.replace_all(&text, *replacement).into_owned())
         + "\n"
 }

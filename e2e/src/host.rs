@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::{build_dir, eventually, with_clean_environment};
+use crate::{binary, eventually, with_clean_environment};
 
 pub const TOKEN: &str = "token-of-a-throwaway-host";
 pub const SERVER_FILE: &str = "fn main() {\n    serve(\"127.0.0.1:8080\");\n}\n";
@@ -140,10 +141,14 @@ impl Host {
         self.process.as_ref().unwrap().id().unwrap()
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.pid() as i32).unwrap(), signal).unwrap();
+    }
+
     /// Makes every write to a file fail, as on a full disk, or work again.
     #[cfg(target_os = "linux")]
     pub fn set_disk_full(&self, is_full: bool) {
-        use rustix::process::{Pid, Resource, Rlimit, prlimit};
+        use rustix::process::{Resource, Rlimit, prlimit};
         let pid = Pid::from_raw(self.pid() as i32);
         prlimit(pid, Resource::Fsize, Rlimit { current: is_full.then_some(0), maximum: None }).unwrap();
     }
@@ -217,10 +222,7 @@ impl Host {
     /// It ignores SIGXFSZ, so that a file size limit gives errors, as a full disk does.
     fn command(&self) -> Command {
         let mut command = with_clean_environment(Command::new("sh"));
-        command
-            .args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"])
-            .args(&self.launcher)
-            .arg(build_dir().join("countersign"));
+        command.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"]).args(&self.launcher).arg(binary());
         command.env("HOME", self.home.path()).env("TMPDIR", self.home.path());
         command.env("COUNTERSIGN_TOKEN", TOKEN).env("COUNTERSIGN_API_KEY", "key-of-a-scripted-model");
         command.envs(self.variables.clone());

@@ -4,6 +4,7 @@
 
 mod fixture;
 mod golden;
+mod history;
 mod host;
 mod model;
 mod namespace;
@@ -14,6 +15,7 @@ mod tab;
 mod wire;
 
 pub use fixture::{Fixture, Reply};
+pub use history::{last_word, long_reply};
 pub use host::{Host, SERVER_FILE, TOKEN};
 pub use model::Model;
 pub use namespace::Namespace;
@@ -54,9 +56,14 @@ pub fn node(script: &str) -> [String; 2] {
     [node, format!("{modules}/{script}")]
 }
 
-/// Cargo's folder for this profile, which has the `countersign` binary.
+/// Cargo's folder for this profile.
 pub fn build_dir() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+}
+
+/// What is tested. `COUNTERSIGN_BIN` names another than this build's.
+fn binary() -> PathBuf {
+    std::env::var_os("COUNTERSIGN_BIN").map_or_else(|| build_dir().join("countersign"), PathBuf::from)
 }
 
 /// Where Debian puts `nats-server` and `nft`, which an ordinary user's PATH lacks.
@@ -68,8 +75,7 @@ fn tool(program: &str) -> tokio::process::Command {
 
 /// The environment that the real binary gets.
 fn with_clean_environment(mut command: tokio::process::Command) -> tokio::process::Command {
-    command.env_clear().envs(std::env::vars().filter(|(name, _)| name == "COUNTERSIGN_WEB_DIST"));
-    command.env("PATH", "/usr/bin:/bin").env("COUNTERSIGN_GATEWAY_TOKEN", JOIN_TOKEN).kill_on_drop(true);
+    command.env_clear().env("PATH", "/usr/bin:/bin").env("COUNTERSIGN_GATEWAY_TOKEN", JOIN_TOKEN).kill_on_drop(true);
     command
 }
 

@@ -9,6 +9,7 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use futures::StreamExt;
+use futures::future::OptionFuture;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -139,7 +140,11 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
         }
         rest.concat() + api.ending()
     });
-    let body = Body::from_stream(futures::stream::iter(first).chain(rest).map(Ok::<String, Infallible>));
+    let first = futures::stream::iter(first).then(move |event| async move {
+        OptionFuture::from(reply.pace.map(tokio::time::sleep)).await;
+        event
+    });
+    let body = Body::from_stream(first.chain(rest).map(Ok::<String, Infallible>));
     ([("content-type", "text/event-stream")], body).into_response()
 }
 

@@ -55,6 +55,11 @@ impl Network {
         self.recordings.lock().unwrap().iter().map(|bytes| bytes.lock().unwrap().clone()).collect()
     }
 
+    /// So far, in both directions.
+    pub fn bytes(&self) -> usize {
+        self.recordings.lock().unwrap().iter().map(|bytes| bytes.lock().unwrap().len()).sum()
+    }
+
     pub fn set(&self, fault: Fault) {
         self.fault.send_replace(fault);
     }

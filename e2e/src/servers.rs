@@ -11,7 +11,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::watch;
 
 use crate::network::Network;
-use crate::{build_dir, eventually, tool, with_clean_environment};
+use crate::{binary, eventually, tool, with_clean_environment};
 
 pub const JOIN_TOKEN: &str = "token-of-a-throwaway-gateway";
 
@@ -28,7 +28,7 @@ pub struct Server {
 
 impl Server {
     pub async fn gateway(flags: &[&str]) -> Self {
-        let mut command = with_clean_environment(Command::new(build_dir().join("countersign")));
+        let mut command = with_clean_environment(Command::new(binary()));
         command.args(["gateway", "--listen", "127.0.0.1:0"]).args(flags);
         Self::start(command).await
     }

@@ -166,6 +166,12 @@ impl Tab {
         .await;
     }
 
+    /// How many elements the page has, once the code in sight has its colours.
+    pub async fn settled_elements(&self) -> usize {
+        self.holds("!![...document.querySelectorAll('.reply pre')].at(-1)?.querySelector('span')").await;
+        self.evaluate("document.querySelectorAll('*').length").await.as_u64().unwrap() as usize
+    }
+
     pub async fn devtools(&self, method: &str, parameters: Value) {
         self.context.new_cdp_session(&self.page).await.unwrap().send(method, Some(parameters)).await.unwrap();
     }

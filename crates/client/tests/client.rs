@@ -235,3 +235,52 @@ fn a_session_that_was_opened_before_it_existed_is_asked_for_again() {
     let subscribe = Request::Subscribe(Subscribe { session_id: "s".into(), cursor: None });
     assert!(client.take_outputs().contains(&Output::Send(ClientMessage { body: Some(subscribe) })));
 }
+
+fn info(revision: u32) -> Answer {
+    Answer::Info(HostInfo { revision, ..Default::default() })
+}
+
+fn requests(client: &mut Client) -> Vec<Request> {
+    let body = |output| if let Output::Send(message) = output { message.body } else { None };
+    client.take_outputs().into_iter().filter_map(body).collect()
+}
+
+#[test]
+fn a_greeting_is_the_subscription_unless_the_host_is_too_old_to_read_it() {
+    for (revision, is_asked_again) in [(REVISION, false), (3, true)] {
+        let mut client = Client::default();
+        client.open("s");
+        let greeting = client.greet().unwrap();
+        client.connected();
+        assert_eq!(requests(&mut client), []);
+
+        hear(&mut client, info(revision));
+        assert_eq!(requests(&mut client), Vec::from_iter(is_asked_again.then_some(Request::Subscribe(greeting))));
+    }
+}
+
+#[test]
+fn a_session_that_is_opened_during_the_handshake_is_asked_for() {
+    let mut client = Client::default();
+    client.open("s");
+    client.greet();
+    client.open("other");
+    client.connected();
+    let expected = Subscribe { session_id: "other".into(), cursor: None };
+    assert_eq!(requests(&mut client), [Request::Subscribe(expected)]);
+}
+
+#[test]
+fn old_rows_are_let_go_only_while_the_user_is_at_the_end() {
+    for (is_following, rows) in [(true, 100..=200), (false, 500..=500)] {
+        let mut client = watching(SessionState::default());
+        client.is_following = is_following;
+        for sequence in 11..511 {
+            let item = InboxItem { id: sequence.to_string(), text: "Hello".into(), ..Default::default() };
+            event(&mut client, sequence, Some(Kind::ItemClaimed(item)));
+        }
+        let screen = client.screen();
+        assert!(rows.contains(&screen.rows.len()), "{}", screen.rows.len());
+        assert!(screen.has_older && screen.rows.last().unwrap().key.contains("510"));
+    }
+}

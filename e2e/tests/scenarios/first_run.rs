@@ -1,11 +1,9 @@
-//! Signing in, connecting a model, the demo, and what the first load costs.
+//! Signing in, connecting a model, and the demo.
 
-use countersign_e2e::{Device, Host, Reply, Scenario};
+use countersign_e2e::{Device, Reply, Scenario};
 use serde_json::json;
 
 use crate::review::comment_on_step;
-
-const WASM_BUDGET: usize = 450_000;
 
 #[tokio::test]
 async fn only_an_unused_link_signs_a_browser_in() {
@@ -95,18 +93,4 @@ async fn a_second_start_adds_its_folder_to_the_running_host() {
         scenario.host.until(&tab.session_id().await, "/workspace", json!(folder)).await;
     })
     .await;
-}
-
-#[tokio::test]
-async fn the_wasm_is_within_its_budget() {
-    let host = Host::start(Vec::new()).await;
-    let page = host.http.get(&host.url).send().await.unwrap().text().await.unwrap();
-    let path = regex::Regex::new(r"/[\w-]+\.wasm").unwrap().find(&page).unwrap().as_str();
-    let response =
-        host.http.get(format!("{}{path}", host.url)).header("accept-encoding", "gzip, br").send().await.unwrap();
-
-    assert_eq!(response.headers()["content-encoding"], "br");
-    let size = response.bytes().await.unwrap().len();
-    println!("The wasm is {size} bytes with brotli.");
-    assert!(size <= WASM_BUDGET, "{size} bytes");
 }

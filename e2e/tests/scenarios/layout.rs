@@ -1,6 +1,7 @@
 //! Layout, by geometry: pixels differ between browser versions.
 
 use countersign_e2e::{Device, Fixture, Reply, Scenario, Tab};
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::{ASK, done, plan};
@@ -62,13 +63,17 @@ async fn older_messages_load_without_moving_what_is_being_read() {
         }
         scenario.host.until(&id, "/status", "idle").await;
         let tab = scenario.join(Device::DESKTOP, &id).await;
+        tab.sees_no("paragraph: Message 0\n").await;
+        scenario.host.signal(Signal::STOP);
         tab.scroll_up(99_999).await;
         let top =
             tab.evaluate("(window.anchor = document.querySelector('.message')).getBoundingClientRect().top").await;
 
-        tab.click("Show earlier messages").await;
-        tab.sees("paragraph: Message 0\n").await;
+        scenario.host.signal(Signal::CONT);
+        tab.holds("document.querySelector('.message') !== anchor").await;
         tab.holds(&format!("Math.abs(anchor.getBoundingClientRect().top - {top}) < 2")).await;
+        tab.scroll_up(99_999).await;
+        tab.sees("paragraph: Message 0\n").await;
     })
     .await;
 }

@@ -4,6 +4,7 @@
 
 mod api;
 mod asks;
+mod budgets;
 mod changes;
 mod composer;
 mod confinement;

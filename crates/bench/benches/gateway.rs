@@ -2,14 +2,15 @@
 //! A frame's time runs from its sender to its receiver, so it includes the load generator's own work at both ends.
 
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use channel::PrivateKey;
-use countersign_gateway::{Asset, Assets, Connection, Relay, Settings, Uplink, listen, router, standalone_router};
+use countersign_bench::Table;
 use futures::{SinkExt, StreamExt};
+use gateway::{Asset, Assets, Connection, Relay, Settings, Uplink, listen, router, standalone_router};
 use prost::Message as _;
 use protocol::relay_frame::Frame;
 use protocol::{Hello, RelayFrame, VERSION};
@@ -30,31 +31,27 @@ const TOKEN: &str = "token-of-a-benchmark";
 
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
     let most = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most })?;
     if std::env::args().any(|argument| argument == "--gateway") {
-        return tokio::runtime::Runtime::new()?.block_on(gateway());
+        return tokio::runtime::Runtime::new()?.block_on(gateway()).map(|()| ExitCode::SUCCESS);
     }
     let mut child =
         Command::new(std::env::current_exe()?).arg("--gateway").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let address = BufReader::new(child.stdout.take().context("no output")?).lines().next().context("no address")??;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let times = runtime.block_on(load(&address))?;
+    let mut times = runtime.block_on(load(&address))?;
 
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<u64>().ok());
-    let (peak, at) =
-        (peak.context("no peak memory")? / 1024, |percent: usize| times[(times.len() - 1) * percent / 100]);
-    println!("{HOSTS} hosts, {BROWSERS} browsers, {} frames of {FRAME_BYTES} bytes in {SECONDS} s", times.len());
-    println!("Peak memory {peak} MB. One way: median {:.2?}, p99 {:.2?}, worst {:.2?}", at(50), at(99), at(100));
+    let (peak, mut table) = (peak.context("no peak memory")? / 1024, Table::default());
     child.wait()?;
-    ensure!(
-        peak < MEMORY_BUDGET_MB && at(99) < LATENCY_BUDGET,
-        "That is over {MEMORY_BUDGET_MB} MB or {LATENCY_BUDGET:?}."
-    );
-    Ok(())
+    let measure = "A gateway's peak memory, with 1,000 hosts and 5,000 browsers";
+    table.check(measure, format!("{peak} MB"), format!("{MEMORY_BUDGET_MB} MB"), peak <= MEMORY_BUDGET_MB);
+    table.check_p99("A frame's way through it, at 5,000 a second", &mut times, LATENCY_BUDGET);
+    Ok(table.verdict())
 }
 
 /// Runs until its input closes.
@@ -68,7 +65,7 @@ async fn gateway() -> Result<()> {
     Ok(tokio::task::spawn_blocking(|| std::io::stdin().read(&mut [0])).await?.map(drop)?)
 }
 
-/// Every frame's time, sorted.
+/// Every frame's time.
 async fn load(address: &str) -> Result<Vec<Duration>> {
     let ((arrived, mut arrivals), mut host_ids, mut browsers) = (mpsc::unbounded_channel(), Vec::new(), Vec::new());
     for _ in 0..HOSTS {
@@ -104,7 +101,6 @@ async fn load(address: &str) -> Result<Vec<Duration>> {
     while times.len() < frames {
         times.extend(tokio::time::timeout(Duration::from_secs(10), arrivals.recv()).await.context("Frames were lost")?);
     }
-    times.sort();
     Ok(times)
 }
 

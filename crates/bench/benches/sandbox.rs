@@ -1,18 +1,20 @@
 //! What each sandbox adds to a command: `true`, in a repository, beside a home folder with secrets to hide.
 
-use std::error::Error;
 use std::fs;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use countersign_sandbox::{Launch, Places, Sandbox};
+use anyhow::{Result, ensure};
+use countersign_bench::{Table, percentile};
 use protocol::{Access, SandboxKind};
+use sandbox::{Launch, Places, Sandbox};
 
 const RUNS: usize = 300;
 const BUDGET: Duration = Duration::from_millis(20);
 
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn Error>> {
+async fn main() -> Result<ExitCode> {
+    let mut table = Table::default();
     let folder = tempfile::tempdir()?;
     let home = folder.path().canonicalize()?;
     for name in
@@ -31,36 +33,29 @@ async fn main() -> Result<(), Box<dyn Error>> {
         worktree_folder: None,
     };
 
-    let (plain, _) = time(&Sandbox::default(), launch(Access::Unconfined)).await?;
-    println!("No sandbox: median {plain:.1?} in {RUNS} runs");
+    let plain = time(&Sandbox::default(), launch(Access::Unconfined)).await?;
+    table.note("The command `true` with no sandbox", format!("{plain:.1?}"));
     for kind in [SandboxKind::Bubblewrap, SandboxKind::Landlock] {
         let fetched = std::env::var_os("COUNTERSIGN_BWRAP").map(Into::into);
         let sandbox = Sandbox::detect(places.clone(), Some(kind), fetched, &scratch).await;
-        if sandbox.info().kind() != kind {
-            return Err(sandbox.info().reason.into());
-        }
+        ensure!(sandbox.info().kind() == kind, sandbox.info().reason);
+        let mut added = Vec::new();
         for access in [Access::ReadOnly, Access::Workspace, Access::Network] {
-            let (median, slow) = time(&sandbox, launch(access)).await?;
-            let (median, slow) = (median.saturating_sub(plain), slow.saturating_sub(plain));
-            println!("{kind:?}, {access:?}: adds {median:.1?} at the median, {slow:.1?} at p95");
-            if median > BUDGET {
-                return Err(format!("That is over the budget of {BUDGET:?}.").into());
-            }
+            added.push(time(&sandbox, launch(access)).await?.saturating_sub(plain));
         }
+        let measure = format!("What {kind:?} adds: in plan mode, in `workspace`, with the network");
+        let result = added.iter().map(|time| format!("{time:.1?}")).collect::<Vec<String>>().join(", ");
+        table.check(&measure, result, format!("{BUDGET:?}"), added.iter().all(|time| *time <= BUDGET));
     }
-    Ok(())
+    Ok(table.verdict())
 }
 
-/// The median and the 95th percentile.
-async fn time(sandbox: &Sandbox, launch: Launch<'_>) -> Result<(Duration, Duration), Box<dyn Error>> {
+async fn time(sandbox: &Sandbox, launch: Launch<'_>) -> Result<Duration> {
     let mut times = Vec::new();
     for _ in 0..RUNS {
         let start = Instant::now();
-        if sandbox.spawn(launch)?.finish(|_| true).await? != 0 {
-            return Err("The command failed.".into());
-        }
+        ensure!(sandbox.spawn(launch)?.finish(|_| true).await? == 0, "The command failed.");
         times.push(start.elapsed());
     }
-    times.sort();
-    Ok((times[RUNS / 2], times[RUNS * 95 / 100]))
+    Ok(percentile(&mut times, 50))
 }

@@ -1,15 +1,18 @@
 //! A search over 5,000 made-up tools, whose words are as unevenly common as real ones.
 
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use countersign_mcp::{Catalog, Listed};
+use countersign_bench::Table;
 use fastrand::Rng;
+use mcp::{Catalog, Listed};
 
 const TOOLS: usize = 5000;
 const SEARCHES: usize = 500;
 const BUDGET: Duration = Duration::from_millis(10);
 
-fn main() -> Result<(), String> {
+fn main() -> ExitCode {
+    let mut table = Table::default();
     let mut random = Rng::with_seed(1);
     let vocabulary: Vec<String> =
         (0..8000).map(|_| (0..random.usize(3..10)).map(|_| random.lowercase()).collect()).collect();
@@ -27,7 +30,7 @@ fn main() -> Result<(), String> {
     };
     let (catalog, start) = (Catalog::new((0..TOOLS).map(tool)), Instant::now());
     catalog.search("first", 5);
-    println!("The first search builds the index of {} tools: {:.0?}", catalog.definitions().len(), start.elapsed());
+    table.note("The first search of 5,000 tools, which indexes them", format!("{:.0?}", start.elapsed()));
 
     let time = |_| {
         let (query, start) = (words(12, " "), Instant::now());
@@ -35,8 +38,6 @@ fn main() -> Result<(), String> {
         start.elapsed()
     };
     let mut times: Vec<Duration> = (0..SEARCHES).map(time).collect();
-    times.sort();
-    let slow = times[SEARCHES * 99 / 100];
-    println!("A search for 12 words: median {:.2?}, p99 {slow:.2?}", times[SEARCHES / 2]);
-    if slow < BUDGET { Ok(()) } else { Err(format!("That is over the budget of {BUDGET:?}.")) }
+    table.check_p99("A later search, for 12 words", &mut times, BUDGET);
+    table.verdict()
 }

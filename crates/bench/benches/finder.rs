@@ -1,12 +1,14 @@
 //! Searches 100,000 made-up messages in a database on disk, and 100,000 made-up paths. Words are as unevenly common as real
 //! ones, and each query is tried after every keystroke.
 
-use std::error::Error;
 use std::hint::black_box;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use countersign_finder::{TABLES, messages, paths};
+use anyhow::Result;
+use countersign_bench::Table;
 use fastrand::Rng;
+use finder::{TABLES, messages, paths};
 use protocol::event::Kind;
 use protocol::{Event, Replied};
 use rusqlite::Connection;
@@ -33,7 +35,8 @@ impl Language {
     }
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<ExitCode> {
+    let mut table = Table::default();
     let mut english = Language::new(" ", |random| (0..random.usize(2..10)).map(|_| random.lowercase()).collect());
     let mut chinese = Language::new("", |random| (0..2).map(|_| random.char('\u{4e00}'..'\u{5a00}')).collect());
     let file = tempfile::NamedTempFile::new()?;
@@ -46,34 +49,23 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     connection.execute_batch("COMMIT")?;
     let queries = (0..QUERIES).map(|index| if index % 4 == 0 { chinese.text(2) } else { english.text(3) }).collect();
-    let of_messages =
-        measure("100,000 messages of 60 words", queries, |query| Ok(messages::search(&connection, query)?.len()))?;
+    let mut times = measure(queries, |query| Ok(messages::search(&connection, query)?.len()))?;
+    table.check_p99("Searching 100,000 messages of 60 words", &mut times, BUDGET);
     let start = Instant::now();
     connection.execute_batch("BEGIN")?;
     messages::forget(&connection, "7")?;
     connection.execute_batch("COMMIT; VACUUM")?;
-    println!(
-        "Deleting 100 of them and rewriting the {} MB: {:.1?}",
-        file.path().metadata()?.len() >> 20,
-        start.elapsed()
-    );
+    let (time, megabytes) = (start.elapsed(), file.path().metadata()?.len() >> 20);
+    table.note("Deleting 100 of them", format!("{time:.1?}, to rewrite {megabytes} MB"));
 
     let all: Vec<String> = (0..COUNT).map(|_| english.text(6).replace(' ', "/") + ".rs").collect();
     let queries = all.iter().take(QUERIES).map(|path| path.chars().step_by(3).take(10).collect()).collect();
-    let of_paths = measure("100,000 paths", queries, |query| Ok(paths::best(&all, query).len()))?;
-    if of_messages.max(of_paths) < BUDGET {
-        Ok(())
-    } else {
-        Err(format!("That is over the budget of {BUDGET:?}.").into())
-    }
+    let mut times = measure(queries, |query| Ok(paths::best(&all, query).len()))?;
+    table.check_p99("`@` over 100,000 listed paths", &mut times, BUDGET);
+    Ok(table.verdict())
 }
 
-/// Gives the 99th percentile.
-fn measure(
-    name: &str,
-    queries: Vec<String>,
-    search: impl Fn(&str) -> rusqlite::Result<usize>,
-) -> rusqlite::Result<Duration> {
+fn measure(queries: Vec<String>, search: impl Fn(&str) -> Result<usize>) -> Result<Vec<Duration>> {
     let (mut times, mut answered) = (Vec::new(), 0);
     for typed in queries.iter().flat_map(|query| query.char_indices().map(|(index, c)| &query[..index + c.len_utf8()]))
     {
@@ -81,11 +73,6 @@ fn measure(
         answered += usize::from(black_box(search(typed)?) > 0);
         times.push(start.elapsed());
     }
-    times.sort();
-    let [median, slow, slowest] = [50, 99, 100].map(|percent| times[(times.len() - 1) * percent / 100]);
-    println!(
-        "{name}: median {median:.2?}, p99 {slow:.2?}, slowest {slowest:.2?}. {answered} of {} searches found something",
-        times.len()
-    );
-    Ok(slow)
+    anyhow::ensure!(answered > times.len() / 4, "Only {answered} of {} searches found something.", times.len());
+    Ok(times)
 }
