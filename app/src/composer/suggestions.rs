@@ -1,5 +1,6 @@
 //! What the message box offers as the user types: files after `@`, commands after `/`, and earlier messages on the up arrow.
 
+use client::Client;
 use client::completion::{Completion, fitting};
 use client::composer::earlier_message;
 use leptos::ev::KeyboardEvent;
@@ -10,7 +11,7 @@ use protocol::inspected::Answer;
 use wasm_bindgen::JsCast;
 use web_sys::HtmlTextAreaElement;
 
-use crate::reactive::memo;
+use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::tr;
@@ -62,6 +63,29 @@ pub fn suggestions(draft: Signal<String>) -> (Picker, Callback<KeyboardEvent, bo
         area.focus().ok()
     };
     let picker = Picker::new("suggestions", choices, Callback::new(move |index| pick(index).unwrap_or_default()));
+    // How far back the user wants to go, and in which session from which draft, while older pages are loading.
+    let awaited = StoredValue::new(None::<(usize, [String; 2])>);
+    let here = move || [app.session_id.get(), draft.get()];
+    let show = move |next: Option<usize>| {
+        let text =
+            next.map_or(Some(String::new()), |next| earlier_message(&app.screen.read(), next).map(str::to_owned));
+        let Some(text) = text else {
+            let next = next.filter(|_| app.screen.read().older_than.is_some())?;
+            awaited.set_value(Some((next, here())));
+            app.update(Client::load_older);
+            return Some(());
+        };
+        back.set_value(next);
+        quiet.set(text.clone());
+        set(text);
+        Some(())
+    };
+    let older_than = app.watch(|screen| screen.older_than);
+    effect(move || {
+        older_than.track();
+        let (next, from) = awaited.write_value().take()?;
+        untrack(|| (from == here()).then(|| show(Some(next))))
+    });
     let recall = move |is_older: bool| {
         let (area, now) =
             (area()?, back.get_value().filter(|_| *quiet.read() == *draft.read() && !draft.read().is_empty()));
@@ -72,12 +96,7 @@ pub fn suggestions(draft: Signal<String>) -> (Picker, Callback<KeyboardEvent, bo
             (Some(now), _) if is_at_end => now.checked_add_signed(if is_older { 1 } else { -1 }),
             _ => return None,
         };
-        let text =
-            next.map_or(Some(String::new()), |next| earlier_message(&app.screen.read(), next).map(str::to_owned))?;
-        back.set_value(next);
-        quiet.set(text.clone());
-        set(text);
-        Some(())
+        show(next)
     };
     let on_key = move |event: KeyboardEvent| match (event.key().as_str(), picker.current()) {
         // A command that is typed out is sent.

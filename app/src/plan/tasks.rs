@@ -63,7 +63,8 @@ pub fn TaskBar() -> impl IntoView {
     let bar = move || {
         html! { <div class="row dock-row">{progress(app, tasks)} <div class="grow markdown task-title" inner_html=title></div></div> }.into_any()
     };
-    when(move || page.are_tasks_away.get() && is_live.get() && title().is_some(), bar)
+    let has_checklist = app.watch(client::Screen::has_checklist);
+    when(move || (page.are_tasks_away.get() || !has_checklist.get()) && is_live.get() && title().is_some(), bar)
 }
 
 /// What `/todos` opens.

@@ -24,7 +24,7 @@ use crate::library::SessionDialogs;
 use crate::models::{ConnectModel, Servers};
 use crate::plan::TaskDialog;
 use crate::reactive::{effect, memo};
-use crate::state::{Fleet, Stage, use_app};
+use crate::state::{Fleet, Reach, Stage, use_app};
 use crate::text::tr;
 use crate::transcript::{AttachmentDialog, Transcript};
 use crate::welcome::{SignedOut, Welcome};
@@ -35,9 +35,13 @@ pub fn Shell() -> impl IntoView {
     let fleet = Fleet::start();
     fit_above_keyboard();
     let is_signed_out = memo(move || !matches!(fleet.stage.get(), Stage::Showing(app) if !app.is_signed_out()));
+    // An app that shows has signed in, so its tab may be closed.
+    let is_starting = memo(move || match fleet.stage.get() {
+        Stage::Showing(app) => app.reach.get() == Reach::Pairing,
+        stage => stage == Stage::Starting,
+    });
     live(move || {
-        let (stage, is_signed_out) =
-            (Some(fleet.stage.get()).filter(|stage| *stage != Stage::Starting)?, is_signed_out.get());
+        let (stage, is_signed_out) = (Some(fleet.stage.get()).filter(|_| !is_starting.get())?, is_signed_out.get());
         document().get_element_by_id("placeholder").iter().for_each(|placeholder| placeholder.remove());
         Some(untrack(|| match stage {
             Stage::Showing(app) if !is_signed_out => {

@@ -54,7 +54,7 @@ pub fn Sidebar() -> impl IntoView {
 pub fn Hosts() -> impl IntoView {
     let fleet = use_fleet();
     let host = move |app: App| {
-        let is_lost = move || !matches!(app.reach.get(), Reach::Online | Reach::Connecting);
+        let is_lost = move || !matches!(app.reach.get(), Reach::Online | Reach::Connecting | Reach::Pairing);
         html! {
             <div class="row">
                 <a class="row entry" href=move || app.address_of("") aria-current=move || (fleet.stage.get() == Stage::Showing(app)).then_some("true")>
@@ -72,7 +72,7 @@ pub fn Hosts() -> impl IntoView {
 fn reach(app: App) -> AnyView {
     let state = move || match app.reach.get() {
         Reach::Online => ("good", tr!(connected)),
-        Reach::Connecting => ("", tr!(connecting)),
+        Reach::Connecting | Reach::Pairing => ("", tr!(connecting)),
         Reach::Unreachable(_) => ("bad", tr!(away)),
         Reach::SignedOut(_) => ("bad", tr!(is_signed_out)),
     };

@@ -177,6 +177,9 @@ impl App {
         let device = storage.device_key_or(PrivateKey::generate()).await?;
         self.storage.set_value(Some(storage));
         self.read_storage();
+        if link.is_some() {
+            self.reach.set(Reach::Pairing);
+        }
         Ok(Identity { host, device, should_pair: link.is_some(), link })
     }
 

@@ -26,6 +26,8 @@ const HANDSHAKE_MS: u32 = 10_000;
 
 #[derive(Clone, PartialEq)]
 pub enum Reach {
+    /// A link has been opened, and it is not known yet whether it works.
+    Pairing,
     Connecting,
     Online,
     /// With the cause, if the gateway or the host gave one.

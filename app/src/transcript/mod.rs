@@ -28,7 +28,7 @@ use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{count, from_host, label, tr};
-use crate::widgets::{Each, Fold, button, icon, live, named_icon, track_visibility, when};
+use crate::widgets::{Each, Fold, button, icon, live, named_icon, track_visibility};
 
 const PATHS_NAMED: usize = 20;
 
@@ -38,12 +38,12 @@ type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
 pub fn Transcript() -> impl IntoView {
     let app = use_app();
     let rows = keyed(app.watch(|screen| screen.rows.clone()));
-    let is_following = use_page().is_following;
+    let (is_following, older_than) = (use_page().is_following, app.watch(|screen| screen.older_than));
     effect(move || app.note_following(is_following.get()));
     html! {
         <Scroller first_row=memo(move || rows.read().first().map(|(key, _)| key.clone()))>
             <section class="column transcript" aria-label=label!(transcript)>
-                {when(move || app.screen.read().has_older, older)}
+                {live(move || older_than.get().map(|_| untrack(older)))}
                 {list(rows)}
                 <Activity />
             </section>
@@ -51,10 +51,10 @@ pub fn Transcript() -> impl IntoView {
     }
 }
 
-/// Coming into sight presses it.
+/// Coming into sight presses it. Each page gets a new one, in case that page leaves it in sight.
 fn older() -> AnyView {
     let (app, node, is_away) = (use_app(), NodeRef::new(), RwSignal::new(true));
-    let (load, is_near) = (move || app.update(Client::load_older), memo(move || !is_away.get()));
+    let (load, is_near) = (move || app.update(Client::load_older), memo(move || !is_away.get() && app.is_online()));
     track_visibility(node, is_away);
     effect(move || is_near.get().then(|| untrack(load)));
     html! { <div class="older" node_ref=node>{button("plain", None, label!(load_older), load)}</div> }.into_any()

@@ -31,12 +31,12 @@ pub fn reply(reply: Memo<ReplyRow>) -> AnyView {
     });
     let count = memo(move || blocks.read().len());
     let block = move |index: usize| {
-        let place = memo(move || (count.get().saturating_sub(index).min(OPEN_BLOCKS + 1), reply.read().text.clone()));
+        let place = memo(move || (count.get().saturating_sub(index).min(OPEN_BLOCKS + 1), reply.get()));
         // A frozen block does not listen to the stream, so a delta costs the same however long the reply is.
         let all = move || if place.read().0 > OPEN_BLOCKS { blocks.read_untracked() } else { blocks.read() };
         block(
             memo(move || all().get(index).cloned().unwrap_or_default()),
-            memo(move || place.with(|(from_end, text)| *from_end > 1 || text.is_some())),
+            memo(move || place.with(|(from_end, reply)| *from_end > 1 || reply.text.is_some())),
         )
     };
     let tools = move || {

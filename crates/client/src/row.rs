@@ -78,6 +78,8 @@ pub enum Delivery {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReplyRow {
     pub step: u64,
+    /// While it streams. Each attempt starts the text again.
+    pub attempt: u32,
     /// Zero while it streams.
     pub sequence: u64,
     /// `None` while it streams: see [`crate::Client::partial`].

@@ -45,7 +45,8 @@ pub struct Screen {
     pub permissions: Permissions,
     /// Ends with the streaming reply and pending steers.
     pub rows: Vec<Row>,
-    pub has_older: bool,
+    /// The oldest loaded event, if there are older ones.
+    pub older_than: Option<u64>,
     pub queue: Vec<Message>,
     /// The plan whose card has buttons.
     pub open_plan: Option<PlanCard>,
@@ -83,6 +84,18 @@ pub struct Retry {
     pub wait_ms: u32,
 }
 
+impl Screen {
+    /// Whether a loaded row has the task list.
+    pub fn has_checklist(&self) -> bool {
+        let is_current = |list: &TaskList| self.tasks.as_ref().is_some_and(|tasks| tasks.id == list.id);
+        self.rows.iter().rev().any(|row| match &row.body {
+            Body::Tasks(list) | Body::Plan(PlanCard { tasks: Some(list), .. }) => is_current(list),
+            Body::Report(report) => report.tasks.as_ref().is_some_and(is_current),
+            _ => false,
+        })
+    }
+}
+
 impl Client {
     pub fn screen(&self) -> Screen {
         let mut state = self.view.as_ref().map(|view| view.state.clone()).unwrap_or_default();
@@ -93,7 +106,7 @@ impl Client {
                 (None, None) => Loading::Waiting,
             },
             rows: self.settled_rows(&state),
-            has_older: self.view.as_ref().is_some_and(|view| view.older_than().is_some()),
+            older_than: self.view.as_ref().and_then(|view| view.older_than()),
             outputs: self.view.as_ref().map(|view| view.outputs.clone()).unwrap_or_default(),
             open_plan: state.plan.as_ref().map(|plan| self.card(plan)).filter(|card| card.status.is_open()),
             ..Screen::default()
@@ -117,7 +130,8 @@ impl Client {
             (screen.retry, screen.activity) =
                 ((partial.attempt > 0 && !is_answering).then_some(retry), partial.activity());
             screen.rows.extend(
-                (!partial.text.is_empty()).then(|| ReplyRow { step: partial.step, ..ReplyRow::default() }.into()),
+                (!partial.text.is_empty())
+                    .then(|| ReplyRow { step: partial.step, attempt: partial.attempt, ..ReplyRow::default() }.into()),
             );
         }
 

@@ -3,7 +3,7 @@
 use protocol::limits::PAGE_EVENTS;
 use protocol::{CommandOutput, Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events};
 
-use crate::row::Body;
+use crate::row::{Body, Row};
 use crate::transcript::Transcript;
 
 /// A page that stays open keeps between this many rows and twice as many.
@@ -108,10 +108,12 @@ impl View {
 
     /// Lets the oldest rows go. They can be loaded again.
     pub fn shed(&mut self) {
-        let rows = self.newest.transcript.rows();
+        let rows = self.newest.transcript.folded_rows();
+        let start_of =
+            |row: &Row| if let Body::Tools(tools) = &row.body { tools[0].sequence } else { row.body.sequence() };
         if rows.len() > 2 * ROWS_KEPT && self.excerpt.is_none() {
             let old = &rows[ROWS_KEPT / 2..=rows.len() - ROWS_KEPT];
-            if let Some(start) = old.iter().rev().map(|row| row.body.sequence()).find(|sequence| *sequence != 0) {
+            if let Some(start) = old.iter().rev().map(start_of).find(|sequence| *sequence != 0) {
                 self.newest.events.retain(|event| event.sequence >= start);
                 self.newest.transcript = Transcript::new(&self.newest.events);
             }

@@ -281,6 +281,31 @@ fn old_rows_are_let_go_only_while_the_user_is_at_the_end() {
         }
         let screen = client.screen();
         assert!(rows.contains(&screen.rows.len()), "{}", screen.rows.len());
-        assert!(screen.has_older && screen.rows.last().unwrap().key.contains("510"));
+        assert!(screen.older_than.is_some() && screen.rows.last().unwrap().key.contains("510"));
     }
+}
+
+#[test]
+fn a_run_of_reads_counts_as_the_one_row_that_it_shows_and_a_run_of_commands_is_let_go() {
+    for (kind, oldest) in [(ToolKind::Read, 11..=11), (ToolKind::Shell, 300..=420)] {
+        let mut client = watching(SessionState::default());
+        client.is_following = true;
+        for sequence in 11..511 {
+            let call = Some(ToolCall { key: sequence.to_string(), kind: kind.into(), ..Default::default() });
+            let finished = ToolFinished { call, outcome: ToolOutcome::Succeeded.into(), ..Default::default() };
+            event(&mut client, sequence, Some(Kind::ToolFinished(finished)));
+        }
+        assert!(oldest.contains(&client.screen().older_than.unwrap()), "{kind:?}");
+    }
+}
+
+#[test]
+fn a_new_attempt_changes_the_streaming_row() {
+    let mut client = watching(running());
+    let mut row_of = |attempt| {
+        let delta = Delta { step: 9, attempt, text: "Text".into(), ..Default::default() };
+        assert!(client.receive(HostMessage { body: Some(Answer::Delta(delta)) }));
+        client.screen().rows.pop().unwrap()
+    };
+    assert_ne!(row_of(0), row_of(1));
 }

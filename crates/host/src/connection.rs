@@ -11,9 +11,8 @@ use prost::Message;
 use protocol::client_message::Body as Request;
 use protocol::host_message::Body;
 use protocol::inspected::Answer;
-use protocol::limits::SNAPSHOT_EVENT_BYTES;
 use protocol::{
-    ClientMessage, Detail, Dropped, Event, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage, LoadedDetail,
+    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage, LoadedDetail,
     ModelConnected, Page, Reason, Refusal, Rights, SessionList, Subscribe, Unavailable,
 };
 use tokio::sync::{broadcast, mpsc};
@@ -30,6 +29,7 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 /// Past this many unanswered requests, the connection is not read.
 const UNANSWERED: usize = 32;
+const PAGE_BYTES: usize = 2 << 20;
 
 /// Sealed frames to and from a gateway.
 pub(crate) struct Wire {
@@ -203,11 +203,8 @@ impl Connection<'_> {
         }
         let host = self.host;
         match async { host.subscribe(&session_id.parse()?, cursor).await }.await {
-            Ok(Subscription { mut first, rest }) => {
+            Ok(Subscription { first, rest }) => {
                 self.subscription = Some(rest);
-                if let Body::Snapshot(snapshot) = &mut first {
-                    keep_newest(&mut snapshot.events);
-                }
                 first
             }
             Err(refusal) => Body::Unavailable(Unavailable { session_id, refusal: Some(refusal) }),
@@ -233,18 +230,8 @@ impl Connection<'_> {
     }
 }
 
-/// The device asks for more when its user scrolls up.
-fn keep_newest(events: &mut Vec<Event>) {
-    let mut size = 0;
-    let oldest = events.iter().rposition(|event| {
-        size += event.encoded_len();
-        size > SNAPSHOT_EVENT_BYTES
-    });
-    events.drain(..oldest.unwrap_or(0));
-}
-
 async fn load_page(host: &Host, LoadPage { session_id, before }: LoadPage) -> Result<Body, Refusal> {
-    let events = host.store.page(&session_id.parse()?, before).await?;
+    let events = host.store.page(&session_id.parse()?, before, PAGE_BYTES).await?;
     Ok(Body::Page(Page { session_id, events }))
 }
 

@@ -19,6 +19,7 @@ mod install;
 mod keyboard;
 mod layout;
 mod library;
+mod long_sessions;
 mod mcp;
 mod mcp_http;
 mod notify;

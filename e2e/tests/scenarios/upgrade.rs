@@ -4,7 +4,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use countersign_e2e::{Device, Fault, Host, Model, Reply, Scenario, Tab, in_repository, last_word};
+use countersign_e2e::{Device, Fault, Fixture, Host, Model, Reply, Scenario, Tab, in_repository};
 use serde_json::{Value, json};
 
 use crate::review::comment_on_step;
@@ -172,20 +172,26 @@ async fn a_backup_of_a_running_host_is_private_overwrites_nothing_and_opens_whol
 
 #[tokio::test]
 async fn a_saved_state_is_only_a_cache_of_the_log() {
-    let model = Model::start([Reply::to("Go on").says("Going.")]).await;
+    let model = Model::start(Fixture::by_rule(|_| Reply::default().says("Noted."))).await;
     let mut host = Host::start(model.flags()).await;
-    let id = host.long_session(500).await;
-    let replayed = host.call("session.get", json!({"sessionId": id})).await;
+    let id = host.session(false, "First words").await;
+    for number in 1..50 {
+        host.prompt(&id, &format!("Message {number}")).await;
+    }
+    let before = host.until(&id, "/status", "idle").await;
     let database = rusqlite::Connection::open(host.data_dir().join("countersign.db")).unwrap();
 
-    for change in ["body = body", "body = substr(body, 1, 100)"] {
+    let renamed = "CAST(replace(CAST(body AS TEXT), 'First words', 'From the cache') AS BLOB)";
+    for (body, title) in [("body", "First words"), (renamed, "From the cache"), ("substr(body, 1, 100)", "First words")]
+    {
         host.kill().await;
-        assert_eq!(database.execute(&format!("UPDATE states SET {change}"), []).unwrap(), 1);
+        assert_eq!(database.execute(&format!("UPDATE states SET body = {body}"), []).unwrap(), 1);
         host.restart().await;
-        assert_eq!(host.call("session.get", json!({"sessionId": id})).await, replayed);
+        let mut expected = before.clone();
+        expected["title"] = json!(title);
+        assert_eq!(host.call("session.get", json!({"sessionId": id})).await, expected);
     }
     host.restart().await;
     host.prompt(&id, "Go on").await;
-    let request = model.request(1).await.to_string();
-    assert!(request.contains("A summary.") && request.contains(&last_word(500)) && !request.contains(&last_word(400)));
+    assert_eq!(model.request(51).await.to_string().matches("Noted.").count(), 50);
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use protocol::command::Action;
 use protocol::host_message::Body;
+use protocol::limits::SNAPSHOT_EVENT_BYTES;
 use protocol::{
     Command, Cursor, Permissions, Receipt, Refusal, SessionId, SessionSummary, SetPermissions, Snapshot, Update,
 };
@@ -26,6 +27,8 @@ use crate::host::Host;
 
 /// After this long with no work, job or subscriber, the session leaves memory.
 const IDLE: Duration = Duration::from_secs(600);
+/// A client that has missed more starts afresh, or a plan would wait behind all that led to it.
+const CATCH_UP_BYTES: usize = 4 * SNAPSHOT_EVENT_BYTES;
 const STORAGE_RETRY: Duration = Duration::from_secs(1);
 
 pub(crate) enum Letter {
@@ -125,16 +128,24 @@ impl Actor {
         let (head, epoch) = (self.state.shared.sequence, self.host.epoch.clone());
         let known =
             cursor.filter(|cursor| cursor.epoch == epoch && cursor.sequence <= head).map(|cursor| cursor.sequence);
-        let mut events =
-            if known == Some(head) { Vec::new() } else { self.host.store.page(&self.id, head + 1).await? };
-        let (partial, rest) = self.live.subscribe();
-        // A client that is more than a page behind starts afresh.
-        let first = match known.filter(|known| events.first().is_none_or(|event| event.sequence <= known + 1)) {
+        let newest = async |bytes: usize| self.host.store.page(&self.id, head + 1, bytes).await;
+        let missed = match known {
+            Some(known) if known == head => Some(Vec::new()),
             Some(known) => {
+                let mut events = newest(CATCH_UP_BYTES).await?;
                 events.retain(|event| event.sequence > known);
-                Body::Update(Update { session_id: self.id.to_string(), events, partial })
+                Some(events).filter(|events| events.len() as u64 == head - known)
             }
-            None => Body::Snapshot(Snapshot { epoch, state: Some(self.state.shared.clone()), events, partial }),
+            None => None,
+        };
+        let (is_update, events) = match missed {
+            Some(missed) => (true, missed),
+            None => (false, newest(SNAPSHOT_EVENT_BYTES).await?),
+        };
+        let (partial, rest) = self.live.subscribe();
+        let first = match is_update {
+            true => Body::Update(Update { session_id: self.id.to_string(), events, partial }),
+            false => Body::Snapshot(Snapshot { epoch, state: Some(self.state.shared.clone()), events, partial }),
         };
         Ok(Subscription { first, rest })
     }

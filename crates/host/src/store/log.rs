@@ -9,8 +9,6 @@ use rusqlite::{Connection, params};
 
 use super::{Copy, Store, StoreError, attachments, decode, grants, library, search, states};
 
-const PAGE_BYTES: usize = 2 << 20;
-
 /// Everything that one input changes. It is stored whole, or not at all.
 pub(crate) struct Commit {
     pub session_id: SessionId,
@@ -84,9 +82,9 @@ impl Store {
         self.newest(id, range, details, usize::MAX).await
     }
 
-    /// The page that ends just before `before`.
-    pub async fn page(&self, id: &SessionId, before: u64) -> Result<Vec<Event>, StoreError> {
-        self.newest(id, before.saturating_sub(PAGE_EVENTS)..before, Details::Without, PAGE_BYTES).await
+    /// The page that ends just before `before`. Its oldest event may take it past `bytes`.
+    pub async fn page(&self, id: &SessionId, before: u64, bytes: usize) -> Result<Vec<Event>, StoreError> {
+        self.newest(id, before.saturating_sub(PAGE_EVENTS)..before, Details::Without, bytes).await
     }
 
     /// The events in `range`, oldest first. Older ones are left out once `bytes` have been read.

@@ -1,0 +1,47 @@
+//! A page holds only the end of a long session, and must work as if it held all of it.
+
+use countersign_e2e::{Device, Fault, Fixture, Reply, Scenario, last_word, long_reply};
+use serde_json::json;
+
+#[tokio::test]
+async fn the_task_bar_and_the_up_arrow_reach_past_what_is_loaded() {
+    let replies = [
+        Reply::to("Begin").calls("TaskCreate", json!({"title": "Count in cents"})),
+        Reply::to("Created task").says(&long_reply(1, 30)).calls("Read", json!({"path": "AGENTS.md"})),
+        Reply::to("Keep functions short").says("Still going.").held(),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let id = scenario.host.session(false, "Begin the work").await;
+        scenario.model.request(3).await;
+        let tab = scenario.join(Device::DESKTOP, &id).await;
+        tab.holds("document.querySelector('.dock .task-title')?.textContent.trim() === 'Count in cents'").await;
+        assert_eq!(tab.evaluate("document.querySelectorAll('.message, .checklist').length").await, 0);
+
+        tab.press("", "ArrowUp").await;
+        tab.has_draft("Begin the work").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_page_that_has_missed_much_gets_only_the_end() {
+    let model = Fixture::by_rule(|request| {
+        Reply::default().says(&long_reply(request["messages"].as_array().unwrap().len(), 10))
+    });
+    Scenario::run(model, async |scenario| {
+        let (tab, id) = scenario.begin(false, "Begin").await;
+        tab.settled_elements().await;
+        tab.network.set(Fault::Down);
+        tab.sees_no("Connected").await;
+        for _ in 0..25 {
+            scenario.host.prompt(&id, "More").await;
+        }
+        scenario.host.until(&id, "/status", "idle").await;
+
+        let last = last_word(scenario.model.request(26).await["messages"].as_array().unwrap().len());
+        tab.come_online().await;
+        tab.holds(&format!("document.body.textContent.includes('{last}')")).await;
+        assert_eq!(tab.evaluate("document.querySelectorAll('.reply').length").await, 3);
+    })
+    .await;
+}
