@@ -37,14 +37,22 @@ impl DataDir {
 
     /// `None` if a host holds the directory. The lock ends with the process, however that ends.
     pub fn lock(&self) -> Result<Option<File>> {
-        let unusable = |error: std::io::Error| host::unwritable(&self.0, error);
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).map_err(unusable)?;
-        let file = File::create(self.0.join("host.lock")).map_err(unusable)?;
+        let file = self.lock_file()?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(unusable(error)),
+            Err(TryLockError::Error(error)) => Err(host::unwritable(&self.0, error)),
         }
+    }
+
+    pub fn wait_for_lock(&self) -> Result<File> {
+        let file = self.lock_file()?;
+        file.lock().map(|()| file).map_err(|error| host::unwritable(&self.0, error))
+    }
+
+    fn lock_file(&self) -> Result<File> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        made.and_then(|()| File::create(self.0.join("host.lock"))).map_err(|error| host::unwritable(&self.0, error))
     }
 
     /// On a full disk the sandbox's own check would fail, and the host would start without it.

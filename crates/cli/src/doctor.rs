@@ -98,7 +98,7 @@ async fn check_git(sandbox: &Sandbox) -> Result<String> {
 async fn check_data_dir(data_dir: &DataDir) -> Result<String> {
     let (path, is_in_use) = (data_dir.0.display(), data_dir.lock()?.is_none());
     data_dir.check_room()?;
-    host::stored_model(&data_dir.0).await?;
+    host::verify_database(&data_dir.0).await?;
     Ok(format!("{path}{}", if is_in_use { ", where a host is running." } else { "" }))
 }
 

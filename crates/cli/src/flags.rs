@@ -50,6 +50,9 @@ pub struct Flags {
     /// Do not open a browser
     #[arg(long)]
     pub no_open: bool,
+    /// For a service: if another host has the data directory, start when it ends
+    #[arg(long, hide = true)]
+    pub wait_for_lock: bool,
     /// Use a scripted model on a temporary sample project
     #[arg(long, conflicts_with_all = ["api", "base_url", "model"])]
     pub demo: bool,

@@ -8,6 +8,7 @@ mod devices;
 mod doctor;
 mod environment;
 mod flags;
+mod memory;
 mod remote;
 mod script;
 mod secrets;
@@ -26,8 +27,11 @@ use tracing_subscriber::prelude::*;
 use crate::data_dir::DataDir;
 use crate::flags::{Flags, Service, Subcommand};
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    if !matches!(flags.subcommand, Some(Subcommand::Gateway(_))) {
+        memory::share_one_heap();
+    }
     // What goes wrong with an MCP server is in that server's own log.
     let shown = Targets::new().with_default(LevelFilter::ERROR).with_target("rmcp", LevelFilter::OFF);
     tracing_subscriber::registry()
@@ -36,7 +40,7 @@ async fn main() -> ExitCode {
         .init();
     // rustls cannot choose by itself when a build has two providers.
     let _ = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default();
-    match run(Flags::parse()).await {
+    match run(flags) {
         Ok(code) => code,
         Err(error) => {
             eprintln!("countersign: {}", protocol::tame(&format!("{error:#}")));
@@ -45,6 +49,7 @@ async fn main() -> ExitCode {
     }
 }
 
+#[tokio::main]
 async fn run(mut flags: Flags) -> Result<ExitCode> {
     let data_dir = DataDir::new(flags.data_dir.clone())?;
     let done = match flags.subcommand.take() {
@@ -73,7 +78,8 @@ async fn run(mut flags: Flags) -> Result<ExitCode> {
 /// Starts a host, or adds the folder to the one that is running.
 async fn open(flags: &Flags, data_dir: &DataDir) -> Result<()> {
     let workspace = flags.dir.canonicalize().with_context(|| format!("{} cannot be opened", flags.dir.display()))?;
-    if let Some(_lock) = data_dir.lock()? {
+    let lock = if flags.wait_for_lock { Some(data_dir.wait_for_lock()?) } else { data_dir.lock()? };
+    if let Some(_lock) = lock {
         return serve::serve(flags, data_dir).await;
     }
 

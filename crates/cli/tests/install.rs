@@ -35,9 +35,11 @@ fn a_service_gets_its_folder_path_and_flags_as_text_and_no_key() {
     let unit = fs::read_to_string(&file).unwrap();
     let data_dir = format!("--data-dir={shown}/.local/share/countersign");
     for line in [
-        format!(r#"ExecStart=":{BINARY}" "--no-open" "{data_dir}" "--port" "7000" "100%% \"$HOME\" \\""#),
+        format!(
+            r#"ExecStart=":{BINARY}" "--wait-for-lock" "--no-open" "{data_dir}" "--port" "7000" "100%% \"$HOME\" \\""#
+        ),
         format!(r#"WorkingDirectory={shown}/100%% "$HOME" \/"#),
-        format!(r#"Environment="PATH={shown}""#),
+        format!(r#"Environment="PATH={shown}" "XDG_CONFIG_HOME={shown}/.config""#),
     ] {
         assert!(unit.lines().any(|known| known == line), "{line} is not in\n{unit}");
     }
@@ -46,6 +48,34 @@ fn a_service_gets_its_folder_path_and_flags_as_text_and_no_key() {
     assert_eq!([service(&["uninstall"]), service(&["uninstall"])], [Some(0), Some(1)]);
     assert_eq!(
         fs::read_to_string(home.join("calls")).unwrap(),
-        "--user daemon-reload\n--user enable --now countersign.service\n--user disable --now countersign.service\n"
+        format!(
+            "--user daemon-reload\n--user enable --now {}\n--user disable --now countersign.service\n",
+            file.display()
+        )
     );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_service_starts_when_the_host_before_it_ends() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    let folder = tempfile::tempdir().unwrap();
+    let lock = fs::File::create(folder.path().join("host.lock")).unwrap();
+    lock.lock().unwrap();
+    let mut command = Command::new(BINARY);
+    command.args(["--wait-for-lock", "--no-open", "--port", "0", "--data-dir"]).arg(folder.path()).env_clear();
+    let mut service = command.stdout(Stdio::piped()).spawn().unwrap();
+    let pid = service.id().to_string();
+    let is_waiting = |line: &str| line.contains("->") && line.split_whitespace().any(|word| word == pid);
+    while !fs::read_to_string("/proc/locks").unwrap().lines().any(is_waiting) {
+        assert_eq!(service.try_wait().unwrap(), None);
+    }
+
+    lock.unlock().unwrap();
+    let has_started =
+        BufReader::new(service.stdout.take().unwrap()).lines().any(|line| line.unwrap().contains("is ready"));
+    service.kill().and_then(|()| service.wait()).unwrap();
+    assert!(has_started);
 }

@@ -13,7 +13,7 @@ fn error(data_dir: &TempDir, arguments: &[&str]) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_countersign"));
     let output = command.args(arguments).arg("--data-dir").arg(data_dir.path()).env_clear().output().unwrap();
     assert_eq!(output.status.code(), Some(1));
-    String::from_utf8(output.stderr).unwrap()
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
 }
 
 #[test]
@@ -77,5 +77,21 @@ fn a_full_or_read_only_data_directory_is_left_as_it_is_and_the_remedy_is_named()
         let error = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success() && error.contains(cause) && error.contains(remedy), "{error}");
         assert_eq!(output.stdout, b"exit 1\n");
+    }
+}
+
+#[test]
+fn a_ruined_page_stops_the_start_or_is_found_by_the_doctor() {
+    const PAGE: usize = 4096;
+    let whole = fs::read(DATABASE.replace("stored-1", "stored-6")).unwrap();
+    // SQLite gives the first table the second page.
+    for (page, arguments) in [(1, &["--no-open", "--port", "0"][..]), (whole.len() / PAGE - 1, &["doctor"])] {
+        let (data_dir, mut bytes) = (TempDir::new().unwrap(), whole.clone());
+        bytes[page * PAGE..][..PAGE].fill(0xff);
+        fs::write(data_dir.path().join("countersign.db"), &bytes).unwrap();
+
+        let error = error(&data_dir, arguments);
+        assert!(error.contains("countersign.db cannot be used") && error.contains("put a backup"), "{error}");
+        assert!(fs::read(data_dir.path().join("countersign.db")).unwrap() == bytes);
     }
 }

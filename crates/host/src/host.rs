@@ -206,7 +206,14 @@ pub async fn back_up(data_dir: &Path, target: &Path) -> anyhow::Result<()> {
     store.back_up(target.to_owned()).await.map_err(|error| anyhow!("{} cannot be written: {error}", target.display()))
 }
 
-/// The model that was connected in the app. It needs no host, and an error says what is wrong with the database.
+/// Reads the whole database, if there is one. It needs no host.
+pub async fn verify_database(data_dir: &Path) -> anyhow::Result<()> {
+    let path = data_dir.join(DATABASE);
+    let verified = async { Store::open_read_only(&path)?.verify().await };
+    if path.exists() { verified.await.map_err(|error| error.at(&path)) } else { Ok(()) }
+}
+
+/// The model that was connected in the app. It needs no host.
 pub async fn stored_model(data_dir: &Path) -> anyhow::Result<Option<ModelSettings>> {
     let path = data_dir.join(DATABASE);
     Ok(if path.exists() {

@@ -23,7 +23,7 @@ mod workspaces;
 
 pub use api::router as api_router;
 pub use awake::Awake;
-pub use host::{Host, Options, back_up, stored_model};
+pub use host::{Host, Options, back_up, stored_model, verify_database};
 pub use notify::Notifier;
 pub use outfit::Confinement;
 pub use servers::McpOptions;

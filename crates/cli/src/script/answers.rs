@@ -102,6 +102,7 @@ pub struct Plan {
 
 #[derive(Deserialize)]
 pub struct Report {
+    pub complete: bool,
     pub steps: Vec<Step>,
     pub files: Vec<File>,
     pub checks: Vec<Check>,
@@ -129,13 +130,6 @@ pub struct Check {
 pub struct Worktree {
     pub branch: String,
     pub removed: bool,
-}
-
-impl Report {
-    pub fn is_complete(&self) -> bool {
-        self.steps.iter().all(|step| step.status == "completed" || step.status == "skipped")
-            && self.checks.iter().all(|check| check.outcome == "passed")
-    }
 }
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Verbatim<T> {

@@ -193,7 +193,7 @@ fn exit_code(session: &Session, report: Option<&Report>, wants_plan: bool) -> Op
         Status::Waiting if wants_plan && has_only_plan => 0,
         Status::Waiting => WAITS,
         _ if session.outcome.as_deref().is_some_and(|outcome| outcome != "finished") => FAILED,
-        _ if wants_plan || report.is_some_and(|report| !report.is_complete()) => UNFINISHED,
+        _ if wants_plan || report.is_some_and(|report| !report.complete) => UNFINISHED,
         _ => 0,
     })
 }

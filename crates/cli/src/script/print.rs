@@ -50,7 +50,7 @@ impl Printer {
             }
             return self.out(&result.to_string());
         }
-        if let Some(Report { steps, files, checks }) = report.map(|report| &report.typed) {
+        if let Some(Report { steps, files, checks, .. }) = report.map(|report| &report.typed) {
             steps.iter().for_each(|step| eprintln!("{}: {}", step.status, reveal(&step.title)));
             files.iter().for_each(|file| eprintln!("{}: {}", file.standing, reveal(&file.path)));
             checks.iter().for_each(|check| eprintln!("{}: {}", check.outcome, reveal(&check.command)));

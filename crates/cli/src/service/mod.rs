@@ -22,6 +22,8 @@ struct Job {
     folder: String,
     /// The agent's commands need the user's tools.
     search_path: String,
+    /// A service does not get the shell's `XDG_CONFIG_HOME`.
+    config_home: String,
     /// With the keys, which stay out of the service's own file.
     variables_file: String,
 }
@@ -55,10 +57,12 @@ pub fn install(outer: &Flags, own: Vec<String>) -> Result<()> {
     if !flags.no_open {
         words.insert(1, "--no-open".to_owned());
     }
+    words.insert(1, "--wait-for-lock".to_owned());
     let job = Job {
         words,
         folder: text(&env::current_dir()?)?,
         search_path: env::var("PATH").context("PATH cannot be read")?,
+        config_home: text(BaseDirs::new().context(NO_HOME)?.config_dir())?,
         variables_file: text(&usual_folder().context(NO_HOME)?.join("service.env"))?,
     };
     let mut texts = job.words.iter().chain([&job.folder, &job.search_path, &job.variables_file]);
@@ -67,18 +71,21 @@ pub fn install(outer: &Flags, own: Vec<String>) -> Result<()> {
         "A service cannot take a name with a control character."
     );
 
+    // What would keep the new service from starting must not end the old one.
+    data_dir.lock()?;
     let manager = manager()?;
     if manager.file.exists() {
         // It may never have started.
         let _ = run(&manager.stop);
     }
-    ensure!(data_dir.lock()?.is_some(), "A host is running on {}. Stop it, and try again.", data_dir.0.display());
+    let is_taken = data_dir.lock()?.is_none();
     let folder = manager.file.parent().context(NO_HOME)?;
     let written = fs::create_dir_all(folder).and_then(|()| fs::write(&manager.file, (manager.describe)(&job)));
     written.with_context(|| format!("{} cannot be written", manager.file.display()))?;
     let started = manager.start.iter().try_for_each(|command| run(command));
     started.with_context(|| format!("{} is written, but the service was not started", manager.file.display()))?;
-    println!("The service is installed as {}, and starting.", manager.file.display());
+    let state = if is_taken { "starts when the host that is running ends" } else { "starting" };
+    println!("The service is installed as {}, and {state}.", manager.file.display());
     println!("`countersign pair` signs a browser in.\n{}", (manager.advice)(&job));
     Ok(())
 }

@@ -8,16 +8,13 @@ const UNIT: &str = "countersign.service";
 
 pub(super) fn manager(folders: &BaseDirs) -> Manager {
     let systemctl = |words: &[&str]| ["systemctl", "--user"].iter().chain(words).map(|word| word.to_string()).collect();
-    Manager {
-        file: folders.config_dir().join("systemd/user").join(UNIT),
-        describe,
-        stop: systemctl(&["disable", "--now", UNIT]),
-        start: vec![systemctl(&["daemon-reload"]), systemctl(&["enable", "--now", UNIT])],
-        advice,
-    }
+    let file = folders.config_dir().join("systemd/user").join(UNIT);
+    // By its path, since the manager may look in another config folder than this shell's.
+    let start = vec![systemctl(&["daemon-reload"]), systemctl(&["enable", "--now", &file.to_string_lossy()])];
+    Manager { file, describe, stop: systemctl(&["disable", "--now", UNIT]), start, advice }
 }
 
-fn describe(Job { words, folder, search_path, variables_file }: &Job) -> String {
+fn describe(Job { words, folder, search_path, config_home, variables_file }: &Job) -> String {
     let plain = |text: &str| text.replace('%', "%%");
     let quoted = |text: &str| format!("\"{}\"", plain(text).replace('\\', r"\\").replace('"', "\\\""));
     // The colon turns the expansion of variables off, and the slash keeps a last space or backslash in the folder's name.
@@ -27,6 +24,7 @@ fn describe(Job { words, folder, search_path, variables_file }: &Job) -> String 
         arguments = words[1..].iter().map(|word| quoted(word)).collect::<Vec<String>>().join(" "),
         folder = plain(folder) + "/",
         search_path = quoted(&format!("PATH={search_path}")),
+        config_home = quoted(&format!("XDG_CONFIG_HOME={config_home}")),
         variables_file = plain(variables_file),
     )
 }

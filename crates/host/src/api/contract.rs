@@ -97,6 +97,7 @@ pub(super) fn report(report: &Report) -> Value {
         "steps": report.tasks.iter().flat_map(|list| &list.tasks).map(task).collect::<Value>(),
         "files": changes.files.iter().map(file).collect::<Value>(),
         "omitted": changes.omitted,
+        "complete": report.is_complete(),
         "untouched": report.untouched,
         "checks": report.checks.iter().map(check).collect::<Value>(),
     })

@@ -9,8 +9,8 @@ use wording::say;
 
 const MAKE_ROOM: &str = "Free some space on its disk, or name another folder with --data-dir.";
 const ALLOW_WRITING: &str = "Mend its owner, mode or mount, or name another folder with --data-dir.";
-const RESTORE: &str = "Nothing was changed. Move it away, with its -wal and -shm files. Then put a backup in its place, \
-    or start with no sessions.";
+const RESTORE: &str =
+    "Move it away, with its -wal and -shm files. Then put a backup in its place, or start with no sessions.";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -20,6 +20,8 @@ pub(crate) enum StoreError {
     Sqlite(#[from] rusqlite::Error),
     #[error("a stored record is damaged ({0})")]
     Damaged(#[from] prost::DecodeError),
+    #[error("it is damaged ({0})")]
+    Unsound(String),
     #[error("the host's key is damaged")]
     DamagedKey,
     #[error("it was written by a newer version of Countersign")]
@@ -47,10 +49,11 @@ impl StoreError {
             Self::Sqlite(error) | Self::Migration(rusqlite_migration::Error::RusqliteError { err: error, .. }) => {
                 error.sqlite_error_code()
             }
-            Self::Damaged(_) | Self::DamagedKey | Self::Migration(_) => None,
+            Self::Damaged(_) | Self::Unsound(_) | Self::DamagedKey | Self::Migration(_) => None,
         };
         match code {
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => MAKE_ROOM,
+            Some(ErrorCode::DiskFull) => MAKE_ROOM,
+            Some(ErrorCode::SystemIoFailure) => "Check that its disk is sound and has room.",
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => ALLOW_WRITING,
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "Close the other program that has it open.",
             _ => RESTORE,

@@ -56,6 +56,7 @@ impl Store {
         // A database that is refused stays as it is, down to its bytes.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = version(&connection)?;
+        read_each_tables_start(&connection)?;
         // A receipt promises that the command survives a power cut, so every commit waits for the disk.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
         if (1..database_format()).contains(&version) {
@@ -73,6 +74,17 @@ impl Store {
         Ok(Self(Arc::new(Mutex::new(connection))))
     }
 
+    /// Reads every page.
+    pub async fn verify(&self) -> Result<(), StoreError> {
+        self.with(|connection| {
+            match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+                finding if finding == "ok" => Ok(()),
+                finding => Err(StoreError::Unsound(finding.replace('\n', " "))),
+            }
+        })
+        .await
+    }
+
     async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Connection) -> Result<T, StoreError> + Send + 'static,
@@ -82,6 +94,15 @@ impl Store {
             tokio::task::spawn_blocking(move || work(&mut connection.lock().unwrap_or_else(PoisonError::into_inner)));
         task.await.map_err(std::io::Error::from)?
     }
+}
+
+/// Finds the damage that would fail every session. Reading all would make the start grow with the history.
+fn read_each_tables_start(connection: &Connection) -> Result<(), StoreError> {
+    let mut tables = connection.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage > 0")?;
+    for name in tables.query_map([], |row| row.get::<_, String>(0))? {
+        connection.prepare(&format!("SELECT * FROM \"{}\" LIMIT 1", name?.replace('"', "\"\"")))?.exists([])?;
+    }
+    Ok(())
 }
 
 /// How many migrations it has had.
