@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use client::Decided;
+use client::LooseEnds;
 use client::ask::reveal;
 use client::markdown::preface;
 use icondata_lu::{LuCheck, LuMinus, LuX};
@@ -108,21 +109,14 @@ fn check(check: &Check) -> AnyView {
 
 fn what_next(report: Memo<Arc<Report>>, id: String) -> AnyView {
     let (app, plan_id) = (use_app(), StoredValue::new(id));
-    // Whether it is still in force, and whether Resume already offers to go on.
-    let standing = memo(move || {
-        let screen = app.screen.read();
-        let contract = screen.contract.as_ref().filter(|contract| contract.plan_id == *plan_id.read_value())?;
-        let is_idle = screen.run == 0 && !screen.plan_mode && !screen.is_acting;
-        (is_idle && (contract.is_in_force || !report.read().is_complete()))
-            .then(|| (contract.is_in_force, screen.pause.is_some_and(|pause| pause.unfinished)))
-    });
+    let standing = memo(move || app.screen.read().loose_ends(&plan_id.read_value(), &report.read()));
     let act = move |end: bool| app.act(Action::ContinuePlan(ContinuePlan { plan_id: plan_id.get_value(), end }));
     let why = move || match report.read().tasks.as_ref().map_or(0, |list| list.tasks.len() - list.done()) {
         0 => tr!(checks_open).to_owned(),
         1 => tr!(step_open).to_owned(),
         open => tr!(steps_open, open),
     };
-    let row = move |(is_in_force, is_resumable): (bool, bool)| {
+    let row = move |LooseEnds { is_in_force, is_resumable }: LooseEnds| {
         html! {
             <div>
                 <div class="row actions what-next">

@@ -82,16 +82,8 @@ pub fn TaskDialog() -> impl IntoView {
     html! { <Dialog title=label!(tasks) is_open=page.is_tasks_open>{live(contents)}</Dialog> }
 }
 
-/// Whether the agent is working on this list right now.
 pub fn is_live(app: App, tasks: Tasks) -> Memo<bool> {
-    memo(move || {
-        let screen = app.screen.read();
-        screen.run != 0
-            && !screen.plan_mode
-            && app.is_online()
-            && screen.contract.iter().all(|contract| contract.is_in_force || contract.plan_id != tasks.read().id)
-            && screen.tasks.as_ref().is_some_and(|list| list.id == tasks.read().id)
-    })
+    memo(move || app.is_online() && app.screen.read().is_working_on(&tasks.read()))
 }
 
 fn current(list: &TaskList) -> Option<(usize, &Task)> {

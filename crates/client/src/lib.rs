@@ -14,6 +14,7 @@ pub mod liveness;
 pub mod markdown;
 mod outbox;
 mod overlay;
+mod progress;
 pub mod review;
 pub mod route;
 mod row;
@@ -24,6 +25,7 @@ mod view;
 
 pub use client::{Client, Output};
 pub use overlay::CardStatus;
+pub use progress::LooseEnds;
 pub use row::{Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow};
 pub use screen::{Loading, Retry, Screen};
 pub use transcript::{Transcript, call_arguments};

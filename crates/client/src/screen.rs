@@ -84,18 +84,6 @@ pub struct Retry {
     pub wait_ms: u32,
 }
 
-impl Screen {
-    /// Whether a loaded row has the task list.
-    pub fn has_checklist(&self) -> bool {
-        let is_current = |list: &TaskList| self.tasks.as_ref().is_some_and(|tasks| tasks.id == list.id);
-        self.rows.iter().rev().any(|row| match &row.body {
-            Body::Tasks(list) | Body::Plan(PlanCard { tasks: Some(list), .. }) => is_current(list),
-            Body::Report(report) => report.tasks.as_ref().is_some_and(is_current),
-            _ => false,
-        })
-    }
-}
-
 impl Client {
     pub fn screen(&self) -> Screen {
         let mut state = self.view.as_ref().map(|view| view.state.clone()).unwrap_or_default();
