@@ -29,7 +29,6 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 /// Past this many unanswered requests, the connection is not read.
 const UNANSWERED: usize = 32;
-const PAGE_BYTES: usize = 2 << 20;
 
 /// Sealed frames to and from a gateway.
 pub(crate) struct Wire {
@@ -231,7 +230,7 @@ impl Connection<'_> {
 }
 
 async fn load_page(host: &Host, LoadPage { session_id, before }: LoadPage) -> Result<Body, Refusal> {
-    let events = host.store.page(&session_id.parse()?, before, PAGE_BYTES).await?;
+    let events = host.store.page(&session_id.parse()?, before).await?;
     Ok(Body::Page(Page { session_id, events }))
 }
 

@@ -129,6 +129,9 @@ impl Server {
                 let needs_user = self.status.borrow().state == McpState::NeedsSignIn;
                 Err(if needs_user { sign_in() } else { format!("The token for {name} had expired. Call it again.") })
             }
+            Err(ServiceError::ResponseTooLarge { .. }) => {
+                Err(format!("The server {name} sent a result of over 16 MB, which was dropped. Ask for less."))
+            }
             Err(ServiceError::McpError(error)) => {
                 Err(format!("The server {name} refused the call: {}", self.log.mask(&error.message)))
             }
@@ -158,7 +161,11 @@ impl Server {
             }
         };
         let error = tokio::select! {
-            outcome = follow_tools => { let Err(error): Result<Infallible> = outcome; error }
+            outcome = follow_tools => match outcome {
+                // The process will end, but that is not the cause.
+                Err::<Infallible, anyhow::Error>(error) if !error.is::<ServiceError>() => return Err(error),
+                Err(error) => error,
+            },
             () = listen_for_changes(&peer, &changed) => anyhow!(phrase!("It stopped listening.")),
             _ = service.waiting() => anyhow!(phrase!("It closed the connection.")),
         };

@@ -7,6 +7,8 @@ use protocol::{ModelSettings, shorten};
 use rig_core::ProviderError;
 use wording::say;
 
+use crate::lines::too_long;
+
 const ATTEMPTS: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 /// A provider that asks for a longer wait than this is not retried: the session pauses.
@@ -54,6 +56,9 @@ impl Failure {
     pub(crate) fn new(error: &ProviderError, settings: &ModelSettings) -> Self {
         let url = &settings.base_url;
         let detail = shorten(&mask(&detail(error), &settings.api_key), DETAIL_CHARS);
+        if detail.ends_with(too_long()) {
+            return too_long().to_owned().into();
+        }
         let message = match (error.provider_response_status().map(|status| status.as_u16()), error) {
             (Some(status @ (401 | 403)), _) => {
                 say!("{url} refused the API key (HTTP {status}). Check the key. {detail}")

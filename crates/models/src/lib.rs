@@ -2,6 +2,7 @@
 //! rig stays inside this crate. It is internal, and its interface may change in any release.
 
 mod failure;
+mod lines;
 mod model;
 mod presets;
 mod reply;

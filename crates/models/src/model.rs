@@ -16,10 +16,10 @@ use rig_core::providers::anthropic::wire::AnthropicConfig;
 use rig_core::providers::openai::wire::{DEEPSEEK, OLLAMA, OPENAI, OPENROUTER, OpenAIConfig};
 use rig_core::streaming::{Item, StreamEvent};
 use rig_core::{DynModel, ProviderError};
-use rig_reqwest::ReqwestClient;
 use wording::{phrase, say};
 
 use crate::failure::Failure;
+use crate::lines::{REPLY_BYTES, WholeLines, too_long};
 use crate::presets::{Preset, preset_for};
 use crate::reply;
 use crate::request::Request;
@@ -27,7 +27,6 @@ use crate::request::Request;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A long silence is normal while a model reasons or a local server reads the prompt. There is no total timeout.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
-const REPLY_BYTES: usize = 8 << 20;
 /// Messages requires a limit. rig knows one for the models that it lists.
 const FALLBACK_MAX_TOKENS: u64 = 16_000;
 
@@ -80,7 +79,7 @@ impl Model {
             // No certificate is needed, so a machine that has none can still use a local model.
             http = http.tls_certs_only([]);
         }
-        let http = ReqwestClient::from(http.build().map_err(|error| format!("HTTPS is not available: {error}"))?);
+        let http = WholeLines(http.build().map_err(|error| format!("HTTPS is not available: {error}"))?.into());
         let base_url = base_url.trim_end_matches('/');
         let preset = preset_for(base_url);
         let dialect = match preset.map(|preset| preset.name) {
@@ -196,21 +195,19 @@ impl Model {
         let mut stream = self.wire.stream(completion).map_err(failed)?;
         let mut size = 0;
         while let Some(item) = stream.next().await {
-            match item.map_err(failed)? {
-                Item::Event(StreamEvent::Text { text, .. }) => {
-                    size += text.len();
-                    report(Progress::Text(text));
-                }
+            let (length, progress) = match item.map_err(failed)? {
+                Item::Event(StreamEvent::Text { text, .. }) => (text.len(), Some(Progress::Text(text))),
                 Item::Event(StreamEvent::Reasoning { text, .. }) => {
-                    size += text.len();
-                    report(Progress::Doing(Activity::Thinking));
+                    (text.len(), Some(Progress::Doing(Activity::Thinking)))
                 }
-                Item::Event(StreamEvent::Arguments { json, .. }) => size += json.len(),
-                _ => {}
-            }
+                Item::Event(StreamEvent::Arguments { json, .. }) => (json.len(), None),
+                _ => (0, None),
+            };
+            size += length;
             if size > REPLY_BYTES {
-                return Err(phrase!("The model's reply went past the limit of 8 MB.").to_owned().into());
+                return Err(too_long().to_owned().into());
             }
+            progress.into_iter().for_each(&mut *report);
         }
         let response = stream.finish().await.map_err(failed)?;
         match response.stop() {

@@ -291,3 +291,12 @@ fn only_a_model_that_is_listed_as_text_only_is_kept_from_images() {
     assert!(!reads_images(listed, "deepseek-v4-pro"));
     assert!(reads_images(listed, "deepseek-v4-flash") && reads_images("http://127.0.0.1:1/v1", "deepseek-v4-pro"));
 }
+
+#[tokio::test]
+async fn a_reply_in_one_huge_event_is_refused_at_the_first_try() {
+    for megabytes in [9, 20] {
+        let server = serve(Api::Chat, vec![chat(json!({"content": "a".repeat(megabytes << 20)}), "stop")]).await;
+        let error = ask(&server.model, vec![Entry::Text("Go".into())]).await.unwrap_err();
+        assert_eq!(error, "The model's reply went past the limit of 8 MB.");
+    }
+}

@@ -161,7 +161,8 @@ impl Change {
     fn add(&mut self, item: InboxItem) -> Result<(), Refusal> {
         let alike = self.shared().inbox.iter().filter(|other| other.is_from_user() == item.is_from_user());
         if alike.count() >= QUEUE_ROWS {
-            let message = format!("{QUEUE_ROWS} messages are already waiting. Remove some, or let them run.");
+            let what = if item.is_from_user() { "messages" } else { "context items" };
+            let message = format!("{QUEUE_ROWS} {what} are already waiting. Remove some, or let them run.");
             return Err(Refusal::new(Reason::QueueFull, message));
         }
         self.check_room(size(&item))?;

@@ -1,6 +1,6 @@
 //! A page holds only the end of a long session, and must work as if it held all of it.
 
-use countersign_e2e::{Device, Fault, Fixture, Reply, Scenario, last_word, long_reply};
+use countersign_e2e::{Device, Fault, Fixture, Host, Model, Reply, Scenario, last_word, long_reply};
 use serde_json::json;
 
 #[tokio::test]
@@ -42,6 +42,27 @@ async fn a_page_that_has_missed_much_gets_only_the_end() {
         tab.come_online().await;
         tab.holds(&format!("document.body.textContent.includes('{last}')")).await;
         assert_eq!(tab.evaluate("document.querySelectorAll('.reply').length").await, 3);
+        let session = scenario.host.call("session.get", json!({"sessionId": id})).await;
+        assert_eq!(session["transcript"].as_array().unwrap().len(), 52, "a script still gets a whole page");
     })
     .await;
+}
+
+#[tokio::test]
+async fn after_a_restart_a_rewind_still_hides_what_is_megabytes_before_it() {
+    let model = Model::start(Fixture::by_rule(|_| Reply::default().says(&"a".repeat(600_000)))).await;
+    let mut host = Host::start([model.flags(), vec!["--context-window=9000000".to_owned()]].concat()).await;
+    let id = host.session(false, "Kept").await;
+    for _ in 0..3 {
+        host.prompt(&id, "Taken back").await;
+    }
+    host.until(&id, "/status", "idle").await;
+    let timeline = host.call("session.changes", json!({"sessionId": id})).await;
+    host.call("session.rewind", json!({"sessionId": id, "turn": timeline["turns"][1]["turn"], "conversation": true}))
+        .await;
+
+    host.restart().await;
+    host.prompt(&id, "Go on").await;
+    let request = model.request(5).await.to_string();
+    assert!(request.contains("Kept") && !request.contains("Taken back"));
 }

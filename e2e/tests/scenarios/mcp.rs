@@ -19,7 +19,7 @@ for line in sys.stdin:
     if name == 'die': sys.exit('out of luck with ' + os.environ['SECRET'])
     if name == 'junk': print('not JSON\n{"half', flush=True); sys.stderr.write('noise\n' * 100000)
     text = 'x' * (50 << 20) if name == 'huge' else 'fine'
-    tools = [{'name': name, 'inputSchema': {}} for name in ['hang', 'die', 'junk', 'huge', 'work']]
+    tools = [{'name': name, 'inputSchema': {}} for name in ['hang', 'die', 'junk', 'huge', 'work'] * int(os.environ.get('TIMES', 1))]
     send({'jsonrpc': '2.0', 'id': request['id'], 'result': {
         'initialize': {'protocolVersion': '2025-06-18', 'capabilities': {'tools': {}}, 'serverInfo': {'name': 'unruly', 'version': '1'}},
         'tools/list': {'tools': tools}}.get(method, {'content': [{'type': 'text', 'text': text}]})})
@@ -103,17 +103,21 @@ async fn a_server_that_hangs_dies_writes_junk_or_returns_50_mb_harms_only_its_ow
     let unruly =
         json!({"command": "python3", "args": ["-c", UNRULY, pid_file], "env": {"SECRET": "a-secret-of-its-own"}});
     let hasty = json!({"command": "python3", "args": ["-c", UNRULY, other], "timeoutSeconds": 1});
-    let servers = json!({"mcpServers": {"unruly": unruly, "hasty": hasty, "missing": {"command": "no-such-program"}, "mute": {"command": "sleep", "args": [999]}}});
+    let crowded = json!({"command": "python3", "args": ["-c", UNRULY.replace("time.sleep(999)", ""), other], "env": {"TIMES": "2001"}});
+    let servers = json!({"mcpServers": {"crowded": crowded, "unruly": unruly, "hasty": hasty, "missing": {"command": "no-such-program"}, "mute": {"command": "sleep", "args": [999]}}});
     std::fs::write(host.home().join("mcp.json"), servers.to_string()).unwrap();
     host.flags.push(format!("--mcp-config={}", host.home().join("mcp.json").display()));
     host.restart().await;
     host.servers_when(|list| list.matches("ready").count() == 2 && list.contains("not found")).await;
+    host.servers_when(|list| list.contains("It lists more than 10000 tools")).await;
 
     host.until(&host.session(false, ASK).await, "/status", "idle").await;
     let (news, later) = (model.news(2).await, model.news(3).await);
     assert_eq!([&news[0], &news[1], &news[3], &news[5]], ["tool: fine"; 4]);
     assert!(
-        news[2].len() < 1000 && news[2].contains("unruly") && news[4].contains("may have had its effect"),
+        news[2].len() < 1000
+            && news[2].contains("unruly sent a result of over 16 MB")
+            && news[4].contains("may have had its effect"),
         "{news:#?}"
     );
     assert!(later[0].contains("no answer in 1 seconds") && later[1].contains("mute: starting"), "{later:#?}");

@@ -128,7 +128,7 @@ impl Actor {
         let (head, epoch) = (self.state.shared.sequence, self.host.epoch.clone());
         let known =
             cursor.filter(|cursor| cursor.epoch == epoch && cursor.sequence <= head).map(|cursor| cursor.sequence);
-        let newest = async |bytes: usize| self.host.store.page(&self.id, head + 1, bytes).await;
+        let newest = async |bytes: usize| self.host.store.end_of_page(&self.id, head + 1, bytes).await;
         let missed = match known {
             Some(known) if known == head => Some(Vec::new()),
             Some(known) => {

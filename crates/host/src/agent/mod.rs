@@ -140,13 +140,7 @@ impl Memory {
             (self.history, self.next_event) = (History::of(step.subagent.clone()), step.run);
         }
         let unreadable = |error: StoreError| say!("The session's history cannot be read: {error}.");
-        let mut events =
-            host.store.events(session_id, self.next_event..step.step, Details::With).await.map_err(unreadable)?;
-        for event in events.iter_mut().filter(|_| !role.is_subagent) {
-            host.store.load_attachments(session_id, event).await.map_err(unreadable)?;
-        }
-        standing_events(&events).into_iter().for_each(|event| self.history.apply(event));
-        self.next_event = step.step;
+        self.read(host, session_id, step.step, role).await.map_err(unreadable)?;
         if self.run != step.run {
             let instructions = Workspace::open(Path::new(&step.folder), &host.outfit.sandbox)?.instructions();
             let (workspace, system) = (step.folder.clone(), std::env::consts::OS.to_owned());
@@ -157,6 +151,25 @@ impl Memory {
                 host.hub.warm_up().await;
             }
             (self.run, self.system, self.offer) = (step.run, system_prompt(role, &surroundings), Offer::default());
+        }
+        Ok(())
+    }
+
+    /// In batches, since a compaction lets go of most of a long log. What a rewind took back must be known first.
+    async fn read(&mut self, host: &Host, id: &SessionId, end: u64, role: Role) -> Result<(), StoreError> {
+        let (mut rest, mut rewinds) = (self.next_event..end, Vec::new());
+        while let Some(batch) = host.store.next_batch(id, &mut rest, Details::Without).await? {
+            rewinds.extend(batch.into_iter().filter(|event| event.rewinds_to().is_some()));
+        }
+        rest = self.next_event..end;
+        while let Some(mut batch) = host.store.next_batch(id, &mut rest, Details::With).await? {
+            for event in batch.iter_mut().filter(|_| !role.is_subagent) {
+                host.store.load_attachments(id, event).await?;
+            }
+            batch.extend(rewinds.iter().filter(|rewind| rewind.sequence >= rest.start).cloned());
+            let standing = standing_events(&batch).into_iter().filter(|event| event.sequence < rest.start);
+            standing.for_each(|event| self.history.apply(event));
+            self.next_event = rest.start;
         }
         Ok(())
     }

@@ -123,8 +123,9 @@ pub(super) async fn session(
 
 async fn snapshot(host: &Arc<Host>, id: &SessionId) -> Result<(SessionState, Vec<Event>, Receiver<Message>), Refusal> {
     match host.subscribe(id, None).await? {
-        Subscription { first: Message::Snapshot(Snapshot { state: Some(state), events, .. }), rest } => {
-            Ok((state, events, rest))
+        Subscription { first: Message::Snapshot(Snapshot { state: Some(state), .. }), rest } => {
+            let page = host.store.page(id, state.sequence + 1).await?;
+            Ok((state, page, rest))
         }
         _ => Err(State::missing(id.as_str())),
     }

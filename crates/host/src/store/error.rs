@@ -5,7 +5,7 @@ use std::path::Path;
 
 use protocol::{Reason, Refusal};
 use rusqlite::ErrorCode;
-use wording::say;
+use wording::{phrase, say};
 
 const MAKE_ROOM: &str = "Free some space on its disk, or name another folder with --data-dir.";
 const ALLOW_WRITING: &str = "Mend its owner, mode or mount, or name another folder with --data-dir.";
@@ -26,6 +26,8 @@ pub(crate) enum StoreError {
     DamagedKey,
     #[error("it was written by a newer version of Countersign")]
     TooNew,
+    #[error("the session's log is too long to read whole")]
+    TooLong,
     #[error("{0}")]
     Migration(#[from] rusqlite_migration::Error),
     #[error("it was not upgraded, since no copy of it could be made first ({0})")]
@@ -49,7 +51,7 @@ impl StoreError {
             Self::Sqlite(error) | Self::Migration(rusqlite_migration::Error::RusqliteError { err: error, .. }) => {
                 error.sqlite_error_code()
             }
-            Self::Damaged(_) | Self::Unsound(_) | Self::DamagedKey | Self::Migration(_) => None,
+            Self::Damaged(_) | Self::Unsound(_) | Self::DamagedKey | Self::TooLong | Self::Migration(_) => None,
         };
         match code {
             Some(ErrorCode::DiskFull) => MAKE_ROOM,
@@ -68,6 +70,12 @@ pub fn unwritable(data_dir: &Path, error: io::Error) -> anyhow::Error {
 
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
+        if let StoreError::TooLong = error {
+            let message = phrase!(
+                "This session's log is over 256 MB, which is too much to export, fork, rewind or read at once."
+            );
+            return Self::new(Reason::TooLarge, message);
+        }
         Self::new(Reason::Storage, say!("The host cannot use its database, so nothing was saved: {error}."))
     }
 }

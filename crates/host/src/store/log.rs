@@ -1,9 +1,6 @@
 //! Sessions in the database: their events, receipts and summaries.
 
-use std::ops::Range;
-
 use prost::Message;
-use protocol::limits::PAGE_EVENTS;
 use protocol::{Attachment, Event, Receipt, SessionId, SessionSummary, WorkspaceGrants};
 use rusqlite::{Connection, params};
 
@@ -29,12 +26,6 @@ pub(crate) struct Cause {
     /// With their data.
     pub attachments: Vec<Attachment>,
     pub copy: Option<Copy>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Details {
-    With,
-    Without,
 }
 
 impl Store {
@@ -74,43 +65,6 @@ impl Store {
         self.with(move |connection| {
             let mut statement = connection.prepare_cached("SELECT digest, body FROM receipts WHERE command_id = ?")?;
             statement.query_and_then([command_id], |row| Ok((row.get(0)?, decode(row, 1)?)))?.next().transpose()
-        })
-        .await
-    }
-
-    pub async fn events(&self, id: &SessionId, range: Range<u64>, details: Details) -> Result<Vec<Event>, StoreError> {
-        self.newest(id, range, details, usize::MAX).await
-    }
-
-    /// The page that ends just before `before`. Its oldest event may take it past `bytes`.
-    pub async fn page(&self, id: &SessionId, before: u64, bytes: usize) -> Result<Vec<Event>, StoreError> {
-        self.newest(id, before.saturating_sub(PAGE_EVENTS)..before, Details::Without, bytes).await
-    }
-
-    /// The events in `range`, oldest first. Older ones are left out once `bytes` have been read.
-    async fn newest(
-        &self,
-        id: &SessionId,
-        range: Range<u64>,
-        details: Details,
-        bytes: usize,
-    ) -> Result<Vec<Event>, StoreError> {
-        let (id, [start, end]) =
-            (id.to_string(), [range.start, range.end].map(|bound| i64::try_from(bound).unwrap_or(i64::MAX)));
-        self.with(move |connection| {
-            let mut statement = connection.prepare_cached(
-                "SELECT body, CASE WHEN ?4 THEN (SELECT body FROM details WHERE session_id = ?1 AND sequence = events.sequence) END
-                 FROM events WHERE session_id = ?1 AND sequence >= ?2 AND sequence < ?3 ORDER BY sequence DESC",
-            )?;
-            let (mut rows, mut events, mut size) = (statement.query((id, start, end, details == Details::With))?, Vec::new(), 0);
-            while size < bytes && let Some(row) = rows.next()? {
-                let detail = row.get::<_, Option<Vec<u8>>>(1)?.map(|bytes| Message::decode(&bytes[..])).transpose()?;
-                let event = Event { detail, ..decode(row, 0)? };
-                size += event.encoded_len();
-                events.push(event);
-            }
-            events.reverse();
-            Ok(events)
         })
         .await
     }

@@ -7,6 +7,7 @@ mod error;
 mod grants;
 mod library;
 mod log;
+mod reading;
 mod search;
 mod settings;
 mod states;
@@ -15,7 +16,8 @@ pub(crate) use devices::{DeviceChange, Paired};
 pub(crate) use error::StoreError;
 pub use error::unwritable;
 pub(crate) use library::Copy;
-pub(crate) use log::{Cause, Commit, Details};
+pub(crate) use log::{Cause, Commit};
+pub(crate) use reading::Details;
 
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;

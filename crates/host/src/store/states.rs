@@ -6,9 +6,6 @@ use session::State;
 
 use super::{Details, Store, StoreError};
 
-/// So many events are in memory at once, and other sessions get their turn between two batches.
-const BATCH: u64 = 5000;
-
 pub(super) fn save(connection: &Connection, id: &str, saved: &[u8]) -> Result<(), StoreError> {
     Ok(connection.prepare_cached("REPLACE INTO states VALUES (?, ?)")?.execute((id, saved)).map(drop)?)
 }
@@ -21,12 +18,8 @@ impl Store {
             self.with(move |connection| Ok(connection.query_row(query, [key], |row| row.get(0)).optional()?)).await?;
         let mut state = saved.and_then(|saved| State::from_saved(&saved)).unwrap_or_default();
         let start = state.shared.sequence;
-        loop {
-            let next = state.shared.sequence + 1;
-            let events = self.events(id, next..next + BATCH, Details::Without).await?;
-            if events.is_empty() {
-                break;
-            }
+        let mut rest = start + 1..u64::MAX;
+        while let Some(events) = self.next_batch(id, &mut rest, Details::Without).await? {
             events.iter().for_each(|event| state.apply(event));
         }
         for sequence in state.details_needed() {

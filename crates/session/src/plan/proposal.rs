@@ -1,6 +1,7 @@
 //! How a plan comes to be: by `ExitPlanMode`, from a plain reply, or offered again after a question.
 
 use protocol::event::Kind;
+use protocol::limits::check_size;
 use protocol::{
     Call, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded, Sharing, Terms, ToolCall,
     ToolDefinition, ToolKind,
@@ -72,7 +73,7 @@ impl Change {
     /// Ends a planning run whose last reply was plain text.
     pub(crate) fn finish_planning(&mut self) {
         let reply = self.state().last_word.clone().unwrap_or_default();
-        if outline::looks_like_plan(&reply.text) {
+        if check_size(&reply.text).is_ok() && outline::looks_like_plan(&reply.text) {
             self.propose(Plan { markdown: reply.text, from_step: reply.step, ..Plan::default() });
             return self.emit(Kind::RunEnded(RunEnded::default()));
         }
@@ -92,6 +93,7 @@ impl Change {
                 phrase!("Only the newest reply in plan mode can be used as a plan."),
             ));
         };
+        check_size(&reply.text)?;
         self.propose(Plan { markdown: reply.text, from_step: step, ..Plan::default() });
         Ok(())
     }

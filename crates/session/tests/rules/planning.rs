@@ -93,6 +93,15 @@ fn a_plain_text_plan_gets_a_card_and_its_decision_is_a_notice() {
 }
 
 #[test]
+fn a_reply_that_is_too_long_for_a_plan_never_becomes_one() {
+    let mut session = Scenario::planning("add a flag");
+    let step = session.step();
+    session.model_says(&format!("My plan:\n1. Add it\n2. {}", "a".repeat(1 << 20)));
+    assert_eq!(session.status(), SessionStatus::Idle);
+    assert_eq!(session.refusal(Action::UseAsPlan(UseAsPlan { step })), Reason::TooLarge);
+}
+
+#[test]
 fn any_other_reply_can_be_used_as_a_plan() {
     let mut session = Scenario::planning("add a flag");
     let step = session.step();
