@@ -221,10 +221,10 @@ async fn a_plain_reply_can_be_used_as_the_plan() {
     .await;
 }
 
-/// Lets the hello, the handshake, a ping and the subscription through, and holds what follows until `release()`.
+/// Lets the hello, the handshake with its subscription, and a ping through, and holds what follows until `release()`.
 const HOLD_COMMANDS: &str = "
     const send = WebSocket.prototype.send, held = [];
-    let allowed = 4;
+    let allowed = 3;
     WebSocket.prototype.send = function (data) { const copy = data.slice(); allowed-- > 0 ? send.call(this, copy) : held.push(() => send.call(this, copy)); };
     window.release = () => { allowed = Infinity; held.forEach((later) => later()); };";
 
