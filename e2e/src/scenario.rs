@@ -1,5 +1,6 @@
 //! A scenario from start to end: what it is given, what fails it, and what a failure leaves behind.
 
+use std::env::var;
 use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::sync::{Arc, Mutex};
 
@@ -16,6 +17,7 @@ use crate::servers::Server;
 use crate::tab::Tab;
 use crate::{PATIENCE, build_dir};
 
+const CHROMIUM: &str = "COUNTERSIGN_CHROMIUM";
 /// Gives loopback a name that is not a secure context, and keeps Chromium from calling home.
 const QUIET: [&str; 5] = [
     "--host-resolver-rules=MAP desk.test 127.0.0.1",
@@ -48,12 +50,23 @@ pub struct Scenario {
 
 impl Scenario {
     pub async fn run(fixture: impl Into<Fixture>, story: impl AsyncFnOnce(&mut Self)) {
+        Self::run_in(var("COUNTERSIGN_HEADLESS_SHELL").or(var(CHROMIUM)).ok(), fixture, story).await;
+    }
+
+    /// The headless shell has no notifications and installs no app.
+    pub async fn run_in_full_chromium(fixture: impl Into<Fixture>, story: impl AsyncFnOnce(&mut Self)) {
+        Self::run_in(var(CHROMIUM).ok(), fixture, story).await;
+    }
+
+    /// With no program, in Playwright's own Chromium.
+    async fn run_in(program: Option<String>, fixture: impl Into<Fixture>, story: impl AsyncFnOnce(&mut Self)) {
         let model = Model::start(fixture).await;
         let playwright = Playwright::launch().await.expect("Playwright starts. `cargo xtask test` installs it");
-        let mut options = LaunchOptions::new().headless(true).args(QUIET.map(str::to_owned).to_vec());
-        if let Ok(path) = std::env::var("COUNTERSIGN_CHROMIUM") {
-            options = options.executable_path(path);
-        }
+        let options = LaunchOptions::new().headless(true).args(QUIET.map(str::to_owned).to_vec());
+        let options = match program {
+            Some(program) => options.executable_path(program),
+            None => options.channel("chromium".to_owned()),
+        };
         let (host, browser) =
             tokio::join!(Host::start(model.flags()), playwright.chromium().launch_with_options(options));
         let (host_url, browser) = (watch::Sender::new(host.url.clone()), browser.unwrap());

@@ -21,6 +21,8 @@ const FOR_TESTS: [&str; 6] = [
     "@playwright/mcp@0.0.86",
 ];
 const CHROMIUM_VARIABLE: &str = "COUNTERSIGN_CHROMIUM";
+/// Chromium without its browser, in which most scenarios run faster.
+const HEADLESS_SHELL: &str = "chromium-headless-shell";
 
 /// The environment in which the `e2e` crate finds its tools.
 pub fn browser_variables() -> Result<Vec<(&'static str, PathBuf)>> {
@@ -29,9 +31,11 @@ pub fn browser_variables() -> Result<Vec<(&'static str, PathBuf)>> {
         .join("playwright-core/cli.js");
     let modules = from_npm(&node, "packages that the tests run", &FOR_TESTS)?;
     let chromium = chromium(&node, &driver)?.map(|path| (CHROMIUM_VARIABLE, path));
+    let shell = which::which(HEADLESS_SHELL).ok().filter(|_| env::var_os(CHROMIUM_VARIABLE).is_none());
     Ok([("PLAYWRIGHT_NODE_EXE", node), ("PLAYWRIGHT_CLI_JS", driver), ("COUNTERSIGN_NODE_MODULES", modules)]
         .into_iter()
         .chain(chromium)
+        .chain(shell.map(|path| ("COUNTERSIGN_HEADLESS_SHELL", path)))
         .collect())
 }
 
@@ -42,7 +46,7 @@ fn chromium(node: &Path, driver: &Path) -> Result<Option<PathBuf>> {
     if let Some(path) = env::var_os(CHROMIUM_VARIABLE).map(PathBuf::from).or_else(find) {
         return Ok(Some(path));
     }
-    if let Some(Ok(())) = apt_install(&["chromium", "fonts-noto-cjk"])
+    if let Some(Ok(())) = apt_install(&["chromium", HEADLESS_SHELL, "fonts-noto-cjk"])
         && let Some(path) = find()
     {
         return Ok(Some(path));

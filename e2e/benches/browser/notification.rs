@@ -24,7 +24,7 @@ fn reply(request: &Value) -> Reply {
 }
 
 pub async fn measure(table: &mut Table) {
-    Scenario::run(Fixture::by_rule(reply), async |scenario| {
+    Scenario::run_in_full_chromium(Fixture::by_rule(reply), async |scenario| {
         for number in 1..100 {
             let id = scenario.host.session(false, &format!("Session {number}")).await;
             scenario.host.until(&id, "/status", "idle").await;

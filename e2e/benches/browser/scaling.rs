@@ -53,7 +53,7 @@ async fn costs(messages: usize, sessions: usize) -> (Costs, Duration) {
         false => Reply::default().says("Noted."),
     });
     let mut result = Default::default();
-    Scenario::run(model, async |scenario| {
+    Scenario::run_in_full_chromium(model, async |scenario| {
         for number in 1..sessions {
             let id = scenario.host.session(false, &format!("Session {number}")).await;
             scenario.host.until(&id, "/status", "idle").await;

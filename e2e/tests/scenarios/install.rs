@@ -7,40 +7,44 @@ const IS_CONTROLLED: &str = "!!navigator.serviceWorker.controller";
 
 #[tokio::test]
 async fn the_app_is_installable_and_opens_offline_with_its_outbox() {
-    Scenario::run([Reply::to("hello").says("Hello!"), Reply::to("On a train").says("Noted.")], async |scenario| {
-        let (tab, _) = scenario.begin(false, "hello").await;
-        tab.sees("Hello!").await;
-        tab.holds(IS_CONTROLLED).await;
-        let devtools = tab.context.new_cdp_session(&tab.page).await.unwrap();
-        let obstacles = devtools.send("Page.getInstallabilityErrors", None).await.unwrap();
-        // A test's browser is always a private window.
-        assert!(
-            obstacles.to_string().matches("errorId").count() == obstacles.to_string().matches("in-incognito").count(),
-            "{obstacles}"
-        );
+    Scenario::run_in_full_chromium(
+        [Reply::to("hello").says("Hello!"), Reply::to("On a train").says("Noted.")],
+        async |scenario| {
+            let (tab, _) = scenario.begin(false, "hello").await;
+            tab.sees("Hello!").await;
+            tab.holds(IS_CONTROLLED).await;
+            let devtools = tab.context.new_cdp_session(&tab.page).await.unwrap();
+            let obstacles = devtools.send("Page.getInstallabilityErrors", None).await.unwrap();
+            // A test's browser is always a private window.
+            assert!(
+                obstacles.to_string().matches("errorId").count()
+                    == obstacles.to_string().matches("in-incognito").count(),
+                "{obstacles}"
+            );
 
-        tab.network.set(Fault::Down);
-        tab.send("On a train").await;
-        tab.has_stored(1).await;
-        scenario.kill_host().await;
-        tab.context.set_offline(true).await.unwrap();
-        tab.goto("/").await;
-        tab.reload().await;
-        tab.role("link", "1 not sent yet.").click(None).await.unwrap();
-        tab.sees("On a train").await;
-        tab.golden("opened-offline").await;
+            tab.network.set(Fault::Down);
+            tab.send("On a train").await;
+            tab.has_stored(1).await;
+            scenario.kill_host().await;
+            tab.context.set_offline(true).await.unwrap();
+            tab.goto("/").await;
+            tab.reload().await;
+            tab.role("link", "1 not sent yet.").click(None).await.unwrap();
+            tab.sees("On a train").await;
+            tab.golden("opened-offline").await;
 
-        scenario.restart_host().await;
-        tab.context.set_offline(false).await.unwrap();
-        tab.come_online().await;
-        tab.sees("Noted.").await;
-    })
+            scenario.restart_host().await;
+            tab.context.set_offline(false).await.unwrap();
+            tab.come_online().await;
+            tab.sees("Noted.").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn a_new_version_is_offered_and_the_draft_survives_it() {
-    Scenario::run([Reply::to("hello").says("Hello!")], async |scenario| {
+    Scenario::run_in_full_chromium([Reply::to("hello").says("Hello!")], async |scenario| {
         let (tab, _) = scenario.begin(false, "hello").await;
         tab.holds(IS_CONTROLLED).await;
         let folder = scenario.host.home().join("next");

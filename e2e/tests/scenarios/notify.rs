@@ -100,7 +100,7 @@ async fn has_push(host: &Host, expected: bool) {
 #[tokio::test]
 async fn two_hosts_push_with_the_phones_one_key_and_a_tap_opens_the_card() {
     let replies = [plan(), Reply::to(APPROVED).says("Done."), Reply::to("Break").fails(400, "No.")];
-    Scenario::run(replies, async |scenario| {
+    Scenario::run_in_full_chromium(replies, async |scenario| {
         let (gateway, (url, mut pushes)) = (Server::gateway(&[]).await, service().await);
         let other_model = Model::start([Reply::to("hello").says("Hello!")]).await;
         let mut other = Host::start([other_model.flags(), vec![format!("--gateway={}", gateway.front.url)]].concat()).await;

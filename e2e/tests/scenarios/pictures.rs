@@ -12,7 +12,7 @@ async fn draw(tab: &Tab, name: &str) {
 #[tokio::test]
 #[ignore = "`cargo xtask screenshots` runs it"]
 async fn the_demos_comment_amendment_and_report() {
-    Scenario::run([], async |scenario| {
+    Scenario::run_in_full_chromium([], async |scenario| {
         scenario.host.flags = vec!["--demo".into()];
         scenario.restart_host().await;
         let tab = scenario.sign_in(Device { height: 860, ..Device::DESKTOP }).await;
