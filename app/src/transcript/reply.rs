@@ -31,8 +31,11 @@ pub fn reply(reply: Memo<ReplyRow>) -> AnyView {
     });
     let count = memo(move || blocks.read().len());
     let block = move |index: usize| {
-        let place = memo(move || (count.get().saturating_sub(index).min(OPEN_BLOCKS + 1), reply.get()));
         // A frozen block does not listen to the stream, so a delta costs the same however long the reply is.
+        let place = memo(move || {
+            let is_frozen = count.get_untracked() > index + OPEN_BLOCKS;
+            (if is_frozen { OPEN_BLOCKS + 1 } else { count.get().saturating_sub(index) }, reply.get())
+        });
         let all = move || if place.read().0 > OPEN_BLOCKS { blocks.read_untracked() } else { blocks.read() };
         block(
             memo(move || all().get(index).cloned().unwrap_or_default()),
