@@ -2,6 +2,8 @@
 
 use std::convert::Infallible;
 use std::future::poll_fn;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use channel::{Channel, Connecting, Link, PrivateKey, PublicKey};
 use client::Client;
@@ -18,6 +20,7 @@ use prost::Message as _;
 use protocol::client_message::Body;
 use protocol::relay_frame::Frame;
 use protocol::{ClientMessage, Heartbeat, Hello, HostMessage, Reason, Refusal, RelayFrame, VERSION};
+use wasm_bindgen::JsCast;
 
 use super::storage::Record;
 use super::{App, set_if_changed};
@@ -155,8 +158,7 @@ impl App {
     }
 
     async fn open_channel(self, identity: &Identity) -> Result<(WebSocket, Channel), Ending> {
-        let origin = location().origin().map_err(|_| None)?;
-        let mut socket = WebSocket::open(&format!("{}/ws", origin.replacen("http", "ws", 1))).map_err(|_| None)?;
+        let mut socket = open_socket().ok_or(None)?;
         let (connecting, first) = match identity.link.as_ref().filter(|_| identity.should_pair) {
             Some(link) => Connecting::pair(&identity.device, link)?,
             None => {
@@ -171,6 +173,16 @@ impl App {
             send(&mut socket, Frame::Sealed(last)).await;
         }
         Ok((socket, channel))
+    }
+}
+
+/// The first caller gets the one that `index.html` opened, if it has lasted. Any other gets a new one to the same address.
+fn open_socket() -> Option<WebSocket> {
+    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    let early: web_sys::WebSocket = crate::js::global("earlySocket").dyn_into().ok()?;
+    match IS_TAKEN.swap(true, Relaxed) || early.ready_state() > web_sys::WebSocket::OPEN {
+        true => WebSocket::open(&early.url()).ok(),
+        false => early.try_into().ok(),
     }
 }
 
