@@ -28,7 +28,10 @@ pub fn obligations(terms: Memo<Terms>, earlier: Signal<Option<Terms>>, is_open: 
     };
     let (files, checks) = (listed(|terms| &terms.files), listed(|terms| &terms.checks));
     let is_path = |text: &str| !text.contains(['*', '?', '{']);
+    // A rewind offers the plan again before its files are back.
+    let span = app.watch(|screen| screen.span.clone());
     let missing = app.inspect(move || {
+        span.track();
         let paths: Vec<String> = files.get().into_iter().map(|file| file.text).filter(|text| is_path(text)).collect();
         (is_open && !paths.is_empty()).then_some(Query::Missing(Paths { paths }))
     });
