@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use channel::{Link, PrivateKey, PublicKey};
 use client::route::Route;
+use futures::channel::oneshot;
 use gloo_events::EventListener;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -176,7 +177,10 @@ impl App {
         // The key is stored before it is used, so a pairing whose last answer is lost still counts.
         let device = storage.device_key_or(PrivateKey::generate()).await?;
         self.storage.set_value(Some(storage));
-        self.read_storage();
+        // A plan that came before the drafts would start a new review, in place of the stored one.
+        let (done, is_read) = oneshot::channel();
+        self.after_reading(Box::new(move || done.send(()).unwrap_or_default()));
+        let _ = is_read.await;
         if link.is_some() {
             self.reach.set(Reach::Pairing);
         }
