@@ -44,12 +44,15 @@ impl Namespace {
             "ip link add outside type veth peer name inside netns {pid}; ip address add {}/24 dev outside",
             Self::OUTSIDE
         );
-        shell(&[], &format!("ip link set lo up; {wire}; ip link set outside up")).await;
+        // Chromium fails its requests when the network changes. An IPv6 address and the carrier would both come late.
+        shell(&[], &format!("ip link set lo up; {wire}; ip link set outside addrgenmode none; ip link set outside up"))
+            .await;
         shell(
             &namespace.launcher(),
             "ip link set lo up; ip address add 10.77.0.2/24 dev inside; ip link set inside up",
         )
         .await;
+        shell(&[], "until ip link show outside | grep -q 'state UP'; do sleep 0.02; done").await;
         namespace.filter(None, None).await;
         Some(namespace)
     }
