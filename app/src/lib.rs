@@ -3,6 +3,7 @@
 #[macro_use]
 extern crate markup;
 
+mod agent;
 mod ask;
 mod changes;
 mod composer;

@@ -2,7 +2,8 @@
 
 use std::error::Error;
 
-const FILES: [&str; 14] = [
+const FILES: [&str; 15] = [
+    "agent.proto",
     "browser.proto",
     "channel.proto",
     "checkpoint.proto",

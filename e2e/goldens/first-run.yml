@@ -4,7 +4,13 @@
   - paragraph: The agent plans without changing anything. You read the plan, refine it and approve it.
   - button "Connect a model"
   - button "Try the demo"
-  - text: The demo is a scripted model. Its tools really run, on a temporary sample project.
+  - text: The demo is a scripted model. Its tools really run, on a temporary sample project. Agent
+  - combobox "Agent":
+    - option "Countersign" [selected]
+    - option "Claude Code"
+    - option "Codex"
+    - option "opencode"
+  - text: Or supervise one that you already have, on its own login.
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

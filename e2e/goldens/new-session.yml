@@ -8,6 +8,13 @@
     - option "shop · [workspace]" [selected]
   - button "Add a folder"
   - checkbox "Work in its own git worktree On a new branch from the last commit, so that sessions can run side by side."
+  - text: Agent
+  - combobox "Agent":
+    - option "Countersign" [selected]
+    - option "Claude Code"
+    - option "Codex"
+    - option "opencode"
+  - text: Or supervise one that you already have, on its own login.
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

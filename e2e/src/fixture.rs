@@ -103,6 +103,10 @@ impl Fixture {
         Self { source: Source::Rule(Arc::new(rule)), ..Self::scripted(Api::Chat, []) }
     }
 
+    pub fn speaking(self, api: Api) -> Self {
+        Self { api, ..self }
+    }
+
     pub fn recorded(name: &str) -> Self {
         let file = in_repository(&format!("e2e/fixtures/{name}.json"));
         if mode() != Mode::Record {

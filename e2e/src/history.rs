@@ -49,11 +49,11 @@ impl Host {
             append(Kind::RunStarted(RunStarted::default()), None);
             let kept_from = append(Kind::ItemClaimed(item), None);
             if turn % TURNS_A_COMPACTION == TURNS_A_COMPACTION / 2 {
-                append(Kind::StepStarted(StepStarted {}), None);
+                append(Kind::StepStarted(StepStarted::default()), None);
                 let summary = Detail { output: "A summary.".to_owned(), ..Detail::default() };
                 append(Kind::Compacted(Compacted { kept_from, ..Compacted::default() }), Some(summary));
             }
-            let (step, text) = (append(Kind::StepStarted(StepStarted {}), None), long_reply(turn * 2, 1));
+            let (step, text) = (append(Kind::StepStarted(StepStarted::default()), None), long_reply(turn * 2, 1));
             let reply = Reply { blocks: vec![Block::from(Content::Text(text.clone()))], ..Reply::default() };
             let detail = Detail { reply: Some(reply), ..Detail::default() };
             append(Kind::Replied(Replied { step, text, ..Replied::default() }), Some(detail));

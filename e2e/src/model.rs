@@ -128,10 +128,11 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
         arguments: arguments.to_string(),
     };
     let calls: Vec<Call> = reply.calls.into_iter().enumerate().map(call).collect();
+    let id = format!("msg_{turn}");
     let events = match (reply.events.is_empty(), reply.text.is_empty()) {
-        (true, _) => api.events(&reply.text, &calls),
+        (true, _) => api.events(&id, &reply.text, &calls),
         (false, true) => [reply.events, Vec::new()],
-        (false, false) => [reply.events, api.events(&reply.text, &calls).concat()],
+        (false, false) => [reply.events, api.events(&id, &reply.text, &calls).concat()],
     };
     let [first, rest] = events.map(|events| events.iter().map(|event| api.frame(event)).collect::<Vec<String>>());
     let rest = futures::stream::once(async move {

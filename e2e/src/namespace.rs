@@ -18,17 +18,7 @@ impl Namespace {
 
     /// Runs the calling test again in a network of its own, and gives `None` once that has passed.
     pub async fn enter() -> Option<Self> {
-        if std::env::var_os(INSIDE).is_none() {
-            let mut again = tool("unshare");
-            again.args(["--user", "--map-root-user", "--net"]).arg(std::env::current_exe().unwrap());
-            let output = again
-                .args(["--exact", std::thread::current().name().unwrap()])
-                .env(INSIDE, "1")
-                .output()
-                .await
-                .unwrap();
-            let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-            assert!(report.contains("ok. 1 passed"), "{report}");
+        if !is_offline().await {
             return None;
         }
         let mut holder = tool("unshare");
@@ -45,8 +35,7 @@ impl Namespace {
             Self::OUTSIDE
         );
         // Chromium fails its requests when the network changes. An IPv6 address and the carrier would both come late.
-        shell(&[], &format!("ip link set lo up; {wire}; ip link set outside addrgenmode none; ip link set outside up"))
-            .await;
+        shell(&[], &format!("{wire}; ip link set outside addrgenmode none; ip link set outside up")).await;
         shell(
             &namespace.launcher(),
             "ip link set lo up; ip address add 10.77.0.2/24 dev inside; ip link set inside up",
@@ -78,6 +67,21 @@ impl Namespace {
         let closed = "iifname inside tcp flags & (syn | ack) == syn drop;";
         shell(&self.launcher(), &table(format!("{closed} {}", rule("sport", from).unwrap_or_default()))).await;
     }
+}
+
+/// Runs the calling test again in a network that has only loopback. True there, and false once that has passed.
+pub async fn is_offline() -> bool {
+    if std::env::var_os(INSIDE).is_some() {
+        shell(&[], "ip link set lo up").await;
+        return true;
+    }
+    let mut again = tool("unshare");
+    again.args(["--user", "--map-root-user", "--net"]).arg(std::env::current_exe().unwrap());
+    let output =
+        again.args(["--exact", std::thread::current().name().unwrap()]).env(INSIDE, "1").output().await.unwrap();
+    let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    false
 }
 
 async fn shell(launcher: &[String], script: &str) {

@@ -24,12 +24,12 @@ impl Api {
     }
 
     /// The events up to the end of the text, and those after it.
-    pub(crate) fn events(self, text: &str, calls: &[Call]) -> [Vec<Value>; 2] {
+    pub(crate) fn events(self, id: &str, text: &str, calls: &[Call]) -> [Vec<Value>; 2] {
         let words: Vec<&str> = text.split_inclusive(' ').collect();
         match self {
             Self::Chat => chat(&words, calls),
-            Self::Responses => responses(&words, calls),
-            Self::Messages => messages(&words, calls),
+            Self::Responses => responses(id, &words, calls),
+            Self::Messages => messages(id, &words, calls),
         }
     }
 
@@ -65,26 +65,31 @@ fn chat(words: &[&str], calls: &[Call]) -> [Vec<Value>; 2] {
     ]
 }
 
-fn responses(words: &[&str], calls: &[Call]) -> [Vec<Value>; 2] {
+fn responses(id: &str, words: &[&str], calls: &[Call]) -> [Vec<Value>; 2] {
     let content = json!([{"type": "output_text", "text": words.concat(), "annotations": []}]);
-    let message =
-        json!({"type": "message", "id": "msg", "role": "assistant", "status": "completed", "content": content});
+    let message = json!({"type": "message", "id": id, "role": "assistant", "status": "completed", "content": content});
     let call = |Call { id, name, arguments }: &Call| json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": arguments, "status": "completed"});
     let output: Vec<Value> = (!words.is_empty()).then_some(message).into_iter().chain(calls.iter().map(call)).collect();
-    let delta = |word: &&str| json!({"type": "response.output_text.delta", "item_id": "msg", "output_index": 0, "content_index": 0, "delta": word});
+    let delta = |word: &&str| json!({"type": "response.output_text.delta", "item_id": id, "output_index": 0, "content_index": 0, "delta": word});
     let done = |(index, item): (usize, &Value)| json!({"type": "response.output_item.done", "output_index": index, "item": item});
     let completed =
         json!({"type": "response.completed", "response": {"id": "resp", "status": "completed", "output": output}});
-    [words.iter().map(delta).collect(), output.iter().enumerate().map(done).chain([completed]).collect()]
+    let item = json!({"type": "message", "id": id, "role": "assistant", "status": "in_progress", "content": []});
+    let added =
+        (!words.is_empty()).then(|| json!({"type": "response.output_item.added", "output_index": 0, "item": item}));
+    [
+        added.into_iter().chain(words.iter().map(delta)).collect(),
+        output.iter().enumerate().map(done).chain([completed]).collect(),
+    ]
 }
 
-fn messages(words: &[&str], calls: &[Call]) -> [Vec<Value>; 2] {
+fn messages(id: &str, words: &[&str], calls: &[Call]) -> [Vec<Value>; 2] {
     let start =
         |index: usize, block: Value| json!({"type": "content_block_start", "index": index, "content_block": block});
     let delta = |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
     let stop = |index: usize| json!({"type": "content_block_stop", "index": index});
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
-    let message = json!({"id": "msg", "role": "assistant", "model": "scripted", "content": [], "usage": usage});
+    let message = json!({"id": id, "role": "assistant", "model": "scripted", "content": [], "usage": usage});
     let (mut first, mut rest) = (vec![json!({"type": "message_start", "message": message})], Vec::new());
     if !words.is_empty() {
         first.push(start(0, json!({"type": "text", "text": ""})));

@@ -23,9 +23,13 @@ pub fn contents(amendment: &Amendment) -> AnyView {
         let summary = html! { <span class="file-line">{label!(whole_folders)} <code class="subject">{reveal(&folder)}</code></span> }.into_any();
         html! { <Fold summary><div class="nested">{list(vec![folder.clone()])}</div></Fold> }
     };
+    let (title, detail) = match amendment.while_planning {
+        true => (label!(ask_breach), label!(ask_breach_detail)),
+        false => (label!(ask_keep), label!(ask_keep_detail)),
+    };
     html! {
         <div class="ask-body">
-            <div><h2>{label!(ask_keep)}</h2> <small>{label!(ask_keep_detail)}</small></div>
+            <div><h2>{title}</h2> <small>{detail}</small></div>
             <div class="wide">{(!files.is_empty()).then(|| list(files))} <div class="file-list">{folders.into_iter().map(folder).collect_view()}</div></div>
         </div>
     }
@@ -67,9 +71,11 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     };
     let verdicts = move || {
         let keep = move || app.act(decide(ask.get_value().id(), Verdict::AllowOnce, ""));
+        let [keep_class, revert_class] =
+            if ask.read_value().is_breach() { ["plain", "primary"] } else { ["primary", "plain"] };
         (
-            button("primary", None, label!(keep_changes), keep),
-            button("plain", None, label!(revert_more), move || is_reverting.set(true)),
+            button(keep_class, None, label!(keep_changes), keep),
+            button(revert_class, None, label!(revert_more), move || is_reverting.set(true)),
         )
             .into_any()
     };

@@ -18,6 +18,7 @@ pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
         (ToolKind::Check, Access::Workspace) => (label!(ask_check), None),
         (ToolKind::Write | ToolKind::Edit, _) => (label!(ask_change), None),
         (ToolKind::Mcp, _) => (label!(ask_tool), Some(label!(tool_detail))),
+        (ToolKind::Other, _) => (label!(ask_other), None),
         (ToolKind::McpManager, _) => (label!(ask_server), Some(label!(unconfined_detail))),
         (ToolKind::Fetch, _) => (label!(ask_fetch), None),
         (ToolKind::Agent, Access::Unconfined) => (label!(ask_worktree), Some(label!(unconfined_detail))),

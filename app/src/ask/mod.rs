@@ -51,6 +51,7 @@ fn open(card: Memo<AskCard>) -> AnyView {
         .then(|| html! { <small class="clip">{live(move || tr!(from_subagent, subagent))}</small> });
     let (name, actions) = match (is_question, ask.amendment()) {
         (true, _) => (label!(question), question::actions(ask.clone())),
+        _ if ask.is_breach() => (label!(ask_breach), amendment::actions(ask.clone())),
         (_, Some(amendment)) if amendment.span.is_some() => (label!(amendment), amendment::actions(ask.clone())),
         (_, amendment) => {
             (if amendment.is_some() { label!(amendment) } else { label!(approval) }, approval::actions(ask.clone()))
@@ -72,6 +73,9 @@ fn folded(AskCard { ask, status, settled }: &AskCard) -> AnyView {
     let is_always = settled.as_ref().is_some_and(|settled| settled.verdict() == Verdict::AllowAlways);
     let (class, outcome) = match status {
         CardStatus::Settled(PlanStatus::Approved) if ask.question().is_some() => ("", label!(asked)),
+        CardStatus::Settled(PlanStatus::Approved | PlanStatus::Abandoned) if ask.is_breach() => {
+            ("", label!(breach_kept))
+        }
         CardStatus::Settled(PlanStatus::Approved) if ask.amendment().is_some() => ("", label!(amendment_allowed)),
         CardStatus::Settled(PlanStatus::Rejected) if ask.amendment().is_some() => ("bad", label!(amendment_refused)),
         CardStatus::Settled(PlanStatus::Approved) if is_always => ("", label!(allowed_always)),

@@ -30,6 +30,7 @@ fn pause(pause: Pause) -> AnyView {
     let app = use_app();
     let reason = match pause.cause() {
         PauseCause::Stopped => label!(paused_stopped),
+        PauseCause::Failed if app.screen.read_untracked().abilities().runs_tools => label!(paused_agent),
         PauseCause::Failed => label!(paused_failed),
         PauseCause::Interrupted => label!(paused_interrupted),
         PauseCause::Looping => label!(paused_looping),

@@ -6,6 +6,8 @@ mod permissions;
 mod queue;
 mod suggestions;
 
+use client::Screen;
+use client::agent::lacks_model;
 use client::composer::{Gesture, Opens, compose, opens};
 use icondata_lu::{LuArrowUp, LuCamera, LuCheck, LuCornerDownRight, LuEye, LuList, LuPaperclip, LuPlus, LuSquare, LuX};
 use leptos::prelude::*;
@@ -16,6 +18,7 @@ use self::attach::Tray;
 use self::dock::Dock;
 use self::permissions::PermissionsButton;
 pub use self::permissions::words as permission_words;
+use crate::agent::{agent, use_is_unconfined};
 use crate::ask::AskBar;
 use crate::changes::Scope;
 use crate::keyboard::Act;
@@ -57,6 +60,7 @@ pub fn Bottom() -> impl IntoView {
 fn Composer() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let is_running = app.watch(|screen| screen.run != 0);
+    let (can_steer, is_unconfined) = (app.watch(Screen::can_steer), use_is_unconfined());
     let is_asked = app.watch(|screen| screen.answerable_question.is_some());
     let (is_planning, tray) = (memo(move || is_planning(app, page)), Tray::new(app));
     // A file that is still being read would be left behind.
@@ -68,6 +72,7 @@ fn Composer() -> impl IntoView {
     let placeholder = Signal::derive(move || match is_running.get() {
         _ if app.screen.read().answerable_question.is_some() => tr!(hint_question),
         _ if app.screen.read().answerable_plan.is_some() => tr!(hint_plan),
+        true if !can_steer.get() => tr!(hint_only_queues),
         true if is_desktop() && Setting::is_enter_swapped() => tr!(hint_steers),
         true if is_desktop() => tr!(hint_queues),
         false if is_planning.get() => tr!(hint_planning),
@@ -101,7 +106,9 @@ fn Composer() -> impl IntoView {
         )
             .into_any(),
         true => (
-            button("plain", Some(LuCornerDownRight), label!(steer), move || send(Gesture::Steer)),
+            can_steer
+                .get()
+                .then(|| button("plain", Some(LuCornerDownRight), label!(steer), move || send(Gesture::Steer))),
             button("plain", None, label!(queue), move || send(Gesture::Queue)),
             button("square stop", Some(LuSquare), label!(stop), stop),
         )
@@ -130,7 +137,7 @@ fn Composer() -> impl IntoView {
                         aria-pressed=move || is_planning.get().to_string()
                         on:click=move |_| set_plan_mode(app, page, !is_planning.get_untracked())
                     >
-                        {icon(LuList)} {label!(plan_mode)} <small class="grow">{label!(plan_mode_detail)}</small>
+                        {icon(LuList)} {label!(plan_mode)} <small class="grow">{live(move || if is_unconfined.get() { tr!(plan_mode_watched) } else { tr!(plan_mode_detail) })}</small>
                         {live(move || is_planning.get().then(|| icon(LuCheck)))}
                     </button>
                     {button("", Some(LuPaperclip), label!(attach_files), move || choose("#files"))}
@@ -177,7 +184,7 @@ fn send(app: App, page: Page, gesture: Gesture) {
     };
     page.is_following.set(true);
     let has_no_model =
-        app.host.with_untracked(|host| host.as_ref().is_some_and(|host| host.model.is_empty() && !host.demo));
+        untrack(|| app.host.read().as_ref().is_some_and(|host| lacks_model(agent(app, page).as_ref(), host)));
     match action {
         action if !session_id.is_empty() => app.act_on_draft(&session_id, action),
         Action::SetPlanMode(mode) => {
@@ -194,6 +201,7 @@ fn send(app: App, page: Page, gesture: Gesture) {
                     workspace,
                     plan_mode,
                     demo: false,
+                    agent: page.new_agent.get_untracked(),
                     permissions,
                     models,
                     worktree: page.new_worktree.get_untracked(),

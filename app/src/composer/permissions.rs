@@ -1,11 +1,12 @@
 //! The session's permissions: the button that shows them, and the dialog that changes them.
 
 use client::ask::reveal;
-use icondata_lu::{LuShield, LuShieldOff, LuShieldQuestion, LuTriangleAlert, LuX};
+use icondata_lu::{LuEye, LuShield, LuShieldOff, LuShieldQuestion, LuTriangleAlert, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{Grant, Permissions, Rights, SandboxKind, SetPermissions};
 
+use crate::agent::{use_agent, use_is_unconfined};
 use crate::ask::describe_grant;
 use crate::reactive::memo;
 use crate::shell::use_page;
@@ -24,10 +25,13 @@ pub fn PermissionsButton() -> impl IntoView {
         levels.find(|level| *level != Permissions::Unspecified).unwrap_or(Permissions::Workspace)
     });
     let sandbox = memo(move || app.host.with(|host| host.as_ref()?.sandbox.clone()));
-    let is_weak = move || sandbox.read().as_ref().is_some_and(|sandbox| !sandbox.reason.is_empty());
+    let (agent, is_unconfined) = (use_agent(), use_is_unconfined());
+    let is_weak =
+        move || !is_unconfined.get() && sandbox.read().as_ref().is_some_and(|sandbox| !sandbox.reason.is_empty());
     let picture = move || {
         icon(match level.get() {
             Permissions::Full => LuShieldOff,
+            _ if is_unconfined.get() => LuEye,
             _ if is_weak() => LuTriangleAlert,
             Permissions::Ask => LuShieldQuestion,
             _ => LuShield,
@@ -51,7 +55,13 @@ pub fn PermissionsButton() -> impl IntoView {
                 &[],
             ))
         };
-        let detail = move || if is_barred() { tr!(needs_full_control) } else { detail.get() };
+        let detail = move || match choice {
+            _ if is_barred() => tr!(needs_full_control),
+            _ if !is_unconfined.get() => detail.get(),
+            Permissions::Ask => tr!(watched_ask),
+            Permissions::Full => tr!(watched_full),
+            _ => tr!(watched_workspace),
+        };
         let option = option(
             Pick::One,
             title.into_any(),
@@ -62,6 +72,12 @@ pub fn PermissionsButton() -> impl IntoView {
         html! { <fieldset class="options-list" role="none" disabled=is_barred>{option}</fieldset> }
     };
     let holds = move || {
+        if let Some(agent) = agent.get().filter(|_| is_unconfined.get()) {
+            let mode = (!agent.mode.is_empty()).then(|| html! { <small>{tr!(agent_mode, agent.mode)}</small> });
+            return Some(
+                html! { <p class="sandbox"><small class="wait">{tr!(not_enforced, agent.title)}</small> {mode}</p> },
+            );
+        }
         let sandbox = sandbox.get()?;
         let text = match sandbox.kind() {
             SandboxKind::Bubblewrap => tr!(sandbox_bubblewrap),

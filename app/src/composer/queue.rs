@@ -50,8 +50,10 @@ pub fn Queue() -> impl IntoView {
     let is_held = move || {
         !queue.read().is_empty() && app.screen.with(|screen| screen.status == SessionStatus::Waiting && screen.run == 0)
     };
+    let cannot_steer = move || !queue.read().is_empty() && !app.screen.read().can_steer();
     html! {
         {when(is_held, || html! { <small class="row dock-note">{label!(queue_holds)}</small> }.into_any())}
+        {when(cannot_steer, || html! { <small class="row dock-note">{label!(cannot_steer)}</small> }.into_any())}
         {when(has_many, count)}
         <Each each=ids key=Arc::clone children=move |id| row(id, queue, edited) />
     }
@@ -74,9 +76,8 @@ fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView
         let text = memo(
             move || if app.screen.read().status == SessionStatus::Paused { tr!(send_now) } else { tr!(steer_now) },
         );
-        button(class, Some(LuCornerDownRight), text.into(), move || {
-            app.act(app.screen.with_untracked(|screen| steer_rows([&*id.get_value()], screen)))
-        })
+        let act = move || app.act(app.screen.with_untracked(|screen| steer_rows([&*id.get_value()], screen)));
+        when(move || app.screen.read().can_steer(), move || button(class, Some(LuCornerDownRight), text.into(), act))
     };
     let shift = move |by: isize| {
         let action = move || app.screen.with(|screen| move_row(&id.read_value(), by, screen));

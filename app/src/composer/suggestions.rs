@@ -11,6 +11,7 @@ use protocol::inspected::Answer;
 use wasm_bindgen::JsCast;
 use web_sys::HtmlTextAreaElement;
 
+use crate::agent::use_is_unconfined;
 use crate::reactive::{effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
@@ -19,7 +20,7 @@ use crate::widgets::{Choice, Picker};
 
 /// The list, and the handler of the box's keys.
 pub fn suggestions(draft: Signal<String>) -> (Picker, Callback<KeyboardEvent, bool>) {
-    let (app, page) = (use_app(), use_page());
+    let (app, page, is_unconfined) = (use_app(), use_page(), use_is_unconfined());
     // The draft for which the list stays shut, and how far back that draft is if it is an earlier message.
     let (quiet, back) = (RwSignal::new(String::new()), StoredValue::new(None::<usize>));
     let completion = memo(move || {
@@ -45,7 +46,7 @@ pub fn suggestions(draft: Signal<String>) -> (Picker, Callback<KeyboardEvent, bo
                 note: command.description,
                 ..Choice::default()
             };
-            fitting(&[own_commands(), users].concat(), &typed).into_iter().map(choice).collect()
+            fitting(&[own_commands(is_unconfined.get()), users].concat(), &typed).into_iter().map(choice).collect()
         }
         None => Vec::new(),
     });
@@ -115,9 +116,9 @@ pub fn suggestions(draft: Signal<String>) -> (Picker, Callback<KeyboardEvent, bo
     (picker, Callback::new(on_key))
 }
 
-fn own_commands() -> Vec<SlashCommand> {
+fn own_commands(is_unconfined: bool) -> Vec<SlashCommand> {
     let own = [
-        ("plan", tr!(plan_mode_detail)),
+        ("plan", if is_unconfined { tr!(plan_mode_watched) } else { tr!(plan_mode_detail) }),
         ("changes", tr!(about_changes)),
         ("rewind", tr!(about_rewind)),
         ("todos", tr!(about_todos)),

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{Effort, ModelChoice, Rights, SendMessage, Usage};
 
+use crate::agent::use_agent;
 use crate::reactive::memo;
 use crate::shell::use_page;
 use crate::state::{App, use_app};
@@ -21,8 +22,12 @@ pub fn ModelButton() -> impl IntoView {
         change(&mut changed);
         if untrack(is_new) { page.new_models.set(changed) } else { app.act(Action::SetModel(changed)) }
     };
+    let agent = use_agent();
     let usual = memo(move || app.host.get().map(|host| host.model).unwrap_or_default());
     let name = move || {
+        if let Some(agent) = agent.get() {
+            return agent.title;
+        }
         choice
             .get()
             .in_use(app.screen.read().plan_mode)
@@ -31,7 +36,7 @@ pub fn ModelButton() -> impl IntoView {
     };
     let usage = app.watch(|screen| screen.usage.filter(|usage| usage.window > 0));
     let full = move || usage.get().map(|usage| percent(usage.context.into(), usage.window.into()));
-    let select = move |label: Label, first: Signal<String>, field: fn(&mut ModelChoice) -> &mut String| {
+    let select = move |label: Label, first: Option<Label>, field: fn(&mut ModelChoice) -> &mut String| {
         let options = model_options(app, first);
         let value = Signal::derive(move || field(&mut choice.get()).clone());
         html! { <Select label options value on_change=Callback::new(move |id: String| choose(&|choice| id.clone_into(field(choice)))) /> }
@@ -46,6 +51,14 @@ pub fn ModelButton() -> impl IntoView {
     let compact = move || {
         is_open.set(false);
         app.act(Action::Send(SendMessage { text: "/compact".to_owned(), ..SendMessage::default() }));
+    };
+    let in_use = move || {
+        let agent = agent.get()?;
+        Some(if agent.conversation.is_empty() && agent.models.is_empty() {
+            tr!(models_unknown).to_owned()
+        } else {
+            tr!(model_in_use, Some(agent.model).filter(|model| !model.is_empty())?)
+        })
     };
     let trigger = move || {
         html! {
@@ -63,13 +76,13 @@ pub fn ModelButton() -> impl IntoView {
         .into_any()
     };
     html! {
-        {when(move || !usual.read().is_empty() && !app.screen.read().demo, trigger)}
+        {when(move || (agent.read().is_some() || !usual.read().is_empty()) && !app.screen.read().demo, trigger)}
         <Dialog title=label!(model_and_context) is_open>
             <fieldset class="fields" role="none" disabled=move || !app.may(Rights::Approve)>
-                {select(label!(model), Signal::derive(move || tr!(usual_model, usual.get())), |choice| &mut choice.model)}
-                {select(label!(planning_model), Signal::derive(|| tr!(same_model).to_owned()), |choice| &mut choice.planning_model)}
+                {select(label!(model), None, |choice| &mut choice.model)}
+                {select(label!(planning_model), Some(label!(same_model)), |choice| &mut choice.planning_model)}
                 <Select label=label!(effort) options=efforts value=effort on_change=set_effort />
-                <small>{label!(from_next_turn)}</small>
+                <small>{label!(from_next_turn)}{live(in_use)}</small>
                 {live(move || usage.get().map(figures))}
                 {when(move || usage.read().is_some(), move || button("plain", None, label!(compact), compact))}
             </fieldset>
@@ -77,11 +90,18 @@ pub fn ModelButton() -> impl IntoView {
     }
 }
 
-/// `first` names the empty choice.
-pub fn model_options(app: App, first: Signal<String>) -> Signal<Vec<(String, String)>> {
+/// `first` names the empty choice, if that is not the default model.
+pub fn model_options(app: App, first: Option<Label>) -> Signal<Vec<(String, String)>> {
+    let agent = use_agent();
     Signal::derive(move || {
-        let models = app.host.get().into_iter().flat_map(|host| host.models).map(|model| (model.id.clone(), model.id));
-        [(String::new(), first.get())].into_iter().chain(models).collect()
+        let host = app.host.get().unwrap_or_default();
+        let (usual, mut models): (String, Vec<(String, String)>) = match agent.get() {
+            Some(agent) => (agent.title, agent.models.into_iter().map(|model| (model.id, model.title)).collect()),
+            None => (host.model, host.models.into_iter().map(|model| (model.id.clone(), model.id)).collect()),
+        };
+        models
+            .insert(0, (String::new(), first.map_or_else(|| tr!(usual_model, usual), |first| first.get().to_owned())));
+        models
     })
 }
 
@@ -90,9 +110,11 @@ fn figures(Usage { input, cached, output, context, window, hidden }: Usage) -> A
     html! {
         <dl class="figures">
             {row(label!(context), tr!(part_of, count(context.into()), count(window.into())))}
-            {row(label!(tokens_in), count(input))}
-            {row(label!(tokens_cached), format!("{} ({}%)", count(cached), percent(cached, input)))}
-            {row(label!(tokens_out), count(output))}
+            {(input + output > 0).then(|| vec![
+                row(label!(tokens_in), count(input)),
+                row(label!(tokens_cached), format!("{} ({}%)", count(cached), percent(cached, input))),
+                row(label!(tokens_out), count(output)),
+            ])}
             {(hidden > 0).then(|| row(label!(tokens_hidden), tr!(per_request, count(hidden.into()))))}
         </dl>
     }

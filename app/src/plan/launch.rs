@@ -7,7 +7,7 @@ use protocol::{Amendments, DecidePlan, Launch, ModelChoice, Permissions, Rights}
 use crate::composer::permission_words;
 use crate::models::model_options;
 use crate::state::use_app;
-use crate::text::{Label, label, tr};
+use crate::text::{Label, label};
 use crate::widgets::{Pick, Select, option};
 
 pub fn options(launch: RwSignal<Launch>) -> AnyView {
@@ -40,7 +40,6 @@ pub fn options(launch: RwSignal<Launch>) -> AnyView {
     let set_model = Callback::new(move |model: String| {
         launch.update(|launch| launch.models = Some(ModelChoice { model, ..models.clone() }))
     });
-    let usual = Signal::derive(move || tr!(usual_model, app.host.get().unwrap_or_default().model));
     let is_notice = Signal::derive(move || match launch.read().amendments() {
         Amendments::Unspecified => app.host.read().as_ref().is_some_and(|host| host.amendments() == Amendments::Notice),
         chosen => chosen == Amendments::Notice,
@@ -54,7 +53,7 @@ pub fn options(launch: RwSignal<Launch>) -> AnyView {
     };
     html! {
         <div class="options-list side-by-side launch">
-            <Select label=label!(model) options=model_options(app, usual) value=model on_change=set_model />
+            <Select label=label!(model) options=model_options(app, None) value=model on_change=set_model />
             <Select label=label!(permissions) options=levels value=level on_change=set_level />
             {switch(label!(fresh_context), label!(fresh_context_detail), Signal::derive(move || launch.read().fresh_context), |launch, is_on| launch.fresh_context = is_on)}
             {switch(label!(only_notices), label!(only_notices_detail), is_notice, |launch, is_on| launch.set_amendments(if is_on { Amendments::Notice } else { Amendments::Ask }))}

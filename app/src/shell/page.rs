@@ -42,6 +42,7 @@ pub struct Page {
     pub new_plan_mode: RwSignal<bool>,
     pub new_permissions: RwSignal<Permissions>,
     pub new_models: RwSignal<ModelChoice>,
+    pub new_agent: RwSignal<String>,
     pub new_worktree: RwSignal<bool>,
 }
 

@@ -28,7 +28,10 @@ pub fn pickable_diff(diff: &Diff, on_pick: Option<Callback<DiffLine>>) -> AnyVie
 
 fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
     let (class, sign) = match line.change() {
-        LineChange::Gap => return html! { <div class="gap">"⋯"</div> }.into_any(),
+        LineChange::Gap => {
+            return html! { <div class="gap">{line.pieces.first().map_or("⋯".to_owned(), |path| reveal(path))}</div> }
+                .into_any();
+        }
         LineChange::Same => ("", "  "),
         LineChange::Added => ("added", "+ "),
         LineChange::Removed => ("removed", "− "),

@@ -149,6 +149,10 @@ fn aside(aside: Memo<Aside>) -> AnyView {
 
 fn cut_off(outcome: RunOutcome, error: Arc<str>) -> AnyView {
     let (class, picture, text) = match outcome {
+        // Its error names it.
+        RunOutcome::Failed if use_app().screen.read_untracked().abilities().runs_tools => {
+            ("note bad", LuTriangleAlert, Signal::stored(""))
+        }
         RunOutcome::Failed => ("note bad", LuTriangleAlert, label!(run_failed)),
         RunOutcome::Interrupted => ("note", LuTriangleAlert, label!(run_interrupted)),
         RunOutcome::Looping => ("note", LuTriangleAlert, label!(run_looping)),

@@ -92,7 +92,7 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         ToolKind::Write => tr!(tool_write),
         ToolKind::Edit if has_worked => tr!(tool_edited),
         ToolKind::Edit => tr!(tool_edit),
-        ToolKind::Shell if has_run => tr!(tool_ran),
+        ToolKind::Shell if has_run || has_worked => tr!(tool_ran),
         ToolKind::Shell => tr!(tool_run),
         ToolKind::Check => tr!(tool_check),
         ToolKind::JobOutput => tr!(tool_job_output),
@@ -104,14 +104,14 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         ToolKind::McpManager => tr!(mcp_servers),
         ToolKind::Recall => tr!(tool_recall),
         ToolKind::Mcp => &call.name.trim_start_matches("mcp__").replacen("__", " · ", 1),
-        ToolKind::Plan | ToolKind::Task | ToolKind::Question | ToolKind::Unknown => &call.name,
+        ToolKind::Plan | ToolKind::Task | ToolKind::Question | ToolKind::Other | ToolKind::Unknown => &call.name,
     };
     let subject = (!call.subject.is_empty()).then(|| match call.kind() {
         ToolKind::Agent => html! { <span class="clip subject">{call.subject.clone()}</span> }.into_any(),
         _ => html! { <code class="clip subject">{call.subject.clone()}</code> }.into_any(),
     });
     (
-        html! { <span class:clip=call.kind() == ToolKind::Mcp class="verb">{verb.to_owned()}</span> },
+        html! { <span class:clip=matches!(call.kind(), ToolKind::Mcp | ToolKind::Other) class="verb">{verb.to_owned()}</span> },
         subject,
         finished.as_ref().map_or_else(|| under_way(call), |finished| result(call.kind(), finished)),
     )
@@ -137,7 +137,10 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
     let word = |class: &'static str, text: &'static str| html! { <span class=class>{text}</span> }.into_any();
     match finished.outcome() {
         ToolOutcome::Succeeded
-            if matches!(kind, ToolKind::Shell | ToolKind::Check | ToolKind::Agent | ToolKind::Mcp) =>
+            if matches!(
+                kind,
+                ToolKind::Shell | ToolKind::Check | ToolKind::Agent | ToolKind::Mcp | ToolKind::Other
+            ) =>
         {
             (named_icon(icon(LuCheck), "row good", label!(succeeded)), seconds).into_any()
         }

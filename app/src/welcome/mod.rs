@@ -2,10 +2,12 @@
 
 mod places;
 
+use client::agent::lacks_model;
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{CreateSession, SendMessage};
 
+use crate::agent::{use_agent, use_is_unconfined};
 use crate::devices::Join;
 use crate::reactive::memo;
 use crate::shell::{Hosts, use_page};
@@ -42,13 +44,16 @@ pub fn SignedOut() -> impl IntoView {
 
 #[component]
 pub fn Welcome() -> impl IntoView {
-    let app = use_app();
-    let state = memo(move || app.host.read().as_ref().map(|host| (host.model.is_empty() || host.demo, host.demo)));
-    html! { <div class="welcome">{live(move || state.get().map(|(is_first_run, is_demo)| untrack(|| greeting(is_first_run, is_demo))))}</div> }
+    let (app, agent) = (use_app(), use_agent());
+    let state = memo(move || {
+        app.host.read().as_ref().map(|host| (lacks_model(agent.read().as_ref(), host) || host.demo, host.demo))
+    });
+    let greeting = move || state.get().map(|(is_first_run, is_demo)| untrack(|| greeting(is_first_run, is_demo)));
+    html! { <div class="welcome">{live(greeting)} {crate::agent::choice()}</div> }
 }
 
 fn greeting(is_first_run: bool, is_demo: bool) -> AnyView {
-    let (app, page) = (use_app(), use_page());
+    let (app, page, is_unconfined) = (use_app(), use_page(), use_is_unconfined());
     page.new_plan_mode.update(|is_on| *is_on |= is_demo);
     let try_demo = move || {
         let message = SendMessage { text: tr!(demo_prompt).to_owned(), ..SendMessage::default() };
@@ -57,6 +62,11 @@ fn greeting(is_first_run: bool, is_demo: bool) -> AnyView {
             Action::Send(message),
             None,
         );
+    };
+    let detail = move || match is_unconfined.get() {
+        _ if is_first_run => tr!(first_run_detail),
+        true => tr!(welcome_watched),
+        false => tr!(welcome_detail),
     };
     let demo_class = if is_demo { "primary" } else { "plain" };
     let choices = if is_first_run {
@@ -74,7 +84,7 @@ fn greeting(is_first_run: bool, is_demo: bool) -> AnyView {
     html! {
         {mark()}
         <h2>{if is_first_run { label!(first_run) } else { label!(welcome) }}</h2>
-        <p>{if is_first_run { label!(first_run_detail) } else { label!(welcome_detail) }}</p>
+        <p>{live(detail)}</p>
         {choices}
     }
     .into_any()

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use host::AgentOptions;
 use models::Model;
 use protocol::{Access, SandboxInfo, SandboxKind};
 use sandbox::{Launch, Sandbox};
@@ -29,6 +30,15 @@ pub async fn doctor(
         crate::secrets::holders(&loaded.as_ref().map(Config::key_variables).unwrap_or_default());
     let sandbox =
         Sandbox::detect(confinement.places, confinement.choice, confinement.bubblewrap, &std::env::temp_dir()).await;
+    let agents = loaded.as_ref().unwrap_or(&Config::default()).agents(flags.agent.as_ref()).unwrap_or_default();
+    let answerer = match agents.outside_default() {
+        Some(name) => ("Agent", check_agent(name, &agents, &sandbox).await, "docs/agents.md says how to set each up."),
+        None => (
+            "Model",
+            check_model(loaded.as_ref().ok(), data_dir, flags).await,
+            "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and --model, or connect a model in the app.",
+        ),
+    };
     let checks = [
         ("Config", check_config(&loaded, mcp_config), "Correct the file. docs/configuration.md lists its keys."),
         ("Sandbox", check_sandbox(&sandbox), MEND_SANDBOX),
@@ -38,11 +48,7 @@ pub async fn doctor(
             "Install git. Without it there are no worktrees, and the agent cannot read history.",
         ),
         ("Data directory", check_data_dir(data_dir).await, "Do as it says. docs/configuration.md has more on backups."),
-        (
-            "Model",
-            check_model(loaded.as_ref().ok(), data_dir, flags).await,
-            "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and --model, or connect a model in the app.",
-        ),
+        answerer,
     ];
     for (name, outcome, remedy) in &checks {
         match outcome {
@@ -69,6 +75,7 @@ pub fn describe(sandbox: &SandboxInfo) -> String {
 fn check_config(config: &Result<Config>, mcp_config: Option<&Path>) -> Result<String> {
     let config = config.as_ref().map_err(|error| anyhow!("{error:#}"))?;
     let (models, servers) = (config.models()?, config.servers(mcp_config)?);
+    config.agents(None)?;
     let warnings: Vec<String> = config.warnings().chain(servers.warnings).collect();
     ensure!(warnings.is_empty(), "{}", warnings.join(" "));
     let file = config.path.as_ref().map_or("no file".to_owned(), |path| path.display().to_string());
@@ -100,6 +107,12 @@ async fn check_data_dir(data_dir: &DataDir) -> Result<String> {
     data_dir.check_room()?;
     host::verify_database(&data_dir.0).await?;
     Ok(format!("{path}{}", if is_in_use { ", where a host is running." } else { "" }))
+}
+
+async fn check_agent(name: &str, agents: &AgentOptions, sandbox: &Sandbox) -> Result<String> {
+    let (folder, secrets) = (tempfile::tempdir()?, crate::secrets::values(&[]));
+    let info = agents.try_out(name, sandbox, folder.path(), secrets).await.map_err(anyhow::Error::msg)?;
+    Ok(format!("{} starts, with {} models.", info.title, info.models.len()))
 }
 
 async fn check_model(config: Option<&Config>, data_dir: &DataDir, flags: &ModelFlags) -> Result<String> {

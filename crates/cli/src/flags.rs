@@ -8,6 +8,7 @@ use clap::{ArgGroup, Parser, ValueEnum, ValueHint};
 use protocol::{Permissions, Rights};
 
 use crate::address::{Listen, Origin};
+use crate::config::CommandLine;
 
 const EXIT_CODES: &str = "Exit codes:
   0  done; with --plan, the plan is ready
@@ -54,7 +55,7 @@ pub struct Flags {
     #[arg(long, hide = true)]
     pub wait_for_lock: bool,
     /// Use a scripted model on a temporary sample project
-    #[arg(long, conflicts_with_all = ["api", "base_url", "model"])]
+    #[arg(long, conflicts_with_all = ["api", "base_url", "model", "agent"])]
     pub demo: bool,
     #[command(flatten)]
     pub model: ModelFlags,
@@ -184,6 +185,9 @@ pub struct ModelFlags {
     /// The model's name
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
+    /// Supervise another agent: claude, codex, opencode, a name from the config file, or a command that speaks ACP
+    #[arg(long, value_name = "COMMAND")]
+    pub agent: Option<CommandLine>,
 }
 
 #[derive(clap::Subcommand)]
@@ -219,7 +223,7 @@ pub enum Subcommand {
     },
     /// Serve the app to devices far away, and route their sealed frames to the hosts that dial in
     Gateway(GatewayFlags),
-    /// Check the config, the sandbox, git, the data directory and the model, and say how to mend each
+    /// Check the config, the sandbox, git, the data directory and the model or agent, and say how to mend each
     Doctor(ModelFlags),
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use host::{Host, Options};
+use protocol::OWN_AGENT;
 
 use crate::config::Config;
 use crate::data_dir::{Address, DataDir};
@@ -19,8 +20,10 @@ use crate::remote::Doors;
 pub async fn serve(flags: &Flags, data_dir: &DataDir) -> Result<()> {
     let Started { host, url, public_url, serving } = start(flags, data_dir).await?;
     let info = host.info();
+    let agent = info.agents.first().filter(|agent| agent.id != OWN_AGENT).map_or("", |agent| &agent.title);
     match info.model.as_str() {
         _ if flags.demo => println!("Demo: a scripted model works on a temporary sample project."),
+        _ if !agent.is_empty() => println!("Agent: {agent}. It runs its own tools, outside the sandbox."),
         "" => println!("No model yet. Connect one in the browser, or try the demo there."),
         name => println!("Model: {name}"),
     }
@@ -65,6 +68,7 @@ pub async fn start(flags: &Flags, data_dir: &DataDir) -> Result<Started> {
         other_models: config.models()?,
         context_window: flags.context_window.unwrap_or_default(),
         mcp: servers.options,
+        agents: config.agents(flags.model.agent.as_ref())?,
         api_token: variable(environment::TOKEN),
         permissions: flags.permissions.unwrap_or(config.permissions()),
         amendments: config.amendments(),

@@ -32,7 +32,7 @@ pub fn compose(
     gesture: Gesture,
     screen: &Screen,
 ) -> Result<Action, Refusal> {
-    let steer = gesture == Gesture::Steer && screen.run != 0;
+    let steer = gesture == Gesture::Steer && screen.run != 0 && screen.can_steer();
     if steer && draft.trim().is_empty() && attachments.is_empty() && !screen.queue.is_empty() {
         return Ok(steer_rows(screen.queue.iter().map(|row| &*row.id), screen));
     }

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal, and its interface may change in any release.
 
+pub mod agent;
 pub mod ask;
 mod client;
 pub mod completion;

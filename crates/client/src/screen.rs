@@ -6,7 +6,7 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Activity, Ask, Attachment, CommandOutput, Contract, Event, InboxItem, Job, ModelChoice, Organize, Pause,
+    Activity, AgentInfo, Ask, Attachment, CommandOutput, Contract, Event, InboxItem, Job, ModelChoice, Organize, Pause,
     Permissions, Placement, Plan, PlanStatus, Refusal, SessionState, SessionStatus, SessionWorktree, Span, TaskList,
     Terms, Usage,
 };
@@ -39,6 +39,9 @@ pub struct Screen {
     /// Of the commands that are running.
     pub outputs: Vec<CommandOutput>,
     pub demo: bool,
+    pub agent: Option<AgentInfo>,
+    /// The agent that was asked for, until the host has created the session.
+    pub awaited_agent: Option<String>,
     pub status: SessionStatus,
     pub run: u64,
     pub plan_mode: bool,
@@ -136,6 +139,7 @@ impl Client {
         }
         (screen.status, screen.permissions) = (state.status(), state.permissions());
         (screen.models, screen.usage) = (state.models.take().unwrap_or_default(), state.usage);
+        screen.agent = state.agent.take();
         screen.is_compaction_due = state.compaction_due.is_some();
         (screen.pinned, screen.archived, screen.unread) = (state.pinned, state.archived, state.unread);
         (screen.home, screen.worktree) = (state.home().to_owned(), state.worktree.take());
@@ -228,6 +232,7 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
         Some(Action::Create(create)) if state.sequence == 0 => {
             (state.workspace, state.demo, state.plan_mode) = (create.workspace.clone(), create.demo, create.plan_mode);
             (state.permissions, state.models) = (create.permissions, create.models.clone());
+            screen.awaited_agent = (!create.demo).then(|| create.agent.clone());
             return screen.loading = Loading::Done;
         }
         Some(Action::Send(sent)) => {

@@ -13,6 +13,7 @@ use tokio::sync::{broadcast, watch};
 use crate::devices::{Links, Presence};
 use crate::notify::Notifier;
 use crate::outfit::{Confinement, Outfit};
+use crate::outside::{AgentOptions, Processes};
 use crate::roster::{Roster, providers};
 use crate::servers::{McpOptions, ServerPlaces};
 use crate::sessions::Mailboxes;
@@ -37,6 +38,7 @@ pub struct Options {
     /// Of every model. Zero leaves each its own.
     pub context_window: u32,
     pub mcp: McpOptions,
+    pub agents: AgentOptions,
     /// One is made up and kept, if absent.
     pub api_token: Option<String>,
     /// Of a new session, unless it says otherwise.
@@ -62,6 +64,8 @@ pub struct Host {
     pub(crate) notifier: Notifier,
     pub(crate) mailboxes: Mailboxes,
     pub(crate) roster: watch::Sender<Roster>,
+    pub(crate) agents: AgentOptions,
+    pub(crate) processes: Processes,
     pub(crate) hub: Arc<Hub>,
     pub(crate) servers: ServerPlaces,
     pub(crate) info: watch::Sender<HostInfo>,
@@ -109,6 +113,7 @@ impl Host {
             name: gethostname::gethostname().to_string_lossy().into_owned(),
             demo: options.demo,
             providers: providers(),
+            agents: options.agents.offers(),
             revision: protocol::REVISION,
             ..HostInfo::default()
         };
@@ -119,6 +124,8 @@ impl Host {
             key: PrivateKey(key.try_into().map_err(|_| unusable(StoreError::DamagedKey))?),
             devices: watch::Sender::new(store.devices().await.map_err(unusable)?),
             presence: Presence::default(),
+            agents: options.agents,
+            processes: Processes::default(),
             hub,
             servers,
             public_url: options.public_url,

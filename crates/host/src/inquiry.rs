@@ -8,7 +8,7 @@ use protocol::inspected::Answer;
 use protocol::limits::FILES;
 use protocol::{
     Decorate, Decorated, DiffLine, Export, Hits, Inspect, Paths, Place, Reason, Refusal, Rights, SessionId,
-    SlashCommands, shorten, tame,
+    SlashCommand, SlashCommands, shorten, tame,
 };
 use tools::{Commands, Jobs, Worktree};
 use wording::phrase;
@@ -46,13 +46,14 @@ impl Host {
             }
             Query::Commands(_) => {
                 // A worktree lacks those that are not committed.
-                let root = if inspect.session_id.is_empty() {
-                    root().await?
-                } else {
-                    self.state(&id()?).await?.shared.home().to_owned()
+                let (root, offered) = match inspect.session_id.is_empty() {
+                    true => (root().await?, Vec::new()),
+                    false => self.state(&id()?).await.map(|state| (state.shared.home().to_owned(), state.commands))?,
                 };
+                let offered =
+                    offered.into_iter().map(|offer| SlashCommand { name: offer.id, description: offer.title });
                 let commands = self.blocking(move |host| Commands::find(Path::new(&root), &host.outfit.sandbox).list());
-                Answer::Commands(SlashCommands { commands: commands.await? })
+                Answer::Commands(SlashCommands { commands: offered.chain(commands.await?).collect() })
             }
             Query::Decorate(wishes) => {
                 let root = root().await?;

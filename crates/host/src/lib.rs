@@ -11,21 +11,26 @@ mod awake;
 mod connection;
 mod demo;
 mod devices;
+mod driver;
+mod history;
 mod host;
 mod inquiry;
 mod notify;
 mod outfit;
+mod outside;
 mod roster;
 mod servers;
 mod sessions;
 mod store;
 mod workspaces;
 
+pub use acp::Definition as AgentDefinition;
 pub use api::router as api_router;
 pub use awake::Awake;
 pub use host::{Host, Options, back_up, stored_model, verify_database};
 pub use notify::Notifier;
 pub use outfit::Confinement;
+pub use outside::AgentOptions;
 pub use servers::McpOptions;
 pub use store::{database_format, unwritable};
 

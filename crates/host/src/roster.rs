@@ -2,7 +2,7 @@
 
 use models::{Model, PRESETS};
 use prost::Message;
-use protocol::{ModelChoice, ModelInfo, ModelSettings, Provider, Reason, Refusal, shorten};
+use protocol::{AgentInfo, ModelChoice, ModelInfo, ModelSettings, Provider, Reason, Refusal, shorten};
 use wording::{phrase, say};
 
 use crate::host::Host;
@@ -52,9 +52,15 @@ impl Host {
         stored.chain(&roster.chosen).chain(&roster.configured).map(|model| model.key().to_owned()).collect()
     }
 
-    pub(crate) fn check_choice(&self, choice: &ModelChoice) -> Result<(), Refusal> {
+    /// An outside agent has models of its own, which are not known until it has started.
+    pub(crate) fn check_choice(&self, choice: &ModelChoice, agent: Option<&AgentInfo>) -> Result<(), Refusal> {
         let mut named = [&choice.model, &choice.planning_model].into_iter().filter(|id| !id.is_empty());
-        named.try_for_each(|id| self.model(id).map(drop)).map_err(|error| Refusal::new(Reason::NotFound, error))
+        let check = |id: &String| match agent {
+            Some(agent) if agent.conversation.is_empty() && id.len() <= 200 => Ok(()),
+            Some(agent) => acp::check_model(agent, id),
+            None => self.model(id).map(drop),
+        };
+        named.try_for_each(check).map_err(|error| Refusal::new(Reason::NotFound, error))
     }
 
     /// Keeps the settings only if the model answers. With no key, it gets that of a known model at the same URL.

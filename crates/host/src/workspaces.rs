@@ -46,7 +46,6 @@ impl Host {
 
     /// Settles where a new session works.
     pub(crate) fn place(&self, create: &mut CreateSession) -> Result<(), Refusal> {
-        create.models.iter().try_for_each(|choice| self.check_choice(choice))?;
         create.demo |= self.info.borrow().demo;
         if create.permissions() == Permissions::Unspecified {
             create.permissions = self.info.borrow().permissions;

@@ -1,7 +1,7 @@
 //! Approvals, questions and grants.
 
 use crate::ask::About;
-use crate::{Approval, Ask, AskSettled, Decision, Grant, GrantKind, Permissions, Question, Verdict};
+use crate::{Amendment, Approval, Ask, AskSettled, Decision, Grant, GrantKind, Permissions, Question, Verdict};
 
 impl Ask {
     pub fn id(&self) -> &str {
@@ -17,8 +17,19 @@ impl Ask {
         if let Some(About::Approval(approval)) = &self.about { Some(approval) } else { None }
     }
 
+    /// Whether it says that files changed while the agent was planning.
+    pub fn is_breach(&self) -> bool {
+        self.amendment().is_some_and(|amendment| amendment.while_planning)
+    }
+
     pub fn question(&self) -> Option<&Question> {
         if let Some(About::Question(question)) = &self.about { Some(question) } else { None }
+    }
+}
+
+impl Approval {
+    pub fn of(amendment: Amendment) -> Self {
+        Self { subject: amendment.paths.join("\n"), amendment: Some(amendment), ..Self::default() }
     }
 }
 

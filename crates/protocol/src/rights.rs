@@ -1,7 +1,7 @@
 //! What a device may do. The host enforces it, and the app offers nothing else.
 
 use crate::command::Action;
-use crate::{Ask, Permissions, Reason, Refusal, Rights, Verdict};
+use crate::{Ask, OWN_AGENT, Permissions, Reason, Refusal, Rights, Verdict};
 
 impl Rights {
     /// From the fewest to the most.
@@ -11,7 +11,8 @@ impl Rights {
     pub fn needed_for(action: &Action, standing: Permissions, asks: &[Ask]) -> Self {
         let is_looser = |wanted: Permissions| wanted > standing.or_usual();
         let loosens = match action {
-            Action::Create(create) => is_looser(create.permissions()),
+            // An outside agent has no sandbox. With none named, the session gets the one that the host was set up with.
+            Action::Create(create) => is_looser(create.permissions()) || !["", OWN_AGENT].contains(&&*create.agent),
             Action::SetPermissions(set) => is_looser(set.permissions()),
             Action::DecidePlan(decision) => decision.launch.iter().any(|launch| is_looser(launch.permissions())),
             Action::DecideAsk(decision) if decision.verdict() == Verdict::AllowOnce => {
@@ -68,6 +69,7 @@ mod tests {
         let set = |level: Permissions| Action::SetPermissions(SetPermissions { permissions: level.into() });
         let create =
             |level: Permissions| Action::Create(CreateSession { permissions: level.into(), ..Default::default() });
+        let with_agent = |name: &str| Action::Create(CreateSession { agent: name.into(), ..Default::default() });
         let decide = |verdict: Verdict| Action::DecideAsk(DecideAsk { verdict: verdict.into(), ..Default::default() });
         let approve = |level: Permissions| {
             let launch = Some(crate::Launch { permissions: level.into(), ..Default::default() });
@@ -77,6 +79,8 @@ mod tests {
             (set(Full), Workspace, Rights::Full),
             (set(Workspace), Ask, Rights::Full),
             (create(Workspace), Ask, Rights::Full),
+            (with_agent("claude"), Full, Rights::Full),
+            (with_agent(OWN_AGENT), Ask, Rights::Approve),
             (approve(Full), Workspace, Rights::Full),
             (approve(Unspecified), Ask, Rights::Approve),
             (decide(Verdict::AllowAlways), Full, Rights::Full),

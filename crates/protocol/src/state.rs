@@ -86,6 +86,7 @@ impl SessionState {
                 self.restoring += u32::from(rewound.restore.is_some());
                 if let Some(Conversation { plan, tasks, contract, .. }) = rewound.conversation.clone() {
                     (self.plan, self.tasks, self.contract, self.offered_step) = (plan, tasks, contract, 0);
+                    self.leave_conversation();
                 }
             }
             Kind::Restored(restored) => {
@@ -126,6 +127,8 @@ impl SessionState {
             Kind::Asked(ask) => self.asks.push(ask.clone()),
             Kind::AskSettled(settled) => self.asks.retain(|ask| ask.id() != settled.id()),
             Kind::PermissionsSet(set) => self.permissions = set.permissions,
+            Kind::AgentSet(agent) => self.agent = Some(agent.clone()),
+            Kind::ContextCleared(_) => self.leave_conversation(),
             Kind::ToolStarted(_)
             | Kind::Noticed(_)
             | Kind::Revoked(_)
@@ -133,7 +136,8 @@ impl SessionState {
             | Kind::Uncovered(_)
             | Kind::Strayed(_)
             | Kind::Reported(_)
-            | Kind::ContextCleared(_) => {}
+            | Kind::CommandsOffered(_)
+            | Kind::Heard(_) => {}
         }
     }
 

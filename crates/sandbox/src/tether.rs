@@ -5,15 +5,19 @@ use std::ffi::OsString;
 use std::io::{self, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::UNIX_EPOCH;
 
 use command_fds::{CommandFdExt, FdMapping};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::Sandbox;
 
-/// Like a command's launcher, with the lifeline on descriptor 3.
-const LAUNCHER: &str = r#"(trap '' HUP INT TERM; (read -r _ <&3; kill -s TERM 0; sleep 2; kill -s KILL 0) </dev/null >/dev/null 2>&1 &)
-exec "$@" 3<&-"#;
+/// Like a command's launcher, with the lifeline on descriptor 3. Agents start their commands in groups of their own, so
+/// where there is a /proc, those are found by a mark that they inherit.
+const LAUNCHER: &str = r#"mark=$$.$1; shift
+end() { kill -s "$1" $(grep -lxzF "COUNTERSIGN_TETHER=$mark" /proc/[0-9]*/environ | cut -d/ -f3) 0; }
+(trap '' HUP INT TERM; (read -r _ <&3; end TERM; sleep 2; end KILL) </dev/null >/dev/null 2>&1 &)
+export COUNTERSIGN_TETHER="$mark"; exec "$@" 3<&-"#;
 
 /// Dropping it ends the program and all that it has started.
 pub struct Tethered {
@@ -43,7 +47,7 @@ impl Sandbox {
             shell.env_remove(name);
         }
         shell
-            .args(["-c", LAUNCHER, "sh"])
+            .args(["-c", LAUNCHER, "sh", &UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos().to_string()])
             .args(command)
             .envs(variables.iter().cloned())
             .current_dir(folder)

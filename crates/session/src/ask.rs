@@ -77,6 +77,10 @@ impl Change {
             _ => return Ok(()),
         };
         let call = ask.call.clone().unwrap_or_default();
+        // Such an agent is told only yes or no.
+        if self.shared().abilities().runs_tools && self.state().open_call(ask.key()).is_some() && !input.is_empty() {
+            self.notice(format!("{} {}\n{output}", call.name, call.subject));
+        }
         self.acting_for_owner(
             |agent| agent.open_call(ask.key()).is_some(),
             |change| change.answer(call, outcome, output),
@@ -86,7 +90,11 @@ impl Change {
 
     /// Closes the card of a call that will never run.
     pub(crate) fn withdraw_ask(&mut self, key: &str) {
-        let Some(ask) = self.session().shared.asks.iter().find(|ask| ask.key() == key) else { return };
+        let ask = self.session().shared.asks.iter().find(|ask| ask.key() == key).cloned();
+        ask.iter().for_each(|ask| self.withdraw(ask));
+    }
+
+    pub(crate) fn withdraw(&mut self, ask: &Ask) {
         let marker = Some(GatewayMarker::new(ask.id(), PlanStatus::Abandoned));
         self.acting_for(None, |change| change.emit(Kind::AskSettled(AskSettled { marker, ..AskSettled::default() })));
     }

@@ -112,7 +112,7 @@ impl Change {
     pub(crate) fn cancel_all(&mut self, cause: RunOutcome) {
         self.cancel_calls(cause, |_, _| true);
         for ask in self.state().past_amendments().cloned().collect::<Vec<Ask>>() {
-            self.withdraw_ask(ask.key());
+            self.withdraw(&ask);
         }
     }
 
@@ -125,6 +125,9 @@ impl Change {
                     ToolOutcome::Unknown,
                     "Outcome unknown: the host stopped while this ran. Check what it did before you repeat it.",
                 ),
+                (Stage::Started, RunOutcome::Finished | RunOutcome::Failed) if self.shared().abilities().runs_tools => {
+                    (ToolOutcome::Unknown, "Outcome unknown: the agent never said how this ended.")
+                }
                 (Stage::Started, _) => {
                     (ToolOutcome::Cancelled, "The user pressed Stop while this ran. It may be partly done.")
                 }

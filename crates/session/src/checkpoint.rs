@@ -17,6 +17,13 @@ pub enum Chore {
     Restore(u64, Restore),
 }
 
+impl Chore {
+    pub(crate) fn sequence(&self) -> u64 {
+        let (Self::Checkpoint(sequence, _) | Self::Restore(sequence, _)) = self;
+        *sequence
+    }
+}
+
 /// How to look at the workspace. It is settled when the work starts, so it is no part of an effect.
 #[derive(Clone, Debug, Default)]
 pub struct Watch {
@@ -42,6 +49,18 @@ pub struct Sighting {
 
 impl State {
     pub fn watch(&self) -> Watch {
+        self.lookout().filter(|_| self.is_checking_cut_off_planning()).unwrap_or_else(|| self.watch_of_work())
+    }
+
+    fn is_checking_cut_off_planning(&self) -> bool {
+        self.shared.abilities().runs_tools && self.is_gated() && self.is_due(CheckpointCause::CutOff)
+    }
+
+    fn is_due(&self, cause: CheckpointCause) -> bool {
+        matches!(self.chores.first(), Some(Chore::Checkpoint(_, asked)) if asked.cause() == cause)
+    }
+
+    pub(crate) fn watch_of_work(&self) -> Watch {
         let baseline = self.watched_contract().map(|contract| contract.baseline.clone()).filter(|id| !id.is_empty());
         Watch {
             baseline,
@@ -51,7 +70,7 @@ impl State {
 
     /// One that rests is still reported on after a rewind.
     fn watched_contract(&self) -> Option<&Contract> {
-        let is_rewound = matches!(self.chores.first(), Some(Chore::Checkpoint(_, asked)) if asked.cause() == CheckpointCause::Rewound);
+        let is_rewound = self.is_due(CheckpointCause::Rewound);
         self.contract_in_force().or(self.shared.contract.as_ref().filter(|_| is_rewound))
     }
 
@@ -82,8 +101,12 @@ impl Change {
         };
         let (id, run, contract) =
             (sighting.span.after.clone(), self.shared().run, self.state().watched_contract().cloned());
-        self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), id: id.clone() }));
+        let was_planning = self.state().is_checking_cut_off_planning();
+        self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), id: id.clone(), during_call: false }));
         self.note_uncovered(&sighting);
+        if was_planning {
+            return self.raise_breach(ToolCall::default(), &sighting);
+        }
         let Some(contract) = contract else { return };
         // A rewind may have brought another contract back meanwhile.
         let is_its_own = sighting

@@ -50,12 +50,18 @@ pub fn effects(session: &State) -> Vec<Effect> {
     let mut effects: Vec<Effect> = scheduled.map(|pause| Effect::AwaitReset(pause.resets_at)).into_iter().collect();
     effects.extend(session.chores.first().cloned().map(Effect::DoChore));
     for (subagent, agent) in session.agents() {
-        let (run, step, planning) = (agent.shared.run, agent.shared.step, agent.planning);
+        let (run, step, planning) = (agent.shared.run, agent.request, agent.planning);
         let worktree = Some(&agent.shared.workspace).filter(|folder| !folder.is_empty());
         let folder = worktree.unwrap_or(&session.shared.workspace);
-        if step != 0 {
+        // Its tools would not wait for the turn's checkpoint, so the request does.
+        let runs_tools = agent.shared.abilities().runs_tools;
+        let is_early = runs_tools && session.chores.first().is_some_and(|chore| chore.sequence() < step);
+        if agent.shared.step != 0 && !is_early {
             let subagent = subagent.map(str::to_owned);
             effects.push(Effect::CallModel(ModelStep { subagent, folder: folder.clone(), run, step, planning }));
+        }
+        if runs_tools && agent.shared.step != 0 {
+            continue;
         }
         for OpenCall { call, request, approved, .. } in agent.calls.iter().filter(|open| agent.is_in_hand(open)) {
             let (key, access) = (call.key.clone(), call.access());

@@ -2,8 +2,8 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Checkpointed, EndJob, Event, ForkSession, InboxItem, Organize, Reason, Refusal, Resume, RunEnded, RunOutcome,
-    SessionState, SetPermissions, SetPlanMode, WithdrawItem, change_worktree,
+    AgentInfo, Checkpointed, EndJob, Event, ForkSession, InboxItem, Organize, Reason, Refusal, Resume, RunEnded,
+    RunOutcome, SessionState, SetPermissions, SetPlanMode, WithdrawItem, change_worktree,
 };
 use wording::phrase;
 
@@ -50,14 +50,18 @@ impl Change {
         self.give_up_restoring();
         for chore in self.state().chores.clone() {
             if let Chore::Checkpoint(_, asked) = chore {
-                self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), id: String::new() }));
+                self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), ..Checkpointed::default() }));
             }
         }
         self.cancel_all(RunOutcome::Interrupted);
+        self.withdraw_breaches();
         if self.shared().run != 0 {
             self.emit(Kind::RunEnded(RunEnded::default()));
         }
-        let SessionState { jobs, inbox, pause, worktree, .. } = self.shared().clone();
+        let SessionState { jobs, inbox, pause, worktree, agent, .. } = self.shared().clone();
+        agent
+            .into_iter()
+            .for_each(|agent| self.emit(Kind::AgentSet(AgentInfo { conversation: String::new(), ..agent })));
         jobs.into_iter().for_each(|job| self.emit(Kind::JobEnded(EndJob { job_id: job.id })));
         inbox.into_iter().for_each(|item| self.emit(Kind::ItemWithdrawn(WithdrawItem { item_id: item.id })));
         pause.into_iter().for_each(|_| self.emit(Kind::Resumed(Resume {})));

@@ -6,6 +6,7 @@ use protocol::{
     EditItem, InboxItem, InjectContext, MoveItem, Organize, Placement, Reason, Refusal, SendMessage, SteerItems,
     WithdrawItem,
 };
+use wording::phrase;
 
 use crate::change::Change;
 
@@ -42,7 +43,9 @@ impl Change {
         }
         if message.steer {
             self.check_run(message.run)?;
-            item.set_placement(Placement::Steering);
+            if self.can_steer() {
+                item.set_placement(Placement::Steering);
+            }
         }
         // This holds in a pause too: the new message goes now, and older rows stay held.
         if self.is_free() {
@@ -92,6 +95,10 @@ impl Change {
     /// Rows that have gone in the meantime are passed over, unless all have.
     pub(crate) fn steer_items(&mut self, mut steered: SteerItems) -> Result<(), Refusal> {
         self.check_run(steered.run)?;
+        if !self.can_steer() {
+            let message = phrase!("This agent cannot be steered. The message stays queued for a turn of its own.");
+            return Err(Refusal::new(Reason::Busy, message));
+        }
         steered.item_ids.truncate(QUEUE_ROWS);
         steered.item_ids.retain(|id| self.queued_row(id).is_ok());
         if steered.item_ids.is_empty() {
@@ -138,6 +145,10 @@ impl Change {
     /// The queue holds while a plan is pending.
     pub(crate) fn is_free(&self) -> bool {
         self.shared().run == 0 && self.shared().pending_plan().is_none()
+    }
+
+    fn can_steer(&self) -> bool {
+        self.shared().abilities().steers_during(self.shared().run)
     }
 
     /// A steer must not land in a run that it was not written for. If a plan ended its run, it waits beside the card.

@@ -4,14 +4,15 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Amendments, Approval, Command, Compacted, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal, Reply,
-    Restored, SandboxKind, SessionCreated, SessionState, SessionWorktree, ToolFinished, ToolKind,
+    AgentInfo, Amendments, Approval, Command, Compacted, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal,
+    Reply, Restored, SandboxKind, SessionCreated, SessionState, SessionWorktree, ToolFinished, ToolKind,
 };
 use wording::phrase;
 
 use crate::change::Change;
 use crate::checkpoint::Sighting;
 use crate::state::State;
+use crate::supervise::Deed;
 
 /// An outcome names the step or call that it belongs to, so one that arrives after Stop is dropped.
 #[derive(Clone, Debug)]
@@ -26,6 +27,11 @@ pub enum Input {
         step: u64,
         reply: Reply,
         labels: Vec<CallLabel>,
+    },
+    /// An agent that runs its own tools has, in the request that this step sent.
+    Acted {
+        step: u64,
+        deed: Deed,
     },
     ModelFailed {
         step: u64,
@@ -99,6 +105,8 @@ pub struct Facts {
     pub expansion: String,
     /// For a new session that works in one.
     pub worktree: Option<SessionWorktree>,
+    /// For a new session that has an outside one.
+    pub agent: Option<AgentInfo>,
 }
 
 /// What the host's list of tools knows about a call.
@@ -135,6 +143,7 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
         Input::Replied { step, reply, labels } => {
             change.with_step(step, |change| change.take_reply(step, reply, labels))
         }
+        Input::Acted { step, deed } => change.with_step(step, |change| change.take_deed(deed)),
         Input::Summarised { step, summary } => change.with_step(step, |change| change.take_summary(summary)),
         Input::ModelFailed { step, partial, error, resets_at } => {
             change.with_step(step, |change| change.fail(&partial, error, resets_at))
@@ -198,6 +207,7 @@ impl Change {
             (Action::Create(CreateSession { workspace, plan_mode, demo, permissions, models, .. }), false) => {
                 let worktree = self.facts.worktree.take();
                 self.emit(Kind::Created(SessionCreated { session_id, workspace, demo, permissions, worktree }));
+                self.facts.agent.take().into_iter().for_each(|agent| self.emit(Kind::AgentSet(agent)));
                 self.set_plan_mode(plan_mode);
                 models.into_iter().for_each(|models| self.emit(Kind::ModelSet(models)));
             }

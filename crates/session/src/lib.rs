@@ -28,6 +28,7 @@ mod run;
 mod saved;
 mod state;
 mod subagent;
+mod supervise;
 mod tasks;
 
 pub use calls::{own_subject, own_tools};
@@ -39,4 +40,5 @@ pub use input::{CallLabel, Facts, Input, Summary, ToolReport, decide, receipt};
 pub use permission::{Role, is_offered};
 pub use prompt::{Surroundings, system_prompt};
 pub use state::State;
+pub use supervise::{Deed, Directions, Leave, Request, Settings};
 pub use tasks::status_name;

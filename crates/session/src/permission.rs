@@ -9,7 +9,7 @@ use serde::Deserialize;
 use wording::phrase;
 
 use crate::change::Change;
-use crate::state::OpenCall;
+use crate::state::{OpenCall, State};
 use crate::subagent;
 
 /// Linux takes no longer argument than 128 KB.
@@ -59,6 +59,13 @@ fn is_harmless(kind: ToolKind, sandbox: SandboxKind) -> bool {
         || (kind == Shell && sandbox != SandboxKind::None)
 }
 
+impl State {
+    /// A run's mode is fixed, but turning plan mode on closes the gate at once.
+    pub(crate) fn is_gated(&self) -> bool {
+        self.planning || self.shared.plan_mode
+    }
+}
+
 impl Change {
     pub(crate) fn set_permissions(&mut self, set: SetPermissions) -> Result<(), Refusal> {
         if set.permissions() == Permissions::Unspecified {
@@ -68,9 +75,8 @@ impl Change {
         Ok(())
     }
 
-    /// A run's mode is fixed, but turning plan mode on closes the gate at once.
     pub(crate) fn is_gated(&self) -> bool {
-        self.state().planning || self.session().planning || self.session().shared.plan_mode
+        self.state().planning || self.session().is_gated()
     }
 
     pub(crate) fn is_barred(&self, kind: ToolKind) -> bool {
@@ -161,7 +167,7 @@ impl Change {
         Ok(self.unless_granted(open, approval, needed.into_iter().flatten()))
     }
 
-    fn permissions(&self) -> Permissions {
+    pub(crate) fn permissions(&self) -> Permissions {
         self.session().shared.permissions()
     }
 

@@ -46,7 +46,8 @@ impl State {
                     self.untold.iter().any(|news| Some(&news.plan) == self.approved.as_ref().map(|(plan, _)| plan));
             }
             Some(Kind::TasksSet(_)) => self.progress.is_work = true,
-            Some(Kind::StepStarted(_)) if !self.is_compacting => {
+            Some(Kind::Noticed(notice)) => self.notes.retain(|note| note.text != notice.text),
+            Some(Kind::StepStarted(started)) if !self.is_compacting && !started.continues => {
                 let has_failed =
                     self.shared.contract.iter().flat_map(|contract| &contract.checks).any(Check::has_failed);
                 self.progress.returns += u32::from(std::mem::take(&mut self.progress.is_concluding) && has_failed);
@@ -54,6 +55,7 @@ impl State {
             }
             Some(Kind::Concluding(concluding)) => self.open_checks(concluding, event.sequence),
             Some(Kind::CheckpointAsked(asked)) => self.chores.push(Chore::Checkpoint(event.sequence, *asked)),
+            Some(Kind::Checkpointed(taken)) if taken.asked.is_none() => self.progress.is_work = true,
             Some(Kind::Checkpointed(taken)) => {
                 self.chores.drain(..self.chores.len().min(1));
                 self.is_unwatched = taken.id.is_empty() || self.job_ids().count() > 0;
@@ -79,9 +81,14 @@ impl State {
         else {
             return;
         };
+        let cause = match amendment.while_planning {
+            true => "changed while plan mode was on",
+            false => "are not in the approved plan, and changed while a command ran",
+        };
+        let until = if amendment.while_planning { " while you plan" } else { "" };
         let mut text = format!(
-            "These files are not in the approved plan, and changed while a command ran. The user refused that, and they \
-             were put back as they were. Do not change them again:\n{}",
+            "These files {cause}. The user refused that, and they were put back as they were. Do not change them \
+             again{until}:\n{}",
             shorten(&amendment.paths.join("\n"), PATHS_TOLD_CHARS)
         );
         let has_users_words = !settled.input.is_empty();
@@ -114,6 +121,7 @@ impl State {
             (self.approved, self.plan_call) =
                 (conversation.approved.map(|plan| (plan, conversation.notes)), conversation.plan_call);
             (self.last_word, self.revising, self.untold, self.notes) = (None, false, Vec::new(), Vec::new());
+            self.unheard.clear();
             conversation.untold.into_iter().for_each(|input| self.tell(input, false));
         }
         let text = match (rewound.cause(), &rewound.restore, &rewound.conversation) {

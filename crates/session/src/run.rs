@@ -4,7 +4,7 @@ use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::{
     CheckpointCause, Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume,
-    RunEnded, RunOutcome, RunStarted, ScheduleResume, StepStarted,
+    RunEnded, RunOutcome, RunStarted, ScheduleResume, StepStarted, ToolCall,
 };
 use wording::phrase;
 
@@ -35,12 +35,13 @@ impl Change {
 
     /// False if the run has to wait.
     fn move_run_on(&mut self) -> bool {
-        if self.shared().step != 0 || !self.session().chores.is_empty() || self.session().past_amendments().count() > 0
-        {
+        if self.shared().step != 0 {
+            return self.shared().abilities().runs_tools && self.attend();
+        } else if !self.session().chores.is_empty() || self.session().past_amendments().count() > 0 {
             return false;
         } else if !self.state().calls.is_empty() {
             return self.dispatch_call();
-        } else if (self.state().last_word.is_none() && !self.state().progress.is_concluding) || self.has_steer() {
+        } else if (self.state().last_word.is_none() && !self.state().progress.is_concluding) || self.has_news() {
             self.continue_run();
         } else {
             self.finish_run();
@@ -57,6 +58,9 @@ impl Change {
     pub(crate) fn start_turn(&mut self, first_event: u64, message: Option<InboxItem>, notice: Option<String>) {
         self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode, compacting: false }));
         self.ask_for_checkpoint(CheckpointCause::Turn, first_event);
+        if !self.state().planning {
+            self.withdraw_breaches();
+        }
         self.tell_plan_news();
         self.claim_waiting();
         if let Some(message) = message {
@@ -67,19 +71,31 @@ impl Change {
         if self.state().last_word.is_some() {
             self.notice(CONTINUE);
         }
-        self.emit(Kind::StepStarted(StepStarted {}));
+        self.start_step();
+    }
+
+    /// An agent that keeps its history has to be told something.
+    pub(crate) fn start_step(&mut self) {
+        if self.shared().abilities().keeps_history && self.state().unheard.is_empty() {
+            self.notice(CONTINUE);
+        }
+        self.emit(Kind::StepStarted(StepStarted::default()));
     }
 
     pub(crate) fn continue_run(&mut self) {
-        let verdict = self.state().guard.verdict(self.state().planning);
-        match verdict {
+        match self.state().guard.verdict(self.state().planning) {
+            _ if self.shared().abilities().runs_tools => {}
             Verdict::Stop if !self.has_steer() => return self.cut_off(RunOutcome::Looping, "", String::new()),
             Verdict::Nudge(text) => self.notice(text),
             Verdict::Stop | Verdict::Fine => {}
         }
         self.tell_plan_news();
         self.claim_waiting();
-        self.emit(Kind::StepStarted(StepStarted {}));
+        self.start_step();
+    }
+
+    fn has_news(&self) -> bool {
+        self.has_steer() || !self.state().unheard.is_empty()
     }
 
     fn finish_run(&mut self) {
@@ -92,13 +108,13 @@ impl Change {
 
     /// Applies a rule to the agent whose step this is, if it still waits for it.
     pub(crate) fn with_step(&mut self, step: u64, rule: impl FnOnce(&mut Self)) {
-        self.acting_for_owner(|agent| agent.shared.step == step, rule);
+        self.acting_for_owner(|agent| agent.shared.step != 0 && agent.request == step, rule);
     }
 
     pub(crate) fn take_reply(&mut self, step: u64, reply: Reply, labels: Vec<CallLabel>) {
-        let (text, calls) = (reply.text(), identify(step, &reply, labels));
+        let calls = identify(step, &reply, labels);
         // Providers refuse an empty assistant turn, so none enters the history.
-        if text.trim().is_empty() && calls.is_empty() {
+        if reply.text().trim().is_empty() && calls.is_empty() {
             return if self.has_steer() {
                 self.continue_run()
             } else if self.state().guard.has_called() && !self.state().planning && !reply.truncated {
@@ -108,9 +124,14 @@ impl Change {
                 self.cut_off(RunOutcome::Failed, "", EMPTY_REPLY.to_owned())
             };
         }
+        self.note_reply(reply, calls);
+    }
+
+    /// Ends the step.
+    pub(crate) fn note_reply(&mut self, reply: Reply, calls: Vec<ToolCall>) {
         let replied = Replied {
-            step,
-            text,
+            step: self.shared().step,
+            text: reply.text(),
             calls,
             cut_short: reply.truncated,
             has_reasoning: !reply.reasoning().is_empty(),
@@ -150,7 +171,9 @@ impl Change {
             agent.is_in_hand(open) || agent.subagents.get(&open.call.key).is_some_and(State::is_working)
         };
         self.give_up_restoring();
-        if self.shared().asks.is_empty() && self.shared().run != 0 {
+        // What an agent asked in the middle of a request has gone with its process.
+        let is_waiting = self.shared().step == 0 && self.shared().asks.iter().any(|ask| !ask.is_breach());
+        if !is_waiting && self.shared().run != 0 {
             self.cut_off(RunOutcome::Interrupted, "", String::new());
         } else if self.state().calls.iter().any(|open| was_working(self.state(), open)) {
             // A call that was waiting for its turn would now start by itself.
@@ -203,7 +226,8 @@ impl Change {
         }
         self.cancel_all(outcome);
         self.emit(Kind::RunEnded(RunEnded { outcome: outcome.into(), error, offered_step: 0 }));
-        if self.subagent().is_none() && !self.state().planning && !self.state().is_compacting {
+        let may_have_written = !self.state().planning || self.shared().abilities().runs_tools;
+        if self.subagent().is_none() && may_have_written && !self.state().is_compacting {
             self.ask_for_checkpoint(CheckpointCause::CutOff, 0);
         }
         match outcome {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use protocol::event::Kind;
 use protocol::{
-    Approval, AskSettled, Call, Event, GatewayMarker, Grant, Plan, PlanMarked, PlanStatus, Reason, Refusal, Replied,
-    RunEnded, SessionState, ToolCall, ToolKind, Uncovered,
+    Approval, AskSettled, Call, Event, GatewayMarker, Grant, Offer, Plan, PlanMarked, PlanStatus, Reason, Refusal,
+    Replied, RunEnded, SessionState, ToolCall, ToolKind, Uncovered,
 };
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub struct State {
     pub(crate) approved: Option<(Plan, String)>,
     /// What is allowed for the rest of the session.
     pub(crate) grants: Vec<Grant>,
-    /// The calls of the newest reply that have no result yet, in order.
+    /// The calls that have no result yet, in order.
     pub(crate) calls: Vec<OpenCall>,
     /// The newest reply, while nothing has followed it in the model's history.
     pub(crate) last_word: Option<Replied>,
@@ -55,6 +55,15 @@ pub struct State {
     pub(crate) newest_approval: String,
     /// The event that opened `calls`.
     pub(crate) reply_sequence: u64,
+    /// The step that sent the newest request.
+    pub request: u64,
+    /// The agent's own slash commands.
+    pub commands: Vec<Offer>,
+    /// If the agent keeps its history: the last event that it was told, and those that wait to be.
+    pub(crate) heard: u64,
+    pub(crate) unheard: Vec<u64>,
+    /// The newest request says nothing but that the plan is approved as it was.
+    pub(crate) is_bare_approval: bool,
     statuses: BTreeMap<String, PlanStatus>,
 }
 
@@ -85,8 +94,12 @@ pub(crate) struct News {
 impl State {
     /// A log may be replayed without details, if [`Self::restore`] follows.
     pub fn apply(&mut self, event: &Event) {
-        if let Some(Kind::AskSettled(settled)) = &event.kind {
-            self.settle(settled);
+        match &event.kind {
+            Some(Kind::AskSettled(settled)) => self.settle(settled),
+            Some(Kind::AgentSet(new)) if self.shared.agent.iter().any(|old| old.conversation != new.conversation) => {
+                (self.heard, self.is_bare_approval) = (0, false);
+            }
+            _ => {}
         }
         self.shared.apply(event);
         self.track(event);
@@ -109,8 +122,19 @@ impl State {
                 }
                 self.change_call(ask.key(), |open| open.stage = Stage::Asking);
             }
-            Some(Kind::StepStarted(_)) if !self.is_compacting => self.untold.clear(),
-            Some(Kind::ItemClaimed(_) | Kind::Noticed(_)) => self.last_word = None,
+            Some(Kind::StepStarted(started)) if !started.continues => {
+                (self.request, self.is_bare_approval) = (event.sequence, self.has_only_an_approval_to_tell());
+                self.untold.retain(|_| self.is_compacting);
+            }
+            Some(Kind::ItemClaimed(_) | Kind::Noticed(_)) => {
+                self.last_word = None;
+                self.unheard.extend(self.shared.abilities().keeps_history.then_some(event.sequence));
+            }
+            Some(Kind::Heard(heard)) => {
+                self.heard = self.heard.max(heard.through);
+                self.unheard.retain(|sequence| *sequence > heard.through);
+            }
+            Some(Kind::CommandsOffered(offered)) => self.commands.clone_from(&offered.commands),
             Some(Kind::Replied(replied)) => self.open_calls(replied, event),
             Some(Kind::ToolStarted(call)) => {
                 self.change_call(&call.key, |open| (open.call, open.stage) = (call.clone(), Stage::Started));
@@ -152,12 +176,13 @@ impl State {
 
     /// Takes one of those events, with its detail.
     pub fn restore(&mut self, event: &Event) {
-        if self.reply_sequence != event.sequence {
-            return self.subagents.values_mut().for_each(|subagent| subagent.restore(event));
+        if let Some((key, event)) = event.of_subagent() {
+            return self.subagents.get_mut(key).into_iter().for_each(|subagent| subagent.restore(&event));
         }
         let requests = event.detail.iter().flat_map(|detail| &detail.reply).flat_map(|reply| reply.calls());
-        for (index, request) in requests.enumerate() {
-            let open = self.calls.iter_mut().find(|open| open.call.key.ends_with(&format!(".{index}")));
+        let Some(Kind::Replied(replied)) = &event.kind else { return };
+        for (call, request) in replied.calls.iter().zip(requests) {
+            let open = self.calls.iter_mut().find(|open| open.call.key == call.key);
             open.into_iter().for_each(|open| open.request = request.clone());
         }
     }
@@ -222,7 +247,8 @@ impl State {
             stage: Stage::Due,
             approved: None,
         };
-        (self.calls, self.reply_sequence) = (replied.calls.iter().map(open).collect(), event.sequence);
+        self.calls.extend(replied.calls.iter().map(open));
+        self.reply_sequence = event.sequence;
         self.restore(event);
         self.guard.observe(&replied.calls);
         self.last_word = Some(replied.clone());

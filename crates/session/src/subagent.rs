@@ -2,8 +2,8 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Access, Call, InboxItem, RunOutcome, RunStarted, SessionCreated, Sharing, StepStarted, ToolCall, ToolDefinition,
-    ToolKind, ToolOutcome, shorten,
+    Access, Call, InboxItem, RunOutcome, RunStarted, SessionCreated, Sharing, ToolCall, ToolDefinition, ToolKind,
+    ToolOutcome, shorten,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -137,7 +137,7 @@ impl Change {
             change.emit(Kind::Created(SessionCreated { workspace: worktree, ..SessionCreated::default() }));
             change.emit(Kind::RunStarted(RunStarted { planning, compacting: false }));
             change.emit(Kind::ItemClaimed(InboxItem { id: key.to_owned(), text, ..InboxItem::default() }));
-            change.emit(Kind::StepStarted(StepStarted {}));
+            change.start_step();
         });
     }
 }

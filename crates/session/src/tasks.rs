@@ -80,6 +80,18 @@ impl Change {
         }
     }
 
+    /// While a plan is carried out, the agent's own list takes the place of its steps.
+    pub(crate) fn replace_tasks(&mut self, tasks: Vec<Task>) {
+        let tasks = tasks.into_iter().take(MAX_TASKS).map(|new| Task { status: new.status, ..task(&new.title) });
+        let of_plan = self.state().contract_in_force().map(|contract| contract.plan_id.clone());
+        let is_own = |list: &TaskList| self.shared().contract.iter().all(|contract| contract.plan_id != list.id);
+        let id = of_plan.unwrap_or_else(|| self.current_list().filter(is_own).unwrap_or_else(|| self.new_list()).id);
+        let list = TaskList { id, tasks: tasks.collect() };
+        if !list.tasks.is_empty() && self.shared().tasks.as_ref() != Some(&list) {
+            self.emit(Kind::TasksSet(list));
+        }
+    }
+
     /// A paragraph for the model, or nothing.
     pub(crate) fn tasks_in_words(&self) -> String {
         let tasks = (1..).zip(self.shared().tasks.iter().flat_map(|list| &list.tasks));
@@ -89,14 +101,20 @@ impl Change {
         if lines.is_empty() { lines } else { format!("\n\nYour tasks:{lines}") }
     }
 
+    /// A list that an earlier run finished is history. New work gets a new one.
+    fn current_list(&self) -> Option<TaskList> {
+        self.shared().tasks.clone().filter(|list| !list.is_done() || self.state().tasks_run == self.shared().run)
+    }
+
+    fn new_list(&self) -> TaskList {
+        task_list(&format!("tasks-{}", self.next_sequence()), &[])
+    }
+
     fn create_task(&mut self, create: Create) -> Result<String, String> {
         if create.title.trim().is_empty() {
             return Err("A task needs a title.".to_owned());
         }
-        // A list that an earlier run finished is history. New work gets a new one.
-        let is_current = |list: &TaskList| !list.is_done() || self.state().tasks_run == self.shared().run;
-        let current = self.shared().tasks.clone().filter(is_current);
-        let mut list = current.unwrap_or_else(|| task_list(&format!("tasks-{}", self.next_sequence()), &[]));
+        let mut list = self.current_list().unwrap_or_else(|| self.new_list());
         if list.tasks.len() >= MAX_TASKS {
             return Err(format!("The list is full at {MAX_TASKS} tasks."));
         }

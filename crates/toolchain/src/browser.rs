@@ -1,4 +1,4 @@
-//! What the browser tests need: Playwright's driver and Chromium.
+//! What the browser tests need: Playwright's driver, Chromium, and the programs that they run.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,9 @@ const FOR_TESTS: [&str; 6] = [
     "@modelcontextprotocol/server-filesystem@2026.8.31",
     "@playwright/mcp@0.0.86",
 ];
+/// The real outside agents. Their tests need a network namespace.
+const AGENTS: [&str; 3] =
+    ["@agentclientprotocol/claude-agent-acp@0.101.0", "@agentclientprotocol/codex-acp@2.13.0", "opencode-ai@1.19.5"];
 const CHROMIUM_VARIABLE: &str = "COUNTERSIGN_CHROMIUM";
 /// Chromium without its browser, in which most scenarios run faster.
 const HEADLESS_SHELL: &str = "chromium-headless-shell";
@@ -30,10 +33,14 @@ pub fn browser_variables() -> Result<Vec<(&'static str, PathBuf)>> {
     let driver = from_npm(&node, "Playwright's driver", &[&format!("playwright-core@{PLAYWRIGHT}")])?
         .join("playwright-core/cli.js");
     let modules = from_npm(&node, "packages that the tests run", &FOR_TESTS)?;
+    let agents =
+        cfg!(target_os = "linux").then(|| from_npm(&node, "Claude Code, Codex and opencode (1.2 GB)", &AGENTS));
+    let agents = agents.transpose()?.map(|path| ("COUNTERSIGN_AGENT_MODULES", path));
     let chromium = chromium(&node, &driver)?.map(|path| (CHROMIUM_VARIABLE, path));
     let shell = which::which(HEADLESS_SHELL).ok().filter(|_| env::var_os(CHROMIUM_VARIABLE).is_none());
     Ok([("PLAYWRIGHT_NODE_EXE", node), ("PLAYWRIGHT_CLI_JS", driver), ("COUNTERSIGN_NODE_MODULES", modules)]
         .into_iter()
+        .chain(agents)
         .chain(chromium)
         .chain(shell.map(|path| ("COUNTERSIGN_HEADLESS_SHELL", path)))
         .collect())

@@ -3,7 +3,8 @@
 use protocol::{Call, Sharing, ToolDefinition, ToolKind, shorten};
 use serde_json::{Value, json};
 
-const SUBJECT_CHARS: usize = 2000;
+/// Of what a tool's row shows.
+pub const SUBJECT_CHARS: usize = 2000;
 
 struct Tool {
     name: &'static str,

@@ -90,7 +90,7 @@ impl Comparison {
     }
 }
 
-pub(crate) fn describe_change(path: &str, old: &str, new: &str) -> Outcome {
+pub fn describe_change(path: &str, old: &str, new: &str) -> Outcome {
     let (comparison, mut room) = (Comparison::new(old.to_owned(), new.to_owned()), CHARS);
     let lines = comparison.lines(0, LINES, |change| (room > 0).then(|| line(change, &mut room)));
     let shown = lines.iter().filter(|line| line.change() != LineChange::Gap).count();

@@ -18,11 +18,12 @@ mod toolbox;
 mod workspace;
 mod worktree;
 
-pub use catalog::{definitions, subject};
+pub use catalog::{SUBJECT_CHARS, definitions, subject};
 pub use commands::Commands;
-pub use diff::Comparison;
+pub use diff::{Comparison, describe_change};
 pub use fetch::Reachable;
 pub use jobs::Jobs;
+pub use output::Output;
 pub use syntax::highlight_code;
 pub use terminal::styled;
 pub use toolbox::{Fence, Permit, Toolbox};
@@ -44,6 +45,14 @@ impl Outcome {
     pub fn new(outcome: ToolOutcome, output: String) -> Self {
         let summary = ToolFinished { outcome: outcome.into(), ..ToolFinished::default() };
         Self { summary, detail: Detail { output, ..Detail::default() }, needs: None }
+    }
+
+    /// The user sees a terminal's colours, and the model no escapes.
+    pub fn printed(outcome: ToolOutcome, output: String) -> Self {
+        let styled = output.contains('\x1b').then(|| styled(&output));
+        let mut outcome = Self::new(outcome, styled.as_ref().map_or(output, |styled| styled.text.clone()));
+        outcome.detail.styled = styled;
+        outcome
     }
 
     pub fn needing(approval: Approval) -> Self {

@@ -9,7 +9,7 @@ const LIVE_BYTES: usize = 4000;
 const LIVE_LINES: usize = 10;
 
 #[derive(Default)]
-pub(crate) struct Output {
+pub struct Output {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: usize,

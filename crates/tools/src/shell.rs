@@ -10,7 +10,6 @@ use tokio::sync::watch;
 
 use crate::Outcome;
 use crate::output::Output;
-use crate::terminal::styled;
 use crate::toolbox::{Permit, Toolbox};
 
 const DEFAULT_SECONDS: u64 = 120;
@@ -72,9 +71,7 @@ pub(crate) async fn finish(process: Process, seconds: u64, tail: Option<&watch::
     };
     let result = if exit_code == Some(0) { ToolOutcome::Succeeded } else { ToolOutcome::Failed };
     let whole = format!("{}\n{ending}", output.raw()).trim_matches('\n').to_owned();
-    let styled = whole.contains('\x1b').then(|| styled(&whole));
-    let mut outcome = Outcome::new(result, styled.as_ref().map_or(whole, |styled| styled.text.clone()));
-    outcome.detail.styled = styled;
+    let mut outcome = Outcome::printed(result, whole);
     outcome.summary.exit_code = exit_code;
     outcome
 }

@@ -54,6 +54,12 @@ impl Workspace {
         self.open_file(Path::new(path)).is_ok()
     }
 
+    /// Where a path really leads, if that is inside and is neither secret nor git's.
+    pub fn locate(&self, path: &str) -> Option<String> {
+        let resolved = self.resolve(self.relative(path)).ok().filter(|resolved| !self.belongs_to_git(resolved))?;
+        resolved.into_os_string().into_string().ok()
+    }
+
     pub(crate) fn read_start(&self, path: &Path, length: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.open_file(path)?.take(length).read_to_end(&mut bytes).map(|_| bytes)

@@ -24,6 +24,7 @@ mod mcp;
 mod mcp_http;
 mod notify;
 mod outbox;
+mod outside;
 #[cfg(target_os = "linux")]
 mod partitions;
 mod pauses;

@@ -1,5 +1,6 @@
 //! The user's config file. No file in a workspace is ever read as config.
 
+mod agents;
 mod confinement;
 mod power;
 mod providers;
@@ -20,6 +21,7 @@ use protocol::{Amendments, Permissions};
 use reqwest::Url;
 use serde::{Deserialize, Deserializer};
 
+pub use self::agents::CommandLine;
 use crate::address::{Listen, Origin};
 
 const FILE_BYTES: u64 = 1 << 20;
@@ -37,6 +39,9 @@ pub struct Config {
     /// The default model's id.
     model: Option<String>,
     providers: BTreeMap<String, providers::Section>,
+    /// A new session's agent.
+    agent: Option<Parsed<CommandLine>>,
+    agents: BTreeMap<String, agents::Section>,
     mcp: McpSection,
     #[serde(skip)]
     pub path: Option<PathBuf>,

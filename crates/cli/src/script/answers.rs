@@ -48,8 +48,28 @@ pub struct Session {
     pub plan: Option<Plan>,
     pub report: Option<Verbatim<Report>>,
     pub worktree: Option<Worktree>,
+    pub agent: Option<Agent>,
     pub outcome: Option<String>,
     pub error: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Agent {
+    pub id: String,
+    pub title: String,
+    #[serde(default)]
+    pub working: bool,
+}
+
+impl Session {
+    pub fn is_agent_working(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.working)
+    }
+
+    /// An outside agent does not wait for a decision on what has already changed.
+    pub fn has_only_past_changes(&self) -> bool {
+        self.approvals.iter().all(|approval| approval.amendment.as_ref().is_some_and(|amendment| amendment.done))
+    }
 }
 
 #[derive(Deserialize)]
@@ -82,6 +102,8 @@ pub struct Approval {
 pub struct Amendment {
     pub paths: Vec<String>,
     pub done: bool,
+    #[serde(default, rename = "whilePlanning")]
+    pub while_planning: bool,
 }
 
 #[derive(Deserialize)]

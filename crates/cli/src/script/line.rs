@@ -4,10 +4,11 @@ use std::fs::File;
 use std::time::Duration;
 
 use anyhow::Result;
+use protocol::OWN_AGENT;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::answers::{Model, Session, Status, Summary, Verbatim};
+use super::answers::{Agent, Model, Session, Status, Summary, Verbatim};
 use crate::data_dir::{DataDir, Refused};
 use crate::flags::Flags;
 
@@ -50,6 +51,16 @@ impl Line {
 
     pub async fn models(&mut self) -> Result<Vec<Model>> {
         Ok(serde_json::from_value(self.call("model.list", json!({})).await?["models"].take())?)
+    }
+
+    /// The default one first.
+    pub async fn agents(&mut self) -> Result<Vec<Agent>> {
+        let agents = match self.call("agent.list", json!({})).await {
+            // A host that has been running since before an upgrade.
+            Err(error) if error.is::<Refused>() => json!([{"id": OWN_AGENT, "title": OWN_AGENT}]),
+            answer => answer?["agents"].take(),
+        };
+        Ok(serde_json::from_value(agents)?)
     }
 
     pub async fn create_session(&mut self, body: Value) -> Result<String> {

@@ -1,6 +1,8 @@
 //! `countersign run` and `countersign approve`, on top of the JSON API.
 
 mod answers;
+mod attend;
+mod choice;
 mod line;
 mod print;
 
@@ -13,7 +15,9 @@ use protocol::{Permissions, tame};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::answers::{Model, Report, Session, Status, Verbatim};
+use self::answers::{Report, Session, Status, Verbatim};
+use self::attend::{attend, is_confirmed};
+use self::choice::{choose, models};
 use self::line::Line;
 use self::print::{Printer, card};
 use crate::data_dir::DataDir;
@@ -30,32 +34,26 @@ pub async fn run(flags: Flags, data_dir: DataDir, run: RunFlags) -> Result<ExitC
     let dir = run.dir.canonicalize().with_context(|| format!("{} cannot be opened", run.dir.display()))?;
     let model = run.script.model;
     let mut line = Line::new(Flags { dir: dir.clone(), model: model.clone(), ..flags }, data_dir);
-    let models = models(&mut line).await?;
     let id = match run.session {
         Some(start) => {
+            let id = find(&mut line, Some(&start)).await?;
             ensure!(
-                model.model.is_none() || line.is_host(),
-                "A session keeps its model. Leave --model out, or change it in the app."
+                (model.model.is_none() && model.agent.is_none()) || line.is_host(),
+                "A session keeps its model and its agent. Leave --model and --agent out, or change the model in the app."
             );
-            find(&mut line, Some(&start)).await?
+            id
         }
         None => {
-            // A running host has its own models, so the flags can only choose among them.
-            let is_named =
-                |id: &&str, name: &str| *id == name || id.split_once('/').is_some_and(|(_, rest)| rest == name);
-            let chosen = model.model.filter(|_| !line.is_host()).map(|name| {
-                let known = models.iter().map(|model| model.id.as_str()).find(|id| is_named(id, &name));
-                known.with_context(|| {
-                    format!("The running host has no model {name}. Connect it in the app, or use another --data-dir.")
-                })
-            });
-            let (model, permissions) = (chosen.transpose()?, run.permissions.map(Permissions::name));
-            let create =
-                json!({"workspace": dir, "worktree": run.worktree, "permissions": permissions, "model": model});
+            let (agent, model) = choose(&mut line, model).await?;
+            let permissions = run.permissions.map(Permissions::name);
+            let create = json!({"workspace": dir, "worktree": run.worktree, "permissions": permissions, "model": model, "agent": agent});
             line.create_session(create).await?
         }
     };
     let session = line.session(json!({"sessionId": id})).await?;
+    if session.typed.agent.is_none() {
+        models(&mut line).await?;
+    }
     // A message could pass for a decision.
     ensure!(
         session.typed.status != Status::Waiting,
@@ -88,27 +86,19 @@ pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> 
         let plan_id = plan.as_ref().map(|plan| &plan.id);
         ("plan.decide", json!({"planId": plan_id, "kind": kind, "input": revise.or(notes)}))
     };
-    if body["kind"] != "abandon" {
+    if body["kind"] != "abandon" && session.typed.agent.is_none() {
         models(&mut line).await?;
     }
-    if (body["allow"] == true || body["kind"] == "execute") && !yes && stdin().is_terminal() {
-        eprint!("{shown}\n\nApprove this? [y/N] ");
-        let typed = stdin().lines().next().transpose()?.unwrap_or_default();
-        if !["y", "yes"].contains(&&*typed.trim().to_lowercase()) {
-            return Ok(WAITS.into());
-        }
+    if (body["allow"] == true || body["kind"] == "execute")
+        && !yes
+        && stdin().is_terminal()
+        && !is_confirmed(&shown).await
+    {
+        return Ok(WAITS.into());
     }
     body["sessionId"] = id.into();
     let wants_plan = body["kind"] == "revise";
     follow(line, session, (name, body), Printer::new(script.json), wants_plan).await
-}
-
-/// A host of this process's own that had none would spend a decision on a run that cannot start.
-async fn models(line: &mut Line) -> Result<Vec<Model>> {
-    let models = line.models().await?;
-    let remedy = "No model is connected, so nothing was done. Set a provider's key, such as ANTHROPIC_API_KEY, or give --base-url and --model.";
-    ensure!(!models.is_empty() || !line.is_host(), remedy);
-    Ok(models)
 }
 
 fn message(text: Option<String>) -> Result<String> {
@@ -162,8 +152,12 @@ async fn follow(
     let mut wait = 0;
     let code = loop {
         let since = json!({"sessionId": id, "after": session.typed.sequence, "waitSeconds": wait});
+        let next = async {
+            attend(&mut line, &session.typed).await?;
+            line.session(since).await
+        };
         session = tokio::select! {
-            session = line.session(since) => session?,
+            session = next => session?,
             () = signalled() => {
                 line.call("session.stop", json!({"sessionId": id})).await?;
                 session.typed.status = Status::Idle;
@@ -173,7 +167,8 @@ async fn follow(
         };
         session.typed.transcript.iter().for_each(|entry| printer.entry(entry));
         report = session.typed.report.take().or(report);
-        match exit_code(&session.typed, report.as_ref().map(|report| &report.typed), wants_plan) {
+        let goes_on = session.typed.is_agent_working() && (line.is_host() || session.typed.has_only_past_changes());
+        match exit_code(&session.typed, report.as_ref().map(|report| &report.typed), wants_plan).filter(|_| !goes_on) {
             Some(code) => break code,
             None => wait = POLL_SECONDS,
         }

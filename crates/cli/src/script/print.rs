@@ -93,6 +93,9 @@ pub fn card(session: &Session) -> Option<String> {
 
 fn approval_parts(Approval { tool, subject, reason, access, diff, amendment, .. }: &Approval) -> Vec<String> {
     let title = match (amendment, access) {
+        (Some(amendment), _) if amendment.while_planning => {
+            "Changed while the agent was planning. Denying reverts it:".to_owned()
+        }
         (Some(amendment), _) if amendment.done => "Changed outside the plan. Denying reverts it:".to_owned(),
         (Some(_), _) => "A change outside the plan:".to_owned(),
         (None, Some(access)) => format!("{tool}, with {access} access:"),

@@ -50,7 +50,7 @@ impl Actor {
     }
 
     pub(super) async fn record_outcomes(&mut self) -> Result<(), Refusal> {
-        while let Some(mut input) = self.unrecorded.front().cloned() {
+        while let Some(mut input) = self.unrecorded.front().map(|(input, _)| input.clone()) {
             if let Input::ModelFailed { partial, .. } = &mut input {
                 self.live.text().clone_into(partial);
             }
@@ -67,15 +67,17 @@ impl Actor {
         match &mut command.action {
             Some(Action::Create(create)) if !self.state.exists() => {
                 self.host.place(create)?;
+                facts.agent = if create.demo { None } else { self.host.agent_named(&create.agent)? };
+                create.models.iter().try_for_each(|choice| self.host.check_choice(choice, facts.agent.as_ref()))?;
                 facts.worktree = self.add_worktree(create).await?;
             }
             _ if !self.state.exists() => {}
-            Some(Action::SetModel(choice)) => self.host.check_choice(choice)?,
+            Some(Action::SetModel(choice)) => self.host.check_choice(choice, self.state.shared.agent.as_ref())?,
             Some(Action::DecidePlan(decision)) => decision
                 .launch
                 .iter()
                 .flat_map(|launch| &launch.models)
-                .try_for_each(|choice| self.host.check_choice(choice))?,
+                .try_for_each(|choice| self.host.check_choice(choice, self.state.shared.agent.as_ref()))?,
             Some(Action::Send(message)) => {
                 cause.attachments = self.detach(&command.id, message).await?;
                 facts.expansion = self.expand(&message.text).await?;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use models::Model;
 use protocol::{Attachment, Reason, Refusal, SendMessage, limits};
 use tools::Commands;
 use wording::say;
@@ -33,18 +34,24 @@ impl Actor {
         }
         let (session, has_images) = (&self.state.shared, message.attachments.iter().any(Attachment::is_image));
         let choice = session.models.clone().unwrap_or_default();
-        match self.host.model(choice.in_use(session.plan_mode || message.plan_mode)) {
-            Ok(model) if has_images && !model.reads_images() => Err(Refusal::new(
+        let model = self.host.model(choice.in_use(session.plan_mode || message.plan_mode)).ok();
+        let blind = match &session.agent {
+            Some(agent) => (!session.abilities().reads_images).then_some(agent.title.as_str()),
+            None => model.as_ref().filter(|model| !model.reads_images()).map(Model::name),
+        };
+        match blind.filter(|_| has_images) {
+            Some(name) => Err(Refusal::new(
                 Reason::Model,
-                say!("{} cannot read images. Remove them, or choose another model.", model.name()),
+                say!("{} cannot read images. Remove them, or choose another model.", name),
             )),
-            _ => Ok(new),
+            None => Ok(new),
         }
     }
 
-    /// Empty for an ordinary message.
+    /// Empty for an ordinary message, and for a command of the agent's own.
     pub(super) async fn expand(&mut self, text: &str) -> Result<String, Refusal> {
-        if !text.trim_start().starts_with('/') {
+        let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+        if name.is_none_or(|name| self.state.commands.iter().any(|command| command.id == name)) {
             return Ok(String::new());
         }
         let (root, text) = (self.state.shared.home().to_owned(), text.to_owned());

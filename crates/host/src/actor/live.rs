@@ -77,9 +77,10 @@ impl Live {
         }
     }
 
-    pub fn progress(&mut self, step: u64, progress: Progress) {
+    pub fn progress(&mut self, progress: Progress) {
+        let step = self.partial.step;
         match progress {
-            _ if step != self.partial.step => {}
+            _ if step == 0 => {}
             Progress::Text(text) => {
                 self.partial.text.push_str(&text);
                 self.partial.set_activity(Activity::Writing);

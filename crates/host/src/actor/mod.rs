@@ -7,6 +7,7 @@ mod live;
 mod work;
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,8 +22,9 @@ use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::time::sleep;
 
 use self::live::Live;
-use self::work::{Report, Work};
+use self::work::Work;
 use crate::devices::Sender;
+use crate::driver::Report;
 use crate::host::Host;
 
 /// After this long with no work, job or subscriber, the session leaves memory.
@@ -51,7 +53,7 @@ struct Actor {
     live: Live,
     work: Work,
     /// Outcomes that the disk would not take yet. Nothing else happens until it has.
-    unrecorded: VecDeque<Input>,
+    unrecorded: VecDeque<(Input, Option<oneshot::Sender<Infallible>>)>,
 }
 
 pub(crate) async fn run(host: Arc<Host>, id: SessionId, mut mailbox: mpsc::Receiver<Letter>) {
@@ -76,15 +78,13 @@ impl Actor {
         let state = host.store.state(&id).await?;
         let stored = host.store.summary(id.to_string()).await?;
         let summary = stored.map(|stored| commit::summarize(&state, &stored, stored.changed_at)).unwrap_or_default();
-        let mut unrecorded: VecDeque<Input> = state.is_active().then_some(Input::HostRestarted).into_iter().collect();
+        let mut due: Vec<Input> = state.is_active().then_some(Input::HostRestarted).into_iter().collect();
         // A session of format 1 has no permissions of its own, and ran under the host's flag.
         if state.exists() && state.shared.permissions() == Permissions::Unspecified {
             let action = Some(Action::SetPermissions(SetPermissions { permissions: host.info.borrow().permissions }));
-            unrecorded.push_back(Input::Command {
-                command: Command { action, ..Command::default() },
-                partial: String::new(),
-            });
+            due.push(Input::Command { command: Command { action, ..Command::default() }, partial: String::new() });
         }
+        let unrecorded = due.into_iter().map(|input| (input, None)).collect();
         let mut actor = Self { host, id, state, summary, live: Live::default(), work: Work::default(), unrecorded };
         let _ = actor.record_outcomes().await;
         Ok(actor)
@@ -102,10 +102,11 @@ impl Actor {
                     None => return,
                 },
                 report = self.work.next() => match report {
-                    Report::Progress(step, progress) => self.live.progress(step, progress),
+                    Report::Progress(step, progress) if step == self.state.request => self.live.progress(progress),
+                    Report::Progress(..) => {}
                     Report::Output(output) => self.live.show(output),
-                    Report::Outcome(input) => {
-                        self.unrecorded.push_back(input);
+                    Report::Outcome(input, receipt) => {
+                        self.unrecorded.push_back((input, receipt));
                         let _ = self.record_outcomes().await;
                     }
                 },

@@ -1,7 +1,6 @@
 //! Keeps what is running in line with what the state says should be: model requests, tools, jobs and checkpoints.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
@@ -11,24 +10,16 @@ use futures::FutureExt;
 use futures::channel::mpsc;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, FuturesUnordered, StreamExt};
-use models::Progress;
 use protocol::event::Kind;
-use protocol::{CommandOutput, Event, SessionId};
-use session::{Effect, Input, State, ToolReport, effects};
+use protocol::{Event, SessionId};
+use session::{Directions, Effect, Input, State, ToolReport, effects};
+use tokio::sync::watch;
 use tools::{Fence, Jobs, Outcome, Permit};
 
-use crate::agent::{Agent, Assignment};
+use crate::agent::Assignment;
 use crate::archive::Archive;
+use crate::driver::{Driver, Report, Reporter, driver_for};
 use crate::host::Host;
-
-/// A command that prints faster than this is shown this often.
-const OUTPUT_INTERVAL: Duration = Duration::from_millis(150);
-
-pub(super) enum Report {
-    Progress(u64, Progress),
-    Output(CommandOutput),
-    Outcome(Input),
-}
 
 #[derive(Default)]
 pub(super) struct Work {
@@ -36,7 +27,8 @@ pub(super) struct Work {
     /// Dropping its stream cancels it.
     running: Vec<(Effect, BoxStream<'static, Report>)>,
     /// By subagent.
-    agents: HashMap<Option<String>, Agent>,
+    drivers: HashMap<Option<String>, Arc<dyn Driver>>,
+    directions: watch::Sender<Directions>,
     /// Held, so that it remembers the workspace between two checkpoints.
     archive: Option<Arc<Archive>>,
     jobs: Jobs,
@@ -47,7 +39,10 @@ impl Work {
     /// Call this after every commit.
     pub fn follow(&mut self, host: &Arc<Host>, id: &SessionId, state: &State, events: &[Event]) {
         if events.iter().any(|event| event.rewinds_to().is_some()) {
-            self.agents.clear();
+            self.drivers.clear();
+        }
+        if state.shared.abilities().runs_tools {
+            self.directions.send_replace(state.directions());
         }
         let effects = effects(state);
         self.running.retain(|(effect, _)| effects.contains(effect));
@@ -65,7 +60,7 @@ impl Work {
                         .push(self.jobs.ending(&job.id).map(|report| Input::JobExited { job_id, report }).boxed());
                 }
                 Some(Kind::ToolFinished(finished)) => {
-                    self.agents.remove(&Some(finished.call.clone().unwrap_or_default().key));
+                    self.drivers.remove(&Some(finished.call.clone().unwrap_or_default().key));
                 }
                 _ => {}
             }
@@ -84,7 +79,7 @@ impl Work {
                 }
             }
             match self.job_endings.poll_next_unpin(context) {
-                Poll::Ready(Some(input)) => Poll::Ready(Report::Outcome(input)),
+                Poll::Ready(Some(input)) => Poll::Ready(Report::Outcome(input, None)),
                 _ => Poll::Pending,
             }
         })
@@ -92,20 +87,19 @@ impl Work {
     }
 
     fn start(&mut self, host: &Arc<Host>, id: &SessionId, state: &State, effect: Effect) -> BoxStream<'static, Report> {
-        let ((reporter, reports), session) = (mpsc::unbounded(), &state.shared);
+        let ((sender, reports), session) = (mpsc::unbounded(), &state.shared);
+        let reporter = Reporter { reports: sender, directions: self.directions.subscribe() };
         let archive = self.archive.get_or_insert_with(|| host.outfit.archives.of(&session.workspace)).clone();
         let toolbox = |folder: &str| host.outfit.toolbox(id, folder, self.jobs.clone());
         let outcome = match effect {
             Effect::CallModel(step) => {
-                let (reporter, number) = (reporter.clone(), step.step);
-                let report =
-                    move |progress: Progress| drop(reporter.unbounded_send(Report::Progress(number, progress)));
-                let agent = self.agents.entry(step.subagent.clone()).or_default().clone();
-                agent.take_step(host.clone(), Assignment::new(id, session, step), report).boxed()
+                let driver = self.drivers.entry(step.subagent.clone()).or_insert_with(|| driver_for(session)).clone();
+                driver.answer(host.clone(), Assignment::new(id, session, step), reporter.clone())
             }
             Effect::RunTool(run) => {
-                let (tail, lines) = tokio::sync::watch::channel(String::new());
-                let showing = show_output(run.key.clone(), lines, reporter.clone());
+                let (tail, lines) = watch::channel(String::new());
+                let key = run.key.clone();
+                let showing = reporter.clone().show_output(lines, move |lines| (key.clone(), lines));
                 let permit = Permit {
                     tail: Some(tail),
                     access: run.access,
@@ -115,12 +109,7 @@ impl Work {
                 };
                 let watch = state.is_watched(&run).then(|| state.watch());
                 let (toolbox, host, id) = (toolbox(&run.folder), host.clone(), id.clone());
-                let window = self
-                    .agents
-                    .values()
-                    .map(Agent::window)
-                    .min_by_key(|window| window.0)
-                    .unwrap_or(Agent::default().window());
+                let window = self.drivers.values().filter_map(|driver| driver.window()).min_by_key(|window| window.0);
                 Box::pin(async move {
                     let call = async {
                         match host.run_own_tool(&id, &run, window).await {
@@ -161,20 +150,7 @@ impl Work {
             }
         };
         // The outcome takes the same way as the progress, so that it comes last.
-        let driver = outcome.map(move |input| drop(reporter.unbounded_send(Report::Outcome(input))));
-        stream::select(driver.into_stream().filter_map(async |()| None), reports).fuse().boxed()
+        let outcome = outcome.map(move |input| reporter.send(Report::Outcome(input, None)));
+        stream::select(outcome.into_stream().filter_map(async |()| None), reports).fuse().boxed()
     }
-}
-
-async fn show_output(
-    key: String,
-    mut lines: tokio::sync::watch::Receiver<String>,
-    reporter: mpsc::UnboundedSender<Report>,
-) -> Infallible {
-    while lines.changed().await.is_ok() {
-        let tail = Some(tools::styled(&lines.borrow_and_update()));
-        let _ = reporter.unbounded_send(Report::Output(CommandOutput { key: key.clone(), tail }));
-        tokio::time::sleep(OUTPUT_INTERVAL).await;
-    }
-    std::future::pending().await
 }

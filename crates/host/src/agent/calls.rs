@@ -10,6 +10,7 @@ use session::context::{Window, recall};
 use tokio::time::Instant;
 use tools::Outcome;
 
+use super::USUAL_WINDOW;
 use crate::host::Host;
 use crate::store::Details;
 
@@ -21,13 +22,18 @@ struct Recall {
 
 impl Host {
     /// `None` if the tool is not one of these.
-    pub(crate) async fn run_own_tool(&self, session_id: &SessionId, run: &ToolRun, window: Window) -> Option<Outcome> {
+    pub(crate) async fn run_own_tool(
+        &self,
+        session_id: &SessionId,
+        run: &ToolRun,
+        window: Option<Window>,
+    ) -> Option<Outcome> {
         let (call, start) = (&run.call, Instant::now());
         let outcome = match run.kind {
             ToolKind::Mcp => self.call_server(call).await,
             ToolKind::McpManager => self.manage_for_model(call, run.approved.is_some()).await,
             ToolKind::ToolSearch => self.search_tools(call).await,
-            ToolKind::Recall => self.recall(session_id, call, window).await,
+            ToolKind::Recall => self.recall(session_id, call, window.unwrap_or(USUAL_WINDOW)).await,
             _ => return None,
         };
         let mut outcome = outcome.unwrap_or_else(|error| Outcome::new(ToolOutcome::Failed, error));

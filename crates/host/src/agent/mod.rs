@@ -3,23 +3,26 @@
 mod calls;
 mod compact;
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use models::{Failure, Model, Progress, Request};
-use protocol::{Call, Permissions, Reply, SessionId, SessionState, ToolDefinition, ToolKind, Usage, standing_events};
+use protocol::{Call, Permissions, Reply, SessionId, SessionState, ToolDefinition, ToolKind, Usage};
 use session::context::{History, Offer, Window, request_tokens};
 use session::{CallLabel, Input, ModelStep, Role, Surroundings, own_subject, own_tools, system_prompt};
 use tokio::sync::Mutex;
 use tools::Workspace;
-use wording::say;
 
+use crate::driver::{Driver, Report, Reporter};
 use crate::host::Host;
-use crate::store::{Details, StoreError};
 use crate::{demo, now};
 
 /// In a row, with no reply between them.
 const COMPACTIONS: usize = 4;
+/// Until there is a model to ask.
+const USUAL_WINDOW: Window = Window(128_000);
 
 pub(crate) struct Assignment {
     pub session_id: SessionId,
@@ -33,14 +36,14 @@ pub(crate) struct Assignment {
 }
 
 /// A session that is only looked at never loads its history.
-#[derive(Clone, Default)]
-pub(crate) struct Agent(Arc<Mutex<Memory>>);
+#[derive(Default)]
+pub(crate) struct Agent(Mutex<Memory>);
 
 #[derive(Default)]
 struct Memory {
     history: History,
-    /// The first event that `history` does not have.
-    next_event: u64,
+    /// The events that `history` does not have.
+    unread: Range<u64>,
     /// The run that the next three were fixed for. They stay the same even if the run edits `AGENTS.md`.
     run: u64,
     system: String,
@@ -68,17 +71,25 @@ impl Assignment {
     }
 }
 
-impl Agent {
-    pub async fn take_step(self, host: Arc<Host>, assignment: Assignment, report: impl FnMut(Progress)) -> Input {
-        let (step, mut memory) = (assignment.step.step, self.0.lock().await);
-        memory.take_step(&host, &assignment, report).await.unwrap_or_else(|failure| {
-            let resets_at = failure.resets_in().map_or(0, |wait| now() + wait.as_millis() as i64);
-            Input::ModelFailed { step, partial: String::new(), error: failure.message, resets_at }
+impl Driver for Agent {
+    fn answer(
+        self: Arc<Self>,
+        host: Arc<Host>,
+        assignment: Assignment,
+        reporter: Reporter,
+    ) -> BoxFuture<'static, Input> {
+        Box::pin(async move {
+            let (step, mut memory) = (assignment.step.step, self.0.lock().await);
+            let report = |progress: Progress| reporter.send(Report::Progress(step, progress));
+            memory.take_step(&host, &assignment, report).await.unwrap_or_else(|failure| {
+                let resets_at = failure.resets_in().map_or(0, |wait| now() + wait.as_millis() as i64);
+                Input::ModelFailed { step, partial: String::new(), error: failure.message, resets_at }
+            })
         })
     }
 
-    pub fn window(&self) -> Window {
-        self.0.try_lock().map_or(Window(32_000), |memory| memory.window())
+    fn window(&self) -> Option<Window> {
+        Some(self.0.try_lock().map_or(Window(32_000), |memory| memory.window()))
     }
 }
 
@@ -136,11 +147,11 @@ impl Memory {
 
     async fn catch_up(&mut self, host: &Host, assignment: &Assignment, role: Role) -> Result<(), String> {
         let Assignment { session_id, demo, permissions, is_worktree, models, step, .. } = assignment;
-        if self.next_event == 0 && role.is_subagent {
-            (self.history, self.next_event) = (History::of(step.subagent.clone()), step.run);
+        if self.unread.start == 0 && role.is_subagent {
+            (self.history, self.unread.start) = (History::of(step.subagent.clone()), step.run);
         }
-        let unreadable = |error: StoreError| say!("The session's history cannot be read: {error}.");
-        self.read(host, session_id, step.step, role).await.map_err(unreadable)?;
+        self.unread.end = step.step;
+        host.read_history(session_id, &mut self.unread, !role.is_subagent, |event| self.history.apply(event)).await?;
         if self.run != step.run {
             let instructions = Workspace::open(Path::new(&step.folder), &host.outfit.sandbox)?.instructions();
             let (workspace, system) = (step.folder.clone(), std::env::consts::OS.to_owned());
@@ -155,27 +166,8 @@ impl Memory {
         Ok(())
     }
 
-    /// In batches, since a compaction lets go of most of a long log. What a rewind took back must be known first.
-    async fn read(&mut self, host: &Host, id: &SessionId, end: u64, role: Role) -> Result<(), StoreError> {
-        let (mut rest, mut rewinds) = (self.next_event..end, Vec::new());
-        while let Some(batch) = host.store.next_batch(id, &mut rest, Details::Without).await? {
-            rewinds.extend(batch.into_iter().filter(|event| event.rewinds_to().is_some()));
-        }
-        rest = self.next_event..end;
-        while let Some(mut batch) = host.store.next_batch(id, &mut rest, Details::With).await? {
-            for event in batch.iter_mut().filter(|_| !role.is_subagent) {
-                host.store.load_attachments(id, event).await?;
-            }
-            batch.extend(rewinds.iter().filter(|rewind| rewind.sequence >= rest.start).cloned());
-            let standing = standing_events(&batch).into_iter().filter(|event| event.sequence < rest.start);
-            standing.for_each(|event| self.history.apply(event));
-            self.next_event = rest.start;
-        }
-        Ok(())
-    }
-
     fn window(&self) -> Window {
-        Window(self.model.as_ref().map_or(128_000, Model::window))
+        self.model.as_ref().map_or(USUAL_WINDOW, |model| Window(model.window()))
     }
 
     /// A count far below the estimate is not believed: some servers cut a request short and say nothing.

@@ -25,6 +25,7 @@ struct Common {
     workspace: Option<PathBuf>,
     permissions: Option<String>,
     worktree: Option<bool>,
+    agent: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +55,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
                 workspace: open_workspace().await?,
                 plan_mode,
                 demo: false,
+                agent: common.agent.clone().unwrap_or_default(),
                 worktree: common.worktree == Some(true),
                 permissions: permissions()?,
                 models: setup::choice_if_any(parse(body)?)?,
@@ -71,6 +73,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         "session.get" => return view::session(host, &target(body)?, parse(body)?).await,
         "device.pair" => return open_workspace().await.and_then(|_| devices::pair(host, parse(body)?)),
         "model.list" => return Ok(setup::models(host)),
+        "agent.list" => return Ok(setup::agents(host)),
         "mcp.list" => return Ok(setup::servers(host)),
         "session.setModel" => Action::SetModel(setup::choice(parse(body)?)?),
         "device.list" => return Ok(devices::list(host)),

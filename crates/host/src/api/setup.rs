@@ -1,6 +1,6 @@
-//! The host's models and MCP servers, and a session's choice among the models.
+//! The host's models, agents and MCP servers, and a session's choice among the models.
 
-use protocol::{Effort, McpServer, ModelChoice, Refusal};
+use protocol::{AgentInfo, Effort, McpServer, ModelChoice, Offer, Refusal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -30,6 +30,19 @@ pub(super) fn choice_if_any(request: Choice) -> Result<Option<ModelChoice>, Refu
 
 pub(super) fn models(host: &Host) -> Value {
     json!({"models": host.info().models.iter().map(|model| json!({"id": model.id})).collect::<Value>()})
+}
+
+pub(super) fn agents(host: &Host) -> Value {
+    json!({"agents": offers(&host.info().agents)})
+}
+
+pub(super) fn agent(agent: &AgentInfo) -> Value {
+    let AgentInfo { name, title, abilities, models, model, mode, .. } = agent;
+    json!({"id": name, "title": title, "steers": abilities.unwrap_or_default().steers, "models": offers(models), "model": model, "mode": mode})
+}
+
+fn offers(offers: &[Offer]) -> Value {
+    offers.iter().map(|offer| json!({"id": offer.id, "title": offer.title})).collect()
 }
 
 pub(super) fn servers(host: &Host) -> Value {

@@ -17,7 +17,7 @@ use session::State;
 use tokio::sync::broadcast::Receiver;
 use tokio::time::timeout;
 
-use super::contract;
+use super::{contract, setup};
 use crate::actor::Subscription;
 use crate::host::Host;
 use crate::store::Details;
@@ -77,6 +77,10 @@ pub(super) async fn session(
         "jobs": state.jobs.iter().map(|job| json!({"id": job.id, "command": job.command})).collect::<Value>(),
         "transcript": transcript,
     });
+    if let Some(agent) = &state.agent {
+        view["agent"] = setup::agent(agent);
+        view["agent"]["working"] = (state.step != 0).into();
+    }
     if let Some(worktree) = &state.worktree {
         view["worktree"] =
             json!({"repository": worktree.repository, "branch": worktree.branch, "removed": worktree.is_removed});
@@ -146,6 +150,9 @@ fn approval(ask: &Ask) -> Option<Value> {
         json!({"id": ask.id(), "tool": tool, "subject": subject, "access": access, "reason": reason, "diff": diff});
     if let Some(amendment) = ask.amendment() {
         view["amendment"] = json!({"paths": amendment.paths, "done": amendment.span.is_some()});
+        if amendment.while_planning {
+            view["amendment"]["whilePlanning"] = true.into();
+        }
     }
     Some(view)
 }

@@ -101,6 +101,11 @@ impl Archive {
         (result, self.with(move |archive| archive.look(Some(before?), &watch)).await.unwrap_or_else(blind))
     }
 
+    /// What has changed since `Watch::since`.
+    pub async fn look_since(self: &Arc<Self>, watch: Watch) -> Sighting {
+        self.with(move |archive| archive.look(watch.since.clone(), &watch)).await.unwrap_or_else(blind)
+    }
+
     /// Runs blocking work on it.
     async fn with<T: Send + 'static>(
         self: &Arc<Self>,

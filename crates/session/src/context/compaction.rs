@@ -1,9 +1,7 @@
 //! Compaction as the session sees it: asking for one, and what comes through it exactly.
 
 use protocol::event::Kind;
-use protocol::{
-    CompactionAsked, Detail, PlanStatus, Reason, Refusal, RunEnded, RunStarted, StepStarted, estimate_tokens, shorten,
-};
+use protocol::{CompactionAsked, Detail, PlanStatus, Reason, Refusal, RunEnded, RunStarted, estimate_tokens, shorten};
 use wording::phrase;
 
 use crate::change::Change;
@@ -17,7 +15,7 @@ impl Change {
     /// `None` if the text is an ordinary message. While a run is active or a plan waits, it counts from the next request.
     pub(crate) fn ask_for_compaction(&mut self, text: &str) -> Option<Result<(), Refusal>> {
         let (word, focus) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
-        if !word.eq_ignore_ascii_case(COMMAND) {
+        if !word.eq_ignore_ascii_case(COMMAND) || self.shared().abilities().keeps_history {
             return None;
         } else if self.state().last_run == 0 {
             return Some(Err(Refusal::new(Reason::Invalid, phrase!("There is nothing to compact yet."))));
@@ -25,7 +23,7 @@ impl Change {
         self.emit(Kind::CompactionAsked(CompactionAsked { focus: shorten(focus.trim(), FOCUS_CHARS) }));
         if self.is_free() {
             self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode, compacting: true }));
-            self.emit(Kind::StepStarted(StepStarted {}));
+            self.start_step();
         }
         Some(Ok(()))
     }
@@ -46,7 +44,7 @@ impl Change {
         if self.state().is_compacting {
             self.emit(Kind::RunEnded(RunEnded { offered_step: self.shared().offered_step, ..RunEnded::default() }));
         } else {
-            self.emit(Kind::StepStarted(StepStarted {}));
+            self.start_step();
         }
     }
 

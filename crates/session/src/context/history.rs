@@ -2,9 +2,10 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
-use protocol::{Event, HistoryEntry, Image, Placement, ToolFinished, ToolKind, ToolOutcome, ToolResult};
+use protocol::{Event, HistoryEntry, Image, Placement, Reply, ToolFinished, ToolKind, ToolOutcome, ToolResult};
 
 use super::{Window, abridge};
 
@@ -77,6 +78,11 @@ impl History {
 
     pub fn compactions(&self) -> usize {
         self.compactions
+    }
+
+    pub(super) fn add_own_words(&mut self, sequence: u64, text: &str) {
+        let reply = Reply { blocks: vec![Content::Text(text.to_owned()).into()], ..Reply::default() };
+        self.items.push(Item { sequence, entry: Entry::Reply(reply), is_exact: true });
     }
 
     fn add(&mut self, event: &Event) {

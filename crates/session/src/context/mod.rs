@@ -3,10 +3,12 @@
 mod compaction;
 mod history;
 mod offer;
+mod retelling;
 mod summary;
 
 pub use history::History;
 pub use offer::Offer;
+pub use retelling::{ONLY_PLAN, Retelling};
 pub use summary::{Cut, SUMMARY_PROMPT};
 
 use protocol::block::Content;

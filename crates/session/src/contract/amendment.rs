@@ -23,14 +23,17 @@ impl State {
 
     /// What denying this card would do. `now` is a checkpoint of how the files are.
     pub fn reversal(&self, ask: &Ask, now: &str) -> Option<Restore> {
-        let (within, contract) = (ask.past_span()?.clone(), self.shared.contract.clone()?);
-        let span = Some(Span::new(now, &within.before));
-        Some(Restore { span, within: Some(within), spared: contract.fence, rules: contract.baseline })
+        let within = ask.past_span()?.clone();
+        let (spared, rules) = match ask.is_breach() {
+            true => (None, within.before.clone()),
+            false => self.shared.contract.clone().map(|contract| (contract.fence, contract.baseline))?,
+        };
+        Some(Restore { span: Some(Span::new(now, &within.before)), within: Some(within), spared, rules })
     }
 
     /// The run waits for these, though no call does.
     pub(crate) fn past_amendments(&self) -> impl Iterator<Item = &Ask> {
-        self.shared.asks.iter().filter(|ask| ask.past_span().is_some())
+        self.shared.asks.iter().filter(|ask| ask.past_span().is_some() && !ask.is_breach())
     }
 
     fn planned_files(&self) -> Option<&Fence> {
@@ -38,9 +41,24 @@ impl State {
     }
 }
 
+impl Sighting {
+    /// Its changes to any but these files.
+    pub(crate) fn outside(&self, known: &Fence) -> Option<Amendment> {
+        let set = FileSet::new(known);
+        let strays = self.changed.iter().map(String::as_str).filter(|path| !set.contains(path)).collect();
+        let mut paths = Some(gather(strays, 0, &known.patterns)).filter(|paths| !paths.is_empty())?;
+        let omitted = paths.drain(paths.len().min(FILES)..).count() as u32;
+        Some(Amendment { paths, omitted, span: Some(self.watched.clone()), while_planning: false })
+    }
+}
+
 impl Change {
     /// True if the user has been asked.
     pub(crate) fn raise_strays(&mut self, call: ToolCall, sighting: &Sighting) -> bool {
+        if self.shared().abilities().runs_tools && self.is_gated() && self.shared().step != 0 {
+            self.raise_breach(call, sighting);
+            return false;
+        }
         let Some(mut known) = self.session().planned_files().filter(|_| !sighting.changed.is_empty()).cloned() else {
             return false;
         };
@@ -48,32 +66,22 @@ impl Change {
         known
             .paths
             .extend(self.session().past_amendments().filter_map(Ask::amendment).flat_map(|asked| asked.paths.clone()));
-        let known_set = FileSet::new(&known);
-        let mut paths = gather(
-            sighting.changed.iter().map(String::as_str).filter(|path| !known_set.contains(path)).collect(),
-            0,
-            &known.patterns,
-        );
-        if paths.is_empty() {
-            return false;
-        }
-        let omitted = paths.drain(paths.len().min(FILES)..).count() as u32;
-        let amendment = Amendment { paths, omitted, span: Some(sighting.watched.clone()) };
+        let Some(amendment) = sighting.outside(&known) else { return false };
         if self.session().fence().is_none() {
             self.widen_fence(&amendment);
             self.acting_for(None, |change| change.emit(Kind::Strayed(amendment)));
             return false;
         }
-        let approval =
-            Approval { subject: amendment.paths.join("\n"), amendment: Some(amendment), ..Approval::default() };
-        self.seek_approval(call, approval);
+        self.seek_approval(call, Approval::of(amendment));
         true
     }
 
     pub(crate) fn settle_amendment(&mut self, ask: &Ask, verdict: Verdict) {
         let Some(amendment) = ask.amendment() else { return };
         if verdict != Verdict::Deny {
-            self.widen_fence(amendment);
+            if !amendment.while_planning {
+                self.widen_fence(amendment);
+            }
         } else if let Some(restore) = self.session().reversal(ask, &self.facts.checkpoint) {
             let (since, cause) = (self.next_sequence(), RewindCause::Revert.into());
             self.emit(Kind::Rewound(Rewound { since, restore: Some(restore), cause, ..Rewound::default() }));

@@ -99,7 +99,7 @@ impl Change {
         if is_seen || has_written {
             self.forget_checks();
         }
-        if has_written && !is_seen && self.session().contract_in_force().is_some() {
+        if has_written && !is_seen && !finished.path.is_empty() && self.session().contract_in_force().is_some() {
             self.amend(|contract| amendment::add_paths(&mut contract.unseen, [finished.path.clone()]));
         }
     }

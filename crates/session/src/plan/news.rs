@@ -11,29 +11,36 @@ impl Change {
     /// The `ExitPlanMode` call gets its one result here. Any other news becomes a notice.
     pub(crate) fn tell_plan_news(&mut self) {
         let mut untold = self.state().untold.clone();
+        let means = if self.shared().abilities().runs_tools { "" } else { " with ExitPlanMode" };
         if let Some(call) = self.state().plan_call.clone() {
             let index = untold.iter().rposition(|news| news.plan.call.as_ref() == Some(&call));
-            let result = index.and_then(|index| describe(&untold.remove(index)));
+            let result = index.and_then(|index| describe(&untold.remove(index), means));
             self.answer(call, ToolOutcome::Succeeded, result.unwrap_or_else(|| NOT_APPROVED.to_owned()));
         }
-        untold.iter().filter_map(describe).for_each(|text| self.notice(text));
+        untold.iter().filter_map(|news| describe(news, means)).for_each(|text| self.notice(text));
+        self.tell_notes();
+    }
+
+    pub(crate) fn tell_notes(&mut self) {
         self.state().notes.clone().into_iter().for_each(|note| self.notice(note.text));
     }
 }
 
-fn describe(News { plan, input, is_edited }: &News) -> Option<String> {
+/// `means` is how a plan is submitted, if the host has a tool for that.
+fn describe(News { plan, input, is_edited }: &News, means: &str) -> Option<String> {
     let (verdict, label) = match plan.status() {
         PlanStatus::Pending | PlanStatus::Superseded => return None,
         PlanStatus::SetAside => (NOT_APPROVED.to_owned(), ""),
         PlanStatus::Approved => (approval(plan, *is_edited), "The user's notes, which override the plan"),
         PlanStatus::Revised => (
-            "The user did not approve the plan, and sent feedback. Plan mode is on. If they want changes, submit the \
-             whole revised plan with ExitPlanMode. If they only ask a question, just answer it."
-                .to_owned(),
+            format!(
+                "The user did not approve the plan, and sent feedback. Plan mode is on. If they want changes, submit \
+                 the whole revised plan{means}. If they only ask a question, just answer it."
+            ),
             "The user's feedback",
         ),
         PlanStatus::Rejected => (
-            "The user rejected the plan. Plan mode is on. Propose a different approach with ExitPlanMode.".to_owned(),
+            format!("The user rejected the plan. Plan mode is on. Propose a different approach{means}."),
             "The user's reason",
         ),
         PlanStatus::Abandoned => {

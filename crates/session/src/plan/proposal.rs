@@ -3,8 +3,8 @@
 use protocol::event::Kind;
 use protocol::limits::check_size;
 use protocol::{
-    Call, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded, Sharing, Terms, ToolCall,
-    ToolDefinition, ToolKind,
+    Call, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded, RunOutcome, Sharing,
+    Terms, ToolCall, ToolDefinition, ToolKind,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -68,6 +68,18 @@ impl Change {
         self.propose(Plan { markdown, files, checks, call: Some(call.clone()), ..Plan::default() });
         self.emit(Kind::RunEnded(RunEnded::default()));
         Ok(())
+    }
+
+    /// Ends the run with the plan of an agent that asks to leave its own plan mode, which it may have entered unasked.
+    pub(crate) fn take_plan(&mut self, markdown: String, from_step: u64) {
+        match tidy(Terms { markdown, ..Terms::default() }, "") {
+            Err(cause) => self.cut_off(RunOutcome::Failed, "", cause),
+            Ok(Terms { markdown, .. }) => {
+                self.set_plan_mode(self.shared().plan_mode || !self.state().planning);
+                self.propose(Plan { markdown, from_step, ..Plan::default() });
+                self.emit(Kind::RunEnded(RunEnded::default()));
+            }
+        }
     }
 
     /// Ends a planning run whose last reply was plain text.

@@ -127,7 +127,7 @@ pub fn foreign_spans(log: &[Event], after: u64, now: &str) -> Vec<Span> {
                 continue;
             }
             (Some(Kind::Checkpointed(taken)), _) => {
-                ((!std::mem::take(&mut was_stopped)).then_some(&taken.id), &taken.id)
+                ((!std::mem::take(&mut was_stopped) && !taken.during_call).then_some(&taken.id), &taken.id)
             }
             (
                 Some(Kind::Rewound(protocol::Rewound {

@@ -13,3 +13,4 @@ mod recovery;
 mod rewind;
 mod scenario;
 mod subagents;
+mod supervision;

@@ -1,0 +1,11 @@
+- article "Files changed while the agent was planning":
+  - text: Needs your approval
+  - heading "Files changed while the agent was planning" [level=2]
+  - text: Plan mode was on. You or another session may have changed them.
+  - group:
+    - code: src/server.rs
+    - code: "+1"
+    - code: −1
+    - text: "fn main() { − serve(\"127.0.0.1:8080\"); + serve(\"127.0.0.1:9090\"); }"
+  - button "Keep"
+  - button "Revert…"

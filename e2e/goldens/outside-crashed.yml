@@ -1,0 +1,31 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": Puppet
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - group:
+      - text: Run
+      - code: cargo build
+      - text: outcome unknown
+    - paragraph: The build is slow, so
+    - text: This reply was cut short.
+    - button "Copy reply"
+    - button "Fork from here"
+    - paragraph: "Puppet ended unexpectedly (exit status: 3). Resume starts it again. Error: out of memory"
+  - region "Waiting and running":
+    - text: Paused The agent failed. Resume tries again.
+    - button "Resume"
+    - group "Queued":
+      - text: Then the docs
+      - img "Stored on the host"
+      - button "Send now"
+      - button "More"
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

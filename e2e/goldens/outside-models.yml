@@ -1,0 +1,24 @@
+- dialog "Model and context":
+  - heading "Model and context" [level=2]
+  - button "Close"
+  - text: Model
+  - combobox "Model":
+    - option "Default (Puppet)"
+    - option "small"
+    - option "large" [selected]
+  - text: Model for planning
+  - combobox "Model for planning":
+    - option "The same" [selected]
+    - option "small"
+    - option "large"
+  - text: Reasoning effort
+  - combobox "Reasoning effort":
+    - option "Automatic" [selected]
+    - option "Off"
+    - option "Low"
+    - option "Medium"
+    - option "High"
+  - text: A new model takes over at the next turn. It last used small.
+  - term: Context
+  - definition: [count] of [count] tokens
+  - button "Compact now"

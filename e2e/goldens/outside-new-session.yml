@@ -1,0 +1,11 @@
+- heading "What should we build?" [level=2]
+- paragraph: Turn on Plan mode in the + menu to approve a plan first. You are told if a file changes before that.
+- text: Workspace
+- combobox "Workspace":
+  - option "shop · [workspace]" [selected]
+- checkbox "Work in its own git worktree On a new branch from the last commit, so that sessions can run side by side."
+- text: Agent
+- combobox "Agent":
+  - option "Puppet" [selected]
+  - option "Countersign"
+- text: It uses its own login, and runs outside Countersign’s sandbox.

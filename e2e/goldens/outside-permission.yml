@@ -1,0 +1,25 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": Puppet
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - article "Approval":
+      - text: Needs your approval
+      - heading "Run this command with no sandbox?" [level=2]
+      - text: It could do whatever you can on this machine. cargo test
+      - button "Allow once"
+      - button "Always in this workspace"
+      - button "Deny"
+      - text: “Always” allows this exact command with no sandbox, even after the agent has changed the files that it runs.
+  - textbox "Message":
+    - /placeholder: Message · Enter queues, Ctrl+Enter steers
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

@@ -1,0 +1,14 @@
+- dialog "Permissions":
+  - heading "Permissions" [level=2]
+  - button "Close"
+  - radiogroup "Permissions":
+    - radio "Ask first All that it asks for needs your approval."
+    - radio "Workspace It may edit files in the workspace. All else that it asks for needs your approval." [checked]
+    - radio "Full access Outside plan mode, all that it asks for is allowed."
+  - paragraph: Countersign does not confine Puppet. It decides for itself what to ask for, and plan mode is its own. The workspace is watched for changes. Its mode is “default”.
+  - heading "Always allowed in this workspace" [level=3]
+  - list:
+    - listitem:
+      - text: Run with no sandbox
+      - code: cargo test
+      - button "Stop allowing"

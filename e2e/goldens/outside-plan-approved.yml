@@ -1,0 +1,59 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - button "Changes"
+  - button "Model and context": Puppet
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - group: Reasoning
+    - paragraph: I will look first.
+    - button "Copy reply"
+    - button "Fork from here"
+    - group:
+      - text: Read
+      - code: src/server.rs
+    - group: Plan, revision 1 · refined on Android Chrome, [time]
+    - paragraph: No variable, please
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - group: Plan, revision 2 · approved on Android Chrome, [time]
+    - group:
+      - text: Edited
+      - code: src/server.rs
+      - code: "+1"
+      - code: −1
+    - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
+    - article "Report":
+      - text: 1 of 1 done Approved on Android Chrome, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "Done"
+          - paragraph: Change the port
+      - text: Steps are as the agent reported them.
+      - group: The plan as approved
+      - term: Changed
+      - definition:
+        - list:
+          - listitem:
+            - button "src/server.rs +1 −1":
+              - code: src/server.rs
+              - code: "+1"
+              - code: −1
+      - term: Checks
+      - definition:
+        - list:
+          - listitem: No checks.
+      - text: Files and checks are from the host’s own records.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

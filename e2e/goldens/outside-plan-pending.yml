@@ -1,0 +1,66 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - button "Model and context": Puppet
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - group: Reasoning
+    - paragraph: I will look first.
+    - button "Copy reply"
+    - button "Fork from here"
+    - group:
+      - text: Read
+      - code: src/server.rs
+    - group: Plan, revision 1 · refined on Android Chrome, [time]
+    - paragraph: No variable, please
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - article "Plan":
+      - text: Needs your approval Revision 2
+      - button "Hide changes"
+      - heading "Read the port from PORT" [level=2]:
+        - deletion: Read the port from PORT
+      - heading "Move to port 9090" [level=2]:
+        - insertion: Move to port 9090
+      - paragraph:
+        - insertion: The server will listen on 9090.
+      - list:
+        - listitem:
+          - button "Step 1": "1"
+          - paragraph:
+            - deletion: Read PORT
+            - insertion: Change the port
+            - text: in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - paragraph:
+            - deletion: Fall back to 9090.
+        - listitem:
+          - button "Step 2": "2"
+          - paragraph:
+            - insertion: Check that 8080 is gone.
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem: No files are listed, so there is no fence.
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem: No checks.
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

@@ -1,0 +1,33 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": Puppet
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - group:
+      - text: Run
+      - code: cargo build
+      - text: outcome unknown
+    - paragraph: The build is slow, so
+    - text: This reply was cut short.
+    - button "Copy reply"
+    - button "Fork from here"
+    - paragraph: "Puppet ended unexpectedly (exit status: 3). Resume starts it again. Error: out of memory"
+    - paragraph: Built.
+    - button "Copy reply"
+    - button "Fork from here"
+    - paragraph: Then the docs
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - paragraph: Documented.
+    - button "Copy reply"
+    - button "Fork from here"
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

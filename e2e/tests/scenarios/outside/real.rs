@@ -1,0 +1,240 @@
+//! The real Claude Code, Codex and opencode, with a temporary home, the scripted model, and no network but loopback.
+//! `docs/agents.md` takes its table from these.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::sync::Mutex;
+
+use countersign_e2e::{Api, Fixture, Host, Model, Reply, SERVER_FILE, eventually, is_offline, node};
+use serde_json::{Value, json};
+
+use super::decide;
+use crate::{ASK, PLAN, SECOND_PLAN};
+
+/// Each takes a core for seconds.
+static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
+#[derive(Clone, Copy, PartialEq)]
+enum Real {
+    Claude,
+    Codex,
+    Opencode,
+}
+
+impl Real {
+    fn name(self) -> &'static str {
+        ["claude", "codex", "opencode"][self as usize]
+    }
+
+    fn api(self) -> Api {
+        [Api::Messages, Api::Responses, Api::Chat][self as usize]
+    }
+
+    /// With the preset's own command on PATH.
+    async fn host(self) -> Host {
+        let mut host = Host::start(vec!["--agent".to_owned(), self.name().to_owned()]).await;
+        let (bin, modules) = (host.home().join("bin"), std::env::var("COUNTERSIGN_AGENT_MODULES").unwrap());
+        let opencode =
+            format!("opencode-linux-{}/bin/opencode", if cfg!(target_arch = "x86_64") { "x64" } else { "arm64" });
+        std::fs::create_dir(&bin).unwrap();
+        symlink(&node("")[0], bin.join("node")).unwrap();
+        for program in [".bin/claude-agent-acp", ".bin/codex-acp", &opencode] {
+            symlink(Path::new(&modules).join(program), bin.join(program.rsplit('/').next().unwrap())).unwrap();
+        }
+        host.variables.push(("PATH", format!("{}:/usr/bin:/bin", bin.display())));
+        let quiet = [
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "OPENCODE_DISABLE_MODELS_FETCH",
+            "OPENCODE_DISABLE_AUTOUPDATE",
+        ];
+        host.variables.extend(quiet.map(|name| (name, "1".to_owned())));
+        host.variables.push(("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false".to_owned()));
+        host
+    }
+
+    fn log_in(self, host: &mut Host, url: &str) {
+        let (file, text) = match self {
+            Self::Claude => {
+                return host
+                    .variables
+                    .extend([("ANTHROPIC_BASE_URL", url.to_owned()), ("ANTHROPIC_API_KEY", "no-real-key".to_owned())]);
+            }
+            Self::Codex => (
+                ".codex/config.toml",
+                format!(
+                    "model = 'scripted'\nmodel_provider = 's'\n[model_providers.s]\nname = 's'\nbase_url = '{url}'\nwire_api = 'responses'"
+                ),
+            ),
+            Self::Opencode => {
+                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"scripted": {}}});
+                let config = json!({"model": "s/scripted", "provider": {"s": provider}, "permission": {"bash": "ask"}});
+                (".config/opencode/opencode.json", config.to_string())
+            }
+        };
+        std::fs::create_dir_all(host.home().join(file).parent().unwrap()).unwrap();
+        std::fs::write(host.home().join(file), text).unwrap();
+    }
+
+    fn read(self, file: &Path) -> Reply {
+        match self {
+            Self::Claude => Reply::default().calls("Read", json!({"file_path": file})),
+            Self::Codex => Reply::default().calls("exec_command", json!({"cmd": "cat src/server.rs"})),
+            Self::Opencode => Reply::default().calls("read", json!({"filePath": file})),
+        }
+    }
+
+    fn plan(self, plan: &str) -> Reply {
+        match self {
+            Self::Claude => Reply::default().plans(plan),
+            Self::Codex => Reply::default().says(&format!("<proposed_plan>\n{plan}\n</proposed_plan>")),
+            Self::Opencode => Reply::default().says(&format!("Here is the plan:\n\n{plan}")),
+        }
+    }
+
+    fn edit(self, file: &Path, old: &str, new: &str) -> Reply {
+        let line = |port: &str| format!("    serve(\"127.0.0.1:{port}\");");
+        let patch = format!(
+            "*** Begin Patch\n*** Update File: src/server.rs\n@@\n-{}\n+{}\n*** End Patch",
+            line(old),
+            line(new)
+        );
+        match self {
+            Self::Claude => {
+                Reply::default().calls("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
+            }
+            Self::Codex => {
+                Reply::default().calls("exec_command", json!({"cmd": format!("apply_patch <<'END'\n{patch}\nEND")}))
+            }
+            Self::Opencode => {
+                Reply::default().calls("edit", json!({"filePath": file, "oldString": old, "newString": new}))
+            }
+        }
+    }
+
+    /// One that it asks about.
+    fn run(self, command: &str) -> Reply {
+        let escalated = json!({"cmd": command, "yield_time_ms": 30_000, "sandbox_permissions": "require_escalated", "justification": "To build"});
+        match self {
+            Self::Claude => Reply::default().calls("Bash", json!({"command": command, "description": "To build"})),
+            Self::Codex => Reply::default().calls("exec_command", escalated),
+            Self::Opencode => Reply::default().calls("bash", json!({"command": command, "description": "To build"})),
+        }
+    }
+}
+
+/// Agents also ask for titles, with no tools on offer.
+fn is_work(request: &Value) -> bool {
+    request["tools"].as_array().is_some_and(|tools| !tools.is_empty())
+}
+
+async fn request(model: &Model, number: usize) -> String {
+    let nth = || model.requests().into_iter().filter(is_work).nth(number - 1);
+    eventually(async || nth().map(|request| request.to_string()).ok_or(format!("request {number} never came"))).await
+}
+
+async fn allow_until_started(host: &Host, id: &str, mark: &str) {
+    let session = host.until(id, "/approvals/0/access", "full").await;
+    assert!(session["approvals"][0]["subject"].as_str().unwrap().contains(mark), "{session}");
+    host.call("approval.decide", json!({"sessionId": id, "allow": true})).await;
+    eventually(async || host.workspace.join(mark).exists().then_some(()).ok_or(format!("no {mark}"))).await;
+}
+
+async fn story(real: Real) {
+    let _turn = ONE_AT_A_TIME.lock().await;
+    if !is_offline().await {
+        return;
+    }
+    let mut host = real.host().await;
+    let (file, says) = (host.workspace.join("src/server.rs"), |text: &str| Reply::default().says(text));
+    let mut replies = vec![
+        real.read(&file),
+        real.plan(SECOND_PLAN),
+        real.plan(PLAN),
+        real.edit(&file, "8080", "9090"),
+        says("Done."),
+    ];
+    replies.push(real.run("touch building; until [ -e go ]; do sleep 0.02; done"));
+    replies.extend((real == Real::Opencode).then(|| says("Built.")));
+    replies.extend([says("Noted."), real.plan(&PLAN.replace("9090", "7070")), real.read(&file)]);
+    replies.extend([real.edit(&file, "9090", "7070"), real.run("touch serving; tail -f serving")]);
+    let replies = Mutex::new(replies.into_iter());
+    let rule = move |request: &Value| match is_work(request) {
+        true => replies.lock().unwrap().next().unwrap_or(Reply::default().fails(400, "The script has ended.")),
+        false => Reply::default().says("A title"),
+    };
+    let model = Model::start(Fixture::by_rule(rule).speaking(real.api())).await;
+    real.log_in(&mut host, &model.url);
+    host.restart().await;
+
+    let id = host.session(true, ASK).await;
+    decide(&host, &id, "revise", "No variable, please").await;
+    let session = host.until(&id, "/plan/revision", 2).await;
+    assert!(
+        request(&model, 2).await.contains("127.0.0.1:8080") && request(&model, 3).await.contains("No variable, please")
+    );
+    assert!(session["plan"]["markdown"].as_str().unwrap().contains(PLAN) && host.file("src/server.rs") == SERVER_FILE);
+    assert!(
+        session["agent"]["mode"].as_str().unwrap().eq_ignore_ascii_case("plan")
+            && session["agent"]["models"][0].is_object()
+    );
+
+    decide(&host, &id, "execute", "").await;
+    let session = host.until(&id, "/report/files/0/path", "src/server.rs").await;
+    assert_eq!(host.file("src/server.rs"), SERVER_FILE.replace("8080", "9090"));
+    let calls = session["transcript"].as_array().unwrap().iter().filter(|entry| entry["kind"] == "tool");
+    assert_eq!(calls.map(|call| &call["subject"]).collect::<Vec<&Value>>(), ["src/server.rs"; 2]);
+    assert_eq!(session["agent"]["steers"], real != Real::Opencode);
+    assert!(real != Real::Codex || request(&model, 4).await.contains("`sandbox_mode` is `workspace-write`"));
+
+    host.prompt(&id, "Build it").await;
+    allow_until_started(&host, &id, "building").await;
+    host.call("session.prompt", json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"})).await;
+    let waiting = host.call("session.get", json!({"sessionId": id})).await["inbox"][0]["placement"].clone();
+    assert_eq!(waiting, if real == Real::Opencode { json!("queued") } else { Value::Null });
+    host.shell("touch go");
+    let last = if real == Real::Opencode { 8 } else { 7 };
+    assert_eq!(request(&model, last).await.matches("Mind the docs").count(), 1);
+    host.until(&id, "/status", "idle").await;
+
+    host.call("session.prompt", json!({"sessionId": id, "text": "Now 7070", "planModeEnabled": true})).await;
+    host.until(&id, "/plan/status", "pending").await;
+    host.kill().await;
+    host.until_no_command_runs().await;
+    host.restart().await;
+    decide(&host, &id, "execute", "").await;
+    let resumed = request(&model, last + 2).await;
+    assert!(resumed.contains("No variable, please") && !resumed.contains("This conversation began elsewhere"));
+    allow_until_started(&host, &id, "serving").await;
+    assert_eq!(host.file("src/server.rs"), SERVER_FILE.replace("8080", "7070"));
+    host.kill().await;
+    host.until_no_command_runs().await;
+}
+
+#[tokio::test]
+async fn claude_code() {
+    story(Real::Claude).await;
+}
+
+#[tokio::test]
+async fn codex() {
+    story(Real::Codex).await;
+}
+
+#[tokio::test]
+async fn opencode() {
+    story(Real::Opencode).await;
+}
+
+#[tokio::test]
+async fn with_no_login_each_names_its_command() {
+    let _turn = ONE_AT_A_TIME.lock().await;
+    if !is_offline().await {
+        return;
+    }
+    for (real, login) in [(Real::Claude, "`claude /login`"), (Real::Codex, "`codex login`")] {
+        let mut host = real.host().await;
+        host.restart().await;
+        let session = host.until(&host.session(true, ASK).await, "/status", "paused").await;
+        assert!(session["error"].as_str().unwrap().contains(login), "{session}");
+    }
+}
