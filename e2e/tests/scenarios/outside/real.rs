@@ -49,6 +49,7 @@ impl Real {
         ];
         host.variables.extend(quiet.map(|name| (name, "1".to_owned())));
         host.variables.push(("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false".to_owned()));
+        host.variables.push(("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1".to_owned()));
         host
     }
 
@@ -62,11 +63,11 @@ impl Real {
             Self::Codex => (
                 ".codex/config.toml",
                 format!(
-                    "model = 'scripted'\nmodel_provider = 's'\n[model_providers.s]\nname = 's'\nbase_url = '{url}'\nwire_api = 'responses'"
+                    "model = 'scripted'\nmodel_provider = 's'\ntools.update_plan.enabled = true\n[model_providers.s]\nname = 's'\nbase_url = '{url}'\nwire_api = 'responses'"
                 ),
             ),
             Self::Opencode => {
-                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"scripted": {}}});
+                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"scripted": {}, "second": {}}});
                 let config = json!({"model": "s/scripted", "provider": {"s": provider}, "permission": {"bash": "ask"}});
                 (".config/opencode/opencode.json", config.to_string())
             }
@@ -109,6 +110,64 @@ impl Real {
                 Reply::default().calls("edit", json!({"filePath": file, "oldString": old, "newString": new}))
             }
         }
+    }
+
+    fn list(self, step: &str) -> Reply {
+        let todo = json!({"content": step, "status": "pending", "priority": "high"});
+        match self {
+            Self::Claude => Reply::default().calls("TaskCreate", json!({"subject": step, "description": step})),
+            Self::Codex => {
+                Reply::default().calls("update_plan", json!({"plan": [{"step": step, "status": "pending"}]}))
+            }
+            Self::Opencode => Reply::default().calls("todowrite", json!({"todos": [todo]})),
+        }
+    }
+
+    /// It then says "Listed."
+    fn think(self, thought: &str) -> Reply {
+        let block = |index: usize, kind: &str, text: &str| {
+            [
+                json!({"type": "content_block_start", "index": index, "content_block": {"type": kind, kind: ""}}),
+                json!({"type": "content_block_delta", "index": index, "delta": {"type": format!("{kind}_delta"), kind: text}}),
+                json!({"type": "content_block_stop", "index": index}),
+            ]
+        };
+        let usage = json!({"input_tokens": 1200, "output_tokens": 1});
+        let message = json!({"id": "thought", "role": "assistant", "model": "scripted", "content": [], "usage": usage});
+        let item = |summary: Value| json!({"type": "reasoning", "id": "thought", "summary": summary});
+        match self {
+            Self::Claude => Reply::default().streams(
+                [
+                    &[json!({"type": "message_start", "message": message})][..],
+                    &block(0, "thinking", thought),
+                    &block(1, "text", "Listed."),
+                    &[json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage})],
+                    &[json!({"type": "message_stop"})],
+                ]
+                .concat(),
+            ),
+            Self::Codex => Reply::default().says("Listed.").streams([
+                json!({"type": "response.output_item.added", "item": item(json!([]))}),
+                json!({"type": "response.reasoning_summary_text.delta", "summary_index": 0, "delta": thought}),
+                json!({"type": "response.output_item.done", "item": item(json!([{"type": "summary_text", "text": thought}]))}),
+            ]),
+            Self::Opencode => Reply::default()
+                .says("Listed.")
+                .streams([json!({"choices": [{"index": 0, "delta": {"reasoning_content": thought}}]})]),
+        }
+    }
+
+    /// With a model that gives these replies in turn.
+    async fn connect(self, host: &mut Host, replies: Vec<Reply>) -> Model {
+        let replies = Mutex::new(replies.into_iter());
+        let rule = move |request: &Value| match is_work(request) {
+            true => replies.lock().unwrap().next().unwrap_or(Reply::default().fails(400, "The script has ended.")),
+            false => Reply::default().says("A title"),
+        };
+        let model = Model::start(Fixture::by_rule(rule).speaking(self.api())).await;
+        self.log_in(host, &model.url);
+        host.restart().await;
+        model
     }
 
     /// One that it asks about.
@@ -157,14 +216,7 @@ async fn story(real: Real) {
     replies.extend((real == Real::Opencode).then(|| says("Built.")));
     replies.extend([says("Noted."), real.plan(&PLAN.replace("9090", "7070")), real.read(&file)]);
     replies.extend([real.edit(&file, "9090", "7070"), real.run("touch serving; tail -f serving")]);
-    let replies = Mutex::new(replies.into_iter());
-    let rule = move |request: &Value| match is_work(request) {
-        true => replies.lock().unwrap().next().unwrap_or(Reply::default().fails(400, "The script has ended.")),
-        false => Reply::default().says("A title"),
-    };
-    let model = Model::start(Fixture::by_rule(rule).speaking(real.api())).await;
-    real.log_in(&mut host, &model.url);
-    host.restart().await;
+    let model = real.connect(&mut host, replies).await;
 
     let id = host.session(true, ASK).await;
     decide(&host, &id, "revise", "No variable, please").await;
@@ -210,19 +262,70 @@ async fn story(real: Real) {
     host.until_no_command_runs().await;
 }
 
+async fn details(real: Real) {
+    let _turn = ONE_AT_A_TIME.lock().await;
+    if !is_offline().await {
+        return;
+    }
+    let (mut host, says) = (real.host().await, |text: &str| Reply::default().says(text));
+    let (thought, step) = ("Ports are hard.", "Change the port");
+    let replies = vec![real.list(step), real.think(thought), says("Hm ").held(), says("Fine."), says("Written.")];
+    let model = real.connect(&mut host, replies).await;
+    let id = host.session(false, ASK).await;
+    let session = host.until(&id, "/outcome", "finished").await;
+    assert_eq!(session["tasks"], json!([{"title": step, "status": "pending"}]));
+    assert!(real != Real::Claude || session["usage"]["context"] == 1201);
+    let log = rusqlite::Connection::open(host.data_dir().join("countersign.db")).unwrap();
+    let kept = "SELECT count(*) FROM details WHERE instr(body, CAST(? AS BLOB))";
+    assert!(log.query_row(kept, [thought], |row| row.get(0)) == Ok(1) && !session.to_string().contains(thought));
+
+    host.prompt(&id, "Think again").await;
+    request(&model, 3).await;
+    host.call("session.stop", json!({"sessionId": id})).await;
+    let other = ["sonnet", "gpt-5.5", "s/second"][real as usize];
+    host.call("session.setModel", json!({"sessionId": id, "model": other})).await;
+    host.prompt(&id, "Never mind").await;
+    let asked: Value = request(&model, 4).await.parse().unwrap();
+    assert!(asked["model"].as_str().unwrap().contains(other.trim_start_matches("s/")), "{}", asked["model"]);
+    host.until(&id, "/outcome", "finished").await;
+
+    let (command, sign) =
+        [("/init", "create a CLAUDE.md"), ("/status", "**Sandbox"), ("/init", "Create or update `AGENTS.md`")]
+            [real as usize];
+    host.prompt(&id, command).await;
+    let session = host.until(&id, "/status", "idle").await;
+    let answer = if real == Real::Codex { session["transcript"].to_string() } else { request(&model, 5).await };
+    assert!(answer.contains(sign) && !asked.to_string().contains(sign), "{answer}");
+}
+
 #[tokio::test]
-async fn claude_code() {
+async fn claude_code_plans_works_and_resumes() {
     story(Real::Claude).await;
 }
 
 #[tokio::test]
-async fn codex() {
+async fn codex_plans_works_and_resumes() {
     story(Real::Codex).await;
 }
 
 #[tokio::test]
-async fn opencode() {
+async fn opencode_plans_works_and_resumes() {
     story(Real::Opencode).await;
+}
+
+#[tokio::test]
+async fn claude_code_lists_reasons_stops_changes_model_and_has_commands() {
+    details(Real::Claude).await;
+}
+
+#[tokio::test]
+async fn codex_lists_reasons_stops_changes_model_and_has_commands() {
+    details(Real::Codex).await;
+}
+
+#[tokio::test]
+async fn opencode_lists_reasons_stops_changes_model_and_has_commands() {
+    details(Real::Opencode).await;
 }
 
 #[tokio::test]
