@@ -69,7 +69,7 @@ impl Config {
             let known = definitions.iter().position(|agent| agent.name == name).map(|index| definitions.remove(index));
             let mut agent = known.unwrap_or(Definition::new(&name, &name, Vec::new()));
             agent.command = command.unwrap_or(agent.command);
-            agent.title = title.clone().unwrap_or(agent.title);
+            agent.title = title.clone().filter(|title| !title.trim().is_empty()).unwrap_or(agent.title);
             agent.patience =
                 timeout_seconds.map_or(agent.patience, |seconds| Duration::from_secs(seconds.get().into()));
             ensure!(!agent.command.is_empty() || name == CUSTOM, "{mistake}: [agents.{name}] needs a command.");
@@ -135,7 +135,9 @@ mod tests {
 
     #[test]
     fn a_table_changes_only_what_it_names() {
-        let codex = usual("\u{feff}agent = 'codex'\r\n\r\n[agents.Codex]\r\ntimeout_seconds = 5\r\n", None).unwrap();
+        let codex =
+            usual("\u{feff}agent = 'codex'\r\n\r\n[agents.Codex]\r\ntitle = ' '\r\ntimeout_seconds = 5\r\n", None)
+                .unwrap();
         assert_eq!((&*codex.title, &*codex.command[0], codex.patience.as_secs()), ("Codex", "codex-acp", 5));
     }
 
