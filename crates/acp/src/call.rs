@@ -16,6 +16,8 @@ use tools::{Outcome, Output, SUBJECT_CHARS, Workspace, describe_change};
 
 /// Of one call. The Changes panel has the rest.
 const FILES_SHOWN: usize = 20;
+/// What replacing all may add to a file, for a card to show it whole.
+const GROWTH_BYTES: usize = 10 << 20;
 const REASON_CHARS: usize = 500;
 
 pub(crate) struct Doing {
@@ -102,6 +104,25 @@ impl Doing {
         text.push(self.text().as_bytes());
         let tails = [&self.terminal, &text].into_iter().filter(|output| output.total() > 0).map(Output::last_lines);
         tails.take(usize::from(self.kind() == ToolKind::Shell && self.is_running())).next()
+    }
+
+    /// Before it runs, Claude Code shows a file that it would overwrite as new, and one of the places that it would replace.
+    pub fn compare_with_files(&mut self, workspace: &Workspace) {
+        let is_everywhere = self.fields.raw_input.as_ref().is_some_and(|input| input["replace_all"] == true);
+        for content in self.fields.content.iter_mut().flatten().take(FILES_SHOWN) {
+            let ToolCallContent::Diff(Change { path, old_text, new_text, .. }) = content else { continue };
+            let Some(file) = workspace.text(&path.to_string_lossy()) else { continue };
+            match old_text.as_deref() {
+                Some(old) if is_everywhere && !old.is_empty() && file.contains(old) => {
+                    let growth = file.matches(old).count().saturating_mul(new_text.len());
+                    let Some(new) = (growth <= GROWTH_BYTES).then(|| file.replace(old, new_text)) else { continue };
+                    *new_text = new;
+                }
+                Some(_) => continue,
+                None => {}
+            }
+            *old_text = Some(file);
+        }
     }
 
     /// Its subject is all that the user has to know, uncut.
@@ -300,6 +321,21 @@ mod tests {
         let lines: Vec<String> = detail.diff.unwrap().lines.iter().map(|line| line.pieces.concat()).collect();
         assert_eq!(lines, ["a.rs", "a", "b", "c", "b.rs", "a", "b", "c"]);
         assert_eq!((summary.lines_added, summary.lines_removed), (4, 2));
+    }
+
+    #[test]
+    fn a_card_shows_all_that_would_happen_to_the_file() {
+        for (old, input, lines) in
+            [(json!(null), json!({}), "a|b|a|z"), (json!("a"), json!({"replace_all": true}), "a|z|b|a|z")]
+        {
+            let content = json!([{"type": "diff", "path": "f", "oldText": old, "newText": "z"}]);
+            let (mut doing, workspace, folder) =
+                described(&[json!({"kind": "edit", "content": content, "rawInput": input})]);
+            std::fs::write(folder.path().join("f"), "a\nb\na\n").unwrap();
+            doing.compare_with_files(&workspace);
+            let diff = doing.request(&workspace).approval.diff.unwrap();
+            assert_eq!(diff.lines.iter().map(|line| line.pieces.concat()).collect::<Vec<_>>().join("|"), lines);
+        }
     }
 
     #[test]

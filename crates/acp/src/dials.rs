@@ -164,7 +164,7 @@ impl Dial {
         match self.role {
             Role::Model => first_of(&[&settings.model]).or(usual),
             Role::Effort if settings.effort == Effort::Default => usual,
-            Role::Effort if settings.effort == Effort::Off => first_of(&["off", "none", "minimal"]),
+            Role::Effort if settings.effort == Effort::Off => first_of(&["off", "none", "minimal", "low"]),
             Role::Effort => first_of(&[settings.effort.name()]),
             Role::Mode => {
                 let is_strict = settings.planning || settings.permissions == Permissions::Ask;

@@ -29,8 +29,8 @@ pub enum News {
     Thinking,
     /// A call's id, and the last lines that it has printed.
     Tail(String, String),
-    /// It has taken a steer, so the next may go.
-    Steered,
+    /// A steer that had to wait may go.
+    Listening,
     Did(Deed),
 }
 
@@ -69,8 +69,8 @@ impl Narration {
         (self.news, self.text, self.thought, self.open, self.ended, self.steps, self.bytes) = Default::default();
     }
 
-    pub fn has_open_call(&self) -> bool {
-        self.open.values().any(|doing| doing.is_shown)
+    pub fn open_calls(&self) -> usize {
+        self.open.values().filter(|doing| doing.is_shown).count()
     }
 
     pub fn tell(&mut self, deed: Deed) {
@@ -120,6 +120,7 @@ impl Narration {
             self.tell(Deed::Planned(reply, plan.clone()));
             return Wish::Plan(plan);
         }
+        doing.compare_with_files(&self.workspace);
         let request = doing.request(&self.workspace);
         self.ended.remove(&id);
         self.show(&id, &mut doing);

@@ -12,7 +12,7 @@ use crate::diff::describe_change;
 use crate::toolbox::Permit;
 use crate::workspace::{Workspace, explain};
 
-const FILE_BYTES: usize = 10 << 20;
+pub(crate) const FILE_BYTES: usize = 10 << 20;
 const MARK: &str = "\u{feff}";
 
 #[derive(Deserialize)]

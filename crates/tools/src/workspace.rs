@@ -12,6 +12,8 @@ use rustix::fs::{Mode, OFlags, openat};
 use sandbox::Sandbox;
 use wording::{phrase, say};
 
+use crate::edit::FILE_BYTES;
+
 const INSTRUCTIONS_BYTES: u64 = 64 << 10;
 
 pub struct Workspace {
@@ -48,6 +50,12 @@ impl Workspace {
     pub fn branch(&self) -> Option<String> {
         let head = String::from_utf8(self.read_start(".git/HEAD".as_ref(), 300).ok()?).ok()?;
         Some(head.strip_prefix("ref: refs/heads/")?.trim().to_owned())
+    }
+
+    /// Of a file that could be edited.
+    pub fn text(&self, path: &str) -> Option<String> {
+        let bytes = self.read_start(self.relative(path), FILE_BYTES as u64 + 1).ok()?;
+        (bytes.len() <= FILE_BYTES).then(|| String::from_utf8_lossy(&bytes).into_owned())
     }
 
     pub fn has_file(&self, path: &str) -> bool {

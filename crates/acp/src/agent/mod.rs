@@ -45,6 +45,10 @@ pub struct Agent {
     /// A request to leave plan mode, with its plan. It stays open while the user decides.
     plan: Option<(String, Waiting)>,
     steering: Steering,
+    /// It has said nothing since a request of its own was answered.
+    has_answered: bool,
+    /// A call was running when its prompt was cancelled. Codex lets such a command run on.
+    has_left_a_call: bool,
     /// What the prompt tells, until the agent shows that it has it.
     unconfirmed: Option<u64>,
     /// What steers have told, until its model is known to have them. A prompt that is cancelled first drops them.
@@ -126,9 +130,10 @@ impl Agent {
         self.narration.news.is_empty()
     }
 
-    /// The events to steer it with now, if any.
+    /// The events to steer it with now, if any. Claude Code keeps a steer for the end of its turn if it has a request open.
     pub fn due_steer(&self, directions: &Directions) -> Option<Range<u64>> {
         let is_at_work = self.phase == Phase::Prompting && self.unconfirmed.is_none() && self.plan.is_none();
+        let is_at_work = is_at_work && self.requests.is_empty() && !self.has_answered;
         let due = self.injected.map_or(directions.unheard.start, |through| through + 1)..directions.unheard.end;
         Some(due)
             .filter(|due| self.abilities.steers && self.steering == Steering::Ready && is_at_work && !due.is_empty())
@@ -150,7 +155,7 @@ impl Agent {
             let is_allowed = directions.leave(&id) == Leave::Given;
             waiting.answer(if is_allowed { Answer::Allow } else { Answer::Reject });
             self.narration.settle(&id, is_allowed);
-            self.heard_at = Instant::now();
+            (self.heard_at, self.has_answered) = (Instant::now(), true);
         }
         // The rules end the run for any plan but the one that is approved.
         let answer = if self.may_carry_out(directions) { Answer::CarryOut } else { Answer::Cancel };
@@ -167,11 +172,12 @@ impl Agent {
 
     /// The session's request is over, by Stop or otherwise. Only a plan stays open.
     pub fn release(&mut self) {
-        self.narration.forget();
         (self.unconfirmed, self.injected, self.steering) = (None, None, Steering::Ready);
         if self.phase == Phase::Prompting && self.plan.is_none() {
+            self.has_left_a_call = self.narration.open_calls() > self.requests.len();
             self.interrupt();
         }
+        self.narration.forget();
         self.requests.drain(..).for_each(|(_, waiting)| waiting.answer(Answer::Cancel));
     }
 

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, NewSessionRequest, ResumeSessionRequest,
-    SessionId,
+    Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, Meta, NewSessionRequest,
+    ResumeSessionRequest, SessionId,
 };
 use agent_client_protocol::{Error, ErrorCode, JsonRpcMessage};
 use protocol::Abilities;
 use sandbox::Sandbox;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 use tools::Workspace;
 use wording::say;
@@ -43,6 +43,8 @@ impl Agent {
             abilities: Abilities::OUTSIDE,
             phase: Phase::Replaying,
             steering: Steering::Ready,
+            has_answered: false,
+            has_left_a_call: false,
             heard_at: Instant::now(),
             definition,
             narration,
@@ -80,8 +82,8 @@ impl Agent {
             greeting.meta.and_then(|meta| meta.get("steering")?["supported"].as_bool()) == Some(true);
 
         let resumed = match (known.0.is_empty(), able.session_capabilities.resume.is_some(), able.load_session) {
-            (false, true, _) => Some(self.call(ResumeSessionRequest::new(known, folder)).await?),
-            (false, _, true) => Some(self.call(LoadSessionRequest::new(known, folder)).await?),
+            (false, true, _) => Some(self.call(ResumeSessionRequest::new(known, folder).meta(terms())).await?),
+            (false, _, true) => Some(self.call(LoadSessionRequest::new(known, folder).meta(terms())).await?),
             _ => None,
         };
         // A conversation is not given up because a login has lapsed.
@@ -91,7 +93,7 @@ impl Agent {
         if let Some(answer) = resumed.filter(is_final) {
             return Ok(answer);
         }
-        let opened = self.call(NewSessionRequest::new(folder)).await?;
+        let opened = self.call(NewSessionRequest::new(folder).meta(terms())).await?;
         if let Ok(opened) = &opened {
             let id = opened["sessionId"].as_str().filter(|id| (1..=ID_BYTES).contains(&id.len()));
             self.conversation = SessionId::new(id.ok_or_else(unfit)?);
@@ -103,4 +105,12 @@ impl Agent {
         self.connection.ask(Purpose::Opening, request);
         self.await_answer(Purpose::Opening).await
     }
+}
+
+/// Claude Code would let a model judge its commands while it plans. It would also put commands in the background, report
+/// them as done, and start a turn that nobody watches when they end. Other agents ignore this.
+fn terms() -> Meta {
+    let options =
+        json!({"settings": {"useAutoModeDuringPlan": false}, "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}});
+    Meta::from_iter([("claudeCode".to_owned(), json!({"options": options}))])
 }

@@ -30,7 +30,7 @@ impl Agent {
             if let Some(news) = self.narration.news.pop_front() {
                 return Ok(news);
             }
-            let patience = self.definition.patience * if self.narration.has_open_call() { CALL_FACTOR } else { 1 };
+            let patience = self.definition.patience * if self.narration.open_calls() > 0 { CALL_FACTOR } else { 1 };
             let message = match self.requests.is_empty() {
                 true => timeout_at(self.heard_at + patience, self.connection.next()).await,
                 false => Ok(self.connection.next().await),
@@ -65,17 +65,18 @@ impl Agent {
         Ok(())
     }
 
-    /// False if it goes on with a prompt that was cancelled, or has gone.
+    /// False if it, or a command of its own, may go on with a prompt that was cancelled, or if it has gone.
     pub async fn comes_to_rest(&mut self) -> bool {
         if self.phase != Phase::Cancelling {
             return true;
         }
         let has_stopped = matches!(timeout(CANCELLATION, self.await_answer(Purpose::Prompt)).await, Ok(Ok(_)));
         self.phase = Phase::Idle;
-        has_stopped
+        has_stopped && !self.has_left_a_call
     }
 
     fn take(&mut self, message: Message) -> Result<(), String> {
+        self.narration.news.extend(std::mem::take(&mut self.has_answered).then_some(News::Listening));
         match message {
             Message::Ended(cause) => return Err(cause),
             Message::Update(update) => return self.take_update(update),
@@ -108,7 +109,7 @@ impl Agent {
                     .is_ok_and(|answer| matches!(answer["outcome"].as_str(), Some("injected" | "startedNewTurn")));
                 self.steering = if is_taken { Steering::Ready } else { Steering::Missed };
                 self.injected = is_taken.then_some(through).or(self.injected);
-                self.narration.news.extend(is_taken.then_some(News::Steered));
+                self.narration.news.extend(is_taken.then_some(News::Listening));
             }
             Message::Answer(Purpose::Steer(_), _) => {}
             // It gave up waiting for the user's decision.
@@ -158,7 +159,7 @@ impl Agent {
 
     /// For a sign of its model's work. A steer reaches the model once the calls that were running have ended.
     fn confirm(&mut self) {
-        let injected = self.injected.take_if(|_| !self.narration.has_open_call());
+        let injected = self.injected.take_if(|_| self.narration.open_calls() == 0);
         self.unconfirmed.take().max(injected).into_iter().for_each(|through| self.narration.tell(Deed::Heard(through)));
     }
 

@@ -83,7 +83,7 @@ impl Driver for Supervisor {
 }
 
 impl Drop for Hold {
-    /// After Stop, an agent that does not stop is ended.
+    /// After Stop, an agent that may still be at work is ended.
     fn drop(&mut self) {
         let Some(mut held) = self.0.take() else { return };
         held.iter_mut().for_each(Agent::release);
@@ -100,17 +100,15 @@ impl Drop for Hold {
 impl Turn {
     async fn run(&mut self, name: &str, slot: &mut Option<Agent>) -> Result<Deed, String> {
         let directions = self.directions();
+        let folder = Path::new(&self.assignment.step.folder);
         if let Some(agent) = slot
-            && !agent.make_ready(&directions).await
+            && !(folder.is_dir() && agent.make_ready(&directions).await)
         {
             *slot = None;
         }
         let agent = match slot {
             Some(agent) => agent,
-            None => {
-                let folder = Path::new(&self.assignment.step.folder);
-                slot.insert(self.host.start_agent(name, folder, &directions.conversation).await?)
-            }
+            None => slot.insert(self.host.start_agent(name, folder, &directions.conversation).await?),
         };
         // In a new conversation it has heard nothing.
         self.record(Deed::Described(agent.info())).await;
@@ -132,11 +130,10 @@ impl Turn {
                 directions = self.directions();
             }
             if agent.is_caught_up() {
-                // The reason for a denial goes before the denial.
+                agent.follow(&directions)?;
                 if let Some(events) = agent.due_steer(&directions) {
                     agent.steer(&directions, self.retell(events).await?);
                 }
-                agent.follow(&directions)?;
             }
             let news = tokio::select! {
                 news = agent.next() => news?,
@@ -155,7 +152,7 @@ impl Turn {
                 News::Tail(id, lines) => {
                     directions.key(&id).into_iter().for_each(|key| drop(tail.send((key.to_owned(), lines.clone()))))
                 }
-                News::Steered => {}
+                News::Listening => {}
                 News::Did(Deed::Finished(id, label, mut report)) => {
                     if directions.settings.planning || !matches!(label.kind, ToolKind::Read | ToolKind::Search) {
                         report.sighting = self.look().await;

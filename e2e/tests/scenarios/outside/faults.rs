@@ -155,3 +155,18 @@ async fn not_even_a_command_that_left_its_group_and_ignores_signals_outlives_a_k
     host.kill().await;
     host.until_no_command_runs().await;
 }
+
+#[tokio::test]
+async fn an_agent_whose_folder_has_gone_is_given_no_turn() {
+    let puppet = Puppet::new().await;
+    let host = host_of(&puppet, "").await;
+    let id = host.session(false, ASK).await;
+    let mut agent = puppet.start().await;
+    agent.prompt().await;
+    agent.finish("Done.").await;
+    host.until(&id, "/status", "idle").await;
+    std::fs::rename(&host.workspace, host.home().join("moved")).unwrap();
+    host.prompt(&id, "Again").await;
+    assert_eq!(agent.read().await, None);
+    fails_with(&host, &id, &["cannot be opened"]).await;
+}

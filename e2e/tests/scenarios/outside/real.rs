@@ -160,8 +160,15 @@ impl Real {
     /// With a model that gives these replies in turn.
     async fn connect(self, host: &mut Host, replies: Vec<Reply>) -> Model {
         let replies = Mutex::new(replies.into_iter());
+        let next = move |_: &str| {
+            replies.lock().unwrap().next().unwrap_or(Reply::default().fails(400, "The script has ended."))
+        };
+        self.connect_by_rule(host, next).await
+    }
+
+    async fn connect_by_rule(self, host: &mut Host, reply: impl Fn(&str) -> Reply + Send + Sync + 'static) -> Model {
         let rule = move |request: &Value| match is_work(request) {
-            true => replies.lock().unwrap().next().unwrap_or(Reply::default().fails(400, "The script has ended.")),
+            true => reply(&request.to_string()),
             false => Reply::default().says("A title"),
         };
         let model = Model::start(Fixture::by_rule(rule).speaking(self.api())).await;
@@ -296,6 +303,70 @@ async fn details(real: Real) {
     let session = host.until(&id, "/status", "idle").await;
     let answer = if real == Real::Codex { session["transcript"].to_string() } else { request(&model, 5).await };
     assert!(answer.contains(sign) && !asked.to_string().contains(sign), "{answer}");
+}
+
+/// A reply that is held stands for a model that goes on without what the user said.
+async fn commands(real: Real) {
+    let _turn = ONE_AT_A_TIME.lock().await;
+    if !is_offline().await {
+        return;
+    }
+    let mut host = real.host().await;
+    host.shell("echo '*.mark' >> .gitignore");
+    let reply = move |request: &str| {
+        let says = |text: &str| Reply::default().says(text);
+        match ["Serve it", "Mind the docs", "building.mark", "Build instead", "planned.mark"]
+            .map(|mark| request.contains(mark))
+        {
+            [true, ..] => real.run("touch serving.mark; tail -f serving.mark"),
+            [_, true, ..] => says("Noted."),
+            [_, _, true, ..] if real == Real::Opencode => says("It failed."),
+            [_, _, false, true, _] => {
+                real.run("touch building.mark; until [ -e go.mark ]; do sleep 0.02; done; exit 1")
+            }
+            [.., true] => says("Hm ").held(),
+            _ => real.run("touch planned.mark"),
+        }
+    };
+    let model = real.connect_by_rule(&mut host, reply).await;
+    let id = host.session(true, ASK).await;
+    host.until(&id, "/approvals/0/subject", "touch planned.mark").await;
+    host.call("approval.decide", json!({"sessionId": id, "allow": false, "reason": "Build instead"})).await;
+
+    host.until(&id, "/approvals/0/access", "full").await;
+    host.call("session.prompt", json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"})).await;
+    allow_until_started(&host, &id, "building.mark").await;
+    host.shell("touch go.mark");
+    let session = host.until(&id, "/status", "idle").await;
+    let rows = session["transcript"].as_array().unwrap();
+    let outcomes: Vec<&Value> = rows.iter().filter(|row| row["kind"] == "tool").map(|row| &row["outcome"]).collect();
+    assert!(outcomes == ["denied", "failed"] && rows.last().unwrap()["text"] == "Noted.", "{session}");
+
+    host.prompt(&id, "Serve it").await;
+    allow_until_started(&host, &id, "serving.mark").await;
+    host.call("session.stop", json!({"sessionId": id})).await;
+    host.until_no_command_runs().await;
+    assert!(!host.workspace.join("planned.mark").exists());
+
+    host.prompt(&id, "Once more").await;
+    host.until(&id, "/approvals/0/access", "full").await;
+    let resumed = model.requests().into_iter().rfind(is_work).unwrap().to_string();
+    assert!(resumed.contains("Once more") && resumed.contains("touch building.mark"));
+}
+
+#[tokio::test]
+async fn claude_code_asks_hears_a_denial_and_stops_its_command() {
+    commands(Real::Claude).await;
+}
+
+#[tokio::test]
+async fn codex_asks_hears_a_denial_and_stops_its_command() {
+    commands(Real::Codex).await;
+}
+
+#[tokio::test]
+async fn opencode_asks_hears_a_denial_and_stops_its_command() {
+    commands(Real::Opencode).await;
 }
 
 #[tokio::test]
