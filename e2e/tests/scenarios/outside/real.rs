@@ -219,9 +219,7 @@ async fn story(real: Real) {
         real.edit(&file, "8080", "9090"),
         says("Done."),
     ];
-    replies.push(real.run("touch building; until [ -e go ]; do sleep 0.02; done"));
-    replies.extend((real == Real::Opencode).then(|| says("Built.")));
-    replies.extend([says("Noted."), real.plan(&PLAN.replace("9090", "7070")), real.read(&file)]);
+    replies.extend([real.plan(&PLAN.replace("9090", "7070")), real.read(&file)]);
     replies.extend([real.edit(&file, "9090", "7070"), real.run("touch serving; tail -f serving")]);
     let model = real.connect(&mut host, replies).await;
 
@@ -245,23 +243,13 @@ async fn story(real: Real) {
     assert_eq!(session["agent"]["steers"], real != Real::Opencode);
     assert!(real != Real::Codex || request(&model, 4).await.contains("`sandbox_mode` is `workspace-write`"));
 
-    host.prompt(&id, "Build it").await;
-    allow_until_started(&host, &id, "building").await;
-    host.call("session.prompt", json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"})).await;
-    let waiting = host.call("session.get", json!({"sessionId": id})).await["inbox"][0]["placement"].clone();
-    assert_eq!(waiting, if real == Real::Opencode { json!("queued") } else { Value::Null });
-    host.shell("touch go");
-    let last = if real == Real::Opencode { 8 } else { 7 };
-    assert_eq!(request(&model, last).await.matches("Mind the docs").count(), 1);
-    host.until(&id, "/status", "idle").await;
-
     host.call("session.prompt", json!({"sessionId": id, "text": "Now 7070", "planModeEnabled": true})).await;
     host.until(&id, "/plan/status", "pending").await;
     host.kill().await;
     host.until_no_command_runs().await;
     host.restart().await;
     decide(&host, &id, "execute", "").await;
-    let resumed = request(&model, last + 2).await;
+    let resumed = request(&model, 7).await;
     assert!(resumed.contains("No variable, please") && !resumed.contains("This conversation began elsewhere"));
     allow_until_started(&host, &id, "serving").await;
     assert_eq!(host.file("src/server.rs"), SERVER_FILE.replace("8080", "7070"));
@@ -321,6 +309,8 @@ async fn commands(real: Real) {
             [true, ..] => real.run("touch serving.mark; tail -f serving.mark"),
             [_, true, ..] => says("Noted."),
             [_, _, true, ..] if real == Real::Opencode => says("It failed."),
+            // Codex breaks off no reply for a steer, so its turn goes on until that arrives.
+            [_, _, true, ..] if real == Real::Codex => real.read(Path::new("")),
             [_, _, false, true, _] => {
                 real.run("touch building.mark; until [ -e go.mark ]; do sleep 0.02; done; exit 1")
             }
@@ -335,12 +325,13 @@ async fn commands(real: Real) {
 
     host.until(&id, "/approvals/0/access", "full").await;
     host.call("session.prompt", json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"})).await;
+    host.until(&id, "/inbox/0/placement", if real == Real::Opencode { "queued" } else { "steering" }).await;
     allow_until_started(&host, &id, "building.mark").await;
     host.shell("touch go.mark");
     let session = host.until(&id, "/status", "idle").await;
     let rows = session["transcript"].as_array().unwrap();
     let outcomes: Vec<&Value> = rows.iter().filter(|row| row["kind"] == "tool").map(|row| &row["outcome"]).collect();
-    assert!(outcomes == ["denied", "failed"] && rows.last().unwrap()["text"] == "Noted.", "{session}");
+    assert!(outcomes[..2] == ["denied", "failed"] && rows.last().unwrap()["text"] == "Noted.", "{session}");
 
     host.prompt(&id, "Serve it").await;
     allow_until_started(&host, &id, "serving.mark").await;
@@ -352,6 +343,7 @@ async fn commands(real: Real) {
     host.until(&id, "/approvals/0/access", "full").await;
     let resumed = model.requests().into_iter().rfind(is_work).unwrap().to_string();
     assert!(resumed.contains("Once more") && resumed.contains("touch building.mark"));
+    assert_eq!(resumed.matches("Mind the docs").count(), 1);
 }
 
 #[tokio::test]
