@@ -9,11 +9,18 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 
-use crate::numbering::{after_number, numbered_items, without_number};
+use crate::numbering::{after_number, listed_items, without_marker};
 
 /// What a short line calls a list that is not of steps.
 const ASIDES: [&str; 7] = ["risks", "assumptions", "alternatives", "options", "questions", "notes", "caveats"];
 const CHINESE_ASIDES: [&str; 5] = ["风险", "假设", "备选", "疑问", "注意"];
+/// What it calls a list of ways to see that the work is right. Such a list is of steps only if no other is.
+const PROOFS: [&str; 9] =
+    ["verification", "verify", "validation", "validate", "test", "testing", "acceptance", "reproduce", "rollback"];
+const CHINESE_PROOFS: [&str; 5] = ["验证", "测试", "验收", "复现", "回滚"];
+/// What it calls a list of steps.
+const WORK: [&str; 4] = ["steps", "implementation", "tasks", "todo"];
+const CHINESE_WORK: [&str; 4] = ["步骤", "实现", "实施", "任务"];
 const NAME_CHARS: usize = 30;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,19 +30,31 @@ pub struct Step {
     /// Inline Markdown.
     pub title: String,
     starts_list: bool,
+    is_numbered: bool,
 }
 
-/// A plain reply is a plan if two or more numbered items follow a line that announces a plan or steps.
+/// What the line above a list says that it is. The steps are the lists of the first of these kinds that a plan has.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum ListKind {
+    Steps,
+    Unnamed,
+    /// Beside a numbered list, a checklist with no name is more likely of things to confirm.
+    UnnamedChecklist,
+    Proof,
+    Aside,
+}
+
+/// A plain reply is a plan if two or more numbered items or checkboxes follow a line that announces a plan or steps.
 pub fn looks_like_plan(markdown: &str) -> bool {
-    let items = numbered_items(markdown);
+    let items = listed_items(markdown);
     let Some(last_but_one) = items.iter().rev().nth(1) else { return false };
     markdown[..last_but_one.range.start].lines().any(announces_plan)
 }
 
-/// The plan's numbered steps. If it has numbered headings, or a list that is called its steps, other lists are not.
-/// Nor is a list that is called its risks, or the like.
+/// The plan's steps, which are numbered or have checkboxes. If it has numbered headings, or a list that is called its
+/// steps, other lists are not. Nor is a list that is called its risks, its verification or the like.
 pub fn steps(markdown: &str) -> Vec<Step> {
-    let (mut items, headings) = (numbered_items(markdown), headings(markdown));
+    let (mut items, headings) = (listed_items(markdown), headings(markdown));
     let level = |step: &Step| {
         headings.binary_search_by_key(&step.range.start, |(start, _)| *start).ok().map(|index| headings[index].1)
     };
@@ -48,13 +67,9 @@ pub fn steps(markdown: &str) -> Vec<Step> {
         items.retain(|item| level(item) == Some(top));
     }
     let lists = items.chunk_by(|_, next| !next.starts_list);
-    let name = |list: &[Step]| markdown[..list[0].range.start].trim_end().lines().next_back().unwrap_or_default();
-    let is_aside =
-        |list: &&[Step]| name(list).chars().count() <= NAME_CHARS && announces(name(list), &ASIDES, &CHINESE_ASIDES);
-    let called_steps: Vec<&[Step]> =
-        lists.clone().filter(|list| announces(name(list), &["steps"], &["步骤"])).collect();
-    let others: Vec<&[Step]> = lists.clone().filter(|list| !is_aside(list)).collect();
-    let chosen = [called_steps, others].into_iter().find(|lists| !lists.is_empty()).unwrap_or_else(|| lists.collect());
+    let best = lists.clone().map(|list| kind_of_list(markdown, list)).min();
+    let chosen = lists.filter(|list| Some(kind_of_list(markdown, list)) == best);
+    let chosen: Vec<&[Step]> = chosen.collect();
 
     // What stands between two steps belongs to the first, and a heading has its whole section.
     let widen = |step: &Step, next: Option<&Step>| {
@@ -74,6 +89,27 @@ pub fn steps(markdown: &str) -> Vec<Step> {
         .collect()
 }
 
+fn kind_of_list(markdown: &str, list: &[Step]) -> ListKind {
+    let before = markdown[..list[0].range.start].trim_end();
+    let name = before.lines().next_back().unwrap_or_default();
+    // The plan's own title says what the work is about, which may well be tests.
+    let is_label = name.chars().count() <= NAME_CHARS && !(name.starts_with("# ") && before.trim_start() == name);
+    let is_a_phase = after_number(name).is_some() || announces(name, &["phase", "add", "write"], &["阶段"]);
+    if is_label && !is_a_phase && announces(name, &PROOFS, &CHINESE_PROOFS) {
+        ListKind::Proof
+    } else if announces(name, &["steps"], &["步骤"])
+        || (is_label && announces(name, &WORK, &CHINESE_WORK) && !announces(name, &ASIDES, &CHINESE_ASIDES))
+    {
+        ListKind::Steps
+    } else if is_label && announces(name, &ASIDES, &CHINESE_ASIDES) {
+        ListKind::Aside
+    } else if list[0].is_numbered {
+        ListKind::Unnamed
+    } else {
+        ListKind::UnnamedChecklist
+    }
+}
+
 /// Where each top-level heading starts.
 fn headings(markdown: &str) -> Vec<(usize, HeadingLevel)> {
     let starts = Parser::new(markdown).into_offset_iter().filter_map(|(event, range)| match event {
@@ -91,9 +127,11 @@ pub fn title(markdown: &str) -> &str {
 /// The plan without the steps at these indexes. The rest are numbered anew, as their tasks will be.
 pub fn without(markdown: &str, struck: &[u32]) -> String {
     let (mut text, mut copied, mut number) = (String::new(), 0, 0);
-    for (index, Step { range, .. }) in (0..).zip(steps(markdown)).filter(|_| !struck.is_empty()) {
+    for (index, Step { range, is_numbered, .. }) in (0..).zip(steps(markdown)).filter(|_| !struck.is_empty()) {
         text += &markdown[copied..range.start];
-        if !struck.contains(&index) {
+        if !struck.contains(&index) && !is_numbered {
+            text += &markdown[range.clone()];
+        } else if !struck.contains(&index) {
             let source = &markdown[range.clone()];
             let (lead, rest) = source.split_at(source.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
             number += 1;
@@ -116,7 +154,7 @@ impl Step {
     pub fn body(&self, markdown: &str) -> String {
         let mut lines = markdown[self.range.clone()].lines();
         let line = lines.next().unwrap_or_default();
-        let first = without_number(line) + if line.starts_with('#') { "\n" } else { "" };
+        let first = without_marker(line) + if line.starts_with('#') { "\n" } else { "" };
         let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
         let least = lines.clone().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
         lines.fold(first, |body, line| body + "\n" + &line[least.min(indent(line))..])
@@ -195,6 +233,31 @@ mod tests {
     fn steps_are_the_first_paragraphs_of_top_level_items() {
         let plan = "# T\n\n1. Add `--verbose`\n   to the parser.\n   - detail\n   1. nested\n2. Test it.\n\n   More.\n\n- risk";
         assert_eq!(titles(plan), ["Add `--verbose` to the parser.", "Test it."]);
+    }
+
+    #[test]
+    fn checkboxes_are_steps() {
+        let plan = "# Plan\r\n\r\n- [ ] Add 2 flags\r\n  - detail\r\n- [x] Test it\r\n* [ ] Ship 1\r\n\r\n- A remark";
+        assert_eq!(titles(plan), ["Add 2 flags", "Test it", "Ship 1"]);
+        assert_eq!(titles(&without(plan, &[1])), ["Add 2 flags", "Ship 1"]);
+        assert_eq!(steps(plan)[0].body(plan), "Add 2 flags\n- detail");
+        assert_eq!(titles("1. [ ] a\n2. [ ] b"), ["a", "b"]);
+        assert_eq!(titles("1. a\n2. b\n\nBefore we merge:\n\n- [ ] It builds"), ["a", "b"]);
+        assert!(looks_like_plan(plan));
+    }
+
+    #[test]
+    fn the_ways_to_verify_the_work_are_not_its_steps() {
+        for (work, proof) in [
+            ("## Implementation", "## Verification steps"),
+            ("## Changes", "**Steps to test:**"),
+            ("# Fix the test", "## Testing"),
+            ("## 修改", "## 验证步骤"),
+        ] {
+            assert_eq!(titles(&format!("{work}\n1. a\n2. b\n3. c\n\n{proof}\n1. x\n2. y")), ["a", "b", "c"], "{proof}");
+        }
+        assert_eq!(titles("## Test plan\n1. a\n2. b\n\n## Risks\n1. x"), ["a", "b"]);
+        assert_eq!(titles("## Phase 1: code\n1. a\n\n## Phase 2: testing\n1. b"), ["a", "b"]);
     }
 
     #[test]
