@@ -131,3 +131,13 @@ pub fn decided(Decided { device, at }: &Decided) -> String {
 pub fn count(number: u64) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
 }
+
+/// The first few of `count` paths, and how many more there are.
+pub fn named(paths: &[String], count: u32) -> String {
+    const PATHS_NAMED: usize = 20;
+    let shown = &paths[..paths.len().min(PATHS_NAMED)];
+    match count as usize - shown.len() {
+        0 => client::ask::reveal(&shown.join(tr!(comma))),
+        more => tr!(and_more, client::ask::reveal(&shown.join(tr!(comma))), more),
+    }
+}

@@ -20,24 +20,9 @@ const FILES: [&str; 15] = [
     "sync.proto",
 ];
 
-/// prost derives `Eq` and `Hash` only for a message with no list of messages in it. These had none when they were released.
-const RELEASED_AS_KEYS: [&str; 8] = [
-    "ClientMessage",
-    "ClientMessage.body",
-    "Command",
-    "Command.action",
-    "InboxItem",
-    "OutboxEntry",
-    "SendMessage",
-    "ToolResult",
-];
-
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../../proto");
     let mut config = prost_build::Config::new();
-    for name in RELEASED_AS_KEYS {
-        config.type_attribute(name, "#[derive(Eq, Hash)]");
-    }
     config.type_attribute(
         ".",
         r#"#[cfg_attr(feature = "unstable-serde", derive(serde::Serialize, serde::Deserialize))]"#,

@@ -1,7 +1,7 @@
 - article "Amendment":
   - text: Needs your approval
   - heading "Keep these changes outside the plan?" [level=2]
-  - text: They happened while a command ran. You or another session may have made them.
+  - text: They happened while a command ran. A file that you saved meanwhile may be among them.
   - group:
     - code: started
     - text: new
@@ -20,7 +20,7 @@
   - group:
     - code: started
     - text: deleted
-  - alert: You or another session changed the marked files since. Those changes would be overwritten.
+  - checkbox "Take back the marked files too You or another session changed them. Unless you choose this, those changes stay." [checked]
   - textbox "Why not, or what instead? (optional)"
   - button "Revert"
   - button "Cancel"

@@ -3,8 +3,7 @@
   - button "Close"
   - text: Model
   - combobox "Model":
-    - option "Default (quick)" [selected]
-    - option "lab/quick"
+    - option "lab/quick" [selected]
     - option "lab/deep"
   - text: Model for planning
   - combobox "Model for planning":

@@ -13,8 +13,13 @@
     - button "Copy reply"
     - button "Fork from here"
     - article "Report":
-      - text: Approved on Linux Chrome, [time]
+      - text: 0 of 1 done Approved on Linux Chrome, [time]
       - paragraph: I would change the port.
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph: I would change the port.
+      - text: Steps are as the agent reported them.
       - group: The plan as approved
       - term: Changed
       - definition:
@@ -24,7 +29,8 @@
       - definition:
         - list:
           - listitem: No checks.
-      - text: Files and checks are from the host’s own records.
+      - text: Files and checks are from the host’s own records. The run ended with 1 step open.
+      - button "Continue"
   - textbox "Message"
   - button "Add"
   - 'button "Permissions: Workspace"': Workspace

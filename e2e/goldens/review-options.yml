@@ -1,6 +1,5 @@
 - text: Model
 - combobox "Model":
-  - option "Default (scripted)"
   - option "[address]/scripted"
   - option "local/quick" [selected]
 - text: Permissions

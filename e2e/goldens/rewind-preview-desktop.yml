@@ -14,7 +14,6 @@
     - code: src/server.rs
     - code: "+1"
     - code: −1
-  - alert: You or another session changed the marked files since. Those changes would be overwritten.
-  - checkbox "Leave the marked files as they are"
-  - text: This turn and all after it leave the conversation. Git and ignored files are never touched, and you can undo it.
+  - checkbox "Take back the marked files too You or another session changed them. Unless you choose this, those changes stay."
+  - text: This turn and all after it leave the conversation. New commits stay, and you can undo it.
   - button "Rewind"

@@ -27,7 +27,7 @@
       - code: grep -q 9090 src/server.rs
       - img "succeeded"
     - article "Report":
-      - text: 2 of 2 done Approved by a script, [time]
+      - text: 2 of 2 done Out of date Approved by a script, [time]
       - heading "Move to port 9090" [level=2]
       - paragraph: The server will listen on 9090.
       - list "Tasks":
@@ -60,8 +60,9 @@
         - list:
           - listitem:
             - code: grep -q 9090 src/server.rs
-            - text: passed
-      - text: Files and checks are from the host’s own records.
+            - text: out of date
+      - text: Files and checks are from the host’s own records. Files have changed since this report.
+      - button "Continue"
     - paragraph: "Undid the rewind. Files restored: 2."
     - button "Undo…"
   - textbox "Message"

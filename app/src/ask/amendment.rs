@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use protocol::inspect::Query;
 use protocol::{Amendment, Ask, Verdict};
 
-use crate::changes::{file_list, foreign_warning};
+use crate::changes::{file_list, preview_notes};
 use crate::state::{Beside, use_app};
 use crate::text::label;
 use crate::widgets::{Field, Fold, button, live};
@@ -46,15 +46,17 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
             app.unsent.track();
             Some(Query::RevertPreview(ask.get_value().id().to_owned()))
         });
+        let takes_foreign = RwSignal::new(false);
         let confirm = move || {
-            let decision = revert(ask.get_value().id(), text.get_untracked(), untrack(|| preview.changes()));
+            let changes = untrack(|| preview.changes());
+            let decision = revert(ask.get_value().id(), text.get_untracked(), changes, takes_foreign.get_untracked());
             app.try_on_draft(&key.get_value(), decision);
         };
         html! {
             <div class="ask-body reversal">
                 <div><h2>{label!(revert_title)}</h2> <small>{label!(revert_detail)}</small></div>
                 <div class="wide">{file_list(preview, Callback::new(|_| true), Some(String::new()), None)}</div>
-                {foreign_warning(preview)}
+                {preview_notes(preview, takes_foreign)}
             </div>
             <Field
                 label=label!(deny_label)

@@ -2,6 +2,7 @@
 
 mod amendment;
 mod approval;
+mod job;
 mod question;
 
 use client::ask::decide_in_words;
@@ -51,6 +52,7 @@ fn open(card: Memo<AskCard>) -> AnyView {
         .then(|| html! { <small class="clip">{live(move || tr!(from_subagent, subagent))}</small> });
     let (name, actions) = match (is_question, ask.amendment()) {
         (true, _) => (label!(question), question::actions(ask.clone())),
+        _ if ask.job_id().is_some() => (label!(approval), job::actions(ask.clone())),
         _ if ask.is_breach() => (label!(ask_breach), amendment::actions(ask.clone())),
         (_, Some(amendment)) if amendment.span.is_some() => (label!(amendment), amendment::actions(ask.clone())),
         (_, amendment) => {
@@ -76,6 +78,8 @@ fn folded(AskCard { ask, status, settled }: &AskCard) -> AnyView {
         CardStatus::Settled(PlanStatus::Approved | PlanStatus::Abandoned) if ask.is_breach() => {
             ("", label!(breach_kept))
         }
+        CardStatus::Settled(PlanStatus::Approved) if ask.job_id().is_some() => ("", label!(job_kept)),
+        CardStatus::Settled(_) if ask.job_id().is_some() => ("", label!(job_has_ended)),
         CardStatus::Settled(PlanStatus::Approved) if ask.amendment().is_some() => ("", label!(amendment_allowed)),
         CardStatus::Settled(PlanStatus::Rejected) if ask.amendment().is_some() => ("bad", label!(amendment_refused)),
         CardStatus::Settled(PlanStatus::Approved) if is_always => ("", label!(allowed_always)),
@@ -101,6 +105,7 @@ fn contents(ask: &Ask) -> AnyView {
         (Some(Approval { amendment: Some(amendment), .. }), _) if amendment.span.is_some() => {
             amendment::contents(amendment)
         }
+        (Some(approval), _) if ask.job_id().is_some() => job::contents(approval),
         (Some(approval), _) => approval::contents(ask, approval),
         (_, Some(question)) => question::contents(question),
         _ => html! { <p>{label!(unknown_event)}</p> }.into_any(),

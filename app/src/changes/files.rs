@@ -34,6 +34,7 @@ pub fn file_line(file: &FileChange) -> AnyView {
         (file.fate() == FileFate::Deleted).then(|| word("", tr!(file_deleted))),
         (file.form() == FileForm::Binary).then(|| word("", tr!(file_binary))),
         (file.form() == FileForm::Symlink).then(|| word("", tr!(file_link))),
+        (file.form() == FileForm::Reference).then(|| word("", tr!(file_reference))),
         (file.form() == FileForm::Uncovered).then(|| word("wait", tr!(file_uncovered))),
         (file.mode_before != file.mode_after)
             .then(|| word("", &format!("{:o} → {:o}", file.mode_before, file.mode_after))),

@@ -14,7 +14,7 @@ use protocol::rewind::Target;
 use protocol::{DiffLine, Rewind, Rights, Span, Turn};
 
 pub use self::files::{FileDialog, counts, file_line, file_list};
-pub use self::rewind::{RewindDialog, foreign_warning, rewind_row};
+pub use self::rewind::{RewindDialog, preview_notes, rewind_row};
 use crate::keyboard::Act;
 use crate::reactive::memo;
 use crate::shell::use_page;

@@ -1,5 +1,6 @@
 //! Rewind: its preview, and its row in the transcript.
 
+use client::ask::foreign_paths;
 use client::composer::restore;
 use client::markdown::to_text;
 use client::{Body, Message, RewindRow};
@@ -11,10 +12,10 @@ use protocol::rewind::Target;
 use protocol::{Rewind, RewindCause, Rights};
 
 use super::file_list;
-use crate::reactive::{Memo, effect};
+use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::{Inspection, use_app};
-use crate::text::{Label, from_host, label, tr};
+use crate::text::{Label, from_host, label, named, tr};
 use crate::widgets::{Dialog, Pick, button, icon, live, option, switch, when};
 
 #[component]
@@ -31,7 +32,7 @@ pub fn RewindDialog() -> impl IntoView {
 fn preview((first, name): (Rewind, String)) -> AnyView {
     let (app, page) = (use_app(), use_page());
     let (is_undo, has_choice) = (matches!(first.target, Some(Target::Undo(_))), first.conversation);
-    let (rewind, spares_others) = (RwSignal::new(first), RwSignal::new(false));
+    let (rewind, takes_foreign) = (RwSignal::new(first), RwSignal::new(false));
     let inspection = app.inspect(move || Some(Query::RewindPreview(rewind.get())));
     let choice = move |(title, files, conversation): (Label, bool, bool)| {
         let is_on =
@@ -49,9 +50,8 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
     });
     let confirm = move || {
         let changes = untrack(|| inspection.changes()).unwrap_or_default();
-        let theirs = changes.files.into_iter().filter(|file| file.is_foreign && spares_others.get_untracked());
-        let keep = theirs.flat_map(|file| [file.path, file.renamed_from]).filter(|path| !path.is_empty()).collect();
-        let rewind = Rewind { basis: changes.span.unwrap_or_default().before, keep, ..rewind.get_untracked() };
+        let take = if takes_foreign.get_untracked() { foreign_paths(&changes) } else { Vec::new() };
+        let rewind = Rewind { basis: changes.span.unwrap_or_default().before, take, ..rewind.get_untracked() };
         if rewind.conversation {
             let session_id = app.session_id.get_untracked();
             let is_its_own = |message: &Message| rewind.target == Some(Target::Turn(message.turn));
@@ -71,12 +71,6 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         crate::widgets::close_dialog();
         page.writing.notify();
     };
-    let spare = move || switch(label!(spare_others), "".into(), spares_others);
-    let are_all_named = move || {
-        inspection
-            .changes()
-            .is_some_and(|changes| changes.omitted == 0 || changes.files.iter().any(|file| !file.is_foreign))
-    };
     let is_running = move || app.screen.read().run != 0;
     let is_off = move || is_running() || !inspection.is_fresh.get() || inspection.changes().is_none();
     let consequence = move || match (rewind.read().conversation, is_undo) {
@@ -89,25 +83,31 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         {(!is_undo).then(|| html! { <p class="clip">{tr!(rewind_to, name)}</p> })}
         {choices}
         <div class="wide" hidden=move || !rewind.read().files && inspection.changes().is_some()>{file_list(inspection, Callback::new(|_| true), Some(String::new()), None)}</div>
-        {foreign_warning(inspection)}
-        {when(move || has_foreign(inspection) && are_all_named(), spare)}
+        {preview_notes(inspection, takes_foreign)}
         <small>{live(consequence)}</small>
         <fieldset class="row actions" role="none" disabled=is_off>{button("primary", None, if is_undo { label!(undo) } else { label!(rewind) }, confirm)}</fieldset>
     }
     .into_any()
 }
 
-fn has_foreign(inspection: Inspection) -> bool {
-    inspection.changes().is_some_and(|changes| changes.files.iter().any(|file| file.is_foreign))
-}
-
-pub fn foreign_warning(inspection: Inspection) -> AnyView {
-    when(
-        move || has_foreign(inspection),
-        || {
-            html! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{label!(foreign_warning)}</span></p> }.into_any()
-        },
-    )
+/// What a preview's list of files does not say by itself, and the choice about other people's changes.
+pub fn preview_notes(inspection: Inspection, takes_foreign: RwSignal<bool>) -> AnyView {
+    let changes = memo(move || inspection.changes().unwrap_or_default());
+    let warning = |text: String| {
+        html! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{text}</span></p> }
+    };
+    let databases = move || {
+        let paths: Vec<String> =
+            changes.get().files.into_iter().filter(|file| file.is_database).map(|file| file.path).collect();
+        (!paths.is_empty()).then(|| warning(tr!(databases_go_back, named(&paths, paths.len() as u32))))
+    };
+    let staying = move || {
+        let paths = changes.get().staying;
+        (!paths.is_empty()).then(|| warning(tr!(files_staying, named(&paths, paths.len() as u32))))
+    };
+    let has_foreign = move || changes.read().files.iter().any(|file| file.is_foreign);
+    let choice = move || switch(label!(take_foreign), label!(take_foreign_detail), takes_foreign);
+    (live(databases), live(staying), when(has_foreign, choice)).into_any()
 }
 
 pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
@@ -122,6 +122,10 @@ pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
             (_, false, _) => tr!(rewound_conversation, to_text(&title)),
         };
         match restored {
+            Some(restored) if restored.left_count > 0 => {
+                let left = tr!(files_left, named(&restored.left, restored.left_count));
+                format!("{what} {} {left}", tr!(files_restored, restored.files))
+            }
             Some(restored) => format!("{what} {}", tr!(files_restored, restored.files)),
             None => what,
         }

@@ -1,6 +1,6 @@
 //! A session's worktree: what is not committed yet, Commit, and Clean up.
 
-use icondata_lu::LuGitBranch;
+use icondata_lu::{LuGitBranch, LuTriangleAlert};
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use protocol::change_worktree::Change;
@@ -22,8 +22,14 @@ pub fn contents() -> AnyView {
         .with(|screen| (RwSignal::new(screen.title.clone()), screen.worktree.clone().unwrap_or_default().branch));
     let is_busy = app.watch(|screen| screen.is_acting || screen.run != 0);
     let place = app.inspect(move || is_busy.with(|_| Some(Query::Place(true))));
-    let changes =
-        memo(move || if let Some(Answer::Place(place)) = place.answer.get() { Some(place.changes) } else { None });
+    let found = memo(move || if let Some(Answer::Place(place)) = place.answer.get() { Some(place) } else { None });
+    let changes = memo(move || found.get().filter(|place| !place.is_gone).map(|place| place.changes));
+    let sharers = move || {
+        let count = found.get().map(|place| place.sharers).filter(|count| *count > 0)?;
+        Some(
+            html! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{tr!(worktree_shared, count)}</span></p> },
+        )
+    };
     let (is_clean, discards) = (move || changes.read().as_deref() == Some(""), RwSignal::new(false));
     effect(move || (!Act::Worktree.is_possible(app)).then(close_dialog));
     let change = move |change: Change| app.act(Action::ChangeWorktree(ChangeWorktree { change: Some(change) }));
@@ -33,6 +39,7 @@ pub fn contents() -> AnyView {
     };
     let status = move || match changes.get() {
         Some(changes) if changes.is_empty() => tr!(all_committed).to_owned(),
+        None if found.read().is_some() => tr!(worktree_gone).to_owned(),
         changes => changes.unwrap_or_else(|| unanswered(place.answer.get())),
     };
     let form = move || {
@@ -50,6 +57,7 @@ pub fn contents() -> AnyView {
         <pre class="output preview" tabindex="0" role="group" aria-label=label!(uncommitted)>{live(status)}</pre>
         <fieldset class="fields" role="none" disabled=is_busy>
             {when(move || !is_clean(), form)}
+            {live(sharers)}
             <fieldset class="row" role="none" disabled=move || !is_clean() && !discards.get()>
                 <small class="wrap">{label!(clean_up_detail)}</small>
                 {button("plain", None, label!(clean_up), move || change(Change::Remove(discards.get_untracked())))}

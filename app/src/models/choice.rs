@@ -37,8 +37,8 @@ pub fn ModelButton() -> impl IntoView {
     let usage = app.watch(|screen| screen.usage.filter(|usage| usage.window > 0));
     let full = move || usage.get().map(|usage| percent(usage.context.into(), usage.window.into()));
     let select = move |label: Label, first: Option<Label>, field: fn(&mut ModelChoice) -> &mut String| {
-        let options = model_options(app, first);
         let value = Signal::derive(move || field(&mut choice.get()).clone());
+        let options = model_options(app, first, value);
         html! { <Select label options value on_change=Callback::new(move |id: String| choose(&|choice| id.clone_into(field(choice)))) /> }
     };
     let efforts = Signal::derive(|| {
@@ -90,8 +90,8 @@ pub fn ModelButton() -> impl IntoView {
     }
 }
 
-/// `first` names the empty choice, if that is not the default model.
-pub fn model_options(app: App, first: Option<Label>) -> Signal<Vec<(String, String)>> {
+/// `first` names the empty choice, if that is not the default model. A model that is `chosen` and has gone is listed too.
+pub fn model_options(app: App, first: Option<Label>, chosen: Signal<String>) -> Signal<Vec<(String, String)>> {
     let agent = use_agent();
     Signal::derive(move || {
         let host = app.host.get().unwrap_or_default();
@@ -99,8 +99,17 @@ pub fn model_options(app: App, first: Option<Label>) -> Signal<Vec<(String, Stri
             Some(agent) => (agent.title, agent.models.into_iter().map(|model| (model.id, model.title)).collect()),
             None => (host.model, host.models.into_iter().map(|model| (model.id.clone(), model.id)).collect()),
         };
-        models
-            .insert(0, (String::new(), first.map_or_else(|| tr!(usual_model, usual), |first| first.get().to_owned())));
+        let chosen = chosen.get();
+        if !chosen.is_empty() && models.iter().all(|(id, _)| *id != chosen) {
+            models.insert(0, (chosen.clone(), tr!(model_gone, chosen)));
+        }
+        // A session that has taken one of the host's models no longer follows the default.
+        let can_be_empty = chosen.is_empty() || agent.read().is_some() || app.session_id.read().is_empty();
+        match first {
+            Some(first) => models.insert(0, (String::new(), first.get().to_owned())),
+            None if can_be_empty => models.insert(0, (String::new(), tr!(usual_model, usual))),
+            None => {}
+        }
         models
     })
 }

@@ -53,7 +53,7 @@ pub fn options(launch: RwSignal<Launch>) -> AnyView {
     };
     html! {
         <div class="options-list side-by-side launch">
-            <Select label=label!(model) options=model_options(app, None) value=model on_change=set_model />
+            <Select label=label!(model) options=model_options(app, None, model) value=model on_change=set_model />
             <Select label=label!(permissions) options=levels value=level on_change=set_level />
             {switch(label!(fresh_context), label!(fresh_context_detail), Signal::derive(move || launch.read().fresh_context), |launch, is_on| launch.fresh_context = is_on)}
             {switch(label!(only_notices), label!(only_notices_detail), is_notice, |launch, is_on| launch.set_amendments(if is_on { Amendments::Notice } else { Amendments::Ask }))}

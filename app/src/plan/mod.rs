@@ -8,8 +8,9 @@ mod sheet;
 mod tasks;
 mod terms;
 
+use client::ask::reveal;
 use client::markdown::{preface, to_html};
-use client::review::{is_edited, shown};
+use client::review::{drop_unneeded_files, is_edited, shown, unneeded_files};
 use client::{CardStatus, PlanCard};
 use gloo_events::EventListener;
 use icondata_lu::{LuCheck, LuClock};
@@ -88,12 +89,19 @@ fn open(card: Memo<PlanCard>) -> AnyView {
         };
         html! { <div class="row"><small class="wrap wait">{label!(edits_outdated)}</small> {button("plain", None, label!(use_my_edits), take)}</div> }.into_any()
     };
+    let unneeded = memo(move || unneeded_files(&draft.read()));
+    let narrow_fence = move || {
+        let text = move || tr!(files_unneeded, reveal(&unneeded.read().join(tr!(comma))));
+        let take_out = move || app.change_review(&drop_unneeded_files);
+        html! { <div class="row"><small class="wrap wait">{live(text)}</small> {button("plain", None, label!(take_files_out), take_out)}</div> }.into_any()
+    };
     let body = move || match is_editing.get() && is_open.get() {
         true => untrack(|| terms::editor(draft, is_editing)),
         false => untrack(|| {
             html! {
                 <div>{sheet::text(draft, earlier, is_open)} {when(move || is_open.get() && draft.read().comments.is_empty(), || html! { <small class="source">{label!(review_hint)}</small> }.into_any())}</div>
                 {when(has_outdated_edits, outdated_edits)}
+                {when(move || is_open.get() && !unneeded.read().is_empty(), narrow_fence)}
                 <div>{terms::obligations(terms, earlier.into(), true)}</div>
                 <Actions card draft is_editing />
             }

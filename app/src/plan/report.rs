@@ -6,7 +6,7 @@ use client::Decided;
 use client::LooseEnds;
 use client::ask::reveal;
 use client::markdown::preface;
-use icondata_lu::{LuCheck, LuMinus, LuX};
+use icondata_lu::{LuCheck, LuHistory, LuMinus, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{Check, CheckOutcome, ContinuePlan, FileChange, Report, Standing};
@@ -17,7 +17,7 @@ use crate::changes::{Scope, file_line};
 use crate::reactive::{Memo, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
-use crate::text::{count, decided, label, tr};
+use crate::text::{count, decided, from_host, label, named, tr};
 use crate::widgets::{button, icon, live, when};
 
 /// The rest are in the Changes panel.
@@ -29,7 +29,7 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
     let (has_tasks, is_live) = (move || !tasks.read().tasks.is_empty(), is_live(app, tasks));
     let flags = move || {
         let report = report.get();
-        let failed = report.checks.iter().filter(|check| check.has_failed()).count();
+        let failed = report.checks.iter().filter(|check| report.outcome_of(check) == CheckOutcome::Failed).count();
         let unplanned = report
             .changes
             .iter()
@@ -42,6 +42,8 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
         (
             pill("pill bad", failed, tr!(checks_failed, failed)),
             pill("pill wait", unplanned, tr!(files_unplanned, unplanned)),
+            pill("pill wait", report.unknown_because().iter().count(), tr!(changes_unknown).to_owned()),
+            pill("pill wait", report.is_stale().into(), tr!(report_out_of_date).to_owned()),
         )
     };
     let who = plan
@@ -73,20 +75,23 @@ fn record(report: &Report) -> AnyView {
         html! { <li><button type="button" class="path" on:click=move |_| page.changes.set(scope.clone())>{file_line(file)}</button></li> }
     };
     let more = changes.files.len().saturating_sub(FILES_SHOWN) as u64 + u64::from(changes.omitted);
-    let note = match (&changes.span, changes.files.len()) {
-        (None, _) => Some(tr!(report_blind).to_owned()),
+    let note = match (report.unknown_because(), changes.files.len()) {
+        (Some(cause), _) => Some(tr!(report_blind, from_host(cause))),
         (_, 0) => Some(tr!(no_file_changes).to_owned()),
         _ => (more > 0).then(|| tr!(files_omitted, count(more))),
     };
     let untouched = report.untouched.iter().map(|path| html! { <li><code>{reveal(path)}</code></li> }).collect_view();
+    let litter = (!report.litter.is_empty())
+        .then(|| html! { <li><small>{tr!(litter, named(&report.litter, report.litter.len() as u32))}</small></li> });
+    let checks = report.checks.iter().map(|one| check(one, report.outcome_of(one))).collect_view();
     html! {
         <div>
             <dl class="terms">
                 <dt>{label!(changed)}</dt>
-                <dd><ul class="commands">{changes.files.iter().take(FILES_SHOWN).map(file).collect_view()} {note.map(|note| html! { <li><small>{note}</small></li> })}</ul></dd>
+                <dd><ul class="commands">{changes.files.iter().take(FILES_SHOWN).map(file).collect_view()} {note.map(|note| html! { <li><small>{note}</small></li> })} {litter}</ul></dd>
                 {(!report.untouched.is_empty()).then(|| html! { <dt>{label!(untouched)}</dt> <dd><ul>{untouched}</ul></dd> })}
                 <dt>{label!(checks)}</dt>
-                <dd><ul class="commands">{report.checks.iter().map(check).collect_view()} {report.checks.is_empty().then(|| html! { <li><small>{label!(no_checks)}</small></li> })}</ul></dd>
+                <dd><ul class="commands">{checks} {report.checks.is_empty().then(|| html! { <li><small>{label!(no_checks)}</small></li> })}</ul></dd>
             </dl>
             <small class="source">{label!(record_source)}</small>
         </div>
@@ -94,13 +99,14 @@ fn record(report: &Report) -> AnyView {
     .into_any()
 }
 
-fn check(check: &Check) -> AnyView {
-    let (class, picture, text) = match (check.outcome(), check.exit_code) {
+fn check(check: &Check, outcome: CheckOutcome) -> AnyView {
+    let (class, picture, text) = match (outcome, check.exit_code) {
         (CheckOutcome::Passed, _) => ("row good", LuCheck, tr!(check_passed).to_owned()),
         (CheckOutcome::Failed, Some(code)) => {
             ("row bad", LuX, format!("{}{}{}", tr!(failed), tr!(comma), tr!(exit_code, code)))
         }
         (CheckOutcome::Failed, None) => ("row bad", LuX, tr!(failed).to_owned()),
+        (CheckOutcome::OutOfDate, _) => ("row wait", LuHistory, tr!(check_out_of_date).to_owned()),
         (CheckOutcome::Denied, _) => ("row", LuMinus, tr!(check_denied).to_owned()),
         (CheckOutcome::NotRun, _) => ("row", LuMinus, tr!(check_not_run).to_owned()),
     };
@@ -112,6 +118,8 @@ fn what_next(report: Memo<Arc<Report>>, id: String) -> AnyView {
     let standing = memo(move || app.screen.read().loose_ends(&plan_id.read_value(), &report.read()));
     let act = move |end: bool| app.act(Action::ContinuePlan(ContinuePlan { plan_id: plan_id.get_value(), end }));
     let why = move || match report.read().tasks.as_ref().map_or(0, |list| list.tasks.len() - list.done()) {
+        0 if report.read().is_stale() => tr!(files_changed_since).to_owned(),
+        0 if report.read().unknown_because().is_some() => tr!(report_unconfirmed).to_owned(),
         0 => tr!(checks_open).to_owned(),
         1 => tr!(step_open).to_owned(),
         open => tr!(steps_open, open),

@@ -53,7 +53,18 @@ pub fn Banners() -> impl IntoView {
         }
         .into_any()
     };
+    let dropped = move || {
+        html! {
+            <div class="banner row" role="alert">
+                {icon(LuTriangleAlert)}
+                <p class="wrap">{label!(outbox_dropped)}</p>
+                {button("", None, label!(dismiss), move || app.has_dropped_outbox.set(false))}
+            </div>
+        }
+        .into_any()
+    };
     let page = super::use_page();
+    let is_removed = app.watch(|screen| screen.worktree.as_ref().is_some_and(|worktree| worktree.is_removed));
     let gone = move || {
         let text = move || match app.screen.get() {
             Screen { worktree: Some(worktree), .. } if worktree.is_removed => tr!(worktree_removed, worktree.branch),
@@ -63,9 +74,10 @@ pub fn Banners() -> impl IntoView {
             .into_any()
     };
     (
-        when(move || page.place.read().is_gone, gone),
+        when(move || page.place.read().is_gone || is_removed.get(), gone),
         when(move || matches!(app.reach.get(), Reach::Unreachable(_)), unreachable),
         when(move || app.is_online() && !storage_error().is_empty(), storage),
+        when(move || app.has_dropped_outbox.get(), dropped),
         when(move || fleet.has_update.get(), update),
     )
 }

@@ -9,6 +9,7 @@ use channel::{Channel, Connecting, Link, PrivateKey, PublicKey};
 use client::Client;
 use client::liveness::{Due, Liveness, backoff};
 use futures::channel::mpsc::{UnboundedReceiver, unbounded};
+use futures::channel::oneshot;
 use futures::{FutureExt, SinkExt, StreamExt, select_biased};
 use gloo_events::EventListener;
 use gloo_net::websocket::futures::WebSocket;
@@ -92,8 +93,16 @@ impl App {
             let was_pairing = std::mem::take(&mut identity.should_pair);
             match ending.as_ref().map(Refusal::reason) {
                 Some(Reason::BadLink) if was_pairing => (identity.link, bad_link) = (None, ending),
-                Some(Reason::UnknownDevice) if identity.link.is_some() => identity.should_pair = true,
-                Some(Reason::UnknownDevice) => return self.reach.set(Reach::SignedOut(bad_link.or(ending))),
+                Some(Reason::UnknownDevice) if identity.link.is_some() => {
+                    if self.drop_outbox() {
+                        self.replace_key(&mut identity).await;
+                    }
+                    identity.should_pair = true;
+                }
+                Some(Reason::UnknownDevice) => {
+                    self.drop_outbox();
+                    return self.reach.set(Reach::SignedOut(bad_link.or(ending)));
+                }
                 reason => {
                     if reason == Some(Reason::Version) {
                         self.fleet.look_for_update();
@@ -105,9 +114,30 @@ impl App {
         }
     }
 
+    /// Another tab may still hold what was dropped, and pairing the old key would let that tab in again.
+    async fn replace_key(self, identity: &mut Identity) {
+        let key = PrivateKey::generate();
+        let (done, is_saved) = oneshot::channel();
+        self.write(vec![Record::DeviceKey(key.0)], move |is_saved| done.send(is_saved).unwrap_or_default());
+        if is_saved.await == Ok(true) {
+            identity.device = key;
+        }
+    }
+
+    /// Before it pairs, a device with commands to send finds out whether the host still knows it.
+    async fn approach(self, identity: &Identity) -> Result<(WebSocket, Channel), Ending> {
+        let link = identity.link.as_ref().filter(|_| identity.should_pair);
+        if link.is_some() && !self.client.read_value().unsent().is_empty() {
+            let (mut socket, _) = self.open_channel(identity, None).await?;
+            receive(&mut socket).await?;
+            self.update(Client::disconnected);
+        }
+        self.open_channel(identity, link).await
+    }
+
     async fn connect(self, identity: &Identity, orders: &mut UnboundedReceiver<Order>) -> Result<Infallible, Ending> {
         let (mut socket, mut channel) = select_biased! {
-            opened = self.open_channel(identity).fuse() => opened?,
+            opened = self.approach(identity).fuse() => opened?,
             () = after(HANDSHAKE_MS.into()) => return Err(None),
         };
         let (mut liveness, mut is_admitted) = (Liveness::new(Date::now()), false);
@@ -157,9 +187,9 @@ impl App {
         self.update(Client::connected);
     }
 
-    async fn open_channel(self, identity: &Identity) -> Result<(WebSocket, Channel), Ending> {
+    async fn open_channel(self, identity: &Identity, link: Option<&Link>) -> Result<(WebSocket, Channel), Ending> {
         let mut socket = open_socket().ok_or(None)?;
-        let (connecting, first) = match identity.link.as_ref().filter(|_| identity.should_pair) {
+        let (connecting, first) = match link {
             Some(link) => Connecting::pair(&identity.device, link)?,
             None => {
                 let greeting = self.client.write_value().greet().unwrap_or_default();

@@ -55,6 +55,8 @@ pub struct App {
     drafts: RwSignal<BTreeMap<String, String>>,
     /// The last thing that went wrong.
     pub problem: RwSignal<Option<String>>,
+    /// The host had signed this device out, so what it had not sent was dropped.
+    pub has_dropped_outbox: RwSignal<bool>,
     /// The host's answer to the last attempt to connect a model.
     pub model_answer: RwSignal<Option<Result<(), Refusal>>>,
     /// Its answer to the last request about an MCP server.
@@ -95,6 +97,7 @@ impl App {
             partial: RwSignal::default(),
             drafts: RwSignal::default(),
             problem: RwSignal::default(),
+            has_dropped_outbox: RwSignal::default(),
             model_answer: RwSignal::default(),
             mcp_answer: RwSignal::default(),
             inspections: StoredValue::default(),

@@ -1,8 +1,8 @@
 //! The user's text is always in one of three places: a draft, the outbox, or the host. It moves in one transaction.
 
 use channel::random_id;
-use client::Message;
 use client::composer::returned_text;
+use client::{Client, Message};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use protocol::client_message::Body;
@@ -104,6 +104,21 @@ impl App {
         }
         // If this fails, the command is sent again after a reload, and gets the same receipt.
         self.write(writes, drop);
+    }
+
+    /// The texts go back to their message boxes. False if nothing was waiting.
+    pub(super) fn drop_outbox(self) -> bool {
+        let commands = self.update(Client::discard_unanswered);
+        if commands.is_empty() {
+            return false;
+        }
+        // Each text goes in front of the draft, so the last goes first.
+        for command in commands.iter().rev() {
+            self.answered(command, Some(String::new()));
+        }
+        self.problem.set(None);
+        self.has_dropped_outbox.set(true);
+        true
     }
 
     /// Takes on what an earlier visit or another tab has written.

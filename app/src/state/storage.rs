@@ -50,6 +50,7 @@ pub enum Record {
     /// Start with this host from now on.
     Current,
     Name(String),
+    DeviceKey([u8; 32]),
     Forgotten,
 }
 
@@ -152,6 +153,7 @@ impl Storage {
         vec![match write {
             Record::Forgotten => return vec![(self.key("name", ""), Vec::new()), (CURRENT_HOST.into(), Vec::new())],
             Record::Name(name) => (self.key("name", ""), name.into_bytes()),
+            Record::DeviceKey(key) => (self.key("device", ""), key.to_vec()),
             Record::Entry(entry) => {
                 (self.key("outbox/", entry.command.as_ref().map_or("", |command| &command.id)), entry.encode_to_vec())
             }

@@ -12,7 +12,6 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use client::ask::reveal;
 use client::{Aside, Body, Client, Row};
 use icondata_lu::{LuCircleStop, LuSearch, LuTriangleAlert};
 use leptos::prelude::*;
@@ -27,10 +26,8 @@ use crate::plan::{Card, TaskCard};
 use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
-use crate::text::{count, from_host, label, tr};
+use crate::text::{count, from_host, label, named, tr};
 use crate::widgets::{Each, Fold, button, icon, live, named_icon, track_visibility};
-
-const PATHS_NAMED: usize = 20;
 
 type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
 
@@ -100,7 +97,8 @@ fn row(body: RwSignal<Body>) -> AnyView {
         Body::Report(first) => crate::plan::report(part!(Body::Report, first)),
         Body::Rewind(first) => crate::changes::rewind_row(part!(Body::Rewind, first)),
         Body::Strayed(amendment) => {
-            warning(tr!(strayed, named(&amendment.paths, amendment.paths.len() as u32 + amendment.omitted)))
+            let paths = named(&amendment.paths, amendment.paths.len() as u32 + amendment.omitted);
+            warning(if amendment.while_planning { tr!(job_wrote, paths) } else { tr!(strayed, paths) })
         }
         Body::Uncovered(uncovered) if uncovered.error.is_empty() => {
             warning(tr!(uncovered, named(&uncovered.files, uncovered.count)))
@@ -164,12 +162,4 @@ fn cut_off(outcome: RunOutcome, error: Arc<str>) -> AnyView {
 
 fn warning(text: String) -> AnyView {
     html! { <p class="note">{named_icon(icon(LuTriangleAlert), "row wait", label!(notice))} <span class="wrap">{text}</span></p> }.into_any()
-}
-
-fn named(paths: &[String], count: u32) -> String {
-    let shown = &paths[..paths.len().min(PATHS_NAMED)];
-    match count as usize - shown.len() {
-        0 => reveal(&shown.join(tr!(comma))),
-        more => tr!(and_more, reveal(&shown.join(tr!(comma))), more),
-    }
 }

@@ -29,11 +29,13 @@ pub fn SignedOut() -> impl IntoView {
         }
         _ => Some(tr!(no_storage).to_owned()),
     };
+    let has_dropped = move || matches!(fleet.stage.get(), Stage::Showing(app) if app.has_dropped_outbox.get());
     html! {
         <main class="welcome">
             {mark()}
             <h1>{label!(signed_out)}</h1>
             {live(move || cause().map(|cause| html! { <p class="bad" role="alert">{cause}</p> }))}
+            {when(has_dropped, || html! { <p class="bad">{label!(outbox_dropped)}</p> }.into_any())}
             <p>{label!(signed_out_detail)}</p>
             <code class="command">"countersign pair"</code>
             <Join />

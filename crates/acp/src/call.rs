@@ -95,7 +95,11 @@ impl Doing {
     }
 
     pub fn label(&self, workspace: &Workspace) -> CallLabel {
-        CallLabel { kind: self.kind(), subject: shorten(&self.subject(workspace), SUBJECT_CHARS) }
+        CallLabel {
+            kind: self.kind(),
+            subject: shorten(&self.subject(workspace), SUBJECT_CHARS),
+            ..CallLabel::default()
+        }
     }
 
     /// The last lines of a command that is running.

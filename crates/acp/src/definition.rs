@@ -25,11 +25,13 @@ pub struct Definition {
     pub command: Vec<String>,
     /// How long it may be silent at work.
     pub patience: Duration,
+    /// The providers' keys that the config passes to it, by the names of their variables.
+    pub variables: Vec<String>,
 }
 
 impl Definition {
     pub fn new(name: &str, title: &str, command: Vec<String>) -> Self {
-        Self { name: name.to_owned(), title: title.to_owned(), command, patience: PATIENCE }
+        Self { name: name.to_owned(), title: title.to_owned(), command, patience: PATIENCE, variables: Vec::new() }
     }
 
     pub fn presets() -> [Self; 3] {

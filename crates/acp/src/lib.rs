@@ -8,6 +8,7 @@ mod call;
 mod connection;
 mod definition;
 mod dials;
+mod login;
 mod narration;
 mod request;
 

@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use checkpoints::{Checkpoints, Limits, Rules};
+use checkpoints::{Checkpoints, Like, Limits, Scope};
 use countersign_bench::{Table, percentile};
 
 const FILES: usize = 50_000;
@@ -37,18 +37,20 @@ fn main() -> Result<ExitCode> {
 
     let (checkpoints, start) =
         (Checkpoints::new(&home.path().join("git"), &workspace, Limits::default()), Instant::now());
-    let baseline = checkpoints.take(Rules::Current, &[])?.id;
+    let repository = workspace.join(".git");
+    let scope = Scope { repository: Some(&repository), ..Scope::default() };
+    let baseline = checkpoints.take(&scope)?.id;
     table.note("The first checkpoint of 50,000 files", format!("{:.1?}", start.elapsed()));
     let (mut ours, mut gits) = (Vec::new(), Vec::new());
     for run in 0..RUNS {
         fs::write(file(run * 1500), "edited\n")?;
         let start = Instant::now();
-        let taken = checkpoints.take(Rules::Loosest(&baseline), &[])?;
+        let taken = checkpoints.take(&Scope { like: Some(Like::Baseline(&baseline)), ..scope })?;
         ours.push(start.elapsed());
         let start = Instant::now();
         git("status")?;
         gits.push(start.elapsed());
-        ensure!(checkpoints.changes(&baseline, &taken.id, None)?.len() == run + 1, "An edit was missed.");
+        ensure!(checkpoints.changes(&baseline, &taken.id)?.len() == run + 1, "An edit was missed.");
     }
     let [ours, gits] = [ours, gits].map(|mut times| percentile(&mut times, 50));
     let (result, budget) = (format!("{ours:.0?}"), format!("twice the {gits:.0?} of `git status`"));

@@ -25,13 +25,7 @@ async fn main() -> Result<ExitCode> {
     let (workspace, scratch) = (home.join("shop"), home.join("data/tmp"));
     Command::new("git").args(["init", "--quiet"]).arg(&workspace).status()?;
     let places = Places { home: Some(home.clone()), hidden: vec![home.join("data")], ..Places::default() };
-    let launch = |access: Access| Launch {
-        command: "true",
-        access,
-        workspace: &workspace,
-        scratch: &scratch,
-        worktree_folder: None,
-    };
+    let launch = |access: Access| Launch::new("true", access, &workspace, &scratch);
 
     let plain = time(&Sandbox::default(), launch(Access::Unconfined)).await?;
     table.note("The command `true` with no sandbox", format!("{plain:.1?}"));

@@ -89,7 +89,8 @@ impl Matchers {
 }
 
 impl Ignores {
-    /// Each source is its folder and its text, each ended by a zero byte. One with no folder starts the next set.
+    /// Each source is its folder and its text, each ended by a zero byte. One with no folder starts the next set,
+    /// which only checkpoints of the first format have.
     pub fn decode(bytes: &[u8], matchers: &Matchers) -> Self {
         let (mut parts, mut sets, mut set) = (bytes.split(|byte| *byte == 0), Vec::new(), Set::default());
         while let (Some(folder), Some(text)) = (parts.next(), parts.next()) {
@@ -102,10 +103,6 @@ impl Ignores {
         }
         sets.push(set);
         Self(sets)
-    }
-
-    pub fn join(first: Vec<u8>, second: Vec<u8>) -> Vec<u8> {
-        if first == second { first } else { [first, vec![0, 0], second].concat() }
     }
 
     /// Whether they ignore this path in the workspace, or a folder that it is in.

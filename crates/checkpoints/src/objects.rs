@@ -8,68 +8,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
 use gix_hash::Kind::Sha1;
-use gix_object::{Kind, Tree, TreeRef, Write, WriteTo, tree};
+use gix_object::{Kind, TreeRef, Write, tree};
 use wording::phrase;
 
+use crate::entry::{Entry, Form};
+
 pub(crate) type Id = gix_hash::ObjectId;
-
-const FOLDER: u32 = 0o40000;
-const FILE: u32 = 0o100000;
-const LINK: u32 = 0o120000;
-const UNCOVERED: u32 = 0o160000;
-
-/// What a path is in one checkpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Entry {
-    mode: u32,
-    pub(crate) id: Id,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    Folder,
-    File,
-    Link,
-    /// The checkpoint knows only that something is there.
-    Uncovered,
-}
-
-impl Entry {
-    pub(crate) fn folder(id: Id) -> Self {
-        Self { mode: FOLDER, id }
-    }
-
-    pub(crate) fn file(permissions: u32, id: Id) -> Self {
-        Self { mode: FILE | (permissions & 0o777), id }
-    }
-
-    pub(crate) fn link(id: Id) -> Self {
-        Self { mode: LINK, id }
-    }
-
-    /// `sign` is anything that changes when it does.
-    pub(crate) fn uncovered(sign: &str) -> io::Result<Self> {
-        Ok(Self { mode: UNCOVERED, id: hash(Kind::Blob, sign.as_bytes())? })
-    }
-
-    pub fn form(self) -> Form {
-        match self.mode {
-            FOLDER => Form::Folder,
-            LINK => Form::Link,
-            UNCOVERED => Form::Uncovered,
-            _ => Form::File,
-        }
-    }
-
-    pub fn permissions(self) -> u32 {
-        self.mode & 0o777
-    }
-}
 
 /// What a checkpoint is made of.
 pub(crate) struct Parts {
     pub files: Id,
     pub ignores: Id,
+    /// A checkpoint of the first format has none.
+    pub references: Option<Id>,
 }
 
 pub(crate) struct Objects {
@@ -87,19 +38,31 @@ impl Objects {
         self.put(Kind::Blob, bytes)
     }
 
+    /// gix writes only the modes that git itself would, so the tree is encoded here.
     pub fn put_tree<'a>(&self, entries: impl IntoIterator<Item = (&'a OsStr, Entry)>) -> io::Result<Id> {
-        let named = |(name, Entry { mode, id }): (&OsStr, Entry)| {
-            let mode = mode.try_into().map_err(|mode| io::Error::other(format!("{mode:o} is not a mode")))?;
-            Ok(tree::Entry { mode, filename: name.as_bytes().into(), oid: id })
-        };
-        let (mut entries, mut bytes) = (entries.into_iter().map(named).collect::<io::Result<Vec<_>>>()?, Vec::new());
-        entries.sort();
-        Tree { entries }.write_to(&mut bytes)?;
+        let mut entries: Vec<(&OsStr, Entry)> = entries.into_iter().collect();
+        // Git sorts a folder as if its name ended in a slash.
+        entries.sort_by_cached_key(|(name, entry)| {
+            [name.as_bytes(), if entry.form() == Form::Folder { b"/" } else { b"" }].concat()
+        });
+        let mut bytes = Vec::new();
+        for (name, entry) in entries {
+            bytes.extend(format!("{:o} ", entry.mode).bytes());
+            bytes.extend(name.as_bytes());
+            bytes.push(0);
+            bytes.extend(entry.id.as_bytes());
+        }
         self.put(Kind::Tree, &bytes)
     }
 
-    pub fn put_checkpoint(&self, files: Id, ignores: Id) -> io::Result<Id> {
-        self.put_tree([("files".as_ref(), Entry::folder(files)), ("ignores".as_ref(), Entry::file(0o644, ignores))])
+    pub fn put_checkpoint(&self, Parts { files, ignores, references }: Parts) -> io::Result<Id> {
+        let blob = |id: Id| Entry::new(Form::File, 0o644, id);
+        let parts = [
+            ("files", Some(Entry::folder(files))),
+            ("ignores", Some(blob(ignores))),
+            ("references", references.map(blob)),
+        ];
+        self.put_tree(parts.into_iter().filter_map(|(name, entry)| Some((name.as_ref(), entry?))))
     }
 
     pub fn get(&self, id: Id) -> io::Result<Vec<u8>> {
@@ -120,7 +83,9 @@ impl Objects {
 
     pub fn checkpoint(&self, id: Id) -> io::Result<Parts> {
         match &self.tree(id)?[..] {
-            [(name, files), (_, ignores)] if name == "files" => Ok(Parts { files: files.id, ignores: ignores.id }),
+            [(name, files), (_, ignores), rest @ ..] if name == "files" => {
+                Ok(Parts { files: files.id, ignores: ignores.id, references: rest.first().map(|(_, entry)| entry.id) })
+            }
             _ => Err(gone()),
         }
     }
@@ -156,10 +121,17 @@ pub(crate) fn parse(id: &str) -> io::Result<Id> {
         .map_err(|_| io::Error::new(io::ErrorKind::NotFound, phrase!("there is no such checkpoint")))
 }
 
+pub(crate) fn hash_blob(bytes: &[u8]) -> io::Result<Id> {
+    hash(Kind::Blob, bytes)
+}
+
 fn hash(kind: Kind, bytes: &[u8]) -> io::Result<Id> {
     gix_object::compute_hash(Sha1, kind, bytes).map_err(io::Error::other)
 }
 
 fn gone() -> io::Error {
-    io::Error::new(io::ErrorKind::NotFound, phrase!("that checkpoint is old, and has been deleted to make room"))
+    io::Error::new(
+        io::ErrorKind::NotFound,
+        phrase!("that checkpoint is gone: old ones are deleted to make room, and backups have none"),
+    )
 }

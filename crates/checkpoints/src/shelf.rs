@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use crate::objects::{Entry, Form, Id, Objects, parse};
+use crate::entry::{Entry, Form};
+use crate::objects::{Id, Objects, parse};
 
 pub(crate) struct Shelf {
     git_dir: PathBuf,
     refs: PathBuf,
     limit: u64,
-    /// Above the limit only if the newest checkpoint alone comes near it.
+    /// The limit, and what the newest checkpoint took when the others were last pruned.
     prune_at: u64,
     is_measured: bool,
 }
@@ -49,7 +50,8 @@ impl Shelf {
         Ok(())
     }
 
-    /// Goes down to three quarters of the limit, so that it is not needed again at once.
+    /// Goes down to three quarters of the limit, so that it is not needed again at once. The newest checkpoint does not count,
+    /// or in a large workspace it would leave no room for the one that it is to be compared with.
     pub fn prune(&mut self, objects: &Objects, newest: Id) -> io::Result<()> {
         if objects.bytes.load(Ordering::Relaxed) <= self.prune_at {
             return Ok(());
@@ -60,11 +62,15 @@ impl Shelf {
         let mut refs: Vec<(SystemTime, Id)> = fs::read_dir(&self.refs)?.flatten().filter_map(used).collect();
         refs.sort_by_key(|(time, id)| std::cmp::Reverse((*id == newest, *time)));
         let (mut kept, mut bytes, mut is_full) = (HashSet::new(), 0, false);
+        let mut newest_bytes = 0;
         for (_, id) in refs {
             let mut more = HashSet::new();
             let is_whole = !is_full && reach(objects, Entry::folder(id), &kept, &mut more).is_ok();
             let size: u64 = more.iter().map(|id| objects.size(*id)).sum();
-            is_full |= id != newest && bytes + size > self.limit / 4 * 3;
+            if id == newest {
+                newest_bytes = size;
+            }
+            is_full |= bytes + size > newest_bytes + self.limit / 4 * 3;
             if is_whole && !is_full {
                 bytes += size;
                 kept.extend(more);
@@ -74,18 +80,15 @@ impl Shelf {
         }
         objects.all().filter(|id| !kept.contains(id)).try_for_each(|id| fs::remove_file(objects.path(id)))?;
         objects.bytes.store(bytes, Ordering::Relaxed);
-        self.prune_at = self.limit.max(bytes / 4 * 5);
+        self.prune_at = self.limit + newest_bytes;
         Ok(())
     }
 }
 
 /// Adds the objects that `entry` needs and `kept` lacks.
 fn reach(objects: &Objects, entry: Entry, kept: &HashSet<Id>, more: &mut HashSet<Id>) -> io::Result<()> {
-    if entry.form() != Form::Uncovered
-        && !kept.contains(&entry.id)
-        && more.insert(entry.id)
-        && entry.form() == Form::Folder
-    {
+    // A file for which this checkpoint had no room keeps its contents if another has stored them.
+    if !kept.contains(&entry.id) && more.insert(entry.id) && entry.form() == Form::Folder {
         objects.tree(entry.id)?.into_iter().try_for_each(|(_, child)| reach(objects, child, kept, more))?;
     }
     Ok(())

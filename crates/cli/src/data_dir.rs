@@ -1,7 +1,7 @@
 //! The data directory: who holds it, and how to reach that host.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -57,7 +57,15 @@ impl DataDir {
 
     /// On a full disk the sandbox's own check would fail, and the host would start without it.
     pub fn check_room(&self) -> Result<()> {
-        let written = tempfile::tempfile_in(&self.0).and_then(|mut file| file.write_all(&vec![0; ROOM_BYTES]));
+        let write = || tempfile::tempfile_in(&self.0).and_then(|mut file| file.write_all(&vec![0; ROOM_BYTES]));
+        let written = write().or_else(|error| match error.kind() {
+            // A command may have filled its temporary folder just as the last host was killed.
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                sandbox::empty_folder(&self.0.join("tmp"));
+                write()
+            }
+            _ => Err(error),
+        });
         written.map_err(|error| host::unwritable(&self.0, error))
     }
 

@@ -93,7 +93,7 @@ async fn check_git(sandbox: &Sandbox) -> Result<String> {
     let (folder, mut output) = (tempfile::tempdir()?, Vec::new());
     let access = if sandbox.info().kind() == SandboxKind::None { Access::Unconfined } else { Access::ReadOnly };
     let folder = &folder.path().canonicalize()?;
-    let launch = Launch { command: "git --version", access, workspace: folder, scratch: folder, worktree_folder: None };
+    let launch = Launch::new("git --version", access, folder, folder);
     let finished = sandbox.spawn(launch)?.finish(|bytes| {
         output.extend_from_slice(bytes);
         true

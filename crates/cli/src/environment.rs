@@ -37,12 +37,8 @@ pub fn chosen_model(flags: &ModelFlags, variable: Lookup<'_>) -> Result<Option<M
         .or(provider.map(|provider| provider.model))
         .filter(|model| !model.is_empty())
         .context("--base-url needs --model.")?;
-    // Like the API's own SDK, an unknown URL gets that SDK's key.
-    let api_key = variable(KEY)
-        .or_else(|| {
-            variable(provider.filter(|provider| provider.context_window == 0).unwrap_or(speaks(api)).key_variable)
-        })
-        .unwrap_or_default();
+    // A provider's key goes to that provider alone.
+    let api_key = variable(KEY).or_else(|| variable(provider?.key_variable)).unwrap_or_default();
     Ok(Some(ModelSettings {
         api: api.into(),
         base_url: base_url.to_owned(),
@@ -95,7 +91,9 @@ mod tests {
                 &[openai, deepseek],
                 "Chat https://api.deepseek.com/v1 DEEPSEEK_API_KEY",
             ),
-            ("--base-url http://localhost/v1 --model m", &[anthropic], "Chat http://localhost/v1 "),
+            ("--base-url http://localhost/v1 --model m", &[openai, anthropic], "Chat http://localhost/v1 "),
+            ("--base-url http://localhost:11434/v1 --model m", &[openai], "Chat http://localhost:11434/v1 "),
+            ("--api messages --base-url https://a.test --model m", &[anthropic], "Messages https://a.test "),
             (
                 "--base-url http://localhost/v1 --model m",
                 &[openai, KEY],

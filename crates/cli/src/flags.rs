@@ -15,7 +15,8 @@ const EXIT_CODES: &str = "Exit codes:
   1  an error, or the run failed or was stopped
   2  wrong usage
   3  a plan, an approval or a question waits: see `countersign approve`
-  4  a plan's checks failed, or some of its steps are open; with --plan, no plan was made
+  4  a plan's report has open steps or failed checks, or is unknown or out of date;
+     with --plan, no plan was made
 130  interrupted, which stops the run";
 
 static VERSIONS: LazyLock<String> = LazyLock::new(|| {

@@ -10,7 +10,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_countersign");
 #[test]
 fn the_version_names_the_commit_and_the_formats() {
     let text = String::from_utf8(Command::new(BINARY).arg("--version").output().unwrap().stdout).unwrap();
-    let formats = "database format 6\nbrowser store format 1\nprotocol 1, revision 5";
+    let formats = "database format 6\nbrowser store format 1\nprotocol 1, revision 6";
     assert_eq!(text, format!("countersign 0.1.0\ncommit {}\n{formats}\n", commit::COMMIT));
 }
 

@@ -20,10 +20,23 @@ pub fn decide_in_words(ask_id: &str, verdict: Verdict, input: &str) -> Result<Ac
 }
 
 /// Refuses what a command has already changed. It names the preview, so that no more is reverted than the user saw.
-pub fn revert(ask_id: &str, reason: String, preview: Option<Changes>) -> Result<Action, Refusal> {
+pub fn revert(ask_id: &str, reason: String, preview: Option<Changes>, takes_foreign: bool) -> Result<Action, Refusal> {
     check_size(&reason)?;
+    let take = preview.as_ref().filter(|_| takes_foreign).map(foreign_paths).unwrap_or_default();
     let basis = preview.and_then(|changes| changes.span).unwrap_or_default().before;
-    Ok(Action::DecideAsk(DecideAsk { ask_id: ask_id.to_owned(), verdict: Verdict::Deny.into(), input: reason, basis }))
+    Ok(Action::DecideAsk(DecideAsk {
+        ask_id: ask_id.to_owned(),
+        verdict: Verdict::Deny.into(),
+        input: reason,
+        basis,
+        take,
+    }))
+}
+
+/// The files of a preview that go back only if the user says so, because somebody else has changed them.
+pub fn foreign_paths(preview: &Changes) -> Vec<String> {
+    let theirs = preview.files.iter().filter(|file| file.is_foreign);
+    theirs.flat_map(|file| [&file.path, &file.renamed_from]).filter(|path| !path.is_empty()).cloned().collect()
 }
 
 /// The picked choices in the question's order, and then the user's own words, each on a line.

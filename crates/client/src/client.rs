@@ -134,6 +134,15 @@ impl Client {
         self.outbox.answer(command_id, None);
     }
 
+    /// For a device that the host no longer knows. What was decided on it must not run when it is paired again.
+    pub fn discard_unanswered(&mut self) -> Vec<Command> {
+        let commands: Vec<Command> = self.outbox.unanswered().cloned().collect();
+        for command in &commands {
+            self.discard(&command.id);
+        }
+        commands
+    }
+
     pub fn adopt(&mut self, stored: Vec<OutboxEntry>) {
         self.outbox.adopt(stored);
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use protocol::event::Kind;
 use protocol::{
-    AskSettled, Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, Report, RunOutcome, TaskList, ToolCall,
-    ToolFinished, ToolKind, ToolOutcome, standing_events,
+    AskSettled, Contract, Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, Report, RunOutcome, TaskList,
+    ToolCall, ToolFinished, ToolKind, ToolOutcome, standing_events,
 };
 
 use crate::overlay::{CardStatus, card_status};
@@ -171,6 +171,7 @@ impl Transcript {
                     .push(AskCard { ask: Arc::new(ask.clone()), status: CardStatus::Pending, settled: None }.into());
             }
             Some(Kind::AskSettled(settled)) => self.settle(settled, event.sequence),
+            Some(Kind::ContractSet(contract)) => self.date_reports(contract),
             Some(Kind::TasksSet(tasks)) => self.set_tasks(tasks),
             Some(_) => {}
         }
@@ -252,6 +253,16 @@ impl Transcript {
         // A list that stood in for a card on a page that is not loaded goes too.
         self.rows.retain(|row| row.key != report_key(id) && !matches!(&row.body, Body::Tasks(list) if list.id == id));
         self.rows.push(Row { key: report_key(id), body: Body::Report(Arc::new(report.clone())) });
+    }
+
+    fn date_reports(&mut self, contract: &Contract) {
+        for row in &mut self.rows {
+            if let Body::Report(report) = &mut row.body
+                && report.is_out_of_date != report.is_out_of_date_under(contract)
+            {
+                Arc::make_mut(report).is_out_of_date ^= true;
+            }
+        }
     }
 
     fn set_tasks(&mut self, tasks: &TaskList) {

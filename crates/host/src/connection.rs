@@ -13,7 +13,7 @@ use protocol::host_message::Body;
 use protocol::inspected::Answer;
 use protocol::{
     ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage, LoadedDetail,
-    ModelConnected, Page, Reason, Refusal, Rights, SessionList, Subscribe, Unavailable,
+    ModelConnected, Page, Reason, Refusal, Rights, SessionId, SessionList, Subscribe, Unavailable,
 };
 use tokio::sync::{broadcast, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -201,6 +201,11 @@ impl Connection<'_> {
             return Body::Pong(Heartbeat::default());
         }
         let host = self.host;
+        if let Ok(id) = session_id.parse::<SessionId>() {
+            // The page opens at once, and hears of it if its report has gone out of date.
+            let host = host.clone();
+            tokio::spawn(async move { host.date_report(&id, false).await });
+        }
         match async { host.subscribe(&session_id.parse()?, cursor).await }.await {
             Ok(Subscription { first, rest }) => {
                 self.subscription = Some(rest);

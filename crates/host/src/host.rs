@@ -11,6 +11,7 @@ use protocol::{Amendments, Grant, HostInfo, ModelSettings, Permissions, Refusal,
 use tokio::sync::{broadcast, watch};
 
 use crate::devices::{Links, Presence};
+use crate::model_ids::give_id;
 use crate::notify::Notifier;
 use crate::outfit::{Confinement, Outfit};
 use crate::outside::{AgentOptions, Processes};
@@ -49,7 +50,7 @@ pub struct Options {
     /// Where other machines open the app, with no slash at the end.
     pub public_url: Option<String>,
     pub notifier: Notifier,
-    /// Keys that exports must mask, besides those of models and MCP servers.
+    /// Keys that tools and exports must mask, besides those of models and MCP servers.
     pub secrets: Vec<String>,
 }
 
@@ -84,9 +85,11 @@ impl Host {
         let unusable = |error: StoreError| error.at(&path);
         let unwritable = |error: std::io::Error| unwritable(&options.data_dir, error);
         let store = Store::open(&path).map_err(unusable)?;
-        let key = store.setting_or("host_key", PrivateKey::generate().0.to_vec()).await.map_err(unusable)?;
+        let key = store.setting_or("host_key".to_owned(), PrivateKey::generate().0.to_vec()).await.map_err(unusable)?;
         let random_text = async |name: &'static str| {
-            anyhow::Ok(String::from_utf8(store.setting_or(name, random_id().into()).await.map_err(unusable)?)?)
+            anyhow::Ok(String::from_utf8(
+                store.setting_or(name.to_owned(), random_id().into()).await.map_err(unusable)?,
+            )?)
         };
         let (epoch, stored_token) = (random_text("epoch").await?, random_text("api_token").await?);
         let connect = |settings: ModelSettings| {
@@ -103,6 +106,9 @@ impl Host {
                 connect(settings).with_context(|| format!("The provider {}", provider.clone().unwrap_or_default()))?;
             model.id = provider.map_or(model.id.clone(), |provider| format!("{provider}/{}", model.name()));
             roster.configured.push(model);
+        }
+        for model in roster.stored.iter_mut().map(|(_, model)| model).chain(&mut roster.chosen) {
+            give_id(model, &roster.configured, &store).await.map_err(unusable)?;
         }
         let outfit = Outfit::new(&options.data_dir, options.confinement).await.map_err(unwritable)?;
         let info = HostInfo {
@@ -146,6 +152,7 @@ impl Host {
         host.open_workspace(&options.workspace).await?;
         host.change_roster(|_| {});
         host.start_servers(options.mcp).await?;
+        host.repair_worktrees().await.map_err(unusable)?;
         host.recover().await.map_err(unusable)?;
         host.scrub().await;
         Ok(host)
@@ -181,8 +188,7 @@ impl Host {
 
     /// Every key and token that it knows.
     pub(crate) async fn secrets(&self) -> Result<Vec<String>, Refusal> {
-        let mut secrets =
-            [self.secrets.clone(), self.model_keys(), self.hub.secrets(), vec![self.api_token.clone()]].concat();
+        let mut secrets = self.secrets_in_memory();
         for (_, json) in self.store.settings("oauth/".to_owned()).await? {
             let tokens = &serde_json::from_slice::<serde_json::Value>(&json).unwrap_or_default()["token_response"];
             secrets.extend(
@@ -192,6 +198,10 @@ impl Host {
             );
         }
         Ok(secrets)
+    }
+
+    pub(crate) fn secrets_in_memory(&self) -> Vec<String> {
+        [self.secrets.clone(), self.model_keys(), self.hub.secrets(), vec![self.api_token.clone()]].concat()
     }
 
     pub(crate) async fn scrub(&self) {

@@ -101,6 +101,7 @@ impl Host {
         if let Some(worktree) = session.worktree {
             place.branch = worktree.branch;
             if with_changes {
+                place.sharers = self.store.neighbours(id, &session.workspace).await?.len() as u32;
                 let changes = Worktree::changes(&self.outfit.toolbox(id, &session.workspace, Jobs::default())).await;
                 place.changes = changes.map_err(|cause| Refusal::new(Reason::Invalid, cause))?;
             }

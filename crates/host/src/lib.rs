@@ -15,6 +15,7 @@ mod driver;
 mod history;
 mod host;
 mod inquiry;
+mod model_ids;
 mod notify;
 mod outfit;
 mod outside;
@@ -23,6 +24,7 @@ mod servers;
 mod sessions;
 mod store;
 mod workspaces;
+mod worktrees;
 
 pub use acp::Definition as AgentDefinition;
 pub use api::router as api_router;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use masks::Masks;
 use protocol::{SandboxKind, SessionId};
 use sandbox::{Places, Sandbox};
 use tools::{Jobs, Reachable, Toolbox, Worktree};
@@ -45,7 +46,10 @@ impl Outfit {
         let folders = fs::read_dir(&scratch)?;
         std::thread::spawn(|| {
             let stale = folders.flatten().map(|folder| folder.path()).filter(|path| is_older(path, SCRATCH_LIFE));
-            stale.for_each(|path| drop(fs::remove_dir_all(path)))
+            for path in stale.filter(|path| path.is_dir()) {
+                sandbox::empty_folder(&path);
+                let _ = fs::remove_dir(path);
+            }
         });
 
         places.hidden.push(data_dir.clone());
@@ -56,7 +60,17 @@ impl Outfit {
 
     pub fn toolbox(&self, id: &SessionId, folder: &str, jobs: Jobs) -> Toolbox {
         let (sandbox, reachable) = (self.sandbox.clone(), self.reachable.clone());
-        Toolbox { root: folder.into(), scratch: self.scratch.join(id.as_str()), jobs, sandbox, reachable }
+        let scratch = self.scratch.join(id.as_str());
+        Toolbox {
+            root: folder.into(),
+            scratch,
+            jobs,
+            sandbox,
+            reachable,
+            masks: Masks::default(),
+            inner_repositories: Vec::new(),
+            substitutes: Vec::new(),
+        }
     }
 
     /// The one that a session works in. A fork's is its source's.

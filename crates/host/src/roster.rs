@@ -6,6 +6,7 @@ use protocol::{AgentInfo, ModelChoice, ModelInfo, ModelSettings, Provider, Reaso
 use wording::{phrase, say};
 
 use crate::host::Host;
+use crate::model_ids::give_id;
 
 const STORED: usize = 100;
 
@@ -21,7 +22,7 @@ pub(crate) struct Roster {
 
 impl Roster {
     /// The default first.
-    fn all(&self) -> Vec<&Model> {
+    pub fn all(&self) -> Vec<&Model> {
         let newest = self.stored.first().filter(|_| self.prefers_stored).map(|(_, model)| model);
         let mut all: Vec<&Model> = Vec::new();
         for model in newest
@@ -42,7 +43,7 @@ impl Host {
         let found = self.roster.borrow().all().into_iter().find(|model| id.is_empty() || model.id == id).cloned();
         found.ok_or_else(|| match id {
             "" => phrase!("No model is connected. Connect one in the app, then press Resume.").to_owned(),
-            id => say!("This host has no model {}. Choose another for the session.", shorten(id, 200)),
+            id => say!("This host has no model {}. Connect it, or choose another for the session.", shorten(id, 200)),
         })
     }
 
@@ -78,8 +79,10 @@ impl Host {
                 .unwrap_or_default()
                 .to_owned();
         }
-        let model = Model::new(settings.clone()).map_err(refuse)?;
+        let mut model = Model::new(settings.clone()).map_err(refuse)?;
         model.check().await.map_err(refuse)?;
+        let configured = self.roster.borrow().configured.clone();
+        give_id(&mut model, &configured, &self.store).await?;
         let name = format!("model/{}", model.id);
         self.store.set_setting(name.clone(), Some(settings.encode_to_vec())).await?;
         self.change_roster(|roster| {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use async_trait::async_trait;
 use mcp::{Definition, Origin, Transport, Variables, Vault};
 use protocol::manage_mcp::Action;
-use protocol::{HostInfo, ManageMcp, McpAnswer};
+use protocol::{Grant, GrantKind, HostInfo, ManageMcp, McpAnswer};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use wording::{phrase, say};
@@ -17,6 +17,7 @@ use crate::host::Host;
 use crate::store::Store;
 
 const BROWSER: &str = "browser";
+const GRANTS_BOUND: &str = "grants_bound";
 const PLAYWRIGHT: [&str; 3] = ["npx", "--yes", "@playwright/mcp@0.0.86"];
 const BROWSERS: [&str; 3] = ["/usr/bin/chromium", "/usr/bin/chromium-browser", "/usr/bin/google-chrome"];
 const DEFINITION_BYTES: usize = 64 << 10;
@@ -105,6 +106,31 @@ impl Host {
         if !self.store.settings(BROWSER.to_owned()).await?.is_empty() {
             let _ = self.hub.add(BROWSER, self.servers.browser(), Origin::Browser);
         }
+        self.bind_grants().await
+    }
+
+    /// The first release allowed a tool by its name alone. Once, each such grant goes to the server that has the name now.
+    async fn bind_grants(&self) -> Result<()> {
+        if !self.store.settings(GRANTS_BOUND.to_owned()).await?.is_empty() {
+            return Ok(());
+        }
+        let servers = self.hub.servers.borrow().clone().into_iter();
+        let servers: Vec<(String, String)> =
+            servers.map(|server| (mcp::name_prefix(&server.name), self.hub.fingerprint(&server.name))).collect();
+        self.change_tool_grants(move |grant| {
+            let owners =
+                servers.iter().filter(|(prefix, _)| grant.server.is_empty() && grant.subject.starts_with(prefix));
+            let owner = owners.max_by_key(|(prefix, _)| prefix.len());
+            Some(Grant { server: owner.map_or(grant.server.clone(), |(_, fingerprint)| fingerprint.clone()), ..grant })
+        })
+        .await?;
+        Ok(self.store.set_setting(GRANTS_BOUND.to_owned(), Some(Vec::new())).await?)
+    }
+
+    /// `change` gives `None` for a grant that goes.
+    async fn change_tool_grants(&self, change: impl Fn(Grant) -> Option<Grant> + Send + 'static) -> Result<()> {
+        let grants = self.store.change_grants(GrantKind::Tool, change).await?;
+        self.info.send_modify(|info| info.grants = grants);
         Ok(())
     }
 
@@ -139,7 +165,10 @@ impl Host {
             Some(Action::SignIn(redirect)) => answer.sign_in_url = self.hub.begin_sign_in(name, redirect).await?,
             Some(Action::FinishSignIn(url)) => answer.name = self.hub.finish_sign_in(&url).await?,
             Some(Action::Remove(_)) => {
+                let (prefix, fingerprint) = (mcp::name_prefix(name), self.hub.fingerprint(name));
                 self.hub.remove(name, Origin::Stored).await?;
+                let is_its_own = move |grant: &Grant| grant.server == fingerprint && grant.subject.starts_with(&prefix);
+                self.change_tool_grants(move |grant| (!is_its_own(&grant)).then_some(grant)).await?;
                 self.store.set_setting(format!("mcp/{name}"), None).await?;
             }
             Some(Action::Browser(is_on)) => {

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures::future::BoxFuture;
 use protocol::{Command, CommandId, Cursor, Reason, Receipt, Refusal, SessionId};
-use session::State;
+use session::{Input, State};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::actor::{self, Letter, Subscription};
@@ -15,7 +16,13 @@ use crate::store::StoreError;
 const MAILBOX: usize = 64;
 
 #[derive(Default)]
-pub(crate) struct Mailboxes(Mutex<HashMap<SessionId, mpsc::Sender<Letter>>>);
+pub(crate) struct Mailboxes(Mutex<HashMap<SessionId, Mailbox>>);
+
+struct Mailbox {
+    letters: mpsc::Sender<Letter>,
+    /// It is empty until the session has been loaded.
+    workspace: String,
+}
 
 impl Mailboxes {
     /// Takes the mailbox away, unless a letter is in it or about to be.
@@ -25,7 +32,18 @@ impl Mailboxes {
         is_unused && mailboxes.remove(id).is_some()
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, mpsc::Sender<Letter>>> {
+    pub fn note_workspace(&self, id: &SessionId, workspace: &str) {
+        if let Some(mailbox) = self.lock().get_mut(id) {
+            workspace.clone_into(&mut mailbox.workspace);
+        }
+    }
+
+    /// The sessions in memory that work in this folder.
+    pub fn in_workspace(&self, workspace: &str) -> Vec<SessionId> {
+        self.lock().iter().filter(|(_, mailbox)| mailbox.workspace == workspace).map(|(id, _)| id.clone()).collect()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, Mailbox>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -67,6 +85,12 @@ impl Host {
         if state.exists() { Ok(state) } else { Err(State::missing(id.as_str())) }
     }
 
+    /// The session takes it in before any letter that is sent later.
+    pub(crate) fn tell(self: &Arc<Self>, id: &SessionId, input: Input) -> BoxFuture<'static, ()> {
+        let (host, id) = (self.clone(), id.clone());
+        Box::pin(async move { host.deliver(&id, Letter::News(input)).await })
+    }
+
     /// Loading a session is what pauses its unfinished work. One that cannot be loaded harms no other.
     pub(crate) async fn recover(self: &Arc<Self>) -> Result<(), StoreError> {
         for summary in self.store.active_sessions().await? {
@@ -80,11 +104,12 @@ impl Host {
     async fn deliver(self: &Arc<Self>, id: &SessionId, letter: Letter) {
         let mailbox = {
             let mut mailboxes = self.mailboxes.lock();
-            let running = mailboxes.get(id).filter(|mailbox| !mailbox.is_closed()).cloned();
+            let running =
+                mailboxes.get(id).map(|mailbox| mailbox.letters.clone()).filter(|letters| !letters.is_closed());
             running.unwrap_or_else(|| {
                 let (sender, receiver) = mpsc::channel(MAILBOX);
                 tokio::spawn(actor::run(self.clone(), id.clone(), receiver));
-                mailboxes.insert(id.clone(), sender.clone());
+                mailboxes.insert(id.clone(), Mailbox { letters: sender.clone(), workspace: String::new() });
                 sender
             })
         };

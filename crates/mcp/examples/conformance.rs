@@ -48,7 +48,7 @@ async fn main() -> Result<()> {
         for tool in hub.catalog().definitions() {
             let call =
                 Call { name: tool.name.clone(), arguments: json!({"a": 2, "b": 3}).to_string(), ..Call::default() };
-            println!("{:?}", hub.call(&call).await);
+            println!("{:?}", hub.call(&call, &hub.fingerprint("suite")).await);
         }
         if attempt == SIGN_INS || hub.servers.borrow()[0].state() != McpState::NeedsSignIn {
             break;

@@ -95,13 +95,22 @@ impl Listed {
 /// tool, and what the user has allowed never passes to another one.
 fn wire_name(server: &str, tool: &str) -> String {
     let plain = format!("mcp__{server}__{tool}");
-    let legal = plain.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_', "_");
+    let legal = with_legal_signs(&plain);
     if legal == plain && plain.len() <= NAME_BYTES && !server.contains("__") && !server.ends_with('_') {
         return plain;
     }
     let hash: String =
         Sha256::digest(format!("{server}\0{tool}"))[..4].iter().map(|byte| format!("{byte:02x}")).collect();
     format!("{}_{hash}", &legal[..legal.len().min(NAME_BYTES - 9)])
+}
+
+/// What the names of a server's tools start with.
+pub fn name_prefix(server: &str) -> String {
+    with_legal_signs(&format!("mcp__{server}__")).chars().take(NAME_BYTES - 9).collect()
+}
+
+fn with_legal_signs(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_', "_")
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
 const NAME_CHARS: usize = 64;
 const USUAL_TIMEOUT: u64 = 120;
@@ -164,6 +165,19 @@ pub fn names_a_secret(name: &str) -> bool {
 }
 
 impl Definition {
+    /// A hash of what it runs or connects to. Its time-out is no part of that, and neither are its tokens, which are renewed.
+    pub fn fingerprint(&self) -> String {
+        let parts: Vec<String> = match &self.transport {
+            Transport::Stdio { command, variables, folder } => {
+                let settings = variables.iter().filter(|(name, value)| !masks::is_credential(name, value));
+                let settings = settings.map(|(name, value)| format!("{name}={value}"));
+                command.iter().cloned().chain([folder.to_string_lossy().into_owned()]).chain(settings).collect()
+            }
+            Transport::Http { url, .. } => vec![url.clone()],
+        };
+        Sha256::digest(parts.join("\0"))[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
     /// Values that must not be shown.
     pub(crate) fn secrets(&self) -> Vec<String> {
         let values: Vec<&str> = match &self.transport {

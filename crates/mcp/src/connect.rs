@@ -95,6 +95,9 @@ impl Server {
         let client = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(15))
             .redirect(reqwest::redirect::Policy::none());
+        let is_local = reqwest::Url::parse(url).is_ok_and(|url| url.host_str().is_some_and(protocol::is_loopback));
+        // A proxy could not reach it, and would be given its headers.
+        let client = if is_local { client.no_proxy() } else { client };
         let client = if url.starts_with("http:") { client.tls_certs_only([]) } else { client }.build()?;
         let service = match self.account().context("It has no account")?.signed_in().await? {
             Some(manager) => {

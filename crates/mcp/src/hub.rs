@@ -132,15 +132,21 @@ impl Hub {
         lock(&self.members).values().flat_map(|member| member.server.definition.secrets()).collect()
     }
 
+    /// Tells the server of this name from any other that has had the name. It is empty if there is none.
+    pub fn fingerprint(&self, name: &str) -> String {
+        self.server(name).map(|server| server.definition.fingerprint()).unwrap_or_default()
+    }
+
     pub fn log(&self, name: &str) -> Result<String> {
         Ok(self.server(name)?.log.text())
     }
 
-    /// An error is worded for the model.
-    pub async fn call(&self, call: &Call) -> Result<Output, String> {
+    /// `fingerprint` is that of the server which the call was allowed for. An error is worded for the model.
+    pub async fn call(&self, call: &Call, fingerprint: &str) -> Result<Output, String> {
         self.warm_up().await;
         let gone = || format!("{} is no longer there. McpManager lists the servers.", call.name);
-        let tool = self.catalog().find(&call.name).cloned().ok_or_else(gone)?;
+        let tool = self.catalog().find(&call.name).cloned();
+        let tool = tool.filter(|tool| self.fingerprint(&tool.server) == fingerprint).ok_or_else(gone)?;
         self.server(&tool.server).map_err(|_| gone())?.call(tool.name, call.parse(serde_json::from_str)?).await
     }
 

@@ -14,7 +14,7 @@ mod search;
 mod server;
 mod tools;
 
-pub use catalog::{Catalog, Listed};
+pub use catalog::{Catalog, Listed, name_prefix};
 pub use config::{Definition, OAuth, Parsed, Transport, names_a_secret, parse};
 pub use hub::{Hub, Origin, Variables};
 pub use oauth::Vault;

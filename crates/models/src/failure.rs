@@ -29,6 +29,21 @@ const OVERFLOW: [&str; 9] = [
 const NO_QUOTA: [&str; 4] =
     ["insufficient_quota", "credit balance is too low", "insufficient balance", "usage_limit_reached"];
 
+/// Servers have many words of their own for an ordinary end, so a finish reason counts as a failure only if it has one of these.
+const BAD_ENDINGS: [&str; 11] = [
+    "abort",
+    "cancel",
+    "error",
+    "fail",
+    "insufficient",
+    "malformed",
+    "missing",
+    "overload",
+    "timeout",
+    "too_many",
+    "unexpected",
+];
+
 #[derive(Debug, Default)]
 pub struct Failure {
     /// Worded for the user.
@@ -66,7 +81,12 @@ impl Failure {
             (Some(404), _) => {
                 say!("{url} answered HTTP 404. Check the base URL, the API and the model's name. {detail}")
             }
-            (Some(status @ 300..), _) => say!("{url} answered HTTP {status}. {detail}"),
+            (Some(status @ 300..400), _) => {
+                say!(
+                    "{url} redirects to another server (HTTP {status}), which is sent nothing. Use that server's URL instead."
+                )
+            }
+            (Some(status @ 400..), _) => say!("{url} answered HTTP {status}. {detail}"),
             (_, ProviderError::Http(_)) => say!("The model at {url} could not be reached: {detail}"),
             (_, ProviderError::Truncated) => say!("The reply from {url} broke off before its end."),
             _ => say!("The model at {url} failed: {detail}"),
@@ -86,12 +106,23 @@ impl Failure {
         }
     }
 
+    /// For a stream that ended as if all were well, but with a finish reason which says that it was not.
+    pub(crate) fn broken_off(reason: &str, settings: &ModelSettings) -> Self {
+        let (url, detail) = (&settings.base_url, shorten(reason, DETAIL_CHARS));
+        Self { message: say!("The model at {url} failed: {detail}"), is_transient: true, ..Self::default() }
+    }
+
     /// How long to wait before trying again, after `attempt` (from 0) failed. `None` means give up.
     pub(crate) fn wait(&self, attempt: u32) -> Option<Duration> {
         let backoff = || (FIRST_WAIT * (1 << attempt)).mul_f64(1.0 + fastrand::f64() / 2.0);
         let wait = self.retry_after.unwrap_or_else(backoff);
         (self.is_transient && attempt + 1 < ATTEMPTS && wait <= LONGEST_WAIT).then_some(wait)
     }
+}
+
+pub(crate) fn is_failure(finish_reason: &str) -> bool {
+    let reason = finish_reason.to_ascii_lowercase();
+    BAD_ENDINGS.iter().any(|word| reason.contains(word))
 }
 
 /// A wait of over a month is taken for a mistake.

@@ -10,5 +10,5 @@ mod request;
 
 pub use failure::Failure;
 pub use model::{Model, Progress};
-pub use presets::{PRESETS, Preset, preset_for};
+pub use presets::{PRESETS, Preset, is_same_origin, preset_for};
 pub use request::Request;

@@ -7,20 +7,21 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use protocol::history_entry::Entry;
-use protocol::{Activity, Api, HistoryEntry, ModelSettings, Reply};
+use protocol::{Activity, Api, HistoryEntry, ModelSettings, Origin, Reply, is_loopback};
+use reqwest::redirect::Policy;
 use rig_core::catalog::{Catalog, ModelSpec};
-use rig_core::completion::CacheRetention;
+use rig_core::completion::{CacheRetention, FinishReason};
 use rig_core::message::StopReason;
 use rig_core::operation::Completion;
 use rig_core::providers::anthropic::wire::AnthropicConfig;
-use rig_core::providers::openai::wire::{DEEPSEEK, OLLAMA, OPENAI, OPENROUTER, OpenAIConfig};
+use rig_core::providers::openai::wire::{DEEPSEEK, Dialect, OLLAMA, OPENAI, OPENROUTER, OpenAIConfig};
 use rig_core::streaming::{Item, StreamEvent};
 use rig_core::{DynModel, ProviderError};
 use wording::{phrase, say};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, is_failure};
 use crate::lines::{REPLY_BYTES, WholeLines, too_long};
-use crate::presets::{Preset, preset_for};
+use crate::presets::{Preset, is_same_origin, preset_for};
 use crate::reply;
 use crate::request::Request;
 
@@ -30,6 +31,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// Messages requires a limit. rig knows one for the models that it lists.
 const FALLBACK_MAX_TOKENS: u64 = 16_000;
 
+const REDIRECTS: usize = 10;
 const USUAL_WINDOW: u32 = 128_000;
 /// Our own prompt and tools need about half of this.
 const SMALLEST_WINDOW: u32 = 4096;
@@ -46,6 +48,7 @@ pub struct Model {
     /// PROVIDER/MODEL.
     pub id: String,
     settings: ModelSettings,
+    url: reqwest::Url,
     preset: Option<&'static Preset>,
     wire: DynModel<Completion>,
     /// The most that a reply may have, where the API wants that said.
@@ -79,16 +82,16 @@ impl Model {
             // No certificate is needed, so a machine that has none can still use a local model.
             http = http.tls_certs_only([]);
         }
+        if url.host_str().is_some_and(is_loopback) {
+            // A proxy could not reach it, and would be given the key and the whole history.
+            http = http.no_proxy();
+        }
+        let http = http.redirect(within_origin(url.clone()));
         let http = WholeLines(http.build().map_err(|error| format!("HTTPS is not available: {error}"))?.into());
         let base_url = base_url.trim_end_matches('/');
         let preset = preset_for(base_url);
-        let dialect = match preset.map(|preset| preset.name) {
-            Some("Ollama") => &OLLAMA,
-            Some("DeepSeek") => &DEEPSEEK,
-            Some("OpenRouter") => &OPENROUTER,
-            _ => &OPENAI,
-        };
-        let openai = || OpenAIConfig::with_key(dialect, api_key.as_str()).with_base_url(base_url).connect(http.clone());
+        let openai =
+            || OpenAIConfig::with_key(dialect(preset), api_key.as_str()).with_base_url(base_url).connect(http.clone());
         let mut max_tokens = None;
         let wire = match settings.api() {
             Api::Chat => openai().chat(model).erase(),
@@ -111,11 +114,36 @@ impl Model {
         let id = format!("{}/{model}", preset.map_or_else(address, Preset::id));
         let usual = preset.map_or(0, |preset| preset.context_window);
         let window = if settings.context_window == 0 { usual } else { settings.context_window };
-        Ok(Self { id, window: Arc::new(window.into()), settings, preset, wire, max_tokens })
+        Ok(Self { id, url, window: Arc::new(window.into()), settings, preset, wire, max_tokens })
     }
 
     pub fn name(&self) -> &str {
         &self.settings.model
+    }
+
+    /// What tells its URL from another at the same address. A final `/v1` does not, since one API has it and another not.
+    pub fn path(&self) -> String {
+        self.url.path().trim_end_matches('/').trim_end_matches("/v1").to_owned()
+    }
+
+    pub fn is_at_url_of(&self, other: &Self) -> bool {
+        is_same_origin(&self.settings.base_url, &other.settings.base_url) && self.path() == other.path()
+    }
+
+    /// An id for when its usual one stands for a model at another URL.
+    pub fn id_with_path(&self) -> String {
+        let port = self.url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let path = Some(self.path()).filter(|path| !path.is_empty()).unwrap_or("/".to_owned());
+        format!("{}{port}{}/{}", self.url.host_str().unwrap_or_default(), path.replace('/', "~"), self.name())
+    }
+
+    /// A reply names its model and the kind of its provider, but not the server.
+    pub fn could_have_written(&self, origin: &Origin) -> bool {
+        let provider = match self.settings.api() {
+            Api::Messages => "anthropic",
+            Api::Chat | Api::Responses => dialect(self.preset).name,
+        };
+        origin.model == self.name() && origin.provider == provider
     }
 
     /// Its key, for another model at the very same URL.
@@ -210,9 +238,34 @@ impl Model {
             progress.into_iter().for_each(&mut *report);
         }
         let response = stream.finish().await.map_err(failed)?;
+        if let Some(FinishReason::Other(reason)) = response.finish_reason()
+            && is_failure(&reason)
+        {
+            return Err(Failure::broken_off(&reason, &self.settings));
+        }
         match response.stop() {
             StopReason::Error(cause) | StopReason::Aborted(cause) => Err(failed(ProviderError::Provider(cause))),
             _ => Ok(reply::from_rig(&response)),
         }
     }
+}
+
+fn dialect(preset: Option<&Preset>) -> &'static Dialect {
+    match preset.map(|preset| preset.name) {
+        Some("Ollama") => &OLLAMA,
+        Some("DeepSeek") => &DEEPSEEK,
+        Some("OpenRouter") => &OPENROUTER,
+        _ => &OPENAI,
+    }
+}
+
+/// A redirect to another origin would take the key and the whole history there, so it is an error instead.
+fn within_origin(base: reqwest::Url) -> Policy {
+    Policy::custom(move |attempt| {
+        if attempt.url().origin() == base.origin() && attempt.previous().len() <= REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    })
 }

@@ -73,7 +73,11 @@ impl Preset {
 
 /// The provider that serves `base_url`.
 pub fn preset_for(base_url: &str) -> Option<&'static Preset> {
+    PRESETS.iter().find(|preset| is_same_origin(preset.base_url, base_url))
+}
+
+pub fn is_same_origin(one: &str, other: &str) -> bool {
     let origin =
         |url: &str| reqwest::Url::parse(&url.replace("//127.0.0.1:", "//localhost:")).ok().map(|url| url.origin());
-    PRESETS.iter().find(|preset| origin(preset.base_url) == origin(base_url))
+    origin(one) == origin(other)
 }

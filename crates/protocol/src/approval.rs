@@ -8,6 +8,11 @@ impl Ask {
         self.marker.as_ref().map_or("", |marker| &marker.plan_id)
     }
 
+    /// The event that opened it, with which its id ends.
+    pub fn sequence(&self) -> u64 {
+        self.id().rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0)
+    }
+
     /// Of the call that waits.
     pub fn key(&self) -> &str {
         self.call.as_ref().map_or("", |call| &call.key)
@@ -20,6 +25,11 @@ impl Ask {
     /// Whether it says that files changed while the agent was planning.
     pub fn is_breach(&self) -> bool {
         self.amendment().is_some_and(|amendment| amendment.while_planning)
+    }
+
+    /// The job that it is about, if it asks whether to keep one.
+    pub fn job_id(&self) -> Option<&str> {
+        self.approval().map(|approval| approval.job_id.as_str()).filter(|id| !id.is_empty())
     }
 
     pub fn question(&self) -> Option<&Question> {
@@ -52,7 +62,7 @@ impl Verdict {
 
 impl Grant {
     pub fn new(kind: GrantKind, subject: impl Into<String>) -> Self {
-        Self { kind: kind.into(), subject: subject.into() }
+        Self { kind: kind.into(), subject: subject.into(), server: String::new() }
     }
 }
 

@@ -2,7 +2,9 @@
 
 use crate::command::Action;
 use crate::event::Kind;
-use crate::{Amendment, Amendments, Ask, Check, CheckOutcome, Event, Plan, Report, Review, Span, TaskList, Terms};
+use crate::{
+    Amendment, Amendments, Ask, Check, CheckOutcome, Contract, Event, Plan, Report, Review, Span, Terms, ToolFinished,
+};
 
 impl Plan {
     pub fn terms(&self) -> Terms {
@@ -55,13 +57,55 @@ impl Check {
     pub fn has_failed(&self) -> bool {
         self.outcome() == CheckOutcome::Failed
     }
+
+    pub fn has_run(&self) -> bool {
+        matches!(self.outcome(), CheckOutcome::Passed | CheckOutcome::Failed)
+    }
 }
 
 impl Report {
-    /// Whether every step is done or skipped, and every check has passed.
+    /// Whether the plan has steps and each is done or skipped, every check has passed, and the host can vouch for that.
     pub fn is_complete(&self) -> bool {
-        self.tasks.iter().all(TaskList::is_done)
+        self.tasks.as_ref().is_some_and(|list| !list.tasks.is_empty() && list.is_done())
             && self.checks.iter().all(|check| check.outcome() == CheckOutcome::Passed)
+            && self.unknown_because().is_none()
+            && !self.is_out_of_date
+    }
+
+    /// Why the host cannot tell all that has changed, if it cannot. The first release gave no cause.
+    pub fn unknown_because(&self) -> Option<&str> {
+        let has_checkpoints = self.changes.as_ref().is_some_and(|changes| changes.span.is_some());
+        match self.unknown.as_str() {
+            "" if has_checkpoints => None,
+            "" => Some("no checkpoint could be taken"),
+            cause => Some(cause),
+        }
+    }
+
+    /// Whether it, or one of its checks, speaks of other files than there are now.
+    pub fn is_stale(&self) -> bool {
+        self.is_out_of_date || self.checks.iter().any(|check| check.outcome() == CheckOutcome::OutOfDate)
+    }
+
+    /// What one of its checks says of the files as they are now.
+    pub fn outcome_of(&self, check: &Check) -> CheckOutcome {
+        if self.is_out_of_date && check.has_run() { CheckOutcome::OutOfDate } else { check.outcome() }
+    }
+
+    /// What a later contract says of it. Once another plan is carried out, nothing vouches for this one's checks.
+    pub fn is_out_of_date_under(&self, contract: &Contract) -> bool {
+        if self.plan.as_ref().is_some_and(|plan| plan.id() == contract.plan_id) {
+            contract.is_out_of_date
+        } else {
+            self.is_out_of_date || self.checks.iter().any(Check::has_run)
+        }
+    }
+}
+
+impl ToolFinished {
+    /// Whether the checkpoints around it show a change that matters.
+    pub fn has_changed_files(&self) -> bool {
+        !self.is_trivial && self.span.as_ref().is_some_and(|span| !span.is_empty())
     }
 }
 

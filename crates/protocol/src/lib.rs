@@ -3,6 +3,7 @@
 //! The schema grows: later versions add fields and variants. Build messages with `..Default::default()`, and give
 //! every `match` on an enum a wildcard arm.
 
+mod address;
 mod agent;
 mod approval;
 mod attachment;
@@ -21,6 +22,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/countersign.v1.rs"));
 }
 
+pub use address::is_loopback;
 pub use agent::OWN_AGENT;
 pub use contract::standing_events;
 pub use generated::*;
@@ -30,4 +32,4 @@ pub use text::{estimate_tokens, is_cjk, shorten, tame};
 /// The protocol version that a [`Hello`] names.
 pub const VERSION: u32 = 1;
 /// See [`HostInfo::revision`].
-pub const REVISION: u32 = 5;
+pub const REVISION: u32 = 6;

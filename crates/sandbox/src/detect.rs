@@ -40,7 +40,7 @@ impl Engine {
 
 impl Sandbox {
     /// Tries only `choice`, if there is one. `bubblewrap` is where to look after the system's folders.
-    /// The checks are made in a temporary folder inside `scratch`.
+    /// The checks are made in a temporary folder inside `scratch`, where the sandbox also keeps files of its own.
     pub async fn detect(
         places: Places,
         choice: Option<SandboxKind>,
@@ -50,20 +50,21 @@ impl Sandbox {
         // Whatever started the host may have left it files that are open for writing.
         close_fds::set_fds_cloexec_threadsafe(3, &[]);
         let mut reasons = Vec::new();
+        let folder = scratch.canonicalize().unwrap_or_else(|_| scratch.to_owned());
         for (name, kind, engine) in candidates(bubblewrap) {
             let failure = match engine {
                 _ if choice.is_some_and(|choice| choice != kind) => {
                     phrase!("the config file chooses otherwise").to_owned()
                 }
                 None => phrase!("it is not installed").to_owned(),
-                Some(engine) => match probe(engine.clone(), scratch).await {
-                    Ok(()) => return Self { engine, reason: reasons.join(" "), places },
+                Some(engine) => match probe(engine.clone(), &folder).await {
+                    Ok(()) => return Self { engine, reason: reasons.join(" "), places, folder },
                     Err(error) => shorten(&error.to_string(), 300),
                 },
             };
             reasons.push(say!("{name} is not used: {}.", failure.trim_end_matches(['.', ';'])));
         }
-        Self { engine: Engine::None, reason: reasons.join(" "), places }
+        Self { engine: Engine::None, reason: reasons.join(" "), places, folder }
     }
 }
 
@@ -82,8 +83,12 @@ fn candidates(_: Option<PathBuf>) -> Vec<(&'static str, SandboxKind, Option<Engi
 }
 
 async fn probe(engine: Engine, parent: &Path) -> io::Result<()> {
-    let sandbox =
-        |hidden: Vec<PathBuf>| Sandbox { engine, places: Places { hidden, ..Places::default() }, ..Sandbox::default() };
+    let sandbox = |hidden: Vec<PathBuf>| Sandbox {
+        engine,
+        places: Places { hidden, ..Places::default() },
+        folder: parent.to_owned(),
+        ..Sandbox::default()
+    };
     try_to_leave(sandbox, Access::ReadOnly, parent).await
 }
 
@@ -97,7 +102,7 @@ async fn try_to_leave(sandbox: impl FnOnce(Vec<PathBuf>) -> Sandbox, access: Acc
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let command = format!("HOST={} PORT={}\n{PROBE}", std::process::id(), listener.local_addr()?.port());
 
-    let launch = Launch { command: &command, access, workspace: &workspace, scratch: &scratch, worktree_folder: None };
+    let launch = Launch::new(&command, access, &workspace, &scratch);
     let mut output = Vec::new();
     let running = sandbox(vec![workspace.join("secret")]).spawn(launch)?.finish(|bytes| {
         output.extend_from_slice(bytes);

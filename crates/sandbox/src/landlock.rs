@@ -24,11 +24,10 @@ pub(crate) fn apply(layout: &Layout) -> io::Result<()> {
     let too_old = |_| io::Error::other(phrase!("it needs Linux 6.12 or later, with Landlock turned on"));
     let mut ruleset = ruleset.and_then(Ruleset::create).map_err(too_old)?;
 
-    let hidden = layout.rules.iter().filter(|(_, rule)| **rule == Rule::Hidden).map(|(path, _)| path.as_path());
-    let hidden: Vec<&Path> = hidden.chain([Path::new("/dev")]).collect();
+    let hidden: Vec<&Path> =
+        layout.rules.iter().filter(|(_, rule)| **rule == Rule::Hidden).map(|(path, _)| path.as_path()).collect();
     let open = layout.rules.iter().filter(|(_, rule)| **rule != Rule::Hidden).map(|(path, rule)| (&**path, *rule));
-    allow(&mut ruleset, Path::new("/"), AccessFs::ReadDir.into())?;
-    for (path, rule) in open.chain([(Path::new("/"), Rule::ReadOnly), (&layout.scratch, Rule::Writable)]) {
+    for (path, rule) in open.chain([(Path::new("/proc"), Rule::ReadOnly), (&layout.git_identity, Rule::ReadOnly)]) {
         allow_reading(&mut ruleset, path, &hidden)?;
         if rule == Rule::Writable {
             if let Some(secret) = hidden.iter().find(|secret| secret.starts_with(path)) {
@@ -51,12 +50,13 @@ pub(crate) fn apply(layout: &Layout) -> io::Result<()> {
 
 /// Landlock can only allow. To hide a path, everything beside it is allowed instead of its folder.
 fn allow_reading(ruleset: &mut RulesetCreated, path: &Path, hidden: &[&Path]) -> io::Result<()> {
-    if hidden.contains(&path) {
+    if hidden.contains(&path) || path == Path::new("/dev") {
         return Ok(());
     }
-    if !hidden.iter().any(|hidden| hidden.starts_with(path)) {
+    if path.parent().is_some() && !hidden.iter().any(|hidden| hidden.starts_with(path)) {
         return allow(ruleset, path, AccessFs::from_read(OLDEST));
     }
+    allow(ruleset, path, AccessFs::ReadDir.into())?;
     let mut entries = path.read_dir().into_iter().flatten().flatten();
     entries.try_for_each(|entry| allow_reading(ruleset, &entry.path(), hidden))
 }

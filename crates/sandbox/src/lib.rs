@@ -2,8 +2,11 @@
 //!
 //! This crate is internal, and its interface may change in any release.
 
+mod advice;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+#[cfg(target_os = "linux")]
+mod covers;
 mod detect;
 mod git;
 #[cfg(target_os = "linux")]
@@ -11,21 +14,28 @@ mod landlock;
 mod layout;
 mod places;
 mod process;
+mod scratch;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
 mod tether;
+mod variables;
+mod view;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use protocol::{Access, SandboxInfo};
 
-pub use crate::git::git_paths;
+pub use crate::advice::Confinement;
+pub use crate::git::git_directory;
 use crate::layout::Layout;
 pub use crate::places::Places;
 pub use crate::process::Process;
+use crate::scratch::Quota;
+pub use crate::scratch::empty_folder;
 pub use crate::tether::{Tethered, path_outside};
+pub use crate::variables::credentials;
 
 /// The default one confines nothing.
 #[derive(Clone, Default)]
@@ -33,6 +43,8 @@ pub struct Sandbox {
     engine: Engine,
     reason: String,
     places: Places,
+    /// Where it keeps files of its own.
+    folder: PathBuf,
 }
 
 #[derive(Clone, Default)]
@@ -57,6 +69,23 @@ pub struct Launch<'a> {
     pub scratch: &'a Path,
     /// For the host's own commands that add or remove a worktree: the folder that holds it.
     pub worktree_folder: Option<&'a Path>,
+    /// The git directories of the user's other repositories in the workspace. They are protected like its own.
+    pub inner_repositories: &'a [PathBuf],
+    /// Only bubblewrap can show these.
+    pub substitutes: &'a [Substitute],
+}
+
+/// A folder of the workspace in whose place a command finds another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Substitute {
+    pub place: PathBuf,
+    pub source: PathBuf,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(command: &'a str, access: Access, workspace: &'a Path, scratch: &'a Path) -> Self {
+        Self { command, access, workspace, scratch, worktree_folder: None, inner_repositories: &[], substitutes: &[] }
+    }
 }
 
 impl Sandbox {
@@ -83,39 +112,52 @@ impl Sandbox {
         places::existing(self.places.frozen.clone()).collect()
     }
 
+    /// What makes git run programs in this workspace, and so what file tools must leave alone.
+    pub fn git_paths(&self, workspace: &Path) -> Vec<PathBuf> {
+        git::paths(workspace, self.home())
+    }
+
     /// Never falls back: a command that should be confined and cannot be is not started.
     pub fn spawn(&self, launch: Launch<'_>) -> io::Result<Process> {
         let shell = ["bash", "-c", launch.command];
         let mut command = process::launcher(launch.workspace);
+        command.env("TMPDIR", launch.scratch);
         for name in &self.places.hidden_variables {
             command.env_remove(name);
         }
+        let quota = Quota::new(launch.scratch);
         if launch.access == Access::Unconfined {
             command.args(shell);
-            return Process::spawn(command);
+            return Ok(Process::spawn(command)?.limited(quota));
         }
-        let (layout, watch) = Layout::new(&self.places, &launch)?;
+        let (layout, watch) = Layout::new(&self.places, &launch, &self.folder)?;
+        let withheld = self.places.withheld_variables();
+        for name in &withheld {
+            command.env_remove(name);
+        }
         let process = match &self.engine {
-            Engine::None => Err(io::Error::other("there is no sandbox")),
             #[cfg(target_os = "linux")]
             Engine::Bubblewrap(program) => {
-                bubblewrap::wrap(&mut command, program, &layout)?;
+                let protected = Some(layout.protected_paths()).filter(|paths| !paths.is_empty());
+                let covers = protected.map(covers::Covers::new).transpose()?;
+                bubblewrap::wrap(&mut command, program, &layout, launch.substitutes)?;
                 command.args(shell);
-                Process::spawn_confined(command, seccomp::apply_beside_bubblewrap)
+                Process::spawn_confined(command, seccomp::apply_beside_bubblewrap)?.covered(covers)?
             }
             #[cfg(target_os = "linux")]
             Engine::Landlock => {
-                command.args(shell).envs(layout.variables(launch.scratch));
+                command.args(shell).envs(layout.variables());
                 Process::spawn_confined(command, || {
                     landlock::apply(&layout)?;
                     seccomp::apply_beside_landlock(launch.access)
-                })
+                })?
             }
+            Engine::None => return Err(io::Error::other("there is no sandbox")),
             Engine::Seatbelt => {
-                command.args(seatbelt::arguments(&layout)).args(shell).envs(layout.variables(launch.scratch));
-                Process::spawn(command)
+                command.args(seatbelt::arguments(&layout)).args(shell).envs(layout.variables());
+                Process::spawn(command)?
             }
         };
-        process.map(|process| process.watching(watch))
+        Ok(process.limited(quota).confined(watch, Confinement { access: launch.access, layout, withheld }))
     }
 }

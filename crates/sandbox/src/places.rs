@@ -3,13 +3,15 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-/// Under the home folder: keys, tokens, and the browser profiles that hold a signed-in device's key.
-const SECRETS: [&str; 34] = [
+/// These are under the home folder: keys, tokens, and the browser profiles that hold a signed-in device's key. They stay
+/// hidden even where the folder around them is shown, as it is when the home folder is the workspace.
+const SECRETS: &[&str] = &[
     ".aws",
     ".azure",
     ".bash_history",
     ".cargo/credentials",
     ".cargo/credentials.toml",
+    ".claude.json",
     ".claude/.credentials.json",
     ".codex/auth.json",
     ".config/BraveSoftware",
@@ -26,10 +28,13 @@ const SECRETS: [&str; 34] = [
     ".gnupg",
     ".kube",
     ".local/share/keyrings",
+    ".local/share/opencode/auth.json",
     ".mozilla",
+    ".my.cnf",
     ".netrc",
     ".npmrc",
     ".password-store",
+    ".pgpass",
     ".pypirc",
     ".ssh",
     ".var/app",
@@ -40,6 +45,10 @@ const SECRETS: [&str; 34] = [
     "snap/chromium",
     "snap/firefox",
 ];
+
+/// Only a host that runs as root could read these.
+const SYSTEM_SECRETS: [&str; 6] =
+    ["/etc/gshadow", "/etc/gshadow-", "/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private"];
 
 /// Under the home folder, each with the variable that moves it. None holds a program that is on anyone's PATH.
 pub(crate) const CACHES: [(&str, Option<&str>); 14] = [
@@ -66,7 +75,9 @@ pub struct Places {
     pub hidden: Vec<PathBuf>,
     /// Variables that no command inherits, confined or not.
     pub hidden_variables: Vec<OsString>,
-    /// Exceptions to the usual secrets.
+    /// Variables that a sandboxed command inherits even though they look like credentials.
+    pub passed_variables: Vec<OsString>,
+    /// Shown to commands as well as the usual places, even if it is one of the usual secrets.
     pub readable: Vec<PathBuf>,
     /// Read-only even inside a workspace.
     pub frozen: Vec<PathBuf>,
@@ -79,10 +90,18 @@ pub struct Places {
 impl Places {
     /// Those that exist, with their symbolic links followed.
     pub(crate) fn hidden_now(&self) -> Vec<PathBuf> {
-        let secrets = self.home.iter().flat_map(|home| SECRETS.map(|secret| home.join(secret)));
+        existing(self.hidden_paths()).collect()
+    }
+
+    /// All that is to be hidden, whether or not it exists.
+    pub(crate) fn hidden_paths(&self) -> impl Iterator<Item = PathBuf> {
         let readable: Vec<PathBuf> = existing(self.readable.iter().cloned()).collect();
-        let secrets = existing(secrets).filter(|secret| !readable.contains(secret));
-        secrets.chain(existing(self.hidden.iter().cloned())).collect()
+        let of_user = self.home.iter().flat_map(|home| SECRETS.iter().map(|secret| home.join(secret)));
+        let of_system = SYSTEM_SECRETS.iter().filter(|_| rustix::process::geteuid().is_root()).map(PathBuf::from);
+        let is_readable = move |secret: &PathBuf| {
+            !readable.is_empty() && secret.canonicalize().is_ok_and(|secret| readable.contains(&secret))
+        };
+        of_user.chain(of_system).filter(move |secret| !is_readable(secret)).chain(self.hidden.iter().cloned())
     }
 
     /// A package manager cannot make its cache from inside the sandbox. It is made here if the manager has been used.

@@ -10,7 +10,11 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdout};
 
+use crate::Confinement;
+#[cfg(target_os = "linux")]
+use crate::covers::{Covers, Keeper};
 use crate::git::Watch;
+use crate::scratch::Quota;
 
 /// Standard input is a lifeline that only the host holds open. Its one line says to start. A watcher in the group waits
 /// for it to close, which the kernel sees to even if the host is killed, and then kills the group. It forks twice so that
@@ -21,7 +25,7 @@ exec "$@" 3<&-"#;
 
 /// A process that left the group may hold the output open for ever.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
-const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Dropping it kills the group.
 pub struct Process {
@@ -30,6 +34,10 @@ pub struct Process {
     output: ChildStdout,
     lifeline: PipeWriter,
     watch: Watch,
+    quota: Option<Quota>,
+    #[cfg(target_os = "linux")]
+    keeper: Option<Keeper>,
+    confinement: Option<Confinement>,
 }
 
 /// Runs whichever program and arguments are added to it.
@@ -62,9 +70,26 @@ impl Process {
         prepared.map_err(|_| io::Error::other("the sandbox could not be set up"))??.start()
     }
 
-    pub(crate) fn watching(mut self, watch: Watch) -> Self {
+    pub(crate) fn confined(mut self, watch: Watch, confinement: Confinement) -> Self {
         self.watch = watch;
+        self.confinement = Some(confinement);
         self
+    }
+
+    pub(crate) fn limited(mut self, quota: Quota) -> Self {
+        self.quota = Some(quota);
+        self
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn covered(mut self, covers: Option<Covers>) -> io::Result<Self> {
+        self.keeper = covers.zip(self.group).map(|(covers, group)| covers.keep(group)).transpose()?;
+        Ok(self)
+    }
+
+    /// What the command is kept from, if it is in a sandbox.
+    pub fn take_confinement(&mut self) -> Option<Confinement> {
+        self.confinement.take()
     }
 
     fn prepare(mut command: Command) -> io::Result<Self> {
@@ -73,7 +98,17 @@ impl Process {
         let mut child = tokio::process::Command::from(command).spawn()?;
         let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
-        Ok(Self { child, group, output, lifeline, watch: Watch::default() })
+        Ok(Self {
+            child,
+            group,
+            output,
+            lifeline,
+            watch: Watch::default(),
+            quota: None,
+            #[cfg(target_os = "linux")]
+            keeper: None,
+            confinement: None,
+        })
     }
 
     fn start(mut self) -> io::Result<Self> {
@@ -86,10 +121,16 @@ impl Process {
     pub async fn finish(mut self, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<i32> {
         let (mut buffer, mut is_open) = (vec![0; 64 << 10], true);
         let mut rounds = tokio::time::interval(WATCH_INTERVAL);
+        let mut is_over_quota = false;
         let status = loop {
             tokio::select! {
                 status = self.child.wait() => break status?,
-                _ = rounds.tick() => if self.watch.is_breached() { self.kill() },
+                _ = rounds.tick() => {
+                    is_over_quota |= self.quota.as_mut().is_some_and(Quota::is_exceeded);
+                    if is_over_quota || self.watch.is_breached() {
+                        self.kill();
+                    }
+                }
                 length = self.output.read(&mut buffer), if is_open => match length? {
                     0 => is_open = false,
                     length if take(&buffer[..length]) => {}
@@ -106,6 +147,16 @@ impl Process {
         let _ = tokio::time::timeout(LAST_OUTPUT, drain).await;
         for name in self.watch.restore() {
             take(format!("\n[Refused: .git/{name} is protected, and has been put back as it was.]").as_bytes());
+        }
+        #[cfg(target_os = "linux")]
+        for note in self.keeper.iter_mut().flat_map(Keeper::finish) {
+            take(note.as_bytes());
+        }
+        if let Some(mut quota) = self.quota.take()
+            && (is_over_quota || quota.is_exceeded())
+        {
+            take(tokio::task::spawn_blocking(move || quota.make_room()).await?.as_bytes());
+            return Ok(status.code().filter(|code| *code != 0).unwrap_or(1));
         }
         Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1))
     }

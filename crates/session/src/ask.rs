@@ -71,6 +71,9 @@ impl Change {
         self.facts.grants.extend(settled.granted.clone());
         self.emit(Kind::AskSettled(settled));
         self.settle_amendment(&ask, verdict);
+        if let Some(job_id) = ask.job_id().filter(|_| verdict == Verdict::Deny) {
+            self.end_job_for_reason(job_id, &input);
+        }
         let (outcome, output) = match verdict {
             Verdict::Answer => (ToolOutcome::Succeeded, format!("The user answered:\n{input}")),
             Verdict::Deny => (ToolOutcome::Denied, denial(&ask, &input)),

@@ -29,11 +29,11 @@ pub fn own_subject(kind: ToolKind, call: &Call) -> Option<String> {
 pub(crate) fn identify(step: u64, reply: &Reply, labels: Vec<CallLabel>) -> Vec<ToolCall> {
     let mut labels = labels.into_iter();
     let identified = reply.calls().enumerate().map(|(index, call)| {
-        let CallLabel { kind, subject } = labels.next().unwrap_or_default();
+        let CallLabel { kind, subject, server } = labels.next().unwrap_or_default();
         let mut hasher = DefaultHasher::new();
         (&call.name, &call.arguments).hash(&mut hasher);
         let (key, name) = (format!("{step}.{index}"), protocol::shorten(&call.name, 128));
-        ToolCall { key, name, kind: kind.into(), subject, fingerprint: hasher.finish(), ..ToolCall::default() }
+        ToolCall { key, name, kind: kind.into(), subject, fingerprint: hasher.finish(), server, ..ToolCall::default() }
     });
     identified.collect()
 }
@@ -100,10 +100,16 @@ impl Change {
                 run: self.shared().run,
             }));
         }
-        let span = report.sighting.as_ref().map(|seen| seen.span.clone()).filter(|span| !span.after.is_empty());
-        self.finish_call(ToolFinished { call: Some(call.clone()), span, ..report.summary }, report.detail);
-        if let Some(sighting) = report.sighting {
-            self.note_uncovered(&sighting);
+        let summary = ToolFinished { call: Some(call.clone()), ..report.summary };
+        let Some(sighting) = report.sighting else { return self.finish_call(summary, report.detail) };
+        let has_job_run_in_plan_mode = self.session().has_job_run_in_plan_mode;
+        let span = Some(sighting.span.clone()).filter(|span| !span.after.is_empty());
+        let (overlaps, is_trivial) = (sighting.overlaps.clone(), sighting.is_trivial);
+        self.finish_call(ToolFinished { span, overlaps, is_trivial, ..summary }, report.detail);
+        self.note_sighting(&sighting);
+        if has_job_run_in_plan_mode && self.session().contract_in_force().is_none() {
+            self.show_jobs_writes(&sighting);
+        } else {
             self.raise_strays(call, &sighting);
         }
     }

@@ -92,6 +92,11 @@ impl Change {
         self.emit(Kind::Noticed(Noticed { text: text.into() }));
     }
 
+    /// Whether this decision has led to such an event so far.
+    pub fn has_emitted(&self, is_meant: impl Fn(&Kind) -> bool) -> bool {
+        self.events.iter().filter_map(|event| event.kind.as_ref()).any(is_meant)
+    }
+
     pub fn into_events(self) -> Vec<Event> {
         self.events
     }

@@ -2,8 +2,8 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Access, Changes, CheckpointAsked, CheckpointCause, Checkpointed, Contract, Restore, RunEnded, Span, ToolCall,
-    ToolKind, Uncovered,
+    Access, Changes, CheckpointAsked, CheckpointCause, Checkpointed, Contract, Overlap, Restore, RunEnded, Span,
+    ToolCall, ToolKind, Uncovered,
 };
 
 use crate::change::Change;
@@ -27,6 +27,8 @@ impl Chore {
 /// How to look at the workspace. It is settled when the work starts, so it is no part of an effect.
 #[derive(Clone, Debug, Default)]
 pub struct Watch {
+    /// That of the plan which is being carried out.
+    pub contract: Option<Contract>,
     /// The plan's. Its ignore rules decide what counts as a change.
     pub baseline: Option<String>,
     /// An earlier checkpoint to look for strays from, since a job has been running or a checkpoint has failed.
@@ -40,11 +42,24 @@ pub struct Sighting {
     pub span: Span,
     /// The same, or from `Watch::since`.
     pub watched: Span,
-    /// The files that differ in `watched`. Only under a baseline.
+    /// The files that differ in `watched` and that the fence has a say in. Litter, a build's ignored output, new ignored
+    /// files and what is known to be another session's work are not among them.
     pub changed: Vec<String>,
+    /// Nothing that matters differs in `span`.
+    pub is_trivial: bool,
+    /// What other sessions did in `watched`.
+    pub overlaps: Vec<Overlap>,
+    /// All the litter that the plan's commands have made, and that is still there.
+    pub litter: Vec<String>,
     pub uncovered: Uncovered,
-    /// For a report: all that differs from the baseline.
+    /// For a report: all that differs from the baseline. A file that the fence has no say in stands as changed.
     pub since_approval: Option<Changes>,
+    /// For a report: why that cannot be known.
+    pub unknown: String,
+    /// For a report: the plan's checks whose files have changed since they ran, by their indexes.
+    pub stale_checks: Vec<usize>,
+    /// For a report: the plan's folders whose contents are not watched.
+    pub unwatched: Vec<String>,
 }
 
 impl State {
@@ -61,11 +76,11 @@ impl State {
     }
 
     pub(crate) fn watch_of_work(&self) -> Watch {
-        let baseline = self.watched_contract().map(|contract| contract.baseline.clone()).filter(|id| !id.is_empty());
-        Watch {
-            baseline,
-            since: self.shared.span.as_ref().filter(|_| self.is_unwatched).map(|span| span.after.clone()),
-        }
+        let contract = self.watched_contract().cloned();
+        let baseline = contract.as_ref().map(|contract| contract.baseline.clone()).filter(|id| !id.is_empty());
+        let is_unwatched = self.is_unwatched || self.has_job_run_in_plan_mode;
+        let since = self.shared.span.as_ref().filter(|_| is_unwatched).map(|span| span.after.clone());
+        Watch { contract, baseline, since }
     }
 
     /// One that rests is still reported on after a rewind.
@@ -76,7 +91,7 @@ impl State {
 
     /// Where the turn's checkpoint failed, others are not tried until the next turn, unless a fence needs them.
     pub fn is_watched(&self, run: &ToolRun) -> bool {
-        can_change_files(run.kind, run.access)
+        (can_change_files(run.kind, run.access) || self.has_job_run_in_plan_mode)
             && run.folder == self.shared.workspace
             && (self.uncovered.error.is_empty() || self.watch().baseline.is_some())
     }
@@ -102,10 +117,21 @@ impl Change {
         let (id, run, contract) =
             (sighting.span.after.clone(), self.shared().run, self.state().watched_contract().cloned());
         let was_planning = self.state().is_checking_cut_off_planning();
-        self.emit(Kind::Checkpointed(Checkpointed { asked: Some(asked), id: id.clone(), during_call: false }));
-        self.note_uncovered(&sighting);
+        let has_job_run_in_plan_mode = self.state().has_job_run_in_plan_mode;
+        // Any other checkpoint ends a time in which the session changed nothing, unless a job did.
+        let overlaps = if asked.cause() == CheckpointCause::CutOff { sighting.overlaps.clone() } else { Vec::new() };
+        self.emit(Kind::Checkpointed(Checkpointed {
+            asked: Some(asked),
+            id: id.clone(),
+            during_call: false,
+            overlaps,
+        }));
+        self.note_sighting(&sighting);
         if was_planning {
             return self.raise_breach(ToolCall::default(), &sighting);
+        }
+        if has_job_run_in_plan_mode && contract.as_ref().is_none_or(|contract| contract.baseline.is_empty()) {
+            self.show_jobs_writes(&sighting);
         }
         let Some(contract) = contract else { return };
         // A rewind may have brought another contract back meanwhile.
@@ -115,23 +141,33 @@ impl Change {
             .flat_map(|changes| &changes.span)
             .all(|span| span.before == contract.baseline);
         match asked.cause() {
-            CheckpointCause::Turn if contract.baseline.is_empty() => self.amend(|contract| contract.baseline = id),
-            CheckpointCause::CutOff | CheckpointCause::Rewound if run == 0 && is_its_own => {
-                self.report(sighting.since_approval)
+            // A later checkpoint still serves the fence, but what changed before it stays unknown.
+            CheckpointCause::Turn if contract.baseline.is_empty() && id.is_empty() => {
+                self.amend(|contract| contract.unknown.clone_from(&sighting.uncovered.error));
             }
+            CheckpointCause::Turn if contract.baseline.is_empty() => self.amend(|contract| contract.baseline = id),
+            CheckpointCause::CutOff | CheckpointCause::Rewound if run == 0 && is_its_own => self.report(sighting),
             CheckpointCause::Report if (1..sequence).contains(&run) => {
                 let has_asked = self.raise_strays(ToolCall::default(), &sighting);
-                if !has_asked && !self.has_steer() {
-                    self.report(sighting.since_approval);
-                    self.close_contract();
-                    self.emit(Kind::RunEnded(RunEnded::default()));
+                if has_asked || self.has_steer() {
+                    return;
                 }
+                if !sighting.stale_checks.is_empty() && !self.state().progress.is_rechecking {
+                    return self.run_checks();
+                }
+                self.report(sighting);
+                self.close_contract();
+                self.emit(Kind::RunEnded(RunEnded::default()));
             }
             _ => {}
         }
     }
 
-    pub(crate) fn note_uncovered(&mut self, sighting: &Sighting) {
+    /// Keeps what a sighting says of the workspace as a whole.
+    pub(crate) fn note_sighting(&mut self, sighting: &Sighting) {
+        if !sighting.span.after.is_empty() && self.session().contract_in_force().is_some() {
+            self.amend(|contract| contract.litter.clone_from(&sighting.litter));
+        }
         if sighting.uncovered != self.session().uncovered {
             self.acting_for(None, |change| change.emit(Kind::Uncovered(sighting.uncovered.clone())));
         }

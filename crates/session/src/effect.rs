@@ -42,6 +42,8 @@ pub struct ToolRun {
     pub folder: String,
     pub access: Access,
     pub approved: Option<Approval>,
+    /// For an MCP tool: the server that the call was made to, and allowed for.
+    pub server: String,
 }
 
 /// Work in flight that is no longer among these must be cancelled.
@@ -69,9 +71,10 @@ pub fn effects(session: &State) -> Vec<Effect> {
                 ToolKind::Agent if agent.subagents.contains_key(&key) => Effect::RemoveWorktree { key, access },
                 ToolKind::Agent => Effect::AddWorktree { key, access },
                 _ => {
+                    let server = call.server.clone();
                     let (kind, call, folder, approved) =
                         (call.kind(), request.clone(), folder.clone(), approved.clone());
-                    Effect::RunTool(ToolRun { key, kind, call, folder, access, approved })
+                    Effect::RunTool(ToolRun { key, kind, call, folder, access, approved, server })
                 }
             });
         }

@@ -3,7 +3,7 @@
 use protocol::event::Kind;
 use protocol::{
     AgentInfo, Checkpointed, EndJob, Event, ForkSession, InboxItem, Organize, Reason, Refusal, Resume, RunEnded,
-    RunOutcome, SessionState, SetPermissions, SetPlanMode, WithdrawItem, change_worktree,
+    RunOutcome, SessionState, SetPermissions, SetPlanMode, WithdrawItem,
 };
 use wording::phrase;
 
@@ -62,12 +62,14 @@ impl Change {
         agent
             .into_iter()
             .for_each(|agent| self.emit(Kind::AgentSet(AgentInfo { conversation: String::new(), ..agent })));
-        jobs.into_iter().for_each(|job| self.emit(Kind::JobEnded(EndJob { job_id: job.id })));
+        for job in jobs {
+            self.withdraw_job_card(&job.id);
+            self.emit(Kind::JobEnded(EndJob { job_id: job.id }));
+        }
         inbox.into_iter().for_each(|item| self.emit(Kind::ItemWithdrawn(WithdrawItem { item_id: item.id })));
         pause.into_iter().for_each(|_| self.emit(Kind::Resumed(Resume {})));
         if worktree != source.worktree {
-            let change = Some(change_worktree::Change::Remove(false));
-            self.emit(Kind::WorktreeChanged(protocol::ChangeWorktree { change }));
+            self.lose_worktree();
         }
         // Forking is no way back to permissions or a mode that the user has since tightened.
         self.emit(Kind::PermissionsSet(SetPermissions { permissions: source.permissions }));

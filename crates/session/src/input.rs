@@ -76,6 +76,13 @@ pub enum Input {
         sighting: Sighting,
     },
     Restored(Restored),
+    /// The files have been compared with those of the report that speaks of this checkpoint.
+    ReportCompared {
+        reported: String,
+        is_out_of_date: bool,
+    },
+    /// Another session that shared its worktree has removed that.
+    WorktreeGone,
     /// The process that was running this session's work is gone.
     HostRestarted,
     /// The state is a [`crate::Graft`]'s. An empty title means the source's.
@@ -107,6 +114,10 @@ pub struct Facts {
     pub worktree: Option<SessionWorktree>,
     /// For a new session that has an outside one.
     pub agent: Option<AgentInfo>,
+    /// The id of the host's default model.
+    pub default_model: String,
+    /// The id of the model for a session that has chosen none: the one that last answered it, or else the default.
+    pub model: String,
 }
 
 /// What the host's list of tools knows about a call.
@@ -114,6 +125,8 @@ pub struct Facts {
 pub struct CallLabel {
     pub kind: ToolKind,
     pub subject: String,
+    /// For an MCP tool: which server it is of.
+    pub server: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -165,10 +178,13 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
         Input::JobExited { job_id, report } => change.end_job(&job_id, &report),
         Input::Checkpointed { sequence, sighting } => change.take_checkpoint(sequence, sighting),
         Input::Restored(restored) => change.take_restored(restored),
+        Input::ReportCompared { reported, is_out_of_date } => change.date_report(&reported, is_out_of_date),
+        Input::WorktreeGone => change.lose_worktree(),
         Input::HostRestarted => change.recover(),
         Input::Forked { source, title } => change.settle_fork(&source, &title)?,
     }
     change.advance();
+    change.look_after_jobs();
     Ok(change.into_events())
 }
 
@@ -221,7 +237,7 @@ impl Change {
             (Action::DecideAsk(decision), true) => self.decide_ask(id, decision)?,
             (Action::SetPermissions(set), true) => self.set_permissions(set)?,
             (Action::Revoke(grant), true) => self.emit(Kind::Revoked(grant)),
-            (Action::SetModel(models), true) => self.emit(Kind::ModelSet(models)),
+            (Action::SetModel(models), true) => self.set_models(models),
             (Action::ScheduleResume(schedule), true) => self.schedule_resume(schedule)?,
             (Action::ContinuePlan(request), true) => self.continue_plan(request)?,
             (Action::Rewind(rewind), true) => self.rewind(&rewind)?,

@@ -31,6 +31,13 @@ impl Change {
         Ok(())
     }
 
+    /// For a worktree that another session has removed.
+    pub(crate) fn lose_worktree(&mut self) {
+        if self.shared().worktree.as_ref().is_some_and(|worktree| !worktree.is_removed) {
+            self.emit(Kind::WorktreeChanged(ChangeWorktree { change: Some(WorktreeChange::Remove(false)) }));
+        }
+    }
+
     pub(crate) fn title_after(&mut self, text: &str) {
         self.emit(Kind::Titled(Titled { title: title(text, OWN_TITLE_CHARS) }));
     }

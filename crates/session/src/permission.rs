@@ -71,7 +71,11 @@ impl Change {
         if set.permissions() == Permissions::Unspecified {
             return Err(Refusal::new(Reason::Invalid, phrase!("The permissions must be ask, workspace or full.")));
         }
+        let is_tighter = set.permissions() < self.permissions().or_usual();
         self.emit(Kind::PermissionsSet(set));
+        if is_tighter {
+            self.ask_about_jobs();
+        }
         Ok(())
     }
 
@@ -130,7 +134,8 @@ impl Change {
 
     /// A server runs outside the sandbox, and its word that a tool only reads is not taken.
     fn clear_mcp_call(&self, open: &OpenCall) -> Clearance {
-        let (grant, lasts) = (Grant::new(GrantKind::Tool, &open.request.name), self.permissions() != Permissions::Ask);
+        let grant = Grant { server: open.call.server.clone(), ..Grant::new(GrantKind::Tool, &open.request.name) };
+        let lasts = self.permissions() != Permissions::Ask;
         let is_allowed = self.permissions() == Permissions::Full || (lasts && self.session().grants.contains(&grant));
         let arguments = open.request.parse(serde_json::from_str::<serde_json::Value>).unwrap_or_default();
         let subject = format!("{} {arguments:#}", open.request.name);

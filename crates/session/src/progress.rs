@@ -2,12 +2,14 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Ask, AskSettled, Call, Check, Concluding, Event, RewindCause, Rewound, ToolCall, ToolKind, Verdict, shorten,
+    Ask, AskSettled, Call, Check, Concluding, Event, Restored, RewindCause, Rewound, ToolCall, ToolKind, Verdict,
+    shorten,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::checkpoint::Chore;
+use crate::reply::{SAID_NOTHING, WROTE_A_CALL};
 use crate::rewind::finished;
 use crate::state::{OpenCall, Stage, State};
 
@@ -23,6 +25,12 @@ pub(crate) struct Progress {
     pub is_concluding: bool,
     /// How often it was sent back to a failed check.
     pub returns: u32,
+    /// The checks are being run again, because files changed after they had run.
+    pub is_rechecking: bool,
+    /// The user has denied a check and said why, and the model has made no call since.
+    pub is_answering_denial: bool,
+    /// How often in a row the model has been told that its reply was no reply.
+    pub reminders: u32,
 }
 
 /// Something to tell the model before its next request.
@@ -35,10 +43,12 @@ pub(crate) struct Note {
 impl State {
     pub(crate) fn track(&mut self, event: &Event) {
         if let Some(finished) = finished(event) {
-            let has_changed = finished.span.as_ref().is_some_and(|span| !span.is_empty());
-            self.progress.is_work |= has_changed || finished.lines_added + finished.lines_removed > 0;
+            self.progress.is_work |= finished.has_changed_files() || finished.lines_added + finished.lines_removed > 0;
             self.is_unwatched = (self.is_unwatched && finished.span.is_none()) || self.job_ids().count() > 0;
+            self.has_job_run_in_plan_mode &= finished.span.is_none();
         }
+        self.has_job_run_in_plan_mode &= !matches!(event.kind, Some(Kind::Checkpointed(_)));
+        self.has_job_run_in_plan_mode |= self.has_job_in_plan_mode();
         match &event.kind {
             Some(Kind::RunStarted(_)) => self.progress = Progress { is_work: true, ..Progress::default() },
             Some(Kind::ItemClaimed(item)) if item.is_from_user() && self.guard.is_new() => {
@@ -46,7 +56,14 @@ impl State {
                     self.untold.iter().any(|news| Some(&news.plan) == self.approved.as_ref().map(|(plan, _)| plan));
             }
             Some(Kind::TasksSet(_)) => self.progress.is_work = true,
-            Some(Kind::Noticed(notice)) => self.notes.retain(|note| note.text != notice.text),
+            Some(Kind::Noticed(notice)) => {
+                self.progress.reminders += u32::from([SAID_NOTHING, WROTE_A_CALL].contains(&notice.text.as_str()));
+                self.notes.retain(|note| note.text != notice.text);
+            }
+            Some(Kind::Replied(replied)) if !replied.calls.is_empty() => {
+                self.progress.reminders = 0;
+                self.progress.is_answering_denial = false;
+            }
             Some(Kind::StepStarted(started)) if !self.is_compacting && !started.continues => {
                 let has_failed =
                     self.shared.contract.iter().flat_map(|contract| &contract.checks).any(Check::has_failed);
@@ -61,8 +78,7 @@ impl State {
                 self.is_unwatched = taken.id.is_empty() || self.job_ids().count() > 0;
             }
             Some(Kind::Restored(restored)) => {
-                let text = format!("Not every file could be put back:\n{}", restored.error);
-                self.notes.extend((!restored.error.is_empty()).then_some(Note { text, has_users_words: false }));
+                self.note_restored(restored);
                 self.chores.retain(|chore| !matches!(chore, Chore::Restore(due, _) if *due == restored.sequence));
             }
             Some(Kind::Uncovered(uncovered)) => {
@@ -100,6 +116,35 @@ impl State {
         self.notes.push(note);
     }
 
+    /// The reason is in the history, but the model made no call for a check, so nothing else would lead to a request.
+    pub(crate) fn note_denied_check(&mut self, ask: &Ask, settled: &AskSettled) {
+        let is_check = ask.call.as_ref().is_some_and(|call| call.kind() == ToolKind::Check);
+        let Some(approval) = ask.approval().filter(|_| is_check && ask.past_span().is_none()) else { return };
+        if settled.verdict() == Verdict::Deny && !settled.input.is_empty() {
+            let text =
+                format!("The user gave a reason for denying the check `{}`. Take it into account.", approval.subject);
+            self.notes.push(Note { text, has_users_words: true });
+            self.progress.is_answering_denial = true;
+        }
+    }
+
+    fn note_restored(&mut self, restored: &Restored) {
+        if !restored.error.is_empty() {
+            let text = format!("Not every file could be put back:\n{}", restored.error);
+            self.notes.push(Note { text, has_users_words: false });
+        }
+        if !restored.left.is_empty() {
+            let more = restored.left_count as usize - restored.left.len();
+            let text = format!(
+                "These files were not put back, and stay as they were just before. They hold work that this conversation may \
+                 not show, so read them before you rely on them:\n{}{}",
+                restored.left.join("\n"),
+                if more > 0 { format!("\nand {more} more") } else { String::new() }
+            );
+            self.notes.push(Note { text, has_users_words: false });
+        }
+    }
+
     fn open_checks(&mut self, Concluding { checks }: &Concluding, sequence: u64) {
         let open = |(index, command): (usize, &String)| {
             let (key, name, subject) = (format!("{sequence}.{index}"), "Check".to_owned(), command.clone());
@@ -112,7 +157,7 @@ impl State {
             }
         };
         (self.calls, self.reply_sequence) = (checks.iter().enumerate().map(open).collect(), sequence);
-        self.progress.is_concluding = true;
+        self.progress.is_rechecking = std::mem::replace(&mut self.progress.is_concluding, true);
     }
 
     fn go_back(&mut self, rewound: &Rewound, sequence: u64) {

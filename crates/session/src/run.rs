@@ -15,7 +15,6 @@ use crate::input::CallLabel;
 use crate::state::{OpenCall, Stage, State};
 
 const CONTINUE: &str = "Your turn was cut off before it was finished. Carry on from where you stopped.";
-const EMPTY_REPLY: &str = phrase!("The model's reply was empty.");
 
 impl Change {
     /// Moves on until every agent waits for the model, a tool or the user.
@@ -56,6 +55,7 @@ impl Change {
 
     /// `first_event` is the turn's own. Its checkpoint is taken while the model thinks.
     pub(crate) fn start_turn(&mut self, first_event: u64, message: Option<InboxItem>, notice: Option<String>) {
+        self.keep_model();
         self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode, compacting: false }));
         self.ask_for_checkpoint(CheckpointCause::Turn, first_event);
         if !self.state().planning {
@@ -114,17 +114,15 @@ impl Change {
     pub(crate) fn take_reply(&mut self, step: u64, reply: Reply, labels: Vec<CallLabel>) {
         let calls = identify(step, &reply, labels);
         // Providers refuse an empty assistant turn, so none enters the history.
-        if reply.text().trim().is_empty() && calls.is_empty() {
-            return if self.has_steer() {
-                self.continue_run()
-            } else if self.state().guard.has_called() && !self.state().planning && !reply.truncated {
-                // Some models say nothing once their calls have done the job.
-                self.finish_work()
-            } else {
-                self.cut_off(RunOutcome::Failed, "", EMPTY_REPLY.to_owned())
-            };
+        let text = reply.text();
+        if text.trim().is_empty() && calls.is_empty() {
+            return self.take_empty_reply(&reply);
         }
+        let has_calls = !calls.is_empty();
         self.note_reply(reply, calls);
+        if !has_calls {
+            self.check_last_word(&text);
+        }
     }
 
     /// Ends the step.
@@ -172,7 +170,8 @@ impl Change {
         };
         self.give_up_restoring();
         // What an agent asked in the middle of a request has gone with its process.
-        let is_waiting = self.shared().step == 0 && self.shared().asks.iter().any(|ask| !ask.is_breach());
+        let is_waiting =
+            self.shared().step == 0 && self.shared().asks.iter().any(|ask| !ask.is_breach() && ask.job_id().is_none());
         if !is_waiting && self.shared().run != 0 {
             self.cut_off(RunOutcome::Interrupted, "", String::new());
         } else if self.state().calls.iter().any(|open| was_working(self.state(), open)) {

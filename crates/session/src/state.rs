@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoint::Chore;
 use crate::guard::Guard;
 use crate::progress::{Note, Progress};
+use crate::sights::Sights;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct State {
@@ -28,6 +29,9 @@ pub struct State {
     pub(crate) uncovered: Uncovered,
     /// Since the newest checkpoint, commands may have changed files unseen.
     pub(crate) is_unwatched: bool,
+    /// Since the newest checkpoint, a job has been running while plan mode was on.
+    pub(crate) has_job_run_in_plan_mode: bool,
+    pub(crate) sights: Sights,
     /// The plan that was approved last, and the user's notes.
     pub(crate) approved: Option<(Plan, String)>,
     /// What is allowed for the rest of the session.
@@ -103,6 +107,7 @@ impl State {
         }
         self.shared.apply(event);
         self.track(event);
+        self.sights.apply(event);
         if let Some((key, event)) = event.of_subagent() {
             self.subagents_started += usize::from(!self.subagents.contains_key(key));
             return self.subagents.entry(key.to_owned()).or_default().apply(&event);
@@ -233,6 +238,7 @@ impl State {
         self.ask_statuses.insert(settled.id().to_owned(), status);
         let Some(ask) = self.shared.asks.iter().find(|ask| ask.id() == settled.id()).cloned() else { return };
         self.note_revert(&ask, settled);
+        self.note_denied_check(&ask, settled);
         let approved = ask.approval().filter(|_| status == PlanStatus::Approved).cloned();
         // What is allowed for the workspace is kept there alone, so that revoking it ends it.
         let lasting = approved.iter().filter(|approved| approved.lasts && settled.granted.is_empty());

@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
-use protocol::{Access, Event, Permissions, Placement, PlanStatus, Rewound, ToolKind, Verdict, standing_events};
+use protocol::{
+    Access, Event, InboxItem, Permissions, Placement, PlanStatus, Rewound, ToolKind, Verdict, standing_events,
+};
 use session::context::{History, Window};
 
 use crate::world::World;
@@ -77,7 +79,9 @@ fn each_message_is_in_one_place(world: &World) -> Checked {
             Kind::ItemClaimed(item) => text == "ok" && item.id == *id,
             _ => false,
         });
-        let held = world.host.state.shared.inbox.iter().filter(|item| item.id == *id);
+        // The reason for ending a job waits in the news of its end.
+        let is_in = |item: &&InboxItem| item.id == *id || (item.id.starts_with("job-") && item.text.contains(text));
+        let held = world.host.state.shared.inbox.iter().filter(is_in);
         let places = told.matches(&format!("[{id}]")).count() + elsewhere.count() + held.count();
         // A decision that the model had not heard of is told again after a rewind to that moment.
         let is_retold = |kind: &Kind| matches!(kind, Kind::Rewound(rewound) if rewound.conversation.iter().any(|then| then.untold.as_deref() == Some(text)));
@@ -211,11 +215,16 @@ fn tools_run_once_and_change_only_what_they_may(log: &[Event], runs: &[(String, 
 }
 
 fn a_card_is_settled_once_and_before_its_run_ends(log: &[Event]) -> Checked {
-    let mut open = HashSet::new();
+    let (mut open, mut about_jobs) = (HashSet::new(), HashSet::new());
     for kind in kinds(log) {
         match kind {
+            // No run waits for a card about a job.
+            Kind::Asked(ask) if ask.job_id().is_some() => drop(about_jobs.insert(ask.id())),
             Kind::Asked(ask) => drop(open.insert(ask.id())),
-            Kind::AskSettled(settled) => promise!(open.remove(settled.id()), "card {} was settled twice", settled.id()),
+            Kind::AskSettled(settled) => {
+                let was_open = open.remove(settled.id()) || about_jobs.remove(settled.id());
+                promise!(was_open, "card {} was settled twice", settled.id());
+            }
             Kind::RunEnded(_) => promise!(open.is_empty(), "cards {open:?} outlived their run"),
             _ => {}
         }

@@ -235,5 +235,5 @@ fn label(call: &Call) -> CallLabel {
         "ExitPlanMode" => ToolKind::Plan,
         _ => ToolKind::Unknown,
     };
-    CallLabel { kind, subject: String::new() }
+    CallLabel { kind, ..CallLabel::default() }
 }

@@ -1,19 +1,36 @@
 //! `Write` and `Edit`. Both keep a file's line ends, byte-order mark and mode.
+//!
+//! They work on the text as the model sees it, with its secrets masked, and put those back before they save it.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
-use protocol::{Access, Amendment, Approval, Grant, GrantKind};
+use protocol::{Access, Amendment, Approval, Grant, GrantKind, Sight};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::Outcome;
 use crate::diff::describe_change;
+use crate::read::version;
 use crate::toolbox::Permit;
 use crate::workspace::{Workspace, explain};
 
 pub(crate) const FILE_BYTES: usize = 10 << 20;
 const MARK: &str = "\u{feff}";
+
+/// Changes take turns, or one would start from a text that another is about to replace. There is one turn for all files,
+/// since a file can have several names and be in several workspaces.
+static TURN: Mutex<()> = Mutex::new(());
+
+/// How much of a file a change can destroy.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Whole,
+    /// Only text that the model has quoted.
+    Quoted,
+}
 
 #[derive(Deserialize)]
 pub(crate) struct WriteArguments {
@@ -32,7 +49,7 @@ pub(crate) struct EditArguments {
 
 pub(crate) fn write(workspace: &Workspace, arguments: WriteArguments, permit: &Permit) -> Result<Outcome, String> {
     let WriteArguments { path, content } = arguments;
-    change(workspace, &path, permit, |old| {
+    change(workspace, &path, permit, Extent::Whole, |old| {
         let old = old.unwrap_or_default();
         let mark = if old.starts_with(MARK) && !content.starts_with(MARK) { MARK } else { "" };
         let new = if old.contains('\n') { with_line_ends(&content, uses_crlf(old)) } else { content };
@@ -41,8 +58,10 @@ pub(crate) fn write(workspace: &Workspace, arguments: WriteArguments, permit: &P
 }
 
 pub(crate) fn edit(workspace: &Workspace, arguments: EditArguments, permit: &Permit) -> Result<Outcome, String> {
+    // The user may have told the model a secret that the file has.
+    let arguments = EditArguments { old_string: workspace.masks.apply(&arguments.old_string), ..arguments };
     let missing = || explain(&arguments.path, &io::ErrorKind::NotFound.into());
-    change(workspace, &arguments.path, permit, |old| replace(old.ok_or_else(missing)?, &arguments))
+    change(workspace, &arguments.path, permit, Extent::Quoted, |old| replace(old.ok_or_else(missing)?, &arguments))
 }
 
 /// `rewrite` gets `None` if there is no such file.
@@ -50,6 +69,7 @@ fn change(
     workspace: &Workspace,
     path: &str,
     permit: &Permit,
+    extent: Extent,
     rewrite: impl FnOnce(Option<&str>) -> Result<String, String>,
 ) -> Result<Outcome, String> {
     let failed = |error: io::Error| explain(path, &error);
@@ -60,14 +80,38 @@ fn change(
              Bash with `access` \"full\" and a `reason`."
         ));
     }
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let old = match load(workspace, &target) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         loaded => Some(loaded.map_err(failed)?),
     };
-    let (new, old) = (rewrite(old.as_deref())?, old.unwrap_or_default());
-    let mut outcome = describe_change(path, old.trim_start_matches(MARK), new.trim_start_matches(MARK));
+    let old_text = old.as_deref().unwrap_or_default();
+    let old_shown = old.as_deref().map(|old| workspace.masks.apply(old));
+    let new_shown = rewrite(old_shown.as_deref())?;
+    let new = workspace.masks.unmask(&new_shown, old_text).map_err(|mask| {
+        format!(
+            "Refused: {mask} stands for a secret that {path} does not hold, so it would be written in the secret's place. \
+             Leave it out, and tell the user what to fill in."
+        )
+    })?;
 
-    let (subject, basis) = (target.to_string_lossy().into_owned(), Sha256::digest(&old).to_vec());
+    let subject = target.to_string_lossy().into_owned();
+    let seen = permit.seen.get(&subject);
+    let knows_all = old_text.is_empty() || seen == Some(&version(old_text.as_bytes()));
+    if extent == Extent::Whole && !knows_all && new != old_text {
+        return Err(match seen {
+            Some(_) => format!("{path} has changed since you read it, so nothing was saved. Read it again first."),
+            None => format!(
+                "{path} exists, and you have not seen all of it, so nothing was saved. Read all of it and write it in a later \
+                 reply, or change a part with Edit."
+            ),
+        });
+    }
+    let [before, after] = [&old_shown.unwrap_or_default(), &workspace.masks.apply(&new)]
+        .map(|text| text.trim_start_matches(MARK).to_owned());
+    let mut outcome = describe_change(path, &before, &after);
+
+    let basis = Sha256::digest(old_text).to_vec();
     if permit.approved.as_ref().is_some_and(|approved| (&approved.subject, &approved.basis) != (&subject, &basis)) {
         return Err(format!("{path} changed while the user was deciding, so nothing was saved. Read it again."));
     }
@@ -83,7 +127,11 @@ fn change(
         let amendment = is_stray.then(|| Amendment { paths: vec![subject.clone()], ..Amendment::default() });
         return Ok(Outcome::needing(Approval { subject, grants, diff, basis, amendment, ..Approval::default() }));
     }
-    workspace.replace_file(&target, &new).map_err(failed)?;
+    workspace.save(&target, old.as_deref(), &new).map_err(failed)?;
+    if knows_all || extent == Extent::Whole {
+        let version = version(new.as_bytes());
+        outcome.summary.sight = Some(Sight { path: subject.clone(), version, is_to_the_end: true, ..Sight::default() });
+    }
     outcome.summary.path = subject;
     Ok(outcome)
 }
@@ -95,12 +143,19 @@ fn replace(text: &str, arguments: &EditArguments) -> Result<String, String> {
     let Some(first_char) = needle.chars().next() else {
         return Err("old_string is empty. Use Write to create a file.".to_owned());
     };
-    let starts: Vec<usize> = plain.match_indices(&needle).map(|(start, _)| start).collect();
+    // A part of a mask is not in the file, and changing it would lose the secret.
+    let masks: Vec<Range<usize>> = masks::mask_ranges(&plain).collect();
+    let cuts_mask = |offset: usize| masks.iter().any(|mask| mask.start < offset && offset < mask.end);
+    let matches_from = |from: usize| {
+        let starts = plain[from..].match_indices(&needle).map(move |(start, _)| from + start);
+        starts.filter(|start| !cuts_mask(*start) && !cuts_mask(start + needle.len()))
+    };
+    let starts: Vec<usize> = matches_from(0).collect();
     let Some(first) = starts.first() else {
         return Err(format!("old_string is not in {path}. Read the file and copy the text exactly."));
     };
     // Looking again from the next character also finds a match that overlaps the first.
-    if !replace_all && plain[first + first_char.len_utf8()..].contains(&needle) {
+    if !replace_all && matches_from(first + first_char.len_utf8()).next().is_some() {
         return Err(format!("old_string occurs more than once in {path}. Include more lines, or set replace_all."));
     }
     let replacement = with_line_ends(new_string.trim_start_matches(MARK), uses_crlf(text));

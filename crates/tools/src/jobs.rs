@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use masks::{MaskingStream, Masks};
 use protocol::ToolOutcome;
 use sandbox::Process;
 use serde::Deserialize;
@@ -42,7 +43,12 @@ struct Watched {
 }
 
 impl Jobs {
-    pub(crate) fn start(&self, id: &str, spawn: impl FnOnce() -> Result<Process, String>) -> Result<Outcome, String> {
+    pub(crate) fn start(
+        &self,
+        id: &str,
+        masks: &Masks,
+        spawn: impl FnOnce() -> Result<Process, String>,
+    ) -> Result<Outcome, String> {
         let mut jobs = lock(&self.0);
         if jobs.iter().filter(|job| job.watched.is_running()).count() >= RUNNING {
             return Err(format!("{RUNNING} jobs are already running. End one with JobEnd."));
@@ -52,12 +58,15 @@ impl Jobs {
         }
         let (process, unread, (exited, exit)) = (spawn()?, Arc::<Mutex<Output>>::default(), watch::channel(None));
         let output = unread.clone();
+        let mut masking = MaskingStream::new(masks.clone());
         let task = tokio::spawn(async move {
             let take = |bytes: &[u8]| {
-                lock(&output).push(bytes);
+                lock(&output).push(&masking.push(bytes));
                 true
             };
-            exited.send_replace(process.finish(take).await.ok());
+            let code = process.finish(take).await.ok();
+            lock(&output).push(&masking.finish());
+            exited.send_replace(code);
         });
         jobs.push(Job { id: id.to_owned(), watched: Watched { unread, exit }, task: task.abort_handle() });
         Ok(Outcome::new(ToolOutcome::Backgrounded, format!("Started job {id}. Use JobOutput to read it.")))

@@ -10,6 +10,7 @@ mod fetch;
 mod jobs;
 mod output;
 mod read;
+mod save;
 mod search;
 mod shell;
 mod syntax;
@@ -30,6 +31,7 @@ pub use toolbox::{Fence, Permit, Toolbox};
 pub use workspace::Workspace;
 pub use worktree::Worktree;
 
+use masks::Masks;
 use protocol::{Approval, Detail, ToolFinished, ToolOutcome};
 
 /// How a call went. `detail.output` is for the model, and says what to do about a failure.
@@ -55,11 +57,31 @@ impl Outcome {
         outcome
     }
 
+    /// Hides secrets that were not known when the call began, or that only show once a terminal's escapes are gone.
+    pub fn mask(&mut self, masks: &Masks) {
+        let masked = masks.apply(&self.detail.output);
+        if masked != self.detail.output {
+            self.detail.output = masked;
+            self.detail.styled = None;
+        }
+    }
+
     pub fn needing(approval: Approval) -> Self {
         Self { needs: Some(approval), ..Self::default() }
     }
 
     pub fn success(output: String) -> Self {
         Self::new(ToolOutcome::Succeeded, output)
+    }
+}
+
+/// Refuses a command or a call that would pass a mask on as if it were the secret. The error is worded for the model.
+pub fn refuse_masks(text: &str) -> Result<(), String> {
+    match masks::first_mask(text) {
+        Some(mask) => Err(format!(
+            "Refused: {mask} stands for a secret that you are not shown, and would be used in its place. Have the command \
+             read the value from the file that holds it, or ask the user to fill it in."
+        )),
+        None => Ok(()),
     }
 }

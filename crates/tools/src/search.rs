@@ -65,7 +65,11 @@ pub(crate) fn grep(workspace: &Workspace, arguments: Arguments) -> Result<Outcom
         SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LINE_BYTES)).build();
     walk(workspace, &arguments, matcher, MATCHES, |path, found| {
         let sink = Lossy(|number, line| {
-            found.push(format!("{}:{number}:{}", path.display(), shorten(line.trim_end(), MATCH_CHARS)));
+            found.push(format!(
+                "{}:{number}:{}",
+                path.display(),
+                shorten(&workspace.masks.apply(line.trim_end()), MATCH_CHARS)
+            ));
             Ok(found.len() <= MATCHES)
         });
         // A file that cannot be read has no matches to show.

@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::time::Duration;
 
+use masks::{MaskingStream, Masks};
 use protocol::{Access, ToolOutcome};
 use sandbox::{Launch, Process};
 use serde::Deserialize;
 use tokio::sync::watch;
 
-use crate::Outcome;
 use crate::output::Output;
 use crate::toolbox::{Permit, Toolbox};
+use crate::{Outcome, refuse_masks};
 
 const DEFAULT_SECONDS: u64 = 120;
 pub(crate) const MAX_SECONDS: u64 = 600;
@@ -30,14 +31,22 @@ pub(crate) async fn bash(
     arguments: Arguments,
     Permit { access, tail, .. }: &Permit,
 ) -> Result<Outcome, String> {
-    let access = *access;
-    let start = || spawn(toolbox, &arguments.command, access, None);
+    refuse_masks(&arguments.command)?;
+    let start = || spawn(toolbox, &arguments.command, *access, None);
     if arguments.background == Some(true) {
-        return toolbox.jobs.start(key, start);
+        return toolbox.jobs.start(key, &toolbox.masks, start);
     }
-    let mut outcome = finish(start()?, arguments.timeout_seconds.unwrap_or(DEFAULT_SECONDS), tail.as_ref()).await;
-    if outcome.summary.exit_code.is_some_and(|code| code != 0) {
-        outcome.detail.output.push_str(confinement(access));
+    let mut process = start()?;
+    let confinement = process.take_confinement();
+    let seconds = arguments.timeout_seconds.unwrap_or(DEFAULT_SECONDS);
+    let mut outcome = finish(process, seconds, &toolbox.masks, tail.as_ref()).await;
+    if let Some(confinement) = confinement {
+        let output = &mut outcome.detail.output;
+        *output += &match outcome.summary.exit_code {
+            // In a pipeline or a list, a part that missed something does not decide the exit code.
+            Some(0) | None => confinement.explain_missing(&arguments.command, output),
+            Some(_) => confinement.explain(&arguments.command, output),
+        };
     }
     Ok(outcome)
 }
@@ -48,20 +57,39 @@ pub(crate) fn spawn(
     access: Access,
     worktree_folder: Option<&Path>,
 ) -> Result<Process, String> {
-    let Toolbox { root: workspace, scratch, sandbox, .. } = toolbox;
+    let Toolbox { root: workspace, scratch, sandbox, inner_repositories, substitutes, .. } = toolbox;
     std::fs::create_dir_all(scratch)
-        .and_then(|()| sandbox.spawn(Launch { command, access, workspace, scratch, worktree_folder }))
+        .and_then(|()| {
+            sandbox.spawn(Launch {
+                command,
+                access,
+                workspace,
+                scratch,
+                worktree_folder,
+                inner_repositories,
+                substitutes,
+            })
+        })
         .map_err(|error| format!("The command could not be started in {}: {error}.", workspace.display()))
 }
 
-pub(crate) async fn finish(process: Process, seconds: u64, tail: Option<&watch::Sender<String>>) -> Outcome {
+pub(crate) async fn finish(
+    process: Process,
+    seconds: u64,
+    masks: &Masks,
+    tail: Option<&watch::Sender<String>>,
+) -> Outcome {
     let (seconds, mut output) = (seconds.clamp(1, MAX_SECONDS), Output::default());
+    // Secrets are masked before the middle of a long output is left out, which could cut one in two.
+    let mut masking = MaskingStream::new(masks.clone());
     let running = process.finish(|bytes| {
-        output.push(bytes);
+        output.push(&masking.push(bytes));
         tail.iter().for_each(|tail| drop(tail.send_replace(output.last_lines())));
         output.total() <= OUTPUT_BYTES
     });
-    let (exit_code, ending) = match tokio::time::timeout(Duration::from_secs(seconds), running).await {
+    let ended = tokio::time::timeout(Duration::from_secs(seconds), running).await;
+    output.push(&masking.finish());
+    let (exit_code, ending) = match ended {
         Err(_) => (None, format!("[Ended after {seconds} seconds. Raise timeout_seconds, or use background.]")),
         Ok(_) if output.total() > OUTPUT_BYTES => (None, "[Ended after 64 MB of output. Filter it.]".to_owned()),
         Ok(Err(error)) => (None, format!("[Its output could not be read: {error}.]")),
@@ -74,23 +102,4 @@ pub(crate) async fn finish(process: Process, seconds: u64, tail: Option<&watch::
     let mut outcome = Outcome::printed(result, whole);
     outcome.summary.exit_code = exit_code;
     outcome
-}
-
-/// The kernel's refusals look like any other error, so a failure says what the sandbox may have had to do with it.
-fn confinement(access: Access) -> &'static str {
-    match access {
-        Access::Unconfined => "",
-        Access::Workspace => {
-            "\n[It ran in the sandbox: no network, and no writing outside the workspace or to git's hooks and config. \
-             If that was the cause, ask for more with `access` and a `reason`.]"
-        }
-        Access::Network => {
-            "\n[It ran in the sandbox, with the network: no writing outside the workspace and package caches, or to \
-             git's hooks and config. If that was the cause, ask for `access` \"full\" with a `reason`.]"
-        }
-        _ => {
-            "\n[Plan mode is on, so it ran with no network and could write only to $TMPDIR. If that was the cause, put \
-             this action in the plan.]"
-        }
-    }
 }

@@ -1,11 +1,13 @@
 //! The way from a call to the code that runs it.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use masks::Masks;
 use protocol::{Access, Approval, Call, Grant, ToolOutcome};
-use sandbox::Sandbox;
+use sandbox::{Sandbox, Substitute};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
@@ -23,6 +25,12 @@ pub struct Toolbox {
     pub jobs: Jobs,
     pub sandbox: Arc<Sandbox>,
     pub reachable: Reachable,
+    /// The secrets that no tool shows.
+    pub masks: Masks,
+    /// The git directories of the user's other repositories in the workspace.
+    pub inner_repositories: Vec<PathBuf>,
+    /// For a check: the folders that it must not see, and the empty ones that it finds in their places.
+    pub substitutes: Vec<Substitute>,
 }
 
 /// What one call may do.
@@ -35,6 +43,8 @@ pub struct Permit {
     pub approved: Option<Approval>,
     /// A file tool asks before it changes a path that this is false for.
     pub fence: Option<Fence>,
+    /// The version of each file of which the model has seen all, by its path. `Write` replaces no other.
+    pub seen: HashMap<String, u64>,
     /// Gets the last lines of a command while it runs.
     pub tail: Option<watch::Sender<String>>,
 }
@@ -80,7 +90,12 @@ impl Toolbox {
         tool: impl FnOnce(&Workspace, A) -> Result<Outcome, String> + Send + 'static,
     ) -> Result<Outcome, String> {
         let (root, sandbox, arguments) = (self.root.clone(), self.sandbox.clone(), call.parse(serde_json::from_str)?);
-        let work = tokio::task::spawn_blocking(move || tool(&Workspace::open(&root, &sandbox)?, arguments));
+        let masks = self.masks.clone();
+        let work = tokio::task::spawn_blocking(move || {
+            let mut workspace = Workspace::open(&root, &sandbox)?;
+            workspace.masks = masks;
+            tool(&workspace, arguments)
+        });
         work.await.map_err(|error| format!("{} failed: {error}", call.name))?
     }
 }

@@ -2,12 +2,12 @@
 //! any symbolic link, so not even one swapped in at the last moment leads out of it or to something hidden.
 
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File};
-use cap_tempfile::TempFile;
+use masks::Masks;
 use rustix::fs::{Mode, OFlags, openat};
 use sandbox::Sandbox;
 use wording::{phrase, say};
@@ -20,7 +20,9 @@ pub struct Workspace {
     root: PathBuf,
     dir: Dir,
     hidden: Vec<PathBuf>,
-    frozen: Vec<PathBuf>,
+    sandbox: Sandbox,
+    /// What the tools must not show of its files.
+    pub(crate) masks: Masks,
 }
 
 impl Workspace {
@@ -33,7 +35,13 @@ impl Workspace {
             return Err(unusable(phrase!("a symbolic link has taken its place")));
         }
         let hidden = sandbox.hidden().into_iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
-        Ok(Self { root: root.to_owned(), dir, hidden: hidden.collect(), frozen: sandbox.frozen() })
+        Ok(Self {
+            root: root.to_owned(),
+            dir,
+            hidden: hidden.collect(),
+            sandbox: sandbox.clone(),
+            masks: Masks::default(),
+        })
     }
 
     /// The workspace's `AGENTS.md`, in any letter case.
@@ -64,8 +72,13 @@ impl Workspace {
 
     /// Where a path really leads, if that is inside and is neither secret nor git's.
     pub fn locate(&self, path: &str) -> Option<String> {
-        let resolved = self.resolve(self.relative(path)).ok().filter(|resolved| !self.belongs_to_git(resolved))?;
+        let resolved = self.follow(path).filter(|resolved| !self.belongs_to_git(resolved))?;
         resolved.into_os_string().into_string().ok()
+    }
+
+    /// Where a path really leads, if that is inside and is not secret.
+    pub fn follow(&self, path: &str) -> Option<PathBuf> {
+        self.resolve(self.relative(path)).ok()
     }
 
     pub(crate) fn read_start(&self, path: &Path, length: u64) -> io::Result<Vec<u8>> {
@@ -120,10 +133,15 @@ impl Workspace {
         })
     }
 
-    /// Whether it is in a git directory, or is where the workspace's hooks or config are linked to.
+    /// Whether it is in a git directory, or is where the workspace's hooks or config are kept.
     pub(crate) fn belongs_to_git(&self, resolved: &Path) -> bool {
         resolved.iter().any(|part| part.eq_ignore_ascii_case(".git"))
-            || sandbox::git_paths(&self.root).iter().any(|path| self.root.join(resolved).starts_with(path))
+            || self.sandbox.git_paths(&self.root).iter().any(|path| self.root.join(resolved).starts_with(path))
+    }
+
+    /// Whether it tells the host which programs to run.
+    pub(crate) fn is_frozen(&self, resolved: &Path) -> bool {
+        self.sandbox.frozen().iter().any(|path| self.root.join(resolved).starts_with(path))
     }
 
     /// Opens a regular file. A pipe or a device could block for ever.
@@ -142,27 +160,8 @@ impl Workspace {
         }
     }
 
-    /// Creates or replaces a file in one step, so that a crash or a full disk never leaves half of it.
-    pub(crate) fn replace_file(&self, resolved: &Path, text: &str) -> io::Result<()> {
-        if self.frozen.iter().any(|path| self.root.join(resolved).starts_with(path)) {
-            return Err(io::Error::other("it tells Countersign which programs to run, so only the user may change it"));
-        }
-        let (folder, name) = self.enter(resolved, true)?;
-        let old = folder.symlink_metadata(name).ok().filter(|metadata| metadata.is_file());
-        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-            return Err(io::Error::other("it is read-only"));
-        }
-        let mut file = TempFile::new(&folder)?;
-        if let Some(old) = old {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.replace(name)
-    }
-
     /// The folder that a resolved path is in, and its name there.
-    fn enter<'a>(&self, resolved: &'a Path, may_create: bool) -> io::Result<(Dir, &'a OsStr)> {
+    pub(crate) fn enter<'a>(&self, resolved: &'a Path, may_create: bool) -> io::Result<(Dir, &'a OsStr)> {
         let (mut folder, mut parts) = (self.dir.try_clone()?, resolved.iter());
         let name = parts.next_back().unwrap_or(".".as_ref());
         for part in parts {

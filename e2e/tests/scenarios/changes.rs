@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::contract::{approved, tick};
 use crate::{APPROVED, ASK, SCREENS, bash, change_port, contract};
 
-async fn choose_scope(tab: &Tab, name: &str) {
+pub async fn choose_scope(tab: &Tab, name: &str) {
     tab.sees(name).await;
     let value = tab
         .evaluate(&format!(
@@ -48,7 +48,7 @@ async fn changes_shows_the_session_or_a_step_and_a_comment_on_a_line_is_a_messag
 }
 
 #[tokio::test]
-async fn rewind_warns_of_the_users_own_change_and_can_be_undone() {
+async fn rewind_takes_the_users_own_change_if_they_choose_and_can_be_undone() {
     for (device, screen) in SCREENS {
         Scenario::run(execution(Reply::to("Thanks").says("Welcome.")), async |scenario| {
             scenario.host.make_repository();
@@ -59,8 +59,9 @@ async fn rewind_warns_of_the_users_own_change_and_can_be_undone() {
             tab.click("Changes").await;
             choose_scope(&tab, "Turn 2").await;
             tab.click("Rewind…").await;
-            tab.sees("would be overwritten").await;
+            tab.sees("Take back the marked files too").await;
             tab.golden_of(&format!("rewind-preview-{screen}"), "dialog").await;
+            tab.page.locator("[role=checkbox]:has-text('marked files')").click(None).await.unwrap();
             tab.click("Rewind").await;
 
             tab.sees("Files restored: 2.").await;
@@ -109,14 +110,15 @@ async fn a_script_rewinds_a_folder_that_is_no_repository_and_the_model_forgets_t
 
         let mut request = json!({"sessionId": id, "turn": changes["turns"][1]["turn"]});
         request["basis"] = host.call("session.previewRewind", request.clone()).await["basis"].clone();
-        host.shell("echo mine > late");
+        host.shell("echo mine | tee late > blob");
         assert_eq!(host.try_call("session.rewind", &request).await.1["code"], "busy");
-        request["keep"] = json!(["late"]);
+        request["keep"] = json!(["blob"]);
+        request["basis"] = host.call("session.previewRewind", request.clone()).await["basis"].clone();
         host.call("session.rewind", request).await;
         host.until(&id, "/rewind/error", "").await;
         assert_eq!(
             host.shell("ls -A . sub; stat -c %a run.sh"),
-            ".:\nAGENTS.md\nbig.iso\nlate\nrun.sh\nsrc\nsub\n\nsub:\n.git\n640\n"
+            ".:\nAGENTS.md\nbig.iso\nblob\nlate\nrun.sh\nsrc\nsub\n\nsub:\n.git\n640\n"
         );
         assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 

@@ -115,7 +115,7 @@ async fn what_the_user_saved_during_a_command_is_reverted_only_after_a_preview_a
 
                 let tab = scenario.join(device, &id).await;
                 tab.click("Revert…").await;
-                tab.sees("would be overwritten").await;
+                tab.page.locator("[role=checkbox]:has-text('marked files')").click(None).await.unwrap();
                 tab.sees("+ mine").await;
                 tab.golden_of(&format!("amendment-revert-{screen}"), ".card.ask").await;
                 tab.click("Revert").await;

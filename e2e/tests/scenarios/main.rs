@@ -43,6 +43,7 @@ mod subagents;
 mod tool_search;
 mod tour;
 mod transcript;
+mod trust;
 mod upgrade;
 mod workspaces;
 

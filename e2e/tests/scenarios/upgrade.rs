@@ -18,7 +18,7 @@ const ALL_RECORDS: &str = "new Promise((resolve) => indexedDB.open('countersign'
 })";
 
 /// Objects may have gained fields.
-fn still_has(now: &Value, before: &Value) {
+pub fn still_has(now: &Value, before: &Value) {
     match (now, before) {
         (_, Value::Object(fields)) => fields.iter().for_each(|(field, value)| still_has(&now[field], value)),
         (Value::Array(now), Value::Array(before)) if now.len() == before.len() => {

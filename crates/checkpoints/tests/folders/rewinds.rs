@@ -1,65 +1,15 @@
-//! Checkpoints of real folders.
-#![allow(clippy::unwrap_used)]
+//! Putting files back.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use countersign_checkpoints::{Checkpoints, Form, Limits, Rules};
+use countersign_checkpoints::{Like, Limits};
 use fastrand::Rng;
 
-struct Project {
-    home: tempfile::TempDir,
-    root: PathBuf,
-    checkpoints: Checkpoints,
-}
-
-impl Project {
-    fn new(limits: Limits) -> Self {
-        let home = tempfile::tempdir().unwrap();
-        let root = home.path().canonicalize().unwrap().join("project");
-        fs::create_dir(&root).unwrap();
-        Self { checkpoints: Checkpoints::new(&home.path().join("git"), &root, limits), root, home }
-    }
-
-    fn sh(&self, script: &str) -> String {
-        let output = Command::new("sh").args(["-ec", script]).current_dir(&self.root).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    }
-
-    fn take(&self) -> String {
-        self.checkpoints.take(Rules::Current, &[]).unwrap().id
-    }
-
-    /// The paths that could not be restored.
-    fn rewind(&self, to: &str) -> Vec<PathBuf> {
-        let changes = self.checkpoints.changes(&self.take(), to, None).unwrap();
-        self.checkpoints.restore(&changes).unwrap().failures.into_iter().map(|(path, _)| path).collect()
-    }
-}
-
-/// Each path's mode and bytes, read without the code under test.
-fn contents(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
-    let mut all = BTreeMap::new();
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let metadata = path.symlink_metadata().unwrap();
-        let bytes = match metadata.file_type() {
-            kind if kind.is_symlink() => fs::read_link(&path).unwrap().into_os_string().into_vec(),
-            kind if kind.is_dir() => {
-                all.extend(contents(&path));
-                Vec::new()
-            }
-            _ => fs::read(&path).unwrap(),
-        };
-        all.insert(path, (metadata.permissions().mode(), bytes));
-    }
-    all
-}
+use crate::project::{Project, contents};
 
 fn meddle(root: &Path, random: &mut Rng) {
     let odd: &[u8] = if cfg!(target_os = "linux") { b"\xff\xfe" } else { b"odd" };
@@ -85,6 +35,9 @@ fn meddle(root: &Path, random: &mut Rng) {
         7 => symlink(random.choice(["a", "..", "../outside", "nowhere"]).unwrap(), &path),
         8 if is_file => {
             fs::set_permissions(&path, Permissions::from_mode(random.choice([0o600, 0o755, 0o444, 0o664]).unwrap()))
+        }
+        8 if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) => {
+            fs::set_permissions(&path, Permissions::from_mode(random.choice([0o700, 0o750, 0o775]).unwrap()))
         }
         _ => fs::create_dir(&path),
     };
@@ -132,87 +85,21 @@ fn git_directories_are_never_touched_and_their_settings_never_apply() {
 }
 
 #[test]
-fn a_file_that_is_or_was_ignored_is_left_alone() {
-    let project = Project::new(Limits::default());
-    project.sh("git init -q . && echo mine >> .git/info/exclude && printf '\\357\\273\\277.env\\r\\n\\r\\n*.log\\r\\n' > .gitignore
-        echo 1 | tee .env mine > local");
-    let start = project.take();
-    project.sh("echo 'local\n*.log' > .gitignore && mkdir new && echo 2 | tee .env mine local new/a.log > new/a");
-
-    assert_eq!(project.rewind(&start), [] as [PathBuf; 0]);
-    assert_eq!(project.sh("cat .env mine local; ls new; grep -c env .gitignore"), "2\n2\n2\na.log\n1\n");
-}
-
-#[test]
-fn carriage_returns_end_the_lines_of_a_gitignore_that_has_no_line_feed() {
-    let project = Project::new(Limits::default());
-    let held = |name: &str| project.checkpoints.entry(&project.take(), name.as_ref()).unwrap().is_some();
-    project.sh("touch out Icon && printf '# Built\\rout\\r' > .gitignore");
-    assert_eq!([held("out"), held("Icon")], [false, true]);
-    project.sh("printf 'Icon\\r\\r\\nout\\n' > .gitignore");
-    assert_eq!([held("out"), held("Icon")], [false, true]);
-}
-
-#[test]
-fn ignoring_a_file_does_not_hide_its_change_from_a_baseline() {
-    let project = Project::new(Limits::default());
-    project.sh("git init -q . && echo out > .gitignore && mkdir src out && echo 1 > src/a");
-    let baseline = project.take();
-    project.sh("echo src > .gitignore && echo b > .git/info/exclude && echo 2 | tee src/a b > out/c");
-
-    let now = project.checkpoints.take(Rules::Loosest(&baseline), &[]).unwrap().id;
-    let changes = project.checkpoints.changes(&baseline, &now, Some(&baseline)).unwrap();
-    assert_eq!(
-        changes.iter().map(|change| change.path.to_str().unwrap()).collect::<Vec<_>>(),
-        [".gitignore", "b", "src/a"]
-    );
-}
-
-#[test]
-fn the_repository_around_a_workspace_has_a_say_unless_it_ignores_all_of_it() {
-    let project = Project::new(Limits::default());
-    let held = |name: &str| project.checkpoints.entry(&project.take(), name.as_ref()).unwrap().is_some();
-    project.sh("git init -q .. && echo /project/out > ../.gitignore && touch out a");
-    assert_eq!([held("out"), held("a")], [false, true]);
-    project.sh("echo '*' > ../.gitignore");
-    assert_eq!([held("out"), held("a")], [true, true]);
-}
-
-#[test]
-fn what_is_too_big_is_named_and_never_restored_and_what_is_hidden_is_never_read() {
-    let project = Project::new(Limits { file_bytes: 8, ..Limits::default() });
-    project.sh("echo 1 | tee grows > secret && echo 0123456789 > shrinks && mkfifo pipe");
-    let taken = project.checkpoints.take(Rules::Current, &[project.root.join("secret")]).unwrap();
-    let form = |name: &str| project.checkpoints.entry(&taken.id, name.as_ref()).unwrap().map(|entry| entry.form());
-    assert_eq!(taken.uncovered, [PathBuf::from("shrinks")]);
-    assert_eq!(["secret", "pipe", "shrinks"].map(form), [None, None, Some(Form::Uncovered)]);
-
-    project.sh("echo 0123456789 | tee grows > new && echo 1 > shrinks");
-    assert_eq!(project.rewind(&taken.id), ["new", "grows", "shrinks"].map(PathBuf::from));
-    assert_eq!(project.sh("cat grows new shrinks"), "0123456789\n0123456789\n1\n");
-}
-
-#[test]
-fn a_workspace_past_the_limits_is_refused_with_the_cause() {
-    let project = Project::new(Limits { files: 3, ..Limits::default() });
-    project.sh("touch a b c d");
-    let error = project.checkpoints.take(Rules::Current, &[]).err().unwrap().to_string();
-    assert_eq!(error, "the workspace has over 3 files and folders that no .gitignore ignores");
-}
-
-#[test]
 fn the_oldest_checkpoints_go_first_and_a_baseline_in_use_stays() {
     let (limit, mut random) = (400_000, Rng::with_seed(1));
     let project = Project::new(Limits { stored_bytes: limit, ..Limits::default() });
     let (baseline, mut ids) = (project.take(), Vec::new());
     for _ in 0..30 {
         fs::write(project.root.join("noise"), (0..30_000).map(|_| random.u8(..)).collect::<Vec<_>>()).unwrap();
-        ids.push(project.checkpoints.take(Rules::Loosest(&baseline), &[]).unwrap().id);
+        ids.push(project.take_like(Like::Baseline(&baseline)));
         let stored = contents(&project.home.path().join("git/objects"));
-        assert!(stored.values().map(|(_, bytes)| bytes.len() as u64).sum::<u64>() <= limit);
+        assert!(
+            stored.values().map(|(_, bytes)| bytes.len() as u64).sum::<u64>() <= limit + 40_000,
+            "the newest comes on top of the limit"
+        );
     }
 
-    let error = project.checkpoints.changes(&ids[0], &ids[29], None).unwrap_err();
+    let error = project.checkpoints.changes(&ids[0], &ids[29]).unwrap_err();
     assert!(error.to_string().contains("deleted to make room"));
     assert_eq!((project.rewind(&ids[27]), project.rewind(&baseline)), (vec![], vec![]));
     assert_eq!(project.sh("ls"), "");
@@ -224,7 +111,7 @@ fn a_file_that_is_saved_at_the_last_moment_is_left_alone() {
     project.sh("echo 1 > edited");
     let start = project.take();
     project.sh("echo 2 | tee edited > new");
-    let changes = project.checkpoints.changes(&project.take(), &start, None).unwrap();
+    let changes = project.checkpoints.reversal(&project.take(), &start).unwrap();
     project.sh("echo 3 | tee edited > new");
 
     assert_eq!(project.checkpoints.restore(&changes).unwrap().failures.len(), 2);
@@ -233,21 +120,75 @@ fn a_file_that_is_saved_at_the_last_moment_is_left_alone() {
 
 #[test]
 fn a_rewind_that_took_a_gitignore_away_can_be_undone_however_much_it_ignored() {
-    let project = Project::new(Limits { files: 4, ..Limits::default() });
+    let project = Project::new(Limits { files: 4, ignored_folder_files: 2, ..Limits::default() });
     let start = project.take();
     project.sh("echo out > .gitignore && mkdir out && touch out/a out/b out/c out/d");
     let built = project.take();
     project.rewind(&start);
 
-    let now = project.checkpoints.take(Rules::Strictest(&built), &[]).unwrap().id;
-    project.checkpoints.restore(&project.checkpoints.changes(&now, &built, None).unwrap()).unwrap();
+    project.rewind_whole(&built);
+
     assert_eq!(project.sh("cat .gitignore; ls out"), "out\na\nb\nc\nd\n");
-    assert!(
-        project
-            .checkpoints
-            .changes(&built, &now, Some(&now))
-            .unwrap()
-            .iter()
-            .all(|change| !change.path.starts_with("out"))
+}
+
+#[test]
+fn small_ignored_files_come_back_after_git_clean() {
+    let project = Project::repository(
+        "printf '\\357\\273\\277.env\\r\\n\\r\\ndata/\\r\\n' > .gitignore && echo mine >> .git/info/exclude
+        git add . && git commit -qm first && mkdir data && echo 1 | tee .env mine > data/dev.sqlite3",
     );
+    let start = project.take();
+    project.sh("git clean -qfdx");
+    assert_eq!(project.changed_since(&start), [".env", "data/dev.sqlite3", "mine"]);
+
+    project.rewind_whole(&start);
+
+    assert_eq!(project.sh("cat .env mine data/dev.sqlite3"), "1\n1\n1\n");
+}
+
+#[test]
+fn an_ignored_file_goes_back_with_the_folder_that_was_moved() {
+    let project = Project::repository(
+        "mkdir api && echo code > api/main.py && echo KEY=1 > api/.env && echo /api/.env > .gitignore
+        git add . && git commit -qm first",
+    );
+    let start = project.take();
+    project.sh("git mv api server");
+
+    project.rewind_whole(&start);
+
+    assert_eq!(project.sh("ls; cat api/.env"), "api\nKEY=1\n");
+}
+
+#[test]
+fn a_private_folder_comes_back_private() {
+    let project = Project::repository("mkdir -m 700 keys && echo 1 > keys/a");
+    let start = project.take();
+    project.sh("rm -r keys");
+
+    project.rewind_whole(&start);
+
+    assert_eq!(fs::metadata(project.root.join("keys")).unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[test]
+fn a_cache_that_was_made_since_is_removed() {
+    let project = Project::repository("echo 1 > a.py");
+    let start = project.take();
+    project.sh("mkdir __pycache__ .ruff_cache && echo 1 > __pycache__/a.pyc && echo '*' > .ruff_cache/.gitignore");
+
+    project.rewind_whole(&start);
+
+    assert_eq!(project.sh("ls -A"), ".git\na.py\n");
+}
+
+#[test]
+fn what_is_too_big_is_never_restored_or_deleted() {
+    let project = Project::new(Limits { file_bytes: 8, ..Limits::default() });
+    project.sh("echo 1 > grows && echo 0123456789 > shrinks");
+    let start = project.take();
+    project.sh("echo 0123456789 | tee grows > new && echo 1 > shrinks");
+
+    assert_eq!(project.rewind(&start), ["new", "grows", "shrinks"].map(PathBuf::from));
+    assert_eq!(project.sh("cat grows new shrinks"), "0123456789\n0123456789\n1\n");
 }

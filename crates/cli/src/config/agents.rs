@@ -24,6 +24,7 @@ pub(super) struct Section {
     command: Option<Parsed<CommandLine>>,
     title: Option<String>,
     timeout_seconds: Option<NonZeroU32>,
+    variables: Vec<String>,
 }
 
 /// Split into words as a shell would, with nothing expanded but a leading `~/`.
@@ -63,7 +64,7 @@ impl Config {
         let (mut definitions, path) = (Definition::presets().to_vec(), self.path.clone().unwrap_or_default());
         let (folder, mistake) =
             (path.parent().unwrap_or(&path), format!("The config file {} has a mistake", path.display()));
-        for (name, Section { command, title, timeout_seconds }) in &self.agents {
+        for (name, Section { command, title, timeout_seconds, variables }) in &self.agents {
             let (name, command) = (name.to_lowercase(), command.as_ref().map(|line| line.words(folder)).transpose()?);
             ensure!(name != OWN_AGENT && !name.is_empty(), "{mistake}: an agent cannot be named \"{name}\".");
             let known = definitions.iter().position(|agent| agent.name == name).map(|index| definitions.remove(index));
@@ -72,6 +73,7 @@ impl Config {
             agent.title = title.clone().filter(|title| !title.trim().is_empty()).unwrap_or(agent.title);
             agent.patience =
                 timeout_seconds.map_or(agent.patience, |seconds| Duration::from_secs(seconds.get().into()));
+            agent.variables = variables.iter().map(|name| name.trim().to_owned()).collect();
             ensure!(!agent.command.is_empty() || name == CUSTOM, "{mistake}: [agents.{name}] needs a command.");
             definitions.push(agent);
         }

@@ -20,6 +20,7 @@ pub(super) struct SandboxSection {
     caches: Vec<Place>,
     hidden: Vec<Place>,
     readable: Vec<Place>,
+    variables: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +56,7 @@ impl Config {
                 .chain([own_folder, self.path.clone(), output].into_iter().flatten())
                 .collect(),
             hidden_variables: Vec::new(),
+            passed_variables: self.sandbox.variables.iter().map(|name| name.trim().into()).collect(),
             readable: paths(&self.sandbox.readable),
             // With its libraries.
             frozen: bubblewrap.iter().filter_map(|program| Some(program.parent()?.parent()?.to_owned())).collect(),

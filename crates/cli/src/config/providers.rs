@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
-use models::{Model, PRESETS};
+use models::{Model, PRESETS, is_same_origin};
 use protocol::ModelSettings;
 use serde::Deserialize;
 
@@ -96,8 +96,9 @@ impl Section {
             .api_key_env
             .as_deref()
             .map(|name| variable(name).with_context(|| format!("`api_key_env` names {name}, which is not set.")));
-        let api_key =
-            self.api_key.clone().or(named.transpose()?).or_else(|| variable(preset?.key_variable)).unwrap_or_default();
+        // A provider's key goes to that provider alone, whatever the table is named.
+        let usual_key = || variable(preset.filter(|preset| is_same_origin(preset.base_url, base_url))?.key_variable);
+        let api_key = self.api_key.clone().or(named.transpose()?).or_else(usual_key).unwrap_or_default();
         let usual =
             preset.map(|preset| preset.model.to_owned()).filter(|model| self.models.is_empty() && !model.is_empty());
         let api = self.api.as_ref().map(|wire| wire.0.into()).or(preset.map(|preset| preset.api)).unwrap_or_default();

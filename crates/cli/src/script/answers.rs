@@ -96,6 +96,7 @@ pub struct Approval {
     pub access: Option<String>,
     pub diff: Option<String>,
     pub amendment: Option<Amendment>,
+    pub job: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -128,6 +129,11 @@ pub struct Report {
     pub steps: Vec<Step>,
     pub files: Vec<File>,
     pub checks: Vec<Check>,
+    pub unknown: Option<String>,
+    #[serde(default, rename = "outOfDate")]
+    pub is_out_of_date: bool,
+    #[serde(default)]
+    pub litter: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -50,10 +50,8 @@ impl Printer {
             }
             return self.out(&result.to_string());
         }
-        if let Some(Report { steps, files, checks, .. }) = report.map(|report| &report.typed) {
-            steps.iter().for_each(|step| eprintln!("{}: {}", step.status, reveal(&step.title)));
-            files.iter().for_each(|file| eprintln!("{}: {}", file.standing, reveal(&file.path)));
-            checks.iter().for_each(|check| eprintln!("{}: {}", check.outcome, reveal(&check.command)));
+        if let Some(report) = report {
+            print_report(&report.typed);
         }
         let session = &session.typed;
         let id = &session.session_id;
@@ -77,6 +75,27 @@ impl Printer {
     }
 }
 
+fn print_report(report: &Report) {
+    for step in &report.steps {
+        eprintln!("{}: {}", step.status, reveal(&step.title));
+    }
+    for file in &report.files {
+        eprintln!("{}: {}", file.standing, reveal(&file.path));
+    }
+    if !report.litter.is_empty() {
+        eprintln!("caches: {}", reveal(&report.litter.join(", ")));
+    }
+    for check in &report.checks {
+        eprintln!("{}: {}", check.outcome, reveal(&check.command));
+    }
+    if let Some(cause) = &report.unknown {
+        eprintln!("What has changed is unknown: {}.", tame(cause));
+    }
+    if report.is_out_of_date {
+        eprintln!("The report is out of date: files have changed since.");
+    }
+}
+
 /// What waits for the user, in full and with nothing invisible.
 pub fn card(session: &Session) -> Option<String> {
     let mut parts = if let Some(approval) = session.approvals.first() {
@@ -91,8 +110,9 @@ pub fn card(session: &Session) -> Option<String> {
     Some(reveal(&parts.join("\n")))
 }
 
-fn approval_parts(Approval { tool, subject, reason, access, diff, amendment, .. }: &Approval) -> Vec<String> {
+fn approval_parts(Approval { tool, subject, reason, access, diff, amendment, job, .. }: &Approval) -> Vec<String> {
     let title = match (amendment, access) {
+        _ if job.is_some() => "A job has more access than the session now gives. Denying ends it:".to_owned(),
         (Some(amendment), _) if amendment.while_planning => {
             "Changed while the agent was planning. Denying reverts it:".to_owned()
         }

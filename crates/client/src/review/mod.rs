@@ -1,5 +1,6 @@
 //! Reviewing a plan: comments, struck steps and edits, which are drafts until they go with a decision.
 
+mod fence;
 mod sheet;
 
 use protocol::command::Action;
@@ -7,6 +8,7 @@ use protocol::limits::{check_message, check_size};
 use protocol::send_message::Answers;
 use protocol::{Comment, Decision, Refusal, Review, ReviewDraft, Terms, shorten};
 
+pub use self::fence::{drop_unneeded_files, unneeded_files};
 pub use self::sheet::{Listed, Mark, Part, list, sheet};
 use crate::markdown::to_text;
 use crate::overlay::CardStatus;

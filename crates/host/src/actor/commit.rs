@@ -2,12 +2,14 @@
 
 use prost::Message;
 use protocol::command::Action;
+use protocol::event::Kind;
 use protocol::{Command, Event, Reason, Receipt, Refusal, Rights, SessionList, SessionSummary, TaskList};
 use session::{Facts, Input, State, decide};
 use sha2::{Digest, Sha256};
 use wording::phrase;
 
 use super::Actor;
+use crate::archive::Wish;
 use crate::devices::Sender;
 use crate::now;
 use crate::store::{Cause, Commit, Details};
@@ -46,6 +48,9 @@ impl Actor {
         let receipt = session::receipt(&self.state, &command, &outcome);
         cause.attachments.retain(|_| outcome.is_ok());
         self.commit(outcome.unwrap_or_default(), Cause { receipt: Some((digest, receipt.clone())), ..cause }).await?;
+        if matches!(command.action, Some(Action::Create(_))) && self.state.shared.worktree.is_some() {
+            self.host.forget_git_work(&self.host.outfit.worktree_at(&self.state.shared.workspace)).await;
+        }
         Ok(receipt)
     }
 
@@ -63,7 +68,8 @@ impl Actor {
     /// Does what only the host can before the rules see a command. Before files are restored there is a checkpoint of
     /// them, so that it can be undone even after a crash.
     async fn prepare(&mut self, command: &mut Command, sender: Sender, cause: &mut Cause) -> Result<Facts, Refusal> {
-        let (mut facts, mut restore, mut basis) = (Facts { sender: sender.name, ..self.facts() }, None, String::new());
+        let mut facts = Facts { sender: sender.name, ..self.facts() };
+        let mut wish = None;
         match &mut command.action {
             Some(Action::Create(create)) if !self.state.exists() => {
                 self.host.place(create)?;
@@ -83,19 +89,24 @@ impl Actor {
                 facts.expansion = self.expand(&message.text).await?;
             }
             Some(Action::Edit(edit)) => facts.expansion = self.expand(&edit.text).await?,
-            Some(Action::ChangeWorktree(request)) => self.change_worktree(request).await?,
+            Some(Action::ChangeWorktree(request)) => self.change_worktree(&command.id, request).await?,
             Some(Action::Rewind(rewind)) if self.state.shared.run == 0 => {
                 facts.log = self.host.store.events(&self.id, 0..u64::MAX, Details::Without).await?;
-                (restore, basis) = (session::rewind::aim(&facts.log, rewind)?.restore, rewind.basis.clone());
+                let aim = session::rewind::aim(&facts.log, rewind)?;
+                wish = Wish::to_rewind(&self.state, facts.log.clone(), &aim, rewind);
             }
             Some(Action::DecideAsk(decision)) => {
-                (restore, basis) = (self.state.reverted_by(decision), decision.basis.clone())
+                if let Some(ask) = self.state.reverted_by(decision) {
+                    let log = self.host.store.events(&self.id, ask.sequence()..u64::MAX, Details::Without).await?;
+                    wish = Wish::to_revert(&self.state, log, &ask, decision.take.clone(), decision.basis.clone());
+                }
             }
             _ => {}
         }
-        if let Some(restore) = restore {
-            facts.checkpoint =
-                self.host.outfit.archives.of(&self.state.shared.workspace).prepare(restore, basis).await?;
+        if let Some(wish) = wish {
+            let prepared = self.work.archive(&self.host, &self.state).prepare(wish).await?;
+            facts.checkpoint.clone_from(&prepared.checkpoint);
+            self.work.next_restore = Some(prepared);
         }
         Ok(Facts { now: now(), ..facts })
     }
@@ -107,6 +118,8 @@ impl Actor {
             sandbox,
             amendments,
             grants: self.host.grants(self.state.shared.home()),
+            default_model: self.host.model_for(None),
+            model: self.host.model_for(self.last_answer.as_ref()),
             ..Facts::default()
         }
     }
@@ -135,7 +148,18 @@ impl Actor {
         self.host.report_storage(stored.as_ref().err().map(ToString::to_string).unwrap_or_default());
         stored?;
 
+        let is_new = is_fork || !self.state.exists();
         (self.state, self.summary) = (state, summary);
+        if is_new {
+            self.settle_in();
+        }
+        let has = |is_meant: fn(&Kind) -> bool| events.iter().filter_map(|event| event.kind.as_ref()).any(is_meant);
+        let has_restored = has(|kind| matches!(kind, Kind::Restored(_)));
+        if has_restored
+            || (has(|kind| matches!(kind, Kind::RunEnded(_))) && !has(|kind| matches!(kind, Kind::PlanProposed(_))))
+        {
+            self.host.date_reports(&self.state.shared.workspace, has_restored);
+        }
         self.work.follow(&self.host, &self.id, &self.state, &events);
         if let Some(notice) = session::attention::notice(&events, &self.state.shared).filter(|_| !is_fork) {
             self.host.notify(notice, self.summary.clone());

@@ -6,10 +6,11 @@ use protocol::{
     SessionSummary, SessionWorktree,
 };
 use session::{Graft, Input, State, decide, graft};
-use tools::{Jobs, Toolbox, Worktree};
+use tools::{Jobs, Toolbox};
 use wording::say;
 
 use super::Actor;
+use super::tool_call::check_folder;
 use super::work::Work;
 use crate::store::{Cause, Copy, Details};
 
@@ -25,6 +26,7 @@ impl Actor {
         let events = decide(&state, Input::Forked { source, title: fork.title.clone() }, self.facts())?;
         let receipt = session::receipt(&state, command, &Ok(events.clone()));
         let copy = Some(Copy { source_id: fork.source_id.clone(), first, through: state.shared.sequence, attachments });
+        self.last_answer = self.host.last_answer(&fork.source_id.parse()?, &state).await?;
         self.state = state;
         let stored =
             self.commit(events, Cause { receipt: Some((digest, receipt.clone())), copy, ..Cause::default() }).await;
@@ -36,7 +38,7 @@ impl Actor {
         let (host, workspace) = (self.host.clone(), self.state.shared.workspace.clone());
         let is_last = host.store.neighbours(&self.id, &workspace).await?.is_empty();
         if is_last && self.state.shared.worktree.is_some() && host.outfit.worktree_at(&workspace).exists() {
-            self.run_git(&Change::Remove(false)).await?;
+            self.remove_worktree(false).await?;
         }
         // With no sequence, no client waits for events.
         let receipt = session::receipt(&State::default(), command, &Ok(Vec::new()));
@@ -47,7 +49,10 @@ impl Actor {
         self.live = Default::default();
         let scratch = self.toolbox(&workspace).scratch;
         host.blocking(move |host| {
-            let _ = std::fs::remove_dir_all(scratch);
+            for folder in [check_folder(&scratch), scratch] {
+                sandbox::empty_folder(&folder);
+                let _ = std::fs::remove_dir(folder);
+            }
             is_last.then(|| host.outfit.archives.discard(&workspace))
         })
         .await?;
@@ -64,37 +69,34 @@ impl Actor {
             return Ok(None);
         }
         let (worktree, repository) = (self.host.outfit.worktree(&self.id, ""), self.toolbox(&create.workspace));
-        let path = worktree.add_for_user(&repository).await.map_err(|cause| Refusal::new(Reason::Invalid, cause))?;
+        let path = self.host.add_sessions_worktree(&self.id, &worktree, &repository).await?;
         let repository = std::mem::replace(&mut create.workspace, path);
         Ok(Some(SessionWorktree { repository, branch: worktree.branch(), is_removed: false }))
     }
 
-    pub(super) async fn change_worktree(&mut self, request: &ChangeWorktree) -> Result<(), Refusal> {
+    pub(super) async fn change_worktree(&mut self, command_id: &str, request: &ChangeWorktree) -> Result<(), Refusal> {
         self.state.check_worktree_change(request)?;
         let neighbours = self.host.store.neighbours(&self.id, &self.state.shared.workspace).await?;
-        if neighbours.iter().any(|status| matches!(status, SessionStatus::Running | SessionStatus::Waiting)) {
+        if neighbours.iter().any(|other| matches!(other.status(), SessionStatus::Running | SessionStatus::Waiting)) {
             return Err(Refusal::new(
                 Reason::Invalid,
                 say!("A fork of this session is at work in the same worktree. Stop it or wait."),
             ));
         }
-        if let Some(change) = &request.change { self.run_git(change).await } else { Ok(()) }
+        match &request.change {
+            Some(Change::Commit(message)) => {
+                let own = self.toolbox(&self.state.shared.workspace);
+                self.host.commit_worktree(&self.id, &own, message, command_id).await
+            }
+            Some(Change::Remove(discards)) => self.remove_worktree(*discards).await,
+            None => Ok(()),
+        }
     }
 
-    async fn run_git(&mut self, change: &Change) -> Result<(), Refusal> {
+    async fn remove_worktree(&mut self, discards: bool) -> Result<(), Refusal> {
         let [own, repository] =
             [&self.state.shared.workspace, self.state.shared.home()].map(|folder| self.toolbox(folder));
-        let worktree = self.host.outfit.worktree_at(&self.state.shared.workspace);
-        let done = match change {
-            Change::Commit(message) => {
-                Worktree::commit(&own, message).await.map_err(|cause| say!("Nothing was committed. {cause}"))
-            }
-            Change::Remove(discards) => {
-                let removed = worktree.remove_for_user(&own, &repository, *discards).await;
-                removed.map_err(|cause| say!("The worktree was not removed. {cause}"))
-            }
-        };
-        done.map_err(|message| Refusal::new(Reason::Invalid, message))
+        self.host.remove_worktree(&self.id, &own, &repository, discards).await
     }
 
     fn toolbox(&self, folder: &str) -> Toolbox {

@@ -4,6 +4,7 @@ mod commit;
 mod enclosures;
 mod library;
 mod live;
+mod tool_call;
 mod work;
 
 use std::collections::VecDeque;
@@ -15,7 +16,8 @@ use protocol::command::Action;
 use protocol::host_message::Body;
 use protocol::limits::SNAPSHOT_EVENT_BYTES;
 use protocol::{
-    Command, Cursor, Permissions, Receipt, Refusal, SessionId, SessionSummary, SetPermissions, Snapshot, Update,
+    Command, Cursor, Origin, Permissions, Receipt, Refusal, SessionId, SessionState, SessionSummary, SetPermissions,
+    Snapshot, Update,
 };
 use session::{Input, State};
 use tokio::sync::{broadcast, mpsc, oneshot};
@@ -34,9 +36,20 @@ const CATCH_UP_BYTES: usize = 4 * SNAPSHOT_EVENT_BYTES;
 const STORAGE_RETRY: Duration = Duration::from_secs(1);
 
 pub(crate) enum Letter {
-    Command { command: Command, sender: Sender, reply: oneshot::Sender<Result<Receipt, Refusal>> },
-    Subscribe { cursor: Option<Cursor>, reply: oneshot::Sender<Result<Subscription, Refusal>> },
-    State { reply: oneshot::Sender<Result<State, Refusal>> },
+    Command {
+        command: Command,
+        sender: Sender,
+        reply: oneshot::Sender<Result<Receipt, Refusal>>,
+    },
+    Subscribe {
+        cursor: Option<Cursor>,
+        reply: oneshot::Sender<Result<Subscription, Refusal>>,
+    },
+    State {
+        reply: oneshot::Sender<Result<State, Refusal>>,
+    },
+    /// Something has happened to the session that is no command.
+    News(Input),
 }
 
 pub(crate) struct Subscription {
@@ -52,6 +65,8 @@ struct Actor {
     summary: SessionSummary,
     live: Live,
     work: Work,
+    /// For a session that has no model of its own yet: the one that last answered it, if any has.
+    last_answer: Option<Origin>,
     /// Outcomes that the disk would not take yet. Nothing else happens until it has.
     unrecorded: VecDeque<(Input, Option<oneshot::Sender<Infallible>>)>,
 }
@@ -66,6 +81,7 @@ pub(crate) async fn run(host: Arc<Host>, id: SessionId, mut mailbox: mpsc::Recei
                     Letter::Command { reply, .. } => drop(reply.send(Err(refusal.clone()))),
                     Letter::State { reply } => drop(reply.send(Err(refusal.clone()))),
                     Letter::Subscribe { reply, .. } => drop(reply.send(Err(refusal.clone()))),
+                    Letter::News(_) => {}
                 }
             }
         }
@@ -85,9 +101,20 @@ impl Actor {
             due.push(Input::Command { command: Command { action, ..Command::default() }, partial: String::new() });
         }
         let unrecorded = due.into_iter().map(|input| (input, None)).collect();
-        let mut actor = Self { host, id, state, summary, live: Live::default(), work: Work::default(), unrecorded };
+        let last_answer = host.last_answer(&id, &state).await?;
+        let (live, work) = (Live::default(), Work::default());
+        let mut actor = Self { host, id, state, summary, live, work, last_answer, unrecorded };
+        actor.settle_in();
         let _ = actor.record_outcomes().await;
         Ok(actor)
+    }
+
+    /// Once the session exists, it keeps its workspace's checkpoints in memory, and can be found by that workspace.
+    fn settle_in(&mut self) {
+        if self.state.exists() {
+            self.work.archive(&self.host, &self.state);
+            self.host.mailboxes.note_workspace(&self.id, &self.state.shared.workspace);
+        }
     }
 
     async fn serve(&mut self, mailbox: &mut mpsc::Receiver<Letter>) {
@@ -99,6 +126,11 @@ impl Actor {
                     Some(Letter::Command { command, sender, reply }) => drop(reply.send(self.obey(command, sender).await)),
                     Some(Letter::Subscribe { cursor, reply }) => drop(reply.send(self.subscribe(cursor).await)),
                     Some(Letter::State { reply }) => drop(reply.send(Ok(self.state.clone()))),
+                    Some(Letter::News(input)) if self.state.exists() => {
+                        self.unrecorded.push_back((input, None));
+                        let _ = self.record_outcomes().await;
+                    }
+                    Some(Letter::News(_)) => {}
                     None => return,
                 },
                 report = self.work.next() => match report {
@@ -146,8 +178,18 @@ impl Actor {
         let (partial, rest) = self.live.subscribe();
         let first = match is_update {
             true => Body::Update(Update { session_id: self.id.to_string(), events, partial }),
-            false => Body::Snapshot(Snapshot { epoch, state: Some(self.state.shared.clone()), events, partial }),
+            false => Body::Snapshot(Snapshot { epoch, state: Some(self.shown_state()), events, partial }),
         };
         Ok(Subscription { first, rest })
+    }
+
+    /// Loading a session stores nothing, so one from before sessions kept their models is shown with the model that its next
+    /// turn will make its own.
+    fn shown_state(&self) -> SessionState {
+        let mut shown = self.state.shared.clone();
+        if self.last_answer.is_some() && shown.models.as_ref().is_none_or(|choice| choice.model.is_empty()) {
+            shown.models.get_or_insert_default().model = self.host.model_for(self.last_answer.as_ref());
+        }
+        shown
     }
 }

@@ -30,7 +30,7 @@ impl Host {
     ) -> Option<Outcome> {
         let (call, start) = (&run.call, Instant::now());
         let outcome = match run.kind {
-            ToolKind::Mcp => self.call_server(call).await,
+            ToolKind::Mcp => self.call_server(call, &run.server).await,
             ToolKind::McpManager => self.manage_for_model(call, run.approved.is_some()).await,
             ToolKind::ToolSearch => self.search_tools(call).await,
             ToolKind::Recall => self.recall(session_id, call, window.unwrap_or(USUAL_WINDOW)).await,
@@ -41,8 +41,9 @@ impl Host {
         Some(outcome)
     }
 
-    async fn call_server(&self, call: &Call) -> Result<Outcome, String> {
-        let mcp::Output { text, images, has_failed } = self.hub.call(call).await?;
+    async fn call_server(&self, call: &Call, server: &str) -> Result<Outcome, String> {
+        tools::refuse_masks(&call.arguments)?;
+        let mcp::Output { text, images, has_failed } = self.hub.call(call, server).await?;
         let outcome = if has_failed { ToolOutcome::Failed } else { ToolOutcome::Succeeded };
         let summary = ToolFinished { outcome: outcome.into(), images: images.len() as u32, ..ToolFinished::default() };
         Ok(Outcome { summary, detail: Detail { output: text, images, ..Detail::default() }, needs: None })

@@ -140,7 +140,8 @@ impl Memory {
                 built_in.iter().chain(&request.tools).find(|tool| tool.name == call.name).map(ToolDefinition::kind);
             let kind = known.or(catalog.find(&call.name).map(|_| ToolKind::Mcp)).unwrap_or_default();
             let subject = tools::subject(call).or_else(|| own_subject(kind, call)).or_else(|| mcp::subject(kind, call));
-            CallLabel { kind, subject: subject.unwrap_or_default() }
+            let server = catalog.find(&call.name).map(|tool| host.hub.fingerprint(&tool.server));
+            CallLabel { kind, subject: subject.unwrap_or_default(), server: server.unwrap_or_default() }
         };
         Ok(Input::Replied { step: step.step, labels: reply.calls().map(label).collect(), reply })
     }

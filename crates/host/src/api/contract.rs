@@ -6,7 +6,10 @@ use protocol::command::Action;
 use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::rewind::Target;
-use protocol::{Changes, Check, ContinuePlan, FileChange, Reason, Refusal, Report, Rewind, SessionId, Task, Turn};
+use protocol::{
+    Changes, Check, CheckOutcome, ContinuePlan, FileChange, Reason, Refusal, Report, Rewind, SessionId, Standing, Task,
+    Turn,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wording::phrase;
@@ -21,6 +24,7 @@ pub(super) struct GoBack {
     conversation: Option<bool>,
     basis: Option<String>,
     keep: Option<Vec<String>>,
+    take: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +53,7 @@ impl GoBack {
             conversation,
             basis: self.basis.unwrap_or_default(),
             keep: self.keep.unwrap_or_default(),
+            take: self.take.unwrap_or_default(),
         }
     }
 }
@@ -59,9 +64,11 @@ pub(super) fn go_on(GoOn { plan_id, end }: GoOn) -> Action {
 
 pub(super) async fn preview(host: &Arc<Host>, id: &SessionId, request: GoBack) -> Result<Value, Refusal> {
     let changes = changes_for(host, id, Query::RewindPreview(request.rewind())).await?;
-    let file = |change: &FileChange| with(file(change), "foreign", change.is_foreign);
+    let file =
+        |change: &FileChange| with(with(file(change), "foreign", change.is_foreign), "database", change.is_database);
     let basis = changes.span.as_ref().map(|span| &span.before);
-    Ok(json!({"files": changes.files.iter().map(file).collect::<Value>(), "omitted": changes.omitted, "basis": basis}))
+    let files: Value = changes.files.iter().map(file).collect();
+    Ok(json!({"files": files, "omitted": changes.omitted, "basis": basis, "staying": changes.staying}))
 }
 
 pub(super) async fn changes(host: &Arc<Host>, id: &SessionId, Scope { turn }: Scope) -> Result<Value, Refusal> {
@@ -85,11 +92,23 @@ pub(super) async fn changes(host: &Arc<Host>, id: &SessionId, Scope { turn }: Sc
 
 pub(super) fn report(report: &Report) -> Value {
     let check = |check: &Check| {
-        let outcome = ["notRun", "passed", "failed", "denied"][check.outcome() as usize];
+        let outcome = match report.outcome_of(check) {
+            CheckOutcome::NotRun => "notRun",
+            CheckOutcome::Passed => "passed",
+            CheckOutcome::Failed => "failed",
+            CheckOutcome::Denied => "denied",
+            CheckOutcome::OutOfDate => "outOfDate",
+        };
         json!({"command": check.command, "outcome": outcome, "exitCode": check.exit_code})
     };
     let file = |change: &FileChange| {
-        with(file(change), "standing", ["planned", "unplanned", "amended"][change.standing() as usize])
+        let standing = match change.standing() {
+            Standing::Planned => "planned",
+            Standing::Unplanned => "unplanned",
+            Standing::Amended => "amended",
+            Standing::Changed => "changed",
+        };
+        with(with(file(change), "standing", standing), "foreign", change.is_foreign)
     };
     let changes = report.changes.clone().unwrap_or_default();
     json!({
@@ -98,7 +117,10 @@ pub(super) fn report(report: &Report) -> Value {
         "files": changes.files.iter().map(file).collect::<Value>(),
         "omitted": changes.omitted,
         "complete": report.is_complete(),
+        "unknown": report.unknown_because(),
+        "outOfDate": report.is_stale(),
         "untouched": report.untouched,
+        "litter": report.litter,
         "checks": report.checks.iter().map(check).collect::<Value>(),
     })
 }

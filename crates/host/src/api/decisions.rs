@@ -40,6 +40,7 @@ pub(super) struct Allow {
     allow: bool,
     always: Option<bool>,
     reason: Option<String>,
+    take: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -67,23 +68,21 @@ pub(super) fn plan(request: Decide, permissions: i32, models: Option<ModelChoice
     Ok(Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input, review, launch }))
 }
 
-pub(super) fn approval(Allow { approval_id, allow, always, reason }: Allow) -> Action {
-    match (allow, always) {
-        (true, Some(true)) => decide_ask(approval_id, Verdict::AllowAlways, String::new()),
-        (true, _) => decide_ask(approval_id, Verdict::AllowOnce, String::new()),
-        (false, _) => decide_ask(approval_id, Verdict::Deny, reason.unwrap_or_default()),
-    }
+pub(super) fn approval(Allow { approval_id, allow, always, reason, take }: Allow) -> Action {
+    Action::DecideAsk(match (allow, always) {
+        (true, Some(true)) => decision(approval_id, Verdict::AllowAlways, String::new()),
+        (true, _) => decision(approval_id, Verdict::AllowOnce, String::new()),
+        (false, _) => DecideAsk {
+            take: take.unwrap_or_default(),
+            ..decision(approval_id, Verdict::Deny, reason.unwrap_or_default())
+        },
+    })
 }
 
 pub(super) fn question(Answer { question_id, text }: Answer) -> Action {
-    decide_ask(question_id, Verdict::Answer, text)
+    Action::DecideAsk(decision(question_id, Verdict::Answer, text))
 }
 
-fn decide_ask(id: Option<String>, verdict: Verdict, input: String) -> Action {
-    Action::DecideAsk(DecideAsk {
-        ask_id: id.unwrap_or_default(),
-        verdict: verdict.into(),
-        input,
-        basis: String::new(),
-    })
+fn decision(id: Option<String>, verdict: Verdict, input: String) -> DecideAsk {
+    DecideAsk { ask_id: id.unwrap_or_default(), verdict: verdict.into(), input, ..DecideAsk::default() }
 }

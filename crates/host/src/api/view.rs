@@ -36,6 +36,7 @@ pub(super) async fn session(
     id: &SessionId,
     Since { after, wait_seconds }: Since,
 ) -> Result<Value, Refusal> {
+    host.date_report(id, false).await;
     let (mut state, mut page, mut rest) = snapshot(host, id).await?;
     if after.is_some_and(|after| after >= state.sequence) {
         let next_commit = async { while let Ok(Message::Delta(_) | Message::Output(_)) = rest.recv().await {} };
@@ -95,8 +96,9 @@ pub(super) async fn session(
         match &row.body {
             Body::Report(report) => view["report"] = contract::report(report),
             Body::Rewind(done) => {
-                view["rewind"] =
-                    json!({"id": done.sequence, "error": done.restored.as_ref().map(|restored| &restored.error)})
+                let restored = done.restored.as_deref();
+                let (error, left) = restored.map(|restored| (&restored.error, &restored.left)).unzip();
+                view["rewind"] = json!({"id": done.sequence, "error": error, "left": left});
             }
             _ => {}
         }
@@ -148,6 +150,9 @@ fn approval(ask: &Ask) -> Option<Value> {
     let tool = &ask.call.as_ref()?.name;
     let mut view =
         json!({"id": ask.id(), "tool": tool, "subject": subject, "access": access, "reason": reason, "diff": diff});
+    if let Some(job_id) = ask.job_id() {
+        view["job"] = job_id.into();
+    }
     if let Some(amendment) = ask.amendment() {
         view["amendment"] = json!({"paths": amendment.paths, "done": amendment.span.is_some()});
         if amendment.while_planning {

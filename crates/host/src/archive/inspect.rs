@@ -6,11 +6,13 @@ use std::sync::Arc;
 use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::limits::FILES;
-use protocol::{Changes, Paths, Reason, Refusal, SessionId, Span};
-use session::rewind::{aim, foreign_spans, timeline};
+use protocol::{Changes, Paths, Reason, Refusal, SessionId};
+use session::FileSet;
+use session::rewind::{aim, timeline};
 use tools::Workspace;
 
-use super::refusal;
+use super::watching::is_news;
+use super::{Wish, refusal};
 use crate::host::Host;
 use crate::store::Details;
 
@@ -22,7 +24,8 @@ impl Host {
         let changes = match query {
             Query::Timeline(_) => return Ok(Answer::Timeline(timeline(&log().await?))),
             Query::Diff(query) => {
-                return archive.with(|archive| archive.diff(query)).await.map(Answer::Diff).map_err(refusal);
+                let own = self.own_secrets().await;
+                return archive.with(|archive| archive.diff(query, own)).await.map(Answer::Diff).map_err(refusal);
             }
             Query::Missing(Paths { mut paths }) => {
                 let missing = archive.with(move |archive| {
@@ -34,31 +37,37 @@ impl Host {
                 });
                 return missing.await.map(Answer::Missing).map_err(refusal);
             }
-            Query::Changes(span) => {
-                archive
-                    .with(move |archive| {
-                        Ok(archive
-                            .describe(span.clone(), &archive.checkpoints.changes(&span.before, &span.after, None)?))
-                    })
-                    .await
+            Query::Changes(mut span) => {
+                // A job writes whenever it likes, so the session's newest checkpoint may be long out of date.
+                let is_behind = state.job_ids().next().is_some() && state.shared.span.as_ref() == Some(&span);
+                let (watch, contract) = (state.watch(), state.shared.contract.unwrap_or_default());
+                let described = archive.with(move |archive| {
+                    if is_behind {
+                        span.after = archive.take_for(&watch, None)?.id;
+                    }
+                    let named = contract.fence.as_ref().map(FileSet::named_by);
+                    let mut changes = archive.changes(&span.before, &span.after)?;
+                    changes.retain(|change| is_news(change, &contract.litter, named.as_ref()));
+                    Ok(archive.describe(span, &changes))
+                });
+                described.await
             }
             Query::RewindPreview(rewind) => {
                 let log = log().await?;
                 let aim = aim(&log, &rewind)?;
+                let wish = Wish::to_rewind(&state, log, &aim, &rewind);
                 let preview = archive.with(move |archive| {
-                    let changes = aim
-                        .restore
-                        .map(|restore| archive.preview(&restore, |now| foreign_spans(&log, aim.sequence, now)));
-                    Ok(Changes { message: aim.message, ..changes.transpose()?.unwrap_or_default() })
+                    let changes = wish.map(|wish| archive.preview(&wish)).transpose()?;
+                    Ok(Changes { message: aim.message, ..changes.unwrap_or_default() })
                 });
                 preview.await
             }
             Query::RevertPreview(ask_id) => {
-                let restore =
-                    state.shared.asks.iter().find(|ask| ask.id() == ask_id).and_then(|ask| state.reversal(ask, ""));
-                let restore = restore.ok_or(Refusal::new(Reason::NoSuchAsk, "That amendment no longer waits."))?;
-                let ended = restore.within.clone().unwrap_or_default().after;
-                archive.with(move |archive| archive.preview(&restore, |now| vec![Span::new(ended, now)])).await
+                let gone = || Refusal::new(Reason::NoSuchAsk, "That amendment no longer waits.");
+                let ask = state.shared.asks.iter().find(|ask| ask.id() == ask_id).ok_or_else(gone)?;
+                let log = self.store.events(id, ask.sequence()..u64::MAX, Details::Without).await?;
+                let wish = Wish::to_revert(&state, log, ask, Vec::new(), String::new()).ok_or_else(gone)?;
+                archive.with(move |archive| archive.preview(&wish)).await
             }
             _ => return Err(crate::inquiry::unknown()),
         };

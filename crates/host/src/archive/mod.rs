@@ -1,8 +1,14 @@
 //! Each workspace's checkpoints, as sessions use them. Nothing here decides: it looks, and restores what it is told to.
 
+mod authorship;
 mod changes;
+mod inner_repositories;
 mod inspect;
+mod ledger;
+mod report;
 mod restore;
+mod secrets;
+mod watching;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -10,20 +16,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 use std::{fs, io};
 
-use checkpoints::{Checkpoints, Limits, Rules};
-use protocol::{CheckpointCause, Reason, Refusal, Span, Uncovered};
+use checkpoints::{Change, Checkpoints, Like, Limits, Scope, Taken};
+use protocol::{Reason, Refusal};
 use sandbox::Sandbox;
-use session::{Chore, Input, Sighting, Watch};
 use wording::say;
 
 use self::changes::Cache;
+use self::inner_repositories::InnerRepositories;
+use self::ledger::Ledger;
+pub(crate) use self::ledger::{Activity, Doing};
+pub(crate) use self::restore::{Prepared, Wish};
+use self::secrets::Secrets;
+pub(crate) use self::watching::WatchedCall;
 use crate::outfit::is_older;
 
 /// The checkpoints of a workspace that has not changed for this long are deleted.
 const LIFE: Duration = Duration::from_secs(90 * 24 * 3600);
 /// The extension of a git directory that is on its way out.
 const DOOMED: &str = "doomed";
-const UNCOVERED_NAMED: usize = 20;
 
 /// By git directory. One stays in memory for as long as one of its sessions does.
 type Open = Mutex<HashMap<PathBuf, Weak<Archive>>>;
@@ -35,9 +45,13 @@ pub(crate) struct Archives {
 }
 
 pub(crate) struct Archive {
+    workspace: PathBuf,
     checkpoints: Checkpoints,
     sandbox: Arc<Sandbox>,
     cache: Cache,
+    ledger: Ledger,
+    secrets: Secrets,
+    pub inner_repositories: InnerRepositories,
 }
 
 impl Archives {
@@ -53,7 +67,15 @@ impl Archives {
         let mut open = lock(&self.open);
         open.get(&git_dir).and_then(Weak::upgrade).unwrap_or_else(|| {
             let checkpoints = Checkpoints::new(&git_dir, Path::new(workspace), Limits::default());
-            let archive = Arc::new(Archive { checkpoints, sandbox: self.sandbox.clone(), cache: Cache::default() });
+            let archive = Arc::new(Archive {
+                workspace: workspace.into(),
+                checkpoints,
+                sandbox: self.sandbox.clone(),
+                cache: Cache::default(),
+                ledger: Ledger::default(),
+                secrets: Secrets::default(),
+                inner_repositories: InnerRepositories::default(),
+            });
             open.retain(|_, known| known.strong_count() > 0);
             open.insert(git_dir, Arc::downgrade(&archive));
             archive
@@ -74,38 +96,6 @@ impl Archives {
 }
 
 impl Archive {
-    pub async fn do_chore(self: Arc<Self>, chore: Chore, watch: Watch) -> Input {
-        match chore {
-            Chore::Restore(sequence, restore) => Input::Restored(self.restore(sequence, restore).await),
-            Chore::Checkpoint(sequence, asked) => {
-                let is_for_report = asked.cause() != CheckpointCause::Turn;
-                let sighting = self.with(move |archive| {
-                    let mut sighting = archive.look(None, &watch)?;
-                    if let Some(baseline) = watch.baseline.filter(|_| is_for_report) {
-                        let span = Span::new(&baseline, &sighting.span.after);
-                        let changes = archive.checkpoints.changes(&span.before, &span.after, Some(&baseline))?;
-                        sighting.since_approval = Some(archive.describe(span, &changes));
-                    }
-                    Ok(sighting)
-                });
-                Input::Checkpointed { sequence, sighting: sighting.await.unwrap_or_else(blind) }
-            }
-        }
-    }
-
-    /// Takes a checkpoint before `work` and one after it. It is done whether or not they can be taken.
-    pub async fn around<T>(self: Arc<Self>, watch: Watch, work: impl Future<Output = T>) -> (T, Sighting) {
-        let own = watch.clone();
-        let before = self.with(move |archive| archive.take(rules(&own)).or_else(|error| own.since.ok_or(error))).await;
-        let result = work.await;
-        (result, self.with(move |archive| archive.look(Some(before?), &watch)).await.unwrap_or_else(blind))
-    }
-
-    /// What has changed since `Watch::since`.
-    pub async fn look_since(self: &Arc<Self>, watch: Watch) -> Sighting {
-        self.with(move |archive| archive.look(watch.since.clone(), &watch)).await.unwrap_or_else(blind)
-    }
-
     /// Runs blocking work on it.
     async fn with<T: Send + 'static>(
         self: &Arc<Self>,
@@ -115,28 +105,31 @@ impl Archive {
         tokio::task::spawn_blocking(move || work(&archive)).await?
     }
 
-    fn take(&self, rules: Rules<'_>) -> io::Result<String> {
-        Ok(self.checkpoints.take(rules, &self.sandbox.hidden())?.id)
+    /// `wanted` are the plan's files and folders, and `edited` is the file that a file tool is changing.
+    fn take(&self, like: Option<Like<'_>>, wanted: &[String], edited: Option<&Path>) -> io::Result<Taken> {
+        let wanted: Vec<PathBuf> = wanted.iter().map(PathBuf::from).collect();
+        let hidden = self.sandbox.hidden();
+        let repository = sandbox::git_directory(&self.workspace);
+        let repository = repository.as_deref().filter(|folder| !hidden.iter().any(|secret| folder.starts_with(secret)));
+        let taken = self.checkpoints.take(&Scope { like, wanted: &wanted, edited, hidden: &hidden, repository })?;
+        self.secrets.note_env_files(&taken.env_files);
+        self.inner_repositories.note_found(&taken.repositories);
+        Ok(taken)
     }
 
-    fn look(&self, before: Option<String>, watch: &Watch) -> io::Result<Sighting> {
-        let taken = self.checkpoints.take(rules(watch), &self.sandbox.hidden())?;
-        let span = Span::new(before.unwrap_or(taken.id.clone()), taken.id);
-        let watched = Span::new(watch.since.as_ref().unwrap_or(&span.before), &span.after);
-        let changes = match watch.baseline.as_deref().filter(|_| !watched.is_empty()) {
-            Some(baseline) => self.checkpoints.changes(&watched.before, &watched.after, Some(baseline))?,
-            None => Vec::new(),
-        };
-        let files = changes.iter().filter(|change| change.is_of_file());
-        let named = taken.uncovered.iter().take(UNCOVERED_NAMED).map(|path| text(path)).collect();
-        let uncovered = Uncovered { files: named, count: taken.uncovered.len() as u32, error: String::new() };
-        Ok(Sighting {
-            span,
-            watched,
-            changed: files.map(|change| text(&change.path)).collect(),
-            uncovered,
-            since_approval: None,
-        })
+    /// What has changed between two checkpoints. An older one may hold a file that has been hidden since.
+    fn changes(&self, before: &str, after: &str) -> io::Result<Vec<Change>> {
+        let mut changes = self.checkpoints.changes(before, after)?;
+        let is_hidden = self.hiding();
+        changes.retain(|change| !is_hidden(&change.path));
+        Ok(changes)
+    }
+
+    /// Tells whether a path of the workspace is one that nobody may be shown.
+    fn hiding(&self) -> impl Fn(&Path) -> bool + use<> {
+        let inside = |path: PathBuf| Some(path.strip_prefix(&self.workspace).ok()?.to_owned());
+        let hidden: Vec<PathBuf> = self.sandbox.hidden().into_iter().filter_map(inside).collect();
+        move |path| hidden.iter().any(|secret| path.starts_with(secret))
     }
 }
 
@@ -155,17 +148,14 @@ fn sweep(folder: &Path, open: &Open) {
     }
 }
 
-fn rules(watch: &Watch) -> Rules<'_> {
-    watch.baseline.as_deref().map_or(Rules::Current, Rules::Loosest)
-}
-
-fn blind(error: io::Error) -> Sighting {
-    Sighting { uncovered: Uncovered { error: error.to_string(), ..Uncovered::default() }, ..Sighting::default() }
-}
-
 fn refusal(error: io::Error) -> Refusal {
     let reason = if error.kind() == io::ErrorKind::NotFound { Reason::NotFound } else { Reason::Invalid };
     Refusal::new(reason, say!("The checkpoints cannot be used for that: {error}."))
+}
+
+/// Whether a path is one of these folders of the workspace, or in one.
+fn is_in_any(path: &Path, folders: &[String]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }
 
 fn text(path: &Path) -> String {

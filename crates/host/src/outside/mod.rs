@@ -62,6 +62,7 @@ impl Driver for Supervisor {
     ) -> BoxFuture<'static, Input> {
         Box::pin(async move {
             let (step, archive) = (assignment.step.step, host.outfit.archives.of(&assignment.step.folder));
+            let _activity = (!assignment.step.planning).then(|| archive.note_running(&assignment.session_id));
             let mut turn = Turn { host, assignment, reporter, archive, next_look: Instant::now() + LOOK_INTERVAL };
             let mut hold = Hold(None);
             let agent = hold.0.insert(self.agent.clone().lock_owned().await);
@@ -190,7 +191,7 @@ impl Turn {
     async fn look(&mut self) -> Option<Sighting> {
         let (watch, start) = (self.reporter.directions.borrow().watch.clone(), Instant::now());
         self.next_look = start + LOOK_INTERVAL;
-        let sighting = self.archive.look_since(watch?).await;
+        let sighting = self.archive.look_since(&self.assignment.session_id, watch?).await;
         self.next_look = Instant::now() + LOOK_INTERVAL.max(start.elapsed() * LOOK_FACTOR);
         Some(sighting)
     }

@@ -15,7 +15,7 @@ pub struct AgentOptions {
     pub definitions: Vec<Definition>,
     /// The name of a new session's. With none, it is the host's own.
     pub usual: Option<String>,
-    /// Providers' keys from the host's environment. An agent gets them as it would from the user's shell.
+    /// Providers' keys from the host's environment. An agent gets those that its definition takes.
     pub variables: Vec<(String, String)>,
 }
 
@@ -41,13 +41,20 @@ impl AgentOptions {
         folder: &Path,
         secrets: Vec<String>,
     ) -> Result<AgentInfo, String> {
-        let place = Place { sandbox, folder, variables: self.environment(&[folder]), secrets };
-        Ok(Agent::start(self.find(name)?.clone(), place, "").await?.info())
+        let agent = self.find(name)?;
+        let place = Place { sandbox, folder, variables: self.environment(agent, sandbox, &[folder]), secrets };
+        Ok(Agent::start(agent.clone(), place, "").await?.info())
     }
 
     /// It has no sandbox, so no program of a workspace, which any session may have put there, is on its PATH.
-    fn environment(&self, workspaces: &[impl AsRef<Path>]) -> Vec<(String, OsString)> {
-        let keys = self.variables.iter().map(|(name, key)| (name.clone(), OsString::from(key)));
+    fn environment(
+        &self,
+        agent: &Definition,
+        sandbox: &Sandbox,
+        workspaces: &[impl AsRef<Path>],
+    ) -> Vec<(String, OsString)> {
+        let keys = self.variables.iter().filter(|(name, _)| agent.takes_key(name, sandbox.home()));
+        let keys = keys.map(|(name, key)| (name.clone(), OsString::from(key)));
         keys.chain([("PATH".to_owned(), sandbox::path_outside(workspaces))]).collect()
     }
 
@@ -68,9 +75,10 @@ impl Host {
     }
 
     pub(super) async fn start_agent(&self, name: &str, folder: &Path, conversation: &str) -> Result<Agent, String> {
-        let variables = self.agents.environment(&self.info.borrow().workspaces);
+        let agent = self.agents.find(name)?;
+        let variables = self.agents.environment(agent, &self.outfit.sandbox, &self.info.borrow().workspaces);
         let secrets = self.secrets().await.map_err(|refusal| refusal.message)?;
         let place = Place { sandbox: &self.outfit.sandbox, folder, variables, secrets };
-        Agent::start(self.agents.find(name)?.clone(), place, conversation).await
+        Agent::start(agent.clone(), place, conversation).await
     }
 }

@@ -2,7 +2,7 @@
 
 use prost::Message;
 use protocol::event::Kind;
-use protocol::{Event, WorkspaceGrants};
+use protocol::{Event, Grant, GrantKind, WorkspaceGrants};
 use rusqlite::Connection;
 
 use super::{Store, StoreError, decode};
@@ -38,5 +38,33 @@ pub(super) fn all(connection: &Connection) -> Result<Vec<WorkspaceGrants>, Store
 impl Store {
     pub async fn grants(&self) -> Result<Vec<WorkspaceGrants>, StoreError> {
         self.with(|connection| all(connection)).await
+    }
+
+    /// Rewrites or drops each grant of one kind, in every workspace. Gives all that are left.
+    pub async fn change_grants(
+        &self,
+        kind: GrantKind,
+        change: impl Fn(Grant) -> Option<Grant> + Send + 'static,
+    ) -> Result<Vec<WorkspaceGrants>, StoreError> {
+        self.with(move |connection| {
+            let transaction = connection.transaction()?;
+            for WorkspaceGrants { workspace, grants } in all(&transaction)? {
+                for old in grants.into_iter().filter(|grant| grant.kind() == kind) {
+                    let body = old.encode_to_vec();
+                    match change(old) {
+                        Some(new) => transaction.execute(
+                            "UPDATE OR REPLACE grants SET body = ? WHERE workspace = ? AND body = ?",
+                            (new.encode_to_vec(), &workspace, body),
+                        )?,
+                        None => transaction
+                            .execute("DELETE FROM grants WHERE workspace = ? AND body = ?", (&workspace, body))?,
+                    };
+                }
+            }
+            let grants = all(&transaction)?;
+            transaction.commit()?;
+            Ok(grants)
+        })
+        .await
     }
 }

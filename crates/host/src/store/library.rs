@@ -1,7 +1,7 @@
 //! Whole sessions in the database: copying one for a fork, and deleting one.
 
 use protocol::event::Kind;
-use protocol::{Event, Receipt, SessionId, SessionStatus, SessionSummary};
+use protocol::{Event, Receipt, SessionId, SessionSummary};
 use rusqlite::Connection;
 
 use super::log::{insert_event, insert_receipt};
@@ -70,15 +70,15 @@ impl Store {
         .await
     }
 
-    /// The status of each other session that works in this folder.
-    pub async fn neighbours(&self, id: &SessionId, workspace: &str) -> Result<Vec<SessionStatus>, StoreError> {
+    /// Each other session that works in this folder.
+    pub async fn neighbours(&self, id: &SessionId, workspace: &str) -> Result<Vec<SessionSummary>, StoreError> {
         let (id, workspace) = (id.to_string(), workspace.to_owned());
         self.with(move |connection| {
             let mut statement = connection
                 .prepare("SELECT body, summary FROM sessions CROSS JOIN events USING (session_id) WHERE sequence = 1 AND session_id != ?")?;
             let all = statement.query_and_then([id], |row| Ok::<(Event, SessionSummary), StoreError>((decode(row, 0)?, decode(row, 1)?)))?;
             let is_here = |first: &Event| matches!(&first.kind, Some(Kind::Created(created)) if created.workspace == workspace);
-            Ok(all.flatten().filter(|(first, _)| is_here(first)).map(|(_, summary)| summary.status()).collect())
+            Ok(all.flatten().filter(|(first, _)| is_here(first)).map(|(_, summary)| summary).collect())
         })
         .await
     }

@@ -1,8 +1,10 @@
 //! What the database holds about the host itself: its keys, workspaces, models and MCP servers.
 //!
 //! Besides those that the first migration names, the settings are `model/ID` (a `ModelSettings`), `mcp/NAME` (the
-//! server's JSON), `oauth/URL` (rmcp's JSON credentials) `browser` (present while it is on) and `unscrubbed`
-//! (present from a session's deletion until no trace of it is left).
+//! server's JSON), `oauth/URL` (rmcp's JSON credentials), `browser` (present while it is on), `unscrubbed` (present from a
+//! session's deletion until no trace of it is left), `endpoint/ID` (the path of the URL that a model's id stands for),
+//! `git/NAME` (the JSON of work on a worktree that has not ended) and `grants_bound` (present once every tool that is always
+//! allowed names its server).
 
 use prost::Message;
 use protocol::ModelSettings;
@@ -11,9 +13,9 @@ use super::{Store, StoreError};
 
 impl Store {
     /// The stored value of a setting, which becomes `first_value` if it has none.
-    pub async fn setting_or(&self, name: &'static str, first_value: Vec<u8>) -> Result<Vec<u8>, StoreError> {
+    pub async fn setting_or(&self, name: String, first_value: Vec<u8>) -> Result<Vec<u8>, StoreError> {
         self.with(move |connection| {
-            connection.execute("INSERT OR IGNORE INTO settings VALUES (?, ?)", (name, first_value))?;
+            connection.execute("INSERT OR IGNORE INTO settings VALUES (?, ?)", (&name, first_value))?;
             Ok(connection.query_row("SELECT value FROM settings WHERE name = ?", [name], |row| row.get(0))?)
         })
         .await

@@ -56,7 +56,7 @@ impl Machine {
     /// The exit code and the output.
     pub async fn run(&self, access: Access, command: &str) -> (i32, String) {
         let (scratch, mut output) = (self.home.join("data/tmp"), Vec::new());
-        let launch = Launch { command, access, workspace: &self.workspace, scratch: &scratch, worktree_folder: None };
+        let launch = Launch::new(command, access, &self.workspace, &scratch);
         let running = self.sandbox.spawn(launch).unwrap().finish(|bytes| {
             output.extend_from_slice(bytes);
             true

@@ -114,8 +114,7 @@ async fn a_workspace_that_was_swapped_for_a_link_opens_nothing() {
         let (workspace, scratch) = (machine.workspace.join("swapped"), machine.home.join("data/tmp"));
         symlink(&machine.home, &workspace).unwrap();
         let command = "echo >.bashrc";
-        let launch =
-            Launch { command, access: Workspace, workspace: &workspace, scratch: &scratch, worktree_folder: None };
+        let launch = Launch::new(command, Workspace, &workspace, &scratch);
         if let Ok(process) = machine.sandbox.spawn(launch) {
             process.finish(|_| true).await.unwrap();
         }
@@ -155,6 +154,6 @@ async fn a_git_directory_under_another_name_and_a_linked_hook_are_protected_too(
 async fn landlock_starts_no_command_that_could_write_over_a_secret() {
     let machine = Machine::new(Landlock).await;
     let (workspace, scratch) = (&machine.home, &machine.home.join("data/tmp"));
-    let launch = Launch { command: "true", access: Workspace, workspace, scratch, worktree_folder: None };
+    let launch = Launch::new("true", Workspace, workspace, scratch);
     assert!(machine.sandbox.spawn(launch).err().unwrap().to_string().contains("cannot protect"));
 }

@@ -22,6 +22,7 @@ impl Change {
         }
         self.emit(Kind::CompactionAsked(CompactionAsked { focus: shorten(focus.trim(), FOCUS_CHARS) }));
         if self.is_free() {
+            self.keep_model();
             self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode, compacting: true }));
             self.start_step();
         }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use protocol::event::Kind;
 use protocol::limits::FILES;
-use protocol::{Amendment, Amendments, Approval, Ask, Fence, Restore, RewindCause, Rewound, Span, ToolCall, Verdict};
+use protocol::{
+    Amendment, Amendments, Approval, Ask, Contract, Fence, Restore, RewindCause, Rewound, Span, ToolCall, Verdict,
+};
 
 use super::FileSet;
 use crate::change::Change;
@@ -26,7 +28,12 @@ impl State {
         let within = ask.past_span()?.clone();
         let (spared, rules) = match ask.is_breach() {
             true => (None, within.before.clone()),
-            false => self.shared.contract.clone().map(|contract| (contract.fence, contract.baseline))?,
+            false => {
+                let Contract { fence, baseline, litter, .. } = self.shared.contract.clone()?;
+                let mut spared = fence.unwrap_or_default();
+                spared.paths.extend(litter);
+                (Some(spared), baseline)
+            }
         };
         Some(Restore { span: Some(Span::new(now, &within.before)), within: Some(within), spared, rules })
     }
@@ -48,7 +55,8 @@ impl Sighting {
         let strays = self.changed.iter().map(String::as_str).filter(|path| !set.contains(path)).collect();
         let mut paths = Some(gather(strays, 0, &known.patterns)).filter(|paths| !paths.is_empty())?;
         let omitted = paths.drain(paths.len().min(FILES)..).count() as u32;
-        Some(Amendment { paths, omitted, span: Some(self.watched.clone()), while_planning: false })
+        let overlaps = self.overlaps.clone();
+        Some(Amendment { paths, omitted, span: Some(self.watched.clone()), while_planning: false, overlaps })
     }
 }
 
@@ -85,7 +93,10 @@ impl Change {
         } else if let Some(restore) = self.session().reversal(ask, &self.facts.checkpoint) {
             let (since, cause) = (self.next_sequence(), RewindCause::Revert.into());
             self.emit(Kind::Rewound(Rewound { since, restore: Some(restore), cause, ..Rewound::default() }));
-            self.forget_checks();
+            // A check that has just run keeps its result, unless the report finds that it tested other files.
+            if !self.state().progress.is_concluding {
+                self.forget_checks();
+            }
         }
     }
 

@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use protocol::Fence;
 
+const GLOB_SIGNS: [char; 4] = ['*', '?', '{', '['];
+
 pub struct FileSet {
     paths: HashSet<String>,
     patterns: Vec<String>,
@@ -24,6 +26,21 @@ impl FileSet {
         Self::new(&Fence { patterns: patterns.to_vec(), paths: Vec::new() })
     }
 
+    /// The files that a pattern such as `*.log` names by their own names, and not merely by their folders.
+    pub fn named_by(fence: &Fence) -> Self {
+        let is_of_names = |pattern: &&String| pattern.contains(GLOB_SIGNS) && !pattern.ends_with(['*', '/']);
+        Self::of_patterns(&fence.patterns.iter().filter(is_of_names).cloned().collect::<Vec<String>>())
+    }
+
+    /// The files and folders in which all of a fence's files are. A glob that starts at the top of the workspace has none.
+    pub fn roots(Fence { patterns, paths }: &Fence) -> Vec<String> {
+        let before_glob = |pattern: &String| {
+            pattern.split('/').take_while(|part| !part.contains(['*', '?', '{'])).collect::<Vec<&str>>().join("/")
+        };
+        let roots = patterns.iter().map(before_glob).chain(paths.iter().cloned());
+        roots.map(|root| root.trim_end_matches('/').to_owned()).filter(|root| !root.is_empty()).collect()
+    }
+
     /// `path` is relative to the workspace.
     pub fn contains(&self, path: &str) -> bool {
         let with_folders = || path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
@@ -34,7 +51,7 @@ impl FileSet {
 
 fn compile(patterns: &[String]) -> GlobSet {
     let mut globs = GlobSetBuilder::new();
-    for pattern in patterns.iter().filter(|pattern| pattern.contains(['*', '?', '{', '['])) {
+    for pattern in patterns.iter().filter(|pattern| pattern.contains(GLOB_SIGNS)) {
         let depth = if pattern.contains('/') { "" } else { "**/" };
         let anchored = format!("{depth}{}", pattern.trim_end_matches('/'));
         if let Ok(glob) = GlobBuilder::new(&anchored).literal_separator(true).build() {

@@ -8,6 +8,7 @@ use protocol::event::Kind;
 use protocol::{
     Amendments, Check, CheckOutcome, CheckpointCause, Concluding, ContextCleared, ContinuePlan, Contract, Fence,
     Launch, Permissions, Reason, Refusal, Resume, RunEnded, SetPermissions, ToolFinished, ToolKind, ToolOutcome,
+    shorten,
 };
 use wording::phrase;
 
@@ -19,6 +20,7 @@ use crate::tasks::task_list;
 
 /// How often one run is sent back to failing checks.
 const RETURNS: u32 = 3;
+const LITTER_TOLD_CHARS: usize = 300;
 
 impl State {
     pub(crate) fn contract_in_force(&self) -> Option<&Contract> {
@@ -30,7 +32,12 @@ impl Change {
     /// For the plan that has just been approved.
     pub(crate) fn launch(&mut self, launch: Launch) {
         let plan = self.shared().plan.clone().unwrap_or_default();
-        let titles: Vec<String> = outline::steps(&plan.markdown).into_iter().map(|step| step.title).collect();
+        let mut titles: Vec<String> = outline::steps(&plan.markdown).into_iter().map(|step| step.title).collect();
+        // With no step to leave open, the report would call any ending complete.
+        if titles.is_empty() {
+            titles.push(outline::title(&plan.markdown).to_owned());
+        }
+        let since = self.next_sequence();
         self.emit(Kind::TasksSet(task_list(plan.id(), &titles)));
         let is_notice =
             [launch.amendments(), self.facts.amendments].into_iter().find(|set| *set != Amendments::Unspecified)
@@ -40,13 +47,16 @@ impl Change {
             fence: Some(Fence { patterns: plan.files.clone(), paths: Vec::new() }),
             checks: plan.checks.iter().map(|command| unrun(command)).collect(),
             is_in_force: true,
+            since,
             amendments: if is_notice { Amendments::Notice } else { Amendments::Ask }.into(),
             ..Contract::default()
         }));
         if launch.permissions() != Permissions::Unspecified {
             self.emit(Kind::PermissionsSet(SetPermissions { permissions: launch.permissions }));
         }
-        launch.models.into_iter().for_each(|models| self.emit(Kind::ModelSet(models)));
+        if let Some(models) = launch.models {
+            self.change_models(models);
+        }
         if launch.fresh_context {
             self.emit(Kind::ContextCleared(ContextCleared {}));
         }
@@ -59,15 +69,23 @@ impl Change {
         let Some(contract) = contract.filter(|_| agent.progress.is_work) else {
             return self.emit(Kind::RunEnded(RunEnded::default()));
         };
-        if !agent.progress.is_concluding {
-            let checks = contract.checks.iter().map(|check| check.command.clone()).collect();
-            self.emit(Kind::Concluding(Concluding { checks }));
-            self.forget_checks();
+        if !agent.progress.is_concluding && agent.progress.is_answering_denial {
+            // Nothing has changed, so the user is not asked the same again.
+            self.ask_for_checkpoint(CheckpointCause::Report, 0);
+        } else if !agent.progress.is_concluding {
+            self.run_checks();
         } else if contract.checks.iter().any(Check::has_failed) && agent.progress.returns < RETURNS {
             let attempt = agent.progress.returns + 1;
+            let unseen = match &contract.litter[..] {
+                [] => String::new(),
+                litter => format!(
+                    " Checks do not see what you put in these cache folders, unless .gitignore had them at approval: {}.",
+                    shorten(&litter.join(", "), LITTER_TOLD_CHARS)
+                ),
+            };
             self.notice(format!(
                 "The plan is not done: a check failed. Fix the cause and end your turn, and the checks are run again. \
-                 Never weaken a check to make it pass. This is attempt {attempt} of {RETURNS}."
+                 Never weaken a check to make it pass. This is attempt {attempt} of {RETURNS}.{unseen}"
             ));
             self.continue_run();
         } else if agent.notes.iter().any(|note| note.has_users_words) {
@@ -75,6 +93,12 @@ impl Change {
         } else {
             self.ask_for_checkpoint(CheckpointCause::Report, 0);
         }
+    }
+
+    pub(crate) fn run_checks(&mut self) {
+        let checks = self.shared().contract.iter().flat_map(|contract| &contract.checks);
+        self.emit(Kind::Concluding(Concluding { checks: checks.map(|check| check.command.clone()).collect() }));
+        self.forget_checks();
     }
 
     /// Keeps the host's own record of a call that has ended.
@@ -91,14 +115,18 @@ impl Change {
             return self.amend(|contract| {
                 if let Some(check) = index.and_then(|index| contract.checks.get_mut(index)) {
                     (check.outcome, check.exit_code) = (outcome.into(), finished.exit_code);
+                    check.tested.clone_from(&finished.span);
                 }
             });
         }
-        let is_seen = finished.span.as_ref().is_some_and(|span| !span.is_empty());
         let has_written = finished.lines_added + finished.lines_removed > 0 && self.is_in_workspace();
-        if is_seen || has_written {
+        if finished.has_changed_files() || has_written {
             self.forget_checks();
+            self.amend(|contract| {
+                contract.is_out_of_date |= !contract.reported.is_empty() && !contract.checks.is_empty()
+            });
         }
+        let is_seen = finished.span.as_ref().is_some_and(|span| !span.is_empty());
         if has_written && !is_seen && !finished.path.is_empty() && self.session().contract_in_force().is_some() {
             self.amend(|contract| amendment::add_paths(&mut contract.unseen, [finished.path.clone()]));
         }

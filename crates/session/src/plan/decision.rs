@@ -19,6 +19,9 @@ impl Change {
             return;
         }
         self.emit(Kind::PlanModeSet(SetPlanMode { enabled }));
+        if enabled {
+            self.ask_about_jobs();
+        }
         if !enabled && self.shared().pending_plan().is_some() {
             self.mark_plan(PlanStatus::SetAside, PlanMarked::default());
             // What was written while planning must not run with full tools by surprise.

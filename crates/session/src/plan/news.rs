@@ -58,7 +58,7 @@ fn describe(News { plan, input, is_edited }: &News, means: &str) -> Option<Strin
 
 fn approval(plan: &Plan, is_edited: bool) -> String {
     let tasks = match outline::steps(&plan.markdown).len() {
-        0 => String::new(),
+        0 => " It is your task 1.".to_owned(),
         count => format!(" Its numbered steps are your tasks 1 to {count}."),
     };
     let edits = if is_edited { " The user edited it first, so only this text counts." } else { "" };

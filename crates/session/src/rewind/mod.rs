@@ -1,17 +1,19 @@
 //! Rewind: files, the conversation or both go back to before a turn, or to before another rewind.
 
+mod authors;
 mod timeline;
 
 use protocol::event::Kind;
 use protocol::rewind::Target;
 use protocol::{
-    CheckpointCause, Conversation, DecideAsk, Event, Fence, Pause, PauseCause, PlanMarked, PlanStatus, Reason, Refusal,
+    Ask, CheckpointCause, Conversation, DecideAsk, Event, Pause, PauseCause, PlanMarked, PlanStatus, Reason, Refusal,
     Restore, Restored, Rewind, RewindCause, Rewound, SetPlanMode, Span, Task, Turn, Verdict, standing_events,
 };
 use wording::phrase;
 
+pub use self::authors::{Author, Start, Stretch, stretches};
 pub(crate) use self::timeline::finished;
-pub use self::timeline::{foreign_spans, timeline};
+pub use self::timeline::timeline;
 use crate::change::Change;
 use crate::checkpoint::Chore;
 use crate::state::State;
@@ -28,17 +30,12 @@ pub struct Aim {
     /// Where the conversation goes back to.
     before: Option<u64>,
     title: String,
-    cause: RewindCause,
+    pub cause: RewindCause,
 }
 
 /// `log` is all of a session's events.
 pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
     let gone = |message: &str| Refusal::new(Reason::NotFound, message);
-    let spare = |restore: Restore| {
-        let mut spared = restore.spared.clone().unwrap_or_default();
-        spared.paths.extend(rewind.keep.iter().cloned());
-        Restore { spared: Some(spared), ..restore }
-    };
     match rewind.target {
         Some(Target::Turn(sequence)) if rewind.files || rewind.conversation => {
             let point = |(turn, message): (Turn, String)| {
@@ -57,9 +54,8 @@ pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
                     phrase!("That turn has no checkpoint, so only the conversation can go back."),
                 ));
             }
-            let restore =
-                Restore { span: Some(Span::new("", checkpoint)), spared: Some(Fence::default()), ..Restore::default() };
-            let (restore, before) = (rewind.files.then(|| spare(restore)), rewind.conversation.then_some(sequence));
+            let restore = Restore { span: Some(Span::new("", checkpoint)), ..Restore::default() };
+            let (restore, before) = (rewind.files.then_some(restore), rewind.conversation.then_some(sequence));
             Ok(Aim { restore, sequence, message, before, title, cause: RewindCause::Turn })
         }
         Some(Target::Undo(sequence)) => {
@@ -76,13 +72,20 @@ pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
             if rewinds.iter().any(|(_, later)| later.undoes == sequence) {
                 return Err(Refusal::new(Reason::AlreadySettled, "That rewind was already undone."));
             }
+            let outcome = log.iter().find_map(|event| match &event.kind {
+                Some(Kind::Restored(restored)) if restored.sequence == sequence => Some(restored.checkpoint.clone()),
+                _ => None,
+            });
             let reverse = |restore: Restore| {
-                let span = restore.span.clone().unwrap_or_default();
-                spare(Restore {
-                    span: Some(Span::new("", &span.before)),
-                    within: restore.within.clone().or(Some(span)),
-                    ..restore
-                })
+                let done = restore.span.clone().unwrap_or_default();
+                let span = Some(Span::new("", &done.before));
+                match outcome.filter(|checkpoint| !checkpoint.is_empty()) {
+                    Some(outcome) => {
+                        Restore { span, within: Some(Span::new(done.before, outcome)), spared: None, ..restore }
+                    }
+                    // It was cut off, so all that it could have changed is meant.
+                    None => Restore { span, within: restore.within.clone().or(Some(done)), ..restore },
+                }
             };
             let (restore, before) = (done.restore.clone().map(reverse), done.conversation.as_ref().map(|_| done.since));
             Ok(Aim { restore, sequence, before, cause: RewindCause::Undo, ..Aim::default() })
@@ -92,10 +95,10 @@ pub fn aim(log: &[Event], rewind: &Rewind) -> Result<Aim, Refusal> {
 }
 
 impl State {
-    /// If this command reverts an amendment: what it restores. It needs `Facts::checkpoint`.
-    pub fn reverted_by(&self, decision: &DecideAsk) -> Option<Restore> {
-        let ask = self.open_ask(&decision.ask_id, false).ok().filter(|_| decision.verdict() == Verdict::Deny)?;
-        self.reversal(&ask, "")
+    /// The card whose changes this command reverts, if it does. The command then needs `Facts::checkpoint`.
+    pub fn reverted_by(&self, decision: &DecideAsk) -> Option<Ask> {
+        let ask = self.open_ask(&decision.ask_id, false).ok()?;
+        (decision.verdict() == Verdict::Deny && ask.past_span().is_some()).then_some(ask)
     }
 
     fn conversation(&self, before: u64) -> Conversation {
@@ -136,6 +139,9 @@ impl Change {
         let enabled = earlier.shared.plan_mode || (self.shared().plan_mode && cause != RewindCause::Undo);
         if enabled != self.shared().plan_mode {
             self.emit(Kind::PlanModeSet(SetPlanMode { enabled }));
+            if enabled {
+                self.ask_about_jobs();
+            }
         }
         // What was queued was written for a conversation that is gone, and so is any turn that was cut off.
         if self.shared().pause.is_some() || self.shared().inbox.iter().any(|item| item.is_from_user()) {

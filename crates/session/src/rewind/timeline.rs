@@ -1,12 +1,10 @@
-//! A log's checkpoints, as turns and steps, and the gaps in which others changed the workspace.
+//! A log's checkpoints, as turns and steps.
 
 use protocol::event::Kind;
 use protocol::{
-    CheckpointCause, Event, PlanStatus, Span, Task, TaskStatus, Timeline, ToolFinished, ToolOutcome, Turn, TurnStep,
+    CheckpointCause, Event, PlanStatus, Span, Task, TaskStatus, Timeline, ToolFinished, ToolKind, Turn, TurnStep,
     shorten, standing_events,
 };
-
-use crate::checkpoint::can_change_files;
 
 const TITLE_CHARS: usize = 100;
 const TURNS: usize = 1000;
@@ -21,7 +19,7 @@ pub fn timeline(log: &[Event]) -> Timeline {
 pub(super) fn turns(log: &[Event]) -> Vec<(Turn, String)> {
     let mut reader = Reader::default();
     standing_events(log).into_iter().for_each(|event| reader.read(event));
-    reader.close_step(None);
+    reader.close_step(reader.current);
     reader.turns
 }
 
@@ -32,8 +30,12 @@ struct Reader<'a> {
     /// The newest decision: its event, whether it approved, and the user's words.
     decision: (u64, bool, &'a str),
     tasks: &'a [Task],
-    /// What has changed since a task last ended.
+    /// The task that was set in progress last, while it is.
+    current: Option<usize>,
+    /// What has changed since a task last began or ended.
     work: Option<(u64, Span)>,
+    /// The newest step has its work only because it was the next to be ticked off, and no tool has run since.
+    is_step_a_guess: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -47,7 +49,8 @@ impl<'a> Reader<'a> {
                 self.decision = (event.sequence, is_approval, &marked.input);
             }
             Some(Kind::CheckpointAsked(asked)) if asked.cause() == CheckpointCause::Turn => {
-                self.close_step(None);
+                self.close_step(self.current);
+                self.is_step_a_guess = false;
                 let (_, is_execution, words) =
                     Some(self.decision).filter(|(at, ..)| *at == asked.turn).unwrap_or_default();
                 let title = title(if is_execution || words.is_empty() { self.plan_title } else { words });
@@ -70,23 +73,41 @@ impl<'a> Reader<'a> {
                     turn.into_iter().for_each(|(turn, _)| turn.span = Some(Span::new(&taken.id, &taken.id)));
                 }
             },
-            Some(Kind::TasksSet(list)) => {
-                let has_ended =
-                    |(old, new): (&Task, &Task)| !old.status().is_done() && new.status() == TaskStatus::Completed;
-                if let Some(index) = self.tasks.iter().zip(&list.tasks).position(has_ended) {
-                    self.close_step(Some(index));
-                }
-                self.tasks = &list.tasks;
-            }
+            Some(Kind::TasksSet(list)) => self.read_tasks(&list.tasks),
             _ => {
-                if let Some(span) =
-                    finished(event).and_then(|finished| finished.span.as_ref()).filter(|span| !span.is_empty())
-                {
+                let Some(finished) = finished(event) else { return };
+                self.is_step_a_guess &= finished.call.as_ref().is_some_and(|call| call.kind() == ToolKind::Task);
+                let Some(span) = finished.span.as_ref().filter(|span| !span.is_empty()) else { return };
+                if finished.has_changed_files() {
                     self.work.get_or_insert_with(|| (event.sequence, span.clone())).1.after.clone_from(&span.after);
-                    self.reach(&span.after);
                 }
+                self.reach(&span.after);
             }
         }
+    }
+
+    /// Work belongs to the task that was in progress. With none, it belongs to the next that is ticked off, unless several
+    /// are ticked off together: then nothing says which of them it was for.
+    fn read_tasks(&mut self, tasks: &'a [Task]) {
+        let became = |status: TaskStatus| -> Vec<usize> {
+            let is_new = |index: &usize| self.tasks.get(*index).is_none_or(|old| old.status() != status);
+            (0..tasks.len()).filter(|index| tasks[*index].status() == status).filter(is_new).collect()
+        };
+        let (begun, ended) = (became(TaskStatus::InProgress), became(TaskStatus::Completed));
+        let goes_on = |index: &usize| tasks.get(*index).is_some_and(|task| task.status() == TaskStatus::InProgress);
+        if self.current.is_some() {
+            if !begun.is_empty() || !self.current.as_ref().is_some_and(goes_on) {
+                self.close_step(self.current);
+            }
+        } else if self.work.is_some() && !ended.is_empty() {
+            self.is_step_a_guess = ended.len() == 1;
+            self.close_step(ended.first().copied().filter(|_| ended.len() == 1));
+        } else if !ended.is_empty() && std::mem::take(&mut self.is_step_a_guess) {
+            self.turns.last_mut().and_then(|(turn, _)| turn.steps.pop());
+        }
+        self.is_step_a_guess &= begun.is_empty();
+        self.current = begun.first().copied().or(self.current.filter(goes_on));
+        self.tasks = tasks;
     }
 
     fn reach(&mut self, checkpoint: &str) {
@@ -94,58 +115,21 @@ impl<'a> Reader<'a> {
         span.into_iter().for_each(|span| checkpoint.clone_into(&mut span.after));
     }
 
-    /// With no index, the work goes to the task in progress.
+    /// With no index, the work goes to no step.
     fn close_step(&mut self, index: Option<usize>) {
-        let index = index.or(self.tasks.iter().position(|task| task.status() == TaskStatus::InProgress));
-        if let (Some((sequence, span)), Some(index), Some((turn, _))) = (self.work.take(), index, self.turns.last_mut())
-        {
-            turn.steps.push(TurnStep {
-                number: index as u32 + 1,
-                title: title(&self.tasks[index].title),
-                span: Some(span),
-                sequence,
-            });
+        let task = index.and_then(|index| Some((index, self.tasks.get(index)?)));
+        match (self.work.take(), task, self.turns.last_mut()) {
+            (Some((sequence, span)), Some((index, task)), Some((turn, _))) => {
+                turn.steps.push(TurnStep {
+                    number: index as u32 + 1,
+                    title: title(&task.title),
+                    span: Some(span),
+                    sequence,
+                });
+            }
+            _ => self.is_step_a_guess = false,
         }
     }
-}
-
-/// The spans after an event, up to the checkpoint `now`, in which files changed while none of the session's tools ran.
-pub fn foreign_spans(log: &[Event], after: u64, now: &str) -> Vec<Span> {
-    let (mut gaps, mut last, mut was_stopped, mut is_after_card) = (Vec::new(), None::<&str>, false, false);
-    let mut pass = |last: Option<&str>, next: &str| {
-        gaps.extend(last.filter(|last| *last != next).map(|last| Span::new(last, next)))
-    };
-    for event in log.iter().filter(|event| event.sequence >= after) {
-        // A call whose card is withdrawn was waiting, not working.
-        let was_asking = std::mem::replace(&mut is_after_card, matches!(event.kind, Some(Kind::AskSettled(_))));
-        let (foreign_until, own_until) = match (&event.kind, finished(event)) {
-            (_, Some(ToolFinished { span: Some(span), .. })) => (Some(&span.before), &span.after),
-            (_, Some(cut @ ToolFinished { call: Some(call), .. })) => {
-                was_stopped |= !was_asking
-                    && cut.outcome() == ToolOutcome::Cancelled
-                    && can_change_files(call.kind(), call.access());
-                continue;
-            }
-            (Some(Kind::Checkpointed(taken)), _) => {
-                ((!std::mem::take(&mut was_stopped) && !taken.during_call).then_some(&taken.id), &taken.id)
-            }
-            (
-                Some(Kind::Rewound(protocol::Rewound {
-                    restore: Some(protocol::Restore { span: Some(span), .. }),
-                    ..
-                })),
-                _,
-            ) => (Some(&span.before), &span.before),
-            (Some(Kind::Restored(restored)), _) => (None, &restored.checkpoint),
-            _ => continue,
-        };
-        if !own_until.is_empty() {
-            foreign_until.into_iter().for_each(|next| pass(last, next));
-            last = Some(own_until);
-        }
-    }
-    pass(last, now);
-    gaps
 }
 
 /// Of the session's own agent, or of a subagent.

@@ -63,7 +63,7 @@ impl Change {
                     self.weigh(open.call, request);
                 }
             }
-            Deed::Finished(id, CallLabel { kind, subject }, mut report) => {
+            Deed::Finished(id, CallLabel { kind, subject, .. }, mut report) => {
                 let Some(open) = self.state().call_named(&id).cloned() else { return };
                 report.sighting.take_if(|sighting| self.is_stale(sighting));
                 self.withdraw_ask(&open.call.key);

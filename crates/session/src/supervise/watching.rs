@@ -14,8 +14,11 @@ impl State {
     /// From the newest checkpoint. `None` if there are none.
     pub(crate) fn lookout(&self) -> Option<Watch> {
         let since = self.shared.span.as_ref().filter(|_| self.uncovered.error.is_empty())?.after.clone();
-        let baseline = if self.is_gated() { Some(since.clone()) } else { self.watch_of_work().baseline };
-        Some(Watch { baseline, since: Some(since) })
+        let watch = match self.is_gated() {
+            true => Watch { baseline: Some(since.clone()), ..Watch::default() },
+            false => self.watch_of_work(),
+        };
+        Some(Watch { since: Some(since), ..watch })
     }
 
     /// No run waits for these, and they outlast the run that raised them.
@@ -35,11 +38,14 @@ impl Change {
         if self.is_stale(&sighting) {
             return;
         }
-        self.note_uncovered(&sighting);
+        self.note_sighting(&sighting);
         if !sighting.span.is_empty() {
             let (id, during_call) = (sighting.span.after.clone(), !self.state().calls.is_empty());
-            self.emit(Kind::Checkpointed(Checkpointed { asked: None, id, during_call }));
-            self.forget_checks();
+            let overlaps = sighting.overlaps.clone();
+            self.emit(Kind::Checkpointed(Checkpointed { asked: None, id, during_call, overlaps }));
+            if !sighting.is_trivial {
+                self.forget_checks();
+            }
             self.raise_strays(ToolCall::default(), &sighting);
         }
     }

@@ -99,7 +99,7 @@ fn checks_ask_like_any_command_and_outlive_the_host() {
     let mut session = launched(Launch { permissions: Permissions::Ask.into(), ..Default::default() });
     session.model_calls("Read", json!({}));
     session.tool_returns("text");
-    session.model_says("");
+    session.model_says("Done.");
     assert_eq!(session.ask().approval().unwrap().subject, "make test");
 
     session.restart_host();
@@ -194,12 +194,14 @@ fn a_plan_that_was_left_part_of_the_way_still_holds() {
 }
 
 #[test]
-fn a_check_that_passed_on_files_that_were_then_reverted_has_not_passed() {
+fn a_check_whose_files_have_changed_runs_once_more_and_is_then_out_of_date() {
     let mut session = executing();
     session.model_says("Done.");
-    session.tool_changes(&["expected.txt"]);
-    session.settle(Verdict::Deny, "");
-    assert_eq!(report(&session).checks[0].outcome(), CheckOutcome::NotRun);
+    session.stale_checks = vec![0];
+    for _ in 0..2 {
+        session.tool_returns("ok");
+    }
+    assert_eq!(report(&session).checks[0].outcome(), CheckOutcome::OutOfDate);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Going back, and undoing that.
 
 use countersign_session::Chore;
-use countersign_session::rewind::{foreign_spans, timeline};
+use countersign_session::rewind::{Author, Start, stretches, timeline};
 use protocol::command::Action;
 use protocol::rewind::Target;
 use protocol::*;
@@ -9,6 +9,11 @@ use serde_json::json;
 
 use crate::contract::{command_changes, executing};
 use crate::scenario::Scenario;
+
+fn foreign_spans(session: &Scenario, sequence: u64) -> Vec<Span> {
+    let all = stretches(&session.log, Start { sequence, ..Default::default() }, "now");
+    all.into_iter().filter(|stretch| stretch.author == Author::Others).flat_map(|stretch| stretch.spans).collect()
+}
 
 fn to_turn(session: &Scenario, index: usize, files: bool, conversation: bool) -> Action {
     let target = Some(Target::Turn(timeline(&session.log).turns[index].sequence));
@@ -107,7 +112,7 @@ fn the_timeline_has_turns_steps_and_the_gaps_between_the_sessions_own_work() {
 
     let (step, turn) = (turns[1].steps[0].span.clone().unwrap(), turns[1].span.clone().unwrap());
     assert_eq!(
-        foreign_spans(&session.log, turns[1].sequence, "now"),
+        foreign_spans(&session, turns[1].sequence),
         [Span::new(step.after, &turn.after), Span::new(turn.after, "now")]
     );
 }
@@ -121,7 +126,7 @@ fn what_changed_while_a_card_waited_is_not_the_sessions_own_work() {
     session.stop();
 
     let turn = &timeline(&session.log).turns[1];
-    assert_eq!(foreign_spans(&session.log, turn.sequence, "now")[0], turn.span.clone().unwrap());
+    assert_eq!(foreign_spans(&session, turn.sequence)[0], turn.span.clone().unwrap());
 }
 
 #[test]
@@ -146,4 +151,21 @@ fn going_back_to_an_approval_keeps_the_users_edits() {
     session.stop();
     session.accept(to_turn(&session, 1, true, true));
     assert_eq!((session.plan_status(), &*session.plan().markdown), (PlanStatus::Pending, "1. Mine"));
+}
+
+#[test]
+fn files_go_under_the_step_in_progress_and_under_none_if_all_are_ticked_off_at_the_end() {
+    for (in_progress, steps) in [(Some(2), vec![2]), (None, vec![])] {
+        let mut session = executing();
+        if let Some(id) = in_progress {
+            session.model_calls("TaskUpdate", json!({"id": id, "status": "in_progress"}));
+        }
+        command_changes(&mut session, &["src/a.rs"]);
+        for id in [1, 2] {
+            session.model_calls("TaskUpdate", json!({"id": id, "status": "completed"}));
+        }
+
+        let numbers: Vec<_> = timeline(&session.log).turns[1].steps.iter().map(|step| step.number).collect();
+        assert_eq!(numbers, steps);
+    }
 }

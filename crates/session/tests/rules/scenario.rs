@@ -23,6 +23,8 @@ pub struct Scenario {
     pub holds_chores: bool,
     /// What the next checkpoint finds changed since the approval.
     pub changed: Vec<&'static str>,
+    /// The checks whose files it finds changed since they ran.
+    pub stale_checks: Vec<usize>,
     commands: usize,
 }
 
@@ -109,13 +111,14 @@ impl Scenario {
                     .iter()
                     .map(|path| FileChange { path: path.to_string(), ..Default::default() })
                     .collect();
-                let (span, since_approval) = (
-                    Span::new(format!("k{sequence}"), format!("k{sequence}")),
-                    Some(Changes { files, ..Default::default() }),
-                );
+                let span = Span::new(format!("k{sequence}"), format!("k{sequence}"));
+                let since_baseline =
+                    Span::new(self.state.shared.contract.clone().unwrap_or_default().baseline, &span.after);
+                let stale_checks = self.stale_checks.clone();
+                let since_approval = Some(Changes { files, span: Some(since_baseline), ..Default::default() });
                 self.happen(Input::Checkpointed {
                     sequence,
-                    sighting: Sighting { span, since_approval, ..Default::default() },
+                    sighting: Sighting { span, since_approval, stale_checks, ..Default::default() },
                 })
             }
             None => {}
@@ -223,7 +226,10 @@ impl Scenario {
 
     pub fn model_replies(&mut self, contents: Vec<Content>) {
         let reply = Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Default::default() };
-        let labels = reply.calls().map(|call| CallLabel { kind: kind_of(&call.name), subject: "x".into() }).collect();
+        let labels = reply
+            .calls()
+            .map(|call| CallLabel { kind: kind_of(&call.name), subject: "x".into(), ..Default::default() })
+            .collect();
         self.happen(Input::Replied { step: self.step(), reply, labels });
     }
 

@@ -42,7 +42,7 @@ impl Scenario {
             blocks: vec![Content::Call(Call { id: id.into(), ..Default::default() }).into()],
             ..Default::default()
         };
-        self.agent(Deed::Called(reply, CallLabel { kind, subject: id.into() }));
+        self.agent(Deed::Called(reply, CallLabel { kind, subject: id.into(), ..Default::default() }));
     }
 
     fn asks_for(&mut self, id: &str, kind: ToolKind, files: &[&str]) -> Leave {

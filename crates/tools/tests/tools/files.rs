@@ -52,19 +52,21 @@ async fn paths_that_stay_inside_work_however_they_are_written() {
 
 #[tokio::test]
 async fn edit_and_write_keep_line_ends_mark_and_mode() {
-    let bench = Bench::new(&[("a", "\u{feff}one\r\ntwo\r\nthree\nfour\r\n".as_bytes())]);
+    let mut bench = Bench::new(&[("a", "\u{feff}one\r\ntwo\r\nthree\nfour\r\n".as_bytes())]);
     fs::set_permissions(bench.path("a"), fs::Permissions::from_mode(0o750)).unwrap();
 
     bench.ok("Edit", edit("one\ntwo", "1\n2\n2½")).await;
     assert_eq!(fs::read_to_string(bench.path("a")).unwrap(), "\u{feff}1\r\n2\r\n2½\r\nthree\nfour\r\n");
     bench.ok("Edit", edit("\nthree\n", "\n")).await;
     assert_eq!(fs::read_to_string(bench.path("a")).unwrap(), "\u{feff}1\r\n2\r\n2½\r\nfour\r\n");
+    bench.see("a").await;
     bench.ok("Write", json!({"path": "a", "content": "x\ny\n"})).await;
     assert_eq!(fs::read_to_string(bench.path("a")).unwrap(), "\u{feff}x\r\ny\r\n");
     assert_eq!(fs::metadata(bench.path("a")).unwrap().permissions().mode() & 0o777, 0o750);
 
     for content in ["x\n", "y\r\n"] {
         bench.ok("Write", json!({"path": "b", "content": content})).await;
+        bench.see("b").await;
     }
     assert_eq!(fs::read_to_string(bench.path("b")).unwrap(), "y\n");
 }

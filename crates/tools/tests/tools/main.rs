@@ -61,6 +61,12 @@ impl Bench {
         outcome.detail.output
     }
 
+    /// Reads a file, as the model must before it writes over one.
+    async fn see(&mut self, path: &str) {
+        let sight = self.run("Read", json!({"path": path})).await.summary.sight.unwrap();
+        self.permit.seen.insert(sight.path, sight.version);
+    }
+
     async fn error(&self, name: &str, arguments: Value) -> String {
         let outcome = self.run(name, arguments).await;
         assert_eq!(outcome.summary.outcome(), ToolOutcome::Failed, "{}", outcome.detail.output);

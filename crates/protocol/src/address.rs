@@ -1,0 +1,12 @@
+//! Which addresses are this machine's own.
+
+use std::net::IpAddr;
+
+/// `host` is as a URL spells it.
+pub fn is_loopback(host: &str) -> bool {
+    let name = host.trim_matches(['[', ']']).trim_end_matches('.');
+    match name.parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => name == "localhost" || name.ends_with(".localhost"),
+    }
+}

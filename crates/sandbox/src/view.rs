@@ -1,0 +1,341 @@
+//! What a sandboxed command is shown of this machine, besides its workspace: the system's folders, the user's toolchains
+//! and the package caches. Whatever is not found here is not there for the command.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use crate::places::{CACHES, Places};
+use crate::variables::holds_credential;
+
+const SYSTEM: &[&str] = &[
+    "/bin",
+    "/etc",
+    "/gnu/store",
+    "/home/linuxbrew/.linuxbrew",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+    "/nix/var/nix/profiles",
+    "/opt",
+    "/run/current-system",
+    "/run/opengl-driver",
+    "/sbin",
+    "/snap",
+    "/sys",
+    "/usr",
+    "/var/cache/fontconfig",
+    "/var/lib/ca-certificates",
+    "/var/lib/dpkg",
+    "/var/lib/rpm",
+    // It is often a link into /run.
+    "/etc/resolv.conf",
+];
+
+const MACOS_SYSTEM: &[&str] = &["/Applications", "/Library", "/System/Library", "/var/db", "/var/select"];
+
+/// These are under the home folder: version managers, and what they and package managers have installed.
+const TOOLCHAINS: &[&str] = &[
+    ".asdf",
+    ".bun",
+    ".cache/Cypress",
+    ".cache/ms-playwright",
+    ".cache/node",
+    ".cache/node-gyp",
+    ".cache/pre-commit",
+    ".cache/puppeteer",
+    ".cache/pypoetry/virtualenvs",
+    ".cargo/bin",
+    ".cargo/env",
+    ".conda/envs",
+    ".conda/pkgs",
+    ".config/git/attributes",
+    ".config/git/ignore",
+    ".deno/bin",
+    ".dotnet",
+    ".fnm",
+    ".ghcup",
+    ".goenv",
+    ".gradle/wrapper",
+    ".gvm",
+    ".jdks",
+    ".jenv",
+    ".local/lib",
+    ".local/pipx",
+    ".local/share/fnm",
+    ".local/share/gem/ruby",
+    ".local/share/hatch",
+    ".local/share/mamba",
+    ".local/share/mise",
+    ".local/share/pipx",
+    ".local/share/pnpm",
+    ".local/share/pypoetry",
+    ".local/share/uv/python",
+    ".local/share/uv/tools",
+    ".local/share/virtualenvs",
+    ".m2/wrapper",
+    ".nix-profile",
+    ".node-version",
+    ".nodenv",
+    ".nvm",
+    ".nvmrc",
+    ".opam",
+    ".pixi",
+    ".pyenv",
+    ".python-version",
+    ".rbenv",
+    ".rustup",
+    ".rvm",
+    ".rye",
+    ".sdkman",
+    ".tool-versions",
+    ".virtualenvs",
+    ".volta",
+    "anaconda3",
+    "go/bin",
+    "mambaforge",
+    "micromamba",
+    "miniconda3",
+    "miniforge3",
+];
+
+/// These files under the home folder tell a tool which mirror or version to use. One is shown unless it holds a credential.
+const SETTINGS: &[&str] = &[
+    ".cargo/config",
+    ".cargo/config.toml",
+    ".condarc",
+    ".config/go/env",
+    ".config/mise/config.toml",
+    ".config/pip/pip.conf",
+    ".config/uv/uv.toml",
+    ".pip/pip.conf",
+];
+const SETTINGS_BYTES: u64 = 1 << 20;
+
+/// Each of these variables names a toolchain, a cache or certificates. The list says which parts of it are needed.
+const VARIABLES: &[(&str, &[&str])] = &[
+    ("ANDROID_HOME", WHOLE),
+    ("ASDF_DATA_DIR", WHOLE),
+    ("BUN_INSTALL", WHOLE),
+    ("CARGO_HOME", &["bin", "git", "registry"]),
+    ("CONDA_PREFIX", WHOLE),
+    ("CURL_CA_BUNDLE", WHOLE),
+    ("DOTNET_ROOT", WHOLE),
+    ("FNM_DIR", WHOLE),
+    ("GOMODCACHE", WHOLE),
+    ("GOPATH", &["bin", "pkg"]),
+    ("GOROOT", WHOLE),
+    ("JAVA_HOME", WHOLE),
+    ("MAMBA_ROOT_PREFIX", WHOLE),
+    ("MISE_DATA_DIR", WHOLE),
+    ("NODE_EXTRA_CA_CERTS", WHOLE),
+    ("NVM_DIR", WHOLE),
+    ("PLAYWRIGHT_BROWSERS_PATH", WHOLE),
+    ("PNPM_HOME", WHOLE),
+    ("PYENV_ROOT", WHOLE),
+    ("RBENV_ROOT", WHOLE),
+    ("REQUESTS_CA_BUNDLE", WHOLE),
+    ("RUSTUP_HOME", WHOLE),
+    ("SDKMAN_DIR", WHOLE),
+    ("SSL_CERT_DIR", WHOLE),
+    ("SSL_CERT_FILE", WHOLE),
+    ("VIRTUAL_ENV", WHOLE),
+    ("VOLTA_HOME", WHOLE),
+];
+const WHOLE: &[&str] = &[""];
+
+/// A folder that has one of these is an installation and nothing else: of a Python environment, conda, Go or Java.
+const INSTALLATION_MARKS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "pkg/tool", "jmods"];
+/// The programs of any other installation need these of its folders.
+const INSTALLATION_PARTS: [&str; 6] = ["bin", "include", "lib", "lib64", "libexec", "share"];
+
+/// The kernel follows no more than this either.
+const LINKS_FOLLOWED: usize = 40;
+/// At most this many programs of one folder on PATH are followed to where they are installed.
+const PROGRAMS_FOLLOWED: usize = 2000;
+
+pub(crate) struct View<'a> {
+    /// The files and folders to show, with no symbolic link in their paths.
+    pub shown: BTreeSet<PathBuf>,
+    /// The symbolic links on the way to them, each with its target.
+    pub links: BTreeMap<PathBuf, PathBuf>,
+    homes: Vec<PathBuf>,
+    /// A link in one of these folders may be the agent's, so it leads to nothing new.
+    writable: &'a [PathBuf],
+}
+
+impl<'a> View<'a> {
+    pub fn find(places: &Places, writable: &'a [PathBuf]) -> Self {
+        let homes = places.home.iter().cloned().chain(env::home_dir());
+        let homes: BTreeSet<PathBuf> = homes.filter_map(|home| home.canonicalize().ok()).collect();
+        let mut view = Self { shown: BTreeSet::new(), links: BTreeMap::new(), homes: Vec::from_iter(homes), writable };
+        let macos = if cfg!(target_os = "macos") { MACOS_SYSTEM } else { &[] };
+        for folder in SYSTEM.iter().chain(macos) {
+            view.show(Path::new(folder));
+        }
+        if let Some(home) = &places.home {
+            // The home folder may itself be behind a link, as /home is on some systems.
+            view.follow(home);
+        }
+        for home in view.homes.clone() {
+            view.show_home_folders(&home);
+        }
+        view.show_what_variables_name();
+        for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+            view.show_programs(&folder);
+        }
+        for path in places.readable.iter().chain(&places.caches).chain(&places.writable) {
+            view.show(path);
+        }
+        view
+    }
+
+    pub fn show(&mut self, path: &Path) {
+        if let Some(real) = self.follow(path) {
+            self.shown.insert(real);
+        }
+    }
+
+    /// Shows a path that was only guessed at, unless that would show a whole home folder.
+    pub fn show_part(&mut self, path: &Path) {
+        if let Some(real) = self.follow(path).filter(|real| !self.is_personal(real)) {
+            self.shown.insert(real);
+        }
+    }
+
+    /// Whether the folder holds a bit of everything that the user has.
+    pub fn is_personal(&self, folder: &Path) -> bool {
+        let is_in = |home: &PathBuf| {
+            home.starts_with(folder)
+                || [".cache", ".config", ".local", ".local/share"].iter().any(|name| home.join(name) == folder)
+        };
+        folder.parent().is_none() || self.homes.iter().any(is_in)
+    }
+
+    fn show_home_folders(&mut self, home: &Path) {
+        for name in TOOLCHAINS.iter().chain(CACHES.iter().map(|(cache, _)| cache)) {
+            self.show_part(&home.join(name));
+        }
+        for name in SETTINGS {
+            self.show_settings(&home.join(name));
+        }
+    }
+
+    fn show_settings(&mut self, file: &Path) {
+        let is_small = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= SETTINGS_BYTES);
+        if is_small && fs::read_to_string(file).is_ok_and(|text| !holds_credential(&text)) {
+            self.show(file);
+        }
+    }
+
+    fn show_what_variables_name(&mut self) {
+        for (variable, parts) in VARIABLES {
+            for folder in env::split_paths(&env::var_os(variable).unwrap_or_default()) {
+                for part in *parts {
+                    self.show_part(&folder.join(part));
+                }
+            }
+        }
+        if let Some(cargo) = env::var_os("CARGO_HOME") {
+            self.show_settings(&Path::new(&cargo).join("config.toml"));
+        }
+    }
+
+    /// Shows a folder on PATH, and the installations that its programs belong to.
+    fn show_programs(&mut self, folder: &Path) {
+        let Some(real) = self.follow(folder).filter(|real| !self.is_writable(real)) else { return };
+        self.show_installation(&real);
+        self.show_part(&real);
+        // The system's own thousands of programs lead only to the system's folders.
+        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|system| real == Path::new(system)) {
+            return;
+        }
+        let entries = fs::read_dir(&real).into_iter().flatten().flatten();
+        let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        for link in links.take(PROGRAMS_FOLLOWED) {
+            let Some(program) = self.follow(&link.path()).filter(|target| is_program(target)) else { continue };
+            if program.ancestors().any(|ancestor| self.shown.contains(ancestor)) {
+                continue;
+            }
+            if let Some(folder) = program.parent() {
+                self.show_installation(folder);
+            }
+            self.shown.insert(program);
+        }
+    }
+
+    /// Shows what the programs in this folder need of the installation around them.
+    fn show_installation(&mut self, programs: &Path) {
+        let holds_programs = ["bin", "sbin", "shims", "condabin"].iter().any(|name| programs.ends_with(name));
+        let Some(prefix) = programs.parent().filter(|prefix| holds_programs && !self.is_personal(prefix)) else {
+            return;
+        };
+        let is_toolchain =
+            |folder: &&Path| TOOLCHAINS.iter().any(|name| name.starts_with('.') && folder.ends_with(name));
+        if let Some(toolchain) = prefix.ancestors().find(is_toolchain) {
+            self.show_part(toolchain);
+        } else if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+            self.show_part(prefix);
+            self.show_base_of_environment(prefix);
+        } else if programs.ends_with("shims") && prefix.join("versions").is_dir() {
+            self.show_part(prefix);
+        } else if !prefix.join(".git").exists() {
+            for part in INSTALLATION_PARTS {
+                self.show_part(&prefix.join(part));
+            }
+        }
+    }
+
+    /// A Python environment's interpreter is a link into the installation that it was made from.
+    fn show_base_of_environment(&mut self, environment: &Path) {
+        let interpreter = self.follow(&environment.join("bin/python"));
+        let programs = interpreter.as_deref().and_then(Path::parent);
+        if let Some(programs) = programs.filter(|path| !path.ancestors().any(|above| self.shown.contains(above))) {
+            self.show_installation(programs);
+        }
+    }
+
+    /// Resolves an absolute path that exists, and notes each link on the way.
+    fn follow(&mut self, path: &Path) -> Option<PathBuf> {
+        if !path.is_absolute() {
+            return None;
+        }
+        let mut links = Vec::new();
+        let mut reached = PathBuf::new();
+        let mut rest = path.to_owned();
+        loop {
+            let mut components = rest.components();
+            let Some(component) = components.next() else { break };
+            let mut after = components.as_path().to_owned();
+            match component {
+                Component::ParentDir => drop(reached.pop()),
+                Component::CurDir => {}
+                _ => reached.push(component),
+            }
+            if reached.symlink_metadata().ok()?.is_symlink() {
+                if links.len() == LINKS_FOLLOWED || self.is_writable(&reached) {
+                    return None;
+                }
+                let target = fs::read_link(&reached).ok()?;
+                after = target.join(after);
+                links.push((reached.clone(), target));
+                reached.pop();
+            }
+            rest = after;
+        }
+        self.links.extend(links);
+        Some(reached)
+    }
+
+    fn is_writable(&self, path: &Path) -> bool {
+        self.writable.iter().any(|folder| path.starts_with(folder))
+    }
+}
+
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+}

@@ -1,0 +1,33 @@
+- article "Report":
+  - text: 2 of 2 done Out of date Approved by a script, [time]
+  - heading "Work" [level=2]
+  - list "Tasks":
+    - listitem:
+      - img "Done"
+      - paragraph: Do it.
+    - listitem:
+      - img "Done"
+      - paragraph: Look at it.
+  - text: Steps are as the agent reported them.
+  - group: The plan as approved
+  - term: Changed
+  - definition:
+    - list:
+      - listitem:
+        - button "a.py +1 new":
+          - code: a.py
+          - code: "+1"
+          - text: new
+      - listitem:
+        - button "dev.db +1":
+          - code: dev.db
+          - code: "+1"
+      - listitem: "Caches that commands left: __pycache__"
+  - term: Checks
+  - definition:
+    - list:
+      - listitem:
+        - code: python3 -c 'import a'
+        - text: out of date
+  - text: Files and checks are from the host’s own records. Files have changed since this report.
+  - button "Continue"
