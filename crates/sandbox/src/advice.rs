@@ -115,6 +115,7 @@ impl Confinement {
 fn complaints(output: &str) -> impl Iterator<Item = &str> {
     output.lines().filter(|line| {
         let line = line.to_ascii_lowercase();
-        COMPLAINTS.iter().any(|word| line.contains(word))
+        // Showing a path would not help a command that wants to write there.
+        COMPLAINTS.iter().any(|word| line.contains(word)) && !line.contains("read-only file system")
     })
 }
