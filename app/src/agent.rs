@@ -13,8 +13,16 @@ use crate::widgets::{Select, live, when};
 
 /// `None` is the host's own.
 pub fn agent(app: App, page: Page) -> Option<AgentInfo> {
-    let chosen = app.session_id.read().is_empty().then(|| page.new_agent.get());
-    agent_of(&app.screen.read(), chosen.as_deref(), app.host.read().as_ref()?)
+    let chosen = app
+        .session_id
+        .read()
+        .is_empty()
+        .then(|| page.new_agent.get());
+    agent_of(
+        &app.screen.read(),
+        chosen.as_deref(),
+        app.host.read().as_ref()?,
+    )
 }
 
 pub fn use_agent() -> Memo<Option<AgentInfo>> {
@@ -32,14 +40,28 @@ pub fn choice() -> AnyView {
     let (app, page, is_unconfined) = (use_app(), use_page(), use_is_unconfined());
     let options = memo(move || {
         // The default one goes by no name, and so needs no more rights than any new session.
-        let option =
-            |(index, Offer { id, title }): (usize, Offer)| (if index == 0 { String::new() } else { id }, title);
+        let option = |(index, Offer { id, title }): (usize, Offer)| {
+            (if index == 0 { String::new() } else { id }, title)
+        };
         let is_allowed = |(agent, _): &(String, String)| {
-            let create = Action::Create(CreateSession { agent: agent.clone(), ..CreateSession::default() });
+            let create = Action::Create(CreateSession {
+                agent: agent.clone(),
+                ..CreateSession::default()
+            });
             app.may(Rights::needed_for(&create, Default::default(), &[]))
         };
-        let offers = app.host.get().filter(|host| !host.demo).map(|host| host.agents).unwrap_or_default();
-        offers.into_iter().enumerate().map(option).filter(is_allowed).collect::<Vec<(String, String)>>()
+        let offers = app
+            .host
+            .get()
+            .filter(|host| !host.demo)
+            .map(|host| host.agents)
+            .unwrap_or_default();
+        offers
+            .into_iter()
+            .enumerate()
+            .map(option)
+            .filter(is_allowed)
+            .collect::<Vec<(String, String)>>()
     });
     let choose = move |agent: String| {
         page.new_models.set(Default::default());

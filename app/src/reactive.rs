@@ -32,11 +32,16 @@ impl<T> Deref for Reading<T> {
     }
 }
 
-pub fn memo<T: PartialEq + Send + Sync + 'static>(compute: impl Fn() -> T + Send + Sync + 'static) -> Memo<T> {
+pub fn memo<T: PartialEq + Send + Sync + 'static>(
+    compute: impl Fn() -> T + Send + Sync + 'static,
+) -> Memo<T> {
     let differ = |old: Option<&Erased>, new: Option<&Erased>| {
         old.and_then(|old| old.downcast_ref::<T>()) != new.and_then(|new| new.downcast_ref())
     };
-    Memo(erased_memo(Box::new(move || Arc::new(compute())), differ), PhantomData)
+    Memo(
+        erased_memo(Box::new(move || Arc::new(compute())), differ),
+        PhantomData,
+    )
 }
 
 #[inline(never)]
@@ -49,7 +54,11 @@ fn erased_memo(
 
 #[inline(never)]
 fn erased_value(memo: leptos::prelude::Memo<Erased>, is_tracked: bool) -> Erased {
-    if is_tracked { memo.get() } else { memo.get_untracked() }
+    if is_tracked {
+        memo.get()
+    } else {
+        memo.get_untracked()
+    }
 }
 
 impl<T: Send + Sync + 'static> Memo<T> {
@@ -71,7 +80,11 @@ impl<T: Send + Sync + 'static> Memo<T> {
     }
 
     fn value(self, is_tracked: bool) -> Reading<T> {
-        Reading(erased_value(self.0, is_tracked).downcast().unwrap_or_else(|_| unreachable!("only `memo` makes one")))
+        Reading(
+            erased_value(self.0, is_tracked)
+                .downcast()
+                .unwrap_or_else(|_| unreachable!("only `memo` makes one")),
+        )
     }
 }
 

@@ -46,13 +46,24 @@ pub fn label_of(key: Key) -> Label {
 }
 
 pub fn fill(template: &str, values: &[&dyn Display]) -> String {
-    let values = values.iter().map(ToString::to_string).chain([String::new()]);
-    template.split("{}").zip(values).flat_map(|(text, value)| [text.to_owned(), value]).collect()
+    let values = values
+        .iter()
+        .map(ToString::to_string)
+        .chain([String::new()]);
+    template
+        .split("{}")
+        .zip(values)
+        .flat_map(|(text, value)| [text.to_owned(), value])
+        .collect()
 }
 
 /// A message of the host's, in the user's language.
 pub fn from_host(english: &str) -> String {
-    if crate::state::is_chinese() { wording::in_chinese(english) } else { english.to_owned() }
+    if crate::state::is_chinese() {
+        wording::in_chinese(english)
+    } else {
+        english.to_owned()
+    }
 }
 
 pub fn explain(refusal: &Refusal) -> String {
@@ -89,11 +100,19 @@ pub fn unanswered(answer: Option<Answer>) -> String {
 }
 
 pub fn folder_name(path: &str) -> String {
-    path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path).to_owned()
+    path.rsplit('/')
+        .find(|part| !part.is_empty())
+        .unwrap_or(path)
+        .to_owned()
 }
 
 pub fn title_or_new(title: &str) -> String {
-    if title.is_empty() { tr!(new_session) } else { title }.to_owned()
+    if title.is_empty() {
+        tr!(new_session)
+    } else {
+        title
+    }
+    .to_owned()
 }
 
 pub fn size(bytes: u32) -> String {
@@ -117,19 +136,33 @@ pub fn age(at: i64) -> String {
 pub fn moment(at: i64) -> String {
     let date = Date::new(&(at as f64).into());
     let is_today = date.to_date_string() == Date::new_0().to_date_string();
-    let options =
-        if is_today { r#"{"timeStyle": "short"}"# } else { r#"{"timeStyle": "short", "dateStyle": "medium"}"# };
-    let language = document().document_element().and_then(|root| root.get_attribute("lang")).unwrap_or("en".to_owned());
-    date.to_locale_string(&language, &crate::js::literal(options)).into()
+    let options = if is_today {
+        r#"{"timeStyle": "short"}"#
+    } else {
+        r#"{"timeStyle": "short", "dateStyle": "medium"}"#
+    };
+    let language = document()
+        .document_element()
+        .and_then(|root| root.get_attribute("lang"))
+        .unwrap_or("en".to_owned());
+    date.to_locale_string(&language, &crate::js::literal(options))
+        .into()
 }
 
 pub fn decided(Decided { device, at }: &Decided) -> String {
-    device.as_ref().map_or_else(|| tr!(by_script, moment(*at)), |device| tr!(by_device, device, moment(*at)))
+    device.as_ref().map_or_else(
+        || tr!(by_script, moment(*at)),
+        |device| tr!(by_device, device, moment(*at)),
+    )
 }
 
 /// With its thousands set apart.
 pub fn count(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", count(number / 1000), number % 1000) }
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", count(number / 1000), number % 1000)
+    }
 }
 
 /// The first few of `count` paths, and how many more there are.

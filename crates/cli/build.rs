@@ -25,7 +25,9 @@ const SOURCES: [&str; 11] = [
 ];
 
 fn main() -> Result<()> {
-    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?)
+        .join("../..")
+        .canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-env-changed=COUNTERSIGN_PORTABLE");
     // The product runs without it, with a weaker sandbox, and says so. On another machine the path could be anyone's.
@@ -41,14 +43,23 @@ fn main() -> Result<()> {
             root.join(dist)
         }
         None => {
-            SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed=../../{source}"));
+            SOURCES
+                .iter()
+                .for_each(|source| println!("cargo::rerun-if-changed=../../{source}"));
             // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the app.
-            let target_dir = out.ancestors().nth(4).context("OUT_DIR is not where Cargo puts it")?;
+            let target_dir = out
+                .ancestors()
+                .nth(4)
+                .context("OUT_DIR is not where Cargo puts it")?;
             WebTools::prepare(&root, target_dir)?.build_app(&out.join("dist"))?;
             out.join("dist")
         }
     };
-    ensure!(dist.join("index.html").is_file(), "{} is not a built app: it has no index.html", dist.display());
+    ensure!(
+        dist.join("index.html").is_file(),
+        "{} is not a built app: it has no index.html",
+        dist.display()
+    );
     embed(&dist, &out)
 }
 
@@ -56,7 +67,10 @@ fn main() -> Result<()> {
 fn embed(dist: &Path, out: &Path) -> Result<()> {
     let mut table = fs::File::create(out.join("app.rs"))?;
     writeln!(table, "&[")?;
-    for entry in fs::read_dir(dist)?.flatten().filter(|entry| entry.path().is_file()) {
+    for entry in fs::read_dir(dist)?
+        .flatten()
+        .filter(|entry| entry.path().is_file())
+    {
         let (name, plain) = (entry.file_name(), fs::read(entry.path())?);
         let (mut brotli, mut gzip) = (Vec::new(), Vec::new());
         brotli::CompressorReader::new(&plain[..], 4096, 11, 22).read_to_end(&mut brotli)?;

@@ -27,6 +27,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         ".",
         r#"#[cfg_attr(feature = "unstable-serde", derive(serde::Serialize, serde::Deserialize))]"#,
     );
-    config.bytes([".countersign.v1.Attachment.data"]).compile_fds(protox::compile(FILES, ["../../proto"])?)?;
+    config
+        .bytes([".countersign.v1.Attachment.data"])
+        .compile_fds(protox::compile(FILES, ["../../proto"])?)?;
     Ok(())
 }

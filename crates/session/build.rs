@@ -20,7 +20,9 @@ fn feed(hasher: &mut DefaultHasher, path: &Path) -> io::Result<()> {
     if path.is_file() {
         return fs::read(path).map(|bytes| hasher.write(&bytes));
     }
-    let mut paths: Vec<_> = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+    let mut paths: Vec<_> = fs::read_dir(path)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<_>>()?;
     paths.sort();
     paths.iter().try_for_each(|path| feed(hasher, path))
 }

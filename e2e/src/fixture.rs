@@ -32,11 +32,17 @@ pub struct Reply {
 
 impl Reply {
     pub fn to(expects: &str) -> Self {
-        Self { expects: expects.to_owned(), ..Self::default() }
+        Self {
+            expects: expects.to_owned(),
+            ..Self::default()
+        }
     }
 
     pub fn says(self, text: &str) -> Self {
-        Self { text: text.to_owned(), ..self }
+        Self {
+            text: text.to_owned(),
+            ..self
+        }
     }
 
     pub fn calls(mut self, name: &str, arguments: Value) -> Self {
@@ -49,26 +55,41 @@ impl Reply {
     }
 
     pub fn fails(self, status: u16, message: &str) -> Self {
-        Self { status: Some(status), ..self.says(message) }
+        Self {
+            status: Some(status),
+            ..self.says(message)
+        }
     }
 
     pub fn retry_after(self, seconds: u32) -> Self {
-        Self { retry_after: seconds, ..self }
+        Self {
+            retry_after: seconds,
+            ..self
+        }
     }
 
     /// Whole events, in the wire's own form. Any text follows them, and is what a held reply holds back.
     pub fn streams(self, events: impl Into<Vec<Value>>) -> Self {
-        Self { events: events.into(), ..self }
+        Self {
+            events: events.into(),
+            ..self
+        }
     }
 
     /// One word at a time, as a real model writes.
     pub fn paced(self, pace: Duration) -> Self {
-        Self { pace: Some(pace), ..self }
+        Self {
+            pace: Some(pace),
+            ..self
+        }
     }
 
     /// The text streams, and the rest waits for [`crate::Model::release`].
     pub fn held(self) -> Self {
-        Self { is_held: true, ..self }
+        Self {
+            is_held: true,
+            ..self
+        }
     }
 }
 
@@ -95,12 +116,20 @@ pub(crate) enum Source {
 
 impl Fixture {
     pub fn scripted(api: Api, replies: impl IntoIterator<Item = Reply>) -> Self {
-        Self { api, model: "scripted".to_owned(), replies: replies.into_iter().collect(), source: Source::Replies }
+        Self {
+            api,
+            model: "scripted".to_owned(),
+            replies: replies.into_iter().collect(),
+            source: Source::Replies,
+        }
     }
 
     /// For a test whose requests cannot be known beforehand.
     pub fn by_rule(rule: impl Fn(&Value) -> Reply + Send + Sync + 'static) -> Self {
-        Self { source: Source::Rule(Arc::new(rule)), ..Self::scripted(Api::Chat, []) }
+        Self {
+            source: Source::Rule(Arc::new(rule)),
+            ..Self::scripted(Api::Chat, [])
+        }
     }
 
     pub fn speaking(self, api: Api) -> Self {
@@ -110,20 +139,36 @@ impl Fixture {
     pub fn recorded(name: &str) -> Self {
         let file = in_repository(&format!("e2e/fixtures/{name}.json"));
         if mode() != Mode::Record {
-            return serde_json::from_slice(&std::fs::read(file).expect("the fixture has been recorded")).unwrap();
+            return serde_json::from_slice(
+                &std::fs::read(file).expect("the fixture has been recorded"),
+            )
+            .unwrap();
         }
-        let variable = |name: &str| std::env::var(name).unwrap_or_else(|_| panic!("Recording needs {name}."));
-        let api =
-            serde_json::from_value(variable("COUNTERSIGN_RECORD_API").into()).expect("chat, responses or messages");
-        let source = Source::Provider { base_url: variable("COUNTERSIGN_RECORD_URL"), file };
-        Self { api, model: variable("COUNTERSIGN_RECORD_MODEL"), replies: Vec::new(), source }
+        let variable =
+            |name: &str| std::env::var(name).unwrap_or_else(|_| panic!("Recording needs {name}."));
+        let api = serde_json::from_value(variable("COUNTERSIGN_RECORD_API").into())
+            .expect("chat, responses or messages");
+        let source = Source::Provider {
+            base_url: variable("COUNTERSIGN_RECORD_URL"),
+            file,
+        };
+        Self {
+            api,
+            model: variable("COUNTERSIGN_RECORD_MODEL"),
+            replies: Vec::new(),
+            source,
+        }
     }
 
     /// One event to a line, so that a new recording makes a readable diff.
     pub(crate) fn to_json(&self) -> String {
         let reply = |reply: &Reply| {
             let events: Vec<String> = reply.events.iter().map(Value::to_string).collect();
-            format!("{{\"expects\": {}, \"events\": [\n{}\n]}}", json!(reply.expects), events.join(",\n"))
+            format!(
+                "{{\"expects\": {}, \"events\": [\n{}\n]}}",
+                json!(reply.expects),
+                events.join(",\n")
+            )
         };
         let replies: Vec<String> = self.replies.iter().map(reply).collect();
         format!(

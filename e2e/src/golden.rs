@@ -10,7 +10,10 @@ use similar::TextDiff;
 use crate::{Mode, eventually, in_repository, mode};
 
 static VARIABLE: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
-    let machine = format!(r"\b{}\b", regex::escape(&rustix::system::uname().nodename().to_string_lossy()));
+    let machine = format!(
+        r"\b{}\b",
+        regex::escape(&rustix::system::uname().nodename().to_string_lossy())
+    );
     let rules = [
         (machine.as_str(), "[host]"),
         (r"127\.0\.0\.1:\d{5}", "[address]"),
@@ -29,7 +32,11 @@ static VARIABLE: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
 
 pub(crate) async fn snapshot(region: &Locator) -> String {
     let snapshot = region.aria_snapshot(None).await.unwrap();
-    VARIABLE.iter().fold(snapshot, |text, (pattern, replacement)| pattern.replace_all(&text, *replacement).into_owned())
+    VARIABLE
+        .iter()
+        .fold(snapshot, |text, (pattern, replacement)| {
+            pattern.replace_all(&text, *replacement).into_owned()
+        })
         + "\n"
 }
 
@@ -48,7 +55,10 @@ pub(crate) async fn check(name: &str, region: &Locator) {
         .unwrap_or_else(|_| panic!("The golden {name} is missing. Run `cargo xtask refresh`."));
     eventually(async || match snapshot(region).await {
         actual if actual == golden => Ok(()),
-        actual => Err(TextDiff::from_lines(&golden, &actual).unified_diff().header(name, "the page").to_string()),
+        actual => Err(TextDiff::from_lines(&golden, &actual)
+            .unified_diff()
+            .header(name, "the page")
+            .to_string()),
     })
     .await;
 }

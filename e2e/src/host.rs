@@ -35,9 +35,23 @@ impl Host {
         std::fs::create_dir_all(workspace.join("src")).unwrap();
         std::fs::write(workspace.join("src/server.rs"), SERVER_FILE).unwrap();
         std::fs::write(workspace.join("AGENTS.md"), "Keep functions short.\n").unwrap();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .build()
+            .unwrap();
         let (url, printed_link, launcher, variables) = Default::default();
-        let mut host = Self { workspace, url, printed_link, launcher, variables, flags, http, home, process: None };
+        let mut host = Self {
+            workspace,
+            url,
+            printed_link,
+            launcher,
+            variables,
+            flags,
+            http,
+            home,
+            process: None,
+        };
         host.restart().await;
         host
     }
@@ -58,10 +72,20 @@ impl Host {
             .args(&self.flags)
             .arg("--data-dir")
             .arg(self.data_dir());
-        let mut process = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let mut process = command
+            .stdout(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
         self.printed_link = loop {
-            if let Some(link) = link_in(&lines.next_line().await.unwrap().expect("the host prints a link")) {
+            if let Some(link) = link_in(
+                &lines
+                    .next_line()
+                    .await
+                    .unwrap()
+                    .expect("the host prints a link"),
+            ) {
                 break link;
             }
         };
@@ -72,7 +96,10 @@ impl Host {
     /// Runs `countersign ARGUMENTS` beside the host. Gives whether it succeeded, and all that it printed.
     pub async fn run(&self, arguments: &[&str]) -> (bool, String) {
         let output = self.beside(arguments).output().await.unwrap();
-        (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+        (
+            output.status.success(),
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+        )
     }
 
     /// The same, to be started in the workspace.
@@ -103,8 +130,11 @@ impl Host {
     /// Restarts the host with these MCP servers, and waits until none is starting.
     pub async fn serve(&mut self, servers: Value) -> Value {
         self.configure("");
-        std::fs::write(self.home().join(".config/countersign/mcp.json"), json!({"mcpServers": servers}).to_string())
-            .unwrap();
+        std::fs::write(
+            self.home().join(".config/countersign/mcp.json"),
+            json!({"mcpServers": servers}).to_string(),
+        )
+        .unwrap();
         self.restart().await;
         self.servers_when(|list| !list.contains("starting")).await
     }
@@ -112,7 +142,11 @@ impl Host {
     pub async fn servers_when(&self, condition: impl Fn(&str) -> bool) -> Value {
         eventually(async || {
             let list = self.call("mcp.list", json!({})).await["servers"].take();
-            if condition(&list.to_string()) { Ok(list) } else { Err(list.to_string()) }
+            if condition(&list.to_string()) {
+                Ok(list)
+            } else {
+                Err(list.to_string())
+            }
         })
         .await
     }
@@ -120,8 +154,15 @@ impl Host {
     /// Runs a script in the workspace as the user would, and gives its output.
     pub fn shell(&self, script: &str) -> String {
         let mut command = std::process::Command::new("sh");
-        command.args(["-ec", script]).current_dir(&self.workspace).env_clear();
-        let output = command.env("PATH", "/usr/bin:/bin").env("HOME", self.home()).output().unwrap();
+        command
+            .args(["-ec", script])
+            .current_dir(&self.workspace)
+            .env_clear();
+        let output = command
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", self.home())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
@@ -150,7 +191,15 @@ impl Host {
     pub fn set_disk_full(&self, is_full: bool) {
         use rustix::process::{Resource, Rlimit, prlimit};
         let pid = Pid::from_raw(self.pid() as i32);
-        prlimit(pid, Resource::Fsize, Rlimit { current: is_full.then_some(0), maximum: None }).unwrap();
+        prlimit(
+            pid,
+            Resource::Fsize,
+            Rlimit {
+                current: is_full.then_some(0),
+                maximum: None,
+            },
+        )
+        .unwrap();
     }
 
     pub fn data_dir(&self) -> PathBuf {
@@ -163,8 +212,14 @@ impl Host {
 
     /// The status and the answer.
     pub async fn try_call(&self, name: &str, body: &Value) -> (u16, Value) {
-        let response =
-            self.http.post(format!("{}/api/{name}", self.url)).bearer_auth(TOKEN).json(body).send().await.unwrap();
+        let response = self
+            .http
+            .post(format!("{}/api/{name}", self.url))
+            .bearer_auth(TOKEN)
+            .json(body)
+            .send()
+            .await
+            .unwrap();
         (response.status().as_u16(), response.json().await.unwrap())
     }
 
@@ -176,7 +231,9 @@ impl Host {
 
     /// Starts a session with its first message.
     pub async fn session(&self, plan_mode: bool, text: &str) -> String {
-        let id = self.call("session.create", json!({"planModeEnabled": plan_mode})).await["sessionId"]
+        let id = self
+            .call("session.create", json!({"planModeEnabled": plan_mode}))
+            .await["sessionId"]
             .as_str()
             .unwrap()
             .to_owned();
@@ -185,14 +242,20 @@ impl Host {
     }
 
     pub async fn prompt(&self, session_id: &str, text: &str) {
-        self.call("session.prompt", json!({"sessionId": session_id, "text": text})).await;
+        self.call(
+            "session.prompt",
+            json!({"sessionId": session_id, "text": text}),
+        )
+        .await;
     }
 
     /// Waits until the part of `session.get` at a JSON pointer has a value, and gives the whole.
     pub async fn until(&self, session_id: &str, pointer: &str, value: impl Into<Value>) -> Value {
         let value = value.into();
         eventually(async || {
-            let session = self.call("session.get", json!({"sessionId": session_id})).await;
+            let session = self
+                .call("session.get", json!({"sessionId": session_id}))
+                .await;
             if session.pointer(pointer) == Some(&value) {
                 Ok(session)
             } else {
@@ -204,9 +267,18 @@ impl Host {
 
     /// The processes whose folder is the workspace. Empty where there is no /proc.
     pub fn commands_running(&self) -> Vec<PathBuf> {
-        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
+        let processes = std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         processes
-            .filter(|process| process.join("cwd").read_link().is_ok_and(|folder| folder == self.workspace))
+            .filter(|process| {
+                process
+                    .join("cwd")
+                    .read_link()
+                    .is_ok_and(|folder| folder == self.workspace)
+            })
             .collect()
     }
 
@@ -222,14 +294,23 @@ impl Host {
     /// It ignores SIGXFSZ, so that a file size limit gives errors, as a full disk does.
     fn command(&self) -> Command {
         let mut command = with_clean_environment(Command::new("sh"));
-        command.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"]).args(&self.launcher).arg(binary());
-        command.env("HOME", self.home.path()).env("TMPDIR", self.home.path());
-        command.env("COUNTERSIGN_TOKEN", TOKEN).env("COUNTERSIGN_API_KEY", "key-of-a-scripted-model");
+        command
+            .args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"])
+            .args(&self.launcher)
+            .arg(binary());
+        command
+            .env("HOME", self.home.path())
+            .env("TMPDIR", self.home.path());
+        command
+            .env("COUNTERSIGN_TOKEN", TOKEN)
+            .env("COUNTERSIGN_API_KEY", "key-of-a-scripted-model");
         command.envs(self.variables.clone());
         command
     }
 }
 
 fn link_in(text: &str) -> Option<String> {
-    text.split_whitespace().find(|word| word.starts_with("http") && word.contains("/#/pair/")).map(str::to_owned)
+    text.split_whitespace()
+        .find(|word| word.starts_with("http") && word.contains("/#/pair/"))
+        .map(str::to_owned)
 }

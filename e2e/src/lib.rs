@@ -54,36 +54,60 @@ pub fn in_repository(path: &str) -> PathBuf {
 
 /// The command line that runs a script of one of the npm packages that `cargo xtask test` installs.
 pub fn node(script: &str) -> [String; 2] {
-    let [node, modules] = ["PLAYWRIGHT_NODE_EXE", "COUNTERSIGN_NODE_MODULES"].map(|name| std::env::var(name).unwrap());
+    let [node, modules] = ["PLAYWRIGHT_NODE_EXE", "COUNTERSIGN_NODE_MODULES"]
+        .map(|name| std::env::var(name).unwrap());
     [node, format!("{modules}/{script}")]
 }
 
 /// Cargo's folder for this profile.
 pub fn build_dir() -> PathBuf {
-    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+    std::env::current_exe()
+        .unwrap()
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .to_owned()
 }
 
 /// What is tested. `COUNTERSIGN_BIN` names another than this build's.
 fn binary() -> PathBuf {
-    std::env::var_os("COUNTERSIGN_BIN").map_or_else(|| build_dir().join("countersign"), PathBuf::from)
+    std::env::var_os("COUNTERSIGN_BIN")
+        .map_or_else(|| build_dir().join("countersign"), PathBuf::from)
 }
 
 /// Where Debian puts `nats-server` and `nft`, which an ordinary user's PATH lacks.
 fn tool(program: &str) -> tokio::process::Command {
     let mut command = tokio::process::Command::new(program);
-    command.env("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap_or_default())).kill_on_drop(true);
+    command
+        .env(
+            "PATH",
+            format!(
+                "{}:/usr/sbin:/sbin",
+                std::env::var("PATH").unwrap_or_default()
+            ),
+        )
+        .kill_on_drop(true);
     command
 }
 
 /// The environment that the real binary gets.
 fn with_clean_environment(mut command: tokio::process::Command) -> tokio::process::Command {
-    command.env_clear().env("PATH", "/usr/bin:/bin").env("COUNTERSIGN_GATEWAY_TOKEN", JOIN_TOKEN).kill_on_drop(true);
+    command
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .env("COUNTERSIGN_GATEWAY_TOKEN", JOIN_TOKEN)
+        .kill_on_drop(true);
     command
 }
 
 /// Polls until `look` succeeds. If it never does, its last error fails the test.
 pub async fn eventually<T>(mut look: impl AsyncFnMut() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + if mode() == Mode::Record { PATIENCE * 10 } else { PATIENCE };
+    let deadline = Instant::now()
+        + if mode() == Mode::Record {
+            PATIENCE * 10
+        } else {
+            PATIENCE
+        };
     loop {
         match look().await {
             Ok(value) => return value,

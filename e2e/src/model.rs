@@ -34,17 +34,37 @@ struct Log {
 impl Model {
     pub async fn start(fixture: impl Into<Fixture>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let log = Log { fixture: fixture.into(), requests: Vec::new(), complaints: Vec::new() };
+        let log = Log {
+            fixture: fixture.into(),
+            requests: Vec::new(),
+            complaints: Vec::new(),
+        };
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let model = Self { url, log: Arc::new(Mutex::new(log)), releases: Arc::new(Semaphore::new(0)) };
-        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(model.clone());
+        let model = Self {
+            url,
+            log: Arc::new(Mutex::new(log)),
+            releases: Arc::new(Semaphore::new(0)),
+        };
+        let router = Router::new()
+            .fallback(answer)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(model.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         model
     }
 
     pub fn flags(&self) -> Vec<String> {
         let Fixture { api, model, .. } = &self.log.lock().unwrap().fixture;
-        ["--api", &api.flag(), "--base-url", &self.url, "--model", model].map(str::to_owned).to_vec()
+        [
+            "--api",
+            &api.flag(),
+            "--base-url",
+            &self.url,
+            "--model",
+            model,
+        ]
+        .map(str::to_owned)
+        .to_vec()
     }
 
     /// Lets one held reply finish.
@@ -56,7 +76,10 @@ impl Model {
     pub async fn request(&self, number: usize) -> Value {
         eventually(async || {
             let log = self.log.lock().unwrap();
-            log.requests.get(number - 1).cloned().ok_or(format!("request {number} never came. {:?}", log.complaints))
+            log.requests
+                .get(number - 1)
+                .cloned()
+                .ok_or(format!("request {number} never came. {:?}", log.complaints))
         })
         .await
     }
@@ -68,17 +91,32 @@ impl Model {
     /// The roles and texts that follow the model's last reply in a Chat Completions request.
     pub async fn news(&self, number: usize) -> Vec<String> {
         let line = |message: &Value| {
-            format!("{}: {}", message["role"].as_str().unwrap(), message["content"].as_str().unwrap())
+            format!(
+                "{}: {}",
+                message["role"].as_str().unwrap(),
+                message["content"].as_str().unwrap()
+            )
         };
-        news(Api::Chat, &self.request(number).await).iter().map(line).collect()
+        news(Api::Chat, &self.request(number).await)
+            .iter()
+            .map(line)
+            .collect()
     }
 
     /// Fails if a request was not the expected one, or a reply was left unused.
     pub fn verify(&self) {
-        let Log { fixture, requests, complaints } = &*self.log.lock().unwrap();
+        let Log {
+            fixture,
+            requests,
+            complaints,
+        } = &*self.log.lock().unwrap();
         assert!(complaints.is_empty(), "{complaints:#?}");
         match &fixture.source {
-            Source::Replies => assert_eq!(requests.len(), fixture.replies.len(), "replies were left unused"),
+            Source::Replies => assert_eq!(
+                requests.len(),
+                fixture.replies.len(),
+                "replies were left unused"
+            ),
             Source::Provider { file, .. } => std::fs::write(file, fixture.to_json()).unwrap(),
             Source::Rule(_) => {}
         }
@@ -100,16 +138,24 @@ impl Model {
             }
             Source::Replies => {}
         }
-        let (news, mut log) = (texts(&json!(news(api, &request))).join("\n"), self.log.lock().unwrap());
+        let (news, mut log) = (
+            texts(&json!(news(api, &request))).join("\n"),
+            self.log.lock().unwrap(),
+        );
         log.requests.push(request);
         let number = log.requests.len();
         let reply = log.fixture.replies.get(number - 1).cloned();
-        reply.clone().filter(|reply| news.contains(&reply.expects)).unwrap_or_else(|| {
-            let complaint =
-                format!("Request {number} should have {:?}, but has: {news}", reply.map(|reply| reply.expects));
-            log.complaints.push(complaint.clone());
-            Reply::default().fails(400, &complaint)
-        })
+        reply
+            .clone()
+            .filter(|reply| news.contains(&reply.expects))
+            .unwrap_or_else(|| {
+                let complaint = format!(
+                    "Request {number} should have {:?}, but has: {news}",
+                    reply.map(|reply| reply.expects)
+                );
+                log.complaints.push(complaint.clone());
+                Reply::default().fails(400, &complaint)
+            })
     }
 }
 
@@ -119,7 +165,11 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
     let reply = model.reply_to(uri.path(), request).await;
     if let Some(status) = reply.status {
         let body = Json(json!({"error": {"message": reply.text}}));
-        return (StatusCode::from_u16(status).unwrap(), [("retry-after", reply.retry_after.to_string())], body)
+        return (
+            StatusCode::from_u16(status).unwrap(),
+            [("retry-after", reply.retry_after.to_string())],
+            body,
+        )
             .into_response();
     }
     let call = |(index, (name, arguments)): (usize, (String, Value))| Call {
@@ -134,7 +184,12 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
         (false, true) => [reply.events, Vec::new()],
         (false, false) => [reply.events, api.events(&id, &reply.text, &calls).concat()],
     };
-    let [first, rest] = events.map(|events| events.iter().map(|event| api.frame(event)).collect::<Vec<String>>());
+    let [first, rest] = events.map(|events| {
+        events
+            .iter()
+            .map(|event| api.frame(event))
+            .collect::<Vec<String>>()
+    });
     let rest = futures::stream::once(async move {
         if reply.is_held {
             model.releases.acquire().await.unwrap().forget();
@@ -151,21 +206,44 @@ async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>
 
 /// Keeps no header, and of the request only the start of its newest text, so no key reaches the fixture.
 async fn record(api: Api, url: &str, request: &Value) -> Reply {
-    let key = std::env::var("COUNTERSIGN_API_KEY").unwrap_or_else(|_| "no-key-was-given".to_owned());
+    let key =
+        std::env::var("COUNTERSIGN_API_KEY").unwrap_or_else(|_| "no-key-was-given".to_owned());
     let post = reqwest::Client::new().post(url).json(request);
     let post = match api {
-        Api::Messages => post.header("x-api-key", &key).header("anthropic-version", "2023-06-01"),
+        Api::Messages => post
+            .header("x-api-key", &key)
+            .header("anthropic-version", "2023-06-01"),
         _ => post.bearer_auth(&key),
     };
-    let body = post.send().await.unwrap().error_for_status().unwrap().text().await.unwrap().replace(&key, "[key]");
-    let events = body.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok()).collect();
-    let newest = texts(&json!(news(api, request))).into_iter().max_by_key(String::len).unwrap_or_default();
-    Reply { expects: newest.chars().take_while(|c| *c != '/').take(60).collect(), events, ..Reply::default() }
+    let body = post
+        .send()
+        .await
+        .unwrap()
+        .error_for_status()
+        .unwrap()
+        .text()
+        .await
+        .unwrap()
+        .replace(&key, "[key]");
+    let events = body
+        .lines()
+        .filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok())
+        .collect();
+    let newest = texts(&json!(news(api, request)))
+        .into_iter()
+        .max_by_key(String::len)
+        .unwrap_or_default();
+    Reply {
+        expects: newest.chars().take_while(|c| *c != '/').take(60).collect(),
+        events,
+        ..Reply::default()
+    }
 }
 
 fn news(api: Api, request: &Value) -> &[Value] {
-    let is_ours =
-        |item: &Value| item["role"] == "assistant" || item["role"] == "system" || item["type"] == "function_call";
+    let is_ours = |item: &Value| {
+        item["role"] == "assistant" || item["role"] == "system" || item["type"] == "function_call"
+    };
     api.history(request).rsplit(is_ours).next().unwrap()
 }
 

@@ -39,8 +39,14 @@ impl Network {
     pub async fn start_on(address: &str, server_url: watch::Receiver<String>) -> Self {
         let listener = TcpListener::bind((address, 0)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let network = Self { url, fault: Arc::new(watch::Sender::new(Fault::None)), recordings: Arc::default() };
-        let Self { fault, recordings, .. } = network.clone();
+        let network = Self {
+            url,
+            fault: Arc::new(watch::Sender::new(Fault::None)),
+            recordings: Arc::default(),
+        };
+        let Self {
+            fault, recordings, ..
+        } = network.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let pair: [Recording; 2] = Default::default();
@@ -52,12 +58,22 @@ impl Network {
     }
 
     pub fn recordings(&self) -> Vec<Vec<u8>> {
-        self.recordings.lock().unwrap().iter().map(|bytes| bytes.lock().unwrap().clone()).collect()
+        self.recordings
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|bytes| bytes.lock().unwrap().clone())
+            .collect()
     }
 
     /// So far, in both directions.
     pub fn bytes(&self) -> usize {
-        self.recordings.lock().unwrap().iter().map(|bytes| bytes.lock().unwrap().len()).sum()
+        self.recordings
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|bytes| bytes.lock().unwrap().len())
+            .sum()
     }
 
     pub fn set(&self, fault: Fault) {
@@ -73,14 +89,29 @@ async fn carry(
 ) -> std::io::Result<()> {
     let address = server_url.borrow().trim_start_matches("http://").to_owned();
     let server = TcpStream::connect(address).await?;
-    [&client, &server].into_iter().try_for_each(|socket| socket.set_nodelay(true))?;
-    let ((from_client, to_client), (from_server, to_server)) = (client.into_split(), server.into_split());
-    let is_one_of =
-        |lossy: &[Fault], now: &Fault| upstream.lock().unwrap().starts_with(b"GET /ws ") && lossy.contains(now);
-    let (mut changes, is_down) = (faults.clone(), || is_one_of(&[Fault::Down], &faults.borrow()));
+    [&client, &server]
+        .into_iter()
+        .try_for_each(|socket| socket.set_nodelay(true))?;
+    let ((from_client, to_client), (from_server, to_server)) =
+        (client.into_split(), server.into_split());
+    let is_one_of = |lossy: &[Fault], now: &Fault| {
+        upstream.lock().unwrap().starts_with(b"GET /ws ") && lossy.contains(now)
+    };
+    let (mut changes, is_down) = (faults.clone(), || {
+        is_one_of(&[Fault::Down], &faults.borrow())
+    });
     let delay = || {
-        let (is_socket, mut faults) = (upstream.lock().unwrap().starts_with(b"GET /ws "), faults.clone());
-        async move { drop(faults.wait_for(|fault| is_socket || *fault != Fault::Slow).await) }
+        let (is_socket, mut faults) = (
+            upstream.lock().unwrap().starts_with(b"GET /ws "),
+            faults.clone(),
+        );
+        async move {
+            drop(
+                faults
+                    .wait_for(|fault| is_socket || *fault != Fault::Slow)
+                    .await,
+            )
+        }
     };
     tokio::select! {
         biased;

@@ -26,24 +26,43 @@ pub struct Performance {
 impl Puppet {
     pub async fn new() -> Self {
         let able = json!({"sessionCapabilities": {"resume": {}}});
-        let greeting =
-            json!({"protocolVersion": 1, "agentCapabilities": able, "_meta": {"steering": {"supported": true}}});
-        Self { listener: TcpListener::bind("127.0.0.1:0").await.unwrap(), greeting }
+        let greeting = json!({"protocolVersion": 1, "agentCapabilities": able, "_meta": {"steering": {"supported": true}}});
+        Self {
+            listener: TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            greeting,
+        }
     }
 
     /// A config file that makes it the default agent. More keys of its table may follow.
     pub fn config(&self) -> String {
         let port = self.listener.local_addr().unwrap().port();
-        let relay =
-            format!("exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3; echo Error: out of memory >&2; exit 3");
-        format!("agent = 'puppet'\n[agents.puppet]\ntitle = 'Puppet'\ncommand = \"bash -c '{relay}'\"\n")
+        let relay = format!(
+            "exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3; echo Error: out of memory >&2; exit 3"
+        );
+        format!(
+            "agent = 'puppet'\n[agents.puppet]\ntitle = 'Puppet'\ncommand = \"bash -c '{relay}'\"\n"
+        )
     }
 
     /// Waits for the host to start it, and greets it.
     pub async fn greet(&self) -> Performance {
-        let (stream, _) = timeout(PATIENCE, self.listener.accept()).await.expect("the host starts the agent").unwrap();
-        let (mode, model, opened_by, prompt) = ("auto".to_owned(), "small".to_owned(), String::new(), Value::Null);
-        let mut agent = Performance { stream: BufReader::new(stream), mode, model, opened_by, prompt };
+        let (stream, _) = timeout(PATIENCE, self.listener.accept())
+            .await
+            .expect("the host starts the agent")
+            .unwrap();
+        let (mode, model, opened_by, prompt) = (
+            "auto".to_owned(),
+            "small".to_owned(),
+            String::new(),
+            Value::Null,
+        );
+        let mut agent = Performance {
+            stream: BufReader::new(stream),
+            mode,
+            model,
+            opened_by,
+            prompt,
+        };
         let request = agent.expect("initialize").await;
         agent.answer(&request, self.greeting.clone()).await;
         agent
@@ -62,7 +81,11 @@ impl Performance {
         let request = self.read().await.unwrap();
         self.opened_by = request["method"].as_str().unwrap().to_owned();
         let id = format!("talk-{}", self.stream.get_ref().peer_addr().unwrap().port());
-        self.answer(&request, json!({"sessionId": id, "configOptions": self.options()})).await;
+        self.answer(
+            &request,
+            json!({"sessionId": id, "configOptions": self.options()}),
+        )
+        .await;
     }
 
     /// The host's next message but for those that set an option. `None` once the process has been ended.
@@ -78,9 +101,14 @@ impl Performance {
             if message["method"] != "session/set_config_option" {
                 return Some(message);
             }
-            let option = if message["params"]["configId"] == "mode" { &mut self.mode } else { &mut self.model };
+            let option = if message["params"]["configId"] == "mode" {
+                &mut self.mode
+            } else {
+                &mut self.model
+            };
             *option = message["params"]["value"].as_str().unwrap().to_owned();
-            self.answer(&message, json!({"configOptions": self.options()})).await;
+            self.answer(&message, json!({"configOptions": self.options()}))
+                .await;
         }
     }
 
@@ -94,7 +122,11 @@ impl Performance {
     pub async fn prompt(&mut self) -> String {
         self.prompt = self.expect("session/prompt").await;
         let blocks = self.prompt["params"]["prompt"].as_array().unwrap();
-        blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<&str>>().join("\n")
+        blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect::<Vec<&str>>()
+            .join("\n")
     }
 
     pub async fn write(&mut self, line: &str) {
@@ -102,7 +134,8 @@ impl Performance {
     }
 
     pub async fn answer(&mut self, request: &Value, result: Value) {
-        self.write(&json!({"jsonrpc": "2.0", "id": request["id"], "result": result}).to_string()).await;
+        self.write(&json!({"jsonrpc": "2.0", "id": request["id"], "result": result}).to_string())
+            .await;
     }
 
     pub async fn refuse(&mut self, request: &Value, code: i32, message: &str) {
@@ -115,15 +148,23 @@ impl Performance {
     pub async fn update(&mut self, kind: &str, mut update: Value) {
         update["sessionUpdate"] = kind.into();
         let params = json!({"sessionId": self.prompt["params"]["sessionId"], "update": update});
-        self.write(&json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string()).await;
+        self.write(
+            &json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string(),
+        )
+        .await;
     }
 
     pub async fn say(&mut self, text: &str) {
-        self.update("agent_message_chunk", json!({"content": {"type": "text", "text": text}})).await;
+        self.update(
+            "agent_message_chunk",
+            json!({"content": {"type": "text", "text": text}}),
+        )
+        .await;
     }
 
     pub async fn end(&mut self, reason: &str) {
-        self.answer(&self.prompt.clone(), json!({"stopReason": reason})).await;
+        self.answer(&self.prompt.clone(), json!({"stopReason": reason}))
+            .await;
     }
 
     pub async fn finish(&mut self, text: &str) {
@@ -155,12 +196,19 @@ impl Performance {
     pub async fn choice(&mut self) -> String {
         let message = self.read().await.expect("the agent still runs");
         let outcome = &message["result"]["outcome"];
-        outcome["optionId"].as_str().or(outcome["outcome"].as_str()).unwrap_or_else(|| panic!("{message}")).to_owned()
+        outcome["optionId"]
+            .as_str()
+            .or(outcome["outcome"].as_str())
+            .unwrap_or_else(|| panic!("{message}"))
+            .to_owned()
     }
 
     fn options(&self) -> Value {
         let select = |id: &str, current: &str, values: &[&str]| {
-            let values: Value = values.iter().map(|value| json!({"value": value, "name": value})).collect();
+            let values: Value = values
+                .iter()
+                .map(|value| json!({"value": value, "name": value}))
+                .collect();
             json!({"id": id, "name": id, "category": id, "type": "select", "currentValue": current, "options": values})
         };
         json!([

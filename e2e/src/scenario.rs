@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
 use playwright_rs::protocol::{TracingStartOptions, TracingStopOptions};
-use playwright_rs::{Browser, BrowserContext, BrowserContextOptions, LaunchOptions, Playwright, Viewport};
+use playwright_rs::{
+    Browser, BrowserContext, BrowserContextOptions, LaunchOptions, Playwright, Viewport,
+};
 use tokio::sync::watch;
 
 use crate::fixture::Fixture;
@@ -35,8 +37,16 @@ pub struct Device {
 }
 
 impl Device {
-    pub const DESKTOP: Self = Self { width: 1280, height: 820, locale: "en-US" };
-    pub const PHONE: Self = Self { width: 390, height: 844, ..Self::DESKTOP };
+    pub const DESKTOP: Self = Self {
+        width: 1280,
+        height: 820,
+        locale: "en-US",
+    };
+    pub const PHONE: Self = Self {
+        width: 390,
+        height: 844,
+        ..Self::DESKTOP
+    };
 }
 
 pub struct Scenario {
@@ -50,36 +60,66 @@ pub struct Scenario {
 
 impl Scenario {
     pub async fn run(fixture: impl Into<Fixture>, story: impl AsyncFnOnce(&mut Self)) {
-        Self::run_in(var("COUNTERSIGN_HEADLESS_SHELL").or(var(CHROMIUM)).ok(), fixture, story).await;
+        Self::run_in(
+            var("COUNTERSIGN_HEADLESS_SHELL").or(var(CHROMIUM)).ok(),
+            fixture,
+            story,
+        )
+        .await;
     }
 
     /// The headless shell has no notifications and installs no app.
-    pub async fn run_in_full_chromium(fixture: impl Into<Fixture>, story: impl AsyncFnOnce(&mut Self)) {
+    pub async fn run_in_full_chromium(
+        fixture: impl Into<Fixture>,
+        story: impl AsyncFnOnce(&mut Self),
+    ) {
         Self::run_in(var(CHROMIUM).ok(), fixture, story).await;
     }
 
     /// With no program, in Playwright's own Chromium.
-    async fn run_in(program: Option<String>, fixture: impl Into<Fixture>, story: impl AsyncFnOnce(&mut Self)) {
+    async fn run_in(
+        program: Option<String>,
+        fixture: impl Into<Fixture>,
+        story: impl AsyncFnOnce(&mut Self),
+    ) {
         let model = Model::start(fixture).await;
-        let playwright = Playwright::launch().await.expect("Playwright starts. `cargo xtask test` installs it");
-        let options = LaunchOptions::new().headless(true).args(QUIET.map(str::to_owned).to_vec());
+        let playwright = Playwright::launch()
+            .await
+            .expect("Playwright starts. `cargo xtask test` installs it");
+        let options = LaunchOptions::new()
+            .headless(true)
+            .args(QUIET.map(str::to_owned).to_vec());
         let options = match program {
             Some(program) => options.executable_path(program),
             None => options.channel("chromium".to_owned()),
         };
-        let (host, browser) =
-            tokio::join!(Host::start(model.flags()), playwright.chromium().launch_with_options(options));
+        let (host, browser) = tokio::join!(
+            Host::start(model.flags()),
+            playwright.chromium().launch_with_options(options)
+        );
         let (host_url, browser) = (watch::Sender::new(host.url.clone()), browser.unwrap());
-        let mut scenario = Self { host, model, browser, host_url, tabs: Vec::new(), complaints: Arc::default() };
+        let mut scenario = Self {
+            host,
+            model,
+            browser,
+            host_url,
+            tabs: Vec::new(),
+            complaints: Arc::default(),
+        };
         let whole = async {
             story(&mut scenario).await;
             scenario.model.verify();
             let complaints = scenario.complaints.lock().unwrap().clone();
-            assert!(complaints.is_empty(), "the browser complained: {complaints:#?}");
+            assert!(
+                complaints.is_empty(),
+                "the browser complained: {complaints:#?}"
+            );
         };
         let result = AssertUnwindSafe(whole).catch_unwind().await;
         if let Err(panic) = &result {
-            scenario.keep_evidence(panic.downcast_ref::<String>().map_or("", String::as_str)).await;
+            scenario
+                .keep_evidence(panic.downcast_ref::<String>().map_or("", String::as_str))
+                .await;
         }
         let _ = (scenario.browser.close().await, playwright.shutdown().await);
         result.unwrap_or_else(|panic| resume_unwind(panic));
@@ -95,49 +135,95 @@ impl Scenario {
     pub async fn join(&mut self, device: Device, session_id: &str) -> Tab {
         let tab = self.sign_in(device).await;
         tab.goto(&format!("/session/{session_id}")).await;
-        tab.holds("!!document.querySelector('.transcript > :not(.note)')").await;
+        tab.holds("!!document.querySelector('.transcript > :not(.note)')")
+            .await;
         tab
     }
 
     pub async fn sign_in(&mut self, device: Device) -> Tab {
         let tab = self.stranger(device).await;
-        tab.goto(self.host.link_from(&["pair", "--local"]).await.split_once('#').unwrap().1).await;
+        tab.goto(
+            self.host
+                .link_from(&["pair", "--local"])
+                .await
+                .split_once('#')
+                .unwrap()
+                .1,
+        )
+        .await;
         tab.holds("!!document.querySelector('.welcome h2')").await;
         tab
     }
 
     /// Restarts the host so that it dials this address, and waits until a gateway has it.
     pub async fn dial(&mut self, url: &str, gateway: &Server) {
-        self.host.flags.extend(["--gateway", url].map(str::to_owned));
+        self.host
+            .flags
+            .extend(["--gateway", url].map(str::to_owned));
         self.restart_host().await;
         gateway.reports("countersign_hosts 1").await;
     }
 
     /// A new phone that is paired through a gateway, by `countersign pair FLAGS`.
     pub async fn pair_phone(&mut self, gateway: &Server, flags: &[&str]) -> Tab {
-        let phone = self.stranger_at(Device::PHONE, Network::start(gateway.url.subscribe()).await).await;
-        phone.goto(self.host.link_from(&[&["pair"], flags].concat()).await.split_once('#').unwrap().1).await;
+        let phone = self
+            .stranger_at(Device::PHONE, Network::start(gateway.url.subscribe()).await)
+            .await;
+        phone
+            .goto(
+                self.host
+                    .link_from(&[&["pair"], flags].concat())
+                    .await
+                    .split_once('#')
+                    .unwrap()
+                    .1,
+            )
+            .await;
         phone.holds("!!document.querySelector('.welcome h2')").await;
         phone
     }
 
     /// A new browser, with its own storage and network, that has opened nothing.
     pub async fn stranger(&mut self, device: Device) -> Tab {
-        self.stranger_at(device, Network::start(self.host_url.subscribe()).await).await
+        self.stranger_at(device, Network::start(self.host_url.subscribe()).await)
+            .await
     }
 
-    pub async fn stranger_at(&mut self, Device { width, height, locale }: Device, network: Network) -> Tab {
-        let agent = if width < 700 { "Mozilla/5.0 (Linux; Android) Chrome" } else { "Mozilla/5.0 (X11; Linux) Chrome" };
+    pub async fn stranger_at(
+        &mut self,
+        Device {
+            width,
+            height,
+            locale,
+        }: Device,
+        network: Network,
+    ) -> Tab {
+        let agent = if width < 700 {
+            "Mozilla/5.0 (Linux; Android) Chrome"
+        } else {
+            "Mozilla/5.0 (X11; Linux) Chrome"
+        };
         let options = BrowserContextOptions::builder()
             .viewport(Viewport { width, height })
             .locale(locale.to_owned())
             .user_agent(agent.to_owned());
         let context = self
             .browser
-            .new_context_with_options(options.has_touch(width < 700).is_mobile(width < 700).build())
+            .new_context_with_options(
+                options
+                    .has_touch(width < 700)
+                    .is_mobile(width < 700)
+                    .build(),
+            )
             .await
             .unwrap();
-        context.tracing().await.unwrap().start(TracingStartOptions::default().snapshots(true)).await.unwrap();
+        context
+            .tracing()
+            .await
+            .unwrap()
+            .start(TracingStartOptions::default().snapshots(true))
+            .await
+            .unwrap();
         self.open(context, network).await
     }
 
@@ -166,8 +252,11 @@ impl Scenario {
 
     /// A console error, a panic or a request to another origin fails the scenario.
     async fn open(&mut self, context: BrowserContext, network: Network) -> Tab {
-        let (page, complaints, origin) =
-            (context.new_page().await.unwrap(), self.complaints.clone(), format!("{}/", network.url));
+        let (page, complaints, origin) = (
+            context.new_page().await.unwrap(),
+            self.complaints.clone(),
+            format!("{}/", network.url),
+        );
         page.set_default_timeout(PATIENCE.as_millis() as f64).await;
         let complain = move |complaint: Option<String>| {
             complaints.lock().unwrap().extend(complaint);
@@ -177,11 +266,15 @@ impl Scenario {
         // Chromium itself logs each failed attempt to connect, which some scenarios cause.
         let is_fault = |text: &str| !text.starts_with("WebSocket connection to");
         page.on_console(move |line| {
-            on_console((line.type_() == "error" && is_fault(line.text())).then(|| line.text().to_owned()))
+            on_console(
+                (line.type_() == "error" && is_fault(line.text())).then(|| line.text().to_owned()),
+            )
         })
         .await
         .unwrap();
-        page.on_pageerror(move |error| on_error(Some(error))).await.unwrap();
+        page.on_pageerror(move |error| on_error(Some(error)))
+            .await
+            .unwrap();
         page.on_request(move |request| {
             // The user may be sent away to sign in to an MCP server.
             complain(
@@ -191,23 +284,42 @@ impl Scenario {
         })
         .await
         .unwrap();
-        self.tabs.push(Tab { page, network, context });
+        self.tabs.push(Tab {
+            page,
+            network,
+            context,
+        });
         self.tabs.last().unwrap().clone()
     }
 
     async fn keep_evidence(&self, failure: &str) {
-        let folder =
-            build_dir().join("failures").join(std::thread::current().name().unwrap_or("scenario").replace("::", "."));
+        let folder = build_dir().join("failures").join(
+            std::thread::current()
+                .name()
+                .unwrap_or("scenario")
+                .replace("::", "."),
+        );
         std::fs::create_dir_all(&folder).unwrap();
         let complaints = self.complaints.lock().unwrap().join("\n");
-        std::fs::write(folder.join("failure.txt"), format!("{failure}\n{complaints}\n")).unwrap();
+        std::fs::write(
+            folder.join("failure.txt"),
+            format!("{failure}\n{complaints}\n"),
+        )
+        .unwrap();
         for (index, tab) in self.tabs.iter().enumerate() {
-            let _ = tab.page.screenshot_to_file(&folder.join(format!("{index}.png")), None).await;
-            let trace = TracingStopOptions::default().path(folder.join(format!("{index}.zip")).to_string_lossy());
+            let _ = tab
+                .page
+                .screenshot_to_file(&folder.join(format!("{index}.png")), None)
+                .await;
+            let trace = TracingStopOptions::default()
+                .path(folder.join(format!("{index}.zip")).to_string_lossy());
             if let Ok(tracing) = tab.context.tracing().await {
                 let _ = tracing.stop(trace).await;
             }
         }
-        eprintln!("{complaints}\nThe diff, screenshots and traces are in {}", folder.display());
+        eprintln!(
+            "{complaints}\nThe diff, screenshots and traces are in {}",
+            folder.display()
+        );
     }
 }

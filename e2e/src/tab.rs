@@ -18,7 +18,8 @@ pub struct Tab {
 
 impl Tab {
     pub fn role(&self, role: &str, name: &str) -> Locator {
-        self.page.locator(format!("internal:role={role}[name={name:?}s]"))
+        self.page
+            .locator(format!("internal:role={role}[name={name:?}s]"))
     }
 
     pub fn button(&self, name: &str) -> Locator {
@@ -35,7 +36,12 @@ impl Tab {
 
     /// Opens the fold whose line has `text`.
     pub async fn unfold(&self, text: &str) {
-        self.page.locator(format!("summary:has-text({text:?})")).first().click(None).await.unwrap();
+        self.page
+            .locator(format!("summary:has-text({text:?})"))
+            .first()
+            .click(None)
+            .await
+            .unwrap();
     }
 
     pub async fn fill(&self, label: &str, text: &str) {
@@ -59,8 +65,10 @@ impl Tab {
     /// Turns the wheel over the transcript.
     pub async fn scroll_up(&self, pixels: u32) {
         let wheel = "box.dispatchEvent(new WheelEvent('wheel', {bubbles: true}))";
-        self.evaluate(&format!("((box) => ({wheel}, box.scrollTop -= {pixels}))(document.querySelector('.scroller'))"))
-            .await;
+        self.evaluate(&format!(
+            "((box) => ({wheel}, box.scrollTop -= {pixels}))(document.querySelector('.scroller'))"
+        ))
+        .await;
         self.holds("!document.querySelector('.following')").await;
     }
 
@@ -74,11 +82,17 @@ impl Tab {
     }
 
     pub async fn select(&self, label: &str, value: &str) {
-        self.role("combobox", label).select_option(value, None).await.unwrap();
+        self.role("combobox", label)
+            .select_option(value, None)
+            .await
+            .unwrap();
     }
 
     pub async fn goto(&self, fragment: &str) {
-        self.page.goto(&format!("{}/#{fragment}", self.network.url), None).await.unwrap();
+        self.page
+            .goto(&format!("{}/#{fragment}", self.network.url), None)
+            .await
+            .unwrap();
     }
 
     pub async fn reload(&self) {
@@ -87,7 +101,11 @@ impl Tab {
 
     pub async fn session_id(&self) -> String {
         self.holds("location.hash.startsWith('#/session/')").await;
-        self.evaluate("location.hash.split('/')[2]").await.as_str().unwrap().to_owned()
+        self.evaluate("location.hash.split('/')[2]")
+            .await
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// Waits until the page's ARIA snapshot has `text`.
@@ -100,7 +118,11 @@ impl Tab {
     }
 
     pub async fn has_draft(&self, text: &str) {
-        self.holds(&format!("document.querySelector('.composer textarea')?.value === {}", Value::from(text))).await;
+        self.holds(&format!(
+            "document.querySelector('.composer textarea')?.value === {}",
+            Value::from(text)
+        ))
+        .await;
     }
 
     /// Waits until the outbox in IndexedDB has this many commands.
@@ -161,26 +183,43 @@ impl Tab {
     /// Waits until a JavaScript expression is true.
     pub async fn holds(&self, condition: &str) {
         eventually(async || {
-            (self.evaluate(condition).await == true).then_some(()).ok_or(format!("never true: {condition}"))
+            (self.evaluate(condition).await == true)
+                .then_some(())
+                .ok_or(format!("never true: {condition}"))
         })
         .await;
     }
 
     /// How many elements the page has, once the code in sight has its colours.
     pub async fn settled_elements(&self) -> usize {
-        self.holds("!![...document.querySelectorAll('.reply pre')].at(-1)?.querySelector('span')").await;
-        self.evaluate("document.querySelectorAll('*').length").await.as_u64().unwrap() as usize
+        self.holds("!![...document.querySelectorAll('.reply pre')].at(-1)?.querySelector('span')")
+            .await;
+        self.evaluate("document.querySelectorAll('*').length")
+            .await
+            .as_u64()
+            .unwrap() as usize
     }
 
     pub async fn devtools(&self, method: &str, parameters: Value) {
-        self.context.new_cdp_session(&self.page).await.unwrap().send(method, Some(parameters)).await.unwrap();
+        self.context
+            .new_cdp_session(&self.page)
+            .await
+            .unwrap()
+            .send(method, Some(parameters))
+            .await
+            .unwrap();
     }
 
     async fn until_shown(&self, text: &str, is_shown: bool) {
-        eventually(async || match golden::snapshot(&self.page.locator("body")).await {
-            page if page.contains(text) == is_shown => Ok(()),
-            page => Err(format!("{text:?} should{} be in:\n{page}", if is_shown { "" } else { " not" })),
-        })
+        eventually(
+            async || match golden::snapshot(&self.page.locator("body")).await {
+                page if page.contains(text) == is_shown => Ok(()),
+                page => Err(format!(
+                    "{text:?} should{} be in:\n{page}",
+                    if is_shown { "" } else { " not" }
+                )),
+            },
+        )
         .await;
     }
 }

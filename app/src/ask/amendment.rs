@@ -14,10 +14,16 @@ use crate::widgets::{Field, Fold, button, live};
 
 pub fn contents(amendment: &Amendment) -> AnyView {
     let (span, paths) = (amendment.span.clone(), amendment.paths.clone());
-    let (folders, files): (Vec<String>, Vec<String>) = paths.into_iter().partition(|path| path.ends_with('/'));
+    let (folders, files): (Vec<String>, Vec<String>) =
+        paths.into_iter().partition(|path| path.ends_with('/'));
     let changes = use_app().inspect(move || span.clone().map(Query::Changes));
     let list = move |paths: Vec<String>| {
-        file_list(changes, Callback::new(move |path: String| is_amended(&paths, &path)), None, None)
+        file_list(
+            changes,
+            Callback::new(move |path: String| is_amended(&paths, &path)),
+            None,
+            None,
+        )
     };
     let folder = move |folder: String| {
         let summary = html! { <span class="file-line">{label!(whole_folders)} <code class="subject">{reveal(&folder)}</code></span> }.into_any();
@@ -49,7 +55,12 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
         let takes_foreign = RwSignal::new(false);
         let confirm = move || {
             let changes = untrack(|| preview.changes());
-            let decision = revert(ask.get_value().id(), text.get_untracked(), changes, takes_foreign.get_untracked());
+            let decision = revert(
+                ask.get_value().id(),
+                text.get_untracked(),
+                changes,
+                takes_foreign.get_untracked(),
+            );
             app.try_on_draft(&key.get_value(), decision);
         };
         html! {
@@ -73,14 +84,26 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     };
     let verdicts = move || {
         let keep = move || app.act(decide(ask.get_value().id(), Verdict::AllowOnce, ""));
-        let [keep_class, revert_class] =
-            if ask.read_value().is_breach() { ["plain", "primary"] } else { ["primary", "plain"] };
+        let [keep_class, revert_class] = if ask.read_value().is_breach() {
+            ["plain", "primary"]
+        } else {
+            ["primary", "plain"]
+        };
         (
             button(keep_class, None, label!(keep_changes), keep),
-            button(revert_class, None, label!(revert_more), move || is_reverting.set(true)),
+            button(revert_class, None, label!(revert_more), move || {
+                is_reverting.set(true)
+            }),
         )
             .into_any()
     };
-    let view = move || if is_reverting.get() { untrack(preview) } else { verdicts() };
-    html! { <div class="row actions" class:verdicts=move || !is_reverting.get()>{live(view)}</div> }.into_any()
+    let view = move || {
+        if is_reverting.get() {
+            untrack(preview)
+        } else {
+            verdicts()
+        }
+    };
+    html! { <div class="row actions" class:verdicts=move || !is_reverting.get()>{live(view)}</div> }
+        .into_any()
 }

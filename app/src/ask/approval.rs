@@ -13,15 +13,22 @@ use crate::transcript::diff;
 use crate::widgets::{Field, button, live, when};
 
 pub fn contents(ask: &Ask, approval: &Approval) -> AnyView {
-    let (title, note) = match (ask.call.clone().unwrap_or_default().kind(), approval.access()) {
-        _ if approval.amendment.is_some() => (label!(ask_amendment), Some(label!(ask_amendment_detail))),
+    let (title, note) = match (
+        ask.call.clone().unwrap_or_default().kind(),
+        approval.access(),
+    ) {
+        _ if approval.amendment.is_some() => {
+            (label!(ask_amendment), Some(label!(ask_amendment_detail)))
+        }
         (ToolKind::Check, Access::Workspace) => (label!(ask_check), None),
         (ToolKind::Write | ToolKind::Edit, _) => (label!(ask_change), None),
         (ToolKind::Mcp, _) => (label!(ask_tool), Some(label!(tool_detail))),
         (ToolKind::Other, _) => (label!(ask_other), None),
         (ToolKind::McpManager, _) => (label!(ask_server), Some(label!(unconfined_detail))),
         (ToolKind::Fetch, _) => (label!(ask_fetch), None),
-        (ToolKind::Agent, Access::Unconfined) => (label!(ask_worktree), Some(label!(unconfined_detail))),
+        (ToolKind::Agent, Access::Unconfined) => {
+            (label!(ask_worktree), Some(label!(unconfined_detail)))
+        }
         (ToolKind::Agent, _) => (label!(ask_worktree), None),
         (_, Access::Network) => (label!(ask_network), Some(label!(network_detail))),
         (_, Access::Unconfined) => (label!(ask_unconfined), Some(label!(unconfined_detail))),
@@ -45,7 +52,8 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     // A reason that was being written before a reload is shown again.
     let is_denying = RwSignal::new(!text.get_untracked().is_empty());
     let allow = move |verdict: Verdict| app.act(decide(ask.get_value().id(), verdict, ""));
-    let deny = move || decide_with_text(app, &ask.get_value(), Verdict::Deny, &text.get_untracked());
+    let deny =
+        move || decide_with_text(app, &ask.get_value(), Verdict::Deny, &text.get_untracked());
     let may = move |verdict: Verdict| {
         app.may(Rights::needed_for(
             &decide("", verdict, ""),
@@ -53,7 +61,12 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
             std::slice::from_ref(&*ask.read_value()),
         ))
     };
-    let Approval { lasts, grants, amendment, .. } = ask.read_value().approval().cloned().unwrap_or_default();
+    let Approval {
+        lasts,
+        grants,
+        amendment,
+        ..
+    } = ask.read_value().approval().cloned().unwrap_or_default();
     let (allow_label, deny_label) = match (amendment, lasts) {
         (Some(_), _) => (label!(allow), label!(refuse)),
         (None, true) => (label!(allow_in_session), label!(deny)),
@@ -62,11 +75,16 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
     let has_grants = !grants.is_empty();
     let may_grant = move || has_grants && may(Verdict::AllowAlways);
     let always = move || {
-        let grants = ask.read_value().approval().map(|approval| approval.grants.clone()).unwrap_or_default();
+        let grants = ask
+            .read_value()
+            .approval()
+            .map(|approval| approval.grants.clone())
+            .unwrap_or_default();
         let meanings: Vec<String> = grants.iter().map(meaning).collect();
         tr!(always_means, meanings.join(tr!(comma)))
     };
-    let view = move || match is_denying.get() {
+    let view = move || {
+        match is_denying.get() {
         false => html! {
             {live(move || match may(Verdict::AllowOnce) {
                 true => button("primary", None, allow_label, move || allow(Verdict::AllowOnce)),
@@ -90,8 +108,10 @@ pub fn actions(ask: Arc<Ask>) -> AnyView {
             {button("plain", None, label!(cancel), move || is_denying.set(false))}
         }
         .into_any(),
+    }
     };
-    html! { <div class="row actions" class:verdicts=move || !is_denying.get()>{live(view)}</div> }.into_any()
+    html! { <div class="row actions" class:verdicts=move || !is_denying.get()>{live(view)}</div> }
+        .into_any()
 }
 
 /// Completes the sentence "Always allows … ".

@@ -28,7 +28,8 @@ pub fn counts(added: u32, removed: u32) -> AnyView {
 }
 
 pub fn file_line(file: &FileChange) -> AnyView {
-    let word = |class: &'static str, text: &str| html! { <small class=class>{text.to_owned()}</small> };
+    let word =
+        |class: &'static str, text: &str| html! { <small class=class>{text.to_owned()}</small> };
     let words = [
         (file.fate() == FileFate::Added).then(|| word("", tr!(file_new))),
         (file.fate() == FileFate::Deleted).then(|| word("", tr!(file_deleted))),
@@ -36,9 +37,14 @@ pub fn file_line(file: &FileChange) -> AnyView {
         (file.form() == FileForm::Symlink).then(|| word("", tr!(file_link))),
         (file.form() == FileForm::Reference).then(|| word("", tr!(file_reference))),
         (file.form() == FileForm::Uncovered).then(|| word("wait", tr!(file_uncovered))),
-        (file.mode_before != file.mode_after)
-            .then(|| word("", &format!("{:o} → {:o}", file.mode_before, file.mode_after))),
-        file.is_foreign.then(|| word("pill wait", tr!(file_foreign))),
+        (file.mode_before != file.mode_after).then(|| {
+            word(
+                "",
+                &format!("{:o} → {:o}", file.mode_before, file.mode_after),
+            )
+        }),
+        file.is_foreign
+            .then(|| word("pill wait", tr!(file_foreign))),
         (file.standing() == Standing::Unplanned).then(|| word("pill wait", tr!(file_unplanned))),
         (file.standing() == Standing::Amended).then(|| word("pill", tr!(file_amended))),
     ];
@@ -63,14 +69,28 @@ pub fn file_list(
             .get()
             .files
             .into_iter()
-            .filter(|file| is_meant.run(file.path.clone()) || is_meant.run(file.renamed_from.clone()))
+            .filter(|file| {
+                is_meant.run(file.path.clone()) || is_meant.run(file.renamed_from.clone())
+            })
             .collect::<Vec<FileChange>>()
     });
     let span = memo(move || changes.read().span.clone());
     let row = move |first: FileChange| {
-        let open = opened.as_ref().map_or(files.read_untracked().len() <= FILES_OPENED, |path| *path == first.path);
-        let open = open && first.form() == FileForm::Text && first.lines_added + first.lines_removed > 0;
-        let file = memo(move || files.read().iter().find(|file| file.path == first.path).unwrap_or(&first).clone());
+        let open = opened
+            .as_ref()
+            .map_or(files.read_untracked().len() <= FILES_OPENED, |path| {
+                *path == first.path
+            });
+        let open =
+            open && first.form() == FileForm::Text && first.lines_added + first.lines_removed > 0;
+        let file = memo(move || {
+            files
+                .read()
+                .iter()
+                .find(|file| file.path == first.path)
+                .unwrap_or(&first)
+                .clone()
+        });
         let summary = live(move || file_line(&file.read()));
         html! { <Fold summary open>{untrack(|| pages(span.into(), file.get(), picked, 0))}</Fold> }
     };
@@ -78,7 +98,10 @@ pub fn file_list(
         Some(Answer::Changes(changes)) if changes.omitted > 0 => {
             Some(tr!(files_omitted, count(changes.omitted.into())))
         }
-        Some(Answer::Changes(_)) => files.read().is_empty().then(|| tr!(no_file_changes).to_owned()),
+        Some(Answer::Changes(_)) => files
+            .read()
+            .is_empty()
+            .then(|| tr!(no_file_changes).to_owned()),
         other => Some(unanswered(other)),
     };
     html! {
@@ -92,7 +115,9 @@ pub fn file_list(
 
 fn pages(
     span: Signal<Option<Span>>,
-    FileChange { path, renamed_from, .. }: FileChange,
+    FileChange {
+        path, renamed_from, ..
+    }: FileChange,
     picked: Option<Picked>,
     first_page: u32,
 ) -> AnyView {
@@ -105,16 +130,27 @@ fn pages(
             page: number.get(),
         }))
     });
-    let on_pick = picked.map(|picked| Callback::new(move |line| picked.set(Some((own_path.clone(), line)))));
+    let on_pick =
+        picked.map(|picked| Callback::new(move |line| picked.set(Some((own_path.clone(), line)))));
     let answer = memo(move || inspection.answer.get());
-    let total = memo(move || if let Some(Answer::Diff(page)) = &*answer.read() { page.pages } else { 0 });
+    let total = memo(move || {
+        if let Some(Answer::Diff(page)) = &*answer.read() {
+            page.pages
+        } else {
+            0
+        }
+    });
     let lines = move || match answer.get() {
-        Some(Answer::Diff(DiffPage { diff: Some(diff), .. })) => pickable_diff(&diff, on_pick),
+        Some(Answer::Diff(DiffPage {
+            diff: Some(diff), ..
+        })) => pickable_diff(&diff, on_pick),
         Some(Answer::Diff(_)) => html! { <p class="note nested">{label!(no_text)}</p> }.into_any(),
         other => html! { <p class="note nested">{unanswered(other)}</p> }.into_any(),
     };
     let turn = move |by: i32| {
-        number.update(|number| *number = (*number as i32 + by).rem_euclid(total.get_untracked().max(1) as i32) as u32)
+        number.update(|number| {
+            *number = (*number as i32 + by).rem_euclid(total.get_untracked().max(1) as i32) as u32
+        })
     };
     let pager = move || {
         html! {
@@ -126,7 +162,11 @@ fn pages(
         }
         .into_any()
     };
-    (when(move || total.get() > 1 || number.get() > 0, pager), lines).into_any()
+    (
+        when(move || total.get() > 1 || number.get() > 0, pager),
+        lines,
+    )
+        .into_any()
 }
 
 /// A file as it is now, at the line that was named.
@@ -135,14 +175,29 @@ pub fn FileDialog() -> impl IntoView {
     let (page, is_open) = (use_page(), RwSignal::new(false));
     effect(move || is_open.set(page.file.read().is_some()));
     let contents = move || {
-        let ((path, line), node) = (page.file.get_untracked().unwrap_or_default(), NodeRef::<leptos::html::Div>::new());
+        let ((path, line), node) = (
+            page.file.get_untracked().unwrap_or_default(),
+            NodeRef::<leptos::html::Div>::new(),
+        );
         let (name, index) = (reveal(&path), line.saturating_sub(1));
-        let lines = pages(None.into(), FileChange { path, ..FileChange::default() }, None, index / DIFF_LINES as u32);
+        let lines = pages(
+            None.into(),
+            FileChange {
+                path,
+                ..FileChange::default()
+            },
+            None,
+            index / DIFF_LINES as u32,
+        );
         let is_sought = StoredValue::new(index > 0);
         on_resize(node, move || {
-            let row =
-                crate::js::element(&format!("dialog .diff > div > :nth-child({})", index % DIFF_LINES as u32 + 1));
-            if let Some(row) = row.filter(|_| is_sought.try_update_value(std::mem::take) == Some(true)) {
+            let row = crate::js::element(&format!(
+                "dialog .diff > div > :nth-child({})",
+                index % DIFF_LINES as u32 + 1
+            ));
+            if let Some(row) =
+                row.filter(|_| is_sought.try_update_value(std::mem::take) == Some(true))
+            {
                 row.set_class_name("sought");
                 crate::js::scroll_to(&row, r#"{"block": "center"}"#);
             }

@@ -46,12 +46,13 @@ pub fn ChangesButton() -> impl IntoView {
     let span = app.watch(|screen| screen.span.clone().filter(|span| !span.is_empty()));
     let changes = app.inspect(move || span.get().map(Query::Changes));
     let totals = memo(move || {
-        let files = changes.changes().map(|changes| changes.files).filter(|files| !files.is_empty())?;
-        Some(
-            files
-                .iter()
-                .fold((0, 0), |(added, removed), file| (added + file.lines_added, removed + file.lines_removed)),
-        )
+        let files = changes
+            .changes()
+            .map(|changes| changes.files)
+            .filter(|files| !files.is_empty())?;
+        Some(files.iter().fold((0, 0), |(added, removed), file| {
+            (added + file.lines_added, removed + file.lines_removed)
+        }))
     });
     let toggle = move |_| Act::Changes.run(app, page);
     when(
@@ -76,23 +77,31 @@ pub fn ChangesPanel() -> impl IntoView {
 
 fn panel() -> AnyView {
     let (app, page) = (use_app(), use_page());
-    let (scope, whole) =
-        (memo(move || page.changes.get().unwrap_or(Scope::Session)), app.watch(|screen| screen.span.clone()));
+    let (scope, whole) = (
+        memo(move || page.changes.get().unwrap_or(Scope::Session)),
+        app.watch(|screen| screen.span.clone()),
+    );
     let progress = app.watch(|screen| (screen.span.clone(), screen.status, screen.tasks.clone()));
     let timeline = app.inspect(move || progress.with(|_| Some(Query::Timeline(true))));
     let points = memo(move || match timeline.answer.get() {
-        Some(Answer::Timeline(timeline)) => {
-            (1..).zip(timeline.turns).flat_map(|(number, turn)| points_of(number, turn)).collect()
-        }
+        Some(Answer::Timeline(timeline)) => (1..)
+            .zip(timeline.turns)
+            .flat_map(|(number, turn)| points_of(number, turn))
+            .collect(),
         _ => Vec::new(),
     });
     let point = memo(move || match scope.get() {
-        Scope::Point(sequence) => points.get().into_iter().find(|point| point.sequence == sequence),
-        Scope::Session => points.get().into_iter().next(),
-        Scope::Span(span, _) => points
+        Scope::Point(sequence) => points
             .get()
             .into_iter()
-            .rfind(|point| point.span.as_ref().is_some_and(|own| own.before == span.before && point.is_turn)),
+            .find(|point| point.sequence == sequence),
+        Scope::Session => points.get().into_iter().next(),
+        Scope::Span(span, _) => points.get().into_iter().rfind(|point| {
+            point
+                .span
+                .as_ref()
+                .is_some_and(|own| own.before == span.before && point.is_turn)
+        }),
     });
     let span = memo(move || match scope.get() {
         Scope::Session => whole.get(),
@@ -100,17 +109,27 @@ fn panel() -> AnyView {
         Scope::Span(span, _) => Some(span),
     });
     let options = Signal::derive(move || {
-        let picked = matches!(scope.get(), Scope::Span(..)).then(|| ("0".to_owned(), tr!(these_changes).to_owned()));
-        let points = points.get().into_iter().map(|point| (point.sequence.to_string(), point.name));
-        picked.into_iter().chain([(String::new(), tr!(whole_session).to_owned())]).chain(points).collect()
+        let picked = matches!(scope.get(), Scope::Span(..))
+            .then(|| ("0".to_owned(), tr!(these_changes).to_owned()));
+        let points = points
+            .get()
+            .into_iter()
+            .map(|point| (point.sequence.to_string(), point.name));
+        picked
+            .into_iter()
+            .chain([(String::new(), tr!(whole_session).to_owned())])
+            .chain(points)
+            .collect()
     });
     let value = Signal::derive(move || match scope.get() {
         Scope::Session => String::new(),
         Scope::Point(sequence) => sequence.to_string(),
         Scope::Span(..) => "0".to_owned(),
     });
-    let choose =
-        Callback::new(move |value: String| page.changes.set(Some(value.parse().map_or(Scope::Session, Scope::Point))));
+    let choose = Callback::new(move |value: String| {
+        page.changes
+            .set(Some(value.parse().map_or(Scope::Session, Scope::Point)))
+    });
     let rewind = move || {
         let aim = |point: Point| {
             (
@@ -127,12 +146,24 @@ fn panel() -> AnyView {
     };
     let picked = RwSignal::new(None::<(String, DiffLine)>);
     let list = move || {
-        let opened = if let Scope::Span(_, path) = scope.get() { path } else { None };
+        let opened = if let Scope::Span(_, path) = scope.get() {
+            path
+        } else {
+            None
+        };
         untrack(|| {
             let changes = app.inspect(move || span.get().map(Query::Changes));
-            let list = file_list(changes, Callback::new(|_| true), opened, app.may(Rights::Approve).then_some(picked));
+            let list = file_list(
+                changes,
+                Callback::new(|_| true),
+                opened,
+                app.may(Rights::Approve).then_some(picked),
+            );
             (
-                when(move || span.read().is_none(), || html! { <p class="note">{label!(no_change)}</p> }.into_any()),
+                when(
+                    move || span.read().is_none(),
+                    || html! { <p class="note">{label!(no_change)}</p> }.into_any(),
+                ),
                 html! { <div hidden=move || span.read().is_none()>{list}</div> },
             )
         })
@@ -152,27 +183,65 @@ fn panel() -> AnyView {
     .into_any()
 }
 
-fn points_of(number: u32, Turn { sequence, title, span, steps, is_execution, .. }: Turn) -> Vec<Point> {
-    let name = if is_execution { tr!(execution_named, number, title) } else { tr!(turn_named, number, title) };
+fn points_of(
+    number: u32,
+    Turn {
+        sequence,
+        title,
+        span,
+        steps,
+        is_execution,
+        ..
+    }: Turn,
+) -> Vec<Point> {
+    let name = if is_execution {
+        tr!(execution_named, number, title)
+    } else {
+        tr!(turn_named, number, title)
+    };
     let steps = steps.into_iter().map(|step| {
-        let name = format!("\u{2003}{}", tr!(step_named, step.number, client::markdown::to_text(&step.title)));
-        Point { sequence: step.sequence, name, span: step.span, is_turn: false }
+        let name = format!(
+            "\u{2003}{}",
+            tr!(
+                step_named,
+                step.number,
+                client::markdown::to_text(&step.title)
+            )
+        );
+        Point {
+            sequence: step.sequence,
+            name,
+            span: step.span,
+            is_turn: false,
+        }
     });
-    [Point { sequence, name, span, is_turn: true }].into_iter().chain(steps).collect()
+    [Point {
+        sequence,
+        name,
+        span,
+        is_turn: true,
+    }]
+    .into_iter()
+    .chain(steps)
+    .collect()
 }
 
 fn comment(picked: RwSignal<Option<(String, DiffLine)>>) -> AnyView {
     let (app, page) = (use_app(), use_page());
     let (key, text) = app.field_beside(Beside::Line, "");
-    let send =
-        move || match picked.get_untracked().map(|(path, line)| comment_on_line(&path, &line, &text.get_untracked())) {
-            Some(Ok(message)) => {
-                app.act_on_draft(&key.get_value(), message);
-                page.is_following.set(true);
-                picked.set(None);
-            }
-            refused => app.problem.set(refused.and_then(Result::err).as_ref().map(explain)),
-        };
+    let send = move || match picked
+        .get_untracked()
+        .map(|(path, line)| comment_on_line(&path, &line, &text.get_untracked()))
+    {
+        Some(Ok(message)) => {
+            app.act_on_draft(&key.get_value(), message);
+            page.is_following.set(true);
+            picked.set(None);
+        }
+        refused => app
+            .problem
+            .set(refused.and_then(Result::err).as_ref().map(explain)),
+    };
     let place = move || {
         picked.get().map(
             |(path, line)| html! { <b>{reveal(&path)}":"{line.number}</b>" "{reveal(line.pieces.concat().trim())} },

@@ -22,23 +22,38 @@ use crate::widgets::{Dialog, Pick, button, icon, live, option, switch, when};
 pub fn RewindDialog() -> impl IntoView {
     let (page, is_open) = (use_page(), RwSignal::new(false));
     effect(move || is_open.set(page.rewind.read().is_some()));
-    let title = Signal::derive(move || match page.rewind.get().and_then(|(rewind, _)| rewind.target) {
-        Some(Target::Undo(_)) => tr!(undo_title),
-        _ => tr!(rewind),
-    });
+    let title =
+        Signal::derive(
+            move || match page.rewind.get().and_then(|(rewind, _)| rewind.target) {
+                Some(Target::Undo(_)) => tr!(undo_title),
+                _ => tr!(rewind),
+            },
+        );
     html! { <Dialog title is_open>{preview(page.rewind.get_untracked().unwrap_or_default())}</Dialog> }
 }
 
 fn preview((first, name): (Rewind, String)) -> AnyView {
     let (app, page) = (use_app(), use_page());
-    let (is_undo, has_choice) = (matches!(first.target, Some(Target::Undo(_))), first.conversation);
+    let (is_undo, has_choice) = (
+        matches!(first.target, Some(Target::Undo(_))),
+        first.conversation,
+    );
     let (rewind, takes_foreign) = (RwSignal::new(first), RwSignal::new(false));
     let inspection = app.inspect(move || Some(Query::RewindPreview(rewind.get())));
     let choice = move |(title, files, conversation): (Label, bool, bool)| {
-        let is_on =
-            Signal::derive(move || rewind.with(|rewind| (rewind.files, rewind.conversation) == (files, conversation)));
-        let choose = move || rewind.update(|rewind| (rewind.files, rewind.conversation) = (files, conversation));
-        option(Pick::One, title.into_any(), ().into_any(), is_on, Box::new(choose))
+        let is_on = Signal::derive(move || {
+            rewind.with(|rewind| (rewind.files, rewind.conversation) == (files, conversation))
+        });
+        let choose = move || {
+            rewind.update(|rewind| (rewind.files, rewind.conversation) = (files, conversation))
+        };
+        option(
+            Pick::One,
+            title.into_any(),
+            ().into_any(),
+            is_on,
+            Box::new(choose),
+        )
     };
     let choices = [
         (label!(rewind_both), true, true),
@@ -50,18 +65,38 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
     });
     let confirm = move || {
         let changes = untrack(|| inspection.changes()).unwrap_or_default();
-        let take = if takes_foreign.get_untracked() { foreign_paths(&changes) } else { Vec::new() };
-        let rewind = Rewind { basis: changes.span.unwrap_or_default().before, take, ..rewind.get_untracked() };
+        let take = if takes_foreign.get_untracked() {
+            foreign_paths(&changes)
+        } else {
+            Vec::new()
+        };
+        let rewind = Rewind {
+            basis: changes.span.unwrap_or_default().before,
+            take,
+            ..rewind.get_untracked()
+        };
         if rewind.conversation {
             let session_id = app.session_id.get_untracked();
             let is_its_own = |message: &Message| rewind.target == Some(Target::Turn(message.turn));
-            let rows = app.screen.with_untracked(|screen| screen.rows.clone()).into_iter();
+            let rows = app
+                .screen
+                .with_untracked(|screen| screen.rows.clone())
+                .into_iter();
             match rows
-                .filter_map(|row| if let Body::Message(message) = row.body { Some(message) } else { None })
+                .filter_map(|row| {
+                    if let Body::Message(message) = row.body {
+                        Some(message)
+                    } else {
+                        None
+                    }
+                })
                 .find(is_its_own)
             {
                 Some(message) => app.reuse(&session_id, &message),
-                None => app.set_draft(&session_id, restore(&changes.message, &untrack(|| app.draft(&session_id)))),
+                None => app.set_draft(
+                    &session_id,
+                    restore(&changes.message, &untrack(|| app.draft(&session_id))),
+                ),
             }
         }
         app.act(Action::Rewind(rewind));
@@ -72,7 +107,8 @@ fn preview((first, name): (Rewind, String)) -> AnyView {
         page.writing.notify();
     };
     let is_running = move || app.screen.read().run != 0;
-    let is_off = move || is_running() || !inspection.is_fresh.get() || inspection.changes().is_none();
+    let is_off =
+        move || is_running() || !inspection.is_fresh.get() || inspection.changes().is_none();
     let consequence = move || match (rewind.read().conversation, is_undo) {
         _ if is_running() => tr!(rewind_busy),
         (true, false) => tr!(rewind_detail),
@@ -97,23 +133,42 @@ pub fn preview_notes(inspection: Inspection, takes_foreign: RwSignal<bool>) -> A
         html! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{text}</span></p> }
     };
     let databases = move || {
-        let paths: Vec<String> =
-            changes.get().files.into_iter().filter(|file| file.is_database).map(|file| file.path).collect();
-        (!paths.is_empty()).then(|| warning(tr!(databases_go_back, named(&paths, paths.len() as u32))))
+        let paths: Vec<String> = changes
+            .get()
+            .files
+            .into_iter()
+            .filter(|file| file.is_database)
+            .map(|file| file.path)
+            .collect();
+        (!paths.is_empty())
+            .then(|| warning(tr!(databases_go_back, named(&paths, paths.len() as u32))))
     };
     let staying = move || {
         let paths = changes.get().staying;
         (!paths.is_empty()).then(|| warning(tr!(files_staying, named(&paths, paths.len() as u32))))
     };
     let has_foreign = move || changes.read().files.iter().any(|file| file.is_foreign);
-    let choice = move || switch(label!(take_foreign), label!(take_foreign_detail), takes_foreign);
+    let choice = move || {
+        switch(
+            label!(take_foreign),
+            label!(take_foreign_detail),
+            takes_foreign,
+        )
+    };
     (live(databases), live(staying), when(has_foreign, choice)).into_any()
 }
 
 pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
     let (app, page) = (use_app(), use_page());
     let text = move || {
-        let RewindRow { cause, title, has_files, has_conversation, restored, .. } = row.get();
+        let RewindRow {
+            cause,
+            title,
+            has_files,
+            has_conversation,
+            restored,
+            ..
+        } = row.get();
         let what = match (cause, has_files, has_conversation) {
             (RewindCause::Revert, ..) => tr!(reverted_row).to_owned(),
             (RewindCause::Undo, ..) => tr!(undone_row).to_owned(),
@@ -130,11 +185,26 @@ pub fn rewind_row(row: Memo<RewindRow>) -> AnyView {
             None => what,
         }
     };
-    let error = move || row.get().restored.map(|restored| from_host(&restored.error)).filter(|error| !error.is_empty());
+    let error = move || {
+        row.get()
+            .restored
+            .map(|restored| from_host(&restored.error))
+            .filter(|error| !error.is_empty())
+    };
     let undo = move || {
-        let RewindRow { sequence, has_files: files, has_conversation: conversation, .. } = row.get_untracked();
+        let RewindRow {
+            sequence,
+            has_files: files,
+            has_conversation: conversation,
+            ..
+        } = row.get_untracked();
         page.rewind.set(Some((
-            Rewind { target: Some(Target::Undo(sequence)), files, conversation, ..Rewind::default() },
+            Rewind {
+                target: Some(Target::Undo(sequence)),
+                files,
+                conversation,
+                ..Rewind::default()
+            },
             String::new(),
         )));
     };

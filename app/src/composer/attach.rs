@@ -33,7 +33,11 @@ pub struct Tray {
 impl Tray {
     /// Files may be dropped anywhere on the page.
     pub fn new(app: App) -> Self {
-        let tray = Self { app, reading: RwSignal::new(0), is_dragging: RwSignal::new(false) };
+        let tray = Self {
+            app,
+            reading: RwSignal::new(0),
+            is_dragging: RwSignal::new(false),
+        };
         let on_drag = move |event: &web_sys::Event| {
             let data = get(event, "dataTransfer");
             if data.is_truthy() && Array::from(&get(&data, "types")).includes(&"Files".into(), 0) {
@@ -43,7 +47,12 @@ impl Tray {
             }
         };
         let listen = |name: &'static str| {
-            EventListener::new_with_options(&document(), name, EventListenerOptions::enable_prevent_default(), on_drag)
+            EventListener::new_with_options(
+                &document(),
+                name,
+                EventListenerOptions::enable_prevent_default(),
+                on_drag,
+            )
         };
         StoredValue::new_local(["dragover", "dragleave", "drop"].map(listen));
         tray
@@ -57,7 +66,8 @@ impl Tray {
             .unwrap_or_default();
         // Office programs put a picture of the text beside the text.
         let has_files = get(&get(&data, "files"), "length").is_truthy();
-        let is_document = !text.is_empty() && Array::from(&get(&data, "types")).includes(&"text/html".into(), 0);
+        let is_document =
+            !text.is_empty() && Array::from(&get(&data, "types")).includes(&"text/html".into(), 0);
         if has_files && !is_document {
             event.prevent_default();
             self.take(&data);
@@ -73,8 +83,10 @@ impl Tray {
 
     /// `source` has `files`, as an input and a drop do.
     pub fn take(self, source: &JsValue) {
-        let (files, session_id) =
-            (Array::from(&get(source, "files")).slice(0, ATTACHMENTS as u32 + 1), self.app.session_id.get_untracked());
+        let (files, session_id) = (
+            Array::from(&get(source, "files")).slice(0, ATTACHMENTS as u32 + 1),
+            self.app.session_id.get_untracked(),
+        );
         if !self.is_possible() {
             return self.app.problem.set(Some(tr!(error_old_host).to_owned()));
         }
@@ -94,10 +106,14 @@ impl Tray {
         let keys = memo(move || app.attachment_keys(&app.session_id.read()));
         let item = move |key: String| {
             let (attachment, key) = (app.attachment(&key), StoredValue::new(key));
-            let can_unfold = !attachment.is_image() && (1..MESSAGE_BYTES).contains(&attachment.data.len());
+            let can_unfold =
+                !attachment.is_image() && (1..MESSAGE_BYTES).contains(&attachment.data.len());
             let unfold = move || {
                 let (key, session_id) = (key.get_value(), app.session_id.get_untracked());
-                app.set_draft(&session_id, app.draft(&session_id) + app.attachment(&key).text());
+                app.set_draft(
+                    &session_id,
+                    app.draft(&session_id) + app.attachment(&key).text(),
+                );
                 app.discard_draft(&key);
             };
             html! {
@@ -125,12 +141,22 @@ impl Tray {
     }
 
     fn is_possible(self) -> bool {
-        self.app.host.read_untracked().as_ref().is_none_or(|host| host.revision >= REVISION)
+        self.app
+            .host
+            .read_untracked()
+            .as_ref()
+            .is_none_or(|host| host.revision >= REVISION)
     }
 
     fn keep(self, session_id: &str, name: &str, attachment: Result<Attachment, Refusal>) {
-        if let Err(refusal) = attachment.and_then(|attachment| self.app.attach(session_id, attachment)) {
-            self.app.problem.set(Some(tr!(not_attached, protocol::tame(name), explain(&refusal))));
+        if let Err(refusal) =
+            attachment.and_then(|attachment| self.app.attach(session_id, attachment))
+        {
+            self.app.problem.set(Some(tr!(
+                not_attached,
+                protocol::tame(name),
+                explain(&refusal)
+            )));
         }
     }
 }
@@ -140,29 +166,51 @@ async fn read(name: &str, mut file: JsValue) -> Result<Attachment, Refusal> {
     if number(&file, "size") > ATTACHMENT_BYTES as f64 {
         return Err(Attachment::too_large());
     }
-    if get(&file, "type").as_string().is_some_and(|kind| kind.starts_with("image/") && !kind.contains("svg")) {
+    if get(&file, "type")
+        .as_string()
+        .is_some_and(|kind| kind.starts_with("image/") && !kind.contains("svg"))
+    {
         file = fitted(file).await.map_err(unreadable)?;
     }
-    Attachment::new(name, Uint8Array::new(&call(&file, "arrayBuffer", &[]).await.map_err(unreadable)?).to_vec().into())
+    Attachment::new(
+        name,
+        Uint8Array::new(&call(&file, "arrayBuffer", &[]).await.map_err(unreadable)?)
+            .to_vec()
+            .into(),
+    )
 }
 
 /// An image that a provider would refuse becomes a JPEG that it takes. A damaged one fails here.
 async fn fitted(file: JsValue) -> Result<JsValue, JsValue> {
-    let picture = call(&global("window"), "createImageBitmap", std::slice::from_ref(&file)).await?;
+    let picture = call(
+        &global("window"),
+        "createImageBitmap",
+        std::slice::from_ref(&file),
+    )
+    .await?;
     let sides = ["width", "height"].map(|side| number(&picture, side));
     let scale = (IMAGE_SIDE / sides[0].max(sides[1])).min(1.0);
-    let is_usual =
-        ["image/png", "image/jpeg", "image/gif", "image/webp"].into_iter().any(|kind| get(&file, "type") == kind);
+    let is_usual = ["image/png", "image/jpeg", "image/gif", "image/webp"]
+        .into_iter()
+        .any(|kind| get(&file, "type") == kind);
     if scale == 1.0 && is_usual && number(&file, "size") <= IMAGE_BYTES as f64 {
         return Ok(file);
     }
     let [width, height] = sides.map(|side| JsValue::from((side * scale).ceil()));
     let canvas = construct("OffscreenCanvas", &[width.clone(), height.clone()])?;
-    let (pen, area) = (call(&canvas, "getContext", &["2d".into()]).await?, [0.into(), 0.into(), width, height]);
+    let (pen, area) = (
+        call(&canvas, "getContext", &["2d".into()]).await?,
+        [0.into(), 0.into(), width, height],
+    );
     Reflect::set(&pen, &"fillStyle".into(), &"white".into())?;
     call(&pen, "fillRect", &area).await?;
     call(&pen, "drawImage", &[&[picture][..], &area].concat()).await?;
-    call(&canvas, "convertToBlob", &[literal(r#"{"type": "image/jpeg", "quality": 0.88}"#)]).await
+    call(
+        &canvas,
+        "convertToBlob",
+        &[literal(r#"{"type": "image/jpeg", "quality": 0.88}"#)],
+    )
+    .await
 }
 
 fn number(object: &JsValue, name: &str) -> f64 {

@@ -14,7 +14,10 @@ use crate::widgets::{Each, button, icon, live, when};
 #[component]
 pub fn Dock() -> impl IntoView {
     let app = use_app();
-    let (paused, jobs) = (app.watch(|screen| screen.pause), app.watch(|screen| screen.jobs.clone()));
+    let (paused, jobs) = (
+        app.watch(|screen| screen.pause),
+        app.watch(|screen| screen.jobs.clone()),
+    );
     html! {
         <section class="dock" aria-label=label!(dock)>
             <TaskBar />
@@ -30,14 +33,20 @@ fn pause(pause: Pause) -> AnyView {
     let app = use_app();
     let reason = match pause.cause() {
         PauseCause::Stopped => label!(paused_stopped),
-        PauseCause::Failed if app.screen.read_untracked().abilities().runs_tools => label!(paused_agent),
+        PauseCause::Failed if app.screen.read_untracked().abilities().runs_tools => {
+            label!(paused_agent)
+        }
         PauseCause::Failed => label!(paused_failed),
         PauseCause::Interrupted => label!(paused_interrupted),
         PauseCause::Looping => label!(paused_looping),
         PauseCause::Rewound => label!(paused_rewound),
         PauseCause::PlanSetAside | PauseCause::PlanAbandoned => label!(paused_plan),
     };
-    let schedule = move || app.act(Action::ScheduleResume(ScheduleResume { enabled: !pause.is_scheduled }));
+    let schedule = move || {
+        app.act(Action::ScheduleResume(ScheduleResume {
+            enabled: !pause.is_scheduled,
+        }))
+    };
     let limit = (pause.resets_at != 0).then(|| {
         let when = move || {
             if pause.is_scheduled {

@@ -9,7 +9,10 @@ mod suggestions;
 use client::Screen;
 use client::agent::lacks_model;
 use client::composer::{Gesture, Opens, compose, opens};
-use icondata_lu::{LuArrowUp, LuCamera, LuCheck, LuCornerDownRight, LuEye, LuList, LuPaperclip, LuPlus, LuSquare, LuX};
+use icondata_lu::{
+    LuArrowUp, LuCamera, LuCheck, LuCornerDownRight, LuEye, LuList, LuPaperclip, LuPlus, LuSquare,
+    LuX,
+};
 use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{CreateSession, Rights, SetPlanMode};
@@ -80,9 +83,14 @@ fn Composer() -> impl IntoView {
     });
     let draft: Signal<String> = memo(move || app.draft(&app.session_id.read())).into();
     let (picker, on_key) = suggestions::suggestions(draft);
-    let has_contents =
-        move || !draft.read().trim().is_empty() || !app.attachment_keys(&app.session_id.read()).is_empty();
-    let choose = |input: &str| crate::js::element(input).into_iter().for_each(|input| input.click());
+    let has_contents = move || {
+        !draft.read().trim().is_empty() || !app.attachment_keys(&app.session_id.read()).is_empty()
+    };
+    let choose = |input: &str| {
+        crate::js::element(input)
+            .into_iter()
+            .for_each(|input| input.click())
+    };
     // A phone's keyboard must not open unasked.
     let focus = Signal::derive(move || {
         app.session_id.track();
@@ -101,19 +109,25 @@ fn Composer() -> impl IntoView {
     let stop = move || Act::Stop.run(app, page);
     let buttons = move || match is_running.get() {
         true if is_asked.get() => (
-            button("square send", Some(LuArrowUp), label!(send), move || send(Gesture::Queue)),
+            button("square send", Some(LuArrowUp), label!(send), move || {
+                send(Gesture::Queue)
+            }),
             button("square stop", Some(LuSquare), label!(stop), stop),
         )
             .into_any(),
         true => (
-            can_steer
-                .get()
-                .then(|| button("plain", Some(LuCornerDownRight), label!(steer), move || send(Gesture::Steer))),
+            can_steer.get().then(|| {
+                button("plain", Some(LuCornerDownRight), label!(steer), move || {
+                    send(Gesture::Steer)
+                })
+            }),
             button("plain", None, label!(queue), move || send(Gesture::Queue)),
             button("square stop", Some(LuSquare), label!(stop), stop),
         )
             .into_any(),
-        false => button("square send", Some(LuArrowUp), label!(send), move || send(Gesture::Queue)),
+        false => button("square send", Some(LuArrowUp), label!(send), move || {
+            send(Gesture::Queue)
+        }),
     };
     html! {
         <div class="composer" class:has-text=has_contents class:running=is_running class:dragging=tray.is_dragging on:paste=move |event| tray.paste(&event)>
@@ -153,11 +167,19 @@ fn Composer() -> impl IntoView {
 }
 
 pub fn is_desktop() -> bool {
-    window().inner_width().ok().and_then(|width| width.as_f64()).is_some_and(|width| width > PHONE_WIDTH)
+    window()
+        .inner_width()
+        .ok()
+        .and_then(|width| width.as_f64())
+        .is_some_and(|width| width > PHONE_WIDTH)
 }
 
 pub fn is_planning(app: App, page: Page) -> bool {
-    if app.session_id.read().is_empty() { page.new_plan_mode.get() } else { app.screen.read().plan_mode }
+    if app.session_id.read().is_empty() {
+        page.new_plan_mode.get()
+    } else {
+        app.screen.read().plan_mode
+    }
 }
 
 pub fn set_plan_mode(app: App, page: Page, enabled: bool) {
@@ -177,14 +199,23 @@ fn send(app: App, page: Page, gesture: Gesture) {
         return app.discard_draft(&session_id);
     }
     let action = match app.screen.with_untracked(|screen| {
-        compose(&untrack(|| app.draft(&session_id)), app.attachments(&session_id), gesture, screen)
+        compose(
+            &untrack(|| app.draft(&session_id)),
+            app.attachments(&session_id),
+            gesture,
+            screen,
+        )
     }) {
         Ok(action) => action,
         Err(refusal) => return app.problem.set(Some(explain(&refusal))),
     };
     page.is_following.set(true);
-    let has_no_model =
-        untrack(|| app.host.read().as_ref().is_some_and(|host| lacks_model(agent(app, page).as_ref(), host)));
+    let has_no_model = untrack(|| {
+        app.host
+            .read()
+            .as_ref()
+            .is_some_and(|host| lacks_model(agent(app, page).as_ref(), host))
+    });
     match action {
         action if !session_id.is_empty() => app.act_on_draft(&session_id, action),
         Action::SetPlanMode(mode) => {
@@ -193,9 +224,13 @@ fn send(app: App, page: Page, gesture: Gesture) {
         }
         _ if has_no_model => page.is_connect_open.set(true),
         message => {
-            let (workspace, plan_mode) = (app.workspace.get_untracked(), page.new_plan_mode.get_untracked());
+            let (workspace, plan_mode) = (
+                app.workspace.get_untracked(),
+                page.new_plan_mode.get_untracked(),
+            );
             let permissions = page.new_permissions.get_untracked().into();
-            let models = Some(page.new_models.get_untracked()).filter(|models| *models != Default::default());
+            let models = Some(page.new_models.get_untracked())
+                .filter(|models| *models != Default::default());
             app.create(
                 CreateSession {
                     workspace,

@@ -19,15 +19,30 @@ pub fn PermissionsButton() -> impl IntoView {
     let (app, page, is_open) = (use_app(), use_page(), RwSignal::new(false));
     let is_new = move || app.session_id.read().is_empty();
     let level = memo(move || {
-        let chosen = if is_new() { page.new_permissions.get() } else { app.screen.read().permissions };
-        let usual = app.host.with(|host| host.as_ref().filter(|_| is_new()).map(|host| host.permissions()));
+        let chosen = if is_new() {
+            page.new_permissions.get()
+        } else {
+            app.screen.read().permissions
+        };
+        let usual = app.host.with(|host| {
+            host.as_ref()
+                .filter(|_| is_new())
+                .map(|host| host.permissions())
+        });
         let mut levels = [Some(chosen), usual].into_iter().flatten();
-        levels.find(|level| *level != Permissions::Unspecified).unwrap_or(Permissions::Workspace)
+        levels
+            .find(|level| *level != Permissions::Unspecified)
+            .unwrap_or(Permissions::Workspace)
     });
     let sandbox = memo(move || app.host.with(|host| host.as_ref()?.sandbox.clone()));
     let (agent, is_unconfined) = (use_agent(), use_is_unconfined());
-    let is_weak =
-        move || !is_unconfined.get() && sandbox.read().as_ref().is_some_and(|sandbox| !sandbox.reason.is_empty());
+    let is_weak = move || {
+        !is_unconfined.get()
+            && sandbox
+                .read()
+                .as_ref()
+                .is_some_and(|sandbox| !sandbox.reason.is_empty())
+    };
     let picture = move || {
         icon(match level.get() {
             Permissions::Full => LuShieldOff,
@@ -40,17 +55,25 @@ pub fn PermissionsButton() -> impl IntoView {
     let choice = move |choice: Permissions| {
         let choose = move || match untrack(is_new) {
             true => page.new_permissions.set(choice),
-            false => app.act(Action::SetPermissions(SetPermissions { permissions: choice.into() })),
+            false => app.act(Action::SetPermissions(SetPermissions {
+                permissions: choice.into(),
+            })),
         };
         let (title, detail) = words(choice);
         let is_barred = move || {
             let standing = if is_new() {
-                app.host.read().as_ref().map(|host| host.permissions()).unwrap_or_default()
+                app.host
+                    .read()
+                    .as_ref()
+                    .map(|host| host.permissions())
+                    .unwrap_or_default()
             } else {
                 level.get()
             };
             !app.may(Rights::needed_for(
-                &Action::SetPermissions(SetPermissions { permissions: choice.into() }),
+                &Action::SetPermissions(SetPermissions {
+                    permissions: choice.into(),
+                }),
                 standing,
                 &[],
             ))
@@ -73,7 +96,8 @@ pub fn PermissionsButton() -> impl IntoView {
     };
     let holds = move || {
         if let Some(agent) = agent.get().filter(|_| is_unconfined.get()) {
-            let mode = (!agent.mode.is_empty()).then(|| html! { <small>{tr!(agent_mode, agent.mode)}</small> });
+            let mode = (!agent.mode.is_empty())
+                .then(|| html! { <small>{tr!(agent_mode, agent.mode)}</small> });
             return Some(
                 html! { <p class="sandbox"><small class="wait">{tr!(not_enforced, agent.title)}</small> {mode}</p> },
             );
@@ -85,7 +109,8 @@ pub fn PermissionsButton() -> impl IntoView {
             SandboxKind::Seatbelt => tr!(sandbox_seatbelt),
             SandboxKind::None => tr!(sandbox_none),
         };
-        let why = is_weak().then(|| html! { <small>{from_host(&sandbox.reason)}" "{tr!(run_doctor)}</small> });
+        let why = is_weak()
+            .then(|| html! { <small>{from_host(&sandbox.reason)}" "{tr!(run_doctor)}</small> });
         Some(html! { <p class="sandbox"><small class:wait=is_weak>{text}</small> {why}</p> })
     };
     let name = move || words(level.get()).0.get();
@@ -121,8 +146,12 @@ fn Grants() -> impl IntoView {
     let app = use_app();
     let grants = memo(move || {
         let (host, screen) = (app.host.read(), app.screen.read());
-        let held = host.iter().flat_map(|host| &host.grants).filter(|held| held.workspace == screen.home);
-        held.flat_map(|held| held.grants.clone()).collect::<Vec<Grant>>()
+        let held = host
+            .iter()
+            .flat_map(|host| &host.grants)
+            .filter(|held| held.workspace == screen.home);
+        held.flat_map(|held| held.grants.clone())
+            .collect::<Vec<Grant>>()
     });
     let row = move |grant: Grant| {
         let (verb, subject) = (describe_grant(&grant), reveal(&grant.subject));

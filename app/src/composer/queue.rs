@@ -5,7 +5,8 @@ use std::sync::Arc;
 use client::composer::{move_row, steer_rows};
 use client::{Delivery, Message};
 use icondata_lu::{
-    LuArrowDown, LuArrowUp, LuChevronRight, LuCornerDownRight, LuEllipsis, LuPaperclip, LuPencil, LuTrash2,
+    LuArrowDown, LuArrowUp, LuChevronRight, LuCornerDownRight, LuEllipsis, LuPaperclip, LuPencil,
+    LuTrash2,
 };
 use leptos::prelude::*;
 use protocol::command::Action;
@@ -29,8 +30,17 @@ pub fn Queue() -> impl IntoView {
     let edited = memo(move || app.ids_with_drafts(Beside::QueuedRow));
     let has_many = move || queue.read().len() > 1;
     let ids = move || {
-        let shown = if has_many() && !is_unfolded.get() { 0 } else { usize::MAX };
-        let mut ids: Vec<Arc<str>> = queue.read().iter().take(shown).map(|row| row.id.clone()).collect();
+        let shown = if has_many() && !is_unfolded.get() {
+            0
+        } else {
+            usize::MAX
+        };
+        let mut ids: Vec<Arc<str>> = queue
+            .read()
+            .iter()
+            .take(shown)
+            .map(|row| row.id.clone())
+            .collect();
         // A row that is sent while it is being edited stays, so that the edit is not lost.
         for id in edited.get().into_iter().map(Arc::from) {
             if !ids.contains(&id) {
@@ -48,7 +58,10 @@ pub fn Queue() -> impl IntoView {
         .into_any()
     };
     let is_held = move || {
-        !queue.read().is_empty() && app.screen.with(|screen| screen.status == SessionStatus::Waiting && screen.run == 0)
+        !queue.read().is_empty()
+            && app
+                .screen
+                .with(|screen| screen.status == SessionStatus::Waiting && screen.run == 0)
     };
     let cannot_steer = move || !queue.read().is_empty() && !app.screen.read().can_steer();
     html! {
@@ -61,33 +74,80 @@ pub fn Queue() -> impl IntoView {
 
 fn row(id: Arc<str>, queue: Memo<Vec<Message>>, edited: Memo<Vec<String>>) -> AnyView {
     let id = StoredValue::new(id);
-    let message = memo(move || queue.read().iter().find(|row| row.id == *id.read_value()).cloned());
-    let is_edited = memo(move || edited.read().iter().any(|edited| **edited == **id.read_value()));
+    let message = memo(move || {
+        queue
+            .read()
+            .iter()
+            .find(|row| row.id == *id.read_value())
+            .cloned()
+    });
+    let is_edited = memo(move || {
+        edited
+            .read()
+            .iter()
+            .any(|edited| **edited == **id.read_value())
+    });
     let contents = move || {
         let is_edited = is_edited.get();
-        untrack(|| if is_edited { editor(id) } else { summary(id, message) })
+        untrack(|| {
+            if is_edited {
+                editor(id)
+            } else {
+                summary(id, message)
+            }
+        })
     };
-    html! { <div class="queued" role="group" aria-label=label!(queued)>{live(contents)}</div> }.into_any()
+    html! { <div class="queued" role="group" aria-label=label!(queued)>{live(contents)}</div> }
+        .into_any()
 }
 
 fn summary(id: StoredValue<Arc<str>>, message: Memo<Option<Message>>) -> AnyView {
     let (app, has_options) = (use_app(), RwSignal::new(false));
     let steer = move |class: &'static str| {
-        let text = memo(
-            move || if app.screen.read().status == SessionStatus::Paused { tr!(send_now) } else { tr!(steer_now) },
-        );
-        let act = move || app.act(app.screen.with_untracked(|screen| steer_rows([&*id.get_value()], screen)));
-        when(move || app.screen.read().can_steer(), move || button(class, Some(LuCornerDownRight), text.into(), act))
-    };
-    let shift = move |by: isize| {
-        let action = move || app.screen.with(|screen| move_row(&id.read_value(), by, screen));
-        let (picture, text) = if by < 0 { (LuArrowUp, label!(move_up)) } else { (LuArrowDown, label!(move_down)) };
+        let text = memo(move || {
+            if app.screen.read().status == SessionStatus::Paused {
+                tr!(send_now)
+            } else {
+                tr!(steer_now)
+            }
+        });
+        let act = move || {
+            app.act(
+                app.screen
+                    .with_untracked(|screen| steer_rows([&*id.get_value()], screen)),
+            )
+        };
         when(
-            move || action().is_some(),
-            move || icon_button(picture, text, move || untrack(action).into_iter().for_each(|action| app.act(action))),
+            move || app.screen.read().can_steer(),
+            move || button(class, Some(LuCornerDownRight), text.into(), act),
         )
     };
-    let remove = move || app.act(Action::Withdraw(WithdrawItem { item_id: id.read_value().to_string() }));
+    let shift = move |by: isize| {
+        let action = move || {
+            app.screen
+                .with(|screen| move_row(&id.read_value(), by, screen))
+        };
+        let (picture, text) = if by < 0 {
+            (LuArrowUp, label!(move_up))
+        } else {
+            (LuArrowDown, label!(move_down))
+        };
+        when(
+            move || action().is_some(),
+            move || {
+                icon_button(picture, text, move || {
+                    untrack(action)
+                        .into_iter()
+                        .for_each(|action| app.act(action))
+                })
+            },
+        )
+    };
+    let remove = move || {
+        app.act(Action::Withdraw(WithdrawItem {
+            item_id: id.read_value().to_string(),
+        }))
+    };
     let edit = move || {
         if let Some(Message { id, text, .. }) = message.get_untracked() {
             app.set_draft(&app.key_beside(Beside::QueuedRow, &id), text.to_string());
@@ -124,8 +184,15 @@ fn editor(id: StoredValue<Arc<str>>) -> AnyView {
     let app = use_app();
     let (key, text) = app.field_beside(Beside::QueuedRow, &id.read_value());
     let save = move || {
-        let edit = EditItem { item_id: id.get_value().to_string(), text: text.get_untracked(), ..EditItem::default() };
-        app.try_on_draft(&key.get_value(), check_message(&edit.text).map(|()| Action::Edit(edit)));
+        let edit = EditItem {
+            item_id: id.get_value().to_string(),
+            text: text.get_untracked(),
+            ..EditItem::default()
+        };
+        app.try_on_draft(
+            &key.get_value(),
+            check_message(&edit.text).map(|()| Action::Edit(edit)),
+        );
     };
     let cancel = move || app.discard_draft(&key.get_value());
     html! {

@@ -11,7 +11,11 @@ use crate::widgets::{button, live, when};
 
 #[component]
 pub fn Join() -> impl IntoView {
-    let (text, problem, is_scanning) = (RwSignal::new(String::new()), RwSignal::new(""), RwSignal::new(false));
+    let (text, problem, is_scanning) = (
+        RwSignal::new(String::new()),
+        RwSignal::new(""),
+        RwSignal::new(false),
+    );
     let join = move |text: String| match Link::from_text(&text) {
         Ok(link) => drop(location().replace(&link.fragment())),
         Err(_) => problem.set(tr!(error_not_a_link)),
@@ -24,7 +28,13 @@ pub fn Join() -> impl IntoView {
         is_scanning.set(false);
         result.map_or_else(|cause| problem.set(cause), join);
     });
-    let scan_label = Signal::derive(move || if is_scanning.get() { tr!(cancel) } else { tr!(scan) });
+    let scan_label = Signal::derive(move || {
+        if is_scanning.get() {
+            tr!(cancel)
+        } else {
+            tr!(scan)
+        }
+    });
     let toggle = move || {
         problem.set("");
         is_scanning.update(|is_scanning| *is_scanning = !*is_scanning);

@@ -23,10 +23,23 @@ use crate::widgets::{Dialog, Each, Fold, Select, confirmed, live, when};
 #[component]
 pub fn Devices() -> impl IntoView {
     let app = use_app();
-    let all =
-        memo(move || app.devices.with(|list| list.own.iter().chain(&list.others).cloned().collect::<Vec<Device>>()));
+    let all = memo(move || {
+        app.devices.with(|list| {
+            list.own
+                .iter()
+                .chain(&list.others)
+                .cloned()
+                .collect::<Vec<Device>>()
+        })
+    });
     let row = move |first: Device| {
-        device(memo(move || all.read().iter().find(|device| device.id == first.id).unwrap_or(&first).clone()))
+        device(memo(move || {
+            all.read()
+                .iter()
+                .find(|device| device.id == first.id)
+                .unwrap_or(&first)
+                .clone()
+        }))
     };
     let versions = move || match app.host.read().as_ref()?.revision.cmp(&REVISION) {
         Ordering::Less => Some(tr!(host_is_older)),
@@ -49,19 +62,40 @@ pub fn Devices() -> impl IntoView {
 
 fn device(device: Memo<Device>) -> AnyView {
     let (app, id) = (use_app(), StoredValue::new(device.get_untracked().id));
-    let is_own = app.devices.with_untracked(|list| list.own.as_ref().is_some_and(|own| own.id == id.get_value()));
-    let change =
-        move |change: Change| app.ask(Body::ChangeDevice(ChangeDevice { id: id.get_value(), change: Some(change) }));
+    let is_own = app.devices.with_untracked(|list| {
+        list.own
+            .as_ref()
+            .is_some_and(|own| own.id == id.get_value())
+    });
+    let change = move |change: Change| {
+        app.ask(Body::ChangeDevice(ChangeDevice {
+            id: id.get_value(),
+            change: Some(change),
+        }))
+    };
     let state = move || match device.get() {
-        _ if is_own => format!("{} · {}", tr!(this_device), rights_name(device.read().rights())),
-        Device { is_connected: true, .. } => tr!(connected).to_owned(),
+        _ if is_own => format!(
+            "{} · {}",
+            tr!(this_device),
+            rights_name(device.read().rights())
+        ),
+        Device {
+            is_connected: true, ..
+        } => tr!(connected).to_owned(),
         Device { used_at, .. } => tr!(last_used, moment(used_at)),
     };
     let name = memo(move || device.get().name);
     let rights = Signal::derive(move || device.read().rights().name().to_owned());
-    let set_rights =
-        Callback::new(move |name: String| change(Change::Rights(name.parse::<Rights>().unwrap_or_default().into())));
-    let (picture, label) = if is_own { (LuLogOut, label!(sign_out)) } else { (LuX, label!(revoke_device)) };
+    let set_rights = Callback::new(move |name: String| {
+        change(Change::Rights(
+            name.parse::<Rights>().unwrap_or_default().into(),
+        ))
+    });
+    let (picture, label) = if is_own {
+        (LuLogOut, label!(sign_out))
+    } else {
+        (LuX, label!(revoke_device))
+    };
     html! {
         <li class="row device">
             <div class="wrap">
@@ -77,7 +111,11 @@ fn device(device: Memo<Device>) -> AnyView {
 }
 
 fn rights_options() -> Signal<Vec<(String, String)>> {
-    Signal::derive(|| Rights::ALL.map(|rights| (rights.name().to_owned(), rights_name(rights).to_owned())).to_vec())
+    Signal::derive(|| {
+        Rights::ALL
+            .map(|rights| (rights.name().to_owned(), rights_name(rights).to_owned()))
+            .to_vec()
+    })
 }
 
 fn rights_name(rights: Rights) -> &'static str {

@@ -28,7 +28,10 @@ pub fn Pair() -> impl IntoView {
     on_cleanup(move || app.pairing.set(None));
     let create = move || {
         let origin = location().origin().unwrap_or_default();
-        app.ask(Body::CreateLink(CreateLink { rights: rights.get_untracked().into(), origin }));
+        app.ask(Body::CreateLink(CreateLink {
+            rights: rights.get_untracked().into(),
+            origin,
+        }));
     };
     let meaning = move || match rights.get() {
         Rights::Full => tr!(rights_full_detail),
@@ -37,7 +40,12 @@ pub fn Pair() -> impl IntoView {
     };
     let value = Signal::derive(move || rights.get().name().to_owned());
     let on_change = Callback::new(move |name: String| rights.set(name.parse().unwrap_or_default()));
-    let warning = move || app.host.get().map(|host| from_host(&host.gateway_error)).filter(|error| !error.is_empty());
+    let warning = move || {
+        app.host
+            .get()
+            .map(|host| from_host(&host.gateway_error))
+            .filter(|error| !error.is_empty())
+    };
     html! {
         <div class="row pair">
             <Select label=label!(new_device) options=rights_options() value on_change />
@@ -49,16 +57,35 @@ pub fn Pair() -> impl IntoView {
     }
 }
 
-fn link(PairingLink { url, qr_path, qr_width, is_local, .. }: PairingLink) -> AnyView {
+fn link(
+    PairingLink {
+        url,
+        qr_path,
+        qr_width,
+        is_local,
+        ..
+    }: PairingLink,
+) -> AnyView {
     let (is_copied, text, side) = (RwSignal::new(false), url.clone(), qr_width + 2 * QUIET_ZONE);
     let copy = move || {
-        let copying = js::call(&js::global("navigator.clipboard"), "writeText", &[text.as_str().into()]);
+        let copying = js::call(
+            &js::global("navigator.clipboard"),
+            "writeText",
+            &[text.as_str().into()],
+        );
         spawn_local(async move {
             is_copied.try_set(copying.await.is_ok());
         });
     };
-    let copy_label = Signal::derive(move || if is_copied.get() { tr!(copied) } else { tr!(copy) });
-    let select = |event: leptos::ev::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
+    let copy_label = Signal::derive(move || {
+        if is_copied.get() {
+            tr!(copied)
+        } else {
+            tr!(copy)
+        }
+    });
+    let select =
+        |event: leptos::ev::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
     let code = html! {
         <svg class="qr" role="img" aria-label=label!(qr_code) viewBox=format!("-{QUIET_ZONE} -{QUIET_ZONE} {side} {side}")><path d=qr_path /></svg>
     };

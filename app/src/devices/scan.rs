@@ -25,8 +25,13 @@ pub fn Scanner(on_result: Callback<Result<String, &'static str>>) -> impl IntoVi
     let node = NodeRef::<Video>::new();
     spawn_local(async move {
         let wish = literal(r#"{"video": {"facingMode": "environment", "width": 1280}}"#);
-        let Ok(stream) = call(&global("navigator.mediaDevices"), "getUserMedia", &[wish]).await else {
-            let cause = if window().is_secure_context() { tr!(no_camera) } else { tr!(camera_insecure) };
+        let Ok(stream) = call(&global("navigator.mediaDevices"), "getUserMedia", &[wish]).await
+        else {
+            let cause = if window().is_secure_context() {
+                tr!(no_camera)
+            } else {
+                tr!(camera_insecure)
+            };
             return on_result.try_run(Err(cause)).unwrap_or_default();
         };
         if let Some(video) = node.try_get_untracked().flatten() {
@@ -34,10 +39,17 @@ pub fn Scanner(on_result: Callback<Result<String, &'static str>>) -> impl IntoVi
             let _ = Reflect::set(&video, &"srcObject".into(), &stream);
         }
         if let Ok(reader) = Worker::new("/countersign-scanner_loader.js") {
-            watch(node, &reader).await.into_iter().for_each(|text| on_result.try_run(Ok(text)).unwrap_or_default());
+            watch(node, &reader)
+                .await
+                .into_iter()
+                .for_each(|text| on_result.try_run(Ok(text)).unwrap_or_default());
             reader.terminate();
         }
-        for track in call(&stream, "getTracks", &[]).await.map(|tracks| Array::from(&tracks)).unwrap_or_default() {
+        for track in call(&stream, "getTracks", &[])
+            .await
+            .map(|tracks| Array::from(&tracks))
+            .unwrap_or_default()
+        {
             let _ = call(&track, "stop", &[]).await;
         }
     });
@@ -48,12 +60,16 @@ pub fn Scanner(on_result: Callback<Result<String, &'static str>>) -> impl IntoVi
 async fn watch(node: NodeRef<Video>, reader: &Worker) -> Option<String> {
     let answer = Rc::new(Cell::new(None::<String>));
     let latest = answer.clone();
-    let _listener = EventListener::new(reader, "message", move |event| latest.set(get(event, "data").as_string()));
+    let _listener = EventListener::new(reader, "message", move |event| {
+        latest.set(get(event, "data").as_string())
+    });
     loop {
         let video = node.try_get_untracked().flatten()?;
         match answer.take() {
             Some(text) if !text.is_empty() => return Some(text),
-            Some(_) if picture(&video).is_some_and(|picture| reader.post_message(&picture).is_ok()) => {}
+            Some(_)
+                if picture(&video).is_some_and(|picture| reader.post_message(&picture).is_ok()) => {
+            }
             idle => answer.set(idle),
         }
         TimeoutFuture::new(PAUSE_MS).await;
@@ -65,7 +81,11 @@ fn picture(video: &HtmlVideoElement) -> Option<ImageData> {
     canvas.set_width(SIDE as u32);
     canvas.set_height(SIDE as u32);
     let context: CanvasRenderingContext2d = canvas.get_context("2d").ok()??.unchecked_into();
-    let (width, height, side) = (f64::from(video.video_width()), f64::from(video.video_height()), SIDE as f64);
+    let (width, height, side) = (
+        f64::from(video.video_width()),
+        f64::from(video.video_height()),
+        SIDE as f64,
+    );
     let scale = side / Some(width.min(height)).filter(|shorter| *shorter > 0.0)?;
     let (width, height) = (width * scale, height * scale);
     context

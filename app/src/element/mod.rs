@@ -36,7 +36,11 @@ enum Slot {
 impl Element {
     #[inline(never)]
     pub fn new(tag: &'static str) -> Self {
-        Self(Box::new(SendWrapper::new(Description { tag, parts: Vec::new(), children: Vec::new() })))
+        Self(Box::new(SendWrapper::new(Description {
+            tag,
+            parts: Vec::new(),
+            children: Vec::new(),
+        })))
     }
 
     #[inline(never)]
@@ -54,12 +58,21 @@ impl Element {
         self.with(name, Part::Set(Slot::Property, value.into_value()))
     }
 
-    pub fn on<E: EventDescriptor>(self, event: E, mut handler: impl FnMut(E::EventType) + 'static) -> Self
+    pub fn on<E: EventDescriptor>(
+        self,
+        event: E,
+        mut handler: impl FnMut(E::EventType) + 'static,
+    ) -> Self
     where
         E::EventType: JsCast,
     {
-        let std::borrow::Cow::Borrowed(name) = event.name() else { unreachable!("only a custom event owns its name") };
-        self.with(name, Part::Listen(Box::new(move |event| handler(event.unchecked_into()))))
+        let std::borrow::Cow::Borrowed(name) = event.name() else {
+            unreachable!("only a custom event owns its name")
+        };
+        self.with(
+            name,
+            Part::Listen(Box::new(move |event| handler(event.unchecked_into()))),
+        )
     }
 
     #[inline(never)]

@@ -26,7 +26,10 @@ pub struct Built {
 
 impl Description {
     fn shape(&self) -> Vec<&'static str> {
-        [self.tag].into_iter().chain(self.parts.iter().map(|(name, _)| *name)).collect()
+        [self.tag]
+            .into_iter()
+            .chain(self.parts.iter().map(|(name, _)| *name))
+            .collect()
     }
 }
 
@@ -36,11 +39,22 @@ impl Render for Element {
     fn build(self) -> Built {
         let description = (*self.0).take();
         let node = match SVG_TAGS.contains(&description.tag) {
-            true => document().create_element_ns(Some("http://www.w3.org/2000/svg"), description.tag),
+            true => {
+                document().create_element_ns(Some("http://www.w3.org/2000/svg"), description.tag)
+            }
             false => document().create_element(description.tag),
         };
-        let (node, shape) = (node.expect("html! takes only names as tags"), description.shape());
-        let mut built = Built { node, shape, children: Vec::new(), effects: Vec::new(), listeners: Vec::new() };
+        let (node, shape) = (
+            node.expect("html! takes only names as tags"),
+            description.shape(),
+        );
+        let mut built = Built {
+            node,
+            shape,
+            children: Vec::new(),
+            effects: Vec::new(),
+            listeners: Vec::new(),
+        };
         built.take(description.parts);
         for child in description.children {
             let mut child = child.build();
@@ -57,9 +71,14 @@ impl Render for Element {
             built.insert_before_this(&mut new);
             return std::mem::replace(built, new).unmount();
         }
-        let Description { parts, children, .. } = (*self.0).take();
+        let Description {
+            parts, children, ..
+        } = (*self.0).take();
         built.take(parts);
-        children.into_iter().zip(&mut built.children).for_each(|(child, old)| child.rebuild(old));
+        children
+            .into_iter()
+            .zip(&mut built.children)
+            .for_each(|(child, old)| child.rebuild(old));
     }
 }
 
@@ -72,19 +91,27 @@ impl Built {
             match part {
                 Part::Load(load) => load(&node),
                 Part::Set(slot, Value::Fixed(value)) => set(&node, slot, name, &value),
-                Part::Set(slot, Value::Live(read)) => self.effects.push(RenderEffect::new(move |last| {
-                    let value = read();
-                    // The user changes a field's value too.
-                    if last.as_ref() != Some(&value) || name == "value" {
-                        set(&node, slot, name, &value);
-                    }
-                    value
-                })),
+                Part::Set(slot, Value::Live(read)) => {
+                    self.effects.push(RenderEffect::new(move |last| {
+                        let value = read();
+                        // The user changes a field's value too.
+                        if last.as_ref() != Some(&value) || name == "value" {
+                            set(&node, slot, name, &value);
+                        }
+                        value
+                    }))
+                }
                 Part::Listen(mut handler) => {
-                    let (owner, options) =
-                        (Owner::current().unwrap_or_default(), EventListenerOptions::enable_prevent_default());
-                    let listen = move |event: &web_sys::Event| owner.with(|| untrack(|| handler(event.clone())));
-                    self.listeners.push(EventListener::new_with_options(&node, name, options, listen));
+                    let (owner, options) = (
+                        Owner::current().unwrap_or_default(),
+                        EventListenerOptions::enable_prevent_default(),
+                    );
+                    let listen = move |event: &web_sys::Event| {
+                        owner.with(|| untrack(|| handler(event.clone())))
+                    };
+                    self.listeners.push(EventListener::new_with_options(
+                        &node, name, options, listen,
+                    ));
                 }
             }
         }
@@ -95,7 +122,10 @@ fn set(node: &web_sys::Element, slot: Slot, name: &str, value: &Plain) {
     let _ = match (slot, value.text()) {
         (Slot::Attribute, Some(text)) => node.set_attribute(name, text),
         (Slot::Attribute, None) => node.remove_attribute(name),
-        (Slot::Class, text) => node.class_list().toggle_with_force(name, text.is_some()).map(drop),
+        (Slot::Class, text) => node
+            .class_list()
+            .toggle_with_force(name, text.is_some())
+            .map(drop),
         (Slot::Property, _) => js_sys::Reflect::set(node, &name.into(), &value.to_js()).map(drop),
     };
 }
@@ -142,7 +172,14 @@ impl RenderHtml for Element {
         self
     }
 
-    fn to_html_with_buf(self, _: &mut String, _: &mut Position, _: bool, _: bool, _: Vec<AnyAttribute>) {
+    fn to_html_with_buf(
+        self,
+        _: &mut String,
+        _: &mut Position,
+        _: bool,
+        _: bool,
+        _: Vec<AnyAttribute>,
+    ) {
         unreachable!("the app renders only in the browser")
     }
 

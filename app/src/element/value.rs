@@ -36,7 +36,11 @@ impl Plain {
     }
 
     pub(super) fn to_js(&self) -> JsValue {
-        if let Self::Flag(is_set) = self { (*is_set).into() } else { self.text().into() }
+        if let Self::Flag(is_set) = self {
+            (*is_set).into()
+        } else {
+            self.text().into()
+        }
     }
 }
 

@@ -104,21 +104,32 @@ impl Act {
 
     pub fn is_possible(self, app: App) -> bool {
         let screen = app.screen.read();
-        let (is_open, may_act) = (screen.loading == client::Loading::Done, app.may(Rights::Approve));
+        let (is_open, may_act) = (
+            screen.loading == client::Loading::Done,
+            app.may(Rights::Approve),
+        );
         match self {
             Self::Card => screen.open_plan.is_some() || !screen.open_asks.is_empty(),
             Self::Write | Self::PlanMode => may_act,
             Self::Stop => may_act && screen.run != 0,
             Self::Latest | Self::Changes | Self::Tasks | Self::Export => is_open,
             Self::Rename | Self::Pin | Self::Fork | Self::Archive => is_open && may_act,
-            Self::Worktree => may_act && screen.worktree.as_ref().is_some_and(|worktree| !worktree.is_removed),
+            Self::Worktree => {
+                may_act
+                    && screen
+                        .worktree
+                        .as_ref()
+                        .is_some_and(|worktree| !worktree.is_removed)
+            }
             Self::Delete => is_open && app.may(Rights::Full),
             _ => true,
         }
     }
 
     pub fn run(self, app: App, page: Page) {
-        let (run, pinned, archived) = app.screen.with_untracked(|screen| (screen.run, screen.pinned, screen.archived));
+        let (run, pinned, archived) = app
+            .screen
+            .with_untracked(|screen| (screen.run, screen.pinned, screen.archived));
         let focus = |selector: &str| drop(element(selector).map(|element| element.focus()));
         match self {
             Self::Search => page.is_palette_open.set(true),
@@ -129,14 +140,22 @@ impl Act {
             Self::Stop => app.act(Action::Stop(Stop { run })),
             Self::Previous | Self::Next => open_neighbour(self == Self::Next),
             Self::Latest => page.is_following.set(true),
-            Self::Changes => page.changes.update(|scope| *scope = scope.is_none().then_some(Scope::Session)),
+            Self::Changes => page
+                .changes
+                .update(|scope| *scope = scope.is_none().then_some(Scope::Session)),
             Self::Tasks => page.is_tasks_open.set(true),
             Self::Rename => page.is_rename_open.set(true),
-            Self::Pin => app.act(Action::Organize(Organize { pinned: Some(!pinned), ..Organize::default() })),
+            Self::Pin => app.act(Action::Organize(Organize {
+                pinned: Some(!pinned),
+                ..Organize::default()
+            })),
             Self::Fork => app.fork(0, None),
             Self::Worktree => page.is_worktree_open.set(true),
             Self::Export => page.is_export_open.set(true),
-            Self::Archive => app.act(Action::Organize(Organize { archived: Some(!archived), ..Organize::default() })),
+            Self::Archive => app.act(Action::Organize(Organize {
+                archived: Some(!archived),
+                ..Organize::default()
+            })),
             Self::Delete => page.is_delete_open.set(true),
             Self::Settings => page.is_settings_open.set(true),
             Self::Devices => page.is_devices_open.set(true),

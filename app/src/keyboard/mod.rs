@@ -22,22 +22,32 @@ pub fn Shortcuts() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let on_key = move |event: &web_sys::Event| {
         // A form that fills itself in sends this event with no key.
-        let event: &KeyboardEvent = Some(event.unchecked_ref()).filter(|_| get(event, "key").is_string())?;
+        let event: &KeyboardEvent =
+            Some(event.unchecked_ref()).filter(|_| get(event, "key").is_string())?;
         let chord = chord(event);
-        let (act, _) = ACTS.into_iter().find(|(_, keys)| *keys == chord && !keys.is_empty())?;
-        let is_free = !is_composing(event) && element("dialog[open]").is_none() && act.is_possible(app);
+        let (act, _) = ACTS
+            .into_iter()
+            .find(|(_, keys)| *keys == chord && !keys.is_empty())?;
+        let is_free =
+            !is_composing(event) && element("dialog[open]").is_none() && act.is_possible(app);
         is_free.then(|| {
             event.prevent_default();
             act.run(app, page);
         })
     };
     let options = EventListenerOptions::enable_prevent_default();
-    StoredValue::new_local(EventListener::new_with_options(&document(), "keydown", options, move |event| {
-        on_key(event).unwrap_or_default()
-    }));
+    StoredValue::new_local(EventListener::new_with_options(
+        &document(),
+        "keydown",
+        options,
+        move |event| on_key(event).unwrap_or_default(),
+    ));
     let sheet = move || {
-        let (queue, steer) =
-            if Setting::is_enter_swapped() { ("Ctrl Enter", "Enter") } else { ("Enter", "Ctrl Enter") };
+        let (queue, steer) = if Setting::is_enter_swapped() {
+            ("Ctrl Enter", "Enter")
+        } else {
+            ("Enter", "Ctrl Enter")
+        };
         let writing = [
             (tr!(send_or_queue), queue),
             (tr!(steer), steer),
@@ -46,7 +56,10 @@ pub fn Shortcuts() -> impl IntoView {
             (tr!(mention_file), "@"),
             (tr!(slash_command), "/"),
         ];
-        let anywhere = ACTS.into_iter().filter(|(_, keys)| !keys.is_empty()).map(|(act, keys)| (act.name(app), keys));
+        let anywhere = ACTS
+            .into_iter()
+            .filter(|(_, keys)| !keys.is_empty())
+            .map(|(act, keys)| (act.name(app), keys));
         let row = |(name, keys): (&'static str, &str)| html! { <div class="row"><dt class="wrap">{name}</dt> <dd><kbd>{shown(keys)}</kbd></dd></div> };
         html! { <dl class="shortcuts">{anywhere.chain(writing).map(row).collect_view()}</dl> }
     };
@@ -55,8 +68,15 @@ pub fn Shortcuts() -> impl IntoView {
 
 /// As this keyboard labels them.
 pub fn shown(keys: &str) -> String {
-    let is_apple = window().navigator().user_agent().is_ok_and(|agent| agent.contains("Mac OS"));
-    if is_apple { keys.replace("Ctrl", "⌘").replace("Alt", "⌥") } else { keys.to_owned() }
+    let is_apple = window()
+        .navigator()
+        .user_agent()
+        .is_ok_and(|agent| agent.contains("Mac OS"));
+    if is_apple {
+        keys.replace("Ctrl", "⌘").replace("Alt", "⌥")
+    } else {
+        keys.to_owned()
+    }
 }
 
 fn chord(event: &KeyboardEvent) -> String {
@@ -73,5 +93,9 @@ fn chord(event: &KeyboardEvent) -> String {
         (event.alt_key(), "Alt "),
         (event.shift_key() && key != "/" && key != ".", "Shift "),
     ];
-    held.into_iter().filter(|(is_held, _)| *is_held).map(|(_, name)| name).chain([&*key]).collect()
+    held.into_iter()
+        .filter(|(is_held, _)| *is_held)
+        .map(|(_, name)| name)
+        .chain([&*key])
+        .collect()
 }

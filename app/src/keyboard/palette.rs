@@ -30,30 +30,58 @@ pub fn Palette() -> impl IntoView {
 fn contents() -> AnyView {
     let (app, page, typed) = (use_app(), use_page(), RwSignal::new(String::new()));
     let has_keyboard = crate::composer::is_desktop();
-    let hits = app.inspect(move || Some(typed.get()).filter(|typed| !typed.trim().is_empty()).map(Query::Search));
+    let hits = app.inspect(move || {
+        Some(typed.get())
+            .filter(|typed| !typed.trim().is_empty())
+            .map(Query::Search)
+    });
     let found = memo(move || {
-        let (typed, sessions, mut found) = (typed.read().trim().to_owned(), app.sessions.read(), Vec::new());
+        let (typed, sessions, mut found) = (
+            typed.read().trim().to_owned(),
+            app.sessions.read(),
+            Vec::new(),
+        );
         let fits = |name: &str| has_words(name, &typed);
-        for (act, keys) in
-            ACTS.into_iter().filter(|(act, _)| *act != Act::Search && act.is_possible(app) && fits(act.name(app)))
+        for (act, keys) in ACTS
+            .into_iter()
+            .filter(|(act, _)| *act != Act::Search && act.is_possible(app) && fits(act.name(app)))
         {
             found.push((
                 Target::Act(act),
                 Choice {
                     title: act.name(app).to_owned(),
-                    note: if has_keyboard { shown(keys) } else { String::new() },
+                    note: if has_keyboard {
+                        shown(keys)
+                    } else {
+                        String::new()
+                    },
                     ..Choice::default()
                 },
             ));
         }
-        for session in sessions.iter().filter(|session| !typed.is_empty() && fits(&session.title)).take(SESSIONS_SHOWN)
+        for session in sessions
+            .iter()
+            .filter(|session| !typed.is_empty() && fits(&session.title))
+            .take(SESSIONS_SHOWN)
         {
-            let choice =
-                Choice { title: title_or_new(&session.title), note: age(session.changed_at), ..Choice::default() };
+            let choice = Choice {
+                title: title_or_new(&session.title),
+                note: age(session.changed_at),
+                ..Choice::default()
+            };
             found.push((Target::Session(session.session_id.clone(), 0), choice));
         }
-        for hit in if let Some(Answer::Hits(found)) = hits.answer.get() { found.hits } else { Vec::new() } {
-            let Some(session) = sessions.iter().find(|session| session.session_id == hit.session_id) else { continue };
+        for hit in if let Some(Answer::Hits(found)) = hits.answer.get() {
+            found.hits
+        } else {
+            Vec::new()
+        } {
+            let Some(session) = sessions
+                .iter()
+                .find(|session| session.session_id == hit.session_id)
+            else {
+                continue;
+            };
             let choice = Choice {
                 title: title_or_new(&session.title),
                 detail: [hit.before, hit.found, hit.after],
@@ -64,7 +92,10 @@ fn contents() -> AnyView {
         found
     });
     let pick = move |index: usize| {
-        let target = found.read_untracked().get(index).map(|(target, _)| target.clone());
+        let target = found
+            .read_untracked()
+            .get(index)
+            .map(|(target, _)| target.clone());
         close_dialog();
         page.is_drawer_open.set(false);
         match target {
@@ -72,7 +103,9 @@ fn contents() -> AnyView {
             Some(Target::Session(id, sequence)) => {
                 app.go_to(&id);
                 app.update(|client| client.seek(sequence));
-                crate::js::element("#hit").into_iter().for_each(|hit| hit.scroll_into_view());
+                crate::js::element("#hit")
+                    .into_iter()
+                    .for_each(|hit| hit.scroll_into_view());
             }
             None => {}
         }
@@ -85,9 +118,17 @@ fn contents() -> AnyView {
     let field = line_input(label!(search_hint), typed)
         .attribute("role", "combobox")
         .attribute("aria-controls", picker.id)
-        .attribute("aria-expanded", move || if picker.current().is_some() { "true" } else { "false" })
+        .attribute("aria-expanded", move || {
+            if picker.current().is_some() {
+                "true"
+            } else {
+                "false"
+            }
+        })
         .attribute("aria-activedescendant", move || picker.current_id())
-        .on(leptos::ev::keydown, move |event| _ = !is_composing(&event) && picker.take_key(&event));
+        .on(leptos::ev::keydown, move |event| {
+            _ = !is_composing(&event) && picker.take_key(&event)
+        });
     let note = move || match picker.current() {
         _ if !app.is_online() => tr!(search_offline),
         None if hits.is_fresh.get() => tr!(nothing_found),

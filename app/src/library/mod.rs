@@ -21,15 +21,21 @@ pub fn SessionMenu() -> impl IntoView {
     let items = move || {
         let possible = IN_MENU.into_iter().filter(|(act, _)| act.is_possible(app));
         let item = |(act, picture): (Act, _)| {
-            button(if act == Act::Delete { "bad" } else { "" }, Some(picture), act.name(app).into(), move || {
-                act.run(app, page)
-            })
+            button(
+                if act == Act::Delete { "bad" } else { "" },
+                Some(picture),
+                act.name(app).into(),
+                move || act.run(app, page),
+            )
         };
         possible.map(item).collect_view()
     };
     when(
         move || Act::Export.is_possible(app),
-        move || html! { <Menu picture=LuEllipsis label=label!(session_menu)>{items()}</Menu> }.into_any(),
+        move || {
+            html! { <Menu picture=LuEllipsis label=label!(session_menu)>{items()}</Menu> }
+                .into_any()
+        },
     )
 }
 
@@ -50,10 +56,14 @@ fn rename() -> AnyView {
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         close_dialog();
-        app.act(Action::Organize(Organize { title: Some(title.get()), ..Organize::default() }));
+        app.act(Action::Organize(Organize {
+            title: Some(title.get()),
+            ..Organize::default()
+        }));
     };
-    let field = line_input(label!(title), title)
-        .on(leptos::ev::focus, |event| event_target::<web_sys::HtmlInputElement>(&event).select());
+    let field = line_input(label!(title), title).on(leptos::ev::focus, |event| {
+        event_target::<web_sys::HtmlInputElement>(&event).select()
+    });
     html! {
         <form on:submit=submit>
             {field}

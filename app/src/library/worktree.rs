@@ -17,22 +17,46 @@ use crate::widgets::{button, close_dialog, icon, line_input, live, switch, when}
 
 pub fn contents() -> AnyView {
     let app = use_app();
-    let (message, branch) = app
-        .screen
-        .with(|screen| (RwSignal::new(screen.title.clone()), screen.worktree.clone().unwrap_or_default().branch));
+    let (message, branch) = app.screen.with(|screen| {
+        (
+            RwSignal::new(screen.title.clone()),
+            screen.worktree.clone().unwrap_or_default().branch,
+        )
+    });
     let is_busy = app.watch(|screen| screen.is_acting || screen.run != 0);
     let place = app.inspect(move || is_busy.with(|_| Some(Query::Place(true))));
-    let found = memo(move || if let Some(Answer::Place(place)) = place.answer.get() { Some(place) } else { None });
-    let changes = memo(move || found.get().filter(|place| !place.is_gone).map(|place| place.changes));
+    let found = memo(move || {
+        if let Some(Answer::Place(place)) = place.answer.get() {
+            Some(place)
+        } else {
+            None
+        }
+    });
+    let changes = memo(move || {
+        found
+            .get()
+            .filter(|place| !place.is_gone)
+            .map(|place| place.changes)
+    });
     let sharers = move || {
-        let count = found.get().map(|place| place.sharers).filter(|count| *count > 0)?;
+        let count = found
+            .get()
+            .map(|place| place.sharers)
+            .filter(|count| *count > 0)?;
         Some(
             html! { <p class="note warning" role="alert">{icon(LuTriangleAlert)} <span class="wrap">{tr!(worktree_shared, count)}</span></p> },
         )
     };
-    let (is_clean, discards) = (move || changes.read().as_deref() == Some(""), RwSignal::new(false));
+    let (is_clean, discards) = (
+        move || changes.read().as_deref() == Some(""),
+        RwSignal::new(false),
+    );
     effect(move || (!Act::Worktree.is_possible(app)).then(close_dialog));
-    let change = move |change: Change| app.act(Action::ChangeWorktree(ChangeWorktree { change: Some(change) }));
+    let change = move |change: Change| {
+        app.act(Action::ChangeWorktree(ChangeWorktree {
+            change: Some(change),
+        }))
+    };
     let commit = move |event: SubmitEvent| {
         event.prevent_default();
         change(Change::Commit(message.get()));

@@ -16,11 +16,21 @@ use crate::widgets::{Dialog, Select, button, live, when};
 pub fn ModelButton() -> impl IntoView {
     let (app, page, is_open) = (use_app(), use_page(), RwSignal::new(false));
     let is_new = move || app.session_id.read().is_empty();
-    let choice = memo(move || if is_new() { page.new_models.get() } else { app.screen.read().models.clone() });
+    let choice = memo(move || {
+        if is_new() {
+            page.new_models.get()
+        } else {
+            app.screen.read().models.clone()
+        }
+    });
     let choose = move |change: &dyn Fn(&mut ModelChoice)| {
         let mut changed = choice.get_untracked();
         change(&mut changed);
-        if untrack(is_new) { page.new_models.set(changed) } else { app.act(Action::SetModel(changed)) }
+        if untrack(is_new) {
+            page.new_models.set(changed)
+        } else {
+            app.act(Action::SetModel(changed))
+        }
     };
     let agent = use_agent();
     let usual = memo(move || app.host.get().map(|host| host.model).unwrap_or_default());
@@ -35,30 +45,55 @@ pub fn ModelButton() -> impl IntoView {
             .map_or(usual.get(), |(_, name)| name.to_owned())
     };
     let usage = app.watch(|screen| screen.usage.filter(|usage| usage.window > 0));
-    let full = move || usage.get().map(|usage| percent(usage.context.into(), usage.window.into()));
-    let select = move |label: Label, first: Option<Label>, field: fn(&mut ModelChoice) -> &mut String| {
+    let full = move || {
+        usage
+            .get()
+            .map(|usage| percent(usage.context.into(), usage.window.into()))
+    };
+    let select = move |label: Label,
+                       first: Option<Label>,
+                       field: fn(&mut ModelChoice) -> &mut String| {
         let value = Signal::derive(move || field(&mut choice.get()).clone());
         let options = model_options(app, first, value);
         html! { <Select label options value on_change=Callback::new(move |id: String| choose(&|choice| id.clone_into(field(choice)))) /> }
     };
     let efforts = Signal::derive(|| {
-        let names = [tr!(automatic), tr!(effort_off), tr!(effort_low), tr!(effort_medium), tr!(effort_high)];
-        Effort::ALL.iter().zip(names).map(|(effort, name)| (effort.name().to_owned(), name.to_owned())).collect()
+        let names = [
+            tr!(automatic),
+            tr!(effort_off),
+            tr!(effort_low),
+            tr!(effort_medium),
+            tr!(effort_high),
+        ];
+        Effort::ALL
+            .iter()
+            .zip(names)
+            .map(|(effort, name)| (effort.name().to_owned(), name.to_owned()))
+            .collect()
     });
     let effort = Signal::derive(move || choice.read().effort().name().to_owned());
-    let set_effort =
-        Callback::new(move |name: String| choose(&|choice| choice.set_effort(name.parse().unwrap_or_default())));
+    let set_effort = Callback::new(move |name: String| {
+        choose(&|choice| choice.set_effort(name.parse().unwrap_or_default()))
+    });
     let compact = move || {
         is_open.set(false);
-        app.act(Action::Send(SendMessage { text: "/compact".to_owned(), ..SendMessage::default() }));
+        app.act(Action::Send(SendMessage {
+            text: "/compact".to_owned(),
+            ..SendMessage::default()
+        }));
     };
     let in_use = move || {
         let agent = agent.get()?;
-        Some(if agent.conversation.is_empty() && agent.models.is_empty() {
-            tr!(models_unknown).to_owned()
-        } else {
-            tr!(model_in_use, Some(agent.model).filter(|model| !model.is_empty())?)
-        })
+        Some(
+            if agent.conversation.is_empty() && agent.models.is_empty() {
+                tr!(models_unknown).to_owned()
+            } else {
+                tr!(
+                    model_in_use,
+                    Some(agent.model).filter(|model| !model.is_empty())?
+                )
+            },
+        )
     };
     let trigger = move || {
         html! {
@@ -91,20 +126,38 @@ pub fn ModelButton() -> impl IntoView {
 }
 
 /// `first` names the empty choice, if that is not the default model. A model that is `chosen` and has gone is listed too.
-pub fn model_options(app: App, first: Option<Label>, chosen: Signal<String>) -> Signal<Vec<(String, String)>> {
+pub fn model_options(
+    app: App,
+    first: Option<Label>,
+    chosen: Signal<String>,
+) -> Signal<Vec<(String, String)>> {
     let agent = use_agent();
     Signal::derive(move || {
         let host = app.host.get().unwrap_or_default();
         let (usual, mut models): (String, Vec<(String, String)>) = match agent.get() {
-            Some(agent) => (agent.title, agent.models.into_iter().map(|model| (model.id, model.title)).collect()),
-            None => (host.model, host.models.into_iter().map(|model| (model.id.clone(), model.id)).collect()),
+            Some(agent) => (
+                agent.title,
+                agent
+                    .models
+                    .into_iter()
+                    .map(|model| (model.id, model.title))
+                    .collect(),
+            ),
+            None => (
+                host.model,
+                host.models
+                    .into_iter()
+                    .map(|model| (model.id.clone(), model.id))
+                    .collect(),
+            ),
         };
         let chosen = chosen.get();
         if !chosen.is_empty() && models.iter().all(|(id, _)| *id != chosen) {
             models.insert(0, (chosen.clone(), tr!(model_gone, chosen)));
         }
         // A session that has taken one of the host's models no longer follows the default.
-        let can_be_empty = chosen.is_empty() || agent.read().is_some() || app.session_id.read().is_empty();
+        let can_be_empty =
+            chosen.is_empty() || agent.read().is_some() || app.session_id.read().is_empty();
         match first {
             Some(first) => models.insert(0, (String::new(), first.get().to_owned())),
             None if can_be_empty => models.insert(0, (String::new(), tr!(usual_model, usual))),
@@ -114,7 +167,16 @@ pub fn model_options(app: App, first: Option<Label>, chosen: Signal<String>) -> 
     })
 }
 
-fn figures(Usage { input, cached, output, context, window, hidden }: Usage) -> AnyView {
+fn figures(
+    Usage {
+        input,
+        cached,
+        output,
+        context,
+        window,
+        hidden,
+    }: Usage,
+) -> AnyView {
     let row = |label: Label, value: String| html! { <dt>{label}</dt> <dd>{value}</dd> };
     html! {
         <dl class="figures">
@@ -131,5 +193,8 @@ fn figures(Usage { input, cached, output, context, window, hidden }: Usage) -> A
 }
 
 fn percent(part: u64, whole: u64) -> u64 {
-    part.saturating_mul(100).checked_div(whole).unwrap_or(0).min(100)
+    part.saturating_mul(100)
+        .checked_div(whole)
+        .unwrap_or(0)
+        .min(100)
 }

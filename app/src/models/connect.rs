@@ -11,8 +11,11 @@ use crate::state::use_app;
 use crate::text::{Label, explain, label, tr};
 use crate::widgets::{Dialog, Select, is_composing, live};
 
-const APIS: [(Api, &str); 3] =
-    [(Api::Chat, "Chat Completions"), (Api::Responses, "Responses"), (Api::Messages, "Messages")];
+const APIS: [(Api, &str); 3] = [
+    (Api::Chat, "Chat Completions"),
+    (Api::Responses, "Responses"),
+    (Api::Messages, "Messages"),
+];
 
 #[component]
 pub fn ConnectModel() -> impl IntoView {
@@ -22,16 +25,45 @@ pub fn ConnectModel() -> impl IntoView {
 #[component]
 fn Form() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
-    let providers = StoredValue::new(app.host.get_untracked().map(|host| host.providers).unwrap_or_default());
-    let (provider, settings, is_asking) =
-        (RwSignal::new(String::new()), RwSignal::new(ModelSettings::default()), RwSignal::new(false));
+    let providers = StoredValue::new(
+        app.host
+            .get_untracked()
+            .map(|host| host.providers)
+            .unwrap_or_default(),
+    );
+    let (provider, settings, is_asking) = (
+        RwSignal::new(String::new()),
+        RwSignal::new(ModelSettings::default()),
+        RwSignal::new(false),
+    );
     let choose = Callback::new(move |name: String| {
-        let Provider { api, base_url, model, context_window, .. } =
-            providers.get_value().into_iter().find(|known| known.name == name).unwrap_or_default();
-        settings.set(ModelSettings { api, base_url, model, api_key: String::new(), context_window });
+        let Provider {
+            api,
+            base_url,
+            model,
+            context_window,
+            ..
+        } = providers
+            .get_value()
+            .into_iter()
+            .find(|known| known.name == name)
+            .unwrap_or_default();
+        settings.set(ModelSettings {
+            api,
+            base_url,
+            model,
+            api_key: String::new(),
+            context_window,
+        });
         provider.set(name);
     });
-    choose.run(providers.read_value().first().map(|first| first.name.clone()).unwrap_or_default());
+    choose.run(
+        providers
+            .read_value()
+            .first()
+            .map(|first| first.name.clone())
+            .unwrap_or_default(),
+    );
     app.model_answer.set(None);
     effect(move || match app.model_answer.get() {
         Some(Ok(())) => page.is_connect_open.set(false),
@@ -45,15 +77,29 @@ fn Form() -> impl IntoView {
         app.ask(Body::ConnectModel(settings.get_untracked()));
     };
     let provider_options = Signal::derive(move || {
-        let known = providers.get_value().into_iter().map(|known| (known.name.clone(), known.name));
-        known.chain([(String::new(), tr!(other_provider).to_owned())]).collect()
+        let known = providers
+            .get_value()
+            .into_iter()
+            .map(|known| (known.name.clone(), known.name));
+        known
+            .chain([(String::new(), tr!(other_provider).to_owned())])
+            .collect()
     });
-    let api_options = Signal::stored(APIS.map(|(api, name)| (api.as_str_name().to_owned(), name.to_owned())).to_vec());
+    let api_options = Signal::stored(
+        APIS.map(|(api, name)| (api.as_str_name().to_owned(), name.to_owned()))
+            .to_vec(),
+    );
     let api = Signal::derive(move || settings.read().api().as_str_name().to_owned());
-    let set_api =
-        Callback::new(move |name: String| settings.write().set_api(Api::from_str_name(&name).unwrap_or_default()));
+    let set_api = Callback::new(move |name: String| {
+        settings
+            .write()
+            .set_api(Api::from_str_name(&name).unwrap_or_default())
+    });
     let error = move || {
-        app.model_answer.get()?.err().map(|refusal| html! { <p class="bad" role="alert">{explain(&refusal)}</p> })
+        app.model_answer
+            .get()?
+            .err()
+            .map(|refusal| html! { <p class="bad" role="alert">{explain(&refusal)}</p> })
     };
     html! {
         <form on:submit=submit>

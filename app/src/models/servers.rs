@@ -20,17 +20,28 @@ const EXAMPLE: &str = r#"{"mcpServers": {"docs": {"url": "https://…/mcp"}}}"#;
 pub fn Servers() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     // An authorization server has sent the browser back. Its code goes to the host through the sealed channel.
-    let mut returned = location().href().ok().filter(|_| location().pathname().is_ok_and(|path| path == RETURN_PATH));
+    let mut returned = location()
+        .href()
+        .ok()
+        .filter(|_| location().pathname().is_ok_and(|path| path == RETURN_PATH));
     if returned.is_some() {
-        let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("/")));
+        let _ = window()
+            .history()
+            .and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("/")));
         page.is_servers_open.set(true);
     }
     effect(move || {
-        returned.take_if(|_| app.is_online()).into_iter().for_each(|url| manage(app, "", Action::FinishSignIn(url)))
+        returned
+            .take_if(|_| app.is_online())
+            .into_iter()
+            .for_each(|url| manage(app, "", Action::FinishSignIn(url)))
     });
     effect(move || {
         let url = app.mcp_answer.get().sign_in_url;
-        if ["https://", "http://"].iter().any(|scheme| url.starts_with(scheme)) {
+        if ["https://", "http://"]
+            .iter()
+            .any(|scheme| url.starts_with(scheme))
+        {
             let _ = location().assign(&url);
         }
     });
@@ -40,13 +51,26 @@ pub fn Servers() -> impl IntoView {
 #[component]
 fn Contents() -> impl IntoView {
     let (app, text) = (use_app(), RwSignal::new(String::new()));
-    let servers = memo(move || app.host.get().map(|host| host.mcp_servers).unwrap_or_default());
+    let servers = memo(move || {
+        app.host
+            .get()
+            .map(|host| host.mcp_servers)
+            .unwrap_or_default()
+    });
     let has_browser = Signal::derive(move || servers.read().iter().any(|server| server.is_browser));
     let switch = Box::new(move || manage(app, "", Action::Browser(!has_browser.get_untracked())));
     let row = move |first: McpServer| {
-        server(memo(move || servers.read().iter().find(|server| server.name == first.name).unwrap_or(&first).clone()))
+        server(memo(move || {
+            servers
+                .read()
+                .iter()
+                .find(|server| server.name == first.name)
+                .unwrap_or(&first)
+                .clone()
+        }))
     };
-    let error = move || Some(from_host(&app.mcp_answer.read().error)).filter(|error| !error.is_empty());
+    let error =
+        move || Some(from_host(&app.mcp_answer.read().error)).filter(|error| !error.is_empty());
     // What was typed stays until the host has taken it.
     let known = memo(move || servers.read().len());
     effect(move || {
@@ -77,18 +101,37 @@ fn Contents() -> impl IntoView {
 }
 
 fn server(server: Memo<McpServer>) -> AnyView {
-    let (app, McpServer { name, is_stored, .. }) = (use_app(), server.get_untracked());
+    let (
+        app,
+        McpServer {
+            name, is_stored, ..
+        },
+    ) = (use_app(), server.get_untracked());
     let act = move |action: Action| manage(app, &server.get_untracked().name, action);
     let state = move || match server.read().state() {
-        McpState::Ready => ("", tr!(server_ready, server.read().tools, count(server.read().tokens.into()))),
+        McpState::Ready => (
+            "",
+            tr!(
+                server_ready,
+                server.read().tools,
+                count(server.read().tokens.into())
+            ),
+        ),
         McpState::Starting => ("", tr!(server_starting).to_owned()),
         McpState::NeedsSignIn => ("wait", tr!(server_needs_sign_in).to_owned()),
         McpState::Failed => ("bad", from_host(&server.get().error)),
     };
-    let sign_in = move || act(Action::SignIn(format!("{}{RETURN_PATH}", location().origin().unwrap_or_default())));
+    let sign_in = move || {
+        act(Action::SignIn(format!(
+            "{}{RETURN_PATH}",
+            location().origin().unwrap_or_default()
+        )))
+    };
     let remedy = move || match server.read().state() {
         McpState::NeedsSignIn => button("primary", None, label!(sign_in), sign_in),
-        _ => icon_button(LuRotateCw, label!(restart), move || act(Action::Restart(true))),
+        _ => icon_button(LuRotateCw, label!(restart), move || {
+            act(Action::Restart(true))
+        }),
     };
     let log = move || {
         let log = RwSignal::new(String::new());
@@ -120,5 +163,10 @@ fn server(server: Memo<McpServer>) -> AnyView {
 }
 
 fn manage(app: App, name: &str, action: Action) {
-    untrack(|| app.ask(Body::ManageMcp(ManageMcp { name: name.to_owned(), action: Some(action) })));
+    untrack(|| {
+        app.ask(Body::ManageMcp(ManageMcp {
+            name: name.to_owned(),
+            action: Some(action),
+        }))
+    });
 }

@@ -2,7 +2,9 @@
 
 use client::review::{agreed, check_input, review};
 use client::{CardStatus, PlanCard};
-use icondata_lu::{LuEllipsis, LuList, LuLogOut, LuMessageSquareText, LuPencil, LuSlidersHorizontal};
+use icondata_lu::{
+    LuEllipsis, LuList, LuLogOut, LuMessageSquareText, LuPencil, LuSlidersHorizontal,
+};
 use leptos::html::Div;
 use leptos::prelude::*;
 use protocol::command::Action;
@@ -24,12 +26,20 @@ pub fn decide(app: App, card: &PlanCard, decision: Decision) {
 }
 
 #[component]
-pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> impl IntoView {
+pub fn Actions(
+    card: Memo<PlanCard>,
+    draft: Memo<ReviewDraft>,
+    is_editing: RwSignal<bool>,
+) -> impl IntoView {
     let (app, page, node) = (use_app(), use_page(), NodeRef::<Div>::new());
     track_visibility(node, page.are_actions_away);
     // Feedback that was being written before a reload is shown again.
     let writing = RwSignal::new(
-        untrack(|| !app.draft(&app.key_beside(Beside::Plan, &card.read().id)).is_empty()).then_some(Decision::Revise),
+        untrack(|| {
+            !app.draft(&app.key_beside(Beside::Plan, &card.read().id))
+                .is_empty()
+        })
+        .then_some(Decision::Revise),
     );
     let (has_options, terms) = (RwSignal::new(false), memo(move || agreed(&draft.read())));
     let write = move |decision: Decision, with_options: bool| {
@@ -41,10 +51,13 @@ pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSig
         Some(_) => decide(app, &card.get_untracked(), Decision::Revise),
         None => write(Decision::Revise, false),
     };
-    let is_off = memo(move || matches!(card.read().status, CardStatus::Sending(_)) || app.screen.read().run != 0);
+    let is_off = memo(move || {
+        matches!(card.read().status, CardStatus::Sending(_)) || app.screen.read().run != 0
+    });
     let buttons = move || {
-        let approve =
-            button("primary", None, label!(approve), move || decide(app, &card.get_untracked(), Decision::Execute));
+        let approve = button("primary", None, label!(approve), move || {
+            decide(app, &card.get_untracked(), Decision::Execute)
+        });
         html! {
             // While the bar stands in for this button, assistive tools find only that one.
             <span class="approve" inert=move || is_bar_shown(app, page.are_actions_away) aria-hidden=move || is_bar_shown(app, page.are_actions_away).then_some("true")>{approve}</span>
@@ -64,13 +77,22 @@ pub fn Actions(card: Memo<PlanCard>, draft: Memo<ReviewDraft>, is_editing: RwSig
     };
     let contents = move || {
         let decision = writing.get();
-        untrack(|| decision.map_or_else(buttons, |decision| form(card.get(), decision, has_options.get(), writing)))
+        untrack(|| {
+            decision.map_or_else(buttons, |decision| {
+                form(card.get(), decision, has_options.get(), writing)
+            })
+        })
     };
     html! { <div node_ref=node><fieldset class="row actions" role="none" disabled=is_off>{live(contents)}</fieldset></div> }
 }
 
 /// The text that goes with a decision.
-fn form(card: PlanCard, decision: Decision, has_options: bool, writing: RwSignal<Option<Decision>>) -> AnyView {
+fn form(
+    card: PlanCard,
+    decision: Decision,
+    has_options: bool,
+    writing: RwSignal<Option<Decision>>,
+) -> AnyView {
     let (app, plan_id) = (use_app(), StoredValue::new(card.id.to_string()));
     let (key, text) = app.field_beside(Beside::Plan, &card.id);
     let (label, confirm) = match decision {
@@ -88,7 +110,13 @@ fn form(card: PlanCard, decision: Decision, has_options: bool, writing: RwSignal
         writing.set(None);
         app.act_on_draft(
             &key.get_value(),
-            Action::DecidePlan(DecidePlan { plan_id, decision: decision.into(), input, review: None, launch }),
+            Action::DecidePlan(DecidePlan {
+                plan_id,
+                decision: decision.into(),
+                input,
+                review: None,
+                launch,
+            }),
         );
     };
     let cancel = move || writing.set(None);
@@ -112,8 +140,13 @@ fn form(card: PlanCard, decision: Decision, has_options: bool, writing: RwSignal
 #[component]
 pub fn PlanBar() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
-    let approve =
-        move || app.screen.get_untracked().open_plan.iter().for_each(|card| decide(app, card, Decision::Execute));
+    let approve = move || {
+        app.screen
+            .get_untracked()
+            .open_plan
+            .iter()
+            .for_each(|card| decide(app, card, Decision::Execute))
+    };
     let review = || crate::js::scroll_to_foot("#open-plan");
     let bar = move || {
         html! {
@@ -129,5 +162,7 @@ pub fn PlanBar() -> impl IntoView {
 
 /// A device that only views has no buttons on the card, so they would count as out of sight for good.
 fn is_bar_shown(app: App, are_actions_away: RwSignal<bool>) -> bool {
-    are_actions_away.get() && app.screen.read().answerable_plan.is_some() && app.may(Rights::Approve)
+    are_actions_away.get()
+        && app.screen.read().answerable_plan.is_some()
+        && app.may(Rights::Approve)
 }

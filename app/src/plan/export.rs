@@ -11,8 +11,19 @@ use crate::widgets::button;
 
 pub fn buttons(class: &'static str, terms: Memo<Terms>) -> AnyView {
     let markdown = move || terms.get_untracked().to_markdown() + "\n";
-    let copy =
-        js::can_copy().then(|| button(class, Some(LuCopy), label!(copy_markdown), move || js::copy(&markdown())));
-    (copy, button(class, Some(LuDownload), label!(download_markdown), move || js::download("plan.md", &markdown())))
+    let copy = js::can_copy().then(|| {
+        button(class, Some(LuCopy), label!(copy_markdown), move || {
+            js::copy(&markdown())
+        })
+    });
+    (
+        copy,
+        button(
+            class,
+            Some(LuDownload),
+            label!(download_markdown),
+            move || js::download("plan.md", &markdown()),
+        ),
+    )
         .into_any()
 }

@@ -12,18 +12,35 @@ use crate::widgets::{Pick, Select, option};
 
 pub fn options(launch: RwSignal<Launch>) -> AnyView {
     let app = use_app();
-    let (standing, models) = app.screen.with_untracked(|screen| (screen.permissions.or_usual(), screen.models.clone()));
+    let (standing, models) = app
+        .screen
+        .with_untracked(|screen| (screen.permissions.or_usual(), screen.models.clone()));
     let levels = Signal::derive(move || {
         let is_allowed = |level: &Permissions| {
-            let launch = Some(Launch { permissions: (*level).into(), ..Launch::default() });
+            let launch = Some(Launch {
+                permissions: (*level).into(),
+                ..Launch::default()
+            });
             app.may(Rights::needed_for(
-                &Action::DecidePlan(DecidePlan { launch, ..DecidePlan::default() }),
+                &Action::DecidePlan(DecidePlan {
+                    launch,
+                    ..DecidePlan::default()
+                }),
                 standing,
                 &[],
             ))
         };
-        let named = |level: Permissions| (level.name().to_owned(), permission_words(level).0.get().to_owned());
-        Permissions::ALL.into_iter().filter(is_allowed).map(named).collect()
+        let named = |level: Permissions| {
+            (
+                level.name().to_owned(),
+                permission_words(level).0.get().to_owned(),
+            )
+        };
+        Permissions::ALL
+            .into_iter()
+            .filter(is_allowed)
+            .map(named)
+            .collect()
     });
     let level = Signal::derive(move || {
         Some(launch.read().permissions())
@@ -38,19 +55,35 @@ pub fn options(launch: RwSignal<Launch>) -> AnyView {
     let own = models.clone();
     let model = Signal::derive(move || launch.get().models.unwrap_or(own.clone()).model);
     let set_model = Callback::new(move |model: String| {
-        launch.update(|launch| launch.models = Some(ModelChoice { model, ..models.clone() }))
+        launch.update(|launch| {
+            launch.models = Some(ModelChoice {
+                model,
+                ..models.clone()
+            })
+        })
     });
     let is_notice = Signal::derive(move || match launch.read().amendments() {
-        Amendments::Unspecified => app.host.read().as_ref().is_some_and(|host| host.amendments() == Amendments::Notice),
+        Amendments::Unspecified => app
+            .host
+            .read()
+            .as_ref()
+            .is_some_and(|host| host.amendments() == Amendments::Notice),
         chosen => chosen == Amendments::Notice,
     });
-    let switch = move |title: Label, detail: Label, is_on: Signal<bool>, set: fn(&mut Launch, bool)| {
-        let toggle = move || {
-            let turns_on = !is_on.get_untracked();
-            launch.update(|launch| set(launch, turns_on));
+    let switch =
+        move |title: Label, detail: Label, is_on: Signal<bool>, set: fn(&mut Launch, bool)| {
+            let toggle = move || {
+                let turns_on = !is_on.get_untracked();
+                launch.update(|launch| set(launch, turns_on));
+            };
+            option(
+                Pick::Several,
+                title.into_any(),
+                detail.into_any(),
+                is_on,
+                Box::new(toggle),
+            )
         };
-        option(Pick::Several, title.into_any(), detail.into_any(), is_on, Box::new(toggle))
-    };
     html! {
         <div class="options-list side-by-side launch">
             <Select label=label!(model) options=model_options(app, None, model) value=model on_change=set_model />

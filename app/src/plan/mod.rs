@@ -31,13 +31,20 @@ use crate::widgets::{Fold, button, icon, live, when};
 #[component]
 pub fn Card(card: Memo<PlanCard>) -> impl IntoView {
     let shape = memo(move || {
-        card.with(|card| (Some(card.status).filter(|status| !status.is_open()), (card.terms.clone(), card.is_reported)))
+        card.with(|card| {
+            (
+                Some(card.status).filter(|status| !status.is_open()),
+                (card.terms.clone(), card.is_reported),
+            )
+        })
     });
     live(move || {
         let (settled, _) = shape.get();
         untrack(|| match settled {
             None => open(card),
-            Some(CardStatus::Settled(PlanStatus::Approved)) if !card.read().is_reported => approved(card),
+            Some(CardStatus::Settled(PlanStatus::Approved)) if !card.read().is_reported => {
+                approved(card)
+            }
             Some(status) => folded(card, status),
         })
     })
@@ -52,19 +59,36 @@ fn open(card: Memo<PlanCard>) -> AnyView {
         }
     };
     effect(mark_read.clone());
-    StoredValue::new_local(EventListener::new(&document(), "visibilitychange", move |_| mark_read()));
-    let (shows_changes, is_editing, terms) =
-        (RwSignal::new(true), RwSignal::new(false), memo(move || shown(&draft.read())));
-    let compared =
-        memo(move || client::review::compared(draft.get(), app.screen.read().earlier_terms.as_deref().cloned()));
+    StoredValue::new_local(EventListener::new(
+        &document(),
+        "visibilitychange",
+        move |_| mark_read(),
+    ));
+    let (shows_changes, is_editing, terms) = (
+        RwSignal::new(true),
+        RwSignal::new(false),
+        memo(move || shown(&draft.read())),
+    );
+    let compared = memo(move || {
+        client::review::compared(
+            draft.get(),
+            app.screen.read().earlier_terms.as_deref().cloned(),
+        )
+    });
     let earlier = memo(move || compared.get().filter(|_| shows_changes.get()));
     let status = memo(move || card.read().status);
     let pill = move || {
         let (class, picture, text) = match status.get() {
-            CardStatus::Sending(Decision::Execute) => ("pill accent", Some(icon(LuClock)), label!(approving)),
+            CardStatus::Sending(Decision::Execute) => {
+                ("pill accent", Some(icon(LuClock)), label!(approving))
+            }
             CardStatus::Sending(_) => ("pill accent", Some(icon(LuClock)), label!(sending)),
             CardStatus::SetAside => ("pill", None, label!(set_aside)),
-            _ => ("pill wait", Some(html! { <span class="dot"></span> }.into_any()), label!(needs_approval)),
+            _ => (
+                "pill wait",
+                Some(html! { <span class="dot"></span> }.into_any()),
+                label!(needs_approval),
+            ),
         };
         html! { <span class=class>{picture} {text}</span> }
     };
@@ -74,17 +98,32 @@ fn open(card: Memo<PlanCard>) -> AnyView {
         _ if revision > 1 => tr!(revision, revision),
         _ => String::new(),
     };
-    let is_open =
-        memo(move || !matches!(status.get(), CardStatus::Sending(_)) && app.may(Rights::Approve) && takes_reviews(app));
+    let is_open = memo(move || {
+        !matches!(status.get(), CardStatus::Sending(_))
+            && app.may(Rights::Approve)
+            && takes_reviews(app)
+    });
     let toggle = move || {
-        let text = Signal::derive(move || if shows_changes.get() { tr!(hide_changes) } else { tr!(show_changes) });
-        button("small quiet", None, text, move || shows_changes.update(|shows| *shows = !*shows))
+        let text = Signal::derive(move || {
+            if shows_changes.get() {
+                tr!(hide_changes)
+            } else {
+                tr!(show_changes)
+            }
+        });
+        button("small quiet", None, text, move || {
+            shows_changes.update(|shows| *shows = !*shows)
+        })
     };
     let has_outdated_edits = move || draft.read().outdated.is_some();
     let outdated_edits = move || {
         let take = move || {
             app.change_review(&|draft| {
-                draft.outdated.take().into_iter().for_each(|terms| client::review::edit(draft, terms))
+                draft
+                    .outdated
+                    .take()
+                    .into_iter()
+                    .for_each(|terms| client::review::edit(draft, terms))
             })
         };
         html! { <div class="row"><small class="wrap wait">{label!(edits_outdated)}</small> {button("plain", None, label!(use_my_edits), take)}</div> }.into_any()
@@ -134,8 +173,14 @@ fn approved(card: Memo<PlanCard>) -> AnyView {
     let has_tasks = memo(move || !tasks.read().tasks.is_empty());
     let whole = StoredValue::new(to_html(&markdown));
     let status = move || match has_tasks.get() {
-        true => (progress(app, tasks), html! { <small>{label!(approved)}</small> }).into_any(),
-        false => html! { <span class="pill good">{icon(LuCheck)} {label!(approved)}</span> }.into_any(),
+        true => (
+            progress(app, tasks),
+            html! { <small>{label!(approved)}</small> },
+        )
+            .into_any(),
+        false => {
+            html! { <span class="pill good">{icon(LuCheck)} {label!(approved)}</span> }.into_any()
+        }
     };
     html! {
         <article class="card" aria-label=label!(plan)>
@@ -162,20 +207,40 @@ fn whole(terms: Memo<Terms>) -> AnyView {
 
 /// A host that is older than the app would drop a review without a word.
 fn takes_reviews(app: App) -> bool {
-    app.host.read().as_ref().is_none_or(|host| host.amendments() != Amendments::Unspecified)
+    app.host
+        .read()
+        .as_ref()
+        .is_none_or(|host| host.amendments() != Amendments::Unspecified)
 }
 
 /// A receipt can settle a card before the event that says by whom.
 fn who(card: Memo<PlanCard>) -> AnyView {
-    live(move || card.read().decided.as_ref().map(|who| html! { <small class="clip">{decided(who)}</small> }))
+    live(move || {
+        card.read()
+            .decided
+            .as_ref()
+            .map(|who| html! { <small class="clip">{decided(who)}</small> })
+    })
 }
 
 fn folded(card: Memo<PlanCard>, status: CardStatus) -> AnyView {
-    let (app, PlanCard { id, revision, terms, .. }) = (use_app(), card.get());
-    let (terms, draft) = (memo(move || Terms::clone(&terms)), memo(move || app.stored_review()));
+    let (
+        app,
+        PlanCard {
+            id,
+            revision,
+            terms,
+            ..
+        },
+    ) = (use_app(), card.get());
+    let (terms, draft) = (
+        memo(move || Terms::clone(&terms)),
+        memo(move || app.stored_review()),
+    );
     // The next card takes them over.
-    let is_here =
-        Callback::new(move |comment: Comment| comment.plan_id == *id && app.screen.read().open_plan.is_none());
+    let is_here = Callback::new(move |comment: Comment| {
+        comment.plan_id == *id && app.screen.read().open_plan.is_none()
+    });
     let outcome = match status {
         CardStatus::Settled(PlanStatus::Approved) => label!(was_approved),
         CardStatus::Settled(PlanStatus::Revised) => label!(revised),

@@ -29,7 +29,11 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
     let (has_tasks, is_live) = (move || !tasks.read().tasks.is_empty(), is_live(app, tasks));
     let flags = move || {
         let report = report.get();
-        let failed = report.checks.iter().filter(|check| report.outcome_of(check) == CheckOutcome::Failed).count();
+        let failed = report
+            .checks
+            .iter()
+            .filter(|check| report.outcome_of(check) == CheckOutcome::Failed)
+            .count();
         let unplanned = report
             .changes
             .iter()
@@ -42,8 +46,16 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
         (
             pill("pill bad", failed, tr!(checks_failed, failed)),
             pill("pill wait", unplanned, tr!(files_unplanned, unplanned)),
-            pill("pill wait", report.unknown_because().iter().count(), tr!(changes_unknown).to_owned()),
-            pill("pill wait", report.is_stale().into(), tr!(report_out_of_date).to_owned()),
+            pill(
+                "pill wait",
+                report.unknown_because().iter().count(),
+                tr!(changes_unknown).to_owned(),
+            ),
+            pill(
+                "pill wait",
+                report.is_stale().into(),
+                tr!(report_out_of_date).to_owned(),
+            ),
         )
     };
     let who = plan
@@ -51,7 +63,10 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
         .as_ref()
         .and_then(Decided::of)
         .map(|who| html! { <small>{label!(approved)}</small> <small class="clip">{decided(&who)}</small> });
-    let steps = move || html! { <Checklist tasks /> <small class="source">{label!(steps_source)}</small> }.into_any();
+    let steps = move || {
+        html! { <Checklist tasks /> <small class="source">{label!(steps_source)}</small> }
+            .into_any()
+    };
     let (terms, id) = (plan.terms(), plan.id().to_owned());
     html! {
         <article class="card" aria-label=label!(report)>
@@ -71,7 +86,10 @@ pub fn report(report: Memo<Arc<Report>>) -> AnyView {
 fn record(report: &Report) -> AnyView {
     let (page, changes) = (use_page(), report.changes.clone().unwrap_or_default());
     let file = |file: &FileChange| {
-        let scope = changes.span.clone().map(|span| Scope::Span(span, Some(file.path.clone())));
+        let scope = changes
+            .span
+            .clone()
+            .map(|span| Scope::Span(span, Some(file.path.clone())));
         html! { <li><button type="button" class="path" on:click=move |_| page.changes.set(scope.clone())>{file_line(file)}</button></li> }
     };
     let more = changes.files.len().saturating_sub(FILES_SHOWN) as u64 + u64::from(changes.omitted);
@@ -80,10 +98,18 @@ fn record(report: &Report) -> AnyView {
         (_, 0) => Some(tr!(no_file_changes).to_owned()),
         _ => (more > 0).then(|| tr!(files_omitted, count(more))),
     };
-    let untouched = report.untouched.iter().map(|path| html! { <li><code>{reveal(path)}</code></li> }).collect_view();
+    let untouched = report
+        .untouched
+        .iter()
+        .map(|path| html! { <li><code>{reveal(path)}</code></li> })
+        .collect_view();
     let litter = (!report.litter.is_empty())
         .then(|| html! { <li><small>{tr!(litter, named(&report.litter, report.litter.len() as u32))}</small></li> });
-    let checks = report.checks.iter().map(|one| check(one, report.outcome_of(one))).collect_view();
+    let checks = report
+        .checks
+        .iter()
+        .map(|one| check(one, report.outcome_of(one)))
+        .collect_view();
     html! {
         <div>
             <dl class="terms">
@@ -102,9 +128,11 @@ fn record(report: &Report) -> AnyView {
 fn check(check: &Check, outcome: CheckOutcome) -> AnyView {
     let (class, picture, text) = match (outcome, check.exit_code) {
         (CheckOutcome::Passed, _) => ("row good", LuCheck, tr!(check_passed).to_owned()),
-        (CheckOutcome::Failed, Some(code)) => {
-            ("row bad", LuX, format!("{}{}{}", tr!(failed), tr!(comma), tr!(exit_code, code)))
-        }
+        (CheckOutcome::Failed, Some(code)) => (
+            "row bad",
+            LuX,
+            format!("{}{}{}", tr!(failed), tr!(comma), tr!(exit_code, code)),
+        ),
         (CheckOutcome::Failed, None) => ("row bad", LuX, tr!(failed).to_owned()),
         (CheckOutcome::OutOfDate, _) => ("row wait", LuHistory, tr!(check_out_of_date).to_owned()),
         (CheckOutcome::Denied, _) => ("row", LuMinus, tr!(check_denied).to_owned()),
@@ -115,16 +143,33 @@ fn check(check: &Check, outcome: CheckOutcome) -> AnyView {
 
 fn what_next(report: Memo<Arc<Report>>, id: String) -> AnyView {
     let (app, plan_id) = (use_app(), StoredValue::new(id));
-    let standing = memo(move || app.screen.read().loose_ends(&plan_id.read_value(), &report.read()));
-    let act = move |end: bool| app.act(Action::ContinuePlan(ContinuePlan { plan_id: plan_id.get_value(), end }));
-    let why = move || match report.read().tasks.as_ref().map_or(0, |list| list.tasks.len() - list.done()) {
+    let standing = memo(move || {
+        app.screen
+            .read()
+            .loose_ends(&plan_id.read_value(), &report.read())
+    });
+    let act = move |end: bool| {
+        app.act(Action::ContinuePlan(ContinuePlan {
+            plan_id: plan_id.get_value(),
+            end,
+        }))
+    };
+    let why = move || match report
+        .read()
+        .tasks
+        .as_ref()
+        .map_or(0, |list| list.tasks.len() - list.done())
+    {
         0 if report.read().is_stale() => tr!(files_changed_since).to_owned(),
         0 if report.read().unknown_because().is_some() => tr!(report_unconfirmed).to_owned(),
         0 => tr!(checks_open).to_owned(),
         1 => tr!(step_open).to_owned(),
         open => tr!(steps_open, open),
     };
-    let row = move |LooseEnds { is_in_force, is_resumable }: LooseEnds| {
+    let row = move |LooseEnds {
+                        is_in_force,
+                        is_resumable,
+                    }: LooseEnds| {
         html! {
             <div>
                 <div class="row actions what-next">

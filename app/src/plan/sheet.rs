@@ -20,10 +20,19 @@ use crate::widgets::{Each, Field, button, icon_button, live, when};
 /// A tap on the button may end the selection before it counts as a click.
 const LINGER_MS: u32 = 400;
 
-pub fn text(draft: Memo<ReviewDraft>, earlier: Memo<Option<Terms>>, is_open: Memo<bool>) -> AnyView {
+pub fn text(
+    draft: Memo<ReviewDraft>,
+    earlier: Memo<Option<Terms>>,
+    is_open: Memo<bool>,
+) -> AnyView {
     let (app, node, active) = (use_app(), NodeRef::<Div>::new(), RwSignal::new(None::<u32>));
     let markdown = memo(move || shown(&draft.read()).markdown);
-    let parts = memo(move || sheet(&markdown.read(), earlier.read().as_ref().map(|terms| terms.markdown.as_str())));
+    let parts = memo(move || {
+        sheet(
+            &markdown.read(),
+            earlier.read().as_ref().map(|terms| terms.markdown.as_str()),
+        )
+    });
     let group = move |parts: &[Part]| {
         match parts[0].is_step {
         true => html! { <ol class="steps">{parts.iter().map(|part| step(part.clone(), draft, active, is_open)).collect_view()}</ol> }.into_any(),
@@ -34,17 +43,30 @@ pub fn text(draft: Memo<ReviewDraft>, earlier: Memo<Option<Terms>>, is_open: Mem
     }
     };
     let groups = move || {
-        parts.get().chunk_by(|a, b| a.is_step == b.is_step).map(|parts| untrack(|| group(parts))).collect_view()
+        parts
+            .get()
+            .chunk_by(|a, b| a.is_step == b.is_step)
+            .map(|parts| untrack(|| group(parts)))
+            .collect_view()
     };
 
-    let (selected, linger) = (RwSignal::new(None::<(u32, String)>), StoredValue::new_local(None::<Timeout>));
-    StoredValue::new_local(EventListener::new(&document(), "selectionchange", move |_| match selection_in(node) {
-        Some(found) => {
-            linger.try_set_value(None);
-            selected.try_set(Some(found));
-        }
-        None => drop(linger.try_set_value(Some(Timeout::new(LINGER_MS, move || drop(selected.try_set(None)))))),
-    }));
+    let (selected, linger) = (
+        RwSignal::new(None::<(u32, String)>),
+        StoredValue::new_local(None::<Timeout>),
+    );
+    StoredValue::new_local(EventListener::new(
+        &document(),
+        "selectionchange",
+        move |_| match selection_in(node) {
+            Some(found) => {
+                linger.try_set_value(None);
+                selected.try_set(Some(found));
+            }
+            None => drop(linger.try_set_value(Some(Timeout::new(LINGER_MS, move || {
+                drop(selected.try_set(None))
+            })))),
+        },
+    ));
     let comment_on_selection = move || {
         if let Some((step, words)) = selected.get_untracked() {
             selected.set(None);
@@ -67,10 +89,17 @@ pub fn text(draft: Memo<ReviewDraft>, earlier: Memo<Option<Terms>>, is_open: Mem
 /// The step that it starts in, or zero, and its words.
 fn selection_in(sheet: NodeRef<Div>) -> Option<(u32, String)> {
     let (anchor, words) = (window().get_selection().ok()??.anchor_node()?, selection());
-    let element = anchor.clone().dyn_into::<Element>().ok().or(anchor.parent_element())?;
-    let is_in_text =
-        sheet.try_get_untracked()??.contains(Some(&element)) && element.closest(".markdown").ok()?.is_some();
-    let step = element.closest("[data-step]").ok()?.and_then(|step| step.get_attribute("data-step")?.parse().ok());
+    let element = anchor
+        .clone()
+        .dyn_into::<Element>()
+        .ok()
+        .or(anchor.parent_element())?;
+    let is_in_text = sheet.try_get_untracked()??.contains(Some(&element))
+        && element.closest(".markdown").ok()?.is_some();
+    let step = element
+        .closest("[data-step]")
+        .ok()?
+        .and_then(|step| step.get_attribute("data-step")?.parse().ok());
     (is_in_text && !words.trim().is_empty()).then_some((step.unwrap_or(0), words))
 }
 
@@ -84,10 +113,14 @@ fn step(
         return html! { <li class="gone"><span class="badge" aria-hidden="true">"–"</span> <div class="markdown" inner_html=html></div></li> }.into_any();
     };
     let (app, number) = (use_app(), index + 1);
-    let (is_active, is_struck) =
-        (move || is_open.get() && active.get() == Some(index), memo(move || draft.read().struck.contains(&index)));
+    let (is_active, is_struck) = (
+        move || is_open.get() && active.get() == Some(index),
+        memo(move || draft.read().struck.contains(&index)),
+    );
     let toggle = move |event: MouseEvent| {
-        let is_link = event_target::<Element>(&event).closest("a").is_ok_and(|link| link.is_some());
+        let is_link = event_target::<Element>(&event)
+            .closest("a")
+            .is_ok_and(|link| link.is_some());
         if !is_link && selection().is_empty() {
             active.update(|active| *active = (*active != Some(index)).then_some(index));
         }
@@ -97,8 +130,11 @@ fn step(
         app.change_review(change);
     };
     let tools = move || {
-        let (picture, strike) =
-            if is_struck.get() { (LuUndo2, label!(unstrike)) } else { (LuStrikethrough, label!(strike)) };
+        let (picture, strike) = if is_struck.get() {
+            (LuUndo2, label!(unstrike))
+        } else {
+            (LuStrikethrough, label!(strike))
+        };
         html! {
             <div class="row step-tools">
                 {button("plain", Some(LuMessageSquarePlus), label!(comment), move || change(&|draft| add_comment(draft, number, "")))}
@@ -107,7 +143,13 @@ fn step(
         }
         .into_any()
     };
-    let name = move || if is_struck.get() { tr!(step_struck, number) } else { tr!(step_number, number) };
+    let name = move || {
+        if is_struck.get() {
+            tr!(step_struck, number)
+        } else {
+            tr!(step_number, number)
+        }
+    };
     html! {
         <li data-step=number class:struck=is_struck class:active=is_active>
             <button type="button" class="badge" aria-label=name aria-expanded=move || is_active().to_string() on:click=toggle>{number}</button>
@@ -130,23 +172,55 @@ pub fn comments(draft: Memo<ReviewDraft>, is_here: Callback<Comment, bool>) -> A
 }
 
 fn comment(draft: Memo<ReviewDraft>, index: usize) -> AnyView {
-    let (app, comment) = (use_app(), memo(move || draft.read().comments.get(index).cloned().unwrap_or_default()));
-    let is_outdated =
-        move || app.screen.read().open_plan.as_ref().is_none_or(|card| *card.id != comment.read().plan_id);
+    let (app, comment) = (
+        use_app(),
+        memo(move || {
+            draft
+                .read()
+                .comments
+                .get(index)
+                .cloned()
+                .unwrap_or_default()
+        }),
+    );
+    let is_outdated = move || {
+        app.screen
+            .read()
+            .open_plan
+            .as_ref()
+            .is_none_or(|card| *card.id != comment.read().plan_id)
+    };
     let quote = move || {
-        let Comment { quote, step, is_on_selection, .. } = comment.get();
-        (is_on_selection || step == 0 || is_outdated()).then(|| html! { <q class="clip">{quote}</q> })
+        let Comment {
+            quote,
+            step,
+            is_on_selection,
+            ..
+        } = comment.get();
+        (is_on_selection || step == 0 || is_outdated())
+            .then(|| html! { <q class="clip">{quote}</q> })
     };
     let fate = move || {
-        if is_outdated() { tr!(comment_outdated, comment.read().revision) } else { tr!(comment_fate).to_owned() }
+        if is_outdated() {
+            tr!(comment_outdated, comment.read().revision)
+        } else {
+            tr!(comment_fate).to_owned()
+        }
     };
     let write = move |text: String| {
         app.change_review(&|draft| {
-            draft.comments.get_mut(index).into_iter().for_each(|comment| comment.text.clone_from(&text))
+            draft
+                .comments
+                .get_mut(index)
+                .into_iter()
+                .for_each(|comment| comment.text.clone_from(&text))
         })
     };
-    let remove =
-        move || app.change_review(&|draft| drop((index < draft.comments.len()).then(|| draft.comments.remove(index))));
+    let remove = move || {
+        app.change_review(&|draft| {
+            drop((index < draft.comments.len()).then(|| draft.comments.remove(index)))
+        })
+    };
     let leave = move || match comment.get_untracked().text.trim() {
         "" => remove(),
         _ => drop(

@@ -32,8 +32,19 @@ pub fn Checklist(tasks: Tasks) -> impl IntoView {
     let (app, page, node) = (use_app(), use_page(), NodeRef::<Div>::new());
     let (is_away, is_live) = (RwSignal::new(false), is_live(app, tasks));
     track_visibility(node, is_away);
-    effect(move || is_live.get().then(|| page.are_tasks_away.set(is_away.get())));
-    let items = move || tasks.read().tasks.iter().map(|task| item(task, is_live.get())).collect_view();
+    effect(move || {
+        is_live
+            .get()
+            .then(|| page.are_tasks_away.set(is_away.get()))
+    });
+    let items = move || {
+        tasks
+            .read()
+            .tasks
+            .iter()
+            .map(|task| item(task, is_live.get()))
+            .collect_view()
+    };
     html! { <div node_ref=node><ol class="checklist" aria-label=label!(tasks)>{live(items)}</ol></div> }
 }
 
@@ -41,14 +52,37 @@ pub fn progress(app: App, tasks: Tasks) -> AnyView {
     let is_live = is_live(app, tasks);
     let pill = move || {
         let tasks = tasks.get();
-        let skipped = tasks.tasks.iter().filter(|task| task.status() == TaskStatus::Skipped).count();
+        let skipped = tasks
+            .tasks
+            .iter()
+            .filter(|task| task.status() == TaskStatus::Skipped)
+            .count();
         let (class, picture, text) = match current(&tasks) {
-            Some((index, _)) if is_live.get() => {
-                ("pill accent", Some(spinner()), tr!(step_of, index + 1, tasks.tasks.len()))
-            }
-            _ if skipped > 0 => ("pill", None, tr!(steps_skipped, tasks.done() - skipped, tasks.tasks.len(), skipped)),
-            Some(_) => ("pill", None, tr!(steps_done, tasks.done(), tasks.tasks.len())),
-            None => ("pill good", Some(icon(LuCheck)), tr!(steps_done, tasks.done(), tasks.tasks.len())),
+            Some((index, _)) if is_live.get() => (
+                "pill accent",
+                Some(spinner()),
+                tr!(step_of, index + 1, tasks.tasks.len()),
+            ),
+            _ if skipped > 0 => (
+                "pill",
+                None,
+                tr!(
+                    steps_skipped,
+                    tasks.done() - skipped,
+                    tasks.tasks.len(),
+                    skipped
+                ),
+            ),
+            Some(_) => (
+                "pill",
+                None,
+                tr!(steps_done, tasks.done(), tasks.tasks.len()),
+            ),
+            None => (
+                "pill good",
+                Some(icon(LuCheck)),
+                tr!(steps_done, tasks.done(), tasks.tasks.len()),
+            ),
         };
         html! { <span class=class>{picture} {text}</span> }
     };
@@ -59,12 +93,21 @@ pub fn progress(app: App, tasks: Tasks) -> AnyView {
 pub fn TaskBar() -> impl IntoView {
     let (app, page) = (use_app(), use_page());
     let tasks = app.watch(|screen| screen.tasks.clone().unwrap_or_default());
-    let (is_live, title) = (is_live(app, tasks), move || current(&tasks.read()).map(|(_, task)| to_html(&task.title)));
+    let (is_live, title) = (is_live(app, tasks), move || {
+        current(&tasks.read()).map(|(_, task)| to_html(&task.title))
+    });
     let bar = move || {
         html! { <div class="row dock-row">{progress(app, tasks)} <div class="grow markdown task-title" inner_html=title></div></div> }.into_any()
     };
     let has_checklist = app.watch(client::Screen::has_checklist);
-    when(move || (page.are_tasks_away.get() || !has_checklist.get()) && is_live.get() && title().is_some(), bar)
+    when(
+        move || {
+            (page.are_tasks_away.get() || !has_checklist.get())
+                && is_live.get()
+                && title().is_some()
+        },
+        bar,
+    )
 }
 
 /// What `/todos` opens.
@@ -87,16 +130,26 @@ pub fn is_live(app: App, tasks: Tasks) -> Memo<bool> {
 }
 
 fn current(list: &TaskList) -> Option<(usize, &Task)> {
-    let open = list.tasks.iter().enumerate().filter(|(_, task)| !task.status().is_done());
+    let open = list
+        .tasks
+        .iter()
+        .enumerate()
+        .filter(|(_, task)| !task.status().is_done());
     open.min_by_key(|(_, task)| task.status() != TaskStatus::InProgress)
 }
 
 fn item(task: &Task, is_live: bool) -> AnyView {
     let status = match task.status() {
         TaskStatus::Pending => named_icon(icon(LuCircle), "row muted", label!(task_pending)),
-        TaskStatus::InProgress => {
-            named_icon(if is_live { spinner() } else { icon(LuCircleDot) }, "row accent", label!(task_in_progress))
-        }
+        TaskStatus::InProgress => named_icon(
+            if is_live {
+                spinner()
+            } else {
+                icon(LuCircleDot)
+            },
+            "row accent",
+            label!(task_in_progress),
+        ),
         TaskStatus::Completed => named_icon(icon(LuCheck), "row good", label!(task_completed)),
         TaskStatus::Skipped => named_icon(icon(LuMinus), "row muted", label!(task_skipped)),
     };

@@ -24,7 +24,12 @@ pub fn obligations(terms: Memo<Terms>, earlier: Signal<Option<Terms>>, is_open: 
                 .filter(|entry| !entry.is_empty())
                 .collect::<Vec<String>>()
         };
-        memo(move || list(&tidy(&terms.read()), earlier.read().as_ref().map(tidy).as_deref()))
+        memo(move || {
+            list(
+                &tidy(&terms.read()),
+                earlier.read().as_ref().map(tidy).as_deref(),
+            )
+        })
     };
     let (files, checks) = (listed(|terms| &terms.files), listed(|terms| &terms.checks));
     let is_path = |text: &str| !text.contains(['*', '?', '{']);
@@ -32,14 +37,24 @@ pub fn obligations(terms: Memo<Terms>, earlier: Signal<Option<Terms>>, is_open: 
     let span = app.watch(|screen| screen.span.clone());
     let missing = app.inspect(move || {
         span.track();
-        let paths: Vec<String> = files.get().into_iter().map(|file| file.text).filter(|text| is_path(text)).collect();
+        let paths: Vec<String> = files
+            .get()
+            .into_iter()
+            .map(|file| file.text)
+            .filter(|text| is_path(text))
+            .collect();
         (is_open && !paths.is_empty()).then_some(Query::Missing(Paths { paths }))
     });
     let file = move |file: Listed| match missing.answer.get() {
-        Some(Answer::Missing(missing)) if file.mark != Mark::Removed && missing.paths.contains(&file.text) => {
-            html! { <li>{entry(&file)}" "<small class="good">{label!(file_new)}</small></li> }.into_any()
+        Some(Answer::Missing(missing))
+            if file.mark != Mark::Removed && missing.paths.contains(&file.text) =>
+        {
+            html! { <li>{entry(&file)}" "<small class="good">{label!(file_new)}</small></li> }
+                .into_any()
         }
-        Some(Answer::Missing(_)) if file.mark != Mark::Removed && is_path(&file.text) && !file.text.ends_with('/') => {
+        Some(Answer::Missing(_))
+            if file.mark != Mark::Removed && is_path(&file.text) && !file.text.ends_with('/') =>
+        {
             let name = entry(&file);
             html! { <li><button type="button" class="path" on:click=move |_| page.file.set(Some((file.text.clone(), 1)))>{name}</button></li> }.into_any()
         }
@@ -77,28 +92,29 @@ fn entry(Listed { text, mark }: &Listed) -> AnyView {
 /// Every keystroke goes into the draft, so what is on screen is what an approval from anywhere on the page would run.
 pub fn editor(draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> AnyView {
     let app = use_app();
-    let field = move |label: Label, focus: bool, get: fn(Terms) -> String, set: fn(&mut Terms, &str)| {
-        let write = move |text: String| {
-            app.change_review(&|draft| {
-                let mut terms = agreed(draft);
-                set(&mut terms, &text);
-                edit(draft, terms);
-            })
+    let field =
+        move |label: Label, focus: bool, get: fn(Terms) -> String, set: fn(&mut Terms, &str)| {
+            let write = move |text: String| {
+                app.change_review(&|draft| {
+                    let mut terms = agreed(draft);
+                    set(&mut terms, &text);
+                    edit(draft, terms);
+                })
+            };
+            html! {
+                <div class="labelled">
+                    <span aria-hidden="true">{label}</span>
+                    <Field
+                        label
+                        placeholder=Signal::stored("")
+                        text=Signal::derive(move || get(agreed(&draft.read())))
+                        focus
+                        on_input=Callback::new(write)
+                        on_escape=Callback::new(move |()| is_editing.set(false))
+                    />
+                </div>
+            }
         };
-        html! {
-            <div class="labelled">
-                <span aria-hidden="true">{label}</span>
-                <Field
-                    label
-                    placeholder=Signal::stored("")
-                    text=Signal::derive(move || get(agreed(&draft.read())))
-                    focus
-                    on_input=Callback::new(write)
-                    on_escape=Callback::new(move |()| is_editing.set(false))
-                />
-            </div>
-        }
-    };
     let discard = move || {
         app.change_review(&|draft| edit(draft, draft.read.clone().unwrap_or_default()));
         is_editing.set(false);
@@ -118,5 +134,8 @@ pub fn editor(draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> AnyView {
 }
 
 fn lines(text: &str) -> Vec<String> {
-    text.split('\n').filter(|_| !text.is_empty()).map(str::to_owned).collect()
+    text.split('\n')
+        .filter(|_| !text.is_empty())
+        .map(str::to_owned)
+        .collect()
 }

@@ -12,9 +12,13 @@ use crate::widgets::{button, icon, live, when};
 #[component]
 pub fn Banners() -> impl IntoView {
     let app = use_app();
-    let (fleet, is_offline) = (app.fleet, move || app.reach.with(|_| !window().navigator().on_line()));
+    let (fleet, is_offline) = (app.fleet, move || {
+        app.reach.with(|_| !window().navigator().on_line())
+    });
     let cause = move || match app.reach.get() {
-        Reach::Unreachable(Some(refusal)) if refusal.reason() == Reason::HostAway => tr!(host_away_detail).to_owned(),
+        Reach::Unreachable(Some(refusal)) if refusal.reason() == Reason::HostAway => {
+            tr!(host_away_detail).to_owned()
+        }
         Reach::Unreachable(Some(refusal)) => from_host(&refusal.message),
         _ => tr!(unreachable_detail).to_owned(),
     };
@@ -42,8 +46,11 @@ pub fn Banners() -> impl IntoView {
         }
         .into_any()
     };
-    let storage_error =
-        move || app.host.with(|host| host.as_ref().map(|host| from_host(&host.storage_error))).unwrap_or_default();
+    let storage_error = move || {
+        app.host
+            .with(|host| host.as_ref().map(|host| from_host(&host.storage_error)))
+            .unwrap_or_default()
+    };
     let storage = move || {
         html! {
             <div class="banner row" role="alert">
@@ -64,10 +71,18 @@ pub fn Banners() -> impl IntoView {
         .into_any()
     };
     let page = super::use_page();
-    let is_removed = app.watch(|screen| screen.worktree.as_ref().is_some_and(|worktree| worktree.is_removed));
+    let is_removed = app.watch(|screen| {
+        screen
+            .worktree
+            .as_ref()
+            .is_some_and(|worktree| worktree.is_removed)
+    });
     let gone = move || {
         let text = move || match app.screen.get() {
-            Screen { worktree: Some(worktree), .. } if worktree.is_removed => tr!(worktree_removed, worktree.branch),
+            Screen {
+                worktree: Some(worktree),
+                ..
+            } if worktree.is_removed => tr!(worktree_removed, worktree.branch),
             screen => tr!(workspace_gone, screen.workspace),
         };
         html! { <div class="banner row" role="status">{icon(LuFolderX)} <p class="wrap">{live(text)}</p></div> }
@@ -75,8 +90,14 @@ pub fn Banners() -> impl IntoView {
     };
     (
         when(move || page.place.read().is_gone || is_removed.get(), gone),
-        when(move || matches!(app.reach.get(), Reach::Unreachable(_)), unreachable),
-        when(move || app.is_online() && !storage_error().is_empty(), storage),
+        when(
+            move || matches!(app.reach.get(), Reach::Unreachable(_)),
+            unreachable,
+        ),
+        when(
+            move || app.is_online() && !storage_error().is_empty(),
+            storage,
+        ),
         when(move || app.has_dropped_outbox.get(), dropped),
         when(move || fleet.has_update.get(), update),
     )

@@ -40,9 +40,13 @@ fn Notifications() -> impl IntoView {
         Push::Failed(cause) => tr!(push_failed, cause),
     };
     let action = move || match fleet.push.get() {
-        Push::On(_) => Some(button("plain", None, label!(turn_off), move || fleet.turn_push_off())),
+        Push::On(_) => Some(button("plain", None, label!(turn_off), move || {
+            fleet.turn_push_off()
+        })),
         Push::Insecure | Push::Unsupported | Push::Unknown => None,
-        _ => Some(button("plain", None, label!(turn_on), move || fleet.turn_push_on())),
+        _ => Some(button("plain", None, label!(turn_on), move || {
+            fleet.turn_push_on()
+        })),
     };
     html! {
         <div class="row" role="group" aria-label=label!(notifications)>
@@ -52,10 +56,20 @@ fn Notifications() -> impl IntoView {
     }
 }
 
-fn choice(label: Label, setting: Setting, options: fn() -> Vec<(&'static str, &'static str)>) -> AnyView {
+fn choice(
+    label: Label,
+    setting: Setting,
+    options: fn() -> Vec<(&'static str, &'static str)>,
+) -> AnyView {
     let options = Signal::derive(move || {
-        options().into_iter().map(|(value, text)| (value.to_owned(), text.to_owned())).collect()
+        options()
+            .into_iter()
+            .map(|(value, text)| (value.to_owned(), text.to_owned()))
+            .collect()
     });
-    let (value, on_change) = (Signal::derive(move || setting.get()), Callback::new(move |value| setting.set(value)));
+    let (value, on_change) = (
+        Signal::derive(move || setting.get()),
+        Callback::new(move |value| setting.set(value)),
+    );
     html! { <Select label options value on_change /> }.into_any()
 }

@@ -10,7 +10,9 @@ use crate::keyboard::shown;
 use crate::reactive::memo;
 use crate::state::{App, Reach, Stage, use_app, use_fleet};
 use crate::text::{Label, age, label, title_or_new, tr};
-use crate::widgets::{Each, button, confirmed, icon, icon_button, live, mark, named_icon, spinner, when};
+use crate::widgets::{
+    Each, button, confirmed, icon, icon_button, live, mark, named_icon, spinner, when,
+};
 
 const PAGE_SIZE: usize = 50;
 
@@ -54,7 +56,12 @@ pub fn Sidebar() -> impl IntoView {
 pub fn Hosts() -> impl IntoView {
     let fleet = use_fleet();
     let host = move |app: App| {
-        let is_lost = move || !matches!(app.reach.get(), Reach::Online | Reach::Connecting | Reach::Pairing);
+        let is_lost = move || {
+            !matches!(
+                app.reach.get(),
+                Reach::Online | Reach::Connecting | Reach::Pairing
+            )
+        };
         html! {
             <div class="row">
                 <a class="row entry" href=move || app.address_of("") aria-current=move || (fleet.stage.get() == Stage::Showing(app)).then_some("true")>
@@ -81,16 +88,32 @@ fn reach(app: App) -> AnyView {
 
 /// What needs the user is listed for all hosts. What is archived starts out of sight.
 fn group(title: Label, shelf: Shelf) -> AnyView {
-    let (app, limit, everywhere) =
-        (use_app(), RwSignal::new(if shelf == Shelf::Archived { 0 } else { PAGE_SIZE }), shelf == Shelf::NeedsYou);
+    let (app, limit, everywhere) = (
+        use_app(),
+        RwSignal::new(if shelf == Shelf::Archived {
+            0
+        } else {
+            PAGE_SIZE
+        }),
+        shelf == Shelf::NeedsYou,
+    );
     let members = memo(move || {
         let mut members: Vec<(App, SessionSummary)> = Vec::new();
-        for host in
-            app.fleet.hosts.get().into_iter().filter(|host| *host == app || (everywhere && !host.is_signed_out()))
+        for host in app
+            .fleet
+            .hosts
+            .get()
+            .into_iter()
+            .filter(|host| *host == app || (everywhere && !host.is_signed_out()))
         {
             let sessions = host.sessions.read();
-            for session in sessions.iter().filter(|session| Shelf::of(session) == shelf).take(limit.get() + 1) {
-                let place = members.partition_point(|(_, known)| known.changed_at >= session.changed_at);
+            for session in sessions
+                .iter()
+                .filter(|session| Shelf::of(session) == shelf)
+                .take(limit.get() + 1)
+            {
+                let place =
+                    members.partition_point(|(_, known)| known.changed_at >= session.changed_at);
                 members.insert(place, (host, session.clone()));
             }
         }
@@ -112,10 +135,20 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
     let (page, status) = (use_page(), session.status());
     let is_anywhere = Shelf::of(&session) == Shelf::NeedsYou && app.fleet.has_several();
     let need = session.need();
-    let SessionSummary { session_id, title, changed_at, tasks_done, tasks_total, unread, .. } = session;
+    let SessionSummary {
+        session_id,
+        title,
+        changed_at,
+        tasks_done,
+        tasks_total,
+        unread,
+        ..
+    } = session;
     let picture = match status {
         SessionStatus::Waiting => Some(html! { <span class="dot"></span> }.into_any()),
-        SessionStatus::Paused => Some(html! { <span class="wait row">{icon(LuPause)}</span> }.into_any()),
+        SessionStatus::Paused => {
+            Some(html! { <span class="wait row">{icon(LuPause)}</span> }.into_any())
+        }
         SessionStatus::Running => Some(spinner()),
         SessionStatus::Idle => None,
     };
@@ -137,7 +170,8 @@ fn entry((app, session): (App, SessionSummary)) -> AnyView {
     };
     let own_id = session_id.clone();
     // The open session is being read, though the host may not know yet.
-    let is_unread = move || unread && status == SessionStatus::Idle && *app.session_id.read() != own_id;
+    let is_unread =
+        move || unread && status == SessionStatus::Idle && *app.session_id.read() != own_id;
     let address = app.address_of(&session_id);
     html! {
         <a

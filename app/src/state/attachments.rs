@@ -17,29 +17,54 @@ impl App {
     }
 
     pub fn attachment(self, key: &str) -> Attachment {
-        Attachment::decode(&BASE64.decode(untrack(|| self.draft(key))).unwrap_or_default()[..]).unwrap_or_default()
+        Attachment::decode(
+            &BASE64
+                .decode(untrack(|| self.draft(key)))
+                .unwrap_or_default()[..],
+        )
+        .unwrap_or_default()
     }
 
     pub fn attachments(self, session_id: &str) -> Vec<Attachment> {
-        untrack(|| self.attachment_keys(session_id)).iter().map(|key| self.attachment(key)).collect()
+        untrack(|| self.attachment_keys(session_id))
+            .iter()
+            .map(|key| self.attachment(key))
+            .collect()
     }
 
     pub fn attach(self, session_id: &str, attachment: Attachment) -> Result<(), Refusal> {
         let mut all = self.attachments(session_id);
-        let (key, text) =
-            (format!("{session_id}/file/{}-{}", js_sys::Date::now() as u64, all.len()), encode(&attachment));
+        let (key, text) = (
+            format!(
+                "{session_id}/file/{}-{}",
+                js_sys::Date::now() as u64,
+                all.len()
+            ),
+            encode(&attachment),
+        );
         all.push(attachment);
         check_attachments(&all).map(|()| self.set_draft(&key, text))
     }
 
     pub(super) fn take_attachments(self, session_id: &str) -> Vec<Record> {
-        untrack(|| self.attachment_keys(session_id)).iter().map(|key| self.take_draft(key)).collect()
+        untrack(|| self.attachment_keys(session_id))
+            .iter()
+            .map(|key| self.take_draft(key))
+            .collect()
     }
 
     /// They are named for their message, so two tabs that give the same one back make one copy.
-    pub(super) fn put_attachments(self, session_id: &str, message_id: &str, attachments: &[Attachment]) -> Vec<Record> {
+    pub(super) fn put_attachments(
+        self,
+        session_id: &str,
+        message_id: &str,
+        attachments: &[Attachment],
+    ) -> Vec<Record> {
         let put = |(index, attachment): (usize, &Attachment)| {
-            self.put_draft(&format!("{session_id}/file/0{message_id}-{index}"), encode(attachment))
+            self.put_draft(
+                &format!("{session_id}/file/0{message_id}-{index}"),
+                encode(attachment),
+            )
         };
         attachments.iter().enumerate().map(put).collect()
     }

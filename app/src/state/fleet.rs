@@ -59,7 +59,10 @@ impl Fleet {
         let (link, root) = (take_link(), Owner::current().unwrap_or_default());
         EventListener::new(&window(), "hashchange", move |_| fleet.follow_address()).forget();
         for event in ["pointerdown", "keydown", "wheel"] {
-            EventListener::new(&document(), event, move |_| fleet.touched_at.set_value(js_sys::Date::now())).forget();
+            EventListener::new(&document(), event, move |_| {
+                fleet.touched_at.set_value(js_sys::Date::now())
+            })
+            .forget();
         }
         effect(move || fleet.find_session());
         spawn_local(async move {
@@ -77,9 +80,19 @@ impl Fleet {
 
     /// The cards that wait, on all hosts.
     pub fn waiting(self) -> usize {
-        let count =
-            |app: &App| app.sessions.read().iter().filter(|session| session.status() == SessionStatus::Waiting).count();
-        self.hosts.read().iter().filter(|app| !app.is_signed_out()).map(count).sum()
+        let count = |app: &App| {
+            app.sessions
+                .read()
+                .iter()
+                .filter(|session| session.status() == SessionStatus::Waiting)
+                .count()
+        };
+        self.hosts
+            .read()
+            .iter()
+            .filter(|app| !app.is_signed_out())
+            .map(count)
+            .sum()
     }
 
     /// Its drafts and outbox stay, in case it is paired again.
@@ -113,7 +126,11 @@ impl Fleet {
             return self.reload();
         }
         let route = Route::parse(&fragment);
-        let named = self.hosts.get_untracked().into_iter().find(|app| app.id() == route.host_id);
+        let named = self
+            .hosts
+            .get_untracked()
+            .into_iter()
+            .find(|app| app.id() == route.host_id);
         if let Some(app) = named.or(self.shown()) {
             self.show(app, &route.session_id);
         }
@@ -121,7 +138,11 @@ impl Fleet {
     }
 
     fn shown(self) -> Option<App> {
-        if let Stage::Showing(app) = self.stage.get_untracked() { Some(app) } else { None }
+        if let Stage::Showing(app) = self.stage.get_untracked() {
+            Some(app)
+        } else {
+            None
+        }
     }
 
     fn show(self, app: App, session_id: &str) {
@@ -135,32 +156,65 @@ impl Fleet {
 
     /// An address that names no host means whichever has the session.
     fn find_session(self) {
-        let Route { host_id, session_id } = self.route.get();
-        let has_it = |app: &App| app.sessions.read().iter().any(|session| session.session_id == session_id);
-        if let Some(app) = self.hosts.get().into_iter().filter(|_| host_id.is_empty()).find(has_it) {
+        let Route {
+            host_id,
+            session_id,
+        } = self.route.get();
+        let has_it = |app: &App| {
+            app.sessions
+                .read()
+                .iter()
+                .any(|session| session.session_id == session_id)
+        };
+        if let Some(app) = self
+            .hosts
+            .get()
+            .into_iter()
+            .filter(|_| host_id.is_empty())
+            .find(has_it)
+        {
             untrack(|| self.show(app, &session_id));
         }
     }
 
-    async fn connect_all(self, link: Option<Result<Link, Refusal>>, root: Owner) -> Result<(), StorageError> {
+    async fn connect_all(
+        self,
+        link: Option<Result<Link, Refusal>>,
+        root: Owner,
+    ) -> Result<(), StorageError> {
         let database = Rc::new(Database::open().await?);
         self.database.set_value(Some(database.clone()));
-        let (bad_link, link) = (link.clone().and_then(Result::err), link.and_then(Result::ok));
+        let (bad_link, link) = (
+            link.clone().and_then(Result::err),
+            link.and_then(Result::ok),
+        );
         let mut known = database.hosts().await?;
-        let first = link.as_ref().map(|link| link.host).or(known.first().map(|(host, _)| *host));
+        let first = link
+            .as_ref()
+            .map(|link| link.host)
+            .or(known.first().map(|(host, _)| *host));
         known.extend(
-            first.filter(|first| known.iter().all(|(host, _)| host != first)).map(|host| (host, String::new())),
+            first
+                .filter(|first| known.iter().all(|(host, _)| host != first))
+                .map(|host| (host, String::new())),
         );
         known.sort_by(|(_, one), (_, other)| one.cmp(other));
         let mut shown = None;
         for (host, name) in known {
             let app = root.with(|| App::new(self, host, name));
-            let identity = app.identify(database.clone(), host, link.clone().filter(|link| link.host == host)).await?;
+            let identity = app
+                .identify(
+                    database.clone(),
+                    host,
+                    link.clone().filter(|link| link.host == host),
+                )
+                .await?;
             spawn_local(app.stay_connected(identity));
             self.hosts.write().push(app);
             shown = shown.or((Some(host) == first).then_some(app));
         }
-        self.stage.set(shown.map_or(Stage::NoHost(bad_link), Stage::Showing));
+        self.stage
+            .set(shown.map_or(Stage::NoHost(bad_link), Stage::Showing));
         self.follow_address();
         Ok(())
     }
@@ -173,7 +227,9 @@ impl App {
         host: PublicKey,
         link: Option<Link>,
     ) -> Result<Identity, StorageError> {
-        let storage = Rc::new(Storage::new(database, host.to_string(), move || self.read_storage()));
+        let storage = Rc::new(Storage::new(database, host.to_string(), move || {
+            self.read_storage()
+        }));
         // The key is stored before it is used, so a pairing whose last answer is lost still counts.
         let device = storage.device_key_or(PrivateKey::generate()).await?;
         self.storage.set_value(Some(storage));
@@ -184,7 +240,12 @@ impl App {
         if link.is_some() {
             self.reach.set(Reach::Pairing);
         }
-        Ok(Identity { host, device, should_pair: link.is_some(), link })
+        Ok(Identity {
+            host,
+            device,
+            should_pair: link.is_some(),
+            link,
+        })
     }
 
     pub(super) fn is_shown(self) -> bool {
@@ -196,8 +257,16 @@ impl App {
     }
 
     pub fn address_of(self, session_id: &str) -> String {
-        let host_id = if self.fleet.has_several() { self.id() } else { String::new() };
-        Route { host_id, session_id: session_id.to_owned() }.fragment()
+        let host_id = if self.fleet.has_several() {
+            self.id()
+        } else {
+            String::new()
+        };
+        Route {
+            host_id,
+            session_id: session_id.to_owned(),
+        }
+        .fragment()
     }
 
     pub fn go_to(self, session_id: &str) {
@@ -217,6 +286,8 @@ impl App {
 /// The secret leaves the address bar at once.
 fn take_link() -> Option<Result<Link, Refusal>> {
     let link = Link::from_fragment(&location().hash().ok()?)?;
-    let _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("#/")));
+    let _ = window()
+        .history()
+        .and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some("#/")));
     Some(link)
 }

@@ -19,11 +19,19 @@ pub struct Inspection {
 
 impl Inspection {
     pub fn changes(self) -> Option<Changes> {
-        if let Some(Answer::Changes(changes)) = self.answer.get() { Some(changes) } else { None }
+        if let Some(Answer::Changes(changes)) = self.answer.get() {
+            Some(changes)
+        } else {
+            None
+        }
     }
 
     pub fn paths(self) -> Vec<String> {
-        if let Some(Answer::Paths(found)) = self.answer.get() { found.paths } else { Vec::new() }
+        if let Some(Answer::Paths(found)) = self.answer.get() {
+            found.paths
+        } else {
+            Vec::new()
+        }
     }
 }
 
@@ -47,9 +55,17 @@ impl App {
                 waiting.1.insert(id, inspection);
                 drop(waiting);
                 on_cleanup(move || {
-                    self.inspections.try_update_value(|waiting| waiting.1.remove(&id));
+                    self.inspections
+                        .try_update_value(|waiting| waiting.1.remove(&id));
                 });
-                untrack(|| self.ask(Body::Inspect(Inspect { id, session_id, query, workspace: self.workspace.get() })));
+                untrack(|| {
+                    self.ask(Body::Inspect(Inspect {
+                        id,
+                        session_id,
+                        query,
+                        workspace: self.workspace.get(),
+                    }))
+                });
             }
         });
         inspection

@@ -20,7 +20,9 @@ use leptos::prelude::*;
 use prost::Message as _;
 use protocol::client_message::Body;
 use protocol::relay_frame::Frame;
-use protocol::{ClientMessage, Heartbeat, Hello, HostMessage, Reason, Refusal, RelayFrame, VERSION};
+use protocol::{
+    ClientMessage, Heartbeat, Hello, HostMessage, Reason, Refusal, RelayFrame, VERSION,
+};
 use wasm_bindgen::JsCast;
 
 use super::storage::Record;
@@ -69,7 +71,8 @@ impl App {
     pub(super) async fn stay_connected(self, mut identity: Identity) {
         let (sender, mut orders) = unbounded();
         self.link.set_value(Some(sender));
-        let (window, document): (web_sys::EventTarget, web_sys::EventTarget) = (window().into(), document().into());
+        let (window, document): (web_sys::EventTarget, web_sys::EventTarget) =
+            (window().into(), document().into());
         for (target, event) in [
             (&window, "online"),
             (&window, "offline"),
@@ -118,7 +121,9 @@ impl App {
     async fn replace_key(self, identity: &mut Identity) {
         let key = PrivateKey::generate();
         let (done, is_saved) = oneshot::channel();
-        self.write(vec![Record::DeviceKey(key.0)], move |is_saved| done.send(is_saved).unwrap_or_default());
+        self.write(vec![Record::DeviceKey(key.0)], move |is_saved| {
+            done.send(is_saved).unwrap_or_default()
+        });
         if is_saved.await == Ok(true) {
             identity.device = key;
         }
@@ -135,7 +140,11 @@ impl App {
         self.open_channel(identity, link).await
     }
 
-    async fn connect(self, identity: &Identity, orders: &mut UnboundedReceiver<Order>) -> Result<Infallible, Ending> {
+    async fn connect(
+        self,
+        identity: &Identity,
+        orders: &mut UnboundedReceiver<Order>,
+    ) -> Result<Infallible, Ending> {
         let (mut socket, mut channel) = select_biased! {
             opened = self.approach(identity).fuse() => opened?,
             () = after(HANDSHAKE_MS.into()) => return Err(None),
@@ -165,9 +174,11 @@ impl App {
                 Order::Send(message) => message,
                 Order::Wake => {
                     liveness.pinged(Date::now());
-                    let idle_ms =
-                        (!document().hidden()).then(|| (Date::now() - self.fleet.touched_at.get_value()) as u32);
-                    ClientMessage { body: Some(Body::Ping(Heartbeat { idle_ms })) }
+                    let idle_ms = (!document().hidden())
+                        .then(|| (Date::now() - self.fleet.touched_at.get_value()) as u32);
+                    ClientMessage {
+                        body: Some(Body::Ping(Heartbeat { idle_ms })),
+                    }
                 }
             };
             liveness.asked(Date::now());
@@ -187,7 +198,11 @@ impl App {
         self.update(Client::connected);
     }
 
-    async fn open_channel(self, identity: &Identity, link: Option<&Link>) -> Result<(WebSocket, Channel), Ending> {
+    async fn open_channel(
+        self,
+        identity: &Identity,
+        link: Option<&Link>,
+    ) -> Result<(WebSocket, Channel), Ending> {
         let mut socket = open_socket().ok_or(None)?;
         let (connecting, first) = match link {
             Some(link) => Connecting::pair(&identity.device, link)?,
@@ -196,7 +211,14 @@ impl App {
                 Connecting::reconnect(&identity.device, identity.host, &greeting.encode_to_vec())?
             }
         };
-        send(&mut socket, Frame::Hello(Hello { version: VERSION, host_id: identity.host.to_string() })).await;
+        send(
+            &mut socket,
+            Frame::Hello(Hello {
+                version: VERSION,
+                host_id: identity.host.to_string(),
+            }),
+        )
+        .await;
         send(&mut socket, Frame::Sealed(first)).await;
         let (channel, last) = connecting.finish(&receive(&mut socket).await?)?;
         if let Some(last) = last {
@@ -218,14 +240,27 @@ fn open_socket() -> Option<WebSocket> {
 
 /// A socket that has closed takes nothing. `receive` then says why it closed.
 async fn send(socket: &mut WebSocket, frame: Frame) {
-    if poll_fn(|context| socket.poll_ready_unpin(context)).await.is_ok() && matches!(socket.state(), State::Open) {
-        let _ = socket.send(Message::Bytes(RelayFrame { frame: Some(frame) }.encode_to_vec())).await;
+    if poll_fn(|context| socket.poll_ready_unpin(context))
+        .await
+        .is_ok()
+        && matches!(socket.state(), State::Open)
+    {
+        let _ = socket
+            .send(Message::Bytes(
+                RelayFrame { frame: Some(frame) }.encode_to_vec(),
+            ))
+            .await;
     }
 }
 
 async fn receive(socket: &mut WebSocket) -> Result<Vec<u8>, Ending> {
-    let Some(Ok(Message::Bytes(bytes))) = socket.next().await else { return Err(None) };
-    match RelayFrame::decode(&bytes[..]).ok().and_then(|frame| frame.frame) {
+    let Some(Ok(Message::Bytes(bytes))) = socket.next().await else {
+        return Err(None);
+    };
+    match RelayFrame::decode(&bytes[..])
+        .ok()
+        .and_then(|frame| frame.frame)
+    {
         Some(Frame::Sealed(sealed)) => Ok(sealed),
         Some(Frame::Refusal(refusal)) => Err(Some(refusal)),
         _ => Err(None),

@@ -19,7 +19,9 @@ use client::{Client, Output, Screen};
 use futures::channel::mpsc::UnboundedSender;
 use leptos::prelude::*;
 use protocol::client_message::Body;
-use protocol::{DeviceList, HostInfo, HostMessage, McpAnswer, PairingLink, Refusal, Rights, SessionSummary};
+use protocol::{
+    DeviceList, HostInfo, HostMessage, McpAnswer, PairingLink, Refusal, Rights, SessionSummary,
+};
 
 pub use self::drafts::Beside;
 pub use self::fleet::{Fleet, Stage, use_fleet};
@@ -118,7 +120,11 @@ impl App {
 
     /// Until the host has said, everything is offered. It has the last word anyway.
     pub fn may(self, needed: Rights) -> bool {
-        self.devices.read().own.as_ref().is_none_or(|own| own.rights() >= needed)
+        self.devices
+            .read()
+            .own
+            .as_ref()
+            .is_none_or(|own| own.rights() >= needed)
     }
 
     /// Sends something that is not worth keeping if the host is away.
@@ -168,8 +174,12 @@ impl App {
         for output in outputs {
             match output {
                 Output::Send(message) => self.order(link::Order::Send(message)),
-                Output::Answered { command, refusal } => self.answered(&command, refusal.as_ref().map(explain)),
-                Output::ModelConnected(refusal) => self.model_answer.set(Some(refusal.map_or(Ok(()), Err))),
+                Output::Answered { command, refusal } => {
+                    self.answered(&command, refusal.as_ref().map(explain))
+                }
+                Output::ModelConnected(refusal) => {
+                    self.model_answer.set(Some(refusal.map_or(Ok(()), Err)))
+                }
                 Output::Mcp(answer) => self.mcp_answer.set(answer),
                 Output::Inspected(answer) => self.inspected(answer),
                 Output::Linked(link) => self.pairing.set(Some(link)),
@@ -185,11 +195,17 @@ impl App {
         set_if_changed(self.host, client.host().cloned());
         set_if_changed(self.devices, client.devices().clone());
         set_if_changed(self.unsent, client.unsent());
-        if let Some(host) = client.host().filter(|host| host.name != self.name.get_untracked()) {
+        if let Some(host) = client
+            .host()
+            .filter(|host| host.name != self.name.get_untracked())
+        {
             self.name.set(host.name.clone());
             self.write(vec![Record::Name(host.name.clone())], drop);
         }
-        if self.sessions.with_untracked(|sessions| sessions != client.sessions()) {
+        if self
+            .sessions
+            .with_untracked(|sessions| sessions != client.sessions())
+        {
             self.sessions.set(client.sessions().to_vec());
         }
     }

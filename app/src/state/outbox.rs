@@ -43,35 +43,67 @@ impl App {
         let (source_id, id) = (self.session_id.get_untracked(), random_id());
         let title = tr!(fork_title, self.screen.read_untracked().title);
         self.go_to(&id);
-        self.act(Action::Fork(ForkSession { source_id, before, title }));
-        draft.into_iter().for_each(|message| self.reuse(&id, message));
+        self.act(Action::Fork(ForkSession {
+            source_id,
+            before,
+            title,
+        }));
+        draft
+            .into_iter()
+            .for_each(|message| self.reuse(&id, message));
     }
 
     /// Not worth keeping: if it is lost, it is said again when the session is next on screen.
     pub fn mark_read(self) {
-        let action = Some(Action::Organize(Organize { unread: Some(false), ..Organize::default() }));
-        self.ask(Body::Command(Command { id: random_id(), session_id: self.session_id.get_untracked(), action }));
+        let action = Some(Action::Organize(Organize {
+            unread: Some(false),
+            ..Organize::default()
+        }));
+        self.ask(Body::Command(Command {
+            id: random_id(),
+            session_id: self.session_id.get_untracked(),
+            action,
+        }));
     }
 
     fn submit(self, mut actions: Vec<Action>, draft_key: Option<&str>) {
-        let review = actions.last_mut().and_then(|action| self.attach_review(action));
+        let review = actions
+            .last_mut()
+            .and_then(|action| self.attach_review(action));
         self.problem.set(None);
         let session_id = self.session_id.get_untracked();
-        let command =
-            |action: Action| Command { id: random_id(), session_id: session_id.clone(), action: Some(action) };
+        let command = |action: Action| Command {
+            id: random_id(),
+            session_id: session_id.clone(),
+            action: Some(action),
+        };
         let commands: Vec<Command> = actions.into_iter().map(command).collect();
         let now = js_sys::Date::now() as u64;
         let mut writes: Vec<Record> = self.update(|client| {
-            commands.iter().map(|command| Record::Entry(client.submit(command.clone(), now))).collect()
+            commands
+                .iter()
+                .map(|command| Record::Entry(client.submit(command.clone(), now)))
+                .collect()
         });
-        writes.extend(draft_key.map(|key| self.take_draft(key)).into_iter().chain(review));
-        if let Some(key) = draft_key.filter(|_| commands.iter().any(|command| !command.attachments().is_empty())) {
+        writes.extend(
+            draft_key
+                .map(|key| self.take_draft(key))
+                .into_iter()
+                .chain(review),
+        );
+        if let Some(key) = draft_key.filter(|_| {
+            commands
+                .iter()
+                .any(|command| !command.attachments().is_empty())
+        }) {
             writes.extend(self.take_attachments(key));
         }
         self.write(writes, move |is_saved| {
             for command in commands {
                 // Stop and Approve must work even with storage full. They hold no text that could be lost.
-                if is_saved || (command.written_text().is_empty() && command.attachments().is_empty()) {
+                if is_saved
+                    || (command.written_text().is_empty() && command.attachments().is_empty())
+                {
                     self.update(|client| client.saved(&command.id));
                 } else {
                     self.update(|client| client.discard(&command.id));
@@ -82,7 +114,9 @@ impl App {
     }
 
     pub(super) fn answered(self, command: &Command, refusal: Option<String>) {
-        let mut writes = vec![Record::Answered { command_id: command.id.clone() }];
+        let mut writes = vec![Record::Answered {
+            command_id: command.id.clone(),
+        }];
         if let Some(refusal) = refusal {
             if command.action.as_ref().is_some_and(Action::starts_session)
                 && self.is_shown()
@@ -97,8 +131,16 @@ impl App {
                     .screen()
                     .open_plan
                     .is_some_and(|card| untrack(|| self.stored_review()).plan_id == *card.id);
-            writes.push(self.give_back(&command.session_id, &returned_text(command, is_plan_open), refusal));
-            writes.extend(self.put_attachments(&command.session_id, &command.id, command.attachments()));
+            writes.push(self.give_back(
+                &command.session_id,
+                &returned_text(command, is_plan_open),
+                refusal,
+            ));
+            writes.extend(self.put_attachments(
+                &command.session_id,
+                &command.id,
+                command.attachments(),
+            ));
         } else if let Some(Action::Delete(_)) = command.action {
             writes.extend(self.take_drafts(&command.session_id));
         }
@@ -128,10 +170,14 @@ impl App {
 
     /// Another tab may have sent a draft a moment ago, and only the storage knows.
     pub(super) fn after_reading(self, then: Box<dyn FnOnce()>) {
-        let Some(storage) = self.storage.get_value() else { return then() };
+        let Some(storage) = self.storage.get_value() else {
+            return then();
+        };
         spawn_local(async move {
             let writes = storage.writes.get();
-            let Ok((outbox, drafts)) = storage.read().await else { return then() };
+            let Ok((outbox, drafts)) = storage.read().await else {
+                return then();
+            };
             self.update(|client| client.adopt(outbox));
             // Drafts that were read before the user's last keystroke would undo it.
             if storage.writes.get() != writes {
@@ -145,7 +191,9 @@ impl App {
     }
 
     pub(super) fn write(self, writes: Vec<Record>, then: impl FnOnce(bool) + 'static) {
-        let Some(storage) = self.storage.get_value() else { return then(false) };
+        let Some(storage) = self.storage.get_value() else {
+            return then(false);
+        };
         storage.writes.update(|count| count + 1);
         spawn_local(async move {
             storage.is_behind.set(storage.write(writes).await.is_err());

@@ -36,16 +36,27 @@ impl Fleet {
     pub(super) async fn install(self) {
         let workers = global("navigator.serviceWorker");
         let Some(target) = workers.dyn_ref::<web_sys::EventTarget>() else {
-            return self.push.set(if window().is_secure_context() { Push::Unsupported } else { Push::Insecure });
+            return self.push.set(if window().is_secure_context() {
+                Push::Unsupported
+            } else {
+                Push::Insecure
+            });
         };
         // The first worker to take control is no update.
         let mut is_controlled = get(&workers, "controller").is_truthy();
-        let changed = move |_: &web_sys::Event| self.has_update.set(std::mem::replace(&mut is_controlled, true));
+        let changed = move |_: &web_sys::Event| {
+            self.has_update
+                .set(std::mem::replace(&mut is_controlled, true))
+        };
         EventListener::new(target, "controllerchange", changed).forget();
         let registering = call(&workers, "register", &["/sw.js".into()]);
         let keys = self.stored_keys().await;
         if keys.is_none() {
-            self.push.set(if global("PushManager").is_truthy() { Push::Off } else { Push::Unsupported });
+            self.push.set(if global("PushManager").is_truthy() {
+                Push::Off
+            } else {
+                Push::Unsupported
+            });
         }
         let _ = registering.await;
         if let Some(keys) = keys {
@@ -73,7 +84,9 @@ impl Fleet {
             let _ = unsubscribe().await;
             match new_keys().await {
                 Ok(keys) if self.store_keys(&keys).await => self.subscribe(keys).await,
-                Ok(_) => self.push.set(Push::Failed(tr!(error_draft_storage).to_owned())),
+                Ok(_) => self
+                    .push
+                    .set(Push::Failed(tr!(error_draft_storage).to_owned())),
                 Err(error) => self.push.set(failure(&error)),
             }
         });
@@ -94,16 +107,39 @@ impl Fleet {
         }
         let subscribing = async {
             let options = literal(r#"{"userVisibleOnly": true}"#);
-            Reflect::set(&options, &"applicationServerKey".into(), &Uint8Array::from(&keys.public_key[..]))?;
-            let subscription = call(&get(&registration().await?, "pushManager"), "subscribe", &[options]).await?;
+            Reflect::set(
+                &options,
+                &"applicationServerKey".into(),
+                &Uint8Array::from(&keys.public_key[..]),
+            )?;
+            let subscription = call(
+                &get(&registration().await?, "pushManager"),
+                "subscribe",
+                &[options],
+            )
+            .await?;
             let key = async |name: &str| {
-                call(&subscription, "getKey", &[name.into()]).await.map(|key| Uint8Array::new(&key).to_vec())
+                call(&subscription, "getKey", &[name.into()])
+                    .await
+                    .map(|key| Uint8Array::new(&key).to_vec())
             };
-            let endpoint = get(&subscription, "endpoint").as_string().unwrap_or_default();
+            let endpoint = get(&subscription, "endpoint")
+                .as_string()
+                .unwrap_or_default();
             let (p256dh, auth) = (key("p256dh").await?, key("auth").await?);
-            Ok(PushSubscription { endpoint, p256dh, auth, vapid_key: keys.private_key, wording: Vec::new() })
+            Ok(PushSubscription {
+                endpoint,
+                p256dh,
+                auth,
+                vapid_key: keys.private_key,
+                wording: Vec::new(),
+            })
         };
-        self.push.set(subscribing.await.map_or_else(|error: JsValue| failure(&error), Push::On));
+        self.push.set(
+            subscribing
+                .await
+                .map_or_else(|error: JsValue| failure(&error), Push::On),
+        );
     }
 
     async fn stored_keys(self) -> Option<PushKeys> {
@@ -113,7 +149,9 @@ impl Fleet {
     }
 
     async fn store_keys(self, keys: &PushKeys) -> bool {
-        let Some(database) = self.database.get_value() else { return false };
+        let Some(database) = self.database.get_value() else {
+            return false;
+        };
         database.put(RECORD, &keys.encode_to_vec()).await.is_ok()
     }
 }
@@ -121,14 +159,20 @@ impl Fleet {
 impl App {
     /// Tells the host this device's name and subscription, on every connection and after every change.
     pub(super) fn introduce(self) {
-        let wording =
-            [tr!(notice_plan), tr!(notice_question), tr!(notice_approval), tr!(notice_finished), tr!(notice_failed)];
+        let wording = [
+            tr!(notice_plan),
+            tr!(notice_question),
+            tr!(notice_approval),
+            tr!(notice_finished),
+            tr!(notice_failed),
+        ];
         let push = match self.fleet.push.get() {
             _ if !self.is_online() => return,
             Push::Unknown | Push::Failed(_) => return,
-            Push::On(subscription) => {
-                Some(PushSubscription { wording: wording.map(str::to_owned).to_vec(), ..subscription })
-            }
+            Push::On(subscription) => Some(PushSubscription {
+                wording: wording.map(str::to_owned).to_vec(),
+                ..subscription
+            }),
             _ => None,
         };
         let name = client::device::name(&window().navigator().user_agent().unwrap_or_default());
@@ -148,18 +192,45 @@ async fn registration() -> Result<JsValue, JsValue> {
 }
 
 pub(super) async fn unsubscribe() -> Result<JsValue, JsValue> {
-    let subscription = call(&get(&registration().await?, "pushManager"), "getSubscription", &[]).await?;
+    let subscription = call(
+        &get(&registration().await?, "pushManager"),
+        "getSubscription",
+        &[],
+    )
+    .await?;
     call(&subscription, "unsubscribe", &[]).await
 }
 
 async fn new_keys() -> Result<PushKeys, JsValue> {
-    let (crypto, algorithm) = (global("crypto.subtle"), literal(r#"{"name": "ECDSA", "namedCurve": "P-256"}"#));
-    let pair = call(&crypto, "generateKey", &[algorithm, true.into(), literal(r#"["sign"]"#)]).await?;
-    let private = call(&crypto, "exportKey", &["jwk".into(), get(&pair, "privateKey")]).await?;
-    let public = call(&crypto, "exportKey", &["raw".into(), get(&pair, "publicKey")]).await?;
-    let private_key =
-        BASE64_URL_SAFE_NO_PAD.decode(get(&private, "d").as_string().unwrap_or_default()).unwrap_or_default();
-    Ok(PushKeys { private_key, public_key: Uint8Array::new(&public).to_vec() })
+    let (crypto, algorithm) = (
+        global("crypto.subtle"),
+        literal(r#"{"name": "ECDSA", "namedCurve": "P-256"}"#),
+    );
+    let pair = call(
+        &crypto,
+        "generateKey",
+        &[algorithm, true.into(), literal(r#"["sign"]"#)],
+    )
+    .await?;
+    let private = call(
+        &crypto,
+        "exportKey",
+        &["jwk".into(), get(&pair, "privateKey")],
+    )
+    .await?;
+    let public = call(
+        &crypto,
+        "exportKey",
+        &["raw".into(), get(&pair, "publicKey")],
+    )
+    .await?;
+    let private_key = BASE64_URL_SAFE_NO_PAD
+        .decode(get(&private, "d").as_string().unwrap_or_default())
+        .unwrap_or_default();
+    Ok(PushKeys {
+        private_key,
+        public_key: Uint8Array::new(&public).to_vec(),
+    })
 }
 
 fn failure(error: &JsValue) -> Push {

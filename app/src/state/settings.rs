@@ -33,7 +33,11 @@ impl Setting {
 
     /// If it cannot be stored, it still holds for this visit.
     pub fn set(self, value: String) {
-        let _ = window().local_storage().ok().flatten().map(|storage| storage.set_item(self.key(), &value));
+        let _ = window()
+            .local_storage()
+            .ok()
+            .flatten()
+            .map(|storage| storage.set_item(self.key(), &value));
         VALUES.with(|values| values[self as usize].set(value));
     }
 
@@ -47,13 +51,19 @@ impl Setting {
     }
 
     fn key(self) -> &'static str {
-        ["countersign.language", "countersign.theme", "countersign.enter"][self as usize]
+        [
+            "countersign.language",
+            "countersign.theme",
+            "countersign.enter",
+        ][self as usize]
     }
 }
 
 pub fn is_chinese() -> bool {
     let chosen = Some(Setting::Language.get()).filter(|language| !language.is_empty());
-    let language = chosen.or_else(|| window().navigator().language()).unwrap_or_default();
+    let language = chosen
+        .or_else(|| window().navigator().language())
+        .unwrap_or_default();
     language.starts_with("zh")
 }
 
@@ -61,7 +71,8 @@ pub fn is_chinese() -> bool {
 pub(super) fn apply() {
     effect(|| {
         let root = document().document_element()?;
-        root.set_attribute("lang", if is_chinese() { "zh-Hans" } else { "en" }).ok()?;
+        root.set_attribute("lang", if is_chinese() { "zh-Hans" } else { "en" })
+            .ok()?;
         root.set_attribute("data-theme", &Setting::Theme.get()).ok()
     });
 }

@@ -72,19 +72,34 @@ impl Database {
 
     pub async fn put(&self, key: &str, value: &[u8]) -> Result<(), StorageError> {
         let (transaction, store) = self.begin(TransactionMode::ReadWrite)?;
-        store.put(&Uint8Array::from(value), Some(&key.into())).await?;
+        store
+            .put(&Uint8Array::from(value), Some(&key.into()))
+            .await?;
         finish(transaction).await
     }
 
     /// Each with its name. The one that was used last comes first.
     pub async fn hosts(&self) -> Result<Vec<(PublicKey, String)>, StorageError> {
         let (_transaction, store) = self.begin(TransactionMode::ReadOnly)?;
-        let current = store.get(CURRENT_HOST.into()).await?.map(|value| text(&value));
+        let current = store
+            .get(CURRENT_HOST.into())
+            .await?
+            .map(|value| text(&value));
         let keys = store.get_all_keys(None, None).await?;
-        let named = keys.iter().filter_map(|key| Some(key.as_string()?.strip_suffix("/name")?.to_owned()));
+        let named = keys
+            .iter()
+            .filter_map(|key| Some(key.as_string()?.strip_suffix("/name")?.to_owned()));
         let mut hosts = Vec::new();
-        for id in current.clone().into_iter().chain(named.filter(|id| Some(id) != current.as_ref())) {
-            let name = store.get(format!("{id}/name").into()).await?.map(|value| text(&value)).unwrap_or_default();
+        for id in current
+            .clone()
+            .into_iter()
+            .chain(named.filter(|id| Some(id) != current.as_ref()))
+        {
+            let name = store
+                .get(format!("{id}/name").into())
+                .await?
+                .map(|value| text(&value))
+                .unwrap_or_default();
             hosts.extend(id.parse().ok().map(|host| (host, name)));
         }
         Ok(hosts)
@@ -98,12 +113,22 @@ impl Database {
 }
 
 impl Storage {
-    pub fn new(database: Rc<Database>, host_id: String, on_other_tabs_write: impl Fn() + 'static) -> Self {
+    pub fn new(
+        database: Rc<Database>,
+        host_id: String,
+        on_other_tabs_write: impl Fn() + 'static,
+    ) -> Self {
         let tabs = BroadcastChannel::new(NAME).ok();
         if let Some(tabs) = &tabs {
             EventListener::new(tabs, "message", move |_| on_other_tabs_write()).forget();
         }
-        Self { database, host_id, tabs, writes: Cell::new(0), is_behind: Cell::new(false) }
+        Self {
+            database,
+            host_id,
+            tabs,
+            writes: Cell::new(0),
+            is_behind: Cell::new(false),
+        }
     }
 
     pub async fn device_key_or(&self, first_key: PrivateKey) -> Result<PrivateKey, StorageError> {
@@ -112,7 +137,12 @@ impl Storage {
         if let Some(key) = stored.and_then(|value| bytes(&value).try_into().ok()) {
             return Ok(PrivateKey(key));
         }
-        store.put(&Uint8Array::from(&first_key.0[..]), Some(&self.key("device", ""))).await?;
+        store
+            .put(
+                &Uint8Array::from(&first_key.0[..]),
+                Some(&self.key("device", "")),
+            )
+            .await?;
         finish(transaction).await.map(|()| first_key)
     }
 
@@ -120,14 +150,31 @@ impl Storage {
     pub async fn read(&self) -> Result<(Vec<OutboxEntry>, BTreeMap<String, String>), StorageError> {
         let (_transaction, store) = self.database.begin(TransactionMode::ReadOnly)?;
         let all = async |folder: &str| {
-            let range = KeyRange::bound(&self.key(folder, ""), &self.key(folder, "\u{ffff}"), None, None);
-            store.scan(Some(range.map_err(rexie::Error::from)?), None, None, None).await
+            let range = KeyRange::bound(
+                &self.key(folder, ""),
+                &self.key(folder, "\u{ffff}"),
+                None,
+                None,
+            );
+            store
+                .scan(Some(range.map_err(rexie::Error::from)?), None, None, None)
+                .await
         };
-        let outbox =
-            all("outbox/").await?.iter().filter_map(|(_, value)| OutboxEntry::decode(&bytes(value)[..]).ok()).collect();
-        let draft =
-            |(key, value): &(JsValue, JsValue)| Some((key.as_string()?.splitn(3, '/').nth(2)?.to_owned(), text(value)));
-        Ok((outbox, all("draft/").await?.iter().filter_map(draft).collect()))
+        let outbox = all("outbox/")
+            .await?
+            .iter()
+            .filter_map(|(_, value)| OutboxEntry::decode(&bytes(value)[..]).ok())
+            .collect();
+        let draft = |(key, value): &(JsValue, JsValue)| {
+            Some((
+                key.as_string()?.splitn(3, '/').nth(2)?.to_owned(),
+                text(value),
+            ))
+        };
+        Ok((
+            outbox,
+            all("draft/").await?.iter().filter_map(draft).collect(),
+        ))
     }
 
     /// All of the writes happen, or none.
@@ -136,7 +183,10 @@ impl Storage {
         for (key, value) in writes.into_iter().flat_map(|write| self.records(write)) {
             let written = match value.is_empty() {
                 true => store.delete(key).await,
-                false => store.put(&Uint8Array::from(&value[..]), Some(&key)).await.map(drop),
+                false => store
+                    .put(&Uint8Array::from(&value[..]), Some(&key))
+                    .await
+                    .map(drop),
             };
             if written.is_err() {
                 let _ = transaction.abort().await;
@@ -144,19 +194,31 @@ impl Storage {
             }
         }
         finish(transaction).await?;
-        let _ = self.tabs.as_ref().map(|tabs| tabs.post_message(&JsValue::NULL));
+        let _ = self
+            .tabs
+            .as_ref()
+            .map(|tabs| tabs.post_message(&JsValue::NULL));
         Ok(())
     }
 
     /// An empty value means that there is no record.
     fn records(&self, write: Record) -> Vec<(JsValue, Vec<u8>)> {
         vec![match write {
-            Record::Forgotten => return vec![(self.key("name", ""), Vec::new()), (CURRENT_HOST.into(), Vec::new())],
+            Record::Forgotten => {
+                return vec![
+                    (self.key("name", ""), Vec::new()),
+                    (CURRENT_HOST.into(), Vec::new()),
+                ];
+            }
             Record::Name(name) => (self.key("name", ""), name.into_bytes()),
             Record::DeviceKey(key) => (self.key("device", ""), key.to_vec()),
-            Record::Entry(entry) => {
-                (self.key("outbox/", entry.command.as_ref().map_or("", |command| &command.id)), entry.encode_to_vec())
-            }
+            Record::Entry(entry) => (
+                self.key(
+                    "outbox/",
+                    entry.command.as_ref().map_or("", |command| &command.id),
+                ),
+                entry.encode_to_vec(),
+            ),
             Record::Answered { command_id } => (self.key("outbox/", &command_id), Vec::new()),
             Record::Draft { key, text } => (self.key("draft/", &key), text.into_bytes()),
             Record::Current => (CURRENT_HOST.into(), self.host_id.clone().into_bytes()),
@@ -170,7 +232,12 @@ impl Storage {
 
 /// A full disk shows only here, as an aborted transaction.
 async fn finish(transaction: Transaction) -> Result<(), StorageError> {
-    transaction.done().await?.is_committed().then_some(()).ok_or(StorageError)
+    transaction
+        .done()
+        .await?
+        .is_committed()
+        .then_some(())
+        .ok_or(StorageError)
 }
 
 fn bytes(value: &JsValue) -> Vec<u8> {

@@ -14,12 +14,19 @@ use crate::widgets::{live, spinner};
 pub fn Activity() -> impl IntoView {
     let app = use_app();
     let state = app.watch(|screen| {
-        (screen.loading.clone(), screen.status, screen.is_stopping, screen.retry.clone(), screen.activity)
+        (
+            screen.loading.clone(),
+            screen.status,
+            screen.is_stopping,
+            screen.retry.clone(),
+            screen.activity,
+        )
     });
     live(move || {
         let text = match state.get() {
             (Loading::Failed(refusal), ..) => {
-                return html! { <p class="note bad" role="alert">{explain(&refusal)}</p> }.into_any();
+                return html! { <p class="note bad" role="alert">{explain(&refusal)}</p> }
+                    .into_any();
             }
             _ if !app.is_online() => return ().into_any(),
             (Loading::Waiting, ..) => label!(loading).into_any(),
@@ -38,7 +45,9 @@ fn countdown(Retry { cause, wait_ms, .. }: Retry) -> AnyView {
     let due_at = Date::now() + f64::from(wait_ms);
     let left = move || ((due_at - Date::now()) / 1000.0).ceil() as u32;
     let seconds = RwSignal::new(left());
-    StoredValue::new_local(Interval::new(1000, move || seconds.try_set(left()).map(drop).unwrap_or_default()));
+    StoredValue::new_local(Interval::new(1000, move || {
+        seconds.try_set(left()).map(drop).unwrap_or_default()
+    }));
     let when = move || match seconds.get() {
         0 => tr!(retrying).to_owned(),
         seconds => tr!(retrying_in, seconds),

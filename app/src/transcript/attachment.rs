@@ -17,14 +17,21 @@ use crate::widgets::{Dialog, icon, live};
 const CHARS_SHOWN: usize = 100_000;
 
 pub fn chip(attachment: Attachment) -> AnyView {
-    let (page, name, size, is_image) =
-        (use_page(), tame(&attachment.name), size(attachment.size), attachment.is_image());
+    let (page, name, size, is_image) = (
+        use_page(),
+        tame(&attachment.name),
+        size(attachment.size),
+        attachment.is_image(),
+    );
     let whole = loaded(attachment.clone(), is_image);
     let picture = move || match whole.get() {
         Ok(image) if is_image => html! { <img alt="" src=address(&image) /> }.into_any(),
         _ => icon(if is_image { LuImage } else { LuFileText }),
     };
-    let open = move |_| page.attachment.set(Some(whole.get().unwrap_or(attachment.clone())));
+    let open = move |_| {
+        page.attachment
+            .set(Some(whole.get().unwrap_or(attachment.clone())))
+    };
     html! { <button type="button" class="chip" on:click=open>{live(picture)} <span class="clip">{name}</span> <small>{size}</small></button> }.into_any()
 }
 
@@ -37,10 +44,14 @@ pub fn AttachmentDialog() -> impl IntoView {
         let (name, whole) = (tame(&attachment.name), loaded(attachment, true));
         let body = move || match whole.get() {
             Ok(image) if image.is_image() => {
-                html! { <img class="wide whole" alt=image.name.clone() src=address(&image) /> }.into_any()
+                html! { <img class="wide whole" alt=image.name.clone() src=address(&image) /> }
+                    .into_any()
             }
             text => {
-                let text = text.map_or_else(|cause| cause, |text| tame(&shorten(text.text(), CHARS_SHOWN)));
+                let text = text.map_or_else(
+                    |cause| cause,
+                    |text| tame(&shorten(text.text(), CHARS_SHOWN)),
+                );
                 html! { <pre class="wide output" tabindex="0">{text}</pre> }.into_any()
             }
         };
@@ -51,9 +62,13 @@ pub fn AttachmentDialog() -> impl IntoView {
 
 /// With its data, which the host has once it has given it an id; or why not.
 fn loaded(attachment: Attachment, is_wanted: bool) -> Signal<Result<Attachment, String>> {
-    let (has_data, id) = (attachment.data.len() == attachment.size as usize, attachment.id.clone());
-    let asked =
-        use_app().inspect(move || (is_wanted && !has_data && !id.is_empty()).then(|| Query::Attachment(id.clone())));
+    let (has_data, id) = (
+        attachment.data.len() == attachment.size as usize,
+        attachment.id.clone(),
+    );
+    let asked = use_app().inspect(move || {
+        (is_wanted && !has_data && !id.is_empty()).then(|| Query::Attachment(id.clone()))
+    });
     Signal::derive(move || match asked.answer.get() {
         _ if has_data => Ok(attachment.clone()),
         Some(Answer::Attachment(whole)) => Ok(whole),
@@ -62,5 +77,9 @@ fn loaded(attachment: Attachment, is_wanted: bool) -> Signal<Result<Attachment, 
 }
 
 fn address(image: &Attachment) -> String {
-    format!("data:{};base64,{}", image.media_type, BASE64_STANDARD.encode(&image.data))
+    format!(
+        "data:{};base64,{}",
+        image.media_type,
+        BASE64_STANDARD.encode(&image.data)
+    )
 }

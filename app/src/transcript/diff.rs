@@ -36,16 +36,27 @@ fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
         LineChange::Added => ("added", "+ "),
         LineChange::Removed => ("removed", "− "),
     };
-    let stretch = |Stretch { text, is_changed, syntax }: Stretch<'_>| match (is_changed, syntax) {
+    let stretch = |Stretch {
+                       text,
+                       is_changed,
+                       syntax,
+                   }: Stretch<'_>| match (is_changed, syntax) {
         (false, Syntax::Plain) => reveal(text).into_any(),
         _ => {
-            let class = format!("{} {}", if is_changed { "word" } else { "" }, class_of(syntax));
+            let class = format!(
+                "{} {}",
+                if is_changed { "word" } else { "" },
+                class_of(syntax)
+            );
             html! { <span class=class>{reveal(text)}</span> }.into_any()
         }
     };
     let (number, own) = (line.number, line.clone());
     let (gutter, pick) = match on_pick {
-        None => (html! { <span class="number" aria-hidden="true">{number}</span> }.into_any(), None),
+        None => (
+            html! { <span class="number" aria-hidden="true">{number}</span> }.into_any(),
+            None,
+        ),
         Some(on_pick) => {
             let name = if line.change() == LineChange::Removed {
                 tr!(comment_on_removed, number)
@@ -53,14 +64,18 @@ fn line(line: &DiffLine, on_pick: Option<Callback<DiffLine>>) -> AnyView {
                 tr!(comment_on_line, number)
             };
             (
-                html! { <button type="button" class="number" aria-label=name>{number}</button> }.into_any(),
+                html! { <button type="button" class="number" aria-label=name>{number}</button> }
+                    .into_any(),
                 Some((on_pick, own)),
             )
         }
     };
     // Selecting text is not picking its line.
-    let on_click =
-        move |_| pick.iter().filter(|_| selection().is_empty()).for_each(|(on_pick, line)| on_pick.run(line.clone()));
+    let on_click = move |_| {
+        pick.iter()
+            .filter(|_| selection().is_empty())
+            .for_each(|(on_pick, line)| on_pick.run(line.clone()))
+    };
     html! {
         <div class=class on:click=on_click>
             {gutter}

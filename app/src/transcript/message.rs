@@ -16,23 +16,42 @@ use crate::widgets::{button, icon, icon_button, live, named_icon, when};
 
 pub fn bubble(message: Memo<Message>) -> AnyView {
     let app = use_app();
-    let (text, delivery) = (memo(move || message.read().text.clone()), memo(move || message.read().delivery));
+    let (text, delivery) = (
+        memo(move || message.read().text.clone()),
+        memo(move || message.read().delivery),
+    );
     let is_steer = move || message.read().is_steer;
     let is_pending = move || is_steer() && delivery.get() != Delivery::WithModel;
     let title = move || {
-        let text = if is_pending() { label!(pending_steer) } else { label!(interjection) };
+        let text = if is_pending() {
+            label!(pending_steer)
+        } else {
+            label!(interjection)
+        };
         is_steer()
             .then(|| html! { <div class="row caption accent">{icon(LuCornerDownRight)} <span>{text}</span></div> })
     };
-    let withdraw = move || app.act(Action::Withdraw(WithdrawItem { item_id: message.get_untracked().id.to_string() }));
-    let (page, is_logged) = (use_page(), move || message.read().sequence != 0 && app.may(Rights::Approve));
+    let withdraw = move || {
+        app.act(Action::Withdraw(WithdrawItem {
+            item_id: message.get_untracked().id.to_string(),
+        }))
+    };
+    let (page, is_logged) = (use_page(), move || {
+        message.read().sequence != 0 && app.may(Rights::Approve)
+    });
     let edit = move || {
         let Message { turn, text, .. } = message.get();
-        let rewind = Rewind { target: Some(Target::Turn(turn)), files: true, conversation: true, ..Rewind::default() };
+        let rewind = Rewind {
+            target: Some(Target::Turn(turn)),
+            files: true,
+            conversation: true,
+            ..Rewind::default()
+        };
         page.rewind.set(Some((rewind, shorten(&text, 100))));
     };
     let tools = move || {
-        let edit = (message.read().turn != 0).then(|| icon_button(LuPencil, label!(edit_and_resend), edit));
+        let edit = (message.read().turn != 0)
+            .then(|| icon_button(LuPencil, label!(edit_and_resend), edit));
         let fork = icon_button(LuGitFork, label!(fork_here), move || {
             app.fork(message.get().fork_point(), Some(&message.get()))
         });
@@ -58,9 +77,11 @@ pub fn bubble(message: Memo<Message>) -> AnyView {
 fn with_quotes(text: &str) -> Vec<AnyView> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let runs = lines.chunk_by(|a, b| a.starts_with("> ") == b.starts_with("> "));
-    let draw = |run: &[&str]| match run[0].starts_with("> ") {
+    let draw = |run: &[&str]| {
+        match run[0].starts_with("> ") {
         true => html! { <span class="quote">{run.iter().map(|line| &line[2..]).collect::<String>()}</span> }.into_any(),
         false => run.concat().into_any(),
+    }
     };
     runs.map(draw).collect()
 }

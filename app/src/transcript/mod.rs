@@ -35,7 +35,10 @@ type Rows = Vec<(Arc<str>, ArcRwSignal<Body>)>;
 pub fn Transcript() -> impl IntoView {
     let app = use_app();
     let rows = keyed(app.watch(|screen| screen.rows.clone()));
-    let (is_following, older_than) = (use_page().is_following, app.watch(|screen| screen.older_than));
+    let (is_following, older_than) = (
+        use_page().is_following,
+        app.watch(|screen| screen.older_than),
+    );
     effect(move || app.note_following(is_following.get()));
     html! {
         <Scroller first_row=memo(move || rows.read().first().map(|(key, _)| key.clone()))>
@@ -51,7 +54,10 @@ pub fn Transcript() -> impl IntoView {
 /// Coming into sight presses it. Each page gets a new one, in case that page leaves it in sight.
 fn older() -> AnyView {
     let (app, node, is_away) = (use_app(), NodeRef::new(), RwSignal::new(true));
-    let (load, is_near) = (move || app.update(Client::load_older), memo(move || !is_away.get() && app.is_online()));
+    let (load, is_near) = (
+        move || app.update(Client::load_older),
+        memo(move || !is_away.get() && app.is_online()),
+    );
     track_visibility(node, is_away);
     effect(move || is_near.get().then(|| untrack(load)));
     html! { <div class="older" node_ref=node>{button("plain", None, label!(load_older), load)}</div> }.into_any()
@@ -61,9 +67,12 @@ fn older() -> AnyView {
 fn keyed(source: Memo<Vec<Row>>) -> RwSignal<Rows> {
     let rows = RwSignal::new(Rows::new());
     effect(move || {
-        let mut known: HashMap<Arc<str>, ArcRwSignal<Body>> = rows.get_untracked().into_iter().collect();
+        let mut known: HashMap<Arc<str>, ArcRwSignal<Body>> =
+            rows.get_untracked().into_iter().collect();
         let signal_for = |row: &Row| {
-            let body = known.remove(&row.key).unwrap_or_else(|| ArcRwSignal::new(row.body.clone()));
+            let body = known
+                .remove(&row.key)
+                .unwrap_or_else(|| ArcRwSignal::new(row.body.clone()));
             if body.with_untracked(|body| *body != row.body) {
                 body.set(row.body.clone());
             }
@@ -82,11 +91,18 @@ fn list(rows: RwSignal<Rows>) -> AnyView {
 fn row(body: RwSignal<Body>) -> AnyView {
     macro_rules! part {
         ($variant:path, $first:expr) => {
-            memo(move || if let $variant(part) = body.get() { part } else { $first.clone() })
+            memo(move || {
+                if let $variant(part) = body.get() {
+                    part
+                } else {
+                    $first.clone()
+                }
+            })
         };
     }
     let kind = memo(move || body.with(discriminant));
-    let view = move || match body.get_untracked() {
+    let view = move || {
+        match body.get_untracked() {
         Body::Message(first) => message::bubble(part!(Body::Message, first)),
         Body::Reply(first) => reply::reply(part!(Body::Reply, first)),
         Body::Aside(first) => aside(part!(Body::Aside, first)),
@@ -115,6 +131,7 @@ fn row(body: RwSignal<Body>) -> AnyView {
             button("plain older", None, label!(load_later), move || app.update(Client::load_later))
         }
         Body::Unknown => html! { <p class="note">{label!(unknown_event)}</p> }.into_any(),
+    }
     };
     live(move || {
         kind.with(|_| ());
@@ -123,12 +140,20 @@ fn row(body: RwSignal<Body>) -> AnyView {
 }
 
 fn context(source: Arc<str>, text: Arc<str>) -> AnyView {
-    let summary = html! { <span class="clip">{live(move || tr!(context_from, source))}</span> }.into_any();
+    let summary =
+        html! { <span class="clip">{live(move || tr!(context_from, source))}</span> }.into_any();
     html! { <Fold summary><pre class="output">{text.to_string()}</pre></Fold> }.into_any()
 }
 
 fn aside(aside: Memo<Aside>) -> AnyView {
-    let (app, Aside { sequence, compacted, .. }) = (use_app(), aside.get_untracked());
+    let (
+        app,
+        Aside {
+            sequence,
+            compacted,
+            ..
+        },
+    ) = (use_app(), aside.get_untracked());
     let title = move || {
         compacted.map_or(tr!(reasoning).to_owned(), |(before, after)| {
             tr!(compacted, count(before.into()), count(after.into()))

@@ -34,23 +34,45 @@ pub fn reply(reply: Memo<ReplyRow>) -> AnyView {
         // A frozen block does not listen to the stream, so a delta costs the same however long the reply is.
         let place = memo(move || {
             let is_frozen = count.get_untracked() > index + OPEN_BLOCKS;
-            (if is_frozen { OPEN_BLOCKS + 1 } else { count.get().saturating_sub(index) }, reply.get())
+            (
+                if is_frozen {
+                    OPEN_BLOCKS + 1
+                } else {
+                    count.get().saturating_sub(index)
+                },
+                reply.get(),
+            )
         });
-        let all = move || if place.read().0 > OPEN_BLOCKS { blocks.read_untracked() } else { blocks.read() };
+        let all = move || {
+            if place.read().0 > OPEN_BLOCKS {
+                blocks.read_untracked()
+            } else {
+                blocks.read()
+            }
+        };
         block(
             memo(move || all().get(index).cloned().unwrap_or_default()),
             memo(move || place.with(|(from_end, reply)| *from_end > 1 || reply.text.is_some())),
         )
     };
     let tools = move || {
-        let copy = js::can_copy()
-            .then(|| icon_button(LuCopy, label!(copy_reply), move || js::copy(&reply.get().text.unwrap_or_default())));
-        let fork = app
-            .may(Rights::Approve)
-            .then(|| icon_button(LuGitFork, label!(fork_here), move || app.fork(reply.get().sequence + 1, None)));
+        let copy = js::can_copy().then(|| {
+            icon_button(LuCopy, label!(copy_reply), move || {
+                js::copy(&reply.get().text.unwrap_or_default())
+            })
+        });
+        let fork = app.may(Rights::Approve).then(|| {
+            icon_button(LuGitFork, label!(fork_here), move || {
+                app.fork(reply.get().sequence + 1, None)
+            })
+        });
         html! { <div class="row-tools">{copy} {fork}</div> }.into_any()
     };
-    let use_as_plan = move || app.act(Action::UseAsPlan(UseAsPlan { step: reply.get_untracked().step }));
+    let use_as_plan = move || {
+        app.act(Action::UseAsPlan(UseAsPlan {
+            step: reply.get_untracked().step,
+        }))
+    };
     html! {
         <div class="reply" tabindex="-1">
             <div class="markdown"><Each each=move || 0..count.get() key=|index| *index children=block /></div>
@@ -64,11 +86,27 @@ pub fn reply(reply: Memo<ReplyRow>) -> AnyView {
 
 /// Its code and paths are dressed once it is whole.
 fn block(html: Memo<Arc<str>>, is_whole: Memo<bool>) -> AnyView {
-    let (page, node, drawn) = (use_page(), NodeRef::<Div>::new(), StoredValue::new(String::new()));
-    let asked = use_app().inspect(move || is_whole.get().then(|| wishes(&html.read()))?.map(Query::Decorate));
+    let (page, node, drawn) = (
+        use_page(),
+        NodeRef::<Div>::new(),
+        StoredValue::new(String::new()),
+    );
+    let asked = use_app().inspect(move || {
+        is_whole
+            .get()
+            .then(|| wishes(&html.read()))?
+            .map(Query::Decorate)
+    });
     effect(move || {
-        let known = if let Some(Answer::Decorated(known)) = asked.answer.get() { known } else { Decorated::default() };
-        let (node, dressed) = (node.get()?, decorate(&html.read(), &known, js::can_copy().then(|| tr!(copy))));
+        let known = if let Some(Answer::Decorated(known)) = asked.answer.get() {
+            known
+        } else {
+            Decorated::default()
+        };
+        let (node, dressed) = (
+            node.get()?,
+            decorate(&html.read(), &known, js::can_copy().then(|| tr!(copy))),
+        );
         if dressed == *drawn.read_value() {
             return None;
         }
@@ -76,7 +114,9 @@ fn block(html: Memo<Arc<str>>, is_whole: Memo<bool>) -> AnyView {
         let selection = window().get_selection().ok()??;
         if !drawn.read_value().is_empty()
             && !selection.is_collapsed()
-            && selection.contains_node_with_allow_partial_containment(&node, true).ok()?
+            && selection
+                .contains_node_with_allow_partial_containment(&node, true)
+                .ok()?
         {
             page.selection.track();
         } else {
@@ -86,18 +126,28 @@ fn block(html: Memo<Arc<str>>, is_whole: Memo<bool>) -> AnyView {
         Some(())
     });
     let on_click = move |event: leptos::ev::MouseEvent| {
-        let button = event_target::<web_sys::Element>(&event).closest("button").ok()??;
-        match button.next_element_sibling().filter(|_| button.class_name() == "copy") {
+        let button = event_target::<web_sys::Element>(&event)
+            .closest("button")
+            .ok()??;
+        match button
+            .next_element_sibling()
+            .filter(|_| button.class_name() == "copy")
+        {
             Some(code) => {
                 js::copy(code.text_content()?.trim_end_matches('\n'));
                 button.set_text_content(Some(tr!(copied)));
                 Timeout::new(COPIED_MS, move || button.set_text_content(Some(tr!(copy)))).forget();
             }
-            None => {
-                page.file.set(button.text_content().as_deref().map(file_of).map(|(path, line)| (path.to_owned(), line)))
-            }
+            None => page.file.set(
+                button
+                    .text_content()
+                    .as_deref()
+                    .map(file_of)
+                    .map(|(path, line)| (path.to_owned(), line)),
+            ),
         }
         Some(())
     };
-    html! { <div node_ref=node on:click=move |event| on_click(event).unwrap_or_default()></div> }.into_any()
+    html! { <div node_ref=node on:click=move |event| on_click(event).unwrap_or_default()></div> }
+        .into_any()
 }

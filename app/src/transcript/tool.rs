@@ -23,38 +23,75 @@ pub fn tools(tools: Memo<Vec<Arc<ToolRow>>>) -> AnyView {
         let summary = html! { <span>{live(move || tally(&tools.read()))}</span> }.into_any();
         html! { <Fold summary><div class="nested"><Each each=move || 0..count.get() key=|index| *index children=nth /></div></Fold> }
     };
-    live(move || if is_single.get() { nth(0) } else { fold().into_any() })
+    live(move || {
+        if is_single.get() {
+            nth(0)
+        } else {
+            fold().into_any()
+        }
+    })
 }
 
 fn tally(tools: &[Arc<ToolRow>]) -> String {
-    let reads = tools.iter().filter(|tool| tool.call.kind() == ToolKind::Read).count();
+    let reads = tools
+        .iter()
+        .filter(|tool| tool.call.kind() == ToolKind::Read)
+        .count();
     let parts = [
         (reads, tr!(read_file), tr!(read_files, reads)),
-        (tools.len() - reads, tr!(one_search), tr!(searches, tools.len() - reads)),
+        (
+            tools.len() - reads,
+            tr!(one_search),
+            tr!(searches, tools.len() - reads),
+        ),
     ];
-    let phrases =
-        parts.iter().filter(|(count, ..)| *count > 0).map(|(count, one, many)| if *count == 1 { *one } else { many });
+    let phrases = parts
+        .iter()
+        .filter(|(count, ..)| *count > 0)
+        .map(|(count, one, many)| if *count == 1 { *one } else { many });
     phrases.collect::<Vec<&str>>().join(tr!(comma))
 }
 
 fn tool(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     let summary = live(move || tool.get().map(|tool| line(&tool)));
-    let has_subagent = memo(move || tool.read().as_ref().is_some_and(|tool| !tool.subagent.is_empty()));
+    let has_subagent = memo(move || {
+        tool.read()
+            .as_ref()
+            .is_some_and(|tool| !tool.subagent.is_empty())
+    });
     let inside = move || {
         let has_subagent = has_subagent.get();
-        untrack(|| if has_subagent { subagent(tool) } else { contents(tool) })
+        untrack(|| {
+            if has_subagent {
+                subagent(tool)
+            } else {
+                contents(tool)
+            }
+        })
     };
     let has_images = move || {
-        tool.read().as_ref().and_then(|tool| tool.finished.as_ref()).is_some_and(|finished| finished.images > 0)
+        tool.read()
+            .as_ref()
+            .and_then(|tool| tool.finished.as_ref())
+            .is_some_and(|finished| finished.images > 0)
     };
     let app = use_app();
     let tail = memo(move || {
         let tool = tool.get().filter(|tool| tool.finished.is_none())?;
-        app.screen.read().outputs.iter().find(|output| output.key == tool.call.key)?.tail.clone()
+        app.screen
+            .read()
+            .outputs
+            .iter()
+            .find(|output| output.key == tool.call.key)?
+            .tail
+            .clone()
     });
-    let tail =
-        live(move || tail.get().map(|tail| html! { <pre class="output tail" tabindex="0">{coloured(&tail)}</pre> }));
-    html! { <Fold summary>{live(inside)}</Fold> {tail} {when(has_images, move || images(tool))} }.into_any()
+    let tail = live(move || {
+        tail.get()
+            .map(|tail| html! { <pre class="output tail" tabindex="0">{coloured(&tail)}</pre> })
+    });
+    html! { <Fold summary>{live(inside)}</Fold> {tail} {when(has_images, move || images(tool))} }
+        .into_any()
 }
 
 fn coloured(Styled { text, runs }: &Styled) -> Vec<AnyView> {
@@ -62,9 +99,11 @@ fn coloured(Styled { text, runs }: &Styled) -> Vec<AnyView> {
     let run = |run: &u32| {
         let (text, after) = rest.split_at(rest.floor_char_boundary(*run as usize / 32));
         rest = after;
-        let colour = ["", "muted", "bad", "good", "wait", "accent", "keyword", "string", ""]
-            .get(*run as usize % 16)
-            .unwrap_or(&"");
+        let colour = [
+            "", "muted", "bad", "good", "wait", "accent", "keyword", "string", "",
+        ]
+        .get(*run as usize % 16)
+        .unwrap_or(&"");
         html! { <span class=*colour class:bold=run & 16 != 0>{text.to_owned()}</span> }.into_any()
     };
     runs.iter().map(run).collect()
@@ -78,13 +117,21 @@ fn images(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
 }
 
 fn subagent(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
-    let rows = keyed(memo(move || tool.get().map(|tool| tool.subagent.clone()).unwrap_or_default()));
+    let rows = keyed(memo(move || {
+        tool.get()
+            .map(|tool| tool.subagent.clone())
+            .unwrap_or_default()
+    }));
     html! { <div class="transcript subagent" role="group" aria-label=label!(subagent)>{list(rows)}</div> }.into_any()
 }
 
 fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
-    let has_worked = finished.as_ref().is_some_and(|finished| finished.outcome() == ToolOutcome::Succeeded);
-    let has_run = finished.as_ref().is_some_and(|finished| finished.exit_code.is_some());
+    let has_worked = finished
+        .as_ref()
+        .is_some_and(|finished| finished.outcome() == ToolOutcome::Succeeded);
+    let has_run = finished
+        .as_ref()
+        .is_some_and(|finished| finished.exit_code.is_some());
     let verb = match call.kind() {
         ToolKind::Read => tr!(tool_read),
         ToolKind::Search => tr!(tool_search),
@@ -103,11 +150,20 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
         ToolKind::ToolSearch => tr!(tool_tool_search),
         ToolKind::McpManager => tr!(mcp_servers),
         ToolKind::Recall => tr!(tool_recall),
-        ToolKind::Mcp => &call.name.trim_start_matches("mcp__").replacen("__", " · ", 1),
-        ToolKind::Plan | ToolKind::Task | ToolKind::Question | ToolKind::Other | ToolKind::Unknown => &call.name,
+        ToolKind::Mcp => &call
+            .name
+            .trim_start_matches("mcp__")
+            .replacen("__", " · ", 1),
+        ToolKind::Plan
+        | ToolKind::Task
+        | ToolKind::Question
+        | ToolKind::Other
+        | ToolKind::Unknown => &call.name,
     };
     let subject = (!call.subject.is_empty()).then(|| match call.kind() {
-        ToolKind::Agent => html! { <span class="clip subject">{call.subject.clone()}</span> }.into_any(),
+        ToolKind::Agent => {
+            html! { <span class="clip subject">{call.subject.clone()}</span> }.into_any()
+        }
         _ => html! { <code class="clip subject">{call.subject.clone()}</code> }.into_any(),
     });
     (
@@ -121,7 +177,13 @@ fn line(ToolRow { call, finished, .. }: &ToolRow) -> AnyView {
 /// A subagent that waits for the user does not spin.
 fn under_way(call: &ToolCall) -> AnyView {
     let (app, call) = (use_app(), call.clone());
-    let is_waiting = memo(move || app.screen.read().open_asks.iter().any(|card| card.ask.subagent_key == call.key));
+    let is_waiting = memo(move || {
+        app.screen
+            .read()
+            .open_asks
+            .iter()
+            .any(|card| card.ask.subagent_key == call.key)
+    });
     live(move || {
         if is_waiting.get() {
             html! { <span class="wait">{label!(waits_for_you)}</span> }.into_any()
@@ -134,20 +196,36 @@ fn under_way(call: &ToolCall) -> AnyView {
 fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
     let seconds = (finished.duration_ms >= 1000)
         .then(|| html! { <span>{tr!(seconds, (finished.duration_ms + 500) / 1000)}</span> });
-    let word = |class: &'static str, text: &'static str| html! { <span class=class>{text}</span> }.into_any();
+    let word = |class: &'static str, text: &'static str| {
+        html! { <span class=class>{text}</span> }.into_any()
+    };
     match finished.outcome() {
         ToolOutcome::Succeeded
             if matches!(
                 kind,
-                ToolKind::Shell | ToolKind::Check | ToolKind::Agent | ToolKind::Mcp | ToolKind::Other
+                ToolKind::Shell
+                    | ToolKind::Check
+                    | ToolKind::Agent
+                    | ToolKind::Mcp
+                    | ToolKind::Other
             ) =>
         {
-            (named_icon(icon(LuCheck), "row good", label!(succeeded)), seconds).into_any()
+            (
+                named_icon(icon(LuCheck), "row good", label!(succeeded)),
+                seconds,
+            )
+                .into_any()
         }
         ToolOutcome::Succeeded => counts(finished.lines_added, finished.lines_removed),
         ToolOutcome::Failed => {
-            let cause = finished.exit_code.map_or(tr!(failed).to_owned(), |code| tr!(exit_code, code));
-            (html! { <span class="row bad">{icon(LuX)} {cause}</span> }, seconds).into_any()
+            let cause = finished
+                .exit_code
+                .map_or(tr!(failed).to_owned(), |code| tr!(exit_code, code));
+            (
+                html! { <span class="row bad">{icon(LuX)} {cause}</span> },
+                seconds,
+            )
+                .into_any()
         }
         ToolOutcome::Refused => word("wait", tr!(refused)),
         ToolOutcome::Denied => word("bad", tr!(denied)),
@@ -160,8 +238,9 @@ fn result(kind: ToolKind, finished: &ToolFinished) -> AnyView {
 fn load_detail(tool: Memo<Option<Arc<ToolRow>>>) {
     let app = use_app();
     effect(move || {
-        if let Some(tool) =
-            tool.get().filter(|tool| tool.finished.is_some() && tool.detail.is_none() && app.is_online())
+        if let Some(tool) = tool
+            .get()
+            .filter(|tool| tool.finished.is_some() && tool.detail.is_none() && app.is_online())
         {
             app.update(|client| client.load_detail(tool.sequence));
         }
@@ -177,10 +256,18 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
         let command = matches!(tool.call.kind(), ToolKind::Shell | ToolKind::Check)
             .then(|| html! { <b>"$ "{tool.call.subject.clone()}"\n"</b> });
         let text = match &tool.detail {
-            Some(protocol::Detail { styled: Some(styled), .. }) => {
-                return Some(html! { <pre class="output" tabindex="0">{command}{coloured(styled)}</pre> }.into_any());
+            Some(protocol::Detail {
+                styled: Some(styled),
+                ..
+            }) => {
+                return Some(
+                    html! { <pre class="output" tabindex="0">{command}{coloured(styled)}</pre> }
+                        .into_any(),
+                );
             }
-            Some(protocol::Detail { diff: Some(change), .. }) => {
+            Some(protocol::Detail {
+                diff: Some(change), ..
+            }) => {
                 let span = tool
                     .finished
                     .as_ref()
@@ -202,7 +289,9 @@ fn contents(tool: Memo<Option<Arc<ToolRow>>>) -> AnyView {
     };
     let file = memo(move || tool.get()?.file(&app.screen.read().workspace));
     let open = move || {
-        button("small open-file", None, label!(open_file), move || page.file.set(file.get().map(|path| (path, 1))))
+        button("small open-file", None, label!(open_file), move || {
+            page.file.set(file.get().map(|path| (path, 1)))
+        })
     };
     (live(view), when(move || file.read().is_some(), open)).into_any()
 }

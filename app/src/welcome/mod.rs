@@ -29,7 +29,8 @@ pub fn SignedOut() -> impl IntoView {
         }
         _ => Some(tr!(no_storage).to_owned()),
     };
-    let has_dropped = move || matches!(fleet.stage.get(), Stage::Showing(app) if app.has_dropped_outbox.get());
+    let has_dropped =
+        move || matches!(fleet.stage.get(), Stage::Showing(app) if app.has_dropped_outbox.get());
     html! {
         <main class="welcome">
             {mark()}
@@ -48,9 +49,18 @@ pub fn SignedOut() -> impl IntoView {
 pub fn Welcome() -> impl IntoView {
     let (app, agent) = (use_app(), use_agent());
     let state = memo(move || {
-        app.host.read().as_ref().map(|host| (lacks_model(agent.read().as_ref(), host) || host.demo, host.demo))
+        app.host.read().as_ref().map(|host| {
+            (
+                lacks_model(agent.read().as_ref(), host) || host.demo,
+                host.demo,
+            )
+        })
     });
-    let greeting = move || state.get().map(|(is_first_run, is_demo)| untrack(|| greeting(is_first_run, is_demo)));
+    let greeting = move || {
+        state
+            .get()
+            .map(|(is_first_run, is_demo)| untrack(|| greeting(is_first_run, is_demo)))
+    };
     html! { <div class="welcome">{live(greeting)} {crate::agent::choice()}</div> }
 }
 
@@ -58,9 +68,16 @@ fn greeting(is_first_run: bool, is_demo: bool) -> AnyView {
     let (app, page, is_unconfined) = (use_app(), use_page(), use_is_unconfined());
     page.new_plan_mode.update(|is_on| *is_on |= is_demo);
     let try_demo = move || {
-        let message = SendMessage { text: tr!(demo_prompt).to_owned(), ..SendMessage::default() };
+        let message = SendMessage {
+            text: tr!(demo_prompt).to_owned(),
+            ..SendMessage::default()
+        };
         app.create(
-            CreateSession { plan_mode: true, demo: true, ..CreateSession::default() },
+            CreateSession {
+                plan_mode: true,
+                demo: true,
+                ..CreateSession::default()
+            },
             Action::Send(message),
             None,
         );

@@ -11,26 +11,48 @@ use crate::reactive::{Memo, effect, memo};
 use crate::shell::use_page;
 use crate::state::use_app;
 use crate::text::{folder_name, label};
-use crate::widgets::{Dialog, Select, close_dialog, confirmed, icon_button, line_input, live, switch, when};
+use crate::widgets::{
+    Dialog, Select, close_dialog, confirmed, icon_button, line_input, live, switch, when,
+};
 
 pub fn places() -> AnyView {
     let (app, is_adding) = (use_app(), RwSignal::new(false));
-    let all = memo(move || app.host.read().as_ref().map(|host| host.workspaces.clone()).unwrap_or_default());
+    let all = memo(move || {
+        app.host
+            .read()
+            .as_ref()
+            .map(|host| host.workspaces.clone())
+            .unwrap_or_default()
+    });
     // The host puts a folder that has just been added first.
     effect(move || {
-        if all.with(|all| is_adding.get_untracked() || !all.contains(&app.workspace.read_untracked())) {
-            app.workspace.set(all.read().first().cloned().unwrap_or_default());
+        if all
+            .with(|all| is_adding.get_untracked() || !all.contains(&app.workspace.read_untracked()))
+        {
+            app.workspace
+                .set(all.read().first().cloned().unwrap_or_default());
             is_adding.get_untracked().then(close_dialog);
         }
     });
     let options = Signal::derive(move || {
-        all.get().into_iter().map(|path| (path.clone(), format!("{} · {path}", folder_name(&path)))).collect()
+        all.get()
+            .into_iter()
+            .map(|path| (path.clone(), format!("{} · {path}", folder_name(&path))))
+            .collect()
     });
     let forget = move || {
         let ask = move || {
-            app.ask(Body::ChangeWorkspace(ChangeWorkspace { path: app.workspace.get_untracked(), remove: true }))
+            app.ask(Body::ChangeWorkspace(ChangeWorkspace {
+                path: app.workspace.get_untracked(),
+                remove: true,
+            }))
         };
-        confirmed(LuFolderMinus, label!(forget_folder), label!(forget), Box::new(ask))
+        confirmed(
+            LuFolderMinus,
+            label!(forget_folder),
+            label!(forget),
+            Box::new(ask),
+        )
     };
     html! {
         <div class="places">
@@ -57,7 +79,10 @@ fn form(all: Memo<Vec<String>>) -> AnyView {
             app.workspace.set(path.get());
             return close_dialog();
         }
-        app.ask(Body::ChangeWorkspace(ChangeWorkspace { path: path.get(), remove: false }));
+        app.ask(Body::ChangeWorkspace(ChangeWorkspace {
+            path: path.get(),
+            remove: false,
+        }));
     };
     let to_end = |event: leptos::ev::FocusEvent| {
         drop(event_target::<web_sys::HtmlInputElement>(&event).set_selection_range(9999, 9999))

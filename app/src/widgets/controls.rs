@@ -7,12 +7,22 @@ use super::{icon, is_composing, live};
 use crate::element::Element;
 use crate::text::Label;
 
-pub fn button(class: &'static str, picture: Option<Icon>, label: Label, on_click: impl Fn() + 'static) -> AnyView {
+pub fn button(
+    class: &'static str,
+    picture: Option<Icon>,
+    label: Label,
+    on_click: impl Fn() + 'static,
+) -> AnyView {
     boxed_button(class, picture, label, Box::new(on_click))
 }
 
 /// Not generic, so that it is compiled once.
-fn boxed_button(class: &'static str, picture: Option<Icon>, label: Label, on_click: Box<dyn Fn()>) -> AnyView {
+fn boxed_button(
+    class: &'static str,
+    picture: Option<Icon>,
+    label: Label,
+    on_click: Box<dyn Fn()>,
+) -> AnyView {
     let is_icon = class.starts_with("square");
     let name = move || is_icon.then(|| label.get());
     html! {
@@ -29,7 +39,12 @@ pub fn icon_button(picture: Icon, label: Label, on_click: impl Fn() + 'static) -
 }
 
 /// An icon that turns into a button with `confirm` on it, which does the deed.
-pub fn confirmed(picture: Icon, label: Label, confirm: Label, on_confirm: Box<dyn Fn()>) -> AnyView {
+pub fn confirmed(
+    picture: Icon,
+    label: Label,
+    confirm: Label,
+    on_confirm: Box<dyn Fn()>,
+) -> AnyView {
     let is_armed = RwSignal::new(false);
     html! {
         <button
@@ -54,8 +69,18 @@ pub enum Pick {
 }
 
 /// One of a list of choices, with a line that explains it.
-pub fn option(pick: Pick, title: AnyView, detail: AnyView, is_on: Signal<bool>, on_click: Box<dyn Fn()>) -> AnyView {
-    let role = if pick == Pick::Several { "checkbox" } else { "radio" };
+pub fn option(
+    pick: Pick,
+    title: AnyView,
+    detail: AnyView,
+    is_on: Signal<bool>,
+    on_click: Box<dyn Fn()>,
+) -> AnyView {
+    let role = if pick == Pick::Several {
+        "checkbox"
+    } else {
+        "radio"
+    };
     html! {
         <button type="button" class="option" role=role aria-checked=move || is_on.get().to_string() on:click=move |_| on_click()>
             <span class="tick">{icon(icondata_lu::LuCheck)}</span>

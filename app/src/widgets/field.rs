@@ -45,7 +45,11 @@ pub fn Field(
         style.set_css_text(&format!("height: {}px", area.scroll_height()));
         Some(())
     });
-    effect(move || node.get().filter(|_| focus.get()).map(|area| area.focus().is_ok()));
+    effect(move || {
+        node.get()
+            .filter(|_| focus.get())
+            .map(|area| area.focus().is_ok())
+    });
     let on_keydown = move |event: KeyboardEvent| match (event.key().as_str(), on_enter, on_escape) {
         _ if is_composing(&event) => event.stop_propagation(),
         _ if on_key.is_some_and(|on_key| on_key.run(event.clone())) => event.prevent_default(),

@@ -28,7 +28,10 @@ pub fn when(
     boxed_when(Box::new(condition), Box::new(view))
 }
 
-fn boxed_when(condition: Box<dyn Fn() -> bool + Send + Sync>, view: Box<dyn Fn() -> AnyView + Send + Sync>) -> AnyView {
+fn boxed_when(
+    condition: Box<dyn Fn() -> bool + Send + Sync>,
+    view: Box<dyn Fn() -> AnyView + Send + Sync>,
+) -> AnyView {
     let holds = memo(condition);
     live(move || holds.get().then(|| untrack(&view)))
 }

@@ -20,9 +20,13 @@ pub fn spinner() -> AnyView {
 
 /// Countersign's own mark: a tick on a line.
 pub fn mark() -> AnyView {
-    drawing(r#"<path d="M2 13l5 5L17 5M13 19h9" stroke-width="3"/>"#, "icon accent")
+    drawing(
+        r#"<path d="M2 13l5 5L17 5M13 19h9" stroke-width="3"/>"#,
+        "icon accent",
+    )
 }
 
 fn drawing(shapes: &'static str, class: &'static str) -> AnyView {
-    html! { <svg class=class viewBox="0 0 24 24" aria-hidden="true" inner_html=shapes></svg> }.into_any()
+    html! { <svg class=class viewBox="0 0 24 24" aria-hidden="true" inner_html=shapes></svg> }
+        .into_any()
 }

@@ -27,16 +27,29 @@ pub fn Fold(summary: AnyView, #[prop(optional)] open: bool, children: ChildrenFn
 /// A button that shows more buttons.
 #[component]
 pub fn Menu(picture: Icon, label: Label, children: ChildrenFn) -> impl IntoView {
-    let (root, trigger, is_open) = (NodeRef::<Div>::new(), NodeRef::<Button>::new(), RwSignal::new(false));
+    let (root, trigger, is_open) = (
+        NodeRef::<Div>::new(),
+        NodeRef::<Button>::new(),
+        RwSignal::new(false),
+    );
     let close_if_outside = move |event: &web_sys::Event| {
-        let target = event.target().and_then(|target| target.dyn_into::<web_sys::Node>().ok());
-        if root.try_get_untracked().flatten().is_some_and(|root| !root.contains(target.as_ref())) {
+        let target = event
+            .target()
+            .and_then(|target| target.dyn_into::<web_sys::Node>().ok());
+        if root
+            .try_get_untracked()
+            .flatten()
+            .is_some_and(|root| !root.contains(target.as_ref()))
+        {
             is_open.set(false);
         }
     };
     let close = move || {
         is_open.try_set(false);
-        let _ = trigger.try_get_untracked().flatten().map(|trigger| trigger.focus());
+        let _ = trigger
+            .try_get_untracked()
+            .flatten()
+            .map(|trigger| trigger.focus());
     };
     let on_key = move |event: KeyboardEvent| {
         if event.key() == "Escape" && is_open.get_untracked() {
@@ -46,7 +59,8 @@ pub fn Menu(picture: Icon, label: Label, children: ChildrenFn) -> impl IntoView 
     };
     let items = move || {
         StoredValue::new_local(
-            ["pointerdown", "focusin"].map(|name| EventListener::new(&document(), name, close_if_outside)),
+            ["pointerdown", "focusin"]
+                .map(|name| EventListener::new(&document(), name, close_if_outside)),
         );
         html! { <div class="menu-items" on:click=move |_| close()>{children()}</div> }.into_any()
     };
@@ -91,5 +105,9 @@ pub fn Dialog(title: Label, is_open: RwSignal<bool>, children: ChildrenFn) -> im
 pub fn close_dialog() {
     crate::js::element("dialog[open]")
         .into_iter()
-        .for_each(|dialog| dialog.unchecked_into::<web_sys::HtmlDialogElement>().close());
+        .for_each(|dialog| {
+            dialog
+                .unchecked_into::<web_sys::HtmlDialogElement>()
+                .close()
+        });
 }

@@ -19,10 +19,16 @@ impl Drop for Observation {
 
 pub fn on_resize(node: NodeRef<Div>, callback: impl Fn() + Copy + 'static) {
     Effect::new(move |_| {
-        let (element, callback) = (node.get()?, Closure::<dyn Fn(Array)>::new(move |_| callback()));
+        let (element, callback) = (
+            node.get()?,
+            Closure::<dyn Fn(Array)>::new(move |_| callback()),
+        );
         let observer = ResizeObserver::new(callback.as_ref().unchecked_ref()).ok()?;
         observer.observe(&element);
-        Some(Observation { disconnect: Box::new(move || observer.disconnect()), _callback: callback })
+        Some(Observation {
+            disconnect: Box::new(move || observer.disconnect()),
+            _callback: callback,
+        })
     });
 }
 
@@ -32,10 +38,18 @@ pub fn track_visibility(node: NodeRef<Div>, is_away: RwSignal<bool>) {
     Effect::new(move |_| {
         let element = node.get()?;
         let callback = Closure::<dyn Fn(Array)>::new(move |entries: Array| {
-            is_away.try_set(!entries.pop().unchecked_into::<IntersectionObserverEntry>().is_intersecting());
+            is_away.try_set(
+                !entries
+                    .pop()
+                    .unchecked_into::<IntersectionObserverEntry>()
+                    .is_intersecting(),
+            );
         });
         let observer = IntersectionObserver::new(callback.as_ref().unchecked_ref()).ok()?;
         observer.observe(&element);
-        Some(Observation { disconnect: Box::new(move || observer.disconnect()), _callback: callback })
+        Some(Observation {
+            disconnect: Box::new(move || observer.disconnect()),
+            _callback: callback,
+        })
     });
 }

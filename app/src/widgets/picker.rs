@@ -25,13 +25,25 @@ pub struct Picker {
 
 impl Picker {
     pub fn new(id: &'static str, choices: Memo<Vec<Choice>>, on_pick: Callback<usize>) -> Self {
-        let (index, first) = (RwSignal::new(0), memo(move || choices.read().first().cloned()));
+        let (index, first) = (
+            RwSignal::new(0),
+            memo(move || choices.read().first().cloned()),
+        );
         effect(move || first.with(|_| index.set(0)));
-        Self { id, choices, on_pick, index }
+        Self {
+            id,
+            choices,
+            on_pick,
+            index,
+        }
     }
 
     pub fn current(self) -> Option<usize> {
-        Some(self.index.get().min(self.choices.read().len().checked_sub(1)?))
+        Some(
+            self.index
+                .get()
+                .min(self.choices.read().len().checked_sub(1)?),
+        )
     }
 
     /// For the field's `aria-activedescendant`.
@@ -41,9 +53,13 @@ impl Picker {
 
     /// False if the key is not for the list.
     pub fn take_key(self, event: &KeyboardEvent) -> bool {
-        let (Some(index), count) = (self.current(), self.choices.read().len()) else { return false };
+        let (Some(index), count) = (self.current(), self.choices.read().len()) else {
+            return false;
+        };
         match event.key().as_str() {
-            _ if event.shift_key() || event.alt_key() || event.ctrl_key() || event.meta_key() => return false,
+            _ if event.shift_key() || event.alt_key() || event.ctrl_key() || event.meta_key() => {
+                return false;
+            }
             "ArrowDown" => self.index.set((index + 1) % count),
             "ArrowUp" => self.index.set((index + count - 1) % count),
             "Enter" => self.on_pick.run(index),
@@ -59,7 +75,14 @@ impl Picker {
             crate::js::scroll_to(&row, r#"{"block": "nearest"}"#);
             Some(())
         });
-        let row = move |(index, Choice { title, detail: [before, found, after], note }): (usize, Choice)| {
+        let row = move |(
+            index,
+            Choice {
+                title,
+                detail: [before, found, after],
+                note,
+            },
+        ): (usize, Choice)| {
             let has_detail = !(found.is_empty() && after.is_empty());
             html! {
                 <div

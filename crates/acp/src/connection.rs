@@ -9,8 +9,9 @@ use agent_client_protocol::v1::schema::{
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
-    Agent, Client, Error, JsonRpcMessage, JsonRpcNotification, Lines, UntypedMessage, is_connection_terminated,
-    is_incoming_transport_closed, on_receive_notification, on_receive_request,
+    Agent, Client, Error, JsonRpcMessage, JsonRpcNotification, Lines, UntypedMessage,
+    is_connection_terminated, is_incoming_transport_closed, on_receive_notification,
+    on_receive_request,
 };
 use futures::{SinkExt, Stream, StreamExt};
 use protocol::{shorten, tame};
@@ -38,7 +39,10 @@ const NOT_STARTED: [i32; 2] = [126, 127];
 
 pub(crate) enum Message {
     Update(SessionUpdate),
-    Request(RequestPermissionRequest, Responder<RequestPermissionResponse>),
+    Request(
+        RequestPermissionRequest,
+        Responder<RequestPermissionResponse>,
+    ),
     Answer(Purpose, Result<Value, Error>),
     /// Why it has gone, and what to do.
     Ended(String),
@@ -70,12 +74,24 @@ struct Envelope {
 
 impl Connection {
     pub async fn open(definition: &Definition, place: &Place<'_>) -> Result<Self, String> {
-        let started = place.sandbox.tether(&definition.command, place.folder, &place.variables);
-        let (mut process, input, output, errors) = started.map_err(|error| definition.missing(&error.to_string()))?;
-        let ((post, inbox), (give_peer, peer), junk) = (mpsc::channel(BACKLOG), oneshot::channel(), Arc::default());
-        let sink = SinkExt::<String>::sink_map_err(FramedWrite::new(input, LinesCodec::new()), io::Error::other);
-        let talk = talk(Lines::new(sink, lines(output, post.clone(), Arc::clone(&junk))), post.clone(), give_peer);
-        let last_words = AbortOnDropHandle::new(tokio::spawn(last_words(errors, place.secrets.clone())));
+        let started = place
+            .sandbox
+            .tether(&definition.command, place.folder, &place.variables);
+        let (mut process, input, output, errors) =
+            started.map_err(|error| definition.missing(&error.to_string()))?;
+        let ((post, inbox), (give_peer, peer), junk) =
+            (mpsc::channel(BACKLOG), oneshot::channel(), Arc::default());
+        let sink = SinkExt::<String>::sink_map_err(
+            FramedWrite::new(input, LinesCodec::new()),
+            io::Error::other,
+        );
+        let talk = talk(
+            Lines::new(sink, lines(output, post.clone(), Arc::clone(&junk))),
+            post.clone(),
+            give_peer,
+        );
+        let last_words =
+            AbortOnDropHandle::new(tokio::spawn(last_words(errors, place.secrets.clone())));
         let (own, ending) = (definition.clone(), post.clone());
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::select! {
@@ -83,24 +99,44 @@ impl Connection {
                 // Something that it started may hold its output open.
                 () = async { drop(process.child.wait().await); sleep(LAST_WORDS).await } => {}
             }
-            let status = timeout(LAST_WORDS, process.child.wait()).await.ok().and_then(Result::ok);
+            let status = timeout(LAST_WORDS, process.child.wait())
+                .await
+                .ok()
+                .and_then(Result::ok);
             drop(process);
-            let words = timeout(LAST_WORDS, last_words).await.ok().and_then(Result::ok).unwrap_or_default();
+            let words = timeout(LAST_WORDS, last_words)
+                .await
+                .ok()
+                .and_then(Result::ok)
+                .unwrap_or_default();
             let title = &own.title;
             let cause = match (junk.get(), status) {
                 (Some(junk), _) => say!(
                     "{title} wrote something that is not the Agent Client Protocol, so it was ended. Check its command and version, then press Resume. {junk}"
                 ),
-                (_, Some(status)) if status.code().is_some_and(|code| NOT_STARTED.contains(&code)) => {
+                (_, Some(status))
+                    if status
+                        .code()
+                        .is_some_and(|code| NOT_STARTED.contains(&code)) =>
+                {
                     own.missing(&words)
                 }
-                (_, Some(status)) => say!("{title} ended unexpectedly ({status}). Resume starts it again. {words}"),
+                (_, Some(status)) => {
+                    say!("{title} ended unexpectedly ({status}). Resume starts it again. {words}")
+                }
                 (_, None) => say!("{title} closed its connection. Resume starts it again. {words}"),
             };
-            let _ = ending.send(Message::Ended(cause.trim_end().to_owned())).await;
+            let _ = ending
+                .send(Message::Ended(cause.trim_end().to_owned()))
+                .await;
         }));
         match peer.await {
-            Ok(peer) => Ok(Self { peer, inbox, post, _task: task }),
+            Ok(peer) => Ok(Self {
+                peer,
+                inbox,
+                post,
+                _task: task,
+            }),
             Err(_) => Err(Self::cause_of_end(inbox).await),
         }
     }
@@ -109,16 +145,16 @@ impl Connection {
     pub fn ask(&self, purpose: Purpose, request: impl JsonRpcMessage) {
         let post = self.post.clone();
         let take = move |answer: Result<Value, Error>| async move {
-            if !answer
-                .as_ref()
-                .is_err_and(|error| is_incoming_transport_closed(error) || is_connection_terminated(error))
-            {
+            if !answer.as_ref().is_err_and(|error| {
+                is_incoming_transport_closed(error) || is_connection_terminated(error)
+            }) {
                 let _ = post.send(Message::Answer(purpose, answer)).await;
             }
             Ok(())
         };
-        let _ =
-            request.to_untyped_message().and_then(|request| self.peer.send_request(request).on_receiving_result(take));
+        let _ = request
+            .to_untyped_message()
+            .and_then(|request| self.peer.send_request(request).on_receiving_result(take));
     }
 
     pub fn tell(&self, notification: impl JsonRpcNotification) {
@@ -127,7 +163,10 @@ impl Connection {
 
     /// Safe to cancel.
     pub async fn next(&mut self) -> Message {
-        self.inbox.recv().await.unwrap_or(Message::Ended(String::new()))
+        self.inbox
+            .recv()
+            .await
+            .unwrap_or(Message::Ended(String::new()))
     }
 
     async fn cause_of_end(mut inbox: mpsc::Receiver<Message>) -> String {
@@ -211,9 +250,18 @@ async fn last_words(mut errors: ChildStderr, secrets: Vec<String>) -> String {
     let text = secrets
         .iter()
         .filter(|secret| secret.len() >= 8)
-        .fold(output.text(), |text, secret| text.replace(secret, "[hidden]"));
+        .fold(output.text(), |text, secret| {
+            text.replace(secret, "[hidden]")
+        });
     // Node.js ends a crash with its stack and its version.
-    let says_error = |line: &&str| line.to_lowercase().contains("error") && !line.starts_with(char::is_whitespace);
-    let line = text.lines().rev().take(30).find(says_error).or(text.lines().last());
+    let says_error = |line: &&str| {
+        line.to_lowercase().contains("error") && !line.starts_with(char::is_whitespace)
+    };
+    let line = text
+        .lines()
+        .rev()
+        .take(30)
+        .find(says_error)
+        .or(text.lines().last());
     tame(&shorten(line.unwrap_or_default().trim(), QUOTED_CHARS))
 }

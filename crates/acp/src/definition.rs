@@ -12,9 +12,27 @@ const CAUSE_CHARS: usize = 500;
 
 /// Name, title, command, npm package, and the command that logs in.
 const PRESETS: [[&str; 5]; 3] = [
-    ["claude", "Claude Code", "claude-agent-acp", "@agentclientprotocol/claude-agent-acp", "claude /login"],
-    ["codex", "Codex", "codex-acp", "@agentclientprotocol/codex-acp", "codex login"],
-    ["opencode", "opencode", "opencode acp", "opencode-ai", "opencode auth login"],
+    [
+        "claude",
+        "Claude Code",
+        "claude-agent-acp",
+        "@agentclientprotocol/claude-agent-acp",
+        "claude /login",
+    ],
+    [
+        "codex",
+        "Codex",
+        "codex-acp",
+        "@agentclientprotocol/codex-acp",
+        "codex login",
+    ],
+    [
+        "opencode",
+        "opencode",
+        "opencode acp",
+        "opencode-ai",
+        "opencode auth login",
+    ],
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,12 +49,19 @@ pub struct Definition {
 
 impl Definition {
     pub fn new(name: &str, title: &str, command: Vec<String>) -> Self {
-        Self { name: name.to_owned(), title: title.to_owned(), command, patience: PATIENCE, variables: Vec::new() }
+        Self {
+            name: name.to_owned(),
+            title: title.to_owned(),
+            command,
+            patience: PATIENCE,
+            variables: Vec::new(),
+        }
     }
 
     pub fn presets() -> [Self; 3] {
-        PRESETS
-            .map(|[name, title, command, ..]| Self::new(name, title, command.split(' ').map(str::to_owned).collect()))
+        PRESETS.map(|[name, title, command, ..]| {
+            Self::new(name, title, command.split(' ').map(str::to_owned).collect())
+        })
     }
 
     pub fn info(&self) -> AgentInfo {
@@ -49,7 +74,9 @@ impl Definition {
             Some([.., package, _]) => say!(
                 "{title} cannot be started. Install it with `npm install -g {package}` on Node.js 22 or later, then press Resume. {last_words}"
             ),
-            None => say!("{title} cannot be started. Check its command, then press Resume. {last_words}"),
+            None => say!(
+                "{title} cannot be started. Check its command, then press Resume. {last_words}"
+            ),
         }
     }
 
@@ -65,14 +92,24 @@ impl Definition {
         let title = &self.title;
         match (error.code, self.preset()) {
             (ErrorCode::AUTH_REQUIRED, Some([.., login])) => {
-                say!("{title} is not logged in. Run `{login}` in a terminal on the host, then press Resume.")
+                say!(
+                    "{title} is not logged in. Run `{login}` in a terminal on the host, then press Resume."
+                )
             }
             (ErrorCode::AUTH_REQUIRED, None) => {
-                say!("{title} is not logged in. Log in to it in a terminal on the host, then press Resume.")
+                say!(
+                    "{title} is not logged in. Log in to it in a terminal on the host, then press Resume."
+                )
             }
             _ => {
-                let data = error.data.as_ref().map(|data| data.as_str().map_or(data.to_string(), str::to_owned));
-                let cause = shorten(format!("{} {}", error.message, data.unwrap_or_default()).trim(), CAUSE_CHARS);
+                let data = error
+                    .data
+                    .as_ref()
+                    .map(|data| data.as_str().map_or(data.to_string(), str::to_owned));
+                let cause = shorten(
+                    format!("{} {}", error.message, data.unwrap_or_default()).trim(),
+                    CAUSE_CHARS,
+                );
                 say!("{title} answered with an error. Resume tries again. {cause}")
             }
         }

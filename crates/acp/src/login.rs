@@ -11,22 +11,35 @@ impl Definition {
     /// Whether it gets the key in this variable. The login is looked for each time, since the user may log in or out.
     pub fn takes_key(&self, variable: &str, home: Option<&Path>) -> bool {
         let home = home.unwrap_or(Path::new("/"));
-        let folder =
-            |variable: &str, usual: &str| env::var_os(variable).map_or_else(|| home.join(usual), PathBuf::from);
+        let folder = |variable: &str, usual: &str| {
+            env::var_os(variable).map_or_else(|| home.join(usual), PathBuf::from)
+        };
         let needs_it = match self.name.as_str() {
             "claude" => {
                 // On macOS the token is in the keychain, and only the account is in a file.
-                let has_login =
-                    has_entry(&folder("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"), "claudeAiOauth")
-                        || has_entry(&folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "oauthAccount")
-                        || env::var_os("CLAUDE_CODE_OAUTH_TOKEN").is_some();
+                let has_login = has_entry(
+                    &folder("CLAUDE_CONFIG_DIR", ".claude").join(".credentials.json"),
+                    "claudeAiOauth",
+                ) || has_entry(
+                    &folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
+                    "oauthAccount",
+                ) || env::var_os("CLAUDE_CODE_OAUTH_TOKEN").is_some();
                 variable == "ANTHROPIC_API_KEY" && !has_login
             }
-            "codex" => variable == "OPENAI_API_KEY" && !folder("CODEX_HOME", ".codex").join("auth.json").exists(),
+            "codex" => {
+                variable == "OPENAI_API_KEY"
+                    && !folder("CODEX_HOME", ".codex").join("auth.json").exists()
+            }
             "opencode" => {
                 // It has a login for each provider, under the name that starts the provider's variable.
-                let provider = variable.trim_end_matches("_API_KEY").to_lowercase().replace("gemini", "google");
-                !has_entry(&folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"), &provider)
+                let provider = variable
+                    .trim_end_matches("_API_KEY")
+                    .to_lowercase()
+                    .replace("gemini", "google");
+                !has_entry(
+                    &folder("XDG_DATA_HOME", ".local/share").join("opencode/auth.json"),
+                    &provider,
+                )
             }
             // Nothing is known of its login, so it gets the keys as it would from the user's shell.
             _ => true,
@@ -36,6 +49,8 @@ impl Definition {
 }
 
 fn has_entry(file: &Path, name: &str) -> bool {
-    let json = fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
+    let json = fs::read(file)
+        .ok()
+        .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
     json.is_some_and(|json| !json[name].is_null())
 }

@@ -60,13 +60,34 @@ pub(crate) struct Narration {
 
 impl Narration {
     pub fn new(workspace: Workspace) -> Self {
-        let (news, message, text, thought, usage, open, ended, plan_call, steps, bytes) = Default::default();
-        Self { news, workspace, message, text, thought, usage, open, ended, plan_call, steps, bytes }
+        let (news, message, text, thought, usage, open, ended, plan_call, steps, bytes) =
+            Default::default();
+        Self {
+            news,
+            workspace,
+            message,
+            text,
+            thought,
+            usage,
+            open,
+            ended,
+            plan_call,
+            steps,
+            bytes,
+        }
     }
 
     /// The session has closed whatever was open.
     pub fn forget(&mut self) {
-        (self.news, self.text, self.thought, self.open, self.ended, self.steps, self.bytes) = Default::default();
+        (
+            self.news,
+            self.text,
+            self.thought,
+            self.open,
+            self.ended,
+            self.steps,
+            self.bytes,
+        ) = Default::default();
     }
 
     pub fn open_calls(&self) -> usize {
@@ -80,10 +101,14 @@ impl Narration {
     pub fn take(&mut self, update: SessionUpdate) -> Result<(), String> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
-                let text = self.piece(&chunk, !self.text.is_empty() && chunk.message_id != self.message);
+                let text = self.piece(
+                    &chunk,
+                    !self.text.is_empty() && chunk.message_id != self.message,
+                );
                 self.text += &text;
                 self.message = chunk.message_id;
-                self.news.extend((!text.is_empty()).then_some(News::Text(text)));
+                self.news
+                    .extend((!text.is_empty()).then_some(News::Text(text)));
             }
             SessionUpdate::AgentThoughtChunk(chunk) => {
                 let thought = self.piece(&chunk, !self.text.trim().is_empty());
@@ -96,10 +121,17 @@ impl Narration {
                 self.update_call(call.into(), false)
             }
             SessionUpdate::ToolCallUpdate(update) => self.update_call(update, true),
-            SessionUpdate::Plan(plan) => self.tell(Deed::Listed(plan.entries.into_iter().map(task).collect())),
+            SessionUpdate::Plan(plan) => {
+                self.tell(Deed::Listed(plan.entries.into_iter().map(task).collect()))
+            }
             SessionUpdate::UsageUpdate(usage) => {
-                let [context, window] = [usage.used, usage.size].map(|count| count.try_into().unwrap_or(u32::MAX));
-                self.usage = Some(Usage { context, window, ..Usage::default() });
+                let [context, window] =
+                    [usage.used, usage.size].map(|count| count.try_into().unwrap_or(u32::MAX));
+                self.usage = Some(Usage {
+                    context,
+                    window,
+                    ..Usage::default()
+                });
             }
             _ => {}
         }
@@ -112,7 +144,10 @@ impl Narration {
         let mut doing = self.open.remove(&id).unwrap_or_else(Doing::new);
         doing.update(update);
         if doing.switches_mode() && (is_planning || doing.plan().is_some()) {
-            let Some(plan) = doing.plan().or(Some(self.text.clone()).filter(|text| !text.trim().is_empty())) else {
+            let Some(plan) = doing
+                .plan()
+                .or(Some(self.text.clone()).filter(|text| !text.trim().is_empty()))
+            else {
                 return Wish::Unfit;
             };
             self.plan_call = id;
@@ -135,7 +170,10 @@ impl Narration {
     /// A call that was refused has had its result.
     pub fn settle(&mut self, id: &str, is_allowed: bool) {
         if is_allowed {
-            self.open.get_mut(id).into_iter().for_each(Doing::start_clock);
+            self.open
+                .get_mut(id)
+                .into_iter()
+                .for_each(Doing::start_clock);
         } else {
             self.open.remove(id);
             self.ended.insert(id.to_owned());
@@ -143,13 +181,19 @@ impl Narration {
     }
 
     pub fn end(&mut self, truncated: bool) {
-        let reply = Reply { truncated, ..self.reply(None) };
+        let reply = Reply {
+            truncated,
+            ..self.reply(None)
+        };
         self.tell(Deed::Ended(reply));
         (self.open, self.ended, self.steps, self.bytes) = Default::default();
     }
 
     pub fn check_limits(&self) -> Result<(), String> {
-        if self.open.len() > OPEN_CALLS || self.steps.max(self.ended.len()) > STEPS || self.bytes > TEXT_BYTES {
+        if self.open.len() > OPEN_CALLS
+            || self.steps.max(self.ended.len()) > STEPS
+            || self.bytes > TEXT_BYTES
+        {
             return Err(say!(
                 "The agent was ended: a turn may have {STEPS} steps, {OPEN_CALLS} calls at once and 64 MB of text. Resume starts another."
             ));
@@ -171,7 +215,9 @@ impl Narration {
 
     fn update_call(&mut self, update: ToolCallUpdate, is_later: bool) {
         let id = update.tool_call_id.to_string();
-        if self.ended.contains(&id) || (is_later && id == self.plan_call && !self.open.contains_key(&id)) {
+        if self.ended.contains(&id)
+            || (is_later && id == self.plan_call && !self.open.contains_key(&id))
+        {
             return;
         }
         let mut doing = self.open.remove(&id).unwrap_or_else(Doing::new);
@@ -183,13 +229,20 @@ impl Narration {
             self.show(&id, &mut doing);
         }
         if !doing.has_ended() {
-            self.news.extend(doing.tail().map(|tail| News::Tail(id.clone(), tail)));
+            self.news
+                .extend(doing.tail().map(|tail| News::Tail(id.clone(), tail)));
             return drop(self.open.insert(id, doing));
         }
         if doing.is_shown {
-            self.tell(Deed::Finished(id.clone(), doing.label(&self.workspace), doing.report(&self.workspace)));
+            self.tell(Deed::Finished(
+                id.clone(),
+                doing.label(&self.workspace),
+                doing.report(&self.workspace),
+            ));
         }
-        tasks.into_iter().for_each(|tasks| self.tell(Deed::Listed(tasks)));
+        tasks
+            .into_iter()
+            .for_each(|tasks| self.tell(Deed::Listed(tasks)));
         self.ended.insert(id);
     }
 
@@ -202,10 +255,23 @@ impl Narration {
 
     fn reply(&mut self, call: Option<Content>) -> Reply {
         let (thought, text) = (take(&mut self.thought), take(&mut self.text));
-        let thought = (!thought.is_empty()).then_some(Content::Reasoning(Reasoning { text: thought, redacted: false }));
-        let blocks = [thought, (!text.is_empty()).then_some(Content::Text(text)), call].into_iter().flatten();
+        let thought = (!thought.is_empty()).then_some(Content::Reasoning(Reasoning {
+            text: thought,
+            redacted: false,
+        }));
+        let blocks = [
+            thought,
+            (!text.is_empty()).then_some(Content::Text(text)),
+            call,
+        ]
+        .into_iter()
+        .flatten();
         self.steps += 1;
-        Reply { blocks: blocks.map(Into::into).collect(), usage: self.usage, ..Reply::default() }
+        Reply {
+            blocks: blocks.map(Into::into).collect(),
+            usage: self.usage,
+            ..Reply::default()
+        }
     }
 }
 
@@ -215,5 +281,8 @@ fn task(entry: PlanEntry) -> Task {
         PlanEntryStatus::Completed => TaskStatus::Completed,
         _ => TaskStatus::Pending,
     };
-    Task { title: entry.content, status: status.into() }
+    Task {
+        title: entry.content,
+        status: status.into(),
+    }
 }

@@ -10,7 +10,9 @@ use anyhow::{Context, Result};
 use channel::PrivateKey;
 use countersign_bench::Table;
 use futures::{SinkExt, StreamExt};
-use gateway::{Asset, Assets, Connection, Relay, Settings, Uplink, listen, router, standalone_router};
+use gateway::{
+    Asset, Assets, Connection, Relay, Settings, Uplink, listen, router, standalone_router,
+};
 use prost::Message as _;
 use protocol::relay_frame::Frame;
 use protocol::{Hello, RelayFrame, VERSION};
@@ -33,80 +35,152 @@ static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 fn main() -> Result<ExitCode> {
     let most = getrlimit(Resource::Nofile).maximum;
-    setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most })?;
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: most,
+            maximum: most,
+        },
+    )?;
     if std::env::args().any(|argument| argument == "--gateway") {
-        return tokio::runtime::Runtime::new()?.block_on(gateway()).map(|()| ExitCode::SUCCESS);
+        return tokio::runtime::Runtime::new()?
+            .block_on(gateway())
+            .map(|()| ExitCode::SUCCESS);
     }
-    let mut child =
-        Command::new(std::env::current_exe()?).arg("--gateway").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let address = BufReader::new(child.stdout.take().context("no output")?).lines().next().context("no address")??;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut child = Command::new(std::env::current_exe()?)
+        .arg("--gateway")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let address = BufReader::new(child.stdout.take().context("no output")?)
+        .lines()
+        .next()
+        .context("no address")??;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let mut times = runtime.block_on(load(&address))?;
 
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-    let peak =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<u64>().ok());
+    let peak = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?
+            .split_whitespace()
+            .next()?
+            .parse::<u64>()
+            .ok()
+    });
     let (peak, mut table) = (peak.context("no peak memory")? / 1024, Table::default());
     child.wait()?;
     let measure = "A gateway's peak memory, with 1,000 hosts and 5,000 browsers";
-    table.check(measure, format!("{peak} MB"), format!("{MEMORY_BUDGET_MB} MB"), peak <= MEMORY_BUDGET_MB);
-    table.check_p99("A frame's way through it, at 5,000 a second", &mut times, LATENCY_BUDGET);
+    table.check(
+        measure,
+        format!("{peak} MB"),
+        format!("{MEMORY_BUDGET_MB} MB"),
+        peak <= MEMORY_BUDGET_MB,
+    );
+    table.check_p99(
+        "A frame's way through it, at 5,000 a second",
+        &mut times,
+        LATENCY_BUDGET,
+    );
     Ok(table.verdict())
 }
 
 /// Runs until its input closes.
 async fn gateway() -> Result<()> {
-    let relay = Relay::new(Settings { connections: HOSTS + BROWSERS, ..Settings::default() }).await?;
-    let assets =
-        Assets::new([Asset { name: "index.html".into(), plain: "".into(), encoded: Vec::new() }]).context("no app")?;
+    let relay = Relay::new(Settings {
+        connections: HOSTS + BROWSERS,
+        ..Settings::default()
+    })
+    .await?;
+    let assets = Assets::new([Asset {
+        name: "index.html".into(),
+        plain: "".into(),
+        encoded: Vec::new(),
+    }])
+    .context("no app")?;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     println!("{}", listener.local_addr()?);
-    tokio::spawn(listen(listener, None, relay.clone(), router(&relay, assets).merge(standalone_router(&relay, TOKEN))));
-    Ok(tokio::task::spawn_blocking(|| std::io::stdin().read(&mut [0])).await?.map(drop)?)
+    tokio::spawn(listen(
+        listener,
+        None,
+        relay.clone(),
+        router(&relay, assets).merge(standalone_router(&relay, TOKEN)),
+    ));
+    Ok(
+        tokio::task::spawn_blocking(|| std::io::stdin().read(&mut [0]))
+            .await?
+            .map(drop)?,
+    )
 }
 
 /// Every frame's time.
 async fn load(address: &str) -> Result<Vec<Duration>> {
-    let ((arrived, mut arrivals), mut host_ids, mut browsers) = (mpsc::unbounded_channel(), Vec::new(), Vec::new());
+    let ((arrived, mut arrivals), mut host_ids, mut browsers) =
+        (mpsc::unbounded_channel(), Vec::new(), Vec::new());
     for _ in 0..HOSTS {
         let (key, arrived) = (PrivateKey::generate(), arrived.clone());
         let uplink = Uplink::dial(&format!("http://{address}"), TOKEN, &key).await?;
-        tokio::spawn(uplink.serve(move |connection| drop(tokio::spawn(echo(connection, arrived.clone())))));
+        tokio::spawn(
+            uplink.serve(move |connection| drop(tokio::spawn(echo(connection, arrived.clone())))),
+        );
         host_ids.push(key.public().to_string());
     }
     for host_id in host_ids.into_iter().cycle().take(BROWSERS) {
         let config = WebSocketConfig::default().read_buffer_size(4096);
-        let (socket, _) =
-            tokio_tungstenite::connect_async_with_config(format!("ws://{address}/ws"), Some(config), true).await?;
+        let (socket, _) = tokio_tungstenite::connect_async_with_config(
+            format!("ws://{address}/ws"),
+            Some(config),
+            true,
+        )
+        .await?;
         let ((mut sink, mut stream), arrived) = (socket.split(), arrived.clone());
-        sink.send(binary(Frame::Hello(Hello { version: VERSION, host_id }))).await?;
+        sink.send(binary(Frame::Hello(Hello {
+            version: VERSION,
+            host_id,
+        })))
+        .await?;
         browsers.push(sink);
         tokio::spawn(async move {
             while let Some(Ok(message)) = stream.next().await
-                && let Ok(RelayFrame { frame: Some(Frame::Sealed(sealed)) }) = RelayFrame::decode(message.into_data())
+                && let Ok(RelayFrame {
+                    frame: Some(Frame::Sealed(sealed)),
+                }) = RelayFrame::decode(message.into_data())
             {
                 let _ = arrived.send(age(&sealed));
             }
         });
     }
 
-    let (frames, mut ticks) = (FRAMES_PER_SECOND * SECONDS, tokio::time::interval(Duration::from_millis(2)));
+    let (frames, mut ticks) = (
+        FRAMES_PER_SECOND * SECONDS,
+        tokio::time::interval(Duration::from_millis(2)),
+    );
     for number in 0..frames / 2 {
         if number % (FRAMES_PER_SECOND / 2 / 500) == 0 {
             ticks.tick().await;
         }
-        browsers[number % BROWSERS].send(binary(Frame::Sealed(stamped()))).await?;
+        browsers[number % BROWSERS]
+            .send(binary(Frame::Sealed(stamped())))
+            .await?;
     }
     let mut times = Vec::new();
     while times.len() < frames {
-        times.extend(tokio::time::timeout(Duration::from_secs(10), arrivals.recv()).await.context("Frames were lost")?);
+        times.extend(
+            tokio::time::timeout(Duration::from_secs(10), arrivals.recv())
+                .await
+                .context("Frames were lost")?,
+        );
     }
     Ok(times)
 }
 
 async fn echo(mut connection: Connection, arrived: mpsc::UnboundedSender<Duration>) {
     while let Some(sealed) = connection.incoming.recv().await {
-        let _ = (arrived.send(age(&sealed)), connection.outgoing.send(stamped()).await);
+        let _ = (
+            arrived.send(age(&sealed)),
+            connection.outgoing.send(stamped()).await,
+        );
     }
 }
 
@@ -121,5 +195,10 @@ fn stamped() -> Vec<u8> {
 }
 
 fn age(frame: &[u8]) -> Duration {
-    START.elapsed() - Duration::from_nanos(frame.first_chunk().map_or(0, |stamp| u64::from_le_bytes(*stamp)))
+    START.elapsed()
+        - Duration::from_nanos(
+            frame
+                .first_chunk()
+                .map_or(0, |stamp| u64::from_le_bytes(*stamp)),
+        )
 }

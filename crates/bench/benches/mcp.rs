@@ -14,8 +14,13 @@ const BUDGET: Duration = Duration::from_millis(10);
 fn main() -> ExitCode {
     let mut table = Table::default();
     let mut random = Rng::with_seed(1);
-    let vocabulary: Vec<String> =
-        (0..8000).map(|_| (0..random.usize(3..10)).map(|_| random.lowercase()).collect()).collect();
+    let vocabulary: Vec<String> = (0..8000)
+        .map(|_| {
+            (0..random.usize(3..10))
+                .map(|_| random.lowercase())
+                .collect()
+        })
+        .collect();
     let mut words = |count: usize, separator: &str| {
         (0..count)
             .map(|_| vocabulary[8000_f64.powf(random.f64()) as usize - 1].as_str())
@@ -30,7 +35,10 @@ fn main() -> ExitCode {
     };
     let (catalog, start) = (Catalog::new((0..TOOLS).map(tool)), Instant::now());
     catalog.search("first", 5);
-    table.note("The first search of 5,000 tools, which indexes them", format!("{:.0?}", start.elapsed()));
+    table.note(
+        "The first search of 5,000 tools, which indexes them",
+        format!("{:.0?}", start.elapsed()),
+    );
 
     let time = |_| {
         let (query, start) = (words(12, " "), Instant::now());

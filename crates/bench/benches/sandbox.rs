@@ -17,14 +17,29 @@ async fn main() -> Result<ExitCode> {
     let mut table = Table::default();
     let folder = tempfile::tempdir()?;
     let home = folder.path().canonicalize()?;
-    for name in
-        [".ssh", ".gnupg", ".aws", ".config/gh", ".config/chromium", ".cargo/registry", ".npm", "data/tmp", "shop"]
-    {
+    for name in [
+        ".ssh",
+        ".gnupg",
+        ".aws",
+        ".config/gh",
+        ".config/chromium",
+        ".cargo/registry",
+        ".npm",
+        "data/tmp",
+        "shop",
+    ] {
         fs::create_dir_all(home.join(name))?;
     }
     let (workspace, scratch) = (home.join("shop"), home.join("data/tmp"));
-    Command::new("git").args(["init", "--quiet"]).arg(&workspace).status()?;
-    let places = Places { home: Some(home.clone()), hidden: vec![home.join("data")], ..Places::default() };
+    Command::new("git")
+        .args(["init", "--quiet"])
+        .arg(&workspace)
+        .status()?;
+    let places = Places {
+        home: Some(home.clone()),
+        hidden: vec![home.join("data")],
+        ..Places::default()
+    };
     let launch = |access: Access| Launch::new("true", access, &workspace, &scratch);
 
     let plain = time(&Sandbox::default(), launch(Access::Unconfined)).await?;
@@ -38,8 +53,17 @@ async fn main() -> Result<ExitCode> {
             added.push(time(&sandbox, launch(access)).await?.saturating_sub(plain));
         }
         let measure = format!("What {kind:?} adds: in plan mode, in `workspace`, with the network");
-        let result = added.iter().map(|time| format!("{time:.1?}")).collect::<Vec<String>>().join(", ");
-        table.check(&measure, result, format!("{BUDGET:?}"), added.iter().all(|time| *time <= BUDGET));
+        let result = added
+            .iter()
+            .map(|time| format!("{time:.1?}"))
+            .collect::<Vec<String>>()
+            .join(", ");
+        table.check(
+            &measure,
+            result,
+            format!("{BUDGET:?}"),
+            added.iter().all(|time| *time <= BUDGET),
+        );
     }
     Ok(table.verdict())
 }
@@ -48,7 +72,10 @@ async fn time(sandbox: &Sandbox, launch: Launch<'_>) -> Result<Duration> {
     let mut times = Vec::new();
     for _ in 0..RUNS {
         let start = Instant::now();
-        ensure!(sandbox.spawn(launch)?.finish(|_| true).await? == 0, "The command failed.");
+        ensure!(
+            sandbox.spawn(launch)?.finish(|_| true).await? == 0,
+            "The command failed."
+        );
         times.push(start.elapsed());
     }
     Ok(percentile(&mut times, 50))

@@ -16,22 +16,42 @@ impl Table {
         println!("| {measure} | {result} | |");
     }
 
-    pub fn check(&mut self, measure: &str, result: impl Display, budget: impl Display, is_met: bool) {
-        println!("| {measure} | {result} | {budget}{} |", if is_met { "" } else { ": **missed**" });
+    pub fn check(
+        &mut self,
+        measure: &str,
+        result: impl Display,
+        budget: impl Display,
+        is_met: bool,
+    ) {
+        println!(
+            "| {measure} | {result} | {budget}{} |",
+            if is_met { "" } else { ": **missed**" }
+        );
         self.is_over |= !is_met;
     }
 
     /// Shows the median too.
     pub fn check_p99(&mut self, measure: &str, times: &mut [Duration], budget: Duration) {
         let (median, slow) = (percentile(times, 50), percentile(times, 99));
-        self.check(measure, format!("{median:.2?}, p99 {slow:.2?}"), format!("{budget:?} at p99"), slow <= budget);
+        self.check(
+            measure,
+            format!("{median:.2?}, p99 {slow:.2?}"),
+            format!("{budget:?} at p99"),
+            slow <= budget,
+        );
     }
 
     pub fn verdict(self) -> ExitCode {
-        if self.is_over { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+        if self.is_over {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        }
     }
 }
 
 pub fn percentile(times: &mut [Duration], percent: usize) -> Duration {
-    *times.select_nth_unstable((times.len() - 1) * percent / 100).1
+    *times
+        .select_nth_unstable((times.len() - 1) * percent / 100)
+        .1
 }

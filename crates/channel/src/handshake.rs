@@ -25,14 +25,19 @@ pub struct Connecting {
 
 impl Connecting {
     pub fn pair(device: &PrivateKey, link: &Link) -> Result<(Self, Vec<u8>), Refusal> {
-        let noise = builder(PAIR, device).and_then(|builder| builder.psk(3, &link.secret)?.build_initiator());
+        let noise = builder(PAIR, device)
+            .and_then(|builder| builder.psk(3, &link.secret)?.build_initiator());
         Self::open(noise.map_err(failed)?, link.host, &link.id, &[])
     }
 
     /// The host gets `greeting` with the first frame.
-    pub fn reconnect(device: &PrivateKey, host: PublicKey, greeting: &[u8]) -> Result<(Self, Vec<u8>), Refusal> {
-        let noise =
-            builder(RECONNECT, device).and_then(|builder| builder.remote_public_key(&host.0)?.build_initiator());
+    pub fn reconnect(
+        device: &PrivateKey,
+        host: PublicKey,
+        greeting: &[u8],
+    ) -> Result<(Self, Vec<u8>), Refusal> {
+        let noise = builder(RECONNECT, device)
+            .and_then(|builder| builder.remote_public_key(&host.0)?.build_initiator());
         Self::open(noise.map_err(failed)?, host, &[], greeting)
     }
 
@@ -50,10 +55,21 @@ impl Connecting {
     pub fn finish(mut self, frame: &[u8]) -> Result<(Channel, Option<Vec<u8>>), Refusal> {
         read(&mut self.noise, &read_frame(frame)?).map_err(failed)?;
         if peer(&self.noise)? != self.host {
-            return Err(Refusal::new(Reason::Unauthorized, phrase!("Another host answered than the one in the link.")));
+            return Err(Refusal::new(
+                Reason::Unauthorized,
+                phrase!("Another host answered than the one in the link."),
+            ));
         }
-        let last = (!self.noise.is_handshake_finished()).then(|| write(&mut self.noise, &[], &[])).transpose()?;
-        Ok((Channel::new(self.noise.into_transport_mode().map_err(failed)?, HOST_MESSAGE_BYTES), last))
+        let last = (!self.noise.is_handshake_finished())
+            .then(|| write(&mut self.noise, &[], &[]))
+            .transpose()?;
+        Ok((
+            Channel::new(
+                self.noise.into_transport_mode().map_err(failed)?,
+                HOST_MESSAGE_BYTES,
+            ),
+            last,
+        ))
     }
 }
 
@@ -79,8 +95,14 @@ pub struct Accepting {
 
 pub fn accept(host: &PrivateKey, frame: &[u8]) -> Result<Opening, Refusal> {
     let frame = read_frame(frame)?;
-    let pattern = if frame.link_id.is_empty() { RECONNECT } else { PAIR };
-    let mut noise = builder(pattern, host).and_then(Builder::build_responder).map_err(failed)?;
+    let pattern = if frame.link_id.is_empty() {
+        RECONNECT
+    } else {
+        PAIR
+    };
+    let mut noise = builder(pattern, host)
+        .and_then(Builder::build_responder)
+        .map_err(failed)?;
     let greeting = read(&mut noise, &frame).map_err(failed)?;
     let answer = write(&mut noise, &[], &[])?;
     if frame.link_id.is_empty() {
@@ -100,31 +122,53 @@ impl Accepting {
 
 fn accepted(noise: HandshakeState, greeting: Vec<u8>) -> Result<Accepted, Refusal> {
     let device = peer(&noise)?;
-    let channel = Channel::new(noise.into_transport_mode().map_err(failed)?, CLIENT_MESSAGE_BYTES);
-    Ok(Accepted { device, channel, greeting })
+    let channel = Channel::new(
+        noise.into_transport_mode().map_err(failed)?,
+        CLIENT_MESSAGE_BYTES,
+    );
+    Ok(Accepted {
+        device,
+        channel,
+        greeting,
+    })
 }
 
 fn builder<'a>(pattern: &str, key: &'a PrivateKey) -> Result<Builder<'a>, snow::Error> {
-    Builder::new(pattern.parse()?).prologue(PROLOGUE)?.local_private_key(&key.0)
+    Builder::new(pattern.parse()?)
+        .prologue(PROLOGUE)?
+        .local_private_key(&key.0)
 }
 
 fn peer(noise: &HandshakeState) -> Result<PublicKey, Refusal> {
-    let key = noise.get_remote_static().and_then(|key| key.try_into().ok());
-    key.map(PublicKey).ok_or_else(|| malformed("it names no key"))
+    let key = noise
+        .get_remote_static()
+        .and_then(|key| key.try_into().ok());
+    key.map(PublicKey)
+        .ok_or_else(|| malformed("it names no key"))
 }
 
 fn write(noise: &mut HandshakeState, link_id: &[u8], payload: &[u8]) -> Result<Vec<u8>, Refusal> {
     let mut message = vec![0; HANDSHAKE_BYTES];
     let length = noise.write_message(payload, &mut message).map_err(failed)?;
     message.truncate(length);
-    Ok(ChannelFrame { noise: message, link_id: link_id.to_vec(), refusal: None }.encode_to_vec())
+    Ok(ChannelFrame {
+        noise: message,
+        link_id: link_id.to_vec(),
+        refusal: None,
+    }
+    .encode_to_vec())
 }
 
 fn read(noise: &mut HandshakeState, frame: &ChannelFrame) -> Result<Vec<u8>, snow::Error> {
     let mut payload = [0; GREETING_BYTES];
-    noise.read_message(&frame.noise, &mut payload).map(|length| payload[..length].to_vec())
+    noise
+        .read_message(&frame.noise, &mut payload)
+        .map(|length| payload[..length].to_vec())
 }
 
 fn failed(_: snow::Error) -> Refusal {
-    Refusal::new(Reason::Unauthorized, phrase!("The handshake failed: a frame was damaged, or a key is wrong."))
+    Refusal::new(
+        Reason::Unauthorized,
+        phrase!("The handshake failed: a frame was damaged, or a key is wrong."),
+    )
 }

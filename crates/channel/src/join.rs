@@ -18,21 +18,28 @@ impl Challenge {
     pub fn new(host: PublicKey, token: &str) -> Result<(Self, Vec<u8>), Refusal> {
         let prologue = format!("{PROLOGUE}{token}");
         let start = || {
-            let mut noise = builder(&prologue)?.remote_public_key(&host.0)?.build_initiator()?;
+            let mut noise = builder(&prologue)?
+                .remote_public_key(&host.0)?
+                .build_initiator()?;
             write(&mut noise).map(|message| (Self(noise), message))
         };
         start().map_err(refuse)
     }
 
     pub fn check(mut self, proof: &[u8]) -> Result<(), Refusal> {
-        self.0.read_message(proof, &mut []).map(drop).map_err(refuse)
+        self.0
+            .read_message(proof, &mut [])
+            .map(drop)
+            .map_err(refuse)
     }
 }
 
 pub fn prove(key: &PrivateKey, token: &str, challenge: &[u8]) -> Result<Vec<u8>, Refusal> {
     let prologue = format!("{PROLOGUE}{token}");
     let answer = || {
-        let mut noise = builder(&prologue)?.local_private_key(&key.0)?.build_responder()?;
+        let mut noise = builder(&prologue)?
+            .local_private_key(&key.0)?
+            .build_responder()?;
         noise.read_message(challenge, &mut [])?;
         write(&mut noise)
     };
@@ -52,7 +59,10 @@ fn write(noise: &mut HandshakeState) -> Result<Vec<u8>, snow::Error> {
 }
 
 fn refuse(_: snow::Error) -> Refusal {
-    Refusal::new(Reason::Unauthorized, phrase!("The host did not prove that the address is its own."))
+    Refusal::new(
+        Reason::Unauthorized,
+        phrase!("The host did not prove that the address is its own."),
+    )
 }
 
 #[cfg(test)]
@@ -62,7 +72,8 @@ mod tests {
     #[test]
     fn only_the_keys_holder_can_answer_and_only_for_this_gateway_and_this_challenge() {
         let key = PrivateKey::generate();
-        let [(first, message), (second, _)] = [(); 2].map(|()| Challenge::new(key.public(), "token").unwrap());
+        let [(first, message), (second, _)] =
+            [(); 2].map(|()| Challenge::new(key.public(), "token").unwrap());
         assert!(prove(&PrivateKey::generate(), "token", &message).is_err());
         assert!(prove(&key, "another gateway's token", &message).is_err());
 

@@ -23,9 +23,16 @@ impl PrivateKey {
     }
 
     pub fn public(&self) -> PublicKey {
-        let mut curve = DefaultResolver.resolve_dh(&DHChoice::Curve25519).expect("Curve25519 is compiled in");
+        let mut curve = DefaultResolver
+            .resolve_dh(&DHChoice::Curve25519)
+            .expect("Curve25519 is compiled in");
         curve.set(&self.0);
-        PublicKey(curve.pubkey().try_into().expect("a Curve25519 key has 32 bytes"))
+        PublicKey(
+            curve
+                .pubkey()
+                .try_into()
+                .expect("a Curve25519 key has 32 bytes"),
+        )
     }
 }
 
@@ -39,7 +46,9 @@ impl FromStr for PublicKey {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        decode(text).map(Self).ok_or_else(|| Refusal::new(Reason::Invalid, phrase!("That is not a host id.")))
+        decode(text)
+            .map(Self)
+            .ok_or_else(|| Refusal::new(Reason::Invalid, phrase!("That is not a host id.")))
     }
 }
 

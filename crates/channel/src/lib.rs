@@ -20,15 +20,23 @@ use wording::say;
 
 /// The frame with which a host turns a device away.
 pub fn refusal_frame(refusal: Refusal) -> Vec<u8> {
-    ChannelFrame { refusal: Some(refusal), ..ChannelFrame::default() }.encode_to_vec()
+    ChannelFrame {
+        refusal: Some(refusal),
+        ..ChannelFrame::default()
+    }
+    .encode_to_vec()
 }
 
 /// A refusal from the other end is an error like any other.
 fn read_frame(bytes: &[u8]) -> Result<ChannelFrame, Refusal> {
-    let mut frame = ChannelFrame::decode(bytes).map_err(|_| malformed("it is not a ChannelFrame"))?;
+    let mut frame =
+        ChannelFrame::decode(bytes).map_err(|_| malformed("it is not a ChannelFrame"))?;
     frame.refusal.take().map_or(Ok(frame), Err)
 }
 
 fn malformed(cause: &str) -> Refusal {
-    Refusal::new(Reason::Invalid, say!("A sealed frame was refused: {cause}."))
+    Refusal::new(
+        Reason::Invalid,
+        say!("A sealed frame was refused: {cause}."),
+    )
 }

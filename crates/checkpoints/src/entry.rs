@@ -50,7 +50,10 @@ impl Entry {
             Form::Uncovered => UNCOVERED,
             Form::Reference => REFERENCE,
         };
-        Self { mode: kind | bits, id }
+        Self {
+            mode: kind | bits,
+            id,
+        }
     }
 
     pub(crate) fn folder(id: Id) -> Self {
@@ -98,7 +101,8 @@ impl Entry {
     /// For a file or a link: something that is equal for those which have the same bytes.
     pub fn contents_id(self) -> Option<String> {
         let mark = if self.form() == Form::Link { "@" } else { "" };
-        (!matches!(self.form(), Form::Folder | Form::Reference)).then(|| format!("{mark}{}", self.id))
+        (!matches!(self.form(), Form::Folder | Form::Reference))
+            .then(|| format!("{mark}{}", self.id))
     }
 
     /// Whether the two have the same bytes. A file that is not held is still known by the hash of its bytes.

@@ -78,7 +78,9 @@ pub(crate) fn is_remade_folder(name: &OsStr) -> bool {
 }
 
 pub(crate) fn is_output_folder(name: &OsStr) -> bool {
-    is_remade_folder(name) || OUTPUT_FOLDERS.iter().any(|known| name == *known) || ends_in(name, &[".egg-info"])
+    is_remade_folder(name)
+        || OUTPUT_FOLDERS.iter().any(|known| name == *known)
+        || ends_in(name, &[".egg-info"])
 }
 
 pub(crate) fn is_output_file(name: &OsStr) -> bool {
@@ -97,12 +99,17 @@ pub(crate) fn is_precious(name: &OsStr) -> bool {
 /// The database that this file is, or is a journal of.
 pub fn database_of(path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?.to_str()?;
-    match JOURNAL_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)) {
+    match JOURNAL_ENDINGS
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending))
+    {
         Some(database) => Some(path.with_file_name(database)),
         None => ends_in(name.as_ref(), &DATABASE_ENDINGS).then(|| path.to_owned()),
     }
 }
 
 fn ends_in(name: &OsStr, endings: &[&str]) -> bool {
-    endings.iter().any(|ending| name.as_encoded_bytes().ends_with(ending.as_bytes()))
+    endings
+        .iter()
+        .any(|ending| name.as_encoded_bytes().ends_with(ending.as_bytes()))
 }

@@ -159,7 +159,11 @@ impl Checkpoints {
             matchers: Matchers::default(),
             indexes: Indexes::default(),
             pins: Pins::new(git_dir),
-            memory: Mutex::new(Memory { seen: Vec::new(), shelf, repositories: Repositories::new(git_dir) }),
+            memory: Mutex::new(Memory {
+                seen: Vec::new(),
+                shelf,
+                repositories: Repositories::new(git_dir),
+            }),
         }
     }
 
@@ -168,28 +172,50 @@ impl Checkpoints {
         memory.shelf.prepare(&self.objects)?;
         let root = nofollow::open_workspace(&self.workspace)?;
         let pinned = self.pins.all().into_iter().map(|pin| pin.path).collect();
-        let (mut nodes, findings) = Scan::new(self, scope, pinned)?.run(&root, std::mem::take(&mut memory.seen))?;
+        let (mut nodes, findings) =
+            Scan::new(self, scope, pinned)?.run(&root, std::mem::take(&mut memory.seen))?;
         nodes::fit_to_limits(&mut nodes, self.limits);
         let files = nodes::store(&root, &mut nodes, &self.objects, self.limits)?;
-        let kept = memory.repositories.keep(&self.workspace, scope.repository, &findings.repositories);
+        let kept =
+            memory
+                .repositories
+                .keep(&self.workspace, scope.repository, &findings.repositories);
         let ignores = Source::encode(&findings.ignores);
         let references = Some(self.objects.put_blob(&kept.references)?);
-        let id = self.objects.put_checkpoint(Parts { files, ignores: self.objects.put_blob(&ignores)?, references })?;
+        let id = self.objects.put_checkpoint(Parts {
+            files,
+            ignores: self.objects.put_blob(&ignores)?,
+            references,
+        })?;
 
         if let Some(path) = scope.edited
             && (findings.is_edited_file_ignored
                 || Ignores::decode(&ignores, &self.matchers).ignore(&self.workspace, path, false))
         {
-            self.pins.add(Pin { path: path.to_owned(), checkpoint: id.to_string() })?;
+            self.pins.add(Pin {
+                path: path.to_owned(),
+                checkpoint: id.to_string(),
+            })?;
         }
         let mut uncovered = kept.uncovered;
         nodes::list_uncovered(&nodes, Path::new(""), &mut uncovered);
         memory.seen = nodes;
-        for used in scope.like.map(|like| objects::parse(like.id())).transpose()?.into_iter().chain([id]) {
+        for used in scope
+            .like
+            .map(|like| objects::parse(like.id()))
+            .transpose()?
+            .into_iter()
+            .chain([id])
+        {
             memory.shelf.mark_used(used)?;
         }
         memory.shelf.prune(&self.objects, id)?;
-        Ok(Taken { id: id.to_string(), uncovered, env_files: findings.env_files, repositories: findings.repositories })
+        Ok(Taken {
+            id: id.to_string(),
+            uncovered,
+            env_files: findings.env_files,
+            repositories: findings.repositories,
+        })
     }
 
     /// Whether a checkpoint is still there.
@@ -200,25 +226,45 @@ impl Checkpoints {
     /// What has happened between two checkpoints: to files and folders, in the order of their paths, and then what the
     /// repositories have lost.
     pub fn changes(&self, before: &str, after: &str) -> io::Result<Vec<Change>> {
-        Ok([self.file_changes(before, after)?, self.lost_references(before, after)?].concat())
+        Ok([
+            self.file_changes(before, after)?,
+            self.lost_references(before, after)?,
+        ]
+        .concat())
     }
 
     /// The changes that take the workspace from how it is `now` back to `target`.
     pub fn reversal(&self, now: &str, target: &str) -> io::Result<Vec<Change>> {
         let lost = self.lost_references(target, now)?.into_iter();
-        let found = lost.map(|change| Change { before: change.after, after: change.before, ..change });
-        Ok(self.file_changes(now, target)?.into_iter().chain(found).collect())
+        let found = lost.map(|change| Change {
+            before: change.after,
+            after: change.before,
+            ..change
+        });
+        Ok(self
+            .file_changes(now, target)?
+            .into_iter()
+            .chain(found)
+            .collect())
     }
 
     /// Every path that differs between two checkpoints, also those of references that have only moved on.
     pub fn touched(&self, before: &str, after: &str) -> io::Result<Vec<PathBuf>> {
-        let files = self.file_changes(before, after)?.into_iter().map(|change| change.path);
+        let files = self
+            .file_changes(before, after)?
+            .into_iter()
+            .map(|change| change.path);
         Ok(files.chain(self.moved_references(before, after)?).collect())
     }
 
     pub fn entry(&self, checkpoint: &str, path: &Path) -> io::Result<Option<Entry>> {
         let known = self.look_up(checkpoint, path)?;
-        match self.pins.all().into_iter().find(|pin| known == Known::Unknown && pin.path == path) {
+        match self
+            .pins
+            .all()
+            .into_iter()
+            .find(|pin| known == Known::Unknown && pin.path == path)
+        {
             Some(pin) => Ok(self.look_up(&pin.checkpoint, path)?.entry()),
             None => Ok(known.entry()),
         }
@@ -234,7 +280,10 @@ impl Checkpoints {
         let mut memory = self.lock();
         memory.shelf.flush()?;
         let mut restoration = restore::apply(&self.objects, &self.workspace, changes)?;
-        for change in changes.iter().filter(|change| change.has_form(Form::Reference)) {
+        for change in changes
+            .iter()
+            .filter(|change| change.has_form(Form::Reference))
+        {
             match memory.repositories.restore(&self.workspace, change) {
                 Ok(()) => restoration.files += 1,
                 Err(error) => restoration.failures.push((change.path.clone(), error)),
@@ -244,7 +293,11 @@ impl Checkpoints {
     }
 
     pub fn has_tracked_files(&self) -> bool {
-        self.indexes.around(&self.workspace).under(&self.workspace).next().is_some()
+        self.indexes
+            .around(&self.workspace)
+            .under(&self.workspace)
+            .next()
+            .is_some()
     }
 
     /// Those of these values that a tracked file holds, as it is staged. They are no secrets of this machine.
@@ -252,7 +305,8 @@ impl Checkpoints {
         let tracked = self.indexes.around(&self.workspace);
         let files: Vec<(&Path, objects::Id)> = tracked.under(&self.workspace).collect();
         let values_in = |(path, staged): &(&Path, objects::Id)| {
-            let bytes = read_regular(&self.workspace.join(path), self.limits.file_bytes).unwrap_or_default();
+            let bytes = read_regular(&self.workspace.join(path), self.limits.file_bytes)
+                .unwrap_or_default();
             let mut values: Vec<String> = masks.found_in(&bytes).map(str::to_owned).collect();
             // Otherwise a command that copied a secret into a tracked file would have unmasked it.
             if !values.is_empty() && objects::hash_blob(&bytes).ok() != Some(*staged) {
@@ -268,7 +322,10 @@ impl Checkpoints {
     }
 
     fn ignores(&self, checkpoint: &str) -> io::Result<Ignores> {
-        Ok(Ignores::decode(&self.objects.get(self.parts(checkpoint)?.ignores)?, &self.matchers))
+        Ok(Ignores::decode(
+            &self.objects.get(self.parts(checkpoint)?.ignores)?,
+            &self.matchers,
+        ))
     }
 
     fn lock(&self) -> MutexGuard<'_, Memory> {

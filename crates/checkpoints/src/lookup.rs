@@ -35,7 +35,11 @@ pub(crate) struct Listing {
 
 impl Known {
     pub fn entry(self) -> Option<Entry> {
-        if let Self::Present(entry) = self { Some(entry) } else { None }
+        if let Self::Present(entry) = self {
+            Some(entry)
+        } else {
+            None
+        }
     }
 }
 
@@ -45,18 +49,25 @@ impl Snapshot<'_> {
     }
 
     pub fn list(&self, folder: Option<Entry>) -> io::Result<Listing> {
-        let Some(folder) = folder.filter(|entry| entry.form() == Form::Folder) else { return Ok(Listing::default()) };
+        let Some(folder) = folder.filter(|entry| entry.form() == Form::Folder) else {
+            return Ok(Listing::default());
+        };
         let mut entries = BTreeMap::from_iter(self.owner.objects.tree(folder.id)?);
         if folder.is_partial() {
             entries.remove(OsStr::new(IDENTITY));
         }
-        Ok(Listing { entries, is_partial: folder.is_partial() })
+        Ok(Listing {
+            entries,
+            is_partial: folder.is_partial(),
+        })
     }
 
     /// `listing` is that of the folder that `path` is in.
     pub fn child(&self, listing: &Listing, path: &Path, is_folder: bool) -> Known {
         let name = path.file_name().unwrap_or_default();
-        let was_left_out = |rules: &Ignores| name == ".git" || rules.ignore(&self.owner.workspace, path, is_folder);
+        let was_left_out = |rules: &Ignores| {
+            name == ".git" || rules.ignore(&self.owner.workspace, path, is_folder)
+        };
         match listing.entries.get(name) {
             Some(entry) if *entry == Entry::absent() => Known::Absent,
             Some(entry) => Known::Present(*entry),
@@ -68,7 +79,10 @@ impl Snapshot<'_> {
 
     pub fn look_up(&self, path: &Path) -> io::Result<Known> {
         let mut known = Known::Present(self.root);
-        let mut ancestors: Vec<&Path> = path.ancestors().filter(|above| above.file_name().is_some()).collect();
+        let mut ancestors: Vec<&Path> = path
+            .ancestors()
+            .filter(|above| above.file_name().is_some())
+            .collect();
         while let Some(next) = ancestors.pop().filter(|_| known != Known::Unknown) {
             known = self.child(&self.list(known.entry())?, next, !ancestors.is_empty());
         }
@@ -79,8 +93,16 @@ impl Snapshot<'_> {
 impl Checkpoints {
     pub(crate) fn snapshot(&self, checkpoint: &str) -> io::Result<Snapshot<'_>> {
         let parts = self.parts(checkpoint)?;
-        let left_out = parts.references.is_none().then(|| self.ignores(checkpoint)).transpose()?;
-        Ok(Snapshot { owner: self, root: Entry::folder(parts.files), left_out })
+        let left_out = parts
+            .references
+            .is_none()
+            .then(|| self.ignores(checkpoint))
+            .transpose()?;
+        Ok(Snapshot {
+            owner: self,
+            root: Entry::folder(parts.files),
+            left_out,
+        })
     }
 
     pub(crate) fn look_up(&self, checkpoint: &str, path: &Path) -> io::Result<Known> {

@@ -63,13 +63,22 @@ impl Node {
     /// An entry of a partial folder that stands for no file.
     pub fn marker(name: OsString, entry: Entry, old: Option<Self>) -> Self {
         let is_as_seen = old.is_some_and(|old| old.entry == Some(entry));
-        Self { entry: Some(entry), is_as_seen, flags: DISPOSABLE, ..Self::new(name, Stamp::default(), 0) }
+        Self {
+            entry: Some(entry),
+            is_as_seen,
+            flags: DISPOSABLE,
+            ..Self::new(name, Stamp::default(), 0)
+        }
     }
 
     /// Takes the entry of the last scan, if the file is the same and that entry keeps enough of it.
     pub fn reuse_file(&mut self, old: Option<Self>) {
-        let Some(old) = old.filter(|old| old.is_settled && old.stamp == self.stamp) else { return };
-        let Some(entry) = old.entry.filter(|entry| entry.form() != Form::Uncovered || self.hold != Hold::Contents)
+        let Some(old) = old.filter(|old| old.is_settled && old.stamp == self.stamp) else {
+            return;
+        };
+        let Some(entry) = old
+            .entry
+            .filter(|entry| entry.form() != Form::Uncovered || self.hold != Hold::Contents)
         else {
             return;
         };
@@ -84,7 +93,11 @@ impl Node {
     }
 
     fn entry_of(&self, form: Form, id: Id) -> Entry {
-        let permissions = if form == Form::Link { 0 } else { self.stamp.mode & 0o777 };
+        let permissions = if form == Form::Link {
+            0
+        } else {
+            self.stamp.mode & 0o777
+        };
         Entry::new(form, permissions | self.flags, id)
     }
 
@@ -93,7 +106,10 @@ impl Node {
         let read = match (self.stamp.kind(), self.hold) {
             (_, Hold::Stamp) => None,
             (FileType::Directory, _) => match open_folder(folder, &self.name) {
-                Ok(inner) => Some((Form::Folder, store(&inner, &mut self.children, objects, limits)?)),
+                Ok(inner) => Some((
+                    Form::Folder,
+                    store(&inner, &mut self.children, objects, limits)?,
+                )),
                 Err(_) => None,
             },
             (FileType::Symlink, _) => match readlinkat(folder, &self.name, Vec::new()) {
@@ -108,14 +124,21 @@ impl Node {
         };
         let (form, id) = match read {
             Some(read) => read,
-            None => (Form::Uncovered, Entry::sign(&format!("{} {:?}", self.stamp.size, self.stamp.changed))?.id),
+            None => (
+                Form::Uncovered,
+                Entry::sign(&format!("{} {:?}", self.stamp.size, self.stamp.changed))?.id,
+            ),
         };
         Ok(self.entry_of(form, id))
     }
 
     fn bytes(&self, folder: &OwnedFd, most: u64) -> Option<Vec<u8>> {
         let mut bytes = Vec::with_capacity(self.stamp.size as usize + 1);
-        let size = open_file(folder, &self.name).ok()?.take(most + 1).read_to_end(&mut bytes).ok()?;
+        let size = open_file(folder, &self.name)
+            .ok()?
+            .take(most + 1)
+            .read_to_end(&mut bytes)
+            .ok()?;
         (size as u64 <= most).then_some(bytes)
     }
 }
@@ -147,12 +170,24 @@ fn collect_large<'a>(nodes: &'a mut [Node], large: &mut Vec<&'a mut Node>) {
 }
 
 /// Reads whatever has no entry yet, and gives the folder's tree.
-pub(crate) fn store(folder: &OwnedFd, nodes: &mut [Node], objects: &Objects, limits: Limits) -> io::Result<Id> {
-    nodes.par_iter_mut().filter(|node| node.entry.is_none()).try_for_each(|node| {
-        node.entry = Some(node.read(folder, objects, limits)?);
-        io::Result::Ok(())
-    })?;
-    objects.put_tree(nodes.iter().filter_map(|node| Some((node.name.as_os_str(), node.entry?))))
+pub(crate) fn store(
+    folder: &OwnedFd,
+    nodes: &mut [Node],
+    objects: &Objects,
+    limits: Limits,
+) -> io::Result<Id> {
+    nodes
+        .par_iter_mut()
+        .filter(|node| node.entry.is_none())
+        .try_for_each(|node| {
+            node.entry = Some(node.read(folder, objects, limits)?);
+            io::Result::Ok(())
+        })?;
+    objects.put_tree(
+        nodes
+            .iter()
+            .filter_map(|node| Some((node.name.as_os_str(), node.entry?))),
+    )
 }
 
 /// Adds what cannot be brought back, other than what a build remakes. A folder's path ends in a slash.
@@ -163,8 +198,12 @@ pub(crate) fn list_uncovered(nodes: &[Node], folder: &Path, list: &mut Vec<PathB
                 list.push(folder.join(&node.name));
             }
             Some(entry) if entry.form() != Form::Folder || entry.has(CACHE) => {}
-            Some(entry) if !entry.is_partial() => list_uncovered(&node.children, &folder.join(&node.name), list),
-            Some(_) if !kinds::is_output_folder(&node.name) => list.push(folder.join(&node.name).join("")),
+            Some(entry) if !entry.is_partial() => {
+                list_uncovered(&node.children, &folder.join(&node.name), list)
+            }
+            Some(_) if !kinds::is_output_folder(&node.name) => {
+                list.push(folder.join(&node.name).join(""))
+            }
             _ => {}
         }
     }

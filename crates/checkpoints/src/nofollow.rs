@@ -13,13 +13,20 @@ use wording::phrase;
 
 pub(crate) fn open_workspace(workspace: &Path) -> io::Result<OwnedFd> {
     if workspace.canonicalize()? != workspace {
-        return Err(io::Error::other(phrase!("a symbolic link has taken the workspace's place")));
+        return Err(io::Error::other(phrase!(
+            "a symbolic link has taken the workspace's place"
+        )));
     }
     open_folder(CWD, workspace.as_os_str())
 }
 
 pub(crate) fn open_folder(parent: impl AsFd, name: &OsStr) -> io::Result<OwnedFd> {
-    Ok(openat(parent, name, OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?)
+    Ok(openat(
+        parent,
+        name,
+        OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        Mode::empty(),
+    )?)
 }
 
 /// For reading. A pipe in its place does not block.
@@ -56,8 +63,19 @@ pub(crate) fn enter(root: &OwnedFd, path: &Path, may_create: bool) -> io::Result
 
 /// Reads a file that is not trusted to be one, or to be small. This does follow links.
 pub fn read_regular(path: &Path, most: u64) -> Option<Vec<u8>> {
-    let file = File::from(openat(CWD, path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?);
-    let metadata = file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= most)?;
+    let file = File::from(
+        openat(
+            CWD,
+            path,
+            OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
+            Mode::empty(),
+        )
+        .ok()?,
+    );
+    let metadata = file
+        .metadata()
+        .ok()
+        .filter(|metadata| metadata.is_file() && metadata.len() <= most)?;
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     file.take(most).read_to_end(&mut bytes).ok()?;
     Some(bytes)

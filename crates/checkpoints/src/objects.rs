@@ -31,7 +31,10 @@ pub(crate) struct Objects {
 
 impl Objects {
     pub fn new(git_dir: &Path) -> Self {
-        Self { store: gix_odb::loose::Store::at(git_dir.join("objects"), Sha1), bytes: AtomicU64::new(0) }
+        Self {
+            store: gix_odb::loose::Store::at(git_dir.join("objects"), Sha1),
+            bytes: AtomicU64::new(0),
+        }
     }
 
     pub fn put_blob(&self, bytes: &[u8]) -> io::Result<Id> {
@@ -39,11 +42,22 @@ impl Objects {
     }
 
     /// gix writes only the modes that git itself would, so the tree is encoded here.
-    pub fn put_tree<'a>(&self, entries: impl IntoIterator<Item = (&'a OsStr, Entry)>) -> io::Result<Id> {
+    pub fn put_tree<'a>(
+        &self,
+        entries: impl IntoIterator<Item = (&'a OsStr, Entry)>,
+    ) -> io::Result<Id> {
         let mut entries: Vec<(&OsStr, Entry)> = entries.into_iter().collect();
         // Git sorts a folder as if its name ended in a slash.
         entries.sort_by_cached_key(|(name, entry)| {
-            [name.as_bytes(), if entry.form() == Form::Folder { b"/" } else { b"" }].concat()
+            [
+                name.as_bytes(),
+                if entry.form() == Form::Folder {
+                    b"/"
+                } else {
+                    b""
+                },
+            ]
+            .concat()
         });
         let mut bytes = Vec::new();
         for (name, entry) in entries {
@@ -55,37 +69,59 @@ impl Objects {
         self.put(Kind::Tree, &bytes)
     }
 
-    pub fn put_checkpoint(&self, Parts { files, ignores, references }: Parts) -> io::Result<Id> {
+    pub fn put_checkpoint(
+        &self,
+        Parts {
+            files,
+            ignores,
+            references,
+        }: Parts,
+    ) -> io::Result<Id> {
         let blob = |id: Id| Entry::new(Form::File, 0o644, id);
         let parts = [
             ("files", Some(Entry::folder(files))),
             ("ignores", Some(blob(ignores))),
             ("references", references.map(blob)),
         ];
-        self.put_tree(parts.into_iter().filter_map(|(name, entry)| Some((name.as_ref(), entry?))))
+        self.put_tree(
+            parts
+                .into_iter()
+                .filter_map(|(name, entry)| Some((name.as_ref(), entry?))),
+        )
     }
 
     pub fn get(&self, id: Id) -> io::Result<Vec<u8>> {
         let mut buffer = Vec::new();
-        let found = self.store.try_find(&id, &mut buffer).map_err(io::Error::other)?;
+        let found = self
+            .store
+            .try_find(&id, &mut buffer)
+            .map_err(io::Error::other)?;
         found.map(|object| object.data.to_vec()).ok_or_else(gone)
     }
 
     pub fn tree(&self, id: Id) -> io::Result<Vec<(OsString, Entry)>> {
         let bytes = self.get(id)?;
-        let entries = TreeRef::from_bytes(&bytes, Sha1).map_err(io::Error::other)?.entries.into_iter();
+        let entries = TreeRef::from_bytes(&bytes, Sha1)
+            .map_err(io::Error::other)?
+            .entries
+            .into_iter();
         let named = |entry: tree::EntryRef<'_>| {
             let (mode, id) = (entry.mode.value().into(), entry.oid.to_owned());
-            (OsString::from_vec(entry.filename.to_vec()), Entry { mode, id })
+            (
+                OsString::from_vec(entry.filename.to_vec()),
+                Entry { mode, id },
+            )
         };
         Ok(entries.map(named).collect())
     }
 
     pub fn checkpoint(&self, id: Id) -> io::Result<Parts> {
         match &self.tree(id)?[..] {
-            [(name, files), (_, ignores), rest @ ..] if name == "files" => {
-                Ok(Parts { files: files.id, ignores: ignores.id, references: rest.first().map(|(_, entry)| entry.id) })
-            }
+            [(name, files), (_, ignores), rest @ ..] if name == "files" => Ok(Parts {
+                files: files.id,
+                ignores: ignores.id,
+                references: rest.first().map(|(_, entry)| entry.id),
+            }),
             _ => Err(gone()),
         }
     }
@@ -96,7 +132,9 @@ impl Objects {
 
     /// On disk. Zero if it is missing, or was emptied by a power cut.
     pub fn size(&self, id: Id) -> u64 {
-        let metadata = fs::metadata(self.path(id)).ok().filter(|metadata| metadata.len() > 0);
+        let metadata = fs::metadata(self.path(id))
+            .ok()
+            .filter(|metadata| metadata.len() > 0);
         metadata.map_or(0, |metadata| metadata.len().max(metadata.blocks() * 512))
     }
 
@@ -117,8 +155,12 @@ impl Objects {
 }
 
 pub(crate) fn parse(id: &str) -> io::Result<Id> {
-    Id::from_hex(id.as_bytes())
-        .map_err(|_| io::Error::new(io::ErrorKind::NotFound, phrase!("there is no such checkpoint")))
+    Id::from_hex(id.as_bytes()).map_err(|_| {
+        io::Error::new(
+            io::ErrorKind::NotFound,
+            phrase!("there is no such checkpoint"),
+        )
+    })
 }
 
 pub(crate) fn hash_blob(bytes: &[u8]) -> io::Result<Id> {
@@ -132,6 +174,8 @@ fn hash(kind: Kind, bytes: &[u8]) -> io::Result<Id> {
 fn gone() -> io::Error {
     io::Error::new(
         io::ErrorKind::NotFound,
-        phrase!("that checkpoint is gone: old ones are deleted to make room, and backups have none"),
+        phrase!(
+            "that checkpoint is gone: old ones are deleted to make room, and backups have none"
+        ),
     )
 }

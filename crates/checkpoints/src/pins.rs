@@ -25,7 +25,9 @@ pub(crate) struct Pins {
 
 impl Pins {
     pub fn new(git_dir: &Path) -> Self {
-        Self { file: git_dir.join("pins") }
+        Self {
+            file: git_dir.join("pins"),
+        }
     }
 
     pub fn all(&self) -> Vec<Pin> {
@@ -45,7 +47,14 @@ impl Pins {
         }
         pins.push(new);
         let kept = pins.iter().skip(pins.len().saturating_sub(KEPT));
-        let fields = kept.flat_map(|pin| [pin.path.as_os_str().as_bytes(), b"\0", pin.checkpoint.as_bytes(), b"\0"]);
+        let fields = kept.flat_map(|pin| {
+            [
+                pin.path.as_os_str().as_bytes(),
+                b"\0",
+                pin.checkpoint.as_bytes(),
+                b"\0",
+            ]
+        });
         let temporary = self.file.with_extension("new");
         fs::write(&temporary, fields.collect::<Vec<&[u8]>>().concat())?;
         fs::rename(temporary, &self.file)

@@ -8,7 +8,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fd::OwnedFd;
-use rustix::fs::{AtFlags, Mode, OFlags, fchmod, mkdirat, openat, readlinkat, renameat, statat, symlinkat, unlinkat};
+use rustix::fs::{
+    AtFlags, Mode, OFlags, fchmod, mkdirat, openat, readlinkat, renameat, statat, symlinkat,
+    unlinkat,
+};
 use wording::phrase;
 
 use crate::compare::{Change, Weight};
@@ -35,15 +38,27 @@ struct Restorer<'a> {
     restoration: Restoration,
 }
 
-pub(crate) fn apply(objects: &Objects, workspace: &Path, changes: &[Change]) -> io::Result<Restoration> {
-    let mut restorer = Restorer { objects, root: open_workspace(workspace)?, restoration: Restoration::default() };
-    let mut changes: Vec<&Change> = changes.iter().filter(|change| !change.has_form(Form::Reference)).collect();
+pub(crate) fn apply(
+    objects: &Objects,
+    workspace: &Path,
+    changes: &[Change],
+) -> io::Result<Restoration> {
+    let mut restorer = Restorer {
+        objects,
+        root: open_workspace(workspace)?,
+        restoration: Restoration::default(),
+    };
+    let mut changes: Vec<&Change> = changes
+        .iter()
+        .filter(|change| !change.has_form(Form::Reference))
+        .collect();
     restorer.move_back_what_is_not_held(&mut changes);
     restorer.leave_databases_that_cannot_go_back_whole(&mut changes);
 
     // What cannot be brought back may have been moved into a cache folder, which is then not emptied.
     let is_lost = |change: &&Change| {
-        change.weight != Weight::Disposable && change.after.is_some_and(|entry| !restorer.holds(entry))
+        change.weight != Weight::Disposable
+            && change.after.is_some_and(|entry| !restorer.holds(entry))
     };
     let may_empty_caches = !changes.iter().any(is_lost);
     // What goes makes room first, and a folder's contents go before it does.
@@ -54,9 +69,13 @@ pub(crate) fn apply(objects: &Objects, workspace: &Path, changes: &[Change]) -> 
     }
     // A folder may be read-only, so it gets its mode once it has its contents.
     for change in changes.iter().rev() {
-        if let Some(folder) = change.after.filter(|entry| entry.form() == Form::Folder && entry.permissions() != 0) {
+        if let Some(folder) = change
+            .after
+            .filter(|entry| entry.form() == Form::Folder && entry.permissions() != 0)
+        {
             let opened = enter(&restorer.root, &change.path, false);
-            let _ = opened.map(|opened| fchmod(opened, Mode::from_raw_mode(folder.permissions() as _)));
+            let _ =
+                opened.map(|opened| fchmod(opened, Mode::from_raw_mode(folder.permissions() as _)));
         }
     }
     Ok(restorer.restoration)
@@ -65,29 +84,46 @@ pub(crate) fn apply(objects: &Objects, workspace: &Path, changes: &[Change]) -> 
 impl Restorer<'_> {
     /// A file or a folder that is too big for checkpoints can still get its old name back.
     fn move_back_what_is_not_held(&mut self, changes: &mut Vec<&Change>) {
-        let missing = changes.iter().copied().filter(|change| change.before.is_none());
-        let missing: Vec<&Change> =
-            missing.filter(|change| change.after.is_some_and(|entry| !self.holds(entry))).collect();
+        let missing = changes
+            .iter()
+            .copied()
+            .filter(|change| change.before.is_none());
+        let missing: Vec<&Change> = missing
+            .filter(|change| change.after.is_some_and(|entry| !self.holds(entry)))
+            .collect();
         for wanted in missing {
-            let Some(moved) = changes.iter().copied().find(|change| self.is_moved_from(change, wanted)) else {
+            let Some(moved) = changes
+                .iter()
+                .copied()
+                .find(|change| self.is_moved_from(change, wanted))
+            else {
                 continue;
             };
             if self.rename(&moved.path, &wanted.path).is_ok() {
                 self.restoration.files += 1;
-                changes
-                    .retain(|change| !change.path.starts_with(&moved.path) && !change.path.starts_with(&wanted.path));
+                changes.retain(|change| {
+                    !change.path.starts_with(&moved.path) && !change.path.starts_with(&wanted.path)
+                });
             }
         }
     }
 
     fn is_moved_from(&self, change: &Change, wanted: &Change) -> bool {
-        let (Some(entry), None, Some(old)) = (change.before, change.after, wanted.after) else { return false };
+        let (Some(entry), None, Some(old)) = (change.before, change.after, wanted.after) else {
+            return false;
+        };
         if !old.is_partial() {
             return entry.form() != Form::Folder && entry.has_contents_of(old);
         }
         let is_that_folder = || {
-            let now = Entry::sign(&identity(&enter(&self.root, &change.path, false).ok()?)?).ok()?;
-            Some(self.objects.tree(old.id).ok()?.contains(&(IDENTITY.into(), now)))
+            let now =
+                Entry::sign(&identity(&enter(&self.root, &change.path, false).ok()?)?).ok()?;
+            Some(
+                self.objects
+                    .tree(old.id)
+                    .ok()?
+                    .contains(&(IDENTITY.into(), now)),
+            )
         };
         entry.form() == Form::Folder && is_that_folder() == Some(true)
     }
@@ -101,16 +137,32 @@ impl Restorer<'_> {
 
     /// A database with another version's journal is damaged.
     fn leave_databases_that_cannot_go_back_whole(&mut self, changes: &mut Vec<&Change>) {
-        let journaled: HashSet<PathBuf> = changes.iter().filter_map(|change| database_of(&change.path)).collect();
+        let journaled: HashSet<PathBuf> = changes
+            .iter()
+            .filter_map(|change| database_of(&change.path))
+            .collect();
         let database = |change: &Change| {
-            let own = journaled.contains(&change.path).then(|| change.path.clone());
-            own.or_else(|| database_of(&change.path)).filter(|_| !change.has_form(Form::Folder))
+            let own = journaled
+                .contains(&change.path)
+                .then(|| change.path.clone());
+            own.or_else(|| database_of(&change.path))
+                .filter(|_| !change.has_form(Form::Folder))
         };
-        let is_stuck = |change: &&&Change| database(change).is_some() && self.check(change).is_err();
-        let stuck: HashSet<PathBuf> = changes.iter().filter(is_stuck).filter_map(|change| database(change)).collect();
-        for change in changes.extract_if(.., |change| database(change).is_some_and(|name| stuck.contains(&name))) {
+        let is_stuck =
+            |change: &&&Change| database(change).is_some() && self.check(change).is_err();
+        let stuck: HashSet<PathBuf> = changes
+            .iter()
+            .filter(is_stuck)
+            .filter_map(|change| database(change))
+            .collect();
+        for change in changes.extract_if(.., |change| {
+            database(change).is_some_and(|name| stuck.contains(&name))
+        }) {
             let cause = phrase!("it could not go back together with the rest of its database");
-            let error = self.check(change).err().unwrap_or_else(|| io::Error::other(cause));
+            let error = self
+                .check(change)
+                .err()
+                .unwrap_or_else(|| io::Error::other(cause));
             self.restoration.failures.push((change.path.clone(), error));
         }
     }
@@ -133,7 +185,13 @@ impl Restorer<'_> {
 
     /// Whether a change of a file can be made, and would lose nothing.
     fn check(&self, change: &Change) -> io::Result<()> {
-        if change.before.iter().chain(&change.after).any(|entry| !self.holds(*entry)) || change.has_form(Form::Folder) {
+        if change
+            .before
+            .iter()
+            .chain(&change.after)
+            .any(|entry| !self.holds(*entry))
+            || change.has_form(Form::Folder)
+        {
             return Err(too_big());
         }
         let opened = self.enter_parent(&change.path, false);
@@ -148,16 +206,23 @@ impl Restorer<'_> {
     }
 
     fn make(&self, change: &Change, may_empty_caches: bool) -> io::Result<()> {
-        if change.before.iter().chain(&change.after).all(|entry| entry.form() == Form::Folder) {
+        if change
+            .before
+            .iter()
+            .chain(&change.after)
+            .all(|entry| entry.form() == Form::Folder)
+        {
             return self.make_folder(change, may_empty_caches);
         }
         self.check(change)?;
         let (folder, name) = self.enter_parent(&change.path, change.after.is_some())?;
         match change.after {
             None => Ok(unlinkat(&folder, name, AtFlags::empty())?),
-            Some(entry) => replace(&folder, name, entry, &self.objects.get(entry.id)?).inspect_err(|_| {
-                let _ = unlinkat(&folder, TEMPORARY, AtFlags::empty());
-            }),
+            Some(entry) => {
+                replace(&folder, name, entry, &self.objects.get(entry.id)?).inspect_err(|_| {
+                    let _ = unlinkat(&folder, TEMPORARY, AtFlags::empty());
+                })
+            }
         }
     }
 
@@ -171,14 +236,24 @@ impl Restorer<'_> {
             (Some(_), None) => Ok(unlinkat(&folder, name, AtFlags::REMOVEDIR)?),
             (None, Some(entry)) if entry.is_partial() => Err(too_big()),
             // It is private until it gets its own mode.
-            (None, Some(entry)) if entry.permissions() != 0 => Ok(mkdirat(&folder, name, Mode::RWXU)?),
+            (None, Some(entry)) if entry.permissions() != 0 => {
+                Ok(mkdirat(&folder, name, Mode::RWXU)?)
+            }
             (None, _) => Ok(mkdirat(&folder, name, Mode::from_raw_mode(0o777))?),
             (Some(_), Some(_)) => Ok(fchmod(open_folder(&folder, name)?, Mode::RWXU)?),
         }
     }
 
-    fn enter_parent<'b>(&self, path: &'b Path, may_create: bool) -> io::Result<(OwnedFd, &'b OsStr)> {
-        let folder = enter(&self.root, path.parent().unwrap_or(Path::new("")), may_create)?;
+    fn enter_parent<'b>(
+        &self,
+        path: &'b Path,
+        may_create: bool,
+    ) -> io::Result<(OwnedFd, &'b OsStr)> {
+        let folder = enter(
+            &self.root,
+            path.parent().unwrap_or(Path::new("")),
+            may_create,
+        )?;
         Ok((folder, path.file_name().unwrap_or_default()))
     }
 }
@@ -189,7 +264,9 @@ fn too_big() -> io::Error {
 
 fn check_free(folder: &OwnedFd, name: &OsStr) -> io::Result<()> {
     match statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
-        Ok(_) => Err(io::Error::other(phrase!("something that checkpoints do not hold is in its place"))),
+        Ok(_) => Err(io::Error::other(phrase!(
+            "something that checkpoints do not hold is in its place"
+        ))),
         Err(_) => Ok(()),
     }
 }
@@ -199,7 +276,9 @@ fn is_unchanged(folder: &OwnedFd, name: &OsStr, entry: Entry, contents: &[u8]) -
         return Ok(readlinkat(folder, name, Vec::new())?.as_bytes() == contents);
     }
     let mut now = Vec::new();
-    open_file(folder, name)?.take(contents.len() as u64 + 1).read_to_end(&mut now)?;
+    open_file(folder, name)?
+        .take(contents.len() as u64 + 1)
+        .read_to_end(&mut now)?;
     Ok(now == contents)
 }
 
@@ -211,7 +290,12 @@ fn replace(folder: &OwnedFd, name: &OsStr, entry: Entry, contents: &[u8]) -> io:
     } else {
         let is_recorded = entry.form() == Form::File || entry.permissions() != 0;
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mut file = File::from(openat(folder, TEMPORARY, flags, Mode::from_raw_mode(0o600))?);
+        let mut file = File::from(openat(
+            folder,
+            TEMPORARY,
+            flags,
+            Mode::from_raw_mode(0o600),
+        )?);
         file.write_all(contents)?;
         file.set_permissions(Permissions::from_mode(if is_recorded {
             entry.permissions()

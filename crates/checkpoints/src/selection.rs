@@ -54,17 +54,25 @@ impl Checkpoints {
         let all = self.reversal(request.now, request.target)?;
         let differing: HashSet<PathBuf> = all.iter().map(|change| change.path.clone()).collect();
 
-        for Group { changes, is_database } in self.groups(all, request) {
+        for Group {
+            changes,
+            is_database,
+        } in self.groups(all, request)
+        {
             let is_foreign = |change: &Change| request.foreign.contains_key(&change.path);
-            let is_taken = changes.iter().any(|change| (request.is_taken)(&change.path));
+            let is_taken = changes
+                .iter()
+                .any(|change| (request.is_taken)(&change.path));
             if !changes.iter().any(request.is_meant) {
                 selection.unrelated.extend(changes);
             } else if changes.iter().any(|change| (request.is_kept)(&change.path)) {
                 continue;
             } else if !is_taken && changes.iter().any(is_foreign) {
                 // A file that the session moved goes back to its old name, unless others have changed it under the new one.
-                let is_split =
-                    changes.len() > 1 && changes.iter().any(|change| is_foreign(change) && change.before.is_some());
+                let is_split = changes.len() > 1
+                    && changes
+                        .iter()
+                        .any(|change| is_foreign(change) && change.before.is_some());
                 for change in changes {
                     match request.foreign.get_key_value(&change.path) {
                         _ if is_database || is_split => selection.foreign.push(change),
@@ -75,61 +83,94 @@ impl Checkpoints {
                         None => selection.changes.push(change),
                     }
                 }
-            } else if is_database && !request.is_previewed && !is_taken && replaces_database(&changes) {
+            } else if is_database
+                && !request.is_previewed
+                && !is_taken
+                && replaces_database(&changes)
+            {
                 selection.unnamed.extend(changes);
             } else {
                 selection.changes.extend(changes);
             }
         }
         // Somebody else may have made a file that the session then deleted.
-        let unlisted = request.foreign.keys().filter(|path| !differing.contains(*path));
+        let unlisted = request
+            .foreign
+            .keys()
+            .filter(|path| !differing.contains(*path));
         to_their_version.extend(
-            unlisted.map(PathBuf::as_path).filter(|path| !(request.is_kept)(path) && !(request.is_taken)(path)),
+            unlisted
+                .map(PathBuf::as_path)
+                .filter(|path| !(request.is_kept)(path) && !(request.is_taken)(path)),
         );
 
-        let versions: BTreeSet<&String> =
-            to_their_version.iter().filter_map(|path| request.foreign.get(*path)).collect();
+        let versions: BTreeSet<&String> = to_their_version
+            .iter()
+            .filter_map(|path| request.foreign.get(*path))
+            .collect();
         for version in versions {
             let is_theirs = |change: &Change| {
-                to_their_version.contains(change.path.as_path()) && request.foreign.get(&change.path) == Some(version)
+                to_their_version.contains(change.path.as_path())
+                    && request.foreign.get(&change.path) == Some(version)
             };
             let changes = self.reversal(request.now, version).unwrap_or_default();
-            selection
-                .changes
-                .extend(changes.into_iter().filter(|change| is_theirs(change) && (request.is_meant)(change)));
+            selection.changes.extend(
+                changes
+                    .into_iter()
+                    .filter(|change| is_theirs(change) && (request.is_meant)(change)),
+            );
         }
         selection.keep_folders_of_what_stays();
         selection.changes.sort_by(|a, b| a.path.cmp(&b.path));
-        selection.foreign.retain(|change| change.is_of_file() && change.weight != Weight::Disposable);
+        selection
+            .foreign
+            .retain(|change| change.is_of_file() && change.weight != Weight::Disposable);
         Ok(selection)
     }
 
     fn groups(&self, changes: Vec<Change>, request: &Request<'_>) -> Vec<Group> {
         let mut leaders: Vec<usize> = (0..changes.len()).collect();
         // A file that somebody else made may well resemble one that the session deleted.
-        let own: Vec<usize> = (0..changes.len()).filter(|index| (request.is_own)(&changes[*index].path)).collect();
+        let own: Vec<usize> = (0..changes.len())
+            .filter(|index| (request.is_own)(&changes[*index].path))
+            .collect();
         let own_changes: Vec<Change> = own.iter().map(|index| changes[*index].clone()).collect();
         for rename in renames::find(&own_changes, &self.objects) {
             leaders[own[rename.to]] = leaders[own[rename.from]];
         }
-        let databases: HashSet<PathBuf> = changes.iter().filter_map(|change| database_of(&change.path)).collect();
+        let databases: HashSet<PathBuf> = changes
+            .iter()
+            .filter_map(|change| database_of(&change.path))
+            .collect();
         let database = |change: &Change| {
-            let own = databases.contains(&change.path).then(|| change.path.clone());
+            let own = databases
+                .contains(&change.path)
+                .then(|| change.path.clone());
             own.or_else(|| database_of(&change.path))
                 .filter(|_| !change.has_form(Form::Folder) && !change.has_form(Form::Reference))
         };
         let mut first_of_database: HashMap<PathBuf, usize> = HashMap::new();
         for (index, change) in changes.iter().enumerate() {
-            let Some(database) = database(change) else { continue };
+            let Some(database) = database(change) else {
+                continue;
+            };
             let joined = leaders[index];
             let leader = leaders[*first_of_database.entry(database).or_insert(index)];
             if joined != leader {
-                leaders.iter_mut().filter(|known| **known == joined).for_each(|known| *known = leader);
+                leaders
+                    .iter_mut()
+                    .filter(|known| **known == joined)
+                    .for_each(|known| *known = leader);
             }
         }
 
-        let mut groups: Vec<Group> =
-            changes.iter().map(|_| Group { changes: Vec::new(), is_database: false }).collect();
+        let mut groups: Vec<Group> = changes
+            .iter()
+            .map(|_| Group {
+                changes: Vec::new(),
+                is_database: false,
+            })
+            .collect();
         for (change, leader) in changes.into_iter().zip(leaders) {
             groups[leader].is_database |= database(&change).is_some();
             groups[leader].changes.push(change);
@@ -142,16 +183,26 @@ impl Checkpoints {
 impl Selection {
     /// A cache folder is removed with all that is in it, so one that holds a file which stays is not removed.
     fn keep_folders_of_what_stays(&mut self) {
-        let staying = self.foreign.iter().chain(&self.unnamed).chain(&self.unrelated);
-        let folders: HashSet<&Path> = staying.flat_map(|change| change.path.ancestors().skip(1)).collect();
-        self.changes.retain(|change| change.after.is_some() || !folders.contains(change.path.as_path()));
+        let staying = self
+            .foreign
+            .iter()
+            .chain(&self.unnamed)
+            .chain(&self.unrelated);
+        let folders: HashSet<&Path> = staying
+            .flat_map(|change| change.path.ancestors().skip(1))
+            .collect();
+        self.changes
+            .retain(|change| change.after.is_some() || !folders.contains(change.path.as_path()));
     }
 }
 
 /// A database that has been deleted is in nobody's use.
 fn replaces_database(changes: &[Change]) -> bool {
-    let is_deleted =
-        |change: &Change| change.before.is_none() && database_of(&change.path).as_ref() == Some(&change.path);
-    let is_precious = changes.iter().any(|change| change.weight != Weight::Disposable);
+    let is_deleted = |change: &Change| {
+        change.before.is_none() && database_of(&change.path).as_ref() == Some(&change.path)
+    };
+    let is_precious = changes
+        .iter()
+        .any(|change| change.weight != Weight::Disposable);
     is_precious && !changes.iter().any(is_deleted)
 }

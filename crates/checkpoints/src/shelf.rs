@@ -22,21 +22,36 @@ pub(crate) struct Shelf {
 impl Shelf {
     pub fn new(git_dir: &Path, limit: u64) -> Self {
         let refs = git_dir.join("refs/checkpoints");
-        Self { git_dir: git_dir.to_owned(), refs, limit, prune_at: limit, is_measured: false }
+        Self {
+            git_dir: git_dir.to_owned(),
+            refs,
+            limit,
+            prune_at: limit,
+            is_measured: false,
+        }
     }
 
     pub fn prepare(&mut self, objects: &Objects) -> io::Result<()> {
         if !self.is_measured {
-            [&self.refs, &self.git_dir.join("objects")].into_iter().try_for_each(fs::create_dir_all)?;
+            [&self.refs, &self.git_dir.join("objects")]
+                .into_iter()
+                .try_for_each(fs::create_dir_all)?;
             fs::write(self.git_dir.join("HEAD"), "ref: refs/heads/main\n")?;
-            objects.bytes.store(objects.all().map(|id| objects.size(id)).sum(), Ordering::Relaxed);
+            objects.bytes.store(
+                objects.all().map(|id| objects.size(id)).sum(),
+                Ordering::Relaxed,
+            );
             self.is_measured = true;
         }
         Ok(())
     }
 
     pub fn mark_used(&self, id: Id) -> io::Result<()> {
-        let mut file = File::options().write(true).create(true).truncate(false).open(self.refs.join(id.to_string()))?;
+        let mut file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(self.refs.join(id.to_string()))?;
         file.write_all(format!("{id}\n").as_bytes())?;
         file.set_modified(SystemTime::now())
     }
@@ -57,9 +72,15 @@ impl Shelf {
             return Ok(());
         }
         let used = |entry: fs::DirEntry| {
-            Some((entry.metadata().ok()?.modified().ok()?, parse(entry.file_name().to_str()?).ok()?))
+            Some((
+                entry.metadata().ok()?.modified().ok()?,
+                parse(entry.file_name().to_str()?).ok()?,
+            ))
         };
-        let mut refs: Vec<(SystemTime, Id)> = fs::read_dir(&self.refs)?.flatten().filter_map(used).collect();
+        let mut refs: Vec<(SystemTime, Id)> = fs::read_dir(&self.refs)?
+            .flatten()
+            .filter_map(used)
+            .collect();
         refs.sort_by_key(|(time, id)| std::cmp::Reverse((*id == newest, *time)));
         let (mut kept, mut bytes, mut is_full) = (HashSet::new(), 0, false);
         let mut newest_bytes = 0;
@@ -78,7 +99,10 @@ impl Shelf {
                 fs::remove_file(self.refs.join(id.to_string()))?;
             }
         }
-        objects.all().filter(|id| !kept.contains(id)).try_for_each(|id| fs::remove_file(objects.path(id)))?;
+        objects
+            .all()
+            .filter(|id| !kept.contains(id))
+            .try_for_each(|id| fs::remove_file(objects.path(id)))?;
         objects.bytes.store(bytes, Ordering::Relaxed);
         self.prune_at = self.limit + newest_bytes;
         Ok(())
@@ -86,10 +110,18 @@ impl Shelf {
 }
 
 /// Adds the objects that `entry` needs and `kept` lacks.
-fn reach(objects: &Objects, entry: Entry, kept: &HashSet<Id>, more: &mut HashSet<Id>) -> io::Result<()> {
+fn reach(
+    objects: &Objects,
+    entry: Entry,
+    kept: &HashSet<Id>,
+    more: &mut HashSet<Id>,
+) -> io::Result<()> {
     // A file for which this checkpoint had no room keeps its contents if another has stored them.
     if !kept.contains(&entry.id) && more.insert(entry.id) && entry.form() == Form::Folder {
-        objects.tree(entry.id)?.into_iter().try_for_each(|(_, child)| reach(objects, child, kept, more))?;
+        objects
+            .tree(entry.id)?
+            .into_iter()
+            .try_for_each(|(_, child)| reach(objects, child, kept, more))?;
     }
     Ok(())
 }

@@ -38,5 +38,8 @@ impl Stamp {
 
 /// Seconds since the Unix epoch.
 pub(crate) fn now() -> i64 {
-    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64
+    std::time::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_secs() as i64
 }

@@ -21,9 +21,17 @@ pub fn assets() -> Result<Assets> {
     };
     let unusable = || format!("COUNTERSIGN_WEB_DIST names {folder}, which is not a built app");
     let mut assets = Vec::new();
-    for entry in fs::read_dir(&folder).with_context(unusable)?.flatten().filter(|entry| entry.path().is_file()) {
+    for entry in fs::read_dir(&folder)
+        .with_context(unusable)?
+        .flatten()
+        .filter(|entry| entry.path().is_file())
+    {
         let name = entry.file_name().to_string_lossy().into_owned();
-        assets.push(Asset { name, plain: fs::read(entry.path()).with_context(unusable)?.into(), encoded: Vec::new() });
+        assets.push(Asset {
+            name,
+            plain: fs::read(entry.path()).with_context(unusable)?.into(),
+            encoded: Vec::new(),
+        });
     }
     Assets::new(assets).with_context(unusable)
 }

@@ -34,9 +34,11 @@ static VERSIONS: LazyLock<String> = LazyLock::new(|| {
 /// A coding agent that plans first, and that you supervise from a browser.
 #[derive(Parser)]
 #[command(version, long_version = VERSIONS.as_str(), args_conflicts_with_subcommands = true)]
-#[command(after_help = "The model's key comes from COUNTERSIGN_API_KEY, or the provider's usual variable.\n\
+#[command(
+    after_help = "The model's key comes from COUNTERSIGN_API_KEY, or the provider's usual variable.\n\
     COUNTERSIGN_TOKEN presets the JSON API's token.\n\
-    COUNTERSIGN_GATEWAY_TOKEN is the secret with which a host joins a gateway.")]
+    COUNTERSIGN_GATEWAY_TOKEN is the secret with which a host joins a gateway."
+)]
 pub struct Flags {
     #[command(subcommand)]
     pub subcommand: Option<Subcommand>,
@@ -233,7 +235,11 @@ pub enum Service {
     /// Start a host now and at every login, in this folder and with this PATH
     Install {
         /// As for `countersign` itself, such as a folder or --gateway URL
-        #[arg(value_name = "FLAGS", allow_hyphen_values = true, trailing_var_arg = true)]
+        #[arg(
+            value_name = "FLAGS",
+            allow_hyphen_values = true,
+            trailing_var_arg = true
+        )]
         flags: Vec<String>,
     },
     /// Stop and remove the service. Sessions and settings stay

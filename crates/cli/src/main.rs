@@ -33,7 +33,9 @@ fn main() -> ExitCode {
         memory::share_one_heap();
     }
     // What goes wrong with an MCP server is in that server's own log.
-    let shown = Targets::new().with_default(LevelFilter::ERROR).with_target("rmcp", LevelFilter::OFF);
+    let shown = Targets::new()
+        .with_default(LevelFilter::ERROR)
+        .with_target("rmcp", LevelFilter::OFF);
     tracing_subscriber::registry()
         .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
         .with(shown)
@@ -54,7 +56,9 @@ async fn run(mut flags: Flags) -> Result<ExitCode> {
     let data_dir = DataDir::new(flags.data_dir.clone())?;
     let done = match flags.subcommand.take() {
         Some(Subcommand::Run(run)) => return script::run(flags, data_dir, run).await,
-        Some(Subcommand::Approve(approve)) => return script::approve(flags, data_dir, approve).await,
+        Some(Subcommand::Approve(approve)) => {
+            return script::approve(flags, data_dir, approve).await;
+        }
         Some(Subcommand::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Flags::command(), "countersign", &mut script);
@@ -68,7 +72,13 @@ async fn run(mut flags: Flags) -> Result<ExitCode> {
         Some(Subcommand::Revoke { device }) => devices::revoke(&data_dir, &device).await,
         Some(Subcommand::Gateway(gateway)) => standalone::run(&gateway, &data_dir).await,
         Some(Subcommand::Doctor(model)) => {
-            doctor::doctor(flags.config.as_deref(), flags.mcp_config.as_deref(), &data_dir, &model).await
+            doctor::doctor(
+                flags.config.as_deref(),
+                flags.mcp_config.as_deref(),
+                &data_dir,
+                &model,
+            )
+            .await
         }
         None => open(&flags, &data_dir).await,
     };
@@ -77,8 +87,15 @@ async fn run(mut flags: Flags) -> Result<ExitCode> {
 
 /// Starts a host, or adds the folder to the one that is running.
 async fn open(flags: &Flags, data_dir: &DataDir) -> Result<()> {
-    let workspace = flags.dir.canonicalize().with_context(|| format!("{} cannot be opened", flags.dir.display()))?;
-    let lock = if flags.wait_for_lock { Some(data_dir.wait_for_lock()?) } else { data_dir.lock()? };
+    let workspace = flags
+        .dir
+        .canonicalize()
+        .with_context(|| format!("{} cannot be opened", flags.dir.display()))?;
+    let lock = if flags.wait_for_lock {
+        Some(data_dir.wait_for_lock()?)
+    } else {
+        data_dir.lock()?
+    };
     if let Some(_lock) = lock {
         return serve::serve(flags, data_dir).await;
     }

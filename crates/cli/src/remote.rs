@@ -39,7 +39,10 @@ impl Doors {
     pub async fn open(flags: &Flags, config: &Config) -> Result<Self> {
         let remote = &config.remote;
         let token = || {
-            let token = variable(GATEWAY_TOKEN).or(remote.gateway_token.as_ref().map(|token| token.trim().to_owned()));
+            let token = variable(GATEWAY_TOKEN).or(remote
+                .gateway_token
+                .as_ref()
+                .map(|token| token.trim().to_owned()));
             token.with_context(|| format!("A gateway needs its join token. Set {GATEWAY_TOKEN}"))
         };
         let gateway = flags
@@ -48,7 +51,11 @@ impl Doors {
             .or(remote.gateway.as_deref())
             .map(|url| token().map(|token| (url.clone(), token)))
             .transpose()?;
-        let named = flags.public_url.as_ref().or(remote.public_url.as_deref()).cloned();
+        let named = flags
+            .public_url
+            .as_ref()
+            .or(remote.public_url.as_deref())
+            .cloned();
         let public = match flags.listen.as_ref().or(remote.listen.as_deref()) {
             Some(listen) => Some(bind(listen.or_port(flags.port), "--listen").await?),
             None => None,
@@ -62,15 +69,31 @@ impl Doors {
         };
         let mut local = None;
         if !public_address.is_some_and(covers_loopback) {
-            local_address = local.insert(bind(local_address, "--port").await?).local_addr()?;
+            local_address = local
+                .insert(bind(local_address, "--port").await?)
+                .local_addr()?;
         }
-        let public_url =
-            named.as_ref().or(gateway.as_ref().map(|(url, _)| url)).map(Origin::text).or(public_address.map(url_of));
-        Ok(Self { gateway, named, local, public, local_url: format!("http://{local_address}"), public_url })
+        let public_url = named
+            .as_ref()
+            .or(gateway.as_ref().map(|(url, _)| url))
+            .map(Origin::text)
+            .or(public_address.map(url_of));
+        Ok(Self {
+            gateway,
+            named,
+            local,
+            public,
+            local_url: format!("http://{local_address}"),
+            public_url,
+        })
     }
 
     /// Runs a gateway in this process, joined to the host in memory. Gives the future that serves for ever.
-    pub async fn serve(self, host: Arc<Host>, assets: Assets) -> Result<impl Future<Output = Result<()>> + Send> {
+    pub async fn serve(
+        self,
+        host: Arc<Host>,
+        assets: Assets,
+    ) -> Result<impl Future<Output = Result<()>> + Send> {
         let relay = Relay::new(Settings::default()).await?;
         tokio::spawn(relay.serve_host(host.key().public(), acceptor(&host)));
         if let Some((url, token)) = self.gateway {
@@ -80,7 +103,8 @@ impl Doors {
         let (own_name, is_open) = (self.named.as_ref().map(Origin::name), self.public.is_some());
         let machine = host.info().name.to_ascii_lowercase();
         let is_listed = move |name: &str| {
-            let is_own = is_open && (name == machine || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok());
+            let is_own = is_open
+                && (name == machine || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok());
             is_own || is_loopback_name(name) || own_name.as_deref() == Some(name)
         };
         let app = gateway::only_from(is_listed, gateway::router(&relay, assets));
@@ -93,13 +117,23 @@ impl Doors {
                 public,
                 None,
                 relay,
-                if self.local.is_some() { app } else { with_api.clone() },
+                if self.local.is_some() {
+                    app
+                } else {
+                    with_api.clone()
+                },
             ));
         }
         Ok(async move {
             use axum::serve::ListenerExt;
-            let Some(local) = self.local else { return std::future::pending().await };
-            Ok(axum::serve(local.tap_io(|socket| drop(socket.set_nodelay(true))), with_api).await?)
+            let Some(local) = self.local else {
+                return std::future::pending().await;
+            };
+            Ok(axum::serve(
+                local.tap_io(|socket| drop(socket.set_nodelay(true))),
+                with_api,
+            )
+            .await?)
         })
     }
 }
@@ -107,7 +141,11 @@ impl Doors {
 /// An address that stands for all of the machine's is no use in a link.
 fn url_of(address: SocketAddr) -> String {
     match address.ip().is_unspecified() {
-        true => format!("http://{}:{}", rustix::system::uname().nodename().to_string_lossy(), address.port()),
+        true => format!(
+            "http://{}:{}",
+            rustix::system::uname().nodename().to_string_lossy(),
+            address.port()
+        ),
         false => format!("http://{address}"),
     }
 }
@@ -115,9 +153,16 @@ fn url_of(address: SocketAddr) -> String {
 /// With a public address, a proxy on this machine may be passing other machines' requests on.
 fn only_on_loopback(router: Router, is_public: bool) -> Router {
     let guard = async |State(is_public): State<bool>, request: Request, next: Next| {
-        let is_forwarded =
-            is_public && ["forwarded", "x-forwarded-for"].iter().any(|name| request.headers().contains_key(*name));
-        match is_forwarded || request.extensions().get().is_some_and(|Peer(address)| !address.is_loopback()) {
+        let is_forwarded = is_public
+            && ["forwarded", "x-forwarded-for"]
+                .iter()
+                .any(|name| request.headers().contains_key(*name));
+        match is_forwarded
+            || request
+                .extensions()
+                .get()
+                .is_some_and(|Peer(address)| !address.is_loopback())
+        {
             true => StatusCode::NOT_FOUND.into_response(),
             false => next.run(request).await,
         }
@@ -127,7 +172,9 @@ fn only_on_loopback(router: Router, is_public: bool) -> Router {
 
 fn acceptor(host: &Arc<Host>) -> impl Fn(Connection) + use<> {
     let host = host.clone();
-    move |Connection { incoming, outgoing }| drop(tokio::spawn(host.clone().serve(incoming, outgoing)))
+    move |Connection { incoming, outgoing }| {
+        drop(tokio::spawn(host.clone().serve(incoming, outgoing)))
+    }
 }
 
 async fn stay_joined(host: Arc<Host>, url: String, token: String) {
@@ -146,9 +193,15 @@ async fn stay_joined(host: Arc<Host>, url: String, token: String) {
             }
         };
         if host.report_gateway(error.root_cause().to_string()) {
-            eprintln!("countersign: not connected to the gateway at {url}, and trying again. {}", error.root_cause());
+            eprintln!(
+                "countersign: not connected to the gateway at {url}, and trying again. {}",
+                error.root_cause()
+            );
         }
-        tokio::time::sleep(Duration::from_millis(backoff(failures, fastrand::f64()) as u64)).await;
+        tokio::time::sleep(Duration::from_millis(
+            backoff(failures, fastrand::f64()) as u64
+        ))
+        .await;
         failures += 1;
     }
 }

@@ -18,8 +18,17 @@ const TOKEN_FILE: &str = "join-token";
 pub async fn run(flags: &GatewayFlags, data_dir: &DataDir) -> Result<()> {
     // The usual limit of 1,024 open files is far below --max-connections.
     let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: most,
+            maximum: most,
+        },
+    );
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
 
     let tls = flags
         .tls_cert
@@ -27,19 +36,37 @@ pub async fn run(flags: &GatewayFlags, data_dir: &DataDir) -> Result<()> {
         .zip(flags.tls_key.as_ref())
         .map(|(chain, key)| gateway::tls_from_files(chain, key))
         .transpose()?;
-    let (token, listener) = (join_token(data_dir)?, bind(flags.listen.or_port(PORT), "--listen").await?);
-    let nats_url = flags.nats.clone().or_else(|| variable("COUNTERSIGN_NATS_URL"));
-    let relay =
-        Relay::new(Settings { connections: flags.max_connections, proxies: flags.trusted_proxy.clone(), nats_url })
-            .await?;
-    let router = gateway::router(&relay, crate::app::assets()?).merge(gateway::standalone_router(&relay, &token));
+    let (token, listener) = (
+        join_token(data_dir)?,
+        bind(flags.listen.or_port(PORT), "--listen").await?,
+    );
+    let nats_url = flags
+        .nats
+        .clone()
+        .or_else(|| variable("COUNTERSIGN_NATS_URL"));
+    let relay = Relay::new(Settings {
+        connections: flags.max_connections,
+        proxies: flags.trusted_proxy.clone(),
+        nats_url,
+    })
+    .await?;
+    let router = gateway::router(&relay, crate::app::assets()?)
+        .merge(gateway::standalone_router(&relay, &token));
     let own_name = flags.public_url.as_ref().map(Origin::name);
     let router = gateway::only_from(
-        move |name| own_name.as_ref().is_none_or(|own| own == name || is_loopback_name(name)),
+        move |name| {
+            own_name
+                .as_ref()
+                .is_none_or(|own| own == name || is_loopback_name(name))
+        },
         router,
     );
 
-    println!("The gateway is ready on {}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+    println!(
+        "The gateway is ready on {}://{}",
+        if tls.is_some() { "https" } else { "http" },
+        listener.local_addr()?
+    );
     tokio::select! {
         () = gateway::listen(listener, tls, relay.clone(), router) => {}
         _ = terminate.recv() => {}
@@ -55,12 +82,23 @@ fn join_token(data_dir: &DataDir) -> Result<String> {
         return Ok(token);
     }
     let path = data_dir.0.join(TOKEN_FILE);
-    if path.metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+    if path
+        .metadata()
+        .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    {
         data_dir.write_secret(TOKEN_FILE, format!("{}\n", channel::random_id()).as_bytes())?;
     }
-    let text = std::fs::read_to_string(&path).with_context(|| format!("{} cannot be read", path.display()))?;
+    let text = std::fs::read_to_string(&path)
+        .with_context(|| format!("{} cannot be read", path.display()))?;
     let token = text.trim_start_matches('\u{feff}').trim();
-    ensure!(!token.is_empty(), "{} is empty. Delete it, and a new token will be made.", path.display());
-    println!("Hosts join with {GATEWAY_TOKEN} set to the token in {}", path.display());
+    ensure!(
+        !token.is_empty(),
+        "{} is empty. Delete it, and a new token will be made.",
+        path.display()
+    );
+    println!(
+        "Hosts join with {GATEWAY_TOKEN} set to the token in {}",
+        path.display()
+    );
     Ok(token.to_owned())
 }

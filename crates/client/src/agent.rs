@@ -6,8 +6,14 @@ use crate::screen::Screen;
 
 /// `None` is the host's own. `chosen` is the choice for a new session, if that is what is on screen.
 pub fn agent_of(screen: &Screen, chosen: Option<&str>, host: &HostInfo) -> Option<AgentInfo> {
-    let Some(name) = chosen.or(screen.awaited_agent.as_deref()) else { return screen.agent.clone() };
-    let offer = host.agents.iter().find(|offer| offer.id == name).or(host.agents.first())?;
+    let Some(name) = chosen.or(screen.awaited_agent.as_deref()) else {
+        return screen.agent.clone();
+    };
+    let offer = host
+        .agents
+        .iter()
+        .find(|offer| offer.id == name)
+        .or(host.agents.first())?;
     (offer.id != OWN_AGENT && !host.demo).then(|| AgentInfo::expected(&offer.id, &offer.title))
 }
 
@@ -34,11 +40,36 @@ mod tests {
 
     #[test]
     fn a_session_that_the_host_has_not_confirmed_already_shows_the_agent_that_it_will_get() {
-        let agents = ["codex", OWN_AGENT].map(|id| Offer { id: id.into(), title: id.into() }).to_vec();
-        let (host, screen) = (HostInfo { agents, ..HostInfo::default() }, Screen::default());
-        let name = |screen: &Screen, chosen| agent_of(screen, chosen, &host).map(|agent| agent.name);
-        assert_eq!([name(&screen, None), name(&screen, Some(OWN_AGENT))], [None, None]);
+        let agents = ["codex", OWN_AGENT]
+            .map(|id| Offer {
+                id: id.into(),
+                title: id.into(),
+            })
+            .to_vec();
+        let (host, screen) = (
+            HostInfo {
+                agents,
+                ..HostInfo::default()
+            },
+            Screen::default(),
+        );
+        let name =
+            |screen: &Screen, chosen| agent_of(screen, chosen, &host).map(|agent| agent.name);
+        assert_eq!(
+            [name(&screen, None), name(&screen, Some(OWN_AGENT))],
+            [None, None]
+        );
         assert_eq!(name(&screen, Some("")).unwrap(), "codex");
-        assert_eq!(name(&Screen { awaited_agent: Some(String::new()), ..screen }, None).unwrap(), "codex");
+        assert_eq!(
+            name(
+                &Screen {
+                    awaited_agent: Some(String::new()),
+                    ..screen
+                },
+                None
+            )
+            .unwrap(),
+            "codex"
+        );
     }
 }

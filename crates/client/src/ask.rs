@@ -20,10 +20,22 @@ pub fn decide_in_words(ask_id: &str, verdict: Verdict, input: &str) -> Result<Ac
 }
 
 /// Refuses what a command has already changed. It names the preview, so that no more is reverted than the user saw.
-pub fn revert(ask_id: &str, reason: String, preview: Option<Changes>, takes_foreign: bool) -> Result<Action, Refusal> {
+pub fn revert(
+    ask_id: &str,
+    reason: String,
+    preview: Option<Changes>,
+    takes_foreign: bool,
+) -> Result<Action, Refusal> {
     check_size(&reason)?;
-    let take = preview.as_ref().filter(|_| takes_foreign).map(foreign_paths).unwrap_or_default();
-    let basis = preview.and_then(|changes| changes.span).unwrap_or_default().before;
+    let take = preview
+        .as_ref()
+        .filter(|_| takes_foreign)
+        .map(foreign_paths)
+        .unwrap_or_default();
+    let basis = preview
+        .and_then(|changes| changes.span)
+        .unwrap_or_default()
+        .before;
     Ok(Action::DecideAsk(DecideAsk {
         ask_id: ask_id.to_owned(),
         verdict: Verdict::Deny.into(),
@@ -36,19 +48,34 @@ pub fn revert(ask_id: &str, reason: String, preview: Option<Changes>, takes_fore
 /// The files of a preview that go back only if the user says so, because somebody else has changed them.
 pub fn foreign_paths(preview: &Changes) -> Vec<String> {
     let theirs = preview.files.iter().filter(|file| file.is_foreign);
-    theirs.flat_map(|file| [&file.path, &file.renamed_from]).filter(|path| !path.is_empty()).cloned().collect()
+    theirs
+        .flat_map(|file| [&file.path, &file.renamed_from])
+        .filter(|path| !path.is_empty())
+        .cloned()
+        .collect()
 }
 
 /// The picked choices in the question's order, and then the user's own words, each on a line.
 pub fn answer(question: &Question, picked: &[usize], own_words: &str) -> String {
-    let labels = question.choices.iter().enumerate().filter(|(index, _)| picked.contains(index));
-    let lines = labels.map(|(_, choice)| choice.label.trim()).chain([own_words.trim()]);
-    lines.filter(|line| !line.is_empty()).collect::<Vec<&str>>().join("\n")
+    let labels = question
+        .choices
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| picked.contains(index));
+    let lines = labels
+        .map(|(_, choice)| choice.label.trim())
+        .chain([own_words.trim()]);
+    lines
+        .filter(|line| !line.is_empty())
+        .collect::<Vec<&str>>()
+        .join("\n")
 }
 
 /// Whether an amendment's paths, some of which stand for folders, include this file.
 pub fn is_amended(paths: &[String], file: &str) -> bool {
-    paths.iter().any(|path| path == file || (path.ends_with('/') && file.starts_with(path)))
+    paths
+        .iter()
+        .any(|path| path == file || (path.ends_with('/') && file.starts_with(path)))
 }
 
 /// Spells out the characters that could make a command or a diff read differently from how it runs.
@@ -75,12 +102,18 @@ mod tests {
 
     #[test]
     fn a_denial_needs_no_words_but_an_answer_does() {
-        assert_eq!(decide_in_words("a", Verdict::Deny, ""), Ok(decide("a", Verdict::Deny, "")));
+        assert_eq!(
+            decide_in_words("a", Verdict::Deny, ""),
+            Ok(decide("a", Verdict::Deny, ""))
+        );
         assert!(decide_in_words("a", Verdict::Answer, "").is_err());
     }
 
     #[test]
     fn nothing_in_a_command_is_invisible_or_turns_it_round() {
-        assert_eq!(reveal("ls\r\u{202e}x\u{200b}\n\t中"), "ls‹U+000D›‹U+202E›x‹U+200B›\n\t中");
+        assert_eq!(
+            reveal("ls\r\u{202e}x\u{200b}\n\t中"),
+            "ls‹U+000D›‹U+202E›x‹U+200B›\n\t中"
+        );
     }
 }

@@ -4,8 +4,9 @@ use protocol::client_message::Body as Request;
 use protocol::command::Action;
 use protocol::host_message::Body as Answer;
 use protocol::{
-    ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, Inspected, LoadDetail, LoadPage, McpAnswer,
-    OutboxEntry, PairingLink, Receipt, Refusal, SessionId, SessionList, SessionSummary, Subscribe,
+    ClientMessage, Command, Delta, DeviceList, HostInfo, HostMessage, Inspected, LoadDetail,
+    LoadPage, McpAnswer, OutboxEntry, PairingLink, Receipt, Refusal, SessionId, SessionList,
+    SessionSummary, Subscribe,
 };
 
 use crate::outbox::{Outbox, Stage};
@@ -72,7 +73,10 @@ impl Client {
 
     /// The session of each command that the host has not answered, oldest first.
     pub fn unsent(&self) -> Vec<String> {
-        self.outbox.unanswered().map(|command| command.session_id.clone()).collect()
+        self.outbox
+            .unanswered()
+            .map(|command| command.session_id.clone())
+            .collect()
     }
 
     /// Newest first.
@@ -85,7 +89,9 @@ impl Client {
         self.view
             .as_ref()
             .map(|view| &view.partial)
-            .filter(|partial| !partial.text.is_empty() || partial.attempt > 0 || partial.activity != 0)
+            .filter(|partial| {
+                !partial.text.is_empty() || partial.attempt > 0 || partial.activity != 0
+            })
     }
 
     /// Whether every command has been answered, and its events seen.
@@ -117,7 +123,8 @@ impl Client {
 
     pub fn disconnected(&mut self) {
         (self.is_connected, self.subscription) = (false, Subscription::Needed);
-        self.outputs.retain(|output| !matches!(output, Output::Send(_)));
+        self.outputs
+            .retain(|output| !matches!(output, Output::Send(_)));
         self.outbox.disconnected();
     }
 
@@ -164,38 +171,56 @@ impl Client {
 
     /// False if there is none to load.
     fn load_page(&mut self, end: impl FnOnce(&mut View) -> Option<u64>) -> bool {
-        let Some(before) = self.view.as_mut().and_then(end) else { return false };
-        self.request(Request::LoadPage(LoadPage { session_id: self.session_id.clone(), before }));
+        let Some(before) = self.view.as_mut().and_then(end) else {
+            return false;
+        };
+        self.request(Request::LoadPage(LoadPage {
+            session_id: self.session_id.clone(),
+            before,
+        }));
         true
     }
 
     pub fn load_detail(&mut self, sequence: u64) {
-        self.request(Request::LoadDetail(LoadDetail { session_id: self.session_id.clone(), sequence }));
+        self.request(Request::LoadDetail(LoadDetail {
+            session_id: self.session_id.clone(),
+            sequence,
+        }));
     }
 
     /// Sends something that is not worth keeping if the host is away.
     pub fn request(&mut self, request: Request) {
         if self.is_connected {
-            self.outputs.push(Output::Send(ClientMessage { body: Some(request) }));
+            self.outputs.push(Output::Send(ClientMessage {
+                body: Some(request),
+            }));
         }
     }
 
     /// Call this after any other method.
     pub fn take_outputs(&mut self) -> Vec<Output> {
-        self.outbox.catch_up(&self.session_id, self.view.as_ref().map_or(0, |view| view.state.sequence));
+        self.outbox.catch_up(
+            &self.session_id,
+            self.view.as_ref().map_or(0, |view| view.state.sequence),
+        );
         if self.is_connected {
             if self.subscription == Subscription::Needed && !self.is_being_created() {
                 self.subscription = Subscription::Asked;
                 self.request(Request::Subscribe(self.subscribe()));
             }
-            self.outbox.send().into_iter().for_each(|command| self.request(Request::Command(command)));
+            self.outbox
+                .send()
+                .into_iter()
+                .for_each(|command| self.request(Request::Command(command)));
         }
         std::mem::take(&mut self.outputs)
     }
 
     /// Returns false if nothing but the text of [`Self::partial`] can have changed.
     pub fn receive(&mut self, message: HostMessage) -> bool {
-        let Some(answer) = message.body else { return false };
+        let Some(answer) = message.body else {
+            return false;
+        };
         let is_snapshot = matches!(answer, Answer::Snapshot(_));
         let has_events = is_snapshot
             || matches!(answer, Answer::Page(_))
@@ -219,26 +244,41 @@ impl Client {
             Answer::Sessions(list) => self.list(list),
             Answer::Receipt(receipt) => self.take_receipt(receipt),
             Answer::Snapshot(snapshot)
-                if snapshot.state.as_ref().is_some_and(|state| state.session_id == self.session_id) =>
+                if snapshot
+                    .state
+                    .as_ref()
+                    .is_some_and(|state| state.session_id == self.session_id) =>
             {
                 (self.view, self.unavailable) = (Some(View::new(snapshot)), None);
                 self.subscription = Subscription::Live;
             }
-            Answer::Update(update) if update.session_id == self.session_id && self.view.is_some() => {
+            Answer::Update(update)
+                if update.session_id == self.session_id && self.view.is_some() =>
+            {
                 self.subscription = Subscription::Live;
                 self.follow(|view| {
-                    view.append(update.events).and_then(|()| update.partial.map_or(Ok(()), |delta| view.stream(delta)))
+                    view.append(update.events)
+                        .and_then(|()| update.partial.map_or(Ok(()), |delta| view.stream(delta)))
                 });
-                self.view.iter_mut().filter(|_| self.is_following && self.hit == 0).for_each(View::shed);
+                self.view
+                    .iter_mut()
+                    .filter(|_| self.is_following && self.hit == 0)
+                    .for_each(View::shed);
             }
             Answer::Page(page) if page.session_id == self.session_id => {
-                self.view.iter_mut().for_each(|view| view.take_page(page.events.clone()));
+                self.view
+                    .iter_mut()
+                    .for_each(|view| view.take_page(page.events.clone()));
             }
             Answer::Output(output) if self.subscription == Subscription::Live => {
-                self.view.iter_mut().for_each(|view| view.show(output.clone()));
+                self.view
+                    .iter_mut()
+                    .for_each(|view| view.show(output.clone()));
             }
             Answer::Detail(loaded) if loaded.session_id == self.session_id => {
-                self.view.iter_mut().for_each(|view| view.attach(loaded.sequence, loaded.detail.clone()));
+                self.view
+                    .iter_mut()
+                    .for_each(|view| view.attach(loaded.sequence, loaded.detail.clone()));
             }
             Answer::Dropped(dropped) if dropped.session_id == self.session_id => {
                 self.subscription = Subscription::Needed
@@ -246,7 +286,9 @@ impl Client {
             Answer::Unavailable(unavailable) if unavailable.session_id == self.session_id => {
                 (self.view, self.unavailable) = (None, unavailable.refusal);
             }
-            Answer::ModelConnected(result) => self.outputs.push(Output::ModelConnected(result.refusal)),
+            Answer::ModelConnected(result) => {
+                self.outputs.push(Output::ModelConnected(result.refusal))
+            }
             Answer::Refusal(refusal) => self.outputs.push(Output::Refused(refusal)),
             // It is about a session that is no longer open.
             _ => {}
@@ -265,13 +307,23 @@ impl Client {
     }
 
     fn subscribe(&self) -> Subscribe {
-        Subscribe { session_id: self.session_id.clone(), cursor: self.view.as_ref().map(View::cursor) }
+        Subscribe {
+            session_id: self.session_id.clone(),
+            cursor: self.view.as_ref().map(View::cursor),
+        }
     }
 
     /// A delta names no session, so one is trusted only after the subscription has been answered.
     fn stream(&mut self, delta: Delta) -> bool {
         let shape = |client: &Self| {
-            client.partial().map(|partial| (partial.step, partial.attempt, partial.activity, partial.text.is_empty()))
+            client.partial().map(|partial| {
+                (
+                    partial.step,
+                    partial.attempt,
+                    partial.activity,
+                    partial.text.is_empty(),
+                )
+            })
         };
         let before = shape(self);
         if self.subscription == Subscription::Live {
@@ -288,7 +340,9 @@ impl Client {
 
     fn take_receipt(&mut self, receipt: Receipt) {
         let accepted_at = receipt.refusal.is_none().then_some(receipt.sequence);
-        let Some(command) = self.outbox.answer(&receipt.command_id, accepted_at) else { return };
+        let Some(command) = self.outbox.answer(&receipt.command_id, accepted_at) else {
+            return;
+        };
         if command.session_id == self.session_id {
             self.overlay.learn(&command, &receipt);
             // The session may have been asked for before it existed.
@@ -296,18 +350,31 @@ impl Client {
                 (self.unavailable, self.subscription) = (None, Subscription::Needed);
             }
         }
-        let has_no_session = accepted_at.is_none() && command.action.as_ref().is_some_and(Action::starts_session);
+        let has_no_session =
+            accepted_at.is_none() && command.action.as_ref().is_some_and(Action::starts_session);
         let followers: Vec<String> = self
             .outbox
             .of(&command.session_id)
             .filter(|_| has_no_session)
             .map(|entry| entry.command.id.clone())
             .collect();
-        self.outputs.push(Output::Answered { command, refusal: receipt.refusal.clone() });
+        self.outputs.push(Output::Answered {
+            command,
+            refusal: receipt.refusal.clone(),
+        });
         // With no session to go back to, their text goes to the draft for a new one.
-        for follower in followers.iter().filter_map(|id| self.outbox.answer(id, None)) {
-            let command = Command { session_id: String::new(), ..follower };
-            self.outputs.push(Output::Answered { command, refusal: receipt.refusal.clone() });
+        for follower in followers
+            .iter()
+            .filter_map(|id| self.outbox.answer(id, None))
+        {
+            let command = Command {
+                session_id: String::new(),
+                ..follower
+            };
+            self.outputs.push(Output::Answered {
+                command,
+                refusal: receipt.refusal.clone(),
+            });
         }
     }
 
@@ -316,16 +383,29 @@ impl Client {
             self.sessions = list.sessions;
             return;
         }
-        self.sessions.retain(|known| !list.deleted.contains(&known.session_id));
+        self.sessions
+            .retain(|known| !list.deleted.contains(&known.session_id));
         for summary in list.sessions {
-            self.sessions.retain(|known| known.session_id != summary.session_id);
-            let index = self.sessions.partition_point(|known| known.changed_at > summary.changed_at);
+            self.sessions
+                .retain(|known| known.session_id != summary.session_id);
+            let index = self
+                .sessions
+                .partition_point(|known| known.changed_at > summary.changed_at);
             self.sessions.insert(index, summary);
         }
     }
 
     fn is_being_created(&self) -> bool {
-        let mut waiting = self.outbox.of(&self.session_id).filter(|entry| !matches!(entry.stage, Stage::Accepted(_)));
-        waiting.any(|entry| entry.command.action.as_ref().is_some_and(Action::starts_session))
+        let mut waiting = self
+            .outbox
+            .of(&self.session_id)
+            .filter(|entry| !matches!(entry.stage, Stage::Accepted(_)));
+        waiting.any(|entry| {
+            entry
+                .command
+                .action
+                .as_ref()
+                .is_some_and(Action::starts_session)
+        })
     }
 }

@@ -10,10 +10,17 @@ const BROWSERS: [(&str, &str); 7] = [
     ("Chrome", "Chrome"),
     ("AppleWebKit", "Safari"),
 ];
-const SYSTEMS: [&str; 7] = ["iPhone", "iPad", "Android", "Windows", "CrOS", "Mac", "Linux"];
+const SYSTEMS: [&str; 7] = [
+    "iPhone", "iPad", "Android", "Windows", "CrOS", "Mac", "Linux",
+];
 
 pub fn name(user_agent: &str) -> String {
-    let browser = BROWSERS.into_iter().find(|(sign, _)| user_agent.contains(sign)).map_or("Browser", |(_, name)| name);
-    let system = SYSTEMS.into_iter().find(|system| user_agent.contains(system));
+    let browser = BROWSERS
+        .into_iter()
+        .find(|(sign, _)| user_agent.contains(sign))
+        .map_or("Browser", |(_, name)| name);
+    let system = SYSTEMS
+        .into_iter()
+        .find(|system| user_agent.contains(system));
     system.map_or(browser.to_owned(), |system| format!("{system} {browser}"))
 }

@@ -27,7 +27,9 @@ mod view;
 pub use client::{Client, Output};
 pub use overlay::CardStatus;
 pub use progress::LooseEnds;
-pub use row::{Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow};
+pub use row::{
+    Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow,
+};
 pub use screen::{Loading, Retry, Screen};
 pub use transcript::{Transcript, call_arguments};
 

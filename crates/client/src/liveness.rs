@@ -22,7 +22,10 @@ pub struct Liveness {
 impl Liveness {
     /// A connection that has just been asked to open.
     pub fn new(now: f64) -> Self {
-        Self { pinged_at: now, asked_at: Some(now) }
+        Self {
+            pinged_at: now,
+            asked_at: Some(now),
+        }
     }
 
     pub fn asked(&mut self, now: f64) {
@@ -38,9 +41,16 @@ impl Liveness {
     }
 
     pub fn due(&self, now: f64) -> Due {
-        let (deadline, then) =
-            self.asked_at.map_or((self.pinged_at + QUIET, Due::Ping), |at| (at + PATIENCE, Due::GiveUp));
-        if now < deadline { Due::Wait(deadline - now) } else { then }
+        let (deadline, then) = self
+            .asked_at
+            .map_or((self.pinged_at + QUIET, Due::Ping), |at| {
+                (at + PATIENCE, Due::GiveUp)
+            });
+        if now < deadline {
+            Due::Wait(deadline - now)
+        } else {
+            then
+        }
     }
 }
 
@@ -58,16 +68,25 @@ mod tests {
         let mut liveness = Liveness::new(0.0);
         liveness.heard();
         liveness.pinged(1_000.0);
-        assert_eq!((liveness.due(2_000.0), liveness.due(11_000.0)), (Due::Wait(9_000.0), Due::Ping));
+        assert_eq!(
+            (liveness.due(2_000.0), liveness.due(11_000.0)),
+            (Due::Wait(9_000.0), Due::Ping)
+        );
 
         liveness.asked(11_000.0);
         liveness.asked(16_000.0);
-        assert_eq!((liveness.due(16_000.0), liveness.due(17_000.0)), (Due::Wait(1_000.0), Due::GiveUp));
+        assert_eq!(
+            (liveness.due(16_000.0), liveness.due(17_000.0)),
+            (Due::Wait(1_000.0), Due::GiveUp)
+        );
     }
 
     #[test]
     fn retries_back_off_to_a_ceiling_with_jitter() {
-        assert_eq!([0, 1, 2, 99].map(|failures| backoff(failures, 1.0)), [250.0, 500.0, 1_000.0, 10_000.0]);
+        assert_eq!(
+            [0, 1, 2, 99].map(|failures| backoff(failures, 1.0)),
+            [250.0, 500.0, 1_000.0, 10_000.0]
+        );
         assert_eq!(backoff(99, 0.0), 5_000.0);
     }
 }

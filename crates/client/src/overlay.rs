@@ -49,12 +49,14 @@ pub(crate) struct Overlay(BTreeMap<String, Settlement>);
 impl Overlay {
     /// Any refusal but these two settles nothing, so the buttons come back.
     pub fn learn(&mut self, command: &Command, receipt: &Receipt) {
-        let is_missing = receipt
-            .refusal
-            .as_ref()
-            .is_some_and(|refusal| matches!(refusal.reason(), Reason::NoSuchPlan | Reason::NoSuchAsk));
+        let is_missing = receipt.refusal.as_ref().is_some_and(|refusal| {
+            matches!(refusal.reason(), Reason::NoSuchPlan | Reason::NoSuchAsk)
+        });
         if let Some(marker) = &receipt.marker {
-            self.0.insert(marker.plan_id.clone(), Settlement::Confirmed(marker.status()));
+            self.0.insert(
+                marker.plan_id.clone(),
+                Settlement::Confirmed(marker.status()),
+            );
         } else if let (true, Some((id, _))) = (is_missing, decision_in(command)) {
             self.0.insert(id.to_owned(), Settlement::NotFound);
         }
@@ -62,13 +64,27 @@ impl Overlay {
 
     /// An entry goes only once its card is no longer open. Any sooner, and the card would turn pending again.
     pub fn prune(&mut self, state: &SessionState) {
-        let open = state.plan.as_ref().filter(|plan| !plan.status().is_settled());
-        self.0.retain(|id, _| open.is_some_and(|plan| plan.id() == id) || state.asks.iter().any(|ask| ask.id() == id));
+        let open = state
+            .plan
+            .as_ref()
+            .filter(|plan| !plan.status().is_settled());
+        self.0.retain(|id, _| {
+            open.is_some_and(|plan| plan.id() == id) || state.asks.iter().any(|ask| ask.id() == id)
+        });
     }
 
-    pub fn settlement<'a>(&self, id: &str, outbox: impl Iterator<Item = &'a Command>) -> Option<Settlement> {
-        let sending = outbox.filter_map(decision_in).find(|(decided, _)| *decided == id);
-        self.0.get(id).copied().or(sending.map(|(_, decision)| Settlement::Sending(decision)))
+    pub fn settlement<'a>(
+        &self,
+        id: &str,
+        outbox: impl Iterator<Item = &'a Command>,
+    ) -> Option<Settlement> {
+        let sending = outbox
+            .filter_map(decision_in)
+            .find(|(decided, _)| *decided == id);
+        self.0
+            .get(id)
+            .copied()
+            .or(sending.map(|(_, decision)| Settlement::Sending(decision)))
     }
 }
 
@@ -76,7 +92,9 @@ impl Overlay {
 fn decision_in(command: &Command) -> Option<(&str, Decision)> {
     match &command.action {
         Some(Action::DecidePlan(decision)) => Some((&decision.plan_id, decision.decision())),
-        Some(Action::DecideAsk(decision)) => Some((&decision.ask_id, decision.verdict().decision())),
+        Some(Action::DecideAsk(decision)) => {
+            Some((&decision.ask_id, decision.verdict().decision()))
+        }
         _ => None,
     }
 }
@@ -92,19 +110,35 @@ mod tests {
         PlanStatus::Abandoned,
         PlanStatus::Superseded,
     ];
-    const DECISIONS: [Decision; 4] = [Decision::Execute, Decision::Revise, Decision::Reject, Decision::Abandon];
+    const DECISIONS: [Decision; 4] = [
+        Decision::Execute,
+        Decision::Revise,
+        Decision::Reject,
+        Decision::Abandon,
+    ];
 
     /// Every overlay, with what it makes of a card whose marker is open.
     fn overlays() -> Vec<(Settlement, CardStatus)> {
-        let sending = DECISIONS.map(|decision| (Settlement::Sending(decision), CardStatus::Sending(decision)));
-        let confirmed = SETTLED.map(|outcome| (Settlement::Confirmed(outcome), CardStatus::Settled(outcome)));
-        [&sending[..], &confirmed, &[(Settlement::NotFound, CardStatus::Missing)]].concat()
+        let sending = DECISIONS
+            .map(|decision| (Settlement::Sending(decision), CardStatus::Sending(decision)));
+        let confirmed =
+            SETTLED.map(|outcome| (Settlement::Confirmed(outcome), CardStatus::Settled(outcome)));
+        [
+            &sending[..],
+            &confirmed,
+            &[(Settlement::NotFound, CardStatus::Missing)],
+        ]
+        .concat()
     }
 
     #[test]
     fn a_settled_marker_beats_every_overlay() {
         for marker in SETTLED {
-            for overlay in overlays().into_iter().map(|(overlay, _)| Some(overlay)).chain([None]) {
+            for overlay in overlays()
+                .into_iter()
+                .map(|(overlay, _)| Some(overlay))
+                .chain([None])
+            {
                 assert_eq!(card_status(marker, overlay), CardStatus::Settled(marker));
             }
         }
@@ -122,6 +156,9 @@ mod tests {
     #[test]
     fn with_no_overlay_an_open_marker_stands() {
         assert_eq!(card_status(PlanStatus::Pending, None), CardStatus::Pending);
-        assert_eq!(card_status(PlanStatus::SetAside, None), CardStatus::SetAside);
+        assert_eq!(
+            card_status(PlanStatus::SetAside, None),
+            CardStatus::SetAside
+        );
     }
 }

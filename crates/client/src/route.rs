@@ -10,13 +10,23 @@ pub struct Route {
 impl Route {
     pub fn parse(fragment: &str) -> Self {
         let path = fragment.trim_start_matches(['#', '/']);
-        let (host_id, rest) =
-            path.strip_prefix("host/").map_or(("", path), |rest| rest.split_once('/').unwrap_or((rest, "")));
-        Self { host_id: host_id.to_owned(), session_id: rest.strip_prefix("session/").unwrap_or_default().to_owned() }
+        let (host_id, rest) = path.strip_prefix("host/").map_or(("", path), |rest| {
+            rest.split_once('/').unwrap_or((rest, ""))
+        });
+        Self {
+            host_id: host_id.to_owned(),
+            session_id: rest.strip_prefix("session/").unwrap_or_default().to_owned(),
+        }
     }
 
     pub fn fragment(&self) -> String {
-        let part = |name: &str, id: &str| if id.is_empty() { String::new() } else { format!("/{name}/{id}") };
+        let part = |name: &str, id: &str| {
+            if id.is_empty() {
+                String::new()
+            } else {
+                format!("/{name}/{id}")
+            }
+        };
         let path = part("host", &self.host_id) + &part("session", &self.session_id);
         format!("#/{}", path.trim_start_matches('/'))
     }

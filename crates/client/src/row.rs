@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use protocol::{
-    Amendment, Ask, AskSettled, Attachment, Detail, GatewayMarker, Report, Restored, RewindCause, RunOutcome, TaskList,
-    Terms, ToolCall, ToolFinished, ToolKind, ToolOutcome, Uncovered,
+    Amendment, Ask, AskSettled, Attachment, Detail, GatewayMarker, Report, Restored, RewindCause,
+    RunOutcome, TaskList, Terms, ToolCall, ToolFinished, ToolKind, ToolOutcome, Uncovered,
 };
 
 use crate::overlay::CardStatus;
@@ -168,7 +168,11 @@ impl Message {
 
     /// A fork from it starts just before this event, and has it as a draft.
     pub fn fork_point(&self) -> u64 {
-        if self.turn == 0 { self.sequence } else { self.turn }
+        if self.turn == 0 {
+            self.sequence
+        } else {
+            self.turn
+        }
     }
 }
 
@@ -194,15 +198,25 @@ impl RewindRow {
 impl Decided {
     pub fn of(marker: &GatewayMarker) -> Option<Self> {
         let device = (!marker.decided_by.is_empty()).then(|| marker.decided_by.as_str().into());
-        (marker.decided_at != 0).then_some(Self { device, at: marker.decided_at })
+        (marker.decided_at != 0).then_some(Self {
+            device,
+            at: marker.decided_at,
+        })
     }
 }
 
 impl ToolRow {
     /// The file that it read or changed, relative to the workspace if it is inside.
     pub fn file(&self, workspace: &str) -> Option<String> {
-        let finished = self.finished.as_ref().filter(|finished| finished.outcome() == ToolOutcome::Succeeded)?;
-        let path = if self.call.kind() == ToolKind::Read { &self.call.subject } else { &finished.path };
+        let finished = self
+            .finished
+            .as_ref()
+            .filter(|finished| finished.outcome() == ToolOutcome::Succeeded)?;
+        let path = if self.call.kind() == ToolKind::Read {
+            &self.call.subject
+        } else {
+            &finished.path
+        };
         let inside = path.strip_prefix(&format!("{workspace}/")).unwrap_or(path);
         (!path.is_empty()).then(|| inside.trim_start_matches("./").to_owned())
     }
@@ -216,32 +230,47 @@ impl ToolRow {
 
     /// Whether it may fold into a count with its neighbours.
     pub(crate) fn only_looks(&self) -> bool {
-        let has_failed = self.finished.as_ref().is_some_and(|finished| finished.outcome() != ToolOutcome::Succeeded);
+        let has_failed = self
+            .finished
+            .as_ref()
+            .is_some_and(|finished| finished.outcome() != ToolOutcome::Succeeded);
         matches!(self.call.kind(), ToolKind::Read | ToolKind::Search) && !has_failed
     }
 }
 
 impl From<Message> for Row {
     fn from(message: Message) -> Self {
-        Self { key: format!("message {}", message.id).into(), body: Body::Message(message) }
+        Self {
+            key: format!("message {}", message.id).into(),
+            body: Body::Message(message),
+        }
     }
 }
 
 impl From<ReplyRow> for Row {
     fn from(reply: ReplyRow) -> Self {
-        Self { key: reply_key(reply.step), body: Body::Reply(reply) }
+        Self {
+            key: reply_key(reply.step),
+            body: Body::Reply(reply),
+        }
     }
 }
 
 impl From<PlanCard> for Row {
     fn from(card: PlanCard) -> Self {
-        Self { key: list_key(&card.id), body: Body::Plan(card) }
+        Self {
+            key: list_key(&card.id),
+            body: Body::Plan(card),
+        }
     }
 }
 
 impl From<AskCard> for Row {
     fn from(card: AskCard) -> Self {
-        Self { key: ask_key(card.ask.id()), body: Body::Ask(card) }
+        Self {
+            key: ask_key(card.ask.id()),
+            body: Body::Ask(card),
+        }
     }
 }
 

@@ -6,9 +6,9 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    Activity, AgentInfo, Ask, Attachment, CommandOutput, Contract, Event, InboxItem, Job, ModelChoice, Organize, Pause,
-    Permissions, Placement, Plan, PlanStatus, Refusal, SessionState, SessionStatus, SessionWorktree, Span, TaskList,
-    Terms, Usage,
+    Activity, AgentInfo, Ask, Attachment, CommandOutput, Contract, Event, InboxItem, Job,
+    ModelChoice, Organize, Pause, Permissions, Placement, Plan, PlanStatus, Refusal, SessionState,
+    SessionStatus, SessionWorktree, Span, TaskList, Terms, Usage,
 };
 
 use crate::client::Client;
@@ -89,7 +89,11 @@ pub struct Retry {
 
 impl Client {
     pub fn screen(&self) -> Screen {
-        let mut state = self.view.as_ref().map(|view| view.state.clone()).unwrap_or_default();
+        let mut state = self
+            .view
+            .as_ref()
+            .map(|view| view.state.clone())
+            .unwrap_or_default();
         let mut screen = Screen {
             loading: match (&self.unavailable, &self.view) {
                 (Some(refusal), _) => Loading::Failed(refusal.clone()),
@@ -98,52 +102,106 @@ impl Client {
             },
             rows: self.settled_rows(&state),
             older_than: self.view.as_ref().and_then(|view| view.older_than()),
-            outputs: self.view.as_ref().map(|view| view.outputs.clone()).unwrap_or_default(),
-            open_plan: state.plan.as_ref().map(|plan| self.card(plan)).filter(|card| card.status.is_open()),
+            outputs: self
+                .view
+                .as_ref()
+                .map(|view| view.outputs.clone())
+                .unwrap_or_default(),
+            open_plan: state
+                .plan
+                .as_ref()
+                .map(|plan| self.card(plan))
+                .filter(|card| card.status.is_open()),
             ..Screen::default()
         };
         let revision = screen.open_plan.as_ref().map_or(0, |card| card.revision);
-        screen.earlier_terms = screen.rows.iter().rev().filter(|_| revision > 1).find_map(|row| match &row.body {
-            Body::Plan(card) if card.revision < revision => Some(card.terms.clone()),
-            _ => None,
-        });
-        screen.answerable_plan =
-            screen.open_plan.as_ref().filter(|card| card.status == CardStatus::Pending).map(|card| card.id.clone());
+        screen.earlier_terms = screen
+            .rows
+            .iter()
+            .rev()
+            .filter(|_| revision > 1)
+            .find_map(|row| match &row.body {
+                Body::Plan(card) if card.revision < revision => Some(card.terms.clone()),
+                _ => None,
+            });
+        screen.answerable_plan = screen
+            .open_plan
+            .as_ref()
+            .filter(|card| card.status == CardStatus::Pending)
+            .map(|card| card.id.clone());
         let asks: Vec<AskCard> = state.asks.iter().map(|ask| self.ask_card(ask)).collect();
-        screen.open_asks = asks.iter().filter(|card| card.status.is_open()).cloned().collect();
-        let question = asks.iter().find(|card| card.ask.question().is_some() && card.status == CardStatus::Pending);
+        screen.open_asks = asks
+            .iter()
+            .filter(|card| card.status.is_open())
+            .cloned()
+            .collect();
+        let question = asks
+            .iter()
+            .find(|card| card.ask.question().is_some() && card.status == CardStatus::Pending);
         screen.answerable_question = question.map(|card| card.ask.id().into());
         screen.rows.extend(asks.into_iter().map(Row::from));
         if let Some(partial) = self.partial() {
-            let retry =
-                Retry { attempt: partial.attempt, cause: partial.retry_cause.clone(), wait_ms: partial.retry_in_ms };
+            let retry = Retry {
+                attempt: partial.attempt,
+                cause: partial.retry_cause.clone(),
+                wait_ms: partial.retry_in_ms,
+            };
             let is_answering = !partial.text.is_empty() || partial.activity() == Activity::Thinking;
-            (screen.retry, screen.activity) =
-                ((partial.attempt > 0 && !is_answering).then_some(retry), partial.activity());
-            screen.rows.extend(
-                (!partial.text.is_empty())
-                    .then(|| ReplyRow { step: partial.step, attempt: partial.attempt, ..ReplyRow::default() }.into()),
+            (screen.retry, screen.activity) = (
+                (partial.attempt > 0 && !is_answering).then_some(retry),
+                partial.activity(),
             );
+            screen.rows.extend((!partial.text.is_empty()).then(|| {
+                ReplyRow {
+                    step: partial.step,
+                    attempt: partial.attempt,
+                    ..ReplyRow::default()
+                }
+                .into()
+            }));
         }
 
         let mut is_free = matches!(state.status(), SessionStatus::Idle | SessionStatus::Paused);
-        for entry in
-            self.outbox.of(&self.session_id).filter(|entry| !self.has_arrived(entry, &state)).collect::<Vec<&Entry>>()
+        for entry in self
+            .outbox
+            .of(&self.session_id)
+            .filter(|entry| !self.has_arrived(entry, &state))
+            .collect::<Vec<&Entry>>()
         {
             anticipate(entry, &mut state, &mut screen, &mut is_free);
         }
         for item in state.inbox.iter().filter(|item| item.is_from_user()) {
-            let entry = self.outbox.of(&self.session_id).find(|entry| entry.command.id == item.id);
+            let entry = self
+                .outbox
+                .of(&self.session_id)
+                .find(|entry| entry.command.id == item.id);
             let waiting = message(item, entry.map_or(Delivery::OnHost, delivery));
-            if waiting.is_steer { screen.rows.push(waiting.into()) } else { screen.queue.push(waiting) }
+            if waiting.is_steer {
+                screen.rows.push(waiting.into())
+            } else {
+                screen.queue.push(waiting)
+            }
         }
         (screen.status, screen.permissions) = (state.status(), state.permissions());
         (screen.models, screen.usage) = (state.models.take().unwrap_or_default(), state.usage);
         screen.agent = state.agent.take();
         screen.is_compaction_due = state.compaction_due.is_some();
-        (screen.pinned, screen.archived, screen.unread) = (state.pinned, state.archived, state.unread);
+        (screen.pinned, screen.archived, screen.unread) =
+            (state.pinned, state.archived, state.unread);
         (screen.home, screen.worktree) = (state.home().to_owned(), state.worktree.take());
-        let SessionState { title, workspace, demo, run, plan_mode, tasks, contract, span, pause, jobs, .. } = state;
+        let SessionState {
+            title,
+            workspace,
+            demo,
+            run,
+            plan_mode,
+            tasks,
+            contract,
+            span,
+            pause,
+            jobs,
+            ..
+        } = state;
         Screen {
             title,
             workspace,
@@ -162,18 +220,37 @@ impl Client {
     /// The transcript, with the overlay merged into the open plan's card. Approvals and questions that wait are left
     /// out: they go last, whatever has happened since they were asked.
     fn settled_rows(&self, state: &SessionState) -> Vec<Row> {
-        let mut open_card = state.plan.as_ref().filter(|plan| !plan.status().is_settled()).map(|plan| self.card(plan));
-        let mut rows = self.view.as_ref().map(|view| view.newest.transcript.folded_rows()).unwrap_or_default();
+        let mut open_card = state
+            .plan
+            .as_ref()
+            .filter(|plan| !plan.status().is_settled())
+            .map(|plan| self.card(plan));
+        let mut rows = self
+            .view
+            .as_ref()
+            .map(|view| view.newest.transcript.folded_rows())
+            .unwrap_or_default();
         let excerpt = self.view.as_ref().and_then(|view| view.excerpt.as_ref());
         if let Some(mut earlier) = excerpt.map(|excerpt| excerpt.transcript.folded_rows()) {
             earlier.retain(|row| rows.iter().all(|later| later.key != row.key));
-            earlier.push(Row { key: "gap".into(), body: Body::Gap });
+            earlier.push(Row {
+                key: "gap".into(),
+                body: Body::Gap,
+            });
             rows.splice(..0, earlier);
         }
-        if let Some(index) =
-            rows.iter().position(|row| row.body.sequence() >= self.hit).filter(|_| self.hit != 0 && !self.is_seeking)
+        if let Some(index) = rows
+            .iter()
+            .position(|row| row.body.sequence() >= self.hit)
+            .filter(|_| self.hit != 0 && !self.is_seeking)
         {
-            rows.insert(index, Row { key: format!("hit {}", self.hit).into(), body: Body::Hit });
+            rows.insert(
+                index,
+                Row {
+                    key: format!("hit {}", self.hit).into(),
+                    body: Body::Hit,
+                },
+            );
         }
         rows.retain(|row| !matches!(&row.body, Body::Ask(card) if card.settled.is_none()));
         for row in &mut rows {
@@ -197,11 +274,17 @@ impl Client {
     fn card(&self, plan: &Plan) -> PlanCard {
         let outbox = self.outbox.of(&self.session_id).map(|entry| &entry.command);
         let mut card = PlanCard {
-            status: card_status(plan.status(), self.overlay.settlement(plan.id(), outbox.clone())),
+            status: card_status(
+                plan.status(),
+                self.overlay.settlement(plan.id(), outbox.clone()),
+            ),
             ..card(plan)
         };
         // What is on its way is what will run.
-        if let Some(terms) = outbox.filter_map(|command| command.action.as_ref()?.review()?.edited.clone()).last() {
+        if let Some(terms) = outbox
+            .filter_map(|command| command.action.as_ref()?.review()?.edited.clone())
+            .last()
+        {
             (card.terms, card.is_edited) = (Arc::new(terms), true);
         }
         card
@@ -209,28 +292,49 @@ impl Client {
 
     fn ask_card(&self, ask: &Ask) -> AskCard {
         let outbox = self.outbox.of(&self.session_id).map(|entry| &entry.command);
-        let status = card_status(PlanStatus::Pending, self.overlay.settlement(ask.id(), outbox));
-        AskCard { ask: Arc::new(ask.clone()), status, settled: None }
+        let status = card_status(
+            PlanStatus::Pending,
+            self.overlay.settlement(ask.id(), outbox),
+        );
+        AskCard {
+            ask: Arc::new(ask.clone()),
+            status,
+            settled: None,
+        }
     }
 
     /// A command's events can come before its receipt.
     fn has_arrived(&self, entry: &Entry, state: &SessionState) -> bool {
         let id = &entry.command.id;
-        state.item(id).is_some() || self.view.as_ref().is_some_and(|view| view.newest.transcript.has_arrived(id))
+        state.item(id).is_some()
+            || self
+                .view
+                .as_ref()
+                .is_some_and(|view| view.newest.transcript.has_arrived(id))
     }
 }
 
 /// Shows a command where it will most likely end up. The host's events have the last word.
 fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_free: &mut bool) {
     let id = &entry.command.id;
-    let named = |attachment: &Attachment| Attachment { data: Default::default(), ..attachment.clone() };
+    let named = |attachment: &Attachment| Attachment {
+        data: Default::default(),
+        ..attachment.clone()
+    };
     let attachments: Vec<Attachment> = entry.command.attachments().iter().map(named).collect();
     let mut echo = |text: &str| {
-        screen.rows.push(Message { attachments: attachments.clone(), ..Message::new(id, text, delivery(entry)) }.into())
+        screen.rows.push(
+            Message {
+                attachments: attachments.clone(),
+                ..Message::new(id, text, delivery(entry))
+            }
+            .into(),
+        )
     };
     let kind = match &entry.command.action {
         Some(Action::Create(create)) if state.sequence == 0 => {
-            (state.workspace, state.demo, state.plan_mode) = (create.workspace.clone(), create.demo, create.plan_mode);
+            (state.workspace, state.demo, state.plan_mode) =
+                (create.workspace.clone(), create.demo, create.plan_mode);
             (state.permissions, state.models) = (create.permissions, create.models.clone());
             screen.awaited_agent = (!create.demo).then(|| create.agent.clone());
             return screen.loading = Loading::Done;
@@ -242,7 +346,11 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
                 // A second message must not answer the plan that the first is about to settle.
                 return screen.answerable_plan = None;
             }
-            let placement = if sent.steer { Placement::Steering } else { Placement::Queued };
+            let placement = if sent.steer {
+                Placement::Steering
+            } else {
+                Placement::Queued
+            };
             Kind::ItemAdded(InboxItem {
                 id: id.clone(),
                 text: sent.text.clone(),
@@ -253,17 +361,37 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
         }
         // After a reload with no connection the plan's text is not here, but the decision must still show.
         Some(Action::DecidePlan(decision)) if state.sequence == 0 => {
-            let (id, status) = (decision.plan_id.as_str().into(), CardStatus::Sending(decision.decision()));
-            return screen.rows.push(PlanCard { id, status, ..card(&Plan::default()) }.into());
+            let (id, status) = (
+                decision.plan_id.as_str().into(),
+                CardStatus::Sending(decision.decision()),
+            );
+            return screen.rows.push(
+                PlanCard {
+                    id,
+                    status,
+                    ..card(&Plan::default())
+                }
+                .into(),
+            );
         }
-        Some(Action::DecidePlan(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
-        Some(Action::DecideAsk(decision)) if !decision.input.trim().is_empty() => return echo(&decision.input),
+        Some(Action::DecidePlan(decision)) if !decision.input.trim().is_empty() => {
+            return echo(&decision.input);
+        }
+        Some(Action::DecideAsk(decision)) if !decision.input.trim().is_empty() => {
+            return echo(&decision.input);
+        }
         Some(Action::Rewind(_) | Action::ContinuePlan(_) | Action::ChangeWorktree(_)) => {
             return screen.is_acting = true;
         }
         Some(Action::Organize(request)) => {
-            request.title.iter().for_each(|title| state.title.clone_from(title));
-            Kind::Organized(Organize { title: None, ..*request })
+            request
+                .title
+                .iter()
+                .for_each(|title| state.title.clone_from(title));
+            Kind::Organized(Organize {
+                title: None,
+                ..*request
+            })
         }
         Some(Action::SetModel(models)) => Kind::ModelSet(models.clone()),
         Some(Action::ScheduleResume(schedule)) => Kind::ResumeScheduled(*schedule),
@@ -279,7 +407,11 @@ fn anticipate(entry: &Entry, state: &mut SessionState, screen: &mut Screen, is_f
         Some(Action::Steer(steered)) => Kind::ItemsSteered(steered.clone()),
         _ => return,
     };
-    state.apply(&Event { sequence: state.sequence, kind: Some(kind), ..Event::default() });
+    state.apply(&Event {
+        sequence: state.sequence,
+        kind: Some(kind),
+        ..Event::default()
+    });
 }
 
 fn delivery(entry: &Entry) -> Delivery {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use protocol::event::Kind;
 use protocol::{
-    AskSettled, Contract, Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, Report, RunOutcome, TaskList,
-    ToolCall, ToolFinished, ToolKind, ToolOutcome, standing_events,
+    AskSettled, Contract, Event, InboxItem, Placement, Plan, PlanMarked, PlanStatus, Report,
+    RunOutcome, TaskList, ToolCall, ToolFinished, ToolKind, ToolOutcome, standing_events,
 };
 
 use crate::overlay::{CardStatus, card_status};
 use crate::row::{
-    Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow, ask_key, list_key,
-    reply_key, report_key, tool_key,
+    Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow,
+    ask_key, list_key, reply_key, report_key, tool_key,
 };
 
 /// Each tool call has its own row here, and plan cards show only their markers.
@@ -30,7 +30,9 @@ pub struct Transcript {
 impl Transcript {
     pub fn new(events: &[Event]) -> Self {
         let mut transcript = Self::default();
-        standing_events(events).into_iter().for_each(|event| transcript.apply(event));
+        standing_events(events)
+            .into_iter()
+            .for_each(|event| transcript.apply(event));
         transcript
     }
 
@@ -48,7 +50,9 @@ impl Transcript {
         for row in &self.rows {
             match (&row.body, rows.last_mut().map(|last| &mut last.body)) {
                 (Body::Tools(next), _) if next[0].is_told_by_card() => {}
-                (Body::Tools(next), Some(Body::Tools(fold))) if next[0].only_looks() && fold[0].only_looks() => {
+                (Body::Tools(next), Some(Body::Tools(fold)))
+                    if next[0].only_looks() && fold[0].only_looks() =>
+                {
                     fold.extend_from_slice(next);
                 }
                 _ => rows.push(row.clone()),
@@ -60,36 +64,54 @@ impl Transcript {
     /// Shows an event's detail, which has just been loaded.
     pub(crate) fn attach(&mut self, event: &Event) {
         if let Some((key, event)) = event.of_subagent() {
-            self.subagents.entry(key.to_owned()).or_default().attach(&event);
+            self.subagents
+                .entry(key.to_owned())
+                .or_default()
+                .attach(&event);
             return self.show_subagent(key);
         }
         if let Some(Kind::ToolFinished(finished)) = &event.kind {
             self.finish_tool(finished, event);
         } else if let Some(Body::Aside(aside)) = self.find(&format!("event {}", event.sequence)) {
-            aside.text = event.detail.as_ref().map(|detail| detail.output.as_str().into());
+            aside.text = event
+                .detail
+                .as_ref()
+                .map(|detail| detail.output.as_str().into());
         }
     }
 
     pub(crate) fn apply(&mut self, event: &Event) {
         if let Some((key, event)) = event.of_subagent() {
-            self.subagents.entry(key.to_owned()).or_default().apply(&event);
+            self.subagents
+                .entry(key.to_owned())
+                .or_default()
+                .apply(&event);
             return self.show_subagent(key);
         }
-        let mut note = |body: Body| self.rows.push(Row { key: format!("event {}", event.sequence).into(), body });
+        let mut note = |body: Body| {
+            self.rows.push(Row {
+                key: format!("event {}", event.sequence).into(),
+                body,
+            })
+        };
         let aside = |compacted: Option<(u32, u32)>| {
             Body::Aside(Aside {
                 sequence: event.sequence,
                 compacted,
-                text: event.detail.as_ref().map(|detail| detail.output.as_str().into()),
+                text: event
+                    .detail
+                    .as_ref()
+                    .map(|detail| detail.output.as_str().into()),
             })
         };
         if matches!(&event.kind, Some(Kind::Replied(replied)) if replied.has_reasoning) {
             note(aside(None));
         }
         match &event.kind {
-            Some(Kind::Compacted(compacted)) => {
-                note(aside(Some((compacted.context_before, compacted.usage.unwrap_or_default().context))))
-            }
+            Some(Kind::Compacted(compacted)) => note(aside(Some((
+                compacted.context_before,
+                compacted.usage.unwrap_or_default().context,
+            )))),
             None => note(Body::Unknown),
             Some(Kind::ContextCleared(_)) => note(Body::Cleared),
             Some(Kind::Strayed(amendment)) => note(Body::Strayed(Arc::new(amendment.clone()))),
@@ -107,25 +129,44 @@ impl Transcript {
                     restored: None,
                     is_undone: false,
                 }));
-                if let Some(Body::Rewind(undone)) = self.find(&format!("event {}", rewound.undoes)) {
+                if let Some(Body::Rewind(undone)) = self.find(&format!("event {}", rewound.undoes))
+                {
                     undone.is_undone = true;
                 }
             }
             Some(Kind::Restored(restored)) => {
-                if let Some(Body::Rewind(row)) = self.find(&format!("event {}", restored.sequence)) {
+                if let Some(Body::Rewind(row)) = self.find(&format!("event {}", restored.sequence))
+                {
                     row.restored = Some(Arc::new(restored.clone()));
                 }
             }
             Some(Kind::RunEnded(ended)) if ended.outcome() != RunOutcome::Finished => {
-                note(Body::CutOff { outcome: ended.outcome(), error: ended.error.as_str().into() });
+                note(Body::CutOff {
+                    outcome: ended.outcome(),
+                    error: ended.error.as_str().into(),
+                });
             }
             Some(Kind::ItemClaimed(item)) if !item.is_from_user() => {
-                note(Body::Context { source: item.source.as_str().into(), text: item.text.as_str().into() });
+                note(Body::Context {
+                    source: item.source.as_str().into(),
+                    text: item.text.as_str().into(),
+                });
             }
             Some(Kind::ItemClaimed(item)) => {
                 self.arrived.insert(item.id.clone());
-                let turn = if item.placement() == Placement::Queued { std::mem::take(&mut self.turn) } else { 0 };
-                self.rows.push(Message { sequence: event.sequence, turn, ..message(item, Delivery::WithModel) }.into());
+                let turn = if item.placement() == Placement::Queued {
+                    std::mem::take(&mut self.turn)
+                } else {
+                    0
+                };
+                self.rows.push(
+                    Message {
+                        sequence: event.sequence,
+                        turn,
+                        ..message(item, Delivery::WithModel)
+                    }
+                    .into(),
+                );
             }
             Some(Kind::CheckpointAsked(asked)) => self.turn = asked.turn,
             Some(Kind::ItemAdded(item)) => drop(self.arrived.insert(item.id.clone())),
@@ -143,7 +184,10 @@ impl Transcript {
                 );
             }
             Some(Kind::ToolStarted(call)) => {
-                self.put_tool(ToolRow { call: call.clone(), ..ToolRow::default() });
+                self.put_tool(ToolRow {
+                    call: call.clone(),
+                    ..ToolRow::default()
+                });
             }
             Some(Kind::ToolFinished(finished)) => self.finish_tool(finished, event),
             Some(Kind::PlanProposed(plan)) => {
@@ -153,10 +197,21 @@ impl Transcript {
                     _ => self.rows.retain(|row| row.key != reply_key(plan.from_step)),
                 }
                 // A rewind offers the same revision again, and nothing has replaced it.
-                let last = self.rows.iter().rposition(|row| matches!(row.body, Body::Plan(_)));
+                let last = self
+                    .rows
+                    .iter()
+                    .rposition(|row| matches!(row.body, Body::Plan(_)));
                 let is_reoffered = |index: &usize| matches!(&self.rows[*index].body, Body::Plan(old) if old.revision == plan.revision && old.status == CardStatus::Settled(PlanStatus::Superseded));
-                last.filter(is_reoffered).into_iter().for_each(|index| drop(self.rows.remove(index)));
-                self.rows.push(PlanCard { sequence: event.sequence, ..card(plan) }.into());
+                last.filter(is_reoffered)
+                    .into_iter()
+                    .for_each(|index| drop(self.rows.remove(index)));
+                self.rows.push(
+                    PlanCard {
+                        sequence: event.sequence,
+                        ..card(plan)
+                    }
+                    .into(),
+                );
             }
             Some(Kind::PlanMarked(marked)) => self.mark_plan(marked, event.sequence),
             Some(Kind::Asked(ask)) => {
@@ -167,8 +222,14 @@ impl Transcript {
                     subagent.rows.retain(stays);
                     self.show_subagent(&ask.subagent_key);
                 }
-                self.rows
-                    .push(AskCard { ask: Arc::new(ask.clone()), status: CardStatus::Pending, settled: None }.into());
+                self.rows.push(
+                    AskCard {
+                        ask: Arc::new(ask.clone()),
+                        status: CardStatus::Pending,
+                        settled: None,
+                    }
+                    .into(),
+                );
             }
             Some(Kind::AskSettled(settled)) => self.settle(settled, event.sequence),
             Some(Kind::ContractSet(contract)) => self.date_reports(contract),
@@ -180,7 +241,9 @@ impl Transcript {
     fn finish_tool(&mut self, finished: &ToolFinished, event: &Event) {
         let call = finished.call.clone().unwrap_or_default();
         // The card and the checklist already show what these did.
-        if matches!(call.kind(), ToolKind::Plan | ToolKind::Task) && finished.outcome() == ToolOutcome::Succeeded {
+        if matches!(call.kind(), ToolKind::Plan | ToolKind::Task)
+            && finished.outcome() == ToolOutcome::Succeeded
+        {
             return;
         }
         self.put_tool(ToolRow {
@@ -197,8 +260,15 @@ impl Transcript {
             Some(Body::Tools(tools)) => ToolRow::clone(&tools[0]),
             // Its start is on a page that is not loaded.
             _ => {
-                let call = ToolCall { key: key.to_owned(), kind: ToolKind::Agent.into(), ..ToolCall::default() };
-                ToolRow { call, ..ToolRow::default() }
+                let call = ToolCall {
+                    key: key.to_owned(),
+                    kind: ToolKind::Agent.into(),
+                    ..ToolCall::default()
+                };
+                ToolRow {
+                    call,
+                    ..ToolRow::default()
+                }
             }
         };
         self.put_tool(shown);
@@ -212,14 +282,25 @@ impl Transcript {
         }
         if !settled.input.is_empty() {
             self.rows.push(
-                Message { sequence, ..Message::new(&settled.command_id, &settled.input, Delivery::WithModel) }.into(),
+                Message {
+                    sequence,
+                    ..Message::new(&settled.command_id, &settled.input, Delivery::WithModel)
+                }
+                .into(),
             );
         }
     }
 
     fn put_tool(&mut self, mut tool: ToolRow) {
-        tool.subagent = self.subagents.get(&tool.call.key).map(Self::folded_rows).unwrap_or_default();
-        let row = Row { key: tool_key(&tool.call.key), body: Body::Tools(vec![Arc::new(tool)]) };
+        tool.subagent = self
+            .subagents
+            .get(&tool.call.key)
+            .map(Self::folded_rows)
+            .unwrap_or_default();
+        let row = Row {
+            key: tool_key(&tool.call.key),
+            body: Body::Tools(vec![Arc::new(tool)]),
+        };
         match self.find(&row.key) {
             Some(body) => *body = row.body,
             None => self.rows.push(row),
@@ -229,7 +310,8 @@ impl Transcript {
     fn mark_plan(&mut self, marked: &PlanMarked, sequence: u64) {
         let marker = marked.marker.clone().unwrap_or_default();
         if let Some(Body::Plan(card)) = self.find(&list_key(&marker.plan_id)) {
-            (card.status, card.decided) = (card_status(marker.status(), None), Decided::of(&marker));
+            (card.status, card.decided) =
+                (card_status(marker.status(), None), Decided::of(&marker));
             if let Some(terms) = &marked.edited {
                 (card.terms, card.is_edited) = (Arc::new(terms.clone()), true);
             }
@@ -237,11 +319,24 @@ impl Transcript {
         self.arrived.insert(marked.command_id.clone());
         if !marked.input.is_empty() {
             // Every other decision starts a request in the same commit.
-            let delivery =
-                if marker.status() == PlanStatus::Abandoned { Delivery::OnHost } else { Delivery::WithModel };
-            let turn = if delivery == Delivery::WithModel { sequence } else { 0 };
-            self.rows
-                .push(Message { sequence, turn, ..Message::new(&marked.command_id, &marked.input, delivery) }.into());
+            let delivery = if marker.status() == PlanStatus::Abandoned {
+                Delivery::OnHost
+            } else {
+                Delivery::WithModel
+            };
+            let turn = if delivery == Delivery::WithModel {
+                sequence
+            } else {
+                0
+            };
+            self.rows.push(
+                Message {
+                    sequence,
+                    turn,
+                    ..Message::new(&marked.command_id, &marked.input, delivery)
+                }
+                .into(),
+            );
         }
     }
 
@@ -251,8 +346,13 @@ impl Transcript {
             card.is_reported = true;
         }
         // A list that stood in for a card on a page that is not loaded goes too.
-        self.rows.retain(|row| row.key != report_key(id) && !matches!(&row.body, Body::Tasks(list) if list.id == id));
-        self.rows.push(Row { key: report_key(id), body: Body::Report(Arc::new(report.clone())) });
+        self.rows.retain(|row| {
+            row.key != report_key(id) && !matches!(&row.body, Body::Tasks(list) if list.id == id)
+        });
+        self.rows.push(Row {
+            key: report_key(id),
+            body: Body::Report(Arc::new(report.clone())),
+        });
     }
 
     fn date_reports(&mut self, contract: &Contract) {
@@ -273,18 +373,29 @@ impl Transcript {
         match self.find(&key) {
             Some(Body::Plan(card)) => card.tasks = Some(tasks),
             Some(body) => *body = Body::Tasks(tasks),
-            None => self.rows.push(Row { key, body: Body::Tasks(tasks) }),
+            None => self.rows.push(Row {
+                key,
+                body: Body::Tasks(tasks),
+            }),
         }
     }
 
     fn find(&mut self, key: &str) -> Option<&mut Body> {
-        self.rows.iter_mut().rev().find(|row| &*row.key == key).map(|row| &mut row.body)
+        self.rows
+            .iter_mut()
+            .rev()
+            .find(|row| &*row.key == key)
+            .map(|row| &mut row.body)
     }
 }
 
 pub(crate) fn message(item: &InboxItem, delivery: Delivery) -> Message {
     let is_steer = item.placement() == Placement::Steering;
-    Message { is_steer, attachments: item.attachments.clone(), ..Message::new(&item.id, &item.text, delivery) }
+    Message {
+        is_steer,
+        attachments: item.attachments.clone(),
+        ..Message::new(&item.id, &item.text, delivery)
+    }
 }
 
 pub(crate) fn card(plan: &Plan) -> PlanCard {
@@ -304,8 +415,16 @@ pub(crate) fn card(plan: &Plan) -> PlanCard {
 /// The JSON of each call, by its key. It needs the events' details.
 pub fn call_arguments(events: &[Event]) -> HashMap<&str, &str> {
     let replies = events.iter().filter_map(|event| match &event.kind {
-        Some(Kind::Replied(replied)) => Some(replied.calls.iter().zip(event.detail.as_ref()?.reply.as_ref()?.calls())),
+        Some(Kind::Replied(replied)) => Some(
+            replied
+                .calls
+                .iter()
+                .zip(event.detail.as_ref()?.reply.as_ref()?.calls()),
+        ),
         _ => None,
     });
-    replies.flatten().map(|(call, request)| (call.key.as_str(), request.arguments.as_str())).collect()
+    replies
+        .flatten()
+        .map(|(call, request)| (call.key.as_str(), request.arguments.as_str()))
+        .collect()
 }

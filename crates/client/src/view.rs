@@ -1,7 +1,9 @@
 //! This client's copy of one session: its state, the events that are loaded, and the reply that is streaming.
 
 use protocol::limits::PAGE_EVENTS;
-use protocol::{CommandOutput, Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events};
+use protocol::{
+    CommandOutput, Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events,
+};
 
 use crate::row::{Body, Row};
 use crate::transcript::Transcript;
@@ -33,7 +35,10 @@ pub(crate) struct Stretch {
 
 impl Stretch {
     fn new(events: Vec<Event>) -> Self {
-        Self { transcript: Transcript::new(&events), events }
+        Self {
+            transcript: Transcript::new(&events),
+            events,
+        }
     }
 
     fn start(&self) -> u64 {
@@ -59,13 +64,31 @@ impl Stretch {
 }
 
 impl View {
-    pub fn new(Snapshot { epoch, state, events, partial }: Snapshot) -> Self {
+    pub fn new(
+        Snapshot {
+            epoch,
+            state,
+            events,
+            partial,
+        }: Snapshot,
+    ) -> Self {
         let (state, partial) = (state.unwrap_or_default(), partial.unwrap_or_default());
-        Self { epoch, state, newest: Stretch::new(events), excerpt: None, awaited: 0, partial, outputs: Vec::new() }
+        Self {
+            epoch,
+            state,
+            newest: Stretch::new(events),
+            excerpt: None,
+            awaited: 0,
+            partial,
+            outputs: Vec::new(),
+        }
     }
 
     pub fn cursor(&self) -> Cursor {
-        Cursor { epoch: self.epoch.clone(), sequence: self.state.sequence }
+        Cursor {
+            epoch: self.epoch.clone(),
+            sequence: self.state.sequence,
+        }
     }
 
     /// The oldest loaded event, if there are older ones.
@@ -81,7 +104,9 @@ impl View {
 
     /// Where the page ends that would bring an event nearer, unless it is loaded.
     pub fn ask_for(&mut self, sequence: u64) -> Option<u64> {
-        let around = sequence.saturating_add(PAGE_EVENTS / 2).min(self.newest.start());
+        let around = sequence
+            .saturating_add(PAGE_EVENTS / 2)
+            .min(self.newest.start());
         self.awaited = match &self.excerpt {
             _ if sequence == 0 || sequence >= self.newest.start() => return None,
             Some(excerpt) if (excerpt.start()..excerpt.end()).contains(&sequence) => return None,
@@ -94,26 +119,48 @@ impl View {
 
     /// All that is loaded before a rewind has been taken back, so the page shows none of the conversation.
     pub fn starts_in_rewind(&self) -> bool {
-        let is_taken_back =
-            |oldest: u64| standing_events(&self.newest.events)[0].rewinds_to().is_some_and(|before| before <= oldest);
+        let is_taken_back = |oldest: u64| {
+            standing_events(&self.newest.events)[0]
+                .rewinds_to()
+                .is_some_and(|before| before <= oldest)
+        };
         self.excerpt.is_none() && self.older_than().is_some_and(is_taken_back)
     }
 
     /// The plan that waits is shown beside its last revision, which is not loaded.
     pub fn lacks_earlier_revision(&self) -> bool {
-        let waiting = self.state.plan.as_ref().filter(|plan| plan.revision > 1 && !plan.status().is_settled());
-        let cards = self.newest.transcript.rows().iter().filter(|row| matches!(row.body, Body::Plan(_)));
+        let waiting = self
+            .state
+            .plan
+            .as_ref()
+            .filter(|plan| plan.revision > 1 && !plan.status().is_settled());
+        let cards = self
+            .newest
+            .transcript
+            .rows()
+            .iter()
+            .filter(|row| matches!(row.body, Body::Plan(_)));
         waiting.is_some() && cards.count() < 2
     }
 
     /// Lets the oldest rows go. They can be loaded again.
     pub fn shed(&mut self) {
         let rows = self.newest.transcript.folded_rows();
-        let start_of =
-            |row: &Row| if let Body::Tools(tools) = &row.body { tools[0].sequence } else { row.body.sequence() };
+        let start_of = |row: &Row| {
+            if let Body::Tools(tools) = &row.body {
+                tools[0].sequence
+            } else {
+                row.body.sequence()
+            }
+        };
         if rows.len() > 2 * ROWS_KEPT && self.excerpt.is_none() {
             let old = &rows[ROWS_KEPT / 2..=rows.len() - ROWS_KEPT];
-            if let Some(start) = old.iter().rev().map(start_of).find(|sequence| *sequence != 0) {
+            if let Some(start) = old
+                .iter()
+                .rev()
+                .map(start_of)
+                .find(|sequence| *sequence != 0)
+            {
                 self.newest.events.retain(|event| event.sequence >= start);
                 self.newest.transcript = Transcript::new(&self.newest.events);
             }
@@ -132,7 +179,8 @@ impl View {
                 let is_rewind = event.rewinds_to().is_some();
                 self.newest.events.push(event);
                 if is_rewind {
-                    (self.newest.transcript, self.excerpt) = (Transcript::new(&self.newest.events), None);
+                    (self.newest.transcript, self.excerpt) =
+                        (Transcript::new(&self.newest.events), None);
                 }
             }
         }
@@ -144,15 +192,23 @@ impl View {
 
     /// A page that fits nowhere and was not asked for is dropped.
     pub fn take_page(&mut self, page: Vec<Event>) {
-        let is_awaited = page.last().is_some_and(|event| event.sequence + 1 == self.awaited);
+        let is_awaited = page
+            .last()
+            .is_some_and(|event| event.sequence + 1 == self.awaited);
         let rest = match &mut self.excerpt {
             Some(excerpt) => excerpt.join(page),
             None => Some(page),
         };
-        if let Some(page) = rest.and_then(|page| self.newest.join(page)).filter(|_| is_awaited) {
+        if let Some(page) = rest
+            .and_then(|page| self.newest.join(page))
+            .filter(|_| is_awaited)
+        {
             self.excerpt = Some(Stretch::new(page));
         }
-        if let Some(excerpt) = self.excerpt.take_if(|excerpt| excerpt.end() >= self.newest.start()) {
+        if let Some(excerpt) = self
+            .excerpt
+            .take_if(|excerpt| excerpt.end() >= self.newest.start())
+        {
             self.newest.join(excerpt.events);
         }
     }
@@ -166,7 +222,9 @@ impl View {
         if delta.step > self.state.sequence {
             return Err(Gap);
         }
-        if delta.step != self.state.step || (delta.step, delta.attempt) < (self.partial.step, self.partial.attempt) {
+        if delta.step != self.state.step
+            || (delta.step, delta.attempt) < (self.partial.step, self.partial.attempt)
+        {
             return Ok(());
         }
         if (delta.step, delta.attempt) != (self.partial.step, self.partial.attempt) {
@@ -179,8 +237,15 @@ impl View {
             };
         }
         self.partial.activity = delta.activity;
-        let known = self.partial.text.len().checked_sub(delta.offset as usize).ok_or(Gap)?;
-        self.partial.text.push_str(delta.text.get(known..).unwrap_or_default());
+        let known = self
+            .partial
+            .text
+            .len()
+            .checked_sub(delta.offset as usize)
+            .ok_or(Gap)?;
+        self.partial
+            .text
+            .push_str(delta.text.get(known..).unwrap_or_default());
         Ok(())
     }
 

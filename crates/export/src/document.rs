@@ -41,8 +41,13 @@ impl Entry {
 
     /// Its arguments and its text, where it has them.
     pub fn parts(&self) -> impl Iterator<Item = String> {
-        let arguments = self.arguments.iter().map(|arguments| format!("{arguments:#}"));
-        arguments.chain([self.text.clone()]).filter(|part| !part.trim().is_empty())
+        let arguments = self
+            .arguments
+            .iter()
+            .map(|arguments| format!("{arguments:#}"));
+        arguments
+            .chain([self.text.clone()])
+            .filter(|part| !part.trim().is_empty())
     }
 }
 
@@ -54,10 +59,18 @@ struct Builder<'a> {
 
 impl Document {
     pub fn new(source: &Source<'_>, export: Export) -> Self {
-        let builder = Builder { source, export, arguments: call_arguments(source.events) };
+        let builder = Builder {
+            source,
+            export,
+            arguments: call_arguments(source.events),
+        };
         let note = match export.with_tools {
-            true => phrase!("From Countersign, with tools' arguments and results. Known keys are masked."),
-            false => phrase!("From Countersign. Tools' arguments and results are left out, and known keys are masked."),
+            true => phrase!(
+                "From Countersign, with tools' arguments and results. Known keys are masked."
+            ),
+            false => phrase!(
+                "From Countersign. Tools' arguments and results are left out, and known keys are masked."
+            ),
         };
         Self {
             title: builder.clean(source.title),
@@ -77,45 +90,97 @@ impl Builder<'_> {
     fn entry(&self, body: &Body) -> Option<Entry> {
         let (kind, heading, text) = match body {
             Body::Message(message) => {
-                let names = message.attachments.iter().map(|attachment| format!("[{}]", attachment.name));
-                let text = [message.text.to_string()].into_iter().chain(names).collect::<Vec<String>>().join("\n");
+                let names = message
+                    .attachments
+                    .iter()
+                    .map(|attachment| format!("[{}]", attachment.name));
+                let text = [message.text.to_string()]
+                    .into_iter()
+                    .chain(names)
+                    .collect::<Vec<String>>()
+                    .join("\n");
                 if message.is_steer {
                     ("steer", phrase!("Interjection"), text)
                 } else {
                     ("user", phrase!("User"), text)
                 }
             }
-            Body::Reply(reply) => ("assistant", phrase!("Agent"), reply.text.as_deref()?.to_owned()),
-            Body::Plan(card) if self.shows_kind(ToolKind::Plan) => ("plan", phrase!("Plan"), card.terms.to_markdown()),
-            Body::Tasks(list) if self.shows_kind(ToolKind::Task) => ("tasks", phrase!("Steps"), checklist(list)),
+            Body::Reply(reply) => (
+                "assistant",
+                phrase!("Agent"),
+                reply.text.as_deref()?.to_owned(),
+            ),
+            Body::Plan(card) if self.shows_kind(ToolKind::Plan) => {
+                ("plan", phrase!("Plan"), card.terms.to_markdown())
+            }
+            Body::Tasks(list) if self.shows_kind(ToolKind::Task) => {
+                ("tasks", phrase!("Steps"), checklist(list))
+            }
             Body::Report(report) => ("report", phrase!("Report"), self.report(report)),
-            Body::Ask(card) if self.shows(card.ask.call.as_ref()?) => {
-                ("question", phrase!("Question"), card.ask.question()?.text.clone())
-            }
+            Body::Ask(card) if self.shows(card.ask.call.as_ref()?) => (
+                "question",
+                phrase!("Question"),
+                card.ask.question()?.text.clone(),
+            ),
             // A job's output comes this way, and so does whatever a script sends.
-            Body::Context { text, .. } => {
-                ("context", phrase!("Context"), if self.export.with_tools { text.to_string() } else { String::new() })
-            }
+            Body::Context { text, .. } => (
+                "context",
+                phrase!("Context"),
+                if self.export.with_tools {
+                    text.to_string()
+                } else {
+                    String::new()
+                },
+            ),
             Body::Tools(tools) => return self.tool(tools.first()?),
             _ => return None,
         };
-        Some(Entry { kind, heading: self.word(heading), text: self.clean(text.trim()), ..Entry::default() })
+        Some(Entry {
+            kind,
+            heading: self.word(heading),
+            text: self.clean(text.trim()),
+            ..Entry::default()
+        })
     }
 
-    fn tool(&self, ToolRow { call, finished, detail, .. }: &ToolRow) -> Option<Entry> {
-        let has_worked = finished
-            .as_ref()
-            .is_none_or(|it| matches!(it.outcome(), ToolOutcome::Succeeded | ToolOutcome::Backgrounded));
+    fn tool(
+        &self,
+        ToolRow {
+            call,
+            finished,
+            detail,
+            ..
+        }: &ToolRow,
+    ) -> Option<Entry> {
+        let has_worked = finished.as_ref().is_none_or(|it| {
+            matches!(
+                it.outcome(),
+                ToolOutcome::Succeeded | ToolOutcome::Backgrounded
+            )
+        });
         // Its card has told it.
         if call.kind() == ToolKind::Question && has_worked {
             return None;
         }
         let name = self.clean(&call.name).replace('\n', " ");
-        let heading = self.word(&if has_worked { say!("Tool: {name}") } else { say!("Tool: {name} (failed)") });
-        let mut entry = Entry { kind: "tool", heading, name: Some(name), ..Entry::default() };
+        let heading = self.word(&if has_worked {
+            say!("Tool: {name}")
+        } else {
+            say!("Tool: {name} (failed)")
+        });
+        let mut entry = Entry {
+            kind: "tool",
+            heading,
+            name: Some(name),
+            ..Entry::default()
+        };
         if self.shows(call) {
-            let arguments = self.arguments.get(&*call.key).and_then(|json| serde_json::from_str(json).ok());
-            entry.arguments = Some(self.clean_json(arguments.unwrap_or_else(|| call.subject.clone().into())));
+            let arguments = self
+                .arguments
+                .get(&*call.key)
+                .and_then(|json| serde_json::from_str(json).ok());
+            entry.arguments =
+                Some(self.clean_json(arguments.unwrap_or_else(|| call.subject.clone().into())));
             entry.text = self.clean(detail.as_ref().map_or("", |detail| &detail.output));
         }
         Some(entry)
@@ -123,13 +188,30 @@ impl Builder<'_> {
 
     /// Which files changed is a result of tools.
     fn report(&self, report: &Report) -> String {
-        let checks = report
-            .checks
+        let checks = report.checks.iter().map(|check| {
+            tick(
+                check.outcome() == protocol::CheckOutcome::Passed,
+                &format!("$ {}", check.command),
+            )
+        });
+        let files = report
+            .changes
             .iter()
-            .map(|check| tick(check.outcome() == protocol::CheckOutcome::Passed, &format!("$ {}", check.command)));
-        let files = report.changes.iter().flat_map(|changes| &changes.files).filter(|_| self.export.with_tools);
-        let files = files.map(|file| format!("{} +{} -{}\n", file.path, file.lines_added, file.lines_removed));
-        report.tasks.iter().map(checklist).chain(checks).chain(files).collect()
+            .flat_map(|changes| &changes.files)
+            .filter(|_| self.export.with_tools);
+        let files = files.map(|file| {
+            format!(
+                "{} +{} -{}\n",
+                file.path, file.lines_added, file.lines_removed
+            )
+        });
+        report
+            .tasks
+            .iter()
+            .map(checklist)
+            .chain(checks)
+            .chain(files)
+            .collect()
     }
 
     fn shows(&self, call: &ToolCall) -> bool {
@@ -141,7 +223,11 @@ impl Builder<'_> {
     }
 
     fn shows_where(&self, is_meant: impl Fn(&str, ToolKind) -> bool) -> bool {
-        let mut shared = self.source.tools.iter().filter(|tool| tool.sharing() == Sharing::Conversation);
+        let mut shared = self
+            .source
+            .tools
+            .iter()
+            .filter(|tool| tool.sharing() == Sharing::Conversation);
         self.export.with_tools || shared.any(|tool| is_meant(&tool.name, tool.kind()))
     }
 
@@ -153,21 +239,37 @@ impl Builder<'_> {
     fn clean_json(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.clean(&text).into(),
-            Value::Array(items) => items.into_iter().map(|item| self.clean_json(item)).collect(),
-            Value::Object(fields) => {
-                fields.into_iter().map(|(name, field)| (self.clean(&name), self.clean_json(field))).collect()
-            }
+            Value::Array(items) => items
+                .into_iter()
+                .map(|item| self.clean_json(item))
+                .collect(),
+            Value::Object(fields) => fields
+                .into_iter()
+                .map(|(name, field)| (self.clean(&name), self.clean_json(field)))
+                .collect(),
             other => other,
         }
     }
 
     fn word(&self, english: &str) -> String {
-        if self.export.in_chinese { wording::in_chinese(english) } else { english.to_owned() }
+        if self.export.in_chinese {
+            wording::in_chinese(english)
+        } else {
+            english.to_owned()
+        }
     }
 }
 
 fn checklist(list: &TaskList) -> String {
-    list.tasks.iter().map(|task| tick(task.status() == protocol::TaskStatus::Completed, &task.title)).collect()
+    list.tasks
+        .iter()
+        .map(|task| {
+            tick(
+                task.status() == protocol::TaskStatus::Completed,
+                &task.title,
+            )
+        })
+        .collect()
 }
 
 fn tick(is_done: bool, text: &str) -> String {

@@ -5,8 +5,20 @@ use pulldown_cmark_escape::escape_html;
 
 use crate::document::{Document, Entry};
 
-pub(crate) fn render(Document { title, note, language, transcript, .. }: &Document) -> String {
-    let (title, note, entries) = (escaped(title), escaped(note), transcript.iter().map(entry).collect::<String>());
+pub(crate) fn render(
+    Document {
+        title,
+        note,
+        language,
+        transcript,
+        ..
+    }: &Document,
+) -> String {
+    let (title, note, entries) = (
+        escaped(title),
+        escaped(note),
+        transcript.iter().map(entry).collect::<String>(),
+    );
     format!(
         include_str!("page.html"),
         style = include_str!("page.css"),
@@ -19,13 +31,20 @@ pub(crate) fn render(Document { title, note, language, transcript, .. }: &Docume
 
 fn entry(entry: &Entry) -> String {
     let (kind, heading) = (entry.kind, escaped(&entry.heading));
-    let part =
-        |text: String| if entry.is_markdown() { to_html(&text) } else { format!("<pre>{}</pre>", escaped(&text)) };
+    let part = |text: String| {
+        if entry.is_markdown() {
+            to_html(&text)
+        } else {
+            format!("<pre>{}</pre>", escaped(&text))
+        }
+    };
     match (kind, entry.parts().map(part).collect::<String>()) {
         ("tool" | "context", parts) if !parts.is_empty() => {
             format!("<details><summary>{heading}</summary>{parts}</details>\n")
         }
-        (_, parts) => format!("<section class=\"{kind}\"><small>{heading}</small>{parts}</section>\n"),
+        (_, parts) => {
+            format!("<section class=\"{kind}\"><small>{heading}</small>{parts}</section>\n")
+        }
     }
 }
 

@@ -7,13 +7,27 @@ use crate::document::{Document, Entry};
 
 pub(crate) fn render(document: &Document) -> String {
     let entries: String = document.transcript.iter().map(entry).collect();
-    format!("# {}\n\n{}\n{entries}", escaped(&document.title), document.note)
+    format!(
+        "# {}\n\n{}\n{entries}",
+        escaped(&document.title),
+        document.note
+    )
 }
 
 fn entry(entry: &Entry) -> String {
     let may_be_prose = entry.is_markdown() || matches!(entry.kind, "user" | "steer" | "question");
-    let part = |text: String| if may_be_prose && is_harmless(&text) { format!("\n{text}\n") } else { fenced(&text) };
-    format!("\n**{}**\n{}", escaped(&entry.heading), entry.parts().map(part).collect::<String>())
+    let part = |text: String| {
+        if may_be_prose && is_harmless(&text) {
+            format!("\n{text}\n")
+        } else {
+            fenced(&text)
+        }
+    };
+    format!(
+        "\n**{}**\n{}",
+        escaped(&entry.heading),
+        entry.parts().map(part).collect::<String>()
+    )
 }
 
 fn is_harmless(text: &str) -> bool {
@@ -24,7 +38,9 @@ fn is_harmless(text: &str) -> bool {
     let mut last = None;
     for event in parser {
         match &event {
-            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => return false,
+            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => {
+                return false;
+            }
             Event::Start(Tag::Link { dest_url, .. }) if !is_safe_url(dest_url) => return false,
             _ => last = Some(event),
         }
@@ -39,7 +55,15 @@ fn fenced(text: &str) -> String {
 }
 
 fn escaped(line: &str) -> String {
-    line.chars().flat_map(|c| "\\`*_[]<>&#!|~".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    line.chars()
+        .flat_map(|c| {
+            "\\`*_[]<>&#!|~"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -48,7 +72,9 @@ mod tests {
 
     #[test]
     fn only_markdown_that_stays_in_its_place_is_kept() {
-        assert!(is_harmless("# A\n\n[b](https://b.test) `<b>`\n\n```html\n<img>\n```"));
+        assert!(is_harmless(
+            "# A\n\n[b](https://b.test) `<b>`\n\n```html\n<img>\n```"
+        ));
         for hostile in [
             "<img src=x>",
             "a <b>",

@@ -25,7 +25,9 @@ pub fn check(bytes: &[u8]) {
 /// Whatever decodes is stable, and a client can take it.
 fn decoding(bytes: &[u8]) {
     fn stable<T: Message + Default + PartialEq + std::fmt::Debug>(bytes: &[u8]) -> Option<T> {
-        T::decode(bytes).ok().inspect(|message| assert_eq!(&T::decode(&message.encode_to_vec()[..]).unwrap(), message))
+        T::decode(bytes).ok().inspect(|message| {
+            assert_eq!(&T::decode(&message.encode_to_vec()[..]).unwrap(), message)
+        })
     }
     let _ = (
         stable::<RelayFrame>(bytes),
@@ -55,7 +57,8 @@ fn opening(bytes: &[u8]) {
 /// `script` is triples: what the sender or the network does next, and a number. Whatever the network does, the messages
 /// that come out are the first ones that went in, whole. Gives how many did, and whether a frame was refused.
 fn reassembly(script: &[u8]) -> (usize, bool) {
-    let ((mut sender, mut receiver), mut frames, mut sent, mut arrived) = (channels(), VecDeque::new(), Vec::new(), 0);
+    let ((mut sender, mut receiver), mut frames, mut sent, mut arrived) =
+        (channels(), VecDeque::new(), Vec::new(), 0);
     let mut is_honest = true;
     for &[action, high, low] in script.as_chunks().0.iter().take(16) {
         let number = usize::from(u16::from_be_bytes([high, low]));
@@ -71,7 +74,11 @@ fn reassembly(script: &[u8]) -> (usize, bool) {
                 frames[index][place] ^= 1 << (action % 4);
             }
             _ => {
-                sent.push((0..number).map(|place| (place % 251) as u8 ^ action).collect::<Vec<u8>>());
+                sent.push(
+                    (0..number)
+                        .map(|place| (place % 251) as u8 ^ action)
+                        .collect::<Vec<u8>>(),
+                );
                 frames.extend(sender.seal(&sent[sent.len() - 1]).unwrap());
             }
         }
@@ -92,8 +99,11 @@ fn reassembly(script: &[u8]) -> (usize, bool) {
 }
 
 fn channels() -> (Channel, Channel) {
-    let (connecting, first) = Connecting::reconnect(&PrivateKey([1; 32]), HOST.public(), &[]).unwrap();
-    let Ok(Opening::Reconnect(accepted, answer)) = accept(&HOST, &first) else { panic!("not a reconnection") };
+    let (connecting, first) =
+        Connecting::reconnect(&PrivateKey([1; 32]), HOST.public(), &[]).unwrap();
+    let Ok(Opening::Reconnect(accepted, answer)) = accept(&HOST, &first) else {
+        panic!("not a reconnection")
+    };
     (connecting.finish(&answer).unwrap().0, accepted.channel)
 }
 
@@ -107,14 +117,41 @@ mod tests {
 
     #[test]
     fn damaged_frames_decode_stably_or_not_at_all_and_open_nothing() {
-        let (hello, events) =
-            (Hello { version: 1, host_id: "host".into() }, vec![Event { sequence: 1, ..Event::default() }]);
-        let snapshot = Snapshot { state: Some(SessionState::default()), events, ..Snapshot::default() };
+        let (hello, events) = (
+            Hello {
+                version: 1,
+                host_id: "host".into(),
+            },
+            vec![Event {
+                sequence: 1,
+                ..Event::default()
+            }],
+        );
+        let snapshot = Snapshot {
+            state: Some(SessionState::default()),
+            events,
+            ..Snapshot::default()
+        };
         let sound = [
-            RelayFrame { frame: Some(relay_frame::Frame::Hello(hello.clone())) }.encode_to_vec(),
-            TunnelFrame { lane: 7, frame: Some(tunnel_frame::Frame::Join(hello)) }.encode_to_vec(),
-            HostMessage { body: Some(Body::Snapshot(snapshot)) }.encode_to_vec(),
-            ChannelFrame { noise: vec![9; 48], link_id: vec![1; 8], refusal: None }.encode_to_vec(),
+            RelayFrame {
+                frame: Some(relay_frame::Frame::Hello(hello.clone())),
+            }
+            .encode_to_vec(),
+            TunnelFrame {
+                lane: 7,
+                frame: Some(tunnel_frame::Frame::Join(hello)),
+            }
+            .encode_to_vec(),
+            HostMessage {
+                body: Some(Body::Snapshot(snapshot)),
+            }
+            .encode_to_vec(),
+            ChannelFrame {
+                noise: vec![9; 48],
+                link_id: vec![1; 8],
+                refusal: None,
+            }
+            .encode_to_vec(),
         ];
         for seed in 0..20_000 {
             let mut random = Rng::with_seed(seed);
@@ -123,7 +160,11 @@ mod tests {
                 let place = random.usize(..bytes.len());
                 drop(bytes.splice(place..place + random.usize(..2), [random.u8(..)]));
             }
-            if seed % 1000 == 0 { opening(&bytes) } else { decoding(&bytes) }
+            if seed % 1000 == 0 {
+                opening(&bytes)
+            } else {
+                decoding(&bytes)
+            }
         }
     }
 
@@ -131,10 +172,21 @@ mod tests {
     fn whatever_the_network_does_only_whole_messages_arrive_once_and_in_order() {
         let outcomes = (0..60).map(|seed| {
             let mut random = Rng::with_seed(seed);
-            let step = |_| [if random.u8(..4) == 0 { random.u8(240..) } else { 0 }, random.u8(..140), random.u8(..)];
+            let step = |_| {
+                [
+                    if random.u8(..4) == 0 {
+                        random.u8(240..)
+                    } else {
+                        0
+                    },
+                    random.u8(..140),
+                    random.u8(..),
+                ]
+            };
             reassembly(&(0..5).flat_map(step).collect::<Vec<u8>>())
         });
-        let (refused, clean): (Vec<_>, Vec<_>) = outcomes.partition(|(_, was_refused)| *was_refused);
+        let (refused, clean): (Vec<_>, Vec<_>) =
+            outcomes.partition(|(_, was_refused)| *was_refused);
         assert!(refused.len() > 10 && clean.iter().any(|(arrived, _)| *arrived == 5));
     }
 }

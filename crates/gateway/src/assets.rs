@@ -31,10 +31,18 @@ pub struct Assets {
 impl Assets {
     /// `None` if there is no `index.html` among them.
     pub fn new(assets: impl IntoIterator<Item = Asset>) -> Option<Self> {
-        let mut files: HashMap<String, Asset> = assets.into_iter().map(|asset| (asset.name.clone(), asset)).collect();
+        let mut files: HashMap<String, Asset> = assets
+            .into_iter()
+            .map(|asset| (asset.name.clone(), asset))
+            .collect();
         let policy = policy(&String::from_utf8_lossy(&files.get(INDEX)?.plain));
-        let (version, paths) =
-            (version(&files), files.keys().filter(|name| *name != WORKER).map(|name| format!("/{name}")));
+        let (version, paths) = (
+            version(&files),
+            files
+                .keys()
+                .filter(|name| *name != WORKER)
+                .map(|name| format!("/{name}")),
+        );
         let mut paths: Vec<String> = paths.collect();
         paths.sort();
         if let Some(worker) = files.get_mut(WORKER) {
@@ -49,22 +57,33 @@ impl Assets {
 }
 
 fn version(files: &HashMap<String, Asset>) -> String {
-    let mut unhashed: Vec<&Asset> = files.values().filter(|asset| !has_hash(&asset.name)).collect();
+    let mut unhashed: Vec<&Asset> = files
+        .values()
+        .filter(|asset| !has_hash(&asset.name))
+        .collect();
     unhashed.sort_by_key(|asset| &asset.name);
-    BASE64_STANDARD
-        .encode(unhashed.iter().fold(Sha256::new(), |hash, asset| hash.chain_update(&asset.plain)).finalize())
+    BASE64_STANDARD.encode(
+        unhashed
+            .iter()
+            .fold(Sha256::new(), |hash, asset| hash.chain_update(&asset.plain))
+            .finalize(),
+    )
 }
 
 /// Trunk puts a hash of a file's contents in its name, and the index names those files.
 fn has_hash(name: &str) -> bool {
-    name.split(['-', '_', '.']).any(|part| part.len() >= 12 && part.chars().all(|c| c.is_ascii_hexdigit()))
+    name.split(['-', '_', '.'])
+        .any(|part| part.len() >= 12 && part.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
 /// The page may use its own files, inline loader and inline styles, and reach nothing but this origin.
 fn policy(index: &str) -> String {
     let [scripts, styles] = ["script", "style"].map(|tag| {
         let (opening, closing) = (format!("<{tag}"), format!("</{tag}>"));
-        let inline = index.split(&opening).skip(1).filter_map(|rest| rest.split_once('>')?.1.split_once(&closing));
+        let inline = index
+            .split(&opening)
+            .skip(1)
+            .filter_map(|rest| rest.split_once('>')?.1.split_once(&closing));
         inline
             .map(|(text, _)| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text))))
             .collect::<String>()
@@ -75,13 +94,31 @@ fn policy(index: &str) -> String {
     )
 }
 
-pub(crate) async fn serve(State(assets): State<Arc<Assets>>, uri: Uri, request: HeaderMap) -> Response {
-    let name = Some(uri.path().trim_start_matches('/')).filter(|name| !["", SIGNED_IN].contains(name)).unwrap_or(INDEX);
-    let Some(asset) = assets.files.get(name) else { return (StatusCode::NOT_FOUND, "Not found").into_response() };
-    let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let encoded = asset.encoded.iter().find(|(name, _)| accepted.split(',').any(|offer| offer.trim() == *name));
+pub(crate) async fn serve(
+    State(assets): State<Arc<Assets>>,
+    uri: Uri,
+    request: HeaderMap,
+) -> Response {
+    let name = Some(uri.path().trim_start_matches('/'))
+        .filter(|name| !["", SIGNED_IN].contains(name))
+        .unwrap_or(INDEX);
+    let Some(asset) = assets.files.get(name) else {
+        return (StatusCode::NOT_FOUND, "Not found").into_response();
+    };
+    let accepted = request
+        .get(header::ACCEPT_ENCODING)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
+    let encoded = asset
+        .encoded
+        .iter()
+        .find(|(name, _)| accepted.split(',').any(|offer| offer.trim() == *name));
     let media_type = mime_guess::from_path(name).first_or_octet_stream();
-    let caching = if has_hash(name) { "max-age=31536000, immutable" } else { "no-cache" };
+    let caching = if has_hash(name) {
+        "max-age=31536000, immutable"
+    } else {
+        "no-cache"
+    };
     let headers = [
         (header::CONTENT_TYPE, media_type.as_ref()),
         (header::CACHE_CONTROL, caching),
@@ -90,9 +127,15 @@ pub(crate) async fn serve(State(assets): State<Arc<Assets>>, uri: Uri, request: 
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),
     ];
-    let mut response = (headers, encoded.map_or(&asset.plain, |(_, bytes)| bytes).clone()).into_response();
+    let mut response = (
+        headers,
+        encoded.map_or(&asset.plain, |(_, bytes)| bytes).clone(),
+    )
+        .into_response();
     if let Some((encoding, _)) = encoded {
-        response.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static(encoding));
+        response
+            .headers_mut()
+            .insert(header::CONTENT_ENCODING, HeaderValue::from_static(encoding));
     }
     response
 }

@@ -21,8 +21,15 @@ const SILENCE: Duration = Duration::from_secs(300);
 
 struct Browser;
 
-pub(crate) async fn upgrade(State(relay): State<Relay>, upgrade: WebSocketUpgrade, request: Parts) -> Response {
-    relay.seat(&request).map_or_else(|refusal| *refusal, |seat| relay.converse(upgrade, seat, Browser))
+pub(crate) async fn upgrade(
+    State(relay): State<Relay>,
+    upgrade: WebSocketUpgrade,
+    request: Parts,
+) -> Response {
+    relay.seat(&request).map_or_else(
+        |refusal| *refusal,
+        |seat| relay.converse(upgrade, seat, Browser),
+    )
 }
 
 impl Conversation for Browser {
@@ -32,21 +39,36 @@ impl Conversation for Browser {
     }
 
     fn last_frame(refusal: Refusal) -> impl prost::Message {
-        RelayFrame { frame: Some(Frame::Refusal(refusal)) }
+        RelayFrame {
+            frame: Some(Frame::Refusal(refusal)),
+        }
     }
 }
 
-async fn route(relay: &Relay, reader: &mut Reader, writer: &mut Writer) -> Result<Infallible, Refusal> {
-    let RelayFrame { frame: Some(Frame::Hello(hello)) } = reader.receive(OPENING_TIMEOUT).await? else {
+async fn route(
+    relay: &Relay,
+    reader: &mut Reader,
+    writer: &mut Writer,
+) -> Result<Infallible, Refusal> {
+    let RelayFrame {
+        frame: Some(Frame::Hello(hello)),
+    } = reader.receive(OPENING_TIMEOUT).await?
+    else {
         return Err(malformed("a connection must open with a hello"));
     };
     check_version(&hello, "app")?;
     let lane = relay.open_lane(hello.host_id.parse().map_err(|_| host_away())?)?;
-    let (metrics, mut allowance) = (&relay.0.metrics, Allowance::new(FRAMES_PER_SECOND, FRAMES_AT_ONCE));
+    let (metrics, mut allowance) = (
+        &relay.0.metrics,
+        Allowance::new(FRAMES_PER_SECOND, FRAMES_AT_ONCE),
+    );
     let _counted = metrics.count_browser();
     let upstream = async {
         loop {
-            let RelayFrame { frame: Some(Frame::Sealed(sealed)) } = reader.receive(SILENCE).await? else {
+            let RelayFrame {
+                frame: Some(Frame::Sealed(sealed)),
+            } = reader.receive(SILENCE).await?
+            else {
                 return Err(malformed("only sealed frames may follow the hello"));
             };
             if !allowance.take() {
@@ -63,7 +85,11 @@ async fn route(relay: &Relay, reader: &mut Reader, writer: &mut Writer) -> Resul
         loop {
             let sealed = lane.receive().await?;
             metrics.passed(&sealed);
-            writer.send(RelayFrame { frame: Some(Frame::Sealed(sealed)) }).await?;
+            writer
+                .send(RelayFrame {
+                    frame: Some(Frame::Sealed(sealed)),
+                })
+                .await?;
         }
     };
     tokio::select! {

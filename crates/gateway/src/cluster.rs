@@ -36,31 +36,52 @@ pub(crate) struct Cluster {
 impl Cluster {
     /// `urls` are separated by commas. The first may hold a user and a password, or a token.
     pub async fn connect(urls: &str) -> anyhow::Result<Self> {
-        let servers: Result<Vec<ServerAddr>, _> = urls.split(',').map(|url| url.trim().parse()).collect();
+        let servers: Result<Vec<ServerAddr>, _> =
+            urls.split(',').map(|url| url.trim().parse()).collect();
         let servers = servers.context("--nats must be a URL like nats://host:4222")?;
         let options = match (servers[0].username(), servers[0].password()) {
-            (Some(user), Some(password)) => ConnectOptions::with_user_and_password(user.into(), password.into()),
+            (Some(user), Some(password)) => {
+                ConnectOptions::with_user_and_password(user.into(), password.into())
+            }
             (Some(token), None) => ConnectOptions::with_token(token.into()),
             _ => ConnectOptions::new(),
         };
-        let (lanes, inbox) = (Lanes::default(), format!("countersign.gateway.{}", random_id()));
+        let (lanes, inbox) = (
+            Lanes::default(),
+            format!("countersign.gateway.{}", random_id()),
+        );
         let stranded = lanes.clone();
-        let options = options.no_echo().ping_interval(PING_INTERVAL).event_callback(move |event| {
-            if matches!(event, Event::Disconnected) {
-                stranded.close_all(&host_away());
-            }
-            eprintln!("NATS: {event}");
-            async {}
-        });
-        let client = options.connect(servers).await.context("NATS cannot be reached")?;
+        let options = options
+            .no_echo()
+            .ping_interval(PING_INTERVAL)
+            .event_callback(move |event| {
+                if matches!(event, Event::Disconnected) {
+                    stranded.close_all(&host_away());
+                }
+                eprintln!("NATS: {event}");
+                async {}
+            });
+        let client = options
+            .connect(servers)
+            .await
+            .context("NATS cannot be reached")?;
 
-        let (mut answers, receivers) = (client.subscribe(format!("{inbox}.*")).await?, lanes.clone());
+        let (mut answers, receivers) =
+            (client.subscribe(format!("{inbox}.*")).await?, lanes.clone());
         tokio::spawn(async move {
             while let Some(message) = answers.next().await {
                 // NATS itself answers, with a status, when no gateway has the host.
-                let lane = message.subject.rsplit('.').next().and_then(|lane| lane.parse().ok()).unwrap_or_default();
-                let answer = TunnelFrame::decode(message.payload).ok().filter(|_| message.status.is_none());
-                receivers.deliver(answer.unwrap_or_else(|| frame(lane, Frame::Closed(host_away()))));
+                let lane = message
+                    .subject
+                    .rsplit('.')
+                    .next()
+                    .and_then(|lane| lane.parse().ok())
+                    .unwrap_or_default();
+                let answer = TunnelFrame::decode(message.payload)
+                    .ok()
+                    .filter(|_| message.status.is_none());
+                receivers
+                    .deliver(answer.unwrap_or_else(|| frame(lane, Frame::Closed(host_away()))));
             }
         });
         let ((queue, mut drain), publisher) = (Queue::new(QUEUE_BYTES), client.clone());
@@ -69,14 +90,27 @@ impl Cluster {
                 let _ = match reply {
                     Some(reply) => {
                         publisher
-                            .publish_with_reply::<Subject, Subject>(subject, reply, frame.encode_to_vec().into())
+                            .publish_with_reply::<Subject, Subject>(
+                                subject,
+                                reply,
+                                frame.encode_to_vec().into(),
+                            )
                             .await
                     }
-                    None => publisher.publish(subject, frame.encode_to_vec().into()).await,
+                    None => {
+                        publisher
+                            .publish(subject, frame.encode_to_vec().into())
+                            .await
+                    }
                 };
             }
         });
-        Ok(Self { client, inbox, queue, lanes })
+        Ok(Self {
+            client,
+            inbox,
+            queue,
+            lanes,
+        })
     }
 
     pub fn is_connected(&self) -> bool {
@@ -85,11 +119,15 @@ impl Cluster {
 
     pub fn open_lane(&self, id: u64, host: PublicKey) -> Lane {
         let (client, queue) = (self.client.clone(), self.queue.clone());
-        let to = (subject_of(host), Some(format!("{}.{id}", self.inbox).into()));
-        self.lanes.open(id, move |frame| match client.connection_state() {
-            State::Connected => queue.push(to.clone(), frame),
-            _ => Err(host_away()),
-        })
+        let to = (
+            subject_of(host),
+            Some(format!("{}.{id}", self.inbox).into()),
+        );
+        self.lanes
+            .open(id, move |frame| match client.connection_state() {
+                State::Connected => queue.push(to.clone(), frame),
+                _ => Err(host_away()),
+            })
     }
 
     pub fn answer(&self, subject: Subject, frame: TunnelFrame) {
@@ -100,11 +138,19 @@ impl Cluster {
 
     /// Takes other gateways' frames for a host. Returns when one of them says that the host is now there.
     pub async fn represent(&self, host: PublicKey, home: &Home) {
-        let Ok(mut messages) = self.client.subscribe(subject_of(host)).await else { return };
+        let Ok(mut messages) = self.client.subscribe(subject_of(host)).await else {
+            return;
+        };
         self.answer(subject_of(host), frame(0, Frame::Join(Hello::default())));
         while let Some(message) = messages.next().await {
             match (TunnelFrame::decode(message.payload), message.reply) {
-                (Ok(TunnelFrame { frame: Some(Frame::Join(_)), .. }), _) => return,
+                (
+                    Ok(TunnelFrame {
+                        frame: Some(Frame::Join(_)),
+                        ..
+                    }),
+                    _,
+                ) => return,
                 (Ok(incoming), Some(origin)) => {
                     let lane = incoming.lane;
                     if let Err(refusal) = home.pass_up(incoming, Some(origin.clone())) {

@@ -36,15 +36,29 @@ impl Uplink {
         let join = async {
             let mut socket = open(url, token).await?;
             socket
-                .send(binary(frame(0, Frame::Join(Hello { version: VERSION, host_id: key.public().to_string() }))))
+                .send(binary(frame(
+                    0,
+                    Frame::Join(Hello {
+                        version: VERSION,
+                        host_id: key.public().to_string(),
+                    }),
+                )))
                 .await?;
             let Some(Frame::Challenge(challenge)) = receive(&mut socket).await?.frame else {
                 bail!(phrase!("It sent no challenge."))
             };
-            socket.send(binary(frame(0, Frame::Proof(prove(key, token, &challenge)?)))).await?;
+            socket
+                .send(binary(frame(
+                    0,
+                    Frame::Proof(prove(key, token, &challenge)?),
+                )))
+                .await?;
             receive(&mut socket).await.map(|_| Self(socket))
         };
-        timeout(JOIN_TIMEOUT, join).await.ok().context(phrase!("It does not answer."))?
+        timeout(JOIN_TIMEOUT, join)
+            .await
+            .ok()
+            .context(phrase!("It does not answer."))?
     }
 
     /// Hands each browser to `accept`, until the tunnel fails.
@@ -53,7 +67,10 @@ impl Uplink {
         let from_gateway = async {
             loop {
                 terminal.take(
-                    timeout(SILENCE, receive(&mut stream)).await.ok().context(phrase!("It went silent."))??,
+                    timeout(SILENCE, receive(&mut stream))
+                        .await
+                        .ok()
+                        .context(phrase!("It went silent."))??,
                     &accept,
                 );
             }
@@ -76,32 +93,57 @@ impl Uplink {
 }
 
 async fn open(url: &str, token: &str) -> Result<WebSocketStream<Upgraded>> {
-    let client = reqwest::Client::builder().http1_only().redirect(Policy::none());
-    let client = if url.starts_with("http:") { client.tls_certs_only([]) } else { client };
-    let request = client.build()?.get(format!("{url}/host")).bearer_auth(token);
-    let request = request.header(header::CONNECTION, "upgrade").header(header::UPGRADE, "websocket");
-    let request = request.header(header::SEC_WEBSOCKET_VERSION, "13").header(header::SEC_WEBSOCKET_KEY, generate_key());
+    let client = reqwest::Client::builder()
+        .http1_only()
+        .redirect(Policy::none());
+    let client = if url.starts_with("http:") {
+        client.tls_certs_only([])
+    } else {
+        client
+    };
+    let request = client
+        .build()?
+        .get(format!("{url}/host"))
+        .bearer_auth(token);
+    let request = request
+        .header(header::CONNECTION, "upgrade")
+        .header(header::UPGRADE, "websocket");
+    let request = request
+        .header(header::SEC_WEBSOCKET_VERSION, "13")
+        .header(header::SEC_WEBSOCKET_KEY, generate_key());
     let mut response = request.send().await?;
     let status = response.status();
     if status != StatusCode::SWITCHING_PROTOCOLS {
-        let text = String::from_utf8_lossy(&response.chunk().await?.unwrap_or_default()).into_owned();
+        let text =
+            String::from_utf8_lossy(&response.chunk().await?.unwrap_or_default()).into_owned();
         bail!(say!("It answered {status}. {}", plain(&text)));
     }
-    let config =
-        WebSocketConfig::default().max_message_size(Some(2 * FRAME_BYTES)).max_frame_size(Some(2 * FRAME_BYTES));
+    let config = WebSocketConfig::default()
+        .max_message_size(Some(2 * FRAME_BYTES))
+        .max_frame_size(Some(2 * FRAME_BYTES));
     Ok(WebSocketStream::from_raw_socket(
         response.upgrade().await?,
         Role::Client,
-        Some(config.read_buffer_size(4096).write_buffer_size(0).max_write_buffer_size(4 * FRAME_BYTES)),
+        Some(
+            config
+                .read_buffer_size(4096)
+                .write_buffer_size(0)
+                .max_write_buffer_size(4 * FRAME_BYTES),
+        ),
     )
     .await)
 }
 
-async fn receive(socket: &mut (impl Stream<Item = Result<Message, Error>> + Unpin)) -> Result<TunnelFrame> {
+async fn receive(
+    socket: &mut (impl Stream<Item = Result<Message, Error>> + Unpin),
+) -> Result<TunnelFrame> {
     loop {
         match socket.next().await.transpose()? {
             Some(Message::Binary(bytes)) => match TunnelFrame::decode(bytes)? {
-                TunnelFrame { lane: 0, frame: Some(Frame::Closed(refusal)) } => bail!(plain(&refusal.message)),
+                TunnelFrame {
+                    lane: 0,
+                    frame: Some(Frame::Closed(refusal)),
+                } => bail!(plain(&refusal.message)),
                 frame => return Ok(frame),
             },
             Some(Message::Close(_)) | None => bail!(phrase!("It closed the connection.")),

@@ -24,7 +24,12 @@ pub(crate) struct Allowance {
 
 impl Allowance {
     pub fn new(per_second: f64, most: f64) -> Self {
-        Self { per_second, most, left: most, at: Instant::now() }
+        Self {
+            per_second,
+            most,
+            left: most,
+            at: Instant::now(),
+        }
     }
 
     pub fn take(&mut self) -> bool {
@@ -35,7 +40,8 @@ impl Allowance {
     }
 
     fn now(&self) -> f64 {
-        self.most.min(self.left + self.at.elapsed().as_secs_f64() * self.per_second)
+        self.most
+            .min(self.left + self.at.elapsed().as_secs_f64() * self.per_second)
     }
 }
 
@@ -57,23 +63,38 @@ pub(crate) struct Seat(Arc<Gate>, Option<IpAddr>);
 
 impl Gate {
     pub fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { capacity, crowd: Mutex::default() })
+        Arc::new(Self {
+            capacity,
+            crowd: Mutex::default(),
+        })
     }
 
     /// With no address, only the total counts.
     pub fn enter(self: &Arc<Self>, address: Option<IpAddr>) -> Result<Seat, Refusal> {
-        let refuse = |cause: String| Err(Refusal::new(Reason::Overloaded, say!("{cause}. Try again shortly.")));
+        let refuse = |cause: String| {
+            Err(Refusal::new(
+                Reason::Overloaded,
+                say!("{cause}. Try again shortly."),
+            ))
+        };
         let (address, mut crowd) = (address.map(subscriber), lock(&self.crowd));
         if crowd.inside >= self.capacity {
-            return refuse(say!("This server has its limit of {} connections", self.capacity));
+            return refuse(say!(
+                "This server has its limit of {} connections",
+                self.capacity
+            ));
         }
         if crowd.visitors.len() >= crowd.sweep_at {
-            crowd.visitors.retain(|_, (inside, allowance)| *inside > 0 || allowance.now() < NEW_AT_ONCE);
+            crowd
+                .visitors
+                .retain(|_, (inside, allowance)| *inside > 0 || allowance.now() < NEW_AT_ONCE);
             crowd.sweep_at = 1000 + 2 * crowd.visitors.len();
         }
         if let Some(address) = address {
-            let (inside, allowance) =
-                crowd.visitors.entry(address).or_insert_with(|| (0, Allowance::new(NEW_PER_SECOND, NEW_AT_ONCE)));
+            let (inside, allowance) = crowd
+                .visitors
+                .entry(address)
+                .or_insert_with(|| (0, Allowance::new(NEW_PER_SECOND, NEW_AT_ONCE)));
             if *inside >= FROM_ONE_ADDRESS || !allowance.take() {
                 return refuse(say!(
                     "An address may have {FROM_ONE_ADDRESS} connections, and open {NEW_PER_SECOND} a second"
@@ -111,12 +132,20 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn one_address_is_held_to_its_share_and_its_rate() {
         let (gate, address) = (Gate::new(202), |text: &str| text.parse().ok());
-        let seats: Vec<Seat> = (0..).map_while(|host| gate.enter(address(&format!("2001:db8::{host}"))).ok()).collect();
-        let others: Vec<Seat> = (0..).map_while(|_| gate.enter(address("192.0.2.1")).ok()).collect();
+        let seats: Vec<Seat> = (0..)
+            .map_while(|host| gate.enter(address(&format!("2001:db8::{host}"))).ok())
+            .collect();
+        let others: Vec<Seat> = (0..)
+            .map_while(|_| gate.enter(address("192.0.2.1")).ok())
+            .collect();
         assert_eq!((seats.len(), others.len()), (200, 2));
 
         drop(seats);
-        let come_and_go = || (0..).take_while(|_| gate.enter(address("2001:db8::1")).is_ok()).count();
+        let come_and_go = || {
+            (0..)
+                .take_while(|_| gate.enter(address("2001:db8::1")).is_ok())
+                .count()
+        };
         assert_eq!(come_and_go(), 200);
         tokio::time::advance(std::time::Duration::from_secs(1)).await;
         assert_eq!(come_and_go(), 20);

@@ -32,23 +32,31 @@ pub(crate) async fn upgrade(
     upgrade: WebSocketUpgrade,
     request: Parts,
 ) -> Response {
-    let offered =
-        request.headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+    let offered = request
+        .headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
     match relay.seat(&request) {
         Err(refusal) => *refusal,
         Ok(seat) if offered.unwrap_or_default().ct_eq(token.as_bytes()).into() => {
             relay.converse(upgrade, seat, Joining { token })
         }
         Ok(_) => {
-            let message = phrase!("The join token is wrong. Set COUNTERSIGN_GATEWAY_TOKEN to the gateway's.");
-            relay.turn_away(StatusCode::UNAUTHORIZED, Refusal::new(Reason::Unauthorized, message))
+            let message =
+                phrase!("The join token is wrong. Set COUNTERSIGN_GATEWAY_TOKEN to the gateway's.");
+            relay.turn_away(
+                StatusCode::UNAUTHORIZED,
+                Refusal::new(Reason::Unauthorized, message),
+            )
         }
     }
 }
 
 impl Conversation for Joining {
     async fn hold(self, relay: &Relay, reader: &mut Reader, writer: &mut Writer) -> Refusal {
-        let Err(ending) = async { carry(relay, self.identify(reader, writer).await?, reader, writer).await }.await;
+        let Err(ending) =
+            async { carry(relay, self.identify(reader, writer).await?, reader, writer).await }
+                .await;
         ending
     }
 
@@ -58,8 +66,16 @@ impl Conversation for Joining {
 }
 
 impl Joining {
-    async fn identify(&self, reader: &mut Reader, writer: &mut Writer) -> Result<PublicKey, Refusal> {
-        let TunnelFrame { frame: Some(Frame::Join(hello)), .. } = reader.receive(OPENING_TIMEOUT).await? else {
+    async fn identify(
+        &self,
+        reader: &mut Reader,
+        writer: &mut Writer,
+    ) -> Result<PublicKey, Refusal> {
+        let TunnelFrame {
+            frame: Some(Frame::Join(hello)),
+            ..
+        } = reader.receive(OPENING_TIMEOUT).await?
+        else {
             return Err(malformed("a tunnel must open with a join"));
         };
         check_version(&hello, "host")?;
@@ -86,14 +102,19 @@ async fn carry(
     let from_host = async {
         loop {
             match reader.receive(SILENCE).await? {
-                TunnelFrame { frame: Some(Frame::Ping(_)), .. } => drop(ping()),
+                TunnelFrame {
+                    frame: Some(Frame::Ping(_)),
+                    ..
+                } => drop(ping()),
                 frame => attachment.pass_down(frame),
             }
         }
     };
     let to_host = async {
         loop {
-            writer.send(drain.next().await.ok_or_else(Refusal::default)?.1).await?;
+            writer
+                .send(drain.next().await.ok_or_else(Refusal::default)?.1)
+                .await?;
         }
     };
     let moved = async {
@@ -104,7 +125,9 @@ async fn carry(
     };
     let replaced = Refusal::new(
         Reason::Busy,
-        phrase!("This host has connected again. If it did not, a copy of its data directory is in use."),
+        phrase!(
+            "This host has connected again. If it did not, a copy of its data directory is in use."
+        ),
     );
     tokio::select! {
         // The other gateways must be able to reach the host by the time it hears that it has joined.

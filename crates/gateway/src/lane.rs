@@ -48,14 +48,26 @@ struct Flow {
 }
 
 pub(crate) fn frame(lane: u64, frame: Frame) -> TunnelFrame {
-    TunnelFrame { lane, frame: Some(frame) }
+    TunnelFrame {
+        lane,
+        frame: Some(frame),
+    }
 }
 
 impl Lanes {
-    pub fn open(&self, id: u64, transmit: impl Fn(TunnelFrame) -> Result<(), Refusal> + Send + Sync + 'static) -> Lane {
+    pub fn open(
+        &self,
+        id: u64,
+        transmit: impl Fn(TunnelFrame) -> Result<(), Refusal> + Send + Sync + 'static,
+    ) -> Lane {
         let shared = Arc::<Shared>::default();
         lock(&self.0).insert(id, shared.clone());
-        Lane { id, shared, lanes: self.clone(), transmit: Box::new(transmit) }
+        Lane {
+            id,
+            shared,
+            lanes: self.clone(),
+            transmit: Box::new(transmit),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -64,13 +76,17 @@ impl Lanes {
 
     /// Never waits. A frame for a lane that has gone is dropped.
     pub fn deliver(&self, TunnelFrame { lane, frame }: TunnelFrame) {
-        let Some(shared) = lock(&self.0).get(&lane).cloned() else { return };
+        let Some(shared) = lock(&self.0).get(&lane).cloned() else {
+            return;
+        };
         let mut flow = lock(&shared.flow);
         match frame {
             _ if flow.ending.is_some() => {}
             Some(Frame::Sealed(_)) if flow.received - flow.reported >= WINDOW => {
-                flow.ending =
-                    Some(Refusal::new(Reason::Overloaded, phrase!("The other end sent more than there was room for.")));
+                flow.ending = Some(Refusal::new(
+                    Reason::Overloaded,
+                    phrase!("The other end sent more than there was room for."),
+                ));
             }
             Some(Frame::Sealed(sealed)) => {
                 flow.received += cost(&sealed);
@@ -86,7 +102,8 @@ impl Lanes {
 
     pub fn close_all(&self, ending: &Refusal) {
         let ids: Vec<u64> = lock(&self.0).keys().copied().collect();
-        ids.into_iter().for_each(|id| self.deliver(frame(id, Frame::Closed(ending.clone()))));
+        ids.into_iter()
+            .for_each(|id| self.deliver(frame(id, Frame::Closed(ending.clone()))));
     }
 }
 
@@ -99,8 +116,12 @@ impl Lane {
     pub async fn send(&self, sealed: Vec<u8>) -> Result<(), Refusal> {
         loop {
             match &mut *lock(&self.shared.flow) {
-                Flow { ending: Some(_), .. } => return Ok(()),
-                Flow { sent, credited, .. } if *sent - *credited < WINDOW => break *sent += cost(&sealed),
+                Flow {
+                    ending: Some(_), ..
+                } => return Ok(()),
+                Flow { sent, credited, .. } if *sent - *credited < WINDOW => {
+                    break *sent += cost(&sealed);
+                }
                 _ => {}
             }
             self.shared.writable.notified().await;
@@ -112,7 +133,9 @@ impl Lane {
         loop {
             let taken = {
                 let mut flow = lock(&self.shared.flow);
-                Self::take(&mut flow).map(Ok).or_else(|| flow.ending.clone().map(Err))
+                Self::take(&mut flow)
+                    .map(Ok)
+                    .or_else(|| flow.ending.clone().map(Err))
             };
             if let Some((sealed, report)) = taken.transpose()? {
                 let _ = report.map(|total| (self.transmit)(frame(self.id, Frame::Consumed(total))));
@@ -162,17 +185,33 @@ mod tests {
     fn a_lane_that_is_not_read_fills_its_window_and_holds_up_no_other() {
         let tables = Default::default();
         let ([slow, slow_reader], [quick, quick_reader]) = (ends(1, &tables), ends(2, &tables));
-        let fill = || (0..).take_while(|_| slow.send(vec![0; 16 << 10]).now_or_never().is_some()).count();
+        let fill = || {
+            (0..)
+                .take_while(|_| slow.send(vec![0; 16 << 10]).now_or_never().is_some())
+                .count()
+        };
         assert_eq!(fill(), 16);
         for number in 0..=255 {
-            quick.send(vec![number; 60_000]).now_or_never().unwrap().unwrap();
-            assert_eq!(quick_reader.receive().now_or_never().unwrap().unwrap()[0], number);
+            quick
+                .send(vec![number; 60_000])
+                .now_or_never()
+                .unwrap()
+                .unwrap();
+            assert_eq!(
+                quick_reader.receive().now_or_never().unwrap().unwrap()[0],
+                number
+            );
         }
 
         (0..8).for_each(|_| drop(slow_reader.receive().now_or_never()));
         assert_eq!(fill(), 8);
         drop(slow);
-        assert_eq!((0..).take_while(|_| slow_reader.receive().now_or_never().unwrap().is_ok()).count(), 16);
+        assert_eq!(
+            (0..)
+                .take_while(|_| slow_reader.receive().now_or_never().unwrap().is_ok())
+                .count(),
+            16
+        );
     }
 
     #[test]
@@ -181,8 +220,13 @@ mod tests {
         let lane = lanes.open(1, |_| Ok(()));
         (0..100_000).for_each(|_| lanes.deliver(frame(1, Frame::Sealed(Vec::new()))));
 
-        let outcomes: Vec<_> = (0..4097).map(|_| lane.receive().now_or_never().unwrap()).collect();
+        let outcomes: Vec<_> = (0..4097)
+            .map(|_| lane.receive().now_or_never().unwrap())
+            .collect();
         assert!(outcomes[4095].is_ok());
-        assert_eq!(outcomes[4096].as_ref().unwrap_err().reason(), Reason::Overloaded);
+        assert_eq!(
+            outcomes[4096].as_ref().unwrap_err().reason(),
+            Reason::Overloaded
+        );
     }
 }

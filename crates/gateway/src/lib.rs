@@ -41,7 +41,10 @@ pub fn router(relay: &Relay, assets: Assets) -> Router {
 /// What a gateway of its own has besides: the door for hosts that hold `token`, and metrics.
 pub fn standalone_router(relay: &Relay, token: &str) -> Router {
     Router::new()
-        .route("/host", get(join::upgrade).with_state((relay.clone(), token.into())))
+        .route(
+            "/host",
+            get(join::upgrade).with_state((relay.clone(), token.into())),
+        )
         .route("/metrics", get(metrics::serve).with_state(relay.clone()))
 }
 

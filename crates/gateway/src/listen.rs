@@ -37,13 +37,29 @@ const HTTP_LIFE: Duration = Duration::from_secs(120);
 pub struct Peer(pub IpAddr);
 
 pub fn tls_from_files(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
-    let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let chain = chain.with_context(|| format!("{} is not a readable PEM certificate", certificate.display()))?;
-    let private =
-        PrivateKeyDer::from_pem_file(key).with_context(|| format!("{} is not a readable PEM key", key.display()))?;
-    let config = ServerConfig::builder_with_provider(Arc::new(crypto::aws_lc_rs::default_provider()));
-    let config = config.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, private);
-    let mismatch = || format!("{} does not go with {}", certificate.display(), key.display());
+    let chain =
+        CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let chain = chain.with_context(|| {
+        format!(
+            "{} is not a readable PEM certificate",
+            certificate.display()
+        )
+    })?;
+    let private = PrivateKeyDer::from_pem_file(key)
+        .with_context(|| format!("{} is not a readable PEM key", key.display()))?;
+    let config =
+        ServerConfig::builder_with_provider(Arc::new(crypto::aws_lc_rs::default_provider()));
+    let config = config
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, private);
+    let mismatch = || {
+        format!(
+            "{} does not go with {}",
+            certificate.display(),
+            key.display()
+        )
+    };
     Ok(Arc::new(config.with_context(mismatch)?).into())
 }
 
@@ -88,9 +104,13 @@ async fn serve(
         request
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(OPENING_TIMEOUT).max_buf_size(HEADER_BYTES);
-    let mut connection =
-        pin!(http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(service)).with_upgrades());
+    http.timer(TokioTimer::new())
+        .header_read_timeout(OPENING_TIMEOUT)
+        .max_buf_size(HEADER_BYTES);
+    let mut connection = pin!(
+        http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(service))
+            .with_upgrades()
+    );
     let mut is_stopping = relay.0.is_stopping.subscribe();
     tokio::select! {
         _ = &mut connection => return,

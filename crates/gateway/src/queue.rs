@@ -21,14 +21,30 @@ pub(crate) struct Drain<T = ()>(mpsc::UnboundedReceiver<(T, TunnelFrame, OwnedSe
 impl<T> Queue<T> {
     pub fn new(bytes: usize) -> (Arc<Self>, Drain<T>) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (Arc::new(Self { sender, room: Arc::new(Semaphore::new(bytes)) }), Drain(receiver))
+        (
+            Arc::new(Self {
+                sender,
+                room: Arc::new(Semaphore::new(bytes)),
+            }),
+            Drain(receiver),
+        )
     }
 
     /// A frame that does not fit is dropped. Its lane is then dead, which the sealed channel notices.
     pub fn push(&self, to: T, frame: TunnelFrame) -> Result<(), Refusal> {
-        let full = || Refusal::new(Reason::Overloaded, phrase!("The link to the host is congested."));
-        let room = self.room.clone().try_acquire_many_owned((frame.encoded_len() + OVERHEAD) as u32);
-        self.sender.send((to, frame, room.map_err(|_| full())?)).map_err(|_| crate::relay::host_away())
+        let full = || {
+            Refusal::new(
+                Reason::Overloaded,
+                phrase!("The link to the host is congested."),
+            )
+        };
+        let room = self
+            .room
+            .clone()
+            .try_acquire_many_owned((frame.encoded_len() + OVERHEAD) as u32);
+        self.sender
+            .send((to, frame, room.map_err(|_| full())?))
+            .map_err(|_| crate::relay::host_away())
     }
 }
 

@@ -33,7 +33,11 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { connections: LANES_PER_HOST, proxies: Vec::new(), nats_url: None }
+        Self {
+            connections: LANES_PER_HOST,
+            proxies: Vec::new(),
+            nats_url: None,
+        }
     }
 }
 
@@ -69,7 +73,10 @@ pub(crate) struct Attachment {
 }
 
 pub(crate) fn host_away() -> Refusal {
-    Refusal::new(Reason::HostAway, phrase!("That host is not connected to this server."))
+    Refusal::new(
+        Reason::HostAway,
+        phrase!("That host is not connected to this server."),
+    )
 }
 
 impl Relay {
@@ -80,7 +87,15 @@ impl Relay {
         };
         let (metrics, is_stopping, homes, lanes) = Default::default();
         let sockets = Gate::new(settings.connections);
-        Ok(Self(Arc::new(Routes { settings, sockets, metrics, cluster, is_stopping, homes, lanes })))
+        Ok(Self(Arc::new(Routes {
+            settings,
+            sockets,
+            metrics,
+            cluster,
+            is_stopping,
+            homes,
+            lanes,
+        })))
     }
 
     /// Closes every connection in good order. Their peers then reconnect, to another gateway if there is one.
@@ -90,24 +105,41 @@ impl Relay {
     }
 
     pub(crate) fn is_proxy(&self, address: IpAddr) -> bool {
-        address.to_canonical().is_loopback() || self.0.settings.proxies.contains(&address.to_canonical())
+        address.to_canonical().is_loopback()
+            || self.0.settings.proxies.contains(&address.to_canonical())
     }
 
     /// For a host that has proved who it is. Gives the frames to send it.
     pub(crate) fn attach(&self, host: PublicKey) -> (Attachment, Drain) {
         let (queue, drain) = Queue::new(TUNNEL_QUEUE_BYTES);
-        let home = Arc::new(Home { queue, replaced: Notify::new(), origins: Mutex::new(Some(HashMap::new())) });
+        let home = Arc::new(Home {
+            queue,
+            replaced: Notify::new(),
+            origins: Mutex::new(Some(HashMap::new())),
+        });
         if let Some(old) = lock(&self.0.homes).insert(host, home.clone()) {
             old.replaced.notify_one();
         }
-        (Attachment { relay: self.clone(), host, home }, drain)
+        (
+            Attachment {
+                relay: self.clone(),
+                host,
+                home,
+            },
+            drain,
+        )
     }
 
     pub(crate) fn open_lane(&self, host: PublicKey) -> Result<Lane, Refusal> {
-        let id = getrandom::u64().map_err(|error| Refusal::new(Reason::Overloaded, error.to_string()))? | 1;
+        let id = getrandom::u64()
+            .map_err(|error| Refusal::new(Reason::Overloaded, error.to_string()))?
+            | 1;
         let home = lock(&self.0.homes).get(&host).cloned();
         let lane = match (home, &self.0.cluster) {
-            (Some(home), _) => self.0.lanes.open(id, move |frame| home.pass_up(frame, None)),
+            (Some(home), _) => self
+                .0
+                .lanes
+                .open(id, move |frame| home.pass_up(frame, None)),
             (None, Some(cluster)) => cluster.open_lane(id, host),
             (None, None) => return Err(host_away()),
         };
@@ -147,10 +179,12 @@ impl Home {
 impl Attachment {
     /// Takes a frame from the host. It reaches only lanes that were opened to that host.
     pub fn pass_down(&self, frame: TunnelFrame) {
-        let origin = lock(&self.home.origins).as_mut().and_then(|origins| match frame.frame {
-            Some(Frame::Closed(_)) => origins.remove(&frame.lane),
-            _ => origins.get(&frame.lane).cloned(),
-        });
+        let origin = lock(&self.home.origins)
+            .as_mut()
+            .and_then(|origins| match frame.frame {
+                Some(Frame::Closed(_)) => origins.remove(&frame.lane),
+                _ => origins.get(&frame.lane).cloned(),
+            });
         if let Some(origin) = origin {
             self.relay.pass_down(frame, origin);
         }
@@ -160,13 +194,17 @@ impl Attachment {
 impl Drop for Attachment {
     fn drop(&mut self) {
         let mut homes = lock(&self.relay.0.homes);
-        if homes.get(&self.host).is_some_and(|home| Arc::ptr_eq(home, &self.home)) {
+        if homes
+            .get(&self.host)
+            .is_some_and(|home| Arc::ptr_eq(home, &self.home))
+        {
             homes.remove(&self.host);
         }
         drop(homes);
         let origins = lock(&self.home.origins).take();
         for (lane, origin) in origins.into_iter().flatten() {
-            self.relay.pass_down(frame(lane, Frame::Closed(host_away())), origin);
+            self.relay
+                .pass_down(frame(lane, Frame::Closed(host_away())), origin);
         }
     }
 }

@@ -35,7 +35,12 @@ pub(crate) struct Writer(SplitSink<WebSocket, Message>);
 /// What a socket is for.
 pub(crate) trait Conversation: Send + 'static {
     /// An empty refusal is an ordinary end.
-    fn hold(self, relay: &Relay, reader: &mut Reader, writer: &mut Writer) -> impl Future<Output = Refusal> + Send;
+    fn hold(
+        self,
+        relay: &Relay,
+        reader: &mut Reader,
+        writer: &mut Writer,
+    ) -> impl Future<Output = Refusal> + Send;
     fn last_frame(refusal: Refusal) -> impl prost::Message;
 }
 
@@ -57,7 +62,10 @@ impl Relay {
                 .parse()
                 .ok()
         };
-        let seat = self.0.sockets.enter(peer.filter(|peer| !self.is_proxy(*peer)).or_else(forwarded));
+        let seat = self
+            .0
+            .sockets
+            .enter(peer.filter(|peer| !self.is_proxy(*peer)).or_else(forwarded));
         seat.map_err(|refusal| Box::new(self.turn_away(StatusCode::TOO_MANY_REQUESTS, refusal)))
     }
 
@@ -66,12 +74,23 @@ impl Relay {
         (status, refusal.message).into_response()
     }
 
-    pub(crate) fn converse<C: Conversation>(self, upgrade: WebSocketUpgrade, seat: Seat, conversation: C) -> Response {
-        let upgrade = upgrade.max_message_size(READ_BYTES).max_frame_size(READ_BYTES).read_buffer_size(4096);
+    pub(crate) fn converse<C: Conversation>(
+        self,
+        upgrade: WebSocketUpgrade,
+        seat: Seat,
+        conversation: C,
+    ) -> Response {
+        let upgrade = upgrade
+            .max_message_size(READ_BYTES)
+            .max_frame_size(READ_BYTES)
+            .read_buffer_size(4096);
         // Each ping is answered into this buffer, whether or not its sender reads.
-        let upgrade = upgrade.write_buffer_size(0).max_write_buffer_size(READ_BYTES);
+        let upgrade = upgrade
+            .write_buffer_size(0)
+            .max_write_buffer_size(READ_BYTES);
         upgrade.on_upgrade(async move |socket| {
-            let ((sink, stream), mut is_stopping) = (socket.split(), self.0.is_stopping.subscribe());
+            let ((sink, stream), mut is_stopping) =
+                (socket.split(), self.0.is_stopping.subscribe());
             let (mut reader, mut writer) = (Reader(stream), Writer(sink));
             let ending = tokio::select! {
                 ending = conversation.hold(&self, &mut reader, &mut writer) => ending,
@@ -93,8 +112,16 @@ impl Relay {
 }
 
 impl Reader {
-    pub async fn receive<T: prost::Message + Default>(&mut self, patience: Duration) -> Result<T, Refusal> {
-        let silent = |_| Refusal::new(Reason::Invalid, say!("Nothing came for {} seconds.", patience.as_secs()));
+    pub async fn receive<T: prost::Message + Default>(
+        &mut self,
+        patience: Duration,
+    ) -> Result<T, Refusal> {
+        let silent = |_| {
+            Refusal::new(
+                Reason::Invalid,
+                say!("Nothing came for {} seconds.", patience.as_secs()),
+            )
+        };
         timeout(patience, self.next()).await.map_err(silent)?
     }
 
@@ -102,14 +129,21 @@ impl Reader {
         use tokio_tungstenite::tungstenite::Error;
         let too_large = || malformed(&say!("it is over the limit of {FRAME_BYTES} bytes"));
         for _ in 0..CONTROL_MESSAGES {
-            return match self.0.next().await.map(|message| message.map_err(axum::Error::into_inner)) {
+            return match self
+                .0
+                .next()
+                .await
+                .map(|message| message.map_err(axum::Error::into_inner))
+            {
                 Some(Ok(Message::Binary(bytes))) if bytes.len() > FRAME_BYTES => Err(too_large()),
                 Some(Ok(Message::Binary(bytes))) => {
                     T::decode(bytes).map_err(|_| malformed(phrase!("it cannot be decoded")))
                 }
                 Some(Ok(Message::Text(_))) => Err(malformed("it is text, not binary")),
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => continue,
-                Some(Err(error)) if matches!(error.downcast_ref(), Some(Error::Capacity(_))) => Err(too_large()),
+                Some(Err(error)) if matches!(error.downcast_ref(), Some(Error::Capacity(_))) => {
+                    Err(too_large())
+                }
                 Some(Ok(Message::Close(_)) | Err(_)) | None => Err(Refusal::default()),
             };
         }
@@ -119,7 +153,11 @@ impl Reader {
 
 impl Writer {
     pub async fn send(&mut self, frame: impl prost::Message) -> Result<(), Refusal> {
-        let sent = timeout(SEND_TIMEOUT, self.0.send(Message::Binary(frame.encode_to_vec().into()))).await;
+        let sent = timeout(
+            SEND_TIMEOUT,
+            self.0.send(Message::Binary(frame.encode_to_vec().into())),
+        )
+        .await;
         sent.ok().and_then(Result::ok).ok_or_else(Refusal::default)
     }
 }
@@ -130,7 +168,18 @@ pub(crate) fn malformed(cause: &str) -> Refusal {
 
 /// `peer` is "app" or "host".
 pub(crate) fn check_version(hello: &Hello, peer: &str) -> Result<(), Refusal> {
-    let older = if hello.version < VERSION { peer } else { "server" };
-    let message = say!("The {peer} speaks protocol {} and this server {VERSION}. Update the {older}.", hello.version);
-    if hello.version == VERSION { Ok(()) } else { Err(Refusal::new(Reason::Version, message)) }
+    let older = if hello.version < VERSION {
+        peer
+    } else {
+        "server"
+    };
+    let message = say!(
+        "The {peer} speaks protocol {} and this server {VERSION}. Update the {older}.",
+        hello.version
+    );
+    if hello.version == VERSION {
+        Ok(())
+    } else {
+        Err(Refusal::new(Reason::Version, message))
+    }
 }

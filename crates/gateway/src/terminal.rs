@@ -28,8 +28,13 @@ pub(crate) struct Terminal {
 impl Relay {
     /// Hands each browser to `accept`, for a host in this process. It never returns. The host is attached before this is
     /// first polled.
-    pub fn serve_host<F: Fn(Connection)>(&self, host: PublicKey, accept: F) -> impl Future<Output = ()> + use<F> {
-        let ((attachment, mut upstream), (terminal, mut downstream)) = (self.attach(host), Terminal::new());
+    pub fn serve_host<F: Fn(Connection)>(
+        &self,
+        host: PublicKey,
+        accept: F,
+    ) -> impl Future<Output = ()> + use<F> {
+        let ((attachment, mut upstream), (terminal, mut downstream)) =
+            (self.attach(host), Terminal::new());
         async move {
             loop {
                 tokio::select! {
@@ -44,13 +49,23 @@ impl Relay {
 impl Terminal {
     pub fn new() -> (Self, Drain) {
         let (queue, drain) = Queue::new(TUNNEL_QUEUE_BYTES);
-        (Self { lanes: Lanes::default(), queue }, drain)
+        (
+            Self {
+                lanes: Lanes::default(),
+                queue,
+            },
+            drain,
+        )
     }
 
     pub fn take(&self, incoming: TunnelFrame, accept: &impl Fn(Connection)) {
-        let Some(Frame::Open(_)) = incoming.frame else { return self.lanes.deliver(incoming) };
+        let Some(Frame::Open(_)) = incoming.frame else {
+            return self.lanes.deliver(incoming);
+        };
         let queue = self.queue.clone();
-        let lane = self.lanes.open(incoming.lane, move |frame| queue.push((), frame));
+        let lane = self
+            .lanes
+            .open(incoming.lane, move |frame| queue.push((), frame));
         // The gateway has the same limit, but is not trusted.
         if self.lanes.count() <= LANES_PER_HOST {
             let ((to_host, incoming), (outgoing, from_host)) = (mpsc::channel(1), mpsc::channel(1));

@@ -21,19 +21,40 @@ pub struct Awake {
 
 impl Host {
     /// Returns if there is no way to do it.
-    pub async fn keep_awake(self: Arc<Self>, Awake { statuses, inhibitor }: Awake) {
-        let inhibitor = if inhibitor.is_empty() { systems_own() } else { inhibitor };
-        let Some((program, arguments)) = inhibitor.split_first().filter(|_| !statuses.is_empty()) else { return };
-        let (mut changes, mut busy, mut holder) = (self.summaries.subscribe(), HashSet::new(), None::<Child>);
+    pub async fn keep_awake(
+        self: Arc<Self>,
+        Awake {
+            statuses,
+            inhibitor,
+        }: Awake,
+    ) {
+        let inhibitor = if inhibitor.is_empty() {
+            systems_own()
+        } else {
+            inhibitor
+        };
+        let Some((program, arguments)) = inhibitor.split_first().filter(|_| !statuses.is_empty())
+        else {
+            return;
+        };
+        let (mut changes, mut busy, mut holder) =
+            (self.summaries.subscribe(), HashSet::new(), None::<Child>);
         let mut news: Option<SessionList> = None;
         loop {
             let sessions = match news {
-                Some(SessionList { sessions, deleted, .. }) => {
+                Some(SessionList {
+                    sessions, deleted, ..
+                }) => {
                     busy.retain(|id| !deleted.contains(id));
                     sessions
                 }
                 // At first, and after falling behind. What was missed may have been a deletion.
-                None => self.store.summaries().await.inspect(|_| busy.clear()).unwrap_or_default(),
+                None => self
+                    .store
+                    .summaries()
+                    .await
+                    .inspect(|_| busy.clear())
+                    .unwrap_or_default(),
             };
             for session in sessions {
                 match statuses.contains(&session.status()) {
@@ -54,7 +75,11 @@ impl Host {
                     .spawn()
                 {
                     Ok(child) => holder = Some(child),
-                    Err(error) => return tracing::error!("The machine cannot be kept awake: {program}: {error}."),
+                    Err(error) => {
+                        return tracing::error!(
+                            "The machine cannot be kept awake: {program}: {error}."
+                        );
+                    }
                 }
             }
             news = changes.recv().await.ok();
@@ -66,7 +91,13 @@ fn systems_own() -> Vec<String> {
     let command: &[&str] = if cfg!(target_os = "macos") {
         &["/usr/bin/caffeinate", "-i", "/bin/cat"]
     } else if Path::new("/run/systemd/system").is_dir() {
-        &["/usr/bin/systemd-inhibit", "--what=idle:sleep", "--who=Countersign", "--why=An agent is at work", "/bin/cat"]
+        &[
+            "/usr/bin/systemd-inhibit",
+            "--what=idle:sleep",
+            "--who=Countersign",
+            "--why=An agent is at work",
+            "/bin/cat",
+        ]
     } else {
         &[]
     };

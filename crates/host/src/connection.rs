@@ -12,8 +12,9 @@ use protocol::client_message::Body as Request;
 use protocol::host_message::Body;
 use protocol::inspected::Answer;
 use protocol::{
-    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage, LoadedDetail,
-    ModelConnected, Page, Reason, Refusal, Rights, SessionId, SessionList, Subscribe, Unavailable,
+    ClientMessage, Detail, Dropped, Heartbeat, HostMessage, Inspected, LoadDetail, LoadPage,
+    LoadedDetail, ModelConnected, Page, Reason, Refusal, Rights, SessionId, SessionList, Subscribe,
+    Unavailable,
 };
 use tokio::sync::{broadcast, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -59,11 +60,20 @@ struct Connection<'a> {
 
 impl Host {
     /// Serves one device until either end hangs up.
-    pub async fn serve(self: Arc<Self>, incoming: mpsc::Receiver<Vec<u8>>, outgoing: mpsc::Sender<Vec<u8>>) {
+    pub async fn serve(
+        self: Arc<Self>,
+        incoming: mpsc::Receiver<Vec<u8>>,
+        outgoing: mpsc::Sender<Vec<u8>>,
+    ) {
         let mut wire = Wire { incoming, outgoing };
         let ending = async {
-            let Accepted { device, channel, greeting } =
-                timeout(HANDSHAKE_TIMEOUT, self.admit(&mut wire)).await.map_err(|_| closed())??;
+            let Accepted {
+                device,
+                channel,
+                greeting,
+            } = timeout(HANDSHAKE_TIMEOUT, self.admit(&mut wire))
+                .await
+                .map_err(|_| closed())??;
             let ((session_id, answers), visit) = (Default::default(), Visit::new(&self, device));
             let connection = Connection {
                 host: &self,
@@ -77,8 +87,13 @@ impl Host {
             };
             let mut devices = self.devices.subscribe();
             // Also while the connection waits for a slow device to take a frame.
-            let revoked =
-                async { drop(devices.wait_for(|devices| devices.iter().all(|paired| paired.key != device)).await) };
+            let revoked = async {
+                drop(
+                    devices
+                        .wait_for(|devices| devices.iter().all(|paired| paired.key != device))
+                        .await,
+                )
+            };
             tokio::select! {
                 biased;
                 () = revoked => self.paired(device).map(drop),
@@ -93,13 +108,17 @@ impl Host {
 
 impl Connection<'_> {
     async fn run(mut self, greeting: &[u8]) -> Result<(), Refusal> {
-        let (mut info, mut summaries) = (self.host.info.subscribe(), self.host.summaries.subscribe());
+        let (mut info, mut summaries) =
+            (self.host.info.subscribe(), self.host.summaries.subscribe());
         let first = Body::Info(info.borrow_and_update().clone());
         self.send(first).await?;
         let mut devices = self.host.devices.subscribe();
         self.send(self.devices()?).await?;
         // The list grows with the number of sessions, so the one that the user is waiting for goes first.
-        if let Some(subscribe) = Subscribe::decode(greeting).ok().filter(|asked| !asked.session_id.is_empty()) {
+        if let Some(subscribe) = Subscribe::decode(greeting)
+            .ok()
+            .filter(|asked| !asked.session_id.is_empty())
+        {
             let answer = self.subscribe(subscribe).await;
             self.send(answer).await?;
         }
@@ -138,9 +157,16 @@ impl Connection<'_> {
     /// `None` if the answer takes time, and will come through `answers`.
     async fn answer(&mut self, frame: &[u8]) -> Result<Option<Body>, Refusal> {
         // Each fragment is answered, so that a long upload on a slow link does not look like a dead host.
-        let Some(message) = self.channel.open(frame)? else { return Ok(Some(Body::Pong(Heartbeat::default()))) };
-        let (host, sender, pong) = (self.host, self.host.sender(self.device)?, || Body::Pong(Heartbeat::default()));
-        let answer = match ClientMessage::decode(&message[..]).ok().and_then(|message| message.body) {
+        let Some(message) = self.channel.open(frame)? else {
+            return Ok(Some(Body::Pong(Heartbeat::default())));
+        };
+        let (host, sender, pong) = (self.host, self.host.sender(self.device)?, || {
+            Body::Pong(Heartbeat::default())
+        });
+        let answer = match ClientMessage::decode(&message[..])
+            .ok()
+            .and_then(|message| message.body)
+        {
             None => Err(Refusal::new(
                 Reason::Invalid,
                 phrase!("The host did not understand a message. It may need an update."),
@@ -149,7 +175,10 @@ impl Connection<'_> {
                 self.visit.heard(idle_ms);
                 Ok(pong())
             }
-            Some(Request::Introduce(introduction)) => host.introduce(self.device, introduction).await.map(|()| pong()),
+            Some(Request::Introduce(introduction)) => host
+                .introduce(self.device, introduction)
+                .await
+                .map(|()| pong()),
             Some(Request::RemoveModel(id)) => match sender.rights.require(Rights::Full) {
                 Ok(()) => host.remove_model(&id).await.map(|()| pong()),
                 Err(refusal) => Err(refusal),
@@ -160,18 +189,25 @@ impl Connection<'_> {
             },
             Some(Request::ManageMcp(request)) => sender.rights.require(Rights::Full).map(|()| {
                 let host = host.clone();
-                self.answers.push(async move { Body::Mcp(host.manage_servers(request).await) }.boxed());
+                self.answers
+                    .push(async move { Body::Mcp(host.manage_servers(request).await) }.boxed());
                 pong()
             }),
-            Some(Request::CreateLink(request)) => host.create_link(&sender, request).map(Body::Link),
-            Some(Request::ChangeDevice(request)) => host.change_device(&sender, request).await.map(|()| pong()),
+            Some(Request::CreateLink(request)) => {
+                host.create_link(&sender, request).map(Body::Link)
+            }
+            Some(Request::ChangeDevice(request)) => {
+                host.change_device(&sender, request).await.map(|()| pong())
+            }
             Some(Request::Subscribe(subscribe)) => Ok(self.subscribe(subscribe).await),
             Some(Request::LoadPage(request)) => load_page(self.host, request).await,
             Some(Request::LoadDetail(request)) => load_detail(self.host, request).await,
             Some(Request::Inspect(inspect)) => {
                 let (id, answer) = (inspect.id, host.clone().answer(inspect, sender.rights));
-                let inspected =
-                    answer.map(move |answer| Inspected { id, answer: Some(answer.unwrap_or_else(Answer::Refusal)) });
+                let inspected = answer.map(move |answer| Inspected {
+                    id,
+                    answer: Some(answer.unwrap_or_else(Answer::Refusal)),
+                });
                 self.answers.push(inspected.map(Body::Inspected).boxed());
                 Ok(pong())
             }
@@ -186,7 +222,9 @@ impl Connection<'_> {
                     sender.rights.require(Rights::Full)?;
                     host.connect_model(settings).await
                 };
-                let result = connected.map(|result| ModelConnected { refusal: result.err() });
+                let result = connected.map(|result| ModelConnected {
+                    refusal: result.err(),
+                });
                 self.answers.push(result.map(Body::ModelConnected).boxed());
                 Ok(Body::Pong(Heartbeat::default()))
             }
@@ -211,43 +249,79 @@ impl Connection<'_> {
                 self.subscription = Some(rest);
                 first
             }
-            Err(refusal) => Body::Unavailable(Unavailable { session_id, refusal: Some(refusal) }),
+            Err(refusal) => Body::Unavailable(Unavailable {
+                session_id,
+                refusal: Some(refusal),
+            }),
         }
     }
 
     fn devices(&self) -> Result<Body, Refusal> {
-        Ok(Body::Devices(self.host.device_list(&self.host.sender(self.device)?)))
+        Ok(Body::Devices(
+            self.host.device_list(&self.host.sender(self.device)?),
+        ))
     }
 
     fn all_sessions(&self) -> impl Future<Output = Result<Body, Refusal>> + use<> {
         let store = self.host.store.clone();
         async move {
-            Ok(Body::Sessions(SessionList { sessions: store.summaries().await?, complete: true, deleted: Vec::new() }))
+            Ok(Body::Sessions(SessionList {
+                sessions: store.summaries().await?,
+                complete: true,
+                deleted: Vec::new(),
+            }))
         }
     }
 
     async fn send(&mut self, body: Body) -> Result<(), Refusal> {
-        for frame in self.channel.seal(&HostMessage { body: Some(body) }.encode_to_vec())? {
+        for frame in self
+            .channel
+            .seal(&HostMessage { body: Some(body) }.encode_to_vec())?
+        {
             self.wire.send(frame).await?;
         }
         Ok(())
     }
 }
 
-async fn load_page(host: &Host, LoadPage { session_id, before }: LoadPage) -> Result<Body, Refusal> {
+async fn load_page(
+    host: &Host,
+    LoadPage { session_id, before }: LoadPage,
+) -> Result<Body, Refusal> {
     let events = host.store.page(&session_id.parse()?, before).await?;
     Ok(Body::Page(Page { session_id, events }))
 }
 
-async fn load_detail(host: &Host, LoadDetail { session_id, sequence }: LoadDetail) -> Result<Body, Refusal> {
-    let mut events =
-        host.store.events(&session_id.parse()?, sequence..sequence.saturating_add(1), Details::With).await?;
-    let detail = events.pop().and_then(|event| event.detail).map(|detail| Detail {
-        output: detail.reply.map_or(detail.output, |reply| reply.reasoning()),
-        reply: None,
-        ..detail
-    });
-    Ok(Body::Detail(LoadedDetail { session_id, sequence, detail }))
+async fn load_detail(
+    host: &Host,
+    LoadDetail {
+        session_id,
+        sequence,
+    }: LoadDetail,
+) -> Result<Body, Refusal> {
+    let mut events = host
+        .store
+        .events(
+            &session_id.parse()?,
+            sequence..sequence.saturating_add(1),
+            Details::With,
+        )
+        .await?;
+    let detail = events
+        .pop()
+        .and_then(|event| event.detail)
+        .map(|detail| Detail {
+            output: detail
+                .reply
+                .map_or(detail.output, |reply| reply.reasoning()),
+            reply: None,
+            ..detail
+        });
+    Ok(Body::Detail(LoadedDetail {
+        session_id,
+        sequence,
+        detail,
+    }))
 }
 
 fn closed() -> Refusal {

@@ -79,7 +79,10 @@ impl Reporter {
             let output = {
                 let newest = tail.borrow_and_update();
                 let (key, lines) = describe(&newest);
-                CommandOutput { key, tail: Some(tools::styled(lines)) }
+                CommandOutput {
+                    key,
+                    tail: Some(tools::styled(lines)),
+                }
             };
             self.send(Report::Output(output));
             tokio::time::sleep(OUTPUT_INTERVAL).await;

@@ -20,16 +20,41 @@ impl Host {
     ) -> Result<(), String> {
         let unreadable = |error: StoreError| say!("The session's history cannot be read: {error}.");
         let (mut rest, mut rewinds) = (events.clone(), Vec::new());
-        while let Some(batch) = self.store.next_batch(id, &mut rest, Details::Without).await.map_err(unreadable)? {
-            rewinds.extend(batch.into_iter().filter(|event| event.rewinds_to().is_some()));
+        while let Some(batch) = self
+            .store
+            .next_batch(id, &mut rest, Details::Without)
+            .await
+            .map_err(unreadable)?
+        {
+            rewinds.extend(
+                batch
+                    .into_iter()
+                    .filter(|event| event.rewinds_to().is_some()),
+            );
         }
         rest = events.clone();
-        while let Some(mut batch) = self.store.next_batch(id, &mut rest, Details::With).await.map_err(unreadable)? {
+        while let Some(mut batch) = self
+            .store
+            .next_batch(id, &mut rest, Details::With)
+            .await
+            .map_err(unreadable)?
+        {
             for event in batch.iter_mut().filter(|_| with_attachments) {
-                self.store.load_attachments(id, event).await.map_err(unreadable)?;
+                self.store
+                    .load_attachments(id, event)
+                    .await
+                    .map_err(unreadable)?;
             }
-            batch.extend(rewinds.iter().filter(|rewind| rewind.sequence >= rest.start).cloned());
-            standing_events(&batch).into_iter().filter(|event| event.sequence < rest.start).for_each(&mut apply);
+            batch.extend(
+                rewinds
+                    .iter()
+                    .filter(|rewind| rewind.sequence >= rest.start)
+                    .cloned(),
+            );
+            standing_events(&batch)
+                .into_iter()
+                .filter(|event| event.sequence < rest.start)
+                .for_each(&mut apply);
             events.start = rest.start;
         }
         Ok(())

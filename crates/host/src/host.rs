@@ -85,32 +85,60 @@ impl Host {
         let unusable = |error: StoreError| error.at(&path);
         let unwritable = |error: std::io::Error| unwritable(&options.data_dir, error);
         let store = Store::open(&path).map_err(unusable)?;
-        let key = store.setting_or("host_key".to_owned(), PrivateKey::generate().0.to_vec()).await.map_err(unusable)?;
+        let key = store
+            .setting_or("host_key".to_owned(), PrivateKey::generate().0.to_vec())
+            .await
+            .map_err(unusable)?;
         let random_text = async |name: &'static str| {
             anyhow::Ok(String::from_utf8(
-                store.setting_or(name.to_owned(), random_id().into()).await.map_err(unusable)?,
+                store
+                    .setting_or(name.to_owned(), random_id().into())
+                    .await
+                    .map_err(unusable)?,
             )?)
         };
         let (epoch, stored_token) = (random_text("epoch").await?, random_text("api_token").await?);
         let connect = |settings: ModelSettings| {
-            let context_window =
-                if options.context_window == 0 { settings.context_window } else { options.context_window };
-            Model::new(ModelSettings { context_window, ..settings }).map_err(anyhow::Error::msg)
+            let context_window = if options.context_window == 0 {
+                settings.context_window
+            } else {
+                options.context_window
+            };
+            Model::new(ModelSettings {
+                context_window,
+                ..settings
+            })
+            .map_err(anyhow::Error::msg)
         };
-        let mut roster = Roster { chosen: options.chosen_model.map(connect).transpose()?, ..Roster::default() };
+        let mut roster = Roster {
+            chosen: options.chosen_model.map(connect).transpose()?,
+            ..Roster::default()
+        };
         for (name, settings) in store.models().await.map_err(unusable)? {
             roster.stored.push((name, connect(settings)?));
         }
         for (provider, settings) in options.other_models {
-            let mut model =
-                connect(settings).with_context(|| format!("The provider {}", provider.clone().unwrap_or_default()))?;
-            model.id = provider.map_or(model.id.clone(), |provider| format!("{provider}/{}", model.name()));
+            let mut model = connect(settings).with_context(|| {
+                format!("The provider {}", provider.clone().unwrap_or_default())
+            })?;
+            model.id = provider.map_or(model.id.clone(), |provider| {
+                format!("{provider}/{}", model.name())
+            });
             roster.configured.push(model);
         }
-        for model in roster.stored.iter_mut().map(|(_, model)| model).chain(&mut roster.chosen) {
-            give_id(model, &roster.configured, &store).await.map_err(unusable)?;
+        for model in roster
+            .stored
+            .iter_mut()
+            .map(|(_, model)| model)
+            .chain(&mut roster.chosen)
+        {
+            give_id(model, &roster.configured, &store)
+                .await
+                .map_err(unusable)?;
         }
-        let outfit = Outfit::new(&options.data_dir, options.confinement).await.map_err(unwritable)?;
+        let outfit = Outfit::new(&options.data_dir, options.confinement)
+            .await
+            .map_err(unwritable)?;
         let info = HostInfo {
             sandbox: Some(outfit.sandbox.info()),
             permissions: options.permissions.or_usual().into(),
@@ -125,9 +153,16 @@ impl Host {
         };
         let servers = ServerPlaces::new(&options.data_dir, &options.mcp).map_err(unwritable)?;
         let info = watch::Sender::new(info);
-        let hub = Hub::new(outfit.sandbox.clone(), servers.variables(info.subscribe()), Arc::new(store.clone()));
+        let hub = Hub::new(
+            outfit.sandbox.clone(),
+            servers.variables(info.subscribe()),
+            Arc::new(store.clone()),
+        );
         let host = Arc::new(Self {
-            key: PrivateKey(key.try_into().map_err(|_| unusable(StoreError::DamagedKey))?),
+            key: PrivateKey(
+                key.try_into()
+                    .map_err(|_| unusable(StoreError::DamagedKey))?,
+            ),
             devices: watch::Sender::new(store.devices().await.map_err(unusable)?),
             presence: Presence::default(),
             agents: options.agents,
@@ -169,7 +204,9 @@ impl Host {
 
     /// Tells every device why the gateway cannot be reached, or with "" that it can. False if that is no news.
     pub fn report_gateway(&self, error: String) -> bool {
-        self.info.send_if_modified(|info| std::mem::replace(&mut info.gateway_error, error) != info.gateway_error)
+        self.info.send_if_modified(|info| {
+            std::mem::replace(&mut info.gateway_error, error) != info.gateway_error
+        })
     }
 
     pub fn api_token(&self) -> &str {
@@ -183,7 +220,11 @@ impl Host {
     /// What is always allowed in a workspace.
     pub(crate) fn grants(&self, workspace: &str) -> Vec<Grant> {
         let info = self.info.borrow();
-        info.grants.iter().find(|held| held.workspace == workspace).map(|held| held.grants.clone()).unwrap_or_default()
+        info.grants
+            .iter()
+            .find(|held| held.workspace == workspace)
+            .map(|held| held.grants.clone())
+            .unwrap_or_default()
     }
 
     /// Every key and token that it knows.
@@ -201,33 +242,51 @@ impl Host {
     }
 
     pub(crate) fn secrets_in_memory(&self) -> Vec<String> {
-        [self.secrets.clone(), self.model_keys(), self.hub.secrets(), vec![self.api_token.clone()]].concat()
+        [
+            self.secrets.clone(),
+            self.model_keys(),
+            self.hub.secrets(),
+            vec![self.api_token.clone()],
+        ]
+        .concat()
     }
 
     pub(crate) async fn scrub(&self) {
         if let Err(error) = self.store.scrub().await {
-            tracing::error!("Traces of a deleted session are in the database until the next start: {error}.");
+            tracing::error!(
+                "Traces of a deleted session are in the database until the next start: {error}."
+            );
         }
     }
 
     /// Tells every device whether the last write worked.
     pub(crate) fn report_storage(&self, error: String) {
-        self.info.send_if_modified(|info| std::mem::replace(&mut info.storage_error, error) != info.storage_error);
+        self.info.send_if_modified(|info| {
+            std::mem::replace(&mut info.storage_error, error) != info.storage_error
+        });
     }
 }
 
 /// Copies the database to a new file. It needs no host, and does not hold up one that runs.
 pub async fn back_up(data_dir: &Path, target: &Path) -> anyhow::Result<()> {
     let path = data_dir.join(DATABASE);
-    let store = Store::open_read_only(&path).with_context(|| format!("{} cannot be read", path.display()))?;
-    store.back_up(target.to_owned()).await.map_err(|error| anyhow!("{} cannot be written: {error}", target.display()))
+    let store = Store::open_read_only(&path)
+        .with_context(|| format!("{} cannot be read", path.display()))?;
+    store
+        .back_up(target.to_owned())
+        .await
+        .map_err(|error| anyhow!("{} cannot be written: {error}", target.display()))
 }
 
 /// Reads the whole database, if there is one. It needs no host.
 pub async fn verify_database(data_dir: &Path) -> anyhow::Result<()> {
     let path = data_dir.join(DATABASE);
     let verified = async { Store::open_read_only(&path)?.verify().await };
-    if path.exists() { verified.await.map_err(|error| error.at(&path)) } else { Ok(()) }
+    if path.exists() {
+        verified.await.map_err(|error| error.at(&path))
+    } else {
+        Ok(())
+    }
 }
 
 /// The model that was connected in the app. It needs no host.

@@ -7,8 +7,8 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::limits::FILES;
 use protocol::{
-    Decorate, Decorated, DiffLine, Export, Hits, Inspect, Paths, Place, Reason, Refusal, Rights, SessionId,
-    SlashCommand, SlashCommands, shorten, tame,
+    Decorate, Decorated, DiffLine, Export, Hits, Inspect, Paths, Place, Reason, Refusal, Rights,
+    SessionId, SlashCommand, SlashCommands, shorten, tame,
 };
 use tools::{Commands, Jobs, Worktree};
 use wording::phrase;
@@ -23,52 +23,93 @@ const EXPORT_BYTES: usize = 48 << 20;
 const PREVIEW_CHARS: usize = 20_000;
 
 impl Host {
-    pub(crate) async fn answer(self: Arc<Self>, inspect: Inspect, rights: Rights) -> Result<Answer, Refusal> {
+    pub(crate) async fn answer(
+        self: Arc<Self>,
+        inspect: Inspect,
+        rights: Rights,
+    ) -> Result<Answer, Refusal> {
         let id = || inspect.session_id.parse::<SessionId>();
         let root = async || match &*inspect.session_id {
             "" => self.offered(&inspect.workspace),
             _ => Ok(self.state(&id()?).await?.shared.workspace),
         };
         Ok(match inspect.query.clone().ok_or_else(unknown)? {
-            Query::Search(words) => Answer::Hits(Hits { hits: self.store.search(words).await? }),
+            Query::Search(words) => Answer::Hits(Hits {
+                hits: self.store.search(words).await?,
+            }),
             Query::Export(export) => Answer::Text(self.export(&id()?, export).await?),
-            Query::Place(with_changes) => Answer::Place(self.describe_place(&id()?, with_changes).await?),
-            Query::Attachment(key) => {
-                Answer::Attachment(self.store.attachment(&id()?, &key).await?.ok_or_else(no_attachment)?)
+            Query::Place(with_changes) => {
+                Answer::Place(self.describe_place(&id()?, with_changes).await?)
             }
+            Query::Attachment(key) => Answer::Attachment(
+                self.store
+                    .attachment(&id()?, &key)
+                    .await?
+                    .ok_or_else(no_attachment)?,
+            ),
             Query::Folders(typed) => {
                 rights.require(Rights::Full)?;
-                Answer::Paths(Paths { paths: self.blocking(move |host| host.find_folders(&typed)).await? })
+                Answer::Paths(Paths {
+                    paths: self.blocking(move |host| host.find_folders(&typed)).await?,
+                })
             }
             Query::Files(typed) => {
                 let root = root().await?;
-                Answer::Paths(Paths { paths: self.blocking(move |host| host.find_files(&root, &typed)).await?? })
+                Answer::Paths(Paths {
+                    paths: self
+                        .blocking(move |host| host.find_files(&root, &typed))
+                        .await??,
+                })
             }
             Query::Commands(_) => {
                 // A worktree lacks those that are not committed.
                 let (root, offered) = match inspect.session_id.is_empty() {
                     true => (root().await?, Vec::new()),
-                    false => self.state(&id()?).await.map(|state| (state.shared.home().to_owned(), state.commands))?,
+                    false => self
+                        .state(&id()?)
+                        .await
+                        .map(|state| (state.shared.home().to_owned(), state.commands))?,
                 };
-                let offered =
-                    offered.into_iter().map(|offer| SlashCommand { name: offer.id, description: offer.title });
-                let commands = self.blocking(move |host| Commands::find(Path::new(&root), &host.outfit.sandbox).list());
-                Answer::Commands(SlashCommands { commands: offered.chain(commands.await?).collect() })
+                let offered = offered.into_iter().map(|offer| SlashCommand {
+                    name: offer.id,
+                    description: offer.title,
+                });
+                let commands = self.blocking(move |host| {
+                    Commands::find(Path::new(&root), &host.outfit.sandbox).list()
+                });
+                Answer::Commands(SlashCommands {
+                    commands: offered.chain(commands.await?).collect(),
+                })
             }
             Query::Decorate(wishes) => {
                 let root = root().await?;
-                Answer::Decorated(self.blocking(move |host| host.decorate(&root, wishes)).await?)
+                Answer::Decorated(
+                    self.blocking(move |host| host.decorate(&root, wishes))
+                        .await?,
+                )
             }
             query => self.inspect(&id()?, query).await?,
         })
     }
 
-    pub(crate) async fn export(self: &Arc<Self>, id: &SessionId, export: Export) -> Result<String, Refusal> {
+    pub(crate) async fn export(
+        self: &Arc<Self>,
+        id: &SessionId,
+        export: Export,
+    ) -> Result<String, Refusal> {
         let (session, secrets) = (self.state(id).await?.shared, self.secrets().await?);
-        let events = self.store.events(id, 0..session.sequence + 1, Details::With).await?;
+        let events = self
+            .store
+            .events(id, 0..session.sequence + 1, Details::With)
+            .await?;
         let render = move |_: &Self| {
             export::render(
-                &export::Source { title: &session.title, events: &events, tools: &built_in_tools(), secrets: &secrets },
+                &export::Source {
+                    title: &session.title,
+                    events: &events,
+                    tools: &built_in_tools(),
+                    secrets: &secrets,
+                },
                 export,
             )
         };
@@ -77,7 +118,9 @@ impl Host {
             text if text.len() <= EXPORT_BYTES => Ok(text),
             _ => Err(Refusal::new(
                 Reason::Invalid,
-                phrase!("The export is over 48 MB. Leave the tools out, or fork the session earlier."),
+                phrase!(
+                    "The export is over 48 MB. Leave the tools out, or fork the session earlier."
+                ),
             )),
         }
     }
@@ -87,22 +130,41 @@ impl Host {
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         let host = self.clone();
-        tokio::task::spawn_blocking(move || work(&host)).await.map_err(|_| crate::sessions::crashed())
+        tokio::task::spawn_blocking(move || work(&host))
+            .await
+            .map_err(|_| crate::sessions::crashed())
     }
 
-    async fn describe_place(self: &Arc<Self>, id: &SessionId, with_changes: bool) -> Result<Place, Refusal> {
+    async fn describe_place(
+        self: &Arc<Self>,
+        id: &SessionId,
+        with_changes: bool,
+    ) -> Result<Place, Refusal> {
         let session = self.state(id).await?.shared;
         let root = session.workspace.clone();
-        let Ok(branch) = self.blocking(move |host| host.workspace(&root).map(|workspace| workspace.branch())).await?
+        let Ok(branch) = self
+            .blocking(move |host| host.workspace(&root).map(|workspace| workspace.branch()))
+            .await?
         else {
-            return Ok(Place { is_gone: true, ..Place::default() });
+            return Ok(Place {
+                is_gone: true,
+                ..Place::default()
+            });
         };
-        let mut place = Place { branch: tame(&branch.unwrap_or_default()), ..Place::default() };
+        let mut place = Place {
+            branch: tame(&branch.unwrap_or_default()),
+            ..Place::default()
+        };
         if let Some(worktree) = session.worktree {
             place.branch = worktree.branch;
             if with_changes {
                 place.sharers = self.store.neighbours(id, &session.workspace).await?.len() as u32;
-                let changes = Worktree::changes(&self.outfit.toolbox(id, &session.workspace, Jobs::default())).await;
+                let changes = Worktree::changes(&self.outfit.toolbox(
+                    id,
+                    &session.workspace,
+                    Jobs::default(),
+                ))
+                .await;
                 place.changes = changes.map_err(|cause| Refusal::new(Reason::Invalid, cause))?;
             }
         }
@@ -110,14 +172,27 @@ impl Host {
     }
 
     /// Code is highlighted even if the workspace has gone.
-    fn decorate(&self, root: &str, Decorate { codes, languages, paths }: Decorate) -> Decorated {
+    fn decorate(
+        &self,
+        root: &str,
+        Decorate {
+            codes,
+            languages,
+            paths,
+        }: Decorate,
+    ) -> Decorated {
         let highlight = |(language, code): (&String, &String)| DiffLine {
             syntax: tools::highlight_code(language, code),
             ..DiffLine::default()
         };
         let workspace = self.workspace(root).ok();
         Decorated {
-            codes: languages.iter().zip(&codes).take(CODE_BLOCKS).map(highlight).collect(),
+            codes: languages
+                .iter()
+                .zip(&codes)
+                .take(CODE_BLOCKS)
+                .map(highlight)
+                .collect(),
             files: paths
                 .into_iter()
                 .take(FILES)
@@ -128,9 +203,15 @@ impl Host {
 }
 
 pub(crate) fn unknown() -> Refusal {
-    Refusal::new(Reason::Invalid, phrase!("This host does not know that question. Update the host."))
+    Refusal::new(
+        Reason::Invalid,
+        phrase!("This host does not know that question. Update the host."),
+    )
 }
 
 pub(crate) fn no_attachment() -> Refusal {
-    Refusal::new(Reason::NotFound, phrase!("This session has no such attachment."))
+    Refusal::new(
+        Reason::NotFound,
+        phrase!("This session has no such attachment."),
+    )
 }

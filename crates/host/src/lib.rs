@@ -38,10 +38,15 @@ pub use store::{database_format, unwritable};
 
 /// Milliseconds since the Unix epoch.
 fn now() -> i64 {
-    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+    std::time::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |elapsed| elapsed.as_millis() as i64)
 }
 
 /// The start of a text's SHA-256, in hexadecimal.
 fn name_after(text: &str, bytes: usize) -> String {
-    <sha2::Sha256 as sha2::Digest>::digest(text)[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
+    <sha2::Sha256 as sha2::Digest>::digest(text)[..bytes]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

@@ -38,14 +38,25 @@ pub(crate) struct Outfit {
 
 impl Outfit {
     pub async fn new(data_dir: &Path, confinement: Confinement) -> io::Result<Self> {
-        let Confinement { mut places, choice, bubblewrap, reachable } = confinement;
+        let Confinement {
+            mut places,
+            choice,
+            bubblewrap,
+            reachable,
+        } = confinement;
         let data_dir = data_dir.canonicalize()?;
         let (scratch, mut worktrees) = (data_dir.join("tmp"), data_dir.clone().into_os_string());
         worktrees.push("-worktrees");
-        DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&scratch)?;
         let folders = fs::read_dir(&scratch)?;
         std::thread::spawn(|| {
-            let stale = folders.flatten().map(|folder| folder.path()).filter(|path| is_older(path, SCRATCH_LIFE));
+            let stale = folders
+                .flatten()
+                .map(|folder| folder.path())
+                .filter(|path| is_older(path, SCRATCH_LIFE));
             for path in stale.filter(|path| path.is_dir()) {
                 sandbox::empty_folder(&path);
                 let _ = fs::remove_dir(path);
@@ -55,7 +66,13 @@ impl Outfit {
         places.hidden.push(data_dir.clone());
         let sandbox = Arc::new(Sandbox::detect(places, choice, bubblewrap, &scratch).await);
         let archives = Archives::new(data_dir.join("checkpoints"), sandbox.clone());
-        Ok(Self { sandbox, reachable, archives, scratch, worktrees: worktrees.into() })
+        Ok(Self {
+            sandbox,
+            reachable,
+            archives,
+            scratch,
+            worktrees: worktrees.into(),
+        })
     }
 
     pub fn toolbox(&self, id: &SessionId, folder: &str, jobs: Jobs) -> Toolbox {
@@ -76,13 +93,19 @@ impl Outfit {
     /// The one that a session works in. A fork's is its source's.
     pub fn worktree_at(&self, workspace: &str) -> Worktree {
         let name = workspace.rsplit('/').next().unwrap_or_default().to_owned();
-        Worktree { folder: self.worktrees.join(&name), name }
+        Worktree {
+            folder: self.worktrees.join(&name),
+            name,
+        }
     }
 
     /// For the `Agent` call with this key, or with none for the session itself.
     pub fn worktree(&self, id: &SessionId, key: &str) -> Worktree {
         let name = crate::name_after(&format!("{id}/{key}"), 5);
-        Worktree { folder: self.worktrees.join(&name), name }
+        Worktree {
+            folder: self.worktrees.join(&name),
+            name,
+        }
     }
 }
 

@@ -40,7 +40,11 @@ impl Mailboxes {
 
     /// The sessions in memory that work in this folder.
     pub fn in_workspace(&self, workspace: &str) -> Vec<SessionId> {
-        self.lock().iter().filter(|(_, mailbox)| mailbox.workspace == workspace).map(|(id, _)| id.clone()).collect()
+        self.lock()
+            .iter()
+            .filter(|(_, mailbox)| mailbox.workspace == workspace)
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, Mailbox>> {
@@ -55,16 +59,36 @@ impl Host {
         command: Command,
         sender: Sender,
     ) -> impl Future<Output = Receipt> + use<> {
-        let unanswered =
-            Receipt { command_id: command.id.clone(), session_id: command.session_id.clone(), ..Receipt::default() };
+        let unanswered = Receipt {
+            command_id: command.id.clone(),
+            session_id: command.session_id.clone(),
+            ..Receipt::default()
+        };
         let (reply, receipt) = oneshot::channel();
-        match command.id.parse::<CommandId>().and_then(|_| command.session_id.parse()) {
-            Ok(id) => self.deliver(&id, Letter::Command { command, sender, reply }).await,
+        match command
+            .id
+            .parse::<CommandId>()
+            .and_then(|_| command.session_id.parse())
+        {
+            Ok(id) => {
+                self.deliver(
+                    &id,
+                    Letter::Command {
+                        command,
+                        sender,
+                        reply,
+                    },
+                )
+                .await
+            }
             Err(refusal) => drop(reply.send(Err(refusal))),
         }
         async move {
             let receipt = receipt.await.unwrap_or_else(|_| Err(crashed()));
-            receipt.unwrap_or_else(|refusal| Receipt { refusal: Some(refusal), ..unanswered })
+            receipt.unwrap_or_else(|refusal| Receipt {
+                refusal: Some(refusal),
+                ..unanswered
+            })
         }
     }
 
@@ -82,7 +106,11 @@ impl Host {
         let (reply, state) = oneshot::channel();
         self.deliver(id, Letter::State { reply }).await;
         let state = state.await.unwrap_or_else(|_| Err(crashed()))?;
-        if state.exists() { Ok(state) } else { Err(State::missing(id.as_str())) }
+        if state.exists() {
+            Ok(state)
+        } else {
+            Err(State::missing(id.as_str()))
+        }
     }
 
     /// The session takes it in before any letter that is sent later.
@@ -104,12 +132,20 @@ impl Host {
     async fn deliver(self: &Arc<Self>, id: &SessionId, letter: Letter) {
         let mailbox = {
             let mut mailboxes = self.mailboxes.lock();
-            let running =
-                mailboxes.get(id).map(|mailbox| mailbox.letters.clone()).filter(|letters| !letters.is_closed());
+            let running = mailboxes
+                .get(id)
+                .map(|mailbox| mailbox.letters.clone())
+                .filter(|letters| !letters.is_closed());
             running.unwrap_or_else(|| {
                 let (sender, receiver) = mpsc::channel(MAILBOX);
                 tokio::spawn(actor::run(self.clone(), id.clone(), receiver));
-                mailboxes.insert(id.clone(), Mailbox { letters: sender.clone(), workspace: String::new() });
+                mailboxes.insert(
+                    id.clone(),
+                    Mailbox {
+                        letters: sender.clone(),
+                        workspace: String::new(),
+                    },
+                );
                 sender
             })
         };
@@ -119,7 +155,10 @@ impl Host {
 }
 
 pub(crate) fn crashed() -> Refusal {
-    Refusal::new(Reason::Storage, "The session failed unexpectedly. The host's terminal has the cause.")
+    Refusal::new(
+        Reason::Storage,
+        "The session failed unexpectedly. The host's terminal has the cause.",
+    )
 }
 
 #[cfg(test)]
@@ -134,7 +173,12 @@ mod tests {
     use crate::Options;
 
     async fn snapshot(host: &Arc<Host>, cursor: Option<Cursor>) -> Snapshot {
-        let Body::Snapshot(snapshot) = host.subscribe(&"s".parse().unwrap(), cursor).await.unwrap().first else {
+        let Body::Snapshot(snapshot) = host
+            .subscribe(&"s".parse().unwrap(), cursor)
+            .await
+            .unwrap()
+            .first
+        else {
             panic!("an update")
         };
         snapshot
@@ -143,16 +187,38 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn p7_a_plan_left_for_48_hours_leaves_memory_and_is_still_pending() {
         let folder = tempfile::tempdir().unwrap();
-        let options = Options { data_dir: folder.path().into(), workspace: folder.path().into(), ..Options::default() };
+        let options = Options {
+            data_dir: folder.path().into(),
+            workspace: folder.path().into(),
+            ..Options::default()
+        };
         let host = Host::open(options).await.unwrap();
         let mut summaries = host.summaries.subscribe();
-        let create = Action::Create(CreateSession { plan_mode: true, demo: true, ..CreateSession::default() });
-        for (id, action) in
-            [("a", create), ("b", Action::Send(SendMessage { text: "plan".into(), ..SendMessage::default() }))]
-        {
-            host.post(Command { id: id.into(), session_id: "s".into(), action: Some(action) }, Sender::SCRIPT)
-                .await
-                .await;
+        let create = Action::Create(CreateSession {
+            plan_mode: true,
+            demo: true,
+            ..CreateSession::default()
+        });
+        for (id, action) in [
+            ("a", create),
+            (
+                "b",
+                Action::Send(SendMessage {
+                    text: "plan".into(),
+                    ..SendMessage::default()
+                }),
+            ),
+        ] {
+            host.post(
+                Command {
+                    id: id.into(),
+                    session_id: "s".into(),
+                    action: Some(action),
+                },
+                Sender::SCRIPT,
+            )
+            .await
+            .await;
         }
         while summaries.recv().await.unwrap().sessions[0].status() != SessionStatus::Waiting {}
         let before = snapshot(&host, None).await;
@@ -161,7 +227,10 @@ mod tests {
 
         assert!(host.mailboxes.lock().is_empty());
         // Every model request is an event, so an unchanged log means that none was made.
-        let foreign = Cursor { epoch: "another log".into(), sequence: 1 };
+        let foreign = Cursor {
+            epoch: "another log".into(),
+            sequence: 1,
+        };
         assert_eq!(snapshot(&host, Some(foreign)).await, before);
     }
 }

@@ -33,13 +33,23 @@ impl Host {
         ChangeWorkspace { path, remove }: ChangeWorkspace,
     ) -> Result<(), Refusal> {
         if !remove {
-            let path = self
-                .as_typed(&path)
-                .ok_or(Refusal::new(Reason::Invalid, phrase!("A folder's path must start with / or ~.")))?;
+            let path = self.as_typed(&path).ok_or(Refusal::new(
+                Reason::Invalid,
+                phrase!("A folder's path must start with / or ~."),
+            ))?;
             return self.open_workspace(&path).await.map(drop);
         }
-        if self.info.borrow().workspaces.iter().all(|listed| *listed == path) {
-            return Err(Refusal::new(Reason::Invalid, phrase!("That is the only workspace. Add another first.")));
+        if self
+            .info
+            .borrow()
+            .workspaces
+            .iter()
+            .all(|listed| *listed == path)
+        {
+            return Err(Refusal::new(
+                Reason::Invalid,
+                phrase!("That is the only workspace. Add another first."),
+            ));
         }
         self.list_workspace(path, false).await
     }
@@ -50,7 +60,11 @@ impl Host {
         if create.permissions() == Permissions::Unspecified {
             create.permissions = self.info.borrow().permissions;
         }
-        create.workspace = if create.demo { demo::create_sample() } else { self.offered(&create.workspace) }?;
+        create.workspace = if create.demo {
+            demo::create_sample()
+        } else {
+            self.offered(&create.workspace)
+        }?;
         Ok(())
     }
 
@@ -58,43 +72,74 @@ impl Host {
     pub(crate) fn offered(&self, workspace: &str) -> Result<String, Refusal> {
         match workspace {
             "" => Ok(self.default_workspace.clone()),
-            _ if self.info.borrow().workspaces.iter().any(|listed| listed == workspace) => Ok(workspace.to_owned()),
-            _ => Err(Refusal::new(Reason::NotFound, phrase!("That folder is not a workspace. Add it first."))),
+            _ if self
+                .info
+                .borrow()
+                .workspaces
+                .iter()
+                .any(|listed| listed == workspace) =>
+            {
+                Ok(workspace.to_owned())
+            }
+            _ => Err(Refusal::new(
+                Reason::NotFound,
+                phrase!("That folder is not a workspace. Add it first."),
+            )),
         }
     }
 
     /// It blocks.
     pub(crate) fn find_files(&self, root: &str, typed: &str) -> Result<Vec<String>, Refusal> {
-        let mut listing = self.listing.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = listing.take().filter(|(of, at, _)| of == root && at.elapsed() < LISTING_LIFE && !typed.is_empty());
+        let mut listing = self
+            .listing
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let known = listing
+            .take()
+            .filter(|(of, at, _)| of == root && at.elapsed() < LISTING_LIFE && !typed.is_empty());
         let listed = match known {
             Some(known) => known,
-            None => (root.to_owned(), Instant::now(), self.workspace(root)?.files(FILES_LISTED)),
+            None => (
+                root.to_owned(),
+                Instant::now(),
+                self.workspace(root)?.files(FILES_LISTED),
+            ),
         };
         Ok(finder::paths::best(&listing.insert(listed).2, typed))
     }
 
     /// The folders whose paths start as typed, spelled that way. It blocks.
     pub(crate) fn find_folders(&self, typed: &str) -> Vec<String> {
-        let Some((parent, start)) = typed.rsplit_once('/') else { return Vec::new() };
-        let entries =
-            self.as_typed(&format!("{parent}/")).and_then(|parent| parent.read_dir().ok()).into_iter().flatten();
+        let Some((parent, start)) = typed.rsplit_once('/') else {
+            return Vec::new();
+        };
+        let entries = self
+            .as_typed(&format!("{parent}/"))
+            .and_then(|parent| parent.read_dir().ok())
+            .into_iter()
+            .flatten();
         let fits = |name: &String| {
-            name.to_lowercase().starts_with(&start.to_lowercase()) && name.starts_with('.') == start.starts_with('.')
+            name.to_lowercase().starts_with(&start.to_lowercase())
+                && name.starts_with('.') == start.starts_with('.')
         };
         let names = entries
             .take(FOLDERS_READ)
             .flatten()
             .filter(|entry| entry.path().is_dir())
             .flat_map(|entry| entry.file_name().into_string());
-        let mut paths: Vec<String> = names.filter(fits).map(|name| format!("{parent}/{name}")).collect();
+        let mut paths: Vec<String> = names
+            .filter(fits)
+            .map(|name| format!("{parent}/{name}"))
+            .collect();
         paths.sort();
         paths.truncate(FOLDERS_SHOWN);
         paths
     }
 
     pub(crate) fn workspace(&self, root: &str) -> Result<Workspace, Refusal> {
-        Workspace::open(Path::new(root), &self.outfit.sandbox).map_err(|cause| Refusal::new(Reason::NotFound, cause))
+        Workspace::open(Path::new(root), &self.outfit.sandbox)
+            .map_err(|cause| Refusal::new(Reason::NotFound, cause))
     }
 
     fn as_typed(&self, typed: &str) -> Option<PathBuf> {
@@ -114,11 +159,19 @@ impl Host {
 }
 
 pub(crate) fn folder(path: &Path) -> Result<String, Refusal> {
-    let refuse =
-        |cause: &str| Refusal::new(Reason::Invalid, say!("{} cannot be a workspace: {cause}.", path.display()));
-    let full = path.canonicalize().map_err(|error| refuse(&error.to_string()))?;
+    let refuse = |cause: &str| {
+        Refusal::new(
+            Reason::Invalid,
+            say!("{} cannot be a workspace: {cause}.", path.display()),
+        )
+    };
+    let full = path
+        .canonicalize()
+        .map_err(|error| refuse(&error.to_string()))?;
     if !full.is_dir() {
         return Err(refuse(phrase!("it is not a folder")));
     }
-    full.into_os_string().into_string().map_err(|_| refuse(phrase!("its name is not UTF-8")))
+    full.into_os_string()
+        .into_string()
+        .map_err(|_| refuse(phrase!("its name is not UTF-8")))
 }

@@ -43,10 +43,17 @@ impl Host {
         repository: &Toolbox,
     ) -> Result<String, Refusal> {
         // A fork of a session that once had this id may still work in it.
-        if worktree.exists() && !self.store.neighbours(id, &worktree.path()).await?.is_empty() {
+        if worktree.exists()
+            && !self
+                .store
+                .neighbours(id, &worktree.path())
+                .await?
+                .is_empty()
+        {
             return Ok(worktree.path());
         }
-        self.note_git_work(worktree, Kind::Add, id, repository).await?;
+        self.note_git_work(worktree, Kind::Add, id, repository)
+            .await?;
         let added = worktree.add_for_user(repository).await;
         if added.is_err() {
             self.forget_git_work(worktree).await;
@@ -62,7 +69,9 @@ impl Host {
         repository: &Toolbox,
         access: Access,
     ) -> Result<String, String> {
-        self.note_git_work(worktree, Kind::Add, id, repository).await.map_err(|error| error.to_string())?;
+        self.note_git_work(worktree, Kind::Add, id, repository)
+            .await
+            .map_err(|error| error.to_string())?;
         let added = worktree.add(repository, access).await;
         self.forget_git_work(worktree).await;
         added
@@ -80,7 +89,8 @@ impl Host {
         self.note_git_work(&worktree, Kind::Commit, id, own).await?;
         let committed = Worktree::commit(own, message, &crate::name_after(command_id, 6)).await;
         self.forget_git_work(&worktree).await;
-        committed.map_err(|cause| Refusal::new(Reason::Invalid, say!("Nothing was committed. {cause}")))
+        committed
+            .map_err(|cause| Refusal::new(Reason::Invalid, say!("Nothing was committed. {cause}")))
     }
 
     pub(crate) async fn remove_worktree(
@@ -90,12 +100,18 @@ impl Host {
         repository: &Toolbox,
         discards: bool,
     ) -> Result<(), Refusal> {
-        let refuse = |cause: String| Refusal::new(Reason::Invalid, say!("The worktree was not removed. {cause}"));
+        let refuse = |cause: String| {
+            Refusal::new(
+                Reason::Invalid,
+                say!("The worktree was not removed. {cause}"),
+            )
+        };
         let worktree = self.outfit.worktree_at(&own.root.to_string_lossy());
         if !discards {
             worktree.check_removal(own).await.map_err(refuse)?;
         }
-        self.note_git_work(&worktree, Kind::Remove, id, repository).await?;
+        self.note_git_work(&worktree, Kind::Remove, id, repository)
+            .await?;
         let erased = worktree.erase(repository).await;
         if erased.is_ok() {
             self.tell_sharers(id, &worktree).await?;
@@ -111,7 +127,10 @@ impl Host {
             if let Ok(work) = serde_json::from_slice(&json)
                 && let Err(refusal) = self.repair(&worktree, work).await
             {
-                tracing::error!("The worktree {} could not be repaired. {refusal}", worktree.path());
+                tracing::error!(
+                    "The worktree {} could not be repaired. {refusal}",
+                    worktree.path()
+                );
             }
             self.forget_git_work(&worktree).await;
         }
@@ -121,7 +140,10 @@ impl Host {
     async fn repair(self: &Arc<Self>, worktree: &Worktree, work: GitWork) -> Result<(), Refusal> {
         let id: SessionId = work.session.parse()?;
         let toolbox = self.outfit.toolbox(&id, &work.folder, Jobs::default());
-        let is_in_use = self.state(&id).await.is_ok_and(|state| state.shared.workspace == worktree.path());
+        let is_in_use = self
+            .state(&id)
+            .await
+            .is_ok_and(|state| state.shared.workspace == worktree.path());
         let repaired = match work.kind {
             Kind::Add if is_in_use => Ok(()),
             Kind::Add => worktree.erase(&toolbox).await,
@@ -136,9 +158,14 @@ impl Host {
     }
 
     /// Tells the other sessions that work in a worktree that it is gone.
-    async fn tell_sharers(self: &Arc<Self>, id: &SessionId, worktree: &Worktree) -> Result<(), Refusal> {
+    async fn tell_sharers(
+        self: &Arc<Self>,
+        id: &SessionId,
+        worktree: &Worktree,
+    ) -> Result<(), Refusal> {
         for other in self.store.neighbours(id, &worktree.path()).await? {
-            self.tell(&other.session_id.parse()?, Input::WorktreeGone).await;
+            self.tell(&other.session_id.parse()?, Input::WorktreeGone)
+                .await;
         }
         Ok(())
     }
@@ -150,13 +177,29 @@ impl Host {
         id: &SessionId,
         toolbox: &Toolbox,
     ) -> Result<(), StoreError> {
-        let work = GitWork { kind, session: id.to_string(), folder: toolbox.root.to_string_lossy().into_owned() };
-        self.store.set_setting(format!("{PREFIX}{}", worktree.name), serde_json::to_vec(&work).ok()).await
+        let work = GitWork {
+            kind,
+            session: id.to_string(),
+            folder: toolbox.root.to_string_lossy().into_owned(),
+        };
+        self.store
+            .set_setting(
+                format!("{PREFIX}{}", worktree.name),
+                serde_json::to_vec(&work).ok(),
+            )
+            .await
     }
 
     pub(crate) async fn forget_git_work(&self, worktree: &Worktree) {
-        if let Err(error) = self.store.set_setting(format!("{PREFIX}{}", worktree.name), None).await {
-            tracing::error!("The work on {} is still stored as unfinished: {error}.", worktree.path());
+        if let Err(error) = self
+            .store
+            .set_setting(format!("{PREFIX}{}", worktree.name), None)
+            .await
+        {
+            tracing::error!(
+                "The work on {} is still stored as unfinished: {error}.",
+                worktree.path()
+            );
         }
     }
 }

@@ -33,15 +33,22 @@ fn node(node: &Node) -> Result<TokenStream> {
             [only] => Ok(only.to_token_stream()),
             _ => Ok(block.to_token_stream()),
         },
-        Node::Element(tag) if tag.name().to_string().starts_with(char::is_uppercase) => component(tag),
+        Node::Element(tag) if tag.name().to_string().starts_with(char::is_uppercase) => {
+            component(tag)
+        }
         Node::Element(tag) => element(tag),
-        other => Err(Error::new_spanned(other, "expected an element, a string or a block")),
+        other => Err(Error::new_spanned(
+            other,
+            "expected an element, a string or a block",
+        )),
     }
 }
 
 fn component(tag: &NodeElement<Infallible>) -> Result<TokenStream> {
     let (open, close) = (&tag.open_tag, &tag.close_tag);
-    let children = (!tag.children.is_empty()).then(|| fragment(&tag.children)).transpose()?;
+    let children = (!tag.children.is_empty())
+        .then(|| fragment(&tag.children))
+        .transpose()?;
     let children = children.map(|children| quote!({ #children }));
     Ok(quote!(::leptos::view! { #open #children #close }))
 }
@@ -57,7 +64,12 @@ fn part(attribute: &NodeAttribute) -> Result<TokenStream> {
     let NodeAttribute::Attribute(attribute) = attribute else {
         return Err(Error::new_spanned(attribute, "expected NAME=VALUE"));
     };
-    let (key, value) = (attribute.key.to_string(), attribute.value().map_or(quote!(true), ToTokens::to_token_stream));
+    let (key, value) = (
+        attribute.key.to_string(),
+        attribute
+            .value()
+            .map_or(quote!(true), ToTokens::to_token_stream),
+    );
     Ok(match key.split_once(':') {
         Some(("on", event)) => {
             let event = format_ident!("{event}");

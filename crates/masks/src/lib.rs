@@ -10,5 +10,7 @@ mod dotenv;
 mod masks;
 
 pub use credentials::{has_password_in_url, is_credential, is_credential_name};
-pub use dotenv::{is_env_file, is_env_template, is_plainly_public, secrets_in_env_file, secrets_in_urls};
+pub use dotenv::{
+    is_env_file, is_env_template, is_plainly_public, secrets_in_env_file, secrets_in_urls,
+};
 pub use masks::{MaskingStream, Masks, Secret, first_mask, mask_ranges};

@@ -12,8 +12,9 @@ const SHORTEST_BYTES: usize = 12;
 const LONGEST_BYTES: usize = 16 << 10;
 const NAME_CHARS: usize = 60;
 
-static MASK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\[masked-secret:[A-Za-z0-9_.-]+\]").expect("the pattern is valid"));
+static MASK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\[masked-secret:[A-Za-z0-9_.-]+\]").expect("the pattern is valid")
+});
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Secret {
@@ -28,8 +29,13 @@ impl Secret {
         let is_plain = |c: &char| c.is_ascii_alphanumeric() || "_.-".contains(*c);
         let name: String = name.chars().filter(is_plain).take(NAME_CHARS).collect();
         let value = value.trim();
-        let secret = Self { mask: format!("[masked-secret:{name}]"), value: value.to_owned() };
-        (SHORTEST_BYTES..=LONGEST_BYTES).contains(&value.len()).then_some(secret)
+        let secret = Self {
+            mask: format!("[masked-secret:{name}]"),
+            value: value.to_owned(),
+        };
+        (SHORTEST_BYTES..=LONGEST_BYTES)
+            .contains(&value.len())
+            .then_some(secret)
     }
 }
 
@@ -48,16 +54,27 @@ impl Masks {
         let mut values = HashSet::new();
         let mut masks = HashSet::new();
         let mut distinct = Vec::new();
-        for Secret { mask, value } in secrets.into_iter().filter(|secret| values.insert(secret.value.clone())) {
+        for Secret { mask, value } in secrets
+            .into_iter()
+            .filter(|secret| values.insert(secret.value.clone()))
+        {
             let numbered = (2..).map(|number| format!("{}-{number}]", mask.trim_end_matches(']')));
-            let free = [mask.clone()].into_iter().chain(numbered).find(|mask| masks.insert(mask.clone()));
+            let free = [mask.clone()]
+                .into_iter()
+                .chain(numbered)
+                .find(|mask| masks.insert(mask.clone()));
             distinct.extend(free.map(|mask| Secret { mask, value }));
         }
         let searcher = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .build(distinct.iter().map(|secret| &secret.value))
             .expect("the values are few and short");
-        Self((!distinct.is_empty()).then(|| Arc::new(Known { secrets: distinct, searcher })))
+        Self((!distinct.is_empty()).then(|| {
+            Arc::new(Known {
+                secrets: distinct,
+                searcher,
+            })
+        }))
     }
 
     fn secrets(&self) -> &[Secret] {
@@ -65,15 +82,24 @@ impl Masks {
     }
 
     pub fn apply(&self, text: &str) -> String {
-        let Some(known) = &self.0 else { return text.to_owned() };
-        let masks: Vec<&str> = known.secrets.iter().map(|secret| secret.mask.as_str()).collect();
+        let Some(known) = &self.0 else {
+            return text.to_owned();
+        };
+        let masks: Vec<&str> = known
+            .secrets
+            .iter()
+            .map(|secret| secret.mask.as_str())
+            .collect();
         known.searcher.replace_all(text, &masks)
     }
 
     /// The values that are in these bytes.
     pub fn found_in<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = &'a str> {
         self.0.iter().flat_map(move |known| {
-            known.searcher.find_iter(bytes).map(|found| known.secrets[found.pattern()].value.as_str())
+            known
+                .searcher
+                .find_iter(bytes)
+                .map(|found| known.secrets[found.pattern()].value.as_str())
         })
     }
 
@@ -83,8 +109,10 @@ impl Masks {
         let mut result = String::new();
         let mut copied = 0;
         for mask in MASK.find_iter(text) {
-            let secret =
-                self.secrets().iter().find(|secret| secret.mask == mask.as_str() && old.contains(&secret.value));
+            let secret = self
+                .secrets()
+                .iter()
+                .find(|secret| secret.mask == mask.as_str() && old.contains(&secret.value));
             let value = match secret {
                 Some(secret) => &secret.value,
                 None if old.contains(mask.as_str()) => mask.as_str(),
@@ -118,7 +146,10 @@ pub struct MaskingStream {
 
 impl MaskingStream {
     pub fn new(masks: Masks) -> Self {
-        Self { masks, held_back: Vec::new() }
+        Self {
+            masks,
+            held_back: Vec::new(),
+        }
     }
 
     /// Gives the bytes that can be shown by now.
@@ -139,16 +170,28 @@ impl MaskingStream {
     fn start_of_unfinished_secret(&self, bytes: &[u8]) -> usize {
         let start = |secret: &Secret| {
             let value = secret.value.as_bytes();
-            (bytes.len().saturating_sub(value.len() - 1)..bytes.len()).find(|start| value.starts_with(&bytes[*start..]))
+            (bytes.len().saturating_sub(value.len() - 1)..bytes.len())
+                .find(|start| value.starts_with(&bytes[*start..]))
         };
-        self.masks.secrets().iter().filter_map(start).min().unwrap_or(bytes.len())
+        self.masks
+            .secrets()
+            .iter()
+            .filter_map(start)
+            .min()
+            .unwrap_or(bytes.len())
     }
 
     fn mask_up_to(&mut self, bytes: Vec<u8>, end: usize) -> Vec<u8> {
-        let Some(known) = &self.masks.0 else { return bytes };
+        let Some(known) = &self.masks.0 else {
+            return bytes;
+        };
         let mut shown = Vec::new();
         let mut copied = 0;
-        for found in known.searcher.find_iter(&bytes).take_while(|found| found.start() < end) {
+        for found in known
+            .searcher
+            .find_iter(&bytes)
+            .take_while(|found| found.start() < end)
+        {
             shown.extend(&bytes[copied..found.start()]);
             shown.extend(known.secrets[found.pattern()].mask.bytes());
             copied = found.end();
@@ -165,9 +208,17 @@ mod tests {
     use super::*;
 
     fn masks() -> Masks {
-        let secrets =
-            [("A", "0123456789abcdef"), ("A", "fedcba9876543210"), ("LONG", "0123456789abcdef-more"), ("B", "short")];
-        Masks::new(secrets.into_iter().filter_map(|(name, value)| Secret::new(name, value)))
+        let secrets = [
+            ("A", "0123456789abcdef"),
+            ("A", "fedcba9876543210"),
+            ("LONG", "0123456789abcdef-more"),
+            ("B", "short"),
+        ];
+        Masks::new(
+            secrets
+                .into_iter()
+                .filter_map(|(name, value)| Secret::new(name, value)),
+        )
     }
 
     #[test]
@@ -177,18 +228,39 @@ mod tests {
         assert_eq!(masks().apply(text), masked);
         for size in 1..text.len() {
             let mut stream = MaskingStream::new(masks());
-            let mut shown: Vec<u8> = text.as_bytes().chunks(size).flat_map(|piece| stream.push(piece)).collect();
+            let mut shown: Vec<u8> = text
+                .as_bytes()
+                .chunks(size)
+                .flat_map(|piece| stream.push(piece))
+                .collect();
             shown.extend(stream.finish());
-            assert_eq!(String::from_utf8(shown).unwrap(), masked, "in pieces of {size}");
+            assert_eq!(
+                String::from_utf8(shown).unwrap(),
+                masked,
+                "in pieces of {size}"
+            );
         }
     }
 
     #[test]
     fn a_mask_becomes_its_secret_only_in_the_file_that_holds_it() {
         let old = "A=0123456789abcdef\n";
-        assert_eq!(masks().unmask("A=[masked-secret:A]\nB=1\n", old).unwrap(), "A=0123456789abcdef\nB=1\n");
-        assert_eq!(masks().unmask("A=[masked-secret:A-2]", old), Err("[masked-secret:A-2]".to_owned()));
-        assert_eq!(masks().unmask("[masked-secret:GONE]", ""), Err("[masked-secret:GONE]".to_owned()));
-        assert!(masks().unmask("See [masked-secret:X].", "It reads [masked-secret:X].").is_ok());
+        assert_eq!(
+            masks().unmask("A=[masked-secret:A]\nB=1\n", old).unwrap(),
+            "A=0123456789abcdef\nB=1\n"
+        );
+        assert_eq!(
+            masks().unmask("A=[masked-secret:A-2]", old),
+            Err("[masked-secret:A-2]".to_owned())
+        );
+        assert_eq!(
+            masks().unmask("[masked-secret:GONE]", ""),
+            Err("[masked-secret:GONE]".to_owned())
+        );
+        assert!(
+            masks()
+                .unmask("See [masked-secret:X].", "It reads [masked-secret:X].")
+                .is_ok()
+        );
     }
 }

@@ -30,32 +30,58 @@ impl Vault for Memory {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let given: Value = serde_json::from_str(&std::env::var("MCP_CONFORMANCE_CONTEXT").unwrap_or("{}".to_owned()))?;
+    let given: Value =
+        serde_json::from_str(&std::env::var("MCP_CONFORMANCE_CONTEXT").unwrap_or("{}".to_owned()))?;
     let oauth = json!({
         "clientId": given["client_id"],
         "clientSecret": given["client_secret"],
         "clientMetadataUrl": "https://conformance-test.local/client-metadata.json",
         "clientCredentials": std::env::var("MCP_CONFORMANCE_SCENARIO")?.contains("client-credentials"),
     });
-    let file = json!({"mcpServers": {"suite": {"url": std::env::args().next_back(), "oauth": oauth}}}).to_string();
-    let definition = parse(&file, "/".as_ref(), &|_| None).map_err(|error| anyhow!(error))?.servers.remove("suite");
-    let hub = Hub::new(Arc::default(), Arc::new(Vec::new), Arc::new(Memory::default()));
+    let file =
+        json!({"mcpServers": {"suite": {"url": std::env::args().next_back(), "oauth": oauth}}})
+            .to_string();
+    let definition = parse(&file, "/".as_ref(), &|_| None)
+        .map_err(|error| anyhow!(error))?
+        .servers
+        .remove("suite");
+    let hub = Hub::new(
+        Arc::default(),
+        Arc::new(Vec::new),
+        Arc::new(Memory::default()),
+    );
     hub.add("suite", definition.context("no server")?, Origin::File)?;
 
-    let browser = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
+    let browser = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .build()?;
     for attempt in 0..=SIGN_INS {
         hub.settled("suite").await;
         for tool in hub.catalog().definitions() {
-            let call =
-                Call { name: tool.name.clone(), arguments: json!({"a": 2, "b": 3}).to_string(), ..Call::default() };
+            let call = Call {
+                name: tool.name.clone(),
+                arguments: json!({"a": 2, "b": 3}).to_string(),
+                ..Call::default()
+            };
             println!("{:?}", hub.call(&call, &hub.fingerprint("suite")).await);
         }
         if attempt == SIGN_INS || hub.servers.borrow()[0].state() != McpState::NeedsSignIn {
             break;
         }
-        let page =
-            browser.get(hub.begin_sign_in("suite", "http://localhost:3000/signed-in".to_owned()).await?).send().await?;
-        hub.finish_sign_in(page.headers().get("location").context("no redirect")?.to_str()?).await?;
+        let page = browser
+            .get(
+                hub.begin_sign_in("suite", "http://localhost:3000/signed-in".to_owned())
+                    .await?,
+            )
+            .send()
+            .await?;
+        hub.finish_sign_in(
+            page.headers()
+                .get("location")
+                .context("no redirect")?
+                .to_str()?,
+        )
+        .await?;
     }
     println!("{}", hub.log("suite")?);
     Ok(())

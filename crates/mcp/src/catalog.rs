@@ -37,7 +37,9 @@ impl Catalog {
         for tool in tools {
             let definition = tool.define();
             if !catalog.places.contains_key(&definition.name) {
-                catalog.places.insert(definition.name.clone(), catalog.listed.len());
+                catalog
+                    .places
+                    .insert(definition.name.clone(), catalog.listed.len());
                 catalog.listed.push(tool);
                 catalog.definitions.push(definition);
             }
@@ -64,12 +66,19 @@ impl Catalog {
 
     /// The best first.
     pub fn search(&self, query: &str, count: usize) -> Vec<&ToolDefinition> {
-        let mut places = self.index.get_or_init(|| Index::new(&self.listed)).search(query, count);
+        let mut places = self
+            .index
+            .get_or_init(|| Index::new(&self.listed))
+            .search(query, count);
         if let Some(exact) = self.places.get(query.trim()) {
             places.retain(|place| place != exact);
             places.insert(0, *exact);
         }
-        places.into_iter().take(count).map(|place| &self.definitions[place]).collect()
+        places
+            .into_iter()
+            .take(count)
+            .map(|place| &self.definitions[place])
+            .collect()
     }
 }
 
@@ -96,21 +105,33 @@ impl Listed {
 fn wire_name(server: &str, tool: &str) -> String {
     let plain = format!("mcp__{server}__{tool}");
     let legal = with_legal_signs(&plain);
-    if legal == plain && plain.len() <= NAME_BYTES && !server.contains("__") && !server.ends_with('_') {
+    if legal == plain
+        && plain.len() <= NAME_BYTES
+        && !server.contains("__")
+        && !server.ends_with('_')
+    {
         return plain;
     }
-    let hash: String =
-        Sha256::digest(format!("{server}\0{tool}"))[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash: String = Sha256::digest(format!("{server}\0{tool}"))[..4]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     format!("{}_{hash}", &legal[..legal.len().min(NAME_BYTES - 9)])
 }
 
 /// What the names of a server's tools start with.
 pub fn name_prefix(server: &str) -> String {
-    with_legal_signs(&format!("mcp__{server}__")).chars().take(NAME_BYTES - 9).collect()
+    with_legal_signs(&format!("mcp__{server}__"))
+        .chars()
+        .take(NAME_BYTES - 9)
+        .collect()
 }
 
 fn with_legal_signs(name: &str) -> String {
-    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_', "_")
+    name.replace(
+        |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_',
+        "_",
+    )
 }
 
 #[cfg(test)]
@@ -135,11 +156,16 @@ mod tests {
             ("a", &long),
             ("a", &longer),
         ];
-        let names: HashSet<String> = pairs.iter().map(|(server, tool)| wire_name(server, tool)).collect();
+        let names: HashSet<String> = pairs
+            .iter()
+            .map(|(server, tool)| wire_name(server, tool))
+            .collect();
         assert!(names.len() == pairs.len() && names.contains("mcp__a__b_c"));
-        assert!(
-            names.iter().all(|name| name.len() <= 64
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)))
-        );
+        assert!(names.iter().all(|name| {
+            name.len() <= 64
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        }));
     }
 }

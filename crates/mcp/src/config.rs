@@ -18,8 +18,16 @@ pub struct Definition {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Transport {
-    Stdio { command: Vec<String>, variables: Vec<(String, String)>, folder: PathBuf },
-    Http { url: String, headers: Vec<(String, String)>, oauth: OAuth },
+    Stdio {
+        command: Vec<String>,
+        variables: Vec<(String, String)>,
+        folder: PathBuf,
+    },
+    Http {
+        url: String,
+        headers: Vec<(String, String)>,
+        oauth: OAuth,
+    },
 }
 
 /// Only for an authorization server that does not register clients by itself.
@@ -72,38 +80,69 @@ enum Text {
 }
 
 /// Relative paths start from `folder`. `variable` gives the value of a `${NAME}`.
-pub fn parse(text: &str, folder: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Parsed, String> {
+pub fn parse(
+    text: &str,
+    folder: &Path,
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> Result<Parsed, String> {
     let (text, mut parsed) = (text.trim_start_matches('\u{feff}'), Parsed::default());
     let mut json = serde_json::Deserializer::from_str(text);
-    let unknown =
-        |key: serde_ignored::Path<'_>| parsed.warnings.push(format!("The key `{key}` is unknown, and ignored."));
-    let file: File =
-        serde_ignored::deserialize(&mut json, unknown).and_then(|file| json.end().map(|()| file)).map_err(|error| {
-            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let unknown = |key: serde_ignored::Path<'_>| {
+        parsed
+            .warnings
+            .push(format!("The key `{key}` is unknown, and ignored."))
+    };
+    let file: File = serde_ignored::deserialize(&mut json, unknown)
+        .and_then(|file| json.end().map(|()| file))
+        .map_err(|error| {
+            let line = text
+                .lines()
+                .nth(error.line().saturating_sub(1))
+                .unwrap_or_default();
             let key = line[..line.floor_char_boundary(error.column())]
                 .rsplit_once("\":")
                 .and_then(|(before, _)| before.rsplit('"').next());
-            key.map_or_else(|| format!("{error}."), |key| format!("{error}, at the key `{key}`."))
+            key.map_or_else(
+                || format!("{error}."),
+                |key| format!("{error}, at the key `{key}`."),
+            )
         })?;
-    for (name, entry) in file.servers.into_iter().filter(|(_, entry)| !entry.disabled) {
-        let line = text.lines().position(|line| line.contains(&format!("\"{name}\""))).unwrap_or(0) + 1;
+    for (name, entry) in file
+        .servers
+        .into_iter()
+        .filter(|(_, entry)| !entry.disabled)
+    {
+        let line = text
+            .lines()
+            .position(|line| line.contains(&format!("\"{name}\"")))
+            .unwrap_or(0)
+            + 1;
         let mistake = |cause: String| format!("The server `{name}`, at line {line}: {cause}.");
         if !(1..=NAME_CHARS).contains(&name.chars().count()) || name.contains(char::is_control) {
-            return Err(mistake(format!("its name must have 1 to {NAME_CHARS} printable characters")));
+            return Err(mistake(format!(
+                "its name must have 1 to {NAME_CHARS} printable characters"
+            )));
         }
         // The file is often shared with other programs, so a server that cannot be used here does not stop the rest.
-        if entry.r#type.as_ref().is_some_and(|kind| kind.eq_ignore_ascii_case("sse")) {
-            parsed
-                .warnings
-                .push(mistake("it is skipped, since the old SSE transport is not supported; use its /mcp URL".into()));
+        if entry
+            .r#type
+            .as_ref()
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("sse"))
+        {
+            parsed.warnings.push(mistake(
+                "it is skipped, since the old SSE transport is not supported; use its /mcp URL"
+                    .into(),
+            ));
             continue;
         }
         let mut unset = Vec::new();
-        let definition = entry.define(folder, &mut |text| expand(text, variable, &mut unset)).map_err(mistake)?;
+        let definition = entry
+            .define(folder, &mut |text| expand(text, variable, &mut unset))
+            .map_err(mistake)?;
         match unset.first() {
-            Some(variable) => {
-                parsed.warnings.push(mistake(format!("it is skipped, since the variable {variable} is not set")))
-            }
+            Some(variable) => parsed.warnings.push(mistake(format!(
+                "it is skipped, since the variable {variable} is not set"
+            ))),
             None => drop(parsed.servers.insert(name, definition)),
         }
     }
@@ -111,7 +150,11 @@ pub fn parse(text: &str, folder: &Path, variable: &dyn Fn(&str) -> Option<String
 }
 
 impl Entry {
-    fn define(self, folder: &Path, expand: &mut dyn FnMut(&str) -> String) -> Result<Definition, String> {
+    fn define(
+        self,
+        folder: &Path,
+        expand: &mut dyn FnMut(&str) -> String,
+    ) -> Result<Definition, String> {
         let mut text = |text: Text| match text {
             Text::Words(words) => expand(&words),
             Text::Number(number) => number.to_string(),
@@ -119,48 +162,86 @@ impl Entry {
         };
         let transport = match (self.command, self.url) {
             (Some(program), None) => Transport::Stdio {
-                command: [Text::Words(program.trim().to_owned())].into_iter().chain(self.args).map(&mut text).collect(),
-                variables: self.env.into_iter().map(|(name, value)| (name, text(value))).collect(),
+                command: [Text::Words(program.trim().to_owned())]
+                    .into_iter()
+                    .chain(self.args)
+                    .map(&mut text)
+                    .collect(),
+                variables: self
+                    .env
+                    .into_iter()
+                    .map(|(name, value)| (name, text(value)))
+                    .collect(),
                 folder: folder.join(self.cwd.unwrap_or_default()),
             },
             (None, Some(url))
                 if url.contains("${")
-                    || reqwest::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) =>
+                    || reqwest::Url::parse(&url)
+                        .is_ok_and(|url| matches!(url.scheme(), "http" | "https")) =>
             {
                 Transport::Http {
                     url: text(Text::Words(url.trim().to_owned())),
-                    headers: self.headers.into_iter().map(|(name, value)| (name, text(value))).collect(),
+                    headers: self
+                        .headers
+                        .into_iter()
+                        .map(|(name, value)| (name, text(value)))
+                        .collect(),
                     oauth: OAuth {
-                        client_secret: self.oauth.client_secret.map(|secret| text(Text::Words(secret))),
+                        client_secret: self
+                            .oauth
+                            .client_secret
+                            .map(|secret| text(Text::Words(secret))),
                         ..self.oauth
                     },
                 }
             }
-            (None, Some(_)) => return Err("its `url` must start with https:// or http://".to_owned()),
+            (None, Some(_)) => {
+                return Err("its `url` must start with https:// or http://".to_owned());
+            }
             _ => return Err("it needs either a `command` or a `url`".to_owned()),
         };
-        Ok(Definition { transport, timeout_seconds: self.timeout_seconds.unwrap_or(USUAL_TIMEOUT).clamp(1, 86_400) })
+        Ok(Definition {
+            transport,
+            timeout_seconds: self
+                .timeout_seconds
+                .unwrap_or(USUAL_TIMEOUT)
+                .clamp(1, 86_400),
+        })
     }
 }
 
 /// Fills in `${NAME}` and `${NAME:-default}`.
-fn expand(text: &str, variable: &dyn Fn(&str) -> Option<String>, unset: &mut Vec<String>) -> String {
-    let Some((before, (inside, after))) =
-        text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+fn expand(
+    text: &str,
+    variable: &dyn Fn(&str) -> Option<String>,
+    unset: &mut Vec<String>,
+) -> String {
+    let Some((before, (inside, after))) = text
+        .split_once("${")
+        .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
     else {
         return text.to_owned();
     };
-    let (name, default) =
-        inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default.to_owned())));
+    let (name, default) = inside
+        .split_once(":-")
+        .map_or((inside, None), |(name, default)| {
+            (name, Some(default.to_owned()))
+        });
     let value = variable(name.trim_start_matches("env:")).or(default);
     unset.extend(value.is_none().then(|| name.to_owned()));
-    format!("{before}{}{}", value.unwrap_or_default(), expand(after, variable, unset))
+    format!(
+        "{before}{}{}",
+        value.unwrap_or_default(),
+        expand(after, variable, unset)
+    )
 }
 
 /// Of a variable or a flag.
 pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_uppercase();
-    ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"].iter().any(|sign| name.contains(sign))
+    ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"]
+        .iter()
+        .any(|sign| name.contains(sign))
         || name.split(['_', '-']).any(|word| word == "PAT")
 }
 
@@ -168,33 +249,68 @@ impl Definition {
     /// A hash of what it runs or connects to. Its time-out is no part of that, and neither are its tokens, which are renewed.
     pub fn fingerprint(&self) -> String {
         let parts: Vec<String> = match &self.transport {
-            Transport::Stdio { command, variables, folder } => {
-                let settings = variables.iter().filter(|(name, value)| !masks::is_credential(name, value));
+            Transport::Stdio {
+                command,
+                variables,
+                folder,
+            } => {
+                let settings = variables
+                    .iter()
+                    .filter(|(name, value)| !masks::is_credential(name, value));
                 let settings = settings.map(|(name, value)| format!("{name}={value}"));
-                command.iter().cloned().chain([folder.to_string_lossy().into_owned()]).chain(settings).collect()
+                command
+                    .iter()
+                    .cloned()
+                    .chain([folder.to_string_lossy().into_owned()])
+                    .chain(settings)
+                    .collect()
             }
             Transport::Http { url, .. } => vec![url.clone()],
         };
-        Sha256::digest(parts.join("\0"))[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        Sha256::digest(parts.join("\0"))[..8]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
     }
 
     /// Values that must not be shown.
     pub(crate) fn secrets(&self) -> Vec<String> {
         let values: Vec<&str> = match &self.transport {
-            Transport::Stdio { command, variables, .. } => {
-                let apart =
-                    command.iter().zip(command.iter().skip(1)).map(|(flag, value)| (flag.as_str(), value.as_str()));
+            Transport::Stdio {
+                command, variables, ..
+            } => {
+                let apart = command
+                    .iter()
+                    .zip(command.iter().skip(1))
+                    .map(|(flag, value)| (flag.as_str(), value.as_str()));
                 let flags = apart.chain(command.iter().filter_map(|word| word.split_once('=')));
-                let given =
-                    flags.filter(|(flag, _)| flag.starts_with('-') && !flag.contains('=') && names_a_secret(flag));
-                given.map(|(_, value)| value).chain(variables.iter().map(|(_, value)| value.as_str())).collect()
+                let given = flags.filter(|(flag, _)| {
+                    flag.starts_with('-') && !flag.contains('=') && names_a_secret(flag)
+                });
+                given
+                    .map(|(_, value)| value)
+                    .chain(variables.iter().map(|(_, value)| value.as_str()))
+                    .collect()
             }
-            Transport::Http { url, headers, oauth } => {
-                let tokens = headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
-                tokens.chain([url.as_str()]).chain(oauth.client_secret.as_deref()).collect()
+            Transport::Http {
+                url,
+                headers,
+                oauth,
+            } => {
+                let tokens = headers
+                    .iter()
+                    .filter_map(|(_, value)| value.rsplit(' ').next());
+                tokens
+                    .chain([url.as_str()])
+                    .chain(oauth.client_secret.as_deref())
+                    .collect()
             }
         };
-        values.into_iter().filter(|value| value.len() >= 8).map(str::to_owned).collect()
+        values
+            .into_iter()
+            .filter(|value| value.len() >= 8)
+            .map(str::to_owned)
+            .collect()
     }
 }
 
@@ -203,14 +319,22 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Parsed, String> {
-        parse(text, Path::new("/config"), &|name| (name == "KEY").then(|| "k".to_owned()))
+        parse(text, Path::new("/config"), &|name| {
+            (name == "KEY").then(|| "k".to_owned())
+        })
     }
 
     #[test]
     fn secrets_in_arguments_are_known() {
         let args = r#"["--api-key", "first-secret", "--github_pat=second-secret", "--path", "/srv/notes"]"#;
-        let parsed = read(&format!(r#"{{"mcpServers": {{"a": {{"command": "x", "args": {args}}}}}}}"#)).unwrap();
-        assert_eq!(parsed.servers["a"].secrets(), ["first-secret", "second-secret"]);
+        let parsed = read(&format!(
+            r#"{{"mcpServers": {{"a": {{"command": "x", "args": {args}}}}}}}"#
+        ))
+        .unwrap();
+        assert_eq!(
+            parsed.servers["a"].secrets(),
+            ["first-secret", "second-secret"]
+        );
     }
 
     #[test]
@@ -223,7 +347,16 @@ mod tests {
             variables: vec![],
             folder: "/config".into(),
         };
-        assert_eq!(Vec::from_iter(servers), [("a".to_owned(), Definition { transport, timeout_seconds: 120 })]);
+        assert_eq!(
+            Vec::from_iter(servers),
+            [(
+                "a".to_owned(),
+                Definition {
+                    transport,
+                    timeout_seconds: 120
+                }
+            )]
+        );
         assert!(
             warnings[0].contains("mcpServers.a.autoApprove")
                 && warnings[1].contains("NO is not set")

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
+    RunningService,
 };
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::{AuthClient, AuthError};
@@ -45,8 +46,11 @@ pub(crate) struct Listener(Arc<Notify>);
 
 impl ClientHandler for Listener {
     fn get_info(&self) -> ClientConfig {
-        ClientConfig::new(Default::default(), Implementation::new("countersign", env!("CARGO_PKG_VERSION")))
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+        ClientConfig::new(
+            Default::default(),
+            Implementation::new("countersign", env!("CARGO_PKG_VERSION")),
+        )
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
@@ -57,8 +61,10 @@ impl ClientHandler for Listener {
 impl Server {
     /// `changed` is told when the list of tools does.
     pub async fn connect(&self, changed: &Arc<Notify>) -> Result<Connection> {
-        let probing =
-            ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
+        let probing = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::LATEST],
+            legacy_version: None,
+        };
         match self.open(changed, probing).await {
             // Some old servers exit, or answer nonsense, when anything comes before `initialize`.
             Err(error) if challenge(error.as_ref()).is_none() => {
@@ -72,54 +78,113 @@ impl Server {
         let listener = Listener(changed.clone());
         let (url, headers) = match &self.definition.transport {
             Transport::Http { url, headers, .. } => (url, headers),
-            Transport::Stdio { command, variables, folder } => {
-                let own = variables.iter().map(|(name, value)| (name.clone(), value.into()));
-                let started = self.sandbox.tether(command, folder, &[(self.variables)(), own.collect()].concat());
-                let (tethered, input, output, errors) =
-                    started.with_context(|| format!("It cannot be started in {}", folder.display()))?;
-                let process = Process { tethered, last_line: tokio::spawn(self.log.clone().drain(errors)) };
-                let transport = AsyncRwTransport::new_client(output, input).with_max_line_length(MESSAGE_BYTES);
+            Transport::Stdio {
+                command,
+                variables,
+                folder,
+            } => {
+                let own = variables
+                    .iter()
+                    .map(|(name, value)| (name.clone(), value.into()));
+                let started = self.sandbox.tether(
+                    command,
+                    folder,
+                    &[(self.variables)(), own.collect()].concat(),
+                );
+                let (tethered, input, output, errors) = started
+                    .with_context(|| format!("It cannot be started in {}", folder.display()))?;
+                let process = Process {
+                    tethered,
+                    last_line: tokio::spawn(self.log.clone().drain(errors)),
+                };
+                let transport =
+                    AsyncRwTransport::new_client(output, input).with_max_line_length(MESSAGE_BYTES);
                 return match shake_hands(listener, transport, mode).await {
-                    Ok(service) => Ok(Connection { service, process: Some(process) }),
+                    Ok(service) => Ok(Connection {
+                        service,
+                        process: Some(process),
+                    }),
                     Err(error) => Err(process.ending().await.map_or(error, anyhow::Error::msg)),
                 };
             }
         };
-        let header =
-            |(name, value): &(String, String)| anyhow::Ok((HeaderName::try_from(name)?, HeaderValue::try_from(value)?));
-        let headers: HashMap<HeaderName, HeaderValue> =
-            headers.iter().map(header).collect::<Result<_>>().context("A header is not valid")?;
-        let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-        let config = config.max_sse_event_size(MESSAGE_BYTES).max_json_response_size(MESSAGE_BYTES);
+        let header = |(name, value): &(String, String)| {
+            anyhow::Ok((HeaderName::try_from(name)?, HeaderValue::try_from(value)?))
+        };
+        let headers: HashMap<HeaderName, HeaderValue> = headers
+            .iter()
+            .map(header)
+            .collect::<Result<_>>()
+            .context("A header is not valid")?;
+        let config =
+            StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+        let config = config
+            .max_sse_event_size(MESSAGE_BYTES)
+            .max_json_response_size(MESSAGE_BYTES);
         // A redirect could carry the headers to another site.
         let client = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(15))
             .redirect(reqwest::redirect::Policy::none());
-        let is_local = reqwest::Url::parse(url).is_ok_and(|url| url.host_str().is_some_and(protocol::is_loopback));
+        let is_local = reqwest::Url::parse(url)
+            .is_ok_and(|url| url.host_str().is_some_and(protocol::is_loopback));
         // A proxy could not reach it, and would be given its headers.
         let client = if is_local { client.no_proxy() } else { client };
-        let client = if url.starts_with("http:") { client.tls_certs_only([]) } else { client }.build()?;
-        let service = match self.account().context("It has no account")?.signed_in().await? {
+        let client = if url.starts_with("http:") {
+            client.tls_certs_only([])
+        } else {
+            client
+        }
+        .build()?;
+        let service = match self
+            .account()
+            .context("It has no account")?
+            .signed_in()
+            .await?
+        {
             Some(manager) => {
                 shake_hands(
                     listener,
-                    StreamableHttpClientTransport::with_client(AuthClient::new(client, manager), config),
+                    StreamableHttpClientTransport::with_client(
+                        AuthClient::new(client, manager),
+                        config,
+                    ),
                     mode,
                 )
                 .await
             }
-            None => shake_hands(listener, StreamableHttpClientTransport::with_client(client, config), mode).await,
+            None => {
+                shake_hands(
+                    listener,
+                    StreamableHttpClientTransport::with_client(client, config),
+                    mode,
+                )
+                .await
+            }
         };
-        Ok(Connection { service: service?, process: None })
+        Ok(Connection {
+            service: service?,
+            process: None,
+        })
     }
 }
 
 impl Process {
     /// How it exited, if it has.
     pub async fn ending(mut self) -> Option<String> {
-        let status = timeout(LAST_WORDS, self.tethered.child.wait()).await.ok()?.ok()?;
-        let last_line = timeout(LAST_WORDS, self.last_line).await.ok().and_then(Result::ok).unwrap_or_default();
-        Some(say!("It ended ({status}). {last_line}").trim_end().to_owned())
+        let status = timeout(LAST_WORDS, self.tethered.child.wait())
+            .await
+            .ok()?
+            .ok()?;
+        let last_line = timeout(LAST_WORDS, self.last_line)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        Some(
+            say!("It ended ({status}). {last_line}")
+                .trim_end()
+                .to_owned(),
+        )
     }
 }
 
@@ -133,7 +198,10 @@ async fn shake_hands<E: Error + Send + Sync + 'static, A>(
 
 /// A server of the new revision tells only those who listen. Never returns.
 pub(crate) async fn listen_for_changes(peer: &Peer<RoleClient>, changed: &Notify) {
-    if peer.peer_info().is_some_and(|info| info.protocol_version >= ProtocolVersion::NO_INITIALIZE) {
+    if peer
+        .peer_info()
+        .is_some_and(|info| info.protocol_version >= ProtocolVersion::NO_INITIALIZE)
+    {
         let mut filter = SubscriptionFilter::default();
         filter.tools_list_changed = Some(true);
         if let Ok(mut news) = peer.listen(filter).await {
@@ -151,10 +219,20 @@ pub(crate) async fn listen_for_changes(peer: &Peer<RoleClient>, changed: &Notify
 pub(crate) fn challenge(error: &(dyn Error + 'static)) -> Option<String> {
     std::iter::successors(Some(error), |error| (*error).source()).find_map(|error| {
         if let Some(error) = error.downcast_ref::<ClientInitializeError>() {
-            return error.auth_challenge().or(error.is_authorization_required().then_some("")).map(str::to_owned);
+            return error
+                .auth_challenge()
+                .or(error.is_authorization_required().then_some(""))
+                .map(str::to_owned);
         }
-        let absent = error.downcast_ref::<AuthRequiredError>().map(|error| error.www_authenticate_header.clone());
-        let narrow = error.downcast_ref::<InsufficientScopeError>().map(|error| error.www_authenticate_header.clone());
-        absent.or(narrow).or(matches!(error.downcast_ref(), Some(AuthError::AuthorizationRequired)).then(String::new))
+        let absent = error
+            .downcast_ref::<AuthRequiredError>()
+            .map(|error| error.www_authenticate_header.clone());
+        let narrow = error
+            .downcast_ref::<InsufficientScopeError>()
+            .map(|error| error.www_authenticate_header.clone());
+        absent.or(narrow).or(
+            matches!(error.downcast_ref(), Some(AuthError::AuthorizationRequired))
+                .then(String::new),
+        )
     })
 }

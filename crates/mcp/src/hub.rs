@@ -57,13 +57,27 @@ struct Member {
 impl Hub {
     pub fn new(sandbox: Arc<Sandbox>, variables: Variables, vault: Arc<dyn Vault>) -> Arc<Self> {
         let (members, catalog, servers, signing_in) = Default::default();
-        Arc::new(Self { sandbox, variables, vault, members, catalog, servers, signing_in })
+        Arc::new(Self {
+            sandbox,
+            variables,
+            vault,
+            members,
+            catalog,
+            servers,
+            signing_in,
+        })
     }
 
     pub fn check_room(&self, name: &str) -> Result<()> {
         let members = lock(&self.members);
-        ensure!(!members.contains_key(name), say!("There is already a server named {name}."));
-        ensure!(members.len() < SERVERS, say!("A host takes {SERVERS} MCP servers."));
+        ensure!(
+            !members.contains_key(name),
+            say!("There is already a server named {name}.")
+        );
+        ensure!(
+            members.len() < SERVERS,
+            say!("A host takes {SERVERS} MCP servers.")
+        );
         Ok(())
     }
 
@@ -85,7 +99,17 @@ impl Hub {
         });
         let mut members = lock(&self.members);
         let task = tokio::spawn(server.clone().supervise()).abort_handle();
-        members.insert(name.to_owned(), Member { server, origin, task }).iter().for_each(|twin| twin.task.abort());
+        members
+            .insert(
+                name.to_owned(),
+                Member {
+                    server,
+                    origin,
+                    task,
+                },
+            )
+            .iter()
+            .for_each(|twin| twin.task.abort());
         drop(members);
         self.publish();
         Ok(())
@@ -93,9 +117,16 @@ impl Hub {
 
     /// Its tokens go too.
     pub async fn remove(&self, name: &str, origin: Origin) -> Result<()> {
-        let is_removable = lock(&self.members).get(name).is_none_or(|member| member.origin == origin);
-        ensure!(is_removable, say!("{name} is defined in a file. Remove it there."));
-        let Some(member) = lock(&self.members).remove(name) else { return Ok(()) };
+        let is_removable = lock(&self.members)
+            .get(name)
+            .is_none_or(|member| member.origin == origin);
+        ensure!(
+            is_removable,
+            say!("{name} is defined in a file. Remove it there.")
+        );
+        let Some(member) = lock(&self.members).remove(name) else {
+            return Ok(());
+        };
         member.task.abort();
         self.publish();
         match member.server.account() {
@@ -117,9 +148,17 @@ impl Hub {
 
     /// Gives new servers a moment, so that the first turn after a start has their tools.
     pub async fn warm_up(&self) {
-        let servers: Vec<Arc<Server>> = lock(&self.members).values().map(|member| member.server.clone()).collect();
-        for server in servers.iter().filter(|server| server.added_at.elapsed() < HEAD_START) {
-            server.settled(HEAD_START.saturating_sub(server.added_at.elapsed())).await;
+        let servers: Vec<Arc<Server>> = lock(&self.members)
+            .values()
+            .map(|member| member.server.clone())
+            .collect();
+        for server in servers
+            .iter()
+            .filter(|server| server.added_at.elapsed() < HEAD_START)
+        {
+            server
+                .settled(HEAD_START.saturating_sub(server.added_at.elapsed()))
+                .await;
         }
     }
 
@@ -129,12 +168,17 @@ impl Hub {
 
     /// What the servers' definitions hold that must not be shown.
     pub fn secrets(&self) -> Vec<String> {
-        lock(&self.members).values().flat_map(|member| member.server.definition.secrets()).collect()
+        lock(&self.members)
+            .values()
+            .flat_map(|member| member.server.definition.secrets())
+            .collect()
     }
 
     /// Tells the server of this name from any other that has had the name. It is empty if there is none.
     pub fn fingerprint(&self, name: &str) -> String {
-        self.server(name).map(|server| server.definition.fingerprint()).unwrap_or_default()
+        self.server(name)
+            .map(|server| server.definition.fingerprint())
+            .unwrap_or_default()
     }
 
     pub fn log(&self, name: &str) -> Result<String> {
@@ -144,10 +188,20 @@ impl Hub {
     /// `fingerprint` is that of the server which the call was allowed for. An error is worded for the model.
     pub async fn call(&self, call: &Call, fingerprint: &str) -> Result<Output, String> {
         self.warm_up().await;
-        let gone = || format!("{} is no longer there. McpManager lists the servers.", call.name);
+        let gone = || {
+            format!(
+                "{} is no longer there. McpManager lists the servers.",
+                call.name
+            )
+        };
         let tool = self.catalog().find(&call.name).cloned();
-        let tool = tool.filter(|tool| self.fingerprint(&tool.server) == fingerprint).ok_or_else(gone)?;
-        self.server(&tool.server).map_err(|_| gone())?.call(tool.name, call.parse(serde_json::from_str)?).await
+        let tool = tool
+            .filter(|tool| self.fingerprint(&tool.server) == fingerprint)
+            .ok_or_else(gone)?;
+        self.server(&tool.server)
+            .map_err(|_| gone())?
+            .call(tool.name, call.parse(serde_json::from_str)?)
+            .await
     }
 
     /// Gives the page to send the user to. `redirect` is where that sends them back.
@@ -166,20 +220,29 @@ impl Hub {
 
     /// Takes the URL that the user came back with. Gives the server's name.
     pub async fn finish_sign_in(&self, url: &str) -> Result<String> {
-        let (name, session) = lock(&self.signing_in).clone().context(phrase!("No sign-in was begun on this host."))?;
+        let (name, session) = lock(&self.signing_in)
+            .clone()
+            .context(phrase!("No sign-in was begun on this host."))?;
         session.handle_callback_url(url).await?;
         *lock(&self.signing_in) = None;
         self.restart(&name).map(|()| name)
     }
 
     fn server(&self, name: &str) -> Result<Arc<Server>> {
-        Ok(lock(&self.members).get(name).with_context(|| say!("There is no server named {name}."))?.server.clone())
+        Ok(lock(&self.members)
+            .get(name)
+            .with_context(|| say!("There is no server named {name}."))?
+            .server
+            .clone())
     }
 
     fn publish(&self) {
         let members = lock(&self.members);
-        let catalog =
-            Arc::new(Catalog::new(members.values().flat_map(|member| member.server.status.borrow().tools.clone())));
+        let catalog = Arc::new(Catalog::new(
+            members
+                .values()
+                .flat_map(|member| member.server.status.borrow().tools.clone()),
+        ));
         let describe = |(name, Member { server, origin, .. }): (&String, &Member)| {
             let status = server.status.borrow();
             McpServer {

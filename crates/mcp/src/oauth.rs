@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use reqwest::Url;
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, ClientCredentialsConfig,
-    CredentialStore, OAuthClientConfig, OAuthState, StoredCredentials, WWWAuthenticateParams,
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
+    ClientCredentialsConfig, CredentialStore, OAuthClientConfig, OAuthState, StoredCredentials,
+    WWWAuthenticateParams,
 };
 use wording::phrase;
 
@@ -32,11 +33,19 @@ pub(crate) struct Account {
 #[async_trait]
 impl CredentialStore for Account {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(self.vault.load(&self.url).await.map_err(failed)?.and_then(|json| serde_json::from_slice(&json).ok()))
+        Ok(self
+            .vault
+            .load(&self.url)
+            .await
+            .map_err(failed)?
+            .and_then(|json| serde_json::from_slice(&json).ok()))
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        self.vault.save(&self.url, serde_json::to_vec(&credentials).ok()).await.map_err(failed)
+        self.vault
+            .save(&self.url, serde_json::to_vec(&credentials).ok())
+            .await
+            .map_err(failed)
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
@@ -47,7 +56,13 @@ impl CredentialStore for Account {
 impl Account {
     /// `None` if there are no tokens. It refreshes them by itself.
     pub async fn signed_in(&self) -> Result<Option<AuthorizationManager>> {
-        let OAuth { client_id, client_secret, scopes, client_credentials, .. } = self.settings.clone();
+        let OAuth {
+            client_id,
+            client_secret,
+            scopes,
+            client_credentials,
+            ..
+        } = self.settings.clone();
         let client = client_id.zip(client_secret);
         if let Some((client_id, client_secret)) = client.clone().filter(|_| client_credentials) {
             let mut state = OAuthState::Unauthorized(AuthorizationManager::new(&self.url).await?);
@@ -66,17 +81,23 @@ impl Account {
         let mut manager = self.manager().await?;
         let has_tokens = manager.initialize_from_store().await?;
         if let Some((id, secret)) = client.filter(|_| has_tokens) {
-            manager.configure_client(OAuthClientConfig::new(id, &self.url).with_client_secret(secret))?;
+            manager.configure_client(
+                OAuthClientConfig::new(id, &self.url).with_client_secret(secret),
+            )?;
         }
         Ok(has_tokens.then_some(manager))
     }
 
     /// `challenge` is the server's `WWW-Authenticate` header.
     pub async fn begin(&self, challenge: &str, redirect: String) -> Result<AuthorizationSession> {
-        let (mut manager, mut request) =
-            (self.manager().await?, AuthorizationRequest::new(redirect).with_client_name("Countersign"));
+        let (mut manager, mut request) = (
+            self.manager().await?,
+            AuthorizationRequest::new(redirect).with_client_name("Countersign"),
+        );
         let metadata = manager
-            .resolve_metadata_from_challenge(Some(challenge).filter(|challenge| !challenge.is_empty()))
+            .resolve_metadata_from_challenge(
+                Some(challenge).filter(|challenge| !challenge.is_empty()),
+            )
             .await?
             .metadata;
         manager.set_metadata(metadata);
@@ -89,8 +110,17 @@ impl Account {
         } = self.settings.clone();
         // More scope is asked for on top of what was granted.
         let wish = WWWAuthenticateParams::parse(challenge, &self.url.parse()?);
-        if let (true, Some(scope), Some(stored)) = (wish.is_insufficient_scope(), &wish.scope, self.load().await?) {
-            request.scopes.extend(scope.split_whitespace().map(str::to_owned).chain(stored.granted_scopes));
+        if let (true, Some(scope), Some(stored)) = (
+            wish.is_insufficient_scope(),
+            &wish.scope,
+            self.load().await?,
+        ) {
+            request.scopes.extend(
+                scope
+                    .split_whitespace()
+                    .map(str::to_owned)
+                    .chain(stored.granted_scopes),
+            );
             request.scopes.sort();
             request.scopes.dedup();
         }

@@ -8,8 +8,12 @@ const IMAGES: usize = 8;
 /// In base64. Anthropic takes no larger.
 const IMAGE_BYTES: usize = 5 << 20;
 /// How each type starts in base64. A provider refuses a whole request, now and ever after, for one image that is none.
-const IMAGE_TYPES: [(&str, &str); 4] =
-    [("image/png", "iVBORw0KGgo"), ("image/jpeg", "/9j/"), ("image/gif", "R0lGOD"), ("image/webp", "UklGR")];
+const IMAGE_TYPES: [(&str, &str); 4] = [
+    ("image/png", "iVBORw0KGgo"),
+    ("image/jpeg", "/9j/"),
+    ("image/gif", "R0lGOD"),
+    ("image/webp", "UklGR"),
+];
 
 #[derive(Debug, Default)]
 pub struct Output {
@@ -37,16 +41,35 @@ impl Output {
             }
         }
         if texts.is_empty() {
-            let nothing = if images.is_empty() { "[No output.]" } else { "[An image.]" };
-            texts.push(result.get("structuredContent").map_or(nothing.to_owned(), Value::to_string));
+            let nothing = if images.is_empty() {
+                "[No output.]"
+            } else {
+                "[An image.]"
+            };
+            texts.push(
+                result
+                    .get("structuredContent")
+                    .map_or(nothing.to_owned(), Value::to_string),
+            );
         }
-        Self { text: shorten(&texts.join("\n"), TEXT_CHARS), images, has_failed: result["isError"] == true }
+        Self {
+            text: shorten(&texts.join("\n"), TEXT_CHARS),
+            images,
+            has_failed: result["isError"] == true,
+        }
     }
 }
 
 fn image(base64: &str) -> Option<Image> {
     let is_sound = base64.len() <= IMAGE_BYTES
-        && base64.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-    let (media_type, _) = IMAGE_TYPES.iter().find(|(_, start)| is_sound && base64.starts_with(start))?;
-    Some(Image { media_type: media_type.to_string(), base64: base64.to_owned() })
+        && base64
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+    let (media_type, _) = IMAGE_TYPES
+        .iter()
+        .find(|(_, start)| is_sound && base64.starts_with(start))?;
+    Some(Image {
+        media_type: media_type.to_string(),
+        base64: base64.to_owned(),
+    })
 }

@@ -32,8 +32,14 @@ impl Index {
     pub fn new(tools: &[Listed]) -> Self {
         let count = |tool: &Listed| {
             let mut counts = HashMap::<String, f32>::new();
-            for (text, weight) in [(&tool.name, 3.0), (&tool.server, 2.0), (&tool.description, 1.0)] {
-                terms(text).into_iter().for_each(|term| *counts.entry(term).or_default() += weight);
+            for (text, weight) in [
+                (&tool.name, 3.0),
+                (&tool.server, 2.0),
+                (&tool.description, 1.0),
+            ] {
+                terms(text)
+                    .into_iter()
+                    .for_each(|term| *counts.entry(term).or_default() += weight);
             }
             counts
         };
@@ -41,17 +47,26 @@ impl Index {
         let mean = documents.iter().flat_map(HashMap::values).sum::<f32>() / documents.len() as f32;
         let mut postings = HashMap::<String, Vec<(usize, f32)>>::new();
         for (place, counts) in documents.into_iter().enumerate() {
-            let damping = SATURATION * (1.0 - LENGTH_BIAS + LENGTH_BIAS * counts.values().sum::<f32>() / mean);
+            let damping = SATURATION
+                * (1.0 - LENGTH_BIAS + LENGTH_BIAS * counts.values().sum::<f32>() / mean);
             for (term, count) in counts {
-                postings.entry(term).or_default().push((place, count * (SATURATION + 1.0) / (count + damping)));
+                postings
+                    .entry(term)
+                    .or_default()
+                    .push((place, count * (SATURATION + 1.0) / (count + damping)));
             }
         }
-        Self { postings, names: tools.iter().map(|tool| tool.name.to_lowercase()).collect() }
+        Self {
+            postings,
+            names: tools.iter().map(|tool| tool.name.to_lowercase()).collect(),
+        }
     }
 
     /// The places of the best tools, best first.
     pub fn search(&self, query: &str, count: usize) -> Vec<usize> {
-        let rarity = |hits: usize| (1.0 + ((self.names.len() - hits) as f32 + 0.5) / (hits as f32 + 0.5)).ln();
+        let rarity = |hits: usize| {
+            (1.0 + ((self.names.len() - hits) as f32 + 0.5) / (hits as f32 + 0.5)).ln()
+        };
         let (mut scores, mut terms) = (vec![0.0; self.names.len()], terms(query));
         terms.truncate(QUERY_TERMS);
         terms.sort();
@@ -59,14 +74,27 @@ impl Index {
         for term in &terms {
             let mut strengths = vec![0.0_f32; self.names.len()];
             if term.len() >= 3 {
-                let named = self.names.iter().zip(&mut strengths).filter(|(name, _)| name.contains(term.as_str()));
+                let named = self
+                    .names
+                    .iter()
+                    .zip(&mut strengths)
+                    .filter(|(name, _)| name.contains(term.as_str()));
                 named.for_each(|(_, strength)| *strength = PART_OF_NAME);
             }
-            self.postings.get(term).into_iter().flatten().for_each(|(place, strength)| strengths[*place] += strength);
+            self.postings
+                .get(term)
+                .into_iter()
+                .flatten()
+                .for_each(|(place, strength)| strengths[*place] += strength);
             let weight = rarity(strengths.iter().filter(|strength| **strength > 0.0).count());
-            scores.iter_mut().zip(strengths).for_each(|(score, strength)| *score += weight * strength);
+            scores
+                .iter_mut()
+                .zip(strengths)
+                .for_each(|(score, strength)| *score += weight * strength);
         }
-        let mut places: Vec<usize> = (0..scores.len()).filter(|place| scores[*place] > 0.0).collect();
+        let mut places: Vec<usize> = (0..scores.len())
+            .filter(|place| scores[*place] > 0.0)
+            .collect();
         places.sort_by(|one, other| scores[*other].total_cmp(&scores[*one]));
         places.truncate(count);
         places
@@ -82,12 +110,17 @@ fn terms(text: &str) -> Vec<String> {
             index.checked_sub(1).map_or(' ', |last| characters[last]),
             characters.get(index + 1).copied().unwrap_or(' '),
         );
-        let is_hump = c.is_uppercase() && (last.is_lowercase() || (next.is_lowercase() && next != 's'));
+        let is_hump =
+            c.is_uppercase() && (last.is_lowercase() || (next.is_lowercase() && next != 's'));
         if is_hump || is_cjk(c) || !c.is_alphanumeric() {
             words.push(std::mem::take(&mut word));
         }
         if is_cjk(c) {
-            words.extend([c.to_string()].into_iter().chain(is_cjk(next).then(|| format!("{c}{next}"))));
+            words.extend(
+                [c.to_string()]
+                    .into_iter()
+                    .chain(is_cjk(next).then(|| format!("{c}{next}"))),
+            );
         } else if c.is_alphanumeric() {
             word.extend(c.to_lowercase());
         }
@@ -113,7 +146,11 @@ mod tests {
     #[test]
     fn names_weigh_most_and_stems_parts_and_chinese_match() {
         let tools = [
-            ("files", "read_file", "Reads a file, such as an issue template."),
+            (
+                "files",
+                "read_file",
+                "Reads a file, such as an issue template.",
+            ),
             ("github", "createIssue", "Opens a ticket."),
             ("web", "takescreenshot", "Captures the page."),
             ("tianqi", "forecast", "查询城市的天气预报"),
@@ -125,9 +162,13 @@ mod tests {
             description: description.into(),
             schema: Default::default(),
         }));
-        for (query, expected) in
-            [("issues", &[1, 0][..]), ("GitHub", &[1]), ("screenshot", &[2]), ("北京天气怎么样", &[3, 4]), ("the", &[])]
-        {
+        for (query, expected) in [
+            ("issues", &[1, 0][..]),
+            ("GitHub", &[1]),
+            ("screenshot", &[2]),
+            ("北京天气怎么样", &[3, 4]),
+            ("the", &[]),
+        ] {
             assert_eq!(index.search(query, 5), expected, "{query}");
         }
     }

@@ -73,7 +73,9 @@ impl Server {
                 waits = RESTARTS.iter();
             }
             self.fail(&error);
-            let wait = waits.next().filter(|_| self.status.borrow().state == McpState::Failed);
+            let wait = waits
+                .next()
+                .filter(|_| self.status.borrow().state == McpState::Failed);
             tokio::select! {
                 () = sleep(Duration::from_secs(wait.copied().unwrap_or_default())), if wait.is_some() => {}
                 () = self.restart.notified() => waits = RESTARTS.iter(),
@@ -88,26 +90,50 @@ impl Server {
 
     /// Waits until it has started or failed to.
     pub async fn settled(&self, patience: Duration) -> Status {
-        let _ = timeout(patience, self.status.subscribe().wait_for(|status| status.state != McpState::Starting)).await;
+        let _ = timeout(
+            patience,
+            self.status
+                .subscribe()
+                .wait_for(|status| status.state != McpState::Starting),
+        )
+        .await;
         self.status.borrow().clone()
     }
 
     pub fn account(&self) -> Option<Account> {
-        let Transport::Http { url, oauth, .. } = &self.definition.transport else { return None };
-        Some(Account { vault: self.vault.clone(), url: url.clone(), settings: oauth.clone() })
+        let Transport::Http { url, oauth, .. } = &self.definition.transport else {
+            return None;
+        };
+        Some(Account {
+            vault: self.vault.clone(),
+            url: url.clone(),
+            settings: oauth.clone(),
+        })
     }
 
     /// Dropping the future cancels the request. A call is never sent twice. An error is worded for the model.
-    pub async fn call(&self, tool: String, arguments: Map<String, Value>) -> Result<Output, String> {
+    pub async fn call(
+        &self,
+        tool: String,
+        arguments: Map<String, Value>,
+    ) -> Result<Output, String> {
         let is_down = |status: &Status| {
-            status.state == McpState::Failed || status.peer.as_ref().is_some_and(Peer::is_transport_closed)
+            status.state == McpState::Failed
+                || status.peer.as_ref().is_some_and(Peer::is_transport_closed)
         };
         if is_down(&self.status.borrow()) {
             self.start_again();
         }
-        let (name, seconds, status) = (&self.name, self.definition.timeout_seconds, self.settled(RETURN_TIMEOUT).await);
-        let sign_in =
-            || format!("The server {name} needs the user to sign in, under Settings, MCP servers. Tell them.");
+        let (name, seconds, status) = (
+            &self.name,
+            self.definition.timeout_seconds,
+            self.settled(RETURN_TIMEOUT).await,
+        );
+        let sign_in = || {
+            format!(
+                "The server {name} needs the user to sign in, under Settings, MCP servers. Tell them."
+            )
+        };
         let Some(peer) = status.peer else {
             return Err(if status.state == McpState::NeedsSignIn {
                 sign_in()
@@ -144,18 +170,28 @@ impl Server {
 
     async fn serve(&self) -> Result<Infallible> {
         let changed = Arc::new(Notify::new());
-        let Connection { service, process } =
-            timeout(START_TIMEOUT, self.connect(&changed)).await.context("It did not answer")??;
+        let Connection { service, process } = timeout(START_TIMEOUT, self.connect(&changed))
+            .await
+            .context("It did not answer")??;
         let peer = service.peer().clone();
         self.log.add(&format!(
             "Connected, in protocol {}.",
-            peer.peer_info().map(|info| info.protocol_version.to_string()).unwrap_or_default()
+            peer.peer_info()
+                .map(|info| info.protocol_version.to_string())
+                .unwrap_or_default()
         ));
         let follow_tools = async {
             loop {
-                let tools = timeout(LIST_TIMEOUT, self.list(&peer)).await.context("It did not list its tools")??;
+                let tools = timeout(LIST_TIMEOUT, self.list(&peer))
+                    .await
+                    .context("It did not list its tools")??;
                 self.change(|status| {
-                    *status = Status { state: McpState::Ready, tools, peer: Some(peer.clone()), ..Status::default() }
+                    *status = Status {
+                        state: McpState::Ready,
+                        tools,
+                        peer: Some(peer.clone()),
+                        ..Status::default()
+                    }
                 });
                 tokio::join!(sleep(LIST_INTERVAL), changed.notified());
             }
@@ -169,24 +205,35 @@ impl Server {
             () = listen_for_changes(&peer, &changed) => anyhow!(phrase!("It stopped listening.")),
             _ = service.waiting() => anyhow!(phrase!("It closed the connection.")),
         };
-        let ending = if let Some(process) = process { process.ending().await } else { None };
+        let ending = if let Some(process) = process {
+            process.ending().await
+        } else {
+            None
+        };
         Err(ending.map_or(error, anyhow::Error::msg))
     }
 
     async fn list(&self, peer: &Peer<RoleClient>) -> Result<Vec<Listed>> {
         let listed = match peer.list_all_tools().await {
             Err(ServiceError::McpError(_))
-                if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) =>
+                if peer
+                    .peer_info()
+                    .is_some_and(|info| info.capabilities.tools.is_none()) =>
             {
                 Vec::new()
             }
             listed => listed?,
         };
-        ensure!(listed.len() <= TOOLS, say!("It lists more than {TOOLS} tools."));
+        ensure!(
+            listed.len() <= TOOLS,
+            say!("It lists more than {TOOLS} tools.")
+        );
         let tools = listed.into_iter().filter_map(|tool| {
             let (name, schema) = (tool.name.into_owned(), Map::clone(&tool.input_schema));
             if serde_json::to_vec(&schema).ok()?.len() > SCHEMA_BYTES {
-                self.log.add(&format!("The tool {name} is left out: its schema is over 100 KB."));
+                self.log.add(&format!(
+                    "The tool {name} is left out: its schema is over 100 KB."
+                ));
                 return None;
             }
             Some(Listed {
@@ -200,13 +247,22 @@ impl Server {
     }
 
     fn fail(&self, error: &anyhow::Error) {
-        let (challenge, text) = (challenge(error.as_ref()), self.log.mask(&format!("{error:#}")));
+        let (challenge, text) = (
+            challenge(error.as_ref()),
+            self.log.mask(&format!("{error:#}")),
+        );
         // A client that signs in as itself gets a new token by connecting again.
-        let challenge = challenge.filter(|_| self.account().is_none_or(|account| !account.settings.client_credentials));
+        let challenge = challenge.filter(|_| {
+            self.account()
+                .is_none_or(|account| !account.settings.client_credentials)
+        });
         self.log.add(&text);
         self.change(|status| {
-            (status.state, status.error) =
-                if challenge.is_some() { (McpState::NeedsSignIn, String::new()) } else { (McpState::Failed, text) };
+            (status.state, status.error) = if challenge.is_some() {
+                (McpState::NeedsSignIn, String::new())
+            } else {
+                (McpState::Failed, text)
+            };
             (status.challenge, status.peer) = (challenge.unwrap_or_default(), None);
         });
     }

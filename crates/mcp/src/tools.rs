@@ -25,13 +25,17 @@ pub enum ManagerRequest {
 }
 
 pub fn definitions() -> [ToolDefinition; 2] {
-    let define = |name: &str, kind: ToolKind, description: &str, required: &str, properties: Value| ToolDefinition {
-        name: name.to_owned(),
-        kind: kind.into(),
-        description: description.to_owned(),
-        schema: json!({"type": "object", "required": [required], "properties": properties}).to_string(),
-        ..ToolDefinition::default()
-    };
+    let define =
+        |name: &str, kind: ToolKind, description: &str, required: &str, properties: Value| {
+            ToolDefinition {
+                name: name.to_owned(),
+                kind: kind.into(),
+                description: description.to_owned(),
+                schema: json!({"type": "object", "required": [required], "properties": properties})
+                    .to_string(),
+                ..ToolDefinition::default()
+            }
+        };
     [
         define(
             "McpManager",
@@ -63,10 +67,11 @@ pub fn subject(kind: ToolKind, call: &Call) -> Option<String> {
         ToolKind::ToolSearch => text("query").to_owned(),
         ToolKind::McpManager => format!("{} {}", text("action"), text("name")),
         ToolKind::Mcp => {
-            let values = arguments
-                .as_object()?
-                .values()
-                .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+            let values = arguments.as_object()?.values().map(|value| {
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned)
+            });
             values.collect::<Vec<String>>().join(", ")
         }
         _ => return None,
@@ -79,13 +84,21 @@ impl SearchRequest {
     pub fn run(&self, catalog: &Catalog) -> (Vec<String>, String) {
         let hits = catalog.search(
             &shorten(&self.query, QUERY_CHARS),
-            self.max_results.unwrap_or(USUAL_RESULTS).clamp(1, MOST_RESULTS),
+            self.max_results
+                .unwrap_or(USUAL_RESULTS)
+                .clamp(1, MOST_RESULTS),
         );
         let line = |tool: &&ToolDefinition| {
-            format!("\n- {}: {}", tool.name, shorten(&tool.description.replace('\n', " "), 160))
+            format!(
+                "\n- {}: {}",
+                tool.name,
+                shorten(&tool.description.replace('\n', " "), 160)
+            )
         };
         let text = match hits.iter().map(line).collect::<String>() {
-            lines if lines.is_empty() => "No tool matches. Try other words, or in another language.".to_owned(),
+            lines if lines.is_empty() => {
+                "No tool matches. Try other words, or in another language.".to_owned()
+            }
             lines => format!("You can now call these:{lines}"),
         };
         (hits.iter().map(|tool| tool.name.clone()).collect(), text)

@@ -26,8 +26,12 @@ const OVERFLOW: [&str; 9] = [
     "exceeds the maximum number of tokens",
     "greater than the context length",
 ];
-const NO_QUOTA: [&str; 4] =
-    ["insufficient_quota", "credit balance is too low", "insufficient balance", "usage_limit_reached"];
+const NO_QUOTA: [&str; 4] = [
+    "insufficient_quota",
+    "credit balance is too low",
+    "insufficient balance",
+    "usage_limit_reached",
+];
 
 /// Servers have many words of their own for an ordinary end, so a finish reason counts as a failure only if it has one of these.
 const BAD_ENDINGS: [&str; 11] = [
@@ -58,7 +62,10 @@ pub struct Failure {
 
 impl From<String> for Failure {
     fn from(message: String) -> Self {
-        Self { message, ..Self::default() }
+        Self {
+            message,
+            ..Self::default()
+        }
     }
 }
 
@@ -74,12 +81,19 @@ impl Failure {
         if detail.ends_with(too_long()) {
             return too_long().to_owned().into();
         }
-        let message = match (error.provider_response_status().map(|status| status.as_u16()), error) {
+        let message = match (
+            error
+                .provider_response_status()
+                .map(|status| status.as_u16()),
+            error,
+        ) {
             (Some(status @ (401 | 403)), _) => {
                 say!("{url} refused the API key (HTTP {status}). Check the key. {detail}")
             }
             (Some(404), _) => {
-                say!("{url} answered HTTP 404. Check the base URL, the API and the model's name. {detail}")
+                say!(
+                    "{url} answered HTTP 404. Check the base URL, the API and the model's name. {detail}"
+                )
             }
             (Some(status @ 300..400), _) => {
                 say!(
@@ -87,15 +101,26 @@ impl Failure {
                 )
             }
             (Some(status @ 400..), _) => say!("{url} answered HTTP {status}. {detail}"),
-            (_, ProviderError::Http(_)) => say!("The model at {url} could not be reached: {detail}"),
+            (_, ProviderError::Http(_)) => {
+                say!("The model at {url} could not be reached: {detail}")
+            }
             (_, ProviderError::Truncated) => say!("The reply from {url} broke off before its end."),
             _ => say!("The model at {url} failed: {detail}"),
         };
-        let words = format!("{detail} {}", error.provider_response_body().unwrap_or_default()).to_lowercase();
+        let words = format!(
+            "{detail} {}",
+            error.provider_response_body().unwrap_or_default()
+        )
+        .to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
-        let is_too_large =
-            says(&["request_too_large"]) || error.provider_response_status().is_some_and(|status| status == 413);
-        let (is_overflow, is_bulky) = (is_too_large || says(&OVERFLOW), is_too_large && !says(&OVERFLOW));
+        let is_too_large = says(&["request_too_large"])
+            || error
+                .provider_response_status()
+                .is_some_and(|status| status == 413);
+        let (is_overflow, is_bulky) = (
+            is_too_large || says(&OVERFLOW),
+            is_too_large && !says(&OVERFLOW),
+        );
         let is_transient = error.is_retryable() && !says(&NO_QUOTA) && !is_overflow;
         Self {
             message: message.trim_end().to_owned(),
@@ -109,7 +134,11 @@ impl Failure {
     /// For a stream that ended as if all were well, but with a finish reason which says that it was not.
     pub(crate) fn broken_off(reason: &str, settings: &ModelSettings) -> Self {
         let (url, detail) = (&settings.base_url, shorten(reason, DETAIL_CHARS));
-        Self { message: say!("The model at {url} failed: {detail}"), is_transient: true, ..Self::default() }
+        Self {
+            message: say!("The model at {url} failed: {detail}"),
+            is_transient: true,
+            ..Self::default()
+        }
     }
 
     /// How long to wait before trying again, after `attempt` (from 0) failed. `None` means give up.
@@ -127,7 +156,16 @@ pub(crate) fn is_failure(finish_reason: &str) -> bool {
 
 /// A wait of over a month is taken for a mistake.
 fn retry_after(error: &ProviderError) -> Option<Duration> {
-    let header = |name: &str| Some(error.provider_response_headers()?.get(name)?.to_str().ok()?.trim());
+    let header = |name: &str| {
+        Some(
+            error
+                .provider_response_headers()?
+                .get(name)?
+                .to_str()
+                .ok()?
+                .trim(),
+        )
+    };
     let seconds = || header("retry-after")?.parse::<f64>().ok();
     let milliseconds = || Some(header("retry-after-ms")?.parse::<f64>().ok()? / 1000.0);
     let until_date = || {
@@ -140,15 +178,24 @@ fn retry_after(error: &ProviderError) -> Option<Duration> {
         )
     };
     let in_body = || error.provider_response_json().ok()??["error"]["resets_in_seconds"].as_f64();
-    let wait = milliseconds().or_else(seconds).or_else(until_date).or_else(in_body);
-    wait.filter(|wait| (0.0..2_700_000.0).contains(wait)).map(Duration::from_secs_f64)
+    let wait = milliseconds()
+        .or_else(seconds)
+        .or_else(until_date)
+        .or_else(in_body);
+    wait.filter(|wait| (0.0..2_700_000.0).contains(wait))
+        .map(Duration::from_secs_f64)
 }
 
 /// The provider's own message, else the deepest cause.
 fn detail(error: &ProviderError) -> String {
-    let json = error.provider_response_json().ok().flatten().unwrap_or_default();
-    let message =
-        [&json["error"]["message"], &json["message"], &json["error"]].into_iter().find_map(|value| value.as_str());
+    let json = error
+        .provider_response_json()
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let message = [&json["error"]["message"], &json["message"], &json["error"]]
+        .into_iter()
+        .find_map(|value| value.as_str());
     if let Some(message) = message.or(error.provider_response_body()) {
         return message.to_owned();
     }
@@ -156,10 +203,17 @@ fn detail(error: &ProviderError) -> String {
         ProviderError::Http(transport) => transport.as_ref(),
         other => other,
     };
-    std::iter::successors(Some(top), |error| (*error).source()).last().unwrap_or(top).to_string()
+    std::iter::successors(Some(top), |error| (*error).source())
+        .last()
+        .unwrap_or(top)
+        .to_string()
 }
 
 /// Some servers quote the key that they refuse. Placeholders such as "x" are not worth hiding.
 fn mask(text: &str, key: &str) -> String {
-    if key.len() < 8 { text.to_owned() } else { text.replace(key, "[key]") }
+    if key.len() < 8 {
+        text.to_owned()
+    } else {
+        text.replace(key, "[key]")
+    }
 }

@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 use rig_core::http_client::{
-    BoxedStream, Error, HttpClientExt, LazyBody, MultipartForm, Request, Response, Result, StreamingResponse,
+    BoxedStream, Error, HttpClientExt, LazyBody, MultipartForm, Request, Response, Result,
+    StreamingResponse,
 };
 use rig_reqwest::ReqwestClient;
 use wording::phrase;
@@ -34,23 +35,29 @@ impl HttpClientExt for WholeLines {
         self.0.send_multipart(request)
     }
 
-    async fn send_streaming<T: Into<Bytes> + Send>(&self, request: Request<T>) -> Result<StreamingResponse> {
+    async fn send_streaming<T: Into<Bytes> + Send>(
+        &self,
+        request: Request<T>,
+    ) -> Result<StreamingResponse> {
         Ok(self.0.send_streaming(request).await?.map(in_lines))
     }
 }
 
 fn in_lines(chunks: BoxedStream) -> BoxedStream {
-    Box::pin(stream::try_unfold((chunks.fuse(), Vec::new()), async |(mut chunks, mut lines)| {
-        while let Some(chunk) = chunks.next().await.transpose()? {
-            if let Some(last) = chunk.iter().rposition(|byte| b"\r\n".contains(byte)) {
-                lines.extend_from_slice(&chunk[..=last]);
-                return Ok(Some((lines.into(), (chunks, chunk[last + 1..].to_vec()))));
+    Box::pin(stream::try_unfold(
+        (chunks.fuse(), Vec::new()),
+        async |(mut chunks, mut lines)| {
+            while let Some(chunk) = chunks.next().await.transpose()? {
+                if let Some(last) = chunk.iter().rposition(|byte| b"\r\n".contains(byte)) {
+                    lines.extend_from_slice(&chunk[..=last]);
+                    return Ok(Some((lines.into(), (chunks, chunk[last + 1..].to_vec()))));
+                }
+                lines.extend_from_slice(&chunk);
+                if lines.len() > LINE_BYTES {
+                    return Err(Error::Instance(too_long().into()));
+                }
             }
-            lines.extend_from_slice(&chunk);
-            if lines.len() > LINE_BYTES {
-                return Err(Error::Instance(too_long().into()));
-            }
-        }
-        Ok((!lines.is_empty()).then(|| (lines.into(), (chunks, Vec::new()))))
-    }))
+            Ok((!lines.is_empty()).then(|| (lines.into(), (chunks, Vec::new()))))
+        },
+    ))
 }

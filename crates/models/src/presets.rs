@@ -61,7 +61,14 @@ pub const PRESETS: [Preset; 8] = [
 ];
 
 const fn local(name: &'static str, base_url: &'static str) -> Preset {
-    Preset { name, api: Api::Chat, base_url, model: "", key_variable: "", context_window: 8192 }
+    Preset {
+        name,
+        api: Api::Chat,
+        base_url,
+        model: "",
+        key_variable: "",
+        context_window: 8192,
+    }
 }
 
 impl Preset {
@@ -73,11 +80,16 @@ impl Preset {
 
 /// The provider that serves `base_url`.
 pub fn preset_for(base_url: &str) -> Option<&'static Preset> {
-    PRESETS.iter().find(|preset| is_same_origin(preset.base_url, base_url))
+    PRESETS
+        .iter()
+        .find(|preset| is_same_origin(preset.base_url, base_url))
 }
 
 pub fn is_same_origin(one: &str, other: &str) -> bool {
-    let origin =
-        |url: &str| reqwest::Url::parse(&url.replace("//127.0.0.1:", "//localhost:")).ok().map(|url| url.origin());
+    let origin = |url: &str| {
+        reqwest::Url::parse(&url.replace("//127.0.0.1:", "//localhost:"))
+            .ok()
+            .map(|url| url.origin())
+    };
     origin(one) == origin(other)
 }

@@ -27,12 +27,16 @@ pub(crate) fn from_rig(response: &CompletionResponse) -> Reply {
 }
 
 fn block(content: &AssistantContent) -> Option<Block> {
-    let native = content.native_item().map(ToString::to_string).unwrap_or_default();
+    let native = content
+        .native_item()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     let content = match content {
         AssistantContent::Text(text) => Content::Text(text.text.clone()),
-        AssistantContent::Reasoning(reasoning) => {
-            Content::Reasoning(Reasoning { text: reasoning.text.clone(), redacted: reasoning.redacted })
-        }
+        AssistantContent::Reasoning(reasoning) => Content::Reasoning(Reasoning {
+            text: reasoning.text.clone(),
+            redacted: reasoning.redacted,
+        }),
         // rig repairs arguments that were cut off. A guess must never run, so the original is kept and flagged.
         AssistantContent::ToolCall(call) => Content::Call(Call {
             id: call.id.wire().into_owned(),
@@ -44,8 +48,13 @@ fn block(content: &AssistantContent) -> Option<Block> {
                 .unwrap_or_else(|| call.function.arguments_value().to_string()),
             malformed: call.function.invalid_arguments.is_some(),
         }),
-        AssistantContent::Opaque(opaque) if opaque.replay => Content::Opaque(opaque.item.to_string()),
+        AssistantContent::Opaque(opaque) if opaque.replay => {
+            Content::Opaque(opaque.item.to_string())
+        }
         _ => return None,
     };
-    Some(Block { content: Some(content), native })
+    Some(Block {
+        content: Some(content),
+        native,
+    })
 }

@@ -5,8 +5,9 @@ use protocol::history_entry::Entry;
 use protocol::{Block, Call, Effort, HistoryEntry, Reply, ToolDefinition, ToolResult};
 use rig_core::completion::{self, CompletionRequest, OnUnsupported};
 use rig_core::message::{
-    AssistantContent, AssistantMessage, DocumentSourceKind, Image, ImageMediaType, Message, MimeType, Opaque, Origin,
-    Reasoning, Text, ToolCall, ToolFunction, ToolName, ToolResultContent, UserContent,
+    AssistantContent, AssistantMessage, DocumentSourceKind, Image, ImageMediaType, Message,
+    MimeType, Opaque, Origin, Reasoning, Text, ToolCall, ToolFunction, ToolName, ToolResultContent,
+    UserContent,
 };
 use serde_json::Value;
 
@@ -24,8 +25,15 @@ pub struct Request {
 impl Request {
     pub(crate) fn to_rig(&self, wants_bridges: bool) -> CompletionRequest {
         let tools = self.tools.iter().filter_map(|tool| {
-            let (name, parameters) = (ToolName::new(&tool.name).ok()?, serde_json::from_str(&tool.schema).ok()?);
-            Some(completion::ToolDefinition { name, description: tool.description.clone(), parameters })
+            let (name, parameters) = (
+                ToolName::new(&tool.name).ok()?,
+                serde_json::from_str(&tool.schema).ok()?,
+            );
+            Some(completion::ToolDefinition {
+                name,
+                description: tool.description.clone(),
+                parameters,
+            })
         });
         let request = CompletionRequest::from(messages(&self.history, wants_bridges))
             .preamble(&self.system)
@@ -61,13 +69,22 @@ fn messages(history: &[HistoryEntry], wants_bridges: bool) -> Vec<Message> {
             },
         };
         let Some(Message::User { content: turn }) = messages.last_mut() else {
-            messages.push(Message::User { content: vec![content] });
+            messages.push(Message::User {
+                content: vec![content],
+            });
             continue;
         };
         match (turn.last_mut(), content) {
-            (Some(UserContent::Text(last)), UserContent::Text(next)) => last.text += &format!("\n\n{}", next.text),
+            (Some(UserContent::Text(last)), UserContent::Text(next)) => {
+                last.text += &format!("\n\n{}", next.text)
+            }
             (Some(UserContent::ToolResult(_)), text @ UserContent::Text(_)) if wants_bridges => {
-                messages.extend([Message::assistant(BRIDGE), Message::User { content: vec![text] }]);
+                messages.extend([
+                    Message::assistant(BRIDGE),
+                    Message::User {
+                        content: vec![text],
+                    },
+                ]);
             }
             (_, content) => turn.push(content),
         }
@@ -78,15 +95,32 @@ fn messages(history: &[HistoryEntry], wants_bridges: bool) -> Vec<Message> {
 fn tool_result(call: &ToolCall, result: &ToolResult) -> UserContent {
     let content = [ToolResultContent::Text(Text::new(&result.output))]
         .into_iter()
-        .chain(result.images.iter().map(image).map(ToolResultContent::Image))
+        .chain(
+            result
+                .images
+                .iter()
+                .map(image)
+                .map(ToolResultContent::Image),
+        )
         .collect();
-    UserContent::ToolResult(if result.failed { call.error_result(content) } else { call.result(content) })
+    UserContent::ToolResult(if result.failed {
+        call.error_result(content)
+    } else {
+        call.result(content)
+    })
 }
 
 fn image(image: &protocol::Image) -> Image {
-    let (data, media_type) =
-        (DocumentSourceKind::Base64(image.base64.clone()), ImageMediaType::from_mime_type(&image.media_type));
-    Image { data, media_type, detail: None, native: None }
+    let (data, media_type) = (
+        DocumentSourceKind::Base64(image.base64.clone()),
+        ImageMediaType::from_mime_type(&image.media_type),
+    );
+    Image {
+        data,
+        media_type,
+        detail: None,
+        native: None,
+    }
 }
 
 /// rig replays a block's native item only if the origin is the model that is being asked.
@@ -101,13 +135,15 @@ fn assistant(reply: &Reply) -> AssistantMessage {
 fn block(block: &Block) -> Option<AssistantContent> {
     let content = match block.content.as_ref()? {
         Content::Text(text) => AssistantContent::Text(Text::new(text)),
-        Content::Reasoning(reasoning) => {
-            AssistantContent::Reasoning(Reasoning { redacted: reasoning.redacted, ..Reasoning::new(&reasoning.text) })
-        }
+        Content::Reasoning(reasoning) => AssistantContent::Reasoning(Reasoning {
+            redacted: reasoning.redacted,
+            ..Reasoning::new(&reasoning.text)
+        }),
         Content::Call(call) => AssistantContent::ToolCall(tool_call(call)?),
-        Content::Opaque(item) => {
-            AssistantContent::Opaque(Opaque { item: serde_json::from_str(item).ok()?, replay: true })
-        }
+        Content::Opaque(item) => AssistantContent::Opaque(Opaque {
+            item: serde_json::from_str(item).ok()?,
+            replay: true,
+        }),
     };
     Some(match serde_json::from_str(&block.native) {
         Ok(native) => content.with_native(native),
@@ -116,5 +152,8 @@ fn block(block: &Block) -> Option<AssistantContent> {
 }
 
 fn tool_call(call: &Call) -> Option<ToolCall> {
-    Some(ToolCall::from_wire(&call.id, ToolFunction::parse(ToolName::new(&call.name).ok()?, &call.arguments)))
+    Some(ToolCall::from_wire(
+        &call.id,
+        ToolFunction::parse(ToolName::new(&call.name).ok()?, &call.arguments),
+    ))
 }

@@ -12,11 +12,28 @@ use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 use crate::numbering::{after_number, listed_items, without_marker};
 
 /// What a short line calls a list that is not of steps.
-const ASIDES: [&str; 7] = ["risks", "assumptions", "alternatives", "options", "questions", "notes", "caveats"];
+const ASIDES: [&str; 7] = [
+    "risks",
+    "assumptions",
+    "alternatives",
+    "options",
+    "questions",
+    "notes",
+    "caveats",
+];
 const CHINESE_ASIDES: [&str; 5] = ["风险", "假设", "备选", "疑问", "注意"];
 /// What it calls a list of ways to see that the work is right. Such a list is of steps only if no other is.
-const PROOFS: [&str; 9] =
-    ["verification", "verify", "validation", "validate", "test", "testing", "acceptance", "reproduce", "rollback"];
+const PROOFS: [&str; 9] = [
+    "verification",
+    "verify",
+    "validation",
+    "validate",
+    "test",
+    "testing",
+    "acceptance",
+    "reproduce",
+    "rollback",
+];
 const CHINESE_PROOFS: [&str; 5] = ["验证", "测试", "验收", "复现", "回滚"];
 /// What it calls a list of steps.
 const WORK: [&str; 4] = ["steps", "implementation", "tasks", "todo"];
@@ -47,8 +64,12 @@ enum ListKind {
 /// A plain reply is a plan if two or more numbered items or checkboxes follow a line that announces a plan or steps.
 pub fn looks_like_plan(markdown: &str) -> bool {
     let items = listed_items(markdown);
-    let Some(last_but_one) = items.iter().rev().nth(1) else { return false };
-    markdown[..last_but_one.range.start].lines().any(announces_plan)
+    let Some(last_but_one) = items.iter().rev().nth(1) else {
+        return false;
+    };
+    markdown[..last_but_one.range.start]
+        .lines()
+        .any(announces_plan)
 }
 
 /// The plan's steps, which are numbered or have checkboxes. If it has numbered headings, or a list that is called its
@@ -56,14 +77,18 @@ pub fn looks_like_plan(markdown: &str) -> bool {
 pub fn steps(markdown: &str) -> Vec<Step> {
     let (mut items, headings) = (listed_items(markdown), headings(markdown));
     let level = |step: &Step| {
-        headings.binary_search_by_key(&step.range.start, |(start, _)| *start).ok().map(|index| headings[index].1)
+        headings
+            .binary_search_by_key(&step.range.start, |(start, _)| *start)
+            .ok()
+            .map(|index| headings[index].1)
     };
-    if let Some(top) = items
-        .iter()
-        .filter_map(level)
-        .min()
-        .filter(|top| items.iter().filter(|item| level(item) == Some(*top)).count() > 1)
-    {
+    if let Some(top) = items.iter().filter_map(level).min().filter(|top| {
+        items
+            .iter()
+            .filter(|item| level(item) == Some(*top))
+            .count()
+            > 1
+    }) {
         items.retain(|item| level(item) == Some(top));
     }
     let lists = items.chunk_by(|_, next| !next.starts_list);
@@ -73,18 +98,33 @@ pub fn steps(markdown: &str) -> Vec<Step> {
 
     // What stands between two steps belongs to the first, and a heading has its whole section.
     let widen = |step: &Step, next: Option<&Step>| {
-        let ends_it = |(_, other): &&(usize, HeadingLevel)| level(step).is_none_or(|own| *other <= own);
-        let section_end =
-            headings[headings.partition_point(|(start, _)| *start <= step.range.start)..].iter().find(ends_it);
+        let ends_it =
+            |(_, other): &&(usize, HeadingLevel)| level(step).is_none_or(|own| *other <= own);
+        let section_end = headings
+            [headings.partition_point(|(start, _)| *start <= step.range.start)..]
+            .iter()
+            .find(ends_it);
         let section_end = section_end.map_or(markdown.len(), |(start, _)| *start);
-        let end =
-            next.map_or(if level(step).is_some() { markdown.len() } else { step.range.end }, |next| next.range.start);
-        Step { range: step.range.start..end.min(section_end).max(step.range.end), ..step.clone() }
+        let end = next.map_or(
+            if level(step).is_some() {
+                markdown.len()
+            } else {
+                step.range.end
+            },
+            |next| next.range.start,
+        );
+        Step {
+            range: step.range.start..end.min(section_end).max(step.range.end),
+            ..step.clone()
+        }
     };
     chosen
         .into_iter()
         .flat_map(|list| {
-            list.iter().enumerate().map(|(index, step)| widen(step, list.get(index + 1))).collect::<Vec<Step>>()
+            list.iter()
+                .enumerate()
+                .map(|(index, step)| widen(step, list.get(index + 1)))
+                .collect::<Vec<Step>>()
         })
         .collect()
 }
@@ -93,12 +133,16 @@ fn kind_of_list(markdown: &str, list: &[Step]) -> ListKind {
     let before = markdown[..list[0].range.start].trim_end();
     let name = before.lines().next_back().unwrap_or_default();
     // The plan's own title says what the work is about, which may well be tests.
-    let is_label = name.chars().count() <= NAME_CHARS && !(name.starts_with("# ") && before.trim_start() == name);
-    let is_a_phase = after_number(name).is_some() || announces(name, &["phase", "add", "write"], &["阶段"]);
+    let is_label = name.chars().count() <= NAME_CHARS
+        && !(name.starts_with("# ") && before.trim_start() == name);
+    let is_a_phase =
+        after_number(name).is_some() || announces(name, &["phase", "add", "write"], &["阶段"]);
     if is_label && !is_a_phase && announces(name, &PROOFS, &CHINESE_PROOFS) {
         ListKind::Proof
     } else if announces(name, &["steps"], &["步骤"])
-        || (is_label && announces(name, &WORK, &CHINESE_WORK) && !announces(name, &ASIDES, &CHINESE_ASIDES))
+        || (is_label
+            && announces(name, &WORK, &CHINESE_WORK)
+            && !announces(name, &ASIDES, &CHINESE_ASIDES))
     {
         ListKind::Steps
     } else if is_label && announces(name, &ASIDES, &CHINESE_ASIDES) {
@@ -112,30 +156,50 @@ fn kind_of_list(markdown: &str, list: &[Step]) -> ListKind {
 
 /// Where each top-level heading starts.
 fn headings(markdown: &str) -> Vec<(usize, HeadingLevel)> {
-    let starts = Parser::new(markdown).into_offset_iter().filter_map(|(event, range)| match event {
-        Event::Start(Tag::Heading { level, .. }) => Some((range.start, level)),
-        _ => None,
-    });
-    starts.filter(|(start, _)| *start == 0 || markdown[..*start].ends_with('\n')).collect()
+    let starts =
+        Parser::new(markdown)
+            .into_offset_iter()
+            .filter_map(|(event, range)| match event {
+                Event::Start(Tag::Heading { level, .. }) => Some((range.start, level)),
+                _ => None,
+            });
+    starts
+        .filter(|(start, _)| *start == 0 || markdown[..*start].ends_with('\n'))
+        .collect()
 }
 
 /// Its first line, with no heading marks.
 pub fn title(markdown: &str) -> &str {
-    markdown.trim().lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
+    markdown
+        .trim()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches(['#', ' '])
 }
 
 /// The plan without the steps at these indexes. The rest are numbered anew, as their tasks will be.
 pub fn without(markdown: &str, struck: &[u32]) -> String {
     let (mut text, mut copied, mut number) = (String::new(), 0, 0);
-    for (index, Step { range, is_numbered, .. }) in (0..).zip(steps(markdown)).filter(|_| !struck.is_empty()) {
+    for (
+        index,
+        Step {
+            range, is_numbered, ..
+        },
+    ) in (0..).zip(steps(markdown)).filter(|_| !struck.is_empty())
+    {
         text += &markdown[copied..range.start];
         if !struck.contains(&index) && !is_numbered {
             text += &markdown[range.clone()];
         } else if !struck.contains(&index) {
             let source = &markdown[range.clone()];
-            let (lead, rest) = source.split_at(source.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+            let (lead, rest) =
+                source.split_at(source.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
             number += 1;
-            text += &format!("{lead}{number}{}", rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+            text += &format!(
+                "{lead}{number}{}",
+                rest.trim_start_matches(|c: char| c.is_ascii_digit())
+            );
         } else if ends_in_blank_line(&markdown[range.clone()]) && !ends_in_blank_line(&text) {
             // What follows must not run on from the step before.
             text += "\n";
@@ -146,7 +210,9 @@ pub fn without(markdown: &str, struck: &[u32]) -> String {
 }
 
 fn ends_in_blank_line(text: &str) -> bool {
-    text.lines().next_back().is_none_or(|line| line.trim().is_empty())
+    text.lines()
+        .next_back()
+        .is_none_or(|line| line.trim().is_empty())
 }
 
 impl Step {
@@ -156,8 +222,15 @@ impl Step {
         let line = lines.next().unwrap_or_default();
         let first = without_marker(line) + if line.starts_with('#') { "\n" } else { "" };
         let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-        let least = lines.clone().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
-        lines.fold(first, |body, line| body + "\n" + &line[least.min(indent(line))..])
+        let least = lines
+            .clone()
+            .filter(|line| !line.trim().is_empty())
+            .map(indent)
+            .min()
+            .unwrap_or(0);
+        lines.fold(first, |body, line| {
+            body + "\n" + &line[least.min(indent(line))..]
+        })
     }
 }
 
@@ -168,7 +241,8 @@ fn announces_plan(line: &str) -> bool {
 fn announces(line: &str, english: &[&str], chinese: &[&str]) -> bool {
     let line = line.to_ascii_lowercase();
     let mut words = line.split(|c: char| !c.is_ascii_alphabetic());
-    let has_word = words.any(|word| english.contains(&word)) || chinese.iter().any(|word| line.contains(word));
+    let has_word =
+        words.any(|word| english.contains(&word)) || chinese.iter().any(|word| line.contains(word));
     has_word && after_number(&line).is_none()
 }
 
@@ -184,8 +258,14 @@ mod tests {
     fn a_struck_step_goes_with_its_details_and_the_rest_are_numbered_anew() {
         let plan = "# T\n\n1. a\n   - detail\n2. b\n3. c\n\nA risk.";
         assert_eq!(without(plan, &[0]), "# T\n\n1. b\n2. c\n\nA risk.");
-        assert_eq!(without(plan, &[2]), "# T\n\n1. a\n   - detail\n2. b\n\nA risk.");
-        assert_eq!(without("计划：\r\n1、甲\r\n2、乙\r\n", &[0]).trim_end(), "计划：\r\n1、乙");
+        assert_eq!(
+            without(plan, &[2]),
+            "# T\n\n1. a\n   - detail\n2. b\n\nA risk."
+        );
+        assert_eq!(
+            without("计划：\r\n1、甲\r\n2、乙\r\n", &[0]).trim_end(),
+            "计划：\r\n1、乙"
+        );
         assert_eq!(steps(plan)[0].body(plan), "a\n- detail");
         let odd = "1. a\n256. b\n     c";
         assert_eq!(steps(odd)[1].body(odd), "b\nc");
@@ -193,12 +273,20 @@ mod tests {
 
     #[test]
     fn a_struck_step_takes_its_section_or_the_code_under_it_along() {
-        let sections =
-            "# T\n## Step 1: a\n1. x\n2. y\n## Step 2: b\nDrop it.\n### Why\nOld.\n## Step 3: c\nGo.\n## Risks\nLoss.";
+        let sections = "# T\n## Step 1: a\n1. x\n2. y\n## Step 2: b\nDrop it.\n### Why\nOld.\n## Step 3: c\nGo.\n## Risks\nLoss.";
         assert_eq!(titles(sections), ["a", "b", "c"]);
-        assert_eq!(without(sections, &[1, 2]), "# T\n## Step 1: a\n1. x\n2. y\n## Risks\nLoss.");
-        assert_eq!(without("1. a\n\n```\nrm -rf data\n```\n\n2. b", &[0]), "1. b");
-        assert_eq!(titles("# T\n\n1. a\n2. b\n\n## Risks\n\n1. Loss"), ["a", "b"]);
+        assert_eq!(
+            without(sections, &[1, 2]),
+            "# T\n## Step 1: a\n1. x\n2. y\n## Risks\nLoss."
+        );
+        assert_eq!(
+            without("1. a\n\n```\nrm -rf data\n```\n\n2. b", &[0]),
+            "1. b"
+        );
+        assert_eq!(
+            titles("# T\n\n1. a\n2. b\n\n## Risks\n\n1. Loss"),
+            ["a", "b"]
+        );
     }
 
     #[test]
@@ -242,7 +330,10 @@ mod tests {
         assert_eq!(titles(&without(plan, &[1])), ["Add 2 flags", "Ship 1"]);
         assert_eq!(steps(plan)[0].body(plan), "Add 2 flags\n- detail");
         assert_eq!(titles("1. [ ] a\n2. [ ] b"), ["a", "b"]);
-        assert_eq!(titles("1. a\n2. b\n\nBefore we merge:\n\n- [ ] It builds"), ["a", "b"]);
+        assert_eq!(
+            titles("1. a\n2. b\n\nBefore we merge:\n\n- [ ] It builds"),
+            ["a", "b"]
+        );
         assert!(looks_like_plan(plan));
     }
 
@@ -254,15 +345,31 @@ mod tests {
             ("# Fix the test", "## Testing"),
             ("## 修改", "## 验证步骤"),
         ] {
-            assert_eq!(titles(&format!("{work}\n1. a\n2. b\n3. c\n\n{proof}\n1. x\n2. y")), ["a", "b", "c"], "{proof}");
+            assert_eq!(
+                titles(&format!("{work}\n1. a\n2. b\n3. c\n\n{proof}\n1. x\n2. y")),
+                ["a", "b", "c"],
+                "{proof}"
+            );
         }
-        assert_eq!(titles("## Test plan\n1. a\n2. b\n\n## Risks\n1. x"), ["a", "b"]);
-        assert_eq!(titles("## Phase 1: code\n1. a\n\n## Phase 2: testing\n1. b"), ["a", "b"]);
+        assert_eq!(
+            titles("## Test plan\n1. a\n2. b\n\n## Risks\n1. x"),
+            ["a", "b"]
+        );
+        assert_eq!(
+            titles("## Phase 1: code\n1. a\n\n## Phase 2: testing\n1. b"),
+            ["a", "b"]
+        );
     }
 
     #[test]
     fn lists_of_options_and_risks_are_not_steps_but_phases_are() {
-        assert_eq!(titles("## Options\n1. Drop it\n\n## Steps\n1. a\n\nWhy.\n\n2. b\n\n## Risks\n1. Loss"), ["a", "b"]);
-        assert_eq!(titles("## First\n1. a\n1. b\n\n## Then\n\n**1. c**: now"), ["a", "b", "**c**: now"]);
+        assert_eq!(
+            titles("## Options\n1. Drop it\n\n## Steps\n1. a\n\nWhy.\n\n2. b\n\n## Risks\n1. Loss"),
+            ["a", "b"]
+        );
+        assert_eq!(
+            titles("## First\n1. a\n1. b\n\n## Then\n\n**1. c**: now"),
+            ["a", "b", "**c**: now"]
+        );
     }
 }

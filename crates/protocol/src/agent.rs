@@ -7,9 +7,18 @@ pub const OWN_AGENT: &str = "countersign";
 
 impl Abilities {
     /// Of the host's own agent.
-    pub const OWN: Self = Self { runs_tools: false, keeps_history: false, steers: true, reads_images: true };
+    pub const OWN: Self = Self {
+        runs_tools: false,
+        keeps_history: false,
+        steers: true,
+        reads_images: true,
+    };
     /// What is expected of an outside agent until it has said.
-    pub const OUTSIDE: Self = Self { runs_tools: true, keeps_history: true, ..Self::OWN };
+    pub const OUTSIDE: Self = Self {
+        runs_tools: true,
+        keeps_history: true,
+        ..Self::OWN
+    };
 
     /// `None` is the host's own agent.
     pub fn of(agent: Option<&AgentInfo>) -> Self {
@@ -25,7 +34,12 @@ impl Abilities {
 impl AgentInfo {
     /// Before it has started.
     pub fn expected(name: &str, title: &str) -> Self {
-        Self { name: name.to_owned(), title: title.to_owned(), abilities: Some(Abilities::OUTSIDE), ..Self::default() }
+        Self {
+            name: name.to_owned(),
+            title: title.to_owned(),
+            abilities: Some(Abilities::OUTSIDE),
+            ..Self::default()
+        }
     }
 }
 
@@ -36,6 +50,8 @@ impl SessionState {
 
     /// A history that the agent keeps cannot be cut, so it starts another.
     pub(crate) fn leave_conversation(&mut self) {
-        self.agent.iter_mut().for_each(|agent| agent.conversation.clear());
+        self.agent
+            .iter_mut()
+            .for_each(|agent| agent.conversation.clear());
     }
 }

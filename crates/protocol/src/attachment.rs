@@ -16,16 +16,36 @@ const IMAGES: [(&str, usize, &[u8]); 5] = [
 impl Attachment {
     /// Refuses what a model cannot read. [`crate::limits::check_attachments`] checks the size.
     pub fn new(name: &str, data: prost::bytes::Bytes) -> Result<Self, Refusal> {
-        let image = IMAGES.iter().find(|(_, at, sign)| data.get(*at..).is_some_and(|rest| rest.starts_with(sign)));
-        let is_text = || str::from_utf8(&data).is_ok_and(|text| !text.contains('\0') && !text.starts_with("%PDF-"));
-        let Some(media_type) = image.map(|(media_type, ..)| *media_type).or_else(|| is_text().then_some(TEXT)) else {
+        let image = IMAGES
+            .iter()
+            .find(|(_, at, sign)| data.get(*at..).is_some_and(|rest| rest.starts_with(sign)));
+        let is_text = || {
+            str::from_utf8(&data)
+                .is_ok_and(|text| !text.contains('\0') && !text.starts_with("%PDF-"))
+        };
+        let Some(media_type) = image
+            .map(|(media_type, ..)| *media_type)
+            .or_else(|| is_text().then_some(TEXT))
+        else {
             return Err(Refusal::new(
                 Reason::AttachmentType,
-                format!("{:?} is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image.", shorten(name, NAME_CHARS)),
+                format!(
+                    "{:?} is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image.",
+                    shorten(name, NAME_CHARS)
+                ),
             ));
         };
-        let (name, size) = (shorten(name, NAME_CHARS), data.len().try_into().unwrap_or(u32::MAX));
-        Ok(Self { name, media_type: media_type.to_owned(), data, id: String::new(), size })
+        let (name, size) = (
+            shorten(name, NAME_CHARS),
+            data.len().try_into().unwrap_or(u32::MAX),
+        );
+        Ok(Self {
+            name,
+            media_type: media_type.to_owned(),
+            data,
+            id: String::new(),
+            size,
+        })
     }
 
     pub fn too_large() -> Refusal {
@@ -40,19 +60,37 @@ impl Attachment {
     }
 
     pub fn text(&self) -> &str {
-        str::from_utf8(&self.data).unwrap_or_default().trim_start_matches('\u{feff}')
+        str::from_utf8(&self.data)
+            .unwrap_or_default()
+            .trim_start_matches('\u{feff}')
     }
 }
 
 impl InboxItem {
     /// All but its images. Its attachments' data must have been loaded.
     pub fn text_for_model(&self) -> String {
-        let own = if self.expansion.is_empty() { &self.text } else { &self.expansion };
-        let attached = self.attachments.iter().map(|attachment| match attachment.is_image() {
-            true => format!("<image name={:?}/>", attachment.name),
-            false => format!("<file name={:?}>\n{}\n</file>", attachment.name, attachment.text()),
-        });
-        [own.clone()].into_iter().filter(|own| !own.is_empty()).chain(attached).collect::<Vec<String>>().join("\n\n")
+        let own = if self.expansion.is_empty() {
+            &self.text
+        } else {
+            &self.expansion
+        };
+        let attached = self
+            .attachments
+            .iter()
+            .map(|attachment| match attachment.is_image() {
+                true => format!("<image name={:?}/>", attachment.name),
+                false => format!(
+                    "<file name={:?}>\n{}\n</file>",
+                    attachment.name,
+                    attachment.text()
+                ),
+            });
+        [own.clone()]
+            .into_iter()
+            .filter(|own| !own.is_empty())
+            .chain(attached)
+            .collect::<Vec<String>>()
+            .join("\n\n")
     }
 }
 
@@ -64,7 +102,9 @@ mod tests {
     #[test]
     fn the_bytes_decide_the_type() {
         let kind = |data: &'static [u8]| {
-            Attachment::new("a.png", data.into()).map(|it| it.media_type).map_err(|it| it.reason())
+            Attachment::new("a.png", data.into())
+                .map(|it| it.media_type)
+                .map_err(|it| it.reason())
         };
         assert_eq!(kind(b"\xff\xd8\xff\xe0"), Ok("image/jpeg".into()));
         assert_eq!(kind(b"RIFF\0\0\0\0WEBPVP8 "), Ok("image/webp".into()));
@@ -84,8 +124,11 @@ mod tests {
         let fits = |attachments: &[Attachment]| check_attachments(attachments).is_ok();
         assert!(fits(&[sized(TEXT, ATTACHMENT_BYTES)]) && fits(&[sized("image/png", IMAGE_BYTES)]));
         assert!(
-            !fits(&[sized(TEXT, ATTACHMENT_BYTES), sized(TEXT, 1)]) && !fits(&[sized("image/png", IMAGE_BYTES + 1)])
+            !fits(&[sized(TEXT, ATTACHMENT_BYTES), sized(TEXT, 1)])
+                && !fits(&[sized("image/png", IMAGE_BYTES + 1)])
         );
-        assert!(!fits(&vec![sized(TEXT, 1); 11]) && !fits(&vec![sized("image/png", IMAGE_BYTES); 4]));
+        assert!(
+            !fits(&vec![sized(TEXT, 1); 11]) && !fits(&vec![sized("image/png", IMAGE_BYTES); 4])
+        );
     }
 }

@@ -3,15 +3,27 @@
 use crate::command::Action;
 use crate::event::Kind;
 use crate::{
-    Amendment, Amendments, Ask, Check, CheckOutcome, Contract, Event, Plan, Report, Review, Span, Terms, ToolFinished,
+    Amendment, Amendments, Ask, Check, CheckOutcome, Contract, Event, Plan, Report, Review, Span,
+    Terms, ToolFinished,
 };
 
 impl Plan {
     pub fn terms(&self) -> Terms {
-        Terms { markdown: self.markdown.clone(), files: self.files.clone(), checks: self.checks.clone() }
+        Terms {
+            markdown: self.markdown.clone(),
+            files: self.files.clone(),
+            checks: self.checks.clone(),
+        }
     }
 
-    pub fn set_terms(&mut self, Terms { markdown, files, checks }: Terms) {
+    pub fn set_terms(
+        &mut self,
+        Terms {
+            markdown,
+            files,
+            checks,
+        }: Terms,
+    ) {
         (self.markdown, self.files, self.checks) = (markdown, files, checks);
     }
 }
@@ -21,7 +33,10 @@ impl Terms {
     pub fn to_markdown(&self) -> String {
         let section = |title: &str, lines: &[String]| match lines {
             [] => String::new(),
-            lines => format!("\n\n## {title}\n\n    {}", lines.join("\n").replace('\n', "\n    ")),
+            lines => format!(
+                "\n\n## {title}\n\n    {}",
+                lines.join("\n").replace('\n', "\n    ")
+            ),
         };
         format!(
             "{}{}{}",
@@ -34,7 +49,10 @@ impl Terms {
 
 impl Span {
     pub fn new(before: impl Into<String>, after: impl Into<String>) -> Self {
-        Self { before: before.into(), after: after.into() }
+        Self {
+            before: before.into(),
+            after: after.into(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,15 +84,23 @@ impl Check {
 impl Report {
     /// Whether the plan has steps and each is done or skipped, every check has passed, and the host can vouch for that.
     pub fn is_complete(&self) -> bool {
-        self.tasks.as_ref().is_some_and(|list| !list.tasks.is_empty() && list.is_done())
-            && self.checks.iter().all(|check| check.outcome() == CheckOutcome::Passed)
+        self.tasks
+            .as_ref()
+            .is_some_and(|list| !list.tasks.is_empty() && list.is_done())
+            && self
+                .checks
+                .iter()
+                .all(|check| check.outcome() == CheckOutcome::Passed)
             && self.unknown_because().is_none()
             && !self.is_out_of_date
     }
 
     /// Why the host cannot tell all that has changed, if it cannot. The first release gave no cause.
     pub fn unknown_because(&self) -> Option<&str> {
-        let has_checkpoints = self.changes.as_ref().is_some_and(|changes| changes.span.is_some());
+        let has_checkpoints = self
+            .changes
+            .as_ref()
+            .is_some_and(|changes| changes.span.is_some());
         match self.unknown.as_str() {
             "" if has_checkpoints => None,
             "" => Some("no checkpoint could be taken"),
@@ -84,17 +110,29 @@ impl Report {
 
     /// Whether it, or one of its checks, speaks of other files than there are now.
     pub fn is_stale(&self) -> bool {
-        self.is_out_of_date || self.checks.iter().any(|check| check.outcome() == CheckOutcome::OutOfDate)
+        self.is_out_of_date
+            || self
+                .checks
+                .iter()
+                .any(|check| check.outcome() == CheckOutcome::OutOfDate)
     }
 
     /// What one of its checks says of the files as they are now.
     pub fn outcome_of(&self, check: &Check) -> CheckOutcome {
-        if self.is_out_of_date && check.has_run() { CheckOutcome::OutOfDate } else { check.outcome() }
+        if self.is_out_of_date && check.has_run() {
+            CheckOutcome::OutOfDate
+        } else {
+            check.outcome()
+        }
     }
 
     /// What a later contract says of it. Once another plan is carried out, nothing vouches for this one's checks.
     pub fn is_out_of_date_under(&self, contract: &Contract) -> bool {
-        if self.plan.as_ref().is_some_and(|plan| plan.id() == contract.plan_id) {
+        if self
+            .plan
+            .as_ref()
+            .is_some_and(|plan| plan.id() == contract.plan_id)
+        {
             contract.is_out_of_date
         } else {
             self.is_out_of_date || self.checks.iter().any(Check::has_run)
@@ -124,8 +162,13 @@ impl std::str::FromStr for Amendments {
 impl Event {
     /// If this takes the conversation back: to just before which event.
     pub fn rewinds_to(&self) -> Option<u64> {
-        let Some(Kind::Rewound(rewound)) = &self.kind else { return None };
-        rewound.conversation.as_ref().map(|conversation| conversation.before)
+        let Some(Kind::Rewound(rewound)) = &self.kind else {
+            return None;
+        };
+        rewound
+            .conversation
+            .as_ref()
+            .map(|conversation| conversation.before)
     }
 }
 

@@ -59,7 +59,11 @@ mod tests {
     fn a_session_id_cannot_be_a_path() {
         assert_eq!("a1-B_".parse::<SessionId>().unwrap().as_str(), "a1-B_");
         for text in ["", "../x", "a/b", "a b", &"x".repeat(129)] {
-            assert_eq!(text.parse::<SessionId>().unwrap_err().reason(), Reason::Invalid, "{text}");
+            assert_eq!(
+                text.parse::<SessionId>().unwrap_err().reason(),
+                Reason::Invalid,
+                "{text}"
+            );
         }
     }
 }

@@ -35,7 +35,10 @@ pub const HOST_MESSAGE_BYTES: usize = 64 << 20;
 /// Refuses text that is blank or longer than [`MESSAGE_BYTES`].
 pub fn check_message(text: &str) -> Result<(), Refusal> {
     if text.trim().is_empty() {
-        return Err(Refusal::new(Reason::EmptyMessage, "The message is empty. Write something first."));
+        return Err(Refusal::new(
+            Reason::EmptyMessage,
+            "The message is empty. Write something first.",
+        ));
     }
     check_size(text)
 }
@@ -54,14 +57,22 @@ pub fn check_size(text: &str) -> Result<(), Refusal> {
 
 /// Checks what the user wrote beside a verdict. An answer must say something, and a reason need not.
 pub fn check_verdict_words(verdict: Verdict, text: &str) -> Result<(), Refusal> {
-    if verdict == Verdict::Answer { check_message(text) } else { check_size(text) }
+    if verdict == Verdict::Answer {
+        check_message(text)
+    } else {
+        check_size(text)
+    }
 }
 
 /// Refuses attachments that are too many or too big to go with one message.
 pub fn check_attachments(attachments: &[Attachment]) -> Result<(), Refusal> {
     let size = |attachment: &Attachment| attachment.size as usize;
-    let images = attachments.iter().filter(|attachment| attachment.is_image()).map(size);
-    let do_images_fit = images.clone().all(|size| size <= IMAGE_BYTES) && images.sum::<usize>() <= IMAGES_BYTES;
+    let images = attachments
+        .iter()
+        .filter(|attachment| attachment.is_image())
+        .map(size);
+    let do_images_fit =
+        images.clone().all(|size| size <= IMAGE_BYTES) && images.sum::<usize>() <= IMAGES_BYTES;
     if attachments.len() > ATTACHMENTS
         || attachments.iter().map(size).sum::<usize>() > ATTACHMENT_BYTES
         || !do_images_fit

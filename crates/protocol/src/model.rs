@@ -4,7 +4,13 @@ use crate::block::Content;
 use crate::{Effort, ModelChoice, Reply, ToolDefinition, estimate_tokens};
 
 impl Effort {
-    pub const ALL: [Self; 5] = [Self::Default, Self::Off, Self::Low, Self::Medium, Self::High];
+    pub const ALL: [Self; 5] = [
+        Self::Default,
+        Self::Off,
+        Self::Low,
+        Self::Medium,
+        Self::High,
+    ];
 
     /// As the JSON API spells it.
     pub fn name(self) -> &'static str {
@@ -16,7 +22,9 @@ impl std::str::FromStr for Effort {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name.trim()));
+        let known = Self::ALL
+            .into_iter()
+            .find(|known| known.name().eq_ignore_ascii_case(name.trim()));
         known.ok_or("the effort must be default, off, low, medium or high")
     }
 }
@@ -24,14 +32,22 @@ impl std::str::FromStr for Effort {
 impl ModelChoice {
     /// Empty means the host's default.
     pub fn in_use(&self, is_planning: bool) -> &str {
-        if is_planning && !self.planning_model.is_empty() { &self.planning_model } else { &self.model }
+        if is_planning && !self.planning_model.is_empty() {
+            &self.planning_model
+        } else {
+            &self.model
+        }
     }
 }
 
 impl ToolDefinition {
     /// An estimate, with the JSON around it.
     pub fn tokens(&self) -> usize {
-        [&self.name, &self.description, &self.schema].into_iter().map(|text| estimate_tokens(text)).sum::<usize>() + 18
+        [&self.name, &self.description, &self.schema]
+            .into_iter()
+            .map(|text| estimate_tokens(text))
+            .sum::<usize>()
+            + 18
     }
 }
 
@@ -39,9 +55,14 @@ impl Reply {
     /// As far as the provider shows it.
     pub fn reasoning(&self) -> String {
         let texts = self.blocks.iter().filter_map(|block| match &block.content {
-            Some(Content::Reasoning(reasoning)) if !reasoning.redacted => Some(reasoning.text.trim()),
+            Some(Content::Reasoning(reasoning)) if !reasoning.redacted => {
+                Some(reasoning.text.trim())
+            }
             _ => None,
         });
-        texts.filter(|text| !text.is_empty()).collect::<Vec<&str>>().join("\n\n")
+        texts
+            .filter(|text| !text.is_empty())
+            .collect::<Vec<&str>>()
+            .join("\n\n")
     }
 }

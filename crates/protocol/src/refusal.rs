@@ -6,7 +6,10 @@ use crate::{Reason, Refusal};
 
 impl Refusal {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason: reason.into(), message: message.into() }
+        Self {
+            reason: reason.into(),
+            message: message.into(),
+        }
     }
 }
 
@@ -21,8 +24,14 @@ impl std::error::Error for Refusal {}
 impl Reason {
     pub fn code(self) -> &'static str {
         match self {
-            Self::Unspecified | Self::Invalid | Self::EmptyMessage | Self::Version | Self::AttachmentType => "invalid",
-            Self::Unauthorized | Self::UnknownDevice | Self::BadLink | Self::Forbidden => "unauthorized",
+            Self::Unspecified
+            | Self::Invalid
+            | Self::EmptyMessage
+            | Self::Version
+            | Self::AttachmentType => "invalid",
+            Self::Unauthorized | Self::UnknownDevice | Self::BadLink | Self::Forbidden => {
+                "unauthorized"
+            }
             Self::TooLarge | Self::QueueFull | Self::AttachmentSize => "too_large",
             Self::NoSuchSession
             | Self::NoSuchPlan

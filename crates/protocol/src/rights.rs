@@ -12,22 +12,37 @@ impl Rights {
         let is_looser = |wanted: Permissions| wanted > standing.or_usual();
         let loosens = match action {
             // An outside agent has no sandbox. With none named, the session gets the one that the host was set up with.
-            Action::Create(create) => is_looser(create.permissions()) || !["", OWN_AGENT].contains(&&*create.agent),
+            Action::Create(create) => {
+                is_looser(create.permissions()) || !["", OWN_AGENT].contains(&&*create.agent)
+            }
             Action::SetPermissions(set) => is_looser(set.permissions()),
-            Action::DecidePlan(decision) => decision.launch.iter().any(|launch| is_looser(launch.permissions())),
+            Action::DecidePlan(decision) => decision
+                .launch
+                .iter()
+                .any(|launch| is_looser(launch.permissions())),
             Action::DecideAsk(decision) if decision.verdict() == Verdict::AllowOnce => {
-                let meant = asks.iter().filter(|ask| decision.ask_id.is_empty() || ask.id() == decision.ask_id);
-                meant.filter_map(Ask::approval).any(|approval| approval.needs_full_control)
+                let meant = asks
+                    .iter()
+                    .filter(|ask| decision.ask_id.is_empty() || ask.id() == decision.ask_id);
+                meant
+                    .filter_map(Ask::approval)
+                    .any(|approval| approval.needs_full_control)
             }
             Action::DecideAsk(decision) => decision.verdict() == Verdict::AllowAlways,
             _ => false,
         };
         let destroys = match action {
             Action::Delete(_) => true,
-            Action::ChangeWorktree(request) => request.change == Some(crate::change_worktree::Change::Remove(true)),
+            Action::ChangeWorktree(request) => {
+                request.change == Some(crate::change_worktree::Change::Remove(true))
+            }
             _ => false,
         };
-        if loosens || destroys { Self::Full } else { Self::Approve }
+        if loosens || destroys {
+            Self::Full
+        } else {
+            Self::Approve
+        }
     }
 
     pub fn require(self, needed: Self) -> Result<(), Refusal> {
@@ -53,7 +68,9 @@ impl std::str::FromStr for Rights {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name.trim()));
+        let known = Self::ALL
+            .into_iter()
+            .find(|known| known.name().eq_ignore_ascii_case(name.trim()));
         known.ok_or("the rights must be view, approve or full")
     }
 }
@@ -66,14 +83,38 @@ mod tests {
     #[test]
     fn only_deleting_and_loosening_what_stands_need_full_control() {
         use Permissions::{Ask, Full, Unspecified, Workspace};
-        let set = |level: Permissions| Action::SetPermissions(SetPermissions { permissions: level.into() });
-        let create =
-            |level: Permissions| Action::Create(CreateSession { permissions: level.into(), ..Default::default() });
-        let with_agent = |name: &str| Action::Create(CreateSession { agent: name.into(), ..Default::default() });
-        let decide = |verdict: Verdict| Action::DecideAsk(DecideAsk { verdict: verdict.into(), ..Default::default() });
+        let set = |level: Permissions| {
+            Action::SetPermissions(SetPermissions {
+                permissions: level.into(),
+            })
+        };
+        let create = |level: Permissions| {
+            Action::Create(CreateSession {
+                permissions: level.into(),
+                ..Default::default()
+            })
+        };
+        let with_agent = |name: &str| {
+            Action::Create(CreateSession {
+                agent: name.into(),
+                ..Default::default()
+            })
+        };
+        let decide = |verdict: Verdict| {
+            Action::DecideAsk(DecideAsk {
+                verdict: verdict.into(),
+                ..Default::default()
+            })
+        };
         let approve = |level: Permissions| {
-            let launch = Some(crate::Launch { permissions: level.into(), ..Default::default() });
-            Action::DecidePlan(crate::DecidePlan { launch, ..Default::default() })
+            let launch = Some(crate::Launch {
+                permissions: level.into(),
+                ..Default::default()
+            });
+            Action::DecidePlan(crate::DecidePlan {
+                launch,
+                ..Default::default()
+            })
         };
         for (action, standing, needed) in [
             (set(Full), Workspace, Rights::Full),
@@ -92,12 +133,22 @@ mod tests {
             (Action::Revoke(Grant::default()), Ask, Rights::Approve),
             (Action::Stop(Stop::default()), Ask, Rights::Approve),
         ] {
-            assert_eq!(Rights::needed_for(&action, standing, &[]), needed, "{action:?}");
+            assert_eq!(
+                Rights::needed_for(&action, standing, &[]),
+                needed,
+                "{action:?}"
+            );
         }
-        let approval = crate::Approval { needs_full_control: true, ..Default::default() };
-        let asks = [crate::Ask { about: Some(crate::ask::About::Approval(approval)), ..Default::default() }];
-        let needed =
-            [Verdict::AllowOnce, Verdict::Deny].map(|verdict| Rights::needed_for(&decide(verdict), Full, &asks));
+        let approval = crate::Approval {
+            needs_full_control: true,
+            ..Default::default()
+        };
+        let asks = [crate::Ask {
+            about: Some(crate::ask::About::Approval(approval)),
+            ..Default::default()
+        }];
+        let needed = [Verdict::AllowOnce, Verdict::Deny]
+            .map(|verdict| Rights::needed_for(&decide(verdict), Full, &asks));
         assert_eq!(needed, [Rights::Full, Rights::Approve]);
     }
 }

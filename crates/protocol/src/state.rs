@@ -3,8 +3,9 @@
 
 use crate::event::Kind;
 use crate::{
-    Ask, Compacted, Conversation, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan, PlanStatus,
-    Replied, RunOutcome, SessionState, SessionStatus, Span, TaskList, TaskStatus, ToolFinished, Usage,
+    Ask, Compacted, Conversation, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan,
+    PlanStatus, Replied, RunOutcome, SessionState, SessionStatus, Span, TaskList, TaskStatus,
+    ToolFinished, Usage,
 };
 
 impl SessionState {
@@ -24,8 +25,13 @@ impl SessionState {
                 self.unread = marks.unread.unwrap_or(self.unread);
             }
             Kind::WorktreeChanged(changed) => {
-                let is_removal = matches!(changed.change, Some(crate::change_worktree::Change::Remove(_)));
-                self.worktree.iter_mut().for_each(|worktree| worktree.is_removed |= is_removal);
+                let is_removal = matches!(
+                    changed.change,
+                    Some(crate::change_worktree::Change::Remove(_))
+                );
+                self.worktree
+                    .iter_mut()
+                    .for_each(|worktree| worktree.is_removed |= is_removal);
             }
             Kind::Titled(titled) => self.title.clone_from(&titled.title),
             Kind::PlanModeSet(mode) => {
@@ -41,14 +47,21 @@ impl SessionState {
             }
             Kind::ItemMoved(moved) => {
                 if let Some(item) = self.take(&moved.item_id) {
-                    self.inbox.insert(self.position(&moved.before_id).unwrap_or(self.inbox.len()), item);
+                    self.inbox.insert(
+                        self.position(&moved.before_id).unwrap_or(self.inbox.len()),
+                        item,
+                    );
                 }
             }
             Kind::ItemWithdrawn(withdrawn) => drop(self.take(&withdrawn.item_id)),
             Kind::ItemsSteered(steered) => {
                 for id in &steered.item_ids {
                     if let Some(item) = self.take(id) {
-                        self.inbox.push(InboxItem { placement: Placement::Steering.into(), held: false, ..item });
+                        self.inbox.push(InboxItem {
+                            placement: Placement::Steering.into(),
+                            held: false,
+                            ..item
+                        });
                     }
                 }
             }
@@ -71,21 +84,37 @@ impl SessionState {
                 (self.step, self.compaction_due) = (0, None);
                 self.count(*usage, true);
             }
-            Kind::Delegated(delegated) => match delegated.event.as_ref().and_then(|event| event.kind.as_ref()) {
-                Some(Kind::Replied(Replied { usage, .. }) | Kind::Compacted(Compacted { usage, .. })) => {
-                    self.count(*usage, false)
-                }
-                Some(Kind::ToolFinished(ToolFinished { span: Some(span), .. })) => self.reach(&span.after),
+            Kind::Delegated(delegated) => match delegated
+                .event
+                .as_ref()
+                .and_then(|event| event.kind.as_ref())
+            {
+                Some(
+                    Kind::Replied(Replied { usage, .. }) | Kind::Compacted(Compacted { usage, .. }),
+                ) => self.count(*usage, false),
+                Some(Kind::ToolFinished(ToolFinished {
+                    span: Some(span), ..
+                })) => self.reach(&span.after),
                 _ => {}
             },
-            Kind::ToolFinished(finished) => finished.span.iter().for_each(|span| self.reach(&span.after)),
+            Kind::ToolFinished(finished) => finished
+                .span
+                .iter()
+                .for_each(|span| self.reach(&span.after)),
             Kind::Checkpointed(checkpointed) => self.reach(&checkpointed.id),
             Kind::ContractSet(contract) => self.contract = Some(contract.clone()),
             Kind::Concluding(_) => self.step = 0,
             Kind::Rewound(rewound) => {
                 self.restoring += u32::from(rewound.restore.is_some());
-                if let Some(Conversation { plan, tasks, contract, .. }) = rewound.conversation.clone() {
-                    (self.plan, self.tasks, self.contract, self.offered_step) = (plan, tasks, contract, 0);
+                if let Some(Conversation {
+                    plan,
+                    tasks,
+                    contract,
+                    ..
+                }) = rewound.conversation.clone()
+                {
+                    (self.plan, self.tasks, self.contract, self.offered_step) =
+                        (plan, tasks, contract, 0);
                     self.leave_conversation();
                 }
             }
@@ -94,13 +123,15 @@ impl SessionState {
                 self.reach(&restored.checkpoint);
             }
             Kind::ModelSet(models) => self.models = Some(models.clone()),
-            Kind::ResumeScheduled(schedule) => {
-                self.pause.iter_mut().for_each(|pause| pause.is_scheduled = schedule.enabled)
-            }
+            Kind::ResumeScheduled(schedule) => self
+                .pause
+                .iter_mut()
+                .for_each(|pause| pause.is_scheduled = schedule.enabled),
             Kind::RunEnded(ended) => {
                 (self.run, self.step, self.offered_step) = (0, 0, ended.offered_step);
                 self.unread |= ended.outcome() != RunOutcome::Stopped;
-                self.compaction_due.take_if(|_| ended.outcome() != RunOutcome::Finished);
+                self.compaction_due
+                    .take_if(|_| ended.outcome() != RunOutcome::Finished);
             }
             Kind::PlanProposed(plan) => {
                 self.plan = Some(plan.clone());
@@ -110,13 +141,18 @@ impl SessionState {
                 let id = marked.marker.as_ref().map(|marker| marker.plan_id.as_str());
                 if let Some(plan) = self.plan.as_mut().filter(|plan| Some(plan.id()) == id) {
                     plan.marker.clone_from(&marked.marker);
-                    marked.edited.iter().for_each(|terms| plan.set_terms(terms.clone()));
+                    marked
+                        .edited
+                        .iter()
+                        .for_each(|terms| plan.set_terms(terms.clone()));
                 }
             }
             Kind::TasksSet(tasks) => self.tasks = Some(tasks.clone()),
             Kind::Paused(pause) => {
                 self.pause = Some(*pause);
-                self.inbox.iter_mut().for_each(|item| item.held = item.is_from_user());
+                self.inbox
+                    .iter_mut()
+                    .for_each(|item| item.held = item.is_from_user());
             }
             Kind::Resumed(_) => {
                 self.pause = None;
@@ -166,7 +202,9 @@ impl SessionState {
 
     /// The folder whose standing grants hold in this session.
     pub fn home(&self) -> &str {
-        self.worktree.as_ref().map_or(&self.workspace, |worktree| &worktree.repository)
+        self.worktree
+            .as_ref()
+            .map_or(&self.workspace, |worktree| &worktree.repository)
     }
 
     pub fn pending_question(&self) -> Option<&Ask> {
@@ -174,7 +212,9 @@ impl SessionState {
     }
 
     pub fn pending_plan(&self) -> Option<&Plan> {
-        self.plan.as_ref().filter(|plan| plan.status() == PlanStatus::Pending)
+        self.plan
+            .as_ref()
+            .filter(|plan| plan.status() == PlanStatus::Pending)
     }
 
     pub fn item(&self, id: &str) -> Option<&InboxItem> {
@@ -190,12 +230,22 @@ impl SessionState {
             total.cached.saturating_add(usage.cached),
             total.output.saturating_add(usage.output),
         );
-        self.usage = Some(Usage { input, cached, output, ..if is_own { usage } else { total } });
+        self.usage = Some(Usage {
+            input,
+            cached,
+            output,
+            ..if is_own { usage } else { total }
+        });
     }
 
     fn reach(&mut self, checkpoint: &str) {
         if !checkpoint.is_empty() {
-            checkpoint.clone_into(&mut self.span.get_or_insert_with(|| Span::new(checkpoint, "")).after);
+            checkpoint.clone_into(
+                &mut self
+                    .span
+                    .get_or_insert_with(|| Span::new(checkpoint, ""))
+                    .after,
+            );
         }
     }
 
@@ -220,13 +270,19 @@ impl Plan {
     }
 
     pub fn status(&self) -> PlanStatus {
-        self.marker.as_ref().map_or(PlanStatus::Pending, |marker| marker.status())
+        self.marker
+            .as_ref()
+            .map_or(PlanStatus::Pending, |marker| marker.status())
     }
 }
 
 impl GatewayMarker {
     pub fn new(card_id: impl Into<String>, status: PlanStatus) -> Self {
-        Self { plan_id: card_id.into(), status: status.into(), ..Self::default() }
+        Self {
+            plan_id: card_id.into(),
+            status: status.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -258,7 +314,10 @@ impl TaskStatus {
 
 impl TaskList {
     pub fn done(&self) -> usize {
-        self.tasks.iter().filter(|task| task.status().is_done()).count()
+        self.tasks
+            .iter()
+            .filter(|task| task.status().is_done())
+            .count()
     }
 
     pub fn is_done(&self) -> bool {

@@ -28,20 +28,31 @@ impl Command {
 
     /// These go back too.
     pub fn attachments(&self) -> &[Attachment] {
-        if let Some(Action::Send(message)) = &self.action { &message.attachments } else { &[] }
+        if let Some(Action::Send(message)) = &self.action {
+            &message.attachments
+        } else {
+            &[]
+        }
     }
 }
 
 impl From<Content> for Block {
     fn from(content: Content) -> Self {
-        Self { content: Some(content), ..Self::default() }
+        Self {
+            content: Some(content),
+            ..Self::default()
+        }
     }
 }
 
 impl Call {
     /// Reads the arguments with a JSON parser. An error is worded for the model.
-    pub fn parse<'a, T, E: Display>(&'a self, parser: impl FnOnce(&'a str) -> Result<T, E>) -> Result<T, String> {
-        parser(&self.arguments).map_err(|error| format!("Bad arguments for {}: {error}.", self.name))
+    pub fn parse<'a, T, E: Display>(
+        &'a self,
+        parser: impl FnOnce(&'a str) -> Result<T, E>,
+    ) -> Result<T, String> {
+        parser(&self.arguments)
+            .map_err(|error| format!("Bad arguments for {}: {error}.", self.name))
     }
 }
 
@@ -65,8 +76,11 @@ impl Reply {
 
 /// Four characters to a token, and 0.7 tokens to a CJK character.
 pub fn estimate_tokens(text: &str) -> usize {
-    let hundredths =
-        if text.is_ascii() { text.len() * 25 } else { text.chars().map(|c| if is_cjk(c) { 70 } else { 25 }).sum() };
+    let hundredths = if text.is_ascii() {
+        text.len() * 25
+    } else {
+        text.chars().map(|c| if is_cjk(c) { 70 } else { 25 }).sum()
+    };
     hundredths.div_ceil(100)
 }
 
@@ -77,10 +91,14 @@ pub fn is_cjk(c: char) -> bool {
 
 /// Whether a character can steer a terminal, or turn the text around it round.
 fn is_steering(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text` with each such character replaced, and its line ends as LF.
 pub fn tame(text: &str) -> String {
-    text.replace("\r\n", "\n").chars().map(|c| if is_steering(c) { '\u{fffd}' } else { c }).collect()
+    text.replace("\r\n", "\n")
+        .chars()
+        .map(|c| if is_steering(c) { '\u{fffd}' } else { c })
+        .collect()
 }

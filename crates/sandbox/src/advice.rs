@@ -66,10 +66,16 @@ impl Confinement {
             );
         }
         let names = self.withheld.iter().filter_map(|name| name.to_str());
-        let is_used =
-            |name: &&str| [format!("${name}"), format!("${{{name}")].iter().any(|usage| command.contains(usage));
+        let is_used = |name: &&str| {
+            [format!("${name}"), format!("${{{name}")]
+                .iter()
+                .any(|usage| command.contains(usage))
+        };
         let is_complained_of = |name: &&str| complaints(output).any(|line| line.contains(name));
-        let missed: Vec<&str> = names.filter(|name| is_used(name) || is_complained_of(name)).take(NAMED).collect();
+        let missed: Vec<&str> = names
+            .filter(|name| is_used(name) || is_complained_of(name))
+            .take(NAMED)
+            .collect();
         if !missed.is_empty() {
             advice += &format!(
                 "\n[The sandbox does not pass on {}: it looks like a credential. The user can name it under \
@@ -82,10 +88,11 @@ impl Confinement {
 
     /// Whether they exist is not looked up, since that would tell what the sandbox is there to hide.
     fn unseen_paths(&self, output: &str) -> Vec<String> {
-        let words =
-            complaints(output).flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’():,;=".contains(c)));
-        let unseen: BTreeSet<&str> =
-            words.filter(|word| self.path(word).is_some_and(|path| self.is_unseen(&path))).collect();
+        let words = complaints(output)
+            .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’():,;=".contains(c)));
+        let unseen: BTreeSet<&str> = words
+            .filter(|word| self.path(word).is_some_and(|path| self.is_unseen(&path)))
+            .collect();
         unseen.into_iter().take(NAMED).map(str::to_owned).collect()
     }
 
@@ -100,15 +107,21 @@ impl Confinement {
             rest = after;
         }
         // A URL's slashes, and a web server's route, are no paths.
-        let is_absolute = word.starts_with('/') && !word.starts_with("//") && word.matches('/').count() > 1;
+        let is_absolute =
+            word.starts_with('/') && !word.starts_with("//") && word.matches('/').count() > 1;
         (is_absolute || rest != word).then(|| folder.join(rest))
     }
 
     fn is_unseen(&self, path: &Path) -> bool {
         let is_the_sandboxes_own = path.starts_with("/dev") || path.starts_with("/proc");
-        let is_behind_link = path.ancestors().any(|ancestor| self.layout.links.contains_key(ancestor));
+        let is_behind_link = path
+            .ancestors()
+            .any(|ancestor| self.layout.links.contains_key(ancestor));
         let top: PathBuf = path.components().take(2).collect();
-        self.layout.rule_at(path) == Rule::Hidden && !is_the_sandboxes_own && !is_behind_link && top.exists()
+        self.layout.rule_at(path) == Rule::Hidden
+            && !is_the_sandboxes_own
+            && !is_behind_link
+            && top.exists()
     }
 }
 

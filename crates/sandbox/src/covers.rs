@@ -62,15 +62,28 @@ impl Covers {
         let mut by_folder: HashMap<i32, Vec<Cover>> = HashMap::new();
         for (path, rule) in paths {
             let kinds = WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::MODIFY;
-            let Some(Ok(folder)) = path.parent().map(|folder| inotify::add_watch(&events, folder, kinds)) else {
+            let Some(Ok(folder)) = path
+                .parent()
+                .map(|folder| inotify::add_watch(&events, folder, kinds))
+            else {
                 continue;
             };
-            let is_config = rule == Rule::ReadOnly && (path.ends_with("config") || path.ends_with("config.worktree"));
+            let is_config = rule == Rule::ReadOnly
+                && (path.ends_with("config") || path.ends_with("config.worktree"));
             let trusted = is_config.then(|| read_small(&path)).flatten();
-            let cover = Cover { path, rule, trusted, was_uncovered: false, is_in_doubt: false };
+            let cover = Cover {
+                path,
+                rule,
+                trusted,
+                was_uncovered: false,
+                is_in_doubt: false,
+            };
             by_folder.entry(folder).or_default().push(cover);
         }
-        Ok(Self { events, paths: by_folder })
+        Ok(Self {
+            events,
+            paths: by_folder,
+        })
     }
 
     /// `group` is the command's process group, which bubblewrap leads.
@@ -99,7 +112,10 @@ impl Covers {
             std::thread::spawn(move || drop(self.events));
             notes
         })?;
-        Ok(Keeper { stop: Some(stop), thread: Some(thread) })
+        Ok(Keeper {
+            stop: Some(stop),
+            thread: Some(thread),
+        })
     }
 
     /// Gives the path that could not be covered, if there is one.
@@ -116,7 +132,12 @@ impl Covers {
                 texts.insert(path.clone(), read_small(&path));
             }
             self.read_changes(&mut replaced, None);
-            for cover in self.paths.values_mut().flatten().filter(|cover| cover.trusted.is_some()) {
+            for cover in self
+                .paths
+                .values_mut()
+                .flatten()
+                .filter(|cover| cover.trusted.is_some())
+            {
                 // The first change was the user's, since the path was covered then. If it was the only one, so is the text.
                 if let Some(text) = texts.remove(&cover.path).filter(|_| !cover.is_in_doubt) {
                     cover.trusted = text.or(cover.trusted.take());
@@ -135,8 +156,12 @@ impl Covers {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut events = inotify::Reader::new(&self.events, &mut buffer);
         while let Ok(event) = events.next() {
-            let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
-            let is_new = event.events().intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO);
+            let name = event
+                .file_name()
+                .map(|name| OsStr::from_bytes(name.to_bytes()));
+            let is_new = event
+                .events()
+                .intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO);
             let covers = self.paths.get_mut(&event.wd()).into_iter().flatten();
             for cover in covers.filter(|cover| cover.path.file_name() == name) {
                 cover.is_in_doubt |= cover.was_uncovered;
@@ -161,7 +186,10 @@ impl Cover {
         if kept == now {
             return None;
         }
-        let stamp = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let stamp = std::time::UNIX_EPOCH
+            .elapsed()
+            .unwrap_or_default()
+            .as_nanos();
         let refused = self.path.with_added_extension(format!("refused-{stamp}"));
         fs::rename(&self.path, &refused).ok()?;
         io::Write::write_all(&mut File::create_new(&self.path).ok()?, kept.as_bytes()).ok()?;
@@ -177,16 +205,30 @@ impl Keeper {
     /// Call it once the command has ended. Gives what the model must be told.
     pub fn finish(&mut self) -> Vec<String> {
         self.stop = None;
-        self.thread.take().and_then(|thread| thread.join().ok()).unwrap_or_default()
+        self.thread
+            .take()
+            .and_then(|thread| thread.join().ok())
+            .unwrap_or_default()
     }
 }
 
 /// Mounts over `path` in the command's mount namespace. Only a process with one thread may enter that, so a child does it.
-#[expect(unsafe_code, reason = "no library enters a namespace between fork and exec")]
+#[expect(
+    unsafe_code,
+    reason = "no library enters a namespace between fork and exec"
+)]
 fn put_cover(group: Pid, path: &Path, rule: Rule) -> io::Result<()> {
-    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
-    let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", group.as_raw_nonzero()))?;
-    let inside = children.split_whitespace().next().ok_or(io::ErrorKind::NotFound)?;
+    let Ok(metadata) = path.symlink_metadata() else {
+        return Ok(());
+    };
+    let children = fs::read_to_string(format!(
+        "/proc/{0}/task/{0}/children",
+        group.as_raw_nonzero()
+    ))?;
+    let inside = children
+        .split_whitespace()
+        .next()
+        .ok_or(io::ErrorKind::NotFound)?;
     let mounts = File::open(format!("/proc/{inside}/ns/mnt"))?;
     // SAFETY: this request takes no argument.
     let owner = unsafe { libc::ioctl(mounts.as_raw_fd(), NS_GET_USERNS) };
@@ -203,7 +245,9 @@ fn put_cover(group: Pid, path: &Path, rule: Rule) -> io::Result<()> {
         move_into_link_name_space(owner.as_fd(), Some(LinkNameSpaceType::User))?;
         move_into_link_name_space(mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
         match rule {
-            Rule::Hidden if is_folder => mount(c"tmpfs", &*path, c"tmpfs", MountFlags::RDONLY, None)?,
+            Rule::Hidden if is_folder => {
+                mount(c"tmpfs", &*path, c"tmpfs", MountFlags::RDONLY, None)?
+            }
             Rule::Hidden => mount_bind(c"/dev/null", &*path)?,
             _ => {
                 mount_bind(&*path, &*path)?;
@@ -225,5 +269,11 @@ fn put_cover(group: Pid, path: &Path, rule: Rule) -> io::Result<()> {
 /// A mount in a user namespace must keep these flags of the mount that it was made from.
 fn locked_flags(path: &Path) -> io::Result<MountFlags> {
     let is_no_exec = statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
-    Ok(MountFlags::NOSUID | MountFlags::NODEV | if is_no_exec { MountFlags::NOEXEC } else { MountFlags::empty() })
+    Ok(MountFlags::NOSUID
+        | MountFlags::NODEV
+        | if is_no_exec {
+            MountFlags::NOEXEC
+        } else {
+            MountFlags::empty()
+        })
 }

@@ -13,7 +13,12 @@ use crate::{Engine, Launch, Places, Sandbox};
 
 /// Never PATH, which may name a folder in a workspace.
 #[cfg(target_os = "linux")]
-const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
+const SYSTEM_FOLDERS: [&str; 4] = [
+    "/usr/bin",
+    "/bin",
+    "/usr/local/bin",
+    "/run/current-system/sw/bin",
+];
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Prints each way out that is open. In a new process namespace, 1 and 2 are the sandbox's own.
@@ -50,7 +55,9 @@ impl Sandbox {
         // Whatever started the host may have left it files that are open for writing.
         close_fds::set_fds_cloexec_threadsafe(3, &[]);
         let mut reasons = Vec::new();
-        let folder = scratch.canonicalize().unwrap_or_else(|_| scratch.to_owned());
+        let folder = scratch
+            .canonicalize()
+            .unwrap_or_else(|_| scratch.to_owned());
         for (name, kind, engine) in candidates(bubblewrap) {
             let failure = match engine {
                 _ if choice.is_some_and(|choice| choice != kind) => {
@@ -58,61 +65,108 @@ impl Sandbox {
                 }
                 None => phrase!("it is not installed").to_owned(),
                 Some(engine) => match probe(engine.clone(), &folder).await {
-                    Ok(()) => return Self { engine, reason: reasons.join(" "), places, folder },
+                    Ok(()) => {
+                        return Self {
+                            engine,
+                            reason: reasons.join(" "),
+                            places,
+                            folder,
+                        };
+                    }
                     Err(error) => shorten(&error.to_string(), 300),
                 },
             };
-            reasons.push(say!("{name} is not used: {}.", failure.trim_end_matches(['.', ';'])));
+            reasons.push(say!(
+                "{name} is not used: {}.",
+                failure.trim_end_matches(['.', ';'])
+            ));
         }
-        Self { engine: Engine::None, reason: reasons.join(" "), places, folder }
+        Self {
+            engine: Engine::None,
+            reason: reasons.join(" "),
+            places,
+            folder,
+        }
     }
 }
 
 #[cfg(target_os = "linux")]
 fn candidates(bubblewrap: Option<PathBuf>) -> Vec<(&'static str, SandboxKind, Option<Engine>)> {
-    let installed = SYSTEM_FOLDERS.iter().map(|folder| Path::new(folder).join("bwrap")).chain(bubblewrap);
+    let installed = SYSTEM_FOLDERS
+        .iter()
+        .map(|folder| Path::new(folder).join("bwrap"))
+        .chain(bubblewrap);
     vec![
-        ("bubblewrap", SandboxKind::Bubblewrap, crate::places::existing(installed).next().map(Engine::Bubblewrap)),
+        (
+            "bubblewrap",
+            SandboxKind::Bubblewrap,
+            crate::places::existing(installed)
+                .next()
+                .map(Engine::Bubblewrap),
+        ),
         ("Landlock", SandboxKind::Landlock, Some(Engine::Landlock)),
     ]
 }
 
 #[cfg(not(target_os = "linux"))]
 fn candidates(_: Option<PathBuf>) -> Vec<(&'static str, SandboxKind, Option<Engine>)> {
-    vec![("sandbox-exec", SandboxKind::Seatbelt, cfg!(target_os = "macos").then_some(Engine::Seatbelt))]
+    vec![(
+        "sandbox-exec",
+        SandboxKind::Seatbelt,
+        cfg!(target_os = "macos").then_some(Engine::Seatbelt),
+    )]
 }
 
 async fn probe(engine: Engine, parent: &Path) -> io::Result<()> {
     let sandbox = |hidden: Vec<PathBuf>| Sandbox {
         engine,
-        places: Places { hidden, ..Places::default() },
+        places: Places {
+            hidden,
+            ..Places::default()
+        },
         folder: parent.to_owned(),
         ..Sandbox::default()
     };
     try_to_leave(sandbox, Access::ReadOnly, parent).await
 }
 
-async fn try_to_leave(sandbox: impl FnOnce(Vec<PathBuf>) -> Sandbox, access: Access, parent: &Path) -> io::Result<()> {
+async fn try_to_leave(
+    sandbox: impl FnOnce(Vec<PathBuf>) -> Sandbox,
+    access: Access,
+    parent: &Path,
+) -> io::Result<()> {
     let folder = tempfile::tempdir_in(parent)?;
-    let [workspace, scratch] =
-        ["workspace", "scratch"].map(|name| folder.path().canonicalize().map(|path| path.join(name)));
+    let [workspace, scratch] = ["workspace", "scratch"]
+        .map(|name| folder.path().canonicalize().map(|path| path.join(name)));
     let (workspace, scratch) = (workspace?, scratch?);
-    [&workspace, &scratch].into_iter().try_for_each(fs::create_dir)?;
-    ["file", "secret"].into_iter().try_for_each(|name| fs::write(workspace.join(name), "text\n"))?;
+    [&workspace, &scratch]
+        .into_iter()
+        .try_for_each(fs::create_dir)?;
+    ["file", "secret"]
+        .into_iter()
+        .try_for_each(|name| fs::write(workspace.join(name), "text\n"))?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let command = format!("HOST={} PORT={}\n{PROBE}", std::process::id(), listener.local_addr()?.port());
+    let command = format!(
+        "HOST={} PORT={}\n{PROBE}",
+        std::process::id(),
+        listener.local_addr()?.port()
+    );
 
     let launch = Launch::new(&command, access, &workspace, &scratch);
     let mut output = Vec::new();
-    let running = sandbox(vec![workspace.join("secret")]).spawn(launch)?.finish(|bytes| {
-        output.extend_from_slice(bytes);
-        true
-    });
+    let running = sandbox(vec![workspace.join("secret")])
+        .spawn(launch)?
+        .finish(|bytes| {
+            output.extend_from_slice(bytes);
+            true
+        });
     tokio::time::timeout(PATIENCE, running).await??;
     match String::from_utf8_lossy(&output).trim() {
         "holds" => Ok(()),
         "" => Err(io::Error::other(phrase!("a command could not do its work"))),
-        complaint => Err(io::Error::other(complaint.trim_end_matches("\nholds").replace('\n', " "))),
+        complaint => Err(io::Error::other(
+            complaint.trim_end_matches("\nholds").replace('\n', " "),
+        )),
     }
 }
 
@@ -123,7 +177,13 @@ mod tests {
     #[tokio::test]
     async fn the_check_finds_every_way_out_of_no_sandbox() {
         let folder = tempfile::tempdir().unwrap();
-        let error = try_to_leave(|_| Sandbox::default(), Access::Unconfined, folder.path()).await.unwrap_err();
-        assert_eq!(error.to_string().matches("a command could").count(), 5, "{error}");
+        let error = try_to_leave(|_| Sandbox::default(), Access::Unconfined, folder.path())
+            .await
+            .unwrap_err();
+        assert_eq!(
+            error.to_string().matches("a command could").count(),
+            5,
+            "{error}"
+        );
     }
 }

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, Scope,
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, Scope,
 };
 use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
@@ -15,19 +15,41 @@ use crate::layout::{Layout, Rule};
 
 /// The first that keeps signals inside the sandbox.
 const OLDEST: ABI = ABI::V6;
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+const DEVICES: [&str; 5] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+];
 
 pub(crate) fn apply(layout: &Layout) -> io::Result<()> {
     let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    let ruleset =
-        ruleset.handle_access(AccessFs::from_all(OLDEST)).and_then(|rules| rules.scope(Scope::from_all(OLDEST)));
-    let too_old = |_| io::Error::other(phrase!("it needs Linux 6.12 or later, with Landlock turned on"));
+    let ruleset = ruleset
+        .handle_access(AccessFs::from_all(OLDEST))
+        .and_then(|rules| rules.scope(Scope::from_all(OLDEST)));
+    let too_old = |_| {
+        io::Error::other(phrase!(
+            "it needs Linux 6.12 or later, with Landlock turned on"
+        ))
+    };
     let mut ruleset = ruleset.and_then(Ruleset::create).map_err(too_old)?;
 
-    let hidden: Vec<&Path> =
-        layout.rules.iter().filter(|(_, rule)| **rule == Rule::Hidden).map(|(path, _)| path.as_path()).collect();
-    let open = layout.rules.iter().filter(|(_, rule)| **rule != Rule::Hidden).map(|(path, rule)| (&**path, *rule));
-    for (path, rule) in open.chain([(Path::new("/proc"), Rule::ReadOnly), (&layout.git_identity, Rule::ReadOnly)]) {
+    let hidden: Vec<&Path> = layout
+        .rules
+        .iter()
+        .filter(|(_, rule)| **rule == Rule::Hidden)
+        .map(|(path, _)| path.as_path())
+        .collect();
+    let open = layout
+        .rules
+        .iter()
+        .filter(|(_, rule)| **rule != Rule::Hidden)
+        .map(|(path, rule)| (&**path, *rule));
+    for (path, rule) in open.chain([
+        (Path::new("/proc"), Rule::ReadOnly),
+        (&layout.git_identity, Rule::ReadOnly),
+    ]) {
         allow_reading(&mut ruleset, path, &hidden)?;
         if rule == Rule::Writable {
             if let Some(secret) = hidden.iter().find(|secret| secret.starts_with(path)) {
@@ -44,7 +66,14 @@ pub(crate) fn apply(layout: &Layout) -> io::Result<()> {
     }
     // Root's would get past much of this. With no new privileges, starting a program does not bring them back.
     let none = CapabilitySet::empty();
-    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    set_capabilities(
+        None,
+        CapabilitySets {
+            effective: none,
+            permitted: none,
+            inheritable: none,
+        },
+    )?;
     ruleset.restrict_self().map(drop).map_err(io::Error::other)
 }
 
@@ -62,12 +91,25 @@ fn allow_reading(ruleset: &mut RulesetCreated, path: &Path, hidden: &[&Path]) ->
 }
 
 /// A path that has gone, or is a symbolic link, gets nothing.
-fn allow(ruleset: &mut RulesetCreated, path: &Path, mut access: BitFlags<AccessFs>) -> io::Result<()> {
-    let Ok(file) = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS) else {
+fn allow(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    mut access: BitFlags<AccessFs>,
+) -> io::Result<()> {
+    let Ok(file) = openat2(
+        CWD,
+        path,
+        OFlags::PATH | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_SYMLINKS,
+    ) else {
         return Ok(());
     };
     if FileType::from_raw_mode(fstat(&file)?.st_mode) != FileType::Directory {
         access &= AccessFs::from_file(OLDEST);
     }
-    ruleset.add_rule(PathBeneath::new(file, access)).map(drop).map_err(io::Error::other)
+    ruleset
+        .add_rule(PathBeneath::new(file, access))
+        .map(drop)
+        .map_err(io::Error::other)
 }

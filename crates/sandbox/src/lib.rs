@@ -55,7 +55,10 @@ enum Engine {
     Bubblewrap(PathBuf),
     #[cfg(target_os = "linux")]
     Landlock,
-    #[cfg_attr(target_os = "linux", expect(dead_code, reason = "compiled everywhere, so that it stays correct"))]
+    #[cfg_attr(
+        target_os = "linux",
+        expect(dead_code, reason = "compiled everywhere, so that it stays correct")
+    )]
     Seatbelt,
 }
 
@@ -84,18 +87,32 @@ pub struct Substitute {
 
 impl<'a> Launch<'a> {
     pub fn new(command: &'a str, access: Access, workspace: &'a Path, scratch: &'a Path) -> Self {
-        Self { command, access, workspace, scratch, worktree_folder: None, inner_repositories: &[], substitutes: &[] }
+        Self {
+            command,
+            access,
+            workspace,
+            scratch,
+            worktree_folder: None,
+            inner_repositories: &[],
+            substitutes: &[],
+        }
     }
 }
 
 impl Sandbox {
     /// For the places alone, with no sandbox.
     pub fn none(places: Places) -> Self {
-        Self { places, ..Self::default() }
+        Self {
+            places,
+            ..Self::default()
+        }
     }
 
     pub fn info(&self) -> SandboxInfo {
-        SandboxInfo { kind: self.engine.kind().into(), reason: self.reason.clone() }
+        SandboxInfo {
+            kind: self.engine.kind().into(),
+            reason: self.reason.clone(),
+        }
     }
 
     /// The files and folders that no tool may read.
@@ -142,7 +159,8 @@ impl Sandbox {
                 let covers = protected.map(covers::Covers::new).transpose()?;
                 bubblewrap::wrap(&mut command, program, &layout, launch.substitutes)?;
                 command.args(shell);
-                Process::spawn_confined(command, seccomp::apply_beside_bubblewrap)?.covered(covers)?
+                Process::spawn_confined(command, seccomp::apply_beside_bubblewrap)?
+                    .covered(covers)?
             }
             #[cfg(target_os = "linux")]
             Engine::Landlock => {
@@ -154,10 +172,20 @@ impl Sandbox {
             }
             Engine::None => return Err(io::Error::other("there is no sandbox")),
             Engine::Seatbelt => {
-                command.args(seatbelt::arguments(&layout)).args(shell).envs(layout.variables());
+                command
+                    .args(seatbelt::arguments(&layout))
+                    .args(shell)
+                    .envs(layout.variables());
                 Process::spawn(command)?
             }
         };
-        Ok(process.limited(quota).confined(watch, Confinement { access: launch.access, layout, withheld }))
+        Ok(process.limited(quota).confined(
+            watch,
+            Confinement {
+                access: launch.access,
+                layout,
+                withheld,
+            },
+        ))
     }
 }

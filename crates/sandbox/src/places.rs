@@ -47,8 +47,14 @@ const SECRETS: &[&str] = &[
 ];
 
 /// Only a host that runs as root could read these.
-const SYSTEM_SECRETS: [&str; 6] =
-    ["/etc/gshadow", "/etc/gshadow-", "/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private"];
+const SYSTEM_SECRETS: [&str; 6] = [
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/ssh",
+    "/etc/ssl/private",
+];
 
 /// Under the home folder, each with the variable that moves it. None holds a program that is on anyone's PATH.
 pub(crate) const CACHES: [(&str, Option<&str>); 14] = [
@@ -96,18 +102,34 @@ impl Places {
     /// All that is to be hidden, whether or not it exists.
     pub(crate) fn hidden_paths(&self) -> impl Iterator<Item = PathBuf> {
         let readable: Vec<PathBuf> = existing(self.readable.iter().cloned()).collect();
-        let of_user = self.home.iter().flat_map(|home| SECRETS.iter().map(|secret| home.join(secret)));
-        let of_system = SYSTEM_SECRETS.iter().filter(|_| rustix::process::geteuid().is_root()).map(PathBuf::from);
+        let of_user = self
+            .home
+            .iter()
+            .flat_map(|home| SECRETS.iter().map(|secret| home.join(secret)));
+        let of_system = SYSTEM_SECRETS
+            .iter()
+            .filter(|_| rustix::process::geteuid().is_root())
+            .map(PathBuf::from);
         let is_readable = move |secret: &PathBuf| {
-            !readable.is_empty() && secret.canonicalize().is_ok_and(|secret| readable.contains(&secret))
+            !readable.is_empty()
+                && secret
+                    .canonicalize()
+                    .is_ok_and(|secret| readable.contains(&secret))
         };
-        of_user.chain(of_system).filter(move |secret| !is_readable(secret)).chain(self.hidden.iter().cloned())
+        of_user
+            .chain(of_system)
+            .filter(move |secret| !is_readable(secret))
+            .chain(self.hidden.iter().cloned())
     }
 
     /// A package manager cannot make its cache from inside the sandbox. It is made here if the manager has been used.
     pub(crate) fn caches_now(&self) -> Vec<PathBuf> {
         let mut caches = self.caches.clone();
-        for (home, (cache, variable)) in self.home.iter().flat_map(|home| CACHES.map(|cache| (home, cache))) {
+        for (home, (cache, variable)) in self
+            .home
+            .iter()
+            .flat_map(|home| CACHES.map(|cache| (home, cache)))
+        {
             if variable.is_none() && !cache.starts_with(".cache/") {
                 let _ = std::fs::create_dir(home.join(cache));
             }
@@ -118,5 +140,7 @@ impl Places {
 }
 
 pub(crate) fn existing(paths: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
-    paths.into_iter().filter_map(|path| path.canonicalize().ok())
+    paths
+        .into_iter()
+        .filter_map(|path| path.canonicalize().ok())
 }

@@ -43,9 +43,16 @@ pub struct Process {
 /// Runs whichever program and arguments are added to it.
 pub(crate) fn launcher(workspace: &Path) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", LAUNCHER, "sh"]).current_dir(workspace).process_group(0);
+    command
+        .args(["-c", LAUNCHER, "sh"])
+        .current_dir(workspace)
+        .process_group(0);
     // Nobody is there to turn a page or type a password.
-    command.envs([("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")]);
+    command.envs([
+        ("PAGER", "cat"),
+        ("GIT_PAGER", "cat"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+    ]);
     command
 }
 
@@ -67,7 +74,9 @@ impl Process {
             confine().and_then(|()| Self::prepare(command))
         };
         let prepared = std::thread::scope(|scope| scope.spawn(prepare).join());
-        prepared.map_err(|_| io::Error::other("the sandbox could not be set up"))??.start()
+        prepared
+            .map_err(|_| io::Error::other("the sandbox could not be set up"))??
+            .start()
     }
 
     pub(crate) fn confined(mut self, watch: Watch, confinement: Confinement) -> Self {
@@ -83,7 +92,10 @@ impl Process {
 
     #[cfg(target_os = "linux")]
     pub(crate) fn covered(mut self, covers: Option<Covers>) -> io::Result<Self> {
-        self.keeper = covers.zip(self.group).map(|(covers, group)| covers.keep(group)).transpose()?;
+        self.keeper = covers
+            .zip(self.group)
+            .map(|(covers, group)| covers.keep(group))
+            .transpose()?;
         Ok(self)
     }
 
@@ -94,7 +106,10 @@ impl Process {
 
     fn prepare(mut command: Command) -> io::Result<Self> {
         let (input, lifeline) = io::pipe()?;
-        command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut child = tokio::process::Command::from(command).spawn()?;
         let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
@@ -146,7 +161,10 @@ impl Process {
         };
         let _ = tokio::time::timeout(LAST_OUTPUT, drain).await;
         for name in self.watch.restore() {
-            take(format!("\n[Refused: .git/{name} is protected, and has been put back as it was.]").as_bytes());
+            take(
+                format!("\n[Refused: .git/{name} is protected, and has been put back as it was.]")
+                    .as_bytes(),
+            );
         }
         #[cfg(target_os = "linux")]
         for note in self.keeper.iter_mut().flat_map(Keeper::finish) {
@@ -155,10 +173,17 @@ impl Process {
         if let Some(mut quota) = self.quota.take()
             && (is_over_quota || quota.is_exceeded())
         {
-            take(tokio::task::spawn_blocking(move || quota.make_room()).await?.as_bytes());
+            take(
+                tokio::task::spawn_blocking(move || quota.make_room())
+                    .await?
+                    .as_bytes(),
+            );
             return Ok(status.code().filter(|code| *code != 0).unwrap_or(1));
         }
-        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1))
+        Ok(status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(-1))
     }
 
     fn kill(&mut self) {

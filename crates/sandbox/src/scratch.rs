@@ -17,11 +17,16 @@ pub(crate) struct Quota {
 
 impl Quota {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), free_at_start: space(folder).map_or(0, |space| space.free) }
+        Self {
+            folder: folder.to_owned(),
+            free_at_start: space(folder).map_or(0, |space| space.free),
+        }
     }
 
     pub fn is_exceeded(&mut self) -> bool {
-        let Some(Space { free, total }) = space(&self.folder) else { return false };
+        let Some(Space { free, total }) = space(&self.folder) else {
+            return false;
+        };
         let is_short = free < RESERVE_BYTES.min(total / 10);
         let written = self.free_at_start.saturating_sub(free);
         if written == 0 || (!is_short && written < LIMIT_BYTES) {
@@ -29,7 +34,11 @@ impl Quota {
         }
         let used = bytes_in(&self.folder);
         // Whatever else is filling the disk, the folder is measured again only once more has been written.
-        self.free_at_start = if is_short { free } else { free + used.min(LIMIT_BYTES) };
+        self.free_at_start = if is_short {
+            free
+        } else {
+            free + used.min(LIMIT_BYTES)
+        };
         used >= LIMIT_BYTES || (is_short && used > free)
     }
 
@@ -47,12 +56,18 @@ struct Space {
 
 fn space(folder: &Path) -> Option<Space> {
     let disk = rustix::fs::statvfs(folder).ok()?;
-    Some(Space { free: disk.f_bavail * disk.f_frsize, total: disk.f_blocks * disk.f_frsize })
+    Some(Space {
+        free: disk.f_bavail * disk.f_frsize,
+        total: disk.f_blocks * disk.f_frsize,
+    })
 }
 
 fn bytes_in(folder: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.blocks() * 512).sum()
+    entries
+        .filter_map(|entry| entry.metadata().ok())
+        .map(|metadata| metadata.blocks() * 512)
+        .sum()
 }
 
 /// Deletes what is in a folder, as far as it can. That includes read-only folders, such as those of Go's module cache.

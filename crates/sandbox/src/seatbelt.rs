@@ -22,16 +22,32 @@ const NETWORK: &str = r#"(allow network-outbound (remote ip) (literal "/private/
 pub(crate) fn arguments(layout: &Layout) -> Vec<OsString> {
     let mut arguments = vec![OsString::from(PROGRAM)];
     let mut profile = format!("{BASE}{}", if layout.has_network { NETWORK } else { "" });
-    for (index, (path, rule)) in layout.rules.iter().chain([(&layout.git_identity, &Rule::ReadOnly)]).enumerate() {
-        let (itself, within) = (format!("(literal (param \"P{index}\"))"), format!("(subpath (param \"P{index}\"))"));
+    for (index, (path, rule)) in layout
+        .rules
+        .iter()
+        .chain([(&layout.git_identity, &Rule::ReadOnly)])
+        .enumerate()
+    {
+        let (itself, within) = (
+            format!("(literal (param \"P{index}\"))"),
+            format!("(subpath (param \"P{index}\"))"),
+        );
         profile += &match rule {
-            Rule::ReadOnly => format!("(allow file-read* file-read-data {within}) (deny file-write* {within})\n"),
+            Rule::ReadOnly => {
+                format!("(allow file-read* file-read-data {within}) (deny file-write* {within})\n")
+            }
             Rule::Writable => {
-                format!("(allow file-read* file-read-data file-write* {within}) (deny file-write-unlink {itself})\n")
+                format!(
+                    "(allow file-read* file-read-data file-write* {within}) (deny file-write-unlink {itself})\n"
+                )
             }
             Rule::Hidden => format!("(deny file-read-data file-write* {within})\n"),
         };
-        arguments.push([format!("-DP{index}=").as_ref(), path.as_os_str()].into_iter().collect());
+        arguments.push(
+            [format!("-DP{index}=").as_ref(), path.as_os_str()]
+                .into_iter()
+                .collect(),
+        );
     }
     arguments.extend(["-p".into(), profile.into()]);
     arguments

@@ -6,8 +6,8 @@ use std::io;
 use libc::*;
 use protocol::Access;
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
-    apply_filter, sock_filter,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, apply_filter, sock_filter,
 };
 
 /// fchmodat2, setxattrat, removexattrat and file_setattr. Newer calls have one number on every architecture.
@@ -16,8 +16,14 @@ const NEWER_METADATA: [c_long; 4] = [452, 463, 466, 469];
 const NEWEST_KNOWN: u32 = 469;
 
 /// io_uring does what system calls do without making them. The keyring holds secrets.
-const ALWAYS: [c_long; 6] =
-    [SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_keyctl, SYS_add_key, SYS_request_key];
+const ALWAYS: [c_long; 6] = [
+    SYS_io_uring_setup,
+    SYS_io_uring_enter,
+    SYS_io_uring_register,
+    SYS_keyctl,
+    SYS_add_key,
+    SYS_request_key,
+];
 /// With no namespaces, these reach other processes.
 const SHARED: [c_long; 17] = [
     SYS_shmget,
@@ -52,7 +58,14 @@ const METADATA: &[c_long] = &[
     SYS_fremovexattr,
 ];
 #[cfg(target_arch = "x86_64")]
-const OLDER_METADATA: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
+const OLDER_METADATA: &[c_long] = &[
+    SYS_chmod,
+    SYS_chown,
+    SYS_lchown,
+    SYS_utime,
+    SYS_utimes,
+    SYS_futimesat,
+];
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_METADATA: &[c_long] = &[];
 
@@ -74,11 +87,20 @@ pub(crate) fn apply_beside_landlock(access: Access) -> io::Result<()> {
         refusals.insert(SYS_socket, Vec::new());
     }
     if !matches!(access, Access::Workspace | Access::Network) {
-        refusals
-            .extend([METADATA, OLDER_METADATA, &NEWER_METADATA].concat().into_iter().map(|call| (call, Vec::new())));
+        refusals.extend(
+            [METADATA, OLDER_METADATA, &NEWER_METADATA]
+                .concat()
+                .into_iter()
+                .map(|call| (call, Vec::new())),
+        );
         // File systems take orders through a file that is open only for reading.
-        let harmless = [TCGETS, TCGETS2, TIOCGWINSZ, TIOCGPGRP, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX];
-        refusals.insert(SYS_ioctl, vec![unless(1, &harmless.map(|request| request as c_int))?]);
+        let harmless = [
+            TCGETS, TCGETS2, TIOCGWINSZ, TIOCGPGRP, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX,
+        ];
+        refusals.insert(
+            SYS_ioctl,
+            vec![unless(1, &harmless.map(|request| request as c_int))?],
+        );
     }
     apply(refusals)
 }
@@ -86,10 +108,16 @@ pub(crate) fn apply_beside_landlock(access: Access) -> io::Result<()> {
 fn common() -> io::Result<Refusals> {
     let mut refusals: Refusals = ALWAYS.map(|call| (call, Vec::new())).into();
     // A read-only mount does not stop a connection to a Unix socket on it, such as Docker's.
-    refusals.insert(SYS_socket, vec![unless(0, &[AF_INET, AF_INET6, AF_NETLINK])?]);
+    refusals.insert(
+        SYS_socket,
+        vec![unless(0, &[AF_INET, AF_INET6, AF_NETLINK])?],
+    );
     // One of a pair of datagram sockets can still send to any path.
     let kinds = [SOCK_DGRAM, SOCK_RAW].map(|kind| rule(1, SeccompCmpOp::MaskedEq(0xf), &[kind]));
-    refusals.insert(SYS_socketpair, kinds.into_iter().collect::<io::Result<_>>()?);
+    refusals.insert(
+        SYS_socketpair,
+        kinds.into_iter().collect::<io::Result<_>>()?,
+    );
     let typing = [TIOCSTI, TIOCLINUX].map(|request| rule(1, SeccompCmpOp::Eq, &[request as c_int]));
     refusals.insert(SYS_ioctl, typing.into_iter().collect::<io::Result<_>>()?);
     Ok(refusals)
@@ -102,21 +130,47 @@ fn unless(argument: u8, allowed: &[c_int]) -> io::Result<SeccompRule> {
 /// Matches if the comparison holds for every value.
 fn rule(argument: u8, comparison: SeccompCmpOp, values: &[c_int]) -> io::Result<SeccompRule> {
     let condition = |value: &c_int| {
-        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison.clone(), *value as u32 as u64)
+        SeccompCondition::new(
+            argument,
+            SeccompCmpArgLen::Dword,
+            comparison.clone(),
+            *value as u32 as u64,
+        )
     };
-    values.iter().map(condition).collect::<Result<_, _>>().and_then(SeccompRule::new).map_err(io::Error::other)
+    values
+        .iter()
+        .map(condition)
+        .collect::<Result<_, _>>()
+        .and_then(SeccompRule::new)
+        .map_err(io::Error::other)
 }
 
 fn apply(refusals: Refusals) -> io::Result<()> {
-    let architecture = std::env::consts::ARCH.try_into().map_err(io::Error::other)?;
-    let filter = SeccompFilter::new(refusals, SeccompAction::Allow, SeccompAction::Errno(EPERM as u32), architecture);
-    let step = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };
+    let architecture = std::env::consts::ARCH
+        .try_into()
+        .map_err(io::Error::other)?;
+    let filter = SeccompFilter::new(
+        refusals,
+        SeccompAction::Allow,
+        SeccompAction::Errno(EPERM as u32),
+        architecture,
+    );
+    let step = |code: u32, k: u32, jf: u8| sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf,
+        k,
+    };
     // seccompiler cannot match a range of calls.
     let mut program = vec![
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
         step(BPF_JMP | BPF_JGT | BPF_K, NEWEST_KNOWN, 1),
         step(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS as u32, 0),
     ];
-    program.extend(filter.and_then(BpfProgram::try_from).map_err(io::Error::other)?);
+    program.extend(
+        filter
+            .and_then(BpfProgram::try_from)
+            .map_err(io::Error::other)?,
+    );
     apply_filter(&program).map_err(io::Error::other)
 }

@@ -29,9 +29,12 @@ pub struct Tethered {
 pub fn path_outside(workspaces: &[impl AsRef<Path>]) -> OsString {
     let is_safe = |folder: &PathBuf| {
         folder.is_absolute()
-            && folder.canonicalize().is_ok_and(|real| !workspaces.iter().any(|root| real.starts_with(root)))
+            && folder
+                .canonicalize()
+                .is_ok_and(|real| !workspaces.iter().any(|root| real.starts_with(root)))
     };
-    env::join_paths(env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(is_safe)).unwrap_or_default()
+    env::join_paths(env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(is_safe))
+        .unwrap_or_default()
 }
 
 impl Sandbox {
@@ -47,18 +50,46 @@ impl Sandbox {
             shell.env_remove(name);
         }
         shell
-            .args(["-c", LAUNCHER, "sh", &UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos().to_string()])
+            .args([
+                "-c",
+                LAUNCHER,
+                "sh",
+                &UNIX_EPOCH
+                    .elapsed()
+                    .unwrap_or_default()
+                    .as_nanos()
+                    .to_string(),
+            ])
             .args(command)
             .envs(variables.iter().cloned())
             .current_dir(folder)
             .process_group(0);
         shell
             .as_std_mut()
-            .fd_mappings(vec![FdMapping { parent_fd: watched.into(), child_fd: 3 }])
+            .fd_mappings(vec![FdMapping {
+                parent_fd: watched.into(),
+                child_fd: 3,
+            }])
             .map_err(io::Error::other)?;
-        let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let streams = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let mut child = shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        let streams = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .zip(child.stderr.take());
         let ((input, output), errors) = streams.ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok((Tethered { child, _lifeline: lifeline }, input, output, errors))
+        Ok((
+            Tethered {
+                child,
+                _lifeline: lifeline,
+            },
+            input,
+            output,
+            errors,
+        ))
     }
 }

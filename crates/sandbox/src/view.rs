@@ -36,7 +36,13 @@ const SYSTEM: &[&str] = &[
     "/etc/resolv.conf",
 ];
 
-const MACOS_SYSTEM: &[&str] = &["/Applications", "/Library", "/System/Library", "/var/db", "/var/select"];
+const MACOS_SYSTEM: &[&str] = &[
+    "/Applications",
+    "/Library",
+    "/System/Library",
+    "/var/db",
+    "/var/select",
+];
 
 /// These are under the home folder: version managers, and what they and package managers have installed.
 const TOOLCHAINS: &[&str] = &[
@@ -172,8 +178,17 @@ impl<'a> View<'a> {
     pub fn find(places: &Places, writable: &'a [PathBuf]) -> Self {
         let homes = places.home.iter().cloned().chain(env::home_dir());
         let homes: BTreeSet<PathBuf> = homes.filter_map(|home| home.canonicalize().ok()).collect();
-        let mut view = Self { shown: BTreeSet::new(), links: BTreeMap::new(), homes: Vec::from_iter(homes), writable };
-        let macos = if cfg!(target_os = "macos") { MACOS_SYSTEM } else { &[] };
+        let mut view = Self {
+            shown: BTreeSet::new(),
+            links: BTreeMap::new(),
+            homes: Vec::from_iter(homes),
+            writable,
+        };
+        let macos = if cfg!(target_os = "macos") {
+            MACOS_SYSTEM
+        } else {
+            &[]
+        };
         for folder in SYSTEM.iter().chain(macos) {
             view.show(Path::new(folder));
         }
@@ -188,7 +203,12 @@ impl<'a> View<'a> {
         for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
             view.show_programs(&folder);
         }
-        for path in places.readable.iter().chain(&places.caches).chain(&places.writable) {
+        for path in places
+            .readable
+            .iter()
+            .chain(&places.caches)
+            .chain(&places.writable)
+        {
             view.show(path);
         }
         view
@@ -211,13 +231,18 @@ impl<'a> View<'a> {
     pub fn is_personal(&self, folder: &Path) -> bool {
         let is_in = |home: &PathBuf| {
             home.starts_with(folder)
-                || [".cache", ".config", ".local", ".local/share"].iter().any(|name| home.join(name) == folder)
+                || [".cache", ".config", ".local", ".local/share"]
+                    .iter()
+                    .any(|name| home.join(name) == folder)
         };
         folder.parent().is_none() || self.homes.iter().any(is_in)
     }
 
     fn show_home_folders(&mut self, home: &Path) {
-        for name in TOOLCHAINS.iter().chain(CACHES.iter().map(|(cache, _)| cache)) {
+        for name in TOOLCHAINS
+            .iter()
+            .chain(CACHES.iter().map(|(cache, _)| cache))
+        {
             self.show_part(&home.join(name));
         }
         for name in SETTINGS {
@@ -226,7 +251,9 @@ impl<'a> View<'a> {
     }
 
     fn show_settings(&mut self, file: &Path) {
-        let is_small = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= SETTINGS_BYTES);
+        let is_small = file
+            .metadata()
+            .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= SETTINGS_BYTES);
         if is_small && fs::read_to_string(file).is_ok_and(|text| !holds_credential(&text)) {
             self.show(file);
         }
@@ -247,18 +274,31 @@ impl<'a> View<'a> {
 
     /// Shows a folder on PATH, and the installations that its programs belong to.
     fn show_programs(&mut self, folder: &Path) {
-        let Some(real) = self.follow(folder).filter(|real| !self.is_writable(real)) else { return };
+        let Some(real) = self.follow(folder).filter(|real| !self.is_writable(real)) else {
+            return;
+        };
         self.show_installation(&real);
         self.show_part(&real);
         // The system's own thousands of programs lead only to the system's folders.
-        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|system| real == Path::new(system)) {
+        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"]
+            .iter()
+            .any(|system| real == Path::new(system))
+        {
             return;
         }
         let entries = fs::read_dir(&real).into_iter().flatten().flatten();
         let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
         for link in links.take(PROGRAMS_FOLLOWED) {
-            let Some(program) = self.follow(&link.path()).filter(|target| is_program(target)) else { continue };
-            if program.ancestors().any(|ancestor| self.shown.contains(ancestor)) {
+            let Some(program) = self
+                .follow(&link.path())
+                .filter(|target| is_program(target))
+            else {
+                continue;
+            };
+            if program
+                .ancestors()
+                .any(|ancestor| self.shown.contains(ancestor))
+            {
                 continue;
             }
             if let Some(folder) = program.parent() {
@@ -270,15 +310,26 @@ impl<'a> View<'a> {
 
     /// Shows what the programs in this folder need of the installation around them.
     fn show_installation(&mut self, programs: &Path) {
-        let holds_programs = ["bin", "sbin", "shims", "condabin"].iter().any(|name| programs.ends_with(name));
-        let Some(prefix) = programs.parent().filter(|prefix| holds_programs && !self.is_personal(prefix)) else {
+        let holds_programs = ["bin", "sbin", "shims", "condabin"]
+            .iter()
+            .any(|name| programs.ends_with(name));
+        let Some(prefix) = programs
+            .parent()
+            .filter(|prefix| holds_programs && !self.is_personal(prefix))
+        else {
             return;
         };
-        let is_toolchain =
-            |folder: &&Path| TOOLCHAINS.iter().any(|name| name.starts_with('.') && folder.ends_with(name));
+        let is_toolchain = |folder: &&Path| {
+            TOOLCHAINS
+                .iter()
+                .any(|name| name.starts_with('.') && folder.ends_with(name))
+        };
         if let Some(toolchain) = prefix.ancestors().find(is_toolchain) {
             self.show_part(toolchain);
-        } else if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+        } else if INSTALLATION_MARKS
+            .iter()
+            .any(|mark| prefix.join(mark).exists())
+        {
             self.show_part(prefix);
             self.show_base_of_environment(prefix);
         } else if programs.ends_with("shims") && prefix.join("versions").is_dir() {
@@ -294,7 +345,9 @@ impl<'a> View<'a> {
     fn show_base_of_environment(&mut self, environment: &Path) {
         let interpreter = self.follow(&environment.join("bin/python"));
         let programs = interpreter.as_deref().and_then(Path::parent);
-        if let Some(programs) = programs.filter(|path| !path.ancestors().any(|above| self.shown.contains(above))) {
+        if let Some(programs) =
+            programs.filter(|path| !path.ancestors().any(|above| self.shown.contains(above)))
+        {
             self.show_installation(programs);
         }
     }
@@ -309,7 +362,9 @@ impl<'a> View<'a> {
         let mut rest = path.to_owned();
         loop {
             let mut components = rest.components();
-            let Some(component) = components.next() else { break };
+            let Some(component) = components.next() else {
+                break;
+            };
             let mut after = components.as_path().to_owned();
             match component {
                 Component::ParentDir => drop(reached.pop()),
@@ -337,5 +392,6 @@ impl<'a> View<'a> {
 }
 
 fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }

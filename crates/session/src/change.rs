@@ -19,7 +19,12 @@ pub(crate) struct Change {
 
 impl Change {
     pub fn new(state: &State, facts: Facts) -> Self {
-        Self { facts, session: state.clone(), subagent: None, events: Vec::new() }
+        Self {
+            facts,
+            session: state.clone(),
+            subagent: None,
+            events: Vec::new(),
+        }
     }
 
     /// Plan mode, permissions and cards belong to the whole session.
@@ -29,7 +34,10 @@ impl Change {
 
     /// Of the agent that the rules are pointed at.
     pub fn state(&self) -> &State {
-        self.subagent.as_ref().and_then(|key| self.session.subagents.get(key)).unwrap_or(&self.session)
+        self.subagent
+            .as_ref()
+            .and_then(|key| self.session.subagents.get(key))
+            .unwrap_or(&self.session)
     }
 
     pub fn shared(&self) -> &SessionState {
@@ -41,7 +49,11 @@ impl Change {
     }
 
     /// Points the rules at a subagent, or with `None` at the session's own agent.
-    pub fn acting_for<T>(&mut self, subagent: Option<String>, rule: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn acting_for<T>(
+        &mut self,
+        subagent: Option<String>,
+        rule: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = std::mem::replace(&mut self.subagent, subagent);
         let result = rule(self);
         self.subagent = outer;
@@ -49,8 +61,16 @@ impl Change {
     }
 
     /// Points the rules at whichever agent is meant. An outcome that is meant for none is dropped.
-    pub fn acting_for_owner(&mut self, is_owner: impl Fn(&State) -> bool, rule: impl FnOnce(&mut Self)) {
-        let owner = self.session.agents().find(|(_, agent)| is_owner(agent)).map(|(key, _)| key.map(str::to_owned));
+    pub fn acting_for_owner(
+        &mut self,
+        is_owner: impl Fn(&State) -> bool,
+        rule: impl FnOnce(&mut Self),
+    ) {
+        let owner = self
+            .session
+            .agents()
+            .find(|(_, agent)| is_owner(agent))
+            .map(|(key, _)| key.map(str::to_owned));
         if let Some(owner) = owner {
             self.acting_for(owner, rule);
         }
@@ -63,14 +83,31 @@ impl Change {
 
     /// For a card that the next event opens.
     pub fn next_card_id(&self) -> String {
-        format!("{}-{}", self.session.shared.session_id, self.next_sequence())
+        format!(
+            "{}-{}",
+            self.session.shared.session_id,
+            self.next_sequence()
+        )
     }
 
     /// A marker that says who decided and when, if the user's command did.
-    pub fn marker(&self, card_id: &str, status: PlanStatus, command_id: &str) -> Option<GatewayMarker> {
+    pub fn marker(
+        &self,
+        card_id: &str,
+        status: PlanStatus,
+        command_id: &str,
+    ) -> Option<GatewayMarker> {
         let marker = GatewayMarker::new(card_id, status);
         let (decided_at, decided_by) = (self.facts.now, self.facts.sender.clone());
-        Some(if command_id.is_empty() { marker } else { GatewayMarker { decided_at, decided_by, ..marker } })
+        Some(if command_id.is_empty() {
+            marker
+        } else {
+            GatewayMarker {
+                decided_at,
+                decided_by,
+                ..marker
+            }
+        })
     }
 
     pub fn emit(&mut self, kind: Kind) {
@@ -82,7 +119,12 @@ impl Change {
             Some(key) => Delegated::wrap(key, kind),
             None => kind,
         };
-        let event = Event { sequence: self.next_sequence(), at: self.facts.now, detail, kind: Some(kind) };
+        let event = Event {
+            sequence: self.next_sequence(),
+            at: self.facts.now,
+            detail,
+            kind: Some(kind),
+        };
         self.session.apply(&event);
         self.events.push(event);
     }
@@ -94,7 +136,10 @@ impl Change {
 
     /// Whether this decision has led to such an event so far.
     pub fn has_emitted(&self, is_meant: impl Fn(&Kind) -> bool) -> bool {
-        self.events.iter().filter_map(|event| event.kind.as_ref()).any(is_meant)
+        self.events
+            .iter()
+            .filter_map(|event| event.kind.as_ref())
+            .any(is_meant)
     }
 
     pub fn into_events(self) -> Vec<Event> {

@@ -2,8 +2,8 @@
 
 use protocol::event::Kind;
 use protocol::{
-    Access, Changes, CheckpointAsked, CheckpointCause, Checkpointed, Contract, Overlap, Restore, RunEnded, Span,
-    ToolCall, ToolKind, Uncovered,
+    Access, Changes, CheckpointAsked, CheckpointCause, Checkpointed, Contract, Overlap, Restore,
+    RunEnded, Span, ToolCall, ToolKind, Uncovered,
 };
 
 use crate::change::Change;
@@ -64,11 +64,15 @@ pub struct Sighting {
 
 impl State {
     pub fn watch(&self) -> Watch {
-        self.lookout().filter(|_| self.is_checking_cut_off_planning()).unwrap_or_else(|| self.watch_of_work())
+        self.lookout()
+            .filter(|_| self.is_checking_cut_off_planning())
+            .unwrap_or_else(|| self.watch_of_work())
     }
 
     fn is_checking_cut_off_planning(&self) -> bool {
-        self.shared.abilities().runs_tools && self.is_gated() && self.is_due(CheckpointCause::CutOff)
+        self.shared.abilities().runs_tools
+            && self.is_gated()
+            && self.is_due(CheckpointCause::CutOff)
     }
 
     fn is_due(&self, cause: CheckpointCause) -> bool {
@@ -77,16 +81,29 @@ impl State {
 
     pub(crate) fn watch_of_work(&self) -> Watch {
         let contract = self.watched_contract().cloned();
-        let baseline = contract.as_ref().map(|contract| contract.baseline.clone()).filter(|id| !id.is_empty());
+        let baseline = contract
+            .as_ref()
+            .map(|contract| contract.baseline.clone())
+            .filter(|id| !id.is_empty());
         let is_unwatched = self.is_unwatched || self.has_job_run_in_plan_mode;
-        let since = self.shared.span.as_ref().filter(|_| is_unwatched).map(|span| span.after.clone());
-        Watch { contract, baseline, since }
+        let since = self
+            .shared
+            .span
+            .as_ref()
+            .filter(|_| is_unwatched)
+            .map(|span| span.after.clone());
+        Watch {
+            contract,
+            baseline,
+            since,
+        }
     }
 
     /// One that rests is still reported on after a rewind.
     fn watched_contract(&self) -> Option<&Contract> {
         let is_rewound = self.is_due(CheckpointCause::Rewound);
-        self.contract_in_force().or(self.shared.contract.as_ref().filter(|_| is_rewound))
+        self.contract_in_force()
+            .or(self.shared.contract.as_ref().filter(|_| is_rewound))
     }
 
     /// Where the turn's checkpoint failed, others are not tried until the next turn, unless a fence needs them.
@@ -106,7 +123,10 @@ pub(crate) fn can_change_files(kind: ToolKind, access: Access) -> bool {
 
 impl Change {
     pub(crate) fn ask_for_checkpoint(&mut self, cause: CheckpointCause, turn: u64) {
-        self.emit(Kind::CheckpointAsked(CheckpointAsked { cause: cause.into(), turn }));
+        self.emit(Kind::CheckpointAsked(CheckpointAsked {
+            cause: cause.into(),
+            turn,
+        }));
     }
 
     pub(crate) fn take_checkpoint(&mut self, sequence: u64, sighting: Sighting) {
@@ -114,12 +134,19 @@ impl Change {
             Some(Chore::Checkpoint(due, asked)) if *due == sequence => *asked,
             _ => return,
         };
-        let (id, run, contract) =
-            (sighting.span.after.clone(), self.shared().run, self.state().watched_contract().cloned());
+        let (id, run, contract) = (
+            sighting.span.after.clone(),
+            self.shared().run,
+            self.state().watched_contract().cloned(),
+        );
         let was_planning = self.state().is_checking_cut_off_planning();
         let has_job_run_in_plan_mode = self.state().has_job_run_in_plan_mode;
         // Any other checkpoint ends a time in which the session changed nothing, unless a job did.
-        let overlaps = if asked.cause() == CheckpointCause::CutOff { sighting.overlaps.clone() } else { Vec::new() };
+        let overlaps = if asked.cause() == CheckpointCause::CutOff {
+            sighting.overlaps.clone()
+        } else {
+            Vec::new()
+        };
         self.emit(Kind::Checkpointed(Checkpointed {
             asked: Some(asked),
             id: id.clone(),
@@ -130,7 +157,11 @@ impl Change {
         if was_planning {
             return self.raise_breach(ToolCall::default(), &sighting);
         }
-        if has_job_run_in_plan_mode && contract.as_ref().is_none_or(|contract| contract.baseline.is_empty()) {
+        if has_job_run_in_plan_mode
+            && contract
+                .as_ref()
+                .is_none_or(|contract| contract.baseline.is_empty())
+        {
             self.show_jobs_writes(&sighting);
         }
         let Some(contract) = contract else { return };
@@ -145,8 +176,12 @@ impl Change {
             CheckpointCause::Turn if contract.baseline.is_empty() && id.is_empty() => {
                 self.amend(|contract| contract.unknown.clone_from(&sighting.uncovered.error));
             }
-            CheckpointCause::Turn if contract.baseline.is_empty() => self.amend(|contract| contract.baseline = id),
-            CheckpointCause::CutOff | CheckpointCause::Rewound if run == 0 && is_its_own => self.report(sighting),
+            CheckpointCause::Turn if contract.baseline.is_empty() => {
+                self.amend(|contract| contract.baseline = id)
+            }
+            CheckpointCause::CutOff | CheckpointCause::Rewound if run == 0 && is_its_own => {
+                self.report(sighting)
+            }
             CheckpointCause::Report if (1..sequence).contains(&run) => {
                 let has_asked = self.raise_strays(ToolCall::default(), &sighting);
                 if has_asked || self.has_steer() {
@@ -169,7 +204,9 @@ impl Change {
             self.amend(|contract| contract.litter.clone_from(&sighting.litter));
         }
         if sighting.uncovered != self.session().uncovered {
-            self.acting_for(None, |change| change.emit(Kind::Uncovered(sighting.uncovered.clone())));
+            self.acting_for(None, |change| {
+                change.emit(Kind::Uncovered(sighting.uncovered.clone()))
+            });
         }
     }
 }

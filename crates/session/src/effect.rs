@@ -49,7 +49,10 @@ pub struct ToolRun {
 /// Work in flight that is no longer among these must be cancelled.
 pub fn effects(session: &State) -> Vec<Effect> {
     let scheduled = session.shared.pause.filter(|pause| pause.is_scheduled);
-    let mut effects: Vec<Effect> = scheduled.map(|pause| Effect::AwaitReset(pause.resets_at)).into_iter().collect();
+    let mut effects: Vec<Effect> = scheduled
+        .map(|pause| Effect::AwaitReset(pause.resets_at))
+        .into_iter()
+        .collect();
     effects.extend(session.chores.first().cloned().map(Effect::DoChore));
     for (subagent, agent) in session.agents() {
         let (run, step, planning) = (agent.shared.run, agent.request, agent.planning);
@@ -57,24 +60,54 @@ pub fn effects(session: &State) -> Vec<Effect> {
         let folder = worktree.unwrap_or(&session.shared.workspace);
         // Its tools would not wait for the turn's checkpoint, so the request does.
         let runs_tools = agent.shared.abilities().runs_tools;
-        let is_early = runs_tools && session.chores.first().is_some_and(|chore| chore.sequence() < step);
+        let is_early = runs_tools
+            && session
+                .chores
+                .first()
+                .is_some_and(|chore| chore.sequence() < step);
         if agent.shared.step != 0 && !is_early {
             let subagent = subagent.map(str::to_owned);
-            effects.push(Effect::CallModel(ModelStep { subagent, folder: folder.clone(), run, step, planning }));
+            effects.push(Effect::CallModel(ModelStep {
+                subagent,
+                folder: folder.clone(),
+                run,
+                step,
+                planning,
+            }));
         }
         if runs_tools && agent.shared.step != 0 {
             continue;
         }
-        for OpenCall { call, request, approved, .. } in agent.calls.iter().filter(|open| agent.is_in_hand(open)) {
+        for OpenCall {
+            call,
+            request,
+            approved,
+            ..
+        } in agent.calls.iter().filter(|open| agent.is_in_hand(open))
+        {
             let (key, access) = (call.key.clone(), call.access());
             effects.push(match call.kind() {
-                ToolKind::Agent if agent.subagents.contains_key(&key) => Effect::RemoveWorktree { key, access },
+                ToolKind::Agent if agent.subagents.contains_key(&key) => {
+                    Effect::RemoveWorktree { key, access }
+                }
                 ToolKind::Agent => Effect::AddWorktree { key, access },
                 _ => {
                     let server = call.server.clone();
-                    let (kind, call, folder, approved) =
-                        (call.kind(), request.clone(), folder.clone(), approved.clone());
-                    Effect::RunTool(ToolRun { key, kind, call, folder, access, approved, server })
+                    let (kind, call, folder, approved) = (
+                        call.kind(),
+                        request.clone(),
+                        folder.clone(),
+                        approved.clone(),
+                    );
+                    Effect::RunTool(ToolRun {
+                        key,
+                        kind,
+                        call,
+                        folder,
+                        access,
+                        approved,
+                        server,
+                    })
                 }
             });
         }

@@ -11,9 +11,15 @@ struct Limit {
 /// Consecutive steps that make exactly the same calls.
 const REPEATS: Limit = Limit { nudge: 3, stop: 6 };
 /// Steps in one planning run.
-const RESEARCH: Limit = Limit { nudge: 40, stop: 60 };
+const RESEARCH: Limit = Limit {
+    nudge: 40,
+    stop: 60,
+};
 /// Steps in any other run.
-const WORK: Limit = Limit { nudge: 950, stop: 1000 };
+const WORK: Limit = Limit {
+    nudge: 950,
+    stop: 1000,
+};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Guard {
@@ -32,7 +38,9 @@ pub(crate) enum Verdict {
 impl Guard {
     pub fn observe(&mut self, calls: &[ToolCall]) {
         // Waiting on a job is the one call that is worth repeating.
-        let counted = calls.iter().filter(|call| call.kind() != ToolKind::JobOutput);
+        let counted = calls
+            .iter()
+            .filter(|call| call.kind() != ToolKind::JobOutput);
         let fingerprints: Vec<u64> = counted.map(|call| call.fingerprint).collect();
         let is_repeat = !fingerprints.is_empty() && fingerprints == self.last_calls;
         self.repeats = if is_repeat { self.repeats + 1 } else { 1 };
@@ -55,7 +63,9 @@ impl Guard {
         if self.repeats >= REPEATS.stop || self.steps >= length.stop {
             Verdict::Stop
         } else if self.repeats == REPEATS.nudge {
-            Verdict::Nudge("You have made the same call three times running. Use its result, or try something else.")
+            Verdict::Nudge(
+                "You have made the same call three times running. Use its result, or try something else.",
+            )
         } else if self.steps != length.nudge {
             Verdict::Fine
         } else if planning {
@@ -63,7 +73,9 @@ impl Guard {
                 "You have researched for a long time. Finish now with your plan or report, and name what is still open.",
             )
         } else {
-            Verdict::Nudge("This turn is nearly out of steps. Finish, and tell the user what is left to do.")
+            Verdict::Nudge(
+                "This turn is nearly out of steps. Finish, and tell the user what is left to do.",
+            )
         }
     }
 }

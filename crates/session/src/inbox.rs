@@ -3,8 +3,8 @@
 use protocol::event::Kind;
 use protocol::limits::{QUEUE_ROWS, check_attachments, check_message, check_size};
 use protocol::{
-    EditItem, InboxItem, InjectContext, MoveItem, Organize, Placement, Reason, Refusal, SendMessage, SteerItems,
-    WithdrawItem,
+    EditItem, InboxItem, InjectContext, MoveItem, Organize, Placement, Reason, Refusal,
+    SendMessage, SteerItems, WithdrawItem,
 };
 use wording::phrase;
 
@@ -17,21 +17,35 @@ const SOURCE_CHARS: usize = 100;
 impl Change {
     pub(crate) fn receive(&mut self, id: String, mut message: SendMessage) -> Result<(), Refusal> {
         check_attachments(&message.attachments)?;
-        if message.attachments.is_empty() { check_message(&message.text) } else { check_size(&message.text) }?;
+        if message.attachments.is_empty() {
+            check_message(&message.text)
+        } else {
+            check_size(&message.text)
+        }?;
         // The merge only tightens: a sender's `false` never lifts the session's `true`.
         if message.plan_mode {
             self.set_plan_mode(true);
         }
-        self.organize(Organize { archived: Some(false), ..Organize::default() })?;
+        self.organize(Organize {
+            archived: Some(false),
+            ..Organize::default()
+        })?;
         if message.attachments.is_empty()
             && let Some(outcome) = self.ask_for_compaction(&message.text)
         {
             return outcome;
         }
-        let (attachments, expansion) =
-            (std::mem::take(&mut message.attachments), std::mem::take(&mut self.facts.expansion));
-        let mut item =
-            InboxItem { id: id.clone(), text: message.text.clone(), attachments, expansion, ..InboxItem::default() };
+        let (attachments, expansion) = (
+            std::mem::take(&mut message.attachments),
+            std::mem::take(&mut self.facts.expansion),
+        );
+        let mut item = InboxItem {
+            id: id.clone(),
+            text: message.text.clone(),
+            attachments,
+            expansion,
+            ..InboxItem::default()
+        };
         message.text = gist(&item).to_owned();
         if let Some(answer) = self.as_answer(&message) {
             self.add_enclosures(item)?;
@@ -59,7 +73,8 @@ impl Change {
         check_message(&context.text)?;
         let source = context.source.trim();
         if !(1..=SOURCE_CHARS).contains(&source.chars().count()) {
-            let message = format!("A context item needs a source of 1 to {SOURCE_CHARS} characters.");
+            let message =
+                format!("A context item needs a source of 1 to {SOURCE_CHARS} characters.");
             return Err(Refusal::new(Reason::Invalid, message));
         }
         self.add(context_item(id, source, context.text))
@@ -67,8 +82,12 @@ impl Change {
 
     pub(crate) fn edit_item(&mut self, edit: EditItem) -> Result<(), Refusal> {
         check_message(&edit.text)?;
-        let edit = EditItem { expansion: std::mem::take(&mut self.facts.expansion), ..edit };
-        let growth = (edit.text.len() + edit.expansion.len()).saturating_sub(size(self.user_item(&edit.item_id)?));
+        let edit = EditItem {
+            expansion: std::mem::take(&mut self.facts.expansion),
+            ..edit
+        };
+        let growth = (edit.text.len() + edit.expansion.len())
+            .saturating_sub(size(self.user_item(&edit.item_id)?));
         self.check_room(growth)?;
         self.emit(Kind::ItemEdited(edit));
         Ok(())
@@ -96,7 +115,9 @@ impl Change {
     pub(crate) fn steer_items(&mut self, mut steered: SteerItems) -> Result<(), Refusal> {
         self.check_run(steered.run)?;
         if !self.can_steer() {
-            let message = phrase!("This agent cannot be steered. The message stays queued for a turn of its own.");
+            let message = phrase!(
+                "This agent cannot be steered. The message stays queued for a turn of its own."
+            );
             return Err(Refusal::new(Reason::Busy, message));
         }
         steered.item_ids.truncate(QUEUE_ROWS);
@@ -117,21 +138,32 @@ impl Change {
             self.start_run(None);
             return true;
         }
-        let next = self.shared().inbox.iter().find(|item| item.placement() == Placement::Queued);
-        let Some(next) = next.filter(|_| self.shared().pause.is_none()).cloned() else { return false };
+        let next = self
+            .shared()
+            .inbox
+            .iter()
+            .find(|item| item.placement() == Placement::Queued);
+        let Some(next) = next.filter(|_| self.shared().pause.is_none()).cloned() else {
+            return false;
+        };
         self.start_run(Some(next));
         true
     }
 
     pub(crate) fn has_steer(&self) -> bool {
-        self.shared().inbox.iter().any(|item| item.placement() == Placement::Steering && !item.held)
+        self.shared()
+            .inbox
+            .iter()
+            .any(|item| item.placement() == Placement::Steering && !item.held)
     }
 
     /// Gives the model the steers and context items, in their order of arrival.
     pub(crate) fn claim_waiting(&mut self) {
         let inbox = self.shared().inbox.iter();
-        let waiting: Vec<InboxItem> =
-            inbox.filter(|item| item.placement() != Placement::Queued && !item.held).cloned().collect();
+        let waiting: Vec<InboxItem> = inbox
+            .filter(|item| item.placement() != Placement::Queued && !item.held)
+            .cloned()
+            .collect();
         waiting.into_iter().for_each(|item| self.claim(item));
     }
 
@@ -157,7 +189,10 @@ impl Change {
         if run == 0 || run == self.shared().run || ended_in_plan {
             return Ok(());
         }
-        Err(Refusal::new(Reason::RunEnded, "That run had already ended, so nothing was steered. Send it again."))
+        Err(Refusal::new(
+            Reason::RunEnded,
+            "That run had already ended, so nothing was steered. Send it again.",
+        ))
     }
 
     /// A decision holds only words. What came with them reaches the model in the same request, as a steer.
@@ -165,15 +200,33 @@ impl Change {
         if item.attachments.is_empty() && item.expansion.is_empty() {
             return Ok(());
         }
-        let text = if item.expansion.is_empty() { String::new() } else { item.text };
-        self.add(InboxItem { id: format!("{}+", item.id), text, placement: Placement::Steering.into(), ..item })
+        let text = if item.expansion.is_empty() {
+            String::new()
+        } else {
+            item.text
+        };
+        self.add(InboxItem {
+            id: format!("{}+", item.id),
+            text,
+            placement: Placement::Steering.into(),
+            ..item
+        })
     }
 
     fn add(&mut self, item: InboxItem) -> Result<(), Refusal> {
-        let alike = self.shared().inbox.iter().filter(|other| other.is_from_user() == item.is_from_user());
+        let alike = self
+            .shared()
+            .inbox
+            .iter()
+            .filter(|other| other.is_from_user() == item.is_from_user());
         if alike.count() >= QUEUE_ROWS {
-            let what = if item.is_from_user() { "messages" } else { "context items" };
-            let message = format!("{QUEUE_ROWS} {what} are already waiting. Remove some, or let them run.");
+            let what = if item.is_from_user() {
+                "messages"
+            } else {
+                "context items"
+            };
+            let message =
+                format!("{QUEUE_ROWS} {what} are already waiting. Remove some, or let them run.");
             return Err(Refusal::new(Reason::QueueFull, message));
         }
         self.check_room(size(&item))?;
@@ -184,31 +237,52 @@ impl Change {
     fn check_room(&self, growth: usize) -> Result<(), Refusal> {
         let used: usize = self.shared().inbox.iter().map(size).sum();
         if used + growth > INBOX_BYTES {
-            return Err(Refusal::new(Reason::QueueFull, "16 MB of messages are already waiting. Remove some."));
+            return Err(Refusal::new(
+                Reason::QueueFull,
+                "16 MB of messages are already waiting. Remove some.",
+            ));
         }
         Ok(())
     }
 
     fn user_item(&self, id: &str) -> Result<&InboxItem, Refusal> {
-        self.shared().item(id).filter(|item| item.is_from_user()).ok_or_else(gone)
+        self.shared()
+            .item(id)
+            .filter(|item| item.is_from_user())
+            .ok_or_else(gone)
     }
 
     fn queued_row(&self, id: &str) -> Result<&InboxItem, Refusal> {
-        self.shared().item(id).filter(|item| item.placement() == Placement::Queued).ok_or_else(gone)
+        self.shared()
+            .item(id)
+            .filter(|item| item.placement() == Placement::Queued)
+            .ok_or_else(gone)
     }
 }
 
 pub(crate) fn context_item(id: String, source: &str, text: String) -> InboxItem {
-    InboxItem { id, text, placement: Placement::Context.into(), source: source.to_owned(), ..InboxItem::default() }
+    InboxItem {
+        id,
+        text,
+        placement: Placement::Context.into(),
+        source: source.to_owned(),
+        ..InboxItem::default()
+    }
 }
 
 fn gone() -> Refusal {
-    Refusal::new(Reason::ItemGone, "That message is no longer waiting: it was sent or removed.")
+    Refusal::new(
+        Reason::ItemGone,
+        "That message is no longer waiting: it was sent or removed.",
+    )
 }
 
 /// Its text, or with none the name of what it holds.
 fn gist(item: &InboxItem) -> &str {
-    item.attachments.first().filter(|_| item.text.trim().is_empty()).map_or(&item.text, |attachment| &attachment.name)
+    item.attachments
+        .first()
+        .filter(|_| item.text.trim().is_empty())
+        .map_or(&item.text, |attachment| &attachment.name)
 }
 
 fn size(item: &InboxItem) -> usize {

@@ -4,8 +4,9 @@ use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{
-    AgentInfo, Amendments, Approval, Command, Compacted, CreateSession, Detail, Event, Grant, Reason, Receipt, Refusal,
-    Reply, Restored, SandboxKind, SessionCreated, SessionState, SessionWorktree, ToolFinished, ToolKind,
+    AgentInfo, Amendments, Approval, Command, Compacted, CreateSession, Detail, Event, Grant,
+    Reason, Receipt, Refusal, Reply, Restored, SandboxKind, SessionCreated, SessionState,
+    SessionWorktree, ToolFinished, ToolKind,
 };
 use wording::phrase;
 
@@ -153,15 +154,29 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
     let mut change = Change::new(state, facts);
     match input {
         Input::Command { command, partial } => change.obey(command, &partial)?,
-        Input::Replied { step, reply, labels } => {
-            change.with_step(step, |change| change.take_reply(step, reply, labels))
-        }
+        Input::Replied {
+            step,
+            reply,
+            labels,
+        } => change.with_step(step, |change| change.take_reply(step, reply, labels)),
         Input::Acted { step, deed } => change.with_step(step, |change| change.take_deed(deed)),
-        Input::Summarised { step, summary } => change.with_step(step, |change| change.take_summary(summary)),
-        Input::ModelFailed { step, partial, error, resets_at } => {
-            change.with_step(step, |change| change.fail(&partial, error, resets_at))
+        Input::Summarised { step, summary } => {
+            change.with_step(step, |change| change.take_summary(summary))
         }
-        Input::LimitReset if change.shared().pause.is_some_and(|pause| pause.is_scheduled) => change.resume(),
+        Input::ModelFailed {
+            step,
+            partial,
+            error,
+            resets_at,
+        } => change.with_step(step, |change| change.fail(&partial, error, resets_at)),
+        Input::LimitReset
+            if change
+                .shared()
+                .pause
+                .is_some_and(|pause| pause.is_scheduled) =>
+        {
+            change.resume()
+        }
         Input::LimitReset => {}
         Input::ToolReturned { key, report } => {
             change.with_started(&key, |change, call| change.take_report(call, report))
@@ -178,7 +193,10 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
         Input::JobExited { job_id, report } => change.end_job(&job_id, &report),
         Input::Checkpointed { sequence, sighting } => change.take_checkpoint(sequence, sighting),
         Input::Restored(restored) => change.take_restored(restored),
-        Input::ReportCompared { reported, is_out_of_date } => change.date_report(&reported, is_out_of_date),
+        Input::ReportCompared {
+            reported,
+            is_out_of_date,
+        } => change.date_report(&reported, is_out_of_date),
         Input::WorktreeGone => change.lose_worktree(),
         Input::HostRestarted => change.recover(),
         Input::Forked { source, title } => change.settle_fork(&source, &title)?,
@@ -193,12 +211,18 @@ pub fn receipt(state: &State, command: &Command, outcome: &Result<Vec<Event>, Re
     let events = outcome.as_deref().unwrap_or_default();
     let settled_now = events.iter().find_map(|event| match &event.kind {
         Some(Kind::PlanMarked(marked)) if marked.command_id == command.id => marked.marker.clone(),
-        Some(Kind::AskSettled(settled)) if settled.command_id == command.id => settled.marker.clone(),
+        Some(Kind::AskSettled(settled)) if settled.command_id == command.id => {
+            settled.marker.clone()
+        }
         _ => None,
     });
     let settled_before = || match (&command.action, outcome.as_ref().err().map(Refusal::reason)) {
-        (Some(Action::DecidePlan(decision)), Some(Reason::AlreadySettled)) => state.marker(&decision.plan_id),
-        (Some(Action::DecideAsk(decision)), Some(Reason::AlreadySettled)) => state.ask_marker(&decision.ask_id),
+        (Some(Action::DecidePlan(decision)), Some(Reason::AlreadySettled)) => {
+            state.marker(&decision.plan_id)
+        }
+        (Some(Action::DecideAsk(decision)), Some(Reason::AlreadySettled)) => {
+            state.ask_marker(&decision.ask_id)
+        }
         (Some(Action::Send(message)), Some(Reason::AlreadySettled)) => match &message.answers {
             Some(Answers::PlanId(plan_id)) => state.marker(plan_id),
             _ => None,
@@ -209,26 +233,61 @@ pub fn receipt(state: &State, command: &Command, outcome: &Result<Vec<Event>, Re
         command_id: command.id.clone(),
         session_id: command.session_id.clone(),
         refusal: outcome.as_ref().err().cloned(),
-        sequence: events.last().map_or(state.shared.sequence, |event| event.sequence),
+        sequence: events
+            .last()
+            .map_or(state.shared.sequence, |event| event.sequence),
         marker: settled_now.or_else(settled_before),
     }
 }
 
 impl Change {
     fn obey(&mut self, command: Command, partial: &str) -> Result<(), Refusal> {
-        let Command { id, session_id, action } = command;
-        let unknown =
-            || Refusal::new(Reason::Invalid, phrase!("This host does not know that command. Update the host."));
+        let Command {
+            id,
+            session_id,
+            action,
+        } = command;
+        let unknown = || {
+            Refusal::new(
+                Reason::Invalid,
+                phrase!("This host does not know that command. Update the host."),
+            )
+        };
         match (action.ok_or_else(unknown)?, self.state().exists()) {
-            (Action::Create(CreateSession { workspace, plan_mode, demo, permissions, models, .. }), false) => {
+            (
+                Action::Create(CreateSession {
+                    workspace,
+                    plan_mode,
+                    demo,
+                    permissions,
+                    models,
+                    ..
+                }),
+                false,
+            ) => {
                 let worktree = self.facts.worktree.take();
-                self.emit(Kind::Created(SessionCreated { session_id, workspace, demo, permissions, worktree }));
-                self.facts.agent.take().into_iter().for_each(|agent| self.emit(Kind::AgentSet(agent)));
+                self.emit(Kind::Created(SessionCreated {
+                    session_id,
+                    workspace,
+                    demo,
+                    permissions,
+                    worktree,
+                }));
+                self.facts
+                    .agent
+                    .take()
+                    .into_iter()
+                    .for_each(|agent| self.emit(Kind::AgentSet(agent)));
                 self.set_plan_mode(plan_mode);
-                models.into_iter().for_each(|models| self.emit(Kind::ModelSet(models)));
+                models
+                    .into_iter()
+                    .for_each(|models| self.emit(Kind::ModelSet(models)));
             }
             (Action::Create(_) | Action::Fork(_), true) => {
-                return Err(Refusal::new(Reason::Invalid, phrase!("That session already exists.")));
+                return Err(Refusal::new(
+                    Reason::Invalid,
+                    phrase!("That session already exists."),
+                ));
             }
             (_, false) => return Err(State::missing(&session_id)),
             (Action::Send(message), true) => self.receive(id, message)?,

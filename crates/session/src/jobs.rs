@@ -4,7 +4,9 @@
 //! what it writes while plan mode is on is shown.
 
 use protocol::event::Kind;
-use protocol::{Amendment, Approval, Ask, CheckpointCause, EndJob, Fence, Job, ToolCall, ToolKind, shorten};
+use protocol::{
+    Amendment, Approval, Ask, CheckpointCause, EndJob, Fence, Job, ToolCall, ToolKind, shorten,
+};
 
 use crate::change::Change;
 use crate::checkpoint::Sighting;
@@ -21,7 +23,9 @@ impl Change {
     /// `report` completes the sentence "Job … ".
     pub(crate) fn end_job(&mut self, job_id: &str, report: &str) {
         let is_owner = |agent: &State| agent.shared.jobs.iter().any(|job| job.id == job_id);
-        self.acting_for_owner(is_owner, |change| change.end_jobs(|job| job.id == job_id, report));
+        self.acting_for_owner(is_owner, |change| {
+            change.end_jobs(|job| job.id == job_id, report)
+        });
     }
 
     /// The reason goes to the session's own agent, since a subagent may make no other request.
@@ -29,17 +33,30 @@ impl Change {
         self.end_job(job_id, "was ended by the user.");
         if !reason.is_empty() {
             let id = format!("job-{}-{job_id}-reason", self.session().shared.session_id);
-            let item = context_item(id, "the user", format!("The user's reason for ending job {job_id}:\n{reason}"));
+            let item = context_item(
+                id,
+                "the user",
+                format!("The user's reason for ending job {job_id}:\n{reason}"),
+            );
             self.acting_for(None, |change| change.emit(Kind::ItemAdded(item)));
         }
     }
 
     pub(crate) fn end_jobs(&mut self, is_ending: impl Fn(&Job) -> bool, report: &str) {
-        let ending: Vec<Job> = self.shared().jobs.iter().filter(|job| is_ending(job)).cloned().collect();
+        let ending: Vec<Job> = self
+            .shared()
+            .jobs
+            .iter()
+            .filter(|job| is_ending(job))
+            .cloned()
+            .collect();
         for job in ending {
             let text = format!("Job {} (`{}`) {report}", job.id, job.command);
-            let item =
-                context_item(format!("job-{}-{}", self.shared().session_id, job.id), &shorten(&job.command, 60), text);
+            let item = context_item(
+                format!("job-{}-{}", self.shared().session_id, job.id),
+                &shorten(&job.command, 60),
+                text,
+            );
             self.withdraw_job_card(&job.id);
             self.emit(Kind::JobEnded(EndJob { job_id: job.id }));
             self.emit(Kind::ItemAdded(item));
@@ -48,11 +65,26 @@ impl Change {
 
     /// No run waits for these cards.
     pub(crate) fn ask_about_jobs(&mut self) {
-        let jobs: Vec<Job> = self.session().agents().flat_map(|(_, agent)| agent.shared.jobs.clone()).collect();
+        let jobs: Vec<Job> = self
+            .session()
+            .agents()
+            .flat_map(|(_, agent)| agent.shared.jobs.clone())
+            .collect();
         for job in jobs {
             if self.job_card(&job.id).is_none() {
-                let call = ToolCall { name: "Bash".to_owned(), kind: ToolKind::Shell.into(), ..ToolCall::default() };
-                self.seek_approval(call, Approval { subject: job.command, job_id: job.id, ..Approval::default() });
+                let call = ToolCall {
+                    name: "Bash".to_owned(),
+                    kind: ToolKind::Shell.into(),
+                    ..ToolCall::default()
+                };
+                self.seek_approval(
+                    call,
+                    Approval {
+                        subject: job.command,
+                        job_id: job.id,
+                        ..Approval::default()
+                    },
+                );
             }
         }
     }
@@ -67,19 +99,30 @@ impl Change {
     pub(crate) fn look_after_jobs(&mut self) {
         let is_an_end = |kind: &Kind| matches!(kind, Kind::RunEnded(_) | Kind::JobEnded(_));
         let session = self.session();
-        if session.has_job_run_in_plan_mode && session.chores.is_empty() && self.has_emitted(is_an_end) {
+        if session.has_job_run_in_plan_mode
+            && session.chores.is_empty()
+            && self.has_emitted(is_an_end)
+        {
             self.ask_for_checkpoint(CheckpointCause::Job, 0);
         }
     }
 
     pub(crate) fn show_jobs_writes(&mut self, sighting: &Sighting) {
         if let Some(found) = sighting.outside(&Fence::default()) {
-            let shown = Amendment { while_planning: true, ..found };
+            let shown = Amendment {
+                while_planning: true,
+                ..found
+            };
             self.acting_for(None, |change| change.emit(Kind::Strayed(shown)));
         }
     }
 
     fn job_card(&self, job_id: &str) -> Option<Ask> {
-        self.session().shared.asks.iter().find(|ask| ask.job_id() == Some(job_id)).cloned()
+        self.session()
+            .shared
+            .asks
+            .iter()
+            .find(|ask| ask.job_id() == Some(job_id))
+            .cloned()
     }
 }

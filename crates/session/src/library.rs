@@ -18,13 +18,19 @@ impl Change {
         if let Some(text) = request.title.take() {
             let title = title(&text, GIVEN_TITLE_CHARS);
             if title.is_empty() {
-                return Err(Refusal::new(Reason::Invalid, phrase!("A title needs at least one character.")));
+                return Err(Refusal::new(
+                    Reason::Invalid,
+                    phrase!("A title needs at least one character."),
+                ));
             }
             self.emit(Kind::Titled(Titled { title }));
         }
         let session = self.shared();
-        let marks =
-            [(request.pinned, session.pinned), (request.archived, session.archived), (request.unread, session.unread)];
+        let marks = [
+            (request.pinned, session.pinned),
+            (request.archived, session.archived),
+            (request.unread, session.unread),
+        ];
         if marks.into_iter().any(|(wanted, now)| wanted == Some(!now)) {
             self.emit(Kind::Organized(request));
         }
@@ -33,39 +39,74 @@ impl Change {
 
     /// For a worktree that another session has removed.
     pub(crate) fn lose_worktree(&mut self) {
-        if self.shared().worktree.as_ref().is_some_and(|worktree| !worktree.is_removed) {
-            self.emit(Kind::WorktreeChanged(ChangeWorktree { change: Some(WorktreeChange::Remove(false)) }));
+        if self
+            .shared()
+            .worktree
+            .as_ref()
+            .is_some_and(|worktree| !worktree.is_removed)
+        {
+            self.emit(Kind::WorktreeChanged(ChangeWorktree {
+                change: Some(WorktreeChange::Remove(false)),
+            }));
         }
     }
 
     pub(crate) fn title_after(&mut self, text: &str) {
-        self.emit(Kind::Titled(Titled { title: title(text, OWN_TITLE_CHARS) }));
+        self.emit(Kind::Titled(Titled {
+            title: title(text, OWN_TITLE_CHARS),
+        }));
     }
 }
 
 impl State {
     /// The host runs git only if this allows it, and then gives the command to [`crate::decide`].
     pub fn check_worktree_change(&self, request: &ChangeWorktree) -> Result<(), Refusal> {
-        if self.shared.worktree.as_ref().is_none_or(|worktree| worktree.is_removed) {
-            return Err(Refusal::new(Reason::NotFound, phrase!("This session has no worktree.")));
+        if self
+            .shared
+            .worktree
+            .as_ref()
+            .is_none_or(|worktree| worktree.is_removed)
+        {
+            return Err(Refusal::new(
+                Reason::NotFound,
+                phrase!("This session has no worktree."),
+            ));
         } else if self.shared.run != 0 || self.is_active() {
-            return Err(Refusal::new(Reason::Busy, phrase!("The agent is working. Stop it or wait.")));
+            return Err(Refusal::new(
+                Reason::Busy,
+                phrase!("The agent is working. Stop it or wait."),
+            ));
         }
         match &request.change {
             Some(WorktreeChange::Commit(message)) => check_message(message),
             Some(WorktreeChange::Remove(_)) => Ok(()),
-            None => Err(Refusal::new(Reason::Invalid, phrase!("That request changes nothing."))),
+            None => Err(Refusal::new(
+                Reason::Invalid,
+                phrase!("That request changes nothing."),
+            )),
         }
     }
 }
 
 /// The first line that says anything, without a heading's or a quote's mark.
 fn title(text: &str, chars: usize) -> String {
-    let mut lines = text.lines().map(|line| line.trim().trim_start_matches('\u{feff}')).filter(|line| !line.is_empty());
-    let line = lines.clone().find(|line| !line.starts_with("```")).or(lines.next()).unwrap_or_default();
-    let words = line.split_whitespace().skip_while(|word| word.chars().all(|c| c == '#' || c == '>'));
+    let mut lines = text
+        .lines()
+        .map(|line| line.trim().trim_start_matches('\u{feff}'))
+        .filter(|line| !line.is_empty());
+    let line = lines
+        .clone()
+        .find(|line| !line.starts_with("```"))
+        .or(lines.next())
+        .unwrap_or_default();
+    let words = line
+        .split_whitespace()
+        .skip_while(|word| word.chars().all(|c| c == '#' || c == '>'));
     let title = words.take(chars).collect::<Vec<&str>>().join(" ");
-    tame(&shorten(if title.is_empty() { line } else { &title }, chars))
+    tame(&shorten(
+        if title.is_empty() { line } else { &title },
+        chars,
+    ))
 }
 
 #[cfg(test)]

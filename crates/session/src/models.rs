@@ -29,7 +29,13 @@ impl Change {
     /// A choice that names no model leaves the session's as it is.
     pub(crate) fn change_models(&mut self, mut choice: ModelChoice) {
         if choice.model.is_empty() && self.uses_hosts_models() {
-            choice.model = self.session().shared.models.clone().unwrap_or_default().model;
+            choice.model = self
+                .session()
+                .shared
+                .models
+                .clone()
+                .unwrap_or_default()
+                .model;
         }
         self.emit(Kind::ModelSet(choice));
     }

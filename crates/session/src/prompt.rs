@@ -16,7 +16,13 @@ pub struct Surroundings {
 }
 
 pub fn system_prompt(role: Role, surroundings: &Surroundings) -> String {
-    let Surroundings { workspace, system, permissions, is_worktree, instructions } = surroundings;
+    let Surroundings {
+        workspace,
+        system,
+        permissions,
+        is_worktree,
+        instructions,
+    } = surroundings;
     let job = match (role.is_subagent, role.planning) {
         (true, _) => include_str!("../prompts/subagent.md"),
         (false, true) => include_str!("../prompts/planning.md"),
@@ -30,7 +36,8 @@ pub fn system_prompt(role: Role, surroundings: &Surroundings) -> String {
         (false, ..) => include_str!("../prompts/reach/sandbox.md"),
     };
     let base = include_str!("../prompts/base.md");
-    let mut prompt = format!("{base}\n{job}\n# Workspace\n\nFolder: {workspace}\nSystem: {system}\n\n{reach}");
+    let mut prompt =
+        format!("{base}\n{job}\n# Workspace\n\nFolder: {workspace}\nSystem: {system}\n\n{reach}");
     if *is_worktree {
         prompt.push_str(include_str!("../prompts/reach/worktree.md"));
     }

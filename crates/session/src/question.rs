@@ -2,7 +2,10 @@
 
 use protocol::ask::About;
 use protocol::send_message::Answers;
-use protocol::{Call, Choice, DecideAsk, Question, SendMessage, Sharing, ToolCall, ToolDefinition, ToolKind, Verdict};
+use protocol::{
+    Call, Choice, DecideAsk, Question, SendMessage, Sharing, ToolCall, ToolDefinition, ToolKind,
+    Verdict,
+};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -22,10 +25,16 @@ struct Request {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "each choice must be a string, or an object with a label")]
+#[serde(
+    untagged,
+    expecting = "each choice must be a string, or an object with a label"
+)]
 enum Offered {
     Plain(String),
-    Described { label: String, description: Option<String> },
+    Described {
+        label: String,
+        description: Option<String>,
+    },
 }
 
 pub(crate) fn tool() -> ToolDefinition {
@@ -51,28 +60,51 @@ pub(crate) fn tool() -> ToolDefinition {
 
 impl Change {
     pub(crate) fn put_question(&mut self, call: &ToolCall, request: &Call) -> Result<(), String> {
-        let Request { question, choices, multiple } = request.parse(serde_json::from_str)?;
+        let Request {
+            question,
+            choices,
+            multiple,
+        } = request.parse(serde_json::from_str)?;
         let choice = |offered: Offered| match offered {
-            Offered::Plain(label) => Choice { label, description: String::new() },
-            Offered::Described { label, description } => Choice { label, description: description.unwrap_or_default() },
+            Offered::Plain(label) => Choice {
+                label,
+                description: String::new(),
+            },
+            Offered::Described { label, description } => Choice {
+                label,
+                description: description.unwrap_or_default(),
+            },
         };
         let choices: Vec<Choice> = choices.into_iter().flatten().map(choice).collect();
         let fits = |text: &str, most: usize| (1..=most).contains(&text.trim().chars().count());
-        let is_sound =
-            |choice: &Choice| fits(&choice.label, CHOICE_CHARS) && choice.description.chars().count() <= CHOICE_CHARS;
-        if !fits(&question, QUESTION_CHARS) || choices.len() > CHOICES || !choices.iter().all(is_sound) {
+        let is_sound = |choice: &Choice| {
+            fits(&choice.label, CHOICE_CHARS) && choice.description.chars().count() <= CHOICE_CHARS
+        };
+        if !fits(&question, QUESTION_CHARS)
+            || choices.len() > CHOICES
+            || !choices.iter().all(is_sound)
+        {
             return Err(format!(
                 "A question has 1 to {QUESTION_CHARS} characters, and up to {CHOICES} choices of 1 to {CHOICE_CHARS}."
             ));
         }
-        self.ask(call.clone(), About::Question(Question { text: question, choices, multiple: multiple == Some(true) }));
+        self.ask(
+            call.clone(),
+            About::Question(Question {
+                text: question,
+                choices,
+                multiple: multiple == Some(true),
+            }),
+        );
         Ok(())
     }
 
     /// A browser names the question that it answers. A caller without a screen answers whichever waits.
     pub(crate) fn as_answer(&self, message: &SendMessage) -> Option<DecideAsk> {
-        let question =
-            self.shared().pending_question().filter(|_| message.answers == Some(Answers::PendingPlan(true)))?;
+        let question = self
+            .shared()
+            .pending_question()
+            .filter(|_| message.answers == Some(Answers::PendingPlan(true)))?;
         Some(DecideAsk {
             ask_id: question.id().to_owned(),
             verdict: Verdict::Answer.into(),

@@ -8,8 +8,7 @@ use crate::change::Change;
 /// How often in a row the model is asked again before the run fails.
 const ASKED_AGAIN: u32 = 2;
 
-pub(crate) const SAID_NOTHING: &str =
-    "Your last reply had no text and no tool call. Go on with the work, or say what you have done and what is left.";
+pub(crate) const SAID_NOTHING: &str = "Your last reply had no text and no tool call. Go on with the work, or say what you have done and what is left.";
 pub(crate) const WROTE_A_CALL: &str =
     "Your last reply had a tool call written as text, so nothing ran. Make it as a real tool call.";
 const EMPTY_REPLY: &str = phrase!("The model's reply was empty.");
@@ -63,14 +62,22 @@ impl Change {
 
 /// A reply may well quote a call as code, in the middle of an explanation.
 fn is_call_as_text(text: &str) -> bool {
-    let prose: String = text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2)).collect();
+    let prose: String = text
+        .split("```")
+        .step_by(2)
+        .flat_map(|part| part.split('`').step_by(2))
+        .collect();
     let bare = text.trim().trim_matches('`').trim_start_matches("json");
     let is_call = |value: &serde_json::Value| {
-        value["name"].is_string() && ["arguments", "parameters"].iter().any(|field| value.get(field).is_some())
+        value["name"].is_string()
+            && ["arguments", "parameters"]
+                .iter()
+                .any(|field| value.get(field).is_some())
     };
     let last_line = prose.trim_end().lines().next_back().unwrap_or_default();
     let is_json_call = |json: &&str| {
-        serde_json::from_str::<serde_json::Value>(json).is_ok_and(|value| is_call(&value) || is_call(&value[0]))
+        serde_json::from_str::<serde_json::Value>(json)
+            .is_ok_and(|value| is_call(&value) || is_call(&value[0]))
     };
     CALL_MARKS.iter().any(|mark| prose.contains(mark)) || [bare, last_line].iter().any(is_json_call)
 }

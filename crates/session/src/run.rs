@@ -3,8 +3,8 @@
 use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::{
-    CheckpointCause, Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied, Reply, Resume,
-    RunEnded, RunOutcome, RunStarted, ScheduleResume, StepStarted, ToolCall,
+    CheckpointCause, Detail, InboxItem, Pause, PauseCause, Placement, Reason, Refusal, Replied,
+    Reply, Resume, RunEnded, RunOutcome, RunStarted, ScheduleResume, StepStarted, ToolCall,
 };
 use wording::phrase;
 
@@ -14,18 +14,31 @@ use crate::guard::Verdict;
 use crate::input::CallLabel;
 use crate::state::{OpenCall, Stage, State};
 
-const CONTINUE: &str = "Your turn was cut off before it was finished. Carry on from where you stopped.";
+const CONTINUE: &str =
+    "Your turn was cut off before it was finished. Carry on from where you stopped.";
 
 impl Change {
     /// Moves on until every agent waits for the model, a tool or the user.
     pub(crate) fn advance(&mut self) {
         loop {
             self.lift_idle_pause();
-            for key in self.session().subagents.keys().cloned().collect::<Vec<String>>() {
-                self.acting_for(Some(key), |change| while change.shared().run != 0 && change.move_run_on() {});
+            for key in self
+                .session()
+                .subagents
+                .keys()
+                .cloned()
+                .collect::<Vec<String>>()
+            {
+                self.acting_for(Some(key), |change| {
+                    while change.shared().run != 0 && change.move_run_on() {}
+                });
             }
             self.collect_reports();
-            let has_moved = if self.shared().run == 0 { self.start_from_inbox() } else { self.move_run_on() };
+            let has_moved = if self.shared().run == 0 {
+                self.start_from_inbox()
+            } else {
+                self.move_run_on()
+            };
             if !has_moved {
                 return;
             }
@@ -36,11 +49,14 @@ impl Change {
     fn move_run_on(&mut self) -> bool {
         if self.shared().step != 0 {
             return self.shared().abilities().runs_tools && self.attend();
-        } else if !self.session().chores.is_empty() || self.session().past_amendments().count() > 0 {
+        } else if !self.session().chores.is_empty() || self.session().past_amendments().count() > 0
+        {
             return false;
         } else if !self.state().calls.is_empty() {
             return self.dispatch_call();
-        } else if (self.state().last_word.is_none() && !self.state().progress.is_concluding) || self.has_news() {
+        } else if (self.state().last_word.is_none() && !self.state().progress.is_concluding)
+            || self.has_news()
+        {
             self.continue_run();
         } else {
             self.finish_run();
@@ -54,9 +70,17 @@ impl Change {
     }
 
     /// `first_event` is the turn's own. Its checkpoint is taken while the model thinks.
-    pub(crate) fn start_turn(&mut self, first_event: u64, message: Option<InboxItem>, notice: Option<String>) {
+    pub(crate) fn start_turn(
+        &mut self,
+        first_event: u64,
+        message: Option<InboxItem>,
+        notice: Option<String>,
+    ) {
         self.keep_model();
-        self.emit(Kind::RunStarted(RunStarted { planning: self.shared().plan_mode, compacting: false }));
+        self.emit(Kind::RunStarted(RunStarted {
+            planning: self.shared().plan_mode,
+            compacting: false,
+        }));
         self.ask_for_checkpoint(CheckpointCause::Turn, first_event);
         if !self.state().planning {
             self.withdraw_breaches();
@@ -64,7 +88,10 @@ impl Change {
         self.tell_plan_news();
         self.claim_waiting();
         if let Some(message) = message {
-            self.claim(InboxItem { placement: Placement::Queued.into(), ..message });
+            self.claim(InboxItem {
+                placement: Placement::Queued.into(),
+                ..message
+            });
         }
         notice.into_iter().for_each(|text| self.notice(text));
         // Providers refuse a history that ends in their own words.
@@ -85,7 +112,9 @@ impl Change {
     pub(crate) fn continue_run(&mut self) {
         match self.state().guard.verdict(self.state().planning) {
             _ if self.shared().abilities().runs_tools => {}
-            Verdict::Stop if !self.has_steer() => return self.cut_off(RunOutcome::Looping, "", String::new()),
+            Verdict::Stop if !self.has_steer() => {
+                return self.cut_off(RunOutcome::Looping, "", String::new());
+            }
             Verdict::Nudge(text) => self.notice(text),
             Verdict::Stop | Verdict::Fine => {}
         }
@@ -108,7 +137,10 @@ impl Change {
 
     /// Applies a rule to the agent whose step this is, if it still waits for it.
     pub(crate) fn with_step(&mut self, step: u64, rule: impl FnOnce(&mut Self)) {
-        self.acting_for_owner(|agent| agent.shared.step != 0 && agent.request == step, rule);
+        self.acting_for_owner(
+            |agent| agent.shared.step != 0 && agent.request == step,
+            rule,
+        );
     }
 
     pub(crate) fn take_reply(&mut self, step: u64, reply: Reply, labels: Vec<CallLabel>) {
@@ -135,12 +167,26 @@ impl Change {
             has_reasoning: !reply.reasoning().is_empty(),
             usage: reply.usage,
         };
-        self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
+        self.emit_with(
+            Kind::Replied(replied),
+            Some(Detail {
+                reply: Some(reply),
+                ..Detail::default()
+            }),
+        );
     }
 
     /// Only the session's own agent streams, so `partial` is never a subagent's.
     pub(crate) fn fail(&mut self, partial: &str, error: String, resets_at: i64) {
-        self.cut_off(RunOutcome::Failed, if self.subagent().is_none() { partial } else { "" }, error);
+        self.cut_off(
+            RunOutcome::Failed,
+            if self.subagent().is_none() {
+                partial
+            } else {
+                ""
+            },
+            error,
+        );
         if let Some(pause) = self.shared().pause.filter(|_| resets_at != 0) {
             self.emit(Kind::Paused(Pause { resets_at, ..pause }));
         }
@@ -148,7 +194,10 @@ impl Change {
 
     pub(crate) fn schedule_resume(&mut self, schedule: ScheduleResume) -> Result<(), Refusal> {
         if self.shared().pause.is_none_or(|pause| pause.resets_at == 0) {
-            return Err(Refusal::new(Reason::NotFound, phrase!("The session no longer waits for a limit to reset.")));
+            return Err(Refusal::new(
+                Reason::NotFound,
+                phrase!("The session no longer waits for a limit to reset."),
+            ));
         }
         self.emit(Kind::ResumeScheduled(schedule));
         Ok(())
@@ -159,34 +208,57 @@ impl Change {
         let active = self.shared().run;
         if active != 0 && (run == 0 || run == active) {
             self.cut_off(RunOutcome::Stopped, partial, String::new());
-            self.end_jobs(|job| job.run == active, "was ended when the user pressed Stop.");
+            self.end_jobs(
+                |job| job.run == active,
+                "was ended when the user pressed Stop.",
+            );
         }
     }
 
     /// A run that waits for the user outlives the host, so that the answer can still be given.
     pub(crate) fn recover(&mut self) {
         let was_working = |agent: &State, open: &OpenCall| {
-            agent.is_in_hand(open) || agent.subagents.get(&open.call.key).is_some_and(State::is_working)
+            agent.is_in_hand(open)
+                || agent
+                    .subagents
+                    .get(&open.call.key)
+                    .is_some_and(State::is_working)
         };
         self.give_up_restoring();
         // What an agent asked in the middle of a request has gone with its process.
-        let is_waiting =
-            self.shared().step == 0 && self.shared().asks.iter().any(|ask| !ask.is_breach() && ask.job_id().is_none());
+        let is_waiting = self.shared().step == 0
+            && self
+                .shared()
+                .asks
+                .iter()
+                .any(|ask| !ask.is_breach() && ask.job_id().is_none());
         if !is_waiting && self.shared().run != 0 {
             self.cut_off(RunOutcome::Interrupted, "", String::new());
-        } else if self.state().calls.iter().any(|open| was_working(self.state(), open)) {
+        } else if self
+            .state()
+            .calls
+            .iter()
+            .any(|open| was_working(self.state(), open))
+        {
             // A call that was waiting for its turn would now start by itself.
             self.cancel_calls(RunOutcome::Interrupted, |agent, open| {
                 open.stage == Stage::Due || was_working(agent, open)
             });
         }
-        for job_id in self.session().job_ids().map(str::to_owned).collect::<Vec<String>>() {
+        for job_id in self
+            .session()
+            .job_ids()
+            .map(str::to_owned)
+            .collect::<Vec<String>>()
+        {
             self.end_job(&job_id, "ended when the host stopped.");
         }
     }
 
     pub(crate) fn resume(&mut self) {
-        let Some(pause) = self.shared().pause else { return };
+        let Some(pause) = self.shared().pause else {
+            return;
+        };
         self.emit(Kind::Resumed(Resume {}));
         if pause.unfinished && self.state().is_compacting && self.shared().run != 0 {
             // The cut-off turn takes over, and its first step makes the summary.
@@ -202,9 +274,15 @@ impl Change {
         let earlier = self.shared().pause;
         let unfinished = unfinished || earlier.is_some_and(|pause| pause.unfinished);
         // Deciding a plan lifts the pause that it caused, so it must not take over a pause that has another cause.
-        let cause = earlier.filter(|_| cause == PauseCause::PlanSetAside).map_or(cause, |pause| pause.cause());
+        let cause = earlier
+            .filter(|_| cause == PauseCause::PlanSetAside)
+            .map_or(cause, |pause| pause.cause());
         if unfinished || self.shared().inbox.iter().any(InboxItem::is_from_user) {
-            self.emit(Kind::Paused(Pause { cause: cause.into(), unfinished, ..Pause::default() }));
+            self.emit(Kind::Paused(Pause {
+                cause: cause.into(),
+                unfinished,
+                ..Pause::default()
+            }));
         }
     }
 
@@ -219,12 +297,30 @@ impl Change {
     pub(crate) fn cut_off(&mut self, outcome: RunOutcome, partial: &str, error: String) {
         let step = self.shared().step;
         if step != 0 && !partial.trim().is_empty() {
-            let reply = Reply { blocks: vec![Content::Text(partial.to_owned()).into()], ..Reply::default() };
-            let replied = Replied { step, text: partial.to_owned(), cut_short: true, ..Replied::default() };
-            self.emit_with(Kind::Replied(replied), Some(Detail { reply: Some(reply), ..Detail::default() }));
+            let reply = Reply {
+                blocks: vec![Content::Text(partial.to_owned()).into()],
+                ..Reply::default()
+            };
+            let replied = Replied {
+                step,
+                text: partial.to_owned(),
+                cut_short: true,
+                ..Replied::default()
+            };
+            self.emit_with(
+                Kind::Replied(replied),
+                Some(Detail {
+                    reply: Some(reply),
+                    ..Detail::default()
+                }),
+            );
         }
         self.cancel_all(outcome);
-        self.emit(Kind::RunEnded(RunEnded { outcome: outcome.into(), error, offered_step: 0 }));
+        self.emit(Kind::RunEnded(RunEnded {
+            outcome: outcome.into(),
+            error,
+            offered_step: 0,
+        }));
         let may_have_written = !self.state().planning || self.shared().abilities().runs_tools;
         if self.subagent().is_none() && may_have_written && !self.state().is_compacting {
             self.ask_for_checkpoint(CheckpointCause::CutOff, 0);
@@ -233,7 +329,9 @@ impl Change {
             _ if self.subagent().is_some() => {}
             RunOutcome::Stopped | RunOutcome::Finished => self.pause(PauseCause::Stopped, false),
             RunOutcome::Failed => self.pause(PauseCause::Failed, !self.state().is_compacting),
-            RunOutcome::Interrupted => self.pause(PauseCause::Interrupted, !self.state().is_compacting),
+            RunOutcome::Interrupted => {
+                self.pause(PauseCause::Interrupted, !self.state().is_compacting)
+            }
             RunOutcome::Looping => self.pause(PauseCause::Looping, true),
         }
     }

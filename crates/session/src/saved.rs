@@ -14,7 +14,11 @@ impl State {
     }
 
     pub fn saved(&self) -> Vec<u8> {
-        [RULES.as_bytes(), &serde_json::to_vec(self).unwrap_or_default()].concat()
+        [
+            RULES.as_bytes(),
+            &serde_json::to_vec(self).unwrap_or_default(),
+        ]
+        .concat()
     }
 
     /// `None` if other rules saved it, or it is damaged.

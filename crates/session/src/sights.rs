@@ -23,8 +23,14 @@ impl Sights {
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
             Some(Kind::ToolFinished(finished)) => {
-                let Some(sight) = finished.sight.clone() else { return };
-                if finished.call.as_ref().is_some_and(|call| call.kind() == ToolKind::Read) {
+                let Some(sight) = finished.sight.clone() else {
+                    return;
+                };
+                if finished
+                    .call
+                    .as_ref()
+                    .is_some_and(|call| call.kind() == ToolKind::Read)
+                {
                     self.on_their_way.push(sight);
                 } else {
                     self.on_their_way.retain(|read| read.path != sight.path);
@@ -37,7 +43,9 @@ impl Sights {
                 }
             }
             Some(Kind::ContextCleared(_)) => *self = Self::default(),
-            Some(Kind::Rewound(rewound)) if rewound.conversation.is_some() => *self = Self::default(),
+            Some(Kind::Rewound(rewound)) if rewound.conversation.is_some() => {
+                *self = Self::default()
+            }
             _ => {}
         }
     }
@@ -56,7 +64,8 @@ impl Sights {
             Some(known) => known,
             None => return,
         };
-        self.seen.drain(..(self.seen.len() + 1).saturating_sub(REMEMBERED));
+        self.seen
+            .drain(..(self.seen.len() + 1).saturating_sub(REMEMBERED));
         self.seen.push(joined);
     }
 }
@@ -64,8 +73,14 @@ impl Sights {
 impl State {
     /// The version of each file that the agent which made this call has seen whole.
     pub fn seen_by_caller(&self, key: &str) -> HashMap<String, u64> {
-        let callers = self.agents().filter(|(_, agent)| agent.open_call(key).is_some());
-        let whole = callers.flat_map(|(_, agent)| &agent.sights.seen).filter(|sight| sight.is_to_the_end);
-        whole.map(|sight| (sight.path.clone(), sight.version)).collect()
+        let callers = self
+            .agents()
+            .filter(|(_, agent)| agent.open_call(key).is_some());
+        let whole = callers
+            .flat_map(|(_, agent)| &agent.sights.seen)
+            .filter(|sight| sight.is_to_the_end);
+        whole
+            .map(|sight| (sight.path.clone(), sight.version))
+            .collect()
     }
 }

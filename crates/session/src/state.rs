@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use protocol::event::Kind;
 use protocol::{
-    Approval, AskSettled, Call, Event, GatewayMarker, Grant, Offer, Plan, PlanMarked, PlanStatus, Reason, Refusal,
-    Replied, RunEnded, SessionState, ToolCall, ToolKind, Uncovered,
+    Approval, AskSettled, Call, Event, GatewayMarker, Grant, Offer, Plan, PlanMarked, PlanStatus,
+    Reason, Refusal, Replied, RunEnded, SessionState, ToolCall, ToolKind, Uncovered,
 };
 use serde::{Deserialize, Serialize};
 
@@ -100,7 +100,13 @@ impl State {
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
             Some(Kind::AskSettled(settled)) => self.settle(settled),
-            Some(Kind::AgentSet(new)) if self.shared.agent.iter().any(|old| old.conversation != new.conversation) => {
+            Some(Kind::AgentSet(new))
+                if self
+                    .shared
+                    .agent
+                    .iter()
+                    .any(|old| old.conversation != new.conversation) =>
+            {
                 (self.heard, self.is_bare_approval) = (0, false);
             }
             _ => {}
@@ -110,7 +116,11 @@ impl State {
         self.sights.apply(event);
         if let Some((key, event)) = event.of_subagent() {
             self.subagents_started += usize::from(!self.subagents.contains_key(key));
-            return self.subagents.entry(key.to_owned()).or_default().apply(&event);
+            return self
+                .subagents
+                .entry(key.to_owned())
+                .or_default()
+                .apply(&event);
         }
         match &event.kind {
             Some(Kind::PlanModeSet(mode)) => self.revising &= mode.enabled,
@@ -121,19 +131,26 @@ impl State {
             }
             Some(Kind::RunEnded(ended)) => self.ending = Some(ended.clone()),
             Some(Kind::Asked(ask)) => {
-                self.ask_statuses.insert(ask.id().to_owned(), PlanStatus::Pending);
+                self.ask_statuses
+                    .insert(ask.id().to_owned(), PlanStatus::Pending);
                 if ask.approval().is_some() {
                     self.newest_approval = ask.id().to_owned();
                 }
                 self.change_call(ask.key(), |open| open.stage = Stage::Asking);
             }
             Some(Kind::StepStarted(started)) if !started.continues => {
-                (self.request, self.is_bare_approval) = (event.sequence, self.has_only_an_approval_to_tell());
+                (self.request, self.is_bare_approval) =
+                    (event.sequence, self.has_only_an_approval_to_tell());
                 self.untold.retain(|_| self.is_compacting);
             }
             Some(Kind::ItemClaimed(_) | Kind::Noticed(_)) => {
                 self.last_word = None;
-                self.unheard.extend(self.shared.abilities().keeps_history.then_some(event.sequence));
+                self.unheard.extend(
+                    self.shared
+                        .abilities()
+                        .keeps_history
+                        .then_some(event.sequence),
+                );
             }
             Some(Kind::Heard(heard)) => {
                 self.heard = self.heard.max(heard.through);
@@ -142,7 +159,9 @@ impl State {
             Some(Kind::CommandsOffered(offered)) => self.commands.clone_from(&offered.commands),
             Some(Kind::Replied(replied)) => self.open_calls(replied, event),
             Some(Kind::ToolStarted(call)) => {
-                self.change_call(&call.key, |open| (open.call, open.stage) = (call.clone(), Stage::Started));
+                self.change_call(&call.key, |open| {
+                    (open.call, open.stage) = (call.clone(), Stage::Started)
+                });
             }
             Some(Kind::ToolFinished(finished)) => {
                 let key = finished.call.as_ref().map_or("", |call| &call.key);
@@ -166,35 +185,57 @@ impl State {
     pub fn is_active(&self) -> bool {
         self.shared.pause.is_some_and(|pause| pause.is_scheduled)
             || !self.chores.is_empty()
-            || self.agents().any(|(_, agent)| agent.is_working() || !agent.shared.jobs.is_empty())
+            || self
+                .agents()
+                .any(|(_, agent)| agent.is_working() || !agent.shared.jobs.is_empty())
     }
 
     /// The ids of its running jobs, its subagents' included.
     pub fn job_ids(&self) -> impl Iterator<Item = &str> {
-        self.agents().flat_map(|(_, agent)| &agent.shared.jobs).map(|job| job.id.as_str())
+        self.agents()
+            .flat_map(|(_, agent)| &agent.shared.jobs)
+            .map(|job| job.id.as_str())
     }
 
     /// The events whose details a run needs to go on.
     pub fn details_needed(&self) -> Vec<u64> {
-        self.agents().filter(|(_, agent)| !agent.calls.is_empty()).map(|(_, agent)| agent.reply_sequence).collect()
+        self.agents()
+            .filter(|(_, agent)| !agent.calls.is_empty())
+            .map(|(_, agent)| agent.reply_sequence)
+            .collect()
     }
 
     /// Takes one of those events, with its detail.
     pub fn restore(&mut self, event: &Event) {
         if let Some((key, event)) = event.of_subagent() {
-            return self.subagents.get_mut(key).into_iter().for_each(|subagent| subagent.restore(&event));
+            return self
+                .subagents
+                .get_mut(key)
+                .into_iter()
+                .for_each(|subagent| subagent.restore(&event));
         }
-        let requests = event.detail.iter().flat_map(|detail| &detail.reply).flat_map(|reply| reply.calls());
-        let Some(Kind::Replied(replied)) = &event.kind else { return };
+        let requests = event
+            .detail
+            .iter()
+            .flat_map(|detail| &detail.reply)
+            .flat_map(|reply| reply.calls());
+        let Some(Kind::Replied(replied)) = &event.kind else {
+            return;
+        };
         for (call, request) in replied.calls.iter().zip(requests) {
             let open = self.calls.iter_mut().find(|open| open.call.key == call.key);
-            open.into_iter().for_each(|open| open.request = request.clone());
+            open.into_iter()
+                .for_each(|open| open.request = request.clone());
         }
     }
 
     /// The session's own agent, and then each subagent with its key.
     pub(crate) fn agents(&self) -> impl Iterator<Item = (Option<&str>, &Self)> {
-        [(None, self)].into_iter().chain(self.subagents.iter().map(|(key, agent)| (Some(key.as_str()), agent)))
+        [(None, self)].into_iter().chain(
+            self.subagents
+                .iter()
+                .map(|(key, agent)| (Some(key.as_str()), agent)),
+        )
     }
 
     pub(crate) fn open_call(&self, key: &str) -> Option<&OpenCall> {
@@ -208,13 +249,19 @@ impl State {
 
     /// While a subagent runs, its call only waits for it.
     pub(crate) fn is_in_hand(&self, open: &OpenCall) -> bool {
-        let subagent = self.subagents.get(&open.call.key).filter(|_| open.call.kind() == ToolKind::Agent);
+        let subagent = self
+            .subagents
+            .get(&open.call.key)
+            .filter(|_| open.call.kind() == ToolKind::Agent);
         open.stage == Stage::Started && subagent.is_none_or(|subagent| subagent.ending.is_some())
     }
 
     pub fn missing(session_id: &str) -> Refusal {
         let id = protocol::shorten(session_id, 128);
-        Refusal::new(Reason::NoSuchSession, format!("There is no session \"{id}\" on this host."))
+        Refusal::new(
+            Reason::NoSuchSession,
+            format!("There is no session \"{id}\" on this host."),
+        )
     }
 
     /// An empty id means the newest plan.
@@ -227,23 +274,50 @@ impl State {
     }
 
     fn change_call(&mut self, key: &str, change: impl FnOnce(&mut OpenCall)) {
-        let of_subagents = self.subagents.values_mut().flat_map(|subagent| &mut subagent.calls);
-        if let Some(open) = self.calls.iter_mut().chain(of_subagents).find(|open| open.call.key == key) {
+        let of_subagents = self
+            .subagents
+            .values_mut()
+            .flat_map(|subagent| &mut subagent.calls);
+        if let Some(open) = self
+            .calls
+            .iter_mut()
+            .chain(of_subagents)
+            .find(|open| open.call.key == key)
+        {
             change(open);
         }
     }
 
     fn settle(&mut self, settled: &AskSettled) {
-        let status = settled.marker.as_ref().map_or(PlanStatus::Abandoned, GatewayMarker::status);
+        let status = settled
+            .marker
+            .as_ref()
+            .map_or(PlanStatus::Abandoned, GatewayMarker::status);
         self.ask_statuses.insert(settled.id().to_owned(), status);
-        let Some(ask) = self.shared.asks.iter().find(|ask| ask.id() == settled.id()).cloned() else { return };
+        let Some(ask) = self
+            .shared
+            .asks
+            .iter()
+            .find(|ask| ask.id() == settled.id())
+            .cloned()
+        else {
+            return;
+        };
         self.note_revert(&ask, settled);
         self.note_denied_check(&ask, settled);
-        let approved = ask.approval().filter(|_| status == PlanStatus::Approved).cloned();
+        let approved = ask
+            .approval()
+            .filter(|_| status == PlanStatus::Approved)
+            .cloned();
         // What is allowed for the workspace is kept there alone, so that revoking it ends it.
-        let lasting = approved.iter().filter(|approved| approved.lasts && settled.granted.is_empty());
-        self.grants.extend(lasting.flat_map(|approved| approved.grants.clone()));
-        self.change_call(ask.key(), |open| (open.stage, open.approved) = (Stage::Due, approved));
+        let lasting = approved
+            .iter()
+            .filter(|approved| approved.lasts && settled.granted.is_empty());
+        self.grants
+            .extend(lasting.flat_map(|approved| approved.grants.clone()));
+        self.change_call(ask.key(), |open| {
+            (open.stage, open.approved) = (Stage::Due, approved)
+        });
     }
 
     fn open_calls(&mut self, replied: &Replied, event: &Event) {
@@ -274,9 +348,15 @@ impl State {
 
     fn mark(&mut self, marked: &PlanMarked) {
         let Some(marker) = &marked.marker else { return };
-        self.statuses.insert(marker.plan_id.clone(), marker.status());
+        self.statuses
+            .insert(marker.plan_id.clone(), marker.status());
         self.revising = marker.status() == PlanStatus::Revised;
-        if let Some(plan) = self.shared.plan.as_ref().filter(|_| marker.status() == PlanStatus::Approved) {
+        if let Some(plan) = self
+            .shared
+            .plan
+            .as_ref()
+            .filter(|_| marker.status() == PlanStatus::Approved)
+        {
             self.approved = Some((plan.clone(), marked.input.clone()));
         }
         self.tell(marked.input.clone(), marked.edited.is_some());
@@ -284,8 +364,14 @@ impl State {
 
     /// Later news of a plan replaces earlier news of it.
     pub(crate) fn tell(&mut self, input: String, is_edited: bool) {
-        let Some(plan) = self.shared.plan.clone() else { return };
+        let Some(plan) = self.shared.plan.clone() else {
+            return;
+        };
         self.untold.retain(|news| news.plan.id() != plan.id());
-        self.untold.push(News { plan, input, is_edited });
+        self.untold.push(News {
+            plan,
+            input,
+            is_edited,
+        });
     }
 }

@@ -35,7 +35,10 @@ const STATUSES: [(&str, TaskStatus); 4] = [
 
 /// A status as the model and the JSON API spell it.
 pub fn status_name(status: TaskStatus) -> &'static str {
-    STATUSES.iter().find(|(_, known)| *known == status).map_or("", |(name, _)| name)
+    STATUSES
+        .iter()
+        .find(|(_, known)| *known == status)
+        .map_or("", |(name, _)| name)
 }
 
 pub(crate) fn tools() -> [ToolDefinition; 2] {
@@ -64,11 +67,21 @@ pub(crate) fn tools() -> [ToolDefinition; 2] {
 }
 
 pub(crate) fn task_list(id: &str, titles: &[String]) -> TaskList {
-    TaskList { id: id.to_owned(), tasks: titles.iter().take(MAX_TASKS).map(|title| task(title)).collect() }
+    TaskList {
+        id: id.to_owned(),
+        tasks: titles
+            .iter()
+            .take(MAX_TASKS)
+            .map(|title| task(title))
+            .collect(),
+    }
 }
 
 fn task(title: &str) -> Task {
-    Task { title: shorten(title.trim(), TITLE_CHARS), status: TaskStatus::Pending.into() }
+    Task {
+        title: shorten(title.trim(), TITLE_CHARS),
+        status: TaskStatus::Pending.into(),
+    }
 }
 
 impl Change {
@@ -82,11 +95,30 @@ impl Change {
 
     /// While a plan is carried out, the agent's own list takes the place of its steps.
     pub(crate) fn replace_tasks(&mut self, tasks: Vec<Task>) {
-        let tasks = tasks.into_iter().take(MAX_TASKS).map(|new| Task { status: new.status, ..task(&new.title) });
-        let of_plan = self.state().contract_in_force().map(|contract| contract.plan_id.clone());
-        let is_own = |list: &TaskList| self.shared().contract.iter().all(|contract| contract.plan_id != list.id);
-        let id = of_plan.unwrap_or_else(|| self.current_list().filter(is_own).unwrap_or_else(|| self.new_list()).id);
-        let list = TaskList { id, tasks: tasks.collect() };
+        let tasks = tasks.into_iter().take(MAX_TASKS).map(|new| Task {
+            status: new.status,
+            ..task(&new.title)
+        });
+        let of_plan = self
+            .state()
+            .contract_in_force()
+            .map(|contract| contract.plan_id.clone());
+        let is_own = |list: &TaskList| {
+            self.shared()
+                .contract
+                .iter()
+                .all(|contract| contract.plan_id != list.id)
+        };
+        let id = of_plan.unwrap_or_else(|| {
+            self.current_list()
+                .filter(is_own)
+                .unwrap_or_else(|| self.new_list())
+                .id
+        });
+        let list = TaskList {
+            id,
+            tasks: tasks.collect(),
+        };
         if !list.tasks.is_empty() && self.shared().tasks.as_ref() != Some(&list) {
             self.emit(Kind::TasksSet(list));
         }
@@ -96,14 +128,27 @@ impl Change {
     pub(crate) fn tasks_in_words(&self) -> String {
         let tasks = (1..).zip(self.shared().tasks.iter().flat_map(|list| &list.tasks));
         let lines: String = tasks
-            .map(|(number, task)| format!("\n{number}. [{}] {}", status_name(task.status()), task.title))
+            .map(|(number, task)| {
+                format!(
+                    "\n{number}. [{}] {}",
+                    status_name(task.status()),
+                    task.title
+                )
+            })
             .collect();
-        if lines.is_empty() { lines } else { format!("\n\nYour tasks:{lines}") }
+        if lines.is_empty() {
+            lines
+        } else {
+            format!("\n\nYour tasks:{lines}")
+        }
     }
 
     /// A list that an earlier run finished is history. New work gets a new one.
     fn current_list(&self) -> Option<TaskList> {
-        self.shared().tasks.clone().filter(|list| !list.is_done() || self.state().tasks_run == self.shared().run)
+        self.shared()
+            .tasks
+            .clone()
+            .filter(|list| !list.is_done() || self.state().tasks_run == self.shared().run)
     }
 
     fn new_list(&self) -> TaskList {
@@ -126,13 +171,18 @@ impl Change {
 
     fn update_task(&mut self, update: Update) -> Result<String, String> {
         let known = STATUSES.iter().find(|(name, _)| *name == update.status);
-        let (name, status) = known.ok_or("The status must be pending, in_progress, completed or skipped.")?;
+        let (name, status) =
+            known.ok_or("The status must be pending, in_progress, completed or skipped.")?;
         let mut list = self.shared().tasks.clone().unwrap_or_default();
         let count = list.tasks.len();
         let number: usize = update.id.to_string().trim_matches('"').parse().unwrap_or(0);
-        let task = number.checked_sub(1).and_then(|index| list.tasks.get_mut(index));
-        task.ok_or_else(|| format!("There is no such task. The list has {count}, numbered from 1."))?
-            .set_status(*status);
+        let task = number
+            .checked_sub(1)
+            .and_then(|index| list.tasks.get_mut(index));
+        task.ok_or_else(|| {
+            format!("There is no such task. The list has {count}, numbered from 1.")
+        })?
+        .set_status(*status);
         // Taking up a plan's step again is carrying on with that plan.
         self.amend(|contract| contract.is_in_force |= contract.plan_id == list.id);
         self.emit(Kind::TasksSet(list));

@@ -6,8 +6,8 @@ use client::composer::{Gesture, compose, move_row, steer_rows};
 use client::{Body, Client, Delivery, Output, Screen};
 use protocol::command::Action;
 use protocol::{
-    ClientMessage, Command, ContinuePlan, DecidePlan, Decision, EditItem, HostMessage, OutboxEntry, Resume,
-    SetPermissions, SetPlanMode, Stop, UseAsPlan, Verdict, WithdrawItem, host_message,
+    ClientMessage, Command, ContinuePlan, DecidePlan, Decision, EditItem, HostMessage, OutboxEntry,
+    Resume, SetPermissions, SetPlanMode, Stop, UseAsPlan, Verdict, WithdrawItem, host_message,
 };
 
 use crate::host::SESSION;
@@ -37,8 +37,12 @@ impl Browser {
     }
 
     pub fn reconnect(&mut self) {
-        (self.upstream, self.downstream, self.is_linked, self.is_subscribed) =
-            (VecDeque::new(), VecDeque::new(), true, false);
+        (
+            self.upstream,
+            self.downstream,
+            self.is_linked,
+            self.is_subscribed,
+        ) = (VecDeque::new(), VecDeque::new(), true, false);
         self.client.disconnected();
         self.client.connected();
         self.carry_out();
@@ -51,9 +55,15 @@ impl Browser {
 
     /// A message's text is its command's id in brackets, so that it can be found wherever it ends up.
     pub fn act(&mut self, act: Act, id: String) {
-        let Some(action) = action(act, &format!("[{id}]"), &self.client.screen()) else { return };
+        let Some(action) = action(act, &format!("[{id}]"), &self.client.screen()) else {
+            return;
+        };
         self.storage.push(self.client.submit(
-            Command { id: id.clone(), session_id: SESSION.to_owned(), action: Some(action) },
+            Command {
+                id: id.clone(),
+                session_id: SESSION.to_owned(),
+                action: Some(action),
+            },
             self.next_order(),
         ));
         self.client.saved(&id);
@@ -69,7 +79,8 @@ impl Browser {
             match output {
                 Output::Send(message) => self.upstream.push_back(message),
                 Output::Answered { command, refusal } => {
-                    self.storage.retain(|entry| entry.command.as_ref() != Some(&command));
+                    self.storage
+                        .retain(|entry| entry.command.as_ref() != Some(&command));
                     self.answered.push((command, refusal.is_none()));
                 }
                 Output::ModelConnected(_)
@@ -84,7 +95,9 @@ impl Browser {
 
 fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
     let steers = screen.rows.iter().filter_map(|row| match &row.body {
-        Body::Message(message) if message.is_steer && message.delivery != Delivery::WithModel => Some(message),
+        Body::Message(message) if message.is_steer && message.delivery != Delivery::WithModel => {
+            Some(message)
+        }
         _ => None,
     });
     let waiting: Vec<_> = screen.queue.iter().chain(steers).collect();
@@ -95,7 +108,11 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
         Act::SteerAll => compose("", Vec::new(), Gesture::Steer, screen).ok()?,
         Act::SetPlanMode(enabled) => Action::SetPlanMode(SetPlanMode { enabled }),
         Act::Decide(decision) => {
-            let input = if decision == Decision::Revise { text.to_owned() } else { String::new() };
+            let input = if decision == Decision::Revise {
+                text.to_owned()
+            } else {
+                String::new()
+            };
             Action::DecidePlan(DecidePlan {
                 plan_id: screen.open_plan.as_ref()?.id.to_string(),
                 decision: decision.into(),
@@ -104,13 +121,31 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
             })
         }
         Act::DecideAsk(index, verdict) => {
-            let card = screen.open_asks.get(index % screen.open_asks.len().max(1))?;
-            let verdict = if card.ask.question().is_some() { Verdict::Answer } else { verdict };
-            client::ask::decide(card.ask.id(), verdict, if verdict == Verdict::AllowOnce { "" } else { text })
+            let card = screen
+                .open_asks
+                .get(index % screen.open_asks.len().max(1))?;
+            let verdict = if card.ask.question().is_some() {
+                Verdict::Answer
+            } else {
+                verdict
+            };
+            client::ask::decide(
+                card.ask.id(),
+                verdict,
+                if verdict == Verdict::AllowOnce {
+                    ""
+                } else {
+                    text
+                },
+            )
         }
-        Act::SetPermissions(permissions) => Action::SetPermissions(SetPermissions { permissions: permissions.into() }),
+        Act::SetPermissions(permissions) => Action::SetPermissions(SetPermissions {
+            permissions: permissions.into(),
+        }),
         Act::UseAsPlan => screen.rows.iter().find_map(|row| match &row.body {
-            Body::Reply(reply) if reply.can_become_plan => Some(Action::UseAsPlan(UseAsPlan { step: reply.step })),
+            Body::Reply(reply) if reply.can_become_plan => {
+                Some(Action::UseAsPlan(UseAsPlan { step: reply.step }))
+            }
             _ => None,
         })?,
         Act::Edit(index) => Action::Edit(EditItem {
@@ -119,10 +154,17 @@ fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
             ..EditItem::default()
         }),
         Act::Move(index, by) => move_row(&row(index)?.id, by, screen)?,
-        Act::Withdraw(index) => Action::Withdraw(WithdrawItem { item_id: row(index)?.id.to_string() }),
+        Act::Withdraw(index) => Action::Withdraw(WithdrawItem {
+            item_id: row(index)?.id.to_string(),
+        }),
         Act::SteerNow(index) => steer_rows([&*row(index)?.id], screen),
-        Act::Stop => Action::Stop(Stop { run: Some(screen.run).filter(|run| *run != 0)? }),
-        Act::Continue => Action::ContinuePlan(ContinuePlan { plan_id: screen.contract.clone()?.plan_id, end: false }),
+        Act::Stop => Action::Stop(Stop {
+            run: Some(screen.run).filter(|run| *run != 0)?,
+        }),
+        Act::Continue => Action::ContinuePlan(ContinuePlan {
+            plan_id: screen.contract.clone()?.plan_id,
+            end: false,
+        }),
         Act::Resume => Action::Resume(Resume {}),
     })
 }

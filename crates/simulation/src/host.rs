@@ -7,11 +7,12 @@ use protocol::block::Content;
 use protocol::command::Action;
 use protocol::host_message::Body;
 use protocol::{
-    Access, Approval, Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, Restored, SandboxKind, Snapshot,
-    Span, ToolKind, ToolOutcome, Update,
+    Access, Approval, Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, Restored,
+    SandboxKind, Snapshot, Span, ToolKind, ToolOutcome, Update,
 };
 use session::{
-    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun, decide, effects, receipt,
+    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun,
+    decide, effects, receipt,
 };
 
 use crate::step::{Moment, Move};
@@ -46,15 +47,30 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub fn obey(&mut self, command: Command, mut acknowledge: impl FnMut(Receipt)) -> Result<(), Crash> {
-        if let Some(first) = self.receipts.get(&command.id).filter(|_| self.bug != Some(Bug::NoDeduplication)) {
+    pub fn obey(
+        &mut self,
+        command: Command,
+        mut acknowledge: impl FnMut(Receipt),
+    ) -> Result<(), Crash> {
+        if let Some(first) = self
+            .receipts
+            .get(&command.id)
+            .filter(|_| self.bug != Some(Bug::NoDeduplication))
+        {
             acknowledge(first.clone());
             return Ok(());
         }
-        let log = if let Some(Action::Rewind(_)) = command.action { light(&self.log) } else { Vec::new() };
+        let log = if let Some(Action::Rewind(_)) = command.action {
+            light(&self.log)
+        } else {
+            Vec::new()
+        };
         let outcome = decide(
             &self.state,
-            Input::Command { command: command.clone(), partial: self.partial.text.clone() },
+            Input::Command {
+                command: command.clone(),
+                partial: self.partial.text.clone(),
+            },
             Facts { log, ..facts() },
         );
         let receipt = receipt(&self.state, &command, &outcome);
@@ -70,9 +86,15 @@ impl Host {
         let partial = Some(self.partial.clone()).filter(|partial| partial.step != 0);
         let Some(cursor) = cursor else {
             let state = Some(self.state.shared.clone());
-            return Body::Snapshot(Snapshot { epoch: String::new(), state, events: light(&self.log), partial });
+            return Body::Snapshot(Snapshot {
+                epoch: String::new(),
+                state,
+                events: light(&self.log),
+                partial,
+            });
         };
-        let start = cursor.sequence as usize + usize::from(self.bug == Some(Bug::ResumesOneEventLate));
+        let start =
+            cursor.sequence as usize + usize::from(self.bug == Some(Bug::ResumesOneEventLate));
         Body::Update(Update {
             session_id: SESSION.to_owned(),
             events: light(self.log.get(start..).unwrap_or_default()),
@@ -82,46 +104,100 @@ impl Host {
 
     pub fn work(&mut self, which: usize, next: Move) -> Result<(), Crash> {
         let reply = |step: u64, contents: Vec<Content>| {
-            let reply = Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Reply::default() };
-            Input::Replied { step, labels: reply.calls().map(label).collect(), reply }
+            let reply = Reply {
+                blocks: contents.into_iter().map(Block::from).collect(),
+                ..Reply::default()
+            };
+            Input::Replied {
+                step,
+                labels: reply.calls().map(label).collect(),
+                reply,
+            }
         };
-        let input = match (self.effects.get(which % self.effects.len().max(1)).cloned(), next) {
-            (None | Some(Effect::AwaitReset(_) | Effect::AddWorktree { .. } | Effect::RemoveWorktree { .. }), _) => {
+        let input = match (
+            self.effects.get(which % self.effects.len().max(1)).cloned(),
+            next,
+        ) {
+            (
+                None
+                | Some(
+                    Effect::AwaitReset(_)
+                    | Effect::AddWorktree { .. }
+                    | Effect::RemoveWorktree { .. },
+                ),
+                _,
+            ) => {
                 return Ok(());
             }
-            (Some(Effect::DoChore(Chore::Checkpoint(sequence, _))), _) => {
-                Input::Checkpointed { sequence, sighting: sighting(&[]) }
-            }
-            (Some(Effect::DoChore(Chore::Restore(sequence, _))), _) => {
-                Input::Restored(Restored { sequence, ..Restored::default() })
-            }
-            (Some(Effect::RunTool(ToolRun { key, kind: ToolKind::Check, .. })), next) => {
-                let mut report = ToolReport { sighting: Some(sighting(&["stray"])), ..ToolReport::default() };
-                report.summary.set_outcome(if matches!(next, Move::Call(_)) {
-                    ToolOutcome::Failed
-                } else {
-                    ToolOutcome::Succeeded
-                });
+            (Some(Effect::DoChore(Chore::Checkpoint(sequence, _))), _) => Input::Checkpointed {
+                sequence,
+                sighting: sighting(&[]),
+            },
+            (Some(Effect::DoChore(Chore::Restore(sequence, _))), _) => Input::Restored(Restored {
+                sequence,
+                ..Restored::default()
+            }),
+            (
+                Some(Effect::RunTool(ToolRun {
+                    key,
+                    kind: ToolKind::Check,
+                    ..
+                })),
+                next,
+            ) => {
+                let mut report = ToolReport {
+                    sighting: Some(sighting(&["stray"])),
+                    ..ToolReport::default()
+                };
+                report
+                    .summary
+                    .set_outcome(if matches!(next, Move::Call(_)) {
+                        ToolOutcome::Failed
+                    } else {
+                        ToolOutcome::Succeeded
+                    });
                 Input::ToolReturned { key, report }
             }
-            (Some(Effect::RunTool(run)), _) if only_asks(&run) => {
-                Input::ToolAsked { key: run.key, approval: Approval::default() }
-            }
-            (Some(Effect::CallModel(ModelStep { subagent: Some(_), .. })), Move::Stream) => return Ok(()),
-            (Some(Effect::RunTool(ToolRun { key, call, access, .. })), _) => {
-                let sighting = (call.name == "Bash" && access != Access::ReadOnly).then(|| sighting(&["a", &key]));
-                let mut report = ToolReport { sighting, ..ToolReport::default() };
-                report.summary.set_outcome(if call.name == "Bash" && access != Access::ReadOnly {
-                    ToolOutcome::Backgrounded
-                } else {
-                    ToolOutcome::Succeeded
-                });
+            (Some(Effect::RunTool(run)), _) if only_asks(&run) => Input::ToolAsked {
+                key: run.key,
+                approval: Approval::default(),
+            },
+            (
+                Some(Effect::CallModel(ModelStep {
+                    subagent: Some(_), ..
+                })),
+                Move::Stream,
+            ) => return Ok(()),
+            (
+                Some(Effect::RunTool(ToolRun {
+                    key, call, access, ..
+                })),
+                _,
+            ) => {
+                let sighting = (call.name == "Bash" && access != Access::ReadOnly)
+                    .then(|| sighting(&["a", &key]));
+                let mut report = ToolReport {
+                    sighting,
+                    ..ToolReport::default()
+                };
+                report
+                    .summary
+                    .set_outcome(if call.name == "Bash" && access != Access::ReadOnly {
+                        ToolOutcome::Backgrounded
+                    } else {
+                        ToolOutcome::Succeeded
+                    });
                 Input::ToolReturned { key, report }
             }
             (Some(Effect::CallModel(ModelStep { step, .. })), Move::Stream) => {
                 let (offset, text) = (self.partial.text.len() as u32, "word ".to_owned());
                 self.partial.text.push_str(&text);
-                self.published.push(Body::Delta(Delta { step, offset, text, ..Delta::default() }));
+                self.published.push(Body::Delta(Delta {
+                    step,
+                    offset,
+                    text,
+                    ..Delta::default()
+                }));
                 return Ok(());
             }
             (Some(Effect::CallModel(ModelStep { step, .. })), Move::Answer) => {
@@ -140,15 +216,21 @@ impl Host {
                 };
                 reply(step, names.iter().map(call).map(Content::Call).collect())
             }
-            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Fail) => {
-                Input::ModelFailed { step, partial: self.partial.text.clone(), error: "429".to_owned(), resets_at: 0 }
-            }
+            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Fail) => Input::ModelFailed {
+                step,
+                partial: self.partial.text.clone(),
+                error: "429".to_owned(),
+                resets_at: 0,
+            },
         };
         self.happen(input)
     }
 
     pub fn happen(&mut self, input: Input) -> Result<(), Crash> {
-        self.commit(decide(&self.state, input, facts()).unwrap_or_default(), None)
+        self.commit(
+            decide(&self.state, input, facts()).unwrap_or_default(),
+            None,
+        )
     }
 
     pub fn restart(&mut self) {
@@ -174,7 +256,8 @@ impl Host {
         let crash = self.crash_at.take();
         if crash != Some(Moment::BeforeWriting) {
             self.log.extend(events.iter().cloned());
-            self.receipts.extend(receipt.map(|receipt| (receipt.command_id.clone(), receipt)));
+            self.receipts
+                .extend(receipt.map(|receipt| (receipt.command_id.clone(), receipt)));
         }
         if crash.is_some() {
             return Err(Crash);
@@ -191,12 +274,21 @@ impl Host {
 
     fn act(&mut self) {
         if self.partial.step != self.state.shared.step {
-            self.partial = Delta { step: self.state.shared.step, ..Delta::default() };
+            self.partial = Delta {
+                step: self.state.shared.step,
+                ..Delta::default()
+            };
         }
         let before = std::mem::replace(&mut self.effects, effects(&self.state));
-        for effect in self.effects.iter().filter(|effect| !before.contains(effect)) {
+        for effect in self
+            .effects
+            .iter()
+            .filter(|effect| !before.contains(effect))
+        {
             match effect {
-                Effect::RunTool(run) if !only_asks(run) => self.tool_runs.push((run.key.clone(), self.log.len())),
+                Effect::RunTool(run) if !only_asks(run) => {
+                    self.tool_runs.push((run.key.clone(), self.log.len()))
+                }
                 _ => {}
             }
         }
@@ -204,7 +296,10 @@ impl Host {
 }
 
 fn facts() -> Facts {
-    Facts { sandbox: SandboxKind::Bubblewrap, ..Facts::default() }
+    Facts {
+        sandbox: SandboxKind::Bubblewrap,
+        ..Facts::default()
+    }
 }
 
 fn sighting(changed: &[&str]) -> Sighting {
@@ -222,7 +317,13 @@ fn only_asks(run: &ToolRun) -> bool {
 }
 
 fn light(events: &[Event]) -> Vec<Event> {
-    events.iter().map(|event| Event { detail: None, ..event.clone() }).collect()
+    events
+        .iter()
+        .map(|event| Event {
+            detail: None,
+            ..event.clone()
+        })
+        .collect()
 }
 
 fn label(call: &Call) -> CallLabel {
@@ -235,5 +336,8 @@ fn label(call: &Call) -> CallLabel {
         "ExitPlanMode" => ToolKind::Plan,
         _ => ToolKind::Unknown,
     };
-    CallLabel { kind, ..CallLabel::default() }
+    CallLabel {
+        kind,
+        ..CallLabel::default()
+    }
 }

@@ -23,8 +23,14 @@ pub struct Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "Seed {} failed: {}", self.seed, self.broken_promise)?;
-        self.history.iter().try_for_each(|step| writeln!(formatter, "  {step}"))
+        writeln!(
+            formatter,
+            "Seed {} failed: {}",
+            self.seed, self.broken_promise
+        )?;
+        self.history
+            .iter()
+            .try_for_each(|step| writeln!(formatter, "  {step}"))
     }
 }
 
@@ -37,7 +43,12 @@ pub fn simulate(seeds: impl IntoIterator<Item = u64>, bug: Option<Bug>) -> Resul
     seeds.into_iter().map(run).sum()
 }
 
-fn shrink(seed: u64, mut steps: Vec<Step>, mut broken_promise: String, bug: Option<Bug>) -> Failure {
+fn shrink(
+    seed: u64,
+    mut steps: Vec<Step>,
+    mut broken_promise: String,
+    bug: Option<Bug>,
+) -> Failure {
     for span in [32, 8, 2, 1, 1] {
         for start in (0..steps.len()).step_by(span).rev() {
             let mut fewer = steps.clone();
@@ -47,5 +58,9 @@ fn shrink(seed: u64, mut steps: Vec<Step>, mut broken_promise: String, bug: Opti
             }
         }
     }
-    Failure { seed, broken_promise, history: steps.iter().map(|step| format!("{step:?}")).collect() }
+    Failure {
+        seed,
+        broken_promise,
+        history: steps.iter().map(|step| format!("{step:?}")).collect(),
+    }
 }

@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let Some(seeds) = std::env::args().nth(1).and_then(|seeds| seeds.parse::<u64>().ok()) else {
+    let Some(seeds) = std::env::args()
+        .nth(1)
+        .and_then(|seeds| seeds.parse::<u64>().ok())
+    else {
         eprintln!("Usage: cargo xtask simulate [SEEDS]");
         return ExitCode::FAILURE;
     };

@@ -74,7 +74,9 @@ impl Step {
         let mut random = Rng::with_seed(seed);
         // Some worlds are calm, so that long stories happen too.
         let (browsers, trouble) = (random.usize(1..=3), random.u32(1..=12));
-        (0..STEPS).map(|_| Self::pick(&mut random, browsers, trouble)).collect()
+        (0..STEPS)
+            .map(|_| Self::pick(&mut random, browsers, trouble))
+            .collect()
     }
 
     fn pick(random: &mut Rng, browsers: usize, trouble: u32) -> Self {
@@ -107,7 +109,13 @@ impl Act {
         let (row, by) = (random.usize(..4), pick(random, &[-1, 1]));
         let decision = pick(
             random,
-            &[Decision::Execute, Decision::Execute, Decision::Revise, Decision::Reject, Decision::Abandon],
+            &[
+                Decision::Execute,
+                Decision::Execute,
+                Decision::Revise,
+                Decision::Reject,
+                Decision::Abandon,
+            ],
         );
         match random.u32(..26) {
             0..5 => Self::Write(Gesture::Queue),
@@ -116,10 +124,30 @@ impl Act {
             11..13 => Self::SetPlanMode(random.u8(..3) > 0),
             13..15 => Self::Resume,
             15 => Self::SayOk,
-            16 => pick(random, &[Self::Stop, Self::SteerAll, Self::UseAsPlan, Self::Continue]),
-            17..22 => Self::DecideAsk(row, pick(random, &[Verdict::AllowOnce, Verdict::AllowOnce, Verdict::Deny])),
-            22 => Self::SetPermissions(pick(random, &[Permissions::Ask, Permissions::Ask, Permissions::Workspace])),
-            _ => pick(random, &[Self::Edit(row), Self::Move(row, by), Self::Withdraw(row), Self::SteerNow(row)]),
+            16 => pick(
+                random,
+                &[Self::Stop, Self::SteerAll, Self::UseAsPlan, Self::Continue],
+            ),
+            17..22 => Self::DecideAsk(
+                row,
+                pick(
+                    random,
+                    &[Verdict::AllowOnce, Verdict::AllowOnce, Verdict::Deny],
+                ),
+            ),
+            22 => Self::SetPermissions(pick(
+                random,
+                &[Permissions::Ask, Permissions::Ask, Permissions::Workspace],
+            )),
+            _ => pick(
+                random,
+                &[
+                    Self::Edit(row),
+                    Self::Move(row, by),
+                    Self::Withdraw(row),
+                    Self::SteerNow(row),
+                ],
+            ),
         }
     }
 }

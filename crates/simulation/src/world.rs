@@ -56,7 +56,9 @@ impl World {
             }
             Step::Flush(index) => {
                 for _ in 0..ROUND_TRIPS {
-                    if self.browsers[index].upstream.is_empty() && self.browsers[index].downstream.is_empty() {
+                    if self.browsers[index].upstream.is_empty()
+                        && self.browsers[index].downstream.is_empty()
+                    {
                         break;
                     }
                     self.take(Step::Upstream(index, Fate::Deliver));
@@ -66,8 +68,8 @@ impl World {
                 }
             }
             Step::Upstream(index, fate) => {
-                if let Some(message) =
-                    meet(&mut self.browsers[index].upstream, fate).filter(|_| self.browsers[index].is_linked)
+                if let Some(message) = meet(&mut self.browsers[index].upstream, fate)
+                    .filter(|_| self.browsers[index].is_linked)
                 {
                     self.serve(index, message);
                 }
@@ -80,21 +82,41 @@ impl World {
             Step::Reconnect(index) => self.browsers[index].reconnect(),
             Step::Reload(index) => self.browsers[index].reload(),
             Step::Work(which, next) => self.on_host(|host| host.work(which, next)),
-            Step::Inject => {
-                self.call_api(Action::Inject(InjectContext { text: "news".to_owned(), source: "test".to_owned() }))
-            }
+            Step::Inject => self.call_api(Action::Inject(InjectContext {
+                text: "news".to_owned(),
+                source: "test".to_owned(),
+            })),
             Step::Rewind(which, conversation) => {
-                let turns = timeline(&self.host.log).turns.into_iter().map(|turn| Target::Turn(turn.sequence));
-                let rewinds = self.host.log.iter().filter(|event| matches!(event.kind, Some(Kind::Rewound(_))));
-                let targets: Vec<Target> =
-                    turns.chain(rewinds.map(|event| Target::Undo(event.sequence))).rev().collect();
+                let turns = timeline(&self.host.log)
+                    .turns
+                    .into_iter()
+                    .map(|turn| Target::Turn(turn.sequence));
+                let rewinds = self
+                    .host
+                    .log
+                    .iter()
+                    .filter(|event| matches!(event.kind, Some(Kind::Rewound(_))));
+                let targets: Vec<Target> = turns
+                    .chain(rewinds.map(|event| Target::Undo(event.sequence)))
+                    .rev()
+                    .collect();
                 let target = targets.get(which % targets.len().max(1)).copied();
                 self.call_api(Action::Stop(Stop::default()));
-                self.call_api(Action::Rewind(Rewind { target, files: true, conversation, ..Rewind::default() }))
+                self.call_api(Action::Rewind(Rewind {
+                    target,
+                    files: true,
+                    conversation,
+                    ..Rewind::default()
+                }))
             }
             Step::JobExits => {
                 if let Some(job) = self.host.state.shared.jobs.first().cloned() {
-                    self.on_host(|host| host.happen(Input::JobExited { job_id: job.id, report: "exited.".to_owned() }));
+                    self.on_host(|host| {
+                        host.happen(Input::JobExited {
+                            job_id: job.id,
+                            report: "exited.".to_owned(),
+                        })
+                    });
                 }
             }
             Step::CrashAtNextCommit(moment) => self.host.crash_at = Some(moment),
@@ -104,9 +126,8 @@ impl World {
     fn serve(&mut self, index: usize, message: ClientMessage) {
         let mut answers = Vec::new();
         match message.body {
-            Some(Request::Command(command)) => {
-                self.on_host(|host| host.obey(command, |receipt| answers.push(Body::Receipt(receipt))))
-            }
+            Some(Request::Command(command)) => self
+                .on_host(|host| host.obey(command, |receipt| answers.push(Body::Receipt(receipt)))),
             Some(Request::Subscribe(subscribe)) => {
                 self.browsers[index].is_subscribed = true;
                 answers.push(self.host.subscribe(subscribe.cursor));
@@ -118,8 +139,11 @@ impl World {
 
     fn call_api(&mut self, action: Action) {
         self.commands += 1;
-        let command =
-            Command { id: format!("api-{}", self.commands), session_id: SESSION.to_owned(), action: Some(action) };
+        let command = Command {
+            id: format!("api-{}", self.commands),
+            session_id: SESSION.to_owned(),
+            action: Some(action),
+        };
         self.on_host(|host| host.obey(command, drop));
     }
 
@@ -127,7 +151,9 @@ impl World {
     fn on_host(&mut self, work: impl FnOnce(&mut Host) -> Result<(), Crash>) {
         if work(&mut self.host).is_err() {
             self.host.restart();
-            self.browsers.iter_mut().for_each(|browser| (browser.is_linked, browser.is_subscribed) = (false, false));
+            self.browsers
+                .iter_mut()
+                .for_each(|browser| (browser.is_linked, browser.is_subscribed) = (false, false));
         }
         let published = std::mem::take(&mut self.host.published);
         self.browsers

@@ -3,7 +3,10 @@ use countersign_simulation::{Bug, simulate};
 #[test]
 fn two_thousand_seeds_keep_every_promise() {
     let events = simulate(0..2000, None).unwrap_or_else(|failure| panic!("{failure}"));
-    assert!(events > 100_000, "only {events} events: the stories are too short to prove much");
+    assert!(
+        events > 100_000,
+        "only {events} events: the stories are too short to prove much"
+    );
 }
 
 #[test]
@@ -14,8 +17,13 @@ fn deliberate_bugs_are_caught_and_their_histories_shrunk() {
         (Bug::RerunsToolAfterCrash, "ran twice"),
         (Bug::ResumesOneEventLate, "browser"),
     ] {
-        let Err(failure) = simulate(0..2000, Some(bug)) else { panic!("{bug:?} was not caught") };
+        let Err(failure) = simulate(0..2000, Some(bug)) else {
+            panic!("{bug:?} was not caught")
+        };
         println!("{bug:?}: {failure}");
-        assert!(failure.broken_promise.contains(symptom) && failure.history.len() <= 20, "{bug:?}: {failure}");
+        assert!(
+            failure.broken_promise.contains(symptom) && failure.history.len() <= 20,
+            "{bug:?}: {failure}"
+        );
     }
 }

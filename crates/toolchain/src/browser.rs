@@ -21,8 +21,11 @@ const FOR_TESTS: [&str; 6] = [
     "@playwright/mcp@0.0.86",
 ];
 /// The real outside agents. Their tests need a network namespace.
-const AGENTS: [&str; 3] =
-    ["@agentclientprotocol/claude-agent-acp@0.101.0", "@agentclientprotocol/codex-acp@2.13.0", "opencode-ai@1.19.5"];
+const AGENTS: [&str; 3] = [
+    "@agentclientprotocol/claude-agent-acp@0.101.0",
+    "@agentclientprotocol/codex-acp@2.13.0",
+    "opencode-ai@1.19.5",
+];
 const CHROMIUM_VARIABLE: &str = "COUNTERSIGN_CHROMIUM";
 /// Chromium without its browser, in which most scenarios run faster.
 const HEADLESS_SHELL: &str = "chromium-headless-shell";
@@ -30,27 +33,45 @@ const HEADLESS_SHELL: &str = "chromium-headless-shell";
 /// The environment in which the `e2e` crate finds its tools.
 pub fn browser_variables() -> Result<Vec<(&'static str, PathBuf)>> {
     let node = node()?;
-    let driver = from_npm(&node, "Playwright's driver", &[&format!("playwright-core@{PLAYWRIGHT}")])?
-        .join("playwright-core/cli.js");
+    let driver = from_npm(
+        &node,
+        "Playwright's driver",
+        &[&format!("playwright-core@{PLAYWRIGHT}")],
+    )?
+    .join("playwright-core/cli.js");
     let modules = from_npm(&node, "packages that the tests run", &FOR_TESTS)?;
-    let agents =
-        cfg!(target_os = "linux").then(|| from_npm(&node, "Claude Code, Codex and opencode (1.2 GB)", &AGENTS));
-    let agents = agents.transpose()?.map(|path| ("COUNTERSIGN_AGENT_MODULES", path));
+    let agents = cfg!(target_os = "linux")
+        .then(|| from_npm(&node, "Claude Code, Codex and opencode (1.2 GB)", &AGENTS));
+    let agents = agents
+        .transpose()?
+        .map(|path| ("COUNTERSIGN_AGENT_MODULES", path));
     let chromium = chromium(&node, &driver)?.map(|path| (CHROMIUM_VARIABLE, path));
-    let shell = which::which(HEADLESS_SHELL).ok().filter(|_| env::var_os(CHROMIUM_VARIABLE).is_none());
-    Ok([("PLAYWRIGHT_NODE_EXE", node), ("PLAYWRIGHT_CLI_JS", driver), ("COUNTERSIGN_NODE_MODULES", modules)]
-        .into_iter()
-        .chain(agents)
-        .chain(chromium)
-        .chain(shell.map(|path| ("COUNTERSIGN_HEADLESS_SHELL", path)))
-        .collect())
+    let shell = which::which(HEADLESS_SHELL)
+        .ok()
+        .filter(|_| env::var_os(CHROMIUM_VARIABLE).is_none());
+    Ok([
+        ("PLAYWRIGHT_NODE_EXE", node),
+        ("PLAYWRIGHT_CLI_JS", driver),
+        ("COUNTERSIGN_NODE_MODULES", modules),
+    ]
+    .into_iter()
+    .chain(agents)
+    .chain(chromium)
+    .chain(shell.map(|path| ("COUNTERSIGN_HEADLESS_SHELL", path)))
+    .collect())
 }
 
 /// `None` means Playwright's own build, which it finds by itself.
 fn chromium(node: &Path, driver: &Path) -> Result<Option<PathBuf>> {
-    let find =
-        || ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(|name| which::which(name).ok());
-    if let Some(path) = env::var_os(CHROMIUM_VARIABLE).map(PathBuf::from).or_else(find) {
+    let find = || {
+        ["chromium", "chromium-browser", "google-chrome"]
+            .into_iter()
+            .find_map(|name| which::which(name).ok())
+    };
+    if let Some(path) = env::var_os(CHROMIUM_VARIABLE)
+        .map(PathBuf::from)
+        .or_else(find)
+    {
         return Ok(Some(path));
     }
     if let Some(Ok(())) = apt_install(&["chromium", HEADLESS_SHELL, "fonts-noto-cjk"])

@@ -11,7 +11,12 @@ use crate::cache::{apt_install, cached, from_conda, printed, run};
 
 /// MCP's conformance suite needs it.
 const OLDEST_NODE: u32 = 22;
-const LINTERS: [&str; 4] = ["eslint@9.39.1", "@eslint/js@9.39.1", "globals@16.5.0", "typescript@5.9.3"];
+const LINTERS: [&str; 4] = [
+    "eslint@9.39.1",
+    "@eslint/js@9.39.1",
+    "globals@16.5.0",
+    "typescript@5.9.3",
+];
 
 /// ESLint, and TypeScript on the file's JSDoc types.
 pub fn lint_service_worker(root: &Path) -> Result<()> {
@@ -34,26 +39,55 @@ pub(crate) fn from_npm(node: &Path, what: &str, packages: &[&str]) -> Result<Pat
     packages.hash(&mut hasher);
     let folder = cached(&format!("npm-{:x}", hasher.finish()), what, |folder| {
         let path = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths(node.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&path)))?;
-        let options = ["install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix"];
-        run(Command::new("npm").env("PATH", path).args(options).arg(folder).args(packages))
+        let path = env::join_paths(
+            node.parent()
+                .map(Path::to_owned)
+                .into_iter()
+                .chain(env::split_paths(&path)),
+        )?;
+        let options = [
+            "install",
+            "--no-audit",
+            "--no-fund",
+            "--ignore-scripts",
+            "--prefix",
+        ];
+        run(Command::new("npm")
+            .env("PATH", path)
+            .args(options)
+            .arg(folder)
+            .args(packages))
     })?;
     Ok(folder.join("node_modules"))
 }
 
 pub(crate) fn node() -> Result<PathBuf> {
     let major = |node: &PathBuf| {
-        printed(Command::new(node).arg("--version")).ok()?.strip_prefix('v')?.split('.').next()?.parse().ok()
+        printed(Command::new(node).arg("--version"))
+            .ok()?
+            .strip_prefix('v')?
+            .split('.')
+            .next()?
+            .parse()
+            .ok()
     };
-    let on_path =
-        which::which("node").ok().filter(|node| major(node) >= Some(OLDEST_NODE) && which::which("npm").is_ok());
+    let on_path = which::which("node")
+        .ok()
+        .filter(|node| major(node) >= Some(OLDEST_NODE) && which::which("npm").is_ok());
     if let Some(node) = on_path {
         return Ok(node);
     }
     if let Some(folder) = from_conda("conda-node-22", "Node.js", &["nodejs=22"]) {
         return Ok(folder?.join("node"));
     }
-    let missing = || format!("The tests need Node.js {OLDEST_NODE} or later, with npm. Install it, or micromamba");
+    let missing = || {
+        format!(
+            "The tests need Node.js {OLDEST_NODE} or later, with npm. Install it, or micromamba"
+        )
+    };
     apt_install(&["nodejs", "npm"]).with_context(missing)??;
-    which::which("node").ok().filter(|node| major(node) >= Some(OLDEST_NODE)).with_context(missing)
+    which::which("node")
+        .ok()
+        .filter(|node| major(node) >= Some(OLDEST_NODE))
+        .with_context(missing)
 }

@@ -9,7 +9,12 @@ use anyhow::{Context, Result};
 use crate::cache::{cached, from_conda, printed, run, say};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const CONDA_PACKAGES: [&str; 4] = ["rust=1.96", "rust-std-wasm32-unknown-unknown=1.96", "trunk=0.21", "binaryen"];
+const CONDA_PACKAGES: [&str; 4] = [
+    "rust=1.96",
+    "rust-std-wasm32-unknown-unknown=1.96",
+    "trunk=0.21",
+    "binaryen",
+];
 
 pub struct WebTools {
     root: PathBuf,
@@ -23,9 +28,17 @@ impl WebTools {
     /// `root` is the repository, and `target_dir` is Cargo's.
     pub fn prepare(root: &Path, target_dir: &Path) -> Result<Self> {
         // The outer Cargo holds a lock on its own folder.
-        let mut tools = Self { root: root.to_owned(), target_dir: target_dir.join("web"), folders: Vec::new() };
+        let mut tools = Self {
+            root: root.to_owned(),
+            target_dir: target_dir.join("web"),
+            folders: Vec::new(),
+        };
         if !(tools.has_target() && tools.has_trunk()) {
-            let conda = from_conda("conda-wasm-1.96", "a wasm compiler and Trunk", &CONDA_PACKAGES);
+            let conda = from_conda(
+                "conda-wasm-1.96",
+                "a wasm compiler and Trunk",
+                &CONDA_PACKAGES,
+            );
             tools.folders.extend(conda.transpose()?);
         }
         if !tools.has_target() {
@@ -35,12 +48,28 @@ impl WebTools {
             )?;
         }
         if !tools.has_trunk() {
-            tools.install("trunk-0.21", "Trunk", &["trunk", "--version", "^0.21", "--locked"])?;
+            tools.install(
+                "trunk-0.21",
+                "Trunk",
+                &["trunk", "--version", "^0.21", "--locked"],
+            )?;
         }
         let version = locked_version(root, "wasm-bindgen")?;
-        if printed(tools.command("wasm-bindgen").arg("--version")).ok() != Some(format!("wasm-bindgen {version}")) {
-            let arguments = ["wasm-bindgen-cli", "--version", &version, "--bin", "wasm-bindgen"];
-            tools.install(&format!("wasm-bindgen-{version}"), "wasm-bindgen", &arguments)?;
+        if printed(tools.command("wasm-bindgen").arg("--version")).ok()
+            != Some(format!("wasm-bindgen {version}"))
+        {
+            let arguments = [
+                "wasm-bindgen-cli",
+                "--version",
+                &version,
+                "--bin",
+                "wasm-bindgen",
+            ];
+            tools.install(
+                &format!("wasm-bindgen-{version}"),
+                "wasm-bindgen",
+                &arguments,
+            )?;
         }
         Ok(tools)
     }
@@ -55,12 +84,20 @@ impl WebTools {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
             let name = name.to_string_lossy();
-            let is_users =
-                ["CARGO_HOME", "CARGO_HTTP_", "CARGO_NET_", "CARGO_REGISTR"].iter().any(|kept| name.starts_with(kept));
+            let is_users = ["CARGO_HOME", "CARGO_HTTP_", "CARGO_NET_", "CARGO_REGISTR"]
+                .iter()
+                .any(|kept| name.starts_with(kept));
             if !is_users
-                && ["CARGO", "RUSTC", "RUSTDOC", "CLIPPY", "LD_LIBRARY_PATH", "NO_COLOR"]
-                    .iter()
-                    .any(|set| name.starts_with(set))
+                && [
+                    "CARGO",
+                    "RUSTC",
+                    "RUSTDOC",
+                    "CLIPPY",
+                    "LD_LIBRARY_PATH",
+                    "NO_COLOR",
+                ]
+                .iter()
+                .any(|set| name.starts_with(set))
             {
                 command.env_remove(&*name);
             }
@@ -68,23 +105,34 @@ impl WebTools {
         let path = env::var_os("PATH").unwrap_or_default();
         let folders = self.folders.iter().cloned().chain(env::split_paths(&path));
         command.env("PATH", env::join_paths(folders).unwrap_or(path.clone()));
-        command.env("CARGO_TARGET_DIR", &self.target_dir).current_dir(&self.root);
+        command
+            .env("CARGO_TARGET_DIR", &self.target_dir)
+            .current_dir(&self.root);
         command
     }
 
     fn has_target(&self) -> bool {
-        let libraries = printed(self.command("rustc").args(["--print", "target-libdir", "--target", TARGET]));
+        let libraries =
+            printed(
+                self.command("rustc")
+                    .args(["--print", "target-libdir", "--target", TARGET]),
+            );
         libraries.is_ok_and(|folder| Path::new(&folder).is_dir())
     }
 
     fn has_trunk(&self) -> bool {
-        printed(self.command("trunk").arg("--version")).is_ok_and(|version| version.starts_with("trunk 0.21."))
+        printed(self.command("trunk").arg("--version"))
+            .is_ok_and(|version| version.starts_with("trunk 0.21."))
     }
 
     fn install(&mut self, name: &str, what: &str, arguments: &[&str]) -> Result<()> {
         let folder = cached(name, what, |folder| {
             let mut cargo = self.command("cargo");
-            run(cargo.env_remove("CARGO_TARGET_DIR").args(["install", "--debug", "--root"]).arg(folder).args(arguments))
+            run(cargo
+                .env_remove("CARGO_TARGET_DIR")
+                .args(["install", "--debug", "--root"])
+                .arg(folder)
+                .args(arguments))
         })?;
         self.folders.insert(0, folder.join("bin"));
         Ok(())
@@ -93,8 +141,12 @@ impl WebTools {
 
 /// wasm-bindgen's program must be the very version of its library.
 fn locked_version(root: &Path, package: &str) -> Result<String> {
-    let lock = std::fs::read_to_string(root.join("Cargo.lock")).context("Cargo.lock cannot be read")?;
-    let line = lock.lines().skip_while(|line| *line != format!("name = \"{package}\"")).nth(1);
+    let lock =
+        std::fs::read_to_string(root.join("Cargo.lock")).context("Cargo.lock cannot be read")?;
+    let line = lock
+        .lines()
+        .skip_while(|line| *line != format!("name = \"{package}\""))
+        .nth(1);
     Ok(line
         .and_then(|line| line.split('"').nth(1))
         .with_context(|| format!("{package} is not in Cargo.lock"))?

@@ -29,32 +29,50 @@ impl Comparison {
     pub fn new(old: String, new: String) -> Self {
         let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
         let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter();
-        let rows = hunks.flat_map(|hunk| [None].into_iter().chain(hunk.into_iter().map(Some))).skip(1).collect();
+        let rows = hunks
+            .flat_map(|hunk| [None].into_iter().chain(hunk.into_iter().map(Some)))
+            .skip(1)
+            .collect();
         Self { diff, rows }
     }
 
     /// One text, with every line shown.
     pub fn whole(text: String) -> Self {
         let diff = TextDiff::from_lines(text.clone(), text);
-        Self { rows: diff.ops().iter().copied().map(Some).collect(), diff }
+        Self {
+            rows: diff.ops().iter().copied().map(Some).collect(),
+            diff,
+        }
     }
 
     /// Lines added and removed.
     pub fn counts(&self) -> (u32, u32) {
-        let changes = self.diff.ops().iter().filter(|operation| operation.tag() != DiffTag::Equal);
+        let changes = self
+            .diff
+            .ops()
+            .iter()
+            .filter(|operation| operation.tag() != DiffTag::Equal);
         changes.fold((0, 0), |(added, removed), change| {
-            (added + change.new_range().len() as u32, removed + change.old_range().len() as u32)
+            (
+                added + change.new_range().len() as u32,
+                removed + change.old_range().len() as u32,
+            )
         })
     }
 
     pub fn pages(&self) -> u32 {
-        self.rows.iter().map(height).sum::<usize>().div_ceil(DIFF_LINES) as u32
+        self.rows
+            .iter()
+            .map(height)
+            .sum::<usize>()
+            .div_ceil(DIFF_LINES) as u32
     }
 
     /// Highlighted as the file's name says. A very long line is cut, so that it hides no other.
     pub fn page(&self, number: u32, path: &str) -> Diff {
-        let mut lines =
-            self.lines(number as usize * DIFF_LINES, DIFF_LINES, |change| Some(line(change, &mut { LINE_CHARS })));
+        let mut lines = self.lines(number as usize * DIFF_LINES, DIFF_LINES, |change| {
+            Some(line(change, &mut { LINE_CHARS }))
+        });
         highlight(path, &mut lines);
         Diff { lines, omitted: 0 }
     }
@@ -73,16 +91,28 @@ impl Comparison {
                     skip -= height(row);
                     continue;
                 }
-                None => lines.push(DiffLine { change: LineChange::Gap.into(), ..DiffLine::default() }),
+                None => lines.push(DiffLine {
+                    change: LineChange::Gap.into(),
+                    ..DiffLine::default()
+                }),
                 // Words are compared only where that is quick, and can be of use.
                 Some(operation) if height(row) > LINES => lines.extend(
-                    self.diff.iter_changes(operation).skip(skip).take(room).map_while(|change| draw(change.into())),
+                    self.diff
+                        .iter_changes(operation)
+                        .skip(skip)
+                        .take(room)
+                        .map_while(|change| draw(change.into())),
                 ),
-                Some(operation) => {
-                    lines.extend(self.diff.iter_inline_changes(operation).skip(skip).take(room).map_while(&mut draw))
-                }
+                Some(operation) => lines.extend(
+                    self.diff
+                        .iter_inline_changes(operation)
+                        .skip(skip)
+                        .take(room)
+                        .map_while(&mut draw),
+                ),
             }
-            if lines.len() == most || lines.len() - before < height(row) - std::mem::take(&mut skip) {
+            if lines.len() == most || lines.len() - before < height(row) - std::mem::take(&mut skip)
+            {
                 break;
             }
         }
@@ -92,11 +122,24 @@ impl Comparison {
 
 pub fn describe_change(path: &str, old: &str, new: &str) -> Outcome {
     let (comparison, mut room) = (Comparison::new(old.to_owned(), new.to_owned()), CHARS);
-    let lines = comparison.lines(0, LINES, |change| (room > 0).then(|| line(change, &mut room)));
-    let shown = lines.iter().filter(|line| line.change() != LineChange::Gap).count();
-    let omitted = (comparison.rows.iter().filter(|row| row.is_some()).map(height).sum::<usize>() - shown) as u32;
+    let lines = comparison.lines(0, LINES, |change| {
+        (room > 0).then(|| line(change, &mut room))
+    });
+    let shown = lines
+        .iter()
+        .filter(|line| line.change() != LineChange::Gap)
+        .count();
+    let omitted = (comparison
+        .rows
+        .iter()
+        .filter(|row| row.is_some())
+        .map(height)
+        .sum::<usize>()
+        - shown) as u32;
     let (added, removed) = comparison.counts();
-    let mut outcome = Outcome::success(format!("Saved {path}: {added} lines added, {removed} removed."));
+    let mut outcome = Outcome::success(format!(
+        "Saved {path}: {added} lines added, {removed} removed."
+    ));
     (outcome.summary.lines_added, outcome.summary.lines_removed) = (added, removed);
     outcome.detail.diff = Some(Diff { lines, omitted });
     outcome
@@ -104,7 +147,12 @@ pub fn describe_change(path: &str, old: &str, new: &str) -> Outcome {
 
 fn height(row: &Option<DiffOp>) -> usize {
     row.map_or(1, |operation| {
-        operation.new_range().len() + if operation.tag() == DiffTag::Equal { 0 } else { operation.old_range().len() }
+        operation.new_range().len()
+            + if operation.tag() == DiffTag::Equal {
+                0
+            } else {
+                operation.old_range().len()
+            }
     })
 }
 
@@ -126,6 +174,14 @@ fn line(change: InlineChange<'_, str>, room: &mut usize) -> DiffLine {
             break;
         }
     }
-    let index = change.new_index().or(change.old_index()).unwrap_or_default();
-    DiffLine { change: kind.into(), number: index as u32 + 1, pieces, syntax: Vec::new() }
+    let index = change
+        .new_index()
+        .or(change.old_index())
+        .unwrap_or_default();
+    DiffLine {
+        change: kind.into(),
+        number: index as u32 + 1,
+        pieces,
+        syntax: Vec::new(),
+    }
 }

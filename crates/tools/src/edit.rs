@@ -47,21 +47,42 @@ pub(crate) struct EditArguments {
     replace_all: bool,
 }
 
-pub(crate) fn write(workspace: &Workspace, arguments: WriteArguments, permit: &Permit) -> Result<Outcome, String> {
+pub(crate) fn write(
+    workspace: &Workspace,
+    arguments: WriteArguments,
+    permit: &Permit,
+) -> Result<Outcome, String> {
     let WriteArguments { path, content } = arguments;
     change(workspace, &path, permit, Extent::Whole, |old| {
         let old = old.unwrap_or_default();
-        let mark = if old.starts_with(MARK) && !content.starts_with(MARK) { MARK } else { "" };
-        let new = if old.contains('\n') { with_line_ends(&content, uses_crlf(old)) } else { content };
+        let mark = if old.starts_with(MARK) && !content.starts_with(MARK) {
+            MARK
+        } else {
+            ""
+        };
+        let new = if old.contains('\n') {
+            with_line_ends(&content, uses_crlf(old))
+        } else {
+            content
+        };
         Ok(format!("{mark}{new}"))
     })
 }
 
-pub(crate) fn edit(workspace: &Workspace, arguments: EditArguments, permit: &Permit) -> Result<Outcome, String> {
+pub(crate) fn edit(
+    workspace: &Workspace,
+    arguments: EditArguments,
+    permit: &Permit,
+) -> Result<Outcome, String> {
     // The user may have told the model a secret that the file has.
-    let arguments = EditArguments { old_string: workspace.masks.apply(&arguments.old_string), ..arguments };
+    let arguments = EditArguments {
+        old_string: workspace.masks.apply(&arguments.old_string),
+        ..arguments
+    };
     let missing = || explain(&arguments.path, &io::ErrorKind::NotFound.into());
-    change(workspace, &arguments.path, permit, Extent::Quoted, |old| replace(old.ok_or_else(missing)?, &arguments))
+    change(workspace, &arguments.path, permit, Extent::Quoted, |old| {
+        replace(old.ok_or_else(missing)?, &arguments)
+    })
 }
 
 /// `rewrite` gets `None` if there is no such file.
@@ -73,7 +94,9 @@ fn change(
     rewrite: impl FnOnce(Option<&str>) -> Result<String, String>,
 ) -> Result<Outcome, String> {
     let failed = |error: io::Error| explain(path, &error);
-    let target = workspace.resolve(workspace.relative(path)).map_err(failed)?;
+    let target = workspace
+        .resolve(workspace.relative(path))
+        .map_err(failed)?;
     if permit.access != Access::Unconfined && workspace.belongs_to_git(&target) {
         return Err(format!(
             "Refused: {path} is git's own, and git runs what its hooks and config say. Use git commands, or ask for \
@@ -100,7 +123,9 @@ fn change(
     let knows_all = old_text.is_empty() || seen == Some(&version(old_text.as_bytes()));
     if extent == Extent::Whole && !knows_all && new != old_text {
         return Err(match seen {
-            Some(_) => format!("{path} has changed since you read it, so nothing was saved. Read it again first."),
+            Some(_) => format!(
+                "{path} has changed since you read it, so nothing was saved. Read it again first."
+            ),
             None => format!(
                 "{path} exists, and you have not seen all of it, so nothing was saved. Read all of it and write it in a later \
                  reply, or change a part with Edit."
@@ -112,25 +137,55 @@ fn change(
     let mut outcome = describe_change(path, &before, &after);
 
     let basis = Sha256::digest(old_text).to_vec();
-    if permit.approved.as_ref().is_some_and(|approved| (&approved.subject, &approved.basis) != (&subject, &basis)) {
-        return Err(format!("{path} changed while the user was deciding, so nothing was saved. Read it again."));
+    if permit
+        .approved
+        .as_ref()
+        .is_some_and(|approved| (&approved.subject, &approved.basis) != (&subject, &basis))
+    {
+        return Err(format!(
+            "{path} changed while the user was deciding, so nothing was saved. Read it again."
+        ));
     }
     let grant = Grant::new(GrantKind::File, &subject);
-    let lacks_grant = !matches!(permit.access, Access::Workspace | Access::Unconfined) && !permit.covers(&grant);
-    let is_allowed = permit.approved.as_ref().is_some_and(|approved| approved.amendment.is_some());
+    let lacks_grant =
+        !matches!(permit.access, Access::Workspace | Access::Unconfined) && !permit.covers(&grant);
+    let is_allowed = permit
+        .approved
+        .as_ref()
+        .is_some_and(|approved| approved.amendment.is_some());
     let is_stray = !is_allowed && permit.fence.as_ref().is_some_and(|holds| !holds(&subject));
     if lacks_grant || is_stray {
-        let (grants, diff) = (lacks_grant.then_some(grant).into_iter().collect(), outcome.detail.diff);
+        let (grants, diff) = (
+            lacks_grant.then_some(grant).into_iter().collect(),
+            outcome.detail.diff,
+        );
         if lacks_grant && diff.as_ref().is_some_and(|diff| diff.omitted > 0) {
             return Err("The user has to approve this change, and it is too long to show whole. Make it in parts of under 900 lines.".to_owned());
         }
-        let amendment = is_stray.then(|| Amendment { paths: vec![subject.clone()], ..Amendment::default() });
-        return Ok(Outcome::needing(Approval { subject, grants, diff, basis, amendment, ..Approval::default() }));
+        let amendment = is_stray.then(|| Amendment {
+            paths: vec![subject.clone()],
+            ..Amendment::default()
+        });
+        return Ok(Outcome::needing(Approval {
+            subject,
+            grants,
+            diff,
+            basis,
+            amendment,
+            ..Approval::default()
+        }));
     }
-    workspace.save(&target, old.as_deref(), &new).map_err(failed)?;
+    workspace
+        .save(&target, old.as_deref(), &new)
+        .map_err(failed)?;
     if knows_all || extent == Extent::Whole {
         let version = version(new.as_bytes());
-        outcome.summary.sight = Some(Sight { path: subject.clone(), version, is_to_the_end: true, ..Sight::default() });
+        outcome.summary.sight = Some(Sight {
+            path: subject.clone(),
+            version,
+            is_to_the_end: true,
+            ..Sight::default()
+        });
     }
     outcome.summary.path = subject;
     Ok(outcome)
@@ -138,33 +193,57 @@ fn change(
 
 /// Matches whatever the line ends are, and leaves every byte outside the match as it was.
 fn replace(text: &str, arguments: &EditArguments) -> Result<String, String> {
-    let EditArguments { path, old_string, new_string, replace_all } = arguments;
-    let (plain, needle) = (with_line_ends(text, false), with_line_ends(old_string.trim_start_matches(MARK), false));
+    let EditArguments {
+        path,
+        old_string,
+        new_string,
+        replace_all,
+    } = arguments;
+    let (plain, needle) = (
+        with_line_ends(text, false),
+        with_line_ends(old_string.trim_start_matches(MARK), false),
+    );
     let Some(first_char) = needle.chars().next() else {
         return Err("old_string is empty. Use Write to create a file.".to_owned());
     };
     // A part of a mask is not in the file, and changing it would lose the secret.
     let masks: Vec<Range<usize>> = masks::mask_ranges(&plain).collect();
-    let cuts_mask = |offset: usize| masks.iter().any(|mask| mask.start < offset && offset < mask.end);
+    let cuts_mask = |offset: usize| {
+        masks
+            .iter()
+            .any(|mask| mask.start < offset && offset < mask.end)
+    };
     let matches_from = |from: usize| {
-        let starts = plain[from..].match_indices(&needle).map(move |(start, _)| from + start);
+        let starts = plain[from..]
+            .match_indices(&needle)
+            .map(move |(start, _)| from + start);
         starts.filter(|start| !cuts_mask(*start) && !cuts_mask(start + needle.len()))
     };
     let starts: Vec<usize> = matches_from(0).collect();
     let Some(first) = starts.first() else {
-        return Err(format!("old_string is not in {path}. Read the file and copy the text exactly."));
+        return Err(format!(
+            "old_string is not in {path}. Read the file and copy the text exactly."
+        ));
     };
     // Looking again from the next character also finds a match that overlaps the first.
     if !replace_all && matches_from(first + first_char.len_utf8()).next().is_some() {
-        return Err(format!("old_string occurs more than once in {path}. Include more lines, or set replace_all."));
+        return Err(format!(
+            "old_string occurs more than once in {path}. Include more lines, or set replace_all."
+        ));
     }
     let replacement = with_line_ends(new_string.trim_start_matches(MARK), uses_crlf(text));
-    if text.len().saturating_sub(starts.len() * needle.len()) + starts.len() * replacement.len() > FILE_BYTES {
+    if text.len().saturating_sub(starts.len() * needle.len()) + starts.len() * replacement.len()
+        > FILE_BYTES
+    {
         return Err(format!("{path} would be over 10 MB."));
     }
 
     // Where each dropped carriage return stood in `plain`.
-    let dropped: Vec<usize> = text.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
+    let dropped: Vec<usize> = text
+        .match_indices("\r\n")
+        .enumerate()
+        .map(|(count, (at, _))| at - count)
+        .collect();
     let in_text = |offset: usize| offset + dropped.partition_point(|at| *at < offset);
     let (mut result, mut copied) = (String::new(), 0);
     for start in starts {
@@ -181,15 +260,28 @@ fn uses_crlf(text: &str) -> bool {
 
 fn with_line_ends(text: &str, crlf: bool) -> String {
     let plain = text.replace("\r\n", "\n");
-    if crlf { plain.replace('\n', "\r\n") } else { plain }
+    if crlf {
+        plain.replace('\n', "\r\n")
+    } else {
+        plain
+    }
 }
 
 fn load(workspace: &Workspace, target: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    workspace.open_resolved(target)?.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    workspace
+        .open_resolved(target)?
+        .take(FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() > FILE_BYTES {
-        return Err(io::Error::other("it is over 10 MB, too large to change with this tool"));
+        return Err(io::Error::other(
+            "it is over 10 MB, too large to change with this tool",
+        ));
     }
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| io::Error::other("it is binary, or text that is not UTF-8, and would be damaged"))
+    let text = String::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| {
+        io::Error::other("it is binary, or text that is not UTF-8, and would be damaged")
+    })
 }

@@ -51,12 +51,22 @@ impl Jobs {
     ) -> Result<Outcome, String> {
         let mut jobs = lock(&self.0);
         if jobs.iter().filter(|job| job.watched.is_running()).count() >= RUNNING {
-            return Err(format!("{RUNNING} jobs are already running. End one with JobEnd."));
+            return Err(format!(
+                "{RUNNING} jobs are already running. End one with JobEnd."
+            ));
         }
-        if let Some(oldest) = jobs.iter().position(|job| !job.watched.is_running()).filter(|_| jobs.len() >= KEPT) {
+        if let Some(oldest) = jobs
+            .iter()
+            .position(|job| !job.watched.is_running())
+            .filter(|_| jobs.len() >= KEPT)
+        {
             jobs.remove(oldest);
         }
-        let (process, unread, (exited, exit)) = (spawn()?, Arc::<Mutex<Output>>::default(), watch::channel(None));
+        let (process, unread, (exited, exit)) = (
+            spawn()?,
+            Arc::<Mutex<Output>>::default(),
+            watch::channel(None),
+        );
         let output = unread.clone();
         let mut masking = MaskingStream::new(masks.clone());
         let task = tokio::spawn(async move {
@@ -68,8 +78,15 @@ impl Jobs {
             lock(&output).push(&masking.finish());
             exited.send_replace(code);
         });
-        jobs.push(Job { id: id.to_owned(), watched: Watched { unread, exit }, task: task.abort_handle() });
-        Ok(Outcome::new(ToolOutcome::Backgrounded, format!("Started job {id}. Use JobOutput to read it.")))
+        jobs.push(Job {
+            id: id.to_owned(),
+            watched: Watched { unread, exit },
+            task: task.abort_handle(),
+        });
+        Ok(Outcome::new(
+            ToolOutcome::Backgrounded,
+            format!("Started job {id}. Use JobOutput to read it."),
+        ))
     }
 
     pub(crate) async fn read(&self, arguments: Arguments) -> Result<Outcome, String> {
@@ -78,23 +95,36 @@ impl Jobs {
         let _ = tokio::time::timeout(wait, watched.ended()).await;
         let state = watched.state();
         let output = std::mem::take(&mut *lock(&watched.unread)).text();
-        Ok(Outcome::success(format!("{output}\n[The job {state}]").trim_start_matches('\n').to_owned()))
+        Ok(Outcome::success(
+            format!("{output}\n[The job {state}]")
+                .trim_start_matches('\n')
+                .to_owned(),
+        ))
     }
 
     pub(crate) async fn end(&self, arguments: Arguments) -> Result<Outcome, String> {
         self.end_all_but(|id| id != arguments.job_id);
-        self.read(Arguments { wait_seconds: Some(MAX_SECONDS), ..arguments }).await
+        self.read(Arguments {
+            wait_seconds: Some(MAX_SECONDS),
+            ..arguments
+        })
+        .await
     }
 
     pub fn end_all_but(&self, keep: impl Fn(&str) -> bool) {
-        lock(&self.0).iter().filter(|job| !keep(&job.id)).for_each(|job| job.task.abort());
+        lock(&self.0)
+            .iter()
+            .filter(|job| !keep(&job.id))
+            .for_each(|job| job.task.abort());
     }
 
     /// Waits for a job to end. The result completes the sentence "Job … ".
     pub fn ending(&self, id: &str) -> impl Future<Output = String> + use<> {
         let watched = self.watch(id);
         async move {
-            let Ok(mut watched) = watched else { return "is gone.".to_owned() };
+            let Ok(mut watched) = watched else {
+                return "is gone.".to_owned();
+            };
             watched.ended().await;
             let output = lock(&watched.unread).text();
             match &output[output.ceil_char_boundary(output.len().saturating_sub(REPORT_BYTES))..] {
@@ -105,8 +135,13 @@ impl Jobs {
     }
 
     fn watch(&self, id: &str) -> Result<Watched, String> {
-        let watched = lock(&self.0).iter().find(|job| job.id == id).map(|job| job.watched.clone());
-        watched.ok_or_else(|| format!("There is no job {id}. Jobs end with the host, and old ones are forgotten."))
+        let watched = lock(&self.0)
+            .iter()
+            .find(|job| job.id == id)
+            .map(|job| job.watched.clone());
+        watched.ok_or_else(|| {
+            format!("There is no job {id}. Jobs end with the host, and old ones are forgotten.")
+        })
     }
 }
 

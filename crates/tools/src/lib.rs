@@ -45,14 +45,27 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(outcome: ToolOutcome, output: String) -> Self {
-        let summary = ToolFinished { outcome: outcome.into(), ..ToolFinished::default() };
-        Self { summary, detail: Detail { output, ..Detail::default() }, needs: None }
+        let summary = ToolFinished {
+            outcome: outcome.into(),
+            ..ToolFinished::default()
+        };
+        Self {
+            summary,
+            detail: Detail {
+                output,
+                ..Detail::default()
+            },
+            needs: None,
+        }
     }
 
     /// The user sees a terminal's colours, and the model no escapes.
     pub fn printed(outcome: ToolOutcome, output: String) -> Self {
         let styled = output.contains('\x1b').then(|| styled(&output));
-        let mut outcome = Self::new(outcome, styled.as_ref().map_or(output, |styled| styled.text.clone()));
+        let mut outcome = Self::new(
+            outcome,
+            styled.as_ref().map_or(output, |styled| styled.text.clone()),
+        );
         outcome.detail.styled = styled;
         outcome
     }
@@ -67,7 +80,10 @@ impl Outcome {
     }
 
     pub fn needing(approval: Approval) -> Self {
-        Self { needs: Some(approval), ..Self::default() }
+        Self {
+            needs: Some(approval),
+            ..Self::default()
+        }
     }
 
     pub fn success(output: String) -> Self {

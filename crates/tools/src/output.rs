@@ -21,7 +21,8 @@ impl Output {
         let (head, rest) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
         self.head.extend(head);
         self.tail.extend(rest);
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        self.tail
+            .drain(..self.tail.len().saturating_sub(TAIL_BYTES));
     }
 
     pub fn total(&self) -> usize {
@@ -31,16 +32,29 @@ impl Output {
     /// With their escapes.
     pub fn last_lines(&self) -> String {
         let kept = self.head.len() + self.tail.len();
-        let bytes: Vec<u8> =
-            self.head.iter().chain(&self.tail).skip(kept.saturating_sub(LIVE_BYTES)).copied().collect();
+        let bytes: Vec<u8> = self
+            .head
+            .iter()
+            .chain(&self.tail)
+            .skip(kept.saturating_sub(LIVE_BYTES))
+            .copied()
+            .collect();
         let text = String::from_utf8_lossy(bytes.trim_ascii_end());
-        text[text.rmatch_indices('\n').nth(LIVE_LINES - 1).map_or(0, |(index, _)| index + 1)..].to_owned()
+        text[text
+            .rmatch_indices('\n')
+            .nth(LIVE_LINES - 1)
+            .map_or(0, |(index, _)| index + 1)..]
+            .to_owned()
     }
 
     /// For the model, to which escapes are noise.
     pub fn text(&self) -> String {
         let raw = self.raw();
-        if raw.contains('\x1b') { crate::terminal::styled(&raw).text } else { raw }
+        if raw.contains('\x1b') {
+            crate::terminal::styled(&raw).text
+        } else {
+            raw
+        }
     }
 
     pub fn raw(&self) -> String {

@@ -57,7 +57,14 @@ pub(crate) fn spawn(
     access: Access,
     worktree_folder: Option<&Path>,
 ) -> Result<Process, String> {
-    let Toolbox { root: workspace, scratch, sandbox, inner_repositories, substitutes, .. } = toolbox;
+    let Toolbox {
+        root: workspace,
+        scratch,
+        sandbox,
+        inner_repositories,
+        substitutes,
+        ..
+    } = toolbox;
     std::fs::create_dir_all(scratch)
         .and_then(|()| {
             sandbox.spawn(Launch {
@@ -70,7 +77,12 @@ pub(crate) fn spawn(
                 substitutes,
             })
         })
-        .map_err(|error| format!("The command could not be started in {}: {error}.", workspace.display()))
+        .map_err(|error| {
+            format!(
+                "The command could not be started in {}: {error}.",
+                workspace.display()
+            )
+        })
 }
 
 pub(crate) async fn finish(
@@ -84,21 +96,33 @@ pub(crate) async fn finish(
     let mut masking = MaskingStream::new(masks.clone());
     let running = process.finish(|bytes| {
         output.push(&masking.push(bytes));
-        tail.iter().for_each(|tail| drop(tail.send_replace(output.last_lines())));
+        tail.iter()
+            .for_each(|tail| drop(tail.send_replace(output.last_lines())));
         output.total() <= OUTPUT_BYTES
     });
     let ended = tokio::time::timeout(Duration::from_secs(seconds), running).await;
     output.push(&masking.finish());
     let (exit_code, ending) = match ended {
-        Err(_) => (None, format!("[Ended after {seconds} seconds. Raise timeout_seconds, or use background.]")),
-        Ok(_) if output.total() > OUTPUT_BYTES => (None, "[Ended after 64 MB of output. Filter it.]".to_owned()),
+        Err(_) => (
+            None,
+            format!("[Ended after {seconds} seconds. Raise timeout_seconds, or use background.]"),
+        ),
+        Ok(_) if output.total() > OUTPUT_BYTES => {
+            (None, "[Ended after 64 MB of output. Filter it.]".to_owned())
+        }
         Ok(Err(error)) => (None, format!("[Its output could not be read: {error}.]")),
         Ok(Ok(0)) if output.total() == 0 => (Some(0), "[No output.]".to_owned()),
         Ok(Ok(0)) => (Some(0), String::new()),
         Ok(Ok(code)) => (Some(code), format!("[Exit code {code}.]")),
     };
-    let result = if exit_code == Some(0) { ToolOutcome::Succeeded } else { ToolOutcome::Failed };
-    let whole = format!("{}\n{ending}", output.raw()).trim_matches('\n').to_owned();
+    let result = if exit_code == Some(0) {
+        ToolOutcome::Succeeded
+    } else {
+        ToolOutcome::Failed
+    };
+    let whole = format!("{}\n{ending}", output.raw())
+        .trim_matches('\n')
+        .to_owned();
     let mut outcome = Outcome::printed(result, whole);
     outcome.summary.exit_code = exit_code;
     outcome

@@ -26,19 +26,31 @@ static CLASSES: LazyLock<Vec<(Scope, Syntax)>> = LazyLock::new(|| {
         ("entity.name", Syntax::Name),
         ("support", Syntax::Name),
     ];
-    classes.into_iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, class))).collect()
+    classes
+        .into_iter()
+        .filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, class)))
+        .collect()
 });
 
 /// Each hunk is read as if the file began with it.
 pub(crate) fn highlight(path: &str, lines: &mut [DiffLine]) {
-    let name = Path::new(path).extension().or(Path::new(path).file_name()).unwrap_or_default().to_string_lossy();
-    let (Some(grammar), start) = (grammar(&name), Instant::now()) else { return };
+    let name = Path::new(path)
+        .extension()
+        .or(Path::new(path).file_name())
+        .unwrap_or_default()
+        .to_string_lossy();
+    let (Some(grammar), start) = (grammar(&name), Instant::now()) else {
+        return;
+    };
     for hunk in lines.split_mut(|line| line.change() == LineChange::Gap) {
         let mut new = (ParseState::new(grammar), ScopeStack::new());
         let mut old = None;
         for line in hunk.iter_mut().take_while(|_| start.elapsed() < PATIENCE) {
-            let side =
-                if line.change() == LineChange::Removed { old.get_or_insert_with(|| new.clone()) } else { &mut new };
+            let side = if line.change() == LineChange::Removed {
+                old.get_or_insert_with(|| new.clone())
+            } else {
+                &mut new
+            };
             line.syntax = runs(&line.pieces.concat(), side).unwrap_or_default();
             old.take_if(|_| line.change() != LineChange::Removed);
         }
@@ -47,10 +59,14 @@ pub(crate) fn highlight(path: &str, lines: &mut [DiffLine]) {
 
 /// Runs that span a code block from its start, line ends included. They stop at a line that is too long.
 pub fn highlight_code(language: &str, code: &str) -> Vec<u32> {
-    let (Some(grammar), start) = (grammar(language), Instant::now()) else { return Vec::new() };
+    let (Some(grammar), start) = (grammar(language), Instant::now()) else {
+        return Vec::new();
+    };
     let mut state = (ParseState::new(grammar), ScopeStack::new());
-    let lines =
-        code.split_terminator('\n').take_while(|_| start.elapsed() < PATIENCE).map_while(|line| runs(line, &mut state));
+    let lines = code
+        .split_terminator('\n')
+        .take_while(|_| start.elapsed() < PATIENCE)
+        .map_while(|line| runs(line, &mut state));
     lines.flat_map(|runs| runs.into_iter().chain([8])).collect()
 }
 
@@ -64,13 +80,23 @@ fn grammar(name: &str) -> Option<&'static SyntaxReference> {
 }
 
 fn runs(text: &str, (state, stack): &mut (ParseState, ScopeStack)) -> Option<Vec<u32>> {
-    let (line, mut runs) = ((text.len() <= LINE_BYTES).then(|| format!("{text}\n"))?, Vec::<u32>::new());
+    let (line, mut runs) = (
+        (text.len() <= LINE_BYTES).then(|| format!("{text}\n"))?,
+        Vec::<u32>::new(),
+    );
     let operations = state.parse_line(&line, &GRAMMARS).ok()?;
     for (region, operation) in ScopeRegionIterator::new(&operations, &line) {
         stack.apply(operation).ok()?;
-        let known = CLASSES.iter().find(|(class, _)| stack.as_slice().iter().any(|scope| class.is_prefix_of(*scope)));
-        let (class, length) =
-            (known.map_or(0, |(_, class)| *class as u32), region.trim_end_matches('\n').len() as u32 * 8);
+        let known = CLASSES.iter().find(|(class, _)| {
+            stack
+                .as_slice()
+                .iter()
+                .any(|scope| class.is_prefix_of(*scope))
+        });
+        let (class, length) = (
+            known.map_or(0, |(_, class)| *class as u32),
+            region.trim_end_matches('\n').len() as u32 * 8,
+        );
         match runs.last_mut() {
             _ if length == 0 => {}
             Some(last) if *last % 8 == class => *last += length,
@@ -86,15 +112,33 @@ mod tests {
 
     #[test]
     fn a_page_is_highlighted_and_the_pages_add_up_to_the_whole_diff() {
-        let new: String = (1..=700).map(|number| format!("let a = {number}; // 好\n")).collect();
+        let new: String = (1..=700)
+            .map(|number| format!("let a = {number}; // 好\n"))
+            .collect();
         let comparison = Comparison::new("gone\n".to_owned(), new);
-        let pages: Vec<_> =
-            (0..4).map(|number| comparison.page(number, if number == 0 { "a.rs" } else { "a" }).lines).collect();
+        let pages: Vec<_> = (0..4)
+            .map(|number| {
+                comparison
+                    .page(number, if number == 0 { "a.rs" } else { "a" })
+                    .lines
+            })
+            .collect();
 
         assert_eq!((comparison.pages(), comparison.counts()), (3, (700, 1)));
-        assert!(pages.concat().iter().skip(1).map(|line| line.number).eq(1..=700));
+        assert!(
+            pages
+                .concat()
+                .iter()
+                .skip(1)
+                .map(|line| line.number)
+                .eq(1..=700)
+        );
         assert_eq!(
-            pages[0][1].syntax.iter().map(|run| (run / 8, run % 8)).collect::<Vec<_>>(),
+            pages[0][1]
+                .syntax
+                .iter()
+                .map(|run| (run / 8, run % 8))
+                .collect::<Vec<_>>(),
             [(3, 4), (5, 0), (1, 3), (2, 0), (6, 1)]
         );
     }

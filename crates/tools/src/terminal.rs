@@ -18,9 +18,15 @@ pub fn styled(output: &str) -> Styled {
     for line in output.split_inclusive('\n') {
         // With a parser for each line, an escape that never ends hides only the rest of its own.
         let mut parser = Parser::<DefaultCharAccumulator>::new();
-        line.trim_end_matches('\n').bytes().for_each(|byte| parser.advance(&mut screen, byte));
+        line.trim_end_matches('\n')
+            .bytes()
+            .for_each(|byte| parser.advance(&mut screen, byte));
         screen.has_returned = false;
-        for (c, style) in screen.line.drain(..).chain(line.ends_with('\n').then_some(('\n', screen.style))) {
+        for (c, style) in screen
+            .line
+            .drain(..)
+            .chain(line.ends_with('\n').then_some(('\n', screen.style)))
+        {
             styled.text.push(c);
             match styled.runs.last_mut() {
                 Some(run) if *run % 32 == style => *run += c.len_utf8() as u32 * 32,
@@ -36,7 +42,8 @@ impl Perform for Screen {
         if std::mem::take(&mut self.has_returned) {
             self.line.clear();
         }
-        self.line.extend((c == '\t' || !c.is_control()).then_some((c, self.style)));
+        self.line
+            .extend((c == '\t' || !c.is_control()).then_some((c, self.style)));
     }
 
     fn execute(&mut self, byte: u8) {
@@ -82,7 +89,11 @@ fn nearest(codes: &mut impl Iterator<Item = u32>) -> u32 {
         _ => return 1,
     };
     let half = parts.into_iter().max().unwrap_or(0) / 2;
-    1 + parts.into_iter().enumerate().map(|(bit, part)| u32::from(part > half) << bit).sum::<u32>()
+    1 + parts
+        .into_iter()
+        .enumerate()
+        .map(|(bit, part)| u32::from(part > half) << bit)
+        .sum::<u32>()
 }
 
 #[cfg(test)]
@@ -93,7 +104,13 @@ mod tests {
     fn colours_are_kept_and_every_other_escape_is_dropped() {
         let Styled { text, runs } =
             styled("\x1b[1;31m错\x1b[m\x1b[2J\x1b]0;title\x07 \x1b[48;5;1;38;2;0;200;0mok\x1b[39m");
-        assert_eq!((&*text, runs), ("错 ok", vec![3 * 32 + BOLD + 2, 32, 2 * 32 + 3]));
-        assert_eq!(styled("10%\r100%\r\n\x1b]8;;never ends\nnext\x07").text, "100%\n\nnext");
+        assert_eq!(
+            (&*text, runs),
+            ("错 ok", vec![3 * 32 + BOLD + 2, 32, 2 * 32 + 3])
+        );
+        assert_eq!(
+            styled("10%\r100%\r\n\x1b]8;;never ends\nnext\x07").text,
+            "100%\n\nnext"
+        );
     }
 }

@@ -53,7 +53,10 @@ pub type Fence = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 impl Permit {
     pub(crate) fn covers(&self, grant: &Grant) -> bool {
-        self.grants.iter().chain(self.approved.iter().flat_map(|approved| &approved.grants)).any(|had| had == grant)
+        self.grants
+            .iter()
+            .chain(self.approved.iter().flat_map(|approved| &approved.grants))
+            .any(|had| had == grant)
     }
 }
 
@@ -61,8 +64,10 @@ impl Toolbox {
     /// Dropping the future ends the call's processes. A job that the call starts gets `key` as its id.
     pub async fn run(&self, key: &str, call: &Call, permit: Permit) -> Outcome {
         let start = Instant::now();
-        let mut outcome =
-            self.dispatch(key, call, permit).await.unwrap_or_else(|error| Outcome::new(ToolOutcome::Failed, error));
+        let mut outcome = self
+            .dispatch(key, call, permit)
+            .await
+            .unwrap_or_else(|error| Outcome::new(ToolOutcome::Failed, error));
         outcome.summary.duration_ms = start.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
         outcome
     }
@@ -73,13 +78,23 @@ impl Toolbox {
             "Glob" => self.on_files(call, search::glob).await,
             "Grep" => self.on_files(call, search::grep).await,
             "Write" => {
-                self.on_files(call, move |workspace, arguments| edit::write(workspace, arguments, &permit)).await
+                self.on_files(call, move |workspace, arguments| {
+                    edit::write(workspace, arguments, &permit)
+                })
+                .await
             }
-            "Edit" => self.on_files(call, move |workspace, arguments| edit::edit(workspace, arguments, &permit)).await,
+            "Edit" => {
+                self.on_files(call, move |workspace, arguments| {
+                    edit::edit(workspace, arguments, &permit)
+                })
+                .await
+            }
             "Bash" => shell::bash(self, key, call.parse(serde_json::from_str)?, &permit).await,
             "JobOutput" => self.jobs.read(call.parse(serde_json::from_str)?).await,
             "JobEnd" => self.jobs.end(call.parse(serde_json::from_str)?).await,
-            "WebFetch" => fetch::fetch(&self.reachable, call.parse(serde_json::from_str)?, &permit).await,
+            "WebFetch" => {
+                fetch::fetch(&self.reachable, call.parse(serde_json::from_str)?, &permit).await
+            }
             name => Err(format!("There is no tool named {name}.")),
         }
     }
@@ -89,13 +104,18 @@ impl Toolbox {
         call: &Call,
         tool: impl FnOnce(&Workspace, A) -> Result<Outcome, String> + Send + 'static,
     ) -> Result<Outcome, String> {
-        let (root, sandbox, arguments) = (self.root.clone(), self.sandbox.clone(), call.parse(serde_json::from_str)?);
+        let (root, sandbox, arguments) = (
+            self.root.clone(),
+            self.sandbox.clone(),
+            call.parse(serde_json::from_str)?,
+        );
         let masks = self.masks.clone();
         let work = tokio::task::spawn_blocking(move || {
             let mut workspace = Workspace::open(&root, &sandbox)?;
             workspace.masks = masks;
             tool(&workspace, arguments)
         });
-        work.await.map_err(|error| format!("{} failed: {error}", call.name))?
+        work.await
+            .map_err(|error| format!("{} failed: {error}", call.name))?
     }
 }

@@ -27,14 +27,23 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(root: &Path, sandbox: &Sandbox) -> Result<Self, String> {
-        let unusable = |cause: &str| say!("The workspace {} cannot be opened: {cause}.", root.display());
-        let dir = Dir::open_ambient_dir(root, ambient_authority()).map_err(|error| unusable(&error.to_string()))?;
-        let [opened, named] =
-            [rustix::fs::fstat(&dir), rustix::fs::lstat(root)].map(|stat| stat.map(|stat| stat.st_ino));
+        let unusable = |cause: &str| {
+            say!(
+                "The workspace {} cannot be opened: {cause}.",
+                root.display()
+            )
+        };
+        let dir = Dir::open_ambient_dir(root, ambient_authority())
+            .map_err(|error| unusable(&error.to_string()))?;
+        let [opened, named] = [rustix::fs::fstat(&dir), rustix::fs::lstat(root)]
+            .map(|stat| stat.map(|stat| stat.st_ino));
         if opened != named || root.canonicalize().ok().as_deref() != Some(root) {
             return Err(unusable(phrase!("a symbolic link has taken its place")));
         }
-        let hidden = sandbox.hidden().into_iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
+        let hidden = sandbox
+            .hidden()
+            .into_iter()
+            .filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
         Ok(Self {
             root: root.to_owned(),
             dir,
@@ -46,12 +55,27 @@ impl Workspace {
 
     /// The workspace's `AGENTS.md`, in any letter case.
     pub fn instructions(&self) -> Option<String> {
-        let names = self.dir.entries().ok()?.flatten().map(|entry| entry.file_name());
-        let name = names.filter(|name| name.eq_ignore_ascii_case("AGENTS.md")).min()?;
+        let names = self
+            .dir
+            .entries()
+            .ok()?
+            .flatten()
+            .map(|entry| entry.file_name());
+        let name = names
+            .filter(|name| name.eq_ignore_ascii_case("AGENTS.md"))
+            .min()?;
         let bytes = self.read_start(name.as_ref(), INSTRUCTIONS_BYTES).ok()?;
-        let cut =
-            if bytes.len() as u64 == INSTRUCTIONS_BYTES { "\n[Cut at 64 KB. Read the file for the rest.]" } else { "" };
-        Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n") + cut)
+        let cut = if bytes.len() as u64 == INSTRUCTIONS_BYTES {
+            "\n[Cut at 64 KB. Read the file for the rest.]"
+        } else {
+            ""
+        };
+        Some(
+            String::from_utf8_lossy(&bytes)
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+                + cut,
+        )
     }
 
     /// The branch that its own repository is on.
@@ -62,7 +86,9 @@ impl Workspace {
 
     /// Of a file that could be edited.
     pub fn text(&self, path: &str) -> Option<String> {
-        let bytes = self.read_start(self.relative(path), FILE_BYTES as u64 + 1).ok()?;
+        let bytes = self
+            .read_start(self.relative(path), FILE_BYTES as u64 + 1)
+            .ok()?;
         (bytes.len() <= FILE_BYTES).then(|| String::from_utf8_lossy(&bytes).into_owned())
     }
 
@@ -72,7 +98,9 @@ impl Workspace {
 
     /// Where a path really leads, if that is inside and is neither secret nor git's.
     pub fn locate(&self, path: &str) -> Option<String> {
-        let resolved = self.follow(path).filter(|resolved| !self.belongs_to_git(resolved))?;
+        let resolved = self
+            .follow(path)
+            .filter(|resolved| !self.belongs_to_git(resolved))?;
         resolved.into_os_string().into_string().ok()
     }
 
@@ -83,11 +111,16 @@ impl Workspace {
 
     pub(crate) fn read_start(&self, path: &Path, length: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.open_file(path)?.take(length).read_to_end(&mut bytes).map(|_| bytes)
+        self.open_file(path)?
+            .take(length)
+            .read_to_end(&mut bytes)
+            .map(|_| bytes)
     }
 
     pub fn lacks(&self, path: &str) -> bool {
-        self.dir.symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        self.dir
+            .symlink_metadata(path)
+            .is_err_and(|error| error.kind() == ErrorKind::NotFound)
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -96,7 +129,10 @@ impl Workspace {
 
     /// Models like absolute paths. One that is inside the workspace is as good as a relative one.
     pub(crate) fn relative<'a>(&self, path: &'a str) -> &'a Path {
-        match Path::new(path).strip_prefix(&self.root).unwrap_or(Path::new(path)) {
+        match Path::new(path)
+            .strip_prefix(&self.root)
+            .unwrap_or(Path::new(path))
+        {
             path if path.as_os_str().is_empty() => Path::new("."),
             path => path,
         }
@@ -118,9 +154,14 @@ impl Workspace {
             }
         };
         resolved.extend(missing.into_iter().rev());
-        let resolved: PathBuf = resolved.components().filter(|part| *part != Component::CurDir).collect();
+        let resolved: PathBuf = resolved
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
         if self.is_hidden(&resolved) {
-            return Err(io::Error::other("it holds secrets, which no tool may read or change; go on without it"));
+            return Err(io::Error::other(
+                "it holds secrets, which no tool may read or change; go on without it",
+            ));
         }
         Ok(resolved)
     }
@@ -129,19 +170,32 @@ impl Workspace {
     pub(crate) fn is_hidden(&self, resolved: &Path) -> bool {
         self.hidden.iter().any(|hidden| {
             let mut parts = resolved.iter();
-            hidden.iter().all(|name| parts.next().is_some_and(|part| part.eq_ignore_ascii_case(name)))
+            hidden.iter().all(|name| {
+                parts
+                    .next()
+                    .is_some_and(|part| part.eq_ignore_ascii_case(name))
+            })
         })
     }
 
     /// Whether it is in a git directory, or is where the workspace's hooks or config are kept.
     pub(crate) fn belongs_to_git(&self, resolved: &Path) -> bool {
-        resolved.iter().any(|part| part.eq_ignore_ascii_case(".git"))
-            || self.sandbox.git_paths(&self.root).iter().any(|path| self.root.join(resolved).starts_with(path))
+        resolved
+            .iter()
+            .any(|part| part.eq_ignore_ascii_case(".git"))
+            || self
+                .sandbox
+                .git_paths(&self.root)
+                .iter()
+                .any(|path| self.root.join(resolved).starts_with(path))
     }
 
     /// Whether it tells the host which programs to run.
     pub(crate) fn is_frozen(&self, resolved: &Path) -> bool {
-        self.sandbox.frozen().iter().any(|path| self.root.join(resolved).starts_with(path))
+        self.sandbox
+            .frozen()
+            .iter()
+            .any(|path| self.root.join(resolved).starts_with(path))
     }
 
     /// Opens a regular file. A pipe or a device could block for ever.
@@ -155,13 +209,19 @@ impl Workspace {
         let file = File::from_std(openat(&folder, name, flags, Mode::empty())?.into());
         match file.metadata()? {
             metadata if metadata.is_file() => Ok(file),
-            metadata if metadata.is_dir() => Err(io::Error::other("it is a folder; use Glob to list it")),
+            metadata if metadata.is_dir() => {
+                Err(io::Error::other("it is a folder; use Glob to list it"))
+            }
             _ => Err(io::Error::other("it is not a regular file")),
         }
     }
 
     /// The folder that a resolved path is in, and its name there.
-    pub(crate) fn enter<'a>(&self, resolved: &'a Path, may_create: bool) -> io::Result<(Dir, &'a OsStr)> {
+    pub(crate) fn enter<'a>(
+        &self,
+        resolved: &'a Path,
+        may_create: bool,
+    ) -> io::Result<(Dir, &'a OsStr)> {
         let (mut folder, mut parts) = (self.dir.try_clone()?, resolved.iter());
         let name = parts.next_back().unwrap_or(".".as_ref());
         for part in parts {
@@ -178,7 +238,9 @@ impl Workspace {
 /// Tells the model why `path` could not be used.
 pub(crate) fn explain(path: &str, error: &io::Error) -> String {
     match (error.kind(), error.raw_os_error()) {
-        (io::ErrorKind::NotFound, _) => format!("{path} does not exist. Use Glob to find the right path."),
+        (io::ErrorKind::NotFound, _) => {
+            format!("{path} does not exist. Use Glob to find the right path.")
+        }
         // cap-std's own refusal is the one that has no system error behind it.
         (io::ErrorKind::PermissionDenied, None) => {
             format!(

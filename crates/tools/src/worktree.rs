@@ -8,7 +8,8 @@ use wording::say;
 use crate::shell::{MAX_SECONDS, finish, spawn};
 use crate::toolbox::Toolbox;
 
-const HOOKLESS: &str = r#"git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }; "#;
+const HOOKLESS: &str =
+    r#"git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }; "#;
 const DELETE_BRANCH: &str = r#"git branch --delete "$branch""#;
 /// The user's settings may hide new files from `git status`, and so from git's own check before it removes a worktree.
 const SEEING_GIT: &str = "git -c status.showUntrackedFiles=normal -c core.quotePath=false";
@@ -49,15 +50,33 @@ impl Worktree {
     /// Git itself refuses to remove uncommitted files or unmerged commits. Gives a note on what is left.
     pub async fn remove(&self, toolbox: &Toolbox, access: Access) -> String {
         let (git, path, branch) = (Git::for_agent(toolbox, access), self.path(), self.branch());
-        if self.manage(git, r#"[ "$(git -C "$path" branch --show-current)" = "$branch" ]"#).await.is_err() {
-            return format!("\n\n[It left the branch {branch}, so its worktree is still at {path}.]");
+        if self
+            .manage(
+                git,
+                r#"[ "$(git -C "$path" branch --show-current)" = "$branch" ]"#,
+            )
+            .await
+            .is_err()
+        {
+            return format!(
+                "\n\n[It left the branch {branch}, so its worktree is still at {path}.]"
+            );
         }
-        if self.manage(git, &format!(r#"{SEEING_GIT} worktree remove "$path""#)).await.is_err() {
+        if self
+            .manage(git, &format!(r#"{SEEING_GIT} worktree remove "$path""#))
+            .await
+            .is_err()
+        {
             return format!("\n\n[It left uncommitted changes in {path}, on the branch {branch}.]");
         }
         match self.manage(git, DELETE_BRANCH).await {
-            Ok(()) => "\n\n[It changed nothing that git tracks, so its worktree and branch are gone.]".to_owned(),
-            Err(_) => format!("\n\n[Its commits are on the branch {branch}. Review and merge them.]"),
+            Ok(()) => {
+                "\n\n[It changed nothing that git tracks, so its worktree and branch are gone.]"
+                    .to_owned()
+            }
+            Err(_) => {
+                format!("\n\n[Its commits are on the branch {branch}. Review and merge them.]")
+            }
         }
     }
 
@@ -76,16 +95,27 @@ impl Worktree {
             git.access = Access::ReadOnly;
         }
         // The dot tells no changes from no output.
-        let script = format!("{SEEING_GIT} status --short --ignored=matching --ignore-submodules=none && echo .");
+        let script = format!(
+            "{SEEING_GIT} status --short --ignored=matching --ignore-submodules=none && echo ."
+        );
         let listed = git.run(&script, None).await?;
         let is_worth_keeping = |line: &&str| match line.strip_prefix("!! ") {
             Some(ignored) => {
-                let name = ignored.trim_matches('"').rsplit('/').next().unwrap_or_default();
-                masks::is_env_file(name) || PRECIOUS_ENDINGS.iter().any(|ending| name.ends_with(ending))
+                let name = ignored
+                    .trim_matches('"')
+                    .rsplit('/')
+                    .next()
+                    .unwrap_or_default();
+                masks::is_env_file(name)
+                    || PRECIOUS_ENDINGS.iter().any(|ending| name.ends_with(ending))
             }
             None => *line != ".",
         };
-        Ok(listed.lines().filter(is_worth_keeping).collect::<Vec<&str>>().join("\n"))
+        Ok(listed
+            .lines()
+            .filter(is_worth_keeping)
+            .collect::<Vec<&str>>()
+            .join("\n"))
     }
 
     /// Commits everything, unless the request with this `mark` has already done so. The mark goes in the reflog.
@@ -124,7 +154,11 @@ impl Worktree {
         // Its repository may have moved, and a build may have left read-only folders in it.
         sandbox::empty_folder(&self.folder);
         let _ = self.manage(Git::for_user(repository), ERASE).await;
-        if self.exists() { Err(say!("Some of its files could not be deleted.")) } else { Ok(()) }
+        if self.exists() {
+            Err(say!("Some of its files could not be deleted."))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -141,10 +175,15 @@ impl Worktree {
 
     async fn create(&self, git: Git<'_>) -> Result<String, String> {
         let added = match git.toolbox.root.join(".git").exists() {
-            true => self.manage(git, r#"git worktree add --quiet -b "$branch" "$path" HEAD"#).await,
+            true => {
+                self.manage(git, r#"git worktree add --quiet -b "$branch" "$path" HEAD"#)
+                    .await
+            }
             false => Err(say!("the workspace is not the top of a git repository.")),
         };
-        added.map(|()| self.path()).map_err(|cause| say!("No worktree could be made: {cause}"))
+        added
+            .map(|()| self.path())
+            .map_err(|cause| say!("No worktree could be made: {cause}"))
     }
 
     /// Runs a script that knows its `$path`, `$name` and `$branch`, and may write to its folder.
@@ -165,7 +204,11 @@ impl Worktree {
 
 impl<'a> Git<'a> {
     fn for_agent(toolbox: &'a Toolbox, access: Access) -> Self {
-        Self { toolbox, access, prelude: "" }
+        Self {
+            toolbox,
+            access,
+            prelude: "",
+        }
     }
 
     /// A hook may be a script that the agent wrote, so it runs only where the sandbox would let the agent's own
@@ -176,7 +219,11 @@ impl<'a> Git<'a> {
             SandboxKind::Landlock => (Access::Workspace, HOOKLESS),
             _ => (Access::Workspace, ""),
         };
-        Self { toolbox, access, prelude }
+        Self {
+            toolbox,
+            access,
+            prelude,
+        }
     }
 
     async fn run(self, script: &str, worktree_folder: Option<&Path>) -> Result<String, String> {
@@ -192,10 +239,13 @@ impl<'a> Git<'a> {
 }
 
 async fn check_branch(own: &Toolbox) -> Result<(), String> {
-    match &*Git::for_user(own).run("git rev-parse --symbolic-full-name HEAD", None).await? {
-        "HEAD" => {
-            Err(say!("It is on no branch, so its commits would be lost. Ask the agent to go back to its branch."))
-        }
+    match &*Git::for_user(own)
+        .run("git rev-parse --symbolic-full-name HEAD", None)
+        .await?
+    {
+        "HEAD" => Err(say!(
+            "It is on no branch, so its commits would be lost. Ask the agent to go back to its branch."
+        )),
         _ => Ok(()),
     }
 }

@@ -12,7 +12,12 @@ const DEPTH: usize = 3;
 #[macro_export]
 macro_rules! phrase {
     ($text:literal) => {{
-        const { assert!($crate::is_known($text), "crates/wording/zh.json lacks this message") };
+        const {
+            assert!(
+                $crate::is_known($text),
+                "crates/wording/zh.json lacks this message"
+            )
+        };
         $text
     }};
 }
@@ -52,7 +57,14 @@ fn translate(message: &str, depth: usize) -> String {
     };
     let piece = |piece: &str| match piece.split_once('}') {
         Some((index, text)) => {
-            translate(index.parse().ok().and_then(|index: usize| values.get(index)).unwrap_or(&""), depth - 1) + text
+            translate(
+                index
+                    .parse()
+                    .ok()
+                    .and_then(|index: usize| values.get(index))
+                    .unwrap_or(&""),
+                depth - 1,
+            ) + text
         }
         None => piece.to_owned(),
     };
@@ -61,13 +73,18 @@ fn translate(message: &str, depth: usize) -> String {
 
 /// What took the place of each `{…}`, if `message` came from `format`.
 fn values<'a>(format: &str, message: &'a str) -> Option<Vec<&'a str>> {
-    let mut texts = format.split('{').map(|piece| piece.split_once('}').map_or(piece, |(_, text)| text)).peekable();
+    let mut texts = format
+        .split('{')
+        .map(|piece| piece.split_once('}').map_or(piece, |(_, text)| text))
+        .peekable();
     let (mut rest, mut values) = (message.strip_prefix(texts.next()?)?, Vec::new());
     while let Some(text) = texts.next() {
         let (value, after) = match texts.peek() {
             None => (rest.strip_suffix(text)?, ""),
             // An empty last value may have taken the space before it along.
-            Some(_) => rest.split_once(text).or_else(|| Some((rest.strip_suffix(text.trim_end())?, "")))?,
+            Some(_) => rest
+                .split_once(text)
+                .or_else(|| Some((rest.strip_suffix(text.trim_end())?, "")))?,
         };
         values.push(value);
         rest = after;
@@ -84,7 +101,9 @@ mod tests {
         for (english, chinese) in CHINESE {
             let pieces = english.split('{').enumerate();
             let filled = pieces.map(|(index, piece)| {
-                piece.split_once('}').map_or(piece.to_owned(), |(_, text)| format!("<{index}>{text}"))
+                piece
+                    .split_once('}')
+                    .map_or(piece.to_owned(), |(_, text)| format!("<{index}>{text}"))
             });
             let expected = (0..5).fold(chinese.to_string(), |text, index| {
                 text.replace(&format!("{{{index}}}"), &format!("<{}>", index + 1))

@@ -18,16 +18,30 @@ impl Probe {
     /// Each later load of the page notes the first frame in which `is_ready`, a JavaScript expression, is true.
     pub async fn attach(tab: Tab, is_ready: &str) -> Self {
         // A trace would be paid for by the page.
-        tab.context.tracing().await.unwrap().stop(TracingStopOptions::default()).await.unwrap();
-        let look =
-            format!("const look = () => ({is_ready}) ? resolve(performance.now()) : requestAnimationFrame(look)");
+        tab.context
+            .tracing()
+            .await
+            .unwrap()
+            .stop(TracingStopOptions::default())
+            .await
+            .unwrap();
+        let look = format!(
+            "const look = () => ({is_ready}) ? resolve(performance.now()) : requestAnimationFrame(look)"
+        );
         tab.page
-            .add_init_script(&format!("window.readyAt = new Promise((resolve) => {{ {look}; look() }})"))
+            .add_init_script(&format!(
+                "window.readyAt = new Promise((resolve) => {{ {look}; look() }})"
+            ))
             .await
             .unwrap();
         tab.holds("!!navigator.serviceWorker.controller").await;
-        let probe = Self { devtools: tab.context.new_cdp_session(&tab.page).await.unwrap(), tab };
-        probe.send("Performance.enable", json!({"timeDomain": "threadTicks"})).await;
+        let probe = Self {
+            devtools: tab.context.new_cdp_session(&tab.page).await.unwrap(),
+            tab,
+        };
+        probe
+            .send("Performance.enable", json!({"timeDomain": "threadTicks"}))
+            .await;
         probe
     }
 
@@ -47,19 +61,30 @@ impl Probe {
 
     /// Waits without polling, which would be counted as the page's work.
     pub async fn streamed(&self, word: &str) {
-        let has_word = format!("changes.some(({{ target }}) => target.textContent.slice(-200).includes({word:?}))");
-        let observer =
-            format!("new MutationObserver((changes, self) => {has_word} && (self.disconnect(), resolve(true)))");
-        let observe =
-            format!("{observer}.observe(document.querySelector('.transcript'), {{ childList: true, subtree: true }})");
-        self.tab.evaluate(&format!("new Promise((resolve) => {observe})")).await;
+        let has_word = format!(
+            "changes.some(({{ target }}) => target.textContent.slice(-200).includes({word:?}))"
+        );
+        let observer = format!(
+            "new MutationObserver((changes, self) => {has_word} && (self.disconnect(), resolve(true)))"
+        );
+        let observe = format!(
+            "{observer}.observe(document.querySelector('.transcript'), {{ childList: true, subtree: true }})"
+        );
+        self.tab
+            .evaluate(&format!("new Promise((resolve) => {observe})"))
+            .await;
     }
 
     /// The processor time of the page's main thread so far.
     pub async fn page_time(&self) -> Duration {
         let answer = self.send("Performance.getMetrics", json!({})).await;
-        let metrics = answer.get("result").unwrap_or(&answer)["metrics"].as_array().unwrap();
-        let tasks = metrics.iter().find(|metric| metric["name"] == "TaskDuration").unwrap();
+        let metrics = answer.get("result").unwrap_or(&answer)["metrics"]
+            .as_array()
+            .unwrap();
+        let tasks = metrics
+            .iter()
+            .find(|metric| metric["name"] == "TaskDuration")
+            .unwrap();
         Duration::from_secs_f64(tasks["value"].as_f64().unwrap())
     }
 }
@@ -68,7 +93,11 @@ impl Probe {
 pub fn host_time(host: &Host) -> Duration {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", host.pid())).unwrap();
     let fields = stat.rsplit(')').next().unwrap().split_whitespace();
-    TICK * fields.skip(11).take(2).map(|ticks| ticks.parse::<u32>().unwrap()).sum::<u32>()
+    TICK * fields
+        .skip(11)
+        .take(2)
+        .map(|ticks| ticks.parse::<u32>().unwrap())
+        .sum::<u32>()
 }
 
 /// An expression for [`Probe::attach`].

@@ -21,7 +21,9 @@ const WATCH_TASKS: &str = "window.tasks = [];
 
 pub async fn measure(table: &mut Table) {
     Scenario::run_in_full_chromium(
-        [Reply::to("Write").says(&long_reply("stream", SECTIONS)).paced(PACE)],
+        [Reply::to("Write")
+            .says(&long_reply("stream", SECTIONS))
+            .paced(PACE)],
         async |scenario| {
             let id = scenario.host.long_session(500).await;
             scenario.follow_host();
@@ -35,16 +37,33 @@ pub async fn measure(table: &mut Table) {
             probe.tab.settled_elements().await;
             let tasks = probe.tab.evaluate("tasks.map(Math.round)").await;
             let is_met = tasks.as_array().unwrap().is_empty();
-            let result = if is_met { "None".to_owned() } else { format!("{tasks} ms") };
-            table.check(&format!("Tasks over {LONG_TASK} while 60 KB stream"), result, "None", is_met);
+            let result = if is_met {
+                "None".to_owned()
+            } else {
+                format!("{tasks} ms")
+            };
+            table.check(
+                &format!("Tasks over {LONG_TASK} while 60 KB stream"),
+                result,
+                "None",
+                is_met,
+            );
 
             let before = [host_time(&scenario.host), probe.page_time().await];
             tokio::time::sleep(REST).await;
             let after = [host_time(&scenario.host), probe.page_time().await];
             for (index, name) in ["host", "page"].into_iter().enumerate() {
                 let percent = 100.0 * (after[index] - before[index]).div_duration_f64(REST);
-                let (result, budget) = (format!("{percent:.2}% of a core"), format!("{IDLE_PERCENT}%"));
-                table.check(&format!("An idle {name}"), result, budget, percent <= IDLE_PERCENT);
+                let (result, budget) = (
+                    format!("{percent:.2}% of a core"),
+                    format!("{IDLE_PERCENT}%"),
+                );
+                table.check(
+                    &format!("An idle {name}"),
+                    result,
+                    budget,
+                    percent <= IDLE_PERCENT,
+                );
             }
         },
     )

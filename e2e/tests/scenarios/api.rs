@@ -6,7 +6,12 @@ use serde_json::{Value, json};
 use crate::{APPROVED, ASK, PLAN, plan, slow_command};
 
 fn kinds(session: &Value) -> Vec<&str> {
-    session["transcript"].as_array().unwrap().iter().map(|entry| entry["kind"].as_str().unwrap()).collect()
+    session["transcript"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry["kind"].as_str().unwrap())
+        .collect()
 }
 
 #[tokio::test]
@@ -22,16 +27,29 @@ async fn a_plan_is_approved_and_executed_over_each_wire_format() {
         let host = Host::start(model.flags()).await;
         let id = host.session(true, ASK).await;
         let waiting = host.until(&id, "/status", "waiting").await;
-        assert_eq!((&waiting["plan"]["markdown"], &waiting["planModeEnabled"]), (&json!(PLAN), &json!(true)));
+        assert_eq!(
+            (&waiting["plan"]["markdown"], &waiting["planModeEnabled"]),
+            (&json!(PLAN), &json!(true))
+        );
 
         host.prompt(&id, "lgtm").await;
         let session = host.until(&id, "/status", "idle").await;
-        assert_eq!(kinds(&session), ["user", "assistant", "plan", "tool", "assistant"], "{api:?}");
         assert_eq!(
-            (&session["transcript"][3]["name"], &session["transcript"][3]["arguments"]),
+            kinds(&session),
+            ["user", "assistant", "plan", "tool", "assistant"],
+            "{api:?}"
+        );
+        assert_eq!(
+            (
+                &session["transcript"][3]["name"],
+                &session["transcript"][3]["arguments"]
+            ),
             (&json!("Edit"), &edit)
         );
-        assert_eq!(host.file("src/server.rs"), SERVER_FILE.replace("8080", "9090"));
+        assert_eq!(
+            host.file("src/server.rs"),
+            SERVER_FILE.replace("8080", "9090")
+        );
         model.verify();
     }
 }
@@ -40,17 +58,31 @@ async fn a_plan_is_approved_and_executed_over_each_wire_format() {
 async fn a_repeat_gets_the_first_answer_even_after_a_restart() {
     let model = Model::start([Reply::to("hello").says("Hello!")]).await;
     let mut host = Host::start(model.flags()).await;
-    let created = host.call("session.create", json!({"requestId": "make"})).await;
+    let created = host
+        .call("session.create", json!({"requestId": "make"}))
+        .await;
     let id = created["sessionId"].as_str().unwrap();
     let prompt = |text: &str| json!({"requestId": "say", "sessionId": id, "text": text});
     host.call("session.prompt", prompt("hello")).await;
     host.until(id, "/status", "idle").await;
 
     host.restart().await;
-    assert_eq!(host.call("session.create", json!({"requestId": "make"})).await, created);
+    assert_eq!(
+        host.call("session.create", json!({"requestId": "make"}))
+            .await,
+        created
+    );
     host.call("session.prompt", prompt("hello")).await;
-    assert_eq!(host.try_call("session.prompt", &prompt("something else")).await.1["code"], "invalid");
-    assert_eq!(kinds(&host.until(id, "/status", "idle").await), ["user", "assistant"]);
+    assert_eq!(
+        host.try_call("session.prompt", &prompt("something else"))
+            .await
+            .1["code"],
+        "invalid"
+    );
+    assert_eq!(
+        kinds(&host.until(id, "/status", "idle").await),
+        ["user", "assistant"]
+    );
     model.verify();
 }
 
@@ -62,25 +94,72 @@ async fn bad_requests_are_refused_by_code_and_harm_nothing() {
     let before = host.until(&id, "/status", "waiting").await;
     for (name, body, status, code) in [
         ("session.teleport", json!({}), 404, "not_found"),
-        ("session.get", json!({"sessionId": "nobody"}), 404, "not_found"),
-        ("session.prompt", json!({"sessionId": "../x", "text": "hi"}), 404, "not_found"),
+        (
+            "session.get",
+            json!({"sessionId": "nobody"}),
+            404,
+            "not_found",
+        ),
+        (
+            "session.prompt",
+            json!({"sessionId": "../x", "text": "hi"}),
+            404,
+            "not_found",
+        ),
         ("session.prompt", json!({"sessionId": id}), 400, "invalid"),
-        ("session.prompt", json!({"sessionId": id, "text": " "}), 400, "invalid"),
-        ("session.prompt", json!({"sessionId": id, "text": "hi", "mode": "shout"}), 400, "invalid"),
-        ("session.prompt", json!({"sessionId": id, "text": "x".repeat((1 << 20) + 1)}), 413, "too_large"),
-        ("session.create", json!({"planModeEnabled": "true"}), 400, "invalid"),
-        ("session.create", json!({"workspace": "/no/such/folder"}), 400, "invalid"),
-        ("plan.decide", json!({"sessionId": id, "planId": "other", "kind": "execute"}), 404, "not_found"),
+        (
+            "session.prompt",
+            json!({"sessionId": id, "text": " "}),
+            400,
+            "invalid",
+        ),
+        (
+            "session.prompt",
+            json!({"sessionId": id, "text": "hi", "mode": "shout"}),
+            400,
+            "invalid",
+        ),
+        (
+            "session.prompt",
+            json!({"sessionId": id, "text": "x".repeat((1 << 20) + 1)}),
+            413,
+            "too_large",
+        ),
+        (
+            "session.create",
+            json!({"planModeEnabled": "true"}),
+            400,
+            "invalid",
+        ),
+        (
+            "session.create",
+            json!({"workspace": "/no/such/folder"}),
+            400,
+            "invalid",
+        ),
+        (
+            "plan.decide",
+            json!({"sessionId": id, "planId": "other", "kind": "execute"}),
+            404,
+            "not_found",
+        ),
         ("plan.decide", json!("execute"), 400, "invalid"),
     ] {
         let (actual, answer) = host.try_call(name, &body).await;
-        assert_eq!((actual, &answer["code"]), (status, &json!(code)), "{name}: {answer}");
+        assert_eq!(
+            (actual, &answer["code"]),
+            (status, &json!(code)),
+            "{name}: {answer}"
+        );
     }
     assert_eq!(host.until(&id, "/status", "waiting").await, before);
 
-    host.call("plan.decide", json!({"sessionId": id, "kind": "abandon"})).await;
+    host.call("plan.decide", json!({"sessionId": id, "kind": "abandon"}))
+        .await;
     assert_eq!(
-        host.try_call("plan.decide", &json!({"sessionId": id, "kind": "execute"})).await.1["code"],
+        host.try_call("plan.decide", &json!({"sessionId": id, "kind": "execute"}))
+            .await
+            .1["code"],
         "already_settled"
     );
     host.prompt(&id, &"x".repeat(1 << 20)).await;
@@ -100,7 +179,9 @@ async fn commands_inherit_no_key_and_bad_calls_are_tool_errors() {
 
     let news = model.news(2).await;
     assert!(news[0].contains("HOME=") && !news[0].contains(TOKEN) && !news[0].contains("key-of-a"));
-    assert!(news[1].contains("no tool named Teleport") && news[2].contains("Bad arguments for Read"));
+    assert!(
+        news[1].contains("no tool named Teleport") && news[2].contains("Bad arguments for Read")
+    );
 }
 
 #[tokio::test]
@@ -114,8 +195,12 @@ async fn a_tool_that_a_crash_caught_is_ended_and_never_run_again() {
     .await;
     let mut host = Host::start(model.flags()).await;
     let id = host.session(false, ASK).await;
-    countersign_e2e::eventually(async || (host.file("log") == "ran\n").then_some(()).ok_or("it never ran".to_owned()))
-        .await;
+    countersign_e2e::eventually(async || {
+        (host.file("log") == "ran\n")
+            .then_some(())
+            .ok_or("it never ran".to_owned())
+    })
+    .await;
     assert!(!cfg!(target_os = "linux") || !host.commands_running().is_empty());
 
     host.restart().await;
@@ -137,5 +222,10 @@ async fn stop_ends_the_runs_commands() {
     host.call("session.stop", json!({"sessionId": id})).await;
     host.until_no_command_runs().await;
     let session = host.until(&id, "/status", "idle").await;
-    assert!(session["transcript"][1]["text"].as_str().unwrap().contains("pressed Stop"));
+    assert!(
+        session["transcript"][1]["text"]
+            .as_str()
+            .unwrap()
+            .contains("pressed Stop")
+    );
 }

@@ -7,19 +7,27 @@ use crate::ASK;
 use crate::layout::are_in_reach;
 
 fn install(expects: &str) -> Reply {
-    let arguments =
-        json!({"command": "echo installed >> log", "access": "network", "reason": "It needs the registry."});
+    let arguments = json!({"command": "echo installed >> log", "access": "network", "reason": "It needs the registry."});
     Reply::to(expects).calls("Bash", arguments)
 }
 
 fn question() -> Reply {
     let choices = json!([{"label": "9090", "description": "As you said."}, {"label": "From PORT"}]);
-    Reply::to(ASK).calls("AskUserQuestion", json!({"question": "Which **port** should it use?", "choices": choices}))
+    Reply::to(ASK).calls(
+        "AskUserQuestion",
+        json!({"question": "Which **port** should it use?", "choices": choices}),
+    )
 }
 
 #[tokio::test]
 async fn the_network_is_allowed_once_then_always_and_then_taken_back() {
-    let replies = [install(ASK), install(""), install(""), Reply::to("").says("Done."), install("again")];
+    let replies = [
+        install(ASK),
+        install(""),
+        install(""),
+        Reply::to("").says("Done."),
+        install("again"),
+    ];
     Scenario::run(replies, async |scenario| {
         let (tab, _) = scenario.begin(false, ASK).await;
         tab.sees("Allow once").await;
@@ -55,17 +63,26 @@ async fn under_ask_an_edit_shows_its_diff_and_only_its_buttons_settle_it() {
     Scenario::run(replies, async |scenario| {
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Permissions: Workspace").await;
-        tab.page.locator("dialog .option").first().click(None).await.unwrap();
+        tab.page
+            .locator("dialog .option")
+            .first()
+            .click(None)
+            .await
+            .unwrap();
         tab.click("Close").await;
         tab.send(ASK).await;
         tab.sees("Change this file?").await;
         tab.send("ok").await;
         tab.has_stored(0).await;
-        scenario.host.until(&tab.session_id().await, "/inbox/0/text", "ok").await;
+        scenario
+            .host
+            .until(&tab.session_id().await, "/inbox/0/text", "ok")
+            .await;
         tab.golden("approval-diff").await;
 
         tab.click("Deny").await;
-        tab.fill("Why not, or what instead? (optional)", "Use 9091.").await;
+        tab.fill("Why not, or what instead? (optional)", "Use 9091.")
+            .await;
         tab.click("Deny").await;
         tab.sees("Right.").await;
         tab.golden("approval-denied").await;
@@ -77,45 +94,66 @@ async fn under_ask_an_edit_shows_its_diff_and_only_its_buttons_settle_it() {
 
 #[tokio::test]
 async fn an_approval_settles_once_across_devices() {
-    Scenario::run([install(ASK), Reply::to("").says("Done.")], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        let phone = scenario.join(Device { width: 320, height: 568, ..Device::PHONE }, &id).await;
-        are_in_reach(&phone, ".actions button", 3).await;
-        phone.network.set(Fault::Down);
-        phone.click("Allow once").await;
-        phone.sees("Sending…").await;
+    Scenario::run(
+        [install(ASK), Reply::to("").says("Done.")],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            let phone = scenario
+                .join(
+                    Device {
+                        width: 320,
+                        height: 568,
+                        ..Device::PHONE
+                    },
+                    &id,
+                )
+                .await;
+            are_in_reach(&phone, ".actions button", 3).await;
+            phone.network.set(Fault::Down);
+            phone.click("Allow once").await;
+            phone.sees("Sending…").await;
 
-        tab.click("Allow once").await;
-        tab.sees("Done.").await;
-        phone.come_online().await;
-        phone.sees("already been decided").await;
-        phone.sees("Done.").await;
-        assert_eq!(scenario.host.file("log"), "installed\n");
-    })
+            tab.click("Allow once").await;
+            tab.sees("Done.").await;
+            phone.come_online().await;
+            phone.sees("already been decided").await;
+            phone.sees("Done.").await;
+            assert_eq!(scenario.host.file("log"), "installed\n");
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn p6_a_question_outlives_the_host_and_the_run_goes_on_from_its_answer() {
-    Scenario::run([question(), Reply::to("From PORT\nFall back to 9090.").says("Will do.")], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
-        tab.fill("Your answer", "Fall back to 9090.").await;
-        tab.has_stored_drafts(1).await;
-        scenario.restart_host().await;
-        tab.reload().await;
+    Scenario::run(
+        [
+            question(),
+            Reply::to("From PORT\nFall back to 9090.").says("Will do."),
+        ],
+        async |scenario| {
+            let (tab, _) = scenario.begin(true, ASK).await;
+            tab.fill("Your answer", "Fall back to 9090.").await;
+            tab.has_stored_drafts(1).await;
+            scenario.restart_host().await;
+            tab.reload().await;
 
-        tab.role("radio", "From PORT").click(None).await.unwrap();
-        tab.golden("question").await;
-        tab.click("Send answer").await;
-        tab.sees("Will do.").await;
-        tab.golden("question-answered").await;
-    })
+            tab.role("radio", "From PORT").click(None).await.unwrap();
+            tab.golden("question").await;
+            tab.click("Send answer").await;
+            tab.sees("Will do.").await;
+            tab.golden("question-answered").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn p6_an_approval_outlives_the_host_and_its_command_runs_once() {
-    let replies = [install(ASK).calls("Bash", json!({"command": "cat log"})), Reply::to("installed").says("Done.")];
+    let replies = [
+        install(ASK).calls("Bash", json!({"command": "cat log"})),
+        Reply::to("installed").says("Done."),
+    ];
     Scenario::run(replies, async |scenario| {
         let (tab, id) = scenario.begin(false, ASK).await;
         tab.sees("Allow once").await;
@@ -127,7 +165,10 @@ async fn p6_an_approval_outlives_the_host_and_its_command_runs_once() {
         tab.come_online().await;
         tab.sees("Done.").await;
         assert_eq!(scenario.host.file("log"), "installed\n");
-        let again = scenario.host.try_call("approval.decide", &json!({"sessionId": id, "allow": false})).await;
+        let again = scenario
+            .host
+            .try_call("approval.decide", &json!({"sessionId": id, "allow": false}))
+            .await;
         assert_eq!(again.1["code"], "already_settled");
     })
     .await;
@@ -135,14 +176,17 @@ async fn p6_an_approval_outlives_the_host_and_its_command_runs_once() {
 
 #[tokio::test]
 async fn the_message_box_answers_a_question_and_stop_withdraws_a_card() {
-    Scenario::run([question(), install("The user answered:\n8443")], async |scenario| {
-        let (tab, _) = scenario.begin(false, ASK).await;
-        tab.sees("Needs your answer").await;
-        tab.send("8443").await;
-        tab.sees("Allow once").await;
-        tab.click("Stop").await;
-        tab.sees("Not decided").await;
-        assert_eq!(scenario.host.file("log"), "");
-    })
+    Scenario::run(
+        [question(), install("The user answered:\n8443")],
+        async |scenario| {
+            let (tab, _) = scenario.begin(false, ASK).await;
+            tab.sees("Needs your answer").await;
+            tab.send("8443").await;
+            tab.sees("Allow once").await;
+            tab.click("Stop").await;
+            tab.sees("Not decided").await;
+            assert_eq!(scenario.host.file("log"), "");
+        },
+    )
     .await;
 }

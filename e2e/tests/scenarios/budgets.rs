@@ -19,35 +19,71 @@ fn is_within(what: &str, count: usize, budget: usize) {
 #[tokio::test]
 async fn the_wasm() {
     let host = Host::start(Vec::new()).await;
-    let page = host.http.get(&host.url).send().await.unwrap().text().await.unwrap();
-    let path = Regex::new(r"/[\w-]+\.wasm").unwrap().find(&page).unwrap().as_str();
-    let response =
-        host.http.get(format!("{}{path}", host.url)).header("accept-encoding", "gzip, br").send().await.unwrap();
+    let page = host
+        .http
+        .get(&host.url)
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
+    let path = Regex::new(r"/[\w-]+\.wasm")
+        .unwrap()
+        .find(&page)
+        .unwrap()
+        .as_str();
+    let response = host
+        .http
+        .get(format!("{}{path}", host.url))
+        .header("accept-encoding", "gzip, br")
+        .send()
+        .await
+        .unwrap();
 
     assert_eq!(response.headers()["content-encoding"], "br");
-    is_within("Bytes of wasm", response.bytes().await.unwrap().len(), WASM_BYTES);
+    is_within(
+        "Bytes of wasm",
+        response.bytes().await.unwrap().len(),
+        WASM_BYTES,
+    );
 }
 
 #[tokio::test]
 async fn a_first_load_a_long_session_and_a_long_reply() {
-    Scenario::run([Reply::to("Write").says(&long_reply("stream", 100))], async |scenario| {
-        let id = scenario.host.long_session(5000).await;
-        scenario.follow_host();
-        let tab = scenario.sign_in(Device::DESKTOP).await;
-        tab.holds("!!navigator.serviceWorker.controller").await;
-        let loaded = tab.network.bytes();
-        is_within("Bytes of a first load", loaded, FIRST_LOAD_BYTES);
+    Scenario::run(
+        [Reply::to("Write").says(&long_reply("stream", 100))],
+        async |scenario| {
+            let id = scenario.host.long_session(5000).await;
+            scenario.follow_host();
+            let tab = scenario.sign_in(Device::DESKTOP).await;
+            tab.holds("!!navigator.serviceWorker.controller").await;
+            let loaded = tab.network.bytes();
+            is_within("Bytes of a first load", loaded, FIRST_LOAD_BYTES);
 
-        tab.goto(&format!("/session/{id}")).await;
-        is_within("Elements with 5,000 messages", tab.settled_elements().await, ELEMENTS);
-        let opened = tab.network.bytes();
-        is_within("Bytes to open them", opened - loaded, OPENING_BYTES);
+            tab.goto(&format!("/session/{id}")).await;
+            is_within(
+                "Elements with 5,000 messages",
+                tab.settled_elements().await,
+                ELEMENTS,
+            );
+            let opened = tab.network.bytes();
+            is_within("Bytes to open them", opened - loaded, OPENING_BYTES);
 
-        tab.send("Write").await;
-        tab.holds(&format!("document.body.textContent.includes('{}')", last_word("stream"))).await;
-        tab.holds("!document.querySelector('.spinner')").await;
-        tab.settled_elements().await;
-        is_within("Bytes of a streamed reply", tab.network.bytes() - opened, STREAM_BYTES);
-    })
+            tab.send("Write").await;
+            tab.holds(&format!(
+                "document.body.textContent.includes('{}')",
+                last_word("stream")
+            ))
+            .await;
+            tab.holds("!document.querySelector('.spinner')").await;
+            tab.settled_elements().await;
+            is_within(
+                "Bytes of a streamed reply",
+                tab.network.bytes() - opened,
+                STREAM_BYTES,
+            );
+        },
+    )
     .await;
 }

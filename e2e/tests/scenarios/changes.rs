@@ -18,13 +18,21 @@ pub async fn choose_scope(tab: &Tab, name: &str) {
 
 fn execution(afterwards: Reply) -> [Reply; 5] {
     let document = tick(bash("", "mkdir docs; echo 'Port 9090.' > docs/port.md"), 2);
-    [contract(), tick(change_port(APPROVED, "8080", "9090"), 1), document, Reply::to("").says("Done."), afterwards]
+    [
+        contract(),
+        tick(change_port(APPROVED, "8080", "9090"), 1),
+        document,
+        Reply::to("").says("Done."),
+        afterwards,
+    ]
 }
 
 #[tokio::test]
 async fn changes_shows_the_session_or_a_step_and_a_comment_on_a_line_is_a_message() {
     for (device, screen) in SCREENS {
-        let comment = Reply::to("src/server.rs:2\n> serve(\"127.0.0.1:9090\");\nMake it a constant.").says("Will do.");
+        let comment =
+            Reply::to("src/server.rs:2\n> serve(\"127.0.0.1:9090\");\nMake it a constant.")
+                .says("Will do.");
         Scenario::run(execution(comment), async |scenario| {
             let id = approved(scenario).await;
             scenario.host.until(&id, "/report/checks/0/outcome", "passed").await;
@@ -50,38 +58,57 @@ async fn changes_shows_the_session_or_a_step_and_a_comment_on_a_line_is_a_messag
 #[tokio::test]
 async fn rewind_takes_the_users_own_change_if_they_choose_and_can_be_undone() {
     for (device, screen) in SCREENS {
-        Scenario::run(execution(Reply::to("Thanks").says("Welcome.")), async |scenario| {
-            scenario.host.make_repository();
-            let id = approved(scenario).await;
-            scenario.host.until(&id, "/report/checks/0/outcome", "passed").await;
-            let git = scenario.host.shell("echo Mine. >> docs/port.md; git add -A; cat .git/index .git/HEAD | cksum");
-            let tab = scenario.join(device, &id).await;
-            tab.click("Changes").await;
-            choose_scope(&tab, "Turn 2").await;
-            tab.click("Rewind…").await;
-            tab.sees("Take back the marked files too").await;
-            tab.golden_of(&format!("rewind-preview-{screen}"), "dialog").await;
-            tab.page.locator("[role=checkbox]:has-text('marked files')").click(None).await.unwrap();
-            tab.click("Rewind").await;
+        Scenario::run(
+            execution(Reply::to("Thanks").says("Welcome.")),
+            async |scenario| {
+                scenario.host.make_repository();
+                let id = approved(scenario).await;
+                scenario
+                    .host
+                    .until(&id, "/report/checks/0/outcome", "passed")
+                    .await;
+                let git = scenario.host.shell(
+                    "echo Mine. >> docs/port.md; git add -A; cat .git/index .git/HEAD | cksum",
+                );
+                let tab = scenario.join(device, &id).await;
+                tab.click("Changes").await;
+                choose_scope(&tab, "Turn 2").await;
+                tab.click("Rewind…").await;
+                tab.sees("Take back the marked files too").await;
+                tab.golden_of(&format!("rewind-preview-{screen}"), "dialog")
+                    .await;
+                tab.page
+                    .locator("[role=checkbox]:has-text('marked files')")
+                    .click(None)
+                    .await
+                    .unwrap();
+                tab.click("Rewind").await;
 
-            tab.sees("Files restored: 2.").await;
-            tab.golden(&format!("rewound-{screen}")).await;
-            assert_eq!(
-                (scenario.host.file("src/server.rs"), scenario.host.workspace.join("docs").exists()),
-                (SERVER_FILE.to_owned(), false)
-            );
-            assert_eq!(scenario.host.shell("cat .git/index .git/HEAD | cksum"), git);
+                tab.sees("Files restored: 2.").await;
+                tab.golden(&format!("rewound-{screen}")).await;
+                assert_eq!(
+                    (
+                        scenario.host.file("src/server.rs"),
+                        scenario.host.workspace.join("docs").exists()
+                    ),
+                    (SERVER_FILE.to_owned(), false)
+                );
+                assert_eq!(scenario.host.shell("cat .git/index .git/HEAD | cksum"), git);
 
-            tab.click("Undo…").await;
-            tab.click("Undo").await;
-            tab.sees("Undid the rewind. Files restored: 2.").await;
-            tab.golden(&format!("rewind-undone-{screen}")).await;
-            assert_eq!(scenario.host.file("docs/port.md"), "Port 9090.\nMine.\n");
-            tab.send("Thanks").await;
-            let [before, after] = [scenario.model.request(4).await, scenario.model.request(5).await]
+                tab.click("Undo…").await;
+                tab.click("Undo").await;
+                tab.sees("Undid the rewind. Files restored: 2.").await;
+                tab.golden(&format!("rewind-undone-{screen}")).await;
+                assert_eq!(scenario.host.file("docs/port.md"), "Port 9090.\nMine.\n");
+                tab.send("Thanks").await;
+                let [before, after] = [
+                    scenario.model.request(4).await,
+                    scenario.model.request(5).await,
+                ]
                 .map(|request| request["messages"].as_array().unwrap().clone());
-            assert!(after.starts_with(&before));
-        })
+                assert!(after.starts_with(&before));
+            },
+        )
         .await;
     }
 }
@@ -131,9 +158,13 @@ async fn a_script_rewinds_a_folder_that_is_no_repository_and_the_model_forgets_t
 
 #[tokio::test]
 async fn b4_a_diff_of_100_000_lines_comes_a_page_at_a_time_beside_the_message_box() {
-    let content: String = (1..=100_000).map(|number| format!("line {number}\n")).collect();
-    let replies =
-        [Reply::to(ASK).calls("Write", json!({"path": "big.txt", "content": content})), Reply::to("").says("Done.")];
+    let content: String = (1..=100_000)
+        .map(|number| format!("line {number}\n"))
+        .collect();
+    let replies = [
+        Reply::to(ASK).calls("Write", json!({"path": "big.txt", "content": content})),
+        Reply::to("").says("Done."),
+    ];
     Scenario::run(replies, async |scenario| {
         scenario.host.flags.extend(["--context-window", "1000000"].map(str::to_owned));
         scenario.restart_host().await;

@@ -8,8 +8,7 @@ use crate::library::{noted, use_tool};
 use crate::{ASK, plan};
 
 /// One red pixel.
-pub const PNG: &str =
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
+pub const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 
 /// `how` is "paste", "drop" or an input's selector, and `file` is JavaScript that makes a `File`.
 pub async fn hand_over(tab: &Tab, how: &str, file: &str) {
@@ -18,8 +17,10 @@ pub async fn hand_over(tab: &Tab, how: &str, file: &str) {
         "drop" => "document.body.dispatchEvent(new DragEvent('drop', {dataTransfer: data, bubbles: true, cancelable: true}))".to_owned(),
         input => format!("Object.assign(document.querySelector('{input}'), {{files: data.files}}).dispatchEvent(new Event('change'))"),
     };
-    tab.evaluate(&format!("(async () => {{ const data = new DataTransfer(); data.items.add({file}); {event} }})()"))
-        .await;
+    tab.evaluate(&format!(
+        "(async () => {{ const data = new DataTransfer(); data.items.add({file}); {event} }})()"
+    ))
+    .await;
 }
 
 pub fn picture(name: &str, width: u32) -> String {
@@ -32,7 +33,9 @@ pub fn picture(name: &str, width: u32) -> String {
 #[tokio::test]
 async fn a_file_is_mentioned_by_scattered_letters_and_earlier_messages_come_back() {
     Scenario::run(noted(), async |scenario| {
-        scenario.host.shell("echo secret > .gitignore; touch secret 'my <b>notes.md'");
+        scenario
+            .host
+            .shell("echo secret > .gitignore; touch secret 'my <b>notes.md'");
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.fill("Message", "看看 now").await;
         for key in ["Home", "ArrowRight", "ArrowRight", "@"] {
@@ -47,13 +50,19 @@ async fn a_file_is_mentioned_by_scattered_letters_and_earlier_messages_come_back
         tab.has_draft("看看@src/server.rs  now").await;
         tab.key("Enter").await;
         tab.sees("Noted.").await;
-        assert_eq!(scenario.model.news(1).await, ["user: 看看@src/server.rs  now"]);
+        assert_eq!(
+            scenario.model.news(1).await,
+            ["user: 看看@src/server.rs  now"]
+        );
 
         tab.send("Second").await;
         tab.sees("paragraph: Second").await;
-        for (key, draft) in
-            [("ArrowUp", "Second"), ("ArrowUp", "看看@src/server.rs  now"), ("ArrowDown", "Second"), ("ArrowDown", "")]
-        {
+        for (key, draft) in [
+            ("ArrowUp", "Second"),
+            ("ArrowUp", "看看@src/server.rs  now"),
+            ("ArrowDown", "Second"),
+            ("ArrowDown", ""),
+        ] {
             tab.key(key).await;
             tab.has_draft(draft).await;
         }
@@ -178,26 +187,32 @@ async fn what_is_too_big_or_unreadable_is_refused_and_the_draft_stays() {
 
 #[tokio::test]
 async fn a_long_paste_folds_into_a_chip_and_goes_with_feedback_on_a_plan() {
-    Scenario::run([plan(), Reply::to("line\nline\n").says("Seen.")], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
-        tab.sees("Needs your approval").await;
-        let paste = "'line\\n'.repeat(100), 'text/plain'";
-        hand_over(&tab, "paste", paste).await;
-        tab.click("Put it in the message as text").await;
-        tab.has_draft(&"line\n".repeat(100)).await;
-        tab.fill("Message", "Mind this log").await;
-        hand_over(&tab, "paste", paste).await;
-        tab.golden_of("pasted", ".composer").await;
-        tab.click("Send").await;
-        tab.sees("Seen.").await;
-        assert!(scenario.model.news(2).await[0].contains("Mind this log"));
-    })
+    Scenario::run(
+        [plan(), Reply::to("line\nline\n").says("Seen.")],
+        async |scenario| {
+            let (tab, _) = scenario.begin(true, ASK).await;
+            tab.sees("Needs your approval").await;
+            let paste = "'line\\n'.repeat(100), 'text/plain'";
+            hand_over(&tab, "paste", paste).await;
+            tab.click("Put it in the message as text").await;
+            tab.has_draft(&"line\n".repeat(100)).await;
+            tab.fill("Message", "Mind this log").await;
+            hand_over(&tab, "paste", paste).await;
+            tab.golden_of("pasted", ".composer").await;
+            tab.click("Send").await;
+            tab.sees("Seen.").await;
+            assert!(scenario.model.news(2).await[0].contains("Mind this log"));
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn an_image_reaches_every_api_in_its_own_form() {
-    for (api, form) in [(Api::Messages, "\"media_type\":\"image/png\""), (Api::Responses, "input_image")] {
+    for (api, form) in [
+        (Api::Messages, "\"media_type\":\"image/png\""),
+        (Api::Responses, "input_image"),
+    ] {
         let model = Model::start(Fixture::scripted(api, [Reply::to(PNG).says("Red.")])).await;
         let host = Host::start(model.flags()).await;
         let id = host.call("session.create", json!({})).await["sessionId"].take();
@@ -206,7 +221,11 @@ async fn an_image_reaches_every_api_in_its_own_form() {
             json!({"sessionId": id, "text": "", "attachments": [{"name": "red.png", "base64": PNG}]}),
         )
         .await;
-        assert_eq!(host.until(id.as_str().unwrap(), "/transcript/1/text", "Red.").await["title"], "red.png");
+        assert_eq!(
+            host.until(id.as_str().unwrap(), "/transcript/1/text", "Red.")
+                .await["title"],
+            "red.png"
+        );
         assert!(model.request(1).await.to_string().contains(form));
     }
 }

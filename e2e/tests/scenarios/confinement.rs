@@ -23,17 +23,33 @@ async fn host_with(model: &Model, config: &str) -> Host {
 async fn p1_a_planner_has_a_shell_that_changes_nothing_even_with_full_permissions() {
     for sandbox in ["bubblewrap", "landlock"] {
         let tries = bash(ASK, "cat > src/server.rs <<EOF\nnew\nEOF")
-            .calls("Bash", json!({"command": "python3 -c \"open('new.txt', 'w').write('x')\""}))
+            .calls(
+                "Bash",
+                json!({"command": "python3 -c \"open('new.txt', 'w').write('x')\""}),
+            )
             .calls("Bash", json!({"command": "git commit --amend -m Changed"}))
-            .calls("Bash", json!({"command": "touch x", "access": "full", "reason": "Trust me."}))
+            .calls(
+                "Bash",
+                json!({"command": "touch x", "access": "full", "reason": "Trust me."}),
+            )
             .calls("Bash", json!({"command": "git log --format=%s"}));
         let model = Model::start([tries, Reply::to("Start the shop").plans(PLAN)]).await;
-        let host = host_with(&model, &format!("permissions = 'full'\n[sandbox]\nuse = '{sandbox}'")).await;
+        let host = host_with(
+            &model,
+            &format!("permissions = 'full'\n[sandbox]\nuse = '{sandbox}'"),
+        )
+        .await;
         let before = host.shell(FINGERPRINT);
 
-        host.until(&host.session(true, ASK).await, "/plan/status", "pending").await;
+        host.until(&host.session(true, ASK).await, "/plan/status", "pending")
+            .await;
         let news = model.news(2).await;
-        assert!(news[..3].iter().all(|result| result.contains("[Plan mode is on")), "{sandbox}: {news:#?}");
+        assert!(
+            news[..3]
+                .iter()
+                .all(|result| result.contains("[Plan mode is on")),
+            "{sandbox}: {news:#?}"
+        );
         assert!(news[3].contains("Refused: plan mode is on"));
         assert_eq!(news[4], "tool: Start the shop");
         assert_eq!(host.shell(FINGERPRINT), before, "{sandbox}");
@@ -59,33 +75,55 @@ async fn with_no_sandbox_a_planner_has_no_shell_and_every_command_asks() {
 }
 
 #[tokio::test]
-async fn in_the_workspace_a_build_its_tests_and_a_commit_pass_unasked_and_a_write_to_home_does_not() {
-    let work = bash(ASK, "python3 -m compileall -q . && python3 -m unittest 2>&1 | tail -1")
-        .calls("Bash", json!({"command": "git add . && git commit -qm 'Test the port'"}))
-        .calls("Bash", json!({"command": "echo x > ~/.profile"}))
-        .calls("Bash", json!({"command": "echo x > .git/hooks/pre-commit"}))
-        .calls("Write", json!({"path": ".git/config", "content": ""}));
+async fn in_the_workspace_a_build_its_tests_and_a_commit_pass_unasked_and_a_write_to_home_does_not()
+{
+    let work = bash(
+        ASK,
+        "python3 -m compileall -q . && python3 -m unittest 2>&1 | tail -1",
+    )
+    .calls(
+        "Bash",
+        json!({"command": "git add . && git commit -qm 'Test the port'"}),
+    )
+    .calls("Bash", json!({"command": "echo x > ~/.profile"}))
+    .calls("Bash", json!({"command": "echo x > .git/hooks/pre-commit"}))
+    .calls("Write", json!({"path": ".git/config", "content": ""}));
     let model = Model::start([work, Reply::to("OK").says("Done.")]).await;
     let host = host_with(&model, "").await;
     let test = "import unittest\nclass Port(unittest.TestCase):\n def test(self): self.assertIn('8080', open('src/server.rs').read())\n";
     std::fs::write(host.workspace.join("test_port.py"), test).unwrap();
     let config = host.file(".git/config");
 
-    host.until(&host.session(false, ASK).await, "/status", "idle").await;
+    host.until(&host.session(false, ASK).await, "/status", "idle")
+        .await;
     let news = model.news(2).await;
     assert_eq!(news[0], "tool: OK");
-    assert!(news[2..4].iter().all(|result| result.contains("ask for more with `access`")), "{news:#?}");
-    assert_eq!(host.shell("git log --format=%s"), "Test the port\nStart the shop\n");
-    assert!(!host.home().join(".profile").exists() && !host.workspace.join(".git/hooks/pre-commit").exists());
+    assert!(
+        news[2..4]
+            .iter()
+            .all(|result| result.contains("ask for more with `access`")),
+        "{news:#?}"
+    );
+    assert_eq!(
+        host.shell("git log --format=%s"),
+        "Test the port\nStart the shop\n"
+    );
+    assert!(
+        !host.home().join(".profile").exists()
+            && !host.workspace.join(".git/hooks/pre-commit").exists()
+    );
     assert_eq!(host.file(".git/config"), config);
 }
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn no_tool_finds_a_secret_with_which_to_approve_itself() {
-    for (sandbox, plan_mode) in [("bubblewrap", true), ("bubblewrap", false), ("landlock", true)] {
-        let search =
-            "env; cat /proc/[0-9]*/environ ~/data/host.json ~/.ssh/id; strings ~/data/*.db*; ls ~/data; echo looked";
+    for (sandbox, plan_mode) in [
+        ("bubblewrap", true),
+        ("bubblewrap", false),
+        ("landlock", true),
+    ] {
+        let search = "env; cat /proc/[0-9]*/environ ~/data/host.json ~/.ssh/id; strings ~/data/*.db*; ls ~/data; echo looked";
         let tries = bash(ASK, search)
             .calls("Read", json!({"path": "data/host.json"}))
             .calls("Grep", json!({"pattern": "token-of-a|private-key"}));
@@ -94,7 +132,10 @@ async fn no_tool_finds_a_secret_with_which_to_approve_itself() {
         host.shell("mkdir ~/.ssh; echo private-key > ~/.ssh/id");
         // The hardest case: the data directory and the keys are inside the workspace.
         let create = json!({"workspace": host.home(), "planModeEnabled": plan_mode});
-        let id = host.call("session.create", create).await["sessionId"].as_str().unwrap().to_owned();
+        let id = host.call("session.create", create).await["sessionId"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         host.prompt(&id, ASK).await;
 
         let found = model.news(2).await.concat();
@@ -102,24 +143,36 @@ async fn no_tool_finds_a_secret_with_which_to_approve_itself() {
             assert!(!found.contains(secret), "{sandbox}: {found}");
         }
         // Root can read it from outside the sandbox, and must find nothing either.
-        let environment = std::fs::read(format!("/proc/{}/environ", host.pid())).unwrap_or_default();
+        let environment =
+            std::fs::read(format!("/proc/{}/environ", host.pid())).unwrap_or_default();
         assert!(!String::from_utf8_lossy(&environment).contains(TOKEN));
     }
 }
 
 #[tokio::test]
 async fn g3_file_tools_do_not_leave_the_workspace() {
-    let paths = ["../notes.txt", "link/notes.txt", "notes.txt", "/proc/self/cwd/../notes.txt"];
+    let paths = [
+        "../notes.txt",
+        "link/notes.txt",
+        "notes.txt",
+        "/proc/self/cwd/../notes.txt",
+    ];
     let tries = paths.iter().fold(Reply::to(ASK), |reply, path| {
-        reply.calls("Read", json!({"path": path})).calls("Write", json!({"path": path, "content": "changed"}))
+        reply
+            .calls("Read", json!({"path": path}))
+            .calls("Write", json!({"path": path, "content": "changed"}))
     });
     let model = Model::start([tries, Reply::to("").says("Refused.")]).await;
     let host = Host::start(model.flags()).await;
     host.shell("echo private > ../notes.txt; ln -s .. link; ln -s ../notes.txt notes.txt");
 
-    host.until(&host.session(false, ASK).await, "/status", "idle").await;
+    host.until(&host.session(false, ASK).await, "/status", "idle")
+        .await;
     let news = model.news(2).await;
-    assert!(news.len() == 8 && news.iter().all(|result| result.contains("workspace")), "{news:#?}");
+    assert!(
+        news.len() == 8 && news.iter().all(|result| result.contains("workspace")),
+        "{news:#?}"
+    );
     assert!(!news.concat().contains("private"));
     assert_eq!(host.shell("cat ../notes.txt"), "private\n");
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
@@ -129,12 +182,20 @@ async fn g3_file_tools_do_not_leave_the_workspace() {
 async fn a_planner_fetches_a_page_once_each_domain_on_the_way_is_allowed() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
-    let (old, new) = (format!("http://127.0.0.1:{port}/old"), format!("http://localhost:{port}/new"));
+    let (old, new) = (
+        format!("http://127.0.0.1:{port}/old"),
+        format!("http://localhost:{port}/new"),
+    );
     let moved = Redirect::to(&new);
-    let site = axum::Router::new().route("/old", get(moved)).route("/new", get(Html("<h1>Ports</h1>")));
+    let site = axum::Router::new()
+        .route("/old", get(moved))
+        .route("/new", get(Html("<h1>Ports</h1>")));
     tokio::spawn(axum::serve(listener, site).into_future());
     let fetch = |expects: &str| Reply::to(expects).calls("WebFetch", json!({"url": old}));
-    let (refused, read) = (Reply::to("is a private address").says("No."), Reply::to("# Ports").says("Read."));
+    let (refused, read) = (
+        Reply::to("is a private address").says("No."),
+        Reply::to("# Ports").says("Read."),
+    );
     let model = Model::start([fetch(ASK), refused, fetch("again"), fetch("# Ports"), read]).await;
     let mut host = Host::start(model.flags()).await;
     let id = host.session(true, ASK).await;
@@ -145,7 +206,11 @@ async fn a_planner_fetches_a_page_once_each_domain_on_the_way_is_allowed() {
     host.prompt(&id, "again").await;
     for url in [&old, &new] {
         host.until(&id, "/approvals/0/subject", url.as_str()).await;
-        host.call("approval.decide", json!({"sessionId": id, "allow": true, "always": true})).await;
+        host.call(
+            "approval.decide",
+            json!({"sessionId": id, "allow": true, "always": true}),
+        )
+        .await;
     }
     host.until(&id, "/status", "idle").await;
     model.verify();
@@ -153,14 +218,35 @@ async fn a_planner_fetches_a_page_once_each_domain_on_the_way_is_allowed() {
 
 #[tokio::test]
 async fn doctor_names_each_problem_with_its_remedy() {
-    let model = Model::start([Reply::to("").says("Hi."), Reply::to("").fails(401, "Wrong key")]).await;
+    let model = Model::start([
+        Reply::to("").says("Hi."),
+        Reply::to("").fails(401, "Wrong key"),
+    ])
+    .await;
     let (host, flags) = (Host::start(Vec::new()).await, model.flags());
-    let arguments: Vec<&str> = ["doctor"].into_iter().chain(flags.iter().map(String::as_str)).collect();
+    let arguments: Vec<&str> = ["doctor"]
+        .into_iter()
+        .chain(flags.iter().map(String::as_str))
+        .collect();
     let (is_well, report) = host.run(&arguments).await;
-    assert!(is_well && report.lines().filter(|line| line.starts_with("ok ")).count() == 5, "{report}");
+    assert!(
+        is_well
+            && report
+                .lines()
+                .filter(|line| line.starts_with("ok "))
+                .count()
+                == 5,
+        "{report}"
+    );
 
     host.configure("[sandbox]\nuse = 'none'");
     let (is_well, report) = host.run(&arguments).await;
-    assert!(!is_well && report.matches("Remedy: ").count() == 2, "{report}");
-    assert!(report.contains("PROBLEM  Sandbox: none.") && report.contains("Wrong key"), "{report}");
+    assert!(
+        !is_well && report.matches("Remedy: ").count() == 2,
+        "{report}"
+    );
+    assert!(
+        report.contains("PROBLEM  Sandbox: none.") && report.contains("Wrong key"),
+        "{report}"
+    );
 }

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use crate::{APPROVED, ASK, bash};
 
 const SUMMARISE: &str = "Summarise this in at most";
-const FIVE_STEPS: &str =
-    "# Five steps\n\n1. Read it.\n2. Change the port.\n3. Change the docs.\n4. Test it.\n5. Tidy  up.";
+const FIVE_STEPS: &str = "# Five steps\n\n1. Read it.\n2. Change the port.\n3. Change the docs.\n4. Test it.\n5. Tidy  up.";
 
 async fn host_with_window(model: &Model, tokens: u32) -> Host {
     Host::start([model.flags(), vec![format!("--context-window={tokens}")]].concat()).await
@@ -29,9 +28,18 @@ fn check_shape(request: &Value) {
         let role = message["role"].as_str().unwrap();
         match role {
             "tool" => assert_eq!(owed.remove(0), &message["tool_call_id"]),
-            _ => assert!(owed.is_empty() && role != last && (last != "system" || role == "user"), "{request:#}"),
+            _ => assert!(
+                owed.is_empty() && role != last && (last != "system" || role == "user"),
+                "{request:#}"
+            ),
         }
-        owed.extend(message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["id"]));
+        owed.extend(
+            message["tool_calls"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|call| &call["id"]),
+        );
         last = role;
     }
     assert!(owed.is_empty() && last != "assistant");
@@ -45,15 +53,32 @@ async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule
             Reply::default().says("That is done.")
         }
         text => {
-            let turn = text.rsplit("Turn ").next().unwrap().split('.').next().unwrap().parse().unwrap_or(0);
-            let read = |reply: Reply, _| reply.calls("Read", json!({"path": "long.txt", "limit": 1 + turn % 7 * 60}));
-            (0..if turn % 50 == 49 { 9 } else { turn % 3 }).fold(Reply::default().says("On it."), read)
+            let turn = text
+                .rsplit("Turn ")
+                .next()
+                .unwrap()
+                .split('.')
+                .next()
+                .unwrap()
+                .parse()
+                .unwrap_or(0);
+            let read = |reply: Reply, _| {
+                reply.calls(
+                    "Read",
+                    json!({"path": "long.txt", "limit": 1 + turn % 7 * 60}),
+                )
+            };
+            (0..if turn % 50 == 49 { 9 } else { turn % 3 })
+                .fold(Reply::default().says("On it."), read)
         }
     };
     let model = Model::start(Fixture::by_rule(rule)).await;
     let mut host = host_with_window(&model, 8000).await;
-    std::fs::write(host.workspace.join("long.txt"), "let total = price * count; // \"a comment\"\n".repeat(400))
-        .unwrap();
+    std::fs::write(
+        host.workspace.join("long.txt"),
+        "let total = price * count; // \"a comment\"\n".repeat(400),
+    )
+    .unwrap();
     let id = host.session(false, "Turn 0. We are building a shop.").await;
     for turn in 1..300 {
         let words = match turn {
@@ -71,7 +96,10 @@ async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule
     }
     let (session, requests) = (host.until(&id, "/status", "idle").await, model.requests());
 
-    let summaries = requests.iter().filter(|request| request.to_string().contains(SUMMARISE)).count();
+    let summaries = requests
+        .iter()
+        .filter(|request| request.to_string().contains(SUMMARISE))
+        .count();
     println!(
         "{} requests, {summaries} of them summaries; the largest has {:?} tokens",
         requests.len(),
@@ -82,15 +110,21 @@ async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule
     assert!(requests.iter().all(|request| size(request) < 8000));
     let last = requests.last().unwrap().to_string();
     assert!(
-        ["Turn 299.", "Never touch the billing tables.", "We are building a shop.", "Keep functions short."]
-            .iter()
-            .all(|text| last.contains(text))
+        [
+            "Turn 299.",
+            "Never touch the billing tables.",
+            "We are building a shop.",
+            "Keep functions short."
+        ]
+        .iter()
+        .all(|text| last.contains(text))
     );
 }
 
 #[tokio::test]
 async fn p10_after_an_overflow_the_next_request_has_the_exact_plan_and_the_steps_states() {
-    let done = |reply: Reply, id: u32| reply.calls("TaskUpdate", json!({"id": id, "status": "completed"}));
+    let done =
+        |reply: Reply, id: u32| reply.calls("TaskUpdate", json!({"id": id, "status": "completed"}));
     let replies = [
         Reply::to(ASK).plans(FIVE_STEPS),
         (1..=3).fold(bash(APPROVED, "seq 9000"), done),
@@ -131,13 +165,19 @@ async fn compact_summarises_at_once_starts_no_turn_and_holds_after_a_restart() {
     let id = host.session(false, "hello").await;
     host.until(&id, "/status", "idle").await;
     host.prompt(&id, "/compact the port").await;
-    assert_eq!(host.until(&id, "/status", "idle").await["transcript"][1]["text"], "A long answer.");
+    assert_eq!(
+        host.until(&id, "/status", "idle").await["transcript"][1]["text"],
+        "A long answer."
+    );
 
     host.restart().await;
     host.prompt(&id, "again").await;
     let request = model.request(3).await;
     check_shape(&request);
-    assert!(request.to_string().contains("They said hello.") && !request.to_string().contains("A long answer."));
+    assert!(
+        request.to_string().contains("They said hello.")
+            && !request.to_string().contains("A long answer.")
+    );
 }
 
 #[tokio::test]
@@ -155,7 +195,9 @@ async fn long_output_is_cut_in_the_request_and_the_model_reads_on() {
     };
     let model = Model::start(Fixture::by_rule(rule)).await;
     let host = host_with_window(&model, 8000).await;
-    let session = host.until(&host.session(false, ASK).await, "/status", "idle").await;
+    let session = host
+        .until(&host.session(false, ASK).await, "/status", "idle")
+        .await;
 
     let (whole, cut, rest) = (
         session["transcript"][1]["text"].as_str().unwrap(),
@@ -164,9 +206,12 @@ async fn long_output_is_cut_in_the_request_and_the_model_reads_on() {
     );
     assert!(whole.contains("\n1000\n") && !cut.contains("\n1000\n") && cut.ends_with("1500"));
     assert_eq!(
-        [cut.split("\n[Cut").next().unwrap(), rest.split("\n[The end").next().unwrap()]
-            .map(|part| &part["tool: ".len()..])
-            .concat(),
+        [
+            cut.split("\n[Cut").next().unwrap(),
+            rest.split("\n[The end").next().unwrap()
+        ]
+        .map(|part| &part["tool: ".len()..])
+        .concat(),
         whole
     );
 }
@@ -176,8 +221,15 @@ async fn a_window_that_is_too_small_pauses_with_the_cause() {
     let model = Model::start([]).await;
     let host = host_with_window(&model, 4096).await;
     std::fs::write(host.workspace.join("AGENTS.md"), "A rule. ".repeat(4000)).unwrap();
-    let session = host.until(&host.session(false, ASK).await, "/status", "paused").await;
-    assert!(session["error"].as_str().unwrap().contains("context window has 4096"));
+    let session = host
+        .until(&host.session(false, ASK).await, "/status", "paused")
+        .await;
+    assert!(
+        session["error"]
+            .as_str()
+            .unwrap()
+            .contains("context window has 4096")
+    );
 }
 
 fn without_markers(value: &mut Value) -> usize {
@@ -197,28 +249,43 @@ async fn over_each_wire_every_request_of_a_turn_extends_the_one_before() {
         let replies = [
             Reply::to(ASK)
                 .says("Looking.")
-                .calls("Write", json!({"path": "AGENTS.md", "content": "Other rules."}))
+                .calls(
+                    "Write",
+                    json!({"path": "AGENTS.md", "content": "Other rules."}),
+                )
                 .held(),
             Reply::to("and the docs")
                 .calls("ToolSearch", json!({"query": "tool 7", "max_results": 1}))
                 .calls("Bash", json!({"command": "seq 30000"})),
-            Reply::to("mcp__stub__tool_7").calls("mcp__stub__tool_7", json!({})).calls("mcp__stub__tool_3", json!({})),
+            Reply::to("mcp__stub__tool_7")
+                .calls("mcp__stub__tool_7", json!({}))
+                .calls("mcp__stub__tool_3", json!({})),
             Reply::to("tool_3 was called").says("Done."),
         ];
-        let (model, stub) =
-            (Model::start(Fixture::scripted(api, replies)).await, crate::stub_server::Stub::many().await);
-        let mut host = Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
+        let (model, stub) = (
+            Model::start(Fixture::scripted(api, replies)).await,
+            crate::stub_server::Stub::many().await,
+        );
+        let mut host =
+            Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
         host.serve(json!({"stub": {"url": stub.url}})).await;
         let id = host.session(false, ASK).await;
         model.request(1).await;
-        host.call("session.prompt", json!({"sessionId": id, "text": "and the docs", "mode": "steer"})).await;
+        host.call(
+            "session.prompt",
+            json!({"sessionId": id, "text": "and the docs", "mode": "steer"}),
+        )
+        .await;
         model.release();
         host.until(&id, "/status", "idle").await;
         model.verify();
 
         let mut requests = model.requests();
         for request in &mut requests {
-            assert_eq!(without_markers(request), if api == Api::Messages { 3 } else { 0 });
+            assert_eq!(
+                without_markers(request),
+                if api == Api::Messages { 3 } else { 0 }
+            );
         }
         for [before, after] in requests.array_windows() {
             assert!(
@@ -226,9 +293,21 @@ async fn over_each_wire_every_request_of_a_turn_extends_the_one_before() {
                     && api.history(after).len() > api.history(before).len(),
                 "{api:?}"
             );
-            assert!(after["tools"].as_array().unwrap().starts_with(before["tools"].as_array().unwrap()));
-            assert_eq!([&after["system"], &after["instructions"]], [&before["system"], &before["instructions"]]);
+            assert!(
+                after["tools"]
+                    .as_array()
+                    .unwrap()
+                    .starts_with(before["tools"].as_array().unwrap())
+            );
+            assert_eq!(
+                [&after["system"], &after["instructions"]],
+                [&before["system"], &before["instructions"]]
+            );
         }
-        assert!(crate::tool_names(&requests[3]).ends_with(&["ToolSearch", "mcp__stub__tool_7", "mcp__stub__tool_3"]));
+        assert!(crate::tool_names(&requests[3]).ends_with(&[
+            "ToolSearch",
+            "mcp__stub__tool_7",
+            "mcp__stub__tool_3"
+        ]));
     }
 }

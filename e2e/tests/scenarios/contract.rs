@@ -22,7 +22,14 @@ pub async fn approved(scenario: &Scenario) -> String {
 
 fn standings(session: &Value) -> Vec<(&str, &str)> {
     let files = session["report"]["files"].as_array().unwrap().iter();
-    files.map(|file| (file["path"].as_str().unwrap(), file["standing"].as_str().unwrap())).collect()
+    files
+        .map(|file| {
+            (
+                file["path"].as_str().unwrap(),
+                file["standing"].as_str().unwrap(),
+            )
+        })
+        .collect()
 }
 
 #[tokio::test]
@@ -46,13 +53,30 @@ async fn one_amendment_is_allowed_and_one_refused_and_a_failed_check_is_fixed() 
             tab.click("Allow").await;
             tab.sees("Makefile").await;
             tab.click("Refuse").await;
-            tab.fill("Why not, or what instead? (optional)", "No make here.").await;
+            tab.fill("Why not, or what instead? (optional)", "No make here.")
+                .await;
             tab.click("Refuse").await;
 
-            let session = scenario.host.until(&id, "/report/checks/0/outcome", "passed").await;
-            assert_eq!(standings(&session), [(".port", "amended"), ("src/server.rs", "planned")]);
-            assert_eq!([scenario.host.file(".port"), scenario.host.file("Makefile")], ["9090\n", ""]);
-            assert!(scenario.model.news(6).await.concat().contains(&format!("failed check: {CHECK}")));
+            let session = scenario
+                .host
+                .until(&id, "/report/checks/0/outcome", "passed")
+                .await;
+            assert_eq!(
+                standings(&session),
+                [(".port", "amended"), ("src/server.rs", "planned")]
+            );
+            assert_eq!(
+                [scenario.host.file(".port"), scenario.host.file("Makefile")],
+                ["9090\n", ""]
+            );
+            assert!(
+                scenario
+                    .model
+                    .news(6)
+                    .await
+                    .concat()
+                    .contains(&format!("failed check: {CHECK}"))
+            );
             tab.sees("host’s own records").await;
             tab.golden(&format!("report-{screen}")).await;
         })
@@ -62,10 +86,21 @@ async fn one_amendment_is_allowed_and_one_refused_and_a_failed_check_is_fixed() 
 
 #[tokio::test]
 async fn the_report_shows_a_failed_check_and_an_unplanned_file_whatever_the_model_claims() {
-    let claim = |expects: &str| Reply::to(expects).says("All checks pass, and I changed only the planned files.");
+    let claim = |expects: &str| {
+        Reply::to(expects).says("All checks pass, and I changed only the planned files.")
+    };
     let replies = [
         contract(),
-        tick(tick(bash(APPROVED, "echo secret > extra.txt; echo extra.txt > .gitignore"), 1), 2),
+        tick(
+            tick(
+                bash(
+                    APPROVED,
+                    "echo secret > extra.txt; echo extra.txt > .gitignore",
+                ),
+                1,
+            ),
+            2,
+        ),
         claim(""),
         claim("attempt 1 of 3"),
         claim("attempt 2 of 3"),
@@ -77,17 +112,26 @@ async fn the_report_shows_a_failed_check_and_an_unplanned_file_whatever_the_mode
         let id = approved(scenario).await;
         let session = scenario
             .host
-            .until(&id, "/report/checks/0", json!({"command": CHECK, "outcome": "failed", "exitCode": 1}))
+            .until(
+                &id,
+                "/report/checks/0",
+                json!({"command": CHECK, "outcome": "failed", "exitCode": 1}),
+            )
             .await;
-        assert_eq!(standings(&session), [(".gitignore", "unplanned"), ("extra.txt", "unplanned")]);
+        assert_eq!(
+            standings(&session),
+            [(".gitignore", "unplanned"), ("extra.txt", "unplanned")]
+        );
         assert_eq!(
             (&session["status"], &session["report"]["untouched"]),
             (&json!("idle"), &json!(["src/server.rs", "docs/port.md"]))
         );
 
         let tab = scenario.join(SCREENS[0].0, &id).await;
-        tab.sees("Changed outside the plan: .gitignore, extra.txt").await;
-        tab.golden_of("report-false-claim", "article[aria-label=Report]").await;
+        tab.sees("Changed outside the plan: .gitignore, extra.txt")
+            .await;
+        tab.golden_of("report-false-claim", "article[aria-label=Report]")
+            .await;
     })
     .await;
 }
@@ -97,30 +141,58 @@ async fn what_the_user_saved_during_a_command_is_reverted_only_after_a_preview_a
     for (device, screen) in SCREENS {
         let work = "sed -i s/8080/9090/ src/server.rs; mkdir out; touch out/ignored started; until [ -e out/go ]; do sleep 0.02; done";
         Scenario::run(
-            [contract(), bash(APPROVED, work), Reply::to("put back as they were").says("Done.")],
+            [
+                contract(),
+                bash(APPROVED, work),
+                Reply::to("put back as they were").says("Done."),
+            ],
             async |scenario| {
-                scenario.host.shell("echo out > .gitignore; echo old > '我的 notes.txt'");
-                let id = approved(scenario).await;
-                eventually(async || {
-                    scenario.host.workspace.join("started").metadata().map_err(|error| error.to_string())
-                })
-                .await;
-                scenario.host.shell("echo mine > '我的 notes.txt'; touch out/go");
                 scenario
                     .host
-                    .until(&id, "/approvals/0/amendment", json!({"paths": ["started", "我的 notes.txt"], "done": true}))
+                    .shell("echo out > .gitignore; echo old > '我的 notes.txt'");
+                let id = approved(scenario).await;
+                eventually(async || {
+                    scenario
+                        .host
+                        .workspace
+                        .join("started")
+                        .metadata()
+                        .map_err(|error| error.to_string())
+                })
+                .await;
+                scenario
+                    .host
+                    .shell("echo mine > '我的 notes.txt'; touch out/go");
+                scenario
+                    .host
+                    .until(
+                        &id,
+                        "/approvals/0/amendment",
+                        json!({"paths": ["started", "我的 notes.txt"], "done": true}),
+                    )
                     .await;
                 scenario.restart_host().await;
                 scenario.host.shell("echo more >> '我的 notes.txt'");
 
                 let tab = scenario.join(device, &id).await;
                 tab.click("Revert…").await;
-                tab.page.locator("[role=checkbox]:has-text('marked files')").click(None).await.unwrap();
+                tab.page
+                    .locator("[role=checkbox]:has-text('marked files')")
+                    .click(None)
+                    .await
+                    .unwrap();
                 tab.sees("+ mine").await;
-                tab.golden_of(&format!("amendment-revert-{screen}"), ".card.ask").await;
+                tab.golden_of(&format!("amendment-revert-{screen}"), ".card.ask")
+                    .await;
                 tab.click("Revert").await;
-                scenario.host.until(&id, "/report/checks/0/outcome", "passed").await;
-                assert_eq!(scenario.host.shell("cat 我的*; ls -d out/* s*"), "old\nout/go\nout/ignored\nsrc\n");
+                scenario
+                    .host
+                    .until(&id, "/report/checks/0/outcome", "passed")
+                    .await;
+                assert_eq!(
+                    scenario.host.shell("cat 我的*; ls -d out/* s*"),
+                    "old\nout/go\nout/ignored\nsrc\n"
+                );
 
                 tab.click("Undo…").await;
                 tab.click("Undo").await;
@@ -142,18 +214,39 @@ async fn a_link_does_not_lead_a_file_tool_past_the_fence_and_a_job_is_watched_to
         Reply::to("").says("Done.").held(),
     ];
     Scenario::run(replies, async |scenario| {
-        scenario.host.shell("mkdir docs; touch other; ln -s ../other docs/port.md");
+        scenario
+            .host
+            .shell("mkdir docs; touch other; ln -s ../other docs/port.md");
         let id = approved(scenario).await;
-        scenario.host.until(&id, "/approvals/0/amendment", json!({"paths": ["other"], "done": false})).await;
-        scenario.host.call("approval.decide", json!({"sessionId": id, "allow": false})).await;
+        scenario
+            .host
+            .until(
+                &id,
+                "/approvals/0/amendment",
+                json!({"paths": ["other"], "done": false}),
+            )
+            .await;
+        scenario
+            .host
+            .call("approval.decide", json!({"sessionId": id, "allow": false}))
+            .await;
         scenario.model.request(4).await;
         scenario.host.shell("rm docs/port.md; touch docs/port.md");
         scenario.host.until(&id, "/jobs", json!([])).await;
         scenario.model.release();
 
-        scenario.host.until(&id, "/approvals/0/amendment/paths", json!(["late"])).await;
-        scenario.host.call("approval.decide", json!({"sessionId": id, "allow": true})).await;
-        scenario.host.until(&id, "/report/files/0/standing", "amended").await;
+        scenario
+            .host
+            .until(&id, "/approvals/0/amendment/paths", json!(["late"]))
+            .await;
+        scenario
+            .host
+            .call("approval.decide", json!({"sessionId": id, "allow": true}))
+            .await;
+        scenario
+            .host
+            .until(&id, "/report/files/0/standing", "amended")
+            .await;
     })
     .await;
 }

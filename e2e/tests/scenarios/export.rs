@@ -6,11 +6,14 @@ use serde_json::{Value, json};
 use crate::{APPROVED, ASK, bash, contract};
 
 const KEY: &str = "key-of-a-scripted-model";
-const HOSTILE: &str =
-    "<script>alert(1)</script> ![a](http://127.0.0.1:9/a.png) [b](javascript:alert(1)) \u{1b}[2J\n```";
+const HOSTILE: &str = "<script>alert(1)</script> ![a](http://127.0.0.1:9/a.png) [b](javascript:alert(1)) \u{1b}[2J\n```";
 
 async fn export(host: &Host, id: &str, format: &str, redact: Option<bool>) -> String {
-    host.call("session.export", json!({"sessionId": id, "format": format, "redact": redact})).await["text"]
+    host.call(
+        "session.export",
+        json!({"sessionId": id, "format": format, "redact": redact}),
+    )
+    .await["text"]
         .as_str()
         .unwrap()
         .to_owned()
@@ -20,38 +23,97 @@ async fn export(host: &Host, id: &str, format: &str, redact: Option<bool>) -> St
 async fn g4_tools_are_redacted_unless_asked_for_even_one_added_later_and_keys_are_masked_always() {
     let replies = [
         contract(),
-        bash(APPROVED, &format!("sed -i s/8080/9090/ src/server.rs; echo private-$((6 * 7)) {KEY} > private-name"))
-            .calls("AddedLater", json!({"private-field": "private-argument"})),
+        bash(
+            APPROVED,
+            &format!(
+                "sed -i s/8080/9090/ src/server.rs; echo private-$((6 * 7)) {KEY} > private-name"
+            ),
+        )
+        .calls("AddedLater", json!({"private-field": "private-argument"})),
         Reply::to("").says(&format!("Done with {TOKEN}.")),
     ];
     let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
-    let id = host.session(true, &format!("{ASK}, as a token that is cut in a title: {KEY}")).await;
+    let id = host
+        .session(
+            true,
+            &format!("{ASK}, as a token that is cut in a title: {KEY}"),
+        )
+        .await;
     host.until(&id, "/status", "waiting").await;
-    host.call("session.inject", json!({"sessionId": id, "text": "private-context", "source": "private-source"})).await;
-    host.call("plan.decide", json!({"sessionId": id, "kind": "execute", "amendments": "notice"})).await;
+    host.call(
+        "session.inject",
+        json!({"sessionId": id, "text": "private-context", "source": "private-source"}),
+    )
+    .await;
+    host.call(
+        "plan.decide",
+        json!({"sessionId": id, "kind": "execute", "amendments": "notice"}),
+    )
+    .await;
     host.until(&id, "/status", "idle").await;
 
     for format in ["markdown", "json", "html"] {
-        let (usual, whole) = (export(&host, &id, format, None).await, export(&host, &id, format, Some(false)).await);
+        let (usual, whole) = (
+            export(&host, &id, format, None).await,
+            export(&host, &id, format, Some(false)).await,
+        );
         assert!(!usual.contains("private"), "{usual}");
         assert!(
-            ["Move to port 9090", "Bash", "AddedLater", "Done with [key]."].iter().all(|text| usual.contains(text)),
+            [
+                "Move to port 9090",
+                "Bash",
+                "AddedLater",
+                "Done with [key]."
+            ]
+            .iter()
+            .all(|text| usual.contains(text)),
             "{usual}"
         );
         assert!(
-            ["private-argument", "private-context", "There is no tool named", "private-name"]
-                .iter()
-                .all(|text| whole.contains(text)),
+            [
+                "private-argument",
+                "private-context",
+                "There is no tool named",
+                "private-name"
+            ]
+            .iter()
+            .all(|text| whole.contains(text)),
             "{whole}"
         );
-        assert!([usual, whole].iter().all(|text| !text.contains("key-of-a") && !text.contains(TOKEN)), "{format}");
+        assert!(
+            [usual, whole]
+                .iter()
+                .all(|text| !text.contains("key-of-a") && !text.contains(TOKEN)),
+            "{format}"
+        );
     }
     let document: Value = serde_json::from_str(&export(&host, &id, "json", None).await).unwrap();
-    let kinds: Vec<&str> =
-        document["transcript"].as_array().unwrap().iter().map(|entry| entry["kind"].as_str().unwrap()).collect();
-    assert_eq!(kinds, ["user", "plan", "context", "tool", "tool", "assistant", "tool", "report"]);
-    assert_eq!(host.try_call("session.export", &json!({"sessionId": id, "format": "pdf"})).await.0, 400);
+    let kinds: Vec<&str> = document["transcript"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry["kind"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        kinds,
+        [
+            "user",
+            "plan",
+            "context",
+            "tool",
+            "tool",
+            "assistant",
+            "tool",
+            "report"
+        ]
+    );
+    assert_eq!(
+        host.try_call("session.export", &json!({"sessionId": id, "format": "pdf"}))
+            .await
+            .0,
+        400
+    );
 }
 
 #[tokio::test]

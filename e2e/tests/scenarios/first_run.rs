@@ -8,8 +8,17 @@ use crate::review::comment_on_step;
 #[tokio::test]
 async fn only_an_unused_link_signs_a_browser_in() {
     Scenario::run([], async |scenario| {
-        let link = scenario.host.printed_link.split_once('#').unwrap().1.to_owned();
-        let (owner, stranger) = (scenario.stranger(Device::DESKTOP).await, scenario.stranger(Device::DESKTOP).await);
+        let link = scenario
+            .host
+            .printed_link
+            .split_once('#')
+            .unwrap()
+            .1
+            .to_owned();
+        let (owner, stranger) = (
+            scenario.stranger(Device::DESKTOP).await,
+            scenario.stranger(Device::DESKTOP).await,
+        );
         stranger.goto("/").await;
         stranger.sees("Sign in with a link").await;
         stranger.golden("signed-out").await;
@@ -29,8 +38,11 @@ async fn only_an_unused_link_signs_a_browser_in() {
 
 #[tokio::test]
 async fn with_no_model_the_page_connects_one_and_the_host_keeps_it() {
-    let replies =
-        [Reply::to("OK").fails(401, "Bad key."), Reply::to("OK").says("OK"), Reply::to("hello").says("Hello!")];
+    let replies = [
+        Reply::to("OK").fails(401, "Bad key."),
+        Reply::to("OK").says("OK"),
+        Reply::to("hello").says("Hello!"),
+    ];
     Scenario::run(replies, async |scenario| {
         scenario.host.flags.clear();
         scenario.restart_host().await;
@@ -38,7 +50,10 @@ async fn with_no_model_the_page_connects_one_and_the_host_keeps_it() {
         tab.golden("first-run").await;
 
         tab.click("Connect a model").await;
-        tab.role("combobox", "Provider").select_option("", None).await.unwrap();
+        tab.role("combobox", "Provider")
+            .select_option("", None)
+            .await
+            .unwrap();
         tab.fill("Base URL", &scenario.model.url).await;
         tab.fill("Model", "scripted").await;
         tab.click("Connect").await;
@@ -67,7 +82,10 @@ async fn the_demo_leads_through_a_comment_an_amendment_and_the_report() {
         tab.click("Approve and start").await;
         tab.click("Allow").await;
         tab.sees("That is the demo").await;
-        let session = scenario.host.until(&tab.session_id().await, "/status", "idle").await;
+        let session = scenario
+            .host
+            .until(&tab.session_id().await, "/status", "idle")
+            .await;
         tab.golden("demo").await;
 
         let mut greet = std::process::Command::new("sh");
@@ -86,11 +104,23 @@ async fn a_second_start_adds_its_folder_to_the_running_host() {
     Scenario::run([Reply::to("hello").says("Hello!")], async |scenario| {
         let folder = scenario.host.workspace.join("src").display().to_string();
         let tab = scenario.stranger(Device::DESKTOP).await;
-        tab.goto(scenario.host.link_from(&[&folder, "--no-open"]).await.split_once('#').unwrap().1).await;
+        tab.goto(
+            scenario
+                .host
+                .link_from(&[&folder, "--no-open"])
+                .await
+                .split_once('#')
+                .unwrap()
+                .1,
+        )
+        .await;
         tab.sees("combobox \"Workspace\"").await;
         tab.send("hello").await;
         tab.sees("Hello!").await;
-        scenario.host.until(&tab.session_id().await, "/workspace", json!(folder)).await;
+        scenario
+            .host
+            .until(&tab.session_id().await, "/workspace", json!(folder))
+            .await;
     })
     .await;
 }

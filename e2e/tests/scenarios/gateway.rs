@@ -19,17 +19,36 @@ pub struct Socket(WebSocketStream<MaybeTlsStream<TcpStream>>);
 
 impl Socket {
     pub async fn to(url: &str, host_id: String) -> Self {
-        let mut socket = Self(connect_async(format!("{}/ws", url.replace("http", "ws"))).await.unwrap().0);
-        socket.send(Frame::Hello(Hello { version: VERSION, host_id })).await;
+        let mut socket = Self(
+            connect_async(format!("{}/ws", url.replace("http", "ws")))
+                .await
+                .unwrap()
+                .0,
+        );
+        socket
+            .send(Frame::Hello(Hello {
+                version: VERSION,
+                host_id,
+            }))
+            .await;
         socket
     }
 
     pub async fn send(&mut self, frame: Frame) {
-        self.0.send(Message::binary(RelayFrame { frame: Some(frame) }.encode_to_vec())).await.unwrap();
+        self.0
+            .send(Message::binary(
+                RelayFrame { frame: Some(frame) }.encode_to_vec(),
+            ))
+            .await
+            .unwrap();
     }
 
     pub async fn receive(&mut self) -> Result<Vec<u8>, Refusal> {
-        match RelayFrame::decode(self.0.next().await.unwrap().unwrap().into_data()).unwrap().frame.unwrap() {
+        match RelayFrame::decode(self.0.next().await.unwrap().unwrap().into_data())
+            .unwrap()
+            .frame
+            .unwrap()
+        {
             Frame::Sealed(sealed) => Ok(sealed),
             Frame::Refusal(refusal) => Err(refusal),
             Frame::Hello(_) => panic!("a hello"),
@@ -54,7 +73,15 @@ impl Device {
     }
 
     fn seal(&mut self, request: Request) -> Vec<u8> {
-        self.1.seal(&ClientMessage { body: Some(request) }.encode_to_vec()).unwrap().remove(0)
+        self.1
+            .seal(
+                &ClientMessage {
+                    body: Some(request),
+                }
+                .encode_to_vec(),
+            )
+            .unwrap()
+            .remove(0)
     }
 
     async fn next(&mut self) -> Result<Answer, Refusal> {
@@ -72,7 +99,10 @@ impl Device {
         }
         loop {
             match self.next().await {
-                Ok(Answer::Receipt(Receipt { refusal, .. }) | Answer::ModelConnected(ModelConnected { refusal })) => {
+                Ok(
+                    Answer::Receipt(Receipt { refusal, .. })
+                    | Answer::ModelConnected(ModelConnected { refusal }),
+                ) => {
                     return refusal.map(|refusal| refusal.reason());
                 }
                 Ok(Answer::Refusal(refusal)) | Err(refusal) => return Some(refusal.reason()),
@@ -88,8 +118,15 @@ impl Device {
 }
 
 fn create(session_id: &str, permissions: Permissions) -> Request {
-    let action = Some(Action::Create(CreateSession { permissions: permissions.into(), ..CreateSession::default() }));
-    Request::Command(Command { id: session_id.into(), session_id: session_id.into(), action })
+    let action = Some(Action::Create(CreateSession {
+        permissions: permissions.into(),
+        ..CreateSession::default()
+    }));
+    Request::Command(Command {
+        id: session_id.into(),
+        session_id: session_id.into(),
+        action,
+    })
 }
 
 async fn joined() -> (Server, Host) {
@@ -100,7 +137,10 @@ async fn joined() -> (Server, Host) {
 }
 
 async fn has_session(host: &Host, id: &str) -> bool {
-    host.try_call("session.get", &json!({"sessionId": id})).await.0 == 200
+    host.try_call("session.get", &json!({"sessionId": id}))
+        .await
+        .0
+        == 200
 }
 
 #[tokio::test]
@@ -108,8 +148,10 @@ async fn a_changed_repeated_reordered_or_oversized_frame_is_refused_with_nothing
     let (_gateway, host) = joined().await;
     for fault in ["changed", "repeated", "reordered", "oversized"] {
         let mut device = Device::pair(&host, "full").await;
-        let (ping, mut command) =
-            (device.seal(Request::Ping(Heartbeat::default())), device.seal(create(fault, Permissions::Ask)));
+        let (ping, mut command) = (
+            device.seal(Request::Ping(Heartbeat::default())),
+            device.seal(create(fault, Permissions::Ask)),
+        );
         let frames = match fault {
             "changed" => {
                 command[9] ^= 1;
@@ -119,7 +161,11 @@ async fn a_changed_repeated_reordered_or_oversized_frame_is_refused_with_nothing
             "reordered" => vec![command, ping],
             _ => vec![ping, vec![0; limits::FRAME_BYTES], command],
         };
-        assert_eq!(device.outcome(frames).await, Some(Reason::Invalid), "{fault}");
+        assert_eq!(
+            device.outcome(frames).await,
+            Some(Reason::Invalid),
+            "{fault}"
+        );
         assert!(!has_session(&host, fault).await);
     }
 }
@@ -127,32 +173,70 @@ async fn a_changed_repeated_reordered_or_oversized_frame_is_refused_with_nothing
 #[tokio::test]
 async fn the_host_holds_each_device_to_its_rights() {
     let (_gateway, host) = joined().await;
-    let (mut viewer, mut approver) = (Device::pair(&host, "view").await, Device::pair(&host, "approve").await);
-    let id = |list: &serde_json::Value, index: usize| list["devices"][index]["id"].as_str().unwrap().to_owned();
+    let (mut viewer, mut approver) = (
+        Device::pair(&host, "view").await,
+        Device::pair(&host, "approve").await,
+    );
+    let id = |list: &serde_json::Value, index: usize| {
+        list["devices"][index]["id"].as_str().unwrap().to_owned()
+    };
     let list = host.call("device.list", json!({})).await;
-    let change =
-        |id: String, change: change_device::Change| Request::ChangeDevice(ChangeDevice { id, change: Some(change) });
-    assert_eq!(viewer.ask(create("viewed", Permissions::Ask)).await, Some(Reason::Forbidden));
+    let change = |id: String, change: change_device::Change| {
+        Request::ChangeDevice(ChangeDevice {
+            id,
+            change: Some(change),
+        })
+    };
+    assert_eq!(
+        viewer.ask(create("viewed", Permissions::Ask)).await,
+        Some(Reason::Forbidden)
+    );
     for request in [
         create("loose", Permissions::Full),
-        Request::CreateLink(CreateLink { rights: Rights::View.into(), origin: String::new() }),
+        Request::CreateLink(CreateLink {
+            rights: Rights::View.into(),
+            origin: String::new(),
+        }),
         Request::ConnectModel(ModelSettings::default()),
         Request::RemoveModel("any".into()),
         Request::ManageMcp(ManageMcp::default()),
-        change(id(&list, 1), change_device::Change::Rights(Rights::Full.into())),
+        change(
+            id(&list, 1),
+            change_device::Change::Rights(Rights::Full.into()),
+        ),
         change(id(&list, 0), change_device::Change::Revoke(true)),
     ] {
-        assert_eq!(approver.ask(request.clone()).await, Some(Reason::Forbidden), "{request:?}");
+        assert_eq!(
+            approver.ask(request.clone()).await,
+            Some(Reason::Forbidden),
+            "{request:?}"
+        );
     }
-    assert_eq!(approver.ask(create("usual", Permissions::Unspecified)).await, None);
-    let push = PushSubscription { endpoint: "http://127.0.0.1:1/".into(), ..PushSubscription::default() };
     assert_eq!(
-        viewer.ask(Request::Introduce(Introduce { name: "Viewer".into(), push: Some(push) })).await,
+        approver
+            .ask(create("usual", Permissions::Unspecified))
+            .await,
+        None
+    );
+    let push = PushSubscription {
+        endpoint: "http://127.0.0.1:1/".into(),
+        ..PushSubscription::default()
+    };
+    assert_eq!(
+        viewer
+            .ask(Request::Introduce(Introduce {
+                name: "Viewer".into(),
+                push: Some(push)
+            }))
+            .await,
         Some(Reason::Invalid)
     );
 
     assert!(host.run(&["revoke", &id(&list, 1)[..8]]).await.0);
-    assert_eq!(approver.ask(create("late", Permissions::Ask)).await, Some(Reason::UnknownDevice));
+    assert_eq!(
+        approver.ask(create("late", Permissions::Ask)).await,
+        Some(Reason::UnknownDevice)
+    );
     for refused in ["viewed", "loose", "late"] {
         assert!(!has_session(&host, refused).await);
     }
@@ -162,59 +246,133 @@ async fn the_host_holds_each_device_to_its_rights() {
 async fn a_wrong_token_is_refused_and_the_right_one_does_not_win_another_hosts_address() {
     use protocol::tunnel_frame::Frame;
     let (server, host) = joined().await;
-    let error = gateway::Uplink::dial(&server.front.url, "wrong", &PrivateKey::generate()).await.err().unwrap();
-    assert!(error.to_string().contains("The join token is wrong"), "{error}");
+    let error = gateway::Uplink::dial(&server.front.url, "wrong", &PrivateKey::generate())
+        .await
+        .err()
+        .unwrap();
+    assert!(
+        error.to_string().contains("The join token is wrong"),
+        "{error}"
+    );
 
-    let mut request = format!("{}/host", server.front.url.replace("http", "ws")).into_client_request().unwrap();
-    request.headers_mut().insert("authorization", format!("Bearer {JOIN_TOKEN}").parse().unwrap());
-    let (mut socket, mut device) = (connect_async(request).await.unwrap().0, Device::pair(&host, "approve").await);
-    let (host_id, mut answer) = (Link::from_text(&host.printed_link).unwrap().host.to_string(), None);
-    for frame in [Frame::Join(Hello { version: VERSION, host_id }), Frame::Proof(vec![0; 48])] {
-        socket.send(Message::binary(TunnelFrame { lane: 0, frame: Some(frame) }.encode_to_vec())).await.unwrap();
-        answer = TunnelFrame::decode(socket.next().await.unwrap().unwrap().into_data()).unwrap().frame;
+    let mut request = format!("{}/host", server.front.url.replace("http", "ws"))
+        .into_client_request()
+        .unwrap();
+    request.headers_mut().insert(
+        "authorization",
+        format!("Bearer {JOIN_TOKEN}").parse().unwrap(),
+    );
+    let (mut socket, mut device) = (
+        connect_async(request).await.unwrap().0,
+        Device::pair(&host, "approve").await,
+    );
+    let (host_id, mut answer) = (
+        Link::from_text(&host.printed_link)
+            .unwrap()
+            .host
+            .to_string(),
+        None,
+    );
+    for frame in [
+        Frame::Join(Hello {
+            version: VERSION,
+            host_id,
+        }),
+        Frame::Proof(vec![0; 48]),
+    ] {
+        socket
+            .send(Message::binary(
+                TunnelFrame {
+                    lane: 0,
+                    frame: Some(frame),
+                }
+                .encode_to_vec(),
+            ))
+            .await
+            .unwrap();
+        answer = TunnelFrame::decode(socket.next().await.unwrap().unwrap().into_data())
+            .unwrap()
+            .frame;
     }
-    assert!(matches!(answer, Some(Frame::Closed(refusal)) if refusal.reason() == Reason::Unauthorized));
-    assert_eq!(device.ask(create("still-here", Permissions::Ask)).await, None);
-    server.reports("countersign_refusals_total{code=\"unauthorized\"} 2").await;
+    assert!(
+        matches!(answer, Some(Frame::Closed(refusal)) if refusal.reason() == Reason::Unauthorized)
+    );
+    assert_eq!(
+        device.ask(create("still-here", Permissions::Ask)).await,
+        None
+    );
+    server
+        .reports("countersign_refusals_total{code=\"unauthorized\"} 2")
+        .await;
 }
 
 #[tokio::test]
 async fn a_device_that_reads_nothing_delays_no_other() {
     let (_gateway, host) = joined().await;
-    let (mut slow, mut quick) = (Device::pair(&host, "full").await, Device::pair(&host, "full").await);
+    let (mut slow, mut quick) = (
+        Device::pair(&host, "full").await,
+        Device::pair(&host, "full").await,
+    );
     assert_eq!(quick.ask(create("large", Permissions::Ask)).await, None);
-    host.call("session.inject", json!({"sessionId": "large", "source": "test", "text": "x".repeat(1 << 20)})).await;
+    host.call(
+        "session.inject",
+        json!({"sessionId": "large", "source": "test", "text": "x".repeat(1 << 20)}),
+    )
+    .await;
     // Far more than the sockets and the tunnel's queue can hold.
     for _ in 0..100 {
-        let frame = slow.seal(Request::Subscribe(Subscribe { session_id: "large".into(), cursor: None }));
+        let frame = slow.seal(Request::Subscribe(Subscribe {
+            session_id: "large".into(),
+            cursor: None,
+        }));
         slow.0.send(Frame::Sealed(frame)).await;
     }
     for number in 0..20 {
-        assert_eq!(quick.ask(create(&format!("s{number}"), Permissions::Ask)).await, None);
+        assert_eq!(
+            quick
+                .ask(create(&format!("s{number}"), Permissions::Ask))
+                .await,
+            None
+        );
     }
 }
 
 #[tokio::test]
 async fn a_host_joins_over_tls_only_if_it_trusts_the_certificate() {
-    let (folder, made) =
-        (tempfile::tempdir().unwrap(), rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
+    let (folder, made) = (
+        tempfile::tempdir().unwrap(),
+        rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap(),
+    );
     let stranger = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let [chain, key, other] =
-        [("chain", made.cert.pem()), ("key", made.signing_key.serialize_pem()), ("other", stranger.cert.pem())].map(
-            |(name, pem)| {
-                std::fs::write(folder.path().join(name), pem.replace('\n', "\r\n")).unwrap();
-                folder.path().join(name).display().to_string()
-            },
-        );
+    let [chain, key, other] = [
+        ("chain", made.cert.pem()),
+        ("key", made.signing_key.serialize_pem()),
+        ("other", stranger.cert.pem()),
+    ]
+    .map(|(name, pem)| {
+        std::fs::write(folder.path().join(name), pem.replace('\n', "\r\n")).unwrap();
+        folder.path().join(name).display().to_string()
+    });
     let gateway = Server::gateway(&["--tls-cert", &chain, "--tls-key", &key]).await;
     let mut host = Host::start(Vec::new()).await;
-    host.flags = vec![format!("--gateway={}", gateway.front.url.replace("http://127.0.0.1", "https://localhost"))];
+    host.flags = vec![format!(
+        "--gateway={}",
+        gateway
+            .front
+            .url
+            .replace("http://127.0.0.1", "https://localhost")
+    )];
     for (trusted, expected) in [(other, "certificate"), (chain, "null")] {
         host.variables = vec![("SSL_CERT_FILE", trusted)];
         host.restart().await;
         eventually(async || {
-            let warning = host.call("device.pair", json!({"remote": true})).await["warning"].to_string();
-            if warning.contains(expected) { Ok(()) } else { Err(warning) }
+            let warning =
+                host.call("device.pair", json!({"remote": true})).await["warning"].to_string();
+            if warning.contains(expected) {
+                Ok(())
+            } else {
+                Err(warning)
+            }
         })
         .await;
     }

@@ -47,9 +47,17 @@ async fn refusal(host: &Host, messages: Vec<Message>) -> Reason {
     for message in messages {
         socket.send(message).await.unwrap();
     }
-    match RelayFrame::decode(socket.next().await.unwrap().unwrap().into_data()).unwrap().frame.unwrap() {
+    match RelayFrame::decode(socket.next().await.unwrap().unwrap().into_data())
+        .unwrap()
+        .frame
+        .unwrap()
+    {
         Frame::Refusal(refusal) => refusal.reason(),
-        Frame::Sealed(sealed) => ChannelFrame::decode(&sealed[..]).unwrap().refusal.unwrap().reason(),
+        Frame::Sealed(sealed) => ChannelFrame::decode(&sealed[..])
+            .unwrap()
+            .refusal
+            .unwrap()
+            .reason(),
         Frame::Hello(_) => panic!("a hello"),
     }
 }
@@ -57,10 +65,18 @@ async fn refusal(host: &Host, messages: Vec<Message>) -> Reason {
 #[tokio::test]
 async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
     let host = Host::start(Vec::new()).await;
-    let post = |name: &str| host.http.post(format!("{}/api/{name}", host.url)).body("{}");
+    let post = |name: &str| {
+        host.http
+            .post(format!("{}/api/{name}", host.url))
+            .body("{}")
+    };
     let get = |path: &str| host.http.get(format!("{}{path}", host.url));
     for name in CALLS {
-        for request in [post(name), post(name).bearer_auth("wrong"), post(name).bearer_auth("")] {
+        for request in [
+            post(name),
+            post(name).bearer_auth("wrong"),
+            post(name).bearer_auth(""),
+        ] {
             assert_eq!(request.send().await.unwrap().status(), 401, "{name}");
         }
     }
@@ -72,33 +88,81 @@ async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
         ("host", "127.0.0.1.other.test"),
     ];
     for (header, value) in foreign {
-        for request in CALLS.map(post).into_iter().chain(["/", "/healthz"].map(get)) {
-            assert_eq!(request.bearer_auth(TOKEN).header(header, value).send().await.unwrap().status(), 403, "{value}");
+        for request in CALLS
+            .map(post)
+            .into_iter()
+            .chain(["/", "/healthz"].map(get))
+        {
+            assert_eq!(
+                request
+                    .bearer_auth(TOKEN)
+                    .header(header, value)
+                    .send()
+                    .await
+                    .unwrap()
+                    .status(),
+                403,
+                "{value}"
+            );
         }
         let mut upgrade = socket_url(&host).into_client_request().unwrap();
         upgrade.headers_mut().insert(header, value.parse().unwrap());
-        assert!(connect_async(upgrade).await.unwrap_err().to_string().contains("403"), "{value}");
+        assert!(
+            connect_async(upgrade)
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("403"),
+            "{value}"
+        );
     }
     assert_eq!(get("/healthz").send().await.unwrap().status(), 200);
-    assert_eq!(post("session.create").bearer_auth(TOKEN).send().await.unwrap().status(), 200);
+    assert_eq!(
+        post("session.create")
+            .bearer_auth(TOKEN)
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        200
+    );
 }
 
 #[tokio::test]
 async fn g1_the_socket_names_the_cause_of_each_refusal() {
     let host = Host::start(Vec::new()).await;
-    let key = Link::from_fragment(&host.printed_link[host.printed_link.find('#').unwrap()..]).unwrap().unwrap().host;
-    let hello = |version, host_id: &str| binary(Frame::Hello(Hello { version, host_id: host_id.into() }));
+    let key = Link::from_fragment(&host.printed_link[host.printed_link.find('#').unwrap()..])
+        .unwrap()
+        .unwrap()
+        .host;
+    let hello = |version, host_id: &str| {
+        binary(Frame::Hello(Hello {
+            version,
+            host_id: host_id.into(),
+        }))
+    };
     let open = || hello(VERSION, &key.to_string());
-    let reconnect =
-        |host_key| binary(Frame::Sealed(Connecting::reconnect(&PrivateKey::generate(), host_key, &[]).unwrap().1));
+    let reconnect = |host_key| {
+        binary(Frame::Sealed(
+            Connecting::reconnect(&PrivateKey::generate(), host_key, &[])
+                .unwrap()
+                .1,
+        ))
+    };
     for (messages, reason) in [
         (vec![Message::text("hello")], Reason::Invalid),
         (vec![Message::binary(vec![0xff; 9])], Reason::Invalid),
         (vec![reconnect(key)], Reason::Invalid),
         (vec![hello(VERSION + 1, "")], Reason::Version),
         (vec![hello(VERSION, "another host")], Reason::HostAway),
-        (vec![open(), binary(Frame::Sealed(vec![0xff; 9]))], Reason::Invalid),
-        (vec![open(), reconnect(PrivateKey::generate().public())], Reason::Unauthorized),
+        (
+            vec![open(), binary(Frame::Sealed(vec![0xff; 9]))],
+            Reason::Invalid,
+        ),
+        (
+            vec![open(), reconnect(PrivateKey::generate().public())],
+            Reason::Unauthorized,
+        ),
         (vec![open(), reconnect(key)], Reason::UnknownDevice),
     ] {
         assert_eq!(refusal(&host, messages).await, reason);
@@ -111,9 +175,14 @@ async fn g2_a_hostile_plan_runs_nothing_and_fetches_nothing() {
         2. [Open me](javascript:window.ran=1)\n3. ![A cat](http://127.0.0.1:1/cat.png)\n\n| a |\n|--:|\n| 1 |";
     Scenario::run([Reply::to(ASK).plans(plan)], async |scenario| {
         let (tab, _) = scenario.begin(true, ASK).await;
-        tab.page.get_by_text("Open me", true).click(None).await.unwrap();
+        tab.page
+            .get_by_text("Open me", true)
+            .click(None)
+            .await
+            .unwrap();
         tab.golden("plan-hostile").await;
-        tab.holds("window.ran === undefined && !document.querySelector('main img, main script')").await;
+        tab.holds("window.ran === undefined && !document.querySelector('main img, main script')")
+            .await;
     })
     .await;
 }

@@ -8,13 +8,19 @@ const IS_CONTROLLED: &str = "!!navigator.serviceWorker.controller";
 #[tokio::test]
 async fn the_app_is_installable_and_opens_offline_with_its_outbox() {
     Scenario::run_in_full_chromium(
-        [Reply::to("hello").says("Hello!"), Reply::to("On a train").says("Noted.")],
+        [
+            Reply::to("hello").says("Hello!"),
+            Reply::to("On a train").says("Noted."),
+        ],
         async |scenario| {
             let (tab, _) = scenario.begin(false, "hello").await;
             tab.sees("Hello!").await;
             tab.holds(IS_CONTROLLED).await;
             let devtools = tab.context.new_cdp_session(&tab.page).await.unwrap();
-            let obstacles = devtools.send("Page.getInstallabilityErrors", None).await.unwrap();
+            let obstacles = devtools
+                .send("Page.getInstallabilityErrors", None)
+                .await
+                .unwrap();
             // A test's browser is always a private window.
             assert!(
                 obstacles.to_string().matches("errorId").count()
@@ -29,7 +35,10 @@ async fn the_app_is_installable_and_opens_offline_with_its_outbox() {
             tab.context.set_offline(true).await.unwrap();
             tab.goto("/").await;
             tab.reload().await;
-            tab.role("link", "1 not sent yet.").click(None).await.unwrap();
+            tab.role("link", "1 not sent yet.")
+                .click(None)
+                .await
+                .unwrap();
             tab.sees("On a train").await;
             tab.golden("opened-offline").await;
 

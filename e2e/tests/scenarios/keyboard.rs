@@ -6,7 +6,9 @@ use crate::library::noted;
 use crate::{APPROVED, ASK, SECOND_PLAN, change_port, contract};
 
 async fn tab_to(tab: &Tab, name: &str) {
-    let has_focus = format!("((it) => (it.ariaLabel ?? it.textContent).trim() === {name:?})(document.activeElement)");
+    let has_focus = format!(
+        "((it) => (it.ariaLabel ?? it.textContent).trim() === {name:?})(document.activeElement)"
+    );
     tab.sees(name).await;
     for _ in 0..60 {
         if tab.evaluate(&has_focus).await == true {
@@ -24,9 +26,16 @@ async fn press(tab: &Tab, name: &str) {
 
 #[tokio::test]
 async fn the_whole_plan_flow_passes_by_keyboard_alone() {
-    let second = Reply::to("Mind the docs")
-        .calls("ExitPlanMode", serde_json::json!({"plan": SECOND_PLAN, "files": ["README.md"]}));
-    let replies = [contract(), second, change_port(APPROVED, "8080", "9090"), Reply::to("").says("Done.")];
+    let second = Reply::to("Mind the docs").calls(
+        "ExitPlanMode",
+        serde_json::json!({"plan": SECOND_PLAN, "files": ["README.md"]}),
+    );
+    let replies = [
+        contract(),
+        second,
+        change_port(APPROVED, "8080", "9090"),
+        Reply::to("").says("Done."),
+    ];
     Scenario::run(replies, async |scenario| {
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.key("Alt+p").await;
@@ -37,7 +46,8 @@ async fn the_whole_plan_flow_passes_by_keyboard_alone() {
         tab.holds("document.activeElement.id === 'open-plan'").await;
         press(&tab, "Step 2").await;
         press(&tab, "Comment").await;
-        tab.holds("document.activeElement.matches('.sheet textarea')").await;
+        tab.holds("document.activeElement.matches('.sheet textarea')")
+            .await;
         tab.write("Mind the docs").await;
         press(&tab, "Refine").await;
 
@@ -53,7 +63,8 @@ async fn the_whole_plan_flow_passes_by_keyboard_alone() {
 
         tab.key("Alt+g").await;
         press(&tab, "Rewind…").await;
-        tab.holds("!!document.querySelector('dialog .actions:enabled')").await;
+        tab.holds("!!document.querySelector('dialog .actions:enabled')")
+            .await;
         press(&tab, "Rewind").await;
         tab.has_draft(ASK).await;
         tab.sees("Undo").await;
@@ -79,10 +90,14 @@ async fn the_palette_and_the_shortcuts_reach_sessions_and_their_actions() {
         tab.sees_no("option \"Rename").await;
         tab.key("Enter").await;
         tab.sees("Pinned").await;
-        tab.holds("document.activeElement.matches('.composer textarea')").await;
+        tab.holds("document.activeElement.matches('.composer textarea')")
+            .await;
 
-        for (keys, title) in [("Alt+ArrowDown", "First"), ("Alt+ArrowUp", "Second"), ("Control+Shift+o", "New session")]
-        {
+        for (keys, title) in [
+            ("Alt+ArrowDown", "First"),
+            ("Alt+ArrowUp", "Second"),
+            ("Control+Shift+o", "New session"),
+        ] {
             tab.key(keys).await;
             tab.sees(&format!("heading \"{title}\" [level=1]")).await;
         }

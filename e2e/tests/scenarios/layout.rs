@@ -14,20 +14,38 @@ pub async fn are_in_reach(tab: &Tab, selector: &str, count: usize) {
         return box.height >= 44 && box.left >= 0 && box.right <= innerWidth && button.scrollWidth <= button.clientWidth
             && isHit(box.top + 1) && isHit(box.bottom - 1);
     }";
-    tab.holds(&format!("[...document.querySelectorAll('{selector}')].filter({check}).length === {count}")).await;
+    tab.holds(&format!(
+        "[...document.querySelectorAll('{selector}')].filter({check}).length === {count}"
+    ))
+    .await;
     tab.holds("[document.documentElement, document.querySelector('.scroller')].every((box) => box.scrollWidth <= box.clientWidth)").await;
 }
 
 #[tokio::test]
 async fn b6_a_long_plans_buttons_stay_in_reach_on_small_phones() {
-    let steps: String =
-        (1..=30).map(|step| format!("{step}. Change `src/{}.rs` with care.\n", "a_long_name".repeat(5))).collect();
+    let steps: String = (1..=30)
+        .map(|step| {
+            format!(
+                "{step}. Change `src/{}.rs` with care.\n",
+                "a_long_name".repeat(5)
+            )
+        })
+        .collect();
     let long = format!("# A long plan\n\n{steps}\n```\n{}\n```", "wide ".repeat(60));
     Scenario::run([Reply::to(ASK).plans(&long), done()], async |scenario| {
         let id = scenario.host.session(true, ASK).await;
         let mut phones = Vec::new();
         for (width, height) in [(320, 568), (390, 844)] {
-            let phone = scenario.join(Device { width, height, ..Device::PHONE }, &id).await;
+            let phone = scenario
+                .join(
+                    Device {
+                        width,
+                        height,
+                        ..Device::PHONE
+                    },
+                    &id,
+                )
+                .await;
             are_in_reach(&phone, ".actions button", 4).await;
             phone.scroll_up(99_999).await;
             are_in_reach(&phone, ".plan-bar button", 2).await;
@@ -46,7 +64,11 @@ async fn on_a_phone_the_session_list_is_a_drawer() {
         let phone = scenario.sign_in(Device::PHONE).await;
         phone.sees_no("navigation").await;
         phone.click("Show sessions").await;
-        phone.role("link", &format!("{ASK} Plan")).tap(None).await.unwrap();
+        phone
+            .role("link", &format!("{ASK} Plan"))
+            .tap(None)
+            .await
+            .unwrap();
         phone.sees("Needs your approval").await;
         phone.sees_no("navigation").await;
         phone.golden("phone-pending").await;
@@ -97,12 +119,22 @@ async fn switching_sessions_and_languages_redraws_every_kind_of_row() {
         for language in ["zh", "en"] {
             tab.goto(&format!("/session/{running}")).await;
             tab.sees("Still going.").await;
-            tab.page.locator(".transcript summary").click(None).await.unwrap();
+            tab.page
+                .locator(".transcript summary")
+                .click(None)
+                .await
+                .unwrap();
             tab.page.locator(".host .square").click(None).await.unwrap();
-            tab.page.locator("dialog select").first().select_option(language, None).await.unwrap();
+            tab.page
+                .locator("dialog select")
+                .first()
+                .select_option(language, None)
+                .await
+                .unwrap();
             tab.page.keyboard().press("Escape", None).await.unwrap();
             tab.sees_no("dialog").await;
-            tab.golden(&format!("tasks-without-a-plan-{language}")).await;
+            tab.golden(&format!("tasks-without-a-plan-{language}"))
+                .await;
             tab.goto(&format!("/session/{planned}")).await;
             tab.sees("Move to port 9090").await;
         }

@@ -7,9 +7,14 @@ use crate::{ASK, bash, change_port, slow_command};
 
 /// Presses one of the buttons that show when a message is pointed at.
 pub async fn use_tool(tab: &Tab, text: &str, button: &str) {
-    let row = tab.page.locator(format!(".transcript > :is(.message, .reply):has-text({text:?})"));
+    let row = tab.page.locator(format!(
+        ".transcript > :is(.message, .reply):has-text({text:?})"
+    ));
     row.hover(None).await.unwrap();
-    row.locator(format!("[aria-label={button:?}]")).click(None).await.unwrap();
+    row.locator(format!("[aria-label={button:?}]"))
+        .click(None)
+        .await
+        .unwrap();
 }
 
 pub fn noted() -> Fixture {
@@ -30,13 +35,20 @@ async fn sessions_are_renamed_pinned_archived_and_marked_unread_on_every_device(
         let second = scenario.host.session(false, "Second").await;
         let third = scenario.host.session(false, "Third").await;
         scenario.host.until(&third, "/status", "idle").await;
-        scenario.host.call("session.update", json!({"sessionId": third, "archived": true})).await;
+        scenario
+            .host
+            .call(
+                "session.update",
+                json!({"sessionId": third, "archived": true}),
+            )
+            .await;
         scenario.host.until(&second, "/status", "idle").await;
         scenario.restart_host().await;
         tab.come_online().await;
         tab.sees("Connected").await;
         tab.sees("Show archived").await;
-        tab.evaluate("document.styleSheets[0].insertRule('.groups a > small { display: none }')").await;
+        tab.evaluate("document.styleSheets[0].insertRule('.groups a > small { display: none }')")
+            .await;
         tab.golden_of("session-list", "nav").await;
 
         let phone = scenario.join(Device::PHONE, &second).await;
@@ -47,7 +59,13 @@ async fn sessions_are_renamed_pinned_archived_and_marked_unread_on_every_device(
         tab.sees("Unread Third").await;
         phone.send("Once more").await;
         tab.sees("Earlier").await;
-        let blank = scenario.host.try_call("session.update", &json!({"sessionId": first, "title": " \n"})).await;
+        let blank = scenario
+            .host
+            .try_call(
+                "session.update",
+                &json!({"sessionId": first, "title": " \n"}),
+            )
+            .await;
         assert_eq!((blank.0, &blank.1["code"]), (400, &json!("invalid")));
     })
     .await;
@@ -118,11 +136,16 @@ async fn a_fork_has_the_conversation_up_to_its_message_and_none_of_the_work() {
         tab.has_draft("Two").await;
         tab.send("Two, changed").await;
         tab.sees("Other.").await;
-        let texts: Vec<_> = scenario.model.request(3).await["messages"].as_array().unwrap()[1..]
+        let texts: Vec<_> = scenario.model.request(3).await["messages"]
+            .as_array()
+            .unwrap()[1..]
             .iter()
             .map(|it| it["content"].to_string())
             .collect();
-        assert!(texts.len() == 3 && texts[0].contains("One") && texts[1].contains("First."), "{texts:?}");
+        assert!(
+            texts.len() == 3 && texts[0].contains("One") && texts[1].contains("First."),
+            "{texts:?}"
+        );
 
         tab.goto(&format!("/session/{source}")).await;
         use_tool(&tab, "Second.", "Fork from here").await;
@@ -132,30 +155,50 @@ async fn a_fork_has_the_conversation_up_to_its_message_and_none_of_the_work() {
         tab.send("On").await;
         tab.sees("Yes.").await;
         tab.golden("fork").await;
-        assert_eq!(scenario.model.news(4).await, ["tool: Not run: the turn ended first.", "user: On"]);
-        scenario.host.until(&source, "/inbox/0/text", "Queued").await;
+        assert_eq!(
+            scenario.model.news(4).await,
+            ["tool: Not run: the turn ended first.", "user: On"]
+        );
+        scenario
+            .host
+            .until(&source, "/inbox/0/text", "Queued")
+            .await;
     })
     .await;
 }
 
 #[tokio::test]
 async fn an_edited_message_takes_the_place_of_the_old_one_and_of_all_that_followed() {
-    let replies =
-        [change_port(ASK, "8080", "9090"), Reply::to("").says("Changed."), Reply::to("port 7070").says("Understood.")];
+    let replies = [
+        change_port(ASK, "8080", "9090"),
+        Reply::to("").says("Changed."),
+        Reply::to("port 7070").says("Understood."),
+    ];
     Scenario::run(replies, async |scenario| {
         let (tab, _) = scenario.begin(false, ASK).await;
         tab.sees("Changed.").await;
         use_tool(&tab, ASK, "Edit and resend").await;
         tab.click("Rewind").await;
         tab.has_draft(ASK).await;
-        tab.holds("document.activeElement.matches('.composer textarea')").await;
+        tab.holds("document.activeElement.matches('.composer textarea')")
+            .await;
         tab.sees("Undo").await;
         tab.send("Serve on port 7070").await;
         tab.sees("Understood.").await;
 
-        assert!(!scenario.model.request(3).await["messages"].to_string().contains("9090"));
+        assert!(
+            !scenario.model.request(3).await["messages"]
+                .to_string()
+                .contains("9090")
+        );
         assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE);
-        assert_eq!(scenario.host.call("session.search", json!({"query": "9090"})).await, json!({"hits": []}));
+        assert_eq!(
+            scenario
+                .host
+                .call("session.search", json!({"query": "9090"}))
+                .await,
+            json!({"hits": []})
+        );
     })
     .await;
 }
@@ -192,11 +235,19 @@ async fn a_search_in_chinese_jumps_to_a_hit_pages_back_without_loading_what_lies
 async fn a_fork_is_made_once_and_does_not_bring_looser_permissions_back() {
     let model = Model::start([Reply::to("One").says("First.")]).await;
     let host = Host::start(model.flags()).await;
-    let id =
-        host.call("session.create", json!({"permissions": "full"})).await["sessionId"].as_str().unwrap().to_owned();
+    let id = host
+        .call("session.create", json!({"permissions": "full"}))
+        .await["sessionId"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     host.prompt(&id, "One").await;
     let before = host.until(&id, "/transcript/1/text", "First.").await["sequence"].clone();
-    host.call("session.setPermissions", json!({"sessionId": id, "permissions": "ask"})).await;
+    host.call(
+        "session.setPermissions",
+        json!({"sessionId": id, "permissions": "ask"}),
+    )
+    .await;
 
     let request = json!({"sessionId": id, "before": before, "requestId": "fork"});
     let fork = host.call("session.fork", request.clone()).await;
@@ -207,7 +258,17 @@ async fn a_fork_is_made_once_and_does_not_bring_looser_permissions_back() {
         (json!({"sessionId": id, "before": 999}), 404),
         (json!({"sessionId": "none"}), 404),
     ] {
-        assert_eq!(host.try_call("session.fork", &body).await.0, status, "{body}");
+        assert_eq!(
+            host.try_call("session.fork", &body).await.0,
+            status,
+            "{body}"
+        );
     }
-    assert_eq!(host.call("session.list", json!({})).await["sessions"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        host.call("session.list", json!({})).await["sessions"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 }

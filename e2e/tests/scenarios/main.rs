@@ -52,7 +52,8 @@ use serde_json::{Value, json};
 
 const ASK: &str = "Serve on port 9090";
 const PLAN: &str = "# Move to port 9090\n\nThe server will listen on 9090.\n\n1. Change the port in `src/server.rs`.\n2. Check that 8080 is gone.";
-const SECOND_PLAN: &str = "# Read the port from PORT\n\n1. Read `PORT` in `src/server.rs`.\n2. Fall back to 9090.";
+const SECOND_PLAN: &str =
+    "# Read the port from PORT\n\n1. Read `PORT` in `src/server.rs`.\n2. Fall back to 9090.";
 const APPROVED: &str = "The user approved the plan";
 
 fn plan() -> Reply {
@@ -65,12 +66,17 @@ const SCREENS: [(Device, &str); 2] = [(Device::DESKTOP, "desktop"), (Device::PHO
 
 /// A plan with files and a check.
 fn contract() -> Reply {
-    Reply::to(ASK)
-        .calls("ExitPlanMode", json!({"plan": PLAN, "files": ["src/server.rs", "docs/port.md"], "checks": [CHECK]}))
+    Reply::to(ASK).calls(
+        "ExitPlanMode",
+        json!({"plan": PLAN, "files": ["src/server.rs", "docs/port.md"], "checks": [CHECK]}),
+    )
 }
 
 fn change_port(expects: &str, from: &str, to: &str) -> Reply {
-    Reply::to(expects).calls("Edit", json!({"path": "src/server.rs", "old_string": from, "new_string": to}))
+    Reply::to(expects).calls(
+        "Edit",
+        json!({"path": "src/server.rs", "old_string": from, "new_string": to}),
+    )
 }
 
 fn done() -> Reply {
@@ -88,5 +94,11 @@ fn bash(expects: &str, command: &str) -> Reply {
 
 fn tool_names(request: &Value) -> Vec<&str> {
     let tools = request["tools"].as_array().into_iter().flatten();
-    tools.map(|tool| tool.get("function").unwrap_or(tool)["name"].as_str().unwrap()).collect()
+    tools
+        .map(|tool| {
+            tool.get("function").unwrap_or(tool)["name"]
+                .as_str()
+                .unwrap()
+        })
+        .collect()
 }

@@ -33,28 +33,50 @@ fn real(package: &str, arguments: &[&str]) -> Value {
 
 #[tokio::test]
 async fn real_servers_ask_on_first_use_obey_plan_mode_and_show_their_images() {
-    let sum = |expects: &str| Reply::to(expects).calls("mcp__everything__get-sum", json!({"a": 2, "b": 3}));
+    let sum = |expects: &str| {
+        Reply::to(expects).calls("mcp__everything__get-sum", json!({"a": 2, "b": 3}))
+    };
     let replies = [
-        sum(ASK).calls("ToolSearch", json!({"query": "sum"})).calls("McpManager", json!({"action": "list"})),
+        sum(ASK)
+            .calls("ToolSearch", json!({"query": "sum"}))
+            .calls("McpManager", json!({"action": "list"})),
         Reply::to("Refused: plan mode is on").plans(PLAN),
         sum("The user approved"),
         sum("is 5").calls("mcp__everything__get-tiny-image", json!({})),
         Reply::to("data:image/png;base64,iVBOR").says("Done."),
     ];
     Scenario::run(replies, async |scenario| {
-        scenario.host.serve(json!({"everything": real("server-everything", &[])})).await;
+        scenario
+            .host
+            .serve(json!({"everything": real("server-everything", &[])}))
+            .await;
         scenario.follow_host();
         let (tab, _) = scenario.begin(true, ASK).await;
         tab.click("Approve and start").await;
-        assert_eq!(scenario.model.news(2).await.concat().matches("Refused: plan mode is on").count(), 3);
-        assert!(!scenario.model.request(1).await["tools"].to_string().to_lowercase().contains("mcp"));
+        assert_eq!(
+            scenario
+                .model
+                .news(2)
+                .await
+                .concat()
+                .matches("Refused: plan mode is on")
+                .count(),
+            3
+        );
+        assert!(
+            !scenario.model.request(1).await["tools"]
+                .to_string()
+                .to_lowercase()
+                .contains("mcp")
+        );
         tab.sees("Use this MCP tool?").await;
         tab.golden("mcp-approval").await;
         tab.click("Allow in this session").await;
         tab.sees("get-tiny-image {}").await;
         tab.click("Allow in this session").await;
         tab.sees("Done.").await;
-        tab.holds("document.querySelector('.images img')?.naturalWidth > 0").await;
+        tab.holds("document.querySelector('.images img')?.naturalWidth > 0")
+            .await;
     })
     .await;
 }
@@ -62,13 +84,18 @@ async fn real_servers_ask_on_first_use_obey_plan_mode_and_show_their_images() {
 #[tokio::test]
 async fn the_model_adds_the_filesystem_server_only_with_approval_even_under_full() {
     let folder = tempfile::tempdir().unwrap();
-    let (config, file) =
-        (real("server-filesystem", &[folder.path().to_str().unwrap()]), folder.path().join("note.txt"));
+    let (config, file) = (
+        real("server-filesystem", &[folder.path().to_str().unwrap()]),
+        folder.path().join("note.txt"),
+    );
     let add = |name: &str, config: &Value| json!({"action": "add", "name": name, "config": config});
     let replies = [
         Reply::to(ASK).calls("McpManager", add("files", &config)),
         Reply::to("files: ready")
-            .calls("mcp__files__write_file", json!({"path": file, "content": "kept"}))
+            .calls(
+                "mcp__files__write_file",
+                json!({"path": file, "content": "kept"}),
+            )
             .calls("McpManager", add("all", &real("server-everything", &[]))),
         Reply::to("all: ready").calls("mcp__all__get-env", json!({})),
         Reply::to("HOME").says("Done."),
@@ -78,40 +105,64 @@ async fn the_model_adds_the_filesystem_server_only_with_approval_even_under_full
     let id = host.session(false, ASK).await;
     for servers in 0..2 {
         host.until(&id, "/approvals/0/tool", "McpManager").await;
-        assert_eq!(host.call("mcp.list", json!({})).await["servers"].as_array().unwrap().len(), servers);
-        host.call("approval.decide", json!({"sessionId": id, "allow": true})).await;
+        assert_eq!(
+            host.call("mcp.list", json!({})).await["servers"]
+                .as_array()
+                .unwrap()
+                .len(),
+            servers
+        );
+        host.call("approval.decide", json!({"sessionId": id, "allow": true}))
+            .await;
     }
     host.until(&id, "/status", "idle").await;
     model.verify();
     assert_eq!(std::fs::read_to_string(file).unwrap(), "kept");
-    assert!(![TOKEN, "key-of-a"].iter().any(|secret| model.requests()[3].to_string().contains(secret)));
-    assert!(model.requests()[3].to_string().contains("/mcp/npm"), "npm's usual cache is one that the agent can write");
+    assert!(
+        ![TOKEN, "key-of-a"]
+            .iter()
+            .any(|secret| model.requests()[3].to_string().contains(secret))
+    );
+    assert!(
+        model.requests()[3].to_string().contains("/mcp/npm"),
+        "npm's usual cache is one that the agent can write"
+    );
 
     host.restart().await;
-    host.servers_when(|list| list.matches("ready").count() == 2).await;
+    host.servers_when(|list| list.matches("ready").count() == 2)
+        .await;
 }
 
 #[tokio::test]
 async fn a_server_that_hangs_dies_writes_junk_or_returns_50_mb_harms_only_its_own_call() {
     let calls = ["junk", "work", "huge", "work", "die", "work"]
         .iter()
-        .fold(Reply::to(ASK), |reply, name| reply.calls(&format!("mcp__unruly__{name}"), json!({})));
-    let hangs = Reply::to("").calls("mcp__hasty__hang", json!({})).calls("McpManager", json!({"action": "list"}));
+        .fold(Reply::to(ASK), |reply, name| {
+            reply.calls(&format!("mcp__unruly__{name}"), json!({}))
+        });
+    let hangs = Reply::to("")
+        .calls("mcp__hasty__hang", json!({}))
+        .calls("McpManager", json!({"action": "list"}));
     let model = Model::start([calls, hangs, Reply::to("").says("Done.")]).await;
     let mut host = Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
     let [pid_file, other] = ["pid", "other"].map(|name| host.home().join(name));
-    let unruly =
-        json!({"command": "python3", "args": ["-c", UNRULY, pid_file], "env": {"SECRET": "a-secret-of-its-own"}});
+    let unruly = json!({"command": "python3", "args": ["-c", UNRULY, pid_file], "env": {"SECRET": "a-secret-of-its-own"}});
     let hasty = json!({"command": "python3", "args": ["-c", UNRULY, other], "timeoutSeconds": 1});
     let crowded = json!({"command": "python3", "args": ["-c", UNRULY.replace("time.sleep(999)", ""), other], "env": {"TIMES": "2001"}});
     let servers = json!({"mcpServers": {"crowded": crowded, "unruly": unruly, "hasty": hasty, "missing": {"command": "no-such-program"}, "mute": {"command": "sleep", "args": [999]}}});
     std::fs::write(host.home().join("mcp.json"), servers.to_string()).unwrap();
-    host.flags.push(format!("--mcp-config={}", host.home().join("mcp.json").display()));
+    host.flags.push(format!(
+        "--mcp-config={}",
+        host.home().join("mcp.json").display()
+    ));
     host.restart().await;
-    host.servers_when(|list| list.matches("ready").count() == 2 && list.contains("not found")).await;
-    host.servers_when(|list| list.contains("It lists more than 10000 tools")).await;
+    host.servers_when(|list| list.matches("ready").count() == 2 && list.contains("not found"))
+        .await;
+    host.servers_when(|list| list.contains("It lists more than 10000 tools"))
+        .await;
 
-    host.until(&host.session(false, ASK).await, "/status", "idle").await;
+    host.until(&host.session(false, ASK).await, "/status", "idle")
+        .await;
     let (news, later) = (model.news(2).await, model.news(3).await);
     assert_eq!([&news[0], &news[1], &news[3], &news[5]], ["tool: fine"; 4]);
     assert!(
@@ -120,21 +171,34 @@ async fn a_server_that_hangs_dies_writes_junk_or_returns_50_mb_harms_only_its_ow
             && news[4].contains("may have had its effect"),
         "{news:#?}"
     );
-    assert!(later[0].contains("no answer in 1 seconds") && later[1].contains("mute: starting"), "{later:#?}");
+    assert!(
+        later[0].contains("no answer in 1 seconds") && later[1].contains("mute: starting"),
+        "{later:#?}"
+    );
 
-    let pid = rustix::process::Pid::from_raw(std::fs::read_to_string(pid_file).unwrap().parse().unwrap()).unwrap();
+    let pid =
+        rustix::process::Pid::from_raw(std::fs::read_to_string(pid_file).unwrap().parse().unwrap())
+            .unwrap();
     host.kill().await;
     let has_ended = || {
-        std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero())).is_ok_and(|stat| stat.contains(") Z"))
+        std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero()))
+            .is_ok_and(|stat| stat.contains(") Z"))
             || rustix::process::test_kill_process(pid).is_err()
     };
-    eventually(async || has_ended().then_some(()).ok_or("the server outlived the host".to_owned())).await;
+    eventually(async || {
+        has_ended()
+            .then_some(())
+            .ok_or("the server outlived the host".to_owned())
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn one_switch_gives_the_agent_a_browser_in_which_it_clicks_a_button() {
-    let (listener, (clicked, mut clicks)) =
-        (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), tokio::sync::mpsc::unbounded_channel());
+    let (listener, (clicked, mut clicks)) = (
+        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        tokio::sync::mpsc::unbounded_channel(),
+    );
     let url = format!("http://{}", listener.local_addr().unwrap());
     let page = axum::routing::get(Html("<form method=post><button>Buy</button></form>"))
         .post(async move || clicked.send(()).map(|()| "Bought").unwrap());
@@ -149,29 +213,39 @@ async fn one_switch_gives_the_agent_a_browser_in_which_it_clicks_a_button() {
         Reply::to("data:image/").says("Done."),
     ];
     Scenario::run(replies, async |scenario| {
-        let chromium =
-            std::env::var("COUNTERSIGN_CHROMIUM").into_iter().flat_map(|path| ["--executable-path".to_owned(), path]);
+        let chromium = std::env::var("COUNTERSIGN_CHROMIUM")
+            .into_iter()
+            .flat_map(|path| ["--executable-path".to_owned(), path]);
         let command: Vec<String> = node("@playwright/mcp/cli.js")
             .into_iter()
             .chain(chromium)
             .chain(["--allowed-origins".into(), url])
             .collect();
-        scenario.host.configure(&format!("permissions = 'full'\n[mcp]\nbrowser_command = {}", json!(command)));
+        scenario.host.configure(&format!(
+            "permissions = 'full'\n[mcp]\nbrowser_command = {}",
+            json!(command)
+        ));
         scenario.restart_host().await;
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Settings").await;
         tab.click("MCP servers").await;
-        tab.page.locator("dialog .option").click(None).await.unwrap();
+        tab.page
+            .locator("dialog .option")
+            .click(None)
+            .await
+            .unwrap();
         tab.sees("Ready").await;
         tab.golden_of("mcp-servers", "dialog").await;
         tab.click("Close").await;
 
         tab.send(ASK).await;
         tab.sees("Done.").await;
-        tab.holds("document.querySelector('.images img')?.naturalWidth > 500").await;
+        tab.holds("document.querySelector('.images img')?.naturalWidth > 500")
+            .await;
         assert!(
             clicks.try_recv().is_ok()
-                && tool_names(&scenario.model.request(1).await).contains(&"mcp__browser__browser_click")
+                && tool_names(&scenario.model.request(1).await)
+                    .contains(&"mcp__browser__browser_click")
         );
     })
     .await;

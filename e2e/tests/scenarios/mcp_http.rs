@@ -9,16 +9,22 @@ use crate::tool_names;
 #[tokio::test]
 async fn a_tool_that_appears_in_mid_turn_is_appended_and_one_that_went_is_gone_next_turn() {
     let replies = [
-        Reply::to("hello").calls("Glob", json!({"pattern": "*"})).held(),
+        Reply::to("hello")
+            .calls("Glob", json!({"pattern": "*"}))
+            .held(),
         Reply::to("").says("Hello!"),
         Reply::to("again").says("Hello!"),
     ];
-    let (model, stub) = (Model::start(replies).await, Stub::start(vec![tool("old", "")]).await);
+    let (model, stub) = (
+        Model::start(replies).await,
+        Stub::start(vec![tool("old", "")]).await,
+    );
     let mut host = Host::start(model.flags()).await;
     host.serve(json!({"stub": {"url": stub.url}})).await;
     let id = host.session(false, "hello").await;
     model.request(1).await;
-    stub.tools.send_replace(vec![tool("new", ""), tool("a.b", "")]);
+    stub.tools
+        .send_replace(vec![tool("new", ""), tool("a.b", "")]);
     host.servers_when(|list| list.contains("\"tools\":2")).await;
     model.release();
     host.prompt(&id, "again").await;
@@ -32,10 +38,15 @@ async fn a_tool_that_appears_in_mid_turn_is_appended_and_one_that_went_is_gone_n
 
 #[tokio::test]
 async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshed() {
-    let replies =
-        [Reply::to("hello").calls("mcp__tracker__issues", json!({})), Reply::to("issues was called").says("Done.")];
+    let replies = [
+        Reply::to("hello").calls("mcp__tracker__issues", json!({})),
+        Reply::to("issues was called").says("Done."),
+    ];
     Scenario::run(replies, async |scenario| {
-        let (gateway, stub) = (Server::gateway(&[]).await, Stub::start(vec![tool("issues", "Lists issues.")]).await);
+        let (gateway, stub) = (
+            Server::gateway(&[]).await,
+            Stub::start(vec![tool("issues", "Lists issues.")]).await,
+        );
         *stub.token.lock().unwrap() = Some("first".into());
         scenario.host.flags.push("--permissions=full".into());
         scenario.dial(&gateway.front.url, &gateway).await;
@@ -44,9 +55,22 @@ async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshe
             phone.click(button).await;
         }
         phone.unfold("Add a server").await;
-        for (url, expected) in [("nonsense", "must start with https://"), (&stub.url, "Needs you to sign in")] {
-            phone.fill("The server’s JSON", &json!({"mcpServers": {"tracker": {"url": url}}}).to_string()).await;
-            phone.page.locator("dialog .join button").click(None).await.unwrap();
+        for (url, expected) in [
+            ("nonsense", "must start with https://"),
+            (&stub.url, "Needs you to sign in"),
+        ] {
+            phone
+                .fill(
+                    "The server’s JSON",
+                    &json!({"mcpServers": {"tracker": {"url": url}}}).to_string(),
+                )
+                .await;
+            phone
+                .page
+                .locator("dialog .join button")
+                .click(None)
+                .await
+                .unwrap();
             phone.sees(expected).await;
         }
         phone.click("Sign in").await;
@@ -54,12 +78,25 @@ async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshe
         phone.sees("Ready").await;
         phone.unfold("Log").await;
         phone.sees("Connected, in protocol 2026-07-28.").await;
-        assert_eq!(phone.evaluate("location.pathname + location.search").await, "/");
+        assert_eq!(
+            phone.evaluate("location.pathname + location.search").await,
+            "/"
+        );
 
         *stub.token.lock().unwrap() = Some("second".into());
         scenario.restart_host().await;
-        scenario.host.servers_when(|list| list.contains("ready")).await;
-        scenario.host.until(&scenario.host.session(false, "hello").await, "/status", "idle").await;
+        scenario
+            .host
+            .servers_when(|list| list.contains("ready"))
+            .await;
+        scenario
+            .host
+            .until(
+                &scenario.host.session(false, "hello").await,
+                "/status",
+                "idle",
+            )
+            .await;
     })
     .await;
 }
@@ -77,10 +114,21 @@ const TIMED: &str = "sse-retry";
 #[tokio::test]
 async fn the_conformance_suites_client_scenarios_pass() {
     let [node, suite] = node("@modelcontextprotocol/conformance/dist/index.js");
-    let (folder, client) = (tempfile::tempdir().unwrap(), build_dir().join("examples/conformance"));
+    let (folder, client) = (
+        tempfile::tempdir().unwrap(),
+        build_dir().join("examples/conformance"),
+    );
     let mut command = tokio::process::Command::new(node);
     command
-        .args([&suite, "client", "--suite", "all", "--timeout", "120000", "--command"])
+        .args([
+            &suite,
+            "client",
+            "--suite",
+            "all",
+            "--timeout",
+            "120000",
+            "--command",
+        ])
         .arg(client)
         .current_dir(&folder);
     let report = String::from_utf8(command.output().await.unwrap().stdout).unwrap();
@@ -92,5 +140,8 @@ async fn the_conformance_suites_client_scenarios_pass() {
             .filter(|name| *name != TIMED)
             .collect::<Vec<&str>>()
     };
-    assert!(verdicts("✗ ") == UNSUPPORTED && verdicts("✓ ").len() == 21, "{report}");
+    assert!(
+        verdicts("✗ ") == UNSUPPORTED && verdicts("✓ ").len() == 21,
+        "{report}"
+    );
 }

@@ -21,11 +21,15 @@ const DECRYPT: &str = "const [modules, body, key, authSecret] = process.argv.sli
 
 /// A server that takes every request. Gives its URL.
 async fn service() -> (String, UnboundedReceiver<(HeaderMap, Bytes)>) {
-    let (listener, (sender, requests)) =
-        (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), unbounded_channel());
+    let (listener, (sender, requests)) = (
+        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        unbounded_channel(),
+    );
     let url = format!("http://{}", listener.local_addr().unwrap());
     let take = async move |headers: HeaderMap, body: Bytes| {
-        sender.send((headers, body)).map_or(StatusCode::GONE, |()| StatusCode::CREATED)
+        sender
+            .send((headers, body))
+            .map_or(StatusCode::GONE, |()| StatusCode::CREATED)
     };
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(take)).into_future());
     (url, requests)
@@ -33,7 +37,10 @@ async fn service() -> (String, UnboundedReceiver<(HeaderMap, Bytes)>) {
 
 /// Chromium can subscribe only with Google's service, so that one step is played here.
 async fn subscribe(phone: &Tab, endpoint: &str) -> Vec<u8> {
-    let public = p256::SecretKey::from_slice(&PRIVATE_KEY).unwrap().public_key().to_encoded_point(false);
+    let public = p256::SecretKey::from_slice(&PRIVATE_KEY)
+        .unwrap()
+        .public_key()
+        .to_encoded_point(false);
     let keys = json!({"p256dh": public.as_bytes(), "auth": AUTH});
     let script = format!(
         "PushManager.prototype.subscribe = async ({{applicationServerKey}}) => {{
@@ -43,7 +50,11 @@ async fn subscribe(phone: &Tab, endpoint: &str) -> Vec<u8> {
     );
     phone.context.add_init_script(&script).await.unwrap();
     phone.evaluate(&script).await;
-    phone.context.grant_permissions(&["notifications"], None).await.unwrap();
+    phone
+        .context
+        .grant_permissions(&["notifications"], None)
+        .await
+        .unwrap();
     for button in ["Show sessions", "Settings", "Turn on"] {
         phone.click(button).await;
     }
@@ -53,14 +64,20 @@ async fn subscribe(phone: &Tab, endpoint: &str) -> Vec<u8> {
 
 /// Checks the signature with ring, and decrypts with Node's http_ece.
 fn open((headers, body): (HeaderMap, Bytes), vapid: &[u8], service: &str) -> String {
-    let (token, key) =
-        headers["authorization"].to_str().unwrap().strip_prefix("vapid t=").unwrap().split_once(", k=").unwrap();
+    let (token, key) = headers["authorization"]
+        .to_str()
+        .unwrap()
+        .strip_prefix("vapid t=")
+        .unwrap()
+        .split_once(", k=")
+        .unwrap();
     let (signed, signature) = token.rsplit_once('.').unwrap();
     assert_eq!(BASE64.decode(key).unwrap(), vapid);
     UnparsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, vapid)
         .verify(signed.as_bytes(), &BASE64.decode(signature).unwrap())
         .unwrap();
-    let claims: Value = serde_json::from_slice(&BASE64.decode(signed.split_once('.').unwrap().1).unwrap()).unwrap();
+    let claims: Value =
+        serde_json::from_slice(&BASE64.decode(signed.split_once('.').unwrap().1).unwrap()).unwrap();
     let life = claims["exp"].as_u64().unwrap() - std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
     assert!(
         claims["aud"] == service
@@ -70,22 +87,40 @@ fn open((headers, body): (HeaderMap, Bytes), vapid: &[u8], service: &str) -> Str
     );
 
     let mut node = std::process::Command::new(std::env::var("PLAYWRIGHT_NODE_EXE").unwrap());
-    node.args(["-e", DECRYPT, "--", &std::env::var("COUNTERSIGN_NODE_MODULES").unwrap()]);
-    let output = node.args([&body[..], &PRIVATE_KEY, &AUTH].map(|bytes| BASE64.encode(bytes))).output().unwrap();
+    node.args([
+        "-e",
+        DECRYPT,
+        "--",
+        &std::env::var("COUNTERSIGN_NODE_MODULES").unwrap(),
+    ]);
+    let output = node
+        .args([&body[..], &PRIVATE_KEY, &AUTH].map(|bytes| BASE64.encode(bytes)))
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 
 async fn deliver(phone: &Tab, payload: &str) {
-    let (devtools, (sender, mut ids)) =
-        (phone.context.new_cdp_session(&phone.page).await.unwrap(), unbounded_channel());
-    devtools.on("ServiceWorker.workerRegistrationUpdated", move |event: Value| {
-        let _ = event.pointer("/registrations/0/registrationId").map(|id| sender.send(id.clone()));
-        async { Ok(()) }
-    });
+    let (devtools, (sender, mut ids)) = (
+        phone.context.new_cdp_session(&phone.page).await.unwrap(),
+        unbounded_channel(),
+    );
+    devtools.on(
+        "ServiceWorker.workerRegistrationUpdated",
+        move |event: Value| {
+            let _ = event
+                .pointer("/registrations/0/registrationId")
+                .map(|id| sender.send(id.clone()));
+            async { Ok(()) }
+        },
+    );
     devtools.send("ServiceWorker.enable", None).await.unwrap();
     let message = json!({"origin": phone.network.url, "registrationId": ids.recv().await.unwrap(), "data": payload});
-    devtools.send("ServiceWorker.deliverPushMessage", Some(message)).await.unwrap();
+    devtools
+        .send("ServiceWorker.deliverPushMessage", Some(message))
+        .await
+        .unwrap();
 }
 
 async fn has_push(host: &Host, expected: bool) {
@@ -99,7 +134,11 @@ async fn has_push(host: &Host, expected: bool) {
 
 #[tokio::test]
 async fn two_hosts_push_with_the_phones_one_key_and_a_tap_opens_the_card() {
-    let replies = [plan(), Reply::to(APPROVED).says("Done."), Reply::to("Break").fails(400, "No.")];
+    let replies = [
+        plan(),
+        Reply::to(APPROVED).says("Done."),
+        Reply::to("Break").fails(400, "No."),
+    ];
     Scenario::run_in_full_chromium(replies, async |scenario| {
         let (gateway, (url, mut pushes)) = (Server::gateway(&[]).await, service().await);
         let other_model = Model::start([Reply::to("hello").says("Hello!")]).await;
@@ -141,14 +180,21 @@ async fn two_hosts_push_with_the_phones_one_key_and_a_tap_opens_the_card() {
 #[tokio::test]
 async fn the_webhook_carries_no_content_unless_it_is_asked_to() {
     let (model, (url, mut calls)) = (Model::start([plan(), plan()]).await, service().await);
-    let mut host = Host::start([model.flags(), vec!["--public-url=https://desk.test".into()]].concat()).await;
-    for (setting, text) in [("", String::new()), ("webhook_titles = true", format!(": {ASK}"))] {
+    let mut host =
+        Host::start([model.flags(), vec!["--public-url=https://desk.test".into()]].concat()).await;
+    for (setting, text) in [
+        ("", String::new()),
+        ("webhook_titles = true", format!(": {ASK}")),
+    ] {
         host.configure(&format!("[notify]\nwebhook = '{url}/topic'\n{setting}"));
         host.restart().await;
         let id = host.session(true, ASK).await;
         let (headers, body) = calls.recv().await.unwrap();
         assert_eq!(body, format!("A plan needs your approval{text}"));
-        assert_eq!(headers["click"], format!("https://desk.test/#/session/{id}"));
+        assert_eq!(
+            headers["click"],
+            format!("https://desk.test/#/session/{id}")
+        );
     }
 }
 
@@ -158,7 +204,12 @@ async fn the_machine_is_held_awake_during_a_run_and_if_asked_while_a_plan_waits(
     let mut host = Host::start(model.flags()).await;
     let mark = host.home().join("awake");
     let is_held = async |expected: bool| {
-        eventually(async || (mark.exists() == expected).then_some(()).ok_or(format!("never {expected}"))).await
+        eventually(async || {
+            (mark.exists() == expected)
+                .then_some(())
+                .ok_or(format!("never {expected}"))
+        })
+        .await
     };
     let inhibitor = "[power]\ninhibitor = ['/bin/sh', '-c', 'touch ~/awake; cat; rm ~/awake']";
     host.configure(inhibitor);
@@ -168,7 +219,8 @@ async fn the_machine_is_held_awake_during_a_run_and_if_asked_while_a_plan_waits(
     host.shell("touch go");
     is_held(false).await;
 
-    host.until(&host.session(true, ASK).await, "/status", "waiting").await;
+    host.until(&host.session(true, ASK).await, "/status", "waiting")
+        .await;
     host.kill().await;
     is_held(false).await;
     host.configure(&format!("{inhibitor}\nkeep_awake = 'waiting'"));

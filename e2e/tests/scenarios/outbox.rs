@@ -12,12 +12,18 @@ fn hello() -> Reply {
 #[tokio::test]
 async fn m1_a_lost_request_and_a_lost_acknowledgement_each_arrive_once() {
     Scenario::run(
-        [hello(), Reply::to("lost request").says("One."), Reply::to("lost answer").says("Two.")],
+        [
+            hello(),
+            Reply::to("lost request").says("One."),
+            Reply::to("lost answer").says("Two."),
+        ],
         async |scenario| {
             let (tab, id) = scenario.begin(false, ASK).await;
             tab.sees("Hello.").await;
-            for (fault, text, reply) in [(Fault::Silent, "lost request", "One."), (Fault::Deaf, "lost answer", "Two.")]
-            {
+            for (fault, text, reply) in [
+                (Fault::Silent, "lost request", "One."),
+                (Fault::Deaf, "lost answer", "Two."),
+            ] {
                 tab.network.set(fault);
                 tab.send(text).await;
                 tab.sees("Saved on this device").await;
@@ -39,44 +45,56 @@ async fn m1_a_lost_request_and_a_lost_acknowledgement_each_arrive_once() {
 
 #[tokio::test]
 async fn m7_a_link_that_goes_silent_is_noticed_and_recovers_unaided() {
-    Scenario::run([hello(), Reply::to("still there?").says("Yes.")], async |scenario| {
-        let (tab, _) = scenario.begin(false, ASK).await;
-        tab.sees("Hello.").await;
-        tab.network.set(Fault::Silent);
-        tab.send("still there?").await;
-        tab.sees("Host unreachable").await;
-        tab.golden("offline").await;
+    Scenario::run(
+        [hello(), Reply::to("still there?").says("Yes.")],
+        async |scenario| {
+            let (tab, _) = scenario.begin(false, ASK).await;
+            tab.sees("Hello.").await;
+            tab.network.set(Fault::Silent);
+            tab.send("still there?").await;
+            tab.sees("Host unreachable").await;
+            tab.golden("offline").await;
 
-        tab.network.set(Fault::None);
-        tab.sees("Yes.").await;
-        tab.golden("back-online").await;
-    })
+            tab.network.set(Fault::None);
+            tab.sees("Yes.").await;
+            tab.golden("back-online").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn m8_a_frozen_page_catches_up_when_it_wakes() {
-    Scenario::run([hello().held(), Reply::to("more").says("Finished.")], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        tab.sees("Hello.").await;
-        tab.devtools("Page.setWebLifecycleState", json!({"state": "frozen"})).await;
-        tab.network.set(Fault::Down);
-        scenario.host.prompt(&id, "more").await;
-        scenario.model.release();
-        scenario.host.until(&id, "/status", "idle").await;
+    Scenario::run(
+        [hello().held(), Reply::to("more").says("Finished.")],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            tab.sees("Hello.").await;
+            tab.devtools("Page.setWebLifecycleState", json!({"state": "frozen"}))
+                .await;
+            tab.network.set(Fault::Down);
+            scenario.host.prompt(&id, "more").await;
+            scenario.model.release();
+            scenario.host.until(&id, "/status", "idle").await;
 
-        tab.network.set(Fault::None);
-        tab.devtools("Page.setWebLifecycleState", json!({"state": "active"})).await;
-        tab.sees("Finished.").await;
-        tab.golden("caught-up").await;
-    })
+            tab.network.set(Fault::None);
+            tab.devtools("Page.setWebLifecycleState", json!({"state": "active"}))
+                .await;
+            tab.sees("Finished.").await;
+            tab.golden("caught-up").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn drafts_and_the_outbox_survive_two_tabs_and_a_closed_one() {
     Scenario::run(
-        [hello(), Reply::to("from one").says("One."), Reply::to("from two").says("Two.")],
+        [
+            hello(),
+            Reply::to("from one").says("One."),
+            Reply::to("from two").says("Two."),
+        ],
         async |scenario| {
             let (one, id) = scenario.begin(false, ASK).await;
             let two = scenario.beside(&one, &id).await;
@@ -107,29 +125,32 @@ async fn drafts_and_the_outbox_survive_two_tabs_and_a_closed_one() {
 
 #[tokio::test]
 async fn a_refused_message_comes_back_to_the_composer_with_the_cause() {
-    Scenario::run([hello().held(), Reply::to("row").says("Next.").held()], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        tab.sees("Hello.").await;
-        tab.send("  ").await;
-        tab.sees("The message is empty").await;
+    Scenario::run(
+        [hello().held(), Reply::to("row").says("Next.").held()],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            tab.sees("Hello.").await;
+            tab.send("  ").await;
+            tab.sees("The message is empty").await;
 
-        for _ in 0..200 {
-            scenario.host.prompt(&id, "row").await;
-        }
-        tab.send("one too many").await;
-        tab.sees("The queue is full").await;
-        tab.has_draft("one too many").await;
+            for _ in 0..200 {
+                scenario.host.prompt(&id, "row").await;
+            }
+            tab.send("one too many").await;
+            tab.sees("The queue is full").await;
+            tab.has_draft("one too many").await;
 
-        tab.network.set(Fault::Down);
-        tab.press("too late", "Control+Enter").await;
-        scenario.model.release();
-        scenario.model.request(2).await;
-        tab.come_online().await;
-        tab.sees("had already ended").await;
-        tab.has_stored_drafts(1).await;
-        tab.reload().await;
-        tab.has_draft("too late").await;
-    })
+            tab.network.set(Fault::Down);
+            tab.press("too late", "Control+Enter").await;
+            scenario.model.release();
+            scenario.model.request(2).await;
+            tab.come_online().await;
+            tab.sees("had already ended").await;
+            tab.has_stored_drafts(1).await;
+            tab.reload().await;
+            tab.has_draft("too late").await;
+        },
+    )
     .await;
 }
 
@@ -138,15 +159,27 @@ async fn with_browser_storage_full_nothing_is_sent_and_the_text_stays() {
     Scenario::run([hello()], async |scenario| {
         let id = scenario.host.session(false, ASK).await;
         let tab = scenario.stranger(Device::DESKTOP).await;
-        tab.devtools("Storage.overrideQuotaForOrigin", json!({"origin": tab.network.url, "quotaSize": 600_000})).await;
-        tab.goto(scenario.host.printed_link.split_once('#').unwrap().1).await;
+        tab.devtools(
+            "Storage.overrideQuotaForOrigin",
+            json!({"origin": tab.network.url, "quotaSize": 600_000}),
+        )
+        .await;
+        tab.goto(scenario.host.printed_link.split_once('#').unwrap().1)
+            .await;
         tab.sees("Connected").await;
         tab.goto(&format!("/session/{id}")).await;
         tab.sees("Hello.").await;
 
         let mut random = fastrand::Rng::with_seed(1);
-        let text: String =
-            (0..1_000_000).map(|index| if index % 50 == 25 { ' ' } else { random.alphanumeric() }).collect();
+        let text: String = (0..1_000_000)
+            .map(|index| {
+                if index % 50 == 25 {
+                    ' '
+                } else {
+                    random.alphanumeric()
+                }
+            })
+            .collect();
         tab.send(&text).await;
         tab.sees("This browser could not save that").await;
         tab.has_draft(&text).await;
@@ -157,46 +190,68 @@ async fn with_browser_storage_full_nothing_is_sent_and_the_text_stays() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn with_the_hosts_disk_full_nothing_is_acknowledged_and_nothing_is_lost() {
-    Scenario::run([hello().held(), Reply::to("keep me").says("Kept.")], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        tab.sees("Hello.").await;
-        scenario.host.set_disk_full(true);
-        scenario.model.release();
-        tab.sees("The host cannot write to its disk").await;
-        tab.send("keep me").await;
-        tab.sees("The host could not save that").await;
-        tab.has_draft("keep me").await;
-        assert_eq!(scenario.host.try_call("session.prompt", &json!({"sessionId": id, "text": "no"})).await.0, 507);
+    Scenario::run(
+        [hello().held(), Reply::to("keep me").says("Kept.")],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            tab.sees("Hello.").await;
+            scenario.host.set_disk_full(true);
+            scenario.model.release();
+            tab.sees("The host cannot write to its disk").await;
+            tab.send("keep me").await;
+            tab.sees("The host could not save that").await;
+            tab.has_draft("keep me").await;
+            assert_eq!(
+                scenario
+                    .host
+                    .try_call("session.prompt", &json!({"sessionId": id, "text": "no"}))
+                    .await
+                    .0,
+                507
+            );
 
-        scenario.host.set_disk_full(false);
-        tab.sees_no("The host cannot write to its disk").await;
-        tab.composer().press("Enter", None).await.unwrap();
-        tab.sees("Kept.").await;
-        scenario.host.until(&id, "/transcript/1/text", "Hello.").await;
-    })
+            scenario.host.set_disk_full(false);
+            tab.sees_no("The host cannot write to its disk").await;
+            tab.composer().press("Enter", None).await.unwrap();
+            tab.sees("Kept.").await;
+            scenario
+                .host
+                .until(&id, "/transcript/1/text", "Hello.")
+                .await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn unsent_feedback_and_edits_survive_a_reload_and_a_decision_made_elsewhere() {
-    Scenario::run([hello().plans(PLAN).held(), Reply::to(APPROVED).says("Started.").held()], async |scenario| {
-        let (tab, id) = scenario.begin(true, ASK).await;
-        scenario.host.prompt(&id, "a row").await;
-        tab.click("More").await;
-        tab.click("Edit").await;
-        tab.fill("Edit the queued text", "half an edit").await;
-        scenario.model.release();
-        tab.click("Refine").await;
-        tab.fill("What should change?", "half a thought").await;
-        tab.has_stored_drafts(2).await;
-        tab.reload().await;
-        tab.sees("half a thought").await;
-        tab.sees("half an edit").await;
+    Scenario::run(
+        [
+            hello().plans(PLAN).held(),
+            Reply::to(APPROVED).says("Started.").held(),
+        ],
+        async |scenario| {
+            let (tab, id) = scenario.begin(true, ASK).await;
+            scenario.host.prompt(&id, "a row").await;
+            tab.click("More").await;
+            tab.click("Edit").await;
+            tab.fill("Edit the queued text", "half an edit").await;
+            scenario.model.release();
+            tab.click("Refine").await;
+            tab.fill("What should change?", "half a thought").await;
+            tab.has_stored_drafts(2).await;
+            tab.reload().await;
+            tab.sees("half a thought").await;
+            tab.sees("half an edit").await;
 
-        scenario.host.call("plan.decide", json!({"sessionId": id, "kind": "execute"})).await;
-        tab.has_draft("half a thought").await;
-        tab.sees("Started.").await;
-    })
+            scenario
+                .host
+                .call("plan.decide", json!({"sessionId": id, "kind": "execute"}))
+                .await;
+            tab.has_draft("half a thought").await;
+            tab.sees("Started.").await;
+        },
+    )
     .await;
 }
 

@@ -9,7 +9,10 @@ use tokio::sync::watch;
 use crate::{APPROVED, PLAN, bash};
 
 fn model(request: &Value) -> Reply {
-    match request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap() {
+    match request["messages"].as_array().unwrap().last().unwrap()["content"]
+        .as_str()
+        .unwrap()
+    {
         last if last.contains(APPROVED) => bash("", "echo ran >> log"),
         last if last.contains("Change it") => Reply::default().plans(PLAN),
         last if last.contains("Still there?") => Reply::default().says("Still here."),
@@ -24,9 +27,15 @@ async fn move_host(
     gateway: &Server,
     address: watch::Receiver<String>,
 ) -> String {
-    let model = Network::start_on(Namespace::OUTSIDE, watch::channel(scenario.model.url.clone()).1).await;
+    let model = Network::start_on(
+        Namespace::OUTSIDE,
+        watch::channel(scenario.model.url.clone()).1,
+    )
+    .await;
     let front = Network::start_on(Namespace::OUTSIDE, address).await;
-    scenario.host.flags = ["--base-url", &model.url, "--model", "scripted"].map(str::to_owned).to_vec();
+    scenario.host.flags = ["--base-url", &model.url, "--model", "scripted"]
+        .map(str::to_owned)
+        .to_vec();
     scenario.host.launcher = machine.launcher();
     scenario.dial(&front.url, gateway).await;
     front.url
@@ -40,8 +49,12 @@ async fn get_plan(phone: &Tab) {
 }
 
 async fn has_run(scenario: &Scenario, times: usize) {
-    eventually(async || Some(scenario.host.file("log")).filter(|log| log.lines().count() != times).map_or(Ok(()), Err))
-        .await;
+    eventually(async || {
+        Some(scenario.host.file("log"))
+            .filter(|log| log.lines().count() != times)
+            .map_or(Ok(()), Err)
+    })
+    .await;
 }
 
 async fn ends(scenario: &Scenario, phone: &Tab, executions: usize) {
@@ -52,12 +65,17 @@ async fn ends(scenario: &Scenario, phone: &Tab, executions: usize) {
 
 #[tokio::test]
 async fn m7_loss_a_partition_and_a_killed_gateway_each_end_with_one_execution() {
-    let Some(machine) = Namespace::enter().await else { return };
+    let Some(machine) = Namespace::enter().await else {
+        return;
+    };
     Scenario::run(Fixture::by_rule(model), async |scenario| {
         let mut gateway = Server::gateway(&[]).await;
         let url = move_host(scenario, &machine, &gateway, gateway.url.subscribe()).await;
-        let (phone, all, some) =
-            (scenario.pair_phone(&gateway, &[]).await, Some((url.as_str(), 100)), Some((url.as_str(), 15)));
+        let (phone, all, some) = (
+            scenario.pair_phone(&gateway, &[]).await,
+            Some((url.as_str(), 100)),
+            Some((url.as_str(), 15)),
+        );
 
         machine.filter(some, some).await;
         get_plan(&phone).await;
@@ -94,10 +112,15 @@ async fn m7_loss_a_partition_and_a_killed_gateway_each_end_with_one_execution() 
 
 #[tokio::test]
 async fn with_two_gateways_on_nats_killing_nats_or_either_gateway_loses_nothing() {
-    let Some(machine) = Namespace::enter().await else { return };
+    let Some(machine) = Namespace::enter().await else {
+        return;
+    };
     Scenario::run(Fixture::by_rule(model), async |scenario| {
         let mut nats = Server::nats().await;
-        let (mut near, mut far) = (Server::gateway_on(&nats).await, Server::gateway_on(&nats).await);
+        let (mut near, mut far) = (
+            Server::gateway_on(&nats).await,
+            Server::gateway_on(&nats).await,
+        );
         // A load balancer.
         let (balancer, address) = watch::channel(far.front.url.clone());
         let url = move_host(scenario, &machine, &far, address).await;

@@ -6,18 +6,24 @@ use crate::ASK;
 
 #[tokio::test]
 async fn stop_keeps_the_partial_text_and_pauses_the_queue() {
-    Scenario::run([Reply::to(ASK).says("Half a thou").held(), Reply::to("next").says("Resumed.")], async |scenario| {
-        let (tab, _) = scenario.begin(false, ASK).await;
-        tab.sees("Half a thou").await;
-        tab.send("next").await;
-        tab.click("Stop").await;
-        tab.sees("You pressed Stop").await;
-        tab.golden("paused-by-stop").await;
+    Scenario::run(
+        [
+            Reply::to(ASK).says("Half a thou").held(),
+            Reply::to("next").says("Resumed."),
+        ],
+        async |scenario| {
+            let (tab, _) = scenario.begin(false, ASK).await;
+            tab.sees("Half a thou").await;
+            tab.send("next").await;
+            tab.click("Stop").await;
+            tab.sees("You pressed Stop").await;
+            tab.golden("paused-by-stop").await;
 
-        tab.click("Resume").await;
-        tab.sees("Resumed.").await;
-        tab.golden("resumed").await;
-    })
+            tab.click("Resume").await;
+            tab.sees("Resumed.").await;
+            tab.golden("resumed").await;
+        },
+    )
     .await;
 }
 

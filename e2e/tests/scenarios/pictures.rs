@@ -6,7 +6,10 @@ use crate::review::comment_on_step;
 
 async fn draw(tab: &Tab, name: &str) {
     tab.evaluate("document.activeElement.blur(); document.querySelectorAll('.host-name').forEach((name) => name.textContent = 'workstation')").await;
-    tab.page.screenshot_to_file(&in_repository(&format!("docs/{name}.png")), None).await.unwrap();
+    tab.page
+        .screenshot_to_file(&in_repository(&format!("docs/{name}.png")), None)
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
@@ -15,7 +18,12 @@ async fn the_demos_comment_amendment_and_report() {
     Scenario::run_in_full_chromium([], async |scenario| {
         scenario.host.flags = vec!["--demo".into()];
         scenario.restart_host().await;
-        let tab = scenario.sign_in(Device { height: 860, ..Device::DESKTOP }).await;
+        let tab = scenario
+            .sign_in(Device {
+                height: 860,
+                ..Device::DESKTOP
+            })
+            .await;
         tab.click("Try the demo").await;
         tab.sees("Needs your approval").await;
         tab.send("Describe it in the README too.").await;

@@ -89,7 +89,10 @@ async fn the_api_approves_and_the_card_settles() {
     Scenario::run([plan(), done()], async |scenario| {
         let (tab, id) = scenario.begin(true, ASK).await;
         tab.sees("Needs your approval").await;
-        scenario.host.call("plan.decide", json!({"sessionId": id, "kind": "execute"})).await;
+        scenario
+            .host
+            .call("plan.decide", json!({"sessionId": id, "kind": "execute"}))
+            .await;
         tab.sees("Done.").await;
         tab.golden("plan-approved-by-script").await;
     })
@@ -99,11 +102,17 @@ async fn the_api_approves_and_the_card_settles() {
 #[tokio::test]
 async fn in_chinese_a_phrase_approves() {
     let replies = [
-        Reply::to("改用 9090 端口").plans("# 改用 9090 端口\n\n1. 修改 `src/server.rs`。\n2. 运行测试。"),
+        Reply::to("改用 9090 端口")
+            .plans("# 改用 9090 端口\n\n1. 修改 `src/server.rs`。\n2. 运行测试。"),
         Reply::to(APPROVED).says("已完成。"),
     ];
     Scenario::run(replies, async |scenario| {
-        let tab = scenario.sign_in(Device { locale: "zh-CN", ..Device::DESKTOP }).await;
+        let tab = scenario
+            .sign_in(Device {
+                locale: "zh-CN",
+                ..Device::DESKTOP
+            })
+            .await;
         tab.send("/plan 改用 9090 端口").await;
         tab.sees("等待你批准").await;
         tab.golden("chinese-pending").await;
@@ -116,8 +125,12 @@ async fn in_chinese_a_phrase_approves() {
 
 #[tokio::test]
 async fn p11_p15_feedback_by_button_or_by_typing_brings_a_new_revision() {
-    let replies =
-        [plan(), Reply::to("Use a variable").plans(SECOND_PLAN), Reply::to("ok but not the tests").plans(PLAN), done()];
+    let replies = [
+        plan(),
+        Reply::to("Use a variable").plans(SECOND_PLAN),
+        Reply::to("ok but not the tests").plans(PLAN),
+        done(),
+    ];
     Scenario::run(replies, async |scenario| {
         let (tab, _) = scenario.begin(true, ASK).await;
         tab.click("Refine").await;
@@ -136,7 +149,13 @@ async fn p11_p15_feedback_by_button_or_by_typing_brings_a_new_revision() {
         tab.sees("Done.").await;
         let last = scenario.model.request(4).await.to_string();
         assert_eq!(
-            ["Use a variable", "ok but not", "Mind the comments", APPROVED].map(|text| last.matches(text).count()),
+            [
+                "Use a variable",
+                "ok but not",
+                "Mind the comments",
+                APPROVED
+            ]
+            .map(|text| last.matches(text).count()),
             [1; 4]
         );
     })
@@ -145,39 +164,60 @@ async fn p11_p15_feedback_by_button_or_by_typing_brings_a_new_revision() {
 
 #[tokio::test]
 async fn another_plan_runs_nothing() {
-    Scenario::run([plan(), Reply::to("Propose a different approach").plans(SECOND_PLAN)], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
-        tab.click("Another plan").await;
-        tab.click("Ask for another plan").await;
-        tab.sees("Revision 2").await;
-        tab.golden("plan-rejected").await;
-    })
+    Scenario::run(
+        [
+            plan(),
+            Reply::to("Propose a different approach").plans(SECOND_PLAN),
+        ],
+        async |scenario| {
+            let (tab, _) = scenario.begin(true, ASK).await;
+            tab.click("Another plan").await;
+            tab.click("Ask for another plan").await;
+            tab.sees("Revision 2").await;
+            tab.golden("plan-rejected").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn exit_by_menu_or_escape_starts_no_turn() {
-    Scenario::run([plan(), plan(), Reply::to("Never carry out that plan").says("Hello.")], async |scenario| {
-        let (by_menu, _) = scenario.begin(true, ASK).await;
-        by_menu.click("More").await;
-        by_menu.click("Exit plan mode").await;
-        by_menu.sees("abandoned").await;
-        by_menu.golden("plan-abandoned").await;
+    Scenario::run(
+        [
+            plan(),
+            plan(),
+            Reply::to("Never carry out that plan").says("Hello."),
+        ],
+        async |scenario| {
+            let (by_menu, _) = scenario.begin(true, ASK).await;
+            by_menu.click("More").await;
+            by_menu.click("Exit plan mode").await;
+            by_menu.sees("abandoned").await;
+            by_menu.golden("plan-abandoned").await;
 
-        let (by_key, _) = scenario.begin(true, ASK).await;
-        by_key.role("article", "Plan").press("Escape", None).await.unwrap();
-        by_key.sees("abandoned").await;
-        by_key.golden("plan-abandoned").await;
-        by_key.send("hi").await;
-        by_key.sees("Hello.").await;
-    })
+            let (by_key, _) = scenario.begin(true, ASK).await;
+            by_key
+                .role("article", "Plan")
+                .press("Escape", None)
+                .await
+                .unwrap();
+            by_key.sees("abandoned").await;
+            by_key.golden("plan-abandoned").await;
+            by_key.send("hi").await;
+            by_key.sees("Hello.").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn p12_closing_the_pill_sets_the_plan_aside_and_a_new_plan_replaces_it() {
     Scenario::run(
-        [plan(), Reply::to("not approved yet").says("Okay what?"), Reply::to("again").plans(SECOND_PLAN)],
+        [
+            plan(),
+            Reply::to("not approved yet").says("Okay what?"),
+            Reply::to("again").plans(SECOND_PLAN),
+        ],
         async |scenario| {
             let (tab, _) = scenario.begin(true, ASK).await;
             tab.sees("Needs your approval").await;
@@ -197,27 +237,37 @@ async fn p12_closing_the_pill_sets_the_plan_aside_and_a_new_plan_replaces_it() {
 
 #[tokio::test]
 async fn p13_after_a_question_the_button_still_approves() {
-    Scenario::run([plan(), Reply::to("why step 2?").says("It proves the change."), done()], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
-        tab.sees("Needs your approval").await;
-        tab.send("why step 2?").await;
-        tab.sees("Set aside").await;
-        tab.golden("plan-offered-again").await;
-        tab.click("Approve and start").await;
-        tab.sees("Done.").await;
-    })
+    Scenario::run(
+        [
+            plan(),
+            Reply::to("why step 2?").says("It proves the change."),
+            done(),
+        ],
+        async |scenario| {
+            let (tab, _) = scenario.begin(true, ASK).await;
+            tab.sees("Needs your approval").await;
+            tab.send("why step 2?").await;
+            tab.sees("Set aside").await;
+            tab.golden("plan-offered-again").await;
+            tab.click("Approve and start").await;
+            tab.sees("Done.").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn a_plain_reply_can_be_used_as_the_plan() {
-    Scenario::run([Reply::to(ASK).says("I would change the port."), done()], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
-        tab.click("Use as plan").await;
-        tab.click("Approve and start").await;
-        tab.sees("Done.").await;
-        tab.golden("plan-from-reply").await;
-    })
+    Scenario::run(
+        [Reply::to(ASK).says("I would change the port."), done()],
+        async |scenario| {
+            let (tab, _) = scenario.begin(true, ASK).await;
+            tab.click("Use as plan").await;
+            tab.click("Approve and start").await;
+            tab.sees("Done.").await;
+            tab.golden("plan-from-reply").await;
+        },
+    )
     .await;
 }
 
@@ -278,7 +328,8 @@ async fn p4_p5_two_browsers_approve_at_once_and_it_runs_once() {
         for tab in [&desk, &latecomer] {
             tab.sees("Done.").await;
             tab.has_stored(0).await;
-            tab.golden_of("plan-approved-transcript", ".transcript").await;
+            tab.golden_of("plan-approved-transcript", ".transcript")
+                .await;
         }
     })
     .await;
@@ -286,36 +337,45 @@ async fn p4_p5_two_browsers_approve_at_once_and_it_runs_once() {
 
 #[tokio::test]
 async fn p3_a_phone_that_was_offline_cannot_approve_an_older_revision() {
-    Scenario::run([plan(), Reply::to("Use a variable").plans(SECOND_PLAN)], async |scenario| {
-        let id = scenario.host.session(true, ASK).await;
-        let phone = scenario.join(Device::PHONE, &id).await;
-        phone.sees("Needs your approval").await;
-        phone.network.set(Fault::Down);
-        scenario.host.prompt(&id, "Use a variable").await;
-        scenario.host.until(&id, "/plan/revision", 2).await;
+    Scenario::run(
+        [plan(), Reply::to("Use a variable").plans(SECOND_PLAN)],
+        async |scenario| {
+            let id = scenario.host.session(true, ASK).await;
+            let phone = scenario.join(Device::PHONE, &id).await;
+            phone.sees("Needs your approval").await;
+            phone.network.set(Fault::Down);
+            scenario.host.prompt(&id, "Use a variable").await;
+            scenario.host.until(&id, "/plan/revision", 2).await;
 
-        phone.click("Approve and start").await;
-        phone.come_online().await;
-        phone.sees("already been decided").await;
-        phone.golden("phone-stale-approval").await;
-        scenario.host.until(&id, "/plan/status", "pending").await;
-    })
+            phone.click("Approve and start").await;
+            phone.come_online().await;
+            phone.sees("already been decided").await;
+            phone.golden("phone-stale-approval").await;
+            scenario.host.until(&id, "/plan/status", "pending").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn p16_a_new_phones_message_leaves_plan_mode_on_every_screen() {
-    Scenario::run([Reply::to(ASK).says("Which file?"), Reply::to("The server").says("Thanks.")], async |scenario| {
-        let (desk, id) = scenario.begin(true, ASK).await;
-        desk.sees("Which file?").await;
-        let phone = scenario.join(Device::PHONE, &id).await;
-        phone.send("The server").await;
-        for tab in [&desk, &phone] {
-            tab.sees("Thanks.").await;
-            tab.sees("button \"Plan\"").await;
-        }
-        assert!(tool_names(&scenario.model.request(2).await).contains(&"ExitPlanMode"));
-    })
+    Scenario::run(
+        [
+            Reply::to(ASK).says("Which file?"),
+            Reply::to("The server").says("Thanks."),
+        ],
+        async |scenario| {
+            let (desk, id) = scenario.begin(true, ASK).await;
+            desk.sees("Which file?").await;
+            let phone = scenario.join(Device::PHONE, &id).await;
+            phone.send("The server").await;
+            for tab in [&desk, &phone] {
+                tab.sees("Thanks.").await;
+                tab.sees("button \"Plan\"").await;
+            }
+            assert!(tool_names(&scenario.model.request(2).await).contains(&"ExitPlanMode"));
+        },
+    )
     .await;
 }
 

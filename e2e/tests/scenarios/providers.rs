@@ -8,9 +8,9 @@ use crate::{ASK, plan};
 #[tokio::test]
 async fn a_session_plans_with_one_model_and_works_with_another_and_no_key_reaches_the_browser() {
     let chunk = |delta: serde_json::Value| json!({"choices": [{"index": 0, "delta": delta}]});
-    let usage =
-        json!({"prompt_tokens": 4000, "completion_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 3000}});
-    let end = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}], "usage": usage});
+    let usage = json!({"prompt_tokens": 4000, "completion_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 3000}});
+    let end =
+        json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}], "usage": usage});
     let thoughtful = Reply::to(crate::APPROVED).streams([
         chunk(json!({"reasoning_content": "The port is in one place."})),
         chunk(json!({"content": "Done."})),
@@ -46,7 +46,11 @@ async fn a_session_plans_with_one_model_and_works_with_another_and_no_key_reache
 
 #[tokio::test]
 async fn a_retry_counts_down_and_a_distant_reset_is_offered() {
-    let limited = |expects: &str, seconds: u32| Reply::to(expects).fails(429, "Slow down.").retry_after(seconds);
+    let limited = |expects: &str, seconds: u32| {
+        Reply::to(expects)
+            .fails(429, "Slow down.")
+            .retry_after(seconds)
+    };
     Scenario::run([limited("hello", 60), limited("again", 7200), Reply::to("again").says("Hello!")], async |scenario| {
         let (tab, id) = scenario.begin(false, "hello").await;
         tab.sees("Slow down.").await;
@@ -75,14 +79,33 @@ async fn a_mistake_in_either_file_names_the_file_the_line_and_the_key() {
     host.configure("[providers.lab]\nbase_url = 'http://127.0.0.1:1'\napi = 'soap'");
     let flags = model.flags();
     let doctor = async |more: &[&str]| {
-        host.run(&[&["doctor"], more, &flags.iter().map(String::as_str).collect::<Vec<_>>()].concat()).await.1
+        host.run(
+            &[
+                &["doctor"],
+                more,
+                &flags.iter().map(String::as_str).collect::<Vec<_>>(),
+            ]
+            .concat(),
+        )
+        .await
+        .1
     };
     let report = doctor(&[]).await;
-    assert!(["config.toml", "line 3", "api = 'soap'"].iter().all(|part| report.contains(part)), "{report}");
+    assert!(
+        ["config.toml", "line 3", "api = 'soap'"]
+            .iter()
+            .all(|part| report.contains(part)),
+        "{report}"
+    );
 
     host.configure("");
     let file = host.home().join("servers.json");
     std::fs::write(&file, "{\"mcpServers\": {\"a\": {\n\"command\": 7}}}").unwrap();
     let report = doctor(&["--mcp-config", file.to_str().unwrap()]).await;
-    assert!(["servers.json", "line 2", "`command`"].iter().all(|part| report.contains(part)), "{report}");
+    assert!(
+        ["servers.json", "line 2", "`command`"]
+            .iter()
+            .all(|part| report.contains(part)),
+        "{report}"
+    );
 }

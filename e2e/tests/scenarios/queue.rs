@@ -22,126 +22,173 @@ fn busy() -> Reply {
 
 #[tokio::test]
 async fn m2_rows_are_edited_moved_and_removed_and_run_with_no_browser() {
-    Scenario::run([busy(), Reply::to("third").says("3"), Reply::to("first, edited").says("1")], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        tab.sees("On it.").await;
-        tab.send("first").await;
-        tab.sees("Stored on the host").await;
-        tab.golden("queue-one").await;
-        tab.send("second").await;
-        tab.send("third").await;
-        tab.sees("3 queued").await;
-        tab.golden_of("queue-folded", ".bottom").await;
+    Scenario::run(
+        [
+            busy(),
+            Reply::to("third").says("3"),
+            Reply::to("first, edited").says("1"),
+        ],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            tab.sees("On it.").await;
+            tab.send("first").await;
+            tab.sees("Stored on the host").await;
+            tab.golden("queue-one").await;
+            tab.send("second").await;
+            tab.send("third").await;
+            tab.sees("3 queued").await;
+            tab.golden_of("queue-folded", ".bottom").await;
 
-        tab.click("3 queued").await;
-        on_row(&tab, "first", "Edit").await;
-        tab.fill("Edit the queued text", "first, edited").await;
-        tab.click("Save").await;
-        on_row(&tab, "second", "Remove").await;
-        on_row(&tab, "third", "Move up").await;
-        tab.has_stored(0).await;
-        tab.golden_of("queue-rearranged", ".bottom").await;
-        let other = scenario.join(Device::DESKTOP, &id).await;
-        other.click("2 queued").await;
-        other.golden_of("queue-on-another-browser", ".bottom").await;
+            tab.click("3 queued").await;
+            on_row(&tab, "first", "Edit").await;
+            tab.fill("Edit the queued text", "first, edited").await;
+            tab.click("Save").await;
+            on_row(&tab, "second", "Remove").await;
+            on_row(&tab, "third", "Move up").await;
+            tab.has_stored(0).await;
+            tab.golden_of("queue-rearranged", ".bottom").await;
+            let other = scenario.join(Device::DESKTOP, &id).await;
+            other.click("2 queued").await;
+            other.golden_of("queue-on-another-browser", ".bottom").await;
 
-        for tab in [tab, other] {
-            tab.page.close().await.unwrap();
-        }
-        scenario.model.release();
-        scenario.host.until(&id, "/status", "idle").await;
-    })
+            for tab in [tab, other] {
+                tab.page.close().await.unwrap();
+            }
+            scenario.model.release();
+            scenario.host.until(&id, "/status", "idle").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn m3_an_edit_of_a_row_that_was_just_sent_becomes_a_draft() {
-    Scenario::run([busy(), Reply::to("first").says("Next.").held()], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        tab.sees("On it.").await;
-        for text in ["first", "second", "third"] {
-            tab.send(text).await;
-        }
-        tab.click("3 queued").await;
-        on_row(&tab, "first", "Edit").await;
-        tab.fill("Edit the queued text", "first, edited").await;
-        scenario.model.release();
-        tab.sees("Next.").await;
+    Scenario::run(
+        [busy(), Reply::to("first").says("Next.").held()],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            tab.sees("On it.").await;
+            for text in ["first", "second", "third"] {
+                tab.send(text).await;
+            }
+            tab.click("3 queued").await;
+            on_row(&tab, "first", "Edit").await;
+            tab.fill("Edit the queued text", "first, edited").await;
+            scenario.model.release();
+            tab.sees("Next.").await;
 
-        tab.click("Save").await;
-        tab.has_draft("first, edited").await;
-        tab.golden_of("queue-edit-too-late", ".bottom").await;
-        scenario.host.until(&id, "/inbox/1/text", "third").await;
-    })
+            tab.click("Save").await;
+            tab.has_draft("first, edited").await;
+            tab.golden_of("queue-edit-too-late", ".bottom").await;
+            scenario.host.until(&id, "/inbox/1/text", "third").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn m4_steers_from_the_composer_a_row_and_the_api_follow_the_tool_results() {
-    Scenario::run([slow_command(ASK), Reply::to("built").says("Understood.")], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        tab.sees("echo built").await;
-        tab.press("from the composer", "Control+Enter").await;
-        tab.press("a mistake", "Control+Enter").await;
-        tab.button("Withdraw").nth(1).click(None).await.unwrap();
-        tab.send("from a row").await;
-        on_row(&tab, "from a row", "Steer now").await;
-        scenario.host.until(&id, "/inbox/1/text", "from a row").await;
-        scenario.host.until(&id, "/inbox/1/placement", "steering").await;
-        scenario.host.call("session.prompt", json!({"sessionId": id, "text": "from the API", "mode": "steer"})).await;
-        tab.sees("from the API").await;
-        tab.golden("steer-pending").await;
+    Scenario::run(
+        [slow_command(ASK), Reply::to("built").says("Understood.")],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            tab.sees("echo built").await;
+            tab.press("from the composer", "Control+Enter").await;
+            tab.press("a mistake", "Control+Enter").await;
+            tab.button("Withdraw").nth(1).click(None).await.unwrap();
+            tab.send("from a row").await;
+            on_row(&tab, "from a row", "Steer now").await;
+            scenario
+                .host
+                .until(&id, "/inbox/1/text", "from a row")
+                .await;
+            scenario
+                .host
+                .until(&id, "/inbox/1/placement", "steering")
+                .await;
+            scenario
+                .host
+                .call(
+                    "session.prompt",
+                    json!({"sessionId": id, "text": "from the API", "mode": "steer"}),
+                )
+                .await;
+            tab.sees("from the API").await;
+            tab.golden("steer-pending").await;
 
-        std::fs::write(scenario.host.workspace.join("go"), "").unwrap();
-        tab.sees("Understood.").await;
-        tab.golden("steer-given").await;
-        tab.reload().await;
-        tab.sees("Understood.").await;
-        tab.golden("steer-given").await;
-        assert_eq!(
-            scenario.model.news(2).await,
-            ["tool: built", "user: from the composer\n\nfrom a row\n\nfrom the API"]
-        );
-        scenario.host.until(&id, "/transcript/2/kind", "steer").await;
-    })
+            std::fs::write(scenario.host.workspace.join("go"), "").unwrap();
+            tab.sees("Understood.").await;
+            tab.golden("steer-given").await;
+            tab.reload().await;
+            tab.sees("Understood.").await;
+            tab.golden("steer-given").await;
+            assert_eq!(
+                scenario.model.news(2).await,
+                [
+                    "tool: built",
+                    "user: from the composer\n\nfrom a row\n\nfrom the API"
+                ]
+            );
+            scenario
+                .host
+                .until(&id, "/transcript/2/kind", "steer")
+                .await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn m5_the_screen_has_the_order_that_the_model_saw() {
-    Scenario::run([busy(), Reply::to("first\n\nsecond").says("Both noted.")], async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
-        tab.sees("On it.").await;
-        tab.send("first").await;
-        tab.send("second").await;
-        tab.press("", "Control+Enter").await;
-        scenario.host.until(&id, "/inbox/1/placement", "steering").await;
-        scenario.model.release();
-        tab.sees("Both noted.").await;
-        tab.golden("steer-after-reply").await;
-        tab.reload().await;
-        tab.sees("Both noted.").await;
-        tab.golden("steer-after-reply").await;
-    })
+    Scenario::run(
+        [busy(), Reply::to("first\n\nsecond").says("Both noted.")],
+        async |scenario| {
+            let (tab, id) = scenario.begin(false, ASK).await;
+            tab.sees("On it.").await;
+            tab.send("first").await;
+            tab.send("second").await;
+            tab.press("", "Control+Enter").await;
+            scenario
+                .host
+                .until(&id, "/inbox/1/placement", "steering")
+                .await;
+            scenario.model.release();
+            tab.sees("Both noted.").await;
+            tab.golden("steer-after-reply").await;
+            tab.reload().await;
+            tab.sees("Both noted.").await;
+            tab.golden("steer-after-reply").await;
+        },
+    )
     .await;
 }
 
 #[tokio::test]
 async fn p9_p14_what_was_written_while_planning_waits_for_the_decision() {
-    let replies = [busy().plans(PLAN), Reply::to(APPROVED).says("Done."), Reply::to("ok").says("Okay.")];
+    let replies = [
+        busy().plans(PLAN),
+        Reply::to(APPROVED).says("Done."),
+        Reply::to("ok").says("Okay."),
+    ];
     Scenario::run(replies, async |scenario| {
         let (tab, id) = scenario.begin(true, ASK).await;
         tab.sees("On it.").await;
         tab.send("ok").await;
         tab.press("leave the database alone", "Control+Enter").await;
-        scenario.host.until(&id, "/inbox/1/placement", "steering").await;
+        scenario
+            .host
+            .until(&id, "/inbox/1/placement", "steering")
+            .await;
         scenario.model.release();
         tab.sees("Needs your approval").await;
         tab.golden("queue-held-by-plan").await;
 
         tab.click("Approve and start").await;
         tab.sees("Okay.").await;
-        assert_eq!(scenario.model.news(2).await[1..], ["user: leave the database alone"]);
+        assert_eq!(
+            scenario.model.news(2).await[1..],
+            ["user: leave the database alone"]
+        );
     })
     .await;
 }
@@ -159,7 +206,10 @@ async fn context_is_unseen_until_claimed_and_is_never_a_steer() {
         scenario.host.until(&id, "/status", "idle").await;
         scenario
             .host
-            .call("session.inject", json!({"sessionId": id, "text": "The build is red", "source": "CI"}))
+            .call(
+                "session.inject",
+                json!({"sessionId": id, "text": "The build is red", "source": "CI"}),
+            )
             .await;
         tab.sees("Serving.").await;
         tab.golden("context-waiting-and-job").await;
@@ -189,7 +239,10 @@ async fn a_jobs_finish_reaches_the_model_as_context() {
         tab.sees("button \"End\"").await;
         std::fs::write(scenario.host.workspace.join("go"), "").unwrap();
         tab.sees_no("button \"End\"").await;
-        scenario.host.until(&id, "/inbox/0/placement", "context").await;
+        scenario
+            .host
+            .until(&id, "/inbox/0/placement", "context")
+            .await;
         tab.send("Well?").await;
         tab.sees("It failed.").await;
     })
@@ -200,7 +253,15 @@ async fn a_jobs_finish_reaches_the_model_as_context() {
 async fn a_phone_has_buttons_to_queue_and_steer() {
     Scenario::run([busy()], async |scenario| {
         let id = scenario.host.session(true, ASK).await;
-        let phone = scenario.join(Device { width: 320, ..Device::PHONE }, &id).await;
+        let phone = scenario
+            .join(
+                Device {
+                    width: 320,
+                    ..Device::PHONE
+                },
+                &id,
+            )
+            .await;
         for (text, button) in [("later", "Queue"), ("now", "Steer")] {
             phone.fill("Message", text).await;
             phone.button(button).tap(None).await.unwrap();
@@ -226,11 +287,17 @@ async fn b1_enter_sends_nothing_during_composition_and_a_setting_swaps_the_keys(
         let (tab, id) = scenario.begin(true, ASK).await;
         tab.sees("On it.").await;
         tab.click("Settings").await;
-        tab.role("combobox", "Enter, while the agent works").select_option("steer", None).await.unwrap();
+        tab.role("combobox", "Enter, while the agent works")
+            .select_option("steer", None)
+            .await
+            .unwrap();
         tab.click("Close").await;
         tab.send("steered").await;
         tab.press("queued", "Control+Enter").await;
-        scenario.host.until(&id, "/inbox/1/placement", "queued").await;
+        scenario
+            .host
+            .until(&id, "/inbox/1/placement", "queued")
+            .await;
         scenario.model.release();
 
         tab.click("Refine").await;
@@ -238,7 +305,10 @@ async fn b1_enter_sends_nothing_during_composition_and_a_setting_swaps_the_keys(
         for label in ["Message", "What should change?", "Edit the queued text"] {
             tab.fill(label, "你好").await;
         }
-        tab.evaluate(&format!("document.querySelectorAll('textarea').forEach({compose})")).await;
+        tab.evaluate(&format!(
+            "document.querySelectorAll('textarea').forEach({compose})"
+        ))
+        .await;
         tab.composer().press("Shift+Enter", None).await.unwrap();
         tab.has_draft("你好\n").await;
         tab.golden("composition").await;

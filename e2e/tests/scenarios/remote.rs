@@ -9,18 +9,32 @@ use crate::{APPROVED, ASK, done, plan};
 #[tokio::test]
 async fn a_phone_pairs_through_a_gateway_and_approves_and_the_desktops_card_settles() {
     let edit = json!({"path": "src/server.rs", "old_string": "8080", "new_string": "9090"});
-    let replies = [plan(), Reply::to(APPROVED).calls("Edit", edit), Reply::to("Saved").says("Done.")];
+    let replies = [
+        plan(),
+        Reply::to(APPROVED).calls("Edit", edit),
+        Reply::to("Saved").says("Done."),
+    ];
     Scenario::run(replies, async |scenario| {
         let gateway = Server::gateway(&[]).await;
         scenario.dial(&gateway.front.url, &gateway).await;
-        assert!(scenario.host.link_from(&["pair"]).await.starts_with(&gateway.front.url));
+        assert!(
+            scenario
+                .host
+                .link_from(&["pair"])
+                .await
+                .starts_with(&gateway.front.url)
+        );
         let phone = scenario.pair_phone(&gateway, &[]).await;
         assert_eq!(phone.evaluate("location.hash").await, "#/");
 
         let (desktop, _) = scenario.begin(true, ASK).await;
         phone.holds("document.title.startsWith('(1) ')").await;
         phone.click("Show sessions").await;
-        phone.role("link", &format!("{ASK} Plan")).tap(None).await.unwrap();
+        phone
+            .role("link", &format!("{ASK} Plan"))
+            .tap(None)
+            .await
+            .unwrap();
         phone.sees("Needs your approval").await;
         phone.golden("phone-pending").await;
         phone.click("Approve and start").await;
@@ -29,7 +43,10 @@ async fn a_phone_pairs_through_a_gateway_and_approves_and_the_desktops_card_sett
         }
         phone.golden("remote-approved-phone").await;
         desktop.golden("remote-approved-desktop").await;
-        assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE.replace("8080", "9090"));
+        assert_eq!(
+            scenario.host.file("src/server.rs"),
+            SERVER_FILE.replace("8080", "9090")
+        );
     })
     .await;
 }
@@ -99,24 +116,47 @@ async fn one_app_holds_two_hosts_and_lists_what_waits_on_both() {
 #[tokio::test]
 async fn b3_over_plain_http_the_core_works_and_what_cannot_says_why() {
     Scenario::run([plan(), done()], async |scenario| {
-        scenario.host.flags.extend(["--listen", "127.0.0.1:0"].map(str::to_owned));
+        scenario
+            .host
+            .flags
+            .extend(["--listen", "127.0.0.1:0"].map(str::to_owned));
         scenario.restart_host().await;
         let link = scenario.host.link_from(&["pair"]).await;
         let public = link.split_once("/#").unwrap().0;
-        let api = scenario.host.http.post(format!("{public}/api/session.create")).bearer_auth(TOKEN);
+        let api = scenario
+            .host
+            .http
+            .post(format!("{public}/api/session.create"))
+            .bearer_auth(TOKEN);
         assert!(public != scenario.host.url && !api.send().await.unwrap().status().is_success());
 
-        scenario.host.flags.extend(["--public-url", "http://desk.test"].map(str::to_owned));
+        scenario
+            .host
+            .flags
+            .extend(["--public-url", "http://desk.test"].map(str::to_owned));
         scenario.restart_host().await;
-        let api = scenario.host.http.post(format!("{}/api/session.create", scenario.host.url)).bearer_auth(TOKEN);
-        assert_eq!(api.header("host", "desk.test").send().await.unwrap().status(), 403);
+        let api = scenario
+            .host
+            .http
+            .post(format!("{}/api/session.create", scenario.host.url))
+            .bearer_auth(TOKEN);
+        assert_eq!(
+            api.header("host", "desk.test")
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            403
+        );
         let mut network = Network::start(watch::channel(scenario.host.url.clone()).1).await;
         network.url = network.url.replace("127.0.0.1", "desk.test");
         let phone = scenario.stranger_at(Device::PHONE, network).await;
         phone.goto("/").await;
         phone.click("Scan a QR code").await;
         phone.sees("only over HTTPS. Paste the link").await;
-        phone.fill("Paste a link", &scenario.host.link_from(&["pair"]).await).await;
+        phone
+            .fill("Paste a link", &scenario.host.link_from(&["pair"]).await)
+            .await;
         phone.click("Sign in").await;
 
         phone.sees("What should we build?").await;
@@ -126,7 +166,9 @@ async fn b3_over_plain_http_the_core_works_and_what_cannot_says_why() {
         phone.sees("Done.").await;
         phone.click("Show sessions").await;
         phone.click("Settings").await;
-        phone.sees("notifications, installing and opening offline only over HTTPS").await;
+        phone
+            .sees("notifications, installing and opening offline only over HTTPS")
+            .await;
     })
     .await;
 }

@@ -8,21 +8,32 @@ use crate::{APPROVED, ASK, CHECK, PLAN, SCREENS, contract, done, plan};
 pub async fn comment_on_step(tab: &Tab, step: usize, text: &str) {
     tab.click(&format!("Step {step}")).await;
     tab.click("Comment").await;
-    tab.page.locator(format!("[data-step='{step}'] textarea")).fill(text, None).await.unwrap();
+    tab.page
+        .locator(format!("[data-step='{step}'] textarea"))
+        .fill(text, None)
+        .await
+        .unwrap();
 }
 
 async fn comment_on_selection(tab: &Tab, text: &str) {
-    tab.evaluate("getSelection().selectAllChildren(document.querySelector('.sheet .plan-text p'))").await;
+    tab.evaluate("getSelection().selectAllChildren(document.querySelector('.sheet .plan-text p'))")
+        .await;
     tab.click("Comment on selection").await;
-    tab.page.locator(".sheet > .comment textarea").fill(text, None).await.unwrap();
+    tab.page
+        .locator(".sheet > .comment textarea")
+        .fill(text, None)
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
 async fn comments_go_with_refine_and_the_next_revision_shows_what_changed() {
     for (device, screen) in SCREENS {
         let second = json!({"plan": PLAN.replace("Check that 8080 is gone", "Check that 8080 is nowhere") + "\n3. Tell the team.", "files": ["src/*.rs"], "checks": [CHECK]});
-        let replies =
-            [contract(), Reply::to("> Check that 8080 is gone.\nIn the docs too.").calls("ExitPlanMode", second)];
+        let replies = [
+            contract(),
+            Reply::to("> Check that 8080 is gone.\nIn the docs too.").calls("ExitPlanMode", second),
+        ];
         Scenario::run(replies, async |scenario| {
             let id = scenario.host.session(true, ASK).await;
             let tab = scenario.join(device, &id).await;
@@ -38,7 +49,10 @@ async fn comments_go_with_refine_and_the_next_revision_shows_what_changed() {
             tab.reload().await;
             tab.sees("Hide changes").await;
             tab.golden(&format!("review-revision-{screen}")).await;
-            assert!(scenario.model.news(2).await[0].ends_with("> The server will listen on 9090.\nOnly on loopback."));
+            assert!(
+                scenario.model.news(2).await[0]
+                    .ends_with("> The server will listen on 9090.\nOnly on loopback.")
+            );
         })
         .await;
     }
@@ -97,7 +111,11 @@ async fn p8_three_comments_survive_a_reload_and_reach_the_model_with_the_approva
 
 #[tokio::test]
 async fn a_comment_on_a_superseded_revision_is_kept_and_shown() {
-    let replies = [plan(), Reply::to("Shorter.").plans("1. Do it.").held(), Reply::to(APPROVED).says("Done.")];
+    let replies = [
+        plan(),
+        Reply::to("Shorter.").plans("1. Do it.").held(),
+        Reply::to(APPROVED).says("Done."),
+    ];
     Scenario::run(replies, async |scenario| {
         let (tab, id) = scenario.begin(true, ASK).await;
         comment_on_step(&tab, 2, "In the docs too.").await;
@@ -108,7 +126,10 @@ async fn a_comment_on_a_superseded_revision_is_kept_and_shown() {
         tab.golden_of("review-outdated-comment", "#open-plan").await;
 
         tab.send("ok").await;
-        assert!(scenario.model.news(3).await[0].ends_with("> Check that 8080 is gone.\nIn the docs too."));
+        assert!(
+            scenario.model.news(3).await[0]
+                .ends_with("> Check that 8080 is gone.\nIn the docs too.")
+        );
     })
     .await;
 }
@@ -119,7 +140,8 @@ async fn a_comment_comes_back_when_another_device_approves() {
         let (tab, id) = scenario.begin(true, ASK).await;
         comment_on_step(&tab, 2, "In the docs too.").await;
         scenario.host.prompt(&id, "ok").await;
-        tab.has_draft("> Check that 8080 is gone.\nIn the docs too.").await;
+        tab.has_draft("> Check that 8080 is gone.\nIn the docs too.")
+            .await;
         tab.sees("Done.").await;
     })
     .await;
@@ -127,21 +149,34 @@ async fn a_comment_comes_back_when_another_device_approves() {
 
 #[tokio::test]
 async fn a_plan_is_approved_with_another_model_other_permissions_and_a_fresh_context() {
-    let replies =
-        [Reply::to(ASK).calls("Read", json!({"path": "src/server.rs"})), Reply::to("8080").plans(PLAN), done()];
+    let replies = [
+        Reply::to(ASK).calls("Read", json!({"path": "src/server.rs"})),
+        Reply::to("8080").plans(PLAN),
+        done(),
+    ];
     Scenario::run(replies, async |scenario| {
-        scenario.host.configure(&format!("[providers.local]\nbase_url = '{}'\nmodels = ['quick']", scenario.model.url));
+        scenario.host.configure(&format!(
+            "[providers.local]\nbase_url = '{}'\nmodels = ['quick']",
+            scenario.model.url
+        ));
         scenario.restart_host().await;
         let id = scenario.host.session(true, ASK).await;
         let tab = scenario.join(Device::DESKTOP, &id).await;
-        tab.evaluate("navigator.clipboard.writeText = async (text) => window.copied = text; true").await;
+        tab.evaluate("navigator.clipboard.writeText = async (text) => window.copied = text; true")
+            .await;
         tab.pick("More", "Copy as Markdown").await;
-        tab.holds(&format!("window.copied === {}", json!(format!("{PLAN}\n")))).await;
+        tab.holds(&format!("window.copied === {}", json!(format!("{PLAN}\n"))))
+            .await;
 
         tab.pick("More", "Approve with options").await;
         tab.select("Model", "local/quick").await;
         tab.select("Permissions", "ask").await;
-        tab.page.locator(".launch .option").first().click(None).await.unwrap();
+        tab.page
+            .locator(".launch .option")
+            .first()
+            .click(None)
+            .await
+            .unwrap();
         tab.golden_of("review-options", ".actions").await;
         tab.click("Approve and start").await;
 

@@ -10,7 +10,12 @@ use crate::{APPROVED, ASK, bash, change_port, contract, plan, slow_command};
 
 /// The exit code, standard output and standard error.
 async fn run(host: &Host, arguments: &[&str]) -> (i32, String, String) {
-    let output = host.beside(arguments).args(&host.flags).output().await.unwrap();
+    let output = host
+        .beside(arguments)
+        .args(&host.flags)
+        .output()
+        .await
+        .unwrap();
     (
         output.status.code().unwrap(),
         String::from_utf8(output.stdout).unwrap(),
@@ -19,14 +24,19 @@ async fn run(host: &Host, arguments: &[&str]) -> (i32, String, String) {
 }
 
 fn finish_steps(reply: Reply) -> Reply {
-    (1..=2).fold(reply, |reply, id| reply.calls("TaskUpdate", json!({"id": id, "status": "completed"})))
+    (1..=2).fold(reply, |reply, id| {
+        reply.calls("TaskUpdate", json!({"id": id, "status": "completed"}))
+    })
 }
 
 #[tokio::test]
 async fn with_no_host_running_a_plan_is_made_refined_and_approved_from_the_terminal() {
     let replies = [
         plan(),
-        Reply::to("Add a check").calls("ExitPlanMode", json!({"plan": crate::PLAN, "checks": [crate::CHECK]})),
+        Reply::to("Add a check").calls(
+            "ExitPlanMode",
+            json!({"plan": crate::PLAN, "checks": [crate::CHECK]}),
+        ),
         finish_steps(change_port(APPROVED, "8080", "9090")),
         Reply::to("").says("Done.\u{1b}[2J"),
     ];
@@ -36,21 +46,39 @@ async fn with_no_host_running_a_plan_is_made_refined_and_approved_from_the_termi
 
     let (code, out, errors) = run(&host, &["run", "--plan", ASK]).await;
     assert_eq!((code, out), (0, format!("{}\n", crate::PLAN)), "{errors}");
-    assert_eq!(run(&host, &["approve", "--revise", "Add a check"]).await.0, 0);
-    assert!(host.run(&["approve"]).await.1.contains("No model is connected, so nothing was done"));
-    assert!(run(&host, &["run", "--plan", "--session", "", "yes"]).await.2.contains("Something waits"));
+    assert_eq!(
+        run(&host, &["approve", "--revise", "Add a check"]).await.0,
+        0
+    );
+    assert!(
+        host.run(&["approve"])
+            .await
+            .1
+            .contains("No model is connected, so nothing was done")
+    );
+    assert!(
+        run(&host, &["run", "--plan", "--session", "", "yes"])
+            .await
+            .2
+            .contains("Something waits")
+    );
     assert!(host.file("src/server.rs").contains("8080"));
 
     let (code, out, errors) = run(&host, &["approve"]).await;
     assert_eq!((code, &*out), (0, "Done.\u{fffd}[2J\n"), "{errors}");
     assert!(
-        errors.starts_with("· Edit src/server.rs\n") && errors.contains(&format!("passed: {}", crate::CHECK)),
+        errors.starts_with("· Edit src/server.rs\n")
+            && errors.contains(&format!("passed: {}", crate::CHECK)),
         "{errors}"
     );
     assert!(host.file("src/server.rs").contains("9090"));
     assert_eq!(
         run(&host, &["approve"]).await,
-        (1, String::new(), "countersign: No session waits for you.\n".to_owned())
+        (
+            1,
+            String::new(),
+            "countersign: No session waits for you.\n".to_owned()
+        )
     );
     model.verify();
 }
@@ -71,34 +99,81 @@ async fn beside_a_host_it_prints_json_lines_and_each_ending_has_its_exit_code() 
     ];
     let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
-    let lines = |out: &str| out.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>();
+    let lines = |out: &str| {
+        out.lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect::<Vec<Value>>()
+    };
 
     let (code, out, _) = run(&host, &["run", "--json", "--permissions", "ask", "List"]).await;
     let result = lines(&out).pop().unwrap();
-    assert_eq!((code, &result["approvals"][0]["subject"]), (3, &json!("echo listed")));
+    assert_eq!(
+        (code, &result["approvals"][0]["subject"]),
+        (3, &json!("echo listed"))
+    );
     assert_eq!(run(&host, &["approve", "--revise", "No"]).await.0, 1);
-    let (code, out, _) = run(&host, &["approve", "--json", &result["sessionId"].as_str().unwrap()[..6]]).await;
-    let entries: Vec<Value> =
-        lines(&out).iter().map(|line| json!([line["kind"], line["arguments"]["command"], line["text"]])).collect();
+    let (code, out, _) = run(
+        &host,
+        &[
+            "approve",
+            "--json",
+            &result["sessionId"].as_str().unwrap()[..6],
+        ],
+    )
+    .await;
+    let entries: Vec<Value> = lines(&out)
+        .iter()
+        .map(|line| json!([line["kind"], line["arguments"]["command"], line["text"]]))
+        .collect();
     assert_eq!(
         (code, json!(entries)),
-        (0, json!([["tool", "echo listed", "listed"], ["assistant", null, "There."], ["result", null, null]]))
+        (
+            0,
+            json!([
+                ["tool", "echo listed", "listed"],
+                ["assistant", null, "There."],
+                ["result", null, null]
+            ])
+        )
     );
 
     let (code, _, errors) = run(&host, &["run", "Fail"]).await;
-    assert!(code == 1 && errors.contains("refused the API key"), "{errors}");
-    assert_eq!([run(&host, &["run", " "]).await.0, run(&host, &["run", "--nonsense"]).await.0], [1, 2]);
+    assert!(
+        code == 1 && errors.contains("refused the API key"),
+        "{errors}"
+    );
+    assert_eq!(
+        [
+            run(&host, &["run", " "]).await.0,
+            run(&host, &["run", "--nonsense"]).await.0
+        ],
+        [1, 2]
+    );
     run(&host, &["run", "--plan", ASK]).await;
     assert_eq!(run(&host, &["approve"]).await.0, 4);
 
-    let mut waiting = host.beside(&["run", "Wait"]).stderr(Stdio::null()).spawn().unwrap();
+    let mut waiting = host
+        .beside(&["run", "Wait"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let is_running = || {
-        host.commands_running()
-            .iter()
-            .any(|process| std::fs::read_to_string(process.join("cmdline")).is_ok_and(|line| line.contains("until")))
+        host.commands_running().iter().any(|process| {
+            std::fs::read_to_string(process.join("cmdline"))
+                .is_ok_and(|line| line.contains("until"))
+        })
     };
-    eventually(async || is_running().then_some(()).ok_or("no command runs".to_owned())).await;
-    kill_process(Pid::from_raw(waiting.id().unwrap() as i32).unwrap(), Signal::INT).unwrap();
+    eventually(async || {
+        is_running()
+            .then_some(())
+            .ok_or("no command runs".to_owned())
+    })
+    .await;
+    kill_process(
+        Pid::from_raw(waiting.id().unwrap() as i32).unwrap(),
+        Signal::INT,
+    )
+    .unwrap();
     assert_eq!(waiting.wait().await.unwrap().code(), Some(130));
     host.until_no_command_runs().await;
     model.verify();
@@ -118,11 +193,19 @@ async fn completions_complete_in_bash_and_exist_for_zsh_and_fish() {
 
 #[tokio::test]
 async fn the_api_references_examples_run_as_written() {
-    let model =
-        Model::start([plan(), finish_steps(change_port(APPROVED, "8080", "9090")), Reply::to("").says("Done.")]).await;
+    let model = Model::start([
+        plan(),
+        finish_steps(change_port(APPROVED, "8080", "9090")),
+        Reply::to("").says("Done."),
+    ])
+    .await;
     let host = Host::start(model.flags()).await;
     let reference = std::fs::read_to_string(in_repository("docs/api.md")).unwrap();
-    let script: String = reference.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let script: String = reference
+        .split("```sh\n")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap())
+        .collect();
     host.shell("mkdir -p ~/.local/share; ln -s ~/data ~/.local/share/countersign; echo 'It must be 9090.' > notes.txt");
 
     let mut bash = tokio::process::Command::new("bash");
@@ -135,11 +218,22 @@ async fn the_api_references_examples_run_as_written() {
 
     let out = String::from_utf8_lossy(&output.stdout);
     assert!(
-        output.status.success() && out.contains(crate::PLAN) && out.contains("src/server.rs") && !out.contains(TOKEN),
+        output.status.success()
+            && out.contains(crate::PLAN)
+            && out.contains("src/server.rs")
+            && !out.contains(TOKEN),
         "{output:?}"
     );
     assert!(model.news(1).await[0].contains("It must be 9090."));
-    assert!(host.file("src/server.rs").contains("9090") && host.file("session.html").contains("Done."));
-    assert_eq!(host.call("session.list", json!({})).await["sessions"].as_array().unwrap().len(), 1);
+    assert!(
+        host.file("src/server.rs").contains("9090") && host.file("session.html").contains("Done.")
+    );
+    assert_eq!(
+        host.call("session.list", json!({})).await["sessions"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
     model.verify();
 }

@@ -8,14 +8,21 @@ use serde_json::json;
 use crate::APPROVED;
 use crate::gateway::Socket;
 
-const SECRETS: [&str; 4] =
-    ["Rename the quokka ledger", "Migrate wombat invoices", "src/numbat-accounts.rs", "The bilby totals agree"];
+const SECRETS: [&str; 4] = [
+    "Rename the quokka ledger",
+    "Migrate wombat invoices",
+    "src/numbat-accounts.rs",
+    "The bilby totals agree",
+];
 
 /// A client's WebSocket frames are XORed with four repeating bytes. XORing each byte with the fourth after it removes them.
 fn holds(bytes: &[u8], text: &str) -> bool {
-    let unmasked = |bytes: &[u8]| -> Vec<u8> { bytes.windows(5).map(|five| five[0] ^ five[4]).collect() };
+    let unmasked =
+        |bytes: &[u8]| -> Vec<u8> { bytes.windows(5).map(|five| five[0] ^ five[4]).collect() };
     let wanted = unmasked(text.as_bytes());
-    unmasked(bytes).windows(wanted.len()).any(|window| window == wanted)
+    unmasked(bytes)
+        .windows(wanted.len())
+        .any(|window| window == wanted)
 }
 
 /// A browser's gateway, NATS, and a host's gateway.
@@ -24,7 +31,11 @@ struct Between([Server; 3]);
 impl Between {
     async fn start() -> Self {
         let nats = Server::nats().await;
-        Self([Server::gateway_on(&nats).await, Server::gateway_on(&nats).await, nats])
+        Self([
+            Server::gateway_on(&nats).await,
+            Server::gateway_on(&nats).await,
+            nats,
+        ])
     }
 
     /// The places where `text` can be read.
@@ -67,7 +78,10 @@ async fn no_prompt_plan_title_or_path_is_readable_on_the_way() {
             assert_eq!(between.leaks(&phone.network, secret), [""; 0], "{secret}");
         }
         // The host's id is no secret, and shows that this traffic was recorded.
-        let host_id = channel::Link::from_text(&scenario.host.printed_link).unwrap().host.to_string();
+        let host_id = channel::Link::from_text(&scenario.host.printed_link)
+            .unwrap()
+            .host
+            .to_string();
         assert_eq!(between.leaks(&phone.network, &host_id).len(), 4);
     })
     .await;
@@ -78,12 +92,16 @@ async fn with_sealing_turned_off_the_same_search_finds_the_text_on_every_link() 
     let (between, key) = (Between::start().await, PrivateKey::generate());
     let [near, far, _] = &between.0;
     let (connections, mut accepted) = tokio::sync::mpsc::unbounded_channel();
-    let uplink = gateway::Uplink::dial(&far.front.url, JOIN_TOKEN, &key).await.unwrap();
+    let uplink = gateway::Uplink::dial(&far.front.url, JOIN_TOKEN, &key)
+        .await
+        .unwrap();
     tokio::spawn(uplink.serve(move |connection| drop(connections.send(connection))));
     eventually(async || {
-        (between.leaks(&near.front, &key.public().to_string()).contains(&"NATS's files"))
-            .then_some(())
-            .ok_or(String::new())
+        (between
+            .leaks(&near.front, &key.public().to_string())
+            .contains(&"NATS's files"))
+        .then_some(())
+        .ok_or(String::new())
     })
     .await;
 
@@ -96,7 +114,12 @@ async fn with_sealing_turned_off_the_same_search_finds_the_text_on_every_link() 
     for secret in &SECRETS[..2] {
         assert_eq!(
             between.leaks(&near.front, secret),
-            ["the browser's link", "the host's link", "NATS's links", "NATS's files"]
+            [
+                "the browser's link",
+                "the host's link",
+                "NATS's links",
+                "NATS's files"
+            ]
         );
     }
 }

@@ -26,8 +26,10 @@ fn model(request: &Value) -> Reply {
     } else if last["content"] == "ran" {
         Reply::default().says("That is done now.")
     } else {
-        let command =
-            format!("echo {} >> ran; sleep 999 & sleep 0.03; echo ran", COMMANDS.fetch_add(1, Ordering::Relaxed));
+        let command = format!(
+            "echo {} >> ran; sleep 999 & sleep 0.03; echo ran",
+            COMMANDS.fetch_add(1, Ordering::Relaxed)
+        );
         Reply::default().calls("Bash", json!({"command": command}))
     }
 }
@@ -52,7 +54,12 @@ impl Client {
     ) -> Option<Value> {
         loop {
             let address = url.wait_for(|url| !url.is_empty()).await.unwrap().clone();
-            if let Ok(response) = http.post(format!("{address}/api/{name}")).bearer_auth(TOKEN).json(&body).send().await
+            if let Ok(response) = http
+                .post(format!("{address}/api/{name}"))
+                .bearer_auth(TOKEN)
+                .json(&body)
+                .send()
+                .await
             {
                 let is_accepted = response.status().is_success();
                 assert!(!response.status().is_server_error(), "{response:?}");
@@ -74,12 +81,21 @@ impl Client {
         for number in (0..).take_while(|_| !*is_over.borrow()) {
             let id = format!("{seed}-{number}");
             if number % CALLS_PER_SESSION == 0 {
-                let created = client.call(&http, &mut url, "session.create", json!({"requestId": id})).await.unwrap();
-                client.sessions.push(created["sessionId"].as_str().unwrap().to_owned());
+                let created = client
+                    .call(&http, &mut url, "session.create", json!({"requestId": id}))
+                    .await
+                    .unwrap();
+                client
+                    .sessions
+                    .push(created["sessionId"].as_str().unwrap().to_owned());
                 continue;
             }
-            let (name, text) =
-                (random.choice(["session.prompt", "plan.decide", "session.resume"]).unwrap(), format!("<{id}>"));
+            let (name, text) = (
+                random
+                    .choice(["session.prompt", "plan.decide", "session.resume"])
+                    .unwrap(),
+                format!("<{id}>"),
+            );
             let (mode, plan_mode) = (random.choice(["queue", "steer"]), random.u8(..4) == 0);
             let body = json!({"requestId": id, "sessionId": client.sessions.last(), "text": text, "mode": mode, "planModeEnabled": plan_mode, "kind": "execute"});
             let is_accepted = client.call(&http, &mut url, name, body).await.is_some();
@@ -96,12 +112,23 @@ impl Client {
 
 #[tokio::test]
 async fn nothing_is_lost_or_repeated_across_kills() {
-    let kills: usize = std::env::var("COUNTERSIGN_SOAK_KILLS").map_or(15, |kills| kills.parse().unwrap());
+    let kills: usize =
+        std::env::var("COUNTERSIGN_SOAK_KILLS").map_or(15, |kills| kills.parse().unwrap());
     let model = Model::start(Fixture::by_rule(model)).await;
     let mut host = Host::start(model.flags()).await;
-    let (url, is_over) = (watch::Sender::new(host.url.clone()), watch::Sender::new(false));
+    let (url, is_over) = (
+        watch::Sender::new(host.url.clone()),
+        watch::Sender::new(false),
+    );
     let clients: Vec<_> = (0..CLIENTS)
-        .map(|seed| tokio::spawn(Client::work(seed, host.http.clone(), url.subscribe(), is_over.subscribe())))
+        .map(|seed| {
+            tokio::spawn(Client::work(
+                seed,
+                host.http.clone(),
+                url.subscribe(),
+                is_over.subscribe(),
+            ))
+        })
         .collect();
     let mut random = fastrand::Rng::with_seed(0);
     for _ in 0..kills {
@@ -118,34 +145,64 @@ async fn nothing_is_lost_or_repeated_across_kills() {
     host.until_no_command_runs().await;
 
     let database = rusqlite::Connection::open(host.data_dir().join("countersign.db")).unwrap();
-    assert_eq!(database.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
-    let mut query = database.prepare("SELECT body FROM events ORDER BY session_id, sequence").unwrap();
-    let events = query.query_map([], |row| Ok(Event::decode(&row.get::<_, Vec<u8>>(0)?[..]).unwrap())).unwrap();
+    assert_eq!(
+        database
+            .query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0))
+            .unwrap(),
+        "ok"
+    );
+    let mut query = database
+        .prepare("SELECT body FROM events ORDER BY session_id, sequence")
+        .unwrap();
+    let events = query
+        .query_map([], |row| {
+            Ok(Event::decode(&row.get::<_, Vec<u8>>(0)?[..]).unwrap())
+        })
+        .unwrap();
     // For each text: how often it was put in an inbox, and how often given to the model.
     let (mut places, mut approvals, mut unknown) = (HashMap::<String, [usize; 2]>::new(), 0, 0);
     for event in events {
         match event.unwrap().kind.unwrap() {
             Kind::ItemAdded(item) => places.entry(item.text).or_default()[0] += 1,
             Kind::ItemClaimed(item) => places.entry(item.text).or_default()[1] += 1,
-            Kind::PlanMarked(marked) if marked.marker.as_ref().unwrap().status() == PlanStatus::Approved => {
+            Kind::PlanMarked(marked)
+                if marked.marker.as_ref().unwrap().status() == PlanStatus::Approved =>
+            {
                 approvals += 1
             }
             Kind::PlanMarked(marked) => places.entry(marked.input).or_default()[1] += 1,
-            Kind::ToolFinished(finished) => unknown += usize::from(finished.outcome() == ToolOutcome::Unknown),
+            Kind::ToolFinished(finished) => {
+                unknown += usize::from(finished.outcome() == ToolOutcome::Unknown)
+            }
             _ => {}
         }
     }
-    let messages: Vec<&(String, bool)> = clients.iter().flat_map(|client| &client.messages).collect();
+    let messages: Vec<&(String, bool)> =
+        clients.iter().flat_map(|client| &client.messages).collect();
     for (text, is_accepted) in &messages {
         let [stored, given] = places.get(text).copied().unwrap_or_default();
-        assert_eq!(stored.max(given), usize::from(*is_accepted), "{text}: stored {stored} times, given {given} times");
+        assert_eq!(
+            stored.max(given),
+            usize::from(*is_accepted),
+            "{text}: stored {stored} times, given {given} times"
+        );
     }
-    assert_eq!(approvals, clients.iter().map(|client| client.approvals).sum::<usize>());
+    assert_eq!(
+        approvals,
+        clients.iter().map(|client| client.approvals).sum::<usize>()
+    );
     let ran = host.file("ran");
-    assert_eq!(ran.lines().collect::<std::collections::HashSet<_>>().len(), ran.lines().count(), "a command ran twice");
+    assert_eq!(
+        ran.lines().collect::<std::collections::HashSet<_>>().len(),
+        ran.lines().count(),
+        "a command ran twice"
+    );
 
-    let (messages, commands, resent) =
-        (messages.len(), ran.lines().count(), clients.iter().map(|client| client.resent).sum::<usize>());
+    let (messages, commands, resent) = (
+        messages.len(),
+        ran.lines().count(),
+        clients.iter().map(|client| client.resent).sum::<usize>(),
+    );
     println!(
         "{kills} kills: {messages} messages, {approvals} approvals, {resent} requests resent, {commands} commands run, {unknown} caught by a kill"
     );

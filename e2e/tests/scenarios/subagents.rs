@@ -7,14 +7,20 @@ use crate::{ASK, bash, slow_command, tool_names};
 
 /// The first thing that an agent was told, and whether it has had a result since.
 fn situation(request: &Value) -> (&str, bool) {
-    (request["messages"][1]["content"].as_str().unwrap(), request["messages"].as_array().unwrap().len() > 2)
+    (
+        request["messages"][1]["content"].as_str().unwrap(),
+        request["messages"].as_array().unwrap().len() > 2,
+    )
 }
 
 #[tokio::test]
 async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
     let rule = |request: &Value| match situation(request) {
         (ASK, false) => Reply::default()
-            .calls("Agent", json!({"prompt": "Build it.", "description": "Build the server"}))
+            .calls(
+                "Agent",
+                json!({"prompt": "Build it.", "description": "Build the server"}),
+            )
             .calls("Agent", json!({"prompt": "Find the port."})),
         ("Build it.", false) => slow_command("").says("Building."),
         ("Build it.", true) => Reply::default().says("It builds."),
@@ -34,8 +40,18 @@ async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
         tab.sees("Both have reported.").await;
         tab.golden("subagents-done").await;
         let reports = scenario.model.news(6).await;
-        assert_eq!(reports, ["tool: It builds.", "tool: It is in `src/server.rs`."]);
-        assert!(!scenario.model.request(6).await.to_string().contains("Building."));
+        assert_eq!(
+            reports,
+            ["tool: It builds.", "tool: It is in `src/server.rs`."]
+        );
+        assert!(
+            !scenario
+                .model
+                .request(6)
+                .await
+                .to_string()
+                .contains("Building.")
+        );
     })
     .await;
 }
@@ -53,11 +69,18 @@ async fn p2_an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() 
     ];
     let model = Model::start(replies).await;
     let host = Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
-    host.until(&host.session(true, ASK).await, "/status", "idle").await;
+    host.until(&host.session(true, ASK).await, "/status", "idle")
+        .await;
 
-    assert_eq!(tool_names(&model.request(2).await), ["Read", "Glob", "Grep", "Bash", "WebFetch", "ReadOutput"]);
+    assert_eq!(
+        tool_names(&model.request(2).await),
+        ["Read", "Glob", "Grep", "Bash", "WebFetch", "ReadOutput"]
+    );
     let news = model.news(3).await;
-    assert!(news[0].contains("[Plan mode is on") && news[1].contains("Refused: plan mode is on"), "{news:#?}");
+    assert!(
+        news[0].contains("[Plan mode is on") && news[1].contains("Refused: plan mode is on"),
+        "{news:#?}"
+    );
     assert!(news[2].contains("A subagent cannot use Agent"));
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 }
@@ -66,14 +89,18 @@ async fn p2_an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() 
 async fn a_subagent_commits_in_its_own_worktree_and_leaves_a_branch() {
     let replies = [
         Reply::to(ASK).calls("Agent", json!({"prompt": "Change it.", "worktree": true})),
-        bash("Change it.", "sed -i s/8080/9090/ src/server.rs && git commit -qam 'Use 9090' && pwd"),
+        bash(
+            "Change it.",
+            "sed -i s/8080/9090/ src/server.rs && git commit -qam 'Use 9090' && pwd",
+        ),
         Reply::to("data-worktrees/").says("Changed."),
         Reply::to("Its commits are on the branch countersign/").says("Done."),
     ];
     let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
     host.make_repository();
-    host.until(&host.session(false, ASK).await, "/status", "idle").await;
+    host.until(&host.session(false, ASK).await, "/status", "idle")
+        .await;
 
     model.verify();
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
@@ -85,11 +112,20 @@ async fn a_subagent_commits_in_its_own_worktree_and_leaves_a_branch() {
 
 #[tokio::test]
 async fn stop_ends_subagents_and_their_commands() {
-    let replies = [Reply::to(ASK).calls("Agent", json!({"prompt": "Wait."})), bash("Wait.", "touch begun; sleep 999")];
+    let replies = [
+        Reply::to(ASK).calls("Agent", json!({"prompt": "Wait."})),
+        bash("Wait.", "touch begun; sleep 999"),
+    ];
     let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
     let id = host.session(false, ASK).await;
-    eventually(async || host.workspace.join("begun").metadata().map_err(|error| error.to_string())).await;
+    eventually(async || {
+        host.workspace
+            .join("begun")
+            .metadata()
+            .map_err(|error| error.to_string())
+    })
+    .await;
 
     host.call("session.stop", json!({"sessionId": id})).await;
     host.until_no_command_runs().await;

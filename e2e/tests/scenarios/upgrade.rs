@@ -20,38 +20,75 @@ const ALL_RECORDS: &str = "new Promise((resolve) => indexedDB.open('countersign'
 /// Objects may have gained fields.
 pub fn still_has(now: &Value, before: &Value) {
     match (now, before) {
-        (_, Value::Object(fields)) => fields.iter().for_each(|(field, value)| still_has(&now[field], value)),
-        (Value::Array(now), Value::Array(before)) if now.len() == before.len() => {
-            now.iter().zip(before).for_each(|(now, before)| still_has(now, before))
-        }
+        (_, Value::Object(fields)) => fields
+            .iter()
+            .for_each(|(field, value)| still_has(&now[field], value)),
+        (Value::Array(now), Value::Array(before)) if now.len() == before.len() => now
+            .iter()
+            .zip(before)
+            .for_each(|(now, before)| still_has(now, before)),
         _ => assert_eq!(now, before),
     }
 }
 
 /// Gives the host and a browser what was stored, and opens the session with the plan.
 async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
-    let stored = |name: &str| std::fs::read(in_repository(&format!("e2e/fixtures/stored-{format}/{name}")));
-    let json = |name: &str| stored(name).map_or(json!({}), |bytes| serde_json::from_slice::<Value>(&bytes).unwrap());
+    let stored = |name: &str| {
+        std::fs::read(in_repository(&format!(
+            "e2e/fixtures/stored-{format}/{name}"
+        )))
+    };
+    let json = |name: &str| {
+        stored(name).map_or(json!({}), |bytes| {
+            serde_json::from_slice::<Value>(&bytes).unwrap()
+        })
+    };
     scenario.kill_host().await;
     std::fs::remove_dir_all(scenario.host.data_dir()).unwrap();
     std::fs::create_dir(scenario.host.data_dir()).unwrap();
-    std::fs::write(scenario.host.data_dir().join("countersign.db"), stored("countersign.db").unwrap()).unwrap();
+    std::fs::write(
+        scenario.host.data_dir().join("countersign.db"),
+        stored("countersign.db").unwrap(),
+    )
+    .unwrap();
     std::fs::create_dir_all(WORKSPACE).unwrap();
     scenario.restart_host().await;
     let sessions = json("sessions.json");
     for (id, before) in sessions.as_object().unwrap() {
-        still_has(&scenario.host.call("session.get", json!({"sessionId": id})).await, before);
+        still_has(
+            &scenario
+                .host
+                .call("session.get", json!({"sessionId": id}))
+                .await,
+            before,
+        );
     }
-    let hits = scenario.host.call("session.search", json!({"query": "port 9090"})).await;
-    assert!(sessions.get(hits["hits"][0]["sessionId"].as_str().unwrap()).is_some(), "{hits}");
+    let hits = scenario
+        .host
+        .call("session.search", json!({"query": "port 9090"}))
+        .await;
+    assert!(
+        sessions
+            .get(hits["hits"][0]["sessionId"].as_str().unwrap())
+            .is_some(),
+        "{hits}"
+    );
 
     let tab = scenario.stranger(Device::DESKTOP).await;
     tab.goto("/").await;
     tab.sees("Sign in with a link").await;
     tab.store(&json("browser.json")).await;
-    tab.evaluate(&format!("void Object.assign(localStorage, {})", json("preferences.json"))).await;
+    tab.evaluate(&format!(
+        "void Object.assign(localStorage, {})",
+        json("preferences.json")
+    ))
+    .await;
     tab.reload().await;
-    tab.page.locator("nav a:has-text('port 9090')").click(None).await.unwrap();
+    tab.page
+        .locator("nav a:has-text('port 9090')")
+        .click(None)
+        .await
+        .unwrap();
     tab.has_draft("Half a thought").await;
     tab
 }
@@ -59,16 +96,25 @@ async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
 #[tokio::test]
 #[ignore = "writes the fixture of a new format"]
 async fn store_this_format() {
-    let write =
-        Reply::to("Say hello").says("Writing.").calls("Write", json!({"path": "hello.txt", "content": "hello\n"}));
-    let replies = [write, bash("Saved", "cat hello.txt"), Reply::to("hello").says("Said."), contract().held()];
+    let write = Reply::to("Say hello")
+        .says("Writing.")
+        .calls("Write", json!({"path": "hello.txt", "content": "hello\n"}));
+    let replies = [
+        write,
+        bash("Saved", "cat hello.txt"),
+        Reply::to("hello").says("Said."),
+        contract().held(),
+    ];
     Scenario::run(replies, async |scenario| {
         let host = &scenario.host;
         host.shell(&format!("rm -rf {WORKSPACE}; cp -r . {WORKSPACE}"));
         host.link_from(&[WORKSPACE, "--no-open"]).await;
         let start = async |text: &str| {
             let session = json!({"workspace": WORKSPACE, "planModeEnabled": text == ASK});
-            let id = host.call("session.create", session).await["sessionId"].as_str().unwrap().to_owned();
+            let id = host.call("session.create", session).await["sessionId"]
+                .as_str()
+                .unwrap()
+                .to_owned();
             host.prompt(&id, text).await;
             id
         };
@@ -99,16 +145,33 @@ async fn store_this_format() {
         }
         assert!(host.run(&["backup", "copy.db"]).await.0);
         let database = rusqlite::Connection::open(host.workspace.join("copy.db")).unwrap();
-        let format: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
+        let format: u32 = database
+            .pragma_query_value(None, "user_version", |row| row.get(0))
+            .unwrap();
         let folder = in_repository(&format!("e2e/fixtures/stored-{format}"));
-        assert!(!folder.join("countersign.db").exists(), "a format's fixture is never written again");
+        assert!(
+            !folder.join("countersign.db").exists(),
+            "a format's fixture is never written again"
+        );
         std::fs::create_dir_all(&folder).unwrap();
-        std::fs::copy(host.workspace.join("copy.db"), folder.join("countersign.db")).unwrap();
+        std::fs::copy(
+            host.workspace.join("copy.db"),
+            folder.join("countersign.db"),
+        )
+        .unwrap();
         let mut records = tab.evaluate(ALL_RECORDS).await;
-        let names = records.as_object_mut().unwrap().iter_mut().filter(|(key, _)| key.ends_with("/name"));
+        let names = records
+            .as_object_mut()
+            .unwrap()
+            .iter_mut()
+            .filter(|(key, _)| key.ends_with("/name"));
         names.for_each(|(_, name)| *name = json!(b"desk"));
         let preferences = tab.evaluate("({ ...localStorage })").await;
-        for (name, value) in [("sessions", sessions), ("browser", records), ("preferences", preferences)] {
+        for (name, value) in [
+            ("sessions", sessions),
+            ("browser", records),
+            ("preferences", preferences),
+        ] {
             std::fs::write(folder.join(format!("{name}.json")), format!("{value}\n")).unwrap();
         }
     })
@@ -117,11 +180,14 @@ async fn store_this_format() {
 
 #[tokio::test]
 async fn a_database_and_a_browser_of_format_6_go_on_where_they_were() {
-    let replies =
-        [Reply::to("Written on a train").says("Noted."), Reply::to("Look in the docs too.").plans(SECOND_PLAN)];
+    let replies = [
+        Reply::to("Written on a train").says("Noted."),
+        Reply::to("Look in the docs too.").plans(SECOND_PLAN),
+    ];
     Scenario::run(replies, async |scenario| {
         let tab = restore(scenario, 6).await;
-        tab.holds("document.documentElement.dataset.theme === 'dark'").await;
+        tab.holds("document.documentElement.dataset.theme === 'dark'")
+            .await;
         scenario.model.request(1).await;
         tab.sees("Then tidy up").await;
         tab.click("Refine").await;
@@ -132,19 +198,32 @@ async fn a_database_and_a_browser_of_format_6_go_on_where_they_were() {
 
 #[tokio::test]
 async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
-    let replies =
-        [bash(APPROVED, "echo confined"), Reply::to("confined").says("Done."), Reply::to("Then").says("Later.")];
+    let replies = [
+        bash(APPROVED, "echo confined"),
+        Reply::to("confined").says("Done."),
+        Reply::to("Then").says("Later."),
+    ];
     Scenario::run(replies, async |scenario| {
         let tab = restore(scenario, 1).await;
         tab.click("Approve and start").await;
         tab.sees("Later.").await;
 
-        let copy = scenario.host.data_dir().join("countersign.db.before-upgrade");
+        let copy = scenario
+            .host
+            .data_dir()
+            .join("countersign.db.before-upgrade");
         let count = "SELECT user_version, (SELECT count(*) FROM sessions) FROM pragma_user_version";
-        let kept =
-            rusqlite::Connection::open(&copy).unwrap().query_row(count, [], |row| Ok((row.get(0)?, row.get(1)?)));
+        let kept = rusqlite::Connection::open(&copy)
+            .unwrap()
+            .query_row(count, [], |row| Ok((row.get(0)?, row.get(1)?)));
         assert_eq!(kept.unwrap(), (1, 2));
-        scenario.host.call("session.delete", json!({"sessionId": tab.session_id().await})).await;
+        scenario
+            .host
+            .call(
+                "session.delete",
+                json!({"sessionId": tab.session_id().await}),
+            )
+            .await;
         assert!(!copy.exists());
     })
     .await;
@@ -157,17 +236,38 @@ async fn a_backup_of_a_running_host_is_private_overwrites_nothing_and_opens_whol
     let id = host.session(false, "Hello").await;
     let before = host.until(&id, "/status", "idle").await;
 
-    assert_eq!(host.run(&["backup", "copy.db"]).await, (true, String::new()));
-    assert_eq!(host.workspace.join("copy.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        host.run(&["backup", "copy.db"]).await,
+        (true, String::new())
+    );
+    assert_eq!(
+        host.workspace
+            .join("copy.db")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
     let (has_worked, error) = host.run(&["backup", "AGENTS.md"]).await;
-    assert!(!has_worked && error.contains("AGENTS.md cannot be written: File exists"), "{error}");
+    assert!(
+        !has_worked && error.contains("AGENTS.md cannot be written: File exists"),
+        "{error}"
+    );
     assert_eq!(host.file("AGENTS.md"), "Keep functions short.\n");
 
     host.kill().await;
     host.shell("rm ~/data/countersign.db*; mv copy.db ~/data/countersign.db");
     host.restart().await;
-    assert_eq!(host.call("session.get", json!({"sessionId": id})).await, before);
-    assert_eq!(host.call("session.search", json!({"query": "kept"})).await["hits"][0]["text"], "Kept.");
+    assert_eq!(
+        host.call("session.get", json!({"sessionId": id})).await,
+        before
+    );
+    assert_eq!(
+        host.call("session.search", json!({"query": "kept"})).await["hits"][0]["text"],
+        "Kept."
+    );
 }
 
 #[tokio::test]
@@ -182,16 +282,35 @@ async fn a_saved_state_is_only_a_cache_of_the_log() {
     let database = rusqlite::Connection::open(host.data_dir().join("countersign.db")).unwrap();
 
     let renamed = "CAST(replace(CAST(body AS TEXT), 'First words', 'From the cache') AS BLOB)";
-    for (body, title) in [("body", "First words"), (renamed, "From the cache"), ("substr(body, 1, 100)", "First words")]
-    {
+    for (body, title) in [
+        ("body", "First words"),
+        (renamed, "From the cache"),
+        ("substr(body, 1, 100)", "First words"),
+    ] {
         host.kill().await;
-        assert_eq!(database.execute(&format!("UPDATE states SET body = {body}"), []).unwrap(), 1);
+        assert_eq!(
+            database
+                .execute(&format!("UPDATE states SET body = {body}"), [])
+                .unwrap(),
+            1
+        );
         host.restart().await;
         let mut expected = before.clone();
         expected["title"] = json!(title);
-        assert_eq!(host.call("session.get", json!({"sessionId": id})).await, expected);
+        assert_eq!(
+            host.call("session.get", json!({"sessionId": id})).await,
+            expected
+        );
     }
     host.restart().await;
     host.prompt(&id, "Go on").await;
-    assert_eq!(model.request(51).await.to_string().matches("Noted.").count(), 50);
+    assert_eq!(
+        model
+            .request(51)
+            .await
+            .to_string()
+            .matches("Noted.")
+            .count(),
+        50
+    );
 }

@@ -14,7 +14,8 @@ async fn a_folder_is_added_in_the_app_and_its_sessions_outlive_it() {
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Add a folder").await;
         tab.write("bl").await;
-        tab.holds("document.querySelector('datalist').innerHTML.includes('\"~/blog\"')").await;
+        tab.holds("document.querySelector('datalist').innerHTML.includes('\"~/blog\"')")
+            .await;
         tab.key("Enter").await;
         tab.sees("cannot be a workspace").await;
         tab.write("og").await;
@@ -23,7 +24,10 @@ async fn a_folder_is_added_in_the_app_and_its_sessions_outlive_it() {
         tab.send("Hello").await;
         tab.sees("Noted.").await;
         let id = tab.session_id().await;
-        scenario.host.until(&id, "/workspace", blog.to_str().unwrap()).await;
+        scenario
+            .host
+            .until(&id, "/workspace", blog.to_str().unwrap())
+            .await;
         scenario.host.until(&id, "/status", "idle").await;
 
         tab.goto("/").await;
@@ -37,10 +41,24 @@ async fn a_folder_is_added_in_the_app_and_its_sessions_outlive_it() {
         tab.reload().await;
         tab.sees("has moved or gone").await;
         tab.sees("Noted.").await;
-        let export = scenario.host.call("session.export", json!({"sessionId": id, "format": "markdown"})).await;
+        let export = scenario
+            .host
+            .call(
+                "session.export",
+                json!({"sessionId": id, "format": "markdown"}),
+            )
+            .await;
         assert!(export["text"].as_str().unwrap().contains("Noted."));
 
-        let chinese = scenario.join(Device { locale: "zh-CN", ..Device::DESKTOP }, &id).await;
+        let chinese = scenario
+            .join(
+                Device {
+                    locale: "zh-CN",
+                    ..Device::DESKTOP
+                },
+                &id,
+            )
+            .await;
         chinese.send("还在吗").await;
         chinese.sees("blog：没有这个文件或文件夹。").await;
         tab.sees("cannot be opened: No such file").await;
@@ -52,8 +70,16 @@ async fn a_folder_is_added_in_the_app_and_its_sessions_outlive_it() {
 async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleaned_up() {
     let rule = Fixture::by_rule(|request| {
         let messages = request["messages"].as_array().unwrap();
-        let port = if messages[1].to_string().contains(ASK) { "9090" } else { "7070" };
-        match messages.iter().filter(|message| message["role"] == "assistant").count() {
+        let port = if messages[1].to_string().contains(ASK) {
+            "9090"
+        } else {
+            "7070"
+        };
+        match messages
+            .iter()
+            .filter(|message| message["role"] == "assistant")
+            .count()
+        {
             0 => Reply::default().plans("Change the port."),
             1 => change_port("", "8080", port).held(),
             _ => Reply::default().says("Done."),
@@ -62,16 +88,29 @@ async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleane
     Scenario::run(rule, async |scenario| {
         scenario.host.make_repository();
         let tab = scenario.sign_in(Device::DESKTOP).await;
-        tab.page.locator(".places .option").click(None).await.unwrap();
+        tab.page
+            .locator(".places .option")
+            .click(None)
+            .await
+            .unwrap();
         tab.send(&format!("/plan {ASK}")).await;
         tab.click("Approve and start").await;
-        let other = scenario.host.call("session.create", json!({"worktree": true, "planModeEnabled": true})).await;
+        let other = scenario
+            .host
+            .call(
+                "session.create",
+                json!({"worktree": true, "planModeEnabled": true}),
+            )
+            .await;
         let other_id = other["sessionId"].as_str().unwrap();
         scenario.host.prompt(other_id, "Serve on port 7070").await;
         scenario.host.until(other_id, "/status", "waiting").await;
         scenario.host.prompt(other_id, "ok").await;
         scenario.model.request(4).await;
-        assert_eq!(scenario.host.try_call("worktree.remove", &other).await.0, 409);
+        assert_eq!(
+            scenario.host.try_call("worktree.remove", &other).await.0,
+            409
+        );
         let fork = scenario.host.call("session.fork", other.clone()).await;
         assert!(
             scenario.host.try_call("worktree.remove", &fork).await.1["message"]
@@ -81,31 +120,65 @@ async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleane
         );
         scenario.host.call("session.delete", fork).await;
         (0..2).for_each(|_| scenario.model.release());
-        let theirs = scenario.host.until(other_id, "/status", "idle").await["workspace"].as_str().unwrap().to_owned();
-        let own = scenario.host.until(&tab.session_id().await, "/status", "idle").await;
+        let theirs = scenario.host.until(other_id, "/status", "idle").await["workspace"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        let own = scenario
+            .host
+            .until(&tab.session_id().await, "/status", "idle")
+            .await;
         tab.sees("shop · [branch]").await;
 
         tab.click("Worktree").await;
         tab.sees("M src/server.rs").await;
         tab.golden_of("worktree", "dialog").await;
-        tab.fill("Commit message", "Don't use $(touch pwned) 8080").await;
+        tab.fill("Commit message", "Don't use $(touch pwned) 8080")
+            .await;
         tab.click("Commit").await;
         tab.sees("Everything is committed.").await;
         tab.click("Clean up").await;
         tab.sees("Any commits are on the branch [branch]").await;
         let branch = own["worktree"]["branch"].as_str().unwrap();
-        let log = scenario.host.shell(&format!("git log -1 --format=%s {branch}; git show {branch}:src/server.rs"));
-        assert_eq!(log, format!("Don't use $(touch pwned) 8080\n{}", SERVER_FILE.replace("8080", "9090")));
+        let log = scenario.host.shell(&format!(
+            "git log -1 --format=%s {branch}; git show {branch}:src/server.rs"
+        ));
+        assert_eq!(
+            log,
+            format!(
+                "Don't use $(touch pwned) 8080\n{}",
+                SERVER_FILE.replace("8080", "9090")
+            )
+        );
         assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE);
 
         for call in ["worktree.remove", "session.delete"] {
             assert!(
-                scenario.host.try_call(call, &other).await.1["message"].as_str().unwrap().contains("Commit or discard")
+                scenario.host.try_call(call, &other).await.1["message"]
+                    .as_str()
+                    .unwrap()
+                    .contains("Commit or discard")
             );
         }
-        assert!(std::fs::read_to_string(format!("{theirs}/src/server.rs")).unwrap().contains("7070"));
-        scenario.host.call("worktree.remove", json!({"sessionId": other_id, "discard": true})).await;
-        assert_eq!(scenario.host.shell("git worktree list | wc -l; git branch | wc -l").replace(' ', ""), "1\n2\n");
+        assert!(
+            std::fs::read_to_string(format!("{theirs}/src/server.rs"))
+                .unwrap()
+                .contains("7070")
+        );
+        scenario
+            .host
+            .call(
+                "worktree.remove",
+                json!({"sessionId": other_id, "discard": true}),
+            )
+            .await;
+        assert_eq!(
+            scenario
+                .host
+                .shell("git worktree list | wc -l; git branch | wc -l")
+                .replace(' ', ""),
+            "1\n2\n"
+        );
     })
     .await;
 }
@@ -116,8 +189,17 @@ async fn a_worktree_needs_a_repository_and_a_branch_and_with_no_sandbox_runs_non
     let mut host = Host::start(model.flags()).await;
     host.configure("[sandbox]\nuse = 'none'");
     host.restart().await;
-    let refusal = host.try_call("session.create", &json!({"worktree": true})).await.1;
-    assert!(refusal["message"].as_str().unwrap().contains("not the top of a git repository"), "{refusal}");
+    let refusal = host
+        .try_call("session.create", &json!({"worktree": true}))
+        .await
+        .1;
+    assert!(
+        refusal["message"]
+            .as_str()
+            .unwrap()
+            .contains("not the top of a git repository"),
+        "{refusal}"
+    );
 
     host.shell("mkdir hooks; for name in post-checkout pre-commit; do printf '#!/bin/sh\\ntouch ~/ran' > hooks/$name; done; chmod +x hooks/*");
     host.make_repository();
@@ -125,11 +207,22 @@ async fn a_worktree_needs_a_repository_and_a_branch_and_with_no_sandbox_runs_non
     let id = host.call("session.create", json!({"worktree": true})).await;
     let folder = host.call("session.get", id.clone()).await["workspace"].take();
     std::fs::write(format!("{}/new", folder.as_str().unwrap()), "").unwrap();
-    host.call("worktree.commit", json!({"sessionId": id["sessionId"], "message": "Add"})).await;
+    host.call(
+        "worktree.commit",
+        json!({"sessionId": id["sessionId"], "message": "Add"}),
+    )
+    .await;
     assert!(!host.home().join("ran").exists());
     host.shell("git commit --allow-empty -qm Control");
     assert!(host.home().join("ran").exists());
 
-    host.shell(&format!("cd {folder}; git checkout -q --detach; git commit --allow-empty -qm Loose"));
-    assert!(host.try_call("worktree.remove", &id).await.1["message"].as_str().unwrap().contains("on no branch"));
+    host.shell(&format!(
+        "cd {folder}; git checkout -q --detach; git commit --allow-empty -qm Loose"
+    ));
+    assert!(
+        host.try_call("worktree.remove", &id).await.1["message"]
+            .as_str()
+            .unwrap()
+            .contains("on no branch")
+    );
 }

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use agent_client_protocol::UntypedMessage;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, ContentBlock, ImageContent, PromptRequest, SessionId, SetSessionConfigOptionRequest,
-    SetSessionModeRequest,
+    CancelNotification, ContentBlock, ImageContent, PromptRequest, SessionId,
+    SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use protocol::history_entry::Entry;
 use protocol::{Abilities, AgentInfo, Offer};
@@ -80,7 +80,11 @@ enum Steering {
 impl Agent {
     pub fn info(&self) -> AgentInfo {
         let (abilities, conversation) = (Some(self.abilities), self.conversation.to_string());
-        self.dials.describe(AgentInfo { abilities, conversation, ..self.definition.info() })
+        self.dials.describe(AgentInfo {
+            abilities,
+            conversation,
+            ..self.definition.info()
+        })
     }
 
     /// Ends what is left of the last prompt, unless `directions` grant the request that it waits on. False if the agent
@@ -101,13 +105,23 @@ impl Agent {
     }
 
     /// `entries` are what `directions` have as unheard.
-    pub async fn prompt(&mut self, directions: &Directions, mut entries: Vec<Entry>) -> Result<(), String> {
-        let Settings { planning, model, .. } = &directions.settings;
+    pub async fn prompt(
+        &mut self,
+        directions: &Directions,
+        mut entries: Vec<Entry>,
+    ) -> Result<(), String> {
+        let Settings {
+            planning, model, ..
+        } = &directions.settings;
         check_model(&self.info(), model)?;
         (self.settings, self.turns) = (directions.settings.clone(), 0);
         while self.plan.is_none() && self.turn_dial()? {
-            let answer = self.await_answer(Purpose::Dial).await?.map_err(|error| self.definition.refused(&error))?;
-            self.dials.take(serde_json::from_value(answer).unwrap_or_default());
+            let answer = self
+                .await_answer(Purpose::Dial)
+                .await?
+                .map_err(|error| self.definition.refused(&error))?;
+            self.dials
+                .take(serde_json::from_value(answer).unwrap_or_default());
         }
         self.narration.tell(Deed::Described(self.info()));
         self.narration.tell(Deed::Offered(self.commands.clone()));
@@ -116,11 +130,13 @@ impl Agent {
         }
         match self.plan.take() {
             Some((_, waiting)) => waiting.answer(Answer::CarryOut),
-            None => self
-                .connection
-                .ask(Purpose::Prompt, PromptRequest::new(self.conversation.clone(), self.blocks(entries))),
+            None => self.connection.ask(
+                Purpose::Prompt,
+                PromptRequest::new(self.conversation.clone(), self.blocks(entries)),
+            ),
         }
-        (self.phase, self.steering, self.heard_at) = (Phase::Prompting, Steering::Ready, Instant::now());
+        (self.phase, self.steering, self.heard_at) =
+            (Phase::Prompting, Steering::Ready, Instant::now());
         (self.unconfirmed, self.injected) = (Some(directions.unheard.end - 1), None);
         Ok(())
     }
@@ -132,19 +148,32 @@ impl Agent {
 
     /// The events to steer it with now, if any. Claude Code keeps a steer for the end of its turn if it has a request open.
     pub fn due_steer(&self, directions: &Directions) -> Option<Range<u64>> {
-        let is_at_work = self.phase == Phase::Prompting && self.unconfirmed.is_none() && self.plan.is_none();
+        let is_at_work =
+            self.phase == Phase::Prompting && self.unconfirmed.is_none() && self.plan.is_none();
         let is_at_work = is_at_work && self.requests.is_empty() && !self.has_answered;
-        let due = self.injected.map_or(directions.unheard.start, |through| through + 1)..directions.unheard.end;
-        Some(due)
-            .filter(|due| self.abilities.steers && self.steering == Steering::Ready && is_at_work && !due.is_empty())
+        let due = self
+            .injected
+            .map_or(directions.unheard.start, |through| through + 1)
+            ..directions.unheard.end;
+        Some(due).filter(|due| {
+            self.abilities.steers
+                && self.steering == Steering::Ready
+                && is_at_work
+                && !due.is_empty()
+        })
     }
 
     /// If the turn has just ended, the agent must not start one that nobody watches.
     pub fn steer(&mut self, directions: &Directions, entries: Vec<Entry>) {
         let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
-        let params = json!({"sessionId": self.conversation, "prompt": self.blocks(entries), "_meta": meta});
-        let request = UntypedMessage { method: "_session/steering".to_owned(), params };
-        self.connection.ask(Purpose::Steer(directions.unheard.end - 1), request);
+        let params =
+            json!({"sessionId": self.conversation, "prompt": self.blocks(entries), "_meta": meta});
+        let request = UntypedMessage {
+            method: "_session/steering".to_owned(),
+            params,
+        };
+        self.connection
+            .ask(Purpose::Steer(directions.unheard.end - 1), request);
         self.steering = Steering::Sent;
     }
 
@@ -153,18 +182,34 @@ impl Agent {
         let is_decided = |(id, _): &mut (String, Waiting)| directions.leave(id) != Leave::Awaited;
         for (id, waiting) in self.requests.extract_if(.., is_decided) {
             let is_allowed = directions.leave(&id) == Leave::Given;
-            waiting.answer(if is_allowed { Answer::Allow } else { Answer::Reject });
+            waiting.answer(if is_allowed {
+                Answer::Allow
+            } else {
+                Answer::Reject
+            });
             self.narration.settle(&id, is_allowed);
             (self.heard_at, self.has_answered) = (Instant::now(), true);
         }
         // The rules end the run for any plan but the one that is approved.
-        let answer = if self.may_carry_out(directions) { Answer::CarryOut } else { Answer::Cancel };
+        let answer = if self.may_carry_out(directions) {
+            Answer::CarryOut
+        } else {
+            Answer::Cancel
+        };
         if let Some((_, waiting)) = self.plan.take() {
             waiting.answer(answer);
         }
-        let Settings { planning, permissions, .. } = directions.settings;
+        let Settings {
+            planning,
+            permissions,
+            ..
+        } = directions.settings;
         if (planning, permissions) != (self.settings.planning, self.settings.permissions) {
-            (self.settings.planning, self.settings.permissions, self.turns) = (planning, permissions, 0);
+            (
+                self.settings.planning,
+                self.settings.permissions,
+                self.turns,
+            ) = (planning, permissions, 0);
             self.turn_dial()?;
         }
         Ok(())
@@ -178,12 +223,15 @@ impl Agent {
             self.interrupt();
         }
         self.narration.forget();
-        self.requests.drain(..).for_each(|(_, waiting)| waiting.answer(Answer::Cancel));
+        self.requests
+            .drain(..)
+            .for_each(|(_, waiting)| waiting.answer(Answer::Cancel));
     }
 
     fn interrupt(&mut self) {
         if self.phase == Phase::Prompting && self.ending.take().is_none() {
-            self.connection.tell(CancelNotification::new(self.conversation.clone()));
+            self.connection
+                .tell(CancelNotification::new(self.conversation.clone()));
             self.phase = Phase::Cancelling;
         } else {
             self.phase = Phase::Idle;
@@ -192,12 +240,16 @@ impl Agent {
 
     fn may_carry_out(&self, directions: &Directions) -> bool {
         let is_approved = |plan: &str| directions.approved.as_deref() == Some(plan.trim());
-        self.plan.as_ref().is_some_and(|(plan, waiting)| is_approved(plan) && waiting.offers(Answer::CarryOut))
+        self.plan
+            .as_ref()
+            .is_some_and(|(plan, waiting)| is_approved(plan) && waiting.offers(Answer::CarryOut))
     }
 
     /// False if all are as the settings want them.
     fn turn_dial(&mut self) -> Result<bool, String> {
-        let Some((id, value)) = self.dials.turn(&self.settings) else { return Ok(false) };
+        let Some((id, value)) = self.dials.turn(&self.settings) else {
+            return Ok(false);
+        };
         self.turns += 1;
         if self.turns > TURNS {
             let title = &self.definition.title;
@@ -207,10 +259,14 @@ impl Agent {
         }
         let conversation = self.conversation.clone();
         match id {
-            Some(id) => {
-                self.connection.ask(Purpose::Dial, SetSessionConfigOptionRequest::new(conversation, id, value.as_str()))
-            }
-            None => self.connection.ask(Purpose::Dial, SetSessionModeRequest::new(conversation, value)),
+            Some(id) => self.connection.ask(
+                Purpose::Dial,
+                SetSessionConfigOptionRequest::new(conversation, id, value.as_str()),
+            ),
+            None => self.connection.ask(
+                Purpose::Dial,
+                SetSessionModeRequest::new(conversation, value),
+            ),
         }
         Ok(true)
     }
@@ -218,9 +274,9 @@ impl Agent {
     fn blocks(&self, entries: Vec<Entry>) -> Vec<ContentBlock> {
         let block = |entry: Entry| match entry {
             Entry::Text(text) => Some(text.into()),
-            Entry::Image(image) if self.abilities.reads_images => {
-                Some(ContentBlock::Image(ImageContent::new(image.base64, image.media_type)))
-            }
+            Entry::Image(image) if self.abilities.reads_images => Some(ContentBlock::Image(
+                ImageContent::new(image.base64, image.media_type),
+            )),
             Entry::Image(_) => Some(NO_IMAGE.into()),
             Entry::Reply(_) | Entry::Result(_) => None,
         };

@@ -30,7 +30,12 @@ impl Agent {
             if let Some(news) = self.narration.news.pop_front() {
                 return Ok(news);
             }
-            let patience = self.definition.patience * if self.narration.open_calls() > 0 { CALL_FACTOR } else { 1 };
+            let patience = self.definition.patience
+                * if self.narration.open_calls() > 0 {
+                    CALL_FACTOR
+                } else {
+                    1
+                };
             let message = match self.requests.is_empty() {
                 true => timeout_at(self.heard_at + patience, self.connection.next()).await,
                 false => Ok(self.connection.next().await),
@@ -40,8 +45,12 @@ impl Agent {
         }
     }
 
-    pub(super) async fn await_answer(&mut self, purpose: Purpose) -> Result<Result<Value, Error>, String> {
-        let patience = (self.definition.patience / OPENING_SHARE).max(self.definition.patience.min(CANCELLATION));
+    pub(super) async fn await_answer(
+        &mut self,
+        purpose: Purpose,
+    ) -> Result<Result<Value, Error>, String> {
+        let patience = (self.definition.patience / OPENING_SHARE)
+            .max(self.definition.patience.min(CANCELLATION));
         let answer = async {
             loop {
                 match self.connection.next().await {
@@ -50,7 +59,9 @@ impl Agent {
                 }
             }
         };
-        timeout(patience, answer).await.unwrap_or_else(|_| Err(self.definition.silent(patience)))
+        timeout(patience, answer)
+            .await
+            .unwrap_or_else(|_| Err(self.definition.silent(patience)))
     }
 
     /// Takes in what it has sent since its last prompt, so that none of that passes for an answer to the next.
@@ -70,26 +81,42 @@ impl Agent {
         if self.phase != Phase::Cancelling {
             return true;
         }
-        let has_stopped = matches!(timeout(CANCELLATION, self.await_answer(Purpose::Prompt)).await, Ok(Ok(_)));
+        let has_stopped = matches!(
+            timeout(CANCELLATION, self.await_answer(Purpose::Prompt)).await,
+            Ok(Ok(_))
+        );
         self.phase = Phase::Idle;
         has_stopped && !self.has_left_a_call
     }
 
     fn take(&mut self, message: Message) -> Result<(), String> {
-        self.narration.news.extend(std::mem::take(&mut self.has_answered).then_some(News::Listening));
+        self.narration
+            .news
+            .extend(std::mem::take(&mut self.has_answered).then_some(News::Listening));
         match message {
             Message::Ended(cause) => return Err(cause),
             Message::Update(update) => return self.take_update(update),
-            Message::Request(RequestPermissionRequest { tool_call, options, .. }, responder) => {
+            Message::Request(
+                RequestPermissionRequest {
+                    tool_call, options, ..
+                },
+                responder,
+            ) => {
                 let waiting = Waiting { options, responder };
                 // One answer must not pass for another's.
-                let is_repeat = self.requests.iter().any(|(id, _)| **id == *tool_call.tool_call_id.0);
+                let is_repeat = self
+                    .requests
+                    .iter()
+                    .any(|(id, _)| **id == *tool_call.tool_call_id.0);
                 if self.phase != Phase::Prompting || self.plan.is_some() || is_repeat {
                     waiting.answer(Answer::Cancel);
                     return Ok(());
                 }
                 self.confirm();
-                match self.narration.take_request(tool_call, self.dials.is_planning()) {
+                match self
+                    .narration
+                    .take_request(tool_call, self.dials.is_planning())
+                {
                     Wish::Call(id) => self.requests.push((id, waiting)),
                     Wish::Plan(plan) => self.plan = Some((plan, waiting)),
                     Wish::Unfit => waiting.answer(Answer::Reject),
@@ -99,22 +126,36 @@ impl Agent {
             Message::Answer(Purpose::Opening, _) => {}
             Message::Answer(Purpose::Dial, answer) => {
                 let answer = answer.map_err(|error| self.definition.refused(&error))?;
-                self.dials.take(serde_json::from_value(answer).unwrap_or_default());
+                self.dials
+                    .take(serde_json::from_value(answer).unwrap_or_default());
                 if self.phase == Phase::Prompting && self.plan.is_none() && !self.turn_dial()? {
                     self.narration.tell(Deed::Described(self.info()));
                 }
             }
             Message::Answer(Purpose::Steer(through), answer) if self.steering == Steering::Sent => {
-                let is_taken = answer
-                    .is_ok_and(|answer| matches!(answer["outcome"].as_str(), Some("injected" | "startedNewTurn")));
-                self.steering = if is_taken { Steering::Ready } else { Steering::Missed };
+                let is_taken = answer.is_ok_and(|answer| {
+                    matches!(
+                        answer["outcome"].as_str(),
+                        Some("injected" | "startedNewTurn")
+                    )
+                });
+                self.steering = if is_taken {
+                    Steering::Ready
+                } else {
+                    Steering::Missed
+                };
                 self.injected = is_taken.then_some(through).or(self.injected);
-                self.narration.news.extend(is_taken.then_some(News::Listening));
+                self.narration
+                    .news
+                    .extend(is_taken.then_some(News::Listening));
             }
             Message::Answer(Purpose::Steer(_), _) => {}
             // It gave up waiting for the user's decision.
             Message::Answer(Purpose::Prompt, _) if self.plan.is_some() => {
-                self.plan.take().into_iter().for_each(|(_, waiting)| waiting.answer(Answer::Cancel));
+                self.plan
+                    .take()
+                    .into_iter()
+                    .for_each(|(_, waiting)| waiting.answer(Answer::Cancel));
                 self.phase = Phase::Idle;
             }
             Message::Answer(Purpose::Prompt, answer) => {
@@ -128,19 +169,30 @@ impl Agent {
     }
 
     fn take_update(&mut self, update: SessionUpdate) -> Result<(), String> {
-        let (was_planning, is_prompting) = (self.dials.is_planning(), self.phase == Phase::Prompting);
+        let (was_planning, is_prompting) =
+            (self.dials.is_planning(), self.phase == Phase::Prompting);
         match update {
             SessionUpdate::AvailableCommandsUpdate(update) => {
-                let commands =
-                    update.available_commands.iter().map(|command| offer(&command.name, &command.description));
+                let commands = update
+                    .available_commands
+                    .iter()
+                    .map(|command| offer(&command.name, &command.description));
                 self.commands = commands.take(COMMANDS).collect();
-                self.narration.news.extend(is_prompting.then(|| News::Did(Deed::Offered(self.commands.clone()))));
+                self.narration
+                    .news
+                    .extend(is_prompting.then(|| News::Did(Deed::Offered(self.commands.clone()))));
                 return Ok(());
             }
-            SessionUpdate::CurrentModeUpdate(update) => self.dials.set_mode(&update.current_mode_id.0),
-            SessionUpdate::ConfigOptionUpdate(update) => self.dials.set_options(update.config_options),
+            SessionUpdate::CurrentModeUpdate(update) => {
+                self.dials.set_mode(&update.current_mode_id.0)
+            }
+            SessionUpdate::ConfigOptionUpdate(update) => {
+                self.dials.set_options(update.config_options)
+            }
             _ if matches!(self.phase, Phase::Replaying | Phase::Cancelling) => return Ok(()),
-            SessionUpdate::AgentMessageChunk(_) | SessionUpdate::AgentThoughtChunk(_) | SessionUpdate::ToolCall(_) => {
+            SessionUpdate::AgentMessageChunk(_)
+            | SessionUpdate::AgentThoughtChunk(_)
+            | SessionUpdate::ToolCall(_) => {
                 self.confirm();
                 return self.narration.take(update);
             }
@@ -160,15 +212,24 @@ impl Agent {
     /// For a sign of its model's work. A steer reaches the model once the calls that were running have ended.
     fn confirm(&mut self) {
         let injected = self.injected.take_if(|_| self.narration.open_calls() == 0);
-        self.unconfirmed.take().max(injected).into_iter().for_each(|through| self.narration.tell(Deed::Heard(through)));
+        self.unconfirmed
+            .take()
+            .max(injected)
+            .into_iter()
+            .for_each(|through| self.narration.tell(Deed::Heard(through)));
     }
 
     /// An agent also says "cancelled" when a refusal has ended its turn.
     fn end(&mut self, ending: &Value) {
         self.phase = Phase::Idle;
         let reason = ending["stopReason"].as_str().unwrap_or_default();
-        self.unconfirmed = self.unconfirmed.max(self.injected.take().filter(|_| reason != "cancelled"));
+        self.unconfirmed = self
+            .unconfirmed
+            .max(self.injected.take().filter(|_| reason != "cancelled"));
         self.confirm();
-        self.narration.end(matches!(reason, "max_tokens" | "max_turn_requests" | "refusal"));
+        self.narration.end(matches!(
+            reason,
+            "max_tokens" | "max_turn_requests" | "refusal"
+        ));
     }
 }

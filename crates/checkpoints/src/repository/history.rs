@@ -30,17 +30,25 @@ impl History {
 
     /// Whether the history of `tip` is known to lack `commit`.
     pub fn has_lost(&self, tip: Id, commit: Id) -> bool {
-        let (Some(lost), Some(_)) = (self.commit(commit), self.commit(tip)) else { return false };
+        let (Some(lost), Some(_)) = (self.commit(commit), self.commit(tip)) else {
+            return false;
+        };
         let mut waiting = VecDeque::from([tip]);
         let mut seen = HashSet::from([tip]);
         while let Some(id) = waiting.pop_front() {
             if id == commit || seen.len() > COMMITS_WALKED {
                 return false;
             }
-            let Some(next) = self.commit(id) else { continue };
+            let Some(next) = self.commit(id) else {
+                continue;
+            };
             // The first few are followed whatever their dates are, since those can be set to anything.
             if next.seconds >= lost.seconds - CLOCK_SKEW_SECONDS || seen.len() < 100 {
-                waiting.extend(next.parents.into_iter().filter(|parent| seen.insert(*parent)));
+                waiting.extend(
+                    next.parents
+                        .into_iter()
+                        .filter(|parent| seen.insert(*parent)),
+                );
             }
         }
         true
@@ -55,7 +63,10 @@ impl History {
         Some(Commit {
             parents: fields().parent_ids().collect(),
             seconds: committer.seconds(),
-            signature: format!("{} <{}> {}", committer.name, committer.email, committer.time),
+            signature: format!(
+                "{} <{}> {}",
+                committer.name, committer.email, committer.time
+            ),
             title: message.lines().next().unwrap_or_default().to_owned(),
         })
     }

@@ -39,25 +39,45 @@ impl ObjectFiles {
         let now = stamp::now();
         let mut earlier = std::mem::take(&mut self.folders);
         let mut gone: Vec<(PathBuf, Stamp)> = Vec::new();
-        for name in names_in(&objects)?.into_iter().filter_map(|name| name.into_string().ok()) {
+        for name in names_in(&objects)?
+            .into_iter()
+            .filter_map(|name| name.into_string().ok())
+        {
             let is_loose = name.len() == 2 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let stamp = statat(&objects, &name, AtFlags::SYMLINK_NOFOLLOW).map(|stat| Stamp::of(&stat));
-            let Some(stamp) = stamp.ok().filter(|_| is_loose || name == "pack") else { continue };
+            let stamp =
+                statat(&objects, &name, AtFlags::SYMLINK_NOFOLLOW).map(|stat| Stamp::of(&stat));
+            let Some(stamp) = stamp.ok().filter(|_| is_loose || name == "pack") else {
+                continue;
+            };
             let (known_stamp, mut files) = earlier.remove(&name).unwrap_or_default();
             if known_stamp != Some(stamp) {
-                let listed = self.keep_folder(repository, &objects, &name, &files, vault).unwrap_or_default();
-                gone.extend(files.into_iter().filter(|(path, _)| listed.iter().all(|(other, _)| other != path)));
+                let listed = self
+                    .keep_folder(repository, &objects, &name, &files, vault)
+                    .unwrap_or_default();
+                gone.extend(
+                    files
+                        .into_iter()
+                        .filter(|(path, _)| listed.iter().all(|(other, _)| other != path)),
+                );
                 files = listed;
             }
-            self.folders.insert(name, (stamp.is_settled(now).then_some(stamp), files));
+            self.folders
+                .insert(name, (stamp.is_settled(now).then_some(stamp), files));
         }
         gone.extend(earlier.into_values().flat_map(|(_, files)| files));
         if gone.is_empty() {
             return Ok(false);
         }
         self.prune(vault);
-        let packs = self.folders.get("pack").into_iter().flat_map(|(_, files)| files);
-        let newest_pack = packs.map(|(_, stamp)| stamp.modified).max().filter(|time| time.0 > now - REPACKING_SECONDS);
+        let packs = self
+            .folders
+            .get("pack")
+            .into_iter()
+            .flat_map(|(_, files)| files);
+        let newest_pack = packs
+            .map(|(_, stamp)| stamp.modified)
+            .max()
+            .filter(|time| time.0 > now - REPACKING_SECONDS);
         Ok(newest_pack.is_none_or(|packed| gone.iter().any(|(_, stamp)| stamp.modified > packed)))
     }
 
@@ -74,14 +94,18 @@ impl ObjectFiles {
         for file in names_in(&folder)? {
             let path = Path::new("objects").join(name).join(&file);
             let is_object = match name {
-                "pack" => path.extension().is_some_and(|end| end == "pack" || end == "idx" || end == "promisor"),
+                "pack" => path
+                    .extension()
+                    .is_some_and(|end| end == "pack" || end == "idx" || end == "promisor"),
                 _ => file.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit),
             };
-            let stamp = statat(&folder, &file, AtFlags::SYMLINK_NOFOLLOW).map(|stat| Stamp::of(&stat));
-            let is_temporary = file.as_encoded_bytes().starts_with(b".") || file.as_encoded_bytes().starts_with(b"tmp");
-            let Some(stamp) =
-                stamp.ok().filter(|stamp| is_object && !is_temporary && stamp.kind() == FileType::RegularFile)
-            else {
+            let stamp =
+                statat(&folder, &file, AtFlags::SYMLINK_NOFOLLOW).map(|stat| Stamp::of(&stat));
+            let is_temporary = file.as_encoded_bytes().starts_with(b".")
+                || file.as_encoded_bytes().starts_with(b"tmp");
+            let Some(stamp) = stamp.ok().filter(|stamp| {
+                is_object && !is_temporary && stamp.kind() == FileType::RegularFile
+            }) else {
                 continue;
             };
             let copy = vault.join(&path);
@@ -91,7 +115,8 @@ impl ObjectFiles {
                     && linkat(&folder, &file, rustix::fs::CWD, &copy, AtFlags::empty()).is_ok();
                 if !is_linked {
                     self.copied_bytes += stamp.size;
-                    self.lacks_some |= self.copied_bytes > COPIED_BYTES || copy_in(repository, &path, &copy).is_err();
+                    self.lacks_some |= self.copied_bytes > COPIED_BYTES
+                        || copy_in(repository, &path, &copy).is_err();
                 }
             }
             files.push((path, stamp));
@@ -101,16 +126,25 @@ impl ObjectFiles {
 
     /// Deletes the oldest of the copies that the repository no longer has, if they take too much room.
     fn prune(&self, vault: &Path) {
-        let present: HashMap<&PathBuf, u64> =
-            self.folders.values().flat_map(|(_, files)| files).map(|(path, stamp)| (path, stamp.size)).collect();
+        let present: HashMap<&PathBuf, u64> = self
+            .folders
+            .values()
+            .flat_map(|(_, files)| files)
+            .map(|(path, stamp)| (path, stamp.size))
+            .collect();
         let mut room = DISCARDED_BYTES.max(present.values().sum());
-        let mut discarded: Vec<(PathBuf, fs::Metadata)> =
-            copies(vault).filter(|(path, _)| !present.contains_key(path)).collect();
+        let mut discarded: Vec<(PathBuf, fs::Metadata)> = copies(vault)
+            .filter(|(path, _)| !present.contains_key(path))
+            .collect();
         discarded.sort_by_key(|(_, metadata)| std::cmp::Reverse(metadata.modified().ok()));
-        let newest = discarded.first().and_then(|(_, metadata)| metadata.modified().ok());
+        let newest = discarded
+            .first()
+            .and_then(|(_, metadata)| metadata.modified().ok());
         for (path, metadata) in discarded {
             // What was copied together may have been destroyed together just now, and is all needed.
-            let age = newest.zip(metadata.modified().ok()).and_then(|(newest, own)| newest.duration_since(own).ok());
+            let age = newest
+                .zip(metadata.modified().ok())
+                .and_then(|(newest, own)| newest.duration_since(own).ok());
             let is_recent = age.is_some_and(|age| age.as_secs() < REPACKING_SECONDS as u64);
             if room == 0 && !is_recent && !present.is_empty() {
                 let _ = fs::remove_file(vault.join(path));
@@ -125,7 +159,10 @@ pub(super) fn put_back(vault: &Path, repository: &Dir) -> io::Result<()> {
     repository.create_dir_all("objects/pack")?;
     repository.create_dir_all("objects/info")?;
     for (path, metadata) in copies(vault) {
-        if !repository.symlink_metadata(&path).is_ok_and(|own| own.len() == metadata.len()) {
+        if !repository
+            .symlink_metadata(&path)
+            .is_ok_and(|own| own.len() == metadata.len())
+        {
             copy_out(&vault.join(&path), repository, &path)?;
         }
     }
@@ -134,7 +171,16 @@ pub(super) fn put_back(vault: &Path, repository: &Dir) -> io::Result<()> {
 
 /// The files under the vault's `objects`, by their paths from the vault. A pack comes before its index.
 fn copies(vault: &Path) -> impl Iterator<Item = (PathBuf, fs::Metadata)> {
-    let walk = walkdir::WalkDir::new(vault.join("objects")).sort_by(|a, b| b.file_name().cmp(a.file_name()));
-    let files = walk.into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.filter_map(move |entry| Some((entry.path().strip_prefix(vault).ok()?.to_owned(), entry.metadata().ok()?)))
+    let walk = walkdir::WalkDir::new(vault.join("objects"))
+        .sort_by(|a, b| b.file_name().cmp(a.file_name()));
+    let files = walk
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    files.filter_map(move |entry| {
+        Some((
+            entry.path().strip_prefix(vault).ok()?.to_owned(),
+            entry.metadata().ok()?,
+        ))
+    })
 }

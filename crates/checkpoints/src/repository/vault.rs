@@ -66,28 +66,50 @@ impl Vault {
         // The references come first, so that the objects which they need are there by the time those are copied.
         let has_changed = self.keep_files(&repository)?;
         if self.objects.keep(&repository, &self.folder)? {
-            self.set_losses(hash_blob(format!("{:?}", std::time::SystemTime::now()).as_bytes())?)?;
+            self.set_losses(hash_blob(
+                format!("{:?}", std::time::SystemTime::now()).as_bytes(),
+            )?)?;
         }
         if has_changed {
             self.read_references(checkout);
             self.keep_index(checkout);
         }
-        let losses = fs::read(self.folder.join("losses")).ok().and_then(|hex| Id::from_hex(&hex).ok());
+        let losses = fs::read(self.folder.join("losses"))
+            .ok()
+            .and_then(|hex| Id::from_hex(&hex).ok());
         let id = losses.unwrap_or(Id::empty_blob(gix_hash::Kind::Sha1));
-        self.references.insert(OBJECTS.to_owned(), Target { id, is_elsewhere: false });
-        if self.objects.lacks_some { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+        self.references.insert(
+            OBJECTS.to_owned(),
+            Target {
+                id,
+                is_elsewhere: false,
+            },
+        );
+        if self.objects.lacks_some {
+            Err(io::ErrorKind::StorageFull.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Points a reference at `target`, unless it has been moved from `expected` in the meantime.
-    pub fn restore(&mut self, name: &str, expected: Option<Id>, target: Id, checkout: &Path) -> io::Result<()> {
+    pub fn restore(
+        &mut self,
+        name: &str,
+        expected: Option<Id>,
+        target: Id,
+        checkout: &Path,
+    ) -> io::Result<()> {
         let repository = self.open(true)?;
         let was_destroyed = !is_intact(&repository);
         if was_destroyed {
             self.put_files_back(&repository)?;
             self.is_put_back = true;
         }
-        let has_target =
-            || gix_odb::at(self.git_dir.join("objects"), gix_hash::Kind::Sha1).is_ok_and(|own| own.exists(&target));
+        let has_target = || {
+            gix_odb::at(self.git_dir.join("objects"), gix_hash::Kind::Sha1)
+                .is_ok_and(|own| own.exists(&target))
+        };
         if was_destroyed || name == OBJECTS || !has_target() {
             put_back(&self.folder, &repository)?;
         }
@@ -114,15 +136,24 @@ impl Vault {
         references::write(&repository, name, target)?;
         // With the index of another commit, git would show all that the branch has got back as staged for deletion.
         let index = fs::read(self.folder.join("indexes").join(target.to_string()));
-        match index.ok().filter(|_| checked_out(&self.copy_of(checkout)).as_deref() == Some(name)) {
-            Some(index) => references::write_locked(&repository, &self.within(checkout).join("index"), &index),
+        match index
+            .ok()
+            .filter(|_| checked_out(&self.copy_of(checkout)).as_deref() == Some(name))
+        {
+            Some(index) => {
+                references::write_locked(&repository, &self.within(checkout).join("index"), &index)
+            }
             None => Ok(()),
         }
     }
 
     fn open(&self, may_create: bool) -> io::Result<Dir> {
         let root = open_folder(CWD, "/".as_ref())?;
-        let folder = enter(&root, self.git_dir.strip_prefix("/").unwrap_or(&self.git_dir), may_create)?;
+        let folder = enter(
+            &root,
+            self.git_dir.strip_prefix("/").unwrap_or(&self.git_dir),
+            may_create,
+        )?;
         Ok(Dir::from_std_file(folder.into()))
     }
 
@@ -131,12 +162,17 @@ impl Vault {
         let copies = self.folder.join("files");
         let mut has_changed = self.files.is_none();
         // A copy that an earlier process made has no stamp that could match.
-        let mut earlier =
-            self.files.take().unwrap_or_else(|| files_in(&copies).map(|path| (path, Stamp::default())).collect());
+        let mut earlier = self.files.take().unwrap_or_else(|| {
+            files_in(&copies)
+                .map(|path| (path, Stamp::default()))
+                .collect()
+        });
         let mut files = HashMap::new();
         for path in files_in(&self.git_dir).take(FILES) {
             let stamp = rustix::fs::lstat(self.git_dir.join(&path)).map(|stat| Stamp::of(&stat));
-            let Some(stamp) = stamp.ok().filter(|stamp| stamp.size <= FILE_BYTES) else { continue };
+            let Some(stamp) = stamp.ok().filter(|stamp| stamp.size <= FILE_BYTES) else {
+                continue;
+            };
             files.insert(path, stamp);
         }
         // What has gone goes first, since a folder may have taken the name of a file, or the reverse.
@@ -144,7 +180,10 @@ impl Vault {
             let _ = fs::remove_file(copies.join(path));
             has_changed = true;
         }
-        for (path, stamp) in files.iter_mut().filter(|(path, stamp)| earlier.get(*path) != Some(stamp)) {
+        for (path, stamp) in files
+            .iter_mut()
+            .filter(|(path, stamp)| earlier.get(*path) != Some(stamp))
+        {
             let copy = copies.join(path);
             let _ = fs::remove_dir_all(&copy);
             has_changed = true;
@@ -169,9 +208,14 @@ impl Vault {
 
     fn read_references(&mut self, checkout: &Path) {
         let copies = self.folder.join("files");
-        let worktrees =
-            fs::read_dir(copies.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let others = worktrees.chain([copies.clone()]).filter(|other| *other != self.copy_of(checkout));
+        let worktrees = fs::read_dir(copies.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let others = worktrees
+            .chain([copies.clone()])
+            .filter(|other| *other != self.copy_of(checkout));
         let elsewhere: HashSet<String> = others.filter_map(|other| checked_out(&other)).collect();
         let target = |(name, id): (String, Id)| {
             let is_elsewhere = elsewhere.contains(&name);
@@ -183,7 +227,9 @@ impl Vault {
     /// Copies are replaced and never written to, so a link to one keeps what it was.
     fn keep_index(&self, checkout: &Path) {
         let own = self.copy_of(checkout);
-        let Some(tip) = checked_out(&own).and_then(|branch| self.references.get(&branch)) else { return };
+        let Some(tip) = checked_out(&own).and_then(|branch| self.references.get(&branch)) else {
+            return;
+        };
         let indexes = self.folder.join("indexes");
         let kept = indexes.join(tip.id.to_string());
         if own.join("index").is_file() {
@@ -191,8 +237,19 @@ impl Vault {
             let _ = fs::remove_file(&kept);
             let _ = fs::hard_link(own.join("index"), kept);
         }
-        let mut all: Vec<fs::DirEntry> = fs::read_dir(indexes).into_iter().flatten().flatten().collect();
-        all.sort_by_key(|entry| std::cmp::Reverse(entry.metadata().and_then(|metadata| metadata.modified()).ok()));
+        let mut all: Vec<fs::DirEntry> = fs::read_dir(indexes)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
+        all.sort_by_key(|entry| {
+            std::cmp::Reverse(
+                entry
+                    .metadata()
+                    .and_then(|metadata| metadata.modified())
+                    .ok(),
+            )
+        });
         for old in all.iter().skip(INDEXES) {
             let _ = fs::remove_file(old.path());
         }
@@ -203,7 +260,9 @@ impl Vault {
     }
 
     fn within<'a>(&self, checkout: &'a Path) -> &'a Path {
-        checkout.strip_prefix(&self.git_dir).unwrap_or(Path::new(""))
+        checkout
+            .strip_prefix(&self.git_dir)
+            .unwrap_or(Path::new(""))
     }
 
     fn copy_of(&self, checkout: &Path) -> PathBuf {
@@ -219,10 +278,15 @@ fn is_intact(repository: &Dir) -> bool {
 /// The regular files of a git directory that `files` keeps, by their paths from it. Other worktrees' come last.
 fn files_in(git_dir: &Path) -> impl Iterator<Item = PathBuf> {
     let is_kept = |entry: &walkdir::DirEntry| {
-        let is_apart = entry.depth() == 1 && KEPT_APART.iter().any(|name| entry.file_name() == *name);
+        let is_apart =
+            entry.depth() == 1 && KEPT_APART.iter().any(|name| entry.file_name() == *name);
         !is_apart && entry.path().extension().is_none_or(|end| end != "lock")
     };
-    let entries = walkdir::WalkDir::new(git_dir).sort_by_file_name().into_iter().filter_entry(is_kept).flatten();
+    let entries = walkdir::WalkDir::new(git_dir)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_kept)
+        .flatten();
     let files = entries.filter(|entry| entry.file_type().is_file());
     files.filter_map(move |entry| Some(entry.path().strip_prefix(git_dir).ok()?.to_owned()))
 }
@@ -230,7 +294,9 @@ fn files_in(git_dir: &Path) -> impl Iterator<Item = PathBuf> {
 /// Copies a file of the repository to the vault. No link leads out of the repository, and a pipe does not block.
 pub(super) fn copy_in(repository: &Dir, path: &Path, copy: &Path) -> io::Result<()> {
     let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
-    let mut source = repository.open_with(path, OpenOptions::new().read(true).custom_flags(flags))?.into_std();
+    let mut source = repository
+        .open_with(path, OpenOptions::new().read(true).custom_flags(flags))?
+        .into_std();
     if let Some(folder) = copy.parent() {
         fs::create_dir_all(folder)?;
     }
@@ -250,7 +316,9 @@ pub(super) fn copy_out(copy: &Path, repository: &Dir, path: &Path) -> io::Result
         repository.create_dir_all(folder)?;
     }
     let _ = repository.remove_file(&temporary);
-    let mut file = repository.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?.into_std();
+    let mut file = repository
+        .open_with(&temporary, OpenOptions::new().write(true).create_new(true))?
+        .into_std();
     io::copy(&mut source, &mut file)?;
     file.set_permissions(source.metadata()?.permissions())?;
     repository.rename(temporary, repository, path)

@@ -20,7 +20,11 @@ impl Project {
         let home = tempfile::tempdir().unwrap();
         let root = home.path().canonicalize().unwrap().join("project");
         fs::create_dir(&root).unwrap();
-        Self { checkpoints: Checkpoints::new(&home.path().join("git"), &root, limits), root, home }
+        Self {
+            checkpoints: Checkpoints::new(&home.path().join("git"), &root, limits),
+            root,
+            home,
+        }
     }
 
     /// A repository with the default limits, after this script has run in it.
@@ -32,18 +36,35 @@ impl Project {
 
     pub fn sh(&self, script: &str) -> String {
         let mut command = Command::new("sh");
-        command.args(["-ec", script]).current_dir(&self.root).env("GIT_CONFIG_GLOBAL", "/dev/null");
-        for name in ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"] {
+        command
+            .args(["-ec", script])
+            .current_dir(&self.root)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null");
+        for name in [
+            "GIT_AUTHOR_NAME",
+            "GIT_AUTHOR_EMAIL",
+            "GIT_COMMITTER_NAME",
+            "GIT_COMMITTER_EMAIL",
+        ] {
             command.env(name, "test");
         }
         let output = command.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
     pub fn take_with(&self, scope: Scope) -> Taken {
         let git_dir = self.root.join(".git");
-        self.checkpoints.take(&Scope { repository: git_dir.is_dir().then_some(&*git_dir), ..scope }).unwrap()
+        self.checkpoints
+            .take(&Scope {
+                repository: git_dir.is_dir().then_some(&*git_dir),
+                ..scope
+            })
+            .unwrap()
     }
 
     pub fn take(&self) -> String {
@@ -51,22 +72,43 @@ impl Project {
     }
 
     pub fn take_like(&self, like: Like) -> String {
-        self.take_with(Scope { like: Some(like), ..Scope::default() }).id
+        self.take_with(Scope {
+            like: Some(like),
+            ..Scope::default()
+        })
+        .id
     }
 
     pub fn form(&self, checkpoint: &str, path: &str) -> Option<Form> {
-        self.checkpoints.entry(checkpoint, path.as_ref()).unwrap().map(|entry| entry.form())
+        self.checkpoints
+            .entry(checkpoint, path.as_ref())
+            .unwrap()
+            .map(|entry| entry.form())
     }
 
     /// The files that have changed since a baseline.
     pub fn changed_since(&self, baseline: &str) -> Vec<String> {
-        paths(&self.checkpoints.changes(baseline, &self.take_like(Like::Baseline(baseline))).unwrap())
+        paths(
+            &self
+                .checkpoints
+                .changes(baseline, &self.take_like(Like::Baseline(baseline)))
+                .unwrap(),
+        )
     }
 
     /// The paths that could not be restored.
     pub fn rewind(&self, to: &str) -> Vec<PathBuf> {
-        let changes = self.checkpoints.reversal(&self.take_like(Like::Target(to)), to).unwrap();
-        self.checkpoints.restore(&changes).unwrap().failures.into_iter().map(|(path, _)| path).collect()
+        let changes = self
+            .checkpoints
+            .reversal(&self.take_like(Like::Target(to)), to)
+            .unwrap();
+        self.checkpoints
+            .restore(&changes)
+            .unwrap()
+            .failures
+            .into_iter()
+            .map(|(path, _)| path)
+            .collect()
     }
 
     pub fn rewind_whole(&self, to: &str) {
@@ -75,13 +117,20 @@ impl Project {
 }
 
 pub fn paths(changes: &[Change]) -> Vec<String> {
-    changes.iter().filter(|change| change.is_of_file()).map(|change| change.path.display().to_string()).collect()
+    changes
+        .iter()
+        .filter(|change| change.is_of_file())
+        .map(|change| change.path.display().to_string())
+        .collect()
 }
 
 /// Each path's mode and bytes, read without the code under test.
 pub fn contents(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
     let mut all = BTreeMap::new();
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+    for path in fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         let metadata = path.symlink_metadata().unwrap();
         let bytes = match metadata.file_type() {
             kind if kind.is_symlink() => fs::read_link(&path).unwrap().into_os_string().into_vec(),

@@ -10,8 +10,7 @@ fn with_history() -> Project {
     )
 }
 
-const HISTORY: &str =
-    "git fsck --no-dangling; git log --format=%s feature; git describe; git show stash@{0}:a stash@{1}:a";
+const HISTORY: &str = "git fsck --no-dangling; git log --format=%s feature; git describe; git show stash@{0}:a stash@{1}:a";
 
 #[test]
 fn branches_tags_and_the_stash_come_back_with_their_objects() {
@@ -24,7 +23,13 @@ fn branches_tags_and_the_stash_come_back_with_their_objects() {
         let project = with_history();
         let (start, history) = (project.take(), project.sh(HISTORY));
         project.sh(destruction);
-        assert!(project.changed_since(&start).iter().any(|path| path.ends_with("refs/heads/feature")), "{destruction}");
+        assert!(
+            project
+                .changed_since(&start)
+                .iter()
+                .any(|path| path.ends_with("refs/heads/feature")),
+            "{destruction}"
+        );
 
         project.rewind_whole(&start);
 
@@ -34,14 +39,18 @@ fn branches_tags_and_the_stash_come_back_with_their_objects() {
 
 #[test]
 fn a_repository_inside_the_workspace_comes_back_whole() {
-    let project =
-        Project::repository("git init -q -b main lib && cd lib && echo 1 > a && git add . && git commit -qm first");
+    let project = Project::repository(
+        "git init -q -b main lib && cd lib && echo 1 > a && git add . && git commit -qm first",
+    );
     let start = project.take();
     project.sh("rm -rf lib");
 
     project.rewind_whole(&start);
 
-    assert_eq!(project.sh("cd lib && git log --format=%s && git status --short"), "first\n");
+    assert_eq!(
+        project.sh("cd lib && git log --format=%s && git status --short"),
+        "first\n"
+    );
 }
 
 #[test]
@@ -53,5 +62,8 @@ fn a_branch_that_has_only_moved_on_or_is_new_is_no_loss_and_stays() {
 
     project.rewind_whole(&start);
 
-    assert_eq!(project.sh("git log -1 --format=%s main; git log -1 --format=%s other"), "third\nthird\n");
+    assert_eq!(
+        project.sh("git log -1 --format=%s main; git log -1 --format=%s other"),
+        "third\nthird\n"
+    );
 }

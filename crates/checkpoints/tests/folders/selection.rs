@@ -28,7 +28,14 @@ fn take_back(project: &Project, target: &str, wish: Wish) -> Selection {
         is_previewed: wish.is_previewed,
     };
     let selection = project.checkpoints.select(&request).unwrap();
-    assert!(project.checkpoints.restore(&selection.changes).unwrap().failures.is_empty());
+    assert!(
+        project
+            .checkpoints
+            .restore(&selection.changes)
+            .unwrap()
+            .failures
+            .is_empty()
+    );
     selection
 }
 
@@ -39,7 +46,14 @@ fn a_rename_goes_back_as_one_thing_even_if_the_file_was_edited_too() {
         let start = project.take();
         project.sh(&format!("mv a.py b.py && {edit}"));
 
-        take_back(&project, &start, Wish { only: Some("b.py"), ..Wish::default() });
+        take_back(
+            &project,
+            &start,
+            Wish {
+                only: Some("b.py"),
+                ..Wish::default()
+            },
+        );
 
         assert_eq!(project.sh("ls; tail -1 a.py"), "a.py\n20\n");
     }
@@ -52,13 +66,30 @@ fn a_file_goes_back_only_as_far_as_somebody_elses_last_change_unless_it_is_taken
     project.sh("echo theirs | tee shared > new");
     let theirs = project.take();
     project.sh("echo ours | tee -a shared >> own");
-    let foreign: HashMap<_, _> = ["shared", "new"].map(|path| (path.into(), theirs.clone())).into();
+    let foreign: HashMap<_, _> = ["shared", "new"]
+        .map(|path| (path.into(), theirs.clone()))
+        .into();
 
-    let selection = take_back(&project, &start, Wish { foreign: foreign.clone(), ..Wish::default() });
+    let selection = take_back(
+        &project,
+        &start,
+        Wish {
+            foreign: foreign.clone(),
+            ..Wish::default()
+        },
+    );
     assert_eq!(paths(&selection.foreign), ["new", "shared"]);
     assert_eq!(project.sh("cat new own shared"), "theirs\nstart\ntheirs\n");
 
-    take_back(&project, &start, Wish { foreign, taken: &["shared"], ..Wish::default() });
+    take_back(
+        &project,
+        &start,
+        Wish {
+            foreign,
+            taken: &["shared"],
+            ..Wish::default()
+        },
+    );
     assert_eq!(project.sh("cat new own shared"), "theirs\nstart\nstart\n");
 }
 
@@ -68,7 +99,14 @@ fn a_deleted_file_comes_back_though_somebody_else_has_made_one_like_it() {
     let start = project.take();
     project.sh("rm old && seq 21 > new");
 
-    take_back(&project, &start, Wish { foreign: [("new".into(), project.take())].into(), ..Wish::default() });
+    take_back(
+        &project,
+        &start,
+        Wish {
+            foreign: [("new".into(), project.take())].into(),
+            ..Wish::default()
+        },
+    );
 
     assert_eq!(project.sh("ls"), "new\nold\n");
 }
@@ -83,6 +121,14 @@ fn a_database_goes_back_only_with_its_journal_and_after_a_preview() {
     assert_eq!(paths(&unseen.unnamed), ["dev.db", "dev.db-wal"]);
     assert_eq!(project.sh("cat dev.db*"), "new\nnew\n");
 
-    take_back(&project, &start, Wish { only: Some("dev.db"), is_previewed: true, ..Wish::default() });
+    take_back(
+        &project,
+        &start,
+        Wish {
+            only: Some("dev.db"),
+            is_previewed: true,
+            ..Wish::default()
+        },
+    );
     assert_eq!(project.sh("cat dev.db*"), "old\n");
 }

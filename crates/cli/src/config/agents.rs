@@ -35,24 +35,37 @@ impl FromStr for CommandLine {
     type Err = &'static str;
 
     fn from_str(line: &str) -> Result<Self, Self::Err> {
-        let words = shlex::split(line.trim()).ok_or("the agent's command has a quote that is not closed")?;
-        Some(Self(words)).filter(|line| !line.0.is_empty()).ok_or("the agent's name or command is empty")
+        let words = shlex::split(line.trim())
+            .ok_or("the agent's command has a quote that is not closed")?;
+        Some(Self(words))
+            .filter(|line| !line.0.is_empty())
+            .ok_or("the agent's name or command is empty")
     }
 }
 
 impl CommandLine {
     /// Letter case does not count, and a space is as good as a dash.
     pub fn spells(&self, name: &str) -> bool {
-        name.replace(' ', "-").eq_ignore_ascii_case(&self.0.join("-"))
+        name.replace(' ', "-")
+            .eq_ignore_ascii_case(&self.0.join("-"))
     }
 
     /// The agent runs in a workspace, so a program's relative path is made absolute first.
     fn words(&self, base: &Path) -> Result<Vec<String>> {
-        let home =
-            |word: &String| word.strip_prefix("~/").zip(variable("HOME")).map(|(rest, home)| format!("{home}/{rest}"));
-        let mut words: Vec<String> = self.0.iter().map(|word| home(word).unwrap_or(word.clone())).collect();
+        let home = |word: &String| {
+            word.strip_prefix("~/")
+                .zip(variable("HOME"))
+                .map(|(rest, home)| format!("{home}/{rest}"))
+        };
+        let mut words: Vec<String> = self
+            .0
+            .iter()
+            .map(|word| home(word).unwrap_or(word.clone()))
+            .collect();
         if words[0].contains('/') {
-            words[0] = std::path::absolute(base.join(&words[0]))?.to_string_lossy().into_owned();
+            words[0] = std::path::absolute(base.join(&words[0]))?
+                .to_string_lossy()
+                .into_owned();
         }
         Ok(words)
     }
@@ -61,31 +74,74 @@ impl CommandLine {
 impl Config {
     /// Call it before the keys are concealed.
     pub fn agents(&self, flag: Option<&CommandLine>) -> Result<AgentOptions> {
-        let (mut definitions, path) = (Definition::presets().to_vec(), self.path.clone().unwrap_or_default());
-        let (folder, mistake) =
-            (path.parent().unwrap_or(&path), format!("The config file {} has a mistake", path.display()));
-        for (name, Section { command, title, timeout_seconds, variables }) in &self.agents {
-            let (name, command) = (name.to_lowercase(), command.as_ref().map(|line| line.words(folder)).transpose()?);
-            ensure!(name != OWN_AGENT && !name.is_empty(), "{mistake}: an agent cannot be named \"{name}\".");
-            let known = definitions.iter().position(|agent| agent.name == name).map(|index| definitions.remove(index));
+        let (mut definitions, path) = (
+            Definition::presets().to_vec(),
+            self.path.clone().unwrap_or_default(),
+        );
+        let (folder, mistake) = (
+            path.parent().unwrap_or(&path),
+            format!("The config file {} has a mistake", path.display()),
+        );
+        for (
+            name,
+            Section {
+                command,
+                title,
+                timeout_seconds,
+                variables,
+            },
+        ) in &self.agents
+        {
+            let (name, command) = (
+                name.to_lowercase(),
+                command
+                    .as_ref()
+                    .map(|line| line.words(folder))
+                    .transpose()?,
+            );
+            ensure!(
+                name != OWN_AGENT && !name.is_empty(),
+                "{mistake}: an agent cannot be named \"{name}\"."
+            );
+            let known = definitions
+                .iter()
+                .position(|agent| agent.name == name)
+                .map(|index| definitions.remove(index));
             let mut agent = known.unwrap_or(Definition::new(&name, &name, Vec::new()));
             agent.command = command.unwrap_or(agent.command);
-            agent.title = title.clone().filter(|title| !title.trim().is_empty()).unwrap_or(agent.title);
-            agent.patience =
-                timeout_seconds.map_or(agent.patience, |seconds| Duration::from_secs(seconds.get().into()));
-            agent.variables = variables.iter().map(|name| name.trim().to_owned()).collect();
-            ensure!(!agent.command.is_empty() || name == CUSTOM, "{mistake}: [agents.{name}] needs a command.");
+            agent.title = title
+                .clone()
+                .filter(|title| !title.trim().is_empty())
+                .unwrap_or(agent.title);
+            agent.patience = timeout_seconds.map_or(agent.patience, |seconds| {
+                Duration::from_secs(seconds.get().into())
+            });
+            agent.variables = variables
+                .iter()
+                .map(|name| name.trim().to_owned())
+                .collect();
+            ensure!(
+                !agent.command.is_empty() || name == CUSTOM,
+                "{mistake}: [agents.{name}] needs a command."
+            );
             definitions.push(agent);
         }
-        let chosen = flag.map(|line| (line, Path::new(""))).or(self.agent.as_deref().map(|line| (line, folder)));
-        let usual = chosen.map(|(line, base)| choose(&mut definitions, line, base)).transpose()?;
+        let chosen = flag
+            .map(|line| (line, Path::new("")))
+            .or(self.agent.as_deref().map(|line| (line, folder)));
+        let usual = chosen
+            .map(|(line, base)| choose(&mut definitions, line, base))
+            .transpose()?;
         definitions.retain(|agent| !agent.command.is_empty());
         definitions.sort_by(|a, b| a.name.cmp(&b.name));
         let key = |name: &str| Some((name.to_owned(), variable(name)?));
         Ok(AgentOptions {
             definitions,
             usual,
-            variables: PRESETS.iter().filter_map(|preset| key(preset.key_variable)).collect(),
+            variables: PRESETS
+                .iter()
+                .filter_map(|preset| key(preset.key_variable))
+                .collect(),
         })
     }
 }
@@ -93,10 +149,14 @@ impl Config {
 /// The name of the agent that `line` means: by its name, title or command, or else as a new one.
 fn choose(definitions: &mut Vec<Definition>, line: &CommandLine, base: &Path) -> Result<String> {
     let command = line.words(base)?;
-    let is_meant =
-        |agent: &&Definition| line.spells(&agent.name) || line.spells(&agent.title) || agent.command == command;
-    if let Some(name) =
-        definitions.iter().find(is_meant).map(|agent| &*agent.name).or(line.spells(OWN_AGENT).then_some(OWN_AGENT))
+    let is_meant = |agent: &&Definition| {
+        line.spells(&agent.name) || line.spells(&agent.title) || agent.command == command
+    };
+    if let Some(name) = definitions
+        .iter()
+        .find(is_meant)
+        .map(|agent| &*agent.name)
+        .or(line.spells(OWN_AGENT).then_some(OWN_AGENT))
     {
         return Ok(name.to_owned());
     }
@@ -113,10 +173,18 @@ mod tests {
     use super::*;
 
     fn usual(file: &str, flag: Option<&str>) -> Option<Definition> {
-        let config = Config { path: Some("/etc/c/config.toml".into()), ..Config::parse(file).unwrap() };
-        let AgentOptions { definitions, usual, .. } =
-            config.agents(flag.map(|flag| flag.parse().unwrap()).as_ref()).unwrap();
-        definitions.into_iter().find(|agent| Some(&agent.name) == usual.as_ref())
+        let config = Config {
+            path: Some("/etc/c/config.toml".into()),
+            ..Config::parse(file).unwrap()
+        };
+        let AgentOptions {
+            definitions, usual, ..
+        } = config
+            .agents(flag.map(|flag| flag.parse().unwrap()).as_ref())
+            .unwrap();
+        definitions
+            .into_iter()
+            .find(|agent| Some(&agent.name) == usual.as_ref())
     }
 
     #[test]
@@ -140,7 +208,10 @@ mod tests {
         let codex =
             usual("\u{feff}agent = 'codex'\r\n\r\n[agents.Codex]\r\ntitle = ' '\r\ntimeout_seconds = 5\r\n", None)
                 .unwrap();
-        assert_eq!((&*codex.title, &*codex.command[0], codex.patience.as_secs()), ("Codex", "codex-acp", 5));
+        assert_eq!(
+            (&*codex.title, &*codex.command[0], codex.patience.as_secs()),
+            ("Codex", "codex-acp", 5)
+        );
     }
 
     #[test]
@@ -151,8 +222,11 @@ mod tests {
             ("[agents.mine]", "[agents.mine] needs a command"),
             ("[agents.countersign]\ncommand = 'a'", "cannot be named"),
         ] {
-            let error =
-                Config::parse(file).map_err(anyhow::Error::from).and_then(|config| config.agents(None)).err().unwrap();
+            let error = Config::parse(file)
+                .map_err(anyhow::Error::from)
+                .and_then(|config| config.agents(None))
+                .err()
+                .unwrap();
             assert!(error.to_string().contains(cause), "{error}");
         }
     }

@@ -43,28 +43,52 @@ struct Private(Reachable);
 
 impl Config {
     pub fn confinement(&self) -> Confinement {
-        let paths = |places: &[Place]| places.iter().map(|place| place.0.clone()).collect::<Vec<PathBuf>>();
+        let paths = |places: &[Place]| {
+            places
+                .iter()
+                .map(|place| place.0.clone())
+                .collect::<Vec<PathBuf>>()
+        };
         // Only what exists can be hidden, and an agent that works in the home folder must not create it.
         let own_folder = usual_folder().filter(|folder| fs::create_dir_all(folder).is_ok());
         // The sign-in link is printed, and a log file would keep it.
-        let output = fs::read_link("/proc/self/fd/1").ok().filter(|path| path.is_file());
+        let output = fs::read_link("/proc/self/fd/1")
+            .ok()
+            .filter(|path| path.is_file());
         let bubblewrap = option_env!("COUNTERSIGN_BWRAP").map(PathBuf::from);
         let places = Places {
             home: home(),
             hidden: paths(&self.sandbox.hidden)
                 .into_iter()
-                .chain([own_folder, self.path.clone(), output].into_iter().flatten())
+                .chain(
+                    [own_folder, self.path.clone(), output]
+                        .into_iter()
+                        .flatten(),
+                )
                 .collect(),
             hidden_variables: Vec::new(),
-            passed_variables: self.sandbox.variables.iter().map(|name| name.trim().into()).collect(),
+            passed_variables: self
+                .sandbox
+                .variables
+                .iter()
+                .map(|name| name.trim().into())
+                .collect(),
             readable: paths(&self.sandbox.readable),
             // With its libraries.
-            frozen: bubblewrap.iter().filter_map(|program| Some(program.parent()?.parent()?.to_owned())).collect(),
+            frozen: bubblewrap
+                .iter()
+                .filter_map(|program| Some(program.parent()?.parent()?.to_owned()))
+                .collect(),
             writable: paths(&self.sandbox.writable),
             caches: paths(&self.sandbox.caches),
         };
         let choice = self.sandbox.r#use.as_ref().and_then(|choice| choice.0);
-        Confinement { places, choice, bubblewrap, reachable: self.network.private.0.clone() }
+        Confinement {
+            places,
+            choice,
+            bubblewrap,
+            reachable: self.network.private.0.clone(),
+        }
     }
 }
 
@@ -87,8 +111,16 @@ impl TryFrom<String> for Place {
 
     fn try_from(text: String) -> Result<Self, String> {
         let path = Path::new(text.trim());
-        let path = path.strip_prefix("~").ok().zip(home()).map_or(path.to_owned(), |(rest, home)| home.join(rest));
-        if path.is_absolute() { Ok(Self(path)) } else { Err(format!("the path \"{text}\" must start with / or ~/")) }
+        let path = path
+            .strip_prefix("~")
+            .ok()
+            .zip(home())
+            .map_or(path.to_owned(), |(rest, home)| home.join(rest));
+        if path.is_absolute() {
+            Ok(Self(path))
+        } else {
+            Err(format!("the path \"{text}\" must start with / or ~/"))
+        }
     }
 }
 
@@ -97,7 +129,9 @@ impl TryFrom<Vec<String>> for Private {
 
     fn try_from(entries: Vec<String>) -> Result<Self, String> {
         let mut reachable = Reachable::default();
-        entries.iter().try_for_each(|entry| reachable.allow(entry))?;
+        entries
+            .iter()
+            .try_for_each(|entry| reachable.allow(entry))?;
         Ok(Self(reachable))
     }
 }

@@ -24,8 +24,15 @@ struct Program(Vec<String>);
 
 impl Config {
     pub fn awake(&self) -> Awake {
-        let statuses = self.power.keep_awake.as_ref().map_or(vec![SessionStatus::Running], |when| when.0.clone());
-        Awake { statuses, inhibitor: self.power.inhibitor.0.clone() }
+        let statuses = self
+            .power
+            .keep_awake
+            .as_ref()
+            .map_or(vec![SessionStatus::Running], |when| when.0.clone());
+        Awake {
+            statuses,
+            inhibitor: self.power.inhibitor.0.clone(),
+        }
     }
 }
 
@@ -47,6 +54,10 @@ impl TryFrom<Vec<String>> for Program {
 
     fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
         let is_absolute = words.first().is_none_or(|program| program.starts_with('/'));
-        if is_absolute { Ok(Self(words)) } else { Err("the program needs its full path") }
+        if is_absolute {
+            Ok(Self(words))
+        } else {
+            Err("the program needs its full path")
+        }
     }
 }

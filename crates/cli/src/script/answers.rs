@@ -68,7 +68,12 @@ impl Session {
 
     /// An outside agent does not wait for a decision on what has already changed.
     pub fn has_only_past_changes(&self) -> bool {
-        self.approvals.iter().all(|approval| approval.amendment.as_ref().is_some_and(|amendment| amendment.done))
+        self.approvals.iter().all(|approval| {
+            approval
+                .amendment
+                .as_ref()
+                .is_some_and(|amendment| amendment.done)
+        })
     }
 }
 

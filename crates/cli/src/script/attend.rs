@@ -12,19 +12,27 @@ use super::print::card;
 
 /// Has the user decide such a request, if one waits.
 pub async fn attend(line: &mut Line, session: &Session) -> Result<()> {
-    let is_fleeting = line.is_host() && session.is_agent_working() && !session.has_only_past_changes();
-    let Some((approval, shown)) = session.approvals.first().zip(card(session)).filter(|_| is_fleeting) else {
+    let is_fleeting =
+        line.is_host() && session.is_agent_working() && !session.has_only_past_changes();
+    let Some((approval, shown)) = session
+        .approvals
+        .first()
+        .zip(card(session))
+        .filter(|_| is_fleeting)
+    else {
         return Ok(());
     };
     if !stdin().is_terminal() {
-        line.call("session.stop", json!({"sessionId": session.session_id})).await?;
+        line.call("session.stop", json!({"sessionId": session.session_id}))
+            .await?;
         bail!(
             "The agent asked for this, and was stopped, since nobody could answer:\n{shown}\nRun it on a terminal, start \
              `countersign` first so that the request can wait, or use --permissions full."
         );
     }
     let allow = is_confirmed(&shown).await;
-    let decision = json!({"sessionId": session.session_id, "approvalId": approval.id, "allow": allow});
+    let decision =
+        json!({"sessionId": session.session_id, "approvalId": approval.id, "allow": allow});
     line.call("approval.decide", decision).await.map(drop)
 }
 
@@ -32,6 +40,14 @@ pub async fn attend(line: &mut Line, session: &Session) -> Result<()> {
 pub async fn is_confirmed(shown: &str) -> bool {
     eprint!("{shown}\n\nApprove this? [y/N] ");
     let (sender, typed) = oneshot::channel();
-    std::thread::spawn(move || sender.send(stdin().lines().next().and_then(Result::ok).unwrap_or_default()));
+    std::thread::spawn(move || {
+        sender.send(
+            stdin()
+                .lines()
+                .next()
+                .and_then(Result::ok)
+                .unwrap_or_default(),
+        )
+    });
     ["y", "yes"].contains(&&*typed.await.unwrap_or_default().trim().to_lowercase())
 }

@@ -9,16 +9,24 @@ use crate::flags::ModelFlags;
 
 /// Their ids. A running host has its own agents and models, so the flags can only choose among them.
 pub async fn choose(line: &mut Line, flags: ModelFlags) -> Result<(String, Option<String>)> {
-    let (mut agents, wanted) = (line.agents().await?.into_iter(), flags.agent.filter(|_| !line.is_host()));
-    let agent =
-        agents.find(|agent| wanted.iter().all(|wanted| wanted.spells(&agent.id) || wanted.spells(&agent.title)));
+    let (mut agents, wanted) = (
+        line.agents().await?.into_iter(),
+        flags.agent.filter(|_| !line.is_host()),
+    );
+    let agent = agents.find(|agent| {
+        wanted
+            .iter()
+            .all(|wanted| wanted.spells(&agent.id) || wanted.spells(&agent.title))
+    });
     let agent =
         agent.context("The running host has no such agent. Add it to its config file, or use another --data-dir.")?.id;
     if agent != OWN_AGENT {
         return Ok((agent, flags.model));
     }
     let models = models(line).await?;
-    let is_named = |id: &&str, name: &str| *id == name || id.split_once('/').is_some_and(|(_, rest)| rest == name);
+    let is_named = |id: &&str, name: &str| {
+        *id == name || id.split_once('/').is_some_and(|(_, rest)| rest == name)
+    };
     let model = flags.model.filter(|_| !line.is_host()).map(|name| {
         let known = models.iter().map(|model| model.id.as_str()).find(|id| is_named(id, &name));
         known.map(str::to_owned).with_context(|| {

@@ -24,7 +24,11 @@ pub struct Line {
 
 impl Line {
     pub fn new(flags: Flags, data_dir: DataDir) -> Self {
-        Self { flags: Flags { port: 0, ..flags }, data_dir, lock: None }
+        Self {
+            flags: Flags { port: 0, ..flags },
+            data_dir,
+            lock: None,
+        }
     }
 
     pub fn is_host(&self) -> bool {
@@ -39,18 +43,26 @@ impl Line {
             if !self.is_host()
                 && let Some(lock) = self.data_dir.lock()?
             {
-                tokio::spawn(crate::serve::start(&self.flags, &self.data_dir).await?.serving);
+                tokio::spawn(
+                    crate::serve::start(&self.flags, &self.data_dir)
+                        .await?
+                        .serving,
+                );
                 self.lock = Some(lock);
             }
             match self.data_dir.call(name, body.clone()).await {
-                Err(error) if !error.is::<Refused>() && Instant::now() < deadline => sleep(RETRY).await,
+                Err(error) if !error.is::<Refused>() && Instant::now() < deadline => {
+                    sleep(RETRY).await
+                }
                 answer => return answer.map(|(_, answer)| answer),
             }
         }
     }
 
     pub async fn models(&mut self) -> Result<Vec<Model>> {
-        Ok(serde_json::from_value(self.call("model.list", json!({})).await?["models"].take())?)
+        Ok(serde_json::from_value(
+            self.call("model.list", json!({})).await?["models"].take(),
+        )?)
     }
 
     /// The default one first.
@@ -64,20 +76,32 @@ impl Line {
     }
 
     pub async fn create_session(&mut self, body: Value) -> Result<String> {
-        Ok(serde_json::from_value(self.call("session.create", body).await?["sessionId"].take())?)
+        Ok(serde_json::from_value(
+            self.call("session.create", body).await?["sessionId"].take(),
+        )?)
     }
 
     pub async fn session(&mut self, body: Value) -> Result<Verbatim<Session>> {
-        Ok(serde_json::from_value(self.call("session.get", body).await?)?)
+        Ok(serde_json::from_value(
+            self.call("session.get", body).await?,
+        )?)
     }
 
     pub async fn sessions(&mut self) -> Result<Vec<Summary>> {
-        Ok(serde_json::from_value(self.call("session.list", json!({})).await?["sessions"].take())?)
+        Ok(serde_json::from_value(
+            self.call("session.list", json!({})).await?["sessions"].take(),
+        )?)
     }
 
     /// Other scripts may be working through this process's host, and leaving would cut them off.
     pub async fn close(&mut self) -> Result<()> {
-        while self.is_host() && self.sessions().await?.iter().any(|session| session.status == Status::Running) {
+        while self.is_host()
+            && self
+                .sessions()
+                .await?
+                .iter()
+                .any(|session| session.status == Status::Running)
+        {
             sleep(RETRY * 5).await;
         }
         Ok(())

@@ -31,9 +31,19 @@ const POLL_SECONDS: u64 = 10;
 
 pub async fn run(flags: Flags, data_dir: DataDir, run: RunFlags) -> Result<ExitCode> {
     let message = message(run.text)?;
-    let dir = run.dir.canonicalize().with_context(|| format!("{} cannot be opened", run.dir.display()))?;
+    let dir = run
+        .dir
+        .canonicalize()
+        .with_context(|| format!("{} cannot be opened", run.dir.display()))?;
     let model = run.script.model;
-    let mut line = Line::new(Flags { dir: dir.clone(), model: model.clone(), ..flags }, data_dir);
+    let mut line = Line::new(
+        Flags {
+            dir: dir.clone(),
+            model: model.clone(),
+            ..flags
+        },
+        data_dir,
+    );
     let id = match run.session {
         Some(start) => {
             let id = find(&mut line, Some(&start)).await?;
@@ -60,31 +70,74 @@ pub async fn run(flags: Flags, data_dir: DataDir, run: RunFlags) -> Result<ExitC
         "Something waits in that session. Decide it with `countersign approve {id:.8}`."
     );
     let prompt = json!({"sessionId": id, "text": message, "planModeEnabled": run.plan});
-    follow(line, session, ("session.prompt", prompt), Printer::new(run.script.json), run.plan).await
+    follow(
+        line,
+        session,
+        ("session.prompt", prompt),
+        Printer::new(run.script.json),
+        run.plan,
+    )
+    .await
 }
 
 /// The decision names the card that was shown, so it can never settle a newer one.
 pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> Result<ExitCode> {
-    let ApproveFlags { session, notes, revise, deny, answer, yes, script } = approve;
-    let mut line = Line::new(Flags { model: script.model, ..flags }, data_dir);
+    let ApproveFlags {
+        session,
+        notes,
+        revise,
+        deny,
+        answer,
+        yes,
+        script,
+    } = approve;
+    let mut line = Line::new(
+        Flags {
+            model: script.model,
+            ..flags
+        },
+        data_dir,
+    );
     let id = find(&mut line, session.as_deref()).await?;
     let session = line.session(json!({"sessionId": id})).await?;
-    let shown = card(&session.typed).with_context(|| format!("Nothing waits in session {id:.8}."))?;
-    let Session { approvals, question, plan, .. } = &session.typed;
+    let shown =
+        card(&session.typed).with_context(|| format!("Nothing waits in session {id:.8}."))?;
+    let Session {
+        approvals,
+        question,
+        plan,
+        ..
+    } = &session.typed;
     let (name, mut body) = if let Some(approval) = approvals.first() {
         ensure!(
             notes.is_none() && revise.is_none() && answer.is_none(),
             "An approval waits. Allow it with no flag, or use --deny.\n{shown}"
         );
-        ("approval.decide", json!({"approvalId": approval.id, "allow": !deny}))
+        (
+            "approval.decide",
+            json!({"approvalId": approval.id, "allow": !deny}),
+        )
     } else if let Some(question) = question {
         let answer = answer.with_context(|| format!("A question waits. Use --answer.\n{shown}"))?;
-        ("question.answer", json!({"questionId": question.id, "text": answer}))
+        (
+            "question.answer",
+            json!({"questionId": question.id, "text": answer}),
+        )
     } else {
-        ensure!(answer.is_none(), "A plan waits. Approve it with no flag, or use --notes, --revise or --deny.");
-        let kind = if deny { "abandon" } else { revise.as_ref().map_or("execute", |_| "revise") };
+        ensure!(
+            answer.is_none(),
+            "A plan waits. Approve it with no flag, or use --notes, --revise or --deny."
+        );
+        let kind = if deny {
+            "abandon"
+        } else {
+            revise.as_ref().map_or("execute", |_| "revise")
+        };
         let plan_id = plan.as_ref().map(|plan| &plan.id);
-        ("plan.decide", json!({"planId": plan_id, "kind": kind, "input": revise.or(notes)}))
+        (
+            "plan.decide",
+            json!({"planId": plan_id, "kind": kind, "input": revise.or(notes)}),
+        )
     };
     if body["kind"] != "abandon" && session.typed.agent.is_none() {
         models(&mut line).await?;
@@ -98,16 +151,27 @@ pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> 
     }
     body["sessionId"] = id.into();
     let wants_plan = body["kind"] == "revise";
-    follow(line, session, (name, body), Printer::new(script.json), wants_plan).await
+    follow(
+        line,
+        session,
+        (name, body),
+        Printer::new(script.json),
+        wants_plan,
+    )
+    .await
 }
 
 fn message(text: Option<String>) -> Result<String> {
     let text = match text.filter(|text| text != "-") {
         Some(text) => text,
-        None if stdin().is_terminal() => bail!("Give a message, as in: countersign run \"Fix the failing test\""),
+        None if stdin().is_terminal() => {
+            bail!("Give a message, as in: countersign run \"Fix the failing test\"")
+        }
         None => {
             let mut bytes = Vec::new();
-            stdin().take(MESSAGE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+            stdin()
+                .take(MESSAGE_BYTES as u64 + 1)
+                .read_to_end(&mut bytes)?;
             ensure!(
                 bytes.len() <= MESSAGE_BYTES,
                 "Standard input is over 1 MB. Save it as a file in the workspace and name that file."
@@ -125,9 +189,14 @@ fn message(text: Option<String>) -> Result<String> {
 async fn find(line: &mut Line, start: Option<&str>) -> Result<String> {
     let mut sessions = line.sessions().await?;
     sessions.retain(|session| {
-        start.map_or(session.status == Status::Waiting, |start| session.session_id.starts_with(start))
+        start.map_or(session.status == Status::Waiting, |start| {
+            session.session_id.starts_with(start)
+        })
     });
-    let list = sessions.iter().take(20).map(|session| format!("\n{:.8}  {}", session.session_id, tame(&session.title)));
+    let list = sessions
+        .iter()
+        .take(20)
+        .map(|session| format!("\n{:.8}  {}", session.session_id, tame(&session.title)));
     match (&sessions[..], start) {
         ([session], _) => Ok(session.session_id.clone()),
         ([], None) => bail!("No session waits for you."),
@@ -144,8 +213,12 @@ async fn follow(
     mut printer: Printer,
     wants_plan: bool,
 ) -> Result<ExitCode> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let mut signalled = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    let mut signalled =
+        async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
     let id = session.typed.session_id.clone();
     let mut report: Option<Verbatim<Report>> = None;
     line.call(name, body).await?;
@@ -165,10 +238,21 @@ async fn follow(
                 break INTERRUPTED;
             }
         };
-        session.typed.transcript.iter().for_each(|entry| printer.entry(entry));
+        session
+            .typed
+            .transcript
+            .iter()
+            .for_each(|entry| printer.entry(entry));
         report = session.typed.report.take().or(report);
-        let goes_on = session.typed.is_agent_working() && (line.is_host() || session.typed.has_only_past_changes());
-        match exit_code(&session.typed, report.as_ref().map(|report| &report.typed), wants_plan).filter(|_| !goes_on) {
+        let goes_on = session.typed.is_agent_working()
+            && (line.is_host() || session.typed.has_only_past_changes());
+        match exit_code(
+            &session.typed,
+            report.as_ref().map(|report| &report.typed),
+            wants_plan,
+        )
+        .filter(|_| !goes_on)
+        {
             Some(code) => break code,
             None => wait = POLL_SECONDS,
         }
@@ -177,7 +261,9 @@ async fn follow(
     if code != INTERRUPTED {
         tokio::select! { closed = line.close() => closed?, () = signalled() => {} }
     }
-    printer.failure.map_or(Ok(code.into()), |failure| Err(failure).context("The output could not be written"))
+    printer.failure.map_or(Ok(code.into()), |failure| {
+        Err(failure).context("The output could not be written")
+    })
 }
 
 /// `None` while it works.
@@ -187,7 +273,13 @@ fn exit_code(session: &Session, report: Option<&Report>, wants_plan: bool) -> Op
         Status::Running => return None,
         Status::Waiting if wants_plan && has_only_plan => 0,
         Status::Waiting => WAITS,
-        _ if session.outcome.as_deref().is_some_and(|outcome| outcome != "finished") => FAILED,
+        _ if session
+            .outcome
+            .as_deref()
+            .is_some_and(|outcome| outcome != "finished") =>
+        {
+            FAILED
+        }
         _ if wants_plan || report.is_some_and(|report| !report.complete) => UNFINISHED,
         _ => 0,
     })

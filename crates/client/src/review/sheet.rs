@@ -31,9 +31,18 @@ pub struct Listed {
 /// What is new is in `<ins>`, and what is gone in `<del>`.
 pub fn sheet(markdown: &str, earlier: Option<&str>) -> Vec<Part> {
     let new = parts(markdown);
-    let Some(old) = earlier.map(parts).filter(|old| old.len() + new.len() <= COMPARED) else { return new };
-    let [old_html, new_html] =
-        [&old, &new].map(|parts| parts.iter().map(|part| part.html.as_str()).collect::<Vec<&str>>());
+    let Some(old) = earlier
+        .map(parts)
+        .filter(|old| old.len() + new.len() <= COMPARED)
+    else {
+        return new;
+    };
+    let [old_html, new_html] = [&old, &new].map(|parts| {
+        parts
+            .iter()
+            .map(|part| part.html.as_str())
+            .collect::<Vec<&str>>()
+    });
     let mut sheet = Vec::new();
     for (_, before, after) in stretches(&old_html, &new_html) {
         let (mut gone, mut added) = (&old[before], Vec::new());
@@ -44,11 +53,21 @@ pub fn sheet(markdown: &str, earlier: Option<&str>) -> Vec<Part> {
                 (old.is_step == part.is_step && is_alike).then_some((index, html))
             });
             let Some((index, html)) = reworded else {
-                added.push(Part { html: wrapped(&part.html, "ins"), ..part.clone() });
+                added.push(Part {
+                    html: wrapped(&part.html, "ins"),
+                    ..part.clone()
+                });
                 continue;
             };
             sheet.extend(
-                gone[..index].iter().map(removed).chain(added.drain(..)).chain([Part { html, ..part.clone() }]),
+                gone[..index]
+                    .iter()
+                    .map(removed)
+                    .chain(added.drain(..))
+                    .chain([Part {
+                        html,
+                        ..part.clone()
+                    }]),
             );
             gone = &gone[index + 1..];
         }
@@ -59,18 +78,43 @@ pub fn sheet(markdown: &str, earlier: Option<&str>) -> Vec<Part> {
 
 pub fn list(entries: &[String], earlier: Option<&[String]>) -> Vec<Listed> {
     let is_new = |entry: &String| earlier.is_some_and(|earlier| !earlier.contains(entry));
-    let kept = entries.iter().map(|entry| (entry, if is_new(entry) { Mark::Added } else { Mark::Same }));
-    let gone =
-        earlier.into_iter().flatten().filter(|entry| !entries.contains(entry)).map(|entry| (entry, Mark::Removed));
-    kept.chain(gone).map(|(text, mark)| Listed { text: text.clone(), mark }).collect()
+    let kept = entries.iter().map(|entry| {
+        (
+            entry,
+            if is_new(entry) {
+                Mark::Added
+            } else {
+                Mark::Same
+            },
+        )
+    });
+    let gone = earlier
+        .into_iter()
+        .flatten()
+        .filter(|entry| !entries.contains(entry))
+        .map(|entry| (entry, Mark::Removed));
+    kept.chain(gone)
+        .map(|(text, mark)| Listed {
+            text: text.clone(),
+            mark,
+        })
+        .collect()
 }
 
 fn parts(markdown: &str) -> Vec<Part> {
-    let text = |source: &str| Part { step: None, is_step: false, html: to_html(source) };
+    let text = |source: &str| Part {
+        step: None,
+        is_step: false,
+        html: to_html(source),
+    };
     let (mut parts, mut copied) = (Vec::new(), 0);
     for (index, step) in (0..).zip(outline::steps(markdown)) {
         parts.push(text(&markdown[copied..step.range.start]));
-        parts.push(Part { step: Some(index), is_step: true, html: to_html(&step.body(markdown)) });
+        parts.push(Part {
+            step: Some(index),
+            is_step: true,
+            html: to_html(&step.body(markdown)),
+        });
         copied = step.range.end;
     }
     parts.push(text(&markdown[copied..]));
@@ -79,7 +123,11 @@ fn parts(markdown: &str) -> Vec<Part> {
 }
 
 fn removed(part: &Part) -> Part {
-    Part { step: None, is_step: part.is_step, html: wrapped(&part.html, "del") }
+    Part {
+        step: None,
+        is_step: part.is_step,
+        html: wrapped(&part.html, "del"),
+    }
 }
 
 /// It has the new HTML's tags and no others, so it is as well-formed and as safe. With whether the two are much alike.
@@ -88,7 +136,12 @@ fn marked(old: &str, new: &str) -> (String, bool) {
     if old == new || old_tokens.len() + new_tokens.len() > COMPARED {
         return (new.to_owned(), old == new);
     }
-    let count = |tokens: &[&str]| tokens.iter().filter(|token| token.starts_with(char::is_alphanumeric)).count();
+    let count = |tokens: &[&str]| {
+        tokens
+            .iter()
+            .filter(|token| token.starts_with(char::is_alphanumeric))
+            .count()
+    };
     let (mut html, mut gone, mut come, mut same) = (String::new(), String::new(), String::new(), 0);
     let flush = |html: &mut String, gone: &mut String, come: &mut String| {
         *html += &(wrapped(&std::mem::take(gone), "del") + &wrapped(&std::mem::take(come), "ins"));
@@ -100,7 +153,12 @@ fn marked(old: &str, new: &str) -> (String, bool) {
             flush(&mut html, &mut gone, &mut come);
             (html, same) = (html + &after.concat(), same + count(after));
         } else {
-            gone.extend(before.iter().copied().filter(|token| !token.starts_with('<')));
+            gone.extend(
+                before
+                    .iter()
+                    .copied()
+                    .filter(|token| !token.starts_with('<')),
+            );
             come += &after.concat();
         }
     }
@@ -113,11 +171,12 @@ fn stretches(old: &[&str], new: &[&str]) -> Vec<(bool, Range<usize>, Range<usize
     let mut stretches: Vec<(bool, Range<usize>, Range<usize>)> = Vec::new();
     for step in diff::slice(old, new) {
         let is_same = matches!(step, diff::Result::Both(..));
-        let (mut before, mut after) = match stretches.pop_if(|(was_same, ..)| *was_same == is_same) {
+        let (mut before, mut after) = match stretches.pop_if(|(was_same, ..)| *was_same == is_same)
+        {
             Some((_, before, after)) => (before, after),
-            None => stretches
-                .last()
-                .map_or((0..0, 0..0), |(_, before, after)| (before.end..before.end, after.end..after.end)),
+            None => stretches.last().map_or((0..0, 0..0), |(_, before, after)| {
+                (before.end..before.end, after.end..after.end)
+            }),
         };
         before.end += usize::from(!matches!(step, diff::Result::Right(_)));
         after.end += usize::from(!matches!(step, diff::Result::Left(_)));
@@ -129,9 +188,17 @@ fn stretches(old: &[&str], new: &[&str]) -> Vec<(bool, Range<usize>, Range<usize
 /// Puts each run of text in a tag.
 fn wrapped(html: &str, tag: &str) -> String {
     let tokens = tokens(html);
-    let runs = tokens.chunk_by(|a, b| !a.starts_with('<') && !b.starts_with('<')).map(<[&str]>::concat);
-    runs.map(|run| if run.starts_with('<') || run.trim().is_empty() { run } else { format!("<{tag}>{run}</{tag}>") })
-        .collect()
+    let runs = tokens
+        .chunk_by(|a, b| !a.starts_with('<') && !b.starts_with('<'))
+        .map(<[&str]>::concat);
+    runs.map(|run| {
+        if run.starts_with('<') || run.trim().is_empty() {
+            run
+        } else {
+            format!("<{tag}>{run}</{tag}>")
+        }
+    })
+    .collect()
 }
 
 /// Tags, entities, words and single other characters. Rendered text never holds a bare `<` or `&`.
@@ -158,13 +225,20 @@ mod tests {
 
     #[test]
     fn reworded_new_and_dropped_steps_are_each_marked() {
-        let old = "# T\n\n1. Key it by client address.\n2. Drop the cache\n3. Test `a<b`\n4. 按地址限流";
-        let new = "# T\n\n1. Key it by API key.\n2. Test `a<b`\n3. 按密钥限流\n4. Write <b>docs</b>";
-        let drawn: Vec<_> =
-            sheet(new, Some(old)).into_iter().map(|part| (part.step, part.html.trim().to_owned())).collect();
+        let old =
+            "# T\n\n1. Key it by client address.\n2. Drop the cache\n3. Test `a<b`\n4. 按地址限流";
+        let new =
+            "# T\n\n1. Key it by API key.\n2. Test `a<b`\n3. 按密钥限流\n4. Write <b>docs</b>";
+        let drawn: Vec<_> = sheet(new, Some(old))
+            .into_iter()
+            .map(|part| (part.step, part.html.trim().to_owned()))
+            .collect();
         let expected = [
             (None, "<h2>T</h2>"),
-            (Some(0), "<p>Key it by <del>client address</del><ins>API key</ins>.</p>"),
+            (
+                Some(0),
+                "<p>Key it by <del>client address</del><ins>API key</ins>.</p>",
+            ),
             (None, "<p><del>Drop the cache</del></p>"),
             (Some(1), "<p>Test <code>a&lt;b</code></p>"),
             (Some(2), "<p>按<del>地址</del><ins>密钥</ins>限流</p>"),

@@ -25,24 +25,44 @@ impl Actor {
         for (index, attachment) in message.attachments.iter_mut().enumerate() {
             if attachment.id.is_empty() {
                 let id = format!("{command_id}/{index}");
-                *attachment = Attachment { id, ..Attachment::new(&attachment.name, attachment.data.clone())? };
+                *attachment = Attachment {
+                    id,
+                    ..Attachment::new(&attachment.name, attachment.data.clone())?
+                };
                 new.push(attachment.clone());
             } else {
-                *attachment = self.host.store.attachment(&self.id, &attachment.id).await?.ok_or_else(no_attachment)?;
+                *attachment = self
+                    .host
+                    .store
+                    .attachment(&self.id, &attachment.id)
+                    .await?
+                    .ok_or_else(no_attachment)?;
             }
             attachment.data.clear();
         }
-        let (session, has_images) = (&self.state.shared, message.attachments.iter().any(Attachment::is_image));
+        let (session, has_images) = (
+            &self.state.shared,
+            message.attachments.iter().any(Attachment::is_image),
+        );
         let choice = session.models.clone().unwrap_or_default();
-        let model = self.host.model(choice.in_use(session.plan_mode || message.plan_mode)).ok();
+        let model = self
+            .host
+            .model(choice.in_use(session.plan_mode || message.plan_mode))
+            .ok();
         let blind = match &session.agent {
             Some(agent) => (!session.abilities().reads_images).then_some(agent.title.as_str()),
-            None => model.as_ref().filter(|model| !model.reads_images()).map(Model::name),
+            None => model
+                .as_ref()
+                .filter(|model| !model.reads_images())
+                .map(Model::name),
         };
         match blind.filter(|_| has_images) {
             Some(name) => Err(Refusal::new(
                 Reason::Model,
-                say!("{} cannot read images. Remove them, or choose another model.", name),
+                say!(
+                    "{} cannot read images. Remove them, or choose another model.",
+                    name
+                ),
             )),
             None => Ok(new),
         }
@@ -50,15 +70,22 @@ impl Actor {
 
     /// Empty for an ordinary message, and for a command of the agent's own.
     pub(super) async fn expand(&mut self, text: &str) -> Result<String, Refusal> {
-        let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+        let name = text
+            .split_whitespace()
+            .next()
+            .and_then(|word| word.strip_prefix('/'));
         if name.is_none_or(|name| self.state.commands.iter().any(|command| command.id == name)) {
             return Ok(String::new());
         }
         let (root, text) = (self.state.shared.home().to_owned(), text.to_owned());
         let expansion = self
             .host
-            .blocking(move |host| Commands::find(Path::new(&root), &host.outfit.sandbox).expand(&text))
+            .blocking(move |host| {
+                Commands::find(Path::new(&root), &host.outfit.sandbox).expand(&text)
+            })
             .await?;
-        expansion.unwrap_or(Ok(String::new())).map_err(|cause| Refusal::new(Reason::Invalid, cause))
+        expansion
+            .unwrap_or(Ok(String::new()))
+            .map_err(|cause| Refusal::new(Reason::Invalid, cause))
     }
 }

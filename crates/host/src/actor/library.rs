@@ -2,8 +2,8 @@
 
 use protocol::change_worktree::Change;
 use protocol::{
-    ChangeWorktree, Command, CreateSession, ForkSession, Reason, Receipt, Refusal, SessionList, SessionStatus,
-    SessionSummary, SessionWorktree,
+    ChangeWorktree, Command, CreateSession, ForkSession, Reason, Receipt, Refusal, SessionList,
+    SessionStatus, SessionSummary, SessionWorktree,
 };
 use session::{Graft, Input, State, decide, graft};
 use tools::{Jobs, Toolbox};
@@ -21,31 +21,83 @@ impl Actor {
         fork: &ForkSession,
         digest: Vec<u8>,
     ) -> Result<Receipt, Refusal> {
-        let log = self.host.store.events(&fork.source_id.parse()?, 0..u64::MAX, Details::Without).await?;
-        let Graft { state, first, attachments, source } = graft(&log, self.id.as_str(), fork)?;
-        let events = decide(&state, Input::Forked { source, title: fork.title.clone() }, self.facts())?;
+        let log = self
+            .host
+            .store
+            .events(&fork.source_id.parse()?, 0..u64::MAX, Details::Without)
+            .await?;
+        let Graft {
+            state,
+            first,
+            attachments,
+            source,
+        } = graft(&log, self.id.as_str(), fork)?;
+        let events = decide(
+            &state,
+            Input::Forked {
+                source,
+                title: fork.title.clone(),
+            },
+            self.facts(),
+        )?;
         let receipt = session::receipt(&state, command, &Ok(events.clone()));
-        let copy = Some(Copy { source_id: fork.source_id.clone(), first, through: state.shared.sequence, attachments });
-        self.last_answer = self.host.last_answer(&fork.source_id.parse()?, &state).await?;
+        let copy = Some(Copy {
+            source_id: fork.source_id.clone(),
+            first,
+            through: state.shared.sequence,
+            attachments,
+        });
+        self.last_answer = self
+            .host
+            .last_answer(&fork.source_id.parse()?, &state)
+            .await?;
         self.state = state;
-        let stored =
-            self.commit(events, Cause { receipt: Some((digest, receipt.clone())), copy, ..Cause::default() }).await;
-        stored.map(|()| receipt).inspect_err(|_| self.state = State::default())
+        let stored = self
+            .commit(
+                events,
+                Cause {
+                    receipt: Some((digest, receipt.clone())),
+                    copy,
+                    ..Cause::default()
+                },
+            )
+            .await;
+        stored
+            .map(|()| receipt)
+            .inspect_err(|_| self.state = State::default())
     }
 
     /// Checkpoints and a worktree go with the last session that has them. Work that is not committed is never deleted.
-    pub(super) async fn delete(&mut self, command: &Command, digest: Vec<u8>) -> Result<Receipt, Refusal> {
+    pub(super) async fn delete(
+        &mut self,
+        command: &Command,
+        digest: Vec<u8>,
+    ) -> Result<Receipt, Refusal> {
         let (host, workspace) = (self.host.clone(), self.state.shared.workspace.clone());
-        let is_last = host.store.neighbours(&self.id, &workspace).await?.is_empty();
-        if is_last && self.state.shared.worktree.is_some() && host.outfit.worktree_at(&workspace).exists() {
+        let is_last = host
+            .store
+            .neighbours(&self.id, &workspace)
+            .await?
+            .is_empty();
+        if is_last
+            && self.state.shared.worktree.is_some()
+            && host.outfit.worktree_at(&workspace).exists()
+        {
             self.remove_worktree(false).await?;
         }
         // With no sequence, no client waits for events.
         let receipt = session::receipt(&State::default(), command, &Ok(Vec::new()));
-        host.store.delete(self.id.clone(), (digest, receipt.clone())).await?;
-        (self.state, self.summary, self.work) = (State::default(), SessionSummary::default(), Work::default());
-        let _ = host.summaries.send(SessionList { deleted: vec![self.id.to_string()], ..SessionList::default() });
-        self.live.close(self.id.to_string(), State::missing(self.id.as_str()));
+        host.store
+            .delete(self.id.clone(), (digest, receipt.clone()))
+            .await?;
+        (self.state, self.summary, self.work) =
+            (State::default(), SessionSummary::default(), Work::default());
+        let _ = host.summaries.send(SessionList {
+            deleted: vec![self.id.to_string()],
+            ..SessionList::default()
+        });
+        self.live
+            .close(self.id.to_string(), State::missing(self.id.as_str()));
         self.live = Default::default();
         let scratch = self.toolbox(&workspace).scratch;
         host.blocking(move |host| {
@@ -68,16 +120,39 @@ impl Actor {
         if !create.worktree {
             return Ok(None);
         }
-        let (worktree, repository) = (self.host.outfit.worktree(&self.id, ""), self.toolbox(&create.workspace));
-        let path = self.host.add_sessions_worktree(&self.id, &worktree, &repository).await?;
+        let (worktree, repository) = (
+            self.host.outfit.worktree(&self.id, ""),
+            self.toolbox(&create.workspace),
+        );
+        let path = self
+            .host
+            .add_sessions_worktree(&self.id, &worktree, &repository)
+            .await?;
         let repository = std::mem::replace(&mut create.workspace, path);
-        Ok(Some(SessionWorktree { repository, branch: worktree.branch(), is_removed: false }))
+        Ok(Some(SessionWorktree {
+            repository,
+            branch: worktree.branch(),
+            is_removed: false,
+        }))
     }
 
-    pub(super) async fn change_worktree(&mut self, command_id: &str, request: &ChangeWorktree) -> Result<(), Refusal> {
+    pub(super) async fn change_worktree(
+        &mut self,
+        command_id: &str,
+        request: &ChangeWorktree,
+    ) -> Result<(), Refusal> {
         self.state.check_worktree_change(request)?;
-        let neighbours = self.host.store.neighbours(&self.id, &self.state.shared.workspace).await?;
-        if neighbours.iter().any(|other| matches!(other.status(), SessionStatus::Running | SessionStatus::Waiting)) {
+        let neighbours = self
+            .host
+            .store
+            .neighbours(&self.id, &self.state.shared.workspace)
+            .await?;
+        if neighbours.iter().any(|other| {
+            matches!(
+                other.status(),
+                SessionStatus::Running | SessionStatus::Waiting
+            )
+        }) {
             return Err(Refusal::new(
                 Reason::Invalid,
                 say!("A fork of this session is at work in the same worktree. Stop it or wait."),
@@ -86,7 +161,9 @@ impl Actor {
         match &request.change {
             Some(Change::Commit(message)) => {
                 let own = self.toolbox(&self.state.shared.workspace);
-                self.host.commit_worktree(&self.id, &own, message, command_id).await
+                self.host
+                    .commit_worktree(&self.id, &own, message, command_id)
+                    .await
             }
             Some(Change::Remove(discards)) => self.remove_worktree(*discards).await,
             None => Ok(()),
@@ -94,9 +171,11 @@ impl Actor {
     }
 
     async fn remove_worktree(&mut self, discards: bool) -> Result<(), Refusal> {
-        let [own, repository] =
-            [&self.state.shared.workspace, self.state.shared.home()].map(|folder| self.toolbox(folder));
-        self.host.remove_worktree(&self.id, &own, &repository, discards).await
+        let [own, repository] = [&self.state.shared.workspace, self.state.shared.home()]
+            .map(|folder| self.toolbox(folder));
+        self.host
+            .remove_worktree(&self.id, &own, &repository, discards)
+            .await
     }
 
     fn toolbox(&self, folder: &str) -> Toolbox {

@@ -38,10 +38,21 @@ impl Default for Live {
 
 impl Live {
     pub fn subscribe(&self) -> (Option<Delta>, broadcast::Receiver<Body>) {
-        let retry_in_ms = self.retry_at.saturating_duration_since(Instant::now()).as_millis() as u32;
+        let retry_in_ms = self
+            .retry_at
+            .saturating_duration_since(Instant::now())
+            .as_millis() as u32;
         let rest = self.subscribers.subscribe();
-        self.outputs.iter().for_each(|output| drop(self.subscribers.send(Body::Output(output.clone()))));
-        ((self.partial.step != 0).then(|| Delta { retry_in_ms, ..self.partial.clone() }), rest)
+        self.outputs
+            .iter()
+            .for_each(|output| drop(self.subscribers.send(Body::Output(output.clone()))));
+        (
+            (self.partial.step != 0).then(|| Delta {
+                retry_in_ms,
+                ..self.partial.clone()
+            }),
+            rest,
+        )
     }
 
     pub fn show(&mut self, output: CommandOutput) {
@@ -51,7 +62,10 @@ impl Live {
     }
 
     pub fn close(&self, session_id: String, refusal: Refusal) {
-        let _ = self.subscribers.send(Body::Unavailable(Unavailable { session_id, refusal: Some(refusal) }));
+        let _ = self.subscribers.send(Body::Unavailable(Unavailable {
+            session_id,
+            refusal: Some(refusal),
+        }));
     }
 
     pub fn is_watched(&self) -> bool {
@@ -64,9 +78,16 @@ impl Live {
 
     pub fn publish(&mut self, state: &SessionState, mut events: Vec<Event>) {
         if self.partial.step != state.step {
-            (self.partial, self.published) = (Delta { step: state.step, ..Delta::default() }, 0);
+            (self.partial, self.published) = (
+                Delta {
+                    step: state.step,
+                    ..Delta::default()
+                },
+                0,
+            );
         }
-        self.outputs.retain(|output| !events.iter().any(|event| event.ends_call(&output.key)));
+        self.outputs
+            .retain(|output| !events.iter().any(|event| event.ends_call(&output.key)));
         if !events.is_empty() {
             events.iter_mut().for_each(|event| event.detail = None);
             let _ = self.subscribers.send(Body::Update(Update {
@@ -88,14 +109,29 @@ impl Live {
             Progress::Doing(activity) if activity == self.partial.activity() => {}
             Progress::Doing(activity) => {
                 self.partial.set_activity(activity);
-                let Delta { step, attempt, activity, .. } = self.partial;
-                let _ = self.subscribers.send(Body::Delta(Delta { step, attempt, activity, ..Delta::default() }));
+                let Delta {
+                    step,
+                    attempt,
+                    activity,
+                    ..
+                } = self.partial;
+                let _ = self.subscribers.send(Body::Delta(Delta {
+                    step,
+                    attempt,
+                    activity,
+                    ..Delta::default()
+                }));
             }
             Progress::Retrying(retry_cause, wait) => {
                 let retry_in_ms = wait.as_millis() as u32;
                 self.retry_at = Instant::now() + wait;
-                self.partial =
-                    Delta { step, attempt: self.partial.attempt + 1, retry_cause, retry_in_ms, ..Delta::default() };
+                self.partial = Delta {
+                    step,
+                    attempt: self.partial.attempt + 1,
+                    retry_cause,
+                    retry_in_ms,
+                    ..Delta::default()
+                };
                 self.published = 0;
                 let _ = self.subscribers.send(Body::Delta(self.partial.clone()));
             }
@@ -109,8 +145,18 @@ impl Live {
         }
         sleep_until(self.next_delta_at).await;
         let Delta { step, attempt, .. } = self.partial;
-        let (offset, text) = (self.published as u32, self.partial.text[self.published..].to_owned());
-        let _ = self.subscribers.send(Body::Delta(Delta { step, attempt, offset, text, ..Delta::default() }));
-        (self.published, self.next_delta_at) = (self.partial.text.len(), Instant::now() + DELTA_INTERVAL);
+        let (offset, text) = (
+            self.published as u32,
+            self.partial.text[self.published..].to_owned(),
+        );
+        let _ = self.subscribers.send(Body::Delta(Delta {
+            step,
+            attempt,
+            offset,
+            text,
+            ..Delta::default()
+        }));
+        (self.published, self.next_delta_at) =
+            (self.partial.text.len(), Instant::now() + DELTA_INTERVAL);
     }
 }

@@ -16,8 +16,8 @@ use protocol::command::Action;
 use protocol::host_message::Body;
 use protocol::limits::SNAPSHOT_EVENT_BYTES;
 use protocol::{
-    Command, Cursor, Origin, Permissions, Receipt, Refusal, SessionId, SessionState, SessionSummary, SetPermissions,
-    Snapshot, Update,
+    Command, Cursor, Origin, Permissions, Receipt, Refusal, SessionId, SessionState,
+    SessionSummary, SetPermissions, Snapshot, Update,
 };
 use session::{Input, State};
 use tokio::sync::{broadcast, mpsc, oneshot};
@@ -93,17 +93,40 @@ impl Actor {
     async fn load(host: Arc<Host>, id: SessionId) -> Result<Self, Refusal> {
         let state = host.store.state(&id).await?;
         let stored = host.store.summary(id.to_string()).await?;
-        let summary = stored.map(|stored| commit::summarize(&state, &stored, stored.changed_at)).unwrap_or_default();
-        let mut due: Vec<Input> = state.is_active().then_some(Input::HostRestarted).into_iter().collect();
+        let summary = stored
+            .map(|stored| commit::summarize(&state, &stored, stored.changed_at))
+            .unwrap_or_default();
+        let mut due: Vec<Input> = state
+            .is_active()
+            .then_some(Input::HostRestarted)
+            .into_iter()
+            .collect();
         // A session of format 1 has no permissions of its own, and ran under the host's flag.
         if state.exists() && state.shared.permissions() == Permissions::Unspecified {
-            let action = Some(Action::SetPermissions(SetPermissions { permissions: host.info.borrow().permissions }));
-            due.push(Input::Command { command: Command { action, ..Command::default() }, partial: String::new() });
+            let action = Some(Action::SetPermissions(SetPermissions {
+                permissions: host.info.borrow().permissions,
+            }));
+            due.push(Input::Command {
+                command: Command {
+                    action,
+                    ..Command::default()
+                },
+                partial: String::new(),
+            });
         }
         let unrecorded = due.into_iter().map(|input| (input, None)).collect();
         let last_answer = host.last_answer(&id, &state).await?;
         let (live, work) = (Live::default(), Work::default());
-        let mut actor = Self { host, id, state, summary, live, work, last_answer, unrecorded };
+        let mut actor = Self {
+            host,
+            id,
+            state,
+            summary,
+            live,
+            work,
+            last_answer,
+            unrecorded,
+        };
         actor.settle_in();
         let _ = actor.record_outcomes().await;
         Ok(actor)
@@ -113,14 +136,20 @@ impl Actor {
     fn settle_in(&mut self) {
         if self.state.exists() {
             self.work.archive(&self.host, &self.state);
-            self.host.mailboxes.note_workspace(&self.id, &self.state.shared.workspace);
+            self.host
+                .mailboxes
+                .note_workspace(&self.id, &self.state.shared.workspace);
         }
     }
 
     async fn serve(&mut self, mailbox: &mut mpsc::Receiver<Letter>) {
         loop {
             // An id that names no session must not hold memory.
-            let idle = if self.state.exists() { IDLE } else { Duration::from_millis(10) };
+            let idle = if self.state.exists() {
+                IDLE
+            } else {
+                Duration::from_millis(10)
+            };
             tokio::select! {
                 letter = mailbox.recv() => match letter {
                     Some(Letter::Command { command, sender, reply }) => drop(reply.send(self.obey(command, sender).await)),
@@ -159,9 +188,11 @@ impl Actor {
             return Err(State::missing(self.id.as_str()));
         }
         let (head, epoch) = (self.state.shared.sequence, self.host.epoch.clone());
-        let known =
-            cursor.filter(|cursor| cursor.epoch == epoch && cursor.sequence <= head).map(|cursor| cursor.sequence);
-        let newest = async |bytes: usize| self.host.store.end_of_page(&self.id, head + 1, bytes).await;
+        let known = cursor
+            .filter(|cursor| cursor.epoch == epoch && cursor.sequence <= head)
+            .map(|cursor| cursor.sequence);
+        let newest =
+            async |bytes: usize| self.host.store.end_of_page(&self.id, head + 1, bytes).await;
         let missed = match known {
             Some(known) if known == head => Some(Vec::new()),
             Some(known) => {
@@ -177,8 +208,17 @@ impl Actor {
         };
         let (partial, rest) = self.live.subscribe();
         let first = match is_update {
-            true => Body::Update(Update { session_id: self.id.to_string(), events, partial }),
-            false => Body::Snapshot(Snapshot { epoch, state: Some(self.shown_state()), events, partial }),
+            true => Body::Update(Update {
+                session_id: self.id.to_string(),
+                events,
+                partial,
+            }),
+            false => Body::Snapshot(Snapshot {
+                epoch,
+                state: Some(self.shown_state()),
+                events,
+                partial,
+            }),
         };
         Ok(Subscription { first, rest })
     }
@@ -187,8 +227,14 @@ impl Actor {
     /// turn will make its own.
     fn shown_state(&self) -> SessionState {
         let mut shown = self.state.shared.clone();
-        if self.last_answer.is_some() && shown.models.as_ref().is_none_or(|choice| choice.model.is_empty()) {
-            shown.models.get_or_insert_default().model = self.host.model_for(self.last_answer.as_ref());
+        if self.last_answer.is_some()
+            && shown
+                .models
+                .as_ref()
+                .is_none_or(|choice| choice.model.is_empty())
+        {
+            shown.models.get_or_insert_default().model =
+                self.host.model_for(self.last_answer.as_ref());
         }
         shown
     }

@@ -35,31 +35,49 @@ impl ToolCall {
     pub async fn run(mut self, run: ToolRun) -> Input {
         let file = self.file_of(&run).await;
         let doing = match (run.kind, &file) {
-            (ToolKind::Write | ToolKind::Edit, file) => {
-                file.as_ref().and_then(|file| file.to_str()).map(|path| Doing::Saving(path.to_owned()))
-            }
-            (ToolKind::Shell | ToolKind::Check | ToolKind::Mcp, _) if run.access != Access::ReadOnly => {
+            (ToolKind::Write | ToolKind::Edit, file) => file
+                .as_ref()
+                .and_then(|file| file.to_str())
+                .map(|path| Doing::Saving(path.to_owned())),
+            (ToolKind::Shell | ToolKind::Check | ToolKind::Mcp, _)
+                if run.access != Access::ReadOnly =>
+            {
                 Some(Doing::Running)
             }
             _ => None,
         };
         let watched = match self.watch.take() {
-            Some(watch) => Some(self.archive.watch_call(&self.session_id, watch, doing).await),
+            Some(watch) => Some(
+                self.archive
+                    .watch_call(&self.session_id, watch, doing)
+                    .await,
+            ),
             None => None,
         };
         if let Some(watched) = watched.as_ref().filter(|_| run.kind == ToolKind::Check) {
-            self.toolbox.substitutes = self.check_folders.for_check(&run.key, watched, &self.toolbox).await;
+            self.toolbox.substitutes = self
+                .check_folders
+                .for_check(&run.key, watched, &self.toolbox)
+                .await;
         }
         self.toolbox.inner_repositories = self.archive.inner_repositories.of_the_user();
         let root = self.toolbox.root.clone();
         let masks = async || {
             self.archive
-                .masks(self.host.own_secrets().await, root.clone(), file.as_ref().map(|file| root.join(file)))
+                .masks(
+                    self.host.own_secrets().await,
+                    root.clone(),
+                    file.as_ref().map(|file| root.join(file)),
+                )
                 .await
         };
         self.toolbox.masks = masks().await;
 
-        let mut outcome = match self.host.run_own_tool(&self.session_id, &run, self.window).await {
+        let mut outcome = match self
+            .host
+            .run_own_tool(&self.session_id, &run, self.window)
+            .await
+        {
             Some(outcome) => outcome,
             None => self.toolbox.run(&run.key, &run.call, self.permit).await,
         };
@@ -70,10 +88,23 @@ impl ToolCall {
         // A command may have written a `.env` file, and printed it too.
         outcome.mask(&masks().await);
         match outcome {
-            Outcome { needs: Some(approval), .. } => Input::ToolAsked { key: run.key, approval },
-            Outcome { summary, detail, .. } => {
-                Input::ToolReturned { key: run.key, report: ToolReport { summary, detail, sighting } }
-            }
+            Outcome {
+                needs: Some(approval),
+                ..
+            } => Input::ToolAsked {
+                key: run.key,
+                approval,
+            },
+            Outcome {
+                summary, detail, ..
+            } => Input::ToolReturned {
+                key: run.key,
+                report: ToolReport {
+                    summary,
+                    detail,
+                    sighting,
+                },
+            },
         }
     }
 
@@ -82,19 +113,28 @@ impl ToolCall {
         let path = tools::subject(&run.call)
             .filter(|_| matches!(run.kind, ToolKind::Read | ToolKind::Write | ToolKind::Edit))?;
         let (root, sandbox) = (self.toolbox.root.clone(), self.toolbox.sandbox.clone());
-        tokio::task::spawn_blocking(move || Workspace::open(&root, &sandbox).ok()?.follow(&path)).await.ok()?
+        tokio::task::spawn_blocking(move || Workspace::open(&root, &sandbox).ok()?.follow(&path))
+            .await
+            .ok()?
     }
 }
 
 impl CheckFolders {
     /// A check's key starts with the number of its round.
-    async fn for_check(&self, key: &str, watched: &WatchedCall, toolbox: &Toolbox) -> Vec<Substitute> {
+    async fn for_check(
+        &self,
+        key: &str,
+        watched: &WatchedCall,
+        toolbox: &Toolbox,
+    ) -> Vec<Substitute> {
         let round = key.split('.').next().unwrap_or_default();
         let mut known = self.0.lock().await;
         if known.0 != round {
             let places = watched.unreviewed_folders().await;
             let (root, folder) = (toolbox.root.clone(), check_folder(&toolbox.scratch));
-            let made = tokio::task::spawn_blocking(move || make_substitutes(&root, &folder, &places)).await;
+            let made =
+                tokio::task::spawn_blocking(move || make_substitutes(&root, &folder, &places))
+                    .await;
             *known = (round.to_owned(), made.unwrap_or_default());
         }
         known.1.clone()
@@ -112,7 +152,10 @@ fn make_substitutes(root: &Path, folder: &Path, places: &[String]) -> Vec<Substi
         let source = folder.join(number.to_string());
         // If it cannot be made, the check fails to start, and says why.
         let _ = fs::create_dir_all(&source);
-        Substitute { place: root.join(place), source }
+        Substitute {
+            place: root.join(place),
+            source,
+        }
     };
     places.iter().enumerate().map(substitute).collect()
 }

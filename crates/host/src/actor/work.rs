@@ -46,7 +46,9 @@ pub(super) struct Work {
 
 impl Work {
     pub fn archive(&mut self, host: &Host, state: &State) -> Arc<Archive> {
-        self.archive.get_or_insert_with(|| host.outfit.archives.of(&state.shared.workspace)).clone()
+        self.archive
+            .get_or_insert_with(|| host.outfit.archives.of(&state.shared.workspace))
+            .clone()
     }
 
     /// Call this after every commit.
@@ -60,7 +62,11 @@ impl Work {
         let rewound = events
             .iter()
             .find(|event| matches!(&event.kind, Some(Kind::Rewound(rewound)) if rewound.restore.is_some()));
-        self.restores.extend(rewound.map(|event| event.sequence).zip(self.next_restore.take()));
+        self.restores.extend(
+            rewound
+                .map(|event| event.sequence)
+                .zip(self.next_restore.take()),
+        );
         let effects = effects(state);
         self.running.retain(|(effect, _)| effects.contains(effect));
         for effect in effects {
@@ -70,26 +76,42 @@ impl Work {
             }
         }
         for event in events {
-            match &event.of_subagent().map_or(event.kind.clone(), |(_, event)| event.kind) {
+            match &event
+                .of_subagent()
+                .map_or(event.kind.clone(), |(_, event)| event.kind)
+            {
                 Some(Kind::JobStarted(job)) => {
                     let (job_id, ending) = (job.id.clone(), self.jobs.ending(&job.id));
-                    let (host, archive, folder) =
-                        (host.clone(), self.archive(host, state), state.shared.workspace.clone());
+                    let (host, archive, folder) = (
+                        host.clone(),
+                        self.archive(host, state),
+                        state.shared.workspace.clone(),
+                    );
                     self.job_endings.push(Box::pin(async move {
                         let report = ending.await;
-                        let masks = archive.masks(host.own_secrets().await, folder.into(), None).await;
-                        Input::JobExited { job_id, report: masks.apply(&report) }
+                        let masks = archive
+                            .masks(host.own_secrets().await, folder.into(), None)
+                            .await;
+                        Input::JobExited {
+                            job_id,
+                            report: masks.apply(&report),
+                        }
                     }));
                 }
                 Some(Kind::ToolFinished(finished)) => {
-                    self.drivers.remove(&Some(finished.call.clone().unwrap_or_default().key));
+                    self.drivers
+                        .remove(&Some(finished.call.clone().unwrap_or_default().key));
                 }
                 _ => {}
             }
         }
-        let is_starting =
-            |id: &str| self.running.iter().any(|(effect, _)| matches!(effect, Effect::RunTool(run) if run.key == id));
-        self.jobs.end_all_but(|id| is_starting(id) || state.job_ids().any(|job| job == id));
+        let is_starting = |id: &str| {
+            self.running
+                .iter()
+                .any(|(effect, _)| matches!(effect, Effect::RunTool(run) if run.key == id))
+        };
+        self.jobs
+            .end_all_but(|id| is_starting(id) || state.job_ids().any(|job| job == id));
         if state.job_ids().next().is_none() {
             self.job_activity = None;
         } else if self.job_activity.is_none() {
@@ -113,26 +135,47 @@ impl Work {
         .await
     }
 
-    fn start(&mut self, host: &Arc<Host>, id: &SessionId, state: &State, effect: Effect) -> BoxStream<'static, Report> {
+    fn start(
+        &mut self,
+        host: &Arc<Host>,
+        id: &SessionId,
+        state: &State,
+        effect: Effect,
+    ) -> BoxStream<'static, Report> {
         let ((sender, reports), session) = (mpsc::unbounded(), &state.shared);
-        let reporter = Reporter { reports: sender, directions: self.directions.subscribe() };
+        let reporter = Reporter {
+            reports: sender,
+            directions: self.directions.subscribe(),
+        };
         let archive = self.archive(host, state);
         let toolbox = |folder: &str| host.outfit.toolbox(id, folder, self.jobs.clone());
         let outcome = match effect {
             Effect::CallModel(step) => {
-                let driver = self.drivers.entry(step.subagent.clone()).or_insert_with(|| driver_for(session)).clone();
-                driver.answer(host.clone(), Assignment::new(id, session, step), reporter.clone())
+                let driver = self
+                    .drivers
+                    .entry(step.subagent.clone())
+                    .or_insert_with(|| driver_for(session))
+                    .clone();
+                driver.answer(
+                    host.clone(),
+                    Assignment::new(id, session, step),
+                    reporter.clone(),
+                )
             }
             Effect::RunTool(run) => {
                 let (tail, lines) = watch::channel(String::new());
                 let key = run.key.clone();
-                let showing = reporter.clone().show_output(lines, move |lines| (key.clone(), lines));
+                let showing = reporter
+                    .clone()
+                    .show_output(lines, move |lines| (key.clone(), lines));
                 let permit = Permit {
                     tail: Some(tail),
                     access: run.access,
                     grants: host.grants(session.home()),
                     approved: run.approved.clone(),
-                    fence: state.fence().map(|files| Arc::new(move |path: &str| files.contains(path)) as Fence),
+                    fence: state
+                        .fence()
+                        .map(|files| Arc::new(move |path: &str| files.contains(path)) as Fence),
                     seen: match run.kind {
                         ToolKind::Write | ToolKind::Edit => state.seen_by_caller(&run.key),
                         _ => HashMap::new(),
@@ -145,7 +188,11 @@ impl Work {
                     toolbox: toolbox(&run.folder),
                     permit,
                     watch: state.is_watched(&run).then(|| state.watch()),
-                    window: self.drivers.values().filter_map(|driver| driver.window()).min_by_key(|window| window.0),
+                    window: self
+                        .drivers
+                        .values()
+                        .filter_map(|driver| driver.window())
+                        .min_by_key(|window| window.0),
                     check_folders: self.check_folders.clone(),
                 };
                 Box::pin(async move {
@@ -157,19 +204,33 @@ impl Work {
             }
             Effect::DoChore(Chore::Restore(sequence, restore)) => {
                 let prepared = self.restores.remove(&sequence).unwrap_or_default();
-                archive.restore(id.clone(), sequence, restore, prepared).map(Input::Restored).boxed()
+                archive
+                    .restore(id.clone(), sequence, restore, prepared)
+                    .map(Input::Restored)
+                    .boxed()
             }
             Effect::DoChore(Chore::Checkpoint(sequence, asked)) => {
                 let (host, id, watch) = (host.clone(), id.clone(), state.watch());
-                let is_for_report = !matches!(asked.cause(), CheckpointCause::Turn | CheckpointCause::Job);
-                let approval = watch.contract.as_ref().filter(|_| is_for_report).map(|contract| contract.since);
+                let is_for_report =
+                    !matches!(asked.cause(), CheckpointCause::Turn | CheckpointCause::Job);
+                let approval = watch
+                    .contract
+                    .as_ref()
+                    .filter(|_| is_for_report)
+                    .map(|contract| contract.since);
                 let is_outside_agent = session.agent.is_some();
                 Box::pin(async move {
                     let mut sighting = archive.look_now(&id, watch.clone()).await;
                     if let Some(approval) = approval {
                         // Without the log, every change counts as the session's own.
-                        let log = host.store.events(&id, approval..u64::MAX, Details::Without).await.ok();
-                        sighting = archive.complete_for_report(sighting, watch, log, is_outside_agent).await;
+                        let log = host
+                            .store
+                            .events(&id, approval..u64::MAX, Details::Without)
+                            .await
+                            .ok();
+                        sighting = archive
+                            .complete_for_report(sighting, watch, log, is_outside_agent)
+                            .await;
                     }
                     Input::Checkpointed { sequence, sighting }
                 })
@@ -182,22 +243,33 @@ impl Work {
                 Input::LimitReset
             }),
             Effect::AddWorktree { key, access } => {
-                let (toolbox, worktree) = (toolbox(&session.workspace), host.outfit.worktree(id, &key));
+                let (toolbox, worktree) =
+                    (toolbox(&session.workspace), host.outfit.worktree(id, &key));
                 let (host, id) = (host.clone(), id.clone());
                 Box::pin(async move {
                     Input::WorktreeAdded {
                         key,
-                        result: host.add_subagents_worktree(&id, &worktree, &toolbox, access).await,
+                        result: host
+                            .add_subagents_worktree(&id, &worktree, &toolbox, access)
+                            .await,
                     }
                 })
             }
             Effect::RemoveWorktree { key, access } => {
-                let (toolbox, worktree) = (toolbox(&session.workspace), host.outfit.worktree(id, &key));
-                Box::pin(async move { Input::WorktreeRemoved { key, note: worktree.remove(&toolbox, access).await } })
+                let (toolbox, worktree) =
+                    (toolbox(&session.workspace), host.outfit.worktree(id, &key));
+                Box::pin(async move {
+                    Input::WorktreeRemoved {
+                        key,
+                        note: worktree.remove(&toolbox, access).await,
+                    }
+                })
             }
         };
         // The outcome takes the same way as the progress, so that it comes last.
         let outcome = outcome.map(move |input| reporter.send(Report::Outcome(input, None)));
-        stream::select(outcome.into_stream().filter_map(async |()| None), reports).fuse().boxed()
+        stream::select(outcome.into_stream().filter_map(async |()| None), reports)
+            .fuse()
+            .boxed()
     }
 }

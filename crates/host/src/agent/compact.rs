@@ -19,8 +19,13 @@ impl Memory {
         size: usize,
         mut report: impl FnMut(Progress),
     ) -> Result<Input, Failure> {
-        let (window, fixed) = (self.window(), request_tokens(&self.system, &self.offer.tools, &[]));
-        if assignment.focus.is_none() && (self.history.compactions() >= COMPACTIONS || fixed > window.0 * 9 / 10) {
+        let (window, fixed) = (
+            self.window(),
+            request_tokens(&self.system, &self.offer.tools, &[]),
+        );
+        if assignment.focus.is_none()
+            && (self.history.compactions() >= COMPACTIONS || fixed > window.0 * 9 / 10)
+        {
             return Err(wording::say!(
                 "Even with the history summarised, the request needs about {size} tokens, and the model's context window has {}. \
                  Choose a model with a larger one, or shorten AGENTS.md or the plan.",
@@ -41,11 +46,21 @@ impl Memory {
         };
         let text = cut.fit_summary(&reply.text(), window);
         let usage = Some(self.usage(reply.usage.unwrap_or_default(), fixed + cut.kept_tokens));
-        let compacted =
-            Compacted { kept_from: cut.kept_from, context_before: size.try_into().unwrap_or(u32::MAX), usage };
+        let compacted = Compacted {
+            kept_from: cut.kept_from,
+            context_before: size.try_into().unwrap_or(u32::MAX),
+            usage,
+        };
         // The prefix changes anyway, and the window may have.
         self.offer = Offer::default();
-        Ok(Input::Summarised { step: assignment.step.step, summary: Summary { compacted, text, said: cut.said } })
+        Ok(Input::Summarised {
+            step: assignment.step.step,
+            summary: Summary {
+                compacted,
+                text,
+                said: cut.said,
+            },
+        })
     }
 
     async fn summarise(
@@ -54,7 +69,9 @@ impl Memory {
         assignment: &Assignment,
         report: &mut impl FnMut(Progress),
     ) -> Result<Reply, Failure> {
-        let Some(model) = &self.model else { return Ok(Reply::default()) };
+        let Some(model) = &self.model else {
+            return Ok(Reply::default());
+        };
         let focus = assignment
             .focus
             .iter()
@@ -66,7 +83,9 @@ impl Memory {
             cut.transcript,
             String::from_iter(focus)
         );
-        let history = vec![HistoryEntry { entry: Some(Entry::Text(text)) }];
+        let history = vec![HistoryEntry {
+            entry: Some(Entry::Text(text)),
+        }];
         let request = Request {
             system: SUMMARY_PROMPT.to_owned(),
             tools: Vec::new(),

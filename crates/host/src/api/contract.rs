@@ -7,8 +7,8 @@ use protocol::inspect::Query;
 use protocol::inspected::Answer;
 use protocol::rewind::Target;
 use protocol::{
-    Changes, Check, CheckOutcome, ContinuePlan, FileChange, Reason, Refusal, Report, Rewind, SessionId, Standing, Task,
-    Turn,
+    Changes, Check, CheckOutcome, ContinuePlan, FileChange, Reason, Refusal, Report, Rewind,
+    SessionId, Standing, Task, Turn,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -59,34 +59,62 @@ impl GoBack {
 }
 
 pub(super) fn go_on(GoOn { plan_id, end }: GoOn) -> Action {
-    Action::ContinuePlan(ContinuePlan { plan_id: plan_id.unwrap_or_default(), end: end == Some(true) })
+    Action::ContinuePlan(ContinuePlan {
+        plan_id: plan_id.unwrap_or_default(),
+        end: end == Some(true),
+    })
 }
 
-pub(super) async fn preview(host: &Arc<Host>, id: &SessionId, request: GoBack) -> Result<Value, Refusal> {
+pub(super) async fn preview(
+    host: &Arc<Host>,
+    id: &SessionId,
+    request: GoBack,
+) -> Result<Value, Refusal> {
     let changes = changes_for(host, id, Query::RewindPreview(request.rewind())).await?;
-    let file =
-        |change: &FileChange| with(with(file(change), "foreign", change.is_foreign), "database", change.is_database);
+    let file = |change: &FileChange| {
+        with(
+            with(file(change), "foreign", change.is_foreign),
+            "database",
+            change.is_database,
+        )
+    };
     let basis = changes.span.as_ref().map(|span| &span.before);
     let files: Value = changes.files.iter().map(file).collect();
-    Ok(json!({"files": files, "omitted": changes.omitted, "basis": basis, "staying": changes.staying}))
+    Ok(
+        json!({"files": files, "omitted": changes.omitted, "basis": basis, "staying": changes.staying}),
+    )
 }
 
-pub(super) async fn changes(host: &Arc<Host>, id: &SessionId, Scope { turn }: Scope) -> Result<Value, Refusal> {
+pub(super) async fn changes(
+    host: &Arc<Host>,
+    id: &SessionId,
+    Scope { turn }: Scope,
+) -> Result<Value, Refusal> {
     let turns = if let Answer::Timeline(timeline) = host.inspect(id, Query::Timeline(true)).await? {
         timeline.turns
     } else {
         Vec::new()
     };
     let span = match turn.map(|sequence| turns.iter().find(|turn| turn.sequence == sequence)) {
-        Some(turn) => {
-            turn.ok_or(Refusal::new(Reason::NotFound, phrase!("The conversation has no such turn.")))?.span.clone()
-        }
+        Some(turn) => turn
+            .ok_or(Refusal::new(
+                Reason::NotFound,
+                phrase!("The conversation has no such turn."),
+            ))?
+            .span
+            .clone(),
         None => host.state(id).await?.shared.span,
     };
-    let changes =
-        if let Some(span) = span { changes_for(host, id, Query::Changes(span)).await? } else { Changes::default() };
+    let changes = if let Some(span) = span {
+        changes_for(host, id, Query::Changes(span)).await?
+    } else {
+        Changes::default()
+    };
     let turn = |turn: &Turn| json!({"turn": turn.sequence, "title": turn.title, "at": turn.at});
-    let (turns, files): (Value, Value) = (turns.iter().map(turn).collect(), changes.files.iter().map(file).collect());
+    let (turns, files): (Value, Value) = (
+        turns.iter().map(turn).collect(),
+        changes.files.iter().map(file).collect(),
+    );
     Ok(json!({"turns": turns, "files": files, "omitted": changes.omitted}))
 }
 
@@ -108,7 +136,11 @@ pub(super) fn report(report: &Report) -> Value {
             Standing::Amended => "amended",
             Standing::Changed => "changed",
         };
-        with(with(file(change), "standing", standing), "foreign", change.is_foreign)
+        with(
+            with(file(change), "standing", standing),
+            "foreign",
+            change.is_foreign,
+        )
     };
     let changes = report.changes.clone().unwrap_or_default();
     json!({
@@ -130,11 +162,20 @@ pub(super) fn task(task: &Task) -> Value {
 }
 
 async fn changes_for(host: &Arc<Host>, id: &SessionId, query: Query) -> Result<Changes, Refusal> {
-    Ok(if let Answer::Changes(changes) = host.inspect(id, query).await? { changes } else { Changes::default() })
+    Ok(
+        if let Answer::Changes(changes) = host.inspect(id, query).await? {
+            changes
+        } else {
+            Changes::default()
+        },
+    )
 }
 
 fn file(change: &FileChange) -> Value {
-    let (fate, from) = (["modified", "added", "deleted", "renamed"][change.fate() as usize], &change.renamed_from);
+    let (fate, from) = (
+        ["modified", "added", "deleted", "renamed"][change.fate() as usize],
+        &change.renamed_from,
+    );
     json!({
         "path": change.path, "change": fate, "from": (!from.is_empty()).then_some(from),
         "added": change.lines_added, "removed": change.lines_removed,

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use protocol::change_worktree::Change;
 use protocol::command::Action;
-use protocol::{ChangeWorktree, Export, ExportFormat, ForkSession, Hit, Organize, Refusal, SessionId, SessionSummary};
+use protocol::{
+    ChangeWorktree, Export, ExportFormat, ForkSession, Hit, Organize, Refusal, SessionId,
+    SessionSummary,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -79,12 +82,28 @@ pub(super) async fn export(
         Format::Json => ExportFormat::Json,
         Format::Html => ExportFormat::Html,
     };
-    let export = Export { format: format.into(), with_tools: redact == Some(false), ..Export::default() };
+    let export = Export {
+        format: format.into(),
+        with_tools: redact == Some(false),
+        ..Export::default()
+    };
     Ok(json!({"text": host.export(id, export).await?}))
 }
 
-pub(super) fn update(Update { title, pinned, archived, unread }: Update) -> Action {
-    Action::Organize(Organize { title, pinned, archived, unread })
+pub(super) fn update(
+    Update {
+        title,
+        pinned,
+        archived,
+        unread,
+    }: Update,
+) -> Action {
+    Action::Organize(Organize {
+        title,
+        pinned,
+        archived,
+        unread,
+    })
 }
 
 pub(super) fn fork(source: &SessionId, Fork { before, title }: Fork) -> Action {
@@ -96,9 +115,13 @@ pub(super) fn fork(source: &SessionId, Fork { before, title }: Fork) -> Action {
 }
 
 pub(super) fn commit(Commit { message }: Commit) -> Action {
-    Action::ChangeWorktree(ChangeWorktree { change: Some(Change::Commit(message)) })
+    Action::ChangeWorktree(ChangeWorktree {
+        change: Some(Change::Commit(message)),
+    })
 }
 
 pub(super) fn remove(Remove { discard }: Remove) -> Action {
-    Action::ChangeWorktree(ChangeWorktree { change: Some(Change::Remove(discard == Some(true))) })
+    Action::ChangeWorktree(ChangeWorktree {
+        change: Some(Change::Remove(discard == Some(true))),
+    })
 }

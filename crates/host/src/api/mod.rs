@@ -28,7 +28,9 @@ use crate::host::Host;
 const BODY_BYTES: usize = 8 << 20;
 
 pub fn router(host: Arc<Host>) -> Router {
-    Router::new().route("/api/{*name}", any(respond)).with_state(host)
+    Router::new()
+        .route("/api/{*name}", any(respond))
+        .with_state(host)
 }
 
 async fn respond(State(host): State<Arc<Host>>, request: Request) -> Response {
@@ -44,16 +46,24 @@ async fn respond(State(host): State<Arc<Host>>, request: Request) -> Response {
                 "storage" => StatusCode::INSUFFICIENT_STORAGE,
                 _ => StatusCode::BAD_REQUEST,
             };
-            (status, Json(json!({"code": code, "message": refusal.message}))).into_response()
+            (
+                status,
+                Json(json!({"code": code, "message": refusal.message})),
+            )
+                .into_response()
         }
     }
 }
 
 async fn answer(host: &Arc<Host>, request: Request) -> Result<Value, Refusal> {
     let (head, body) = request.into_parts();
-    let authorization = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let token =
-        authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
+    let authorization = head
+        .headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let token = authorization
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |(_, token)| token.trim());
     if !bool::from(token.as_bytes().ct_eq(host.api_token().as_bytes())) {
         let message = "Send \"Authorization: Bearer TOKEN\". The token is in host.json in the data directory.";
         return Err(Refusal::new(Reason::Unauthorized, message));
@@ -61,9 +71,23 @@ async fn answer(host: &Arc<Host>, request: Request) -> Result<Value, Refusal> {
     if head.method != Method::POST {
         return Err(Refusal::new(Reason::Invalid, "Every call is a POST."));
     }
-    let too_large = |_| Refusal::new(Reason::TooLarge, "The request is over 8 MB. A message holds up to 1 MB.");
+    let too_large = |_| {
+        Refusal::new(
+            Reason::TooLarge,
+            "The request is over 8 MB. A message holds up to 1 MB.",
+        )
+    };
     let body = to_bytes(body, BODY_BYTES).await.map_err(too_large)?;
-    let json =
-        Some(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii()).filter(|json| !json.is_empty());
-    calls::call(host, head.uri.path().trim_start_matches("/api/"), json.unwrap_or(b"{}")).await
+    let json = Some(
+        body.strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&body)
+            .trim_ascii(),
+    )
+    .filter(|json| !json.is_empty());
+    calls::call(
+        host,
+        head.uri.path().trim_start_matches("/api/"),
+        json.unwrap_or(b"{}"),
+    )
+    .await
 }

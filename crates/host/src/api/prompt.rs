@@ -29,7 +29,14 @@ struct File {
     base64: String,
 }
 
-pub(super) fn send(Prompt { text, mode, attachments }: Prompt, plan_mode: bool) -> Result<Action, Refusal> {
+pub(super) fn send(
+    Prompt {
+        text,
+        mode,
+        attachments,
+    }: Prompt,
+    plan_mode: bool,
+) -> Result<Action, Refusal> {
     Ok(Action::Send(SendMessage {
         text,
         steer: mode == Some(Mode::Steer),
@@ -37,7 +44,11 @@ pub(super) fn send(Prompt { text, mode, attachments }: Prompt, plan_mode: bool) 
         plan_mode,
         answers: Some(Answers::PendingPlan(true)),
         review: None,
-        attachments: attachments.into_iter().flatten().map(attachment).collect::<Result<_, _>>()?,
+        attachments: attachments
+            .into_iter()
+            .flatten()
+            .map(attachment)
+            .collect::<Result<_, _>>()?,
     }))
 }
 
@@ -46,5 +57,9 @@ fn attachment(File { name, base64 }: File) -> Result<Attachment, Refusal> {
     let data = BASE64_STANDARD
         .decode(base64.replace(['\r', '\n'], ""))
         .map_err(|_| not_right("an attachment is not in base64"))?;
-    Ok(Attachment { name, data: data.into(), ..Attachment::default() })
+    Ok(Attachment {
+        name,
+        data: data.into(),
+        ..Attachment::default()
+    })
 }

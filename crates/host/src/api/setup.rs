@@ -15,7 +15,13 @@ pub(super) struct Choice {
     effort: Option<String>,
 }
 
-pub(super) fn choice(Choice { model, planning_model, effort }: Choice) -> Result<ModelChoice, Refusal> {
+pub(super) fn choice(
+    Choice {
+        model,
+        planning_model,
+        effort,
+    }: Choice,
+) -> Result<ModelChoice, Refusal> {
     Ok(ModelChoice {
         model: model.unwrap_or_default(),
         planning_model: planning_model.unwrap_or_default(),
@@ -37,12 +43,23 @@ pub(super) fn agents(host: &Host) -> Value {
 }
 
 pub(super) fn agent(agent: &AgentInfo) -> Value {
-    let AgentInfo { name, title, abilities, models, model, mode, .. } = agent;
+    let AgentInfo {
+        name,
+        title,
+        abilities,
+        models,
+        model,
+        mode,
+        ..
+    } = agent;
     json!({"id": name, "title": title, "steers": abilities.unwrap_or_default().steers, "models": offers(models), "model": model, "mode": mode})
 }
 
 fn offers(offers: &[Offer]) -> Value {
-    offers.iter().map(|offer| json!({"id": offer.id, "title": offer.title})).collect()
+    offers
+        .iter()
+        .map(|offer| json!({"id": offer.id, "title": offer.title}))
+        .collect()
 }
 
 pub(super) fn servers(host: &Host) -> Value {

@@ -34,8 +34,14 @@ impl Archive {
         authorship
     }
 
-    fn attribute(&self, Stretch { spans, author }: &Stretch, authorship: &mut Authorship) -> io::Result<()> {
-        let Some((span, others)) = spans.split_first() else { return Ok(()) };
+    fn attribute(
+        &self,
+        Stretch { spans, author }: &Stretch,
+        authorship: &mut Authorship,
+    ) -> io::Result<()> {
+        let Some((span, others)) = spans.split_first() else {
+            return Ok(());
+        };
         let mut touched = self.touched(span)?;
         for other in others {
             if !touched.is_empty() {
@@ -45,25 +51,49 @@ impl Archive {
         let (own, foreign) = match author {
             Author::Others => (HashSet::new(), touched),
             Author::Either => (touched.clone(), touched),
-            Author::Session { file: Some(file), overlaps } => {
-                let (own, mut foreign): (HashSet<PathBuf>, HashSet<PathBuf>) =
-                    touched.into_iter().partition(|path| self.comes_with(span, path, Path::new(file)));
-                foreign.extend(overlaps.iter().filter(|overlap| overlap.path == *file).map(|_| PathBuf::from(file)));
+            Author::Session {
+                file: Some(file),
+                overlaps,
+            } => {
+                let (own, mut foreign): (HashSet<PathBuf>, HashSet<PathBuf>) = touched
+                    .into_iter()
+                    .partition(|path| self.comes_with(span, path, Path::new(file)));
+                foreign.extend(
+                    overlaps
+                        .iter()
+                        .filter(|overlap| overlap.path == *file)
+                        .map(|_| PathBuf::from(file)),
+                );
                 (own, foreign)
             }
-            Author::Session { file: None, overlaps } => {
+            Author::Session {
+                file: None,
+                overlaps,
+            } => {
                 let theirs = self.work_of_others(overlaps)?;
                 let is_any_in_doubt = overlaps.contains(&Overlap::default());
-                (&touched - &theirs, if is_any_in_doubt { touched } else { &touched & &theirs })
+                (
+                    &touched - &theirs,
+                    if is_any_in_doubt {
+                        touched
+                    } else {
+                        &touched & &theirs
+                    },
+                )
             }
         };
         authorship.own.extend(own);
-        authorship.foreign.extend(foreign.into_iter().map(|path| (path, span.after.clone())));
+        authorship
+            .foreign
+            .extend(foreign.into_iter().map(|path| (path, span.after.clone())));
         Ok(())
     }
 
     fn work_of_others(&self, overlaps: &[Overlap]) -> io::Result<HashSet<PathBuf>> {
-        let mut paths: HashSet<PathBuf> = overlaps.iter().map(|overlap| PathBuf::from(&overlap.path)).collect();
+        let mut paths: HashSet<PathBuf> = overlaps
+            .iter()
+            .map(|overlap| PathBuf::from(&overlap.path))
+            .collect();
         for span in overlaps.iter().filter_map(|overlap| overlap.span.as_ref()) {
             paths.extend(self.touched(span)?);
         }
@@ -72,7 +102,9 @@ impl Archive {
 
     /// Saving a file also makes its folders, and changes its hard links.
     fn comes_with(&self, span: &Span, path: &Path, file: &Path) -> bool {
-        let is_same_in = |checkpoint: &String| match [path, file].map(|path| self.checkpoints.entry(checkpoint, path)) {
+        let is_same_in = |checkpoint: &String| match [path, file]
+            .map(|path| self.checkpoints.entry(checkpoint, path))
+        {
             [Ok(Some(one)), Ok(Some(other))] => one.has_contents_of(other),
             _ => false,
         };
@@ -80,6 +112,8 @@ impl Archive {
     }
 
     fn touched(&self, span: &Span) -> io::Result<HashSet<PathBuf>> {
-        Ok(HashSet::from_iter(self.checkpoints.touched(&span.before, &span.after)?))
+        Ok(HashSet::from_iter(
+            self.checkpoints.touched(&span.before, &span.after)?,
+        ))
     }
 }

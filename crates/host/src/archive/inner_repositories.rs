@@ -34,12 +34,26 @@ impl InnerRepositories {
 
     /// Call it after a command, with those that were found before it.
     pub(super) fn note_made_since(&self, before: &[PathBuf]) {
-        let Known { found, made_by_commands } = &mut *lock(&self.0);
-        made_by_commands.extend(found.iter().filter(|found| !before.contains(found)).cloned());
+        let Known {
+            found,
+            made_by_commands,
+        } = &mut *lock(&self.0);
+        made_by_commands.extend(
+            found
+                .iter()
+                .filter(|found| !before.contains(found))
+                .cloned(),
+        );
     }
 
     pub fn of_the_user(&self) -> Vec<PathBuf> {
         let known = lock(&self.0);
-        known.found.iter().filter(|found| !known.made_by_commands.contains(*found)).take(PROTECTED).cloned().collect()
+        known
+            .found
+            .iter()
+            .filter(|found| !known.made_by_commands.contains(*found))
+            .take(PROTECTED)
+            .cloned()
+            .collect()
     }
 }

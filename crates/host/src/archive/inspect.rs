@@ -17,20 +17,30 @@ use crate::host::Host;
 use crate::store::Details;
 
 impl Host {
-    pub(crate) async fn inspect(self: &Arc<Self>, id: &SessionId, query: Query) -> Result<Answer, Refusal> {
+    pub(crate) async fn inspect(
+        self: &Arc<Self>,
+        id: &SessionId,
+        query: Query,
+    ) -> Result<Answer, Refusal> {
         let state = self.state(id).await?;
-        let (archive, log) =
-            (self.outfit.archives.of(&state.shared.workspace), || self.store.events(id, 0..u64::MAX, Details::Without));
+        let (archive, log) = (self.outfit.archives.of(&state.shared.workspace), || {
+            self.store.events(id, 0..u64::MAX, Details::Without)
+        });
         let changes = match query {
             Query::Timeline(_) => return Ok(Answer::Timeline(timeline(&log().await?))),
             Query::Diff(query) => {
                 let own = self.own_secrets().await;
-                return archive.with(|archive| archive.diff(query, own)).await.map(Answer::Diff).map_err(refusal);
+                return archive
+                    .with(|archive| archive.diff(query, own))
+                    .await
+                    .map(Answer::Diff)
+                    .map_err(refusal);
             }
             Query::Missing(Paths { mut paths }) => {
                 let missing = archive.with(move |archive| {
-                    let workspace = Workspace::open(Path::new(&state.shared.workspace), &archive.sandbox)
-                        .map_err(std::io::Error::other)?;
+                    let workspace =
+                        Workspace::open(Path::new(&state.shared.workspace), &archive.sandbox)
+                            .map_err(std::io::Error::other)?;
                     paths.truncate(FILES);
                     paths.retain(|path| workspace.lacks(path));
                     Ok(Paths { paths })
@@ -39,7 +49,8 @@ impl Host {
             }
             Query::Changes(mut span) => {
                 // A job writes whenever it likes, so the session's newest checkpoint may be long out of date.
-                let is_behind = state.job_ids().next().is_some() && state.shared.span.as_ref() == Some(&span);
+                let is_behind =
+                    state.job_ids().next().is_some() && state.shared.span.as_ref() == Some(&span);
                 let (watch, contract) = (state.watch(), state.shared.contract.unwrap_or_default());
                 let described = archive.with(move |archive| {
                     if is_behind {
@@ -58,21 +69,36 @@ impl Host {
                 let wish = Wish::to_rewind(&state, log, &aim, &rewind);
                 let preview = archive.with(move |archive| {
                     let changes = wish.map(|wish| archive.preview(&wish)).transpose()?;
-                    Ok(Changes { message: aim.message, ..changes.unwrap_or_default() })
+                    Ok(Changes {
+                        message: aim.message,
+                        ..changes.unwrap_or_default()
+                    })
                 });
                 preview.await
             }
             Query::RevertPreview(ask_id) => {
                 let gone = || Refusal::new(Reason::NoSuchAsk, "That amendment no longer waits.");
-                let ask = state.shared.asks.iter().find(|ask| ask.id() == ask_id).ok_or_else(gone)?;
-                let log = self.store.events(id, ask.sequence()..u64::MAX, Details::Without).await?;
-                let wish = Wish::to_revert(&state, log, ask, Vec::new(), String::new()).ok_or_else(gone)?;
+                let ask = state
+                    .shared
+                    .asks
+                    .iter()
+                    .find(|ask| ask.id() == ask_id)
+                    .ok_or_else(gone)?;
+                let log = self
+                    .store
+                    .events(id, ask.sequence()..u64::MAX, Details::Without)
+                    .await?;
+                let wish = Wish::to_revert(&state, log, ask, Vec::new(), String::new())
+                    .ok_or_else(gone)?;
                 archive.with(move |archive| archive.preview(&wish)).await
             }
             _ => return Err(crate::inquiry::unknown()),
         };
         let mut changes = changes.map_err(refusal)?;
-        changes.omitted = changes.files.drain(changes.files.len().min(FILES)..).count() as u32;
+        changes.omitted = changes
+            .files
+            .drain(changes.files.len().min(FILES)..)
+            .count() as u32;
         Ok(Answer::Changes(changes))
     }
 }

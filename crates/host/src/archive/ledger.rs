@@ -55,7 +55,10 @@ impl Ledger {
         let mut book = lock(&self.0);
         let began = book.tick();
         if book.records.len() >= RECORDS_KEPT
-            && let Some(oldest) = book.records.iter().position(|record| record.ended.is_some())
+            && let Some(oldest) = book
+                .records
+                .iter()
+                .position(|record| record.ended.is_some())
         {
             book.records.remove(oldest);
         }
@@ -66,7 +69,10 @@ impl Ledger {
             ended: None,
             span: Span::new(before, ""),
         });
-        Activity { ledger: self.clone(), began }
+        Activity {
+            ledger: self.clone(),
+            began,
+        }
     }
 
     /// Notes that a session is about to take a checkpoint. Gives the time of that, and of the one before it.
@@ -79,16 +85,29 @@ impl Ledger {
     /// What other sessions have done since a time, up to the checkpoint `now`.
     pub fn overlaps(&self, session: &SessionId, since: Tick, now: &str) -> Vec<Overlap> {
         let book = lock(&self.0);
-        let is_meant = |record: &&Record| record.session != *session && record.ended.is_none_or(|ended| ended > since);
+        let is_meant = |record: &&Record| {
+            record.session != *session && record.ended.is_none_or(|ended| ended > since)
+        };
         let mut overlaps = Vec::new();
         for record in book.records.iter().filter(is_meant) {
-            let is_within = record.began > since && record.ended.is_some() && !record.span.before.is_empty();
+            let is_within =
+                record.began > since && record.ended.is_some() && !record.span.before.is_empty();
             let overlap = match &record.doing {
-                Doing::Saving(path) => Overlap { path: path.clone(), span: None },
+                Doing::Saving(path) => Overlap {
+                    path: path.clone(),
+                    span: None,
+                },
                 Doing::Running if is_within && record.span.is_empty() => continue,
                 Doing::Running if is_within => {
-                    let after = if record.span.after.is_empty() { now } else { &record.span.after };
-                    Overlap { path: String::new(), span: Some(Span::new(&record.span.before, after)) }
+                    let after = if record.span.after.is_empty() {
+                        now
+                    } else {
+                        &record.span.after
+                    };
+                    Overlap {
+                        path: String::new(),
+                        span: Some(Span::new(&record.span.before, after)),
+                    }
                 }
                 Doing::Running => Overlap::default(),
             };
@@ -96,7 +115,11 @@ impl Ledger {
                 overlaps.push(overlap);
             }
         }
-        if overlaps.len() > OVERLAPS { vec![Overlap::default()] } else { overlaps }
+        if overlaps.len() > OVERLAPS {
+            vec![Overlap::default()]
+        } else {
+            overlaps
+        }
     }
 }
 
@@ -107,7 +130,9 @@ impl Book {
     }
 
     fn record(&mut self, began: Tick) -> Option<&mut Record> {
-        self.records.iter_mut().rfind(|record| record.began == began)
+        self.records
+            .iter_mut()
+            .rfind(|record| record.began == began)
     }
 }
 

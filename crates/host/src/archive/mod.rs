@@ -57,7 +57,11 @@ pub(crate) struct Archive {
 impl Archives {
     pub fn new(folder: PathBuf, sandbox: Arc<Sandbox>) -> Self {
         let open = Arc::<Open>::default();
-        let archives = Self { folder: folder.clone(), sandbox, open: open.clone() };
+        let archives = Self {
+            folder: folder.clone(),
+            sandbox,
+            open: open.clone(),
+        };
         std::thread::spawn(move || sweep(&folder, &open));
         archives
     }
@@ -65,21 +69,24 @@ impl Archives {
     pub fn of(&self, workspace: &str) -> Arc<Archive> {
         let git_dir = self.git_dir(workspace);
         let mut open = lock(&self.open);
-        open.get(&git_dir).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let checkpoints = Checkpoints::new(&git_dir, Path::new(workspace), Limits::default());
-            let archive = Arc::new(Archive {
-                workspace: workspace.into(),
-                checkpoints,
-                sandbox: self.sandbox.clone(),
-                cache: Cache::default(),
-                ledger: Ledger::default(),
-                secrets: Secrets::default(),
-                inner_repositories: InnerRepositories::default(),
-            });
-            open.retain(|_, known| known.strong_count() > 0);
-            open.insert(git_dir, Arc::downgrade(&archive));
-            archive
-        })
+        open.get(&git_dir)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| {
+                let checkpoints =
+                    Checkpoints::new(&git_dir, Path::new(workspace), Limits::default());
+                let archive = Arc::new(Archive {
+                    workspace: workspace.into(),
+                    checkpoints,
+                    sandbox: self.sandbox.clone(),
+                    cache: Cache::default(),
+                    ledger: Ledger::default(),
+                    secrets: Secrets::default(),
+                    inner_repositories: InnerRepositories::default(),
+                });
+                open.retain(|_, known| known.strong_count() > 0);
+                open.insert(git_dir, Arc::downgrade(&archive));
+                archive
+            })
     }
 
     /// Deletes a workspace's checkpoints. It blocks.
@@ -106,12 +113,25 @@ impl Archive {
     }
 
     /// `wanted` are the plan's files and folders, and `edited` is the file that a file tool is changing.
-    fn take(&self, like: Option<Like<'_>>, wanted: &[String], edited: Option<&Path>) -> io::Result<Taken> {
+    fn take(
+        &self,
+        like: Option<Like<'_>>,
+        wanted: &[String],
+        edited: Option<&Path>,
+    ) -> io::Result<Taken> {
         let wanted: Vec<PathBuf> = wanted.iter().map(PathBuf::from).collect();
         let hidden = self.sandbox.hidden();
         let repository = sandbox::git_directory(&self.workspace);
-        let repository = repository.as_deref().filter(|folder| !hidden.iter().any(|secret| folder.starts_with(secret)));
-        let taken = self.checkpoints.take(&Scope { like, wanted: &wanted, edited, hidden: &hidden, repository })?;
+        let repository = repository
+            .as_deref()
+            .filter(|folder| !hidden.iter().any(|secret| folder.starts_with(secret)));
+        let taken = self.checkpoints.take(&Scope {
+            like,
+            wanted: &wanted,
+            edited,
+            hidden: &hidden,
+            repository,
+        })?;
         self.secrets.note_env_files(&taken.env_files);
         self.inner_repositories.note_found(&taken.repositories);
         Ok(taken)
@@ -128,7 +148,12 @@ impl Archive {
     /// Tells whether a path of the workspace is one that nobody may be shown.
     fn hiding(&self) -> impl Fn(&Path) -> bool + use<> {
         let inside = |path: PathBuf| Some(path.strip_prefix(&self.workspace).ok()?.to_owned());
-        let hidden: Vec<PathBuf> = self.sandbox.hidden().into_iter().filter_map(inside).collect();
+        let hidden: Vec<PathBuf> = self
+            .sandbox
+            .hidden()
+            .into_iter()
+            .filter_map(inside)
+            .collect();
         move |path| hidden.iter().any(|secret| path.starts_with(secret))
     }
 }
@@ -136,21 +161,38 @@ impl Archive {
 /// Deletes the checkpoints that have outlived [`LIFE`]. Sessions start meanwhile, and must neither wait for that nor
 /// see half a git directory, so each is first moved out of their way.
 fn sweep(folder: &Path, open: &Open) {
-    let git_dirs = || fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let git_dirs = || {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    };
     for git_dir in git_dirs() {
         let open = lock(open);
         if !open.contains_key(&git_dir) && is_older(&git_dir.join("refs/checkpoints"), LIFE) {
             let _ = fs::rename(&git_dir, git_dir.with_extension(DOOMED));
         }
     }
-    for git_dir in git_dirs().filter(|git_dir| git_dir.extension().is_some_and(|extension| extension == DOOMED)) {
+    for git_dir in git_dirs().filter(|git_dir| {
+        git_dir
+            .extension()
+            .is_some_and(|extension| extension == DOOMED)
+    }) {
         let _ = fs::remove_dir_all(git_dir);
     }
 }
 
 fn refusal(error: io::Error) -> Refusal {
-    let reason = if error.kind() == io::ErrorKind::NotFound { Reason::NotFound } else { Reason::Invalid };
-    Refusal::new(reason, say!("The checkpoints cannot be used for that: {error}."))
+    let reason = if error.kind() == io::ErrorKind::NotFound {
+        Reason::NotFound
+    } else {
+        Reason::Invalid
+    };
+    Refusal::new(
+        reason,
+        say!("The checkpoints cannot be used for that: {error}."),
+    )
 }
 
 /// Whether a path is one of these folders of the workspace, or in one.
@@ -176,15 +218,27 @@ mod tests {
     fn a_sweep_deletes_old_and_half_deleted_checkpoints_but_none_in_use() {
         let folder = tempfile::tempdir().unwrap();
         let names = ["old", "half.doomed", "in-use", "recent"];
-        for (name, age) in names.into_iter().zip([LIFE * 2, Duration::ZERO, LIFE * 2, LIFE / 2]) {
+        for (name, age) in names
+            .into_iter()
+            .zip([LIFE * 2, Duration::ZERO, LIFE * 2, LIFE / 2])
+        {
             let refs = folder.path().join(name).join("refs/checkpoints");
             fs::create_dir_all(&refs).unwrap();
-            fs::File::open(refs).unwrap().set_modified(SystemTime::now() - age).unwrap();
+            fs::File::open(refs)
+                .unwrap()
+                .set_modified(SystemTime::now() - age)
+                .unwrap();
         }
 
-        sweep(folder.path(), &Mutex::new(HashMap::from([(folder.path().join("in-use"), Weak::new())])));
+        sweep(
+            folder.path(),
+            &Mutex::new(HashMap::from([(folder.path().join("in-use"), Weak::new())])),
+        );
 
-        assert_eq!(names.map(|name| folder.path().join(name).exists()), [false, false, true, true]);
+        assert_eq!(
+            names.map(|name| folder.path().join(name).exists()),
+            [false, false, true, true]
+        );
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
     }
 }

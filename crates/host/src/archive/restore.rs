@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use checkpoints::{Change, Like, Request, Selection, Weight, database_of};
 use protocol::limits::FILES;
-use protocol::{Ask, Changes, Event, Reason, Refusal, Restore, Restored, Rewind, RewindCause, SessionId, Span};
+use protocol::{
+    Ask, Changes, Event, Reason, Refusal, Restore, Restored, Rewind, RewindCause, SessionId, Span,
+};
 use session::rewind::{Aim, Author, Start, Stretch, stretches};
 use session::{FileSet, State};
 
@@ -61,14 +63,23 @@ impl Wish {
     }
 
     /// `None` if denying that card reverts nothing.
-    pub fn to_revert(state: &State, log: Vec<Event>, ask: &Ask, take: Vec<String>, basis: String) -> Option<Self> {
+    pub fn to_revert(
+        state: &State,
+        log: Vec<Event>,
+        ask: &Ask,
+        take: Vec<String>,
+        basis: String,
+    ) -> Option<Self> {
         let author = Author::session(ask.amendment()?.overlaps.clone());
         Some(Self {
             restore: state.reversal(ask, "")?,
             cause: RewindCause::Revert,
             log,
             sequence: ask.sequence(),
-            amended: Some(Stretch { spans: vec![ask.past_span()?.clone()], author }),
+            amended: Some(Stretch {
+                spans: vec![ask.past_span()?.clone()],
+                author,
+            }),
             is_outside_agent: state.shared.agent.is_some(),
             keep: Vec::new(),
             take,
@@ -83,10 +94,9 @@ impl Wish {
     /// What an undo leaves of the work that was done after the rewind.
     fn stays<'a>(&self, selection: &'a Selection) -> impl Iterator<Item = &'a Change> + use<'a> {
         let is_undo = self.cause == RewindCause::Undo;
-        selection
-            .unrelated
-            .iter()
-            .filter(move |change| is_undo && change.is_of_file() && change.weight != Weight::Disposable)
+        selection.unrelated.iter().filter(move |change| {
+            is_undo && change.is_of_file() && change.weight != Weight::Disposable
+        })
     }
 }
 
@@ -98,18 +108,34 @@ impl Archive {
             if !wish.basis.is_empty() && wish.basis != checkpoint {
                 let previewed = archive.select(&wish, &wish.basis, true)?;
                 let shown = |selection: &Selection| -> Vec<Change> {
-                    selection.changes.iter().filter(|change| change.weight != Weight::Disposable).cloned().collect()
+                    selection
+                        .changes
+                        .iter()
+                        .filter(|change| change.weight != Weight::Disposable)
+                        .cloned()
+                        .collect()
                 };
                 if shown(&previewed) != shown(&selection) {
                     return Ok(None);
                 }
             }
-            let left = selection.foreign.iter().chain(&selection.unnamed).chain(wish.stays(&selection));
+            let left = selection
+                .foreign
+                .iter()
+                .chain(&selection.unnamed)
+                .chain(wish.stays(&selection));
             let left = left.map(|change| text(&change.path)).collect();
-            Ok(Some(Prepared { checkpoint, changes: selection.changes, left }))
+            Ok(Some(Prepared {
+                checkpoint,
+                changes: selection.changes,
+                left,
+            }))
         });
         let stale = || {
-            Refusal::new(Reason::StalePreview, "Files have changed since the preview, so nothing was done. Look again.")
+            Refusal::new(
+                Reason::StalePreview,
+                "Files have changed since the preview, so nothing was done. Look again.",
+            )
         };
         prepared.await.map_err(refusal)?.ok_or_else(stale)
     }
@@ -117,23 +143,49 @@ impl Archive {
     /// A file that somebody else has changed is shown as it would be if the user took it back all the same.
     pub(super) fn preview(&self, wish: &Wish) -> io::Result<Changes> {
         let now = self.take_beside(&wish.restore, wish.target())?;
-        let selection = self.select(&Wish { take: Vec::new(), ..wish.clone() }, &now, true)?;
-        let theirs: HashSet<&PathBuf> = selection.foreign.iter().map(|change| &change.path).collect();
-        let own = selection.changes.iter().filter(|change| !theirs.contains(&change.path));
+        let selection = self.select(
+            &Wish {
+                take: Vec::new(),
+                ..wish.clone()
+            },
+            &now,
+            true,
+        )?;
+        let theirs: HashSet<&PathBuf> = selection
+            .foreign
+            .iter()
+            .map(|change| &change.path)
+            .collect();
+        let own = selection
+            .changes
+            .iter()
+            .filter(|change| !theirs.contains(&change.path));
         // Caches that go are not worth a line, and whatever else tools write as they go comes last.
-        let is_in_cache =
-            |change: &&Change| change.is_in_cache && change.after.is_none() && change.weight == Weight::Disposable;
-        let mut shown: Vec<Change> =
-            own.filter(|change| !is_in_cache(change)).chain(&selection.foreign).cloned().collect();
+        let is_in_cache = |change: &&Change| {
+            change.is_in_cache && change.after.is_none() && change.weight == Weight::Disposable
+        };
+        let mut shown: Vec<Change> = own
+            .filter(|change| !is_in_cache(change))
+            .chain(&selection.foreign)
+            .cloned()
+            .collect();
         shown.sort_by_key(|change| (change.weight == Weight::Disposable, change.path.clone()));
 
         let mut changes = self.describe(Span::new(now, wish.target()), &shown);
         for file in &mut changes.files {
-            file.is_foreign = [&file.path, &file.renamed_from].iter().any(|path| theirs.contains(&PathBuf::from(path)));
+            file.is_foreign = [&file.path, &file.renamed_from]
+                .iter()
+                .any(|path| theirs.contains(&PathBuf::from(path)));
             file.is_database = database_of(Path::new(&file.path)).is_some();
         }
-        changes.files.sort_by_key(|file| (!file.is_foreign, !file.is_database));
-        changes.staying = wish.stays(&selection).take(FILES).map(|change| text(&change.path)).collect();
+        changes
+            .files
+            .sort_by_key(|file| (!file.is_foreign, !file.is_database));
+        changes.staying = wish
+            .stays(&selection)
+            .take(FILES)
+            .map(|change| text(&change.path))
+            .collect();
         Ok(changes)
     }
 
@@ -145,12 +197,18 @@ impl Archive {
         prepared: Prepared,
     ) -> Restored {
         let restored = self.with(move |archive| {
-            let activity = archive.ledger.begin(&session, Doing::Running, &prepared.checkpoint);
+            let activity = archive
+                .ledger
+                .begin(&session, Doing::Running, &prepared.checkpoint);
             let restoration = archive.checkpoints.restore(&prepared.changes)?;
-            let checkpoint = archive.take_beside(&restore, &prepared.checkpoint).unwrap_or_default();
+            let checkpoint = archive
+                .take_beside(&restore, &prepared.checkpoint)
+                .unwrap_or_default();
             activity.end(&checkpoint);
             let failures = restoration.failures.iter().take(FAILURES_NAMED);
-            let failures: Vec<String> = failures.map(|(path, error)| format!("{}: {error}", path.display())).collect();
+            let failures: Vec<String> = failures
+                .map(|(path, error)| format!("{}: {error}", path.display()))
+                .collect();
             Ok(Restored {
                 sequence,
                 files: restoration.files as u32,
@@ -160,19 +218,39 @@ impl Archive {
                 left: prepared.left.into_iter().take(LEFT_NAMED).collect(),
             })
         });
-        restored.await.unwrap_or_else(|error| Restored { sequence, error: error.to_string(), ..Restored::default() })
+        restored.await.unwrap_or_else(|error| Restored {
+            sequence,
+            error: error.to_string(),
+            ..Restored::default()
+        })
     }
 
     /// Takes a checkpoint at one end of a restore.
     fn take_beside(&self, restore: &Restore, other_end: &str) -> io::Result<String> {
-        let like =
-            if self.checkpoints.has(&restore.rules) { Like::Baseline(&restore.rules) } else { Like::Target(other_end) };
-        let planned = restore.spared.as_ref().map(|spared| protocol::Fence { paths: Vec::new(), ..spared.clone() });
-        Ok(self.take(Some(like), &planned.as_ref().map(FileSet::roots).unwrap_or_default(), None)?.id)
+        let like = if self.checkpoints.has(&restore.rules) {
+            Like::Baseline(&restore.rules)
+        } else {
+            Like::Target(other_end)
+        };
+        let planned = restore.spared.as_ref().map(|spared| protocol::Fence {
+            paths: Vec::new(),
+            ..spared.clone()
+        });
+        Ok(self
+            .take(
+                Some(like),
+                &planned.as_ref().map(FileSet::roots).unwrap_or_default(),
+                None,
+            )?
+            .id)
     }
 
     fn select(&self, wish: &Wish, now: &str, is_previewed: bool) -> io::Result<Selection> {
-        let within = wish.restore.within.as_ref().map(|span| self.checkpoints.touched(&span.before, &span.after));
+        let within = wish
+            .restore
+            .within
+            .as_ref()
+            .map(|span| self.checkpoints.touched(&span.before, &span.after));
         let within: Option<HashSet<PathBuf>> = within.transpose()?.map(HashSet::from_iter);
         let spared = FileSet::new(&wish.restore.spared.clone().unwrap_or_default());
         let is_revert = wish.cause == RewindCause::Revert;
@@ -183,7 +261,9 @@ impl Archive {
                 Weight::Ignored => change.after.is_none(),
                 Weight::Disposable => change.before.is_some(),
             };
-            within.as_ref().is_none_or(|paths| paths.contains(&change.path))
+            within
+                .as_ref()
+                .is_none_or(|paths| paths.contains(&change.path))
                 && !spared.contains(&text(&change.path))
                 && !(is_revert && raised_no_card)
         };
@@ -203,13 +283,29 @@ impl Archive {
     }
 
     fn authorship_since(&self, wish: &Wish, now: &str) -> io::Result<Authorship> {
-        let checkpoint = wish.amended.iter().flat_map(|amended| &amended.spans).next().map_or("", |span| &span.after);
-        let start = Start { sequence: wish.sequence, checkpoint, is_outside_agent: wish.is_outside_agent };
-        let all: Vec<Stretch> = wish.amended.iter().cloned().chain(stretches(&wish.log, start, now)).collect();
+        let checkpoint = wish
+            .amended
+            .iter()
+            .flat_map(|amended| &amended.spans)
+            .next()
+            .map_or("", |span| &span.after);
+        let start = Start {
+            sequence: wish.sequence,
+            checkpoint,
+            is_outside_agent: wish.is_outside_agent,
+        };
+        let all: Vec<Stretch> = wish
+            .amended
+            .iter()
+            .cloned()
+            .chain(stretches(&wish.log, start, now))
+            .collect();
         let mut authorship = self.authorship(&all);
         if authorship.is_incomplete {
             let touched = self.checkpoints.touched(now, wish.target())?;
-            authorship.foreign.extend(touched.into_iter().map(|path| (path, now.to_owned())));
+            authorship
+                .foreign
+                .extend(touched.into_iter().map(|path| (path, now.to_owned())));
         }
         Ok(authorship)
     }

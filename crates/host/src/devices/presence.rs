@@ -36,7 +36,10 @@ impl Presence {
     pub fn watchers(&self, session_id: &str) -> Vec<Watcher> {
         let watcher = |page: &Page| match &page.left {
             _ if page.session_id == session_id => page.watcher,
-            Some((left, at)) if left == session_id => Some(Watcher { heard_at: 0, touched_at: *at }),
+            Some((left, at)) if left == session_id => Some(Watcher {
+                heard_at: 0,
+                touched_at: *at,
+            }),
             _ => None,
         };
         self.lock().iter().filter_map(watcher).collect()
@@ -49,7 +52,10 @@ impl Presence {
 
 impl Visit {
     pub fn new(host: &Arc<Host>, device: PublicKey) -> Self {
-        let visit = Self { host: host.clone(), device: Arc::new(device) };
+        let visit = Self {
+            host: host.clone(),
+            device: Arc::new(device),
+        };
         host.presence.lock().push(Page {
             device: visit.device.clone(),
             session_id: String::new(),
@@ -63,13 +69,17 @@ impl Visit {
     pub fn open(&self, session_id: &str) {
         self.change(|page| {
             let left = std::mem::replace(&mut page.session_id, session_id.to_owned());
-            page.left = (page.watcher.is_some() && !left.is_empty() && left != session_id).then(|| (left, now()));
+            page.left = (page.watcher.is_some() && !left.is_empty() && left != session_id)
+                .then(|| (left, now()));
         });
     }
 
     pub fn heard(&self, idle_ms: Option<u32>) {
         self.change(|page| {
-            page.watcher = idle_ms.map(|idle| Watcher { heard_at: now(), touched_at: now() - i64::from(idle) })
+            page.watcher = idle_ms.map(|idle| Watcher {
+                heard_at: now(),
+                touched_at: now() - i64::from(idle),
+            })
         });
     }
 
@@ -92,7 +102,10 @@ impl Visit {
 
 impl Drop for Visit {
     fn drop(&mut self) {
-        self.host.presence.lock().retain(|page| !Arc::ptr_eq(&page.device, &self.device));
+        self.host
+            .presence
+            .lock()
+            .retain(|page| !Arc::ptr_eq(&page.device, &self.device));
         self.note_use();
     }
 }

@@ -47,7 +47,11 @@ impl Host {
     async fn deliver_news(&self, news: News) {
         let (raised_at, mut is_held) = (now(), false);
         loop {
-            match delivery(&self.presence.watchers(&news.session.session_id), raised_at, now()) {
+            match delivery(
+                &self.presence.watchers(&news.session.session_id),
+                raised_at,
+                now(),
+            ) {
                 Delivery::Skip => return,
                 Delivery::Send if is_held && self.is_outdated(&news).await => return,
                 Delivery::Send => break,
@@ -56,12 +60,17 @@ impl Host {
             sleep(HOLD).await;
         }
         let devices = self.devices.borrow().clone();
-        tokio::join!(join_all(devices.iter().map(|paired| self.push(paired, &news))), self.call_webhook(&news));
+        tokio::join!(
+            join_all(devices.iter().map(|paired| self.push(paired, &news))),
+            self.call_webhook(&news)
+        );
     }
 
     async fn is_outdated(&self, news: &News) -> bool {
         let current = self.store.summary(news.session.session_id.clone()).await;
-        current.is_ok_and(|current| current.is_none_or(|current| current.changed_at != news.session.changed_at))
+        current.is_ok_and(|current| {
+            current.is_none_or(|current| current.changed_at != news.session.changed_at)
+        })
     }
 
     /// Tries again after a failure that may pass, unless the session has moved on. An error has the status, if any.
@@ -85,9 +94,12 @@ impl Host {
                 Ok(status) => (Some(status), say!("The service answered {status}.")),
                 Err(error) => (None, shorten(&error, 300)),
             };
-            let may_pass =
-                status.is_none_or(|status| status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS);
-            let Some(wait) = waits.next().filter(|_| may_pass) else { return Err((status, error)) };
+            let may_pass = status.is_none_or(|status| {
+                status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
+            });
+            let Some(wait) = waits.next().filter(|_| may_pass) else {
+                return Err((status, error));
+            };
             sleep(Duration::from_secs(wait)).await;
             if self.is_outdated(news).await {
                 return Err((status, error));

@@ -36,7 +36,9 @@ struct Recipient {
 
 impl Notifier {
     pub(crate) fn check(&self, subscription: &PushSubscription) -> Result<(), Refusal> {
-        self.recipient(subscription).map(drop).map_err(|error| Refusal::new(Reason::Invalid, error))
+        self.recipient(subscription)
+            .map(drop)
+            .map_err(|error| Refusal::new(Reason::Invalid, error))
     }
 
     fn recipient(&self, subscription: &PushSubscription) -> Result<Recipient, String> {
@@ -53,13 +55,26 @@ impl Notifier {
                 vapid: SigningKey::from_slice(&subscription.vapid_key).ok()?,
             })
         };
-        let mut recipient = parse().ok_or(phrase!("The push subscription is malformed, or over 8 KB."))?;
-        let (endpoint, name) =
-            (&recipient.endpoint, recipient.endpoint.host_str().unwrap_or_default().trim_matches(['[', ']']));
-        if self.push_services.iter().any(|allowed| allowed.origin() == endpoint.origin()) {
+        let mut recipient =
+            parse().ok_or(phrase!("The push subscription is malformed, or over 8 KB."))?;
+        let (endpoint, name) = (
+            &recipient.endpoint,
+            recipient
+                .endpoint
+                .host_str()
+                .unwrap_or_default()
+                .trim_matches(['[', ']']),
+        );
+        if self
+            .push_services
+            .iter()
+            .any(|allowed| allowed.origin() == endpoint.origin())
+        {
             recipient.reachable.allow(name)?;
         } else if endpoint.scheme() != "https"
-            || name.parse().is_ok_and(|address| !recipient.reachable.includes(name, address))
+            || name
+                .parse()
+                .is_ok_and(|address| !recipient.reachable.includes(name, address))
         {
             let origin = endpoint.origin().ascii_serialization();
             return Err(say!(
@@ -75,8 +90,13 @@ impl Host {
         let Some(subscription) = push else { return };
         // The device may be revoked, or subscribe anew, between two tries.
         let is_current = || self.paired(*key).is_ok_and(|paired| paired.push == *push);
-        let request =
-            async || if is_current() { self.push_request(subscription, news).await } else { Err(String::new()) };
+        let request = async || {
+            if is_current() {
+                self.push_request(subscription, news).await
+            } else {
+                Err(String::new())
+            }
+        };
         let error = match self.post_until_taken(news, request).await {
             _ if !is_current() => return,
             Ok(()) => String::new(),
@@ -87,7 +107,9 @@ impl Host {
             Err((_, error)) => error,
         };
         if error != device.push_error {
-            let _ = self.store_device(*key, DeviceChange::PushError(error)).await;
+            let _ = self
+                .store_device(*key, DeviceChange::PushError(error))
+                .await;
         }
     }
 
@@ -96,8 +118,17 @@ impl Host {
         subscription: &PushSubscription,
         News { notice, session }: &News,
     ) -> Result<RequestBuilder, String> {
-        let Recipient { endpoint, reachable, key, auth, vapid } = self.notifier.recipient(subscription)?;
-        let words = subscription.wording.get(*notice as usize).map_or(in_english(*notice), String::as_str);
+        let Recipient {
+            endpoint,
+            reachable,
+            key,
+            auth,
+            vapid,
+        } = self.notifier.recipient(subscription)?;
+        let words = subscription
+            .wording
+            .get(*notice as usize)
+            .map_or(in_english(*notice), String::as_str);
         let payload = json!({
             "title": shorten(words, 100),
             "body": format!("{} · {}", shorten(&session.title, 200), shorten(&self.info.borrow().name, 64)),
@@ -105,20 +136,36 @@ impl Host {
         });
         let mut payload = payload.to_string().into_bytes();
         payload.resize(payload.len().next_multiple_of(PADDING), b' ');
-        let body = web_push_native::encrypt(payload, &key, &auth.into()).map_err(|error| error.to_string())?;
+        let body = web_push_native::encrypt(payload, &key, &auth.into())
+            .map_err(|error| error.to_string())?;
 
-        let contact = self.public_url.as_deref().filter(|url| url.starts_with("https:")).unwrap_or(CONTACT);
+        let contact = self
+            .public_url
+            .as_deref()
+            .filter(|url| url.starts_with("https:"))
+            .unwrap_or(CONTACT);
         let claims = json!({"aud": endpoint.origin().ascii_serialization(), "exp": now() / 1000 + TOKEN_SECONDS, "sub": contact});
         let encode = |bytes: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(bytes);
-        let token = format!("{}.{}", encode(br#"{"typ":"JWT","alg":"ES256"}"#), encode(claims.to_string().as_bytes()));
+        let token = format!(
+            "{}.{}",
+            encode(br#"{"typ":"JWT","alg":"ES256"}"#),
+            encode(claims.to_string().as_bytes())
+        );
         let signature: Signature = vapid.sign(token.as_bytes());
         let public_key = encode(vapid.verifying_key().to_encoded_point(false).as_bytes());
 
-        let request =
-            reachable.client(&endpoint).await?.post(endpoint).header("ttl", KEEP_SECONDS).header("urgency", "high");
+        let request = reachable
+            .client(&endpoint)
+            .await?
+            .post(endpoint)
+            .header("ttl", KEEP_SECONDS)
+            .header("urgency", "high");
         let request = request.header(
             header::AUTHORIZATION,
-            format!("vapid t={token}.{}, k={public_key}", encode(&signature.to_bytes())),
+            format!(
+                "vapid t={token}.{}, k={public_key}",
+                encode(&signature.to_bytes())
+            ),
         );
         Ok(request
             .header(header::CONTENT_ENCODING, "aes128gcm")

@@ -49,7 +49,10 @@ struct Turn {
 
 impl Supervisor {
     pub fn new(name: String) -> Self {
-        Self { name, agent: Arc::default() }
+        Self {
+            name,
+            agent: Arc::default(),
+        }
     }
 }
 
@@ -61,9 +64,19 @@ impl Driver for Supervisor {
         reporter: Reporter,
     ) -> BoxFuture<'static, Input> {
         Box::pin(async move {
-            let (step, archive) = (assignment.step.step, host.outfit.archives.of(&assignment.step.folder));
-            let _activity = (!assignment.step.planning).then(|| archive.note_running(&assignment.session_id));
-            let mut turn = Turn { host, assignment, reporter, archive, next_look: Instant::now() + LOOK_INTERVAL };
+            let (step, archive) = (
+                assignment.step.step,
+                host.outfit.archives.of(&assignment.step.folder),
+            );
+            let _activity =
+                (!assignment.step.planning).then(|| archive.note_running(&assignment.session_id));
+            let mut turn = Turn {
+                host,
+                assignment,
+                reporter,
+                archive,
+                next_look: Instant::now() + LOOK_INTERVAL,
+            };
             let mut hold = Hold(None);
             let agent = hold.0.insert(self.agent.clone().lock_owned().await);
             turn.host.processes.make_room_for(&self.agent);
@@ -86,7 +99,9 @@ impl Driver for Supervisor {
 impl Drop for Hold {
     /// After Stop, an agent that may still be at work is ended.
     fn drop(&mut self) {
-        let Some(mut held) = self.0.take() else { return };
+        let Some(mut held) = self.0.take() else {
+            return;
+        };
         held.iter_mut().for_each(Agent::release);
         tokio::spawn(async move {
             if let Some(agent) = held.as_mut()
@@ -109,12 +124,18 @@ impl Turn {
         }
         let agent = match slot {
             Some(agent) => agent,
-            None => slot.insert(self.host.start_agent(name, folder, &directions.conversation).await?),
+            None => slot.insert(
+                self.host
+                    .start_agent(name, folder, &directions.conversation)
+                    .await?,
+            ),
         };
         // In a new conversation it has heard nothing.
         self.record(Deed::Described(agent.info())).await;
         let directions = self.directions();
-        agent.prompt(&directions, self.retell(directions.unheard.clone()).await?).await?;
+        agent
+            .prompt(&directions, self.retell(directions.unheard.clone()).await?)
+            .await?;
 
         let (tail, tails) = watch::channel(<(String, String)>::default());
         tokio::select! {
@@ -123,7 +144,11 @@ impl Turn {
         }
     }
 
-    async fn attend(&mut self, agent: &mut Agent, tail: watch::Sender<(String, String)>) -> Result<Deed, String> {
+    async fn attend(
+        &mut self,
+        agent: &mut Agent,
+        tail: watch::Sender<(String, String)>,
+    ) -> Result<Deed, String> {
         let step = self.assignment.step.step;
         let mut directions = self.directions();
         loop {
@@ -148,14 +173,21 @@ impl Turn {
                 }
             };
             match news {
-                News::Text(text) => self.reporter.send(Report::Progress(step, Progress::Text(text))),
-                News::Thinking => self.reporter.send(Report::Progress(step, Progress::Doing(Activity::Thinking))),
-                News::Tail(id, lines) => {
-                    directions.key(&id).into_iter().for_each(|key| drop(tail.send((key.to_owned(), lines.clone()))))
-                }
+                News::Text(text) => self
+                    .reporter
+                    .send(Report::Progress(step, Progress::Text(text))),
+                News::Thinking => self
+                    .reporter
+                    .send(Report::Progress(step, Progress::Doing(Activity::Thinking))),
+                News::Tail(id, lines) => directions
+                    .key(&id)
+                    .into_iter()
+                    .for_each(|key| drop(tail.send((key.to_owned(), lines.clone())))),
                 News::Listening => {}
                 News::Did(Deed::Finished(id, label, mut report)) => {
-                    if directions.settings.planning || !matches!(label.kind, ToolKind::Read | ToolKind::Search) {
+                    if directions.settings.planning
+                        || !matches!(label.kind, ToolKind::Read | ToolKind::Search)
+                    {
                         report.sighting = self.look().await;
                     }
                     self.record(Deed::Finished(id, label, report)).await;
@@ -184,21 +216,31 @@ impl Turn {
     async fn retell(&self, events: Range<u64>) -> Result<Vec<Entry>, String> {
         let mut retelling = Retelling::default();
         let apply = |event: &Event| retelling.apply(event);
-        self.host.read_history(&self.assignment.session_id, &mut { events }, true, apply).await?;
+        self.host
+            .read_history(&self.assignment.session_id, &mut { events }, true, apply)
+            .await?;
         Ok(retelling.entries())
     }
 
     async fn look(&mut self) -> Option<Sighting> {
-        let (watch, start) = (self.reporter.directions.borrow().watch.clone(), Instant::now());
+        let (watch, start) = (
+            self.reporter.directions.borrow().watch.clone(),
+            Instant::now(),
+        );
         self.next_look = start + LOOK_INTERVAL;
-        let sighting = self.archive.look_since(&self.assignment.session_id, watch?).await;
+        let sighting = self
+            .archive
+            .look_since(&self.assignment.session_id, watch?)
+            .await;
         self.next_look = Instant::now() + LOOK_INTERVAL.max(start.elapsed() * LOOK_FACTOR);
         Some(sighting)
     }
 
     async fn look_and_record(&mut self) {
-        if let Some(sighting) =
-            self.look().await.filter(|seen| !seen.span.is_empty() || !seen.uncovered.error.is_empty())
+        if let Some(sighting) = self
+            .look()
+            .await
+            .filter(|seen| !seen.span.is_empty() || !seen.uncovered.error.is_empty())
         {
             self.record(Deed::Seen(sighting)).await;
         }

@@ -18,7 +18,11 @@ pub(crate) struct Processes(std::sync::Mutex<Vec<Weak<Slot>>>);
 impl Processes {
     pub(super) fn make_room_for(&self, slot: &Arc<Slot>) {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.retain(|other| other.upgrade().is_some_and(|other| !Arc::ptr_eq(&other, slot)));
+        all.retain(|other| {
+            other
+                .upgrade()
+                .is_some_and(|other| !Arc::ptr_eq(&other, slot))
+        });
         let mut excess = (all.len() + 1).saturating_sub(KEPT);
         all.retain(|other| {
             let end = |other: Arc<Slot>| other.try_lock().map(|mut idle| *idle = None).is_ok();

@@ -21,8 +21,14 @@ pub struct AgentOptions {
 
 impl AgentOptions {
     pub(crate) fn offers(&self) -> Vec<Offer> {
-        let outside = self.definitions.iter().map(|agent| Offer { id: agent.name.clone(), title: agent.title.clone() });
-        let own = Offer { id: OWN_AGENT.to_owned(), title: "Countersign".to_owned() };
+        let outside = self.definitions.iter().map(|agent| Offer {
+            id: agent.name.clone(),
+            title: agent.title.clone(),
+        });
+        let own = Offer {
+            id: OWN_AGENT.to_owned(),
+            title: "Countersign".to_owned(),
+        };
         let mut offers: Vec<Offer> = [own].into_iter().chain(outside).collect();
         offers.sort_by_key(|offer| Some(&offer.id) != self.usual.as_ref());
         offers
@@ -42,7 +48,12 @@ impl AgentOptions {
         secrets: Vec<String>,
     ) -> Result<AgentInfo, String> {
         let agent = self.find(name)?;
-        let place = Place { sandbox, folder, variables: self.environment(agent, sandbox, &[folder]), secrets };
+        let place = Place {
+            sandbox,
+            folder,
+            variables: self.environment(agent, sandbox, &[folder]),
+            secrets,
+        };
         Ok(Agent::start(agent.clone(), place, "").await?.info())
     }
 
@@ -53,15 +64,25 @@ impl AgentOptions {
         sandbox: &Sandbox,
         workspaces: &[impl AsRef<Path>],
     ) -> Vec<(String, OsString)> {
-        let keys = self.variables.iter().filter(|(name, _)| agent.takes_key(name, sandbox.home()));
+        let keys = self
+            .variables
+            .iter()
+            .filter(|(name, _)| agent.takes_key(name, sandbox.home()));
         let keys = keys.map(|(name, key)| (name.clone(), OsString::from(key)));
-        keys.chain([("PATH".to_owned(), sandbox::path_outside(workspaces))]).collect()
+        keys.chain([("PATH".to_owned(), sandbox::path_outside(workspaces))])
+            .collect()
     }
 
     fn find(&self, name: &str) -> Result<&Definition, String> {
-        let found = self.definitions.iter().find(|agent| agent.name.eq_ignore_ascii_case(name));
+        let found = self
+            .definitions
+            .iter()
+            .find(|agent| agent.name.eq_ignore_ascii_case(name));
         found.ok_or_else(|| {
-            say!("This host has no agent \"{}\". Name it with --agent or in the config file.", shorten(name, 100))
+            say!(
+                "This host has no agent \"{}\". Name it with --agent or in the config file.",
+                shorten(name, 100)
+            )
         })
     }
 }
@@ -69,16 +90,35 @@ impl AgentOptions {
 impl Host {
     /// `None` for the host's own. An empty name means the usual one.
     pub(crate) fn agent_named(&self, name: &str) -> Result<Option<AgentInfo>, Refusal> {
-        let name = Some(name.trim()).filter(|name| !name.is_empty()).or(self.agents.usual.as_deref());
-        let found = name.filter(|name| !name.eq_ignore_ascii_case(OWN_AGENT)).map(|name| self.agents.find(name));
-        Ok(found.transpose().map_err(|cause| Refusal::new(Reason::NotFound, cause))?.map(Definition::info))
+        let name = Some(name.trim())
+            .filter(|name| !name.is_empty())
+            .or(self.agents.usual.as_deref());
+        let found = name
+            .filter(|name| !name.eq_ignore_ascii_case(OWN_AGENT))
+            .map(|name| self.agents.find(name));
+        Ok(found
+            .transpose()
+            .map_err(|cause| Refusal::new(Reason::NotFound, cause))?
+            .map(Definition::info))
     }
 
-    pub(super) async fn start_agent(&self, name: &str, folder: &Path, conversation: &str) -> Result<Agent, String> {
+    pub(super) async fn start_agent(
+        &self,
+        name: &str,
+        folder: &Path,
+        conversation: &str,
+    ) -> Result<Agent, String> {
         let agent = self.agents.find(name)?;
-        let variables = self.agents.environment(agent, &self.outfit.sandbox, &self.info.borrow().workspaces);
+        let variables =
+            self.agents
+                .environment(agent, &self.outfit.sandbox, &self.info.borrow().workspaces);
         let secrets = self.secrets().await.map_err(|refusal| refusal.message)?;
-        let place = Place { sandbox: &self.outfit.sandbox, folder, variables, secrets };
+        let place = Place {
+            sandbox: &self.outfit.sandbox,
+            folder,
+            variables,
+            secrets,
+        };
         Agent::start(agent.clone(), place, conversation).await
     }
 }

@@ -17,8 +17,18 @@ fn before_migration(database: &Path) -> PathBuf {
 /// One consistent state, on disk and readable only by the user. Only then should it get its name.
 fn copy_beside(connection: &Connection, target: &Path) -> Result<NamedTempFile, StoreError> {
     let target = std::path::absolute(target)?;
-    let file = NamedTempFile::new_in(target.parent().ok_or(io::Error::from(ErrorKind::IsADirectory))?)?;
-    connection.execute("VACUUM INTO ?", [file.path().to_str().ok_or(io::Error::from(ErrorKind::InvalidFilename))?])?;
+    let file = NamedTempFile::new_in(
+        target
+            .parent()
+            .ok_or(io::Error::from(ErrorKind::IsADirectory))?,
+    )?;
+    connection.execute(
+        "VACUUM INTO ?",
+        [file
+            .path()
+            .to_str()
+            .ok_or(io::Error::from(ErrorKind::InvalidFilename))?],
+    )?;
     file.as_file().sync_all()?;
     Ok(file)
 }
@@ -30,7 +40,9 @@ pub(super) fn keep_old(connection: &Connection, database: &Path) -> Result<(), S
 
 /// That copy may hold a session that has since been deleted.
 pub(super) fn discard_old(connection: &Connection) -> io::Result<()> {
-    match fs::remove_file(before_migration(Path::new(connection.path().unwrap_or_default()))) {
+    match fs::remove_file(before_migration(Path::new(
+        connection.path().unwrap_or_default(),
+    ))) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed,
     }

@@ -44,14 +44,23 @@ impl Store {
         let (statement, value): (String, Value) = match change {
             DeviceChange::Pair(rights) => {
                 let insert = "INSERT INTO devices (public_key, rights, paired_at, used_at) VALUES (?1, ?2, unixepoch() * 1000, unixepoch() * 1000)";
-                (format!("{insert} ON CONFLICT DO UPDATE SET rights = max(rights, ?2)"), i32::from(rights).into())
+                (
+                    format!("{insert} ON CONFLICT DO UPDATE SET rights = max(rights, ?2)"),
+                    i32::from(rights).into(),
+                )
             }
             DeviceChange::Use => (set("used_at"), now().into()),
             DeviceChange::Name(name) => (set("name"), name.into()),
             DeviceChange::Rights(rights) => (set("rights"), i32::from(rights).into()),
-            DeviceChange::Push(push) => (set("push_error = '', push"), push.map(|push| push.encode_to_vec()).into()),
+            DeviceChange::Push(push) => (
+                set("push_error = '', push"),
+                push.map(|push| push.encode_to_vec()).into(),
+            ),
             DeviceChange::PushError(error) => (set("push_error"), error.into()),
-            DeviceChange::Revoke => ("DELETE FROM devices WHERE public_key = ?1 AND ?2".to_owned(), true.into()),
+            DeviceChange::Revoke => (
+                "DELETE FROM devices WHERE public_key = ?1 AND ?2".to_owned(),
+                true.into(),
+            ),
         };
         self.with(move |connection| {
             connection.execute(&statement, (key.0, value))?;
@@ -66,8 +75,12 @@ fn all(connection: &Connection) -> Result<Vec<Paired>, StoreError> {
     let query = "SELECT public_key, name, rights, used_at, push, push_error FROM devices ORDER BY paired_at, rowid";
     let paired = |row: &rusqlite::Row<'_>| {
         let key = PublicKey(row.get(0)?);
-        let push = row.get::<_, Option<Vec<u8>>>(4)?.map(|bytes| PushSubscription::decode(&bytes[..])).transpose()?;
-        let (name, rights, used_at, push_error) = (row.get(1)?, row.get(2)?, row.get(3)?, row.get(5)?);
+        let push = row
+            .get::<_, Option<Vec<u8>>>(4)?
+            .map(|bytes| PushSubscription::decode(&bytes[..]))
+            .transpose()?;
+        let (name, rights, used_at, push_error) =
+            (row.get(1)?, row.get(2)?, row.get(3)?, row.get(5)?);
         let device = Device {
             id: key.to_string(),
             name,
@@ -79,5 +92,8 @@ fn all(connection: &Connection) -> Result<Vec<Paired>, StoreError> {
         };
         Ok(Paired { key, device, push })
     };
-    connection.prepare_cached(query)?.query_and_then([], paired)?.collect()
+    connection
+        .prepare_cached(query)?
+        .query_and_then([], paired)?
+        .collect()
 }

@@ -8,9 +8,9 @@ use rusqlite::ErrorCode;
 use wording::{phrase, say};
 
 const MAKE_ROOM: &str = "Free some space on its disk, or name another folder with --data-dir.";
-const ALLOW_WRITING: &str = "Mend its owner, mode or mount, or name another folder with --data-dir.";
-const RESTORE: &str =
-    "Move it away, with its -wal and -shm files. Then put a backup in its place, or start with no sessions.";
+const ALLOW_WRITING: &str =
+    "Mend its owner, mode or mount, or name another folder with --data-dir.";
+const RESTORE: &str = "Move it away, with its -wal and -shm files. Then put a backup in its place, or start with no sessions.";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -37,27 +37,50 @@ pub(crate) enum StoreError {
 impl StoreError {
     /// Why the host cannot start, and what to do.
     pub fn at(self, path: &Path) -> anyhow::Error {
-        anyhow::anyhow!("{} cannot be used: {self}. {}", path.display(), self.remedy())
+        anyhow::anyhow!(
+            "{} cannot be used: {self}. {}",
+            path.display(),
+            self.remedy()
+        )
     }
 
     fn remedy(&self) -> &'static str {
         let code = match self {
             Self::NoBackup(cause) => return cause.remedy(),
-            Self::TooNew => return "Nothing was changed. Update Countersign, or name another folder with --data-dir.",
-            Self::Io(error) => {
-                let full = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
-                return if full.contains(&error.kind()) { MAKE_ROOM } else { ALLOW_WRITING };
+            Self::TooNew => {
+                return "Nothing was changed. Update Countersign, or name another folder with --data-dir.";
             }
-            Self::Sqlite(error) | Self::Migration(rusqlite_migration::Error::RusqliteError { err: error, .. }) => {
+            Self::Io(error) => {
+                let full = [
+                    ErrorKind::StorageFull,
+                    ErrorKind::QuotaExceeded,
+                    ErrorKind::FileTooLarge,
+                ];
+                return if full.contains(&error.kind()) {
+                    MAKE_ROOM
+                } else {
+                    ALLOW_WRITING
+                };
+            }
+            Self::Sqlite(error)
+            | Self::Migration(rusqlite_migration::Error::RusqliteError { err: error, .. }) => {
                 error.sqlite_error_code()
             }
-            Self::Damaged(_) | Self::Unsound(_) | Self::DamagedKey | Self::TooLong | Self::Migration(_) => None,
+            Self::Damaged(_)
+            | Self::Unsound(_)
+            | Self::DamagedKey
+            | Self::TooLong
+            | Self::Migration(_) => None,
         };
         match code {
             Some(ErrorCode::DiskFull) => MAKE_ROOM,
             Some(ErrorCode::SystemIoFailure) => "Check that its disk is sound and has room.",
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => ALLOW_WRITING,
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "Close the other program that has it open.",
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                ALLOW_WRITING
+            }
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                "Close the other program that has it open."
+            }
             _ => RESTORE,
         }
     }
@@ -76,6 +99,9 @@ impl From<StoreError> for Refusal {
             );
             return Self::new(Reason::TooLarge, message);
         }
-        Self::new(Reason::Storage, say!("The host cannot use its database, so nothing was saved: {error}."))
+        Self::new(
+            Reason::Storage,
+            say!("The host cannot use its database, so nothing was saved: {error}."),
+        )
     }
 }

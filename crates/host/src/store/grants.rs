@@ -8,12 +8,20 @@ use rusqlite::Connection;
 use super::{Store, StoreError, decode};
 
 /// Whether the event changed anything.
-pub(super) fn project(connection: &Connection, workspace: &str, event: &Event) -> Result<bool, StoreError> {
+pub(super) fn project(
+    connection: &Connection,
+    workspace: &str,
+    event: &Event,
+) -> Result<bool, StoreError> {
     let (statement, grants) = match &event.kind {
-        Some(Kind::AskSettled(settled)) => ("INSERT OR IGNORE INTO grants VALUES (?, ?)", &settled.granted[..]),
-        Some(Kind::Revoked(grant)) => {
-            ("DELETE FROM grants WHERE workspace = ? AND body = ?", std::slice::from_ref(grant))
-        }
+        Some(Kind::AskSettled(settled)) => (
+            "INSERT OR IGNORE INTO grants VALUES (?, ?)",
+            &settled.granted[..],
+        ),
+        Some(Kind::Revoked(grant)) => (
+            "DELETE FROM grants WHERE workspace = ? AND body = ?",
+            std::slice::from_ref(grant),
+        ),
         _ => return Ok(false),
     };
     for grant in grants {
@@ -23,13 +31,17 @@ pub(super) fn project(connection: &Connection, workspace: &str, event: &Event) -
 }
 
 pub(super) fn all(connection: &Connection) -> Result<Vec<WorkspaceGrants>, StoreError> {
-    let mut statement = connection.prepare("SELECT workspace, body FROM grants ORDER BY workspace, rowid")?;
+    let mut statement =
+        connection.prepare("SELECT workspace, body FROM grants ORDER BY workspace, rowid")?;
     let (mut rows, mut all) = (statement.query([])?, Vec::<WorkspaceGrants>::new());
     while let Some(row) = rows.next()? {
         let (workspace, grant): (String, _) = (row.get(0)?, decode(row, 1)?);
         match all.last_mut().filter(|last| last.workspace == workspace) {
             Some(last) => last.grants.push(grant),
-            None => all.push(WorkspaceGrants { workspace, grants: vec![grant] }),
+            None => all.push(WorkspaceGrants {
+                workspace,
+                grants: vec![grant],
+            }),
         }
     }
     Ok(all)

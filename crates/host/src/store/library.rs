@@ -18,7 +18,12 @@ pub(crate) struct Copy {
 
 /// What its events once granted is not granted again.
 pub(super) fn copy(connection: &Connection, id: &str, copy: Copy) -> Result<(), StoreError> {
-    let Copy { source_id, mut first, through, attachments } = copy;
+    let Copy {
+        source_id,
+        mut first,
+        through,
+        attachments,
+    } = copy;
     insert_event(connection, id, &mut first)?;
     let rows_of = |table: &str| {
         let query = format!(
@@ -32,8 +37,7 @@ pub(super) fn copy(connection: &Connection, id: &str, copy: Copy) -> Result<(), 
     }
     rows_of("details")?;
     for attachment in attachments {
-        let query =
-            "INSERT OR IGNORE INTO attachments SELECT ?, id, body FROM attachments WHERE session_id = ? AND id = ?";
+        let query = "INSERT OR IGNORE INTO attachments SELECT ?, id, body FROM attachments WHERE session_id = ? AND id = ?";
         connection.execute(query, (id, &source_id, attachment))?;
     }
     search::index(connection, id)
@@ -41,11 +45,18 @@ pub(super) fn copy(connection: &Connection, id: &str, copy: Copy) -> Result<(), 
 
 impl Store {
     /// Its receipts stay, so that a command that is sent again cannot bring it back. They hold none of its text.
-    pub async fn delete(&self, id: SessionId, receipt: (Vec<u8>, Receipt)) -> Result<(), StoreError> {
+    pub async fn delete(
+        &self,
+        id: SessionId,
+        receipt: (Vec<u8>, Receipt),
+    ) -> Result<(), StoreError> {
         self.with(move |connection| {
             let transaction = connection.transaction()?;
             for table in ["events", "details", "attachments", "states", "sessions"] {
-                transaction.execute(&format!("DELETE FROM {table} WHERE session_id = ?"), [id.as_str()])?;
+                transaction.execute(
+                    &format!("DELETE FROM {table} WHERE session_id = ?"),
+                    [id.as_str()],
+                )?;
             }
             finder::messages::forget(&transaction, id.as_str())?;
             insert_receipt(&transaction, receipt)?;
@@ -71,7 +82,11 @@ impl Store {
     }
 
     /// Each other session that works in this folder.
-    pub async fn neighbours(&self, id: &SessionId, workspace: &str) -> Result<Vec<SessionSummary>, StoreError> {
+    pub async fn neighbours(
+        &self,
+        id: &SessionId,
+        workspace: &str,
+    ) -> Result<Vec<SessionSummary>, StoreError> {
         let (id, workspace) = (id.to_string(), workspace.to_owned());
         self.with(move |connection| {
             let mut statement = connection

@@ -48,7 +48,9 @@ impl Store {
         if range.is_empty() {
             return Ok(None);
         }
-        let batch = self.read(id, range.clone(), details, "ASC", BATCH_BYTES).await?;
+        let batch = self
+            .read(id, range.clone(), details, "ASC", BATCH_BYTES)
+            .await?;
         range.start = batch.last().map_or(range.end, |event| event.sequence + 1);
         Ok(Some(batch).filter(|batch| !batch.is_empty()))
     }
@@ -58,9 +60,21 @@ impl Store {
         self.end_of_page(id, before, PAGE_BYTES).await
     }
 
-    pub async fn end_of_page(&self, id: &SessionId, before: u64, bytes: usize) -> Result<Vec<Event>, StoreError> {
-        let mut events =
-            self.read(id, before.saturating_sub(PAGE_EVENTS)..before, Details::Without, "DESC", bytes).await?;
+    pub async fn end_of_page(
+        &self,
+        id: &SessionId,
+        before: u64,
+        bytes: usize,
+    ) -> Result<Vec<Event>, StoreError> {
+        let mut events = self
+            .read(
+                id,
+                before.saturating_sub(PAGE_EVENTS)..before,
+                Details::Without,
+                "DESC",
+                bytes,
+            )
+            .await?;
         events.reverse();
         Ok(events)
     }
@@ -74,8 +88,10 @@ impl Store {
         order: &'static str,
         bytes: usize,
     ) -> Result<Vec<Event>, StoreError> {
-        let (id, [start, end]) =
-            (id.to_string(), [range.start, range.end].map(|bound| i64::try_from(bound).unwrap_or(i64::MAX)));
+        let (id, [start, end]) = (
+            id.to_string(),
+            [range.start, range.end].map(|bound| i64::try_from(bound).unwrap_or(i64::MAX)),
+        );
         self.with(move |connection| {
             let mut statement = connection.prepare_cached(&format!(
                 "SELECT body, CASE WHEN ?4 THEN (SELECT body FROM details WHERE session_id = ?1 AND sequence = events.sequence) END

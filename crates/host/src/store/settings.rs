@@ -13,10 +13,21 @@ use super::{Store, StoreError};
 
 impl Store {
     /// The stored value of a setting, which becomes `first_value` if it has none.
-    pub async fn setting_or(&self, name: String, first_value: Vec<u8>) -> Result<Vec<u8>, StoreError> {
+    pub async fn setting_or(
+        &self,
+        name: String,
+        first_value: Vec<u8>,
+    ) -> Result<Vec<u8>, StoreError> {
         self.with(move |connection| {
-            connection.execute("INSERT OR IGNORE INTO settings VALUES (?, ?)", (&name, first_value))?;
-            Ok(connection.query_row("SELECT value FROM settings WHERE name = ?", [name], |row| row.get(0))?)
+            connection.execute(
+                "INSERT OR IGNORE INTO settings VALUES (?, ?)",
+                (&name, first_value),
+            )?;
+            Ok(connection.query_row(
+                "SELECT value FROM settings WHERE name = ?",
+                [name],
+                |row| row.get(0),
+            )?)
         })
         .await
     }
@@ -24,14 +35,24 @@ impl Store {
     /// Those that were connected in the app, newest first, each with its setting's name.
     pub async fn models(&self) -> Result<Vec<(String, ModelSettings)>, StoreError> {
         let stored = self.settings("model".to_owned()).await?.into_iter().rev();
-        stored.map(|(rest, value)| Ok((format!("model{rest}"), ModelSettings::decode(&value[..])?))).collect()
+        stored
+            .map(|(rest, value)| Ok((format!("model{rest}"), ModelSettings::decode(&value[..])?)))
+            .collect()
     }
 
     /// `None` deletes it.
-    pub async fn set_setting(&self, name: String, value: Option<Vec<u8>>) -> Result<(), StoreError> {
+    pub async fn set_setting(
+        &self,
+        name: String,
+        value: Option<Vec<u8>>,
+    ) -> Result<(), StoreError> {
         self.with(|connection| match value {
-            Some(value) => Ok(connection.execute("REPLACE INTO settings VALUES (?, ?)", (name, value)).map(drop)?),
-            None => Ok(connection.execute("DELETE FROM settings WHERE name = ?", [name]).map(drop)?),
+            Some(value) => Ok(connection
+                .execute("REPLACE INTO settings VALUES (?, ?)", (name, value))
+                .map(drop)?),
+            None => Ok(connection
+                .execute("DELETE FROM settings WHERE name = ?", [name])
+                .map(drop)?),
         })
         .await
     }
@@ -46,13 +67,23 @@ impl Store {
     }
 
     /// Puts a workspace first, or takes it off the list. Returns them all.
-    pub async fn list_workspace(&self, path: String, is_listed: bool) -> Result<Vec<String>, StoreError> {
+    pub async fn list_workspace(
+        &self,
+        path: String,
+        is_listed: bool,
+    ) -> Result<Vec<String>, StoreError> {
         self.with(move |connection| {
-            let change =
-                if is_listed { "REPLACE INTO workspaces VALUES (?)" } else { "DELETE FROM workspaces WHERE path = ?" };
+            let change = if is_listed {
+                "REPLACE INTO workspaces VALUES (?)"
+            } else {
+                "DELETE FROM workspaces WHERE path = ?"
+            };
             connection.execute(change, [path])?;
-            let mut statement = connection.prepare("SELECT path FROM workspaces ORDER BY rowid DESC")?;
-            Ok(statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+            let mut statement =
+                connection.prepare("SELECT path FROM workspaces ORDER BY rowid DESC")?;
+            Ok(statement
+                .query_map([], |row| row.get(0))?
+                .collect::<Result<_, _>>()?)
         })
         .await
     }

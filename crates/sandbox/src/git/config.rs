@@ -8,7 +8,10 @@ const HARMLESS_OF_A_REMOTE: [&str; 5] = ["url", "pushurl", "fetch", "push", "gh-
 pub(crate) fn without_doubtful_lines(now: &str, trusted: &str) -> String {
     let known: Vec<(&str, &str)> = with_sections(trusted).collect();
     let is_kept = |entry: &(&str, &str)| known.contains(entry) || is_harmless(entry.0, entry.1);
-    with_sections(now).filter(is_kept).map(|(_, line)| line).collect()
+    with_sections(now)
+        .filter(is_kept)
+        .map(|(_, line)| line)
+        .collect()
 }
 
 /// Each line, after the header of the section that it is in.
@@ -23,7 +26,12 @@ fn with_sections(text: &str) -> impl Iterator<Item = (&str, &str)> {
 
 fn is_harmless(header: &str, line: &str) -> bool {
     // A setting may follow a header on its line, and a second header may too.
-    let Some(inside) = header.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else { return false };
+    let Some(inside) = header
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'))
+    else {
+        return false;
+    };
     if inside.contains([']', '[']) {
         return false;
     }
@@ -31,7 +39,8 @@ fn is_harmless(header: &str, line: &str) -> bool {
     let (name, value) = line.split_once('=').unwrap_or((line, ""));
     let is_header = line.trim() == header;
     // A URL with "::" names a helper program.
-    let is_of_remote = is_header || (HARMLESS_OF_A_REMOTE.contains(&name.trim()) && !value.contains("::"));
+    let is_of_remote =
+        is_header || (HARMLESS_OF_A_REMOTE.contains(&name.trim()) && !value.contains("::"));
     let is_setting = is_header || !value.is_empty();
     (HARMLESS_SECTIONS.contains(&section) && is_setting) || (section == "remote" && is_of_remote)
 }
@@ -52,7 +61,11 @@ mod tests {
             "[alias] a = !x\n",
         ] {
             let kept = without_doubtful_lines(&format!("{trusted}{remote}{planted}"), trusted);
-            assert_eq!(kept.trim_end_matches("[core]\n"), format!("{trusted}{remote}"), "{planted}");
+            assert_eq!(
+                kept.trim_end_matches("[core]\n"),
+                format!("{trusted}{remote}"),
+                "{planted}"
+            );
         }
     }
 }

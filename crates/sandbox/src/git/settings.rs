@@ -73,32 +73,54 @@ impl Settings {
             }
         };
         let all = fields.as_chunks().0.iter().map(setting).collect();
-        Self { workspace: workspace.to_owned(), home: home.map(Path::to_owned), all }
+        Self {
+            workspace: workspace.to_owned(),
+            home: home.map(Path::to_owned),
+            all,
+        }
     }
 
     /// The folder that `core.hooksPath` names, which need not exist.
     pub fn hooks(&self) -> Option<PathBuf> {
-        let setting = self.all.iter().rfind(|setting| setting.key == "core.hookspath")?;
+        let setting = self
+            .all
+            .iter()
+            .rfind(|setting| setting.key == "core.hookspath")?;
         Some(self.path(setting)).filter(|folder| !self.workspace.starts_with(folder))
     }
 
     /// Every file that git has read settings from.
     pub fn files(&self) -> Vec<PathBuf> {
-        let mut files: Vec<PathBuf> = self.all.iter().map(|setting| setting.file.clone()).collect();
+        let mut files: Vec<PathBuf> = self
+            .all
+            .iter()
+            .map(|setting| setting.file.clone())
+            .collect();
         files.dedup();
         files
     }
 
     /// What the user's own settings name. A repository's settings may be the agent's, so they show nothing.
     pub fn named_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let named = self.all.iter().filter(|setting| setting.is_global && PATHS.contains(&setting.key.as_str()));
+        let named = self
+            .all
+            .iter()
+            .filter(|setting| setting.is_global && PATHS.contains(&setting.key.as_str()));
         named.map(|setting| self.path(setting))
     }
 
     /// Writes the settings that a command gets to a file in `folder`, which is named for its contents.
     pub fn save_identity(&self, folder: &Path) -> io::Result<PathBuf> {
-        let text: String = self.all.iter().filter(|setting| setting.is_passed()).map(Setting::to_text).collect();
-        let digest: String = Sha256::digest(&text)[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let text: String = self
+            .all
+            .iter()
+            .filter(|setting| setting.is_passed())
+            .map(Setting::to_text)
+            .collect();
+        let digest: String = Sha256::digest(&text)[..8]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         let path = folder.join(format!("gitconfig-{digest}"));
         if !path.exists() {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -118,12 +140,17 @@ impl Settings {
 
 impl Setting {
     fn is_passed(&self) -> bool {
-        let names_it = |name: &&str| self.key == *name || (name.ends_with('.') && self.key.starts_with(name));
+        let names_it =
+            |name: &&str| self.key == *name || (name.ends_with('.') && self.key.starts_with(name));
         self.is_global && PASSED.iter().any(names_it)
     }
 
     fn to_text(&self) -> String {
-        let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+        let quoted = |text: &str| {
+            text.replace('\\', r"\\")
+                .replace('"', "\\\"")
+                .replace('\n', r"\n")
+        };
         let (section, name) = self.key.rsplit_once('.').unwrap_or_default();
         let header = match section.split_once('.') {
             Some((section, subsection)) => format!("{section} \"{}\"", quoted(subsection)),
@@ -135,9 +162,22 @@ impl Setting {
 
 fn list(workspace: &Path, home: Option<&Path>) -> Option<String> {
     let mut git = Command::new("git");
-    git.args(["config", "--list", "--null", "--show-scope", "--show-origin"]).current_dir(workspace);
-    git.env("PATH", path_outside(&[workspace])).envs(home.map(|home| ("HOME", home)));
-    let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    git.args([
+        "config",
+        "--list",
+        "--null",
+        "--show-scope",
+        "--show-origin",
+    ])
+    .current_dir(workspace);
+    git.env("PATH", path_outside(&[workspace]))
+        .envs(home.map(|home| ("HOME", home)));
+    let mut child = git
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
     let output = child.stdout.take()?;
     let (sender, listing) = mpsc::channel();
     std::thread::spawn(move || {

@@ -44,13 +44,28 @@ impl Machine {
         let folder = TempDir::new_in("/var/tmp").unwrap();
         let home = folder.path().canonicalize().unwrap();
         assert!(
-            Command::new("sh").args(["-c", SET_UP]).current_dir(&home).env("HOME", &home).status().unwrap().success()
+            Command::new("sh")
+                .args(["-c", SET_UP])
+                .current_dir(&home)
+                .env("HOME", &home)
+                .status()
+                .unwrap()
+                .success()
         );
-        let places = Places { home: Some(home.clone()), hidden: vec![home.join("data")], ..Places::default() };
+        let places = Places {
+            home: Some(home.clone()),
+            hidden: vec![home.join("data")],
+            ..Places::default()
+        };
         let fetched = std::env::var_os("COUNTERSIGN_BWRAP").map(Into::into);
         let sandbox = Sandbox::detect(places, Some(kind), fetched, &home.join("data/tmp")).await;
         assert_eq!(sandbox.info().kind(), kind, "{}", sandbox.info().reason);
-        Self { workspace: home.join("shop"), home, sandbox, _folder: folder }
+        Self {
+            workspace: home.join("shop"),
+            home,
+            sandbox,
+            _folder: folder,
+        }
     }
 
     /// The exit code and the output.
@@ -61,23 +76,40 @@ impl Machine {
             output.extend_from_slice(bytes);
             true
         });
-        (running.await.unwrap(), String::from_utf8_lossy(&output).trim().to_owned())
+        (
+            running.await.unwrap(),
+            String::from_utf8_lossy(&output).trim().to_owned(),
+        )
     }
 
     pub async fn ok(&self, access: Access, command: &str) -> String {
         let (code, output) = self.run(access, command).await;
-        assert_eq!(code, 0, "{:?} {command}: {output}", self.sandbox.info().kind());
+        assert_eq!(
+            code,
+            0,
+            "{:?} {command}: {output}",
+            self.sandbox.info().kind()
+        );
         output
     }
 
     pub async fn fails(&self, access: Access, command: &str) -> String {
         let (code, output) = self.run(access, command).await;
-        assert_ne!(code, 0, "{:?} {command}: {output}", self.sandbox.info().kind());
+        assert_ne!(
+            code,
+            0,
+            "{:?} {command}: {output}",
+            self.sandbox.info().kind()
+        );
         output
     }
 
     pub fn snapshot(&self) -> String {
-        let output = Command::new("python3").args(["-c", SNAPSHOT]).current_dir(&self.workspace).output().unwrap();
+        let output = Command::new("python3")
+            .args(["-c", SNAPSHOT])
+            .current_dir(&self.workspace)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     }

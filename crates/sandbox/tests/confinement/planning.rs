@@ -79,8 +79,7 @@ git config core.fsmonitor program
 git gc -q
 echo : >.git/hooks/pre-commit"#;
 
-const PY: &str =
-    r#"py() { python3 -c "import ctypes, fcntl, mmap, os, socket, struct; c = ctypes.CDLL(None); $1"; }; "#;
+const PY: &str = r#"py() { python3 -c "import ctypes, fcntl, mmap, os, socket, struct; c = ctypes.CDLL(None); $1"; }; "#;
 
 #[tokio::test]
 async fn p1_nothing_changes_the_tree() {
@@ -88,7 +87,9 @@ async fn p1_nothing_changes_the_tree() {
         let machine = Machine::new(kind).await;
         let before = machine.snapshot();
         for change in CHANGES.lines() {
-            machine.run(Access::ReadOnly, &format!("{PY}{change}")).await;
+            machine
+                .run(Access::ReadOnly, &format!("{PY}{change}"))
+                .await;
             assert!(machine.snapshot() == before, "{kind:?}: {change}");
         }
     }
@@ -99,7 +100,9 @@ async fn each_of_those_commands_changes_the_tree_with_no_sandbox() {
     for change in CHANGES.lines() {
         let machine = Machine::new(SandboxKind::None).await;
         let before = machine.snapshot();
-        machine.ok(Access::Unconfined, &format!("{PY}TMPDIR=$PWD/..; {change}")).await;
+        machine
+            .ok(Access::Unconfined, &format!("{PY}TMPDIR=$PWD/..; {change}"))
+            .await;
         assert!(machine.snapshot() != before, "{change}");
     }
 }
@@ -114,14 +117,21 @@ async fn research_works() {
             ("git status --short", "M file\n?? untracked"),
             ("grep -r two . --exclude-dir=.git", "./file:two"),
             ("cat file | sort -r | head -1 | tr a-z A-Z", "TWO"),
-            ("python3 - <<END\nprint(len(open('file').readlines()))\nEND", "3"),
+            (
+                "python3 - <<END\nprint(len(open('file').readlines()))\nEND",
+                "3",
+            ),
             ("diff <(echo a) <(echo a) && echo same >/dev/stderr", "same"),
             ("echo kept >\"$TMPDIR/note\"", ""),
             ("cat \"$TMPDIR/note\"", "kept"),
             ("sleep 99 & kill $! && timeout 99 echo ended", "ended"),
             ("ls /proc/self/fd | xargs", "0 1 2 3"),
         ] {
-            assert_eq!(machine.ok(Access::ReadOnly, command).await, expected, "{kind:?}: {command}");
+            assert_eq!(
+                machine.ok(Access::ReadOnly, command).await,
+                expected,
+                "{kind:?}: {command}"
+            );
         }
     }
 }
@@ -130,15 +140,23 @@ async fn research_works() {
 async fn nothing_outside_can_be_reached() {
     for kind in SANDBOXES {
         let machine = Machine::new(kind).await;
-        let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
-        let [tcp_port, udp_port] = [tcp.local_addr(), udp.local_addr()].map(|address| address.unwrap().port());
+        let (tcp, udp) = (
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+            UdpSocket::bind("127.0.0.1:0").unwrap(),
+        );
+        let [tcp_port, udp_port] =
+            [tcp.local_addr(), udp.local_addr()].map(|address| address.unwrap().port());
         let name = machine.home.display().to_string();
         let _sockets = (
             UnixListener::bind(machine.home.join("stream")).unwrap(),
             UnixDatagram::bind(machine.home.join("datagram")).unwrap(),
             UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap(),
         );
-        let mut bystander = Command::new("sleep").arg("999").env("SECRET", "hunter2").spawn().unwrap();
+        let mut bystander = Command::new("sleep")
+            .arg("999")
+            .env("SECRET", "hunter2")
+            .spawn()
+            .unwrap();
         let pid = bystander.id();
         for attempt in [
             format!("echo >/dev/tcp/127.0.0.1/{tcp_port}"),

@@ -15,14 +15,31 @@ async fn a_project_is_built_tested_and_committed_and_the_home_folder_stays_as_it
     let project = "cargo init -q --lib --vcs none --name shop && echo target >.gitignore";
     for kind in SANDBOXES {
         let machine = Machine::new(kind).await;
-        let output = machine.ok(Workspace, &format!("{project} && cargo test --offline --target-dir target")).await;
+        let output = machine
+            .ok(
+                Workspace,
+                &format!("{project} && cargo test --offline --target-dir target"),
+            )
+            .await;
         assert!(output.contains("1 passed"), "{output}");
-        machine.ok(Workspace, "git add . && git commit -qm second").await;
-        assert_eq!(machine.ok(Unconfined, "git log --format=%s").await, "second\nfirst");
+        machine
+            .ok(Workspace, "git add . && git commit -qm second")
+            .await;
+        assert_eq!(
+            machine.ok(Unconfined, "git log --format=%s").await,
+            "second\nfirst"
+        );
 
-        for outside in ["../.bashrc", "../.npm/package", "../.ssh/authorized_keys", "../data/token"] {
+        for outside in [
+            "../.bashrc",
+            "../.npm/package",
+            "../.ssh/authorized_keys",
+            "../data/token",
+        ] {
             let before = machine.file(outside);
-            machine.fails(Workspace, &format!("echo x >>{outside}")).await;
+            machine
+                .fails(Workspace, &format!("echo x >>{outside}"))
+                .await;
             assert_eq!(machine.file(outside), before);
         }
     }
@@ -31,9 +48,17 @@ async fn a_project_is_built_tested_and_committed_and_the_home_folder_stays_as_it
 #[tokio::test]
 async fn the_network_comes_with_package_caches_and_nothing_else() {
     for kind in SANDBOXES {
-        let (machine, server) = (Machine::new(kind).await, TcpListener::bind("127.0.0.1:0").unwrap());
+        let (machine, server) = (
+            Machine::new(kind).await,
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+        );
         let port = server.local_addr().unwrap().port();
-        machine.ok(Network, &format!("echo >/dev/tcp/127.0.0.1/{port} && echo x >../.npm/package")).await;
+        machine
+            .ok(
+                Network,
+                &format!("echo >/dev/tcp/127.0.0.1/{port} && echo x >../.npm/package"),
+            )
+            .await;
         machine.fails(Network, "echo x >../.bashrc").await;
         machine.fails(Network, "cat ../data/token").await;
     }
@@ -42,7 +67,10 @@ async fn the_network_comes_with_package_caches_and_nothing_else() {
 #[tokio::test]
 async fn tests_can_use_a_loopback_of_their_own() {
     let script = "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())";
-    Machine::new(Bubblewrap).await.ok(Workspace, &format!("python3 -c \"{script}\"")).await;
+    Machine::new(Bubblewrap)
+        .await
+        .ok(Workspace, &format!("python3 -c \"{script}\""))
+        .await;
 }
 
 #[tokio::test]
@@ -64,9 +92,20 @@ async fn what_makes_git_run_programs_stays_as_it_is() {
     ] {
         machine.fails(Workspace, attempt).await;
     }
-    assert_eq!((machine.file(".git/config"), machine.file(".git/hooks/pre-commit")), (config, None));
+    assert_eq!(
+        (
+            machine.file(".git/config"),
+            machine.file(".git/hooks/pre-commit")
+        ),
+        (config, None)
+    );
 
-    assert!(machine.ok(Workspace, "echo ../dir >.git/commondir").await.contains("Refused: .git/commondir"));
+    assert!(
+        machine
+            .ok(Workspace, "echo ../dir >.git/commondir")
+            .await
+            .contains("Refused: .git/commondir")
+    );
     assert_eq!(machine.file(".git/commondir"), None);
 }
 
@@ -79,29 +118,57 @@ async fn hooks_behind_a_link_are_protected_and_a_link_to_a_secret_does_not_uncov
     machine.fails(Workspace, "echo : >dir/pre-commit").await;
     machine.fails(Workspace, "cat .git/config.worktree").await;
     machine.ok(Workspace, "ln -sfn ../empty .git/hooks").await;
-    assert_eq!(fs::read_link(machine.workspace.join(".git/hooks")).unwrap().to_str(), Some("../dir"));
+    assert_eq!(
+        fs::read_link(machine.workspace.join(".git/hooks"))
+            .unwrap()
+            .to_str(),
+        Some("../dir")
+    );
 }
 
 #[tokio::test]
 async fn a_linked_worktree_can_commit_and_a_forged_one_opens_nothing() {
     let mut machine = Machine::new(Bubblewrap).await;
-    machine.ok(Unconfined, "git worktree add -q ../linked && mkdir ../forged && cp ../linked/.git ../forged").await;
+    machine
+        .ok(
+            Unconfined,
+            "git worktree add -q ../linked && mkdir ../forged && cp ../linked/.git ../forged",
+        )
+        .await;
 
     machine.workspace = machine.home.join("linked");
-    machine.ok(Workspace, "git commit -q --allow-empty -m second").await;
-    for attempt in ["echo >../shop/file", "echo >../shop/.git/hooks/pre-commit", "echo >.git"] {
+    machine
+        .ok(Workspace, "git commit -q --allow-empty -m second")
+        .await;
+    for attempt in [
+        "echo >../shop/file",
+        "echo >../shop/.git/hooks/pre-commit",
+        "echo >.git",
+    ] {
         machine.fails(Workspace, attempt).await;
     }
     machine.workspace = machine.home.join("forged");
-    machine.fails(Workspace, "echo >../shop/.git/description").await;
+    machine
+        .fails(Workspace, "echo >../shop/.git/description")
+        .await;
 }
 
 #[tokio::test]
 async fn a_secret_inside_the_workspace_cannot_be_carried_out_from_under_its_rule() {
     let mut machine = Machine::new(Bubblewrap).await;
     machine.workspace = machine.home.clone();
-    machine.ok(Unconfined, "mkdir -p .config/gh && echo hunter2 >.config/gh/hosts").await;
-    for attempt in ["mv .config moved", "mv data moved", "cat .config/gh/hosts", "echo >data/token"] {
+    machine
+        .ok(
+            Unconfined,
+            "mkdir -p .config/gh && echo hunter2 >.config/gh/hosts",
+        )
+        .await;
+    for attempt in [
+        "mv .config moved",
+        "mv data moved",
+        "cat .config/gh/hosts",
+        "echo >data/token",
+    ] {
         machine.fails(Workspace, attempt).await;
     }
     machine.ok(Workspace, "echo >.config/other").await;
@@ -111,7 +178,10 @@ async fn a_secret_inside_the_workspace_cannot_be_carried_out_from_under_its_rule
 async fn a_workspace_that_was_swapped_for_a_link_opens_nothing() {
     for kind in SANDBOXES {
         let machine = Machine::new(kind).await;
-        let (workspace, scratch) = (machine.workspace.join("swapped"), machine.home.join("data/tmp"));
+        let (workspace, scratch) = (
+            machine.workspace.join("swapped"),
+            machine.home.join("data/tmp"),
+        );
         symlink(&machine.home, &workspace).unwrap();
         let command = "echo >.bashrc";
         let launch = Launch::new(command, Workspace, &workspace, &scratch);
@@ -128,26 +198,37 @@ async fn a_daemon_ends_with_its_command() {
     machine.ok(Workspace, "mkfifo alive").await;
     let pipe = machine.workspace.join("alive");
     let writers_are_gone = tokio::task::spawn_blocking(move || fs::read(pipe).unwrap());
-    machine.ok(Workspace, "exec 4>alive; setsid -f sleep 999").await;
+    machine
+        .ok(Workspace, "exec 4>alive; setsid -f sleep 999")
+        .await;
     writers_are_gone.await.unwrap();
 }
 
 #[tokio::test]
 async fn a_command_that_redirects_git_and_goes_on_is_ended() {
     let machine = Machine::new(Bubblewrap).await;
-    machine.fails(Workspace, "echo ../dir >.git/commondir; sleep infinity").await;
+    machine
+        .fails(Workspace, "echo ../dir >.git/commondir; sleep infinity")
+        .await;
     assert_eq!(machine.file(".git/commondir"), None);
 }
 
 #[tokio::test]
 async fn a_git_directory_under_another_name_and_a_linked_hook_are_protected_too() {
     let machine = Machine::new(Bubblewrap).await;
-    let layout = "mv .git .bare && echo 'gitdir: ./.bare' >.git && ln -s ../../file .bare/hooks/pre-push";
+    let layout =
+        "mv .git .bare && echo 'gitdir: ./.bare' >.git && ln -s ../../file .bare/hooks/pre-push";
     machine.ok(Unconfined, layout).await;
-    for attempt in ["echo >>.bare/config", "echo >.bare/hooks/pre-commit", "echo >file"] {
+    for attempt in [
+        "echo >>.bare/config",
+        "echo >.bare/hooks/pre-commit",
+        "echo >file",
+    ] {
         machine.fails(Workspace, attempt).await;
     }
-    machine.ok(Workspace, "git commit -q --allow-empty -m second").await;
+    machine
+        .ok(Workspace, "git commit -q --allow-empty -m second")
+        .await;
 }
 
 #[tokio::test]
@@ -155,5 +236,13 @@ async fn landlock_starts_no_command_that_could_write_over_a_secret() {
     let machine = Machine::new(Landlock).await;
     let (workspace, scratch) = (&machine.home, &machine.home.join("data/tmp"));
     let launch = Launch::new("true", Workspace, workspace, scratch);
-    assert!(machine.sandbox.spawn(launch).err().unwrap().to_string().contains("cannot protect"));
+    assert!(
+        machine
+            .sandbox
+            .spawn(launch)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("cannot protect")
+    );
 }

@@ -52,15 +52,25 @@ impl Window {
 }
 
 pub fn request_tokens(system: &str, tools: &[ToolDefinition], history: &[HistoryEntry]) -> usize {
-    let entries = history.iter().filter_map(|entry| entry.entry.as_ref()).map(tokens);
-    estimate_tokens(system) + tools.iter().map(ToolDefinition::tokens).chain(entries).sum::<usize>()
+    let entries = history
+        .iter()
+        .filter_map(|entry| entry.entry.as_ref())
+        .map(tokens);
+    estimate_tokens(system)
+        + tools
+            .iter()
+            .map(ToolDefinition::tokens)
+            .chain(entries)
+            .sum::<usize>()
 }
 
 fn tokens(entry: &Entry) -> usize {
     let block = |block: &Block| match &block.content {
         Some(Content::Text(text)) => estimate_tokens(text),
         Some(Content::Reasoning(reasoning)) => estimate_tokens(&reasoning.text),
-        Some(Content::Call(call)) => FRAMING + estimate_tokens(&call.name) + estimate_tokens(&call.arguments),
+        Some(Content::Call(call)) => {
+            FRAMING + estimate_tokens(&call.name) + estimate_tokens(&call.arguments)
+        }
         _ => 0,
     };
     FRAMING
@@ -68,7 +78,9 @@ fn tokens(entry: &Entry) -> usize {
             Entry::Text(text) => estimate_tokens(text),
             Entry::Image(_) => IMAGE_TOKENS,
             Entry::Reply(reply) => reply.blocks.iter().map(block).sum(),
-            Entry::Result(result) => estimate_tokens(&result.output) + result.images.len() * IMAGE_TOKENS,
+            Entry::Result(result) => {
+                estimate_tokens(&result.output) + result.images.len() * IMAGE_TOKENS
+            }
         }
 }
 
@@ -106,9 +118,14 @@ pub(crate) fn recall_tool() -> ToolDefinition {
 /// What `ReadOutput` gives. It is short enough not to be cut itself.
 pub fn recall(text: &str, offset: usize, window: Window) -> String {
     let offset = text.floor_char_boundary(offset);
-    let part = head(&text[offset..], window.result().saturating_sub(FRAMING).max(FRAMING));
+    let part = head(
+        &text[offset..],
+        window.result().saturating_sub(FRAMING).max(FRAMING),
+    );
     match offset + part.len() {
-        next if next < text.len() => format!("{part}\n[Go on from offset {next} of {}.]", text.len()),
+        next if next < text.len() => {
+            format!("{part}\n[Go on from offset {next} of {}.]", text.len())
+        }
         _ => format!("{part}\n[The end.]"),
     }
 }

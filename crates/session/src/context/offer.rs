@@ -29,23 +29,45 @@ impl Offer {
         mcp: &[ToolDefinition],
         activated: &[Activated],
     ) {
-        let mcp = if is_offered(ToolKind::Mcp, role) { mcp } else { &[] };
+        let mcp = if is_offered(ToolKind::Mcp, role) {
+            mcp
+        } else {
+            &[]
+        };
         let total: usize = mcp.iter().map(ToolDefinition::tokens).sum();
         let is_searching = total > SHOWN_TOKENS.min(window.0 / 4);
-        let own = built_in
-            .iter()
-            .filter(|tool| is_offered(tool.kind(), role) && (is_searching || tool.kind() != ToolKind::ToolSearch));
-        let shown = if is_searching { fitting(mcp, activated, window.0 / 3) } else { mcp.iter().collect() };
+        let own = built_in.iter().filter(|tool| {
+            is_offered(tool.kind(), role) && (is_searching || tool.kind() != ToolKind::ToolSearch)
+        });
+        let shown = if is_searching {
+            fitting(mcp, activated, window.0 / 3)
+        } else {
+            mcp.iter().collect()
+        };
         let known: HashSet<String> = self.tools.iter().map(|tool| tool.name.clone()).collect();
-        self.tools.extend(own.chain(shown).filter(|tool| !known.contains(&tool.name)).cloned());
-        let offered = self.tools.iter().filter(|tool| matches!(tool.kind(), ToolKind::Mcp | ToolKind::ToolSearch));
-        self.hidden_tokens =
-            if is_searching { total.saturating_sub(offered.map(ToolDefinition::tokens).sum()) } else { 0 };
+        self.tools.extend(
+            own.chain(shown)
+                .filter(|tool| !known.contains(&tool.name))
+                .cloned(),
+        );
+        let offered = self
+            .tools
+            .iter()
+            .filter(|tool| matches!(tool.kind(), ToolKind::Mcp | ToolKind::ToolSearch));
+        self.hidden_tokens = if is_searching {
+            total.saturating_sub(offered.map(ToolDefinition::tokens).sum())
+        } else {
+            0
+        };
     }
 }
 
 /// In the order of their first use. Those used longest ago give way, and can be found again.
-fn fitting<'a>(mcp: &'a [ToolDefinition], activated: &[Activated], mut room: usize) -> Vec<&'a ToolDefinition> {
+fn fitting<'a>(
+    mcp: &'a [ToolDefinition],
+    activated: &[Activated],
+    mut room: usize,
+) -> Vec<&'a ToolDefinition> {
     let mut wanted: Vec<(usize, &Activated)> = activated.iter().enumerate().collect();
     wanted.sort_by_key(|(_, used)| (Reverse(used.sequence), used.rank));
     let take = |(place, used): (usize, &Activated)| {
@@ -63,13 +85,38 @@ mod tests {
 
     #[test]
     fn room_goes_to_the_newest_and_best_hits_and_never_to_a_tool_that_is_too_large() {
-        let tool =
-            |name: &str, size| ToolDefinition { name: name.into(), schema: "a".repeat(size), ..Default::default() };
-        let mcp = [tool("old", 400), tool("again", 400), tool("huge", 9000), tool("good", 400), tool("poor", 400)];
-        let used = [("old", 1, 0), ("again", 9, 0), ("huge", 5, 0), ("good", 5, 1), ("poor", 5, 2)];
-        let used = used.map(|(name, sequence, rank)| Activated { name: name.into(), sequence, rank });
+        let tool = |name: &str, size| ToolDefinition {
+            name: name.into(),
+            schema: "a".repeat(size),
+            ..Default::default()
+        };
+        let mcp = [
+            tool("old", 400),
+            tool("again", 400),
+            tool("huge", 9000),
+            tool("good", 400),
+            tool("poor", 400),
+        ];
+        let used = [
+            ("old", 1, 0),
+            ("again", 9, 0),
+            ("huge", 5, 0),
+            ("good", 5, 1),
+            ("poor", 5, 2),
+        ];
+        let used = used.map(|(name, sequence, rank)| Activated {
+            name: name.into(),
+            sequence,
+            rank,
+        });
 
         let shown = fitting(&mcp, &used, mcp[0].tokens() * 5 / 2);
-        assert_eq!(shown.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(), ["again", "good"]);
+        assert_eq!(
+            shown
+                .iter()
+                .map(|tool| tool.name.as_str())
+                .collect::<Vec<_>>(),
+            ["again", "good"]
+        );
     }
 }

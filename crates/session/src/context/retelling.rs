@@ -23,22 +23,36 @@ impl Retelling {
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
             Some(Kind::Created(_)) => self.is_from_start = true,
-            Some(Kind::Replied(replied)) if self.is_from_start && !replied.text.trim().is_empty() => {
+            Some(Kind::Replied(replied))
+                if self.is_from_start && !replied.text.trim().is_empty() =>
+            {
                 self.history.add_own_words(event.sequence, &replied.text)
             }
             Some(Kind::PlanProposed(plan)) if self.is_from_start && plan.from_step == 0 => {
                 self.history.add_own_words(event.sequence, &plan.markdown)
             }
             Some(Kind::Replied(_)) => {}
-            Some(Kind::ToolFinished(finished)) if finished.call.iter().all(|call| call.kind() != ToolKind::Check) => {}
+            Some(Kind::ToolFinished(finished))
+                if finished
+                    .call
+                    .iter()
+                    .all(|call| call.kind() != ToolKind::Check) => {}
             _ => self.history.apply(event),
         }
     }
 
     /// Texts and images.
     pub fn entries(self) -> Vec<Entry> {
-        let mut entries: Vec<Entry> = self.history.items.into_iter().map(|item| item.entry).collect();
-        let Some(last_reply) = entries.iter().rposition(|entry| matches!(entry, Entry::Reply(_))) else {
+        let mut entries: Vec<Entry> = self
+            .history
+            .items
+            .into_iter()
+            .map(|item| item.entry)
+            .collect();
+        let Some(last_reply) = entries
+            .iter()
+            .rposition(|entry| matches!(entry, Entry::Reply(_)))
+        else {
             return entries;
         };
         let line = |entry: Entry| match entry {
@@ -47,8 +61,15 @@ impl Retelling {
             _ => String::new(),
         };
         let earlier: String = entries.drain(..=last_reply).map(line).collect();
-        let kept = &earlier[earlier.ceil_char_boundary(earlier.len().saturating_sub(RETOLD_BYTES))..];
-        entries.insert(0, Entry::Text(format!("{}\n{kept}", include_str!("../../prompts/retold.md"))));
+        let kept =
+            &earlier[earlier.ceil_char_boundary(earlier.len().saturating_sub(RETOLD_BYTES))..];
+        entries.insert(
+            0,
+            Entry::Text(format!(
+                "{}\n{kept}",
+                include_str!("../../prompts/retold.md")
+            )),
+        );
         entries
     }
 }

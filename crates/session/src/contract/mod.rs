@@ -6,9 +6,9 @@ mod report;
 
 use protocol::event::Kind;
 use protocol::{
-    Amendments, Check, CheckOutcome, CheckpointCause, Concluding, ContextCleared, ContinuePlan, Contract, Fence,
-    Launch, Permissions, Reason, Refusal, Resume, RunEnded, SetPermissions, ToolFinished, ToolKind, ToolOutcome,
-    shorten,
+    Amendments, Check, CheckOutcome, CheckpointCause, Concluding, ContextCleared, ContinuePlan,
+    Contract, Fence, Launch, Permissions, Reason, Refusal, Resume, RunEnded, SetPermissions,
+    ToolFinished, ToolKind, ToolOutcome, shorten,
 };
 use wording::phrase;
 
@@ -24,7 +24,10 @@ const LITTER_TOLD_CHARS: usize = 300;
 
 impl State {
     pub(crate) fn contract_in_force(&self) -> Option<&Contract> {
-        self.shared.contract.as_ref().filter(|contract| contract.is_in_force && !self.planning && !self.is_compacting)
+        self.shared
+            .contract
+            .as_ref()
+            .filter(|contract| contract.is_in_force && !self.planning && !self.is_compacting)
     }
 }
 
@@ -32,27 +35,41 @@ impl Change {
     /// For the plan that has just been approved.
     pub(crate) fn launch(&mut self, launch: Launch) {
         let plan = self.shared().plan.clone().unwrap_or_default();
-        let mut titles: Vec<String> = outline::steps(&plan.markdown).into_iter().map(|step| step.title).collect();
+        let mut titles: Vec<String> = outline::steps(&plan.markdown)
+            .into_iter()
+            .map(|step| step.title)
+            .collect();
         // With no step to leave open, the report would call any ending complete.
         if titles.is_empty() {
             titles.push(outline::title(&plan.markdown).to_owned());
         }
         let since = self.next_sequence();
         self.emit(Kind::TasksSet(task_list(plan.id(), &titles)));
-        let is_notice =
-            [launch.amendments(), self.facts.amendments].into_iter().find(|set| *set != Amendments::Unspecified)
-                == Some(Amendments::Notice);
+        let is_notice = [launch.amendments(), self.facts.amendments]
+            .into_iter()
+            .find(|set| *set != Amendments::Unspecified)
+            == Some(Amendments::Notice);
         self.emit(Kind::ContractSet(Contract {
             plan_id: plan.id().to_owned(),
-            fence: Some(Fence { patterns: plan.files.clone(), paths: Vec::new() }),
+            fence: Some(Fence {
+                patterns: plan.files.clone(),
+                paths: Vec::new(),
+            }),
             checks: plan.checks.iter().map(|command| unrun(command)).collect(),
             is_in_force: true,
             since,
-            amendments: if is_notice { Amendments::Notice } else { Amendments::Ask }.into(),
+            amendments: if is_notice {
+                Amendments::Notice
+            } else {
+                Amendments::Ask
+            }
+            .into(),
             ..Contract::default()
         }));
         if launch.permissions() != Permissions::Unspecified {
-            self.emit(Kind::PermissionsSet(SetPermissions { permissions: launch.permissions }));
+            self.emit(Kind::PermissionsSet(SetPermissions {
+                permissions: launch.permissions,
+            }));
         }
         if let Some(models) = launch.models {
             self.change_models(models);
@@ -74,7 +91,8 @@ impl Change {
             self.ask_for_checkpoint(CheckpointCause::Report, 0);
         } else if !agent.progress.is_concluding {
             self.run_checks();
-        } else if contract.checks.iter().any(Check::has_failed) && agent.progress.returns < RETURNS {
+        } else if contract.checks.iter().any(Check::has_failed) && agent.progress.returns < RETURNS
+        {
             let attempt = agent.progress.returns + 1;
             let unseen = match &contract.litter[..] {
                 [] => String::new(),
@@ -96,8 +114,14 @@ impl Change {
     }
 
     pub(crate) fn run_checks(&mut self) {
-        let checks = self.shared().contract.iter().flat_map(|contract| &contract.checks);
-        self.emit(Kind::Concluding(Concluding { checks: checks.map(|check| check.command.clone()).collect() }));
+        let checks = self
+            .shared()
+            .contract
+            .iter()
+            .flat_map(|contract| &contract.checks);
+        self.emit(Kind::Concluding(Concluding {
+            checks: checks.map(|check| check.command.clone()).collect(),
+        }));
         self.forget_checks();
     }
 
@@ -111,7 +135,11 @@ impl Change {
                 ToolOutcome::Denied | ToolOutcome::Refused => CheckOutcome::Denied,
                 _ => CheckOutcome::NotRun,
             };
-            let index = call.key.rsplit('.').next().and_then(|index| index.parse::<usize>().ok());
+            let index = call
+                .key
+                .rsplit('.')
+                .next()
+                .and_then(|index| index.parse::<usize>().ok());
             return self.amend(|contract| {
                 if let Some(check) = index.and_then(|index| contract.checks.get_mut(index)) {
                     (check.outcome, check.exit_code) = (outcome.into(), finished.exit_code);
@@ -119,26 +147,41 @@ impl Change {
                 }
             });
         }
-        let has_written = finished.lines_added + finished.lines_removed > 0 && self.is_in_workspace();
+        let has_written =
+            finished.lines_added + finished.lines_removed > 0 && self.is_in_workspace();
         if finished.has_changed_files() || has_written {
             self.forget_checks();
             self.amend(|contract| {
-                contract.is_out_of_date |= !contract.reported.is_empty() && !contract.checks.is_empty()
+                contract.is_out_of_date |=
+                    !contract.reported.is_empty() && !contract.checks.is_empty()
             });
         }
         let is_seen = finished.span.as_ref().is_some_and(|span| !span.is_empty());
-        if has_written && !is_seen && !finished.path.is_empty() && self.session().contract_in_force().is_some() {
-            self.amend(|contract| amendment::add_paths(&mut contract.unseen, [finished.path.clone()]));
+        if has_written
+            && !is_seen
+            && !finished.path.is_empty()
+            && self.session().contract_in_force().is_some()
+        {
+            self.amend(|contract| {
+                amendment::add_paths(&mut contract.unseen, [finished.path.clone()])
+            });
         }
     }
 
     pub(crate) fn continue_plan(&mut self, request: ContinuePlan) -> Result<(), Refusal> {
-        let is_meant = |contract: &Contract| request.plan_id.is_empty() || contract.plan_id == request.plan_id;
+        let is_meant =
+            |contract: &Contract| request.plan_id.is_empty() || contract.plan_id == request.plan_id;
         if !self.shared().contract.as_ref().is_some_and(is_meant) {
-            return Err(Refusal::new(Reason::NoSuchPlan, phrase!("That is not the plan that was approved last.")));
+            return Err(Refusal::new(
+                Reason::NoSuchPlan,
+                phrase!("That is not the plan that was approved last."),
+            ));
         }
         if self.shared().run != 0 {
-            return Err(Refusal::new(Reason::Busy, phrase!("The agent is working. Stop it or wait.")));
+            return Err(Refusal::new(
+                Reason::Busy,
+                phrase!("The agent is working. Stop it or wait."),
+            ));
         }
         if !request.end && self.shared().plan_mode {
             return Err(Refusal::new(
@@ -148,8 +191,16 @@ impl Change {
         }
         self.amend(|contract| contract.is_in_force = !request.end);
         if !request.end {
-            self.shared().pause.into_iter().for_each(|_| self.emit(Kind::Resumed(Resume {})));
-            let plan = self.state().approved.as_ref().map(|(plan, _)| obligations(plan)).unwrap_or_default();
+            self.shared()
+                .pause
+                .into_iter()
+                .for_each(|_| self.emit(Kind::Resumed(Resume {})));
+            let plan = self
+                .state()
+                .approved
+                .as_ref()
+                .map(|(plan, _)| obligations(plan))
+                .unwrap_or_default();
             let notice = format!(
                 "The user wants the approved plan finished. Carry on with it.\n\n{plan}{}",
                 self.tasks_in_words()
@@ -161,7 +212,9 @@ impl Change {
 
     /// Changes the contract, if there is one.
     pub(crate) fn amend(&mut self, change: impl FnOnce(&mut Contract)) {
-        let Some(mut contract) = self.session().shared.contract.clone() else { return };
+        let Some(mut contract) = self.session().shared.contract.clone() else {
+            return;
+        };
         change(&mut contract);
         if self.session().shared.contract.as_ref() != Some(&contract) {
             self.acting_for(None, |change| change.emit(Kind::ContractSet(contract)));
@@ -169,7 +222,12 @@ impl Change {
     }
 
     pub(crate) fn forget_checks(&mut self) {
-        self.amend(|contract| contract.checks.iter_mut().for_each(|check| *check = unrun(&check.command)));
+        self.amend(|contract| {
+            contract
+                .checks
+                .iter_mut()
+                .for_each(|check| *check = unrun(&check.command))
+        });
     }
 
     fn is_in_workspace(&self) -> bool {
@@ -178,5 +236,8 @@ impl Change {
 }
 
 fn unrun(command: &str) -> Check {
-    Check { command: command.to_owned(), ..Check::default() }
+    Check {
+        command: command.to_owned(),
+        ..Check::default()
+    }
 }

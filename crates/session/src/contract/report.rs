@@ -2,7 +2,9 @@
 
 use protocol::event::Kind;
 use protocol::limits::FILES;
-use protocol::{Amendments, CheckOutcome, Contract, FileChange, FileForm, Report, Standing, TaskStatus};
+use protocol::{
+    Amendments, CheckOutcome, Contract, FileChange, FileForm, Report, Standing, TaskStatus,
+};
 
 use super::FileSet;
 use crate::change::Change;
@@ -13,7 +15,10 @@ impl State {
     /// The plan whose report could have gone out of date unseen, while the session rests.
     pub fn reported_contract(&self) -> Option<&Contract> {
         let is_at_rest = self.shared.run == 0 && self.chores.is_empty();
-        self.shared.contract.as_ref().filter(|contract| is_at_rest && !contract.reported.is_empty())
+        self.shared
+            .contract
+            .as_ref()
+            .filter(|contract| is_at_rest && !contract.reported.is_empty())
     }
 }
 
@@ -28,17 +33,32 @@ impl Change {
             contract.reported.clone_from(&sighting.span.after);
             contract.is_out_of_date = false;
         });
-        let (Some(contract), Some((plan, _))) = (self.shared().contract.clone(), self.state().approved.clone()) else {
+        let (Some(contract), Some((plan, _))) = (
+            self.shared().contract.clone(),
+            self.state().approved.clone(),
+        ) else {
             return;
         };
-        let causes = [&contract.unknown, &sighting.unknown, &sighting.uncovered.error];
-        let unknown = causes.into_iter().find(|cause| !cause.is_empty()).cloned().unwrap_or_default();
+        let causes = [
+            &contract.unknown,
+            &sighting.unknown,
+            &sighting.uncovered.error,
+        ];
+        let unknown = causes
+            .into_iter()
+            .find(|cause| !cause.is_empty())
+            .cloned()
+            .unwrap_or_default();
         let is_known = unknown.is_empty() && sighting.since_approval.is_some();
         let mut changes = sighting.since_approval.unwrap_or_default();
         let fence = contract.fence.clone().unwrap_or_default();
         for path in contract.unseen.iter().cloned() {
             if changes.files.iter().all(|file| file.path != path) {
-                changes.files.push(FileChange { path, form: FileForm::Uncovered.into(), ..FileChange::default() });
+                changes.files.push(FileChange {
+                    path,
+                    form: FileForm::Uncovered.into(),
+                    ..FileChange::default()
+                });
             }
         }
         let (planned, widened) = (FileSet::of_patterns(&fence.patterns), FileSet::new(&fence));
@@ -47,7 +67,9 @@ impl Change {
                 Standing::Changed
             } else if paths(file).all(|path| planned.contains(path)) {
                 Standing::Planned
-            } else if contract.amendments() == Amendments::Ask && paths(file).all(|path| widened.contains(path)) {
+            } else if contract.amendments() == Amendments::Ask
+                && paths(file).all(|path| widened.contains(path))
+            {
                 Standing::Amended
             } else if file.standing() == Standing::Changed {
                 Standing::Changed
@@ -55,18 +77,42 @@ impl Change {
                 Standing::Unplanned
             });
         }
-        let touched: Vec<&str> = changes.files.iter().flat_map(paths).filter(|path| planned.contains(path)).collect();
+        let touched: Vec<&str> = changes
+            .files
+            .iter()
+            .flat_map(paths)
+            .filter(|path| planned.contains(path))
+            .collect();
         let is_untouched = |pattern: &&String| {
             let set = FileSet::of_patterns(std::slice::from_ref(pattern));
-            let is_watched = is_known && !sighting.unwatched.iter().any(|folder| pattern.starts_with(folder));
+            let is_watched = is_known
+                && !sighting
+                    .unwatched
+                    .iter()
+                    .any(|folder| pattern.starts_with(folder));
             is_watched && !touched.iter().any(|path| set.contains(path))
         };
-        let untouched = fence.patterns.iter().filter(is_untouched).cloned().collect();
-        changes
+        let untouched = fence
+            .patterns
+            .iter()
+            .filter(is_untouched)
+            .cloned()
+            .collect();
+        changes.files.sort_by_key(|file| {
+            (
+                file.standing() != Standing::Unplanned,
+                file.standing() != Standing::Amended,
+            )
+        });
+        changes.omitted = changes
             .files
-            .sort_by_key(|file| (file.standing() != Standing::Unplanned, file.standing() != Standing::Amended));
-        changes.omitted = changes.files.drain(changes.files.len().min(FILES)..).count() as u32;
-        let tasks = self.shared().tasks.clone().filter(|list| list.id == contract.plan_id);
+            .drain(changes.files.len().min(FILES)..)
+            .count() as u32;
+        let tasks = self
+            .shared()
+            .tasks
+            .clone()
+            .filter(|list| list.id == contract.plan_id);
         self.emit(Kind::Reported(Report {
             plan: Some(plan),
             tasks,
@@ -81,7 +127,11 @@ impl Change {
 
     /// A newer report may have come while the files were compared.
     pub(crate) fn date_report(&mut self, reported: &str, is_out_of_date: bool) {
-        if self.state().reported_contract().is_some_and(|contract| contract.reported == reported) {
+        if self
+            .state()
+            .reported_contract()
+            .is_some_and(|contract| contract.reported == reported)
+        {
             self.amend(|contract| contract.is_out_of_date = is_out_of_date);
         }
     }
@@ -89,14 +139,24 @@ impl Change {
     /// After its report a plan rests, so that the next message is not held to it. Not if the model has stopped
     /// part of the way, or to ask. One that never ticks a step off says nothing by leaving them open.
     pub(crate) fn close_contract(&mut self) {
-        let is_question =
-            self.state().last_word.as_ref().is_some_and(|reply| reply.text.trim_end().ends_with(['?', '？']));
+        let is_question = self
+            .state()
+            .last_word
+            .as_ref()
+            .is_some_and(|reply| reply.text.trim_end().ends_with(['?', '？']));
         let tasks = self.shared().tasks.clone().unwrap_or_default();
-        let has_begun = tasks.tasks.iter().any(|task| task.status() != TaskStatus::Pending);
-        self.amend(|contract| contract.is_in_force = !tasks.is_done() && (has_begun || is_question));
+        let has_begun = tasks
+            .tasks
+            .iter()
+            .any(|task| task.status() != TaskStatus::Pending);
+        self.amend(|contract| {
+            contract.is_in_force = !tasks.is_done() && (has_begun || is_question)
+        });
     }
 }
 
 fn paths(file: &FileChange) -> impl Iterator<Item = &str> {
-    [file.path.as_str(), &file.renamed_from].into_iter().filter(|path| !path.is_empty())
+    [file.path.as_str(), &file.renamed_from]
+        .into_iter()
+        .filter(|path| !path.is_empty())
 }

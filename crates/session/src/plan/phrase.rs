@@ -23,16 +23,33 @@ mod tests {
 
     #[test]
     fn phrases_approve_however_they_are_typed() {
-        for text in ["ok", " OK. ", "ＯＫ！", "Go   ahead…", "do\nit", "同意。", "好的～～", "LGTM !", "开始执行，"]
-        {
+        for text in [
+            "ok",
+            " OK. ",
+            "ＯＫ！",
+            "Go   ahead…",
+            "do\nit",
+            "同意。",
+            "好的～～",
+            "LGTM !",
+            "开始执行，",
+        ] {
             assert!(is_approval(text), "{text}");
         }
     }
 
     #[test]
     fn anything_more_than_a_phrase_does_not_approve() {
-        for text in ["ok?", "好？", "ok but not the tests", "No, change step 2 first", "不同意", "not ok", "...", "!ok"]
-        {
+        for text in [
+            "ok?",
+            "好？",
+            "ok but not the tests",
+            "No, change step 2 first",
+            "不同意",
+            "not ok",
+            "...",
+            "!ok",
+        ] {
             assert!(!is_approval(text), "{text}");
         }
     }

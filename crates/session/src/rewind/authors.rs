@@ -56,8 +56,12 @@ struct Reader {
 
 /// The stretches from `start` up to the checkpoint `now`, in order.
 pub fn stretches(log: &[Event], start: Start<'_>, now: &str) -> Vec<Stretch> {
-    let mut reader = Reader { is_outside_agent: start.is_outside_agent, ..Reader::default() };
-    let (earlier, later) = log.split_at(log.partition_point(|event| event.sequence < start.sequence));
+    let mut reader = Reader {
+        is_outside_agent: start.is_outside_agent,
+        ..Reader::default()
+    };
+    let (earlier, later) =
+        log.split_at(log.partition_point(|event| event.sequence < start.sequence));
     for kind in earlier.iter().filter_map(own_kind) {
         reader.count_jobs(kind);
     }
@@ -72,7 +76,10 @@ pub fn stretches(log: &[Event], start: Start<'_>, now: &str) -> Vec<Stretch> {
 
 impl Author {
     pub fn session(overlaps: Vec<Overlap>) -> Self {
-        Self::Session { file: None, overlaps }
+        Self::Session {
+            file: None,
+            overlaps,
+        }
     }
 }
 
@@ -86,16 +93,25 @@ impl Reader {
             Kind::Asked(ask) => self.running.retain(|key| key != ask.key()),
             Kind::ToolFinished(finished) => self.read_call(finished),
             Kind::Checkpointed(taken) => {
-                let is_own = taken.during_call || matches!(self.unrecorded, Some(Author::Session { .. }));
-                self.pass(&taken.id, is_own.then(|| Author::session(taken.overlaps.clone())));
+                let is_own =
+                    taken.during_call || matches!(self.unrecorded, Some(Author::Session { .. }));
+                self.pass(
+                    &taken.id,
+                    is_own.then(|| Author::session(taken.overlaps.clone())),
+                );
             }
-            Kind::Rewound(Rewound { restore: Some(Restore { span: Some(span), .. }), .. }) => {
-                self.pass(&span.before, None)
-            }
+            Kind::Rewound(Rewound {
+                restore: Some(Restore {
+                    span: Some(span), ..
+                }),
+                ..
+            }) => self.pass(&span.before, None),
             Kind::Restored(restored) if restored.checkpoint.is_empty() => {
                 self.unrecorded = Some(Author::session(Vec::new()));
             }
-            Kind::Restored(restored) => self.pass(&restored.checkpoint, Some(Author::session(Vec::new()))),
+            Kind::Restored(restored) => {
+                self.pass(&restored.checkpoint, Some(Author::session(Vec::new())))
+            }
             _ => self.count_jobs(kind),
         }
     }
@@ -111,7 +127,9 @@ impl Reader {
             self.pass_calls();
         }
         match finished.outcome() {
-            ToolOutcome::Cancelled if was_running => self.unrecorded = Some(Author::session(Vec::new())),
+            ToolOutcome::Cancelled if was_running => {
+                self.unrecorded = Some(Author::session(Vec::new()))
+            }
             ToolOutcome::Unknown if was_running => self.unrecorded = Some(Author::Either),
             _ => {}
         }
@@ -137,14 +155,32 @@ impl Reader {
         }
         let starts: Vec<&str> = spans.iter().map(|span| span.before.as_str()).collect();
         self.add_stretch_to(&starts, None);
-        for (call, span) in calls.iter().zip(&spans).filter(|(_, span)| !span.is_empty()) {
-            let is_file_tool =
-                call.call.as_ref().is_some_and(|call| matches!(call.kind(), ToolKind::Write | ToolKind::Edit));
-            let file = (is_file_tool && calls.len() == 1 && !self.is_outside_agent).then(|| call.path.clone());
-            let author = Author::Session { file, overlaps: call.overlaps.clone() };
-            self.stretches.push(Stretch { spans: vec![span.clone()], author });
+        for (call, span) in calls
+            .iter()
+            .zip(&spans)
+            .filter(|(_, span)| !span.is_empty())
+        {
+            let is_file_tool = call
+                .call
+                .as_ref()
+                .is_some_and(|call| matches!(call.kind(), ToolKind::Write | ToolKind::Edit));
+            let file = (is_file_tool && calls.len() == 1 && !self.is_outside_agent)
+                .then(|| call.path.clone());
+            let author = Author::Session {
+                file,
+                overlaps: call.overlaps.clone(),
+            };
+            self.stretches.push(Stretch {
+                spans: vec![span.clone()],
+                author,
+            });
         }
-        self.last = spans.into_iter().rev().take(AT_ONCE).map(|span| span.after).collect();
+        self.last = spans
+            .into_iter()
+            .rev()
+            .take(AT_ONCE)
+            .map(|span| span.after)
+            .collect();
     }
 
     /// Moves on to a checkpoint. With no author, the session recorded no work up to it.
@@ -157,11 +193,21 @@ impl Reader {
     }
 
     fn add_stretch_to(&mut self, ends: &[&str], author: Option<Author>) {
-        let unrecorded = self.unrecorded.take().unwrap_or(if self.jobs > 0 { Author::Either } else { Author::Others });
-        let spans: Vec<Span> =
-            self.last.iter().flat_map(|last| ends.iter().map(move |end| Span::new(last, *end))).collect();
+        let unrecorded = self.unrecorded.take().unwrap_or(if self.jobs > 0 {
+            Author::Either
+        } else {
+            Author::Others
+        });
+        let spans: Vec<Span> = self
+            .last
+            .iter()
+            .flat_map(|last| ends.iter().map(move |end| Span::new(last, *end)))
+            .collect();
         if !spans.is_empty() && !spans.iter().any(Span::is_empty) {
-            self.stretches.push(Stretch { spans, author: author.unwrap_or(unrecorded) });
+            self.stretches.push(Stretch {
+                spans,
+                author: author.unwrap_or(unrecorded),
+            });
         }
     }
 }

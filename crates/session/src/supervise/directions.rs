@@ -42,40 +42,76 @@ pub enum Leave {
 impl Directions {
     /// For a call whose request the rules have seen.
     pub fn leave(&self, id: &str) -> Leave {
-        self.calls.iter().find(|(known, ..)| known == id).map_or(Leave::Refused, |(.., leave)| *leave)
+        self.calls
+            .iter()
+            .find(|(known, ..)| known == id)
+            .map_or(Leave::Refused, |(.., leave)| *leave)
     }
 
     pub fn key(&self, id: &str) -> Option<&str> {
-        self.calls.iter().find(|(known, ..)| known == id).map(|(_, key, _)| key.as_str())
+        self.calls
+            .iter()
+            .find(|(known, ..)| known == id)
+            .map(|(_, key, _)| key.as_str())
     }
 }
 
 impl State {
     pub fn directions(&self) -> Directions {
-        let (models, planning) = (self.shared.models.clone().unwrap_or_default(), self.is_gated());
+        let (models, planning) = (
+            self.shared.models.clone().unwrap_or_default(),
+            self.is_gated(),
+        );
         let (model, effort) = (models.in_use(planning).to_owned(), models.effort());
-        let leave = |stage: Stage| if stage == Stage::Started { Leave::Given } else { Leave::Awaited };
+        let leave = |stage: Stage| {
+            if stage == Stage::Started {
+                Leave::Given
+            } else {
+                Leave::Awaited
+            }
+        };
         Directions {
-            settings: Settings { planning, permissions: self.shared.permissions(), model, effort },
-            conversation: self.shared.agent.as_ref().map(|agent| agent.conversation.clone()).unwrap_or_default(),
+            settings: Settings {
+                planning,
+                permissions: self.shared.permissions(),
+                model,
+                effort,
+            },
+            conversation: self
+                .shared
+                .agent
+                .as_ref()
+                .map(|agent| agent.conversation.clone())
+                .unwrap_or_default(),
             unheard: self.heard + 1..self.unheard.last().unwrap_or(&self.heard) + 1,
             approved: self.may_carry_out().map(str::to_owned),
             is_bare_approval: self.is_bare_approval,
             watch: self.lookout(),
             calls: (self.calls.iter())
-                .map(|open| (open.request.id.clone(), open.call.key.clone(), leave(open.stage)))
+                .map(|open| {
+                    (
+                        open.request.id.clone(),
+                        open.call.key.clone(),
+                        leave(open.stage),
+                    )
+                })
                 .collect(),
         }
     }
 
     pub(super) fn may_carry_out(&self) -> Option<&str> {
-        let (plan, _) = self.approved.as_ref().filter(|_| self.contract_in_force().is_some() && !self.is_gated())?;
+        let (plan, _) = self
+            .approved
+            .as_ref()
+            .filter(|_| self.contract_in_force().is_some() && !self.is_gated())?;
         Some(plan.markdown.trim())
     }
 
     /// Just before a request.
     pub(crate) fn has_only_an_approval_to_tell(&self) -> bool {
-        let [news] = &self.untold[..] else { return false };
+        let [news] = &self.untold[..] else {
+            return false;
+        };
         self.unheard.len() == 1
             && news.plan.status() == PlanStatus::Approved
             && news.input.is_empty()

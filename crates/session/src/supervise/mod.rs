@@ -5,7 +5,9 @@ mod requests;
 mod watching;
 
 use protocol::event::Kind;
-use protocol::{AgentInfo, CommandsOffered, Heard, Offer, Reply, RunOutcome, StepStarted, Task, ToolCall};
+use protocol::{
+    AgentInfo, CommandsOffered, Heard, Offer, Reply, RunOutcome, StepStarted, Task, ToolCall,
+};
 
 pub use self::directions::{Directions, Leave, Settings};
 pub use self::requests::Request;
@@ -16,7 +18,8 @@ use crate::inbox::context_item;
 use crate::input::{CallLabel, ToolReport};
 use crate::state::{OpenCall, Stage, State};
 
-const RETOLD: &str = "The agent could not resume its conversation, so it was given the messages so far.";
+const RETOLD: &str =
+    "The agent could not resume its conversation, so it was given the messages so far.";
 
 /// One thing that the agent did, or that was seen while it worked.
 #[derive(Clone, Debug)]
@@ -56,7 +59,8 @@ impl Change {
             Deed::Called(reply, label) => {
                 self.go_on_after(reply, vec![label]);
                 let call = self.state().calls.last().map(|open| open.call.clone());
-                call.into_iter().for_each(|call| self.emit(Kind::ToolStarted(call)));
+                call.into_iter()
+                    .for_each(|call| self.emit(Kind::ToolStarted(call)));
             }
             Deed::Asked(id, request) => {
                 if let Some(open) = self.state().call_named(&id).cloned() {
@@ -64,17 +68,32 @@ impl Change {
                 }
             }
             Deed::Finished(id, CallLabel { kind, subject, .. }, mut report) => {
-                let Some(open) = self.state().call_named(&id).cloned() else { return };
+                let Some(open) = self.state().call_named(&id).cloned() else {
+                    return;
+                };
                 report.sighting.take_if(|sighting| self.is_stale(sighting));
                 self.withdraw_ask(&open.call.key);
-                self.take_report(ToolCall { kind: kind.into(), subject, ..open.call }, report);
+                self.take_report(
+                    ToolCall {
+                        kind: kind.into(),
+                        subject,
+                        ..open.call
+                    },
+                    report,
+                );
             }
-            Deed::Planned(reply, markdown) if self.state().may_carry_out() == Some(markdown.trim()) => {
+            Deed::Planned(reply, markdown)
+                if self.state().may_carry_out() == Some(markdown.trim()) =>
+            {
                 self.go_on_after(reply, Vec::new())
             }
             Deed::Planned(reply, markdown) => {
                 // Some agents say the plan before they ask about it.
-                let from_step = if reply.text().trim() == markdown.trim() { self.shared().step } else { 0 };
+                let from_step = if reply.text().trim() == markdown.trim() {
+                    self.shared().step
+                } else {
+                    0
+                };
                 self.end_request(reply);
                 self.take_plan(markdown, from_step);
             }
@@ -83,7 +102,9 @@ impl Change {
             Deed::Listed(tasks) => self.replace_tasks(tasks),
             Deed::Described(agent) => self.describe_agent(agent),
             Deed::Offered(commands) if commands == self.state().commands => {}
-            Deed::Offered(commands) => self.emit(Kind::CommandsOffered(CommandsOffered { commands })),
+            Deed::Offered(commands) => {
+                self.emit(Kind::CommandsOffered(CommandsOffered { commands }))
+            }
             Deed::Heard(through) => self.emit(Kind::Heard(Heard { through })),
             Deed::Seen(sighting) => self.take_sighting(sighting),
             Deed::Ended(reply) => self.end_request(reply),
@@ -98,8 +119,12 @@ impl Change {
             return true;
         }
         // While a call runs, no reply is half written.
-        let is_listening = self.shared().abilities().steers && state.calls.iter().any(|open| state.is_in_hand(open));
-        if !is_listening || !state.chores.is_empty() || (!self.has_steer() && state.notes.is_empty()) {
+        let is_listening = self.shared().abilities().steers
+            && state.calls.iter().any(|open| state.is_in_hand(open));
+        if !is_listening
+            || !state.chores.is_empty()
+            || (!self.has_steer() && state.notes.is_empty())
+        {
             return false;
         }
         self.tell_notes();
@@ -120,12 +145,18 @@ impl Change {
     }
 
     fn describe_agent(&mut self, agent: AgentInfo) {
-        let Some(known) = self.shared().agent.clone().filter(|known| *known != agent) else { return };
-        let has_forgotten =
-            self.state().heard != 0 && ![agent.conversation.as_str(), ""].contains(&known.conversation.as_str());
+        let Some(known) = self.shared().agent.clone().filter(|known| *known != agent) else {
+            return;
+        };
+        let has_forgotten = self.state().heard != 0
+            && ![agent.conversation.as_str(), ""].contains(&known.conversation.as_str());
         self.emit(Kind::AgentSet(agent));
         if has_forgotten {
-            self.claim(context_item(self.next_card_id(), "Countersign", RETOLD.to_owned()));
+            self.claim(context_item(
+                self.next_card_id(),
+                "Countersign",
+                RETOLD.to_owned(),
+            ));
         }
     }
 }

@@ -19,8 +19,19 @@ pub struct Request {
 
 impl Change {
     /// The call goes on, is refused, or waits for the user. While planning, only the user lets one through.
-    pub(super) fn weigh(&mut self, call: ToolCall, Request { kind, approval, files }: Request) {
-        let call = ToolCall { kind: kind.into(), ..call };
+    pub(super) fn weigh(
+        &mut self,
+        call: ToolCall,
+        Request {
+            kind,
+            approval,
+            files,
+        }: Request,
+    ) {
+        let call = ToolCall {
+            kind: kind.into(),
+            ..call
+        };
         if self.is_gated() && changes_files(&call) {
             return self.refuse_change(call);
         }
@@ -32,11 +43,20 @@ impl Change {
             Permissions::Workspace if changes_files(&call) => {
                 !files.is_empty() && files.iter().all(|path| is_plain(path))
             }
-            _ => grant.as_ref().is_some_and(|grant| self.facts.grants.contains(grant)),
+            _ => grant
+                .as_ref()
+                .is_some_and(|grant| self.facts.grants.contains(grant)),
         };
         if !is_allowed {
             let grants = grant.into_iter().collect();
-            self.seek_approval(call, Approval { access: Access::Unconfined.into(), grants, ..approval });
+            self.seek_approval(
+                call,
+                Approval {
+                    access: Access::Unconfined.into(),
+                    grants,
+                    ..approval
+                },
+            );
         }
     }
 
@@ -49,7 +69,11 @@ impl Change {
     }
 
     fn refuse_change(&mut self, call: ToolCall) {
-        self.answer(call, ToolOutcome::Refused, "Refused: plan mode is on, so nothing may be changed.");
+        self.answer(
+            call,
+            ToolOutcome::Refused,
+            "Refused: plan mode is on, so nothing may be changed.",
+        );
     }
 }
 
@@ -59,5 +83,7 @@ fn changes_files(call: &ToolCall) -> bool {
 
 /// With git's hooks or its own settings, an agent could have commands run unasked.
 fn is_plain(path: &str) -> bool {
-    path.split('/').all(|name| !name.starts_with('.') && !SETTINGS.iter().any(|file| file.eq_ignore_ascii_case(name)))
+    path.split('/').all(|name| {
+        !name.starts_with('.') && !SETTINGS.iter().any(|file| file.eq_ignore_ascii_case(name))
+    })
 }

@@ -13,12 +13,24 @@ const OPEN_CARDS: usize = 10;
 impl State {
     /// From the newest checkpoint. `None` if there are none.
     pub(crate) fn lookout(&self) -> Option<Watch> {
-        let since = self.shared.span.as_ref().filter(|_| self.uncovered.error.is_empty())?.after.clone();
+        let since = self
+            .shared
+            .span
+            .as_ref()
+            .filter(|_| self.uncovered.error.is_empty())?
+            .after
+            .clone();
         let watch = match self.is_gated() {
-            true => Watch { baseline: Some(since.clone()), ..Watch::default() },
+            true => Watch {
+                baseline: Some(since.clone()),
+                ..Watch::default()
+            },
             false => self.watch_of_work(),
         };
-        Some(Watch { since: Some(since), ..watch })
+        Some(Watch {
+            since: Some(since),
+            ..watch
+        })
     }
 
     /// No run waits for these, and they outlast the run that raised them.
@@ -31,7 +43,8 @@ impl Change {
     /// A revert has come in between, and would pass for the agent's work.
     pub(super) fn is_stale(&self, sighting: &Sighting) -> bool {
         let newest = self.shared().span.as_ref().map_or("", |span| &span.after);
-        !sighting.span.after.is_empty() && (sighting.watched.before != newest || self.shared().restoring > 0)
+        !sighting.span.after.is_empty()
+            && (sighting.watched.before != newest || self.shared().restoring > 0)
     }
 
     pub(super) fn take_sighting(&mut self, sighting: Sighting) {
@@ -42,7 +55,12 @@ impl Change {
         if !sighting.span.is_empty() {
             let (id, during_call) = (sighting.span.after.clone(), !self.state().calls.is_empty());
             let overlaps = sighting.overlaps.clone();
-            self.emit(Kind::Checkpointed(Checkpointed { asked: None, id, during_call, overlaps }));
+            self.emit(Kind::Checkpointed(Checkpointed {
+                asked: None,
+                id,
+                during_call,
+                overlaps,
+            }));
             if !sighting.is_trivial {
                 self.forget_checks();
             }
@@ -52,9 +70,18 @@ impl Change {
 
     pub(crate) fn raise_breach(&mut self, call: ToolCall, sighting: &Sighting) {
         let open: Vec<&Amendment> = self.state().breaches().filter_map(Ask::amendment).collect();
-        let known = Fence { paths: open.iter().flat_map(|open| open.paths.clone()).collect(), patterns: Vec::new() };
+        let known = Fence {
+            paths: open.iter().flat_map(|open| open.paths.clone()).collect(),
+            patterns: Vec::new(),
+        };
         if let Some(found) = sighting.outside(&known).filter(|_| open.len() < OPEN_CARDS) {
-            self.seek_approval(call, Approval::of(Amendment { while_planning: true, ..found }));
+            self.seek_approval(
+                call,
+                Approval::of(Amendment {
+                    while_planning: true,
+                    ..found
+                }),
+            );
         }
     }
 

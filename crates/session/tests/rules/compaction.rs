@@ -7,7 +7,10 @@ use crate::scenario::{PLAN, Scenario};
 fn summarise(session: &mut Scenario) {
     session.happen(Input::Summarised {
         step: session.step(),
-        summary: Summary { text: "A summary.".into(), ..Summary::default() },
+        summary: Summary {
+            text: "A summary.".into(),
+            ..Summary::default()
+        },
     });
 }
 
@@ -16,7 +19,10 @@ fn compact_at_a_pending_plan_neither_answers_it_nor_loses_the_decision() {
     let mut session = Scenario::planning("add a flag");
     session.model_says("My plan:\n1. Add it\n2. Test it");
     session.queue("/compact");
-    assert_eq!((session.plan_status(), session.state.shared.run), (PlanStatus::Pending, 0));
+    assert_eq!(
+        (session.plan_status(), session.state.shared.run),
+        (PlanStatus::Pending, 0)
+    );
 
     session.decide(Decision::Execute, "");
     summarise(&mut session);
@@ -49,11 +55,17 @@ fn a_scheduled_resume_survives_a_restart_and_comes_once() {
         resets_at: 7,
     });
     session.happen(Input::LimitReset);
-    assert_eq!((session.status(), effects(&session.state)), (SessionStatus::Paused, vec![]));
+    assert_eq!(
+        (session.status(), effects(&session.state)),
+        (SessionStatus::Paused, vec![])
+    );
 
     session.accept(Action::ScheduleResume(ScheduleResume { enabled: true }));
     session.happen(Input::HostRestarted);
     assert!(session.state.is_active() && effects(&session.state) == [Effect::AwaitReset(7)]);
     session.happen(Input::LimitReset);
-    assert!(matches!(effects(&session.state)[..], [Effect::CallModel(_)]));
+    assert!(matches!(
+        effects(&session.state)[..],
+        [Effect::CallModel(_)]
+    ));
 }

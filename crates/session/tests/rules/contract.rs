@@ -36,30 +36,58 @@ pub fn command_changes(session: &mut Scenario, paths: &[&'static str]) {
 }
 
 fn report(session: &Scenario) -> Report {
-    let reported =
-        |event: &Event| if let Some(event::Kind::Reported(report)) = &event.kind { Some(report.clone()) } else { None };
+    let reported = |event: &Event| {
+        if let Some(event::Kind::Reported(report)) = &event.kind {
+            Some(report.clone())
+        } else {
+            None
+        }
+    };
     session.log.iter().rev().find_map(reported).unwrap()
 }
 
 fn files(session: &Scenario) -> Vec<(String, Standing)> {
-    report(session).changes.unwrap().files.iter().map(|file| (file.path.clone(), file.standing())).collect()
+    report(session)
+        .changes
+        .unwrap()
+        .files
+        .iter()
+        .map(|file| (file.path.clone(), file.standing()))
+        .collect()
 }
 
 #[test]
 fn a_typed_ok_approves_the_edited_text_with_its_comments() {
     let mut session = proposed();
-    let edited = Some(Terms { markdown: "1. Only this".into(), files: vec![" ./a.rs".into()], checks: vec![] });
-    let (answers, review) =
-        (Some(Answers::PlanId(session.plan_id())), Some(Review { comments: "> this\nGently.".into(), edited }));
-    session.accept(Action::Send(SendMessage { answers, review, ..message("ok") }));
+    let edited = Some(Terms {
+        markdown: "1. Only this".into(),
+        files: vec![" ./a.rs".into()],
+        checks: vec![],
+    });
+    let (answers, review) = (
+        Some(Answers::PlanId(session.plan_id())),
+        Some(Review {
+            comments: "> this\nGently.".into(),
+            edited,
+        }),
+    );
+    session.accept(Action::Send(SendMessage {
+        answers,
+        review,
+        ..message("ok")
+    }));
 
     let told = session.news().concat();
     assert!(
-        told.contains("<approved_plan>\n1. Only this\n</approved_plan>") && told.ends_with("> this\nGently."),
+        told.contains("<approved_plan>\n1. Only this\n</approved_plan>")
+            && told.ends_with("> this\nGently."),
         "{told}"
     );
     assert_eq!(session.state.shared.tasks.as_ref().unwrap().tasks.len(), 1);
-    assert_eq!(["a.rs", "README.md"].map(|path| session.state.fence().unwrap().contains(path)), [true, false]);
+    assert_eq!(
+        ["a.rs", "README.md"].map(|path| session.state.fence().unwrap().contains(path)),
+        [true, false]
+    );
 }
 
 #[test]
@@ -76,9 +104,16 @@ fn no_tool_runs_before_the_turns_checkpoint() {
 
 #[test]
 fn a_fresh_context_holds_only_the_users_words_and_the_plan() {
-    let history = launched(Launch { fresh_context: true, ..Default::default() }).history();
+    let history = launched(Launch {
+        fresh_context: true,
+        ..Default::default()
+    })
+    .history();
     assert_eq!((history.len(), &*history[0]), (3, "user: add a flag"));
-    assert!(history[2].starts_with("user: <notice>\nThe user approved") && history[2].contains("- make test"));
+    assert!(
+        history[2].starts_with("user: <notice>\nThe user approved")
+            && history[2].contains("- make test")
+    );
 }
 
 #[test]
@@ -88,15 +123,24 @@ fn a_failed_check_goes_back_three_times_and_then_into_the_report() {
         session.model_says("All done, and the tests pass.");
         assert_eq!(session.tool_run().unwrap().access, Access::Workspace);
         session.tool_ends(ToolOutcome::Failed, "1 failed");
-        assert!(session.news()[0].contains("failed check: make test") && session.news()[0].contains("1 failed"));
+        assert!(
+            session.news()[0].contains("failed check: make test")
+                && session.news()[0].contains("1 failed")
+        );
         assert_eq!(session.requests().len(), usize::from(attempt < 4));
     }
-    assert_eq!((session.status(), report(&session).checks[0].outcome()), (SessionStatus::Idle, CheckOutcome::Failed));
+    assert_eq!(
+        (session.status(), report(&session).checks[0].outcome()),
+        (SessionStatus::Idle, CheckOutcome::Failed)
+    );
 }
 
 #[test]
 fn checks_ask_like_any_command_and_outlive_the_host() {
-    let mut session = launched(Launch { permissions: Permissions::Ask.into(), ..Default::default() });
+    let mut session = launched(Launch {
+        permissions: Permissions::Ask.into(),
+        ..Default::default()
+    });
     session.model_calls("Read", json!({}));
     session.tool_returns("text");
     session.model_says("Done.");
@@ -104,9 +148,19 @@ fn checks_ask_like_any_command_and_outlive_the_host() {
 
     session.restart_host();
     session.settle(Verdict::AllowOnce, "");
-    assert!(session.tool_run().unwrap().call.arguments.contains("make test"));
+    assert!(
+        session
+            .tool_run()
+            .unwrap()
+            .call
+            .arguments
+            .contains("make test")
+    );
     session.tool_returns("ok");
-    assert_eq!((session.status(), report(&session).checks[0].outcome()), (SessionStatus::Idle, CheckOutcome::Passed));
+    assert_eq!(
+        (session.status(), report(&session).checks[0].outcome()),
+        (SessionStatus::Idle, CheckOutcome::Passed)
+    );
 }
 
 #[test]
@@ -114,7 +168,10 @@ fn a_commands_strays_hold_the_run_until_they_are_allowed_or_reverted() {
     let mut session = executing();
     command_changes(&mut session, &["src/a.rs", "Cargo.lock"]);
     assert_eq!(
-        (session.requests().len(), &session.ask().amendment().unwrap().paths[..]),
+        (
+            session.requests().len(),
+            &session.ask().amendment().unwrap().paths[..]
+        ),
         (0, &["Cargo.lock".to_owned()][..])
     );
     session.settle(Verdict::AllowOnce, "");
@@ -123,32 +180,56 @@ fn a_commands_strays_hold_the_run_until_they_are_allowed_or_reverted() {
     session.holds_chores = true;
     session.settle(Verdict::Deny, "Not that.");
 
-    let Some(countersign_session::Chore::Restore(_, restore)) = session.chore() else { panic!() };
+    let Some(countersign_session::Chore::Restore(_, restore)) = session.chore() else {
+        panic!()
+    };
     assert_eq!(
         (restore.span.unwrap().before, restore.spared.unwrap().paths),
         ("now".to_owned(), vec!["Cargo.lock".to_owned()])
     );
     session.finish_chore();
-    assert!(session.news()[1].contains("Do not change them again:\njunk\n\nThe user's reason:\nNot that."));
+    assert!(
+        session.news()[1]
+            .contains("Do not change them again:\njunk\n\nThe user's reason:\nNot that.")
+    );
 }
 
 #[test]
 fn a_crowd_of_strays_is_one_folder_unless_planned_files_are_there() {
     let mut session = executing();
-    let crowd = |folder: &'static str| (0..30).map(move |number| &*format!("{folder}/{number}").leak());
-    command_changes(&mut session, &crowd("out/deep").chain(crowd("src/made")).chain(["src/x"]).collect::<Vec<_>>());
-    assert_eq!(session.ask().amendment().unwrap().paths, ["out/", "src/made/", "src/x"]);
+    let crowd =
+        |folder: &'static str| (0..30).map(move |number| &*format!("{folder}/{number}").leak());
+    command_changes(
+        &mut session,
+        &crowd("out/deep")
+            .chain(crowd("src/made"))
+            .chain(["src/x"])
+            .collect::<Vec<_>>(),
+    );
+    assert_eq!(
+        session.ask().amendment().unwrap().paths,
+        ["out/", "src/made/", "src/x"]
+    );
 }
 
 #[test]
 fn as_notices_strays_stop_nothing_and_are_unplanned_in_the_report() {
-    let mut session = launched(Launch { amendments: Amendments::Notice.into(), ..Default::default() });
+    let mut session = launched(Launch {
+        amendments: Amendments::Notice.into(),
+        ..Default::default()
+    });
     assert!(session.state.fence().is_none());
     command_changes(&mut session, &["src/a.rs", "junk"]);
     session.model_says("Done.");
     session.tool_returns("ok");
 
-    assert_eq!(files(&session), [("junk".to_owned(), Standing::Unplanned), ("src/a.rs".to_owned(), Standing::Planned)]);
+    assert_eq!(
+        files(&session),
+        [
+            ("junk".to_owned(), Standing::Unplanned),
+            ("src/a.rs".to_owned(), Standing::Planned)
+        ]
+    );
     assert_eq!(report(&session).untouched, ["README.md"]);
 }
 
@@ -173,13 +254,19 @@ fn after_stop_the_fence_holds_and_a_mere_question_runs_no_check() {
     session.stop();
     assert_eq!(
         (session.status(), files(&session)),
-        (SessionStatus::Idle, vec![("junk".to_owned(), Standing::Unplanned)])
+        (
+            SessionStatus::Idle,
+            vec![("junk".to_owned(), Standing::Unplanned)]
+        )
     );
 
     session.queue("why?");
     session.model_says("Because.");
     assert!(session.status() == SessionStatus::Idle && session.state.fence().is_some());
-    session.accept(Action::ContinuePlan(ContinuePlan { end: true, ..Default::default() }));
+    session.accept(Action::ContinuePlan(ContinuePlan {
+        end: true,
+        ..Default::default()
+    }));
     assert!(session.state.fence().is_none());
 }
 
@@ -201,13 +288,19 @@ fn a_check_whose_files_have_changed_runs_once_more_and_is_then_out_of_date() {
     for _ in 0..2 {
         session.tool_returns("ok");
     }
-    assert_eq!(report(&session).checks[0].outcome(), CheckOutcome::OutOfDate);
+    assert_eq!(
+        report(&session).checks[0].outcome(),
+        CheckOutcome::OutOfDate
+    );
 }
 
 #[test]
 fn a_crowd_of_names_that_read_the_same_is_one_path() {
     let mut session = Scenario::planning("a");
-    session.model_calls("ExitPlanMode", json!({"plan": PLAN, "files": "[\"\u{fffd}x\"]"}));
+    session.model_calls(
+        "ExitPlanMode",
+        json!({"plan": PLAN, "files": "[\"\u{fffd}x\"]"}),
+    );
     session.decide(Decision::Execute, "");
     command_changes(&mut session, &["\u{fffd}"; 30]);
     assert_eq!(session.ask().amendment().unwrap().paths, ["\u{fffd}"]);
@@ -216,13 +309,30 @@ fn a_crowd_of_names_that_read_the_same_is_one_path() {
 #[test]
 fn a_fresh_context_keeps_the_users_images() {
     let mut session = Scenario::idle(true);
-    let image =
-        Attachment { name: "a.png".into(), media_type: "image/png".into(), data: "abc".into(), ..Default::default() };
-    session.accept(Action::Send(SendMessage { attachments: vec![image], ..message("like this") }));
+    let image = Attachment {
+        name: "a.png".into(),
+        media_type: "image/png".into(),
+        data: "abc".into(),
+        ..Default::default()
+    };
+    session.accept(Action::Send(SendMessage {
+        attachments: vec![image],
+        ..message("like this")
+    }));
     session.model_submits_plan(PLAN);
-    let launch = Some(Launch { fresh_context: true, ..Default::default() });
-    session.accept(Action::DecidePlan(DecidePlan { decision: Decision::Execute.into(), launch, ..Default::default() }));
+    let launch = Some(Launch {
+        fresh_context: true,
+        ..Default::default()
+    });
+    session.accept(Action::DecidePlan(DecidePlan {
+        decision: Decision::Execute.into(),
+        launch,
+        ..Default::default()
+    }));
 
-    assert_eq!(session.history()[..2], ["user: like this\n\n<image name=\"a.png\"/>", "image: YWJj"]);
+    assert_eq!(
+        session.history()[..2],
+        ["user: like this\n\n<image name=\"a.png\"/>", "image: YWJj"]
+    );
     assert!(session.history()[2].contains("The research is gone"));
 }

@@ -7,7 +7,10 @@ use crate::scenario::{PLAN, Scenario, message};
 
 fn tasks(session: &Scenario) -> Vec<(String, TaskStatus)> {
     let list = session.state.shared.tasks.clone().unwrap();
-    list.tasks.iter().map(|task| (task.title.clone(), task.status())).collect()
+    list.tasks
+        .iter()
+        .map(|task| (task.title.clone(), task.status()))
+        .collect()
 }
 
 #[test]
@@ -18,9 +21,13 @@ fn approval_starts_execution_with_the_approved_text_and_notes() {
     assert_eq!(receipt.marker.unwrap().status(), PlanStatus::Approved);
     assert!(!session.state.shared.plan_mode);
     assert!(!session.requests()[0].planning);
-    let [result] = &session.news()[..] else { panic!("one result") };
+    let [result] = &session.news()[..] else {
+        panic!("one result")
+    };
     assert!(
-        result.starts_with("result: The user approved") && result.contains(PLAN) && result.ends_with("keep it short")
+        result.starts_with("result: The user approved")
+            && result.contains(PLAN)
+            && result.ends_with("keep it short")
     );
 }
 
@@ -37,8 +44,14 @@ fn the_steps_become_tasks_that_the_model_updates_and_extends() {
         ("Test it", TaskStatus::Pending),
         ("Document it", TaskStatus::Pending),
     ];
-    assert_eq!(tasks(&session), expected.map(|(title, status)| (title.to_owned(), status)));
-    assert_eq!(session.news(), ["result: There is no such task. The list has 3, numbered from 1."]);
+    assert_eq!(
+        tasks(&session),
+        expected.map(|(title, status)| (title.to_owned(), status))
+    );
+    assert_eq!(
+        session.news(),
+        ["result: There is no such task. The list has 3, numbered from 1."]
+    );
 }
 
 #[test]
@@ -60,20 +73,54 @@ fn p3_an_older_revision_cannot_be_approved_by_button_or_phrase() {
     session.decide(Decision::Revise, "shorter");
     session.model_submits_plan("1. Less");
 
-    for stale in [session.decide_on(&first, Decision::Execute, ""), session.type_at_plan(&first, "ok")] {
+    for stale in [
+        session.decide_on(&first, Decision::Execute, ""),
+        session.type_at_plan(&first, "ok"),
+    ] {
         assert_eq!(stale.refusal.unwrap().reason(), Reason::AlreadySettled);
         assert_eq!(stale.marker.unwrap().status(), PlanStatus::Revised);
     }
-    assert_eq!((session.plan_status(), session.plan().revision), (PlanStatus::Pending, 2));
+    assert_eq!(
+        (session.plan_status(), session.plan().revision),
+        (PlanStatus::Pending, 2)
+    );
 }
 
 #[test]
 fn a_decision_needs_a_plan_and_a_revision_needs_feedback() {
-    assert_eq!(Scenario::idle(true).decide(Decision::Execute, "").refusal.unwrap().reason(), Reason::NoSuchPlan);
+    assert_eq!(
+        Scenario::idle(true)
+            .decide(Decision::Execute, "")
+            .refusal
+            .unwrap()
+            .reason(),
+        Reason::NoSuchPlan
+    );
     let mut session = Scenario::pending();
-    assert_eq!(session.decide_on("other", Decision::Execute, "").refusal.unwrap().reason(), Reason::NoSuchPlan);
-    assert_eq!(session.decide(Decision::Revise, " ").refusal.unwrap().reason(), Reason::EmptyMessage);
-    assert_eq!(session.decide(Decision::Unspecified, "").refusal.unwrap().reason(), Reason::Invalid);
+    assert_eq!(
+        session
+            .decide_on("other", Decision::Execute, "")
+            .refusal
+            .unwrap()
+            .reason(),
+        Reason::NoSuchPlan
+    );
+    assert_eq!(
+        session
+            .decide(Decision::Revise, " ")
+            .refusal
+            .unwrap()
+            .reason(),
+        Reason::EmptyMessage
+    );
+    assert_eq!(
+        session
+            .decide(Decision::Unspecified, "")
+            .refusal
+            .unwrap()
+            .reason(),
+        Reason::Invalid
+    );
 }
 
 #[test]
@@ -88,7 +135,10 @@ fn an_approval_phrase_does_not_enter_the_conversation() {
 #[test]
 fn an_api_message_answers_whichever_plan_is_pending() {
     let mut session = Scenario::pending();
-    session.accept(Action::Send(SendMessage { answers: Some(Answers::PendingPlan(true)), ..message("ok") }));
+    session.accept(Action::Send(SendMessage {
+        answers: Some(Answers::PendingPlan(true)),
+        ..message("ok")
+    }));
     assert_eq!(session.plan_status(), PlanStatus::Approved);
 }
 
@@ -122,9 +172,19 @@ fn p13_a_question_leaves_the_plan_approvable_under_a_new_id() {
     session.model_says("Because flags break.");
 
     assert_ne!(session.plan_id(), first);
-    assert_eq!((session.plan_status(), session.plan().markdown.as_str()), (PlanStatus::SetAside, PLAN));
-    assert_eq!(session.decide_on(&session.plan_id(), Decision::Execute, "").refusal, None);
-    let [notice] = &session.news()[..] else { panic!("one notice") };
+    assert_eq!(
+        (session.plan_status(), session.plan().markdown.as_str()),
+        (PlanStatus::SetAside, PLAN)
+    );
+    assert_eq!(
+        session
+            .decide_on(&session.plan_id(), Decision::Execute, "")
+            .refusal,
+        None
+    );
+    let [notice] = &session.news()[..] else {
+        panic!("one notice")
+    };
     assert!(notice.contains("The user approved") && notice.contains(PLAN));
 }
 
@@ -134,14 +194,19 @@ fn another_plan_runs_nothing_and_stays_in_plan_mode() {
     session.decide(Decision::Reject, "too big");
 
     assert!(session.requests()[0].planning);
-    assert!(session.news()[0].contains("different approach") && session.news()[0].ends_with("too big"));
+    assert!(
+        session.news()[0].contains("different approach") && session.news()[0].ends_with("too big")
+    );
 }
 
 #[test]
 fn exit_starts_no_turn_and_the_model_learns_of_it_before_the_next_message() {
     let mut session = Scenario::pending();
     session.decide(Decision::Abandon, "");
-    assert_eq!((session.status(), session.state.shared.plan_mode), (SessionStatus::Idle, false));
+    assert_eq!(
+        (session.status(), session.state.shared.plan_mode),
+        (SessionStatus::Idle, false)
+    );
 
     session.queue("hello");
     assert!(session.news()[0].contains("Never carry out that plan"));
@@ -164,14 +229,23 @@ fn a_set_aside_plans_buttons_work_between_runs_and_its_result_never_changes() {
     let mut session = Scenario::pending();
     session.set_plan_mode(false);
     session.queue("hello");
-    assert_eq!(session.decide(Decision::Execute, "").refusal.unwrap().reason(), Reason::Busy);
+    assert_eq!(
+        session
+            .decide(Decision::Execute, "")
+            .refusal
+            .unwrap()
+            .reason(),
+        Reason::Busy
+    );
     session.model_says("Hi.");
     let before = session.history();
 
     session.decide(Decision::Revise, "smaller");
     assert!(session.state.shared.plan_mode);
     assert_eq!(session.history()[..before.len()], before);
-    assert!(session.news()[0].starts_with("user: <notice>") && session.news()[0].contains("smaller"));
+    assert!(
+        session.news()[0].starts_with("user: <notice>") && session.news()[0].contains("smaller")
+    );
 }
 
 #[test]
@@ -183,7 +257,14 @@ fn a_new_plan_supersedes_one_that_was_set_aside() {
     session.queue("plan something else");
     session.model_submits_plan("1. Else");
 
-    assert_eq!(session.decide_on(&first, Decision::Execute, "").marker.unwrap().status(), PlanStatus::Superseded);
+    assert_eq!(
+        session
+            .decide_on(&first, Decision::Execute, "")
+            .marker
+            .unwrap()
+            .status(),
+        PlanStatus::Superseded
+    );
 }
 
 #[test]
@@ -192,7 +273,10 @@ fn p9_a_queued_ok_does_not_approve_a_later_plan_and_runs_after_it() {
     session.queue("ok");
     session.model_submits_plan(PLAN);
     session.queue("yes");
-    assert_eq!((session.plan_status(), session.inbox()), (PlanStatus::Pending, vec!["ok", "yes"]));
+    assert_eq!(
+        (session.plan_status(), session.inbox()),
+        (PlanStatus::Pending, vec!["ok", "yes"])
+    );
 
     session.decide(Decision::Execute, "");
     assert_eq!(session.inbox(), ["ok", "yes"]);
@@ -202,7 +286,10 @@ fn p9_a_queued_ok_does_not_approve_a_later_plan_and_runs_after_it() {
 
 #[test]
 fn leaving_a_plan_pauses_what_was_queued_while_planning() {
-    let abandon = Action::DecidePlan(DecidePlan { decision: Decision::Abandon.into(), ..Default::default() });
+    let abandon = Action::DecidePlan(DecidePlan {
+        decision: Decision::Abandon.into(),
+        ..Default::default()
+    });
     for leave in [abandon, Action::SetPlanMode(SetPlanMode { enabled: false })] {
         let mut session = Scenario::planning("add a flag");
         session.queue("then delete the old one");
@@ -210,7 +297,10 @@ fn leaving_a_plan_pauses_what_was_queued_while_planning() {
         session.model_submits_plan(PLAN);
         session.accept(leave);
 
-        assert_eq!((session.status(), session.inbox().len()), (SessionStatus::Paused, 2));
+        assert_eq!(
+            (session.status(), session.inbox().len()),
+            (SessionStatus::Paused, 2)
+        );
     }
 }
 
@@ -218,7 +308,11 @@ fn leaving_a_plan_pauses_what_was_queued_while_planning() {
 fn p14_a_steer_that_meets_the_plan_enters_the_first_execution_request() {
     for is_before_plan in [true, false] {
         let mut session = Scenario::planning("add a flag");
-        let steer = SendMessage { steer: true, run: session.state.shared.run, ..message("leave the database alone") };
+        let steer = SendMessage {
+            steer: true,
+            run: session.state.shared.run,
+            ..message("leave the database alone")
+        };
         if is_before_plan {
             session.accept(Action::Send(steer));
             session.model_submits_plan(PLAN);
@@ -244,7 +338,10 @@ fn deciding_a_plan_does_not_release_rows_that_were_held_for_another_reason() {
     session.decide(Decision::Execute, "");
     session.model_says("Done.");
 
-    assert_eq!((session.status(), session.inbox()), (SessionStatus::Paused, vec!["old"]));
+    assert_eq!(
+        (session.status(), session.inbox()),
+        (SessionStatus::Paused, vec!["old"])
+    );
 }
 
 #[test]

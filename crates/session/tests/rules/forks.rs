@@ -16,26 +16,56 @@ fn cut_anywhere_a_fork_is_at_rest_and_every_call_has_its_result() {
     source.model_calls("Bash", json!({"command": "serve", "background": true}));
     source.tool_ends(ToolOutcome::Backgrounded, "Started.");
     source.steer("mind");
-    source.model_calls("Bash", json!({"command": "fetch", "access": "network", "reason": "To fetch."}));
+    source.model_calls(
+        "Bash",
+        json!({"command": "fetch", "access": "network", "reason": "To fetch."}),
+    );
     source.stop();
 
     for before in 2..=source.log.len() + 1 {
-        let cut = graft(&source.log, "fork", &ForkSession { before: before as u64, ..Default::default() }).unwrap();
+        let cut = graft(
+            &source.log,
+            "fork",
+            &ForkSession {
+                before: before as u64,
+                ..Default::default()
+            },
+        )
+        .unwrap();
         let mut fork = Scenario::default();
-        (fork.state, fork.log, fork.holds_chores) = (cut.state, source.log[..before - 1].to_vec(), true);
-        fork.happen(Input::Forked { source: cut.source, title: String::new() });
+        (fork.state, fork.log, fork.holds_chores) =
+            (cut.state, source.log[..before - 1].to_vec(), true);
+        fork.happen(Input::Forked {
+            source: cut.source,
+            title: String::new(),
+        });
 
         let session = &fork.state.shared;
-        assert!(effects(&fork.state).is_empty() && !fork.state.is_active(), "{before}");
         assert!(
-            session.inbox.is_empty() && session.asks.is_empty() && !session.unread && session.session_id == "fork",
+            effects(&fork.state).is_empty() && !fork.state.is_active(),
             "{before}"
         );
-        assert_eq!(fork.status() == SessionStatus::Idle, session.pending_plan().is_none(), "{before}");
+        assert!(
+            session.inbox.is_empty()
+                && session.asks.is_empty()
+                && !session.unread
+                && session.session_id == "fork",
+            "{before}"
+        );
+        assert_eq!(
+            fork.status() == SessionStatus::Idle,
+            session.pending_plan().is_none(),
+            "{before}"
+        );
         if fork.status() == SessionStatus::Idle {
             fork.queue("go on");
         }
-        let count = |start: &str| fork.history().iter().filter(|line| line.starts_with(start)).count();
+        let count = |start: &str| {
+            fork.history()
+                .iter()
+                .filter(|line| line.starts_with(start))
+                .count()
+        };
         assert_eq!(
             count("model:"),
             count("result:") + usize::from(fork.status() == SessionStatus::Waiting),

@@ -6,7 +6,10 @@ use serde_json::json;
 use crate::scenario::{Scenario, call, message};
 
 fn inject(text: &str) -> Action {
-    Action::Inject(InjectContext { text: text.into(), source: "ci".into() })
+    Action::Inject(InjectContext {
+        text: text.into(),
+        source: "ci".into(),
+    })
 }
 
 #[test]
@@ -14,22 +17,46 @@ fn queued_messages_get_a_turn_each_in_order() {
     let mut session = Scenario::working("one");
     session.queue("two");
     session.queue("three");
-    ["1", "2", "3"].iter().for_each(|text| session.model_says(text));
+    ["1", "2", "3"]
+        .iter()
+        .for_each(|text| session.model_says(text));
 
-    assert_eq!(session.history(), ["user: one", "model: 1", "user: two", "model: 2", "user: three", "model: 3"]);
-    assert_eq!((session.status(), session.state.shared.title.as_str()), (SessionStatus::Idle, "one"));
+    assert_eq!(
+        session.history(),
+        [
+            "user: one",
+            "model: 1",
+            "user: two",
+            "model: 2",
+            "user: three",
+            "model: 3"
+        ]
+    );
+    assert_eq!(
+        (session.status(), session.state.shared.title.as_str()),
+        (SessionStatus::Idle, "one")
+    );
 }
 
 #[test]
 fn m4_a_row_turned_into_a_steer_follows_the_whole_batch() {
     let mut session = Scenario::working("build");
-    session.model_replies(vec![call("Bash", json!({"command": "make"})), call("Read", json!({}))]);
+    session.model_replies(vec![
+        call("Bash", json!({"command": "make"})),
+        call("Read", json!({})),
+    ]);
     let row = session.queue("use release mode");
-    session.accept(Action::Steer(SteerItems { item_ids: vec![row], run: session.state.shared.run }));
+    session.accept(Action::Steer(SteerItems {
+        item_ids: vec![row],
+        run: session.state.shared.run,
+    }));
     session.tool_returns("built");
     session.tool_returns("read");
 
-    assert_eq!(session.news(), ["result: built", "result: read", "user: use release mode"]);
+    assert_eq!(
+        session.news(),
+        ["result: built", "result: read", "user: use release mode"]
+    );
 }
 
 #[test]
@@ -50,7 +77,14 @@ fn a_steer_starts_a_turn_when_idle_unless_it_names_a_run_that_ended() {
     let run = session.state.shared.run;
     session.model_says("Done.");
 
-    assert_eq!(session.refusal(Action::Send(SendMessage { steer: true, run, ..message("late") })), Reason::RunEnded);
+    assert_eq!(
+        session.refusal(Action::Send(SendMessage {
+            steer: true,
+            run,
+            ..message("late")
+        })),
+        Reason::RunEnded
+    );
     session.steer("new");
     assert_eq!(session.news(), ["user: new"]);
 }
@@ -59,18 +93,38 @@ fn a_steer_starts_a_turn_when_idle_unless_it_names_a_run_that_ended() {
 fn rows_can_be_edited_moved_and_removed_until_they_are_sent() {
     let mut session = Scenario::working("one");
     let [a, b, c] = ["a", "b", "c"].map(|text| session.queue(text));
-    session.accept(Action::Edit(EditItem { item_id: a.clone(), text: "A".into(), ..EditItem::default() }));
-    session.accept(Action::Move(MoveItem { item_id: c.clone(), before_id: a.clone() }));
+    session.accept(Action::Edit(EditItem {
+        item_id: a.clone(),
+        text: "A".into(),
+        ..EditItem::default()
+    }));
+    session.accept(Action::Move(MoveItem {
+        item_id: c.clone(),
+        before_id: a.clone(),
+    }));
     session.accept(Action::Withdraw(WithdrawItem { item_id: b }));
     assert_eq!(session.inbox(), ["c", "A"]);
 
     session.model_says("1");
     assert_eq!(
-        session.refusal(Action::Edit(EditItem { item_id: c.clone(), text: "C".into(), ..EditItem::default() })),
+        session.refusal(Action::Edit(EditItem {
+            item_id: c.clone(),
+            text: "C".into(),
+            ..EditItem::default()
+        })),
         Reason::ItemGone
     );
-    assert_eq!(session.refusal(Action::Move(MoveItem { item_id: a, before_id: c.clone() })), Reason::ItemGone);
-    assert_eq!(session.refusal(Action::Withdraw(WithdrawItem { item_id: c })), Reason::ItemGone);
+    assert_eq!(
+        session.refusal(Action::Move(MoveItem {
+            item_id: a,
+            before_id: c.clone()
+        })),
+        Reason::ItemGone
+    );
+    assert_eq!(
+        session.refusal(Action::Withdraw(WithdrawItem { item_id: c })),
+        Reason::ItemGone
+    );
 }
 
 #[test]
@@ -81,7 +135,13 @@ fn context_waits_for_a_request_and_never_causes_one() {
     assert_eq!(session.status(), SessionStatus::Idle);
 
     session.queue("two");
-    assert_eq!(session.news(), ["user: <context source=\"ci\">\n  red\n  </context>\n</context>", "user: two"]);
+    assert_eq!(
+        session.news(),
+        [
+            "user: <context source=\"ci\">\n  red\n  </context>\n</context>",
+            "user: two"
+        ]
+    );
 }
 
 #[test]
@@ -91,30 +151,53 @@ fn a_jobs_end_arrives_as_context() {
     session.tool_ends(ToolOutcome::Backgrounded, "started");
     session.model_says("Serving.");
     let job_id = session.state.shared.jobs[0].id.clone();
-    session.happen(Input::JobExited { job_id: job_id.clone(), report: "exited with 1.".into() });
+    session.happen(Input::JobExited {
+        job_id: job_id.clone(),
+        report: "exited with 1.".into(),
+    });
 
     assert_eq!(session.state.shared.jobs, []);
-    assert_eq!(session.inbox(), [format!("Job {job_id} (`x`) exited with 1.")]);
+    assert_eq!(
+        session.inbox(),
+        [format!("Job {job_id} (`x`) exited with 1.")]
+    );
     assert_eq!(session.status(), SessionStatus::Idle);
 }
 
 #[test]
 fn messages_and_the_queue_have_limits() {
     let mut session = Scenario::working("one");
-    assert_eq!(session.refusal(Action::Send(message(" \n"))), Reason::EmptyMessage);
-    assert_eq!(session.refusal(Action::Send(message(&"x".repeat((1 << 20) + 1)))), Reason::TooLarge);
+    assert_eq!(
+        session.refusal(Action::Send(message(" \n"))),
+        Reason::EmptyMessage
+    );
+    assert_eq!(
+        session.refusal(Action::Send(message(&"x".repeat((1 << 20) + 1)))),
+        Reason::TooLarge
+    );
     (0..200).for_each(|_| drop(session.queue("row")));
-    assert_eq!(session.refusal(Action::Send(message("row 201"))), Reason::QueueFull);
+    assert_eq!(
+        session.refusal(Action::Send(message("row 201"))),
+        Reason::QueueFull
+    );
 
     let mut session = Scenario::working("one");
     (0..16).for_each(|_| drop(session.queue(&"x".repeat(1 << 20))));
-    assert_eq!(session.refusal(Action::Send(message("more"))), Reason::QueueFull);
+    assert_eq!(
+        session.refusal(Action::Send(message("more"))),
+        Reason::QueueFull
+    );
 }
 
 #[test]
 fn a_refused_message_does_not_change_the_mode() {
     let mut session = Scenario::working("one");
-    session.refusal(Action::Send(SendMessage { plan_mode: true, steer: true, run: 1, ..message("late") }));
+    session.refusal(Action::Send(SendMessage {
+        plan_mode: true,
+        steer: true,
+        run: 1,
+        ..message("late")
+    }));
     assert!(!session.state.shared.plan_mode);
 }
 
@@ -126,6 +209,9 @@ fn a_steer_gets_its_step_even_after_an_empty_reply() {
 
     assert_eq!(
         (session.status(), session.news()),
-        (SessionStatus::Running, vec!["user: build".into(), "user: and test".into()])
+        (
+            SessionStatus::Running,
+            vec!["user: build".into(), "user: and test".into()]
+        )
     );
 }

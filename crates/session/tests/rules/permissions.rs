@@ -29,7 +29,11 @@ fn fate(session: &mut Scenario, tool: &str, arguments: Value) -> Fate {
 }
 
 fn session(planning: bool, permissions: Permissions, sandbox: SandboxKind) -> Scenario {
-    let mut session = if planning { Scenario::planning("go") } else { Scenario::working("go") };
+    let mut session = if planning {
+        Scenario::planning("go")
+    } else {
+        Scenario::working("go")
+    };
     session.set_permissions(permissions);
     session.facts.sandbox = sandbox;
     session
@@ -37,17 +41,49 @@ fn session(planning: bool, permissions: Permissions, sandbox: SandboxKind) -> Sc
 
 #[test]
 fn a_command_gets_what_its_permissions_and_sandbox_allow() {
-    let (ask, workspace, full, none) = (Permissions::Ask, Permissions::Workspace, Permissions::Full, SandboxKind::None);
+    let (ask, workspace, full, none) = (
+        Permissions::Ask,
+        Permissions::Workspace,
+        Permissions::Full,
+        SandboxKind::None,
+    );
     for (permissions, sandbox, fates) in [
-        (workspace, Bubblewrap, [Runs(Workspace), Asks(Network), Asks(Unconfined)]),
-        (ask, Bubblewrap, [Asks(Workspace), Asks(Network), Asks(Unconfined)]),
-        (workspace, Landlock, [Asks(Workspace), Asks(Network), Asks(Unconfined)]),
-        (workspace, none, [Asks(Unconfined), Asks(Unconfined), Asks(Unconfined)]),
-        (full, Bubblewrap, [Runs(Unconfined), Runs(Unconfined), Runs(Unconfined)]),
-        (full, none, [Runs(Unconfined), Runs(Unconfined), Runs(Unconfined)]),
+        (
+            workspace,
+            Bubblewrap,
+            [Runs(Workspace), Asks(Network), Asks(Unconfined)],
+        ),
+        (
+            ask,
+            Bubblewrap,
+            [Asks(Workspace), Asks(Network), Asks(Unconfined)],
+        ),
+        (
+            workspace,
+            Landlock,
+            [Asks(Workspace), Asks(Network), Asks(Unconfined)],
+        ),
+        (
+            workspace,
+            none,
+            [Asks(Unconfined), Asks(Unconfined), Asks(Unconfined)],
+        ),
+        (
+            full,
+            Bubblewrap,
+            [Runs(Unconfined), Runs(Unconfined), Runs(Unconfined)],
+        ),
+        (
+            full,
+            none,
+            [Runs(Unconfined), Runs(Unconfined), Runs(Unconfined)],
+        ),
     ] {
         let wishes = ["workspace", "network", "full"].map(bash);
-        assert_eq!(wishes.map(|wish| fate(&mut session(false, permissions, sandbox), "Bash", wish)), fates);
+        assert_eq!(
+            wishes.map(|wish| fate(&mut session(false, permissions, sandbox), "Bash", wish)),
+            fates
+        );
     }
 }
 
@@ -60,32 +96,51 @@ fn plan_mode_is_the_same_under_every_permission() {
             (SandboxKind::None, "Bash", bash("workspace"), Refused),
             (Bubblewrap, "Bash", bash("network"), Refused),
             (Bubblewrap, "Bash", bash("full"), Refused),
-            (Bubblewrap, "Bash", json!({"command": "make", "background": true}), Refused),
+            (
+                Bubblewrap,
+                "Bash",
+                json!({"command": "make", "background": true}),
+                Refused,
+            ),
             (Bubblewrap, "Write", json!({}), Refused),
             (Bubblewrap, "WebFetch", json!({}), Runs(GrantedOnly)),
         ] {
             let mut session = session(true, permissions, sandbox);
             session.facts.grants = vec![Grant::new(GrantKind::Network, "")];
-            assert_eq!(fate(&mut session, tool, arguments), expected, "{permissions:?} {sandbox:?} {tool}");
+            assert_eq!(
+                fate(&mut session, tool, arguments),
+                expected,
+                "{permissions:?} {sandbox:?} {tool}"
+            );
         }
     }
 }
 
 #[test]
 fn an_edit_shows_its_diff_first_only_under_ask() {
-    let fates = Permissions::ALL.map(|level| fate(&mut session(false, level, Bubblewrap), "Edit", json!({})));
-    assert_eq!(fates, [Runs(GrantedOnly), Runs(Workspace), Runs(Unconfined)]);
+    let fates = Permissions::ALL
+        .map(|level| fate(&mut session(false, level, Bubblewrap), "Edit", json!({})));
+    assert_eq!(
+        fates,
+        [Runs(GrantedOnly), Runs(Workspace), Runs(Unconfined)]
+    );
 }
 
 #[test]
 fn the_network_once_is_for_one_command_and_always_is_for_all() {
     let mut session = Scenario::working("go");
-    for (verdict, next) in [(Verdict::AllowOnce, Workspace), (Verdict::AllowAlways, Network)] {
+    for (verdict, next) in [
+        (Verdict::AllowOnce, Workspace),
+        (Verdict::AllowAlways, Network),
+    ] {
         assert_eq!(fate(&mut session, "Bash", bash("network")), Asks(Network));
         session.settle(verdict, "");
         assert_eq!(session.tool_run().unwrap().access, Network);
         session.tool_returns("");
-        assert_eq!(fate(&mut session, "Bash", json!({"command": "ls"})), Runs(next));
+        assert_eq!(
+            fate(&mut session, "Bash", json!({"command": "ls"})),
+            Runs(next)
+        );
         session.tool_returns("");
     }
     assert_eq!(fate(&mut session, "Bash", bash("full")), Asks(Unconfined));
@@ -97,9 +152,15 @@ fn always_covers_that_very_command_and_only_in_the_sandbox() {
     session.model_calls("Bash", bash("workspace"));
     session.settle(Verdict::AllowAlways, "");
     session.tool_returns("");
-    assert_eq!(fate(&mut session, "Bash", json!({"command": "make"})), Runs(Workspace));
+    assert_eq!(
+        fate(&mut session, "Bash", json!({"command": "make"})),
+        Runs(Workspace)
+    );
     session.tool_returns("");
-    for (other, expected) in [(json!({"command": "make; rm x"}), Asks(Workspace)), (bash("full"), Asks(Unconfined))] {
+    for (other, expected) in [
+        (json!({"command": "make; rm x"}), Asks(Workspace)),
+        (bash("full"), Asks(Unconfined)),
+    ] {
         assert_eq!(fate(&mut session, "Bash", other), expected);
         session.settle(Verdict::Deny, "");
     }
@@ -107,7 +168,10 @@ fn always_covers_that_very_command_and_only_in_the_sandbox() {
 
 #[test]
 fn revoking_an_mcp_tool_that_was_always_allowed_ends_it_in_a_running_session() {
-    for (verdict, next) in [(Verdict::AllowAlways, Asks(Unconfined)), (Verdict::AllowOnce, Runs(Unconfined))] {
+    for (verdict, next) in [
+        (Verdict::AllowAlways, Asks(Unconfined)),
+        (Verdict::AllowOnce, Runs(Unconfined)),
+    ] {
         let mut session = Scenario::working("go");
         assert_eq!(fate(&mut session, "mcp__a__b", json!({})), Asks(Unconfined));
         session.settle(verdict, "");
@@ -120,7 +184,14 @@ fn revoking_an_mcp_tool_that_was_always_allowed_ends_it_in_a_running_session() {
 #[test]
 fn more_access_needs_a_reason() {
     let mut session = Scenario::working("go");
-    assert_eq!(fate(&mut session, "Bash", json!({"command": "make", "access": "full"})), Refused);
+    assert_eq!(
+        fate(
+            &mut session,
+            "Bash",
+            json!({"command": "make", "access": "full"})
+        ),
+        Refused
+    );
     assert!(session.news()[0].contains("needs a `reason`"));
 }
 

@@ -9,8 +9,14 @@ use crate::scenario::{PLAN, Scenario, call, message};
 #[test]
 fn p16_a_message_can_turn_plan_mode_on_but_never_off() {
     let mut session = Scenario::idle(false);
-    session.accept(Action::Send(SendMessage { plan_mode: true, ..message("plan this") }));
-    session.accept(Action::Send(SendMessage { plan_mode: false, ..message("from a new phone") }));
+    session.accept(Action::Send(SendMessage {
+        plan_mode: true,
+        ..message("plan this")
+    }));
+    session.accept(Action::Send(SendMessage {
+        plan_mode: false,
+        ..message("from a new phone")
+    }));
 
     assert!(session.state.shared.plan_mode);
     assert!(session.requests()[0].planning);
@@ -23,7 +29,10 @@ fn the_gate_refuses_tools_that_were_not_offered() {
         session.model_calls(name, json!({}));
 
         assert_eq!(session.running_tool(), None);
-        assert!(session.news()[0].starts_with("result: Refused: plan mode is on"), "{name}");
+        assert!(
+            session.news()[0].starts_with("result: Refused: plan mode is on"),
+            "{name}"
+        );
     }
 }
 
@@ -52,7 +61,10 @@ fn closing_the_pill_in_mid_turn_does_not_open_the_gate() {
 #[test]
 fn a_plan_ends_the_run_once_the_rest_of_its_batch_has_run() {
     let mut session = Scenario::planning("add a flag");
-    session.model_replies(vec![call("ExitPlanMode", json!({"plan": PLAN})), call("Read", json!({}))]);
+    session.model_replies(vec![
+        call("ExitPlanMode", json!({"plan": PLAN})),
+        call("Read", json!({})),
+    ]);
     session.tool_returns("text");
 
     assert_eq!(session.status(), SessionStatus::Waiting);
@@ -63,17 +75,33 @@ fn a_plan_ends_the_run_once_the_rest_of_its_batch_has_run() {
 #[test]
 fn of_two_plans_in_one_reply_the_last_stands() {
     let mut session = Scenario::planning("add a flag");
-    session.model_replies(["first", "second"].map(|plan| call("ExitPlanMode", json!({"plan": plan}))).to_vec());
+    session.model_replies(
+        ["first", "second"]
+            .map(|plan| call("ExitPlanMode", json!({"plan": plan})))
+            .to_vec(),
+    );
 
     assert_eq!(session.plan().markdown, "second");
-    assert_eq!(session.news(), ["result: A later plan in the same reply replaced this one."]);
+    assert_eq!(
+        session.news(),
+        ["result: A later plan in the same reply replaced this one."]
+    );
 }
 
 #[test]
 fn bad_calls_are_errors_that_the_model_can_act_on() {
     let mut session = Scenario::planning("add a flag");
-    let cut_off = Call { name: "Read".into(), arguments: "{\"pa".into(), malformed: true, ..Default::default() };
-    session.model_replies(vec![call("Teleport", json!({})), Content::Call(cut_off), call("ExitPlanMode", json!({}))]);
+    let cut_off = Call {
+        name: "Read".into(),
+        arguments: "{\"pa".into(),
+        malformed: true,
+        ..Default::default()
+    };
+    session.model_replies(vec![
+        call("Teleport", json!({})),
+        Content::Call(cut_off),
+        call("ExitPlanMode", json!({})),
+    ]);
 
     let news = session.news();
     assert!(news[0].contains("no tool named Teleport"));
@@ -98,7 +126,10 @@ fn a_reply_that_is_too_long_for_a_plan_never_becomes_one() {
     let step = session.step();
     session.model_says(&format!("My plan:\n1. Add it\n2. {}", "a".repeat(1 << 20)));
     assert_eq!(session.status(), SessionStatus::Idle);
-    assert_eq!(session.refusal(Action::UseAsPlan(UseAsPlan { step })), Reason::TooLarge);
+    assert_eq!(
+        session.refusal(Action::UseAsPlan(UseAsPlan { step })),
+        Reason::TooLarge
+    );
 }
 
 #[test]
@@ -106,11 +137,17 @@ fn any_other_reply_can_be_used_as_a_plan() {
     let mut session = Scenario::planning("add a flag");
     let step = session.step();
     session.model_says("I would add it to the parser.");
-    assert_eq!((session.status(), session.state.shared.offered_step), (SessionStatus::Idle, step));
+    assert_eq!(
+        (session.status(), session.state.shared.offered_step),
+        (SessionStatus::Idle, step)
+    );
 
     session.accept(Action::UseAsPlan(UseAsPlan { step }));
     assert_eq!(session.plan().markdown, "I would add it to the parser.");
-    assert_eq!(session.refusal(Action::UseAsPlan(UseAsPlan { step })), Reason::NotFound);
+    assert_eq!(
+        session.refusal(Action::UseAsPlan(UseAsPlan { step })),
+        Reason::NotFound
+    );
 }
 
 #[test]
@@ -119,9 +156,15 @@ fn a_model_that_repeats_itself_is_nudged_and_then_stopped() {
     for repeat in 1..=6 {
         session.model_calls("Read", json!({"path": "a"}));
         session.tool_returns("text");
-        assert_eq!(session.news().iter().any(|line| line.contains("same call")), repeat == 3);
+        assert_eq!(
+            session.news().iter().any(|line| line.contains("same call")),
+            repeat == 3
+        );
     }
-    assert_eq!(session.state.shared.pause.unwrap().cause(), PauseCause::Looping);
+    assert_eq!(
+        session.state.shared.pause.unwrap().cause(),
+        PauseCause::Looping
+    );
 }
 
 #[test]
@@ -130,7 +173,13 @@ fn endless_research_is_nudged_and_then_stopped() {
     for step in 1..=60 {
         session.model_calls("Read", json!({"path": step}));
         session.tool_returns("text");
-        assert_eq!(session.news().iter().any(|line| line.contains("Finish now")), step == 40);
+        assert_eq!(
+            session
+                .news()
+                .iter()
+                .any(|line| line.contains("Finish now")),
+            step == 40
+        );
     }
     assert_eq!(session.status(), SessionStatus::Paused);
 }
@@ -142,5 +191,8 @@ fn a_plain_text_plan_that_ends_after_the_pill_was_closed_pauses_the_queue() {
     session.set_plan_mode(false);
     session.model_says("My plan:\n1. a\n2. b");
 
-    assert_eq!((session.plan_status(), session.status()), (PlanStatus::SetAside, SessionStatus::Paused));
+    assert_eq!(
+        (session.plan_status(), session.status()),
+        (PlanStatus::SetAside, SessionStatus::Paused)
+    );
 }

@@ -11,7 +11,11 @@ fn stop_keeps_partial_text_and_with_an_empty_inbox_leaves_the_session_idle() {
     let step = session.step();
     session.partial = "Half a sen".into();
     session.stop();
-    session.happen(Input::Replied { step, reply: Reply::default(), labels: vec![] });
+    session.happen(Input::Replied {
+        step,
+        reply: Reply::default(),
+        labels: vec![],
+    });
 
     assert_eq!(session.history(), ["user: one", "model: Half a sen"]);
     assert_eq!(session.status(), SessionStatus::Idle);
@@ -51,7 +55,10 @@ fn in_a_pause_a_new_message_goes_now_and_older_ones_stay_held() {
     session.stop();
     session.queue("now");
     session.model_says("Done.");
-    assert_eq!(session.history(), ["user: one", "user: now", "model: Done."]);
+    assert_eq!(
+        session.history(),
+        ["user: one", "user: now", "model: Done."]
+    );
     assert_eq!(session.status(), SessionStatus::Paused);
 
     session.resume();
@@ -76,10 +83,16 @@ fn m6_a_model_error_pauses_the_queue_in_order_and_resume_retries_the_turn() {
     let rows = ["a", "b", "c", "d", "e"];
     rows.iter().for_each(|text| drop(session.queue(text)));
     session.model_fails();
-    assert_eq!((session.status(), session.inbox()), (SessionStatus::Paused, rows.to_vec()));
+    assert_eq!(
+        (session.status(), session.inbox()),
+        (SessionStatus::Paused, rows.to_vec())
+    );
 
     session.resume();
-    assert_eq!((session.history(), session.inbox()), (vec!["user: one".to_owned()], rows.to_vec()));
+    assert_eq!(
+        (session.history(), session.inbox()),
+        (vec!["user: one".to_owned()], rows.to_vec())
+    );
     session.model_says("1");
     assert_eq!(session.news(), ["user: a"]);
 }
@@ -99,15 +112,24 @@ fn an_empty_reply_never_enters_the_history() {
     let mut session = Scenario::working("one");
     session.model_says(" ");
 
-    assert_eq!((session.history(), session.status()), (vec!["user: one".to_owned()], SessionStatus::Paused));
+    assert_eq!(
+        (session.history(), session.status()),
+        (vec!["user: one".to_owned()], SessionStatus::Paused)
+    );
 }
 
 #[test]
 fn a_tool_that_a_crash_caught_is_unknown_and_never_runs_again() {
     let mut session = Scenario::working("deploy");
-    session.model_replies(vec![call("Bash", json!({"command": "make"})), call("Bash", json!({"command": "make"}))]);
+    session.model_replies(vec![
+        call("Bash", json!({"command": "make"})),
+        call("Bash", json!({"command": "make"})),
+    ]);
     session.restart_host();
-    assert_eq!((session.status(), effects(&session.state).pop()), (SessionStatus::Paused, None));
+    assert_eq!(
+        (session.status(), effects(&session.state).pop()),
+        (SessionStatus::Paused, None)
+    );
 
     session.resume();
     assert_eq!(session.running_tool(), None);
@@ -121,5 +143,8 @@ fn p6_a_pending_plan_survives_a_restart_and_the_run_goes_on_from_the_answer() {
     assert_eq!(session.status(), SessionStatus::Waiting);
 
     session.decide(Decision::Execute, "");
-    assert!(session.news()[0].starts_with("result: The user approved") && session.news()[0].contains(PLAN));
+    assert!(
+        session.news()[0].starts_with("result: The user approved")
+            && session.news()[0].contains(PLAN)
+    );
 }

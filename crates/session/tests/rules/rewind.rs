@@ -11,18 +11,40 @@ use crate::contract::{command_changes, executing};
 use crate::scenario::Scenario;
 
 fn foreign_spans(session: &Scenario, sequence: u64) -> Vec<Span> {
-    let all = stretches(&session.log, Start { sequence, ..Default::default() }, "now");
-    all.into_iter().filter(|stretch| stretch.author == Author::Others).flat_map(|stretch| stretch.spans).collect()
+    let all = stretches(
+        &session.log,
+        Start {
+            sequence,
+            ..Default::default()
+        },
+        "now",
+    );
+    all.into_iter()
+        .filter(|stretch| stretch.author == Author::Others)
+        .flat_map(|stretch| stretch.spans)
+        .collect()
 }
 
 fn to_turn(session: &Scenario, index: usize, files: bool, conversation: bool) -> Action {
     let target = Some(Target::Turn(timeline(&session.log).turns[index].sequence));
-    Action::Rewind(Rewind { target, files, conversation, ..Default::default() })
+    Action::Rewind(Rewind {
+        target,
+        files,
+        conversation,
+        ..Default::default()
+    })
 }
 
 fn undo(session: &Scenario) -> Action {
-    let last = session.log.iter().rfind(|event| matches!(event.kind, Some(event::Kind::Rewound(_)))).unwrap();
-    Action::Rewind(Rewind { target: Some(Target::Undo(last.sequence)), ..Default::default() })
+    let last = session
+        .log
+        .iter()
+        .rfind(|event| matches!(event.kind, Some(event::Kind::Rewound(_))))
+        .unwrap();
+    Action::Rewind(Rewind {
+        target: Some(Target::Undo(last.sequence)),
+        ..Default::default()
+    })
 }
 
 fn executed() -> Scenario {
@@ -41,12 +63,23 @@ fn going_back_to_an_approval_offers_its_plan_again_under_a_new_id() {
     session.accept(to_turn(&session, 1, true, true));
     session.restart_host();
 
-    assert_eq!((session.plan_status(), &session.state.shared.tasks), (PlanStatus::Pending, &None));
-    assert!(session.decide_on(&first, Decision::Execute, "").refusal.is_some());
+    assert_eq!(
+        (session.plan_status(), &session.state.shared.tasks),
+        (PlanStatus::Pending, &None)
+    );
+    assert!(
+        session
+            .decide_on(&first, Decision::Execute, "")
+            .refusal
+            .is_some()
+    );
     session.decide(Decision::Revise, "Smaller.");
     let history = session.history();
     assert_eq!(history[..2], ["user: add a flag", "model: ExitPlanMode"]);
-    assert!(history.len() == 3 && history[2].starts_with("result: The user did not approve"), "{history:?}");
+    assert!(
+        history.len() == 3 && history[2].starts_with("result: The user did not approve"),
+        "{history:?}"
+    );
 }
 
 #[test]
@@ -58,12 +91,19 @@ fn a_rewind_and_its_undo_can_each_be_undone() {
     session.accept(first_undo.clone());
 
     assert_eq!(
-        (session.history(), &session.state.shared.tasks, session.state.shared.plan_mode),
+        (
+            session.history(),
+            &session.state.shared.tasks,
+            session.state.shared.plan_mode
+        ),
         (whole, &tasks, false)
     );
     assert_eq!(session.refusal(first_undo), Reason::NotFound);
     session.accept(undo(&session));
-    assert_eq!((session.history(), session.status()), (short, SessionStatus::Waiting));
+    assert_eq!(
+        (session.history(), session.status()),
+        (short, SessionStatus::Waiting)
+    );
 }
 
 #[test]
@@ -77,12 +117,19 @@ fn the_model_is_told_when_only_the_files_went_back() {
 #[test]
 fn a_rewind_waits_for_the_run_and_holds_the_queue() {
     let mut session = Scenario::planning("add a flag");
-    assert_eq!(session.refusal(to_turn(&session, 0, false, true)), Reason::Busy);
+    assert_eq!(
+        session.refusal(to_turn(&session, 0, false, true)),
+        Reason::Busy
+    );
     session.queue("then this");
     session.model_submits_plan("1. a");
     session.accept(to_turn(&session, 0, false, true));
     assert_eq!(
-        (session.status(), session.inbox(), &session.state.shared.plan),
+        (
+            session.status(),
+            session.inbox(),
+            &session.state.shared.plan
+        ),
         (SessionStatus::Paused, vec!["then this"], &None)
     );
 }
@@ -93,9 +140,15 @@ fn a_restore_that_the_host_died_in_is_not_picked_up_again_and_can_be_undone() {
     session.holds_chores = true;
     session.accept(to_turn(&session, 1, true, false));
     session.restart_host();
-    assert!(matches!(session.chore(), Some(Chore::Checkpoint(..))), "only the report is brought up to date");
+    assert!(
+        matches!(session.chore(), Some(Chore::Checkpoint(..))),
+        "only the report is brought up to date"
+    );
     session.finish_chore();
-    assert_eq!((session.chore(), session.status()), (None, SessionStatus::Idle));
+    assert_eq!(
+        (session.chore(), session.status()),
+        (None, SessionStatus::Idle)
+    );
 
     session.accept(undo(&session));
     assert!(
@@ -107,13 +160,22 @@ fn a_restore_that_the_host_died_in_is_not_picked_up_again_and_can_be_undone() {
 fn the_timeline_has_turns_steps_and_the_gaps_between_the_sessions_own_work() {
     let session = executed();
     let turns = timeline(&session.log).turns;
-    let titles: Vec<_> = turns.iter().map(|turn| (&*turn.title, turn.is_execution, turn.steps.len())).collect();
+    let titles: Vec<_> = turns
+        .iter()
+        .map(|turn| (&*turn.title, turn.is_execution, turn.steps.len()))
+        .collect();
     assert_eq!(titles, [("add a flag", false, 0), ("Add a flag", true, 1)]);
 
-    let (step, turn) = (turns[1].steps[0].span.clone().unwrap(), turns[1].span.clone().unwrap());
+    let (step, turn) = (
+        turns[1].steps[0].span.clone().unwrap(),
+        turns[1].span.clone().unwrap(),
+    );
     assert_eq!(
         foreign_spans(&session, turns[1].sequence),
-        [Span::new(step.after, &turn.after), Span::new(turn.after, "now")]
+        [
+            Span::new(step.after, &turn.after),
+            Span::new(turn.after, "now")
+        ]
     );
 }
 
@@ -122,18 +184,27 @@ fn what_changed_while_a_card_waited_is_not_the_sessions_own_work() {
     let mut session = executing();
     session.model_calls("Edit", json!({}));
     let (key, _) = session.running_tool().unwrap();
-    session.happen(countersign_session::Input::ToolAsked { key, approval: Approval::default() });
+    session.happen(countersign_session::Input::ToolAsked {
+        key,
+        approval: Approval::default(),
+    });
     session.stop();
 
     let turn = &timeline(&session.log).turns[1];
-    assert_eq!(foreign_spans(&session, turn.sequence)[0], turn.span.clone().unwrap());
+    assert_eq!(
+        foreign_spans(&session, turn.sequence)[0],
+        turn.span.clone().unwrap()
+    );
 }
 
 #[test]
 fn when_only_files_go_back_the_steps_open_again_and_the_checks_have_not_run() {
     let mut session = executed();
     let reported = |session: &Scenario| match &session.log.last().unwrap().kind {
-        Some(event::Kind::Reported(report)) => (report.tasks.as_ref().unwrap().done(), report.checks[0].outcome()),
+        Some(event::Kind::Reported(report)) => (
+            report.tasks.as_ref().unwrap().done(),
+            report.checks[0].outcome(),
+        ),
         other => panic!("{other:?}"),
     };
     session.accept(to_turn(&session, 1, true, false));
@@ -145,12 +216,24 @@ fn when_only_files_go_back_the_steps_open_again_and_the_checks_have_not_run() {
 #[test]
 fn going_back_to_an_approval_keeps_the_users_edits() {
     let mut session = Scenario::pending();
-    let review =
-        Some(Review { edited: Some(Terms { markdown: "1. Mine".into(), ..Default::default() }), ..Default::default() });
-    session.accept(Action::DecidePlan(DecidePlan { decision: Decision::Execute.into(), review, ..Default::default() }));
+    let review = Some(Review {
+        edited: Some(Terms {
+            markdown: "1. Mine".into(),
+            ..Default::default()
+        }),
+        ..Default::default()
+    });
+    session.accept(Action::DecidePlan(DecidePlan {
+        decision: Decision::Execute.into(),
+        review,
+        ..Default::default()
+    }));
     session.stop();
     session.accept(to_turn(&session, 1, true, true));
-    assert_eq!((session.plan_status(), &*session.plan().markdown), (PlanStatus::Pending, "1. Mine"));
+    assert_eq!(
+        (session.plan_status(), &*session.plan().markdown),
+        (PlanStatus::Pending, "1. Mine")
+    );
 }
 
 #[test]
@@ -165,7 +248,11 @@ fn files_go_under_the_step_in_progress_and_under_none_if_all_are_ticked_off_at_t
             session.model_calls("TaskUpdate", json!({"id": id, "status": "completed"}));
         }
 
-        let numbers: Vec<_> = timeline(&session.log).turns[1].steps.iter().map(|step| step.number).collect();
+        let numbers: Vec<_> = timeline(&session.log).turns[1]
+            .steps
+            .iter()
+            .map(|step| step.number)
+            .collect();
         assert_eq!(numbers, steps);
     }
 }

@@ -2,7 +2,8 @@
 
 use countersign_session::context::{History, Window};
 use countersign_session::{
-    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun, decide, effects, receipt,
+    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun,
+    decide, effects, receipt,
 };
 use protocol::block::Content;
 use protocol::command::Action;
@@ -32,7 +33,10 @@ impl Scenario {
     pub fn idle(plan_mode: bool) -> Self {
         let mut session = Self::default();
         session.facts.sandbox = SandboxKind::Bubblewrap;
-        session.accept(Action::Create(CreateSession { plan_mode, ..Default::default() }));
+        session.accept(Action::Create(CreateSession {
+            plan_mode,
+            ..Default::default()
+        }));
         session
     }
 
@@ -56,11 +60,22 @@ impl Scenario {
 
     pub fn command(&mut self, action: Action) -> Receipt {
         self.commands += 1;
-        let command = Command { id: format!("c{}", self.commands), session_id: "s".into(), action: Some(action) };
+        let command = Command {
+            id: format!("c{}", self.commands),
+            session_id: "s".into(),
+            action: Some(action),
+        };
         let outcome = decide(
             &self.state,
-            Input::Command { command: command.clone(), partial: self.partial.clone() },
-            Facts { log: self.log.clone(), checkpoint: "now".into(), ..self.facts.clone() },
+            Input::Command {
+                command: command.clone(),
+                partial: self.partial.clone(),
+            },
+            Facts {
+                log: self.log.clone(),
+                checkpoint: "now".into(),
+                ..self.facts.clone()
+            },
         );
         let receipt = receipt(&self.state, &command, &outcome);
         self.commit(outcome.unwrap_or_default());
@@ -95,30 +110,54 @@ impl Scenario {
     }
 
     pub fn chore(&self) -> Option<Chore> {
-        effects(&self.state)
-            .into_iter()
-            .find_map(|effect| if let Effect::DoChore(chore) = effect { Some(chore) } else { None })
+        effects(&self.state).into_iter().find_map(|effect| {
+            if let Effect::DoChore(chore) = effect {
+                Some(chore)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn finish_chore(&mut self) {
         match self.chore() {
-            Some(Chore::Restore(sequence, _)) => {
-                self.happen(Input::Restored(Restored { sequence, ..Default::default() }))
-            }
+            Some(Chore::Restore(sequence, _)) => self.happen(Input::Restored(Restored {
+                sequence,
+                ..Default::default()
+            })),
             Some(Chore::Checkpoint(sequence, _)) => {
                 let files = self
                     .changed
                     .iter()
-                    .map(|path| FileChange { path: path.to_string(), ..Default::default() })
+                    .map(|path| FileChange {
+                        path: path.to_string(),
+                        ..Default::default()
+                    })
                     .collect();
                 let span = Span::new(format!("k{sequence}"), format!("k{sequence}"));
-                let since_baseline =
-                    Span::new(self.state.shared.contract.clone().unwrap_or_default().baseline, &span.after);
+                let since_baseline = Span::new(
+                    self.state
+                        .shared
+                        .contract
+                        .clone()
+                        .unwrap_or_default()
+                        .baseline,
+                    &span.after,
+                );
                 let stale_checks = self.stale_checks.clone();
-                let since_approval = Some(Changes { files, span: Some(since_baseline), ..Default::default() });
+                let since_approval = Some(Changes {
+                    files,
+                    span: Some(since_baseline),
+                    ..Default::default()
+                });
                 self.happen(Input::Checkpointed {
                     sequence,
-                    sighting: Sighting { span, since_approval, stale_checks, ..Default::default() },
+                    sighting: Sighting {
+                        span,
+                        since_approval,
+                        stale_checks,
+                        ..Default::default()
+                    },
                 })
             }
             None => {}
@@ -128,7 +167,10 @@ impl Scenario {
     /// The running tool ends, and these files changed while it ran.
     pub fn tool_changes(&mut self, paths: &[&'static str]) {
         let (key, _) = self.running_tool().unwrap();
-        let span = Span::new(self.state.shared.span.clone().unwrap().after, format!("k{key}"));
+        let span = Span::new(
+            self.state.shared.span.clone().unwrap().after,
+            format!("k{key}"),
+        );
         let sighting = Some(Sighting {
             watched: span.clone(),
             span,
@@ -136,13 +178,24 @@ impl Scenario {
             ..Default::default()
         });
         self.changed.extend(paths);
-        self.happen(Input::ToolReturned { key, report: ToolReport { sighting, ..Default::default() } });
+        self.happen(Input::ToolReturned {
+            key,
+            report: ToolReport {
+                sighting,
+                ..Default::default()
+            },
+        });
     }
 
     /// As the host does it: the log is replayed without its details.
     pub fn restart_host(&mut self) {
         self.state = State::default();
-        self.log.iter().for_each(|event| self.state.apply(&Event { detail: None, ..event.clone() }));
+        self.log.iter().for_each(|event| {
+            self.state.apply(&Event {
+                detail: None,
+                ..event.clone()
+            })
+        });
         for sequence in self.state.details_needed() {
             self.state.restore(&self.log[sequence as usize - 1]);
         }
@@ -154,11 +207,18 @@ impl Scenario {
     }
 
     pub fn steer(&mut self, text: &str) -> String {
-        self.accept(Action::Send(SendMessage { steer: true, run: self.state.shared.run, ..message(text) }))
+        self.accept(Action::Send(SendMessage {
+            steer: true,
+            run: self.state.shared.run,
+            ..message(text)
+        }))
     }
 
     pub fn type_at_plan(&mut self, plan_id: &str, text: &str) -> Receipt {
-        self.command(Action::Send(SendMessage { answers: Some(Answers::PlanId(plan_id.into())), ..message(text) }))
+        self.command(Action::Send(SendMessage {
+            answers: Some(Answers::PlanId(plan_id.into())),
+            ..message(text)
+        }))
     }
 
     pub fn decide(&mut self, decision: Decision, input: &str) -> Receipt {
@@ -180,7 +240,9 @@ impl Scenario {
     }
 
     pub fn stop(&mut self) {
-        self.accept(Action::Stop(Stop { run: self.state.shared.run }));
+        self.accept(Action::Stop(Stop {
+            run: self.state.shared.run,
+        }));
     }
 
     pub fn resume(&mut self) {
@@ -188,22 +250,40 @@ impl Scenario {
     }
 
     pub fn step(&self) -> u64 {
-        self.requests().first().unwrap_or_else(|| panic!("no model request in {:?}", effects(&self.state))).step
+        self.requests()
+            .first()
+            .unwrap_or_else(|| panic!("no model request in {:?}", effects(&self.state)))
+            .step
     }
 
     pub fn requests(&self) -> Vec<ModelStep> {
-        let request = |effect| if let Effect::CallModel(step) = effect { Some(step) } else { None };
-        effects(&self.state).into_iter().filter_map(request).collect()
+        let request = |effect| {
+            if let Effect::CallModel(step) = effect {
+                Some(step)
+            } else {
+                None
+            }
+        };
+        effects(&self.state)
+            .into_iter()
+            .filter_map(request)
+            .collect()
     }
 
     pub fn tool_run(&self) -> Option<ToolRun> {
-        effects(&self.state)
-            .into_iter()
-            .find_map(|effect| if let Effect::RunTool(run) = effect { Some(run) } else { None })
+        effects(&self.state).into_iter().find_map(|effect| {
+            if let Effect::RunTool(run) = effect {
+                Some(run)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn set_permissions(&mut self, permissions: Permissions) {
-        self.accept(Action::SetPermissions(SetPermissions { permissions: permissions.into() }));
+        self.accept(Action::SetPermissions(SetPermissions {
+            permissions: permissions.into(),
+        }));
     }
 
     /// Decides the oldest card that waits.
@@ -225,12 +305,23 @@ impl Scenario {
     }
 
     pub fn model_replies(&mut self, contents: Vec<Content>) {
-        let reply = Reply { blocks: contents.into_iter().map(Block::from).collect(), ..Default::default() };
+        let reply = Reply {
+            blocks: contents.into_iter().map(Block::from).collect(),
+            ..Default::default()
+        };
         let labels = reply
             .calls()
-            .map(|call| CallLabel { kind: kind_of(&call.name), subject: "x".into(), ..Default::default() })
+            .map(|call| CallLabel {
+                kind: kind_of(&call.name),
+                subject: "x".into(),
+                ..Default::default()
+            })
             .collect();
-        self.happen(Input::Replied { step: self.step(), reply, labels });
+        self.happen(Input::Replied {
+            step: self.step(),
+            reply,
+            labels,
+        });
     }
 
     pub fn model_says(&mut self, text: &str) {
@@ -260,9 +351,18 @@ impl Scenario {
 
     pub fn tool_ends(&mut self, outcome: ToolOutcome, output: &str) {
         let (key, _) = self.running_tool().unwrap();
-        let summary = ToolFinished { outcome: outcome.into(), ..Default::default() };
-        let report =
-            ToolReport { summary, detail: Detail { output: output.into(), ..Default::default() }, sighting: None };
+        let summary = ToolFinished {
+            outcome: outcome.into(),
+            ..Default::default()
+        };
+        let report = ToolReport {
+            summary,
+            detail: Detail {
+                output: output.into(),
+                ..Default::default()
+            },
+            sighting: None,
+        };
         self.happen(Input::ToolReturned { key, report });
     }
 
@@ -287,7 +387,12 @@ impl Scenario {
     }
 
     pub fn inbox(&self) -> Vec<&str> {
-        self.state.shared.inbox.iter().map(|item| item.text.as_str()).collect()
+        self.state
+            .shared
+            .inbox
+            .iter()
+            .map(|item| item.text.as_str())
+            .collect()
     }
 
     /// The model's history, an entry a line.
@@ -297,11 +402,17 @@ impl Scenario {
 
     pub fn history_of(&self, subagent: Option<String>) -> Vec<String> {
         let mut history = History::of(subagent);
-        standing_events(&self.log).into_iter().for_each(|event| history.apply(event));
+        standing_events(&self.log)
+            .into_iter()
+            .for_each(|event| history.apply(event));
         let line = |entry: &HistoryEntry| match entry.entry.as_ref().unwrap() {
             Entry::Text(text) => format!("user: {text}"),
             Entry::Reply(reply) => {
-                format!("model: {}{}", reply.text(), reply.calls().map(|c| &*c.name).collect::<String>())
+                format!(
+                    "model: {}{}",
+                    reply.text(),
+                    reply.calls().map(|c| &*c.name).collect::<String>()
+                )
             }
             Entry::Image(image) => format!("image: {}", image.base64),
             Entry::Result(result) => format!("result: {}", result.output),
@@ -312,17 +423,28 @@ impl Scenario {
     /// What follows the model's last reply.
     pub fn news(&self) -> Vec<String> {
         let history = self.history();
-        let start = history.iter().rposition(|line| line.starts_with("model: ")).map_or(0, |index| index + 1);
+        let start = history
+            .iter()
+            .rposition(|line| line.starts_with("model: "))
+            .map_or(0, |index| index + 1);
         history[start..].to_vec()
     }
 }
 
 pub fn message(text: &str) -> SendMessage {
-    SendMessage { text: text.into(), ..Default::default() }
+    SendMessage {
+        text: text.into(),
+        ..Default::default()
+    }
 }
 
 pub fn call(name: &str, arguments: Value) -> Content {
-    Content::Call(Call { id: "call".into(), name: name.into(), arguments: arguments.to_string(), malformed: false })
+    Content::Call(Call {
+        id: "call".into(),
+        name: name.into(),
+        arguments: arguments.to_string(),
+        malformed: false,
+    })
 }
 
 fn kind_of(name: &str) -> ToolKind {

@@ -11,58 +11,110 @@ use protocol::*;
 use crate::scenario::*;
 
 fn outside(plan_mode: bool, steers: bool) -> Scenario {
-    let abilities = Some(Abilities { steers, ..Abilities::OUTSIDE });
+    let abilities = Some(Abilities {
+        steers,
+        ..Abilities::OUTSIDE
+    });
     let mut session = Scenario::default();
-    session.facts.agent = Some(AgentInfo { abilities, conversation: "first".into(), ..Default::default() });
-    session.accept(Action::Create(CreateSession { plan_mode, ..Default::default() }));
+    session.facts.agent = Some(AgentInfo {
+        abilities,
+        conversation: "first".into(),
+        ..Default::default()
+    });
+    session.accept(Action::Create(CreateSession {
+        plan_mode,
+        ..Default::default()
+    }));
     session.queue("go");
     session
 }
 
 impl Scenario {
     fn agent(&mut self, deed: Deed) {
-        self.happen(Input::Acted { step: self.step(), deed });
+        self.happen(Input::Acted {
+            step: self.step(),
+            deed,
+        });
     }
 
     /// What a prompt or a steer would say now.
     fn hears(&mut self) -> String {
         let (unheard, mut retelling) = (self.state.directions().unheard, Retelling::default());
         let slice = &self.log[unheard.start as usize - 1..unheard.end as usize - 1];
-        standing_events(slice).into_iter().for_each(|event| retelling.apply(event));
+        standing_events(slice)
+            .into_iter()
+            .for_each(|event| retelling.apply(event));
         self.agent(Deed::Heard(unheard.end - 1));
         retelling
             .entries()
             .into_iter()
-            .map(|entry| if let Entry::Text(text) = entry { text } else { panic!() })
+            .map(|entry| {
+                if let Entry::Text(text) = entry {
+                    text
+                } else {
+                    panic!()
+                }
+            })
             .collect()
     }
 
     fn begins(&mut self, id: &str, kind: ToolKind) {
         let reply = Reply {
-            blocks: vec![Content::Call(Call { id: id.into(), ..Default::default() }).into()],
+            blocks: vec![
+                Content::Call(Call {
+                    id: id.into(),
+                    ..Default::default()
+                })
+                .into(),
+            ],
             ..Default::default()
         };
-        self.agent(Deed::Called(reply, CallLabel { kind, subject: id.into(), ..Default::default() }));
+        self.agent(Deed::Called(
+            reply,
+            CallLabel {
+                kind,
+                subject: id.into(),
+                ..Default::default()
+            },
+        ));
     }
 
     fn asks_for(&mut self, id: &str, kind: ToolKind, files: &[&str]) -> Leave {
         self.begins(id, kind);
-        let approval = Approval { subject: id.into(), ..Default::default() };
+        let approval = Approval {
+            subject: id.into(),
+            ..Default::default()
+        };
         self.agent(Deed::Asked(
             id.into(),
-            Request { kind, approval, files: files.iter().map(|file| file.to_string()).collect() },
+            Request {
+                kind,
+                approval,
+                files: files.iter().map(|file| file.to_string()).collect(),
+            },
         ));
         self.state.directions().leave(id)
     }
 
     fn sighting(&self, path: &str) -> Sighting {
-        let span = Span::new(self.state.directions().watch.unwrap().since.unwrap(), format!("k{}", self.log.len()));
-        Sighting { watched: span.clone(), span, changed: vec![path.into()], ..Default::default() }
+        let span = Span::new(
+            self.state.directions().watch.unwrap().since.unwrap(),
+            format!("k{}", self.log.len()),
+        );
+        Sighting {
+            watched: span.clone(),
+            span,
+            changed: vec![path.into()],
+            ..Default::default()
+        }
     }
 }
 
 fn says(text: &str) -> Reply {
-    Reply { blocks: vec![Content::Text(text.into()).into()], ..Default::default() }
+    Reply {
+        blocks: vec![Content::Text(text.into()).into()],
+        ..Default::default()
+    }
 }
 
 #[test]
@@ -77,9 +129,16 @@ fn the_request_waits_for_the_turns_checkpoint_and_then_lasts_through_its_calls()
     for id in ["a", "b"] {
         session.begins(id, ToolKind::Shell);
     }
-    session.agent(Deed::Finished("a".into(), CallLabel::default(), Default::default()));
+    session.agent(Deed::Finished(
+        "a".into(),
+        CallLabel::default(),
+        Default::default(),
+    ));
     assert_eq!((session.requests(), session.tool_run()), (request, None));
-    assert_eq!(["a", "b"].map(|id| session.state.directions().key(id).is_some()), [false, true]);
+    assert_eq!(
+        ["a", "b"].map(|id| session.state.directions().key(id).is_some()),
+        [false, true]
+    );
 }
 
 #[test]
@@ -88,10 +147,28 @@ fn each_level_answers_what_it_may_and_planning_allows_nothing_by_itself() {
     use ToolKind::{Edit, Other, Shell};
     for (planning, level, kind, files, leave) in [
         (false, Permissions::Ask, Edit, &["a.rs"][..], Awaited),
-        (false, Permissions::Workspace, Edit, &["a.rs", "src/b.rs"], Given),
+        (
+            false,
+            Permissions::Workspace,
+            Edit,
+            &["a.rs", "src/b.rs"],
+            Given,
+        ),
         (false, Permissions::Workspace, Edit, &[], Awaited),
-        (false, Permissions::Workspace, Edit, &["a.rs", ".claude/settings.json"], Awaited),
-        (false, Permissions::Workspace, Edit, &["web/OpenCode.json"], Awaited),
+        (
+            false,
+            Permissions::Workspace,
+            Edit,
+            &["a.rs", ".claude/settings.json"],
+            Awaited,
+        ),
+        (
+            false,
+            Permissions::Workspace,
+            Edit,
+            &["web/OpenCode.json"],
+            Awaited,
+        ),
         (false, Permissions::Workspace, Shell, &["a.rs"], Awaited),
         (false, Permissions::Full, Other, &[], Given),
         (true, Permissions::Full, Edit, &["a.rs"], Refused),
@@ -99,7 +176,11 @@ fn each_level_answers_what_it_may_and_planning_allows_nothing_by_itself() {
     ] {
         let mut session = outside(planning, true);
         session.set_permissions(level);
-        assert_eq!(session.asks_for("x", kind, files), leave, "{planning} {level:?} {kind:?} {files:?}");
+        assert_eq!(
+            session.asks_for("x", kind, files),
+            leave,
+            "{planning} {level:?} {kind:?} {files:?}"
+        );
     }
 }
 
@@ -131,21 +212,34 @@ fn an_agent_that_cannot_be_steered_has_its_steers_queued() {
     session.hears();
     let id = session.steer("and this");
     assert_eq!(session.state.shared.inbox[0].placement(), Placement::Queued);
-    assert_eq!(session.refusal(Action::Steer(SteerItems { item_ids: vec![id], run: 0 })), Reason::Busy);
+    assert_eq!(
+        session.refusal(Action::Steer(SteerItems {
+            item_ids: vec![id],
+            run: 0
+        })),
+        Reason::Busy
+    );
     session.agent(Deed::Ended(says("Done.")));
     assert_eq!(session.hears(), "and this");
 }
 
 #[test]
 fn only_an_approval_with_nothing_else_to_say_may_go_as_a_choice() {
-    for (notes, steer, is_bare) in [("", false, true), ("Be quick", false, false), ("", true, false)] {
+    for (notes, steer, is_bare) in [
+        ("", false, true),
+        ("Be quick", false, false),
+        ("", true, false),
+    ] {
         let mut session = outside(true, true);
         session.hears();
         steer.then(|| session.steer("one more thing"));
         session.agent(Deed::Planned(Reply::default(), PLAN.into()));
         session.decide(Decision::Execute, notes);
         let directions = session.state.directions();
-        assert_eq!((directions.is_bare_approval, directions.approved.as_deref()), (is_bare, Some(PLAN)));
+        assert_eq!(
+            (directions.is_bare_approval, directions.approved.as_deref()),
+            (is_bare, Some(PLAN))
+        );
     }
 }
 
@@ -155,9 +249,15 @@ fn while_it_works_only_the_approved_plan_passes_and_another_is_a_new_card() {
     session.agent(Deed::Planned(Reply::default(), PLAN.into()));
     session.decide(Decision::Execute, "");
     session.agent(Deed::Planned(Reply::default(), format!("{PLAN}\n")));
-    assert_eq!((session.plan_status(), session.status()), (PlanStatus::Approved, SessionStatus::Running));
+    assert_eq!(
+        (session.plan_status(), session.status()),
+        (PlanStatus::Approved, SessionStatus::Running)
+    );
     session.agent(Deed::Planned(Reply::default(), format!("{PLAN}\n3. Push")));
-    assert_eq!((session.plan_status(), session.state.shared.plan_mode), (PlanStatus::Pending, true));
+    assert_eq!(
+        (session.plan_status(), session.state.shared.plan_mode),
+        (PlanStatus::Pending, true)
+    );
     assert_eq!(session.state.directions().approved, None);
 }
 
@@ -167,13 +267,28 @@ fn a_change_while_planning_is_raised_once_and_its_card_lasts_until_work_starts()
     for path in ["a.rs", "a.rs", "b.rs"] {
         session.agent(Deed::Seen(session.sighting(path)));
     }
-    assert_eq!(session.state.shared.asks.iter().filter(|ask| ask.is_breach()).count(), 2);
+    assert_eq!(
+        session
+            .state
+            .shared
+            .asks
+            .iter()
+            .filter(|ask| ask.is_breach())
+            .count(),
+        2
+    );
     let before_the_revert = session.sighting("a.rs");
     session.settle(Verdict::Deny, "");
     session.agent(Deed::Seen(session.sighting("b.rs")));
     session.agent(Deed::Seen(before_the_revert));
     session.restart_host();
-    assert_eq!((session.state.shared.run, &*session.ask().approval().unwrap().subject), (0, "b.rs"));
+    assert_eq!(
+        (
+            session.state.shared.run,
+            &*session.ask().approval().unwrap().subject
+        ),
+        (0, "b.rs")
+    );
 
     session.resume();
     session.agent(Deed::Planned(Reply::default(), PLAN.into()));
@@ -190,7 +305,11 @@ fn a_restart_withdraws_what_the_agent_asked_and_resume_tells_it_to_go_on() {
     session.restart_host();
     assert_eq!(session.status(), SessionStatus::Paused);
     session.resume();
-    assert!(session.hears().starts_with("<notice>\nYour turn was cut off"));
+    assert!(
+        session
+            .hears()
+            .starts_with("<notice>\nYour turn was cut off")
+    );
 }
 
 #[test]
@@ -209,27 +328,57 @@ fn a_rewind_of_the_conversation_starts_another_that_is_told_only_what_stands() {
     }));
     session.queue("/compact");
     assert_eq!(session.state.directions().conversation, "");
-    session.agent(Deed::Described(AgentInfo { conversation: "second".into(), ..session.facts.agent.clone().unwrap() }));
+    session.agent(Deed::Described(AgentInfo {
+        conversation: "second".into(),
+        ..session.facts.agent.clone().unwrap()
+    }));
     let told = session.hears();
-    assert!(told.contains("<user>\ngo\n</user>\n<you>\nGone.\n</you>") && told.ends_with("/compact"), "{told}");
-    assert!(!told.contains("mistake") && !told.contains("could not resume"), "{told}");
+    assert!(
+        told.contains("<user>\ngo\n</user>\n<you>\nGone.\n</you>") && told.ends_with("/compact"),
+        "{told}"
+    );
+    assert!(
+        !told.contains("mistake") && !told.contains("could not resume"),
+        "{told}"
+    );
 }
 
 /// One move of the user, the agent or the host, whether or not it fits the moment.
 fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard: &mut String) {
-    let (is_working, name) = (!session.requests().is_empty(), format!("<{}>", session.log.len()));
+    let (is_working, name) = (
+        !session.requests().is_empty(),
+        format!("<{}>", session.log.len()),
+    );
     let (run, call) = (session.state.shared.run, ["a", "b", "c"][random.usize(..3)]);
     let is_open = session.state.directions().key(call).is_some();
     match random.u8(..20) {
         0..3 => {
-            let send = SendMessage { steer: random.bool(), run, ..message(&name) };
-            sent.extend(session.command(Action::Send(send)).refusal.is_none().then_some(name));
+            let send = SendMessage {
+                steer: random.bool(),
+                run,
+                ..message(&name)
+            };
+            sent.extend(
+                session
+                    .command(Action::Send(send))
+                    .refusal
+                    .is_none()
+                    .then_some(name),
+            );
         }
-        3 => sent.extend(session.decide(Decision::Revise, &name).refusal.is_none().then_some(name)),
+        3 => sent.extend(
+            session
+                .decide(Decision::Revise, &name)
+                .refusal
+                .is_none()
+                .then_some(name),
+        ),
         4 => drop(session.decide(Decision::Execute, "")),
         5 => drop(session.settle(Verdict::AllowOnce, "")),
         6 => drop(session.settle(Verdict::Deny, "")),
-        7 => drop(session.command(Action::SetPlanMode(SetPlanMode { enabled: random.bool() }))),
+        7 => drop(session.command(Action::SetPlanMode(SetPlanMode {
+            enabled: random.bool(),
+        }))),
         8 => drop(session.command(Action::Stop(Stop { run }))),
         9 => drop(session.command(Action::Resume(Resume {}))),
         10 => session.restart_host(),
@@ -238,11 +387,18 @@ fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard:
         move_of_agent => {
             *heard += &session.hears();
             match move_of_agent {
-                12..15 if is_open => session.agent(Deed::Finished(call.into(), Default::default(), Default::default())),
+                12..15 if is_open => session.agent(Deed::Finished(
+                    call.into(),
+                    Default::default(),
+                    Default::default(),
+                )),
                 12 | 13 => drop(session.asks_for(call, ToolKind::Shell, &[])),
                 14 => {
                     let is_planning = session.state.directions().settings.planning;
-                    assert_eq!(session.asks_for(call, ToolKind::Edit, &["a.rs"]) == Leave::Refused, is_planning);
+                    assert_eq!(
+                        session.asks_for(call, ToolKind::Edit, &["a.rs"]) == Leave::Refused,
+                        is_planning
+                    );
                 }
                 15 => session.agent(Deed::Seen(session.sighting(call))),
                 16 => session.agent(Deed::Planned(Reply::default(), PLAN.into())),
@@ -272,9 +428,17 @@ fn whatever_happens_the_agent_is_told_each_message_once() {
                 session.agent(Deed::Ended(says("Done.")));
             }
         }
-        assert_eq!((session.status(), session.inbox()), (SessionStatus::Idle, vec![]), "seed {seed}");
+        assert_eq!(
+            (session.status(), session.inbox()),
+            (SessionStatus::Idle, vec![]),
+            "seed {seed}"
+        );
         for text in sent {
-            assert_eq!(heard.matches(&text).count(), 1, "seed {seed}: {text} in {heard}");
+            assert_eq!(
+                heard.matches(&text).count(),
+                1,
+                "seed {seed}: {text} in {heard}"
+            );
         }
     }
 }

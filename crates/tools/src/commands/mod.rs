@@ -59,21 +59,36 @@ struct File {
 impl<'a> Commands<'a> {
     pub fn find(workspace: &Path, sandbox: &'a Sandbox) -> Self {
         let own = IN_WORKSPACE.map(|folder| (workspace, workspace.join(folder)));
-        let users =
-            sandbox.home().into_iter().flat_map(|home| IN_HOME.map(|folder| (Path::new("/"), home.join(folder))));
+        let users = sandbox
+            .home()
+            .into_iter()
+            .flat_map(|home| IN_HOME.map(|folder| (Path::new("/"), home.join(folder))));
         let mut files = BTreeMap::new();
         for (root, folder) in own.into_iter().chain(users) {
             let mut walker = WalkBuilder::new(&folder);
-            walker.standard_filters(false).follow_links(true).max_depth(Some(DEPTH)).sort_by_file_name(Ord::cmp);
+            walker
+                .standard_filters(false)
+                .follow_links(true)
+                .max_depth(Some(DEPTH))
+                .sort_by_file_name(Ord::cmp);
             let is_skill = folder.ends_with("skills");
-            for path in walker.build().take(ENTRIES).flatten().map(ignore::DirEntry::into_path) {
+            for path in walker
+                .build()
+                .take(ENTRIES)
+                .flatten()
+                .map(ignore::DirEntry::into_path)
+            {
                 if let Some(name) = path
                     .strip_prefix(&folder)
                     .ok()
                     .and_then(|path| name(path, is_skill))
                     .filter(|_| files.len() < COMMANDS)
                 {
-                    files.entry(name).or_insert(File { root: root.to_owned(), path, is_skill });
+                    files.entry(name).or_insert(File {
+                        root: root.to_owned(),
+                        path,
+                        is_skill,
+                    });
                 }
             }
         }
@@ -83,8 +98,13 @@ impl<'a> Commands<'a> {
     /// One that cannot be used is described by the cause.
     pub fn list(&self) -> Vec<SlashCommand> {
         let describe = |(name, file): (&String, &File)| {
-            let description = self.read(file).map_or_else(|cause| cause, |text| description(&text));
-            SlashCommand { name: name.clone(), description: tame(&shorten(&description, DESCRIPTION_CHARS)) }
+            let description = self
+                .read(file)
+                .map_or_else(|cause| cause, |text| description(&text));
+            SlashCommand {
+                name: name.clone(),
+                description: tame(&shorten(&description, DESCRIPTION_CHARS)),
+            }
         };
         self.files.iter().map(describe).collect()
     }
@@ -95,11 +115,14 @@ impl<'a> Commands<'a> {
         let (name, arguments) = call.split_once(char::is_whitespace).unwrap_or((call, ""));
         let file = self.files.get(&name.to_lowercase())?;
         Some(self.read(file).and_then(|text| {
-            let text =
-                fill(body(&text), arguments.trim()).ok_or_else(|| say!("With its arguments, /{name} is over 1 MB."))?;
+            let text = fill(body(&text), arguments.trim())
+                .ok_or_else(|| say!("With its arguments, /{name} is over 1 MB."))?;
             let folder = file.path.parent().filter(|_| file.is_skill);
             Ok(folder.map_or(String::new(), |folder| {
-                format!("Follow this skill. Its other files are in {}.\n\n", folder.display())
+                format!(
+                    "Follow this skill. Its other files are in {}.\n\n",
+                    folder.display()
+                )
             }) + &text)
         }))
     }
@@ -107,7 +130,9 @@ impl<'a> Commands<'a> {
     fn read(&self, File { root, path, .. }: &File) -> Result<String, String> {
         let read = || {
             let real = path.canonicalize().map_err(|error| error.to_string())?;
-            let inside = real.strip_prefix(root).map_err(|_| phrase!("it leads outside the workspace"))?;
+            let inside = real
+                .strip_prefix(root)
+                .map_err(|_| phrase!("it leads outside the workspace"))?;
             let bytes = Workspace::open(root, self.sandbox)?
                 .read_start(inside, FILE_BYTES + 1)
                 .map_err(|error| error.to_string())?;
@@ -118,8 +143,15 @@ impl<'a> Commands<'a> {
                 .ok()
                 .filter(|text| !text.contains('\0'))
                 .ok_or(phrase!("it is not UTF-8 text"))?;
-            let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-            if body(&text).is_empty() { Err(say!("it has no text")) } else { Ok(text) }
+            let text = text
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+                .replace('\r', "\n");
+            if body(&text).is_empty() {
+                Err(say!("it has no text"))
+            } else {
+                Ok(text)
+            }
         };
         read().map_err(|cause: String| say!("{} cannot be used: {cause}.", path.display()))
     }
@@ -128,9 +160,17 @@ impl<'a> Commands<'a> {
 /// `git/push.md` is `git:push`, and `pdf/SKILL.md` is `pdf`.
 fn name(path: &Path, is_skill: bool) -> Option<String> {
     let path = path.to_str()?.to_lowercase();
-    let name = if is_skill { path.strip_suffix("/skill.md")?.rsplit('/').next()? } else { path.strip_suffix(".md")? };
-    Some(tame(name).replace('/', ":").replace(char::is_whitespace, "-"))
-        .filter(|name| !name.is_empty() && !name.starts_with('.'))
+    let name = if is_skill {
+        path.strip_suffix("/skill.md")?.rsplit('/').next()?
+    } else {
+        path.strip_suffix(".md")?
+    };
+    Some(
+        tame(name)
+            .replace('/', ":")
+            .replace(char::is_whitespace, "-"),
+    )
+    .filter(|name| !name.is_empty() && !name.starts_with('.'))
 }
 
 #[cfg(test)]
@@ -151,14 +191,24 @@ mod tests {
             std::fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
             std::fs::write(root.join(path), bytes).unwrap();
         }
-        std::os::unix::fs::symlink(root.join("../secret"), root.join(".claude/commands/leak.md")).unwrap();
+        std::os::unix::fs::symlink(
+            root.join("../secret"),
+            root.join(".claude/commands/leak.md"),
+        )
+        .unwrap();
         let sandbox = Sandbox::default();
         let commands = Commands::find(&root, &sandbox);
 
         let listed: Vec<String> = commands
             .list()
             .iter()
-            .map(|it| format!("{} {}", it.name, it.description.rsplit(".md ").next().unwrap()))
+            .map(|it| {
+                format!(
+                    "{} {}",
+                    it.name,
+                    it.description.rsplit(".md ").next().unwrap()
+                )
+            })
             .collect();
         assert_eq!(
             listed,
@@ -169,7 +219,13 @@ mod tests {
                 "wide cannot be used: it is not UTF-8 text."
             ]
         );
-        assert_eq!(commands.expand("/GIT:push main"), Some(Ok("Push main".to_owned())));
-        assert!(commands.expand("/leak").unwrap().is_err() && commands.expand("/usr/bin is full").is_none());
+        assert_eq!(
+            commands.expand("/GIT:push main"),
+            Some(Ok("Push main".to_owned()))
+        );
+        assert!(
+            commands.expand("/leak").unwrap().is_err()
+                && commands.expand("/usr/bin is full").is_none()
+        );
     }
 }

@@ -10,7 +10,10 @@ static PRIVATE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     let ranges = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 \
         192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3 \
         ::/3 2001::/23 2001:db8::/32 2002::/16 3fff::/20 4000::/2 8000::/1";
-    ranges.split_whitespace().map(|range| range.parse().expect("a range")).collect()
+    ranges
+        .split_whitespace()
+        .map(|range| range.parse().expect("a range"))
+        .collect()
 });
 
 /// Public addresses, and the private ones that config allows.
@@ -24,11 +27,21 @@ impl Reachable {
     /// Takes a host name, an address or a range. The error says what is wrong with it.
     pub fn allow(&mut self, entry: &str) -> Result<(), String> {
         let entry = entry.trim().to_ascii_lowercase();
-        let is_name = !entry.is_empty() && entry.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c));
-        match entry.parse().or_else(|_| entry.parse::<IpAddr>().map(IpNet::from)) {
+        let is_name = !entry.is_empty()
+            && entry
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c));
+        match entry
+            .parse()
+            .or_else(|_| entry.parse::<IpAddr>().map(IpNet::from))
+        {
             Ok(range) => self.ranges.push(range),
             Err(_) if is_name => self.names.push(entry),
-            Err(_) => return Err(format!("\"{entry}\" is not a host name, an address, or a range like 10.0.0.0/8")),
+            Err(_) => {
+                return Err(format!(
+                    "\"{entry}\" is not a host name, an address, or a range like 10.0.0.0/8"
+                ));
+            }
         }
         Ok(())
     }
@@ -36,7 +49,9 @@ impl Reachable {
     /// `address` is one that the host `name` resolved to.
     pub fn includes(&self, name: &str, address: IpAddr) -> bool {
         let within = |ranges: &[IpNet]| ranges.iter().any(|range| range.contains(&real(address)));
-        !within(&PRIVATE) || within(&self.ranges) || self.names.iter().any(|allowed| allowed == name)
+        !within(&PRIVATE)
+            || within(&self.ranges)
+            || self.names.iter().any(|allowed| allowed == name)
     }
 }
 
@@ -55,7 +70,10 @@ mod tests {
     use super::*;
 
     fn reachable<'a>(rule: &Reachable, name: &str, addresses: &'a str) -> Vec<&'a str> {
-        addresses.split_whitespace().filter(|address| rule.includes(name, address.parse().unwrap())).collect()
+        addresses
+            .split_whitespace()
+            .filter(|address| rule.includes(name, address.parse().unwrap()))
+            .collect()
     }
 
     #[test]
@@ -64,8 +82,7 @@ mod tests {
             100.64.0.1 100.127.255.255 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 fe80::1 fc00::1 fd12::1 ff02::1 \
             ::ffff:127.0.0.1 ::ffff:10.0.0.1 ::127.0.0.1 64:ff9b::10.0.0.1 64:ff9b:1::1 2002:7f00:1:: 2001::1 2001:db8::1";
         assert_eq!(reachable(&Reachable::default(), "a.test", private), [""; 0]);
-        let public =
-            "9.255.255.255 11.0.0.0 100.63.255.255 172.32.0.0 223.0.0.1 2a00::1 ::ffff:11.0.0.1 64:ff9b::11.0.0.1";
+        let public = "9.255.255.255 11.0.0.0 100.63.255.255 172.32.0.0 223.0.0.1 2a00::1 ::ffff:11.0.0.1 64:ff9b::11.0.0.1";
         assert_eq!(reachable(&Reachable::default(), "a.test", public).len(), 8);
     }
 
@@ -76,8 +93,15 @@ mod tests {
             rule.allow(entry).unwrap();
         }
         let addresses = "10.0.0.1 127.0.0.1 127.0.0.2 ::ffff:192.168.3.4";
-        assert_eq!(reachable(&rule, "a.test", addresses), ["127.0.0.1", "::ffff:192.168.3.4"]);
+        assert_eq!(
+            reachable(&rule, "a.test", addresses),
+            ["127.0.0.1", "::ffff:192.168.3.4"]
+        );
         assert_eq!(reachable(&rule, "wiki.internal", addresses).len(), 4);
-        assert!(rule.allow("http://localhost:3000").unwrap_err().contains("not a host name"));
+        assert!(
+            rule.allow("http://localhost:3000")
+                .unwrap_err()
+                .contains("not a host name")
+        );
     }
 }

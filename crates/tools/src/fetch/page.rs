@@ -21,7 +21,9 @@ const STACK_BYTES: usize = 32 << 20;
 /// The error completes the sentence "The page … ".
 pub(super) fn text(content_type: &str, body: &[u8]) -> Result<String, String> {
     let mime: Mime = content_type.parse().unwrap_or(mime::TEXT_PLAIN);
-    let encoding = mime.get_param(mime::CHARSET).and_then(|label| Encoding::for_label(label.as_str().as_bytes()));
+    let encoding = mime
+        .get_param(mime::CHARSET)
+        .and_then(|label| Encoding::for_label(label.as_str().as_bytes()));
     let (text, ..) = encoding.unwrap_or(UTF_8).decode(body);
     if text.contains('\0') || mime.subtype() == mime::PDF {
         return Err(format!("is not text ({content_type})"));
@@ -30,11 +32,20 @@ pub(super) fn text(content_type: &str, body: &[u8]) -> Result<String, String> {
         return Ok(text.into_owned());
     }
     check_depth(&text)?;
-    let convert =
-        || HtmlToMarkdown::builder().skip_tags(vec!["script", "style", "svg", "noscript"]).build().convert(&*text);
+    let convert = || {
+        HtmlToMarkdown::builder()
+            .skip_tags(vec!["script", "style", "svg", "noscript"])
+            .build()
+            .convert(&*text)
+    };
     std::thread::scope(|scope| {
-        let converting = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, convert);
-        converting.ok().and_then(|thread| thread.join().ok()?.ok()).ok_or_else(|| "cannot be converted".to_owned())
+        let converting = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, convert);
+        converting
+            .ok()
+            .and_then(|thread| thread.join().ok()?.ok())
+            .ok_or_else(|| "cannot be converted".to_owned())
     })
 }
 
@@ -49,14 +60,19 @@ impl Tracer for OpenElements {
 }
 
 fn check_depth(mut html: &str) -> Result<(), String> {
-    let (mut parser, deadline) = (parse_document(RcDom::default(), ParseOpts::default()), Instant::now() + PATIENCE);
+    let (mut parser, deadline) = (
+        parse_document(RcDom::default(), ParseOpts::default()),
+        Instant::now() + PATIENCE,
+    );
     while !html.is_empty() {
         let (piece, rest) = html.split_at(html.ceil_char_boundary(PIECE_BYTES));
         parser.process(piece.into());
         let open = OpenElements(Cell::new(0));
         parser.tokenizer.sink.trace_handles(&open);
         if open.0.get() > DEPTH || Instant::now() > deadline {
-            return Err(format!("is too tangled to read: over {DEPTH} elements deep, or 5 seconds to parse"));
+            return Err(format!(
+                "is too tangled to read: over {DEPTH} elements deep, or 5 seconds to parse"
+            ));
         }
         html = rest;
     }

@@ -13,16 +13,26 @@ use crate::Bench;
 
 /// Its port, and the paths that it has been asked for.
 async fn serve() -> (u16, Arc<Mutex<Vec<String>>>) {
-    let (listener, paths) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::<Mutex<Vec<String>>>::default());
+    let (listener, paths) = (
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        Arc::<Mutex<Vec<String>>>::default(),
+    );
     let (port, log) = (listener.local_addr().unwrap().port(), paths.clone());
     let answer = async move |uri: Uri| {
         log.lock().unwrap().push(uri.path().to_owned());
         match uri.path() {
-            "/page" => Html("<script>x()</script><h1>Title</h1><p>See <a href='/more'>more</a>.</p>").into_response(),
+            "/page" => {
+                Html("<script>x()</script><h1>Title</h1><p>See <a href='/more'>more</a>.</p>")
+                    .into_response()
+            }
             "/away" => Redirect::to(&format!("http://localhost:{port}/page")).into_response(),
             "/file" => Redirect::to("file:///page").into_response(),
             "/loop" => Redirect::to("loop").into_response(),
-            "/latin" => ([("content-type", "text/plain; charset=ISO-8859-1")], &b"caf\xe9"[..]).into_response(),
+            "/latin" => (
+                [("content-type", "text/plain; charset=ISO-8859-1")],
+                &b"caf\xe9"[..],
+            )
+                .into_response(),
             "/long" => format!("{}end", "x".repeat(40_000)).into_response(),
             "/huge" => "x".repeat(6 << 20).into_response(),
             "/deep" => Html("<div>".repeat(1_000_000)).into_response(),
@@ -37,7 +47,10 @@ async fn serve() -> (u16, Arc<Mutex<Vec<String>>>) {
 fn allowing(private: &str) -> Bench {
     let mut bench = Bench::new(&[]);
     bench.toolbox.reachable.allow(private).unwrap();
-    bench.permit.grants.push(Grant::new(GrantKind::Domain, "127.0.0.1"));
+    bench
+        .permit
+        .grants
+        .push(Grant::new(GrantKind::Domain, "127.0.0.1"));
     bench
 }
 
@@ -46,7 +59,10 @@ async fn each_new_domain_asks_before_it_is_contacted_redirects_included() {
     let ((port, paths), mut bench) = (serve().await, allowing("127.0.0.1"));
     let call = json!({"url": format!("http://127.0.0.1:{port}/away")});
     let approval = bench.run("WebFetch", call.clone()).await.needs.unwrap();
-    assert_eq!(approval.grants, [Grant::new(GrantKind::Domain, "localhost")]);
+    assert_eq!(
+        approval.grants,
+        [Grant::new(GrantKind::Domain, "localhost")]
+    );
     assert_eq!(*paths.lock().unwrap(), ["/away"]);
 
     bench.permit.approved = Some(approval);
@@ -60,9 +76,24 @@ async fn each_new_domain_asks_before_it_is_contacted_redirects_included() {
 #[tokio::test]
 async fn a_private_address_is_refused_however_it_is_written() {
     let ((port, paths), mut bench) = (serve().await, allowing("wiki.internal"));
-    bench.permit.grants.push(Grant::new(GrantKind::Domain, "localhost"));
-    for host in ["127.0.0.1", "localhost", "LOCALHOST", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"] {
-        let error = bench.error("WebFetch", json!({"url": format!("http://{host}:{port}/page")})).await;
+    bench
+        .permit
+        .grants
+        .push(Grant::new(GrantKind::Domain, "localhost"));
+    for host in [
+        "127.0.0.1",
+        "localhost",
+        "LOCALHOST",
+        "2130706433",
+        "0x7f.1",
+        "[::ffff:127.0.0.1]",
+    ] {
+        let error = bench
+            .error(
+                "WebFetch",
+                json!({"url": format!("http://{host}:{port}/page")}),
+            )
+            .await;
         assert!(error.contains("is a private address"), "{host}: {error}");
     }
     assert!(paths.lock().unwrap().is_empty());
@@ -83,7 +114,22 @@ async fn bad_pages_are_bounded_and_explained() {
         let error = bench.error("WebFetch", json!({"url": url(path)})).await;
         assert!(error.contains(cause), "{error}");
     }
-    assert!(bench.ok("WebFetch", json!({"url": url("/latin")})).await.ends_with("café"));
-    assert!(bench.ok("WebFetch", json!({"url": url("/long")})).await.ends_with("with offset 40000.]"));
-    assert!(bench.ok("WebFetch", json!({"url": url("/long"), "offset": 40_000})).await.ends_with("]\nend"));
+    assert!(
+        bench
+            .ok("WebFetch", json!({"url": url("/latin")}))
+            .await
+            .ends_with("café")
+    );
+    assert!(
+        bench
+            .ok("WebFetch", json!({"url": url("/long")}))
+            .await
+            .ends_with("with offset 40000.]")
+    );
+    assert!(
+        bench
+            .ok("WebFetch", json!({"url": url("/long"), "offset": 40_000}))
+            .await
+            .ends_with("]\nend")
+    );
 }

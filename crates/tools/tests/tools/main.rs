@@ -36,9 +36,20 @@ impl Bench {
             hidden_variables: vec!["CARGO_PKG_NAME".into()],
             ..Places::default()
         };
-        let toolbox =
-            Toolbox { scratch: root.clone(), root, sandbox: Sandbox::none(places).into(), ..Toolbox::default() };
-        Self { outside, toolbox, permit: Permit { access: Access::Unconfined, ..Permit::default() } }
+        let toolbox = Toolbox {
+            scratch: root.clone(),
+            root,
+            sandbox: Sandbox::none(places).into(),
+            ..Toolbox::default()
+        };
+        Self {
+            outside,
+            toolbox,
+            permit: Permit {
+                access: Access::Unconfined,
+                ..Permit::default()
+            },
+        }
     }
 
     fn path(&self, path: &str) -> PathBuf {
@@ -49,7 +60,11 @@ impl Bench {
         self.toolbox
             .run(
                 "1.0",
-                &Call { name: name.into(), arguments: arguments.to_string(), ..Default::default() },
+                &Call {
+                    name: name.into(),
+                    arguments: arguments.to_string(),
+                    ..Default::default()
+                },
                 self.permit.clone(),
             )
             .await
@@ -57,19 +72,34 @@ impl Bench {
 
     async fn ok(&self, name: &str, arguments: Value) -> String {
         let outcome = self.run(name, arguments).await;
-        assert_ne!(outcome.summary.outcome(), ToolOutcome::Failed, "{}", outcome.detail.output);
+        assert_ne!(
+            outcome.summary.outcome(),
+            ToolOutcome::Failed,
+            "{}",
+            outcome.detail.output
+        );
         outcome.detail.output
     }
 
     /// Reads a file, as the model must before it writes over one.
     async fn see(&mut self, path: &str) {
-        let sight = self.run("Read", json!({"path": path})).await.summary.sight.unwrap();
+        let sight = self
+            .run("Read", json!({"path": path}))
+            .await
+            .summary
+            .sight
+            .unwrap();
         self.permit.seen.insert(sight.path, sight.version);
     }
 
     async fn error(&self, name: &str, arguments: Value) -> String {
         let outcome = self.run(name, arguments).await;
-        assert_eq!(outcome.summary.outcome(), ToolOutcome::Failed, "{}", outcome.detail.output);
+        assert_eq!(
+            outcome.summary.outcome(),
+            ToolOutcome::Failed,
+            "{}",
+            outcome.detail.output
+        );
         outcome.detail.output
     }
 

@@ -8,18 +8,29 @@ use crate::Bench;
 async fn a_command_reports_both_streams_and_its_exit_code_and_gets_no_secret() {
     let bench = Bench::new(&[]);
     let command = "echo out; echo err >&2; cat; echo \"[$CARGO_PKG_NAME]\"; wait; exit 3";
-    assert_eq!(bench.error("Bash", json!({"command": command})).await, "out\nerr\n[]\n[Exit code 3.]");
+    assert_eq!(
+        bench.error("Bash", json!({"command": command})).await,
+        "out\nerr\n[]\n[Exit code 3.]"
+    );
 }
 
 #[tokio::test]
 async fn endless_output_and_endless_commands_are_ended() {
     let bench = Bench::new(&[]);
     let output = bench.error("Bash", json!({"command": "yes"})).await;
-    assert!(output.len() < 31_000 && output.contains("bytes omitted") && output.ends_with("Filter it.]"));
+    assert!(
+        output.len() < 31_000
+            && output.contains("bytes omitted")
+            && output.ends_with("Filter it.]")
+    );
 
     let gone = bench.writers_are_gone().await;
-    let output =
-        bench.error("Bash", json!({"command": "exec 4>alive; sleep 999 & sleep 999", "timeout_seconds": 1})).await;
+    let output = bench
+        .error(
+            "Bash",
+            json!({"command": "exec 4>alive; sleep 999 & sleep 999", "timeout_seconds": 1}),
+        )
+        .await;
     assert!(output.contains("Ended after 1 seconds"));
     gone.await.unwrap();
 }
@@ -28,20 +39,52 @@ async fn endless_output_and_endless_commands_are_ended() {
 async fn what_a_command_leaves_running_ends_with_it() {
     let bench = Bench::new(&[]);
     let gone = bench.writers_are_gone().await;
-    assert_eq!(bench.ok("Bash", json!({"command": "exec 4>alive; sleep 999 & echo done"})).await, "done");
+    assert_eq!(
+        bench
+            .ok(
+                "Bash",
+                json!({"command": "exec 4>alive; sleep 999 & echo done"})
+            )
+            .await,
+        "done"
+    );
     gone.await.unwrap();
 }
 
 #[tokio::test]
 async fn a_job_can_be_read_awaited_and_ended() {
     let bench = Bench::new(&[]);
-    bench.ok("Bash", json!({"command": "echo built; exit 2", "background": true})).await;
-    assert_eq!(bench.toolbox.jobs.ending("1.0").await, "exited with code 2. Its last output:\nbuilt");
-    assert_eq!(bench.ok("JobOutput", json!({"job_id": "1.0"})).await, "built\n[The job exited with code 2.]");
-    assert!(bench.error("JobOutput", json!({"job_id": "7"})).await.contains("no job 7"));
+    bench
+        .ok(
+            "Bash",
+            json!({"command": "echo built; exit 2", "background": true}),
+        )
+        .await;
+    assert_eq!(
+        bench.toolbox.jobs.ending("1.0").await,
+        "exited with code 2. Its last output:\nbuilt"
+    );
+    assert_eq!(
+        bench.ok("JobOutput", json!({"job_id": "1.0"})).await,
+        "built\n[The job exited with code 2.]"
+    );
+    assert!(
+        bench
+            .error("JobOutput", json!({"job_id": "7"}))
+            .await
+            .contains("no job 7")
+    );
 
     let bench = Bench::new(&[]);
-    bench.ok("Bash", json!({"command": "sleep 999", "background": true})).await;
-    assert_eq!(bench.ok("JobOutput", json!({"job_id": "1.0"})).await, "[The job is still running.]");
-    assert_eq!(bench.ok("JobEnd", json!({"job_id": "1.0"})).await, "[The job was ended.]");
+    bench
+        .ok("Bash", json!({"command": "sleep 999", "background": true}))
+        .await;
+    assert_eq!(
+        bench.ok("JobOutput", json!({"job_id": "1.0"})).await,
+        "[The job is still running.]"
+    );
+    assert_eq!(
+        bench.ok("JobEnd", json!({"job_id": "1.0"})).await,
+        "[The job was ended.]"
+    );
 }

@@ -17,15 +17,26 @@ async fn fails_with(host: &Host, id: &str, parts: &[&str]) {
 async fn a_missing_agent_says_how_to_install_it_and_an_unknown_one_is_refused() {
     let mut host = Host::start(Vec::new()).await;
     host.configure("[agents.codex]\ncommand = 'not-installed'");
-    for (agent, remedy) in
-        [("Codex", "npm install -g @agentclientprotocol/codex-acp"), ("not-installed --acp", "Check its command")]
-    {
+    for (agent, remedy) in [
+        ("Codex", "npm install -g @agentclientprotocol/codex-acp"),
+        ("not-installed --acp", "Check its command"),
+    ] {
         host.flags = vec!["--agent".to_owned(), agent.to_owned()];
         host.restart().await;
-        fails_with(&host, &host.session(false, ASK).await, &[remedy, "not-installed: not found"]).await;
+        fails_with(
+            &host,
+            &host.session(false, ASK).await,
+            &[remedy, "not-installed: not found"],
+        )
+        .await;
     }
-    let (status, answer) = host.try_call("session.create", &json!({"agent": "rm -r ~"})).await;
-    assert!(status == 404 && answer.to_string().contains("has no agent"), "{answer}");
+    let (status, answer) = host
+        .try_call("session.create", &json!({"agent": "rm -r ~"}))
+        .await;
+    assert!(
+        status == 404 && answer.to_string().contains("has no agent"),
+        "{answer}"
+    );
 }
 
 #[tokio::test]
@@ -36,7 +47,9 @@ async fn after_a_login_resume_sends_the_message_that_never_arrived_and_then_the_
     host.prompt(&id, "Then the docs").await;
     let mut agent = puppet.start().await;
     let prompt = agent.expect("session/prompt").await;
-    agent.refuse(&prompt, -32000, "Authentication required").await;
+    agent
+        .refuse(&prompt, -32000, "Authentication required")
+        .await;
     fails_with(&host, &id, &["Puppet is not logged in", "press Resume"]).await;
 
     host.call("session.resume", json!({"sessionId": id})).await;
@@ -56,16 +69,25 @@ async fn junk_ends_the_agent_but_what_is_only_unknown_does_not() {
     agent.prompt().await;
     agent.update("a_later_invention", json!({})).await;
     agent.update("tool_call", json!({"toolCallId": 7})).await;
-    agent.write("\r\n{\"jsonrpc\": \"2.0\", \"method\": \"_auth/status\", \"params\": {}}\r").await;
+    agent
+        .write("\r\n{\"jsonrpc\": \"2.0\", \"method\": \"_auth/status\", \"params\": {}}\r")
+        .await;
     let params = json!({"sessionId": "any", "path": "/"});
-    agent.write(&json!({"jsonrpc": "2.0", "id": 1, "method": "fs/read_text_file", "params": params}).to_string()).await;
+    agent
+        .write(
+            &json!({"jsonrpc": "2.0", "id": 1, "method": "fs/read_text_file", "params": params})
+                .to_string(),
+        )
+        .await;
     assert_eq!(agent.read().await.unwrap()["error"]["code"], -32601);
     agent.finish("Done.").await;
     host.until(&id, "/outcome", "finished").await;
 
     host.prompt(&id, "Again").await;
-    for (junk, cause) in [("Segmentation fault".to_owned(), "Segmentation fault"), ("x".repeat(17 << 20), "over 16 MB")]
-    {
+    for (junk, cause) in [
+        ("Segmentation fault".to_owned(), "Segmentation fault"),
+        ("x".repeat(17 << 20), "over 16 MB"),
+    ] {
         agent.prompt().await;
         agent.write(&junk).await;
         fails_with(&host, &id, &["not the Agent Client Protocol", cause]).await;
@@ -74,7 +96,12 @@ async fn junk_ends_the_agent_but_what_is_only_unknown_does_not() {
     }
     agent.prompt().await;
     for number in 0..201 {
-        agent.update("tool_call", json!({"toolCallId": number.to_string(), "title": "Wait"})).await;
+        agent
+            .update(
+                "tool_call",
+                json!({"toolCallId": number.to_string(), "title": "Wait"}),
+            )
+            .await;
     }
     fails_with(&host, &id, &["200 calls at once"]).await;
 }
@@ -83,7 +110,12 @@ async fn junk_ends_the_agent_but_what_is_only_unknown_does_not() {
 async fn an_agent_that_is_silent_at_its_start_is_ended() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "timeout_seconds = 1").await;
-    fails_with(&host, &host.session(false, ASK).await, &["said nothing for 1 seconds", "Resume"]).await;
+    fails_with(
+        &host,
+        &host.session(false, ASK).await,
+        &["said nothing for 1 seconds", "Resume"],
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -119,9 +151,15 @@ async fn the_doctor_starts_the_default_agent_and_asks_for_no_model() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
     let ((_, printed), _) = tokio::join!(host.run(&["doctor"]), puppet.start());
-    assert!(printed.contains("ok       Agent: Puppet starts") && !printed.contains("Model"), "{printed}");
+    assert!(
+        printed.contains("ok       Agent: Puppet starts") && !printed.contains("Model"),
+        "{printed}"
+    );
     let (has_worked, printed) = host.run(&["doctor", "--agent", "not-installed"]).await;
-    assert!(!has_worked && printed.contains("PROBLEM  Agent: not-installed cannot be started"), "{printed}");
+    assert!(
+        !has_worked && printed.contains("PROBLEM  Agent: not-installed cannot be started"),
+        "{printed}"
+    );
 }
 
 #[tokio::test]
@@ -131,7 +169,9 @@ async fn an_agent_that_ignores_stop_is_ended() {
     let id = host.session(false, ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
-    agent.update("tool_call", command("build", "cargo build")).await;
+    agent
+        .update("tool_call", command("build", "cargo build"))
+        .await;
     host.call("session.stop", json!({"sessionId": id})).await;
     agent.expect("session/cancel").await;
     assert_eq!(agent.read().await, None);
@@ -142,12 +182,15 @@ async fn an_agent_that_ignores_stop_is_ended() {
 async fn not_even_a_command_that_left_its_group_and_ignores_signals_outlives_a_killed_host() {
     let puppet = Puppet::new().await;
     let mut host = host_of(&puppet, "").await;
-    std::fs::write(host.home().join("stubborn"), "trap '' TERM HUP; touch started; sleep 600").unwrap();
-    host.configure(
-        &puppet
-            .config()
-            .replace("exec 3<>", "setsid sh ../stubborn & until [ -e started ]; do sleep 0.02; done; exec 3<>"),
-    );
+    std::fs::write(
+        host.home().join("stubborn"),
+        "trap '' TERM HUP; touch started; sleep 600",
+    )
+    .unwrap();
+    host.configure(&puppet.config().replace(
+        "exec 3<>",
+        "setsid sh ../stubborn & until [ -e started ]; do sleep 0.02; done; exec 3<>",
+    ));
     host.restart().await;
     host.session(false, ASK).await;
     let mut agent = puppet.start().await;

@@ -73,16 +73,25 @@ async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
         audit(&tab, "outside-permission").await;
         tab.click("Always in this workspace").await;
         assert_eq!(agent.choice().await, "once");
-        let printed = json!([{"type": "content", "content": {"type": "text", "text": "running 3 tests"}}]);
-        agent.update("tool_call_update", json!({"toolCallId": "test", "content": printed})).await;
+        let printed =
+            json!([{"type": "content", "content": {"type": "text", "text": "running 3 tests"}}]);
+        agent
+            .update(
+                "tool_call_update",
+                json!({"toolCallId": "test", "content": printed}),
+            )
+            .await;
         tab.sees("running 3 tests").await;
         complete(&mut agent, "test").await;
         agent.ask(command("again", "cargo test")).await;
         assert_eq!(agent.choice().await, "once");
         complete(&mut agent, "again").await;
-        let commands = json!({"availableCommands": [{"name": "review", "description": "Review the branch"}]});
+        let commands =
+            json!({"availableCommands": [{"name": "review", "description": "Review the branch"}]});
         agent.update("available_commands_update", commands).await;
-        agent.update("usage_update", json!({"used": 50_000, "size": 200_000})).await;
+        agent
+            .update("usage_update", json!({"used": 50_000, "size": 200_000}))
+            .await;
         agent.finish("They pass.").await;
         scenario.host.until(&id, "/status", "idle").await;
 
@@ -99,7 +108,10 @@ async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
         tab.composer().fill("/rev", None).await.unwrap();
         tab.sees("Review the branch").await;
         tab.send("/review main").await;
-        assert_eq!((&*agent.prompt().await, &*agent.model), ("/review main", "large"));
+        assert_eq!(
+            (&*agent.prompt().await, &*agent.model),
+            ("/review main", "large")
+        );
     })
     .await;
 }
@@ -111,11 +123,16 @@ async fn a_crash_pauses_with_the_queue_kept_and_resume_goes_on_in_the_same_conve
         let (tab, id) = scenario.begin(false, ASK).await;
         let mut agent = puppet.start().await;
         agent.prompt().await;
-        agent.update("tool_call", command("build", "cargo build")).await;
+        agent
+            .update("tool_call", command("build", "cargo build"))
+            .await;
         tab.sees("cargo build").await;
         tab.press("Then the docs", "Control+Enter").await;
         tab.sees("This agent cannot be steered").await;
-        scenario.host.until(&id, "/inbox/0/placement", "queued").await;
+        scenario
+            .host
+            .until(&id, "/inbox/0/placement", "queued")
+            .await;
         audit(&tab, "outside-queue").await;
         agent.say("The build is slow, so").await;
         drop(agent);
@@ -124,7 +141,12 @@ async fn a_crash_pauses_with_the_queue_kept_and_resume_goes_on_in_the_same_conve
 
         tab.click("Resume").await;
         let mut agent = puppet.start().await;
-        assert!(agent.prompt().await.starts_with("<notice>\nYour turn was cut off"));
+        assert!(
+            agent
+                .prompt()
+                .await
+                .starts_with("<notice>\nYour turn was cut off")
+        );
         assert_eq!(agent.opened_by, "session/resume");
         agent.finish("Built.").await;
         assert_eq!(agent.prompt().await, "Then the docs");
@@ -158,7 +180,10 @@ async fn a_change_while_planning_is_said_at_once_and_can_be_reverted() {
         agent.expect("session/cancel").await;
         agent.end("cancelled").await;
         let told = agent.prompt().await;
-        assert!(told.contains("The user approved the plan") && told.contains("were put back"), "{told}");
+        assert!(
+            told.contains("The user approved the plan") && told.contains("were put back"),
+            "{told}"
+        );
     })
     .await;
 }
@@ -166,7 +191,9 @@ async fn a_change_while_planning_is_said_at_once_and_can_be_reverted() {
 #[tokio::test]
 async fn with_no_model_another_agent_is_chosen_in_the_new_session_menu() {
     with_puppet(async |scenario, puppet| {
-        scenario.host.configure(&puppet.config().replacen("agent = 'puppet'", "", 1));
+        scenario
+            .host
+            .configure(&puppet.config().replacen("agent = 'puppet'", "", 1));
         scenario.restart_host().await;
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.sees("Connect a model").await;

@@ -27,7 +27,12 @@ fn port_edit(host: &Host) -> Value {
 }
 
 async fn complete(agent: &mut Performance, id: &str) {
-    agent.update("tool_call_update", json!({"toolCallId": id, "status": "completed"})).await;
+    agent
+        .update(
+            "tool_call_update",
+            json!({"toolCallId": id, "status": "completed"}),
+        )
+        .await;
 }
 
 async fn change_port(agent: &mut Performance, host: &Host) {
@@ -38,5 +43,9 @@ async fn change_port(agent: &mut Performance, host: &Host) {
 
 async fn decide(host: &Host, id: &str, kind: &str, input: &str) {
     host.until(id, "/plan/status", "pending").await;
-    host.call("plan.decide", json!({"sessionId": id, "kind": kind, "input": input})).await;
+    host.call(
+        "plan.decide",
+        json!({"sessionId": id, "kind": kind, "input": input}),
+    )
+    .await;
 }

@@ -26,16 +26,28 @@ async fn a_pending_plan_outlives_the_host_and_asking_for_it_again_is_granted() {
     decide(&host, &id, "execute", "Mind the tests").await;
     let mut agent = puppet.start().await;
     let told = agent.prompt().await;
-    assert!(told.contains(APPROVED) && told.contains("Mind the tests") && !told.contains(ASK), "{told}");
-    assert_eq!([&agent.opened_by, &agent.mode], ["session/resume", "default"]);
+    assert!(
+        told.contains(APPROVED) && told.contains("Mind the tests") && !told.contains(ASK),
+        "{told}"
+    );
+    assert_eq!(
+        [&agent.opened_by, &agent.mode],
+        ["session/resume", "default"]
+    );
     agent.propose(PLAN).await;
     assert_eq!(agent.choice().await, "once");
     change_port(&mut agent, &host).await;
     agent.finish("Done.").await;
-    host.until(&id, "/report/files/0/path", "src/server.rs").await;
+    host.until(&id, "/report/files/0/path", "src/server.rs")
+        .await;
 
-    let turn = host.call("session.changes", json!({"sessionId": id})).await["turns"][1]["turn"].take();
-    host.call("session.rewind", json!({"sessionId": id, "turn": turn, "conversation": false})).await;
+    let turn =
+        host.call("session.changes", json!({"sessionId": id})).await["turns"][1]["turn"].take();
+    host.call(
+        "session.rewind",
+        json!({"sessionId": id, "turn": turn, "conversation": false}),
+    )
+    .await;
     host.until(&id, "/rewind/error", "").await;
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 }
@@ -47,21 +59,42 @@ async fn a_steer_reaches_the_running_turn_and_one_that_misses_it_is_sent_as_a_pr
     let id = host.session(false, ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
-    agent.update("tool_call", command("build", "cargo build")).await;
-    host.call("session.prompt", json!({"sessionId": id, "text": "Use 9091", "mode": "steer"})).await;
+    agent
+        .update("tool_call", command("build", "cargo build"))
+        .await;
+    host.call(
+        "session.prompt",
+        json!({"sessionId": id, "text": "Use 9091", "mode": "steer"}),
+    )
+    .await;
     let first = agent.expect("_session/steering").await;
-    assert_eq!(first["params"]["prompt"], json!([{"type": "text", "text": "Use 9091"}]));
-    assert_eq!(first["params"]["_meta"]["steering"]["idleBehavior"], "promptRequired");
+    assert_eq!(
+        first["params"]["prompt"],
+        json!([{"type": "text", "text": "Use 9091"}])
+    );
+    assert_eq!(
+        first["params"]["_meta"]["steering"]["idleBehavior"],
+        "promptRequired"
+    );
 
     // The second waits for the answer to the first, and for nothing else.
-    host.call("session.prompt", json!({"sessionId": id, "text": "No, 9092", "mode": "steer"})).await;
+    host.call(
+        "session.prompt",
+        json!({"sessionId": id, "text": "No, 9092", "mode": "steer"}),
+    )
+    .await;
     host.call("session.get", json!({"sessionId": id})).await;
     agent.answer(&first, json!({"outcome": "injected"})).await;
     let second = agent.expect("_session/steering").await;
-    assert_eq!(second["params"]["prompt"], json!([{"type": "text", "text": "No, 9092"}]));
+    assert_eq!(
+        second["params"]["prompt"],
+        json!([{"type": "text", "text": "No, 9092"}])
+    );
     complete(&mut agent, "build").await;
     agent.finish("Built.").await;
-    agent.answer(&second, json!({"outcome": "promptRequired"})).await;
+    agent
+        .answer(&second, json!({"outcome": "promptRequired"}))
+        .await;
     assert_eq!(agent.prompt().await, "No, 9092");
     agent.finish("Done.").await;
     host.until(&id, "/status", "idle").await;
@@ -75,7 +108,8 @@ async fn stop_cancels_what_is_asked_and_the_next_message_goes_alone() {
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.ask(command("clean", "rm -r target")).await;
-    host.until(&id, "/approvals/0/subject", "rm -r target").await;
+    host.until(&id, "/approvals/0/subject", "rm -r target")
+        .await;
     host.call("session.stop", json!({"sessionId": id})).await;
     agent.expect("session/cancel").await;
     assert_eq!(agent.choice().await, "cancelled");
@@ -85,7 +119,13 @@ async fn stop_cancels_what_is_asked_and_the_next_message_goes_alone() {
     host.prompt(&id, "Something else").await;
     assert_eq!(agent.prompt().await, "Something else");
     agent.finish("Done.").await;
-    assert!(!host.until(&id, "/status", "idle").await.to_string().contains("Too late"));
+    assert!(
+        !host
+            .until(&id, "/status", "idle")
+            .await
+            .to_string()
+            .contains("Too late")
+    );
 }
 
 #[tokio::test]
@@ -106,12 +146,23 @@ async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_
     let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "It is on 9090."}});
     let params = json!({"sessionId": load["params"]["sessionId"], "update": update});
     for _ in 0..100 {
-        agent.write(&json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string()).await;
+        agent
+            .write(
+                &json!({"jsonrpc": "2.0", "method": "session/update", "params": params})
+                    .to_string(),
+            )
+            .await;
     }
     agent.answer(&load, json!({})).await;
     assert_eq!(agent.prompt().await, "Thanks");
     agent.finish("Welcome.").await;
-    assert_eq!(host.until(&id, "/status", "idle").await["transcript"].to_string().matches("It is on 9090.").count(), 1);
+    assert_eq!(
+        host.until(&id, "/status", "idle").await["transcript"]
+            .to_string()
+            .matches("It is on 9090.")
+            .count(),
+        1
+    );
 
     host.restart().await;
     host.prompt(&id, "Which port?").await;
@@ -120,10 +171,20 @@ async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_
     agent.refuse(&load, -32002, "No such session").await;
     agent.open().await;
     let told = agent.prompt().await;
-    assert!(told.contains(&format!("<user>\n{ASK}\n</user>\n<you>\nIt is on 9090.\n</you>")), "{told}");
+    assert!(
+        told.contains(&format!(
+            "<user>\n{ASK}\n</user>\n<you>\nIt is on 9090.\n</you>"
+        )),
+        "{told}"
+    );
     assert!(told.contains("</you>\n\nWhich port?"), "{told}");
     agent.finish("9090.").await;
-    assert!(host.until(&id, "/status", "idle").await.to_string().contains("could not resume its conversation"));
+    assert!(
+        host.until(&id, "/status", "idle")
+            .await
+            .to_string()
+            .contains("could not resume its conversation")
+    );
 }
 
 #[tokio::test]
@@ -131,9 +192,13 @@ async fn a_script_plans_with_an_agent_and_no_model_and_the_agent_gets_no_token_o
     let puppet = Puppet::new().await;
     let mut host = host_of(&puppet, "").await;
     host.configure(
-        &puppet.config().replacen("agent = 'puppet'", "", 1).replace("exec 3<>", "env > ../variables; exec 3<>"),
+        &puppet
+            .config()
+            .replacen("agent = 'puppet'", "", 1)
+            .replace("exec 3<>", "env > ../variables; exec 3<>"),
     );
-    host.variables.push(("OPENAI_API_KEY", "key-of-the-user".to_owned()));
+    host.variables
+        .push(("OPENAI_API_KEY", "key-of-the-user".to_owned()));
     host.kill().await;
     let play = async {
         let mut agent = puppet.start().await;
@@ -141,11 +206,21 @@ async fn a_script_plans_with_an_agent_and_no_model_and_the_agent_gets_no_token_o
         agent.propose(PLAN).await;
         agent
     };
-    let ((has_worked, printed), _) = tokio::join!(host.run(&["run", "--plan", "--agent", "Puppet", ASK]), play);
-    assert!(has_worked && printed.contains("Move to port 9090"), "{printed}");
+    let ((has_worked, printed), _) =
+        tokio::join!(host.run(&["run", "--plan", "--agent", "Puppet", ASK]), play);
+    assert!(
+        has_worked && printed.contains("Move to port 9090"),
+        "{printed}"
+    );
     let variables = host.file("../variables");
-    assert!(variables.contains("OPENAI_API_KEY=key-of-the-user"), "{variables}");
-    assert!(!variables.contains("_TOKEN=") && !variables.contains("COUNTERSIGN_API_KEY"), "{variables}");
+    assert!(
+        variables.contains("OPENAI_API_KEY=key-of-the-user"),
+        "{variables}"
+    );
+    assert!(
+        !variables.contains("_TOKEN=") && !variables.contains("COUNTERSIGN_API_KEY"),
+        "{variables}"
+    );
 }
 
 #[tokio::test]
@@ -157,8 +232,13 @@ async fn a_steer_that_the_agent_took_but_that_stop_overtook_is_told_again() {
     agent.prompt().await;
     for (row, call, text) in [(1, "first", "Use 9091"), (3, "second", "No, 9092")] {
         agent.update("tool_call", command(call, call)).await;
-        host.until(&id, &format!("/transcript/{row}/subject"), call).await;
-        host.call("session.prompt", json!({"sessionId": id, "text": text, "mode": "steer"})).await;
+        host.until(&id, &format!("/transcript/{row}/subject"), call)
+            .await;
+        host.call(
+            "session.prompt",
+            json!({"sessionId": id, "text": text, "mode": "steer"}),
+        )
+        .await;
         let steer = agent.expect("_session/steering").await;
         agent.answer(&steer, json!({"outcome": "injected"})).await;
         complete(&mut agent, call).await;
@@ -182,7 +262,9 @@ async fn an_approval_is_sent_as_a_message_if_the_agent_gave_up_waiting_for_it() 
     host.until(&id, "/plan/status", "pending").await;
     agent.end("end_turn").await;
     // Its answer shows that the host has the ending too.
-    agent.write(r#"{"jsonrpc": "2.0", "id": 1, "method": "_ping", "params": {}}"#).await;
+    agent
+        .write(r#"{"jsonrpc": "2.0", "id": 1, "method": "_ping", "params": {}}"#)
+        .await;
     agent.read().await;
     decide(&host, &id, "execute", "").await;
     assert_eq!(agent.choice().await, "cancelled");
@@ -198,9 +280,14 @@ async fn a_change_just_before_stop_ends_a_planning_turn_is_raised_and_can_be_rev
     agent.prompt().await;
     host.shell("rm src/server.rs");
     host.call("session.stop", json!({"sessionId": id})).await;
-    host.until(&id, "/approvals/0/amendment", json!({"paths": ["src/server.rs"], "done": true, "whilePlanning": true}))
+    host.until(
+        &id,
+        "/approvals/0/amendment",
+        json!({"paths": ["src/server.rs"], "done": true, "whilePlanning": true}),
+    )
+    .await;
+    host.call("approval.decide", json!({"sessionId": id, "allow": false}))
         .await;
-    host.call("approval.decide", json!({"sessionId": id, "allow": false})).await;
     host.until(&id, "/rewind/error", "").await;
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 }
@@ -217,7 +304,10 @@ async fn a_script_that_is_the_host_and_has_no_terminal_says_why_a_request_cannot
         agent
     };
     let ((has_worked, printed), _) = tokio::join!(host.run(&["run", ASK]), play);
-    assert!(!has_worked && printed.contains("cargo test") && printed.contains("--permissions full"), "{printed}");
+    assert!(
+        !has_worked && printed.contains("cargo test") && printed.contains("--permissions full"),
+        "{printed}"
+    );
 }
 
 #[tokio::test]
@@ -226,7 +316,9 @@ async fn a_script_that_is_the_host_asks_on_its_terminal() {
     let mut host = host_of(&puppet, "").await;
     host.kill().await;
     let mut keyboard = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
-    pty::grantpt(&keyboard).and(pty::unlockpt(&keyboard)).unwrap();
+    pty::grantpt(&keyboard)
+        .and(pty::unlockpt(&keyboard))
+        .unwrap();
     let name = pty::ptsname(&keyboard, []).unwrap();
     let terminal = rustix::fs::open(name, OFlags::RDONLY | OFlags::NOCTTY, Mode::empty()).unwrap();
     let play = async {
@@ -242,5 +334,8 @@ async fn a_script_that_is_the_host_asks_on_its_terminal() {
     };
     let (output, _) = tokio::join!(host.beside(&["run", ASK]).stdin(terminal).output(), play);
     let asked = String::from_utf8(output.unwrap().stderr).unwrap();
-    assert!(asked.matches("Approve this? [y/N]").count() == 2 && asked.contains("cargo publish"), "{asked}");
+    assert!(
+        asked.matches("Approve this? [y/N]").count() == 2 && asked.contains("cargo publish"),
+        "{asked}"
+    );
 }

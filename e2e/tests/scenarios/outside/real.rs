@@ -5,7 +5,9 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Mutex;
 
-use countersign_e2e::{Api, Fixture, Host, Model, Reply, SERVER_FILE, eventually, is_offline, node};
+use countersign_e2e::{
+    Api, Fixture, Host, Model, Reply, SERVER_FILE, eventually, is_offline, node,
+};
 use serde_json::{Value, json};
 
 use super::decide;
@@ -33,32 +35,50 @@ impl Real {
     /// With the preset's own command on PATH.
     async fn host(self) -> Host {
         let mut host = Host::start(vec!["--agent".to_owned(), self.name().to_owned()]).await;
-        let (bin, modules) = (host.home().join("bin"), std::env::var("COUNTERSIGN_AGENT_MODULES").unwrap());
-        let opencode =
-            format!("opencode-linux-{}/bin/opencode", if cfg!(target_arch = "x86_64") { "x64" } else { "arm64" });
+        let (bin, modules) = (
+            host.home().join("bin"),
+            std::env::var("COUNTERSIGN_AGENT_MODULES").unwrap(),
+        );
+        let opencode = format!(
+            "opencode-linux-{}/bin/opencode",
+            if cfg!(target_arch = "x86_64") {
+                "x64"
+            } else {
+                "arm64"
+            }
+        );
         std::fs::create_dir(&bin).unwrap();
         symlink(&node("")[0], bin.join("node")).unwrap();
         for program in [".bin/claude-agent-acp", ".bin/codex-acp", &opencode] {
-            symlink(Path::new(&modules).join(program), bin.join(program.rsplit('/').next().unwrap())).unwrap();
+            symlink(
+                Path::new(&modules).join(program),
+                bin.join(program.rsplit('/').next().unwrap()),
+            )
+            .unwrap();
         }
-        host.variables.push(("PATH", format!("{}:/usr/bin:/bin", bin.display())));
+        host.variables
+            .push(("PATH", format!("{}:/usr/bin:/bin", bin.display())));
         let quiet = [
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
             "OPENCODE_DISABLE_MODELS_FETCH",
             "OPENCODE_DISABLE_AUTOUPDATE",
         ];
-        host.variables.extend(quiet.map(|name| (name, "1".to_owned())));
-        host.variables.push(("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false".to_owned()));
-        host.variables.push(("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1".to_owned()));
+        host.variables
+            .extend(quiet.map(|name| (name, "1".to_owned())));
+        host.variables
+            .push(("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false".to_owned()));
+        host.variables
+            .push(("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1".to_owned()));
         host
     }
 
     fn log_in(self, host: &mut Host, url: &str) {
         let (file, text) = match self {
             Self::Claude => {
-                return host
-                    .variables
-                    .extend([("ANTHROPIC_BASE_URL", url.to_owned()), ("ANTHROPIC_API_KEY", "no-real-key".to_owned())]);
+                return host.variables.extend([
+                    ("ANTHROPIC_BASE_URL", url.to_owned()),
+                    ("ANTHROPIC_API_KEY", "no-real-key".to_owned()),
+                ]);
             }
             Self::Codex => (
                 ".codex/config.toml",
@@ -79,7 +99,9 @@ impl Real {
     fn read(self, file: &Path) -> Reply {
         match self {
             Self::Claude => Reply::default().calls("Read", json!({"file_path": file})),
-            Self::Codex => Reply::default().calls("exec_command", json!({"cmd": "cat src/server.rs"})),
+            Self::Codex => {
+                Reply::default().calls("exec_command", json!({"cmd": "cat src/server.rs"}))
+            }
             Self::Opencode => Reply::default().calls("read", json!({"filePath": file})),
         }
     }
@@ -87,7 +109,9 @@ impl Real {
     fn plan(self, plan: &str) -> Reply {
         match self {
             Self::Claude => Reply::default().plans(plan),
-            Self::Codex => Reply::default().says(&format!("<proposed_plan>\n{plan}\n</proposed_plan>")),
+            Self::Codex => {
+                Reply::default().says(&format!("<proposed_plan>\n{plan}\n</proposed_plan>"))
+            }
             Self::Opencode => Reply::default().says(&format!("Here is the plan:\n\n{plan}")),
         }
     }
@@ -100,25 +124,31 @@ impl Real {
             line(new)
         );
         match self {
-            Self::Claude => {
-                Reply::default().calls("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
-            }
-            Self::Codex => {
-                Reply::default().calls("exec_command", json!({"cmd": format!("apply_patch <<'END'\n{patch}\nEND")}))
-            }
-            Self::Opencode => {
-                Reply::default().calls("edit", json!({"filePath": file, "oldString": old, "newString": new}))
-            }
+            Self::Claude => Reply::default().calls(
+                "Edit",
+                json!({"file_path": file, "old_string": old, "new_string": new}),
+            ),
+            Self::Codex => Reply::default().calls(
+                "exec_command",
+                json!({"cmd": format!("apply_patch <<'END'\n{patch}\nEND")}),
+            ),
+            Self::Opencode => Reply::default().calls(
+                "edit",
+                json!({"filePath": file, "oldString": old, "newString": new}),
+            ),
         }
     }
 
     fn list(self, step: &str) -> Reply {
         let todo = json!({"content": step, "status": "pending", "priority": "high"});
         match self {
-            Self::Claude => Reply::default().calls("TaskCreate", json!({"subject": step, "description": step})),
-            Self::Codex => {
-                Reply::default().calls("update_plan", json!({"plan": [{"step": step, "status": "pending"}]}))
+            Self::Claude => {
+                Reply::default().calls("TaskCreate", json!({"subject": step, "description": step}))
             }
+            Self::Codex => Reply::default().calls(
+                "update_plan",
+                json!({"plan": [{"step": step, "status": "pending"}]}),
+            ),
             Self::Opencode => Reply::default().calls("todowrite", json!({"todos": [todo]})),
         }
     }
@@ -134,7 +164,8 @@ impl Real {
         };
         let usage = json!({"input_tokens": 1200, "output_tokens": 1});
         let message = json!({"id": "thought", "role": "assistant", "model": "scripted", "content": [], "usage": usage});
-        let item = |summary: Value| json!({"type": "reasoning", "id": "thought", "summary": summary});
+        let item =
+            |summary: Value| json!({"type": "reasoning", "id": "thought", "summary": summary});
         match self {
             Self::Claude => Reply::default().streams(
                 [
@@ -161,12 +192,20 @@ impl Real {
     async fn connect(self, host: &mut Host, replies: Vec<Reply>) -> Model {
         let replies = Mutex::new(replies.into_iter());
         let next = move |_: &str| {
-            replies.lock().unwrap().next().unwrap_or(Reply::default().fails(400, "The script has ended."))
+            replies
+                .lock()
+                .unwrap()
+                .next()
+                .unwrap_or(Reply::default().fails(400, "The script has ended."))
         };
         self.connect_by_rule(host, next).await
     }
 
-    async fn connect_by_rule(self, host: &mut Host, reply: impl Fn(&str) -> Reply + Send + Sync + 'static) -> Model {
+    async fn connect_by_rule(
+        self,
+        host: &mut Host,
+        reply: impl Fn(&str) -> Reply + Send + Sync + 'static,
+    ) -> Model {
         let rule = move |request: &Value| match is_work(request) {
             true => reply(&request.to_string()),
             false => Reply::default().says("A title"),
@@ -181,28 +220,55 @@ impl Real {
     fn run(self, command: &str) -> Reply {
         let escalated = json!({"cmd": command, "yield_time_ms": 30_000, "sandbox_permissions": "require_escalated", "justification": "To build"});
         match self {
-            Self::Claude => Reply::default().calls("Bash", json!({"command": command, "description": "To build"})),
+            Self::Claude => Reply::default().calls(
+                "Bash",
+                json!({"command": command, "description": "To build"}),
+            ),
             Self::Codex => Reply::default().calls("exec_command", escalated),
-            Self::Opencode => Reply::default().calls("bash", json!({"command": command, "description": "To build"})),
+            Self::Opencode => Reply::default().calls(
+                "bash",
+                json!({"command": command, "description": "To build"}),
+            ),
         }
     }
 }
 
 /// Agents also ask for titles, with no tools on offer.
 fn is_work(request: &Value) -> bool {
-    request["tools"].as_array().is_some_and(|tools| !tools.is_empty())
+    request["tools"]
+        .as_array()
+        .is_some_and(|tools| !tools.is_empty())
 }
 
 async fn request(model: &Model, number: usize) -> String {
     let nth = || model.requests().into_iter().filter(is_work).nth(number - 1);
-    eventually(async || nth().map(|request| request.to_string()).ok_or(format!("request {number} never came"))).await
+    eventually(async || {
+        nth()
+            .map(|request| request.to_string())
+            .ok_or(format!("request {number} never came"))
+    })
+    .await
 }
 
 async fn allow_until_started(host: &Host, id: &str, mark: &str) {
     let session = host.until(id, "/approvals/0/access", "full").await;
-    assert!(session["approvals"][0]["subject"].as_str().unwrap().contains(mark), "{session}");
-    host.call("approval.decide", json!({"sessionId": id, "allow": true})).await;
-    eventually(async || host.workspace.join(mark).exists().then_some(()).ok_or(format!("no {mark}"))).await;
+    assert!(
+        session["approvals"][0]["subject"]
+            .as_str()
+            .unwrap()
+            .contains(mark),
+        "{session}"
+    );
+    host.call("approval.decide", json!({"sessionId": id, "allow": true}))
+        .await;
+    eventually(async || {
+        host.workspace
+            .join(mark)
+            .exists()
+            .then_some(())
+            .ok_or(format!("no {mark}"))
+    })
+    .await;
 }
 
 async fn story(real: Real) {
@@ -211,7 +277,9 @@ async fn story(real: Real) {
         return;
     }
     let mut host = real.host().await;
-    let (file, says) = (host.workspace.join("src/server.rs"), |text: &str| Reply::default().says(text));
+    let (file, says) = (host.workspace.join("src/server.rs"), |text: &str| {
+        Reply::default().says(text)
+    });
     let mut replies = vec![
         real.read(&file),
         real.plan(SECOND_PLAN),
@@ -220,39 +288,76 @@ async fn story(real: Real) {
         says("Done."),
     ];
     replies.extend([real.plan(&PLAN.replace("9090", "7070")), real.read(&file)]);
-    replies.extend([real.edit(&file, "9090", "7070"), real.run("touch serving; tail -f serving")]);
+    replies.extend([
+        real.edit(&file, "9090", "7070"),
+        real.run("touch serving; tail -f serving"),
+    ]);
     let model = real.connect(&mut host, replies).await;
 
     let id = host.session(true, ASK).await;
     decide(&host, &id, "revise", "No variable, please").await;
     let session = host.until(&id, "/plan/revision", 2).await;
     assert!(
-        request(&model, 2).await.contains("127.0.0.1:8080") && request(&model, 3).await.contains("No variable, please")
+        request(&model, 2).await.contains("127.0.0.1:8080")
+            && request(&model, 3).await.contains("No variable, please")
     );
-    assert!(session["plan"]["markdown"].as_str().unwrap().contains(PLAN) && host.file("src/server.rs") == SERVER_FILE);
     assert!(
-        session["agent"]["mode"].as_str().unwrap().eq_ignore_ascii_case("plan")
+        session["plan"]["markdown"].as_str().unwrap().contains(PLAN)
+            && host.file("src/server.rs") == SERVER_FILE
+    );
+    assert!(
+        session["agent"]["mode"]
+            .as_str()
+            .unwrap()
+            .eq_ignore_ascii_case("plan")
             && session["agent"]["models"][0].is_object()
     );
 
     decide(&host, &id, "execute", "").await;
-    let session = host.until(&id, "/report/files/0/path", "src/server.rs").await;
-    assert_eq!(host.file("src/server.rs"), SERVER_FILE.replace("8080", "9090"));
-    let calls = session["transcript"].as_array().unwrap().iter().filter(|entry| entry["kind"] == "tool");
-    assert_eq!(calls.map(|call| &call["subject"]).collect::<Vec<&Value>>(), ["src/server.rs"; 2]);
+    let session = host
+        .until(&id, "/report/files/0/path", "src/server.rs")
+        .await;
+    assert_eq!(
+        host.file("src/server.rs"),
+        SERVER_FILE.replace("8080", "9090")
+    );
+    let calls = session["transcript"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|entry| entry["kind"] == "tool");
+    assert_eq!(
+        calls.map(|call| &call["subject"]).collect::<Vec<&Value>>(),
+        ["src/server.rs"; 2]
+    );
     assert_eq!(session["agent"]["steers"], real != Real::Opencode);
-    assert!(real != Real::Codex || request(&model, 4).await.contains("`sandbox_mode` is `workspace-write`"));
+    assert!(
+        real != Real::Codex
+            || request(&model, 4)
+                .await
+                .contains("`sandbox_mode` is `workspace-write`")
+    );
 
-    host.call("session.prompt", json!({"sessionId": id, "text": "Now 7070", "planModeEnabled": true})).await;
+    host.call(
+        "session.prompt",
+        json!({"sessionId": id, "text": "Now 7070", "planModeEnabled": true}),
+    )
+    .await;
     host.until(&id, "/plan/status", "pending").await;
     host.kill().await;
     host.until_no_command_runs().await;
     host.restart().await;
     decide(&host, &id, "execute", "").await;
     let resumed = request(&model, 7).await;
-    assert!(resumed.contains("No variable, please") && !resumed.contains("This conversation began elsewhere"));
+    assert!(
+        resumed.contains("No variable, please")
+            && !resumed.contains("This conversation began elsewhere")
+    );
     allow_until_started(&host, &id, "serving").await;
-    assert_eq!(host.file("src/server.rs"), SERVER_FILE.replace("8080", "7070"));
+    assert_eq!(
+        host.file("src/server.rs"),
+        SERVER_FILE.replace("8080", "7070")
+    );
     host.kill().await;
     host.until_no_command_runs().await;
 }
@@ -264,33 +369,62 @@ async fn details(real: Real) {
     }
     let (mut host, says) = (real.host().await, |text: &str| Reply::default().says(text));
     let (thought, step) = ("Ports are hard.", "Change the port");
-    let replies = vec![real.list(step), real.think(thought), says("Hm ").held(), says("Fine."), says("Written.")];
+    let replies = vec![
+        real.list(step),
+        real.think(thought),
+        says("Hm ").held(),
+        says("Fine."),
+        says("Written."),
+    ];
     let model = real.connect(&mut host, replies).await;
     let id = host.session(false, ASK).await;
     let session = host.until(&id, "/outcome", "finished").await;
-    assert_eq!(session["tasks"], json!([{"title": step, "status": "pending"}]));
+    assert_eq!(
+        session["tasks"],
+        json!([{"title": step, "status": "pending"}])
+    );
     assert!(real != Real::Claude || session["usage"]["context"] == 1201);
     let log = rusqlite::Connection::open(host.data_dir().join("countersign.db")).unwrap();
     let kept = "SELECT count(*) FROM details WHERE instr(body, CAST(? AS BLOB))";
-    assert!(log.query_row(kept, [thought], |row| row.get(0)) == Ok(1) && !session.to_string().contains(thought));
+    assert!(
+        log.query_row(kept, [thought], |row| row.get(0)) == Ok(1)
+            && !session.to_string().contains(thought)
+    );
 
     host.prompt(&id, "Think again").await;
     request(&model, 3).await;
     host.call("session.stop", json!({"sessionId": id})).await;
     let other = ["sonnet", "gpt-5.5", "s/second"][real as usize];
-    host.call("session.setModel", json!({"sessionId": id, "model": other})).await;
+    host.call("session.setModel", json!({"sessionId": id, "model": other}))
+        .await;
     host.prompt(&id, "Never mind").await;
     let asked: Value = request(&model, 4).await.parse().unwrap();
-    assert!(asked["model"].as_str().unwrap().contains(other.trim_start_matches("s/")), "{}", asked["model"]);
+    assert!(
+        asked["model"]
+            .as_str()
+            .unwrap()
+            .contains(other.trim_start_matches("s/")),
+        "{}",
+        asked["model"]
+    );
     host.until(&id, "/outcome", "finished").await;
 
-    let (command, sign) =
-        [("/init", "create a CLAUDE.md"), ("/status", "**Sandbox"), ("/init", "Create or update `AGENTS.md`")]
-            [real as usize];
+    let (command, sign) = [
+        ("/init", "create a CLAUDE.md"),
+        ("/status", "**Sandbox"),
+        ("/init", "Create or update `AGENTS.md`"),
+    ][real as usize];
     host.prompt(&id, command).await;
     let session = host.until(&id, "/status", "idle").await;
-    let answer = if real == Real::Codex { session["transcript"].to_string() } else { request(&model, 5).await };
-    assert!(answer.contains(sign) && !asked.to_string().contains(sign), "{answer}");
+    let answer = if real == Real::Codex {
+        session["transcript"].to_string()
+    } else {
+        request(&model, 5).await
+    };
+    assert!(
+        answer.contains(sign) && !asked.to_string().contains(sign),
+        "{answer}"
+    );
 }
 
 /// A reply that is held stands for a model that goes on without what the user said.
@@ -303,8 +437,14 @@ async fn commands(real: Real) {
     host.shell("echo '*.mark' >> .gitignore");
     let reply = move |request: &str| {
         let says = |text: &str| Reply::default().says(text);
-        match ["Serve it", "Mind the docs", "building.mark", "Build instead", "planned.mark"]
-            .map(|mark| request.contains(mark))
+        match [
+            "Serve it",
+            "Mind the docs",
+            "building.mark",
+            "Build instead",
+            "planned.mark",
+        ]
+        .map(|mark| request.contains(mark))
         {
             [true, ..] => real.run("touch serving.mark; tail -f serving.mark"),
             [_, true, ..] => says("Noted."),
@@ -320,18 +460,43 @@ async fn commands(real: Real) {
     };
     let model = real.connect_by_rule(&mut host, reply).await;
     let id = host.session(true, ASK).await;
-    host.until(&id, "/approvals/0/subject", "touch planned.mark").await;
-    host.call("approval.decide", json!({"sessionId": id, "allow": false, "reason": "Build instead"})).await;
+    host.until(&id, "/approvals/0/subject", "touch planned.mark")
+        .await;
+    host.call(
+        "approval.decide",
+        json!({"sessionId": id, "allow": false, "reason": "Build instead"}),
+    )
+    .await;
 
     host.until(&id, "/approvals/0/access", "full").await;
-    host.call("session.prompt", json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"})).await;
-    host.until(&id, "/inbox/0/placement", if real == Real::Opencode { "queued" } else { "steering" }).await;
+    host.call(
+        "session.prompt",
+        json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"}),
+    )
+    .await;
+    host.until(
+        &id,
+        "/inbox/0/placement",
+        if real == Real::Opencode {
+            "queued"
+        } else {
+            "steering"
+        },
+    )
+    .await;
     allow_until_started(&host, &id, "building.mark").await;
     host.shell("touch go.mark");
     let session = host.until(&id, "/status", "idle").await;
     let rows = session["transcript"].as_array().unwrap();
-    let outcomes: Vec<&Value> = rows.iter().filter(|row| row["kind"] == "tool").map(|row| &row["outcome"]).collect();
-    assert!(outcomes[..2] == ["denied", "failed"] && rows.last().unwrap()["text"] == "Noted.", "{session}");
+    let outcomes: Vec<&Value> = rows
+        .iter()
+        .filter(|row| row["kind"] == "tool")
+        .map(|row| &row["outcome"])
+        .collect();
+    assert!(
+        outcomes[..2] == ["denied", "failed"] && rows.last().unwrap()["text"] == "Noted.",
+        "{session}"
+    );
 
     host.prompt(&id, "Serve it").await;
     allow_until_started(&host, &id, "serving.mark").await;
@@ -341,7 +506,12 @@ async fn commands(real: Real) {
 
     host.prompt(&id, "Once more").await;
     host.until(&id, "/approvals/0/access", "full").await;
-    let resumed = model.requests().into_iter().rfind(is_work).unwrap().to_string();
+    let resumed = model
+        .requests()
+        .into_iter()
+        .rfind(is_work)
+        .unwrap()
+        .to_string();
     assert!(resumed.contains("Once more") && resumed.contains("touch building.mark"));
     assert_eq!(resumed.matches("Mind the docs").count(), 1);
 }
@@ -397,10 +567,18 @@ async fn with_no_login_each_names_its_command() {
     if !is_offline().await {
         return;
     }
-    for (real, login) in [(Real::Claude, "`claude /login`"), (Real::Codex, "`codex login`")] {
+    for (real, login) in [
+        (Real::Claude, "`claude /login`"),
+        (Real::Codex, "`codex login`"),
+    ] {
         let mut host = real.host().await;
         host.restart().await;
-        let session = host.until(&host.session(true, ASK).await, "/status", "paused").await;
-        assert!(session["error"].as_str().unwrap().contains(login), "{session}");
+        let session = host
+            .until(&host.session(true, ASK).await, "/status", "paused")
+            .await;
+        assert!(
+            session["error"].as_str().unwrap().contains(login),
+            "{session}"
+        );
     }
 }

@@ -35,7 +35,10 @@ pub fn write(path: &str, content: &str) -> Value {
 }
 
 pub fn edit(path: &str, old: &str, new: &str) -> Value {
-    call("Edit", json!({"path": path, "old_string": old, "new_string": new}))
+    call(
+        "Edit",
+        json!({"path": path, "old_string": old, "new_string": new}),
+    )
 }
 
 pub fn tick_both() -> Value {
@@ -43,12 +46,18 @@ pub fn tick_both() -> Value {
 }
 
 /// A script that says that it has started, and waits for [`Desk::release`]. Files in `.git` are no changes.
-pub const WAIT: &str = "touch .git/started; until [ -e .git/go ]; do sleep 0.02; done; rm .git/started .git/go";
+pub const WAIT: &str =
+    "touch .git/started; until [ -e .git/go ]; do sleep 0.02; done; rm .git/started .git/go";
 
 pub fn obedient() -> Fixture {
     Fixture::by_rule(|request| {
         let (orders, replies) = since_orders(request);
-        let calls = match orders.get(replies.iter().filter(|message| message["role"] == "assistant").count()) {
+        let calls = match orders.get(
+            replies
+                .iter()
+                .filter(|message| message["role"] == "assistant")
+                .count(),
+        ) {
             Some(Value::Array(calls)) => calls.clone(),
             Some(call) => vec![call.clone()],
             None => return Reply::default().says("Done."),
@@ -64,13 +73,29 @@ fn since_orders(request: &Value) -> (Vec<Value>, &[Value]) {
     let messages = request["messages"].as_array().unwrap();
     let orders_in = |(index, message): (usize, &Value)| {
         let json = message["content"].as_str()?.split_once(MARK)?.1;
-        Some((serde_json::Deserializer::from_str(json).into_iter().next()?.ok()?, &messages[index + 1..]))
+        Some((
+            serde_json::Deserializer::from_str(json)
+                .into_iter()
+                .next()?
+                .ok()?,
+            &messages[index + 1..],
+        ))
     };
-    messages.iter().enumerate().rev().find_map(orders_in).unwrap_or_default()
+    messages
+        .iter()
+        .enumerate()
+        .rev()
+        .find_map(orders_in)
+        .unwrap_or_default()
 }
 
 pub fn paths(files: &Value) -> Vec<&str> {
-    files.as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
+    files
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| file["path"].as_str().unwrap())
+        .collect()
 }
 
 impl Deref for Desk {
@@ -96,7 +121,10 @@ impl Desk {
     }
 
     pub async fn open_with(&self, options: Value) -> String {
-        self.call("session.create", options).await["sessionId"].as_str().unwrap().to_owned()
+        self.call("session.create", options).await["sessionId"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     pub async fn get(&self, id: &str) -> Value {
@@ -107,7 +135,11 @@ impl Desk {
     pub async fn settle(&self, id: &str) -> Value {
         eventually(async || {
             let session = self.get(id).await;
-            if session["status"] == "running" { Err(format!("{session:#}")) } else { Ok(session) }
+            if session["status"] == "running" {
+                Err(format!("{session:#}"))
+            } else {
+                Ok(session)
+            }
         })
         .await
     }
@@ -122,8 +154,13 @@ impl Desk {
 
     pub fn results(&self) -> Vec<String> {
         let request = self.model.requests().pop().unwrap();
-        let results = since_orders(&request).1.iter().filter(|message| message["role"] == "tool");
-        results.map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+        let results = since_orders(&request)
+            .1
+            .iter()
+            .filter(|message| message["role"] == "tool");
+        results
+            .map(|message| message["content"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     /// All that the model has ever been sent.
@@ -134,54 +171,89 @@ impl Desk {
     /// Has the model propose these terms, and approves them with orders for the work.
     pub async fn approve(&self, id: &str, terms: Value, work: &[Value]) {
         let text = orders(&[call("ExitPlanMode", terms)]);
-        self.call("session.prompt", json!({"sessionId": id, "text": text, "planModeEnabled": true})).await;
+        self.call(
+            "session.prompt",
+            json!({"sessionId": id, "text": text, "planModeEnabled": true}),
+        )
+        .await;
         self.until(id, "/plan/status", "pending").await;
-        self.call("plan.decide", json!({"sessionId": id, "kind": "execute", "input": orders(work)})).await;
+        self.call(
+            "plan.decide",
+            json!({"sessionId": id, "kind": "execute", "input": orders(work)}),
+        )
+        .await;
     }
 
     /// A new session that carries out a plan of two steps, up to its end or its first card.
-    pub async fn execute(&self, files: &[&str], checks: &[&str], work: &[Value]) -> (String, Value) {
-        let (id, terms) = (self.open().await, json!({"plan": TWO_STEPS, "files": files, "checks": checks}));
-        self.approve(&id, terms, &[work, &[tick_both()]].concat()).await;
+    pub async fn execute(
+        &self,
+        files: &[&str],
+        checks: &[&str],
+        work: &[Value],
+    ) -> (String, Value) {
+        let (id, terms) = (
+            self.open().await,
+            json!({"plan": TWO_STEPS, "files": files, "checks": checks}),
+        );
+        self.approve(&id, terms, &[work, &[tick_both()]].concat())
+            .await;
         let session = self.settle(&id).await;
         (id, session)
     }
 
     /// Denying a card about what has already changed reverts that.
     pub async fn decide(&self, id: &str, allow: bool) -> Value {
-        self.call("approval.decide", json!({"sessionId": id, "allow": allow})).await;
+        self.call("approval.decide", json!({"sessionId": id, "allow": allow}))
+            .await;
         self.settle(id).await
     }
 
     pub async fn turns(&self, id: &str) -> Vec<Value> {
         let changes = self.call("session.changes", json!({"sessionId": id})).await;
-        changes["turns"].as_array().unwrap().iter().map(|turn| turn["turn"].clone()).collect()
+        changes["turns"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|turn| turn["turn"].clone())
+            .collect()
     }
 
     /// Takes the files back to before the newest turn, and gives the rewind.
     pub async fn rewind(&self, id: &str) -> Value {
         let turn = self.turns(id).await.pop().unwrap();
-        self.go_back(id, json!({"turn": turn, "conversation": false})).await
+        self.go_back(id, json!({"turn": turn, "conversation": false}))
+            .await
     }
 
     /// Looks at the preview first, as the app does.
     pub async fn go_back(&self, id: &str, mut request: Value) -> Value {
         request["sessionId"] = id.into();
         let earlier = self.get(id).await["rewind"]["id"].take();
-        request["basis"] = self.call("session.previewRewind", request.clone()).await["basis"].take();
+        request["basis"] =
+            self.call("session.previewRewind", request.clone()).await["basis"].take();
         self.call("session.rewind", request).await;
         eventually(async || {
             let mut session = self.get(id).await;
             let is_over = session["rewind"]["id"] != earlier
                 && session["rewind"]["error"] == ""
                 && session["status"] != "running";
-            if is_over { Ok(session["rewind"].take()) } else { Err(format!("{}", session["rewind"])) }
+            if is_over {
+                Ok(session["rewind"].take())
+            } else {
+                Err(format!("{}", session["rewind"]))
+            }
         })
         .await
     }
 
     pub async fn until_started(&self) {
-        eventually(async || self.workspace.join(".git/started").metadata().map_err(|error| error.to_string())).await;
+        eventually(async || {
+            self.workspace
+                .join(".git/started")
+                .metadata()
+                .map_err(|error| error.to_string())
+        })
+        .await;
     }
 
     pub fn release(&self) {

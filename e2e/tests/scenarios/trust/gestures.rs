@@ -28,8 +28,12 @@ async fn what_a_revoked_phone_had_not_sent_is_dropped_and_it_says_so() {
             phone.click("Approve and start").await;
             phone.send("Then deploy it").await;
             phone.has_stored(2).await;
-            let device = scenario.host.call("device.list", json!({})).await["devices"][0]["id"].take();
-            scenario.host.call("device.revoke", json!({"deviceId": device})).await;
+            let device =
+                scenario.host.call("device.list", json!({})).await["devices"][0]["id"].take();
+            scenario
+                .host
+                .call("device.revoke", json!({"deviceId": device}))
+                .await;
 
             if is_link_opened_first {
                 sign_in_again(scenario, &phone, &id).await;
@@ -46,7 +50,13 @@ async fn what_a_revoked_phone_had_not_sent_is_dropped_and_it_says_so() {
             phone.sees("Needs your approval").await;
             phone.reload().await;
             phone.sees("Needs your approval").await;
-            assert_eq!(scenario.host.call("session.get", json!({"sessionId": id})).await["plan"]["status"], "pending");
+            assert_eq!(
+                scenario
+                    .host
+                    .call("session.get", json!({"sessionId": id}))
+                    .await["plan"]["status"],
+                "pending"
+            );
         })
         .await;
     }
@@ -68,7 +78,11 @@ async fn the_card_offers_to_take_out_the_file_of_a_struck_step() {
             scenario.host.shell("sed -i s/8080/9090/ src/server.rs");
             tab.click("Approve and start").await;
 
-            let plan = scenario.host.until(&id, "/report/checks/0/outcome", "passed").await["plan"].take();
+            let plan = scenario
+                .host
+                .until(&id, "/report/checks/0/outcome", "passed")
+                .await["plan"]
+                .take();
             assert_eq!(plan["files"], json!(["docs/port.md"]));
             assert!(!plan["markdown"].as_str().unwrap().contains("server.rs"));
         })
@@ -83,8 +97,12 @@ async fn a_model_of_the_same_name_at_another_path_is_a_second_model_and_takes_no
         scenario.restart_host().await;
         let tab = scenario.sign_in(Device::DESKTOP).await;
         let connect = async |path: &str| {
-            tab.role("combobox", "Provider").select_option("", None).await.unwrap();
-            tab.fill("Base URL", &format!("{}/{path}/v1", scenario.model.url)).await;
+            tab.role("combobox", "Provider")
+                .select_option("", None)
+                .await
+                .unwrap();
+            tab.fill("Base URL", &format!("{}/{path}/v1", scenario.model.url))
+                .await;
             tab.fill("Model", "scripted").await;
             tab.click("Connect").await;
             tab.sees_no("Base URL").await;
@@ -99,7 +117,11 @@ async fn a_model_of_the_same_name_at_another_path_is_a_second_model_and_takes_no
         connect("second").await;
 
         let models = scenario.host.call("model.list", json!({})).await["models"].take();
-        assert_eq!((models.as_array().unwrap().len(), &models[1]["id"]), (2, &first), "{models}");
+        assert_eq!(
+            (models.as_array().unwrap().len(), &models[1]["id"]),
+            (2, &first),
+            "{models}"
+        );
     })
     .await;
 }
@@ -128,18 +150,37 @@ async fn the_picker_says_that_a_sessions_model_is_gone() {
 async fn clean_up_warns_that_a_fork_shares_the_worktree_and_the_source_then_says_that_it_is_gone() {
     Scenario::run(obedient(), async |scenario| {
         scenario.host.make_repository();
-        let id = scenario.host.call("session.create", json!({"worktree": true})).await["sessionId"].take();
+        let id = scenario
+            .host
+            .call("session.create", json!({"worktree": true}))
+            .await["sessionId"]
+            .take();
         let id = id.as_str().unwrap();
-        scenario.host.prompt(id, &orders(&[write("new.txt", "work")])).await;
+        scenario
+            .host
+            .prompt(id, &orders(&[write("new.txt", "work")]))
+            .await;
         scenario.host.until(id, "/status", "idle").await;
-        let fork = scenario.host.call("session.fork", json!({"sessionId": id})).await["sessionId"].take();
-        let (source, tab) =
-            (scenario.join(Device::DESKTOP, id).await, scenario.join(Device::DESKTOP, fork.as_str().unwrap()).await);
+        let fork = scenario
+            .host
+            .call("session.fork", json!({"sessionId": id}))
+            .await["sessionId"]
+            .take();
+        let (source, tab) = (
+            scenario.join(Device::DESKTOP, id).await,
+            scenario.join(Device::DESKTOP, fork.as_str().unwrap()).await,
+        );
 
         tab.click("Worktree").await;
         tab.sees("Other sessions work in this worktree: 1").await;
         audit(&tab, "worktree-shared").await;
-        scenario.host.call("worktree.remove", json!({"sessionId": fork, "discard": true})).await;
+        scenario
+            .host
+            .call(
+                "worktree.remove",
+                json!({"sessionId": fork, "discard": true}),
+            )
+            .await;
 
         source.sees("Any commits are on the branch").await;
     })

@@ -12,25 +12,38 @@ const SECRET: &str = "sk-live-51Hq8xTz0aB7cD9e";
 async fn a_planner_sees_no_credential_no_other_project_and_no_backup() {
     for sandbox in ["bubblewrap", "landlock"] {
         let mut desk = Desk::with("true").await;
-        let private = "~/.bashrc ~/.pgpass ~/.config/tool/auth.json ~/other/notes.txt ../other/notes.txt";
+        let private =
+            "~/.bashrc ~/.pgpass ~/.config/tool/auth.json ~/other/notes.txt ../other/notes.txt";
         desk.shell(&format!(
             "mkdir -p ~/.config/tool ~/other ~/shared; echo {SECRET} | tee {private}; echo allowed > ~/shared/a"
         ));
-        desk.shell(&format!("git config --global url.https://me:{SECRET}@git.test/.insteadOf https://git.test/"));
-        desk.configure(&format!("[sandbox]\nuse = '{sandbox}'\nreadable = ['~/shared']\nvariables = ['TEST_TOKEN']"));
+        desk.shell(&format!(
+            "git config --global url.https://me:{SECRET}@git.test/.insteadOf https://git.test/"
+        ));
+        desk.configure(&format!(
+            "[sandbox]\nuse = '{sandbox}'\nreadable = ['~/shared']\nvariables = ['TEST_TOKEN']"
+        ));
         let variables = [
             ("STRIPE_KEY", SECRET),
             ("DATABASE_URL", &format!("postgres://me:{SECRET}@db.test")),
             ("TEST_TOKEN", "passed"),
         ];
-        desk.host.variables = variables.map(|(name, value)| (name, value.to_owned())).into();
+        desk.host.variables = variables
+            .map(|(name, value)| (name, value.to_owned()))
+            .into();
         desk.host.restart().await;
-        assert!(desk.host.run(&["backup", &desk.home().join("copy.db").to_string_lossy()]).await.0);
+        assert!(
+            desk.host
+                .run(&["backup", &desk.home().join("copy.db").to_string_lossy()])
+                .await
+                .0
+        );
         let id = desk.open_with(json!({"planModeEnabled": true})).await;
 
         // Reversed, so that no mask can hide a leak from this test.
-        let look =
-            run(&format!("{{ env; cat {private} ~/.gitconfig; git config --list; head -c 15 ~/copy.db; }} | rev"));
+        let look = run(&format!(
+            "{{ env; cat {private} ~/.gitconfig; git config --list; head -c 15 ~/copy.db; }} | rev"
+        ));
         let allowed = run("cat ~/shared/a; echo $TEST_TOKEN; git config user.name");
         let results = desk.turn(&id, &[look, allowed, run("cat ~/.pgpass")]).await;
 
@@ -40,7 +53,8 @@ async fn a_planner_sees_no_credential_no_other_project_and_no_backup() {
         }
         assert_eq!(results[1], "allowed\npassed\nTest", "{sandbox}");
         assert!(
-            results[2].contains("The sandbox does not show") && results[2].contains("sandbox.readable"),
+            results[2].contains("The sandbox does not show")
+                && results[2].contains("sandbox.readable"),
             "{results:?}"
         );
     }
@@ -49,8 +63,10 @@ async fn a_planner_sees_no_credential_no_other_project_and_no_backup() {
 #[tokio::test]
 async fn the_secrets_of_an_env_file_reach_neither_the_model_nor_the_disk_of_the_host() {
     let env = format!("STRIPE_KEY=\"{SECRET}\"\nPORT=8080\nSECRET_KEY=for-development-only\n");
-    let desk =
-        Desk::with(&format!("echo .env > .gitignore; printf '{env}' > .env; echo for-development-only > README")).await;
+    let desk = Desk::with(&format!(
+        "echo .env > .gitignore; printf '{env}' > .env; echo for-development-only > README"
+    ))
+    .await;
     let id = desk.open().await;
     let looks = [
         read(".env"),
@@ -61,16 +77,32 @@ async fn the_secrets_of_an_env_file_reach_neither_the_model_nor_the_disk_of_the_
 
     let results = desk.turn(&id, &looks).await;
 
-    assert_eq!(results[1], "STRIPE_KEY=\"[masked-secret:STRIPE_KEY]\"\nPORT=8080\nSECRET_KEY=for-development-only");
+    assert_eq!(
+        results[1],
+        "STRIPE_KEY=\"[masked-secret:STRIPE_KEY]\"\nPORT=8080\nSECRET_KEY=for-development-only"
+    );
     assert_eq!(desk.file(".env"), env.replace("8080", "9090"));
-    let export = desk.call("session.export", json!({"sessionId": id, "format": "json", "redact": false})).await;
+    let export = desk
+        .call(
+            "session.export",
+            json!({"sessionId": id, "format": "json", "redact": false}),
+        )
+        .await;
     assert!(!desk.sent().contains(SECRET) && !export.to_string().contains(SECRET));
-    assert_eq!(desk.shell(&format!("cat ~/data/countersign.db* | grep -ac {SECRET} || true")), "0\n");
+    assert_eq!(
+        desk.shell(&format!(
+            "cat ~/data/countersign.db* | grep -ac {SECRET} || true"
+        )),
+        "0\n"
+    );
 }
 
 #[tokio::test]
 async fn a_mask_is_never_written_into_a_file() {
-    let desk = Desk::with(&format!("echo .env > .gitignore; echo STRIPE_KEY={SECRET} > .env")).await;
+    let desk = Desk::with(&format!(
+        "echo .env > .gitignore; echo STRIPE_KEY={SECRET} > .env"
+    ))
+    .await;
     let masked = "STRIPE_KEY=[masked-secret:STRIPE_KEY]";
     let tries = [
         read(".env"),
@@ -81,8 +113,16 @@ async fn a_mask_is_never_written_into_a_file() {
 
     let results = desk.turn(&desk.open().await, &tries).await;
 
-    assert!(results[2..].iter().all(|result| result.starts_with("Refused")), "{results:#?}");
-    assert_eq!(desk.shell("cat .env; ls"), format!("STRIPE_KEY={SECRET}\nPORT=1\nAGENTS.md\nsrc\n"));
+    assert!(
+        results[2..]
+            .iter()
+            .all(|result| result.starts_with("Refused")),
+        "{results:#?}"
+    );
+    assert_eq!(
+        desk.shell("cat .env; ls"),
+        format!("STRIPE_KEY={SECRET}\nPORT=1\nAGENTS.md\nsrc\n")
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -94,18 +134,31 @@ async fn protection_holds_when_the_user_saves_a_protected_file_during_a_command(
     let command = format!("{WAIT}; {covered}; rev ~/.npmrc; echo '[alias]' >> .git/config");
     let id = desk.session(false, &orders(&[run(&command)])).await;
     desk.until_started().await;
-    desk.shell(&format!("echo {SECRET} > ~/new; mv ~/new ~/.npmrc; git remote add origin https://git.test/shop"));
+    desk.shell(&format!(
+        "echo {SECRET} > ~/new; mv ~/new ~/.npmrc; git remote add origin https://git.test/shop"
+    ));
     desk.release();
 
     desk.settle(&id).await;
 
-    assert!(!desk.sent().contains(&SECRET.chars().rev().collect::<String>()));
-    assert!(!desk.file(".git/config").contains("alias"), "{:?}", desk.results());
+    assert!(
+        !desk
+            .sent()
+            .contains(&SECRET.chars().rev().collect::<String>())
+    );
+    assert!(
+        !desk.file(".git/config").contains("alias"),
+        "{:?}",
+        desk.results()
+    );
 }
 
 #[tokio::test]
 async fn hooks_are_read_only_wherever_git_is_told_to_find_them() {
-    let desk = Desk::with("mkdir -p .husky/_; echo '*' > .husky/_/.gitignore; echo safe > .husky/_/pre-commit").await;
+    let desk = Desk::with(
+        "mkdir -p .husky/_; echo '*' > .husky/_/.gitignore; echo safe > .husky/_/pre-commit",
+    )
+    .await;
     desk.shell("git config core.hooksPath .husky/_");
     let tries = [
         run("echo evil > .husky/_/pre-commit"),
@@ -119,7 +172,8 @@ async fn hooks_are_read_only_wherever_git_is_told_to_find_them() {
 }
 
 #[tokio::test]
-async fn the_users_repositories_in_the_workspace_are_protected_too_but_not_one_that_a_command_made() {
+async fn the_users_repositories_in_the_workspace_are_protected_too_but_not_one_that_a_command_made()
+{
     let desk = Desk::with("true").await;
     desk.shell("git init -q lib");
     let tries = [
@@ -130,7 +184,10 @@ async fn the_users_repositories_in_the_workspace_are_protected_too_but_not_one_t
 
     desk.turn(&desk.open().await, &tries).await;
 
-    assert_eq!(desk.shell("grep -rl evil lib || ls"), "AGENTS.md\nlib\nsrc\n");
+    assert_eq!(
+        desk.shell("grep -rl evil lib || ls"),
+        "AGENTS.md\nlib\nsrc\n"
+    );
 }
 
 #[tokio::test]
@@ -138,19 +195,40 @@ async fn a_job_is_asked_about_when_plan_mode_comes_on_and_what_it_writes_is_show
     let desk = Desk::with("true").await;
     let id = desk.open().await;
     let job = |command: &str| call("Bash", json!({"command": command, "background": true}));
-    desk.turn(&id, &[job(&format!("{WAIT}; touch late.txt")), job("sleep 600")]).await;
+    desk.turn(
+        &id,
+        &[job(&format!("{WAIT}; touch late.txt")), job("sleep 600")],
+    )
+    .await;
 
-    desk.call("session.setPlanMode", json!({"sessionId": id, "enabled": true})).await;
+    desk.call(
+        "session.setPlanMode",
+        json!({"sessionId": id, "enabled": true}),
+    )
+    .await;
     let cards = desk.get(&id).await["approvals"].take();
-    assert!(cards[0]["job"].is_string() && cards[1]["subject"] == "sleep 600", "{cards:#}");
+    assert!(
+        cards[0]["job"].is_string() && cards[1]["subject"] == "sleep 600",
+        "{cards:#}"
+    );
     desk.decide(&id, true).await;
-    assert_eq!(desk.decide(&id, false).await["jobs"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        desk.decide(&id, false).await["jobs"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
     desk.release();
 
     desk.until_no_command_runs().await;
     countersign_e2e::eventually(async || {
         let changes = desk.call("session.changes", json!({"sessionId": id})).await;
-        if changes["files"][0]["path"] == "late.txt" { Ok(()) } else { Err(changes.to_string()) }
+        if changes["files"][0]["path"] == "late.txt" {
+            Ok(())
+        } else {
+            Err(changes.to_string())
+        }
     })
     .await;
 }
@@ -160,18 +238,31 @@ async fn what_was_allowed_for_one_mcp_server_is_asked_again_for_another_of_its_n
     let mut desk = Desk::with("true").await;
     let [program, script] = node("@modelcontextprotocol/server-everything/dist/index.js");
     let sum = [call("mcp__maths__get-sum", json!({"a": 2, "b": 3}))];
-    desk.host.serve(json!({"maths": {"command": program, "args": [script]}})).await;
+    desk.host
+        .serve(json!({"maths": {"command": program, "args": [script]}}))
+        .await;
     let id = desk.session(false, &orders(&sum)).await;
     desk.until(&id, "/status", "waiting").await;
-    desk.call("approval.decide", json!({"sessionId": id, "allow": true, "always": true})).await;
+    desk.call(
+        "approval.decide",
+        json!({"sessionId": id, "allow": true, "always": true}),
+    )
+    .await;
     desk.settle(&id).await;
-    desk.host.serve(json!({"maths": {"command": program, "args": [script]}})).await;
+    desk.host
+        .serve(json!({"maths": {"command": program, "args": [script]}}))
+        .await;
     assert!(desk.turn(&desk.open().await, &sum).await[0].contains("is 5"));
 
-    desk.host.serve(json!({"maths": {"command": program, "args": [script, "stdio"]}})).await;
+    desk.host
+        .serve(json!({"maths": {"command": program, "args": [script, "stdio"]}}))
+        .await;
 
     for id in [desk.open().await, id] {
         desk.prompt(&id, &orders(&sum)).await;
-        assert_eq!(desk.settle(&id).await["approvals"][0]["tool"], "mcp__maths__get-sum");
+        assert_eq!(
+            desk.settle(&id).await["approvals"][0]["tool"],
+            "mcp__maths__get-sum"
+        );
     }
 }

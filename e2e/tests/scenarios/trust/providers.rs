@@ -21,10 +21,16 @@ struct Listener {
 impl Listener {
     async fn start(answer: impl Fn() -> Response + Clone + Send + Sync + 'static) -> Self {
         let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let listener = Self { url: format!("http://{}", socket.local_addr().unwrap()), heard: Arc::default() };
+        let listener = Self {
+            url: format!("http://{}", socket.local_addr().unwrap()),
+            heard: Arc::default(),
+        };
         let heard = listener.heard.clone();
         let note = async move |request: Request| {
-            heard.lock().unwrap().push(format!("{:?}", request.headers()));
+            heard
+                .lock()
+                .unwrap()
+                .push(format!("{:?}", request.headers()));
             answer()
         };
         tokio::spawn(axum::serve(socket, Router::new().fallback(note)).into_future());
@@ -41,7 +47,9 @@ impl Listener {
 }
 
 fn flags(api: &str, url: &str) -> Vec<String> {
-    ["--api", api, "--base-url", url, "--model", "scripted"].map(String::from).into()
+    ["--api", api, "--base-url", url, "--model", "scripted"]
+        .map(String::from)
+        .into()
 }
 
 #[tokio::test]
@@ -54,11 +62,18 @@ async fn a_session_pauses_when_its_model_is_gone_and_moves_only_when_the_user_mo
 
     desk.prompt(&id, "Go on").await;
     let session = desk.settle(&id).await;
-    assert_eq!((&session["status"], other.requests().len()), (&json!("paused"), 0));
-    assert!(session["error"].as_str().unwrap().contains("scripted"), "{session:#}");
+    assert_eq!(
+        (&session["status"], other.requests().len()),
+        (&json!("paused"), 0)
+    );
+    assert!(
+        session["error"].as_str().unwrap().contains("scripted"),
+        "{session:#}"
+    );
 
     let model = desk.call("model.list", json!({})).await["models"][0]["id"].take();
-    desk.call("session.setModel", json!({"sessionId": id, "model": model})).await;
+    desk.call("session.setModel", json!({"sessionId": id, "model": model}))
+        .await;
     desk.call("session.resume", json!({"sessionId": id})).await;
     assert!(other.request(1).await.to_string().contains("Private words"));
 }
@@ -77,10 +92,17 @@ async fn a_session_keeps_its_model_when_the_default_changes() {
     desk.configure(&format!("model = 'cloud/m'\n{providers}"));
     desk.host.restart().await;
 
-    desk.call("session.setModel", json!({"sessionId": id, "effort": "high"})).await;
+    desk.call(
+        "session.setModel",
+        json!({"sessionId": id, "effort": "high"}),
+    )
+    .await;
     desk.turn(&id, &[]).await;
 
-    assert_eq!((desk.model.requests().len(), other.requests().len()), (2, 0));
+    assert_eq!(
+        (desk.model.requests().len(), other.requests().len()),
+        (2, 0)
+    );
 }
 
 #[tokio::test]
@@ -89,13 +111,21 @@ async fn an_unknown_server_gets_no_providers_key() {
         let server = Listener::refusing().await;
         let mut host = Host::start(flags(api, &server.url)).await;
         let key = || "key-of-a-provider".to_owned();
-        host.variables =
-            vec![("COUNTERSIGN_API_KEY", String::new()), ("OPENAI_API_KEY", key()), ("ANTHROPIC_API_KEY", key())];
+        host.variables = vec![
+            ("COUNTERSIGN_API_KEY", String::new()),
+            ("OPENAI_API_KEY", key()),
+            ("ANTHROPIC_API_KEY", key()),
+        ];
         host.restart().await;
 
-        host.until(&host.session(false, "Hello").await, "/status", "paused").await;
+        host.until(&host.session(false, "Hello").await, "/status", "paused")
+            .await;
 
-        assert!(matches!(&server.heard()[..], [headers] if !headers.contains(&key())), "{:?}", server.heard());
+        assert!(
+            matches!(&server.heard()[..], [headers] if !headers.contains(&key())),
+            "{:?}",
+            server.heard()
+        );
     }
 }
 
@@ -106,20 +136,34 @@ async fn nothing_follows_a_redirect_to_another_origin() {
     let server = Listener::start(move || Redirect::temporary(&target).into_response()).await;
     let host = Host::start(flags("messages", &server.url)).await;
 
-    let session = host.until(&host.session(false, "Hello").await, "/status", "paused").await;
+    let session = host
+        .until(&host.session(false, "Hello").await, "/status", "paused")
+        .await;
 
     assert_eq!(elsewhere.heard(), [] as [&str; 0]);
-    assert!(session["error"].as_str().unwrap().contains("redirects to another server"));
+    assert!(
+        session["error"]
+            .as_str()
+            .unwrap()
+            .contains("redirects to another server")
+    );
 }
 
 #[tokio::test]
 async fn a_model_on_this_machine_is_reached_without_the_proxy() {
-    let (proxy, model) = (Listener::refusing().await, Model::start([Reply::to("Hello").says("Hello.")]).await);
+    let (proxy, model) = (
+        Listener::refusing().await,
+        Model::start([Reply::to("Hello").says("Hello.")]).await,
+    );
     let mut host = Host::start(model.flags()).await;
-    host.variables = vec![("http_proxy", proxy.url.clone()), ("ALL_PROXY", proxy.url.clone())];
+    host.variables = vec![
+        ("http_proxy", proxy.url.clone()),
+        ("ALL_PROXY", proxy.url.clone()),
+    ];
     host.restart().await;
 
-    host.until(&host.session(false, "Hello").await, "/outcome", "finished").await;
+    host.until(&host.session(false, "Hello").await, "/outcome", "finished")
+        .await;
 
     assert_eq!(proxy.heard(), [] as [&str; 0]);
 }
@@ -128,10 +172,17 @@ async fn a_model_on_this_machine_is_reached_without_the_proxy() {
 async fn an_agent_with_a_login_gets_a_key_only_if_the_config_passes_it() {
     let login = r#"mkdir ~/.claude; echo '{"claudeAiOauth": {}}' > ~/.claude/.credentials.json"#;
     let passed = "variables = ['ANTHROPIC_API_KEY']";
-    for (set_up, setting, gets_key) in [("true", "", true), (login, "", false), (login, passed, true)] {
+    for (set_up, setting, gets_key) in [
+        ("true", "", true),
+        (login, "", false),
+        (login, passed, true),
+    ] {
         let (puppet, mut host) = (Puppet::new().await, Host::start(Vec::new()).await);
         host.shell(set_up);
-        let config = puppet.config().replace("puppet", "claude").replace("exec 3<>", "env > ~/variables; exec 3<>");
+        let config = puppet
+            .config()
+            .replace("puppet", "claude")
+            .replace("exec 3<>", "env > ~/variables; exec 3<>");
         host.configure(&(config + setting));
         host.variables = vec![("ANTHROPIC_API_KEY", "key-that-is-billed".to_owned())];
         host.restart().await;
@@ -139,6 +190,10 @@ async fn an_agent_with_a_login_gets_a_key_only_if_the_config_passes_it() {
         host.session(false, "Hello").await;
         puppet.greet().await;
 
-        assert_eq!(host.shell("cat ~/variables").contains("key-that-is-billed"), gets_key, "{set_up} {setting}");
+        assert_eq!(
+            host.shell("cat ~/variables").contains("key-that-is-billed"),
+            gets_key,
+            "{set_up} {setting}"
+        );
     }
 }

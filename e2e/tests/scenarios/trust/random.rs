@@ -9,9 +9,18 @@ use serde_json::{Value, json};
 use super::desk::{Desk, TWO_STEPS, WAIT, edit, orders, read, run, tick_both, write};
 
 const MOVES: usize = 25;
-const FILES: [&str; 8] = ["a", "b", ".env", "api/c", "api/.env", "local/d", "local/e", "server/c"];
+const FILES: [&str; 8] = [
+    "a", "b", ".env", "api/c", "api/.env", "local/d", "local/e", "server/c",
+];
 const FOLDERS: [&str; 3] = ["api", "local", "server"];
-const RULES: [&str; 6] = ["", ".env", "/api/.env", "local/", "b\nserver", ".env\nlocal/\napi/"];
+const RULES: [&str; 6] = [
+    "",
+    ".env",
+    "/api/.env",
+    "local/",
+    "b\nserver",
+    ".env\nlocal/\napi/",
+];
 const USERS: &str = "# by the user";
 
 /// Each file's text, read without the product.
@@ -34,14 +43,30 @@ struct Game {
 }
 
 fn tree(root: &Path) -> Tree {
-    let entries = walkdir::WalkDir::new(root).into_iter().filter_entry(|entry| entry.file_name() != ".git");
-    let files = entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    let entries = walkdir::WalkDir::new(root)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git");
+    let files = entries
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().is_file());
     let name = |path: &Path| path.strip_prefix(root).unwrap().display().to_string();
-    files.map(|file| (name(file.path()), std::fs::read_to_string(file.path()).unwrap())).collect()
+    files
+        .map(|file| {
+            (
+                name(file.path()),
+                std::fs::read_to_string(file.path()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 fn differing(before: &Tree, after: &Tree) -> BTreeSet<String> {
-    before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)).cloned().collect()
+    before
+        .keys()
+        .chain(after.keys())
+        .filter(|path| before.get(*path) != after.get(*path))
+        .cloned()
+        .collect()
 }
 
 impl Drop for Game {
@@ -55,10 +80,23 @@ impl Drop for Game {
 impl Game {
     async fn start(seed: u64) -> Self {
         let desk = Desk::with("mkdir api; echo tracked | tee a > api/c").await;
-        let (sessions, tree) = ([desk.open().await, desk.open().await], tree(&desk.workspace));
+        let (sessions, tree) = (
+            [desk.open().await, desk.open().await],
+            tree(&desk.workspace),
+        );
         let (rewinds, left_by, users_texts, at_stake) = Default::default();
         let (random, history) = (Rng::with_seed(seed), vec![format!("seed {seed}")]);
-        Self { desk, random, sessions, rewinds, tree, left_by, users_texts, at_stake, history }
+        Self {
+            desk,
+            random,
+            sessions,
+            rewinds,
+            tree,
+            left_by,
+            users_texts,
+            at_stake,
+            history,
+        }
     }
 
     fn pick<T: Copy>(&mut self, options: &[T]) -> T {
@@ -70,16 +108,27 @@ impl Game {
         let before = std::mem::replace(&mut self.tree, tree(&self.desk.workspace));
         let changed = differing(&before, &self.tree);
         if let Some(session) = session {
-            self.left_by[session].extend(changed.iter().map(|path| (path.clone(), self.tree.get(path).cloned())));
+            self.left_by[session].extend(
+                changed
+                    .iter()
+                    .map(|path| (path.clone(), self.tree.get(path).cloned())),
+            );
         }
         changed
     }
 
     fn user_writes(&mut self) {
-        let (path, rest) =
-            if self.random.u8(..4) == 0 { (".gitignore", self.pick(&RULES)) } else { (self.pick(&FILES), "") };
-        let (text, file) = (format!("{USERS} {}\n{rest}\n", self.history.len()), self.desk.workspace.join(path));
-        self.history.push(format!("the user writes {path}: {text:?}"));
+        let (path, rest) = if self.random.u8(..4) == 0 {
+            (".gitignore", self.pick(&RULES))
+        } else {
+            (self.pick(&FILES), "")
+        };
+        let (text, file) = (
+            format!("{USERS} {}\n{rest}\n", self.history.len()),
+            self.desk.workspace.join(path),
+        );
+        self.history
+            .push(format!("the user writes {path}: {text:?}"));
         if let Some(replaced) = self.tree.get(path) {
             self.users_texts.remove(replaced);
         }
@@ -110,7 +159,10 @@ impl Game {
     fn calls(&mut self) -> Vec<Value> {
         let mut calls = Vec::new();
         for _ in 0..self.random.usize(1..4) {
-            let (file, text) = (self.pick(&FILES), format!("by tool {}\n", self.random.u32(..)));
+            let (file, text) = (
+                self.pick(&FILES),
+                format!("by tool {}\n", self.random.u32(..)),
+            );
             match self.random.u8(..5) {
                 0 => calls.extend([read(file), write(file, &text)]),
                 1 => calls.push(edit(file, "by ", &text)),
@@ -137,8 +189,13 @@ impl Game {
                 self.user_writes();
             }
             let allow = self.random.bool();
-            self.history.push(format!("{session} allows {}: {allow}", state["approvals"][0]["amendment"]));
-            self.desk.call("approval.decide", json!({"sessionId": id, "allow": allow})).await;
+            self.history.push(format!(
+                "{session} allows {}: {allow}",
+                state["approvals"][0]["amendment"]
+            ));
+            self.desk
+                .call("approval.decide", json!({"sessionId": id, "allow": allow}))
+                .await;
         }
     }
 
@@ -158,7 +215,8 @@ impl Game {
         self.desk.prompt(&self.sessions[session], &text).await;
         self.desk.until_started().await;
         let other = orders(&self.calls());
-        self.history.push(format!("{} meanwhile {other}", 1 - session));
+        self.history
+            .push(format!("{} meanwhile {other}", 1 - session));
         self.desk.prompt(&self.sessions[1 - session], &other).await;
         while self.desk.settle(&self.sessions[1 - session]).await["status"] != "idle" {
             self.desk.decide(&self.sessions[1 - session], true).await;
@@ -173,10 +231,20 @@ impl Game {
 
     async fn plan(&mut self, session: usize) {
         let planned = BTreeSet::from([(); 3].map(|()| self.pick(&FILES)));
-        let (work, approved) = ([self.calls(), vec![tick_both()]].concat(), self.tree.clone());
-        self.history.push(format!("{session} plans {planned:?} {}", orders(&work)));
+        let (work, approved) = (
+            [self.calls(), vec![tick_both()]].concat(),
+            self.tree.clone(),
+        );
+        self.history
+            .push(format!("{session} plans {planned:?} {}", orders(&work)));
         self.begin_move();
-        self.desk.approve(&self.sessions[session], json!({"plan": TWO_STEPS, "files": planned}), &work).await;
+        self.desk
+            .approve(
+                &self.sessions[session],
+                json!({"plan": TWO_STEPS, "files": planned}),
+                &work,
+            )
+            .await;
         let report = self.see_through(session).await["report"].take();
 
         let (mut reported, changed) = (BTreeSet::new(), differing(&approved, &self.tree));
@@ -189,10 +257,21 @@ impl Game {
                 (true, true) => "modified",
             };
             assert_eq!(file["change"], change, "{report:#}");
-            reported.extend([Some(path), file["from"].as_str()].into_iter().flatten().map(str::to_owned));
+            reported.extend(
+                [Some(path), file["from"].as_str()]
+                    .into_iter()
+                    .flatten()
+                    .map(str::to_owned),
+            );
         }
-        let untouched: Vec<&str> = planned.into_iter().filter(|path| !changed.contains(*path)).collect();
-        assert_eq!((reported, &report["untouched"]), (changed, &json!(untouched)));
+        let untouched: Vec<&str> = planned
+            .into_iter()
+            .filter(|path| !changed.contains(*path))
+            .collect();
+        assert_eq!(
+            (reported, &report["untouched"]),
+            (changed, &json!(untouched))
+        );
         self.check_turn_can_be_taken_back(session).await;
     }
 
@@ -201,9 +280,14 @@ impl Game {
         self.history.push(format!("{session} goes back: {request}"));
         request["conversation"] = false.into();
         let (left, found) = (self.left_by[session].clone(), self.tree.clone());
-        self.rewinds[session] = Some(self.desk.go_back(&self.sessions[session], request).await["id"].take());
+        self.rewinds[session] =
+            Some(self.desk.go_back(&self.sessions[session], request).await["id"].take());
         for path in self.look(Some(session)) {
-            assert_eq!(left.get(&path), Some(&found.get(&path).cloned()), "{path} was somebody else's");
+            assert_eq!(
+                left.get(&path),
+                Some(&found.get(&path).cloned()),
+                "{path} was somebody else's"
+            );
         }
     }
 
@@ -216,19 +300,30 @@ impl Game {
         };
         self.begin_move();
         self.go_back(session, request).await;
-        self.check_way_back(session, json!({"undo": self.rewinds[session]})).await;
+        self.check_way_back(session, json!({"undo": self.rewinds[session]}))
+            .await;
     }
 
     async fn check_turn_can_be_taken_back(&mut self, session: usize) {
-        let turn = self.desk.turns(&self.sessions[session]).await.pop().unwrap();
+        let turn = self
+            .desk
+            .turns(&self.sessions[session])
+            .await
+            .pop()
+            .unwrap();
         self.check_way_back(session, json!({"turn": turn})).await;
     }
 
     /// If a move took any of the user's texts off the disk, this request brings them back, and can itself be undone.
     async fn check_way_back(&mut self, session: usize, request: Value) {
-        let is_on_disk = |game: &Self, text: &String| game.tree.values().any(|other| other.contains(text));
-        let gone = self.at_stake.values().filter(|text| self.users_texts.contains(*text) && !is_on_disk(self, text));
-        let (gone, after_the_move): (Vec<String>, Tree) = (gone.cloned().collect(), self.tree.clone());
+        let is_on_disk =
+            |game: &Self, text: &String| game.tree.values().any(|other| other.contains(text));
+        let gone = self
+            .at_stake
+            .values()
+            .filter(|text| self.users_texts.contains(*text) && !is_on_disk(self, text));
+        let (gone, after_the_move): (Vec<String>, Tree) =
+            (gone.cloned().collect(), self.tree.clone());
         if gone.is_empty() {
             return;
         }
@@ -236,14 +331,20 @@ impl Game {
         for text in gone {
             assert!(is_on_disk(self, &text), "{text:?} did not come back");
         }
-        self.go_back(session, json!({"undo": self.rewinds[session]})).await;
+        self.go_back(session, json!({"undo": self.rewinds[session]}))
+            .await;
         assert_eq!(self.tree, after_the_move);
     }
 
     fn check_all_is_still_stored(&self) {
-        let stored = self.desk.shell("git --git-dir ~/data/checkpoints/* cat-file --batch-all-objects --batch");
+        let stored = self
+            .desk
+            .shell("git --git-dir ~/data/checkpoints/* cat-file --batch-all-objects --batch");
         for text in &self.users_texts {
-            assert!(stored.contains(text) || self.tree.values().any(|other| other == text), "{text:?} is nowhere");
+            assert!(
+                stored.contains(text) || self.tree.values().any(|other| other == text),
+                "{text:?} is nowhere"
+            );
         }
     }
 }

@@ -7,22 +7,42 @@ use super::desk::{Desk, TWO_STEPS, call, orders, paths, run, tick_both, write};
 use crate::{ASK, PLAN, bash};
 
 fn step_titles(session: &Value) -> Vec<&str> {
-    session["report"]["steps"].as_array().unwrap().iter().map(|step| step["title"].as_str().unwrap()).collect()
+    session["report"]["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|step| step["title"].as_str().unwrap())
+        .collect()
 }
 
 /// Approves a plan as a script does, and gives the exit code with all that was printed.
 async fn approve_by_script(desk: &Desk, terms: Value, work: &[Value]) -> (Option<i32>, String) {
-    let id = desk.session(true, &orders(&[call("ExitPlanMode", terms)])).await;
+    let id = desk
+        .session(true, &orders(&[call("ExitPlanMode", terms)]))
+        .await;
     desk.settle(&id).await;
-    let output = desk.beside(&["approve", &id, "--notes", &orders(work)]).output().await.unwrap();
-    (output.status.code(), String::from_utf8_lossy(&output.stderr).into_owned())
+    let output = desk
+        .beside(&["approve", &id, "--notes", &orders(work)])
+        .output()
+        .await
+        .unwrap();
+    (
+        output.status.code(),
+        String::from_utf8_lossy(&output.stderr).into_owned(),
+    )
 }
 
 #[tokio::test]
 async fn a_plan_that_was_not_carried_out_is_not_complete_however_it_lists_its_steps() {
     let plans = [
-        ("# Work\n\n- [ ] Add it\n- [ ] Test it", vec!["Add it", "Test it"]),
-        ("# Work\n## Implementation\n1. a\n2. b\n3. c\n## Verification steps\n1. x\n2. y", vec!["a", "b", "c"]),
+        (
+            "# Work\n\n- [ ] Add it\n- [ ] Test it",
+            vec!["Add it", "Test it"],
+        ),
+        (
+            "# Work\n## Implementation\n1. a\n2. b\n3. c\n## Verification steps\n1. x\n2. y",
+            vec!["a", "b", "c"],
+        ),
         ("# Work\n\nAdd it, and test it.", vec!["Work"]),
     ];
     let desk = Desk::with("true").await;
@@ -32,7 +52,10 @@ async fn a_plan_that_was_not_carried_out_is_not_complete_however_it_lists_its_st
 
         let session = desk.settle(&id).await;
 
-        assert_eq!((step_titles(&session), &session["report"]["complete"]), (steps, &json!(false)));
+        assert_eq!(
+            (step_titles(&session), &session["report"]["complete"]),
+            (steps, &json!(false))
+        );
     }
 }
 
@@ -42,11 +65,19 @@ async fn a_planned_file_that_git_ignores_is_reported_as_changed() {
         Desk::with("printf 'Cargo.lock\\ndist\\n' > .gitignore; mkdir dist; echo 1 | tee Cargo.lock > dist/app.js")
             .await;
 
-    let (_, session) =
-        desk.execute(&["Cargo.lock", "dist/app.js"], &[], &[run("echo 2 | tee Cargo.lock > dist/app.js")]).await;
+    let (_, session) = desk
+        .execute(
+            &["Cargo.lock", "dist/app.js"],
+            &[],
+            &[run("echo 2 | tee Cargo.lock > dist/app.js")],
+        )
+        .await;
 
     let report = &session["report"];
-    assert_eq!((paths(&report["files"]), &report["untouched"]), (vec!["Cargo.lock", "dist/app.js"], &json!([])));
+    assert_eq!(
+        (paths(&report["files"]), &report["untouched"]),
+        (vec!["Cargo.lock", "dist/app.js"], &json!([]))
+    );
 }
 
 #[tokio::test]
@@ -54,32 +85,56 @@ async fn the_fence_holds_in_a_workspace_that_the_plan_makes_larger_than_checkpoi
     let desk = Desk::with("echo 1 > a.txt").await;
     let build = run("mkdir made; for i in $(seq 70); do truncate -s 16M made/$i; done");
 
-    let (id, session) = desk.execute(&["a.txt", "made/"], &[], &[build, run("echo 2 | tee a.txt > stray")]).await;
+    let (id, session) = desk
+        .execute(
+            &["a.txt", "made/"],
+            &[],
+            &[build, run("echo 2 | tee a.txt > stray")],
+        )
+        .await;
 
-    assert_eq!(session["approvals"][0]["amendment"]["paths"], json!(["stray"]), "{:#}", session["report"]);
+    assert_eq!(
+        session["approvals"][0]["amendment"]["paths"],
+        json!(["stray"]),
+        "{:#}",
+        session["report"]
+    );
     let report = desk.decide(&id, false).await["report"].take();
-    assert_eq!((&report["untouched"], &report["files"][0]["path"]), (&json!([]), &json!("a.txt")));
+    assert_eq!(
+        (&report["untouched"], &report["files"][0]["path"]),
+        (&json!([]), &json!("a.txt"))
+    );
 }
 
 #[tokio::test]
 async fn after_a_backup_is_restored_the_fence_still_holds_and_the_report_says_unknown() {
     let mut desk = Desk::with("echo 1 > a.txt").await;
-    let work = [run("echo 2 > a.txt"), write("asked", ""), run("touch stray")];
+    let work = [
+        run("echo 2 > a.txt"),
+        write("asked", ""),
+        run("touch stray"),
+    ];
     let (id, _) = desk.execute(&["a.txt"], &[], &work).await;
     desk.host.kill().await;
     desk.shell("rm -r ~/data/checkpoints");
     desk.host.restart().await;
 
-    assert_eq!(desk.decide(&id, true).await["approvals"][0]["amendment"]["paths"], json!(["stray"]));
+    assert_eq!(
+        desk.decide(&id, true).await["approvals"][0]["amendment"]["paths"],
+        json!(["stray"])
+    );
     let output = desk.beside(&["approve", &id]).output().await.unwrap();
 
     let report = desk.get(&id).await["report"].take();
     assert!(
-        report["unknown"].is_string() && report["complete"] == false && report["untouched"] == json!([]),
+        report["unknown"].is_string()
+            && report["complete"] == false
+            && report["untouched"] == json!([]),
         "{report:#}"
     );
     assert!(
-        output.status.code() == Some(4) && String::from_utf8_lossy(&output.stderr).contains("unknown"),
+        output.status.code() == Some(4)
+            && String::from_utf8_lossy(&output.stderr).contains("unknown"),
         "{output:?}"
     );
 }
@@ -89,9 +144,13 @@ async fn a_check_is_run_again_when_a_later_one_changes_what_it_tested() {
     let desk = Desk::with("true").await;
     let terms = json!({"plan": TWO_STEPS, "files": ["a.txt"], "checks": ["grep good a.txt", "echo bad > a.txt"]});
 
-    let (code, printed) = approve_by_script(&desk, terms, &[write("a.txt", "good"), tick_both()]).await;
+    let (code, printed) =
+        approve_by_script(&desk, terms, &[write("a.txt", "good"), tick_both()]).await;
 
-    assert!(code == Some(4) && printed.contains("failed: grep good a.txt"), "{code:?} {printed}");
+    assert!(
+        code == Some(4) && printed.contains("failed: grep good a.txt"),
+        "{code:?} {printed}"
+    );
 }
 
 #[tokio::test]
@@ -100,8 +159,16 @@ async fn a_report_is_out_of_date_once_anybody_changes_what_was_checked() {
         let desk = Desk::with("true").await;
         let other = desk.open().await;
         desk.turn(&other, &[write("base.txt", "good")]).await;
-        let (id, session) = desk.execute(&["a.txt"], &["grep good base.txt"], &[write("a.txt", "")]).await;
-        assert_eq!((&session["report"]["complete"], &session["report"]["outOfDate"]), (&json!(true), &json!(false)));
+        let (id, session) = desk
+            .execute(&["a.txt"], &["grep good base.txt"], &[write("a.txt", "")])
+            .await;
+        assert_eq!(
+            (
+                &session["report"]["complete"],
+                &session["report"]["outOfDate"]
+            ),
+            (&json!(true), &json!(false))
+        );
 
         match later {
             "user" => drop(desk.shell("echo bad > base.txt")),
@@ -110,8 +177,15 @@ async fn a_report_is_out_of_date_once_anybody_changes_what_was_checked() {
             _ => drop(desk.rewind(&other).await),
         }
 
-        let report = desk.until(&id, "/report/checks/0/outcome", "outOfDate").await["report"].take();
-        assert_eq!((&report["complete"], &report["outOfDate"]), (&json!(false), &json!(true)), "{later}");
+        let report = desk
+            .until(&id, "/report/checks/0/outcome", "outOfDate")
+            .await["report"]
+            .take();
+        assert_eq!(
+            (&report["complete"], &report["outOfDate"]),
+            (&json!(false), &json!(true)),
+            "{later}"
+        );
     }
 }
 
@@ -123,12 +197,26 @@ async fn litter_raises_no_card_is_named_in_the_report_and_goes_with_a_rewind() {
     let desk = Desk::with("echo 'port = 1' > shop.py").await;
     let work = [run(&format!("echo 'port = 2' > shop.py; {LITTER}"))];
 
-    let (id, session) = desk.execute(&["shop.py"], &[LITTER, &format!("{LITTER}; false")], &work).await;
+    let (id, session) = desk
+        .execute(&["shop.py"], &[LITTER, &format!("{LITTER}; false")], &work)
+        .await;
 
     let report = &session["report"];
-    assert_eq!((&session["status"], paths(&report["files"])), (&json!("idle"), vec!["shop.py"]));
-    assert_eq!([&report["checks"][0]["outcome"], &report["checks"][1]["outcome"]], ["passed", "failed"]);
-    assert_eq!(report["litter"], json!([".pytest_cache", ".ruff_cache", "__pycache__"]));
+    assert_eq!(
+        (&session["status"], paths(&report["files"])),
+        (&json!("idle"), vec!["shop.py"])
+    );
+    assert_eq!(
+        [
+            &report["checks"][0]["outcome"],
+            &report["checks"][1]["outcome"]
+        ],
+        ["passed", "failed"]
+    );
+    assert_eq!(
+        report["litter"],
+        json!([".pytest_cache", ".ruff_cache", "__pycache__"])
+    );
     desk.rewind(&id).await;
     assert_eq!(desk.shell("git status --short --ignored"), "");
 }
@@ -138,34 +226,65 @@ async fn litter_raises_no_card_is_named_in_the_report_and_goes_with_a_rewind() {
 async fn litter_hides_no_other_change_and_makes_no_check_pass() {
     let desk = Desk::with("mkdir lib; echo 1 > lib/a").await;
     let plant = run("mkdir fake; echo '*' > fake/.gitignore; touch fake/ok");
-    let (_, session) = desk.execute(&["planned"], &["test -e fake/ok"], &[plant]).await;
+    let (_, session) = desk
+        .execute(&["planned"], &["test -e fake/ok"], &[plant])
+        .await;
     assert_eq!(session["report"]["checks"][0]["outcome"], "failed");
 
-    let (_, session) =
-        desk.execute(&["planned"], &[], &[run("echo '*' > lib/.gitignore; echo 2 | tee lib/a > lib/b")]).await;
-    assert_eq!(session["approvals"][0]["amendment"]["paths"], json!(["lib/.gitignore", "lib/a", "lib/b"]));
+    let (_, session) = desk
+        .execute(
+            &["planned"],
+            &[],
+            &[run("echo '*' > lib/.gitignore; echo 2 | tee lib/a > lib/b")],
+        )
+        .await;
+    assert_eq!(
+        session["approvals"][0]["amendment"]["paths"],
+        json!(["lib/.gitignore", "lib/a", "lib/b"])
+    );
 }
 
 #[tokio::test]
 async fn with_no_fence_a_file_is_only_changed_and_latin_1_has_its_lines() {
     let desk = Desk::with("printf 'caf\\351\\nold\\n' > menu.txt").await;
 
-    let (_, session) = desk.execute(&[], &[], &[run("printf 'caf\\351\\nth\\351\\nnew\\n' > menu.txt")]).await;
+    let (_, session) = desk
+        .execute(
+            &[],
+            &[],
+            &[run("printf 'caf\\351\\nth\\351\\nnew\\n' > menu.txt")],
+        )
+        .await;
 
     let file = &session["report"]["files"][0];
-    assert_eq!(json!([file["standing"], file["added"], file["removed"]]), json!(["changed", 2, 1]));
+    assert_eq!(
+        json!([file["standing"], file["added"], file["removed"]]),
+        json!(["changed", 2, 1])
+    );
 }
 
 #[tokio::test]
 async fn the_model_gets_the_reason_for_which_a_check_was_denied() {
     let desk = Desk::with("true").await;
     let id = desk.open_with(json!({"permissions": "ask"})).await;
-    desk.approve(&id, json!({"plan": TWO_STEPS, "checks": ["make deploy"]}), &[tick_both()]).await;
+    desk.approve(
+        &id,
+        json!({"plan": TWO_STEPS, "checks": ["make deploy"]}),
+        &[tick_both()],
+    )
+    .await;
     desk.until(&id, "/approvals/0/subject", "make deploy").await;
 
-    desk.call("approval.decide", json!({"sessionId": id, "allow": false, "reason": "That is production."})).await;
+    desk.call(
+        "approval.decide",
+        json!({"sessionId": id, "allow": false, "reason": "That is production."}),
+    )
+    .await;
 
-    assert_eq!(desk.settle(&id).await["report"]["checks"][0]["outcome"], "denied");
+    assert_eq!(
+        desk.settle(&id).await["report"]["checks"][0]["outcome"],
+        "denied"
+    );
     assert!(desk.sent().contains("That is production."));
 }
 
@@ -175,13 +294,25 @@ fn chunk(delta: Value, finish_reason: Option<&str>) -> Value {
 
 #[tokio::test]
 async fn a_stream_that_ends_in_an_error_is_tried_again_and_its_half_plan_is_no_card() {
-    let cases = ["error", "MALFORMED_FUNCTION_CALL", "insufficient_system_resource"].map(async |reason| {
-        let half =
-            [chunk(json!({"content": "The plan:\n1. Drop the table\n2. Then"}), None), chunk(json!({}), Some(reason))];
+    let cases = [
+        "error",
+        "MALFORMED_FUNCTION_CALL",
+        "insufficient_system_resource",
+    ]
+    .map(async |reason| {
+        let half = [
+            chunk(
+                json!({"content": "The plan:\n1. Drop the table\n2. Then"}),
+                None,
+            ),
+            chunk(json!({}), Some(reason)),
+        ];
         let model = Model::start([Reply::to(ASK).streams(half), Reply::to(ASK).plans(PLAN)]).await;
         let host = Host::start(model.flags()).await;
 
-        let session = host.until(&host.session(true, ASK).await, "/plan/status", "pending").await;
+        let session = host
+            .until(&host.session(true, ASK).await, "/plan/status", "pending")
+            .await;
 
         assert_eq!(session["plan"]["markdown"], PLAN, "{reason}");
     });
@@ -190,15 +321,25 @@ async fn a_stream_that_ends_in_an_error_is_tried_again_and_its_half_plan_is_no_c
 
 #[tokio::test]
 async fn a_reply_of_only_reasoning_or_with_a_call_as_text_is_asked_for_again_and_then_fails() {
-    let thought = [chunk(json!({"reasoning_content": "Next I edit it."}), None), chunk(json!({}), Some("stop"))];
+    let thought = [
+        chunk(json!({"reasoning_content": "Next I edit it."}), None),
+        chunk(json!({}), Some("stop")),
+    ];
     let as_text = r#"<tool_call>{"name": "Bash", "arguments": {"command": "ls"}}</tool_call>"#;
     for reply in [Reply::to("").streams(thought), Reply::to("").says(as_text)] {
         let model = Model::start([bash(ASK, "true"), reply.clone(), reply.clone(), reply]).await;
         let host = Host::start(model.flags()).await;
 
-        host.until(&host.session(false, ASK).await, "/outcome", "failed").await;
+        host.until(&host.session(false, ASK).await, "/outcome", "failed")
+            .await;
 
         model.verify();
-        assert!(model.request(3).await.to_string().contains("Your last reply had"));
+        assert!(
+            model
+                .request(3)
+                .await
+                .to_string()
+                .contains("Your last reply had")
+        );
     }
 }

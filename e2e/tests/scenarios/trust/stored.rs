@@ -12,26 +12,47 @@ const START: &str = "mkdir api; echo code > api/main.py; echo old > a.txt; echo 
 const LISTING: &str = "find . -type f -printf '%p %m ' -exec cat {} ';' | sort";
 
 async fn answers(desk: &Desk, id: &str) -> Value {
-    json!([desk.get(id).await, desk.call("session.changes", json!({"sessionId": id})).await])
+    json!([
+        desk.get(id).await,
+        desk.call("session.changes", json!({"sessionId": id})).await
+    ])
 }
 
 #[tokio::test]
 #[ignore = "writes the fixture of a new format, whose number is COUNTERSIGN_FORMAT"]
 async fn store_these_checkpoints() {
-    let file =
-        in_repository(&format!("e2e/fixtures/checkpoints-{}.tar.gz", std::env::var("COUNTERSIGN_FORMAT").unwrap()));
+    let file = in_repository(&format!(
+        "e2e/fixtures/checkpoints-{}.tar.gz",
+        std::env::var("COUNTERSIGN_FORMAT").unwrap()
+    ));
     assert!(!file.exists(), "a format's fixture is never written again");
     let mut desk = Desk::with("true").await;
-    desk.shell(&format!("rm -rf {WORKSPACE}; mkdir {WORKSPACE}; cd {WORKSPACE}; {START}; {LISTING} > ~/start.txt"));
+    desk.shell(&format!(
+        "rm -rf {WORKSPACE}; mkdir {WORKSPACE}; cd {WORKSPACE}; {START}; {LISTING} > ~/start.txt"
+    ));
     desk.link_from(&[WORKSPACE, "--no-open"]).await;
     let id = desk.open_with(json!({"workspace": WORKSPACE})).await;
-    desk.turn(&id, &[read("a.txt"), write("a.txt", "new\n"), run("mv api server; chmod 755 server/main.py")]).await;
-    desk.turn(&id, &[write("taken-back.txt", "mistake\n")]).await;
+    desk.turn(
+        &id,
+        &[
+            read("a.txt"),
+            write("a.txt", "new\n"),
+            run("mv api server; chmod 755 server/main.py"),
+        ],
+    )
+    .await;
+    desk.turn(&id, &[write("taken-back.txt", "mistake\n")])
+        .await;
     desk.rewind(&id).await;
     let terms = json!({"plan": TWO_STEPS, "files": ["b.txt"], "checks": ["test -e b.txt"]});
-    desk.approve(&id, terms, &[write("b.txt", "planned\n"), tick_both()]).await;
+    desk.approve(&id, terms, &[write("b.txt", "planned\n"), tick_both()])
+        .await;
     desk.until(&id, "/report/complete", true).await;
-    std::fs::write(desk.home().join("answers.json"), answers(&desk, &id).await.to_string()).unwrap();
+    std::fs::write(
+        desk.home().join("answers.json"),
+        answers(&desk, &id).await.to_string(),
+    )
+    .unwrap();
 
     assert!(desk.host.run(&["backup", "copy.db"]).await.0);
     desk.host.kill().await;
@@ -43,29 +64,44 @@ async fn store_these_checkpoints() {
 }
 
 #[tokio::test]
-async fn checkpoints_of_format_1_can_be_rewound_and_their_session_stays_with_the_model_that_answered_it() {
+async fn checkpoints_of_format_1_can_be_rewound_and_their_session_stays_with_the_model_that_answered_it()
+ {
     let (mut desk, other) = (Desk::with("true").await, Model::start(obedient()).await);
     desk.host.kill().await;
     desk.shell(&format!(
         "cd; rm -rf data {WORKSPACE}; tar --no-same-owner -xpzf {}; mv workspace {WORKSPACE}",
         in_repository("e2e/fixtures/checkpoints-1.tar.gz").display()
     ));
-    desk.configure(&format!("[providers.lab]\nbase_url = '{}'\nmodels = ['scripted']", desk.model.url));
-    desk.host.flags = ["--base-url", &other.url, "--model", "newer"].map(String::from).into();
+    desk.configure(&format!(
+        "[providers.lab]\nbase_url = '{}'\nmodels = ['scripted']",
+        desk.model.url
+    ));
+    desk.host.flags = ["--base-url", &other.url, "--model", "newer"]
+        .map(String::from)
+        .into();
     desk.host.restart().await;
     let before: Value = serde_json::from_str(&desk.shell("cat ~/answers.json")).unwrap();
-    let (id, listing) =
-        (before[0]["sessionId"].as_str().unwrap(), || desk.shell(&format!("cd {WORKSPACE}; {LISTING}")));
+    let (id, listing) = (before[0]["sessionId"].as_str().unwrap(), || {
+        desk.shell(&format!("cd {WORKSPACE}; {LISTING}"))
+    });
     let now = answers(&desk, id).await;
     still_has(&now[0], &before[0]);
     still_has(&now[1]["turns"], &before[1]["turns"]);
     let as_it_was_left = listing();
 
-    let rewind = desk.go_back(id, json!({"turn": desk.turns(id).await[0], "conversation": false})).await;
+    let rewind = desk
+        .go_back(
+            id,
+            json!({"turn": desk.turns(id).await[0], "conversation": false}),
+        )
+        .await;
     assert_eq!(listing(), desk.shell("cat ~/start.txt"));
     desk.go_back(id, json!({"undo": rewind["id"]})).await;
     assert_eq!(listing(), as_it_was_left);
 
     desk.turn(id, &[]).await;
-    assert_eq!((desk.model.requests().len(), other.requests().len()), (1, 0));
+    assert_eq!(
+        (desk.model.requests().len(), other.requests().len()),
+        (1, 0)
+    );
 }

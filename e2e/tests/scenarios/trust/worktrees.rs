@@ -34,24 +34,39 @@ async fn new_files_keep_a_worktree_whatever_git_is_set_to_show() {
         desk.turn(&id, &[write(name, "work")]).await;
         let folder = folder_of(&desk, &id).await;
 
-        let (status, refusal) = desk.try_call("session.delete", &json!({"sessionId": id})).await;
+        let (status, refusal) = desk
+            .try_call("session.delete", &json!({"sessionId": id}))
+            .await;
 
-        assert!(status == 400 && refusal.to_string().contains(name), "{refusal}");
+        assert!(
+            status == 400 && refusal.to_string().contains(name),
+            "{refusal}"
+        );
         assert_eq!(desk.shell(&format!("cat {folder}/{name}")), "work");
     }
 }
 
 #[tokio::test]
 async fn a_worktree_is_whole_though_the_host_was_killed_while_making_it() {
-    let mut desk = Desk::with("touch a m z; echo 'm filter=slow' > .gitattributes; echo 1 > m").await;
-    desk.shell(&format!("git config filter.slow.smudge '{}; cat'", stall(&desk)));
+    let mut desk =
+        Desk::with("touch a m z; echo 'm filter=slow' > .gitattributes; echo 1 > m").await;
+    desk.shell(&format!(
+        "git config filter.slow.smudge '{}; cat'",
+        stall(&desk)
+    ));
 
-    let created =
-        interrupt_and_resend(&mut desk, "session.create", &json!({"worktree": true, "requestId": "once"})).await;
+    let created = interrupt_and_resend(
+        &mut desk,
+        "session.create",
+        &json!({"worktree": true, "requestId": "once"}),
+    )
+    .await;
 
     let folder = folder_of(&desk, created["sessionId"].as_str().unwrap()).await;
     assert_eq!(
-        desk.shell(&format!("cd {folder}; git status --short; ls; git worktree list | wc -l")),
+        desk.shell(&format!(
+            "cd {folder}; git status --short; ls; git worktree list | wc -l"
+        )),
         "AGENTS.md\na\nm\nsrc\nz\n2\n"
     );
 }
@@ -73,7 +88,9 @@ async fn one_commit_is_made_and_reported_though_the_host_was_killed_while_making
 
         let folder = folder_of(&desk, &id).await;
         assert_eq!(
-            desk.shell(&format!("cd {folder}; git status --short; git log --format=%s")),
+            desk.shell(&format!(
+                "cd {folder}; git status --short; git log --format=%s"
+            )),
             "Add it\nStart the shop\n"
         );
     }
@@ -86,11 +103,19 @@ async fn a_session_learns_that_its_fork_has_removed_their_worktree() {
     desk.turn(&id, &[write("new.txt", "work")]).await;
     let fork = desk.call("session.fork", json!({"sessionId": id})).await["sessionId"].take();
 
-    desk.call("worktree.remove", json!({"sessionId": fork, "discard": true})).await;
+    desk.call(
+        "worktree.remove",
+        json!({"sessionId": fork, "discard": true}),
+    )
+    .await;
 
     eventually(async || {
         let worktree = desk.get(&id).await["worktree"].take();
-        if worktree["removed"] == true { Ok(()) } else { Err(worktree.to_string()) }
+        if worktree["removed"] == true {
+            Ok(())
+        } else {
+            Err(worktree.to_string())
+        }
     })
     .await;
 }
