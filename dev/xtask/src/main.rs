@@ -34,7 +34,7 @@ const NATIVE: [&str; 4] = [
 ];
 const WASM: [&str; 2] = ["--package=countersign-app", "--package=countersign-scanner"];
 
-/// The first is in `e2e`, and the others are in `crates/bench`.
+/// The first is in `e2e`, and the others are in `dev/bench`.
 const BENCHMARKS: [&str; 6] = [
     "browser",
     "sandbox",

@@ -74,8 +74,10 @@ fn breaches(folder: &str, rule: &str) -> Vec<String> {
 #[test]
 fn no_crate_knows_what_the_architecture_forbids() {
     let page = fs::read_to_string(format!("{ROOT}/docs/architecture.md")).unwrap();
-    let crates = fs::read_dir(format!("{ROOT}/crates")).unwrap();
-    let crates = crates.map(|entry| format!("crates/{}", entry.unwrap().file_name().display()));
+    let crates = ["crates", "dev"].into_iter().flat_map(|parent| {
+        let entries = fs::read_dir(format!("{ROOT}/{parent}")).unwrap();
+        entries.map(move |entry| format!("{parent}/{}", entry.unwrap().file_name().display()))
+    });
     let check = |folder: String| {
         let row = page
             .lines()
