@@ -10,13 +10,14 @@ use flate2::Compression;
 use flate2::read::GzEncoder;
 use toolchain::WebTools;
 
-const SOURCES: [&str; 11] = [
+const SOURCES: [&str; 12] = [
     "Cargo.lock",
     "Cargo.toml",
     "Trunk.toml",
     "app",
     "crates/channel/src",
     "crates/client/src",
+    "crates/i18n",
     "crates/markup/src",
     "crates/outline/src",
     "crates/protocol/src",

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-const FILES: [&str; 15] = [
+const FILES: [&str; 16] = [
     "agent.proto",
     "browser.proto",
     "channel.proto",
@@ -18,6 +18,7 @@ const FILES: [&str; 15] = [
     "relay.proto",
     "session.proto",
     "sync.proto",
+    "translation.proto",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -154,7 +154,7 @@ impl Tray {
         {
             self.app.problem.set(Some(tr!(
                 not_attached,
-                protocol::tame(name),
+                protocol::sanitize(name),
                 explain(&refusal)
             )));
         }

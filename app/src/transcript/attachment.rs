@@ -6,7 +6,7 @@ use icondata_lu::{LuFileText, LuImage};
 use leptos::prelude::*;
 use protocol::inspect::Query;
 use protocol::inspected::Answer;
-use protocol::{Attachment, shorten, tame};
+use protocol::{Attachment, sanitize, shorten};
 
 use crate::reactive::effect;
 use crate::shell::use_page;
@@ -19,7 +19,7 @@ const CHARS_SHOWN: usize = 100_000;
 pub fn chip(attachment: Attachment) -> AnyView {
     let (page, name, size, is_image) = (
         use_page(),
-        tame(&attachment.name),
+        sanitize(&attachment.name),
         size(attachment.size),
         attachment.is_image(),
     );
@@ -41,7 +41,7 @@ pub fn AttachmentDialog() -> impl IntoView {
     effect(move || is_open.set(page.attachment.read().is_some()));
     let contents = move || {
         let attachment = page.attachment.get_untracked().unwrap_or_default();
-        let (name, whole) = (tame(&attachment.name), loaded(attachment, true));
+        let (name, whole) = (sanitize(&attachment.name), loaded(attachment, true));
         let body = move || match whole.get() {
             Ok(image) if image.is_image() => {
                 html! { <img class="wide whole" alt=image.name.clone() src=address(&image) /> }
@@ -50,7 +50,7 @@ pub fn AttachmentDialog() -> impl IntoView {
             text => {
                 let text = text.map_or_else(
                     |cause| cause,
-                    |text| tame(&shorten(text.text(), CHARS_SHOWN)),
+                    |text| sanitize(&shorten(text.text(), CHARS_SHOWN)),
                 );
                 html! { <pre class="wide output" tabindex="0">{text}</pre> }.into_any()
             }

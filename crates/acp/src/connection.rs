@@ -14,7 +14,7 @@ use agent_client_protocol::{
     on_receive_request,
 };
 use futures::{SinkExt, Stream, StreamExt};
-use protocol::{shorten, tame};
+use protocol::{sanitize, shorten};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
@@ -231,7 +231,7 @@ fn lines(
                 Ok(line) if serde_json::from_str::<Envelope>(&line).is_ok() => {
                     return Some((Ok(line), (lines, post, junk)));
                 }
-                Ok(line) => break tame(&shorten(&line, QUOTED_CHARS)),
+                Ok(line) => break sanitize(&shorten(&line, QUOTED_CHARS)),
                 Err(_) => break say!("A line was over 16 MB, or not UTF-8."),
             }
         };
@@ -263,5 +263,5 @@ async fn last_words(mut errors: ChildStderr, secrets: Vec<String>) -> String {
         .take(30)
         .find(says_error)
         .or(text.lines().last());
-    tame(&shorten(line.unwrap_or_default().trim(), QUOTED_CHARS))
+    sanitize(&shorten(line.unwrap_or_default().trim(), QUOTED_CHARS))
 }

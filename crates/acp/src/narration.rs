@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
 use protocol::block::Content;
 use protocol::limits::MESSAGE_BYTES;
 use protocol::{Reasoning, Reply, Task, TaskStatus, Usage};
-use session::Deed;
+use session::AgentEvent;
 use tools::Workspace;
 use wording::say;
 
@@ -31,7 +31,7 @@ pub enum News {
     Tail(String, String),
     /// A steer that had to wait may go.
     Listening,
-    Did(Deed),
+    Did(AgentEvent),
 }
 
 /// What a request for permission turned out to be.
@@ -94,7 +94,7 @@ impl Narration {
         self.open.values().filter(|doing| doing.is_shown).count()
     }
 
-    pub fn tell(&mut self, deed: Deed) {
+    pub fn tell(&mut self, deed: AgentEvent) {
         self.news.push_back(News::Did(deed));
     }
 
@@ -121,9 +121,9 @@ impl Narration {
                 self.update_call(call.into(), false)
             }
             SessionUpdate::ToolCallUpdate(update) => self.update_call(update, true),
-            SessionUpdate::Plan(plan) => {
-                self.tell(Deed::Listed(plan.entries.into_iter().map(task).collect()))
-            }
+            SessionUpdate::Plan(plan) => self.tell(AgentEvent::Listed(
+                plan.entries.into_iter().map(task).collect(),
+            )),
             SessionUpdate::UsageUpdate(usage) => {
                 let [context, window] =
                     [usage.used, usage.size].map(|count| count.try_into().unwrap_or(u32::MAX));
@@ -152,7 +152,7 @@ impl Narration {
             };
             self.plan_call = id;
             let reply = self.reply(None);
-            self.tell(Deed::Planned(reply, plan.clone()));
+            self.tell(AgentEvent::Planned(reply, plan.clone()));
             return Wish::Plan(plan);
         }
         doing.compare_with_files(&self.workspace);
@@ -163,7 +163,7 @@ impl Narration {
         if request.approval.subject.len() > REQUEST_BYTES {
             return Wish::Unfit;
         }
-        self.tell(Deed::Asked(id.clone(), request));
+        self.tell(AgentEvent::Asked(id.clone(), request));
         Wish::Call(id)
     }
 
@@ -185,7 +185,7 @@ impl Narration {
             truncated,
             ..self.reply(None)
         };
-        self.tell(Deed::Ended(reply));
+        self.tell(AgentEvent::Ended(reply));
         (self.open, self.ended, self.steps, self.bytes) = Default::default();
     }
 
@@ -207,7 +207,7 @@ impl Narration {
         let held = self.text.len() + self.thought.len();
         if starts_message || (held > 0 && held + text.len() > MESSAGE_BYTES) {
             let reply = self.reply(None);
-            self.tell(Deed::Said(reply));
+            self.tell(AgentEvent::Said(reply));
         }
         self.bytes += text.len();
         text.to_owned()
@@ -234,7 +234,7 @@ impl Narration {
             return drop(self.open.insert(id, doing));
         }
         if doing.is_shown {
-            self.tell(Deed::Finished(
+            self.tell(AgentEvent::Finished(
                 id.clone(),
                 doing.label(&self.workspace),
                 doing.report(&self.workspace),
@@ -242,14 +242,14 @@ impl Narration {
         }
         tasks
             .into_iter()
-            .for_each(|tasks| self.tell(Deed::Listed(tasks)));
+            .for_each(|tasks| self.tell(AgentEvent::Listed(tasks)));
         self.ended.insert(id);
     }
 
     fn show(&mut self, id: &str, doing: &mut Doing) {
         if !std::mem::replace(&mut doing.is_shown, true) {
             let reply = self.reply(Some(Content::Call(doing.call(id))));
-            self.tell(Deed::Called(reply, doing.label(&self.workspace)));
+            self.tell(AgentEvent::Called(reply, doing.label(&self.workspace)));
         }
     }
 

@@ -45,7 +45,7 @@ fn main() -> ExitCode {
     match run(flags) {
         Ok(code) => code,
         Err(error) => {
-            eprintln!("countersign: {}", protocol::tame(&format!("{error:#}")));
+            eprintln!("countersign: {}", protocol::sanitize(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }

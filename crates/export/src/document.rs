@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use client::{Body, ToolRow, Transcript, call_arguments};
-use protocol::{Export, Report, Sharing, TaskList, ToolCall, ToolKind, ToolOutcome, tame};
+use protocol::{Export, Report, Sharing, TaskList, ToolCall, ToolKind, ToolOutcome, sanitize};
 use serde::Serialize;
 use serde_json::Value;
 use wording::{phrase, say};
@@ -232,7 +232,7 @@ impl Builder<'_> {
     }
 
     fn clean(&self, text: &str) -> String {
-        tame(&mask(text, self.source.secrets))
+        sanitize(&mask(text, self.source.secrets))
     }
 
     /// After decoding, since an escape could hide a key.

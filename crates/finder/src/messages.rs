@@ -1,7 +1,7 @@
 //! Full-text search, in SQLite's FTS5. Chinese has no spaces, so each character is indexed and a word is searched as a phrase.
 
 use protocol::event::Kind;
-use protocol::{Event, Hit, is_cjk, shorten, tame};
+use protocol::{Event, Hit, is_cjk, sanitize, shorten};
 use rusqlite::{Connection, Result};
 
 use crate::QUERY_CHARS;
@@ -106,7 +106,7 @@ fn excerpt(text: &str, word: &str) -> Hit {
         .char_indices()
         .nth_back(CHARS_BEFORE)
         .map_or(0, |(index, _)| index);
-    let line = |text: &str| tame(text).replace(['\n', '\t'], " ");
+    let line = |text: &str| sanitize(text).replace(['\n', '\t'], " ");
     Hit {
         before: format!(
             "{}{}",

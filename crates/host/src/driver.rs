@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use models::Progress;
 use protocol::{CommandOutput, SessionState};
 use session::context::Window;
-use session::{Deed, Directions, Input};
+use session::{AgentControl, AgentEvent, Input};
 use tokio::sync::{oneshot, watch};
 
 use crate::agent::{Agent, Assignment};
@@ -54,7 +54,7 @@ pub(crate) enum Report {
 #[derive(Clone)]
 pub(crate) struct Reporter {
     pub reports: mpsc::UnboundedSender<Report>,
-    pub directions: watch::Receiver<Directions>,
+    pub directions: watch::Receiver<AgentControl>,
 }
 
 impl Reporter {
@@ -63,7 +63,7 @@ impl Reporter {
     }
 
     /// When this returns, the directions are those that follow from it.
-    pub async fn record(&self, step: u64, deed: Deed) {
+    pub async fn record(&self, step: u64, deed: AgentEvent) {
         let (receipt, stored) = oneshot::channel();
         self.send(Report::Outcome(Input::Acted { step, deed }, Some(receipt)));
         let _ = stored.await;

@@ -8,7 +8,7 @@ use protocol::inspected::Answer;
 use protocol::limits::FILES;
 use protocol::{
     Decorate, Decorated, DiffLine, Export, Hits, Inspect, Paths, Place, Reason, Refusal, Rights,
-    SessionId, SlashCommand, SlashCommands, shorten, tame,
+    SessionId, SlashCommand, SlashCommands, sanitize, shorten,
 };
 use tools::{Commands, Jobs, Worktree};
 use wording::phrase;
@@ -152,7 +152,7 @@ impl Host {
             });
         };
         let mut place = Place {
-            branch: tame(&branch.unwrap_or_default()),
+            branch: sanitize(&branch.unwrap_or_default()),
             ..Place::default()
         };
         if let Some(worktree) = session.worktree {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use masks::Masks;
 use protocol::{SandboxKind, SessionId};
 use sandbox::{Places, Sandbox};
-use tools::{Jobs, Reachable, Toolbox, Worktree};
+use tools::{Jobs, NetworkPolicy, Toolbox, Worktree};
 
 use crate::archive::Archives;
 
@@ -24,12 +24,12 @@ pub struct Confinement {
     pub choice: Option<SandboxKind>,
     /// Where bubblewrap is, if the system has none.
     pub bubblewrap: Option<PathBuf>,
-    pub reachable: Reachable,
+    pub reachable: NetworkPolicy,
 }
 
 pub(crate) struct Outfit {
     pub sandbox: Arc<Sandbox>,
-    pub reachable: Reachable,
+    pub reachable: NetworkPolicy,
     pub archives: Archives,
     scratch: PathBuf,
     /// Beside the data directory, since tools cannot see into it.

@@ -246,6 +246,7 @@ impl Hub {
         let describe = |(name, Member { server, origin, .. }): (&String, &Member)| {
             let status = server.status.borrow();
             McpServer {
+                error_translation: None,
                 name: name.clone(),
                 state: status.state.into(),
                 error: status.error.clone(),

@@ -16,6 +16,7 @@ mod refusal;
 mod rights;
 mod state;
 mod text;
+mod translation;
 
 #[allow(clippy::all)]
 mod generated {
@@ -27,7 +28,7 @@ pub use agent::OWN_AGENT;
 pub use contract::standing_events;
 pub use generated::*;
 pub use ids::{CommandId, SessionId};
-pub use text::{estimate_tokens, is_cjk, shorten, tame};
+pub use text::{estimate_tokens, is_cjk, sanitize, shorten};
 
 /// The protocol version that a [`Hello`] names.
 pub const VERSION: u32 = 1;

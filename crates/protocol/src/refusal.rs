@@ -2,14 +2,24 @@
 
 use std::fmt;
 
-use crate::{Reason, Refusal};
+use i18n::Message;
+
+use crate::{Reason, Refusal, Translation};
 
 impl Refusal {
-    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+    /// Makes a refusal that carries `message` both in English and as a translation.
+    pub fn new(reason: Reason, message: impl Into<Message>) -> Self {
+        let message = message.into();
         Self {
             reason: reason.into(),
-            message: message.into(),
+            message: message.to_string(),
+            message_translation: Translation::of(&message),
         }
+    }
+
+    /// Returns what the refusal says, to translate it or to name it as the cause in another message.
+    pub fn to_message(&self) -> Message {
+        Translation::to_message(&self.message, self.message_translation.as_ref())
     }
 }
 

@@ -96,7 +96,7 @@ fn is_steering(c: char) -> bool {
 }
 
 /// `text` with each such character replaced, and its line ends as LF.
-pub fn tame(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     text.replace("\r\n", "\n")
         .chars()
         .map(|c| if is_steering(c) { '\u{fffd}' } else { c })

@@ -110,6 +110,7 @@ impl Sandbox {
 
     pub fn info(&self) -> SandboxInfo {
         SandboxInfo {
+            reason_translation: None,
             kind: self.engine.kind().into(),
             reason: self.reason.clone(),
         }

@@ -12,12 +12,12 @@ use crate::state::State;
 
 /// Work on the files as a whole, named by the event that asked for it. One goes at a time, and no tool runs meanwhile.
 #[derive(Clone, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
-pub enum Chore {
+pub enum CheckpointJob {
     Checkpoint(u64, CheckpointAsked),
     Restore(u64, Restore),
 }
 
-impl Chore {
+impl CheckpointJob {
     pub(crate) fn sequence(&self) -> u64 {
         let (Self::Checkpoint(sequence, _) | Self::Restore(sequence, _)) = self;
         *sequence
@@ -37,7 +37,7 @@ pub struct Watch {
 
 /// What the host saw.
 #[derive(Clone, Debug, Default)]
-pub struct Sighting {
+pub struct WorkspaceScan {
     /// Its ids are empty if no checkpoint could be taken.
     pub span: Span,
     /// The same, or from `Watch::since`.
@@ -64,19 +64,19 @@ pub struct Sighting {
 
 impl State {
     pub fn watch(&self) -> Watch {
-        self.lookout()
+        self.scan_options()
             .filter(|_| self.is_checking_cut_off_planning())
             .unwrap_or_else(|| self.watch_of_work())
     }
 
     fn is_checking_cut_off_planning(&self) -> bool {
         self.shared.abilities().runs_tools
-            && self.is_gated()
+            && self.in_plan_mode()
             && self.is_due(CheckpointCause::CutOff)
     }
 
     fn is_due(&self, cause: CheckpointCause) -> bool {
-        matches!(self.chores.first(), Some(Chore::Checkpoint(_, asked)) if asked.cause() == cause)
+        matches!(self.chores.first(), Some(CheckpointJob::Checkpoint(_, asked)) if asked.cause() == cause)
     }
 
     pub(crate) fn watch_of_work(&self) -> Watch {
@@ -129,9 +129,9 @@ impl Change {
         }));
     }
 
-    pub(crate) fn take_checkpoint(&mut self, sequence: u64, sighting: Sighting) {
+    pub(crate) fn take_checkpoint(&mut self, sequence: u64, sighting: WorkspaceScan) {
         let asked = match self.state().chores.first() {
-            Some(Chore::Checkpoint(due, asked)) if *due == sequence => *asked,
+            Some(CheckpointJob::Checkpoint(due, asked)) if *due == sequence => *asked,
             _ => return,
         };
         let (id, run, contract) = (
@@ -199,7 +199,7 @@ impl Change {
     }
 
     /// Keeps what a sighting says of the workspace as a whole.
-    pub(crate) fn note_sighting(&mut self, sighting: &Sighting) {
+    pub(crate) fn note_sighting(&mut self, sighting: &WorkspaceScan) {
         if !sighting.span.after.is_empty() && self.session().contract_in_force().is_some() {
             self.amend(|contract| contract.litter.clone_from(&sighting.litter));
         }

@@ -2,7 +2,7 @@
 
 use protocol::{Access, Approval, Call, ToolKind};
 
-use crate::checkpoint::Chore;
+use crate::checkpoint::CheckpointJob;
 use crate::state::{OpenCall, State};
 
 /// None changes while it is in flight.
@@ -10,7 +10,7 @@ use crate::state::{OpenCall, State};
 pub enum Effect {
     CallModel(ModelStep),
     RunTool(ToolRun),
-    DoChore(Chore),
+    DoChore(CheckpointJob),
     /// Until this time, in milliseconds since the Unix epoch.
     AwaitReset(i64),
     /// For the subagent of the call with this key.

@@ -8,11 +8,11 @@ use protocol::{
 use wording::phrase;
 
 use crate::change::Change;
-use crate::checkpoint::Chore;
+use crate::checkpoint::CheckpointJob;
 use crate::state::State;
 
 /// A fork before [`crate::Input::Forked`].
-pub struct Graft {
+pub struct ForkBase {
     pub state: State,
     /// It takes the place of the source's first event. The others are copied as they are, up to the state's sequence.
     pub first: Event,
@@ -23,7 +23,7 @@ pub struct Graft {
 }
 
 /// `log` is all of the source's events.
-pub fn graft(log: &[Event], session_id: &str, fork: &ForkSession) -> Result<Graft, Refusal> {
+pub fn graft(log: &[Event], session_id: &str, fork: &ForkSession) -> Result<ForkBase, Refusal> {
     let mut first = log
         .first()
         .cloned()
@@ -56,7 +56,7 @@ pub fn graft(log: &[Event], session_id: &str, fork: &ForkSession) -> Result<Graf
         .flat_map(|item| &item.attachments)
         .map(|attachment| attachment.id.clone())
         .collect();
-    Ok(Graft {
+    Ok(ForkBase {
         state,
         first,
         attachments,
@@ -81,7 +81,7 @@ impl Change {
     ) -> Result<(), Refusal> {
         self.give_up_restoring();
         for chore in self.state().chores.clone() {
-            if let Chore::Checkpoint(_, asked) = chore {
+            if let CheckpointJob::Checkpoint(_, asked) = chore {
                 self.emit(Kind::Checkpointed(Checkpointed {
                     asked: Some(asked),
                     ..Checkpointed::default()

@@ -11,9 +11,9 @@ use protocol::{
 use wording::phrase;
 
 use crate::change::Change;
-use crate::checkpoint::Sighting;
+use crate::checkpoint::WorkspaceScan;
 use crate::state::State;
-use crate::supervise::Deed;
+use crate::supervise::AgentEvent;
 
 /// An outcome names the step or call that it belongs to, so one that arrives after Stop is dropped.
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub enum Input {
     /// An agent that runs its own tools has, in the request that this step sent.
     Acted {
         step: u64,
-        deed: Deed,
+        deed: AgentEvent,
     },
     ModelFailed {
         step: u64,
@@ -74,7 +74,7 @@ pub enum Input {
     /// For the chore that the event with this number asked for.
     Checkpointed {
         sequence: u64,
-        sighting: Sighting,
+        sighting: WorkspaceScan,
     },
     Restored(Restored),
     /// The files have been compared with those of the report that speaks of this checkpoint.
@@ -86,7 +86,7 @@ pub enum Input {
     WorktreeGone,
     /// The process that was running this session's work is gone.
     HostRestarted,
-    /// The state is a [`crate::Graft`]'s. An empty title means the source's.
+    /// The state is a [`crate::ForkBase`]'s. An empty title means the source's.
     Forked {
         source: SessionState,
         title: String,
@@ -146,14 +146,14 @@ pub struct ToolReport {
     pub summary: ToolFinished,
     pub detail: Detail,
     /// If it was watched.
-    pub sighting: Option<Sighting>,
+    pub sighting: Option<WorkspaceScan>,
 }
 
 /// The events that `input` causes. They must be stored together, or not at all.
 pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, Refusal> {
     let mut change = Change::new(state, facts);
     match input {
-        Input::Command { command, partial } => change.obey(command, &partial)?,
+        Input::Command { command, partial } => change.handle_command(command, &partial)?,
         Input::Replied {
             step,
             reply,
@@ -241,7 +241,7 @@ pub fn receipt(state: &State, command: &Command, outcome: &Result<Vec<Event>, Re
 }
 
 impl Change {
-    fn obey(&mut self, command: Command, partial: &str) -> Result<(), Refusal> {
+    fn handle_command(&mut self, command: Command, partial: &str) -> Result<(), Refusal> {
         let Command {
             id,
             session_id,

@@ -9,7 +9,7 @@ use protocol::{
 };
 
 use crate::change::Change;
-use crate::checkpoint::Sighting;
+use crate::checkpoint::WorkspaceScan;
 use crate::inbox::context_item;
 use crate::state::State;
 
@@ -107,7 +107,7 @@ impl Change {
         }
     }
 
-    pub(crate) fn show_jobs_writes(&mut self, sighting: &Sighting) {
+    pub(crate) fn show_jobs_writes(&mut self, sighting: &WorkspaceScan) {
         if let Some(found) = sighting.outside(&Fence::default()) {
             let shown = Amendment {
                 while_planning: true,

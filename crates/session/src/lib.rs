@@ -35,13 +35,13 @@ mod supervise;
 mod tasks;
 
 pub use calls::{own_subject, own_tools};
-pub use checkpoint::{Chore, Sighting, Watch};
+pub use checkpoint::{CheckpointJob, Watch, WorkspaceScan};
 pub use contract::FileSet;
 pub use effect::{Effect, ModelStep, ToolRun, effects};
-pub use fork::{Graft, graft};
+pub use fork::{ForkBase, graft};
 pub use input::{CallLabel, Facts, Input, Summary, ToolReport, decide, receipt};
 pub use permission::{Role, is_offered};
 pub use prompt::{Surroundings, system_prompt};
 pub use state::State;
-pub use supervise::{Deed, Directions, Leave, Request, Settings};
+pub use supervise::{AgentControl, AgentEvent, PermissionStatus, Request, Settings};
 pub use tasks::status_name;

@@ -3,7 +3,7 @@
 use protocol::change_worktree::Change as WorktreeChange;
 use protocol::event::Kind;
 use protocol::limits::check_message;
-use protocol::{ChangeWorktree, Organize, Reason, Refusal, Titled, shorten, tame};
+use protocol::{ChangeWorktree, Organize, Reason, Refusal, Titled, sanitize, shorten};
 use wording::phrase;
 
 use crate::change::Change;
@@ -103,7 +103,7 @@ fn title(text: &str, chars: usize) -> String {
         .split_whitespace()
         .skip_while(|word| word.chars().all(|c| c == '#' || c == '>'));
     let title = words.take(chars).collect::<Vec<&str>>().join(" ");
-    tame(&shorten(
+    sanitize(&shorten(
         if title.is_empty() { line } else { &title },
         chars,
     ))

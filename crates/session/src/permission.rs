@@ -67,7 +67,7 @@ fn is_harmless(kind: ToolKind, sandbox: SandboxKind) -> bool {
 
 impl State {
     /// A run's mode is fixed, but turning plan mode on closes the gate at once.
-    pub(crate) fn is_gated(&self) -> bool {
+    pub(crate) fn in_plan_mode(&self) -> bool {
         self.planning || self.shared.plan_mode
     }
 }
@@ -88,12 +88,12 @@ impl Change {
         Ok(())
     }
 
-    pub(crate) fn is_gated(&self) -> bool {
-        self.state().planning || self.session().is_gated()
+    pub(crate) fn in_plan_mode(&self) -> bool {
+        self.state().planning || self.session().in_plan_mode()
     }
 
     pub(crate) fn is_barred(&self, kind: ToolKind) -> bool {
-        self.is_gated() && !is_harmless(kind, self.facts.sandbox)
+        self.in_plan_mode() && !is_harmless(kind, self.facts.sandbox)
     }
 
     pub(crate) fn refuse_in_plan_mode(&mut self, call: ToolCall) {
@@ -147,7 +147,7 @@ impl Change {
     pub(crate) fn may_remove_worktree(&self, open: &OpenCall) -> bool {
         let may_be_unconfined =
             self.permissions() == Permissions::Full || self.facts.sandbox == SandboxKind::None;
-        !self.is_gated() && (open.call.access() != Access::Unconfined || may_be_unconfined)
+        !self.in_plan_mode() && (open.call.access() != Access::Unconfined || may_be_unconfined)
     }
 
     /// A server runs outside the sandbox, and its word that a tool only reads is not taken.
@@ -187,7 +187,7 @@ impl Change {
         if command.len() > COMMAND_BYTES {
             return Err("The command is over 100 KB. Write it to a file, and run that.".to_owned());
         }
-        if self.is_gated() {
+        if self.in_plan_mode() {
             let is_plain = wish == Wish::Workspace && background != Some(true);
             return Ok(if is_plain {
                 Clearance::Run(Access::ReadOnly)

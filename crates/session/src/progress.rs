@@ -8,7 +8,7 @@ use protocol::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::checkpoint::Chore;
+use crate::checkpoint::CheckpointJob;
 use crate::reply::{SAID_NOTHING, WROTE_A_CALL};
 use crate::rewind::finished;
 use crate::state::{OpenCall, Stage, State};
@@ -86,9 +86,9 @@ impl State {
                 self.notes.clear();
             }
             Some(Kind::Concluding(concluding)) => self.open_checks(concluding, event.sequence),
-            Some(Kind::CheckpointAsked(asked)) => {
-                self.chores.push(Chore::Checkpoint(event.sequence, *asked))
-            }
+            Some(Kind::CheckpointAsked(asked)) => self
+                .chores
+                .push(CheckpointJob::Checkpoint(event.sequence, *asked)),
             Some(Kind::Checkpointed(taken)) if taken.asked.is_none() => {
                 self.progress.is_work = true
             }
@@ -99,7 +99,7 @@ impl State {
             Some(Kind::Restored(restored)) => {
                 self.note_restored(restored);
                 self.chores.retain(
-                    |chore| !matches!(chore, Chore::Restore(due, _) if *due == restored.sequence),
+                    |chore| !matches!(chore, CheckpointJob::Restore(due, _) if *due == restored.sequence),
                 );
             }
             Some(Kind::Uncovered(uncovered)) => {
@@ -236,7 +236,7 @@ impl State {
             rewound
                 .restore
                 .clone()
-                .map(|restore| Chore::Restore(sequence, restore)),
+                .map(|restore| CheckpointJob::Restore(sequence, restore)),
         );
         if let Some(conversation) = rewound.conversation.clone() {
             (self.approved, self.plan_call) = (

@@ -317,6 +317,7 @@ impl Change {
         }
         self.cancel_all(outcome);
         self.emit(Kind::RunEnded(RunEnded {
+            error_translation: None,
             outcome: outcome.into(),
             error,
             offered_step: 0,

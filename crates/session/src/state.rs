@@ -9,7 +9,7 @@ use protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::Chore;
+use crate::checkpoint::CheckpointJob;
 use crate::guard::Guard;
 use crate::progress::{Note, Progress};
 use crate::sights::Sights;
@@ -25,7 +25,7 @@ pub struct State {
     pub(crate) guard: Guard,
     pub(crate) progress: Progress,
     pub(crate) notes: Vec<Note>,
-    pub(crate) chores: Vec<Chore>,
+    pub(crate) chores: Vec<CheckpointJob>,
     pub(crate) uncovered: Uncovered,
     /// Since the newest checkpoint, commands may have changed files unseen.
     pub(crate) is_unwatched: bool,

@@ -89,7 +89,7 @@ impl Change {
         if worktree != Some(true) && isolation.as_deref() != Some("worktree") {
             self.proceed(open, Clearance::Run(Access::Unspecified));
             self.start_subagent(&open.call.key, String::new());
-        } else if self.is_gated() {
+        } else if self.in_plan_mode() {
             return Err(
                 "Bad arguments for Agent: there can be no worktree in plan mode. Leave it out."
                     .to_owned(),
@@ -181,7 +181,7 @@ impl Change {
         let text = request
             .map(|request: Request| request.prompt)
             .unwrap_or_default();
-        let planning = self.is_gated();
+        let planning = self.in_plan_mode();
         self.acting_for(Some(key.to_owned()), |change| {
             change.emit(Kind::Created(SessionCreated {
                 workspace: worktree,

@@ -22,7 +22,7 @@ mod worktree;
 pub use catalog::{SUBJECT_CHARS, definitions, subject};
 pub use commands::Commands;
 pub use diff::{Comparison, describe_change};
-pub use fetch::Reachable;
+pub use fetch::NetworkPolicy;
 pub use jobs::Jobs;
 pub use output::Output;
 pub use syntax::highlight_code;

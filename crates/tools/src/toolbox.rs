@@ -11,7 +11,7 @@ use sandbox::{Sandbox, Substitute};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
-use crate::fetch::Reachable;
+use crate::fetch::NetworkPolicy;
 use crate::jobs::Jobs;
 use crate::workspace::Workspace;
 use crate::{Outcome, edit, fetch, read, search, shell};
@@ -24,7 +24,7 @@ pub struct Toolbox {
     pub scratch: PathBuf,
     pub jobs: Jobs,
     pub sandbox: Arc<Sandbox>,
-    pub reachable: Reachable,
+    pub reachable: NetworkPolicy,
     /// The secrets that no tool shows.
     pub masks: Masks,
     /// The git directories of the user's other repositories in the workspace.

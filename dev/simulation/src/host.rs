@@ -11,8 +11,8 @@ use protocol::{
     SandboxKind, Snapshot, Span, ToolKind, ToolOutcome, Update,
 };
 use session::{
-    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun,
-    decide, effects, receipt,
+    CallLabel, CheckpointJob, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun,
+    WorkspaceScan, decide, effects, receipt,
 };
 
 use crate::step::{Moment, Move};
@@ -47,7 +47,7 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub fn obey(
+    pub fn handle_command(
         &mut self,
         command: Command,
         mut acknowledge: impl FnMut(Receipt),
@@ -129,14 +129,18 @@ impl Host {
             ) => {
                 return Ok(());
             }
-            (Some(Effect::DoChore(Chore::Checkpoint(sequence, _))), _) => Input::Checkpointed {
-                sequence,
-                sighting: sighting(&[]),
-            },
-            (Some(Effect::DoChore(Chore::Restore(sequence, _))), _) => Input::Restored(Restored {
-                sequence,
-                ..Restored::default()
-            }),
+            (Some(Effect::DoChore(CheckpointJob::Checkpoint(sequence, _))), _) => {
+                Input::Checkpointed {
+                    sequence,
+                    sighting: sighting(&[]),
+                }
+            }
+            (Some(Effect::DoChore(CheckpointJob::Restore(sequence, _))), _) => {
+                Input::Restored(Restored {
+                    sequence,
+                    ..Restored::default()
+                })
+            }
             (
                 Some(Effect::RunTool(ToolRun {
                     key,
@@ -302,12 +306,12 @@ fn facts() -> Facts {
     }
 }
 
-fn sighting(changed: &[&str]) -> Sighting {
-    Sighting {
+fn sighting(changed: &[&str]) -> WorkspaceScan {
+    WorkspaceScan {
         span: Span::new("a", "b"),
         watched: Span::new("a", "b"),
         changed: changed.iter().map(ToString::to_string).collect(),
-        ..Sighting::default()
+        ..WorkspaceScan::default()
     }
 }
 

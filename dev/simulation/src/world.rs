@@ -126,8 +126,9 @@ impl World {
     fn serve(&mut self, index: usize, message: ClientMessage) {
         let mut answers = Vec::new();
         match message.body {
-            Some(Request::Command(command)) => self
-                .on_host(|host| host.obey(command, |receipt| answers.push(Body::Receipt(receipt)))),
+            Some(Request::Command(command)) => self.on_host(|host| {
+                host.handle_command(command, |receipt| answers.push(Body::Receipt(receipt)))
+            }),
             Some(Request::Subscribe(subscribe)) => {
                 self.browsers[index].is_subscribed = true;
                 answers.push(self.host.subscribe(subscribe.cursor));
@@ -144,7 +145,7 @@ impl World {
             session_id: SESSION.to_owned(),
             action: Some(action),
         };
-        self.on_host(|host| host.obey(command, drop));
+        self.on_host(|host| host.handle_command(command, drop));
     }
 
     /// What was already on its way to a browser still arrives after a crash.

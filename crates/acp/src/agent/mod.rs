@@ -14,7 +14,7 @@ use protocol::history_entry::Entry;
 use protocol::{Abilities, AgentInfo, Offer};
 use serde_json::{Value, json};
 use session::context::ONLY_PLAN;
-use session::{Deed, Directions, Leave, Settings};
+use session::{AgentControl, AgentEvent, PermissionStatus, Settings};
 use tokio::time::Instant;
 use wording::say;
 
@@ -89,7 +89,7 @@ impl Agent {
 
     /// Ends what is left of the last prompt, unless `directions` grant the request that it waits on. False if the agent
     /// has to be started again.
-    pub async fn make_ready(&mut self, directions: &Directions) -> bool {
+    pub async fn make_ready(&mut self, directions: &AgentControl) -> bool {
         if *self.conversation.0 != directions.conversation || self.catch_up().await.is_err() {
             return false;
         }
@@ -107,7 +107,7 @@ impl Agent {
     /// `entries` are what `directions` have as unheard.
     pub async fn prompt(
         &mut self,
-        directions: &Directions,
+        directions: &AgentControl,
         mut entries: Vec<Entry>,
     ) -> Result<(), String> {
         let Settings {
@@ -123,8 +123,9 @@ impl Agent {
             self.dials
                 .take(serde_json::from_value(answer).unwrap_or_default());
         }
-        self.narration.tell(Deed::Described(self.info()));
-        self.narration.tell(Deed::Offered(self.commands.clone()));
+        self.narration.tell(AgentEvent::Described(self.info()));
+        self.narration
+            .tell(AgentEvent::Offered(self.commands.clone()));
         if *planning && !self.dials.is_planning() {
             entries.push(Entry::Text(ONLY_PLAN.to_owned()));
         }
@@ -147,7 +148,7 @@ impl Agent {
     }
 
     /// The events to steer it with now, if any. Claude Code keeps a steer for the end of its turn if it has a request open.
-    pub fn due_steer(&self, directions: &Directions) -> Option<Range<u64>> {
+    pub fn due_steer(&self, directions: &AgentControl) -> Option<Range<u64>> {
         let is_at_work =
             self.phase == Phase::Prompting && self.unconfirmed.is_none() && self.plan.is_none();
         let is_at_work = is_at_work && self.requests.is_empty() && !self.has_answered;
@@ -164,7 +165,7 @@ impl Agent {
     }
 
     /// If the turn has just ended, the agent must not start one that nobody watches.
-    pub fn steer(&mut self, directions: &Directions, entries: Vec<Entry>) {
+    pub fn steer(&mut self, directions: &AgentControl, entries: Vec<Entry>) {
         let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
         let params =
             json!({"sessionId": self.conversation, "prompt": self.blocks(entries), "_meta": meta});
@@ -178,10 +179,11 @@ impl Agent {
     }
 
     /// Passes on what has been decided. A change of model counts from the next prompt.
-    pub fn follow(&mut self, directions: &Directions) -> Result<(), String> {
-        let is_decided = |(id, _): &mut (String, Waiting)| directions.leave(id) != Leave::Awaited;
+    pub fn follow(&mut self, directions: &AgentControl) -> Result<(), String> {
+        let is_decided =
+            |(id, _): &mut (String, Waiting)| directions.leave(id) != PermissionStatus::Awaited;
         for (id, waiting) in self.requests.extract_if(.., is_decided) {
-            let is_allowed = directions.leave(&id) == Leave::Given;
+            let is_allowed = directions.leave(&id) == PermissionStatus::Given;
             waiting.answer(if is_allowed {
                 Answer::Allow
             } else {
@@ -238,7 +240,7 @@ impl Agent {
         }
     }
 
-    fn may_carry_out(&self, directions: &Directions) -> bool {
+    fn may_carry_out(&self, directions: &AgentControl) -> bool {
         let is_approved = |plan: &str| directions.approved.as_deref() == Some(plan.trim());
         self.plan
             .as_ref()

@@ -5,7 +5,7 @@ use std::time::Duration;
 use agent_client_protocol::Error;
 use agent_client_protocol::v1::schema::{RequestPermissionRequest, SessionUpdate};
 use serde_json::Value;
-use session::Deed;
+use session::AgentEvent;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Agent, Phase, Steering};
@@ -129,7 +129,7 @@ impl Agent {
                 self.dials
                     .take(serde_json::from_value(answer).unwrap_or_default());
                 if self.phase == Phase::Prompting && self.plan.is_none() && !self.turn_dial()? {
-                    self.narration.tell(Deed::Described(self.info()));
+                    self.narration.tell(AgentEvent::Described(self.info()));
                 }
             }
             Message::Answer(Purpose::Steer(through), answer) if self.steering == Steering::Sent => {
@@ -178,9 +178,9 @@ impl Agent {
                     .iter()
                     .map(|command| offer(&command.name, &command.description));
                 self.commands = commands.take(COMMANDS).collect();
-                self.narration
-                    .news
-                    .extend(is_prompting.then(|| News::Did(Deed::Offered(self.commands.clone()))));
+                self.narration.news.extend(
+                    is_prompting.then(|| News::Did(AgentEvent::Offered(self.commands.clone()))),
+                );
                 return Ok(());
             }
             SessionUpdate::CurrentModeUpdate(update) => {
@@ -199,9 +199,9 @@ impl Agent {
             _ => return self.narration.take(update),
         }
         if is_prompting {
-            self.narration.tell(Deed::Described(self.info()));
+            self.narration.tell(AgentEvent::Described(self.info()));
             if self.dials.is_planning() && !was_planning && !self.settings.planning {
-                self.narration.tell(Deed::EnteredPlanMode);
+                self.narration.tell(AgentEvent::EnteredPlanMode);
             } else if !self.dials.is_planning() && self.plan.is_none() {
                 self.turn_dial()?;
             }
@@ -216,7 +216,7 @@ impl Agent {
             .take()
             .max(injected)
             .into_iter()
-            .for_each(|through| self.narration.tell(Deed::Heard(through)));
+            .for_each(|through| self.narration.tell(AgentEvent::Heard(through)));
     }
 
     /// An agent also says "cancelled" when a refusal has ended its turn.

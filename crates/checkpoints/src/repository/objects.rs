@@ -22,11 +22,13 @@ const DISCARDED_BYTES: u64 = 1 << 30;
 /// Files that go within this time of a new pack were packed, not destroyed.
 const REPACKING_SECONDS: i64 = 600;
 
+type StampedFiles = Vec<(PathBuf, Stamp)>;
+
 /// What was in the repository's `objects` at the last look.
 #[derive(Default)]
 pub(super) struct ObjectFiles {
     /// Each folder has its stamp, unless that was too new to trust, and its files' paths and stamps.
-    folders: HashMap<String, (Option<Stamp>, Vec<(PathBuf, Stamp)>)>,
+    folders: HashMap<String, (Option<Stamp>, StampedFiles)>,
     copied_bytes: u64,
     /// A file was too big, or could not be read.
     pub lacks_some: bool,

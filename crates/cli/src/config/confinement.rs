@@ -8,7 +8,7 @@ use host::Confinement;
 use protocol::SandboxKind;
 use sandbox::Places;
 use serde::Deserialize;
-use tools::Reachable;
+use tools::NetworkPolicy;
 
 use super::{Config, usual_folder};
 
@@ -39,7 +39,7 @@ struct Place(PathBuf);
 
 #[derive(Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-struct Private(Reachable);
+struct Private(NetworkPolicy);
 
 impl Config {
     pub fn confinement(&self) -> Confinement {
@@ -128,7 +128,7 @@ impl TryFrom<Vec<String>> for Private {
     type Error = String;
 
     fn try_from(entries: Vec<String>) -> Result<Self, String> {
-        let mut reachable = Reachable::default();
+        let mut reachable = NetworkPolicy::default();
         entries
             .iter()
             .try_for_each(|entry| reachable.allow(entry))?;

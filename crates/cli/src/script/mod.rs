@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use protocol::limits::{MESSAGE_BYTES, check_message};
-use protocol::{Permissions, tame};
+use protocol::{Permissions, sanitize};
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -196,7 +196,7 @@ async fn find(line: &mut Line, start: Option<&str>) -> Result<String> {
     let list = sessions
         .iter()
         .take(20)
-        .map(|session| format!("\n{:.8}  {}", session.session_id, tame(&session.title)));
+        .map(|session| format!("\n{:.8}  {}", session.session_id, sanitize(&session.title)));
     match (&sessions[..], start) {
         ([session], _) => Ok(session.session_id.clone()),
         ([], None) => bail!("No session waits for you."),

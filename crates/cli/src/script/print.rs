@@ -3,7 +3,7 @@
 use std::io::{Error, ErrorKind, Write, stdout};
 
 use client::ask::reveal;
-use protocol::{Terms, shorten, tame};
+use protocol::{Terms, sanitize, shorten};
 use serde_json::json;
 
 use super::answers::{Approval, Entry, Plan, Report, Session, Status, Verbatim};
@@ -35,7 +35,7 @@ impl Printer {
     pub fn entry(&mut self, entry: &Verbatim<Entry>) {
         match &entry.typed {
             _ if self.is_json => self.out(&entry.json.to_string()),
-            Entry::Assistant { text } => self.out(&tame(text.as_deref().unwrap_or_default())),
+            Entry::Assistant { text } => self.out(&sanitize(text.as_deref().unwrap_or_default())),
             Entry::Tool {
                 name,
                 subject,
@@ -87,7 +87,7 @@ impl Printer {
                     "This waits for you. Decide it in the app, or with `countersign approve {id:.8}`."
                 );
             }
-            (None, Some(error)) => eprintln!("countersign: {}", tame(error)),
+            (None, Some(error)) => eprintln!("countersign: {}", sanitize(error)),
             (None, None) if session.status == Status::Paused => {
                 eprintln!(
                     "countersign: session {id:.8} is paused; its run was {}. Resume it in the app, or with `countersign run --session {id:.8}`.",
@@ -124,7 +124,7 @@ fn print_report(report: &Report) {
         eprintln!("{}: {}", check.outcome, reveal(&check.command));
     }
     if let Some(cause) = &report.unknown {
-        eprintln!("What has changed is unknown: {}.", tame(cause));
+        eprintln!("What has changed is unknown: {}.", sanitize(cause));
     }
     if report.is_out_of_date {
         eprintln!("The report is out of date: files have changed since.");

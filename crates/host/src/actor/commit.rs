@@ -18,7 +18,7 @@ use crate::store::{Cause, Commit, Details};
 
 impl Actor {
     /// An error here is not stored, so the same command may be tried again.
-    pub(super) async fn obey(
+    pub(super) async fn handle_command(
         &mut self,
         mut command: Command,
         sender: Sender,

@@ -5,7 +5,7 @@ use protocol::{
     ChangeWorktree, Command, CreateSession, ForkSession, Reason, Receipt, Refusal, SessionList,
     SessionStatus, SessionSummary, SessionWorktree,
 };
-use session::{Graft, Input, State, decide, graft};
+use session::{ForkBase, Input, State, decide, graft};
 use tools::{Jobs, Toolbox};
 use wording::say;
 
@@ -26,7 +26,7 @@ impl Actor {
             .store
             .events(&fork.source_id.parse()?, 0..u64::MAX, Details::Without)
             .await?;
-        let Graft {
+        let ForkBase {
             state,
             first,
             attachments,

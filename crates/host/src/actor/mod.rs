@@ -152,7 +152,7 @@ impl Actor {
             };
             tokio::select! {
                 letter = mailbox.recv() => match letter {
-                    Some(Letter::Command { command, sender, reply }) => drop(reply.send(self.obey(command, sender).await)),
+                    Some(Letter::Command { command, sender, reply }) => drop(reply.send(self.handle_command(command, sender).await)),
                     Some(Letter::Subscribe { cursor, reply }) => drop(reply.send(self.subscribe(cursor).await)),
                     Some(Letter::State { reply }) => drop(reply.send(Ok(self.state.clone()))),
                     Some(Letter::News(input)) if self.state.exists() => {

@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, FuturesUnordered, StreamExt};
 use protocol::event::Kind;
 use protocol::{CheckpointCause, Event, SessionId, ToolKind};
-use session::{Chore, Directions, Effect, Input, State, effects};
+use session::{AgentControl, CheckpointJob, Effect, Input, State, effects};
 use tokio::sync::watch;
 use tools::{Fence, Jobs, Permit};
 
@@ -30,7 +30,7 @@ pub(super) struct Work {
     running: Vec<(Effect, BoxStream<'static, Report>)>,
     /// By subagent.
     drivers: HashMap<Option<String>, Arc<dyn Driver>>,
-    directions: watch::Sender<Directions>,
+    directions: watch::Sender<AgentControl>,
     /// Held, so that it remembers the workspace between two checkpoints.
     archive: Option<Arc<Archive>>,
     /// What the restore of the command that is being committed will do.
@@ -202,14 +202,14 @@ impl Work {
                     }
                 })
             }
-            Effect::DoChore(Chore::Restore(sequence, restore)) => {
+            Effect::DoChore(CheckpointJob::Restore(sequence, restore)) => {
                 let prepared = self.restores.remove(&sequence).unwrap_or_default();
                 archive
                     .restore(id.clone(), sequence, restore, prepared)
                     .map(Input::Restored)
                     .boxed()
             }
-            Effect::DoChore(Chore::Checkpoint(sequence, asked)) => {
+            Effect::DoChore(CheckpointJob::Checkpoint(sequence, asked)) => {
                 let (host, id, watch) = (host.clone(), id.clone(), state.watch());
                 let is_for_report =
                     !matches!(asked.cause(), CheckpointCause::Turn | CheckpointCause::Job);

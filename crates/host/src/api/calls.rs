@@ -122,7 +122,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
     if action.starts_session() {
         // A repeat has to be the very same command, so the session's id follows from the request's.
         let session_id = crate::name_after(&id, 16);
-        obey(
+        handle_command(
             host,
             Command {
                 id,
@@ -133,7 +133,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
         .await?;
         return Ok(json!({"sessionId": session_id}));
     }
-    obey(
+    handle_command(
         host,
         Command {
             id,
@@ -145,7 +145,7 @@ pub(super) async fn call(host: &Arc<Host>, name: &str, body: &[u8]) -> Result<Va
     Ok(json!({}))
 }
 
-async fn obey(host: &Arc<Host>, command: Command) -> Result<(), Refusal> {
+async fn handle_command(host: &Arc<Host>, command: Command) -> Result<(), Refusal> {
     host.post(command, Sender::SCRIPT)
         .await
         .await

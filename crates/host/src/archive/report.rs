@@ -9,7 +9,7 @@ use std::sync::Arc;
 use checkpoints::{Change, Form, Weight};
 use protocol::{Check, Contract, Event, FileFate, SessionId, Span, Standing};
 use session::rewind::{Start, stretches};
-use session::{FileSet, Input, Sighting, Watch};
+use session::{FileSet, Input, Watch, WorkspaceScan};
 
 use super::watching::{is_news, wanted};
 use super::{Archive, text};
@@ -19,16 +19,16 @@ impl Archive {
     /// Adds all that to a sighting. `log` has the session's events since the approval.
     pub async fn complete_for_report(
         self: &Arc<Self>,
-        sighting: Sighting,
+        sighting: WorkspaceScan,
         watch: Watch,
         log: Option<Vec<Event>>,
         is_outside_agent: bool,
-    ) -> Sighting {
+    ) -> WorkspaceScan {
         let seen = sighting.clone();
         let completed = self.with(move |archive| {
             archive.add_report(seen, &watch, log.as_deref(), is_outside_agent)
         });
-        completed.await.unwrap_or_else(|error| Sighting {
+        completed.await.unwrap_or_else(|error| WorkspaceScan {
             unknown: error.to_string(),
             ..sighting
         })
@@ -36,11 +36,11 @@ impl Archive {
 
     fn add_report(
         &self,
-        mut sighting: Sighting,
+        mut sighting: WorkspaceScan,
         watch: &Watch,
         log: Option<&[Event]>,
         is_outside_agent: bool,
-    ) -> io::Result<Sighting> {
+    ) -> io::Result<WorkspaceScan> {
         let now = sighting.span.after.clone();
         let (Some(contract), Some(baseline), false) =
             (&watch.contract, &watch.baseline, now.is_empty())

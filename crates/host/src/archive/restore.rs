@@ -210,6 +210,7 @@ impl Archive {
                 .map(|(path, error)| format!("{}: {error}", path.display()))
                 .collect();
             Ok(Restored {
+                error_translation: None,
                 sequence,
                 files: restoration.files as u32,
                 error: failures.join("\n"),

@@ -9,7 +9,7 @@ use checkpoints::{Change, Like, Taken, Weight};
 use protocol::limits::FILES;
 use protocol::{SessionId, Span, Uncovered};
 use session::rewind::{Author, Stretch};
-use session::{FileSet, Sighting, Watch};
+use session::{FileSet, Watch, WorkspaceScan};
 
 use super::ledger::Tick;
 use super::{Activity, Archive, Doing, is_in_any, text};
@@ -91,12 +91,12 @@ impl Archive {
     }
 
     /// Takes a checkpoint, and says what has changed since `Watch::since`.
-    pub async fn look_since(self: &Arc<Self>, session: &SessionId, watch: Watch) -> Sighting {
+    pub async fn look_since(self: &Arc<Self>, session: &SessionId, watch: Watch) -> WorkspaceScan {
         self.look_from(session, watch.since.clone(), watch).await
     }
 
     /// The same, but the session's own span is empty.
-    pub async fn look_now(self: &Arc<Self>, session: &SessionId, watch: Watch) -> Sighting {
+    pub async fn look_now(self: &Arc<Self>, session: &SessionId, watch: Watch) -> WorkspaceScan {
         self.look_from(session, None, watch).await
     }
 
@@ -105,7 +105,7 @@ impl Archive {
         session: &SessionId,
         before: Option<String>,
         watch: Watch,
-    ) -> Sighting {
+    ) -> WorkspaceScan {
         let look = Look {
             session: session.clone(),
             watch,
@@ -133,7 +133,7 @@ impl Archive {
             .filter(|baseline| self.checkpoints.has(baseline))
     }
 
-    fn look(&self, before: Option<String>, look: &Look) -> io::Result<Sighting> {
+    fn look(&self, before: Option<String>, look: &Look) -> io::Result<WorkspaceScan> {
         let Look {
             session,
             watch,
@@ -189,10 +189,11 @@ impl Archive {
             .take(UNCOVERED_NAMED)
             .map(|path| text(path))
             .collect();
-        Ok(Sighting {
+        Ok(WorkspaceScan {
             is_trivial: changes.is_empty(),
             changed: self.for_the_fence(changes, watch, &span.after)?,
             uncovered: Uncovered {
+                error_translation: None,
                 files: named,
                 count: taken.uncovered.len() as u32,
                 error: String::new(),
@@ -201,7 +202,7 @@ impl Archive {
             watched,
             overlaps,
             litter,
-            ..Sighting::default()
+            ..WorkspaceScan::default()
         })
     }
 
@@ -308,7 +309,7 @@ impl WatchedCall {
     }
 
     /// Takes a checkpoint after the call.
-    pub async fn end(self) -> Sighting {
+    pub async fn end(self) -> WorkspaceScan {
         let Self {
             archive,
             look,
@@ -347,12 +348,12 @@ pub(super) fn wanted(watch: &Watch) -> Vec<String> {
         .unwrap_or_default()
 }
 
-fn blind(error: io::Error) -> Sighting {
-    Sighting {
+fn blind(error: io::Error) -> WorkspaceScan {
+    WorkspaceScan {
         uncovered: Uncovered {
             error: error.to_string(),
             ..Uncovered::default()
         },
-        ..Sighting::default()
+        ..WorkspaceScan::default()
     }
 }

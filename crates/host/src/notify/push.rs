@@ -8,7 +8,7 @@ use prost::Message;
 use protocol::{PushSubscription, Reason, Refusal, shorten};
 use reqwest::{RequestBuilder, StatusCode, Url, header};
 use serde_json::json;
-use tools::Reachable;
+use tools::NetworkPolicy;
 use wording::{phrase, say};
 
 use super::{News, Notifier, in_english};
@@ -28,7 +28,7 @@ const CONTACT: &str = "mailto:countersign@example.com";
 
 struct Recipient {
     endpoint: Url,
-    reachable: Reachable,
+    reachable: NetworkPolicy,
     key: p256::PublicKey,
     auth: [u8; 16],
     vapid: SigningKey,
@@ -49,7 +49,7 @@ impl Notifier {
                     .parse()
                     .ok()
                     .filter(|_| subscription.encoded_len() <= SUBSCRIPTION_BYTES)?,
-                reachable: Reachable::default(),
+                reachable: NetworkPolicy::default(),
                 key: p256::PublicKey::from_sec1_bytes(&subscription.p256dh).ok()?,
                 auth: subscription.auth[..].try_into().ok()?,
                 vapid: SigningKey::from_slice(&subscription.vapid_key).ok()?,

@@ -14,7 +14,7 @@ use models::Progress;
 use protocol::history_entry::Entry;
 use protocol::{Activity, Event, ToolKind};
 use session::context::Retelling;
-use session::{Deed, Directions, Input, Sighting};
+use session::{AgentControl, AgentEvent, Input, WorkspaceScan};
 use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::time::{Instant, sleep_until};
 
@@ -114,7 +114,7 @@ impl Drop for Hold {
 }
 
 impl Turn {
-    async fn run(&mut self, name: &str, slot: &mut Option<Agent>) -> Result<Deed, String> {
+    async fn run(&mut self, name: &str, slot: &mut Option<Agent>) -> Result<AgentEvent, String> {
         let directions = self.directions();
         let folder = Path::new(&self.assignment.step.folder);
         if let Some(agent) = slot
@@ -131,7 +131,7 @@ impl Turn {
             ),
         };
         // In a new conversation it has heard nothing.
-        self.record(Deed::Described(agent.info())).await;
+        self.record(AgentEvent::Described(agent.info())).await;
         let directions = self.directions();
         agent
             .prompt(&directions, self.retell(directions.unheard.clone()).await?)
@@ -148,7 +148,7 @@ impl Turn {
         &mut self,
         agent: &mut Agent,
         tail: watch::Sender<(String, String)>,
-    ) -> Result<Deed, String> {
+    ) -> Result<AgentEvent, String> {
         let step = self.assignment.step.step;
         let mut directions = self.directions();
         loop {
@@ -184,19 +184,19 @@ impl Turn {
                     .into_iter()
                     .for_each(|key| drop(tail.send((key.to_owned(), lines.clone())))),
                 News::Listening => {}
-                News::Did(Deed::Finished(id, label, mut report)) => {
+                News::Did(AgentEvent::Finished(id, label, mut report)) => {
                     if directions.settings.planning
                         || !matches!(label.kind, ToolKind::Read | ToolKind::Search)
                     {
                         report.sighting = self.look().await;
                     }
-                    self.record(Deed::Finished(id, label, report)).await;
+                    self.record(AgentEvent::Finished(id, label, report)).await;
                 }
-                News::Did(deed @ Deed::Ended(_)) => {
+                News::Did(deed @ AgentEvent::Ended(_)) => {
                     self.look_and_record().await;
                     return Ok(deed);
                 }
-                News::Did(deed @ Deed::Planned(..)) => {
+                News::Did(deed @ AgentEvent::Planned(..)) => {
                     self.look_and_record().await;
                     self.record(deed).await;
                 }
@@ -205,11 +205,11 @@ impl Turn {
         }
     }
 
-    fn directions(&mut self) -> Directions {
+    fn directions(&mut self) -> AgentControl {
         self.reporter.directions.borrow_and_update().clone()
     }
 
-    async fn record(&self, deed: Deed) {
+    async fn record(&self, deed: AgentEvent) {
         self.reporter.record(self.assignment.step.step, deed).await;
     }
 
@@ -222,7 +222,7 @@ impl Turn {
         Ok(retelling.entries())
     }
 
-    async fn look(&mut self) -> Option<Sighting> {
+    async fn look(&mut self) -> Option<WorkspaceScan> {
         let (watch, start) = (
             self.reporter.directions.borrow().watch.clone(),
             Instant::now(),
@@ -242,7 +242,7 @@ impl Turn {
             .await
             .filter(|seen| !seen.span.is_empty() || !seen.uncovered.error.is_empty())
         {
-            self.record(Deed::Seen(sighting)).await;
+            self.record(AgentEvent::Seen(sighting)).await;
         }
     }
 }

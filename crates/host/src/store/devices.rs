@@ -82,6 +82,7 @@ fn all(connection: &Connection) -> Result<Vec<Paired>, StoreError> {
         let (name, rights, used_at, push_error) =
             (row.get(1)?, row.get(2)?, row.get(3)?, row.get(5)?);
         let device = Device {
+            push_error_translation: None,
             id: key.to_string(),
             name,
             rights,

@@ -11,7 +11,7 @@ use protocol::{
 
 use super::FileSet;
 use crate::change::Change;
-use crate::checkpoint::Sighting;
+use crate::checkpoint::WorkspaceScan;
 use crate::state::State;
 
 /// A folder with more strays than this stands for them.
@@ -65,7 +65,7 @@ impl State {
     }
 }
 
-impl Sighting {
+impl WorkspaceScan {
     /// Its changes to any but these files.
     pub(crate) fn outside(&self, known: &Fence) -> Option<Amendment> {
         let set = FileSet::new(known);
@@ -91,8 +91,8 @@ impl Sighting {
 
 impl Change {
     /// True if the user has been asked.
-    pub(crate) fn raise_strays(&mut self, call: ToolCall, sighting: &Sighting) -> bool {
-        if self.shared().abilities().runs_tools && self.is_gated() && self.shared().step != 0 {
+    pub(crate) fn raise_strays(&mut self, call: ToolCall, sighting: &WorkspaceScan) -> bool {
+        if self.shared().abilities().runs_tools && self.in_plan_mode() && self.shared().step != 0 {
             self.raise_breach(call, sighting);
             return false;
         }

@@ -8,7 +8,7 @@ use protocol::{
 
 use super::FileSet;
 use crate::change::Change;
-use crate::checkpoint::Sighting;
+use crate::checkpoint::WorkspaceScan;
 use crate::state::State;
 
 impl State {
@@ -23,7 +23,7 @@ impl State {
 }
 
 impl Change {
-    pub(crate) fn report(&mut self, sighting: Sighting) {
+    pub(crate) fn report(&mut self, sighting: WorkspaceScan) {
         self.amend(|contract| {
             for (index, check) in contract.checks.iter_mut().enumerate() {
                 if sighting.stale_checks.contains(&index) {
@@ -114,6 +114,7 @@ impl Change {
             .clone()
             .filter(|list| list.id == contract.plan_id);
         self.emit(Kind::Reported(Report {
+            unknown_translation: None,
             plan: Some(plan),
             tasks,
             checks: contract.checks,

@@ -16,7 +16,7 @@ pub use self::authors::{Author, Start, Stretch, stretches};
 pub(crate) use self::timeline::finished;
 pub use self::timeline::timeline;
 use crate::change::Change;
-use crate::checkpoint::Chore;
+use crate::checkpoint::CheckpointJob;
 use crate::state::State;
 
 /// What a rewind would do.
@@ -329,7 +329,7 @@ impl Change {
     }
 
     pub(crate) fn take_restored(&mut self, restored: Restored) {
-        if matches!(self.state().chores.first(), Some(Chore::Restore(due, _)) if *due == restored.sequence)
+        if matches!(self.state().chores.first(), Some(CheckpointJob::Restore(due, _)) if *due == restored.sequence)
         {
             self.emit(Kind::Restored(restored));
         }
@@ -338,7 +338,7 @@ impl Change {
     /// The user may have changed files since, so it is never picked up again.
     pub(crate) fn give_up_restoring(&mut self) {
         for chore in self.state().chores.clone() {
-            if let Chore::Restore(sequence, _) = chore {
+            if let CheckpointJob::Restore(sequence, _) = chore {
                 let error = phrase!(
                     "The host stopped while files were being restored, so some may not have been."
                 )

@@ -8,7 +8,7 @@ use crate::checkpoint::Watch;
 use crate::state::{Stage, State};
 
 #[derive(Clone, Debug, Default)]
-pub struct Directions {
+pub struct AgentControl {
     pub settings: Settings,
     /// The agent's id for the conversation to go on with. Empty for a new one.
     pub conversation: String,
@@ -20,7 +20,7 @@ pub struct Directions {
     pub is_bare_approval: bool,
     pub watch: Option<Watch>,
     /// The agent's id, our key, and the leave of each call that has no result yet.
-    calls: Vec<(String, String, Leave)>,
+    calls: Vec<(String, String, PermissionStatus)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,19 +33,19 @@ pub struct Settings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Leave {
+pub enum PermissionStatus {
     Awaited,
     Given,
     Refused,
 }
 
-impl Directions {
+impl AgentControl {
     /// For a call whose request the rules have seen.
-    pub fn leave(&self, id: &str) -> Leave {
+    pub fn leave(&self, id: &str) -> PermissionStatus {
         self.calls
             .iter()
             .find(|(known, ..)| known == id)
-            .map_or(Leave::Refused, |(.., leave)| *leave)
+            .map_or(PermissionStatus::Refused, |(.., leave)| *leave)
     }
 
     pub fn key(&self, id: &str) -> Option<&str> {
@@ -57,20 +57,20 @@ impl Directions {
 }
 
 impl State {
-    pub fn directions(&self) -> Directions {
+    pub fn directions(&self) -> AgentControl {
         let (models, planning) = (
             self.shared.models.clone().unwrap_or_default(),
-            self.is_gated(),
+            self.in_plan_mode(),
         );
         let (model, effort) = (models.in_use(planning).to_owned(), models.effort());
         let leave = |stage: Stage| {
             if stage == Stage::Started {
-                Leave::Given
+                PermissionStatus::Given
             } else {
-                Leave::Awaited
+                PermissionStatus::Awaited
             }
         };
-        Directions {
+        AgentControl {
             settings: Settings {
                 planning,
                 permissions: self.shared.permissions(),
@@ -86,7 +86,7 @@ impl State {
             unheard: self.heard + 1..self.unheard.last().unwrap_or(&self.heard) + 1,
             approved: self.may_carry_out().map(str::to_owned),
             is_bare_approval: self.is_bare_approval,
-            watch: self.lookout(),
+            watch: self.scan_options(),
             calls: (self.calls.iter())
                 .map(|open| {
                     (
@@ -103,7 +103,7 @@ impl State {
         let (plan, _) = self
             .approved
             .as_ref()
-            .filter(|_| self.contract_in_force().is_some() && !self.is_gated())?;
+            .filter(|_| self.contract_in_force().is_some() && !self.in_plan_mode())?;
         Some(plan.markdown.trim())
     }
 

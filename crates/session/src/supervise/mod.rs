@@ -9,11 +9,11 @@ use protocol::{
     AgentInfo, CommandsOffered, Heard, Offer, Reply, RunOutcome, StepStarted, Task, ToolCall,
 };
 
-pub use self::directions::{Directions, Leave, Settings};
+pub use self::directions::{AgentControl, PermissionStatus, Settings};
 pub use self::requests::Request;
 use crate::calls::identify;
 use crate::change::Change;
-use crate::checkpoint::Sighting;
+use crate::checkpoint::WorkspaceScan;
 use crate::inbox::context_item;
 use crate::input::{CallLabel, ToolReport};
 use crate::state::{OpenCall, Stage, State};
@@ -23,7 +23,7 @@ const RETOLD: &str =
 
 /// One thing that the agent did, or that was seen while it worked.
 #[derive(Clone, Debug)]
-pub enum Deed {
+pub enum AgentEvent {
     /// A message is complete, and more follows.
     Said(Reply),
     /// A call has appeared, after these words. It is the reply's one call.
@@ -40,7 +40,7 @@ pub enum Deed {
     Described(AgentInfo),
     Offered(Vec<Offer>),
     Heard(u64),
-    Seen(Sighting),
+    Seen(WorkspaceScan),
     /// The request is over.
     Ended(Reply),
 }
@@ -53,21 +53,21 @@ impl State {
 }
 
 impl Change {
-    pub(crate) fn take_deed(&mut self, deed: Deed) {
+    pub(crate) fn take_deed(&mut self, deed: AgentEvent) {
         match deed {
-            Deed::Said(reply) => self.go_on_after(reply, Vec::new()),
-            Deed::Called(reply, label) => {
+            AgentEvent::Said(reply) => self.go_on_after(reply, Vec::new()),
+            AgentEvent::Called(reply, label) => {
                 self.go_on_after(reply, vec![label]);
                 let call = self.state().calls.last().map(|open| open.call.clone());
                 call.into_iter()
                     .for_each(|call| self.emit(Kind::ToolStarted(call)));
             }
-            Deed::Asked(id, request) => {
+            AgentEvent::Asked(id, request) => {
                 if let Some(open) = self.state().call_named(&id).cloned() {
                     self.weigh(open.call, request);
                 }
             }
-            Deed::Finished(id, CallLabel { kind, subject, .. }, mut report) => {
+            AgentEvent::Finished(id, CallLabel { kind, subject, .. }, mut report) => {
                 let Some(open) = self.state().call_named(&id).cloned() else {
                     return;
                 };
@@ -82,12 +82,12 @@ impl Change {
                     report,
                 );
             }
-            Deed::Planned(reply, markdown)
+            AgentEvent::Planned(reply, markdown)
                 if self.state().may_carry_out() == Some(markdown.trim()) =>
             {
                 self.go_on_after(reply, Vec::new())
             }
-            Deed::Planned(reply, markdown) => {
+            AgentEvent::Planned(reply, markdown) => {
                 // Some agents say the plan before they ask about it.
                 let from_step = if reply.text().trim() == markdown.trim() {
                     self.shared().step
@@ -97,17 +97,17 @@ impl Change {
                 self.end_request(reply);
                 self.take_plan(markdown, from_step);
             }
-            Deed::EnteredPlanMode if !self.state().planning => self.set_plan_mode(true),
-            Deed::EnteredPlanMode => {}
-            Deed::Listed(tasks) => self.replace_tasks(tasks),
-            Deed::Described(agent) => self.describe_agent(agent),
-            Deed::Offered(commands) if commands == self.state().commands => {}
-            Deed::Offered(commands) => {
+            AgentEvent::EnteredPlanMode if !self.state().planning => self.set_plan_mode(true),
+            AgentEvent::EnteredPlanMode => {}
+            AgentEvent::Listed(tasks) => self.replace_tasks(tasks),
+            AgentEvent::Described(agent) => self.describe_agent(agent),
+            AgentEvent::Offered(commands) if commands == self.state().commands => {}
+            AgentEvent::Offered(commands) => {
                 self.emit(Kind::CommandsOffered(CommandsOffered { commands }))
             }
-            Deed::Heard(through) => self.emit(Kind::Heard(Heard { through })),
-            Deed::Seen(sighting) => self.take_sighting(sighting),
-            Deed::Ended(reply) => self.end_request(reply),
+            AgentEvent::Heard(through) => self.emit(Kind::Heard(Heard { through })),
+            AgentEvent::Seen(sighting) => self.take_sighting(sighting),
+            AgentEvent::Ended(reply) => self.end_request(reply),
         }
     }
 

@@ -32,13 +32,13 @@ impl Change {
             kind: kind.into(),
             ..call
         };
-        if self.is_gated() && changes_files(&call) {
+        if self.in_plan_mode() && changes_files(&call) {
             return self.refuse_change(call);
         }
-        let grant = (kind == ToolKind::Shell && !self.is_gated())
+        let grant = (kind == ToolKind::Shell && !self.in_plan_mode())
             .then(|| Grant::new(GrantKind::UnconfinedCommand, &approval.subject));
         let is_allowed = match self.permissions() {
-            _ if self.is_gated() => false,
+            _ if self.in_plan_mode() => false,
             Permissions::Full => true,
             Permissions::Workspace if changes_files(&call) => {
                 !files.is_empty() && files.iter().all(|path| is_plain(path))
@@ -62,7 +62,7 @@ impl Change {
 
     /// For a call that the user has allowed. Plan mode may have come on since it asked.
     pub(super) fn let_through(&mut self, call: ToolCall) {
-        if self.is_gated() && changes_files(&call) {
+        if self.in_plan_mode() && changes_files(&call) {
             return self.refuse_change(call);
         }
         self.emit(Kind::ToolStarted(call));

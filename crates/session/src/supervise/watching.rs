@@ -4,7 +4,7 @@ use protocol::event::Kind;
 use protocol::{Amendment, Approval, Ask, Checkpointed, Fence, ToolCall};
 
 use crate::change::Change;
-use crate::checkpoint::{Sighting, Watch};
+use crate::checkpoint::{Watch, WorkspaceScan};
 use crate::state::State;
 
 /// Of changes while planning. A program that writes all the time would otherwise fill the page with them.
@@ -12,7 +12,7 @@ const OPEN_CARDS: usize = 10;
 
 impl State {
     /// From the newest checkpoint. `None` if there are none.
-    pub(crate) fn lookout(&self) -> Option<Watch> {
+    pub(crate) fn scan_options(&self) -> Option<Watch> {
         let since = self
             .shared
             .span
@@ -20,7 +20,7 @@ impl State {
             .filter(|_| self.uncovered.error.is_empty())?
             .after
             .clone();
-        let watch = match self.is_gated() {
+        let watch = match self.in_plan_mode() {
             true => Watch {
                 baseline: Some(since.clone()),
                 ..Watch::default()
@@ -41,13 +41,13 @@ impl State {
 
 impl Change {
     /// A revert has come in between, and would pass for the agent's work.
-    pub(super) fn is_stale(&self, sighting: &Sighting) -> bool {
+    pub(super) fn is_stale(&self, sighting: &WorkspaceScan) -> bool {
         let newest = self.shared().span.as_ref().map_or("", |span| &span.after);
         !sighting.span.after.is_empty()
             && (sighting.watched.before != newest || self.shared().restoring > 0)
     }
 
-    pub(super) fn take_sighting(&mut self, sighting: Sighting) {
+    pub(super) fn take_sighting(&mut self, sighting: WorkspaceScan) {
         if self.is_stale(&sighting) {
             return;
         }
@@ -68,7 +68,7 @@ impl Change {
         }
     }
 
-    pub(crate) fn raise_breach(&mut self, call: ToolCall, sighting: &Sighting) {
+    pub(crate) fn raise_breach(&mut self, call: ToolCall, sighting: &WorkspaceScan) {
         let open: Vec<&Amendment> = self.state().breaches().filter_map(Ask::amendment).collect();
         let known = Fence {
             paths: open.iter().flat_map(|open| open.paths.clone()).collect(),

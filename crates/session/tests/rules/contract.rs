@@ -180,7 +180,7 @@ fn a_commands_strays_hold_the_run_until_they_are_allowed_or_reverted() {
     session.holds_chores = true;
     session.settle(Verdict::Deny, "Not that.");
 
-    let Some(countersign_session::Chore::Restore(_, restore)) = session.chore() else {
+    let Some(countersign_session::CheckpointJob::Restore(_, restore)) = session.chore() else {
         panic!()
     };
     assert_eq!(

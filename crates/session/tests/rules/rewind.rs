@@ -1,6 +1,6 @@
 //! Going back, and undoing that.
 
-use countersign_session::Chore;
+use countersign_session::CheckpointJob;
 use countersign_session::rewind::{Author, Start, stretches, timeline};
 use protocol::command::Action;
 use protocol::rewind::Target;
@@ -141,7 +141,7 @@ fn a_restore_that_the_host_died_in_is_not_picked_up_again_and_can_be_undone() {
     session.accept(to_turn(&session, 1, true, false));
     session.restart_host();
     assert!(
-        matches!(session.chore(), Some(Chore::Checkpoint(..))),
+        matches!(session.chore(), Some(CheckpointJob::Checkpoint(..))),
         "only the report is brought up to date"
     );
     session.finish_chore();
@@ -152,7 +152,7 @@ fn a_restore_that_the_host_died_in_is_not_picked_up_again_and_can_be_undone() {
 
     session.accept(undo(&session));
     assert!(
-        matches!(session.chore(), Some(Chore::Restore(_, restore)) if restore.span.as_ref().unwrap().after == "now")
+        matches!(session.chore(), Some(CheckpointJob::Restore(_, restore)) if restore.span.as_ref().unwrap().after == "now")
     );
 }
 

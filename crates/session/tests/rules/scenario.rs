@@ -2,8 +2,8 @@
 
 use countersign_session::context::{History, Window};
 use countersign_session::{
-    CallLabel, Chore, Effect, Facts, Input, ModelStep, Sighting, State, ToolReport, ToolRun,
-    decide, effects, receipt,
+    CallLabel, CheckpointJob, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun,
+    WorkspaceScan, decide, effects, receipt,
 };
 use protocol::block::Content;
 use protocol::command::Action;
@@ -109,7 +109,7 @@ impl Scenario {
         }
     }
 
-    pub fn chore(&self) -> Option<Chore> {
+    pub fn chore(&self) -> Option<CheckpointJob> {
         effects(&self.state).into_iter().find_map(|effect| {
             if let Effect::DoChore(chore) = effect {
                 Some(chore)
@@ -121,11 +121,11 @@ impl Scenario {
 
     pub fn finish_chore(&mut self) {
         match self.chore() {
-            Some(Chore::Restore(sequence, _)) => self.happen(Input::Restored(Restored {
+            Some(CheckpointJob::Restore(sequence, _)) => self.happen(Input::Restored(Restored {
                 sequence,
                 ..Default::default()
             })),
-            Some(Chore::Checkpoint(sequence, _)) => {
+            Some(CheckpointJob::Checkpoint(sequence, _)) => {
                 let files = self
                     .changed
                     .iter()
@@ -152,7 +152,7 @@ impl Scenario {
                 });
                 self.happen(Input::Checkpointed {
                     sequence,
-                    sighting: Sighting {
+                    sighting: WorkspaceScan {
                         span,
                         since_approval,
                         stale_checks,
@@ -171,7 +171,7 @@ impl Scenario {
             self.state.shared.span.clone().unwrap().after,
             format!("k{key}"),
         );
-        let sighting = Some(Sighting {
+        let sighting = Some(WorkspaceScan {
             watched: span.clone(),
             span,
             changed: paths.iter().map(|path| path.to_string()).collect(),

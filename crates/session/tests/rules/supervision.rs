@@ -1,7 +1,7 @@
 //! An agent that runs its own tools and keeps its own history.
 
 use countersign_session::context::Retelling;
-use countersign_session::{CallLabel, Deed, Input, Leave, Request, Sighting};
+use countersign_session::{AgentEvent, CallLabel, Input, PermissionStatus, Request, WorkspaceScan};
 use fastrand::Rng;
 use protocol::block::Content;
 use protocol::command::Action;
@@ -30,7 +30,7 @@ fn outside(plan_mode: bool, steers: bool) -> Scenario {
 }
 
 impl Scenario {
-    fn agent(&mut self, deed: Deed) {
+    fn agent(&mut self, deed: AgentEvent) {
         self.happen(Input::Acted {
             step: self.step(),
             deed,
@@ -44,7 +44,7 @@ impl Scenario {
         standing_events(slice)
             .into_iter()
             .for_each(|event| retelling.apply(event));
-        self.agent(Deed::Heard(unheard.end - 1));
+        self.agent(AgentEvent::Heard(unheard.end - 1));
         retelling
             .entries()
             .into_iter()
@@ -69,7 +69,7 @@ impl Scenario {
             ],
             ..Default::default()
         };
-        self.agent(Deed::Called(
+        self.agent(AgentEvent::Called(
             reply,
             CallLabel {
                 kind,
@@ -79,13 +79,13 @@ impl Scenario {
         ));
     }
 
-    fn asks_for(&mut self, id: &str, kind: ToolKind, files: &[&str]) -> Leave {
+    fn asks_for(&mut self, id: &str, kind: ToolKind, files: &[&str]) -> PermissionStatus {
         self.begins(id, kind);
         let approval = Approval {
             subject: id.into(),
             ..Default::default()
         };
-        self.agent(Deed::Asked(
+        self.agent(AgentEvent::Asked(
             id.into(),
             Request {
                 kind,
@@ -96,12 +96,12 @@ impl Scenario {
         self.state.directions().leave(id)
     }
 
-    fn sighting(&self, path: &str) -> Sighting {
+    fn sighting(&self, path: &str) -> WorkspaceScan {
         let span = Span::new(
             self.state.directions().watch.unwrap().since.unwrap(),
             format!("k{}", self.log.len()),
         );
-        Sighting {
+        WorkspaceScan {
             watched: span.clone(),
             span,
             changed: vec![path.into()],
@@ -129,7 +129,7 @@ fn the_request_waits_for_the_turns_checkpoint_and_then_lasts_through_its_calls()
     for id in ["a", "b"] {
         session.begins(id, ToolKind::Shell);
     }
-    session.agent(Deed::Finished(
+    session.agent(AgentEvent::Finished(
         "a".into(),
         CallLabel::default(),
         Default::default(),
@@ -143,7 +143,7 @@ fn the_request_waits_for_the_turns_checkpoint_and_then_lasts_through_its_calls()
 
 #[test]
 fn each_level_answers_what_it_may_and_planning_allows_nothing_by_itself() {
-    use Leave::{Awaited, Given, Refused};
+    use PermissionStatus::{Awaited, Given, Refused};
     use ToolKind::{Edit, Other, Shell};
     for (planning, level, kind, files, leave) in [
         (false, Permissions::Ask, Edit, &["a.rs"][..], Awaited),
@@ -190,7 +190,10 @@ fn an_edit_that_is_allowed_after_plan_mode_came_on_is_still_refused() {
     session.asks_for("x", ToolKind::Edit, &[]);
     session.set_plan_mode(true);
     session.settle(Verdict::AllowOnce, "");
-    assert_eq!(session.state.directions().leave("x"), Leave::Refused);
+    assert_eq!(
+        session.state.directions().leave("x"),
+        PermissionStatus::Refused
+    );
 }
 
 #[test]
@@ -199,10 +202,13 @@ fn the_reason_for_a_denial_is_told_even_if_the_agent_ends_its_turn() {
     session.hears();
     session.asks_for("rm", ToolKind::Shell, &[]);
     session.settle(Verdict::Deny, "Keep it");
-    assert_eq!(session.state.directions().leave("rm"), Leave::Refused);
-    session.agent(Deed::Ended(Reply::default()));
+    assert_eq!(
+        session.state.directions().leave("rm"),
+        PermissionStatus::Refused
+    );
+    session.agent(AgentEvent::Ended(Reply::default()));
     assert!(session.hears().contains("The user's reason:\nKeep it"));
-    session.agent(Deed::Ended(says("Kept.")));
+    session.agent(AgentEvent::Ended(says("Kept.")));
     assert_eq!(session.status(), SessionStatus::Idle);
 }
 
@@ -219,7 +225,7 @@ fn an_agent_that_cannot_be_steered_has_its_steers_queued() {
         })),
         Reason::Busy
     );
-    session.agent(Deed::Ended(says("Done.")));
+    session.agent(AgentEvent::Ended(says("Done.")));
     assert_eq!(session.hears(), "and this");
 }
 
@@ -233,7 +239,7 @@ fn only_an_approval_with_nothing_else_to_say_may_go_as_a_choice() {
         let mut session = outside(true, true);
         session.hears();
         steer.then(|| session.steer("one more thing"));
-        session.agent(Deed::Planned(Reply::default(), PLAN.into()));
+        session.agent(AgentEvent::Planned(Reply::default(), PLAN.into()));
         session.decide(Decision::Execute, notes);
         let directions = session.state.directions();
         assert_eq!(
@@ -246,14 +252,17 @@ fn only_an_approval_with_nothing_else_to_say_may_go_as_a_choice() {
 #[test]
 fn while_it_works_only_the_approved_plan_passes_and_another_is_a_new_card() {
     let mut session = outside(true, true);
-    session.agent(Deed::Planned(Reply::default(), PLAN.into()));
+    session.agent(AgentEvent::Planned(Reply::default(), PLAN.into()));
     session.decide(Decision::Execute, "");
-    session.agent(Deed::Planned(Reply::default(), format!("{PLAN}\n")));
+    session.agent(AgentEvent::Planned(Reply::default(), format!("{PLAN}\n")));
     assert_eq!(
         (session.plan_status(), session.status()),
         (PlanStatus::Approved, SessionStatus::Running)
     );
-    session.agent(Deed::Planned(Reply::default(), format!("{PLAN}\n3. Push")));
+    session.agent(AgentEvent::Planned(
+        Reply::default(),
+        format!("{PLAN}\n3. Push"),
+    ));
     assert_eq!(
         (session.plan_status(), session.state.shared.plan_mode),
         (PlanStatus::Pending, true)
@@ -265,7 +274,7 @@ fn while_it_works_only_the_approved_plan_passes_and_another_is_a_new_card() {
 fn a_change_while_planning_is_raised_once_and_its_card_lasts_until_work_starts() {
     let mut session = outside(true, true);
     for path in ["a.rs", "a.rs", "b.rs"] {
-        session.agent(Deed::Seen(session.sighting(path)));
+        session.agent(AgentEvent::Seen(session.sighting(path)));
     }
     assert_eq!(
         session
@@ -279,8 +288,8 @@ fn a_change_while_planning_is_raised_once_and_its_card_lasts_until_work_starts()
     );
     let before_the_revert = session.sighting("a.rs");
     session.settle(Verdict::Deny, "");
-    session.agent(Deed::Seen(session.sighting("b.rs")));
-    session.agent(Deed::Seen(before_the_revert));
+    session.agent(AgentEvent::Seen(session.sighting("b.rs")));
+    session.agent(AgentEvent::Seen(before_the_revert));
     session.restart_host();
     assert_eq!(
         (
@@ -291,7 +300,7 @@ fn a_change_while_planning_is_raised_once_and_its_card_lasts_until_work_starts()
     );
 
     session.resume();
-    session.agent(Deed::Planned(Reply::default(), PLAN.into()));
+    session.agent(AgentEvent::Planned(Reply::default(), PLAN.into()));
     assert_eq!(session.state.shared.asks.len(), 1);
     session.decide(Decision::Execute, "");
     assert_eq!(session.state.shared.asks, []);
@@ -316,11 +325,11 @@ fn a_restart_withdraws_what_the_agent_asked_and_resume_tells_it_to_go_on() {
 fn a_rewind_of_the_conversation_starts_another_that_is_told_only_what_stands() {
     let mut session = outside(false, true);
     session.hears();
-    session.agent(Deed::Ended(says("Gone.")));
+    session.agent(AgentEvent::Ended(says("Gone.")));
     let turn = session.state.shared.sequence + 1;
     session.queue("a mistake");
     session.hears();
-    session.agent(Deed::Ended(says("Oh.")));
+    session.agent(AgentEvent::Ended(says("Oh.")));
     session.accept(Action::Rewind(Rewind {
         target: Some(rewind::Target::Turn(turn)),
         conversation: true,
@@ -328,7 +337,7 @@ fn a_rewind_of_the_conversation_starts_another_that_is_told_only_what_stands() {
     }));
     session.queue("/compact");
     assert_eq!(session.state.directions().conversation, "");
-    session.agent(Deed::Described(AgentInfo {
+    session.agent(AgentEvent::Described(AgentInfo {
         conversation: "second".into(),
         ..session.facts.agent.clone().unwrap()
     }));
@@ -387,7 +396,7 @@ fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard:
         move_of_agent => {
             *heard += &session.hears();
             match move_of_agent {
-                12..15 if is_open => session.agent(Deed::Finished(
+                12..15 if is_open => session.agent(AgentEvent::Finished(
                     call.into(),
                     Default::default(),
                     Default::default(),
@@ -396,13 +405,14 @@ fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard:
                 14 => {
                     let is_planning = session.state.directions().settings.planning;
                     assert_eq!(
-                        session.asks_for(call, ToolKind::Edit, &["a.rs"]) == Leave::Refused,
+                        session.asks_for(call, ToolKind::Edit, &["a.rs"])
+                            == PermissionStatus::Refused,
                         is_planning
                     );
                 }
-                15 => session.agent(Deed::Seen(session.sighting(call))),
-                16 => session.agent(Deed::Planned(Reply::default(), PLAN.into())),
-                _ => session.agent(Deed::Ended(says("Done."))),
+                15 => session.agent(AgentEvent::Seen(session.sighting(call))),
+                16 => session.agent(AgentEvent::Planned(Reply::default(), PLAN.into())),
+                _ => session.agent(AgentEvent::Ended(says("Done."))),
             }
         }
     }
@@ -425,7 +435,7 @@ fn whatever_happens_the_agent_is_told_each_message_once() {
             session.command(Action::Resume(Resume {}));
             if !session.requests().is_empty() {
                 heard += &session.hears();
-                session.agent(Deed::Ended(says("Done.")));
+                session.agent(AgentEvent::Ended(says("Done.")));
             }
         }
         assert_eq!(

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
-use protocol::{SlashCommand, shorten, tame};
+use protocol::{SlashCommand, sanitize, shorten};
 use sandbox::Sandbox;
 use wording::{phrase, say};
 
@@ -103,7 +103,7 @@ impl<'a> Commands<'a> {
                 .map_or_else(|cause| cause, |text| description(&text));
             SlashCommand {
                 name: name.clone(),
-                description: tame(&shorten(&description, DESCRIPTION_CHARS)),
+                description: sanitize(&shorten(&description, DESCRIPTION_CHARS)),
             }
         };
         self.files.iter().map(describe).collect()
@@ -166,7 +166,7 @@ fn name(path: &Path, is_skill: bool) -> Option<String> {
         path.strip_suffix(".md")?
     };
     Some(
-        tame(name)
+        sanitize(name)
             .replace('/', ":")
             .replace(char::is_whitespace, "-"),
     )

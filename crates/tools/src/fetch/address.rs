@@ -18,12 +18,12 @@ static PRIVATE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 
 /// Public addresses, and the private ones that config allows.
 #[derive(Clone, Debug, Default)]
-pub struct Reachable {
+pub struct NetworkPolicy {
     names: Vec<String>,
     ranges: Vec<IpNet>,
 }
 
-impl Reachable {
+impl NetworkPolicy {
     /// Takes a host name, an address or a range. The error says what is wrong with it.
     pub fn allow(&mut self, entry: &str) -> Result<(), String> {
         let entry = entry.trim().to_ascii_lowercase();
@@ -69,7 +69,7 @@ fn real(address: IpAddr) -> IpAddr {
 mod tests {
     use super::*;
 
-    fn reachable<'a>(rule: &Reachable, name: &str, addresses: &'a str) -> Vec<&'a str> {
+    fn reachable<'a>(rule: &NetworkPolicy, name: &str, addresses: &'a str) -> Vec<&'a str> {
         addresses
             .split_whitespace()
             .filter(|address| rule.includes(name, address.parse().unwrap()))
@@ -81,14 +81,20 @@ mod tests {
         let private = "0.0.0.0 127.0.0.1 127.255.255.254 10.1.2.3 172.16.0.1 172.31.255.255 192.168.1.1 169.254.1.1 \
             100.64.0.1 100.127.255.255 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 fe80::1 fc00::1 fd12::1 ff02::1 \
             ::ffff:127.0.0.1 ::ffff:10.0.0.1 ::127.0.0.1 64:ff9b::10.0.0.1 64:ff9b:1::1 2002:7f00:1:: 2001::1 2001:db8::1";
-        assert_eq!(reachable(&Reachable::default(), "a.test", private), [""; 0]);
+        assert_eq!(
+            reachable(&NetworkPolicy::default(), "a.test", private),
+            [""; 0]
+        );
         let public = "9.255.255.255 11.0.0.0 100.63.255.255 172.32.0.0 223.0.0.1 2a00::1 ::ffff:11.0.0.1 64:ff9b::11.0.0.1";
-        assert_eq!(reachable(&Reachable::default(), "a.test", public).len(), 8);
+        assert_eq!(
+            reachable(&NetworkPolicy::default(), "a.test", public).len(),
+            8
+        );
     }
 
     #[test]
     fn config_allows_a_name_an_address_or_a_range() {
-        let mut rule = Reachable::default();
+        let mut rule = NetworkPolicy::default();
         for entry in ["Wiki.Internal ", "127.0.0.1", "192.168.0.0/16"] {
             rule.allow(entry).unwrap();
         }

@@ -13,7 +13,7 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, Response, Url};
 use serde::Deserialize;
 
-pub use self::address::Reachable;
+pub use self::address::NetworkPolicy;
 use crate::Outcome;
 use crate::toolbox::Permit;
 
@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn fetch(
-    reachable: &Reachable,
+    reachable: &NetworkPolicy,
     arguments: Arguments,
     permit: &Permit,
 ) -> Result<Outcome, String> {
@@ -80,7 +80,7 @@ pub(crate) async fn fetch(
     Err(format!("The page redirects more than {REDIRECTS} times."))
 }
 
-impl Reachable {
+impl NetworkPolicy {
     /// A client that follows no redirect, and connects only to the addresses that were checked.
     pub async fn client(&self, url: &Url) -> Result<Client, String> {
         let builder = Client::builder()

@@ -1,0 +1,4 @@
+### Texts that several crates use.
+
+# Two sentences, one after the other.
+common-pair = { $first } { $second }

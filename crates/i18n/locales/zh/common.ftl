@@ -1,0 +1,1 @@
+common-pair = { $first }{ $second }
