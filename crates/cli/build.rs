@@ -1,5 +1,5 @@
-//! Builds the browser app, or takes the one that `COUNTERSIGN_WEB_DIST` names, and compresses it for embedding.
-//! Fetches bubblewrap too, if the system has none.
+//! Builds the browser app, or takes the one that `COUNTERSIGN_WEB_DIST` names, and compresses it
+//! for embedding. It also fetches bubblewrap, if the system has none.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::read::GzEncoder;
 use toolchain::WebTools;
 
-const SOURCES: [&str; 12] = [
+const SOURCES: [&str; 10] = [
     "Cargo.lock",
     "Cargo.toml",
     "Trunk.toml",
@@ -18,71 +18,107 @@ const SOURCES: [&str; 12] = [
     "crates/channel/src",
     "crates/client/src",
     "crates/i18n",
-    "crates/markup/src",
     "crates/outline/src",
     "crates/protocol/src",
-    "crates/wording",
     "proto",
 ];
 
+const BROTLI_BUFFER_BYTES: usize = 4096;
+const BROTLI_QUALITY: u32 = 11;
+const BROTLI_WINDOW_BITS: u32 = 22;
+
 fn main() -> Result<()> {
-    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?)
-        .join("../..")
-        .canonicalize()?;
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    println!("cargo::rerun-if-env-changed=COUNTERSIGN_PORTABLE");
-    // The product runs without it, with a weaker sandbox, and says so. On another machine the path could be anyone's.
-    if env::var_os("COUNTERSIGN_PORTABLE").is_none()
-        && let Ok(Some(program)) = toolchain::fetch_bubblewrap()
-    {
-        println!("cargo::rustc-env=COUNTERSIGN_BWRAP={}", program.display());
-    }
-    println!("cargo::rerun-if-env-changed=COUNTERSIGN_WEB_DIST");
-    let dist = match env::var_os("COUNTERSIGN_WEB_DIST").filter(|dist| !dist.is_empty()) {
-        Some(dist) => {
-            println!("cargo::rerun-if-changed={}", root.join(&dist).display());
-            root.join(dist)
-        }
-        None => {
-            SOURCES
-                .iter()
-                .for_each(|source| println!("cargo::rerun-if-changed=../../{source}"));
-            // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the app.
-            let target_dir = out
-                .ancestors()
-                .nth(4)
-                .context("OUT_DIR is not where Cargo puts it")?;
-            WebTools::prepare(&root, target_dir)?.build_app(&out.join("dist"))?;
-            out.join("dist")
-        }
-    };
+    let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let root = package.join("../..").canonicalize()?;
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+
+    fetch_bubblewrap();
+
+    let dist = find_or_build_app(&root, &out_dir)?;
     ensure!(
         dist.join("index.html").is_file(),
         "{} is not a built app: it has no index.html",
         dist.display()
     );
-    embed(&dist, &out)
+    embed(&dist, &out_dir)
 }
 
-/// Writes a Rust array with each file's name and its plain, brotli and gzip bytes.
-fn embed(dist: &Path, out: &Path) -> Result<()> {
-    let mut table = fs::File::create(out.join("app.rs"))?;
-    writeln!(table, "&[")?;
-    for entry in fs::read_dir(dist)?
-        .flatten()
-        .filter(|entry| entry.path().is_file())
+/// Tells the binary where a fetched bubblewrap is.
+///
+/// A failure is ignored: the product runs without it, with a weaker sandbox, and says so. A
+/// portable build gets none, since on another machine the path could be anyone's.
+fn fetch_bubblewrap() {
+    println!("cargo::rerun-if-env-changed=COUNTERSIGN_PORTABLE");
+    if env::var_os("COUNTERSIGN_PORTABLE").is_none()
+        && let Ok(Some(program)) = toolchain::fetch_bubblewrap()
     {
-        let (name, plain) = (entry.file_name(), fs::read(entry.path())?);
-        let (mut brotli, mut gzip) = (Vec::new(), Vec::new());
-        brotli::CompressorReader::new(&plain[..], 4096, 11, 22).read_to_end(&mut brotli)?;
-        GzEncoder::new(&plain[..], Compression::best()).read_to_end(&mut gzip)?;
-        write!(table, "({name:?}, [")?;
-        for (extension, bytes) in [("plain", plain), ("br", brotli), ("gz", gzip)] {
-            let path = out.join(&name).with_added_extension(extension);
-            fs::write(&path, bytes)?;
-            write!(table, "include_bytes!({path:?}),")?;
-        }
-        writeln!(table, "]),")?;
+        println!("cargo::rustc-env=COUNTERSIGN_BWRAP={}", program.display());
     }
-    Ok(writeln!(table, "]")?)
+}
+
+/// Returns the folder with the built app.
+fn find_or_build_app(root: &Path, out_dir: &Path) -> Result<PathBuf> {
+    println!("cargo::rerun-if-env-changed=COUNTERSIGN_WEB_DIST");
+    if let Some(named) = env::var_os("COUNTERSIGN_WEB_DIST")
+        && !named.is_empty()
+    {
+        let dist = root.join(named);
+        println!("cargo::rerun-if-changed={}", dist.display());
+        return Ok(dist);
+    }
+
+    for source in SOURCES {
+        println!("cargo::rerun-if-changed=../../{source}");
+    }
+    // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the app.
+    let target_dir = out_dir
+        .ancestors()
+        .nth(4)
+        .context("OUT_DIR is not where Cargo puts it")?;
+    let dist = out_dir.join("dist");
+    WebTools::prepare(root, target_dir)?.build_app(&dist)?;
+    Ok(dist)
+}
+
+/// Writes the table of `EmbeddedFile`s that `src/app.rs` includes.
+fn embed(dist: &Path, out_dir: &Path) -> Result<()> {
+    let mut table = fs::File::create(out_dir.join("app.rs"))?;
+    writeln!(table, "&[")?;
+    for entry in fs::read_dir(dist)?.flatten() {
+        if !entry.path().is_file() {
+            continue;
+        }
+        let name = entry.file_name();
+        let plain = fs::read(entry.path())?;
+        let brotli = compress_with_brotli(&plain)?;
+        let gzip = compress_with_gzip(&plain)?;
+
+        write!(table, "EmbeddedFile {{ name: {name:?},")?;
+        for (field, bytes) in [("plain", plain), ("brotli", brotli), ("gzip", gzip)] {
+            let path = out_dir.join(&name).with_added_extension(field);
+            fs::write(&path, bytes)?;
+            write!(table, " {field}: include_bytes!({path:?}),")?;
+        }
+        writeln!(table, " }},")?;
+    }
+    writeln!(table, "]")?;
+    Ok(())
+}
+
+fn compress_with_brotli(plain: &[u8]) -> Result<Vec<u8>> {
+    let mut compressor = brotli::CompressorReader::new(
+        plain,
+        BROTLI_BUFFER_BYTES,
+        BROTLI_QUALITY,
+        BROTLI_WINDOW_BITS,
+    );
+    let mut compressed = Vec::new();
+    compressor.read_to_end(&mut compressed)?;
+    Ok(compressed)
+}
+
+fn compress_with_gzip(plain: &[u8]) -> Result<Vec<u8>> {
+    let mut compressed = Vec::new();
+    GzEncoder::new(plain, Compression::best()).read_to_end(&mut compressed)?;
+    Ok(compressed)
 }

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-const FILES: [&str; 16] = [
+const FILES: [&str; 17] = [
     "agent.proto",
     "browser.proto",
     "channel.proto",
@@ -18,6 +18,7 @@ const FILES: [&str; 16] = [
     "relay.proto",
     "session.proto",
     "sync.proto",
+    "tool.proto",
     "translation.proto",
 ];
 

@@ -1,5 +1,6 @@
-//! Goldens: ARIA snapshots as text files, with times, ports and paths normalised.
+//! Goldens are ARIA snapshots in text files, with their times, ports and paths normalised.
 
+use std::fs;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -7,58 +8,85 @@ use playwright_rs::Locator;
 use regex::Regex;
 use similar::TextDiff;
 
-use crate::{Mode, eventually, in_repository, mode};
+use crate::environment::{Mode, in_repository};
+use crate::waiting::eventually;
 
-static VARIABLE: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
-    let machine = format!(
-        r"\b{}\b",
-        regex::escape(&rustix::system::uname().nodename().to_string_lossy())
-    );
-    let rules = [
-        (machine.as_str(), "[host]"),
-        (r"127\.0\.0\.1:\d{5}", "[address]"),
-        (r"(?m)\n *- text: \d+ s$| \d+ s\b", ""),
-        (r"/\S+/shop\b", "[workspace]"),
-        (r"(\w{3} \d+, \d{4}, )?\b\d{1,2}:\d\d\b(\s[AP]M)?", "[time]"),
-        (r"\d+%", "[percent]"),
-        (r"\b\d{1,3}(,\d{3})+\b", "[count]"),
-        (r"[0-9a-f]{32}", "[id]"),
-        (r"countersign/[0-9a-f]{10}\b", "[branch]"),
-        // Whether it shows depends on the fonts' sizes.
-        (r#"\n *- button "Jump to latest""#, ""),
-    ];
-    rules.map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), replacement))
-});
-
-pub(crate) async fn snapshot(region: &Locator) -> String {
-    let snapshot = region.aria_snapshot(None).await.unwrap();
-    VARIABLE
-        .iter()
-        .fold(snapshot, |text, (pattern, replacement)| {
-            pattern.replace_all(&text, *replacement).into_owned()
-        })
-        + "\n"
+/// Replaces something that differs from one run to the next.
+struct Normalisation {
+    pattern: Regex,
+    replacement: &'static str,
 }
 
-/// Waits until the region matches its golden.
+impl Normalisation {
+    fn new(pattern: &str, replacement: &'static str) -> Self {
+        Self {
+            pattern: Regex::new(pattern).unwrap(),
+            replacement,
+        }
+    }
+}
+
+static NORMALISATIONS: LazyLock<Vec<Normalisation>> = LazyLock::new(|| {
+    let machine_name = regex::escape(&rustix::system::uname().nodename().to_string_lossy());
+    vec![
+        Normalisation::new(&format!(r"\b{machine_name}\b"), "[host]"),
+        Normalisation::new(r"127\.0\.0\.1:\d{5}", "[address]"),
+        // Durations in seconds are left out.
+        Normalisation::new(r"(?m)\n *- text: \d+ s$| \d+ s\b", ""),
+        Normalisation::new(r"/\S+/shop\b", "[workspace]"),
+        Normalisation::new(r"(\w{3} \d+, \d{4}, )?\b\d{1,2}:\d\d\b(\s[AP]M)?", "[time]"),
+        Normalisation::new(r"\d+%", "[percent]"),
+        Normalisation::new(r"\b\d{1,3}(,\d{3})+\b", "[count]"),
+        Normalisation::new(r"[0-9a-f]{32}", "[id]"),
+        Normalisation::new(r"countersign/[0-9a-f]{10}\b", "[branch]"),
+        // Whether this button shows depends on the fonts' sizes.
+        Normalisation::new(r#"\n *- button "Jump to latest""#, ""),
+    ]
+});
+
+/// Returns the normalised ARIA snapshot of a region.
+pub(crate) async fn snapshot(region: &Locator) -> String {
+    let mut text = region.aria_snapshot(None).await.unwrap();
+    for rule in NORMALISATIONS.iter() {
+        text = rule
+            .pattern
+            .replace_all(&text, rule.replacement)
+            .into_owned();
+    }
+    text + "\n"
+}
+
+/// Waits until the region matches its golden. In the other modes, it writes the golden instead.
 pub(crate) async fn check(name: &str, region: &Locator) {
     let path = in_repository(&format!("e2e/goldens/{name}.yml"));
-    if mode() != Mode::Replay {
-        // There is no golden to wait for, so the page has to come to rest.
-        let mut last = String::new();
-        while std::mem::replace(&mut last, snapshot(region).await) != last {
-            tokio::time::sleep(Duration::from_millis(500)).await;
-        }
-        return std::fs::write(path, last).unwrap();
+    if Mode::current() != Mode::Replay {
+        fs::write(path, settled_snapshot(region).await).unwrap();
+        return;
     }
-    let golden = std::fs::read_to_string(&path)
-        .unwrap_or_else(|_| panic!("The golden {name} is missing. Run `cargo xtask refresh`."));
-    eventually(async || match snapshot(region).await {
-        actual if actual == golden => Ok(()),
-        actual => Err(TextDiff::from_lines(&golden, &actual)
-            .unified_diff()
-            .header(name, "the page")
-            .to_string()),
+
+    let Ok(golden) = fs::read_to_string(&path) else {
+        panic!("The golden {name} is missing. Run `cargo xtask refresh`.");
+    };
+    eventually(async || {
+        let actual = snapshot(region).await;
+        if actual == golden {
+            return Ok(());
+        }
+        let diff = TextDiff::from_lines(&golden, &actual);
+        Err(diff.unified_diff().header(name, "the page").to_string())
     })
     .await;
+}
+
+/// With no golden to wait for, the page has to come to rest: two snapshots in a row must agree.
+async fn settled_snapshot(region: &Locator) -> String {
+    let mut previous = snapshot(region).await;
+    loop {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        let current = snapshot(region).await;
+        if current == previous {
+            return current;
+        }
+        previous = current;
+    }
 }

@@ -1,5 +1,7 @@
-//! The real binary, with a temporary home, data directory and workspace.
+//! The real binary as a process, with a temporary home, data directory and workspace. Its JSON API
+//! is in `json_api`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -7,48 +9,60 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdout, Command};
 
-use crate::{binary, eventually, with_clean_environment};
+use crate::environment::{binary, local_http_client, with_clean_environment};
+use crate::waiting::{eventually, require};
 
+/// The token of every test host's JSON API.
 pub const TOKEN: &str = "token-of-a-throwaway-host";
+
+/// What `src/server.rs` holds in a new workspace.
 pub const SERVER_FILE: &str = "fn main() {\n    serve(\"127.0.0.1:8080\");\n}\n";
 
+/// A host, which is killed when this is dropped. A change to `flags`, `launcher` or `variables`
+/// counts from the next start.
 pub struct Host {
     pub workspace: PathBuf,
-    /// They change with every start.
+    /// The host's own address, which changes with every start.
     pub url: String,
+    /// The sign-in link that the host printed at its last start.
     pub printed_link: String,
     pub flags: Vec<String>,
-    /// A command that starts it, and more for its environment.
+    /// A command that starts the binary, such as `nsenter`. It is empty if there is none.
     pub launcher: Vec<String>,
+    /// Additions to the binary's environment.
     pub variables: Vec<(&'static str, String)>,
     pub http: reqwest::Client,
     home: TempDir,
     process: Option<Child>,
 }
 
+/// How a command of the CLI ended.
+#[derive(Debug)]
+pub struct CliOutput {
+    pub succeeded: bool,
+    /// Standard output, followed by standard error.
+    pub printed: String,
+}
+
 impl Host {
+    /// Starts a host in a new workspace, which has `src/server.rs` and `AGENTS.md`.
     pub async fn start(flags: Vec<String>) -> Self {
         let home = TempDir::new().unwrap();
         let workspace = home.path().canonicalize().unwrap().join("shop");
-        std::fs::create_dir_all(workspace.join("src")).unwrap();
-        std::fs::write(workspace.join("src/server.rs"), SERVER_FILE).unwrap();
-        std::fs::write(workspace.join("AGENTS.md"), "Keep functions short.\n").unwrap();
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .build()
-            .unwrap();
-        let (url, printed_link, launcher, variables) = Default::default();
+        fs::create_dir_all(workspace.join("src")).unwrap();
+        fs::write(workspace.join("src/server.rs"), SERVER_FILE).unwrap();
+        fs::write(workspace.join("AGENTS.md"), "Keep functions short.\n").unwrap();
+
         let mut host = Self {
             workspace,
-            url,
-            printed_link,
-            launcher,
-            variables,
+            url: String::new(),
+            printed_link: String::new(),
             flags,
-            http,
+            launcher: Vec::new(),
+            variables: Vec::new(),
+            http: local_http_client(),
             home,
             process: None,
         };
@@ -56,55 +70,65 @@ impl Host {
         host
     }
 
-    /// With SIGKILL.
+    /// Kills the host with SIGKILL, if it is running.
     pub async fn kill(&mut self) {
         if let Some(mut process) = self.process.take() {
             process.kill().await.unwrap();
         }
     }
 
+    /// Kills the host, starts it again, and waits until it has printed its link.
     pub async fn restart(&mut self) {
         self.kill().await;
-        let mut command = self.command();
-        command
+
+        let mut process = self
+            .binary_command()
             .arg(&self.workspace)
             .args(["--port", "0", "--no-open"])
             .args(&self.flags)
             .arg("--data-dir")
-            .arg(self.data_dir());
-        let mut process = command
+            .arg(self.data_dir())
             .stdout(Stdio::piped())
             .kill_on_drop(true)
             .spawn()
             .unwrap();
-        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        self.printed_link = loop {
-            if let Some(link) = link_in(
-                &lines
-                    .next_line()
-                    .await
-                    .unwrap()
-                    .expect("the host prints a link"),
-            ) {
-                break link;
-            }
-        };
+
+        self.printed_link = read_link(process.stdout.take().unwrap()).await;
         self.url = self.printed_link.split("/#").next().unwrap().to_owned();
         self.process = Some(process);
     }
 
-    /// Runs `countersign ARGUMENTS` beside the host. Gives whether it succeeded, and all that it printed.
-    pub async fn run(&self, arguments: &[&str]) -> (bool, String) {
-        let output = self.beside(arguments).output().await.unwrap();
-        (
-            output.status.success(),
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
-        )
+    /// Restarts the host with these MCP servers, waits until none is starting, and returns their
+    /// list.
+    pub async fn restart_with_mcp_servers(&mut self, servers: Value) -> Value {
+        self.configure("");
+        let config = json!({"mcpServers": servers});
+        fs::write(self.config_dir().join("mcp.json"), config.to_string()).unwrap();
+
+        self.restart().await;
+        self.until_mcp_servers(|list| !list.contains("starting"))
+            .await
     }
 
-    /// The same, to be started in the workspace.
-    pub fn beside(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command();
+    /// Replaces the config file, which counts from the next start.
+    pub fn configure(&self, toml: &str) {
+        fs::create_dir_all(self.config_dir()).unwrap();
+        fs::write(self.config_dir().join("config.toml"), toml).unwrap();
+    }
+
+    /// Runs `countersign ARGUMENTS` beside the host.
+    pub async fn run(&self, arguments: &[&str]) -> CliOutput {
+        let output = self.cli_command(arguments).output().await.unwrap();
+        let both_streams = [output.stdout, output.stderr].concat();
+        CliOutput {
+            succeeded: output.status.success(),
+            printed: String::from_utf8_lossy(&both_streams).into_owned(),
+        }
+    }
+
+    /// Prepares `countersign ARGUMENTS`, to run in the workspace with the host's data directory.
+    pub fn cli_command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.binary_command();
         command
             .args(arguments)
             .arg("--data-dir")
@@ -114,51 +138,18 @@ impl Host {
         command
     }
 
-    /// The link that `countersign ARGUMENTS` prints.
+    /// Returns the link that `countersign ARGUMENTS` prints.
     pub async fn link_from(&self, arguments: &[&str]) -> String {
-        let (_, output) = self.run(arguments).await;
-        link_in(&output).unwrap_or_else(|| panic!("{output}"))
+        let printed = self.run(arguments).await.printed;
+        find_link(&printed).unwrap_or_else(|| panic!("{printed}"))
     }
 
-    /// It counts from the next start.
-    pub fn configure(&self, toml: &str) {
-        let folder = self.home().join(".config/countersign");
-        std::fs::create_dir_all(&folder).unwrap();
-        std::fs::write(folder.join("config.toml"), toml).unwrap();
-    }
-
-    /// Restarts the host with these MCP servers, and waits until none is starting.
-    pub async fn serve(&mut self, servers: Value) -> Value {
-        self.configure("");
-        std::fs::write(
-            self.home().join(".config/countersign/mcp.json"),
-            json!({"mcpServers": servers}).to_string(),
-        )
-        .unwrap();
-        self.restart().await;
-        self.servers_when(|list| !list.contains("starting")).await
-    }
-
-    pub async fn servers_when(&self, condition: impl Fn(&str) -> bool) -> Value {
-        eventually(async || {
-            let list = self.call("mcp.list", json!({})).await["servers"].take();
-            if condition(&list.to_string()) {
-                Ok(list)
-            } else {
-                Err(list.to_string())
-            }
-        })
-        .await
-    }
-
-    /// Runs a script in the workspace as the user would, and gives its output.
+    /// Runs a script in the workspace as the user would, and returns its output.
     pub fn shell(&self, script: &str) -> String {
-        let mut command = std::process::Command::new("sh");
-        command
+        let output = std::process::Command::new("sh")
             .args(["-ec", script])
             .current_dir(&self.workspace)
-            .env_clear();
-        let output = command
+            .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .env("HOME", self.home())
             .output()
@@ -167,6 +158,7 @@ impl Host {
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
+    /// Makes the workspace a git repository, with everything in it committed.
     pub fn make_repository(&self) {
         self.shell(
             "git config --global user.name Test; git config --global user.email test@example.test
@@ -178,138 +170,103 @@ impl Host {
         self.home.path()
     }
 
+    pub fn data_dir(&self) -> PathBuf {
+        self.home().join("data")
+    }
+
+    fn config_dir(&self) -> PathBuf {
+        self.home().join(".config/countersign")
+    }
+
+    /// Returns the text of a file in the workspace, which is empty if there is no such file.
+    pub fn file(&self, path: &str) -> String {
+        fs::read_to_string(self.workspace.join(path)).unwrap_or_default()
+    }
+
+    /// Waits until the workspace has a file at `path`.
+    pub async fn until_file_exists(&self, path: &str) {
+        let file = self.workspace.join(path);
+        eventually(async || require(file.exists(), format!("there is no {path}"))).await;
+    }
+
     pub fn pid(&self) -> u32 {
         self.process.as_ref().unwrap().id().unwrap()
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.pid() as i32).unwrap(), signal).unwrap();
+        let pid = Pid::from_raw(self.pid() as i32).unwrap();
+        kill_process(pid, signal).unwrap();
     }
 
-    /// Makes every write to a file fail, as on a full disk, or work again.
+    /// Makes every write to a file fail, as on a full disk, or makes writes work again.
     #[cfg(target_os = "linux")]
     pub fn set_disk_full(&self, is_full: bool) {
         use rustix::process::{Resource, Rlimit, prlimit};
-        let pid = Pid::from_raw(self.pid() as i32);
-        prlimit(
-            pid,
-            Resource::Fsize,
-            Rlimit {
-                current: is_full.then_some(0),
-                maximum: None,
-            },
-        )
-        .unwrap();
+
+        let largest_file = if is_full { Some(0) } else { None };
+        let limit = Rlimit {
+            current: largest_file,
+            maximum: None,
+        };
+        prlimit(Pid::from_raw(self.pid() as i32), Resource::Fsize, limit).unwrap();
     }
 
-    pub fn data_dir(&self) -> PathBuf {
-        self.home.path().join("data")
-    }
-
-    pub fn file(&self, path: &str) -> String {
-        std::fs::read_to_string(self.workspace.join(path)).unwrap_or_default()
-    }
-
-    /// The status and the answer.
-    pub async fn try_call(&self, name: &str, body: &Value) -> (u16, Value) {
-        let response = self
-            .http
-            .post(format!("{}/api/{name}", self.url))
-            .bearer_auth(TOKEN)
-            .json(body)
-            .send()
-            .await
-            .unwrap();
-        (response.status().as_u16(), response.json().await.unwrap())
-    }
-
-    pub async fn call(&self, name: &str, body: Value) -> Value {
-        let (status, answer) = self.try_call(name, &body).await;
-        assert_eq!(status, 200, "{answer}");
-        answer
-    }
-
-    /// Starts a session with its first message.
-    pub async fn session(&self, plan_mode: bool, text: &str) -> String {
-        let id = self
-            .call("session.create", json!({"planModeEnabled": plan_mode}))
-            .await["sessionId"]
-            .as_str()
-            .unwrap()
-            .to_owned();
-        self.prompt(&id, text).await;
-        id
-    }
-
-    pub async fn prompt(&self, session_id: &str, text: &str) {
-        self.call(
-            "session.prompt",
-            json!({"sessionId": session_id, "text": text}),
-        )
-        .await;
-    }
-
-    /// Waits until the part of `session.get` at a JSON pointer has a value, and gives the whole.
-    pub async fn until(&self, session_id: &str, pointer: &str, value: impl Into<Value>) -> Value {
-        let value = value.into();
-        eventually(async || {
-            let session = self
-                .call("session.get", json!({"sessionId": session_id}))
-                .await;
-            if session.pointer(pointer) == Some(&value) {
-                Ok(session)
-            } else {
-                Err(format!("{pointer} is not {value} in {session:#}"))
-            }
-        })
-        .await
-    }
-
-    /// The processes whose folder is the workspace. Empty where there is no /proc.
+    /// Returns the folder in `/proc` of each process that works in the workspace. The list is empty
+    /// on a system with no `/proc`.
     pub fn commands_running(&self) -> Vec<PathBuf> {
-        let processes = std::fs::read_dir("/proc")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
+        let Ok(entries) = fs::read_dir("/proc") else {
+            return Vec::new();
+        };
+
+        let mut processes = Vec::new();
+        for entry in entries.flatten() {
+            let process = entry.path();
+            if let Ok(folder) = process.join("cwd").read_link()
+                && folder == self.workspace
+            {
+                processes.push(process);
+            }
+        }
         processes
-            .filter(|process| {
-                process
-                    .join("cwd")
-                    .read_link()
-                    .is_ok_and(|folder| folder == self.workspace)
-            })
-            .collect()
     }
 
     pub async fn until_no_command_runs(&self) {
         eventually(async || {
-            Some(self.commands_running())
-                .filter(|left| !left.is_empty())
-                .map_or(Ok(()), |left| Err(format!("{left:?} still run")))
+            let running = self.commands_running();
+            require(running.is_empty(), format!("{running:?} still run"))
         })
         .await;
     }
 
-    /// It ignores SIGXFSZ, so that a file size limit gives errors, as a full disk does.
-    fn command(&self) -> Command {
+    /// Prepares the binary with no arguments. It ignores SIGXFSZ, so that a limit on the size of
+    /// files gives it errors, as a full disk does.
+    fn binary_command(&self) -> Command {
         let mut command = with_clean_environment(Command::new("sh"));
         command
             .args(["-c", "trap '' XFSZ; exec \"$@\"", "sh"])
             .args(&self.launcher)
-            .arg(binary());
-        command
-            .env("HOME", self.home.path())
-            .env("TMPDIR", self.home.path());
-        command
+            .arg(binary())
+            .env("HOME", self.home())
+            .env("TMPDIR", self.home())
             .env("COUNTERSIGN_TOKEN", TOKEN)
-            .env("COUNTERSIGN_API_KEY", "key-of-a-scripted-model");
-        command.envs(self.variables.clone());
+            .env("COUNTERSIGN_API_KEY", "key-of-a-scripted-model")
+            .envs(self.variables.clone());
         command
     }
 }
 
-fn link_in(text: &str) -> Option<String> {
+/// Reads a starting host's output until a line has a sign-in link.
+async fn read_link(output: ChildStdout) -> String {
+    let mut lines = BufReader::new(output).lines();
+    loop {
+        let line = lines.next_line().await.unwrap();
+        if let Some(link) = find_link(&line.expect("the host prints a link")) {
+            return link;
+        }
+    }
+}
+
+fn find_link(text: &str) -> Option<String> {
     text.split_whitespace()
         .find(|word| word.starts_with("http") && word.contains("/#/pair/"))
         .map(str::to_owned)

@@ -1,34 +1,37 @@
 //! The loopback server that stands in for the model. It checks each request before it answers.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
-use futures::StreamExt;
-use futures::future::OptionFuture;
+use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use crate::eventually;
 use crate::fixture::{Fixture, Reply, Source};
-use crate::wire::{Api, Call};
+use crate::recording::record_reply;
+use crate::waiting::eventually;
+use crate::wire::{Api, Call, ReplyEvents};
 
+/// A provider that plays a [`Fixture`], and keeps every request that it gets.
 #[derive(Clone)]
 pub struct Model {
     pub url: String,
     log: Arc<Mutex<Log>>,
+    /// Each permit lets one held reply finish.
     releases: Arc<Semaphore>,
 }
 
 struct Log {
     fixture: Fixture,
     requests: Vec<Value>,
-    complaints: Vec<String>,
+    /// A description of each request that was not the expected one.
+    mismatches: Vec<String>,
 }
 
 impl Model {
@@ -37,14 +40,14 @@ impl Model {
         let log = Log {
             fixture: fixture.into(),
             requests: Vec::new(),
-            complaints: Vec::new(),
+            mismatches: Vec::new(),
         };
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let model = Self {
-            url,
+            url: format!("http://{}", listener.local_addr().unwrap()),
             log: Arc::new(Mutex::new(log)),
             releases: Arc::new(Semaphore::new(0)),
         };
+
         let router = Router::new()
             .fallback(answer)
             .layer(DefaultBodyLimit::disable())
@@ -53,18 +56,26 @@ impl Model {
         model
     }
 
+    /// Returns the flags with which a host uses this model.
     pub fn flags(&self) -> Vec<String> {
-        let Fixture { api, model, .. } = &self.log.lock().unwrap().fixture;
-        [
+        let log = self.log();
+        let api = log.fixture.api.flag();
+        let flags = [
             "--api",
-            &api.flag(),
+            api,
             "--base-url",
             &self.url,
             "--model",
-            model,
-        ]
-        .map(str::to_owned)
-        .to_vec()
+            &log.fixture.model,
+        ];
+        flags.map(str::to_owned).to_vec()
+    }
+
+    /// Returns the same flags, followed by one more.
+    pub fn flags_with(&self, extra: &str) -> Vec<String> {
+        let mut flags = self.flags();
+        flags.push(extra.to_owned());
+        flags
     }
 
     /// Lets one held reply finish.
@@ -72,186 +83,166 @@ impl Model {
         self.releases.add_permits(1);
     }
 
-    /// Waits for the request with this number, from 1.
+    /// Waits for the request with this number, counting from 1, and returns it.
     pub async fn request(&self, number: usize) -> Value {
         eventually(async || {
-            let log = self.log.lock().unwrap();
-            log.requests
-                .get(number - 1)
-                .cloned()
-                .ok_or(format!("request {number} never came. {:?}", log.complaints))
+            let log = self.log();
+            match log.requests.get(number - 1) {
+                Some(request) => Ok(request.clone()),
+                None => Err(format!("request {number} never came. {:?}", log.mismatches)),
+            }
         })
         .await
     }
 
+    /// Returns the requests so far.
     pub fn requests(&self) -> Vec<Value> {
-        self.log.lock().unwrap().requests.clone()
+        self.log().requests.clone()
     }
 
-    /// The roles and texts that follow the model's last reply in a Chat Completions request.
-    pub async fn news(&self, number: usize) -> Vec<String> {
-        let line = |message: &Value| {
-            format!(
-                "{}: {}",
-                message["role"].as_str().unwrap(),
-                message["content"].as_str().unwrap()
-            )
-        };
-        news(Api::Chat, &self.request(number).await)
-            .iter()
-            .map(line)
-            .collect()
+    /// Waits for a Chat Completions request, and returns the messages that follow the model's last
+    /// reply in it, each as "role: text".
+    pub async fn new_messages(&self, number: usize) -> Vec<String> {
+        let request = self.request(number).await;
+        let mut lines = Vec::new();
+        for message in Api::Chat.new_messages(&request) {
+            let role = message["role"].as_str().unwrap();
+            let text = message["content"].as_str().unwrap();
+            lines.push(format!("{role}: {text}"));
+        }
+        lines
     }
 
-    /// Fails if a request was not the expected one, or a reply was left unused.
+    /// Fails if a request was not the expected one, or a reply was left unused. After a recording,
+    /// it writes the fixture.
     pub fn verify(&self) {
-        let Log {
-            fixture,
-            requests,
-            complaints,
-        } = &*self.log.lock().unwrap();
-        assert!(complaints.is_empty(), "{complaints:#?}");
-        match &fixture.source {
+        let log = self.log();
+        assert!(log.mismatches.is_empty(), "{:#?}", log.mismatches);
+        match &log.fixture.source {
             Source::Replies => assert_eq!(
-                requests.len(),
-                fixture.replies.len(),
+                log.requests.len(),
+                log.fixture.replies.len(),
                 "replies were left unused"
             ),
-            Source::Provider { file, .. } => std::fs::write(file, fixture.to_json()).unwrap(),
+            Source::Provider { file, .. } => std::fs::write(file, log.fixture.to_json()).unwrap(),
             Source::Rule(_) => {}
         }
     }
 
-    async fn reply_to(&self, path: &str, request: Value) -> Reply {
-        let (api, source) = {
-            let fixture = &self.log.lock().unwrap().fixture;
-            (fixture.api, fixture.source.clone())
-        };
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap()
+    }
+
+    async fn reply_to(&self, api: Api, path: &str, request: Value) -> Reply {
+        let source = self.log().fixture.source.clone();
         match source {
+            Source::Replies => self.log().next_scripted_reply(request),
             Source::Rule(rule) => {
-                self.log.lock().unwrap().requests.push(request.clone());
-                return rule(&request);
+                self.log().requests.push(request.clone());
+                rule(&request)
             }
             Source::Provider { base_url, .. } => {
-                let reply = record(api, &format!("{base_url}{path}"), &request).await;
-                self.log.lock().unwrap().fixture.replies.push(reply);
+                let reply = record_reply(api, &format!("{base_url}{path}"), &request).await;
+                let mut log = self.log();
+                log.fixture.replies.push(reply);
+                log.next_scripted_reply(request)
             }
-            Source::Replies => {}
         }
-        let (news, mut log) = (
-            texts(&json!(news(api, &request))).join("\n"),
-            self.log.lock().unwrap(),
-        );
-        log.requests.push(request);
-        let number = log.requests.len();
-        let reply = log.fixture.replies.get(number - 1).cloned();
-        reply
-            .clone()
-            .filter(|reply| news.contains(&reply.expects))
-            .unwrap_or_else(|| {
-                let complaint = format!(
-                    "Request {number} should have {:?}, but has: {news}",
-                    reply.map(|reply| reply.expects)
-                );
-                log.complaints.push(complaint.clone());
-                Reply::default().fails(400, &complaint)
-            })
+    }
+
+    /// Streams a reply as server-sent events. `turn` makes its ids unique in the conversation.
+    fn stream_reply(self, api: Api, turn: usize, reply: Reply) -> Body {
+        let pace = reply.pace;
+        let is_held = reply.is_held;
+        let events = events_of(api, turn, reply);
+        let opening: Vec<String> = events
+            .opening
+            .iter()
+            .map(|event| api.frame(event))
+            .collect();
+        let closing: String = events
+            .closing
+            .iter()
+            .map(|event| api.frame(event))
+            .collect();
+
+        let opening = stream::iter(opening).then(move |frame| async move {
+            if let Some(pace) = pace {
+                tokio::time::sleep(pace).await;
+            }
+            frame
+        });
+        let closing = stream::once(async move {
+            if is_held {
+                self.releases.acquire().await.unwrap().forget();
+            }
+            closing + api.ending()
+        });
+        Body::from_stream(opening.chain(closing).map(Ok::<String, Infallible>))
+    }
+}
+
+impl Log {
+    /// Keeps the request, and returns the next reply if that expects it. Otherwise it notes the
+    /// mismatch and returns an error for the host.
+    fn next_scripted_reply(&mut self, request: Value) -> Reply {
+        let new_text = self.fixture.api.new_texts(&request).join("\n");
+        self.requests.push(request);
+        let number = self.requests.len();
+
+        let reply = self.fixture.replies.get(number - 1);
+        if let Some(reply) = reply
+            && new_text.contains(&reply.expects)
+        {
+            return reply.clone();
+        }
+
+        let expected = reply.map(|reply| &reply.expects);
+        let mismatch = format!("Request {number} should have {expected:?}, but has: {new_text}");
+        let refusal = Reply::default().fails(400, &mismatch);
+        self.mismatches.push(mismatch);
+        refusal
     }
 }
 
 async fn answer(State(model): State<Model>, uri: Uri, Json(request): Json<Value>) -> Response {
-    let api = model.log.lock().unwrap().fixture.api;
+    let api = model.log().fixture.api;
     let turn = api.history(&request).len();
-    let reply = model.reply_to(uri.path(), request).await;
-    if let Some(status) = reply.status {
+    let reply = model.reply_to(api, uri.path(), request).await;
+
+    if let Some(status) = reply.error_status {
+        let status = StatusCode::from_u16(status).unwrap();
+        let headers = [("retry-after", reply.retry_after_seconds.to_string())];
         let body = Json(json!({"error": {"message": reply.text}}));
-        return (
-            StatusCode::from_u16(status).unwrap(),
-            [("retry-after", reply.retry_after.to_string())],
-            body,
-        )
-            .into_response();
+        return (status, headers, body).into_response();
     }
-    let call = |(index, (name, arguments)): (usize, (String, Value))| Call {
-        id: format!("call_{turn}_{index}"),
-        name,
-        arguments: arguments.to_string(),
-    };
-    let calls: Vec<Call> = reply.calls.into_iter().enumerate().map(call).collect();
-    let id = format!("msg_{turn}");
-    let events = match (reply.events.is_empty(), reply.text.is_empty()) {
-        (true, _) => api.events(&id, &reply.text, &calls),
-        (false, true) => [reply.events, Vec::new()],
-        (false, false) => [reply.events, api.events(&id, &reply.text, &calls).concat()],
-    };
-    let [first, rest] = events.map(|events| {
-        events
-            .iter()
-            .map(|event| api.frame(event))
-            .collect::<Vec<String>>()
-    });
-    let rest = futures::stream::once(async move {
-        if reply.is_held {
-            model.releases.acquire().await.unwrap().forget();
-        }
-        rest.concat() + api.ending()
-    });
-    let first = futures::stream::iter(first).then(move |event| async move {
-        OptionFuture::from(reply.pace.map(tokio::time::sleep)).await;
-        event
-    });
-    let body = Body::from_stream(first.chain(rest).map(Ok::<String, Infallible>));
-    ([("content-type", "text/event-stream")], body).into_response()
+
+    let headers = [("content-type", "text/event-stream")];
+    (headers, model.stream_reply(api, turn, reply)).into_response()
 }
 
-/// Keeps no header, and of the request only the start of its newest text, so no key reaches the fixture.
-async fn record(api: Api, url: &str, request: &Value) -> Reply {
-    let key =
-        std::env::var("COUNTERSIGN_API_KEY").unwrap_or_else(|_| "no-key-was-given".to_owned());
-    let post = reqwest::Client::new().post(url).json(request);
-    let post = match api {
-        Api::Messages => post
-            .header("x-api-key", &key)
-            .header("anthropic-version", "2023-06-01"),
-        _ => post.bearer_auth(&key),
-    };
-    let body = post
-        .send()
-        .await
-        .unwrap()
-        .error_for_status()
-        .unwrap()
-        .text()
-        .await
-        .unwrap()
-        .replace(&key, "[key]");
-    let events = body
-        .lines()
-        .filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok())
-        .collect();
-    let newest = texts(&json!(news(api, request)))
-        .into_iter()
-        .max_by_key(String::len)
-        .unwrap_or_default();
-    Reply {
-        expects: newest.chars().take_while(|c| *c != '/').take(60).collect(),
-        events,
-        ..Reply::default()
+fn events_of(api: Api, turn: usize, reply: Reply) -> ReplyEvents {
+    let mut calls = Vec::new();
+    for (index, call) in reply.calls.into_iter().enumerate() {
+        calls.push(Call {
+            id: format!("call_{turn}_{index}"),
+            name: call.name,
+            arguments: call.arguments.to_string(),
+        });
     }
-}
+    let scripted = api.events(&format!("msg_{turn}"), &reply.text, &calls);
+    if reply.events.is_empty() {
+        return scripted;
+    }
 
-fn news(api: Api, request: &Value) -> &[Value] {
-    let is_ours = |item: &Value| {
-        item["role"] == "assistant" || item["role"] == "system" || item["type"] == "function_call"
-    };
-    api.history(request).rsplit(is_ours).next().unwrap()
-}
-
-fn texts(value: &Value) -> Vec<String> {
-    match value {
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(fields) => fields.values().flat_map(texts).collect(),
-        _ => Vec::new(),
+    // The reply's own events come first. They are the whole reply, unless it has a text too.
+    let mut closing = Vec::new();
+    if !reply.text.is_empty() {
+        closing.extend(scripted.opening);
+        closing.extend(scripted.closing);
+    }
+    ReplyEvents {
+        opening: reply.events,
+        closing,
     }
 }

@@ -1,219 +1,255 @@
-//! An outside agent that a test plays. The host starts a real process, which only relays its standard streams.
+//! An outside agent that a test plays, one message of the Agent Client Protocol at a time.
+//!
+//! The host starts a real process, which only relays its standard streams to the test's socket.
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 
-use crate::PATIENCE;
+use crate::waiting::TIMEOUT;
 
+/// The agent as a host's config names it. Each time that the host starts it, the test gets a
+/// [`PuppetProcess`].
 pub struct Puppet {
     listener: TcpListener,
-    /// Its answer to `initialize`.
-    pub greeting: Value,
+    /// The answer to `initialize`, in which a test can change what the agent is able to do.
+    pub initialize_result: Value,
 }
 
-/// One process of it. Dropping this makes it crash.
-pub struct Performance {
+/// One running process of a [`Puppet`]. Dropping this makes the process crash.
+pub struct PuppetProcess {
     stream: BufReader<TcpStream>,
+    /// The mode that the host set last.
     pub mode: String,
+    /// The model that the host set last.
     pub model: String,
-    /// The method with which its conversation was opened.
+    /// The method with which the host opened the conversation, such as `session/resume`.
     pub opened_by: String,
-    prompt: Value,
+    /// The host's last `session/prompt` request.
+    last_prompt: Value,
 }
 
 impl Puppet {
     pub async fn new() -> Self {
-        let able = json!({"sessionCapabilities": {"resume": {}}});
-        let greeting = json!({"protocolVersion": 1, "agentCapabilities": able, "_meta": {"steering": {"supported": true}}});
         Self {
             listener: TcpListener::bind("127.0.0.1:0").await.unwrap(),
-            greeting,
+            initialize_result: json!({
+                "protocolVersion": 1,
+                "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
+                "_meta": {"steering": {"supported": true}},
+            }),
         }
     }
 
-    /// A config file that makes it the default agent. More keys of its table may follow.
+    /// Returns a config file that makes this the default agent. More keys of the agent's table may
+    /// be appended to it.
     pub fn config(&self) -> String {
         let port = self.listener.local_addr().unwrap().port();
         let relay = format!(
-            "exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3; echo Error: out of memory >&2; exit 3"
+            "exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3; \
+             echo Error: out of memory >&2; exit 3"
         );
         format!(
             "agent = 'puppet'\n[agents.puppet]\ntitle = 'Puppet'\ncommand = \"bash -c '{relay}'\"\n"
         )
     }
 
-    /// Waits for the host to start it, and greets it.
-    pub async fn greet(&self) -> Performance {
-        let (stream, _) = timeout(PATIENCE, self.listener.accept())
-            .await
-            .expect("the host starts the agent")
-            .unwrap();
-        let (mode, model, opened_by, prompt) = (
-            "auto".to_owned(),
-            "small".to_owned(),
-            String::new(),
-            Value::Null,
-        );
-        let mut agent = Performance {
+    /// Waits for the host to start the agent, and answers `initialize`.
+    pub async fn initialize(&self) -> PuppetProcess {
+        let accepted = timeout(TIMEOUT, self.listener.accept()).await;
+        let (stream, _) = accepted.expect("the host starts the agent").unwrap();
+        let mut agent = PuppetProcess {
             stream: BufReader::new(stream),
-            mode,
-            model,
-            opened_by,
-            prompt,
+            mode: "auto".to_owned(),
+            model: "small".to_owned(),
+            opened_by: String::new(),
+            last_prompt: Value::Null,
         };
+
         let request = agent.expect("initialize").await;
-        agent.answer(&request, self.greeting.clone()).await;
+        agent.answer(&request, self.initialize_result.clone()).await;
         agent
     }
 
-    /// The same, and opens or resumes its conversation.
-    pub async fn start(&self) -> Performance {
-        let mut agent = self.greet().await;
+    /// Initializes the agent, and lets the host open or resume its conversation.
+    pub async fn start(&self) -> PuppetProcess {
+        let mut agent = self.initialize().await;
         agent.open().await;
         agent
     }
 }
 
-impl Performance {
+impl PuppetProcess {
+    /// Grants the host's request to open or resume a conversation.
     pub async fn open(&mut self) {
         let request = self.read().await.unwrap();
         self.opened_by = request["method"].as_str().unwrap().to_owned();
-        let id = format!("talk-{}", self.stream.get_ref().peer_addr().unwrap().port());
-        self.answer(
-            &request,
-            json!({"sessionId": id, "configOptions": self.options()}),
-        )
-        .await;
+
+        let port = self.stream.get_ref().peer_addr().unwrap().port();
+        let result =
+            json!({"sessionId": format!("talk-{port}"), "configOptions": self.config_options()});
+        self.answer(&request, result).await;
     }
 
-    /// The host's next message but for those that set an option. `None` once the process has been ended.
+    /// Returns the host's next message, or `None` once the process has been ended. A request to set
+    /// an option is granted and not returned.
     pub async fn read(&mut self) -> Option<Value> {
         loop {
-            let mut line = String::new();
-            timeout(PATIENCE, self.stream.read_line(&mut line))
-                .await
-                .expect("the host writes")
-                .ok()
-                .filter(|read| *read > 0)?;
-            let message: Value = serde_json::from_str(&line).unwrap();
+            let message = self.read_any().await?;
             if message["method"] != "session/set_config_option" {
                 return Some(message);
             }
-            let option = if message["params"]["configId"] == "mode" {
-                &mut self.mode
-            } else {
-                &mut self.model
-            };
-            *option = message["params"]["value"].as_str().unwrap().to_owned();
-            self.answer(&message, json!({"configOptions": self.options()}))
-                .await;
+            self.set_config_option(&message).await;
         }
     }
 
+    async fn read_any(&mut self) -> Option<Value> {
+        let mut line = String::new();
+        let read = timeout(TIMEOUT, self.stream.read_line(&mut line)).await;
+        match read.expect("the host writes") {
+            Ok(0) | Err(_) => None,
+            Ok(_) => Some(serde_json::from_str(&line).unwrap()),
+        }
+    }
+
+    async fn set_config_option(&mut self, request: &Value) {
+        let value = request["params"]["value"].as_str().unwrap().to_owned();
+        if request["params"]["configId"] == "mode" {
+            self.mode = value;
+        } else {
+            self.model = value;
+        }
+        let result = json!({"configOptions": self.config_options()});
+        self.answer(request, result).await;
+    }
+
+    /// Returns the host's next message, which must have this method.
     pub async fn expect(&mut self, method: &str) -> Value {
         let message = self.read().await.expect("the agent still runs");
         assert_eq!(message["method"], method, "{message}");
         message
     }
 
-    /// Its texts, joined.
+    /// Expects a prompt, and returns its texts, joined.
     pub async fn prompt(&mut self) -> String {
-        self.prompt = self.expect("session/prompt").await;
-        let blocks = self.prompt["params"]["prompt"].as_array().unwrap();
-        blocks
+        self.last_prompt = self.expect("session/prompt").await;
+        let blocks = self.last_prompt["params"]["prompt"].as_array().unwrap();
+        let texts: Vec<&str> = blocks
             .iter()
             .filter_map(|block| block["text"].as_str())
-            .collect::<Vec<&str>>()
-            .join("\n")
+            .collect();
+        texts.join("\n")
     }
 
+    /// Writes a line as it is. It is no error if the host has ended the process.
     pub async fn write(&mut self, line: &str) {
         let _ = self.stream.write_all(format!("{line}\n").as_bytes()).await;
     }
 
     pub async fn answer(&mut self, request: &Value, result: Value) {
-        self.write(&json!({"jsonrpc": "2.0", "id": request["id"], "result": result}).to_string())
-            .await;
+        let response = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
+        self.write(&response.to_string()).await;
     }
 
+    /// Answers a request with a JSON-RPC error.
     pub async fn refuse(&mut self, request: &Value, code: i32, message: &str) {
-        self.write(
-            &json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": message}}).to_string(),
-        )
-        .await;
+        let error = json!({"code": code, "message": message});
+        let response = json!({"jsonrpc": "2.0", "id": request["id"], "error": error});
+        self.write(&response.to_string()).await;
     }
 
+    /// Sends a `session/update` of this kind, with these fields.
     pub async fn update(&mut self, kind: &str, mut update: Value) {
         update["sessionUpdate"] = kind.into();
-        let params = json!({"sessionId": self.prompt["params"]["sessionId"], "update": update});
-        self.write(
-            &json!({"jsonrpc": "2.0", "method": "session/update", "params": params}).to_string(),
-        )
-        .await;
+        let params = json!({"sessionId": self.session_id(), "update": update});
+        let notification = json!({"jsonrpc": "2.0", "method": "session/update", "params": params});
+        self.write(&notification.to_string()).await;
     }
 
     pub async fn say(&mut self, text: &str) {
-        self.update(
-            "agent_message_chunk",
-            json!({"content": {"type": "text", "text": text}}),
-        )
-        .await;
+        let chunk = json!({"content": {"type": "text", "text": text}});
+        self.update("agent_message_chunk", chunk).await;
     }
 
+    /// Ends the turn, by answering the last prompt with this stop reason.
     pub async fn end(&mut self, reason: &str) {
-        self.answer(&self.prompt.clone(), json!({"stopReason": reason}))
-            .await;
+        let prompt = self.last_prompt.clone();
+        self.answer(&prompt, json!({"stopReason": reason})).await;
     }
 
+    /// Says a last text, and ends the turn in the usual way.
     pub async fn finish(&mut self, text: &str) {
         self.say(text).await;
         self.end("end_turn").await;
     }
 
-    /// Asks for permission. The first choices are those that must never be taken.
+    /// Asks for permission to make a tool call. The first three options are ones that the host
+    /// must never take.
     pub async fn ask(&mut self, call: Value) {
         let options = [
-            ("bypass-permissions", "allow_always"),
-            ("clear-context", "allow_always"),
-            ("never", "reject_always"),
-            ("once", "allow_once"),
-            ("no", "reject_once"),
+            permission_option("bypass-permissions", "allow_always"),
+            permission_option("clear-context", "allow_always"),
+            permission_option("never", "reject_always"),
+            permission_option("once", "allow_once"),
+            permission_option("no", "reject_once"),
         ];
-        let options = options.map(|(id, kind)| json!({"optionId": id, "name": id, "kind": kind}));
-        let params = json!({"sessionId": self.prompt["params"]["sessionId"], "toolCall": call, "options": options});
-        let request = json!({"jsonrpc": "2.0", "id": call["toolCallId"], "method": "session/request_permission", "params": params});
+        let request = json!({
+            "jsonrpc": "2.0",
+            "id": call["toolCallId"],
+            "method": "session/request_permission",
+            "params": {"sessionId": self.session_id(), "toolCall": call, "options": options},
+        });
         self.write(&request.to_string()).await;
     }
 
+    /// Asks for permission to leave plan mode with this plan.
     pub async fn propose(&mut self, plan: &str) {
-        self.ask(json!({"toolCallId": "plan", "kind": "switch_mode", "title": "Ready?", "rawInput": {"plan": plan}}))
-            .await;
+        let call = json!({
+            "toolCallId": "plan",
+            "kind": "switch_mode",
+            "title": "Ready?",
+            "rawInput": {"plan": plan},
+        });
+        self.ask(call).await;
     }
 
-    /// The id of the choice that the host took, or "cancelled".
+    /// Reads the answer to a request for permission. Returns the id of the option that the host
+    /// took, or "cancelled".
     pub async fn choice(&mut self) -> String {
         let message = self.read().await.expect("the agent still runs");
         let outcome = &message["result"]["outcome"];
-        outcome["optionId"]
-            .as_str()
-            .or(outcome["outcome"].as_str())
-            .unwrap_or_else(|| panic!("{message}"))
-            .to_owned()
+        let choice = outcome["optionId"].as_str().or(outcome["outcome"].as_str());
+        choice.unwrap_or_else(|| panic!("{message}")).to_owned()
     }
 
-    fn options(&self) -> Value {
-        let select = |id: &str, current: &str, values: &[&str]| {
-            let values: Value = values
-                .iter()
-                .map(|value| json!({"value": value, "name": value}))
-                .collect();
-            json!({"id": id, "name": id, "category": id, "type": "select", "currentValue": current, "options": values})
-        };
+    fn session_id(&self) -> &Value {
+        &self.last_prompt["params"]["sessionId"]
+    }
+
+    fn config_options(&self) -> Value {
         json!([
-            select("mode", &self.mode, &["auto", "default", "plan"]),
-            select("model", &self.model, &["small", "large"])
+            select_option("mode", &self.mode, &["auto", "default", "plan"]),
+            select_option("model", &self.model, &["small", "large"]),
         ])
     }
+}
+
+fn permission_option(id: &str, kind: &str) -> Value {
+    json!({"optionId": id, "name": id, "kind": kind})
+}
+
+fn select_option(id: &str, current: &str, values: &[&str]) -> Value {
+    let options: Value = values
+        .iter()
+        .map(|value| json!({"value": value, "name": value}))
+        .collect();
+    json!({
+        "id": id,
+        "name": id,
+        "category": id,
+        "type": "select",
+        "currentValue": current,
+        "options": options,
+    })
 }

@@ -1,93 +1,106 @@
-//! The header: the session's title and place, and its buttons.
+//! The header: the session's title, where it works, and its buttons.
 
 use icondata_lu::{LuGitBranch, LuMenu};
 use leptos::prelude::*;
+use protocol::SessionStatus;
 use protocol::inspect::Query;
-use protocol::inspected::Answer;
-use protocol::{Place, SessionStatus};
 
-use super::use_page;
-use crate::changes::ChangesButton;
-use crate::js;
-use crate::keyboard::Act;
-use crate::library::SessionMenu;
-use crate::models::ModelButton;
-use crate::reactive::{effect, memo};
-use crate::state::use_app;
-use crate::text::{folder_name, label, title_or_new};
-use crate::widgets::{button, icon_button, live, when};
+use crate::browser::js;
+use crate::features::changes::ChangesButton;
+use crate::features::keyboard::UserCommand;
+use crate::features::manage::SessionMenu;
+use crate::features::models::ModelButton;
+use crate::state::{App, Page, use_app, use_page};
+use crate::text::{format, t};
+use crate::ui::IconButton;
 
 #[component]
 pub fn Header() -> impl IntoView {
-    let (app, page) = (use_app(), use_page());
-    let (title, workspace) = (
-        app.watch(|screen| screen.title.clone()),
-        app.watch(|screen| screen.home.clone()),
-    );
-    let title = move || title_or_new(&title.read());
-    let waiting = memo(move || app.fleet.waiting());
-    effect(move || {
-        let count = Some(waiting.get())
-            .filter(|count| *count > 0)
-            .map(|count| format!("({count}) "))
-            .unwrap_or_default();
-        document().set_title(&format!("{count}{} · Countersign", title()));
-    });
-    effect(move || {
-        drop(js::call(
-            &js::global("navigator"),
-            "setAppBadge",
-            &[(waiting.get() as u32).into()],
-        ))
-    });
-    // A command may have changed the branch, or the folder.
-    let turn =
-        app.watch(|screen| (!screen.title.is_empty()).then_some((screen.status, screen.is_acting)));
-    let asked = app.inspect(move || turn.get().map(|_| Query::Place(false)));
-    effect(move || {
-        page.place
-            .set(if let Some(Answer::Place(place)) = asked.answer.get() {
-                place
-            } else {
-                Place::default()
-            })
-    });
-    let place = move || {
-        let parts = [
-            if app.fleet.has_several() {
-                app.name.get()
-            } else {
-                String::new()
-            },
-            folder_name(&workspace.get()),
-            page.place.get().branch,
-        ];
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<String>>()
-            .join(" · ")
+    let app = use_app();
+    let page = use_page();
+    let title = Memo::new(move |_| format::session_title(&app.screen.read().title));
+    let workspace = app.select(|screen| screen.home.clone());
+    let waiting_count = Memo::new(move |_| app.hosts.waiting_count());
+
+    show_outside_page(title, waiting_count);
+    keep_place_current(app, page);
+
+    let location = move || {
+        let mut parts = Vec::new();
+        if app.hosts.has_several() {
+            parts.push(app.name.get());
+        }
+        parts.push(format::folder_name(&workspace.read()));
+        parts.push(page.place.get().branch);
+        parts.retain(|part| !part.is_empty());
+        parts.join(" · ")
     };
-    let worktree = move || {
-        icon_button(LuGitBranch, label!(worktree), move || {
-            Act::Worktree.run(app, page)
-        })
+    // On a phone the session list is out of sight, so its button gets a mark.
+    let is_needed_elsewhere = move || {
+        let is_waiting_here = app.screen.read().status == SessionStatus::Waiting;
+        waiting_count.get() > usize::from(is_waiting_here)
     };
-    // On a phone the list is out of sight.
-    let is_needed_elsewhere =
-        move || waiting.get() > usize::from(app.screen.read().status == SessionStatus::Waiting);
-    let badge = || html! { <span class="pill">{label!(demo_badge)}</span> }.into_any();
-    html! {
+
+    view! {
         <header class="top row" class:needed=is_needed_elsewhere>
-            {button("square phone", Some(LuMenu), label!(show_sessions), move || page.is_drawer_open.set(true))}
-            <h1 class="clip">{live(title)}</h1>
-            <small class="clip" class:desktop=move || !app.fleet.has_several() title=workspace>{live(place)}</small>
+            <IconButton
+                class="square phone"
+                icon=LuMenu
+                label=move || t!("show-sessions")
+                on_click=move || page.is_drawer_open.set(true)
+            />
+            <h1 class="clip">{title}</h1>
+            <small class="clip" class:desktop=move || !app.hosts.has_several() title=workspace>
+                {location}
+            </small>
             <span class="grow"></span>
-            {when(move || app.screen.read().demo, badge)}
-            <span class="row desktop">{when(move || Act::Worktree.is_possible(app), worktree)}</span>
+            <Show when=move || app.screen.read().demo>
+                <span class="pill">{move || t!("demo-badge")}</span>
+            </Show>
+            <span class="row desktop">
+                <Show when=move || UserCommand::Worktree.is_available(app)>
+                    <IconButton
+                        icon=LuGitBranch
+                        label=move || t!("worktree")
+                        on_click=move || UserCommand::Worktree.run(app, page)
+                    />
+                </Show>
+            </span>
             <ChangesButton />
             <ModelButton />
             <SessionMenu />
         </header>
     }
+}
+
+/// Puts the title and the number of waiting sessions on the tab, and that number on the app's icon.
+fn show_outside_page(title: Memo<String>, waiting_count: Memo<usize>) {
+    Effect::new(move || {
+        let prefix = match waiting_count.get() {
+            0 => String::new(),
+            count => format!("({count}) "),
+        };
+        document().set_title(&format!("{prefix}{} · Countersign", title.get()));
+    });
+    Effect::new(move || {
+        let count = waiting_count.get() as u32;
+        drop(js::call(
+            &js::global("navigator"),
+            "setAppBadge",
+            &[count.into()],
+        ));
+    });
+}
+
+/// Asks for the session's place whenever its status changes, since a command may have changed the
+/// branch or the folder.
+fn keep_place_current(app: App, page: Page) {
+    let progress = app.select(|screen| {
+        if screen.title.is_empty() {
+            return None;
+        }
+        Some((screen.status, screen.is_acting))
+    });
+    let inspection = app.inspect(move || progress.get().map(|_| Query::Place(false)));
+    Effect::new(move || page.place.set(inspection.place().unwrap_or_default()));
 }

@@ -1,8 +1,8 @@
-//! The page's frame: the session list, the header, the banners and the settings.
+//! The frame of the page, which lays out the session list, the header and every feature.
 
+mod announcer;
 mod banners;
 mod header;
-mod page;
 mod settings;
 mod sidebar;
 
@@ -10,168 +10,161 @@ use gloo_events::EventListener;
 use leptos::prelude::*;
 use protocol::{Rights, SessionStatus};
 
+use self::announcer::Announcer;
 use self::banners::Banners;
 use self::header::Header;
-pub use self::page::{Page, use_page};
-use self::settings::Settings;
-pub use self::sidebar::Hosts;
+use self::settings::SettingsDialog;
 use self::sidebar::Sidebar;
-use crate::changes::{ChangesPanel, FileDialog, RewindDialog};
-use crate::composer::Bottom;
-use crate::devices::Devices;
-use crate::keyboard::{Palette, Shortcuts};
-use crate::library::SessionDialogs;
-use crate::models::{ConnectModel, Servers};
-use crate::plan::TaskDialog;
-use crate::reactive::{effect, memo};
-use crate::state::{Fleet, Reach, Stage, use_app};
-use crate::text::tr;
-use crate::transcript::{AttachmentDialog, Transcript};
-use crate::welcome::{SignedOut, Welcome};
-use crate::widgets::live;
+use crate::browser;
+use crate::features::attachments::AttachmentDialog;
+use crate::features::changes::{ChangesPanel, FileDialog, RewindDialog};
+use crate::features::composer::ComposerArea;
+use crate::features::devices::DevicesDialog;
+use crate::features::keyboard::{PaletteDialog, Shortcuts};
+use crate::features::manage::SessionDialogs;
+use crate::features::models::{ConnectModelDialog, McpServersDialog};
+use crate::features::plan::TasksDialog;
+use crate::features::transcript::Transcript;
+use crate::features::welcome::{SignedOut, Welcome};
+use crate::state::{App, ConnectionStatus, Hosts, Page, Stage};
 
-#[component]
-pub fn Shell() -> impl IntoView {
-    let fleet = Fleet::start();
-    fit_above_keyboard();
-    let is_signed_out =
-        memo(move || !matches!(fleet.stage.get(), Stage::Showing(app) if !app.is_signed_out()));
-    // An app that shows has signed in, so its tab may be closed.
-    let is_starting = memo(move || match fleet.stage.get() {
-        Stage::Showing(app) => app.reach.get() == Reach::Pairing,
-        stage => stage == Stage::Starting,
-    });
-    live(move || {
-        let (stage, is_signed_out) = (
-            Some(fleet.stage.get()).filter(|_| !is_starting.get())?,
-            is_signed_out.get(),
-        );
-        document()
-            .get_element_by_id("placeholder")
-            .iter()
-            .for_each(|placeholder| placeholder.remove());
-        Some(untrack(|| match stage {
-            Stage::Showing(app) if !is_signed_out => {
-                provide_context(app);
-                provide_context(Page::default());
-                Frame().into_any()
-            }
-            _ => SignedOut().into_any(),
-        }))
-    })
+/// What fills the window.
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    /// The first paint of `index.html` stays.
+    Placeholder,
+    SignedOut,
+    Host(App),
 }
 
+/// The root of the app.
 #[component]
-fn Frame() -> impl IntoView {
-    let (app, page) = (use_app(), use_page());
-    effect(move || {
+pub fn Shell() -> impl IntoView {
+    crate::settings::apply_to_document();
+    let hosts = Hosts::start();
+    provide_context(hosts);
+    fit_above_keyboard();
+
+    let content = Memo::new(move |_| match hosts.stage.get() {
+        Stage::Starting => Content::Placeholder,
+        Stage::NoStorage | Stage::NoHost(_) => Content::SignedOut,
+        Stage::Showing(app) => match app.connection.get() {
+            // The frame shows only once pairing is done, so that its tab may then be closed.
+            ConnectionStatus::Pairing => Content::Placeholder,
+            ConnectionStatus::SignedOut(_) => Content::SignedOut,
+            _ => Content::Host(app),
+        },
+    });
+
+    move || match content.get() {
+        Content::Placeholder => ().into_any(),
+        Content::SignedOut => {
+            remove_placeholder();
+            view! { <SignedOut /> }.into_any()
+        }
+        Content::Host(app) => {
+            remove_placeholder();
+            view! { <Frame app /> }.into_any()
+        }
+    }
+}
+
+/// The whole page for one host. Everything inside finds its [`App`] and [`Page`] in context.
+#[component]
+fn Frame(app: App) -> impl IntoView {
+    let page = Page::new(app);
+    provide_context(app);
+    provide_context(page);
+
+    Effect::new(move || {
         app.session_id.track();
-        page.changes.set(None);
-        page.rewind.set(None);
-        page.file.set(None);
-        page.attachment.set(None);
-        [
-            page.is_rename_open,
-            page.is_delete_open,
-            page.is_export_open,
-            page.is_worktree_open,
-        ]
-        .into_iter()
-        .for_each(|it| it.set(false));
+        page.close_session_views();
     });
-    let (is_unread, visibility) = (
-        memo(move || app.screen.read().unread.then(|| app.session_id.get())),
-        Trigger::new(),
-    );
-    effect(move || {
-        visibility.track();
-        (is_unread.read().is_some()
-            && app.is_online()
-            && app.may(Rights::Approve)
-            && !document().hidden())
-        .then(|| app.mark_read())
-    });
-    let fire = |(event, trigger): (&'static str, Trigger)| {
-        EventListener::new(&document(), event, move |_| trigger.notify())
+    mark_read_when_seen(app);
+    browser::on_document("selectionchange", move |_| page.selection_changed.notify());
+
+    // This is not a `<Show>`, because each session gets a transcript of its own.
+    let session = move || {
+        if app.is_new_session() {
+            view! { <Welcome /> }.into_any()
+        } else {
+            view! { <Transcript /> }.into_any()
+        }
     };
-    StoredValue::new_local(
-        [
-            ("visibilitychange", visibility),
-            ("selectionchange", page.selection),
-        ]
-        .map(fire),
-    );
-    let content = move || {
-        let is_new = app.session_id.with(String::is_empty);
-        untrack(|| {
-            if is_new {
-                Welcome().into_any()
-            } else {
-                Transcript().into_any()
-            }
-        })
-    };
-    html! {
-        <div class="shell" class:offline=move || !app.is_online() class:waiting=move || app.screen.read().status == SessionStatus::Waiting class:drawer-open=page.is_drawer_open class:view-only=move || !app.may(Rights::Approve)>
+
+    view! {
+        <div
+            class="shell"
+            class:offline=move || !app.is_online()
+            class:waiting=move || app.screen.read().status == SessionStatus::Waiting
+            class:drawer-open=page.is_drawer_open
+            class:view-only=move || !app.has_rights(Rights::Approve)
+        >
             <Sidebar />
             <div class="scrim" on:click=move |_| page.is_drawer_open.set(false)></div>
             <main class="main">
                 <Header />
                 <Banners />
-                {live(content)}
-                <Bottom />
+                {session}
+                <ComposerArea />
             </main>
             <ChangesPanel />
             <RewindDialog />
             <FileDialog />
             <AttachmentDialog />
-            <TaskDialog />
+            <TasksDialog />
             <SessionDialogs />
-            <Palette />
+            <PaletteDialog />
             <Shortcuts />
-            <Settings />
-            <Devices />
-            <ConnectModel />
-            <Servers />
+            <SettingsDialog />
+            <DevicesDialog />
+            <ConnectModelDialog />
+            <McpServersDialog />
             <Announcer />
         </div>
     }
 }
 
-/// Tells a screen reader when a run has ended, and nothing while it streams.
-#[component]
-fn Announcer() -> impl IntoView {
-    let status = use_app().watch(|screen| screen.status);
-    let is_running = use_app().watch(|screen| screen.run != 0);
-    let change = Memo::new(move |last: Option<&(SessionStatus, SessionStatus)>| {
-        (
-            last.map_or(SessionStatus::Idle, |last| last.1),
-            status.get(),
-        )
-    });
-    let announcement = move || match change.get() {
-        (_, SessionStatus::Waiting) if is_running.get() => tr!(ask_announcement),
-        (_, SessionStatus::Waiting) => tr!(plan_announcement),
-        (SessionStatus::Running, SessionStatus::Idle) => tr!(reply_finished),
-        _ => "",
-    };
-    html! { <div class="unseen" aria-live="polite">{live(announcement)}</div> }
+fn remove_placeholder() {
+    if let Some(placeholder) = document().get_element_by_id("placeholder") {
+        placeholder.remove();
+    }
 }
 
-/// iOS lays its keyboard over the page instead of shrinking it.
+/// Marks the open session as read whenever it is unread in a tab that is visible.
+fn mark_read_when_seen(app: App) {
+    let unread_session = Memo::new(move |_| {
+        if app.screen.read().unread {
+            Some(app.session_id.get())
+        } else {
+            None
+        }
+    });
+    let visibility_changed = Trigger::new();
+
+    Effect::new(move || {
+        visibility_changed.track();
+        let is_unread = unread_session.read().is_some();
+        if is_unread && app.is_online() && app.has_rights(Rights::Approve) && !document().hidden() {
+            app.mark_read();
+        }
+    });
+    browser::on_document("visibilitychange", move |_| visibility_changed.notify());
+}
+
+/// Keeps the page above the on-screen keyboard, which iOS lays over it instead of shrinking it.
 fn fit_above_keyboard() {
     let Some(viewport) = window().visual_viewport() else {
         return;
     };
     let listener = EventListener::new(&viewport.clone(), "resize", move |_| {
-        let height = format!(
-            "{}px",
-            (viewport.height() * viewport.scale()).round() as i32
-        );
-        let _ = document()
-            .body()
-            .map(|body| body.style().set_property("--height", &height));
-        // It also slides the page up, which is not needed once the page fits.
+        let height = (viewport.height() * viewport.scale()).round() as i32;
+        if let Some(body) = document().body() {
+            let _ = body
+                .style()
+                .set_property("--height", &format!("{height}px"));
+        }
+        // iOS also slides the page up, which is not needed once the page fits.
         if viewport.scale() == 1.0 {
             window().scroll_to_with_x_and_y(0.0, 0.0);
         }

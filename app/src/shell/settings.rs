@@ -2,20 +2,21 @@
 
 use leptos::prelude::*;
 
-use super::use_page;
-use crate::models::ModelList;
-use crate::state::{Push, Setting, use_app};
-use crate::text::{Label, from_host, label, tr};
-use crate::widgets::{Dialog, Select, button, live};
+use crate::features::models::ModelList;
+use crate::settings::Setting;
+use crate::state::{Push, use_app, use_page};
+use crate::text::{from_host, t};
+use crate::ui::{Button, Dialog, Select, SelectOption};
 
 #[component]
-pub fn Settings() -> impl IntoView {
+pub fn SettingsDialog() -> impl IntoView {
     let page = use_page();
-    html! {
-        <Dialog title=label!(settings) is_open=page.is_settings_open>
-            {choice(label!(language), Setting::Language, || vec![("", tr!(follow_browser)), ("en", "English"), ("zh", "中文")])}
-            {choice(label!(theme), Setting::Theme, || vec![("", tr!(follow_browser)), ("light", tr!(light)), ("dark", tr!(dark))])}
-            {choice(label!(enter_key), Setting::EnterKey, || vec![("", tr!(enter_queues)), ("steer", tr!(enter_steers))])}
+
+    view! {
+        <Dialog title=move || t!("settings") is_open=page.dialogs.settings>
+            <SettingSelect setting=Setting::Language label=move || t!("language") />
+            <SettingSelect setting=Setting::Theme label=move || t!("theme") />
+            <SettingSelect setting=Setting::EnterKey label=move || t!("enter-key") />
             <Notifications />
             <ModelList />
         </Dialog>
@@ -23,53 +24,83 @@ pub fn Settings() -> impl IntoView {
 }
 
 #[component]
-fn Notifications() -> impl IntoView {
-    let (app, fleet) = (use_app(), use_app().fleet);
-    let state = move || match fleet.push.get() {
-        Push::On(_) => app
-            .devices
-            .get()
-            .own
-            .map(|own| from_host(&own.push_error))
-            .filter(|error| !error.is_empty())
-            .unwrap_or(tr!(push_on).to_owned()),
-        Push::Off | Push::Unknown => tr!(push_off).to_owned(),
-        Push::Insecure => tr!(push_insecure).to_owned(),
-        Push::Unsupported => tr!(push_unsupported).to_owned(),
-        Push::Denied => tr!(push_denied).to_owned(),
-        Push::Failed(cause) => tr!(push_failed, cause),
-    };
-    let action = move || match fleet.push.get() {
-        Push::On(_) => Some(button("plain", None, label!(turn_off), move || {
-            fleet.turn_push_off()
-        })),
-        Push::Insecure | Push::Unsupported | Push::Unknown => None,
-        _ => Some(button("plain", None, label!(turn_on), move || {
-            fleet.turn_push_on()
-        })),
-    };
-    html! {
-        <div class="row" role="group" aria-label=label!(notifications)>
-            <div class="labelled wrap"><span>{label!(notifications)}</span> <small>{live(state)}</small></div>
-            {live(action)}
-        </div>
+fn SettingSelect(setting: Setting, #[prop(into)] label: Signal<String>) -> impl IntoView {
+    view! {
+        <Select
+            label
+            options=move || options_of(setting)
+            value=move || setting.get()
+            on_change=move |value: String| setting.set(value)
+        />
     }
 }
 
-fn choice(
-    label: Label,
-    setting: Setting,
-    options: fn() -> Vec<(&'static str, &'static str)>,
-) -> AnyView {
-    let options = Signal::derive(move || {
-        options()
-            .into_iter()
-            .map(|(value, text)| (value.to_owned(), text.to_owned()))
-            .collect()
-    });
-    let (value, on_change) = (
-        Signal::derive(move || setting.get()),
-        Callback::new(move |value| setting.set(value)),
-    );
-    html! { <Select label options value on_change /> }.into_any()
+fn options_of(setting: Setting) -> Vec<SelectOption> {
+    match setting {
+        Setting::Language => vec![
+            SelectOption::new("", t!("follow-browser")),
+            SelectOption::new("en", "English"),
+            SelectOption::new("zh", "中文"),
+        ],
+        Setting::Theme => vec![
+            SelectOption::new("", t!("follow-browser")),
+            SelectOption::new("light", t!("light")),
+            SelectOption::new("dark", t!("dark")),
+        ],
+        Setting::EnterKey => vec![
+            SelectOption::new("", t!("enter-queues")),
+            SelectOption::new("steer", t!("enter-steers")),
+        ],
+    }
+}
+
+/// Says whether notifications are on, with a button that changes that where the browser can.
+#[component]
+fn Notifications() -> impl IntoView {
+    let app = use_app();
+    let hosts = app.hosts;
+
+    let status = move || match hosts.push.get() {
+        Push::On(_) => match app.devices.get().own {
+            Some(own) if !own.push_error.is_empty() => {
+                from_host(&own.push_error, &own.push_error_translation)
+            }
+            _ => t!("push-on"),
+        },
+        Push::Off | Push::Unknown => t!("push-off"),
+        Push::Insecure => t!("push-insecure"),
+        Push::Unsupported => t!("push-unsupported"),
+        Push::Denied => t!("push-denied"),
+        Push::Failed(cause) => t!("push-failed", cause = cause),
+    };
+    let is_on = move || matches!(hosts.push.get(), Push::On(_));
+    let can_toggle = move || {
+        !matches!(
+            hosts.push.get(),
+            Push::Insecure | Push::Unsupported | Push::Unknown
+        )
+    };
+    let toggle = move || {
+        if is_on() {
+            hosts.turn_push_off();
+        } else {
+            hosts.turn_push_on();
+        }
+    };
+
+    view! {
+        <div class="row" role="group" aria-label=move || t!("notifications")>
+            <div class="labelled wrap">
+                <span>{move || t!("notifications")}</span>
+                <small>{status}</small>
+            </div>
+            <Show when=can_toggle>
+                <Button
+                    class="plain"
+                    label=move || if is_on() { t!("turn-off") } else { t!("turn-on") }
+                    on_click=toggle
+                />
+            </Show>
+        </div>
+    }
 }

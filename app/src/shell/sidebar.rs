@@ -1,192 +1,232 @@
 //! The session list, which is a drawer on a phone.
 
-use client::shelves::Shelf;
-use icondata_lu::{LuMonitor, LuMonitorSmartphone, LuPause, LuPlus, LuSearch, LuSettings, LuX};
+use client::session_groups::SessionGroup;
+use icondata_lu::{LuMonitorSmartphone, LuPause, LuPlus, LuSearch, LuSettings};
+use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 use protocol::{Need, SessionStatus, SessionSummary};
 
-use super::use_page;
-use crate::keyboard::shown;
-use crate::reactive::memo;
-use crate::state::{App, Reach, Stage, use_app, use_fleet};
-use crate::text::{Label, age, label, title_or_new, tr};
-use crate::widgets::{
-    Each, button, confirmed, icon, icon_button, live, mark, named_icon, spinner, when,
-};
+use crate::features::devices::{ConnectionLabel, HostList};
+use crate::features::keyboard::key_labels;
+use crate::state::{App, use_app, use_page};
+use crate::text::{format, t};
+use crate::ui::{Button, Icon, IconButton, LabelledIcon, Logo, Spinner};
 
+/// How many more sessions of a group each press of its button shows.
 const PAGE_SIZE: usize = 50;
+
+/// A session, and the host that has it.
+#[derive(Clone, PartialEq)]
+struct ListedSession {
+    app: App,
+    summary: SessionSummary,
+}
 
 #[component]
 pub fn Sidebar() -> impl IntoView {
-    let (app, page) = (use_app(), use_page());
-    let close = move |_: leptos::ev::MouseEvent| page.is_drawer_open.set(false);
-    html! {
-        <nav
-            class="sidebar"
-            aria-label=label!(sessions)
-            on:keydown=move |event| page.is_drawer_open.update(|is_open| *is_open &= event.key() != "Escape")
-        >
-            <div class="brand row">{mark()} "Countersign"</div>
-            <a class="row entry" href=move || app.address_of("") on:click=close>{icon(LuPlus)} {label!(new_session)}</a>
-            <button type="button" class="row entry" aria-label=label!(search) on:click=move |_| page.is_palette_open.set(true)>
-                {icon(LuSearch)} <span class="grow">{label!(search)}</span> <small class="desktop" aria-hidden="true">{shown("Ctrl K")}</small>
+    let app = use_app();
+    let page = use_page();
+    let close_on_escape = move |event: KeyboardEvent| {
+        if event.key() == "Escape" {
+            page.is_drawer_open.set(false);
+        }
+    };
+
+    view! {
+        <nav class="sidebar" aria-label=move || t!("sessions") on:keydown=close_on_escape>
+            <div class="brand row"><Logo /> "Countersign"</div>
+            <a
+                class="row entry"
+                href=move || app.address_of("")
+                on:click=move |_| page.is_drawer_open.set(false)
+            >
+                <Icon icon=LuPlus />
+                {move || t!("new-session")}
+            </a>
+            <button
+                type="button"
+                class="row entry"
+                aria-label=move || t!("search")
+                on:click=move |_| page.dialogs.palette.set(true)
+            >
+                <Icon icon=LuSearch />
+                <span class="grow">{move || t!("search")}</span>
+                <small class="desktop" aria-hidden="true">{key_labels("Ctrl K")}</small>
             </button>
             <div class="groups">
-                {group(label!(group_needs_you), Shelf::NeedsYou)}
-                {group(label!(group_running), Shelf::Running)}
-                {group(label!(group_pinned), Shelf::Pinned)}
-                {group(label!(group_earlier), Shelf::Earlier)}
-                {group(label!(group_archived), Shelf::Archived)}
+                <GroupOfSessions group=SessionGroup::NeedsYou title=move || t!("group-needs-you") />
+                <GroupOfSessions group=SessionGroup::Running title=move || t!("group-running") />
+                <GroupOfSessions group=SessionGroup::Pinned title=move || t!("group-pinned") />
+                <GroupOfSessions group=SessionGroup::Earlier title=move || t!("group-earlier") />
+                <GroupOfSessions group=SessionGroup::Archived title=move || t!("group-archived") />
             </div>
-            {when(move || app.fleet.has_several(), || Hosts().into_any())}
-            <div class="row host">
-                <button type="button" class="grow" aria-label=label!(devices) title=label!(devices) on:click=move |_| page.is_devices_open.set(true)>
-                    {icon(LuMonitorSmartphone)}
-                    <span class="grow host-name">{live(move || if app.fleet.has_several() { tr!(devices).to_owned() } else { app.name.get() })}</span>
-                </button>
-                {when(move || !app.fleet.has_several(), move || reach(app))}
-                {icon_button(LuSettings, label!(settings), move || page.is_settings_open.set(true))}
-            </div>
+            <Show when=move || app.hosts.has_several()>
+                <HostList />
+            </Show>
+            <SidebarFooter />
         </nav>
     }
 }
 
-/// A link to each host. One that cannot be reached can be forgotten.
+/// The buttons for devices and settings. A host that is the only one has its name and status here.
 #[component]
-pub fn Hosts() -> impl IntoView {
-    let fleet = use_fleet();
-    let host = move |app: App| {
-        let is_lost = move || {
-            !matches!(
-                app.reach.get(),
-                Reach::Online | Reach::Connecting | Reach::Pairing
-            )
-        };
-        html! {
-            <div class="row">
-                <a class="row entry" href=move || app.address_of("") aria-current=move || (fleet.stage.get() == Stage::Showing(app)).then_some("true")>
-                    {icon(LuMonitor)}
-                    <span class="grow">{live(move || Some(app.name.get()).filter(|name| !name.is_empty()).unwrap_or(tr!(new_host).to_owned()))}</span>
-                    {reach(app)}
-                </a>
-                {when(is_lost, move || confirmed(LuX, label!(forget_host), label!(forget), Box::new(move || fleet.forget(app))))}
-            </div>
-        }
-    };
-    html! { <div class="hosts" role="group" aria-label=label!(hosts)>{live(move || fleet.hosts.get().into_iter().map(host).collect_view())}</div> }
-}
-
-fn reach(app: App) -> AnyView {
-    let state = move || match app.reach.get() {
-        Reach::Online => ("good", tr!(connected)),
-        Reach::Connecting | Reach::Pairing => ("", tr!(connecting)),
-        Reach::Unreachable(_) => ("bad", tr!(away)),
-        Reach::SignedOut(_) => ("bad", tr!(is_signed_out)),
-    };
-    html! { <small class=move || state().0>{live(move || state().1)}</small> }.into_any()
-}
-
-/// What needs the user is listed for all hosts. What is archived starts out of sight.
-fn group(title: Label, shelf: Shelf) -> AnyView {
-    let (app, limit, everywhere) = (
-        use_app(),
-        RwSignal::new(if shelf == Shelf::Archived {
-            0
+fn SidebarFooter() -> impl IntoView {
+    let app = use_app();
+    let page = use_page();
+    let name = move || {
+        if app.hosts.has_several() {
+            t!("devices")
         } else {
-            PAGE_SIZE
-        }),
-        shelf == Shelf::NeedsYou,
-    );
-    let members = memo(move || {
-        let mut members: Vec<(App, SessionSummary)> = Vec::new();
-        for host in app
-            .fleet
-            .hosts
-            .get()
-            .into_iter()
-            .filter(|host| *host == app || (everywhere && !host.is_signed_out()))
-        {
-            let sessions = host.sessions.read();
-            for session in sessions
-                .iter()
-                .filter(|session| Shelf::of(session) == shelf)
-                .take(limit.get() + 1)
-            {
-                let place =
-                    members.partition_point(|(_, known)| known.changed_at >= session.changed_at);
-                members.insert(place, (host, session.clone()));
-            }
+            app.name.get()
         }
-        members
-    });
-    html! {
-        {when(move || !members.read().is_empty(), move || html! { <h2>{title}</h2> }.into_any())}
-        <Each
-            each=move || members.get().into_iter().take(limit.get())
-            key=|(_, session)| session.clone()
-            children=entry
-        />
-        {when(move || members.read().len() > limit.get(), move || button("entry more", None, if limit.get() == 0 { label!(show_archived) } else { label!(show_more) }, move || *limit.write() += PAGE_SIZE))}
+    };
+
+    view! {
+        <div class="row host">
+            <button
+                type="button"
+                class="grow"
+                aria-label=move || t!("devices")
+                title=move || t!("devices")
+                on:click=move |_| page.dialogs.devices.set(true)
+            >
+                <Icon icon=LuMonitorSmartphone />
+                <span class="grow host-name">{name}</span>
+            </button>
+            <Show when=move || !app.hosts.has_several()>
+                <ConnectionLabel app />
+            </Show>
+            <IconButton
+                icon=LuSettings
+                label=move || t!("settings")
+                on_click=move || page.dialogs.settings.set(true)
+            />
+        </div>
     }
-    .into_any()
 }
 
-fn entry((app, session): (App, SessionSummary)) -> AnyView {
-    let (page, status) = (use_page(), session.status());
-    let is_anywhere = Shelf::of(&session) == Shelf::NeedsYou && app.fleet.has_several();
-    let need = session.need();
-    let SessionSummary {
-        session_id,
-        title,
-        changed_at,
-        tasks_done,
-        tasks_total,
-        unread,
-        ..
-    } = session;
-    let picture = match status {
-        SessionStatus::Waiting => Some(html! { <span class="dot"></span> }.into_any()),
-        SessionStatus::Paused => {
-            Some(html! { <span class="wait row">{icon(LuPause)}</span> }.into_any())
-        }
-        SessionStatus::Running => Some(spinner()),
-        SessionStatus::Idle => None,
+/// The sessions of one group, a page at a time. Archived ones start out of sight.
+#[component]
+fn GroupOfSessions(group: SessionGroup, #[prop(into)] title: Signal<String>) -> impl IntoView {
+    let app = use_app();
+    let limit = RwSignal::new(if group == SessionGroup::Archived {
+        0
+    } else {
+        PAGE_SIZE
+    });
+    // One more than the limit tells whether there are more.
+    let sessions = Memo::new(move |_| newest_sessions(app, group, limit.get() + 1));
+    let has_more = move || sessions.read().len() > limit.get();
+    let more_label = move || match limit.get() {
+        0 => t!("show-archived"),
+        _ => t!("show-more"),
     };
-    let note = move || match status {
-        SessionStatus::Waiting => match need {
-            Need::Plan => tr!(plan),
-            Need::Question => tr!(question),
-            Need::Approval => tr!(approval),
+
+    view! {
+        <Show when=move || !sessions.read().is_empty()>
+            <h2>{title}</h2>
+        </Show>
+        <For
+            each=move || sessions.get().into_iter().take(limit.get())
+            key=|session| session.summary.clone()
+            let:session
+        >
+            <SessionLink app=session.app summary=session.summary />
+        </For>
+        <Show when=has_more>
+            <Button
+                class="entry more"
+                label=more_label
+                on_click=move || *limit.write() += PAGE_SIZE
+            />
+        </Show>
+    }
+}
+
+/// Returns up to `limit` sessions of each host, newest first.
+///
+/// What needs the user is listed for all hosts, and the rest only for the one that is shown.
+fn newest_sessions(shown: App, group: SessionGroup, limit: usize) -> Vec<ListedSession> {
+    let mut listed: Vec<ListedSession> = Vec::new();
+    for app in shown.hosts.apps.get() {
+        let is_included = app == shown || (group == SessionGroup::NeedsYou && !app.is_signed_out());
+        if !is_included {
+            continue;
         }
-        .to_owned(),
-        SessionStatus::Paused => tr!(paused).to_owned(),
-        SessionStatus::Running if tasks_done < tasks_total => format!("{tasks_done}/{tasks_total}"),
-        SessionStatus::Running => String::new(),
-        SessionStatus::Idle => {
-            // Ages are brought up to date whenever the list changes, so that an idle page needs no timer.
-            app.sessions.track();
-            age(changed_at)
+
+        let sessions = app.sessions.read();
+        let on_shelf = sessions
+            .iter()
+            .filter(|summary| SessionGroup::of(summary) == group);
+        for summary in on_shelf.take(limit).cloned() {
+            let index =
+                listed.partition_point(|other| other.summary.changed_at >= summary.changed_at);
+            listed.insert(index, ListedSession { app, summary });
         }
-    };
-    let own_id = session_id.clone();
-    // The open session is being read, though the host may not know yet.
+    }
+    listed
+}
+
+#[component]
+fn SessionLink(app: App, summary: SessionSummary) -> impl IntoView {
+    let page = use_page();
+    let status = summary.status();
+    let address = app.address_of(&summary.session_id);
+    let names_host =
+        SessionGroup::of(&summary) == SessionGroup::NeedsYou && app.hosts.has_several();
+    let summary = StoredValue::new(summary);
+
+    let is_open = move || *app.session_id.read() == summary.read_value().session_id;
+    // The open session is being read, though the host may not know that yet.
     let is_unread =
-        move || unread && status == SessionStatus::Idle && *app.session_id.read() != own_id;
-    let address = app.address_of(&session_id);
-    html! {
+        move || summary.read_value().unread && status == SessionStatus::Idle && !is_open();
+    let status_icon = match status {
+        SessionStatus::Waiting => view! { <span class="dot"></span> }.into_any(),
+        SessionStatus::Paused => {
+            view! { <span class="wait row"><Icon icon=LuPause /></span> }.into_any()
+        }
+        SessionStatus::Running => view! { <Spinner /> }.into_any(),
+        SessionStatus::Idle => ().into_any(),
+    };
+
+    view! {
         <a
             class="row entry"
             href=address
-            aria-current=move || (*app.session_id.read() == session_id).then_some("page")
+            aria-current=move || is_open().then_some("page")
             on:click=move |_| page.is_drawer_open.set(false)
         >
-            {picture}
-            {when(is_unread, || named_icon(().into_any(), "dot unread", label!(unread)))}
-            <span class="grow">{live(move || title_or_new(&title))}
-                {is_anywhere.then(|| html! { " "<small class="clip">{app.name}</small> })}
+            {status_icon}
+            <Show when=is_unread>
+                <LabelledIcon class="dot unread" label=move || t!("unread") />
+            </Show>
+            <span class="grow">
+                {move || format::session_title(&summary.read_value().title)}
+                {names_host.then(|| view! { " " <small class="clip">{app.name}</small> })}
             </span>
-            <small>{live(note)}</small>
+            <small>{move || status_note(app, &summary.read_value())}</small>
         </a>
     }
-    .into_any()
+}
+
+/// Says what a session waits for, how far it has got, or how long it has been idle.
+fn status_note(app: App, summary: &SessionSummary) -> String {
+    match summary.status() {
+        SessionStatus::Waiting => match summary.need() {
+            Need::Plan => t!("plan"),
+            Need::Question => t!("question"),
+            Need::Approval => t!("approval"),
+        },
+        SessionStatus::Paused => t!("paused"),
+        SessionStatus::Running if summary.tasks_done < summary.tasks_total => {
+            format!("{}/{}", summary.tasks_done, summary.tasks_total)
+        }
+        SessionStatus::Running => String::new(),
+        SessionStatus::Idle => {
+            // Ages are brought up to date whenever the list changes, so an idle page needs no
+            // timer.
+            app.sessions.track();
+            format::age(summary.changed_at)
+        }
+    }
 }

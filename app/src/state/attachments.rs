@@ -1,58 +1,53 @@
-//! The attachments of the message that is being written. Each is a draft, so it is kept and given back as text is.
+//! The attachments of the message that is being written.
+//!
+//! Each one is a draft, so it is stored and given back just as text is.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use leptos::prelude::*;
-use prost::Message;
 use protocol::limits::check_attachments;
 use protocol::{Attachment, Refusal};
 
 use super::App;
+use super::drafts::{decode, encode};
 use super::storage::Record;
 
 impl App {
-    /// The keys of their drafts, oldest first.
+    /// Returns the draft keys of a session's attachments, oldest first.
     pub fn attachment_keys(self, session_id: &str) -> Vec<String> {
         self.draft_keys(&format!("{session_id}/file/"))
     }
 
+    /// Returns the attachment that is stored under a draft key. It is not tracked.
     pub fn attachment(self, key: &str) -> Attachment {
-        Attachment::decode(
-            &BASE64
-                .decode(untrack(|| self.draft(key)))
-                .unwrap_or_default()[..],
-        )
-        .unwrap_or_default()
+        decode(&self.draft_untracked(key))
     }
 
+    /// Returns the attachments of a session's message box. They are not tracked.
     pub fn attachments(self, session_id: &str) -> Vec<Attachment> {
-        untrack(|| self.attachment_keys(session_id))
-            .iter()
-            .map(|key| self.attachment(key))
-            .collect()
+        let keys = untrack(|| self.attachment_keys(session_id));
+        keys.iter().map(|key| self.attachment(key)).collect()
     }
 
+    /// Adds an attachment to a session's message box, unless the message would pass a limit.
     pub fn attach(self, session_id: &str, attachment: Attachment) -> Result<(), Refusal> {
         let mut all = self.attachments(session_id);
-        let (key, text) = (
-            format!(
-                "{session_id}/file/{}-{}",
-                js_sys::Date::now() as u64,
-                all.len()
-            ),
-            encode(&attachment),
-        );
+        let now = js_sys::Date::now() as u64;
+        let key = format!("{session_id}/file/{now}-{}", all.len());
+        let encoded = encode(&attachment);
+
         all.push(attachment);
-        check_attachments(&all).map(|()| self.set_draft(&key, text))
+        check_attachments(&all)?;
+        self.set_draft(&key, encoded);
+        Ok(())
     }
 
+    /// Empties a message box of its attachments, and returns the records to store.
     pub(super) fn take_attachments(self, session_id: &str) -> Vec<Record> {
-        untrack(|| self.attachment_keys(session_id))
-            .iter()
-            .map(|key| self.take_draft(key))
-            .collect()
+        let keys = untrack(|| self.attachment_keys(session_id));
+        keys.iter().map(|key| self.take_draft(key)).collect()
     }
 
+    /// Puts a message's attachments back into a message box, and returns the records to store.
+    ///
     /// They are named for their message, so two tabs that give the same one back make one copy.
     pub(super) fn put_attachments(
         self,
@@ -60,16 +55,11 @@ impl App {
         message_id: &str,
         attachments: &[Attachment],
     ) -> Vec<Record> {
-        let put = |(index, attachment): (usize, &Attachment)| {
-            self.put_draft(
-                &format!("{session_id}/file/0{message_id}-{index}"),
-                encode(attachment),
-            )
-        };
-        attachments.iter().enumerate().map(put).collect()
+        let mut records = Vec::new();
+        for (index, attachment) in attachments.iter().enumerate() {
+            let key = format!("{session_id}/file/0{message_id}-{index}");
+            records.push(self.put_draft(&key, encode(attachment)));
+        }
+        records
     }
-}
-
-fn encode(attachment: &Attachment) -> String {
-    BASE64.encode(attachment.encode_to_vec())
 }

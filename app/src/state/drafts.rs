@@ -1,157 +1,203 @@
-//! Text that is being written: a session's message box, the field on a card, and edits of queued rows.
+//! Text that is being written: a session's message box, the field on a card, or a queued row.
+//!
+//! Each draft has a key. That of the message box is simply its session's id. The `put_` and `take_`
+//! methods change only memory and return a record, so that the caller can store several changes in
+//! one transaction.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use client::composer::restore;
-use client::{Loading, Message};
+use client::{Loading, Message, Screen};
 use leptos::prelude::*;
+use protocol::Refusal;
+use protocol::command::Action;
 
 use super::App;
 use super::storage::Record;
-use crate::reactive::{effect, memo};
-use crate::text::tr;
+use crate::text::t;
 
-/// A field other than the message box, whose draft's key is simply its session's id.
+/// A field with a draft, other than the message box.
 #[derive(Clone, Copy)]
-pub enum Beside {
+pub enum DraftField {
     Plan,
     QueuedRow,
     Ask,
     Review,
-    /// A comment in the Changes panel.
-    Line,
+    /// A comment on a line in the Changes panel.
+    LineComment,
+}
+
+impl DraftField {
+    /// Returns the field's part of a stored key.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::QueuedRow => "row",
+            Self::Ask => "ask",
+            Self::Review => "review",
+            Self::LineComment => "line",
+        }
+    }
+}
+
+/// The draft of one field, for the component that shows it.
+#[derive(Clone, Copy)]
+pub struct Draft {
+    app: App,
+    key: StoredValue<String>,
+    pub text: Memo<String>,
+}
+
+impl Draft {
+    pub fn set(self, text: String) {
+        self.app.set_draft(&self.key.get_value(), text);
+    }
+
+    pub fn discard(self) {
+        self.app.discard_draft(&self.key.get_value());
+    }
+
+    /// Sends the command that holds this draft's text, and drops the draft in the same step.
+    pub fn submit(self, action: Action) {
+        self.app.submit_draft(&self.key.get_value(), action);
+    }
+
+    /// Submits, unless the text was refused. Then the draft stays, and the page says why.
+    pub fn try_submit(self, action: Result<Action, Refusal>) {
+        match action {
+            Ok(action) => self.submit(action),
+            Err(refusal) => self.app.show_refusal(&refusal),
+        }
+    }
 }
 
 impl App {
+    /// Returns the text of a draft, which is empty if there is none.
     pub fn draft(self, key: &str) -> String {
-        self.drafts
-            .with(|drafts| drafts.get(key).cloned().unwrap_or_default())
+        self.drafts.read().get(key).cloned().unwrap_or_default()
     }
 
+    pub fn draft_untracked(self, key: &str) -> String {
+        untrack(|| self.draft(key))
+    }
+
+    /// Changes a draft and stores it. The user is told if it cannot be stored.
     pub fn set_draft(self, key: &str, text: String) {
-        self.write(vec![self.put_draft(key, text)], move |is_saved| {
-            if !is_saved && self.problem.get_untracked().is_none() {
-                self.problem.set(Some(tr!(error_draft_storage).to_owned()));
+        let record = self.put_draft(key, text);
+        self.store_then(vec![record], move |is_saved| {
+            if !is_saved && self.error.read_untracked().is_none() {
+                self.error.set(Some(t!("error-draft-storage")));
             }
         });
     }
 
     pub fn discard_draft(self, key: &str) {
-        self.write(vec![self.take_draft(key)], drop);
+        self.store(vec![self.take_draft(key)]);
     }
 
-    /// The key of the draft for a card or a row of the open session.
-    pub fn key_beside(self, field: Beside, id: &str) -> String {
-        format!(
-            "{}/{}/{id}",
-            self.session_id.get_untracked(),
-            ["plan", "row", "ask", "review", "line"][field as usize]
-        )
+    /// Returns the key of the draft for a card or a row of the open session.
+    pub fn draft_key(self, field: DraftField, id: &str) -> String {
+        format!("{}/{}/{id}", self.session_id.get_untracked(), field.name())
     }
 
-    /// That key, and the draft's text.
-    pub fn field_beside(self, field: Beside, id: &str) -> (StoredValue<String>, Signal<String>) {
-        let key = StoredValue::new(self.key_beside(field, id));
-        (key, memo(move || self.draft(&key.read_value())).into())
+    /// Returns the draft for a card or a row of the open session.
+    pub fn field_draft(self, field: DraftField, id: &str) -> Draft {
+        let key = StoredValue::new(self.draft_key(field, id));
+        Draft {
+            app: self,
+            key,
+            text: Memo::new(move |_| self.draft(&key.read_value())),
+        }
     }
 
-    /// The cards or rows of the open session that have a draft.
-    pub fn ids_with_drafts(self, field: Beside) -> Vec<String> {
+    /// Returns the ids of the cards or rows of the open session that have a draft.
+    pub fn ids_with_drafts(self, field: DraftField) -> Vec<String> {
         self.session_id.track();
-        let prefix = self.key_beside(field, "");
-        self.draft_keys(&prefix)
-            .iter()
+        let prefix = self.draft_key(field, "");
+        let keys = self.draft_keys(&prefix);
+        keys.iter()
             .map(|key| key[prefix.len()..].to_owned())
             .collect()
     }
 
-    pub(super) fn draft_keys(self, prefix: &str) -> Vec<String> {
-        self.drafts
-            .read()
-            .keys()
-            .filter(|key| key.starts_with(prefix))
-            .cloned()
-            .collect()
-    }
-
-    /// Of every field of a session.
-    pub(super) fn take_drafts(self, session_id: &str) -> Vec<Record> {
-        let beside = untrack(|| self.draft_keys(&format!("{session_id}/")));
-        beside
-            .iter()
-            .map(String::as_str)
-            .chain([session_id])
-            .map(|key| self.take_draft(key))
-            .collect()
-    }
-
     /// Puts a message that was sent into a session's message box, to be changed and sent again.
-    pub fn reuse(self, session_id: &str, message: &Message) {
-        let mut writes = self.put_attachments(session_id, &message.id, &message.attachments);
-        writes.push(self.put_draft(
-            session_id,
-            restore(&message.text, &untrack(|| self.draft(session_id))),
-        ));
-        self.write(writes, drop);
+    pub fn reuse_message(self, session_id: &str, message: &Message) {
+        let mut records = self.put_attachments(session_id, &message.id, &message.attachments);
+        records.push(self.put_before_draft(session_id, &message.text));
+        self.store(records);
     }
 
-    /// What was being written on a card goes to the message box once that card has been settled without it.
-    pub(super) fn rescue_card_drafts(self) {
-        let open_cards = self.watch(|screen| {
-            let asks = screen.open_asks.iter().map(|card| card.ask.id().to_owned());
-            let ids = asks.chain(screen.open_plan.as_ref().map(|card| card.id.to_string()));
-            (screen.loading == Loading::Done).then(|| ids.collect::<Vec<String>>())
-        });
-        let rescue = move || {
-            let Some(open_cards) = open_cards.get() else {
+    pub(super) fn draft_keys(self, prefix: &str) -> Vec<String> {
+        let drafts = self.drafts.read();
+        let keys = drafts.keys().filter(|key| key.starts_with(prefix));
+        keys.cloned().collect()
+    }
+
+    /// Drops the draft of every field of a session.
+    pub(super) fn take_session_drafts(self, session_id: &str) -> Vec<Record> {
+        let mut keys = untrack(|| self.draft_keys(&format!("{session_id}/")));
+        keys.push(session_id.to_owned());
+        keys.iter().map(|key| self.take_draft(key)).collect()
+    }
+
+    /// Moves what was being written on a card to the message box, if the card is settled without
+    /// it.
+    pub(super) fn watch_for_orphaned_drafts(self) {
+        let open_cards = self.select(open_card_ids);
+        let orphans = move || match open_cards.get() {
+            Some(open_cards) => self.orphaned_draft_keys(&open_cards),
+            None => Vec::new(),
+        };
+
+        Effect::new(move || {
+            if orphans().is_empty() {
                 return;
-            };
-            for field in [Beside::Plan, Beside::Ask] {
-                for id in self
-                    .ids_with_drafts(field)
-                    .iter()
-                    .filter(|id| !open_cards.contains(id))
-                {
-                    let key = self.key_beside(field, id);
-                    let text = self.draft(&key);
-                    let returned = (!text.is_empty()).then(|| {
-                        self.give_back(
-                            &self.session_id.get(),
-                            &text,
-                            tr!(settled_meanwhile).to_owned(),
-                        )
-                    });
-                    self.write(
-                        returned
-                            .into_iter()
-                            .chain([self.take_draft(&key)])
-                            .collect(),
-                        drop,
-                    );
+            }
+            self.read_storage_then(move || {
+                for key in untrack(orphans) {
+                    self.return_orphaned_draft(&key, &self.draft_untracked(&key));
+                }
+            });
+        });
+    }
+
+    fn orphaned_draft_keys(self, open_cards: &[String]) -> Vec<String> {
+        let mut keys = Vec::new();
+        for field in [DraftField::Plan, DraftField::Ask] {
+            for id in self.ids_with_drafts(field) {
+                if !open_cards.contains(&id) {
+                    keys.push(self.draft_key(field, &id));
                 }
             }
-        };
-        effect(move || {
-            let has_drafts = [Beside::Plan, Beside::Ask].into_iter().any(|field| {
-                open_cards.get().is_some_and(|open| {
-                    self.ids_with_drafts(field)
-                        .iter()
-                        .any(|id| !open.contains(id))
-                })
-            });
-            has_drafts.then(|| self.after_reading(Box::new(move || untrack(rescue))))
-        });
+        }
+        keys
     }
 
-    /// Puts text into a session's message box, and says why.
-    pub(super) fn give_back(self, session_id: &str, text: &str, cause: String) -> Record {
-        self.problem.set(Some(if text.is_empty() {
+    /// Drops a draft whose card is gone, and puts its `text` into the open session's message box.
+    pub(super) fn return_orphaned_draft(self, key: &str, text: &str) {
+        let mut records = Vec::new();
+        if !text.is_empty() {
+            let session_id = self.session_id.get_untracked();
+            records.push(self.return_to_composer(&session_id, text, t!("settled-meanwhile")));
+        }
+        records.push(self.take_draft(key));
+        self.store(records);
+    }
+
+    /// Puts text back into a session's message box, and tells the user why.
+    pub(super) fn return_to_composer(self, session_id: &str, text: &str, cause: String) -> Record {
+        let error = if text.is_empty() {
             cause
         } else {
-            format!("{cause} {}", tr!(text_returned))
-        }));
-        self.put_draft(
-            session_id,
-            restore(text, &untrack(|| self.draft(session_id))),
-        )
+            format!("{cause} {}", t!("text-returned"))
+        };
+        self.error.set(Some(error));
+        self.put_before_draft(session_id, text)
+    }
+
+    fn put_before_draft(self, key: &str, text: &str) -> Record {
+        let joined = restore(text, &self.draft_untracked(key));
+        self.put_draft(key, joined)
     }
 
     pub(super) fn take_draft(self, key: &str) -> Record {
@@ -169,4 +215,25 @@ impl App {
             text,
         }
     }
+}
+
+/// Returns the ids of the cards that wait for a decision, once the session is loaded.
+fn open_card_ids(screen: &Screen) -> Option<Vec<String>> {
+    if screen.loading != Loading::Done {
+        return None;
+    }
+    let asks = screen.open_asks.iter().map(|card| card.ask.id().to_owned());
+    let plan = screen.open_plan.iter().map(|card| card.id.to_string());
+    Some(asks.chain(plan).collect())
+}
+
+/// Turns a protobuf message into text, so that it can be kept as a draft.
+pub(super) fn encode(message: &impl prost::Message) -> String {
+    BASE64.encode(message.encode_to_vec())
+}
+
+/// Reads what [`encode`] wrote. Anything else gives the default.
+pub(super) fn decode<T: prost::Message + Default>(text: &str) -> T {
+    let bytes = BASE64.decode(text).unwrap_or_default();
+    T::decode(&bytes[..]).unwrap_or_default()
 }

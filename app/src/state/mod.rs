@@ -1,15 +1,21 @@
-//! What lives as long as the page, for each host: the client, its socket and its storage, and the signals that views read.
+//! The state of the app, which lives as long as the page.
+//!
+//! [`Hosts`] has one [`App`] for each host that this browser is paired with. An `App` owns a
+//! `client::Client` with its socket and its storage, and copies what the client says into signals.
+//! [`Page`] holds what the features on screen tell each other. Views get all three from context.
 
 mod attachments;
+mod connection;
 mod drafts;
-mod fleet;
+mod hosts;
 mod inspection;
-mod link;
 mod outbox;
+mod page;
 mod push;
 mod review;
-mod settings;
+mod socket;
 mod storage;
+mod sync;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -23,54 +29,60 @@ use protocol::{
     DeviceList, HostInfo, HostMessage, McpAnswer, PairingLink, Refusal, Rights, SessionSummary,
 };
 
-pub use self::drafts::Beside;
-pub use self::fleet::{Fleet, Stage, use_fleet};
+pub use self::connection::ConnectionStatus;
+use self::connection::Outgoing;
+pub use self::drafts::{Draft, DraftField};
+pub use self::hosts::{Hosts, Stage, use_hosts};
 pub use self::inspection::Inspection;
-pub use self::link::Reach;
+use self::inspection::PendingInspections;
+pub use self::page::{
+    ChangesScope, FileLocation, Page, RewindRequest, use_agent, use_is_unconfined, use_page,
+};
 pub use self::push::Push;
-pub use self::settings::{Setting, is_chinese};
 use self::storage::{Record, Storage};
-use crate::reactive::{Memo, effect, memo};
 use crate::text::explain;
 
+/// Everything that the app knows about one host. It is a bundle of signals, and cheap to copy.
 #[derive(Clone, Copy)]
 pub struct App {
-    pub fleet: Fleet,
+    pub hosts: Hosts,
     id: StoredValue<String>,
-    /// The host's, as it last gave it.
+    /// The host's name, as it last gave it.
     pub name: RwSignal<String>,
     pub devices: RwSignal<DeviceList>,
-    /// The newest that was made on this page.
+    /// The newest pairing link that was made on this page.
     pub pairing: RwSignal<Option<PairingLink>>,
     /// The session of each command that the host has not answered.
     pub unsent: RwSignal<Vec<String>>,
-    pub reach: RwSignal<Reach>,
+    pub connection: RwSignal<ConnectionStatus>,
+    /// What the host says about itself, once it has.
     pub host: RwSignal<Option<HostInfo>>,
     pub sessions: RwSignal<Vec<SessionSummary>>,
-    /// Empty on the page for a new session.
+    /// The id of the open session. It is empty on the page for a new session.
     pub session_id: RwSignal<String>,
-    /// Where a new session will work.
+    /// The folder in which a new session will work.
     pub workspace: RwSignal<String>,
+    /// What the open session looks like. [`App::select`] follows one part of it.
     pub screen: RwSignal<Screen>,
-    /// The streaming reply. It changes at most once a frame.
+    /// The text of the reply that is streaming. It changes at most once a frame.
     pub partial: RwSignal<String>,
     drafts: RwSignal<BTreeMap<String, String>>,
     /// The last thing that went wrong.
-    pub problem: RwSignal<Option<String>>,
-    /// The host had signed this device out, so what it had not sent was dropped.
+    pub error: RwSignal<Option<String>>,
+    /// Whether unsent commands were dropped because the host had signed this device out.
     pub has_dropped_outbox: RwSignal<bool>,
     /// The host's answer to the last attempt to connect a model.
     pub model_answer: RwSignal<Option<Result<(), Refusal>>>,
-    /// Its answer to the last request about an MCP server.
+    /// The host's answer to the last request about an MCP server.
     pub mcp_answer: RwSignal<McpAnswer>,
-    /// Those that wait for the host, by id.
-    inspections: StoredValue<(u32, BTreeMap<u32, Inspection>)>,
+    inspections: StoredValue<PendingInspections>,
     client: StoredValue<Client, LocalStorage>,
     storage: StoredValue<Option<Rc<Storage>>, LocalStorage>,
-    link: StoredValue<Option<UnboundedSender<link::Order>>>,
+    outgoing: StoredValue<Option<UnboundedSender<Outgoing>>>,
     is_frame_requested: StoredValue<bool>,
 }
 
+/// Returns the [`App`] of the host that is on screen.
 pub fn use_app() -> App {
     expect_context()
 }
@@ -82,15 +94,15 @@ impl PartialEq for App {
 }
 
 impl App {
-    fn new(fleet: Fleet, host: PublicKey, name: String) -> Self {
+    fn new(hosts: Hosts, host: PublicKey, name: String) -> Self {
         let app = Self {
-            fleet,
+            hosts,
             id: StoredValue::new(host.to_string()),
             name: RwSignal::new(name),
             devices: RwSignal::default(),
             pairing: RwSignal::default(),
             unsent: RwSignal::default(),
-            reach: RwSignal::new(Reach::Connecting),
+            connection: RwSignal::new(ConnectionStatus::Connecting),
             host: RwSignal::default(),
             sessions: RwSignal::default(),
             session_id: RwSignal::default(),
@@ -98,125 +110,158 @@ impl App {
             screen: RwSignal::default(),
             partial: RwSignal::default(),
             drafts: RwSignal::default(),
-            problem: RwSignal::default(),
+            error: RwSignal::default(),
             has_dropped_outbox: RwSignal::default(),
             model_answer: RwSignal::default(),
             mcp_answer: RwSignal::default(),
             inspections: StoredValue::default(),
             client: StoredValue::new_local(Client::default()),
             storage: StoredValue::new_local(None),
-            link: StoredValue::new(None),
+            outgoing: StoredValue::new(None),
             is_frame_requested: StoredValue::new(false),
         };
-        app.rescue_card_drafts();
-        app.rescue_review();
-        effect(move || app.introduce());
+        app.watch_for_orphaned_drafts();
+        app.watch_for_orphaned_review();
+        Effect::new(move || app.introduce_device());
         app
     }
 
+    /// Returns the host's id, which is its public key.
     pub fn id(self) -> String {
         self.id.get_value()
     }
 
-    /// Until the host has said, everything is offered. It has the last word anyway.
-    pub fn may(self, needed: Rights) -> bool {
-        self.devices
-            .read()
+    /// Says whether this device has the rights that something needs.
+    ///
+    /// Until the host has said, everything is offered. The host has the last word anyway.
+    pub fn has_rights(self, needed: Rights) -> bool {
+        let devices = self.devices.read();
+        devices
             .own
             .as_ref()
             .is_none_or(|own| own.rights() >= needed)
     }
 
-    /// Sends something that is not worth keeping if the host is away.
-    pub fn ask(self, request: Body) {
-        self.client.write_value().request(request);
-        self.carry_out();
+    pub fn is_online(self) -> bool {
+        *self.connection.read() == ConnectionStatus::Online
     }
 
-    pub fn note_following(self, is_following: bool) {
+    pub fn is_signed_out(self) -> bool {
+        matches!(*self.connection.read(), ConnectionStatus::SignedOut(_))
+    }
+
+    /// Says whether the page for a new session is on screen, in place of a session.
+    pub fn is_new_session(self) -> bool {
+        self.session_id.read().is_empty()
+    }
+
+    /// Says whether the agent of the open session is working.
+    pub fn is_running(self) -> bool {
+        self.screen.read().run != 0
+    }
+
+    /// Returns a part of the screen, as a memo that changes only when that part does.
+    pub fn select<T: PartialEq + Send + Sync + 'static>(self, part: fn(&Screen) -> T) -> Memo<T> {
+        Memo::new(move |_| self.screen.with(part))
+    }
+
+    /// Reads a part of what the host says about itself. Until it has, the result is the default.
+    pub fn host_info<T: Default>(self, part: impl FnOnce(&HostInfo) -> T) -> T {
+        self.host.read().as_ref().map(part).unwrap_or_default()
+    }
+
+    /// Tells the user why something was refused.
+    pub fn show_refusal(self, refusal: &Refusal) {
+        self.error.set(Some(explain(refusal)));
+    }
+
+    /// Sends something that is not worth keeping if the host is away.
+    pub fn request(self, request: Body) {
+        self.client.write_value().request(request);
+        self.handle_outputs();
+    }
+
+    /// Tells the client whether the user is at the transcript's end, so that old rows may go.
+    pub fn set_following(self, is_following: bool) {
         self.client.write_value().is_following = is_following;
     }
 
-    /// Part of the screen, as a signal that changes only when that part does.
-    pub fn watch<T: PartialEq + Send + Sync + 'static>(self, part: fn(&Screen) -> T) -> Memo<T> {
-        memo(move || self.screen.with(part))
-    }
-
-    pub fn is_online(self) -> bool {
-        self.reach.get() == Reach::Online
-    }
-
-    /// Changes the client, does what it then asks for, and redraws. The caller must hold no `read()` guard, not even
-    /// as a temporary in the same statement: writing to a signal that is being read aborts the page.
-    pub fn update<T>(self, change: impl FnOnce(&mut Client) -> T) -> T {
+    /// Changes the client, does what it then asks for, and brings the signals up to date.
+    ///
+    /// The caller must hold no `read()` guard, not even as a temporary in the same statement:
+    /// writing to a signal that is being read aborts the page.
+    pub fn update_client<T>(self, change: impl FnOnce(&mut Client) -> T) -> T {
         let result = change(&mut self.client.write_value());
-        self.carry_out();
-        self.redraw();
+        self.handle_outputs();
+        self.refresh_signals();
         result
     }
 
-    /// Protocol work happens at once, since frames stop in a hidden tab. Only drawing streamed text waits for one.
+    /// Takes a message from the host.
+    ///
+    /// Protocol work happens at once, since frames stop in a hidden tab. Only the drawing of
+    /// streamed text waits for a frame.
     fn receive(self, message: HostMessage) {
         let is_more_than_text = self.client.write_value().receive(message);
-        self.carry_out();
+        self.handle_outputs();
+
         if is_more_than_text {
-            self.redraw();
-        } else if !std::mem::replace(&mut *self.is_frame_requested.write_value(), true) {
+            self.refresh_signals();
+        } else if !self.is_frame_requested.get_value() {
+            self.is_frame_requested.set_value(true);
             request_animation_frame(move || {
                 self.is_frame_requested.set_value(false);
-                self.redraw_partial();
+                self.refresh_partial();
             });
         }
     }
 
-    fn carry_out(self) {
+    fn handle_outputs(self) {
         let outputs = self.client.write_value().take_outputs();
         for output in outputs {
             match output {
-                Output::Send(message) => self.order(link::Order::Send(message)),
+                Output::Send(message) => self.send_to_socket(Outgoing::Message(message)),
                 Output::Answered { command, refusal } => {
-                    self.answered(&command, refusal.as_ref().map(explain))
+                    self.finish_command(&command, refusal.as_ref().map(explain));
                 }
-                Output::ModelConnected(refusal) => {
-                    self.model_answer.set(Some(refusal.map_or(Ok(()), Err)))
-                }
+                Output::ModelConnected(None) => self.model_answer.set(Some(Ok(()))),
+                Output::ModelConnected(Some(refusal)) => self.model_answer.set(Some(Err(refusal))),
                 Output::Mcp(answer) => self.mcp_answer.set(answer),
-                Output::Inspected(answer) => self.inspected(answer),
+                Output::Inspected(inspected) => self.finish_inspection(inspected),
                 Output::Linked(link) => self.pairing.set(Some(link)),
-                Output::Refused(refusal) => self.problem.set(Some(explain(&refusal))),
+                Output::Refused(refusal) => self.show_refusal(&refusal),
             }
         }
     }
 
-    fn redraw(self) {
-        self.redraw_partial();
+    fn refresh_signals(self) {
+        self.refresh_partial();
+
         let client = self.client.read_value();
         set_if_changed(self.screen, client.screen());
         set_if_changed(self.host, client.host().cloned());
         set_if_changed(self.devices, client.devices().clone());
         set_if_changed(self.unsent, client.unsent());
-        if let Some(host) = client
-            .host()
-            .filter(|host| host.name != self.name.get_untracked())
+
+        if let Some(host) = client.host()
+            && host.name != self.name.get_untracked()
         {
             self.name.set(host.name.clone());
-            self.write(vec![Record::Name(host.name.clone())], drop);
+            self.store(vec![Record::Name(host.name.clone())]);
         }
-        if self
-            .sessions
-            .with_untracked(|sessions| sessions != client.sessions())
-        {
+        if *self.sessions.read_untracked() != client.sessions() {
             self.sessions.set(client.sessions().to_vec());
         }
     }
 
-    fn redraw_partial(self) {
+    fn refresh_partial(self) {
         if let Some(partial) = self.client.read_value().partial() {
             set_if_changed(self.partial, partial.text.clone());
         }
     }
 }
 
+/// Sets a signal, but wakes nothing if it has that value already.
 fn set_if_changed<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
     if signal.with_untracked(|current| *current != value) {
         signal.set(value);

@@ -1,203 +1,182 @@
-//! The user's text is always in one of three places: a draft, the outbox, or the host. It moves in one transaction.
+//! Sending commands.
+//!
+//! The user's text is always in one of three places: a draft, the outbox, or the host. It moves
+//! from one to the next in a single transaction.
 
 use channel::random_id;
 use client::composer::returned_text;
 use client::{Client, Message};
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 use protocol::client_message::Body;
 use protocol::command::Action;
-use protocol::{Command, CreateSession, ForkSession, Organize, Refusal};
+use protocol::{Command, CreateSession, ForkSession, Organize, Stop};
 
+use super::App;
 use super::storage::Record;
-use super::{App, set_if_changed};
-use crate::text::{explain, tr};
+use crate::text::t;
 
 impl App {
-    /// Sends a command to the open session.
-    pub fn act(self, action: Action) {
-        self.submit(vec![action], None);
+    /// Sends a command to the open session. It is kept until the host has answered it.
+    pub fn submit(self, action: Action) {
+        self.submit_all(vec![action], None);
     }
 
-    /// The same, for a command that holds the text of a draft.
-    pub fn act_on_draft(self, draft_key: &str, action: Action) {
-        self.submit(vec![action], Some(draft_key));
-    }
-
-    /// The same, unless its text was refused. Then the draft stays, and the page says why.
-    pub fn try_on_draft(self, draft_key: &str, action: Result<Action, Refusal>) {
-        match action {
-            Ok(action) => self.act_on_draft(draft_key, action),
-            Err(refusal) => self.problem.set(Some(explain(&refusal))),
-        }
+    /// Sends a command that holds the text of a draft, and drops the draft in the same step.
+    pub fn submit_draft(self, draft_key: &str, action: Action) {
+        self.submit_all(vec![action], Some(draft_key));
     }
 
     /// Starts a session with its first message, and opens it.
-    pub fn create(self, create: CreateSession, message: Action, draft_key: Option<&str>) {
+    pub fn create_session(self, create: CreateSession, message: Action, draft_key: Option<&str>) {
         self.go_to(&random_id());
-        self.submit(vec![Action::Create(create), message], draft_key);
+        self.submit_all(vec![Action::Create(create), message], draft_key);
     }
 
-    /// Copies the open session up to just before an event, or with zero all of it, and opens the copy.
-    pub fn fork(self, before: u64, draft: Option<&Message>) {
-        let (source_id, id) = (self.session_id.get_untracked(), random_id());
-        let title = tr!(fork_title, self.screen.read_untracked().title);
-        self.go_to(&id);
-        self.act(Action::Fork(ForkSession {
-            source_id,
+    /// Copies the open session up to just before an event, or with zero all of it, and opens the
+    /// copy.
+    ///
+    /// The copy starts with `draft` in its message box.
+    pub fn fork_session(self, before: u64, draft: Option<&Message>) {
+        let fork = ForkSession {
+            source_id: self.session_id.get_untracked(),
             before,
-            title,
-        }));
-        draft
-            .into_iter()
-            .for_each(|message| self.reuse(&id, message));
+            title: t!("fork-title", title = &self.screen.read_untracked().title),
+        };
+        let id = random_id();
+        self.go_to(&id);
+        self.submit(Action::Fork(fork));
+        if let Some(message) = draft {
+            self.reuse_message(&id, message);
+        }
     }
 
-    /// Not worth keeping: if it is lost, it is said again when the session is next on screen.
+    /// Stops the run that is on screen.
+    pub fn stop_run(self) {
+        let run = self.screen.read_untracked().run;
+        self.submit(Action::Stop(Stop { run }));
+    }
+
+    /// Marks the open session as read.
+    ///
+    /// This skips the outbox: if it is lost, it is said again when the session is next on screen.
     pub fn mark_read(self) {
-        let action = Some(Action::Organize(Organize {
+        let organize = Organize {
             unread: Some(false),
             ..Organize::default()
-        }));
-        self.ask(Body::Command(Command {
+        };
+        let command = self.new_command(Action::Organize(organize));
+        self.request(Body::Command(command));
+    }
+
+    fn new_command(self, action: Action) -> Command {
+        Command {
             id: random_id(),
             session_id: self.session_id.get_untracked(),
-            action,
-        }));
+            action: Some(action),
+        }
     }
 
-    fn submit(self, mut actions: Vec<Action>, draft_key: Option<&str>) {
-        let review = actions
+    fn submit_all(self, mut actions: Vec<Action>, draft_key: Option<&str>) {
+        let review_record = actions
             .last_mut()
             .and_then(|action| self.attach_review(action));
-        self.problem.set(None);
-        let session_id = self.session_id.get_untracked();
-        let command = |action: Action| Command {
-            id: random_id(),
-            session_id: session_id.clone(),
-            action: Some(action),
-        };
-        let commands: Vec<Command> = actions.into_iter().map(command).collect();
+        self.error.set(None);
+
+        let commands: Vec<Command> = actions
+            .into_iter()
+            .map(|action| self.new_command(action))
+            .collect();
         let now = js_sys::Date::now() as u64;
-        let mut writes: Vec<Record> = self.update(|client| {
-            commands
-                .iter()
-                .map(|command| Record::Entry(client.submit(command.clone(), now)))
-                .collect()
+        let mut records = Vec::new();
+        self.update_client(|client| {
+            for command in &commands {
+                records.push(Record::Entry(client.submit(command.clone(), now)));
+            }
         });
-        writes.extend(
-            draft_key
-                .map(|key| self.take_draft(key))
-                .into_iter()
-                .chain(review),
-        );
-        if let Some(key) = draft_key.filter(|_| {
-            commands
-                .iter()
-                .any(|command| !command.attachments().is_empty())
-        }) {
-            writes.extend(self.take_attachments(key));
+
+        records.extend(draft_key.map(|key| self.take_draft(key)));
+        records.extend(review_record);
+        let has_attachments = commands
+            .iter()
+            .any(|command| !command.attachments().is_empty());
+        if has_attachments && let Some(key) = draft_key {
+            records.extend(self.take_attachments(key));
         }
-        self.write(writes, move |is_saved| {
-            for command in commands {
-                // Stop and Approve must work even with storage full. They hold no text that could be lost.
-                if is_saved
-                    || (command.written_text().is_empty() && command.attachments().is_empty())
-                {
-                    self.update(|client| client.saved(&command.id));
-                } else {
-                    self.update(|client| client.discard(&command.id));
-                    self.answered(&command, Some(tr!(error_browser_storage).to_owned()));
-                }
+
+        self.store_then(records, move |is_saved| {
+            for command in &commands {
+                self.release_command(command, is_saved);
             }
         });
     }
 
-    pub(super) fn answered(self, command: &Command, refusal: Option<String>) {
-        let mut writes = vec![Record::Answered {
+    /// Lets a command go to the host once it is stored, or gives its text back if it could not be.
+    fn release_command(self, command: &Command, is_saved: bool) {
+        // Stop and Approve must work even with storage full. They hold no text that could be lost.
+        let holds_nothing = command.written_text().is_empty() && command.attachments().is_empty();
+        if is_saved || holds_nothing {
+            self.update_client(|client| client.saved(&command.id));
+        } else {
+            self.update_client(|client| client.discard(&command.id));
+            self.finish_command(command, Some(t!("error-browser-storage")));
+        }
+    }
+
+    /// Takes a command out of the stored outbox. `failure` says why it had no effect, if it had
+    /// none.
+    pub(super) fn finish_command(self, command: &Command, failure: Option<String>) {
+        let mut records = vec![Record::Answered {
             command_id: command.id.clone(),
         }];
-        if let Some(refusal) = refusal {
-            if command.action.as_ref().is_some_and(Action::starts_session)
-                && self.is_shown()
-                && self.session_id.get_untracked() == command.session_id
-            {
-                self.go_to("");
-            }
-            let is_plan_open = self.session_id.get_untracked() == command.session_id
-                && self
-                    .client
-                    .read_value()
-                    .screen()
-                    .open_plan
-                    .is_some_and(|card| untrack(|| self.stored_review()).plan_id == *card.id);
-            writes.push(self.give_back(
-                &command.session_id,
-                &returned_text(command, is_plan_open),
-                refusal,
-            ));
-            writes.extend(self.put_attachments(
-                &command.session_id,
-                &command.id,
-                command.attachments(),
-            ));
+        if let Some(failure) = failure {
+            records.extend(self.return_failed_command(command, failure));
         } else if let Some(Action::Delete(_)) = command.action {
-            writes.extend(self.take_drafts(&command.session_id));
+            records.extend(self.take_session_drafts(&command.session_id));
         }
         // If this fails, the command is sent again after a reload, and gets the same receipt.
-        self.write(writes, drop);
+        self.store(records);
     }
 
-    /// The texts go back to their message boxes. False if nothing was waiting.
+    /// Puts a command's text and attachments back into the message box of its session.
+    fn return_failed_command(self, command: &Command, cause: String) -> Vec<Record> {
+        let is_session_open = || self.session_id.get_untracked() == command.session_id;
+        let starts_session = command.action.as_ref().is_some_and(Action::starts_session);
+        if starts_session && self.is_shown() && is_session_open() {
+            self.go_to("");
+        }
+
+        let is_plan_open = is_session_open() && self.is_reviewed_plan_open();
+        let text = returned_text(command, is_plan_open);
+        let mut records = vec![self.return_to_composer(&command.session_id, &text, cause)];
+        records.extend(self.put_attachments(
+            &command.session_id,
+            &command.id,
+            command.attachments(),
+        ));
+        records
+    }
+
+    /// Asks the client itself, since the signals have not caught up with a receipt yet.
+    fn is_reviewed_plan_open(self) -> bool {
+        let Some(card) = self.client.read_value().screen().open_plan else {
+            return false;
+        };
+        untrack(|| self.stored_review()).plan_id == *card.id
+    }
+
+    /// Drops every unanswered command and gives its text back. It returns false if there was none.
     pub(super) fn drop_outbox(self) -> bool {
-        let commands = self.update(Client::discard_unanswered);
+        let commands = self.update_client(Client::discard_unanswered);
         if commands.is_empty() {
             return false;
         }
+
         // Each text goes in front of the draft, so the last goes first.
         for command in commands.iter().rev() {
-            self.answered(command, Some(String::new()));
+            self.finish_command(command, Some(String::new()));
         }
-        self.problem.set(None);
+        self.error.set(None);
         self.has_dropped_outbox.set(true);
         true
-    }
-
-    /// Takes on what an earlier visit or another tab has written.
-    pub(super) fn read_storage(self) {
-        self.after_reading(Box::new(|| {}));
-    }
-
-    /// Another tab may have sent a draft a moment ago, and only the storage knows.
-    pub(super) fn after_reading(self, then: Box<dyn FnOnce()>) {
-        let Some(storage) = self.storage.get_value() else {
-            return then();
-        };
-        spawn_local(async move {
-            let writes = storage.writes.get();
-            let Ok((outbox, drafts)) = storage.read().await else {
-                return then();
-            };
-            self.update(|client| client.adopt(outbox));
-            // Drafts that were read before the user's last keystroke would undo it.
-            if storage.writes.get() != writes {
-                return self.after_reading(then);
-            }
-            if !storage.is_behind.get() {
-                set_if_changed(self.drafts, drafts);
-            }
-            then();
-        });
-    }
-
-    pub(super) fn write(self, writes: Vec<Record>, then: impl FnOnce(bool) + 'static) {
-        let Some(storage) = self.storage.get_value() else {
-            return then(false);
-        };
-        storage.writes.update(|count| count + 1);
-        spawn_local(async move {
-            storage.is_behind.set(storage.write(writes).await.is_err());
-            then(!storage.is_behind.get());
-        });
     }
 }

@@ -1,75 +1,67 @@
 //! The open session's review: one draft, which goes with the next decision on its plan.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use client::Loading;
-use client::review::{attach, for_card, leftovers};
+use client::review::{attach, for_card, unsent_text};
 use leptos::prelude::*;
-use prost::Message;
 use protocol::ReviewDraft;
 use protocol::command::Action;
 
+use super::drafts::{decode, encode};
 use super::storage::Record;
-use super::{App, Beside};
-use crate::reactive::effect;
-use crate::text::tr;
+use super::{App, DraftField};
 
 impl App {
+    /// Returns the review as it is stored, which may be about an earlier revision of the plan.
     pub fn stored_review(self) -> ReviewDraft {
-        let bytes = BASE64
-            .decode(self.draft(&self.review_key()))
-            .unwrap_or_default();
-        ReviewDraft::decode(&bytes[..]).unwrap_or_default()
+        decode(&self.draft(&self.review_key()))
     }
 
-    /// As it applies to the open plan, if there is one.
+    /// Returns the review as it applies to the open plan, if there is one.
     pub fn review(self) -> Option<ReviewDraft> {
-        self.screen
-            .with(|screen| screen.open_plan.clone())
-            .map(|card| for_card(self.stored_review(), &card))
+        let card = self.screen.read().open_plan.clone()?;
+        Some(for_card(self.stored_review(), &card))
     }
 
-    pub fn change_review(self, change: &dyn Fn(&mut ReviewDraft)) {
-        let mut draft = untrack(|| self.review().unwrap_or_else(|| self.stored_review()));
-        change(&mut draft);
-        self.set_draft(&self.review_key(), BASE64.encode(draft.encode_to_vec()));
+    /// Changes the review, and stores it.
+    pub fn update_review(self, change: impl FnOnce(&mut ReviewDraft)) {
+        let mut review = untrack(|| self.review().unwrap_or_else(|| self.stored_review()));
+        change(&mut review);
+        self.set_draft(&self.review_key(), encode(&review));
     }
 
-    /// Gives what is left of the draft, to be stored in one step with the command.
+    /// Moves the review into `action`, if that decides its plan.
+    ///
+    /// The result is what is left of the review, to be stored in one step with the command.
     pub(super) fn attach_review(self, action: &mut Action) -> Option<Record> {
-        let mut draft = untrack(|| self.review())?;
-        attach(&mut draft, action)
-            .then(|| self.put_draft(&self.review_key(), BASE64.encode(draft.encode_to_vec())))
+        let mut review = untrack(|| self.review())?;
+        if !attach(&mut review, action) {
+            return None;
+        }
+        Some(self.put_draft(&self.review_key(), encode(&review)))
     }
 
-    /// Once planning is over, what was never sent goes to the message box.
-    pub(super) fn rescue_review(self) {
-        let is_over = self.watch(|screen| {
+    /// Moves what was never sent to the message box, once planning is over.
+    pub(super) fn watch_for_orphaned_review(self) {
+        let is_planning_over = self.select(|screen| {
             screen.loading == Loading::Done && screen.open_plan.is_none() && !screen.plan_mode
         });
-        let is_due =
-            move || is_over.get() && !untrack(|| self.draft(&self.review_key())).is_empty();
-        let rescue = move || {
-            if untrack(is_due) {
-                let (text, cause) = (
-                    leftovers(&untrack(|| self.stored_review())),
-                    tr!(settled_meanwhile).to_owned(),
-                );
-                let returned = (!text.is_empty())
-                    .then(|| self.give_back(&self.session_id.get_untracked(), &text, cause));
-                self.write(
-                    returned
-                        .into_iter()
-                        .chain([self.take_draft(&self.review_key())])
-                        .collect(),
-                    drop,
-                );
+        let is_orphaned =
+            move || is_planning_over.get() && !self.draft_untracked(&self.review_key()).is_empty();
+
+        Effect::new(move || {
+            if !is_orphaned() {
+                return;
             }
-        };
-        effect(move || is_due().then(|| self.after_reading(Box::new(rescue))));
+            self.read_storage_then(move || {
+                if untrack(is_orphaned) {
+                    let review = untrack(|| self.stored_review());
+                    self.return_orphaned_draft(&self.review_key(), &unsent_text(&review));
+                }
+            });
+        });
     }
 
     fn review_key(self) -> String {
-        self.key_beside(Beside::Review, "")
+        self.draft_key(DraftField::Review, "")
     }
 }

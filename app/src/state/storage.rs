@@ -13,10 +13,13 @@ use rexie::{KeyRange, ObjectStore, Rexie, Store, Transaction, TransactionMode};
 use wasm_bindgen::JsValue;
 use web_sys::BroadcastChannel;
 
+/// The name of the database, and of the channel between tabs.
 const NAME: &str = "countersign";
 const STORE: &str = "records";
+/// The key of the record that names the host to start with.
 const CURRENT_HOST: &str = "current";
 
+/// The browser refused to read or write. The user is told the same whatever the cause was.
 pub struct StorageError;
 
 impl From<rexie::Error> for StorageError {
@@ -25,49 +28,68 @@ impl From<rexie::Error> for StorageError {
     }
 }
 
+/// The database that all hosts share.
 pub struct Database(Rexie);
 
-/// One host's records.
+/// A host that this browser has been paired with.
+pub struct KnownHost {
+    pub key: PublicKey,
+    pub name: String,
+}
+
+/// The records of one host.
 pub struct Storage {
     database: Rc<Database>,
     host_id: String,
-    tabs: Option<BroadcastChannel>,
+    other_tabs: Option<BroadcastChannel>,
     /// How many writes this tab has begun.
-    pub writes: Cell<u64>,
-    /// The last one failed, so drafts in memory are newer than those here.
+    pub writes_begun: Cell<u64>,
+    /// Whether the last write failed, so that the drafts in memory are newer than those here.
     pub is_behind: Cell<bool>,
 }
 
+/// What the user has written for one host, and the host does not have yet.
+pub struct Unsent {
+    pub outbox: Vec<OutboxEntry>,
+    pub drafts: BTreeMap<String, String>,
+}
+
+/// A change to the records of one host.
 pub enum Record {
+    /// A command enters the outbox.
     Entry(OutboxEntry),
+    /// A command leaves the outbox.
     Answered {
         command_id: String,
     },
+    /// A draft changes. An empty text deletes it.
     Draft {
         key: String,
         text: String,
     },
-    /// Start with this host from now on.
+    /// The app starts with this host from now on.
     Current,
+    /// The host has a new name.
     Name(String),
     DeviceKey([u8; 32]),
+    /// The host leaves the list.
     Forgotten,
 }
 
 impl Database {
     pub async fn open() -> Result<Self, StorageError> {
-        Ok(Self(
-            Rexie::builder(NAME)
-                .version(client::BROWSER_FORMAT)
-                .add_object_store(ObjectStore::new(STORE))
-                .build()
-                .await?,
-        ))
+        let database = Rexie::builder(NAME)
+            .version(client::BROWSER_FORMAT)
+            .add_object_store(ObjectStore::new(STORE))
+            .build()
+            .await?;
+        Ok(Self(database))
     }
 
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StorageError> {
         let (_transaction, store) = self.begin(TransactionMode::ReadOnly)?;
-        Ok(store.get(key.into()).await?.map(|value| bytes(&value)))
+        let value = store.get(key.into()).await?;
+        Ok(value.as_ref().map(to_bytes))
     }
 
     pub async fn put(&self, key: &str, value: &[u8]) -> Result<(), StorageError> {
@@ -75,32 +97,31 @@ impl Database {
         store
             .put(&Uint8Array::from(value), Some(&key.into()))
             .await?;
-        finish(transaction).await
+        commit(transaction).await
     }
 
-    /// Each with its name. The one that was used last comes first.
-    pub async fn hosts(&self) -> Result<Vec<(PublicKey, String)>, StorageError> {
+    /// Returns the known hosts. The one that was used last comes first.
+    pub async fn hosts(&self) -> Result<Vec<KnownHost>, StorageError> {
         let (_transaction, store) = self.begin(TransactionMode::ReadOnly)?;
-        let current = store
-            .get(CURRENT_HOST.into())
-            .await?
-            .map(|value| text(&value));
-        let keys = store.get_all_keys(None, None).await?;
-        let named = keys
-            .iter()
-            .filter_map(|key| Some(key.as_string()?.strip_suffix("/name")?.to_owned()));
+
+        let current = store.get(CURRENT_HOST.into()).await?;
+        let mut ids: Vec<String> = current.iter().map(to_text).collect();
+        for key in store.get_all_keys(None, None).await? {
+            let key = key.as_string().unwrap_or_default();
+            if let Some(id) = key.strip_suffix("/name")
+                && !ids.iter().any(|known| known == id)
+            {
+                ids.push(id.to_owned());
+            }
+        }
+
         let mut hosts = Vec::new();
-        for id in current
-            .clone()
-            .into_iter()
-            .chain(named.filter(|id| Some(id) != current.as_ref()))
-        {
-            let name = store
-                .get(format!("{id}/name").into())
-                .await?
-                .map(|value| text(&value))
-                .unwrap_or_default();
-            hosts.extend(id.parse().ok().map(|host| (host, name)));
+        for id in ids {
+            let name = store.get(format!("{id}/name").into()).await?;
+            let name = name.as_ref().map(to_text).unwrap_or_default();
+            if let Ok(key) = id.parse() {
+                hosts.push(KnownHost { key, name });
+            }
         }
         Ok(hosts)
     }
@@ -116,134 +137,135 @@ impl Storage {
     pub fn new(
         database: Rc<Database>,
         host_id: String,
-        on_other_tabs_write: impl Fn() + 'static,
+        on_write_by_other_tab: impl Fn() + 'static,
     ) -> Self {
-        let tabs = BroadcastChannel::new(NAME).ok();
-        if let Some(tabs) = &tabs {
-            EventListener::new(tabs, "message", move |_| on_other_tabs_write()).forget();
+        let other_tabs = BroadcastChannel::new(NAME).ok();
+        if let Some(channel) = &other_tabs {
+            EventListener::new(channel, "message", move |_| on_write_by_other_tab()).forget();
         }
         Self {
             database,
             host_id,
-            tabs,
-            writes: Cell::new(0),
+            other_tabs,
+            writes_begun: Cell::new(0),
             is_behind: Cell::new(false),
         }
     }
 
-    pub async fn device_key_or(&self, first_key: PrivateKey) -> Result<PrivateKey, StorageError> {
+    /// Returns the device's stored key. If there is none, `new_key` is stored and returned.
+    pub async fn device_key_or(&self, new_key: PrivateKey) -> Result<PrivateKey, StorageError> {
         let (transaction, store) = self.database.begin(TransactionMode::ReadWrite)?;
-        let stored = store.get(self.key("device", "")).await?;
-        if let Some(key) = stored.and_then(|value| bytes(&value).try_into().ok()) {
+        if let Some(stored) = store.get(self.key("device")).await?
+            && let Ok(key) = to_bytes(&stored).try_into()
+        {
             return Ok(PrivateKey(key));
         }
-        store
-            .put(
-                &Uint8Array::from(&first_key.0[..]),
-                Some(&self.key("device", "")),
-            )
-            .await?;
-        finish(transaction).await.map(|()| first_key)
+
+        let value = Uint8Array::from(&new_key.0[..]);
+        store.put(&value, Some(&self.key("device"))).await?;
+        commit(transaction).await?;
+        Ok(new_key)
     }
 
-    /// The outbox and the drafts.
-    pub async fn read(&self) -> Result<(Vec<OutboxEntry>, BTreeMap<String, String>), StorageError> {
+    /// Reads the outbox and the drafts in one transaction.
+    pub async fn read(&self) -> Result<Unsent, StorageError> {
         let (_transaction, store) = self.database.begin(TransactionMode::ReadOnly)?;
-        let all = async |folder: &str| {
-            let range = KeyRange::bound(
-                &self.key(folder, ""),
-                &self.key(folder, "\u{ffff}"),
-                None,
-                None,
-            );
-            store
-                .scan(Some(range.map_err(rexie::Error::from)?), None, None, None)
-                .await
-        };
-        let outbox = all("outbox/")
-            .await?
-            .iter()
-            .filter_map(|(_, value)| OutboxEntry::decode(&bytes(value)[..]).ok())
-            .collect();
-        let draft = |(key, value): &(JsValue, JsValue)| {
-            Some((
-                key.as_string()?.splitn(3, '/').nth(2)?.to_owned(),
-                text(value),
-            ))
-        };
-        Ok((
-            outbox,
-            all("draft/").await?.iter().filter_map(draft).collect(),
-        ))
+
+        let mut outbox = Vec::new();
+        for (_, value) in self.scan(&store, "outbox/").await? {
+            if let Ok(entry) = OutboxEntry::decode(&to_bytes(&value)[..]) {
+                outbox.push(entry);
+            }
+        }
+
+        let mut drafts = BTreeMap::new();
+        for (key, value) in self.scan(&store, "draft/").await? {
+            // A stored key is HOST/draft/KEY.
+            let key = key.as_string().unwrap_or_default();
+            if let Some(draft_key) = key.splitn(3, '/').nth(2) {
+                drafts.insert(draft_key.to_owned(), to_text(&value));
+            }
+        }
+        Ok(Unsent { outbox, drafts })
     }
 
-    /// All of the writes happen, or none.
-    pub async fn write(&self, writes: Vec<Record>) -> Result<(), StorageError> {
+    /// Returns the key and the value of each of this host's records that starts with `prefix`.
+    async fn scan(&self, store: &Store, prefix: &str) -> rexie::Result<Vec<(JsValue, JsValue)>> {
+        let first = self.key(prefix);
+        let last = self.key(&format!("{prefix}\u{ffff}"));
+        let range = KeyRange::bound(&first, &last, None, None)?;
+        store.scan(Some(range), None, None, None).await
+    }
+
+    /// Makes all of the changes, or none.
+    pub async fn write(&self, records: Vec<Record>) -> Result<(), StorageError> {
         let (transaction, store) = self.database.begin(TransactionMode::ReadWrite)?;
-        for (key, value) in writes.into_iter().flat_map(|write| self.records(write)) {
-            let written = match value.is_empty() {
-                true => store.delete(key).await,
-                false => store
-                    .put(&Uint8Array::from(&value[..]), Some(&key))
-                    .await
-                    .map(drop),
-            };
-            if written.is_err() {
+        for record in records {
+            if self.apply(&store, record).await.is_err() {
                 let _ = transaction.abort().await;
                 return Err(StorageError);
             }
         }
-        finish(transaction).await?;
-        let _ = self
-            .tabs
-            .as_ref()
-            .map(|tabs| tabs.post_message(&JsValue::NULL));
+        commit(transaction).await?;
+
+        if let Some(channel) = &self.other_tabs {
+            let _ = channel.post_message(&JsValue::NULL);
+        }
         Ok(())
     }
 
-    /// An empty value means that there is no record.
-    fn records(&self, write: Record) -> Vec<(JsValue, Vec<u8>)> {
-        vec![match write {
-            Record::Forgotten => {
-                return vec![
-                    (self.key("name", ""), Vec::new()),
-                    (CURRENT_HOST.into(), Vec::new()),
-                ];
+    async fn apply(&self, store: &Store, record: Record) -> rexie::Result<()> {
+        match record {
+            Record::Entry(entry) => {
+                let id = entry.command.as_ref().map_or("", |command| &command.id);
+                let key = self.key(&format!("outbox/{id}"));
+                set(store, key, &entry.encode_to_vec()).await
             }
-            Record::Name(name) => (self.key("name", ""), name.into_bytes()),
-            Record::DeviceKey(key) => (self.key("device", ""), key.to_vec()),
-            Record::Entry(entry) => (
-                self.key(
-                    "outbox/",
-                    entry.command.as_ref().map_or("", |command| &command.id),
-                ),
-                entry.encode_to_vec(),
-            ),
-            Record::Answered { command_id } => (self.key("outbox/", &command_id), Vec::new()),
-            Record::Draft { key, text } => (self.key("draft/", &key), text.into_bytes()),
-            Record::Current => (CURRENT_HOST.into(), self.host_id.clone().into_bytes()),
-        }]
+            Record::Answered { command_id } => {
+                store
+                    .delete(self.key(&format!("outbox/{command_id}")))
+                    .await
+            }
+            Record::Draft { key, text } => {
+                set(store, self.key(&format!("draft/{key}")), text.as_bytes()).await
+            }
+            Record::Current => set(store, CURRENT_HOST.into(), self.host_id.as_bytes()).await,
+            Record::Name(name) => set(store, self.key("name"), name.as_bytes()).await,
+            Record::DeviceKey(key) => set(store, self.key("device"), &key).await,
+            Record::Forgotten => {
+                store.delete(self.key("name")).await?;
+                store.delete(CURRENT_HOST.into()).await
+            }
+        }
     }
 
-    fn key(&self, folder: &str, name: &str) -> JsValue {
-        format!("{}/{folder}{name}", self.host_id).into()
+    fn key(&self, name: &str) -> JsValue {
+        format!("{}/{name}", self.host_id).into()
     }
 }
 
-/// A full disk shows only here, as an aborted transaction.
-async fn finish(transaction: Transaction) -> Result<(), StorageError> {
-    transaction
-        .done()
-        .await?
-        .is_committed()
-        .then_some(())
-        .ok_or(StorageError)
+/// Writes one record. An empty value means that there is no record.
+async fn set(store: &Store, key: JsValue, value: &[u8]) -> rexie::Result<()> {
+    if value.is_empty() {
+        return store.delete(key).await;
+    }
+    store.put(&Uint8Array::from(value), Some(&key)).await?;
+    Ok(())
 }
 
-fn bytes(value: &JsValue) -> Vec<u8> {
+/// Waits for the end of a transaction. A full disk shows only here, as an aborted one.
+async fn commit(transaction: Transaction) -> Result<(), StorageError> {
+    if transaction.done().await?.is_committed() {
+        Ok(())
+    } else {
+        Err(StorageError)
+    }
+}
+
+fn to_bytes(value: &JsValue) -> Vec<u8> {
     Uint8Array::new(value).to_vec()
 }
 
-fn text(value: &JsValue) -> String {
-    String::from_utf8_lossy(&bytes(value)).into_owned()
+fn to_text(value: &JsValue) -> String {
+    String::from_utf8_lossy(&to_bytes(value)).into_owned()
 }

@@ -1,18 +1,24 @@
-//! Drives an outside agent through the Agent Client Protocol, and turns what it does into the session's deeds.
-//! `docs/agents.md` says what works with which.
+//! Drives an outside agent through the Agent Client Protocol, and turns what it does into the
+//! session's events. `docs/agents.md` says what works with which agent.
+//!
+//! A [`Definition`] says how to start an [`Agent`]. The host gives that a prompt, and then reads
+//! [`Update`]s from it until one ends the turn. Between updates, it hands the agent the session's
+//! current `AgentControl`, which holds the user's decisions and settings.
 //!
 //! This crate is internal, and its interface may change in any release.
 
 mod agent;
 mod call;
+mod config_options;
 mod connection;
 mod definition;
-mod dials;
+mod error;
 mod login;
-mod narration;
 mod request;
+mod updates;
 
-pub use agent::{Agent, Place};
-pub use definition::Definition;
-pub use dials::check_model;
-pub use narration::News;
+pub use agent::Agent;
+pub use config_options::check_model;
+pub use definition::{Definition, Environment};
+pub use error::AgentError;
+pub use updates::Update;

@@ -1,4 +1,4 @@
-//! A request for permission that waits for its answer.
+//! An agent's request for permission, while it waits for its answer.
 
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{
@@ -6,36 +6,40 @@ use agent_client_protocol::v1::schema::{
     SelectedPermissionOutcome,
 };
 
-use crate::dials::is_daring;
+use crate::config_options::skips_approval;
 
-pub(crate) struct Waiting {
+pub(crate) struct PendingRequest {
+    /// The choices that the agent offers.
     pub options: Vec<PermissionOption>,
     pub responder: Responder<RequestPermissionResponse>,
 }
 
-/// What we answer. It is never "always": that would be kept in the agent, where the user can neither see nor revoke it.
+/// What we answer. It is never "always": that would be kept in the agent, where the user can
+/// neither see nor revoke it.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Answer {
     Allow,
-    /// Leave plan mode, and change nothing else.
-    CarryOut,
+    /// The agent may leave plan mode, and must change nothing else.
+    CarryOutPlan,
     Reject,
     Cancel,
 }
 
-impl Waiting {
+impl PendingRequest {
+    /// Says whether the agent offers a choice that stands for this answer.
     pub fn offers(&self, answer: Answer) -> bool {
         choose(&self.options, answer).is_some()
     }
 
-    /// With no choice for it, the request is cancelled.
+    /// Sends the answer. If no choice stands for it, the request is cancelled.
     pub fn answer(self, answer: Answer) {
-        let outcome =
-            choose(&self.options, answer).map_or(RequestPermissionOutcome::Cancelled, |option| {
-                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-                    option.option_id.clone(),
-                ))
-            });
+        let outcome = match choose(&self.options, answer) {
+            Some(option) => {
+                let selected = SelectedPermissionOutcome::new(option.option_id.clone());
+                RequestPermissionOutcome::Selected(selected)
+            }
+            None => RequestPermissionOutcome::Cancelled,
+        };
         let _ = self
             .responder
             .respond(RequestPermissionResponse::new(outcome));
@@ -43,14 +47,19 @@ impl Waiting {
 }
 
 fn choose(options: &[PermissionOption], answer: Answer) -> Option<&PermissionOption> {
-    options.iter().find(|option| match (answer, option.kind) {
-        (Answer::Allow, PermissionOptionKind::AllowOnce)
-        | (Answer::Reject, PermissionOptionKind::RejectOnce) => true,
-        (Answer::CarryOut, PermissionOptionKind::AllowOnce) => {
-            !is_daring(&format!("{} {}", option.option_id, option.name))
+    options.iter().find(|option| stands_for(option, answer))
+}
+
+fn stands_for(option: &PermissionOption, answer: Answer) -> bool {
+    match answer {
+        Answer::Allow => option.kind == PermissionOptionKind::AllowOnce,
+        Answer::CarryOutPlan => {
+            option.kind == PermissionOptionKind::AllowOnce
+                && !skips_approval(&format!("{} {}", option.option_id, option.name))
         }
-        _ => false,
-    })
+        Answer::Reject => option.kind == PermissionOptionKind::RejectOnce,
+        Answer::Cancel => false,
+    }
 }
 
 #[cfg(test)]
@@ -60,8 +69,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_approval_never_bypasses_permissions_or_clears_the_context_whatever_kind_the_choice_claims()
-     {
+    fn an_approval_never_bypasses_permissions_or_clears_the_context_whatever_its_kind_claims() {
         let options = [
             PermissionOption::new("accept-edits", "Yes, for good", AllowAlways),
             PermissionOption::new("a", "Yes, and Bypass permissions", AllowOnce),
@@ -73,10 +81,8 @@ mod tests {
                 AllowOnce,
             ),
         ];
-        assert_eq!(choose(&options, Answer::CarryOut), Some(&options[4]));
-        assert_eq!(
-            [Answer::CarryOut, Answer::Reject].map(|answer| choose(&options[..4], answer)),
-            [None, None]
-        );
+        assert_eq!(choose(&options, Answer::CarryOutPlan), Some(&options[4]));
+        assert_eq!(choose(&options[..4], Answer::CarryOutPlan), None);
+        assert_eq!(choose(&options[..4], Answer::Reject), None);
     }
 }

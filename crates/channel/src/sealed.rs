@@ -1,19 +1,27 @@
-//! An open channel: messages of any size, as sealed fragments that must arrive whole, once and in order.
+//! Carries messages of any size over an open channel, as sealed fragments that must arrive whole,
+//! once and in order.
 
-use prost::Message;
+use i18n::message;
+use prost::Message as _;
 use protocol::{ChannelFrame, Reason, Refusal};
 use snow::TransportState;
-use wording::phrase;
 
 use crate::{malformed, read_frame};
 
 const TAG_BYTES: usize = 16;
-/// Far below Noise's 65,535, so that even a slow link shows signs of life while a large message crosses it.
+/// This is far below Noise's 65,535, so that even a slow link shows signs of life while a large
+/// message crosses it.
 const FRAGMENT_BYTES: usize = 16 << 10;
 
-/// After any error the connection must be closed.
+/// The byte before a message's last fragment.
+const LAST_FRAGMENT: u8 = 0;
+/// The byte before any other fragment.
+const MORE_FRAGMENTS: u8 = 1;
+
+/// One end of an open channel. After any error the connection must be closed.
 pub struct Channel {
     noise: TransportState,
+    /// The fragments of the message that is arriving.
     incoming: Vec<u8>,
     incoming_limit: usize,
 }
@@ -27,45 +35,58 @@ impl Channel {
         }
     }
 
-    /// The frames that carry `message`.
+    /// Returns the frames that carry `message`. Even an empty message takes one.
     pub fn seal(&mut self, message: &[u8]) -> Result<Vec<Vec<u8>>, Refusal> {
-        let count = message.len().div_ceil(FRAGMENT_BYTES).max(1);
-        let frames = (0..count).map(|index| {
-            let fragment =
-                &message[index * FRAGMENT_BYTES..message.len().min((index + 1) * FRAGMENT_BYTES)];
-            let plain = [&[u8::from(index + 1 < count)], fragment].concat();
-            let mut noise = vec![0; plain.len() + TAG_BYTES];
-            self.noise
-                .write_message(&plain, &mut noise)
-                .map_err(|_| malformed("the channel is used up"))?;
-            Ok(ChannelFrame {
-                noise,
-                ..ChannelFrame::default()
-            }
-            .encode_to_vec())
-        });
-        frames.collect()
+        let mut frames = Vec::new();
+        let mut rest = message;
+        while rest.len() > FRAGMENT_BYTES {
+            let (fragment, after) = rest.split_at(FRAGMENT_BYTES);
+            frames.push(self.seal_fragment(MORE_FRAGMENTS, fragment)?);
+            rest = after;
+        }
+        frames.push(self.seal_fragment(LAST_FRAGMENT, rest)?);
+        Ok(frames)
     }
 
-    /// The message that `frame` completes, if it does.
+    fn seal_fragment(&mut self, flag: u8, fragment: &[u8]) -> Result<Vec<u8>, Refusal> {
+        let plain = [&[flag], fragment].concat();
+        let mut sealed = vec![0; plain.len() + TAG_BYTES];
+        self.noise
+            .write_message(&plain, &mut sealed)
+            .map_err(|_| malformed("the channel is used up"))?;
+
+        let frame = ChannelFrame {
+            noise: sealed,
+            ..ChannelFrame::default()
+        };
+        Ok(frame.encode_to_vec())
+    }
+
+    /// Takes the next frame. Returns the message that it completes, if it completes one.
     pub fn open(&mut self, frame: &[u8]) -> Result<Option<Vec<u8>>, Refusal> {
-        let noise = read_frame(frame)?.noise;
-        let mut plain = vec![0; noise.len()];
+        let sealed = read_frame(frame)?.noise;
+        let mut plain = vec![0; sealed.len()];
         let length = self
             .noise
-            .read_message(&noise, &mut plain)
-            .map_err(|_| malformed(phrase!("it was changed, repeated or reordered")))?;
-        let (has_more, fragment) = plain[..length]
-            .split_first()
-            .ok_or_else(|| malformed("it is empty"))?;
+            .read_message(&sealed, &mut plain)
+            .map_err(|_| malformed(message!("connection-frame-changed")))?;
+        let Some((&flag, fragment)) = plain[..length].split_first() else {
+            return Err(malformed("it is empty"));
+        };
+
         if self.incoming.len() + fragment.len() > self.incoming_limit {
-            let limit = self.incoming_limit >> 20;
+            let megabytes = self.incoming_limit >> 20;
             return Err(Refusal::new(
                 Reason::TooLarge,
-                format!("A message is over the limit of {limit} MB."),
+                format!("A message is over the limit of {megabytes} MB."),
             ));
         }
         self.incoming.extend_from_slice(fragment);
-        Ok((*has_more == 0).then(|| std::mem::take(&mut self.incoming)))
+
+        if flag == LAST_FRAGMENT {
+            Ok(Some(std::mem::take(&mut self.incoming)))
+        } else {
+            Ok(None)
+        }
     }
 }

@@ -1,29 +1,39 @@
-//! What one checkpoint knows of a path. Not knowing a file is different from knowing that it is not there.
+//! What one checkpoint knows of a path. Not knowing a file is different from knowing that it is not
+//! there.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
 
-use crate::entry::{Entry, Form};
-use crate::ignores::Ignores;
-use crate::nodes::IDENTITY;
-use crate::{Checkpoints, kinds};
+use crate::entry::{Entry, IDENTITY};
+use crate::ignores::IgnoreRules;
+use crate::{Checkpoints, names};
 
+/// The result of looking a path up in a checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Known {
+pub(crate) enum Lookup {
     Present(Entry),
     Absent,
-    /// It is somewhere that the checkpoint did not look.
+    /// The path is somewhere that the checkpoint did not look.
     Unknown,
+}
+
+impl Lookup {
+    pub fn entry(self) -> Option<Entry> {
+        match self {
+            Self::Present(entry) => Some(entry),
+            Self::Absent | Self::Unknown => None,
+        }
+    }
 }
 
 /// One checkpoint's files.
 pub(crate) struct Snapshot<'a> {
-    owner: &'a Checkpoints,
+    checkpoints: &'a Checkpoints,
     pub root: Entry,
-    /// A checkpoint of the first format left out all that these rules ignore.
-    left_out: Option<Ignores>,
+    /// Only a checkpoint of the first format has these. It left out all that they ignore.
+    first_format_rules: Option<IgnoreRules>,
 }
 
 /// One folder of a checkpoint. The default one is a folder that is not there.
@@ -33,26 +43,36 @@ pub(crate) struct Listing {
     is_partial: bool,
 }
 
-impl Known {
-    pub fn entry(self) -> Option<Entry> {
-        if let Self::Present(entry) = self {
-            Some(entry)
-        } else {
-            None
-        }
+impl Checkpoints {
+    pub(crate) fn snapshot(&self, checkpoint: &str) -> io::Result<Snapshot<'_>> {
+        let parts = self.parts(checkpoint)?;
+        let first_format_rules = match parts.references {
+            Some(_) => None,
+            None => Some(self.ignore_rules(checkpoint)?),
+        };
+        Ok(Snapshot {
+            checkpoints: self,
+            root: Entry::folder(parts.files),
+            first_format_rules,
+        })
+    }
+
+    pub(crate) fn look_up(&self, checkpoint: &str, path: &Path) -> io::Result<Lookup> {
+        self.snapshot(checkpoint)?.look_up(path)
     }
 }
 
 impl Snapshot<'_> {
     pub fn is_of_first_format(&self) -> bool {
-        self.left_out.is_some()
+        self.first_format_rules.is_some()
     }
 
+    /// Lists a folder. Anything else has an empty listing.
     pub fn list(&self, folder: Option<Entry>) -> io::Result<Listing> {
-        let Some(folder) = folder.filter(|entry| entry.form() == Form::Folder) else {
+        let Some(folder) = folder.filter(|entry| entry.is_folder()) else {
             return Ok(Listing::default());
         };
-        let mut entries = BTreeMap::from_iter(self.owner.objects.tree(folder.id)?);
+        let mut entries = BTreeMap::from_iter(self.checkpoints.objects.tree(folder.id)?);
         if folder.is_partial() {
             entries.remove(OsStr::new(IDENTITY));
         }
@@ -62,50 +82,42 @@ impl Snapshot<'_> {
         })
     }
 
-    /// `listing` is that of the folder that `path` is in.
-    pub fn child(&self, listing: &Listing, path: &Path, is_folder: bool) -> Known {
+    /// Looks a path up in the listing of the folder that it is in.
+    pub fn look_up_in(&self, parent: &Listing, path: &Path, is_folder: bool) -> Lookup {
         let name = path.file_name().unwrap_or_default();
-        let was_left_out = |rules: &Ignores| {
-            name == ".git" || rules.ignore(&self.owner.workspace, path, is_folder)
+        match parent.entries.get(name) {
+            Some(entry) if *entry == Entry::absent() => Lookup::Absent,
+            Some(entry) => Lookup::Present(*entry),
+            // Even a partial folder lists all of its irreplaceable files.
+            None if parent.is_partial && !names::is_irreplaceable(name) => Lookup::Unknown,
+            None if self.first_format_left_out(path, is_folder) => Lookup::Unknown,
+            None => Lookup::Absent,
+        }
+    }
+
+    fn first_format_left_out(&self, path: &Path, is_folder: bool) -> bool {
+        let Some(rules) = &self.first_format_rules else {
+            return false;
         };
-        match listing.entries.get(name) {
-            Some(entry) if *entry == Entry::absent() => Known::Absent,
-            Some(entry) => Known::Present(*entry),
-            None if listing.is_partial && !kinds::is_precious(name) => Known::Unknown,
-            None if self.left_out.as_ref().is_some_and(was_left_out) => Known::Unknown,
-            None => Known::Absent,
-        }
+        path.ends_with(".git") || rules.ignores(&self.checkpoints.workspace, path, is_folder)
     }
 
-    pub fn look_up(&self, path: &Path) -> io::Result<Known> {
-        let mut known = Known::Present(self.root);
-        let mut ancestors: Vec<&Path> = path
+    /// Looks a path up from the top of the workspace.
+    pub fn look_up(&self, path: &Path) -> io::Result<Lookup> {
+        let mut remaining: Vec<&Path> = path
             .ancestors()
-            .filter(|above| above.file_name().is_some())
+            .filter(|ancestor| ancestor.file_name().is_some())
             .collect();
-        while let Some(next) = ancestors.pop().filter(|_| known != Known::Unknown) {
-            known = self.child(&self.list(known.entry())?, next, !ancestors.is_empty());
+
+        let mut found = Lookup::Present(self.root);
+        while let Some(next) = remaining.pop() {
+            let parent = self.list(found.entry())?;
+            let is_folder = !remaining.is_empty();
+            found = self.look_up_in(&parent, next, is_folder);
+            if found == Lookup::Unknown {
+                break;
+            }
         }
-        Ok(known)
-    }
-}
-
-impl Checkpoints {
-    pub(crate) fn snapshot(&self, checkpoint: &str) -> io::Result<Snapshot<'_>> {
-        let parts = self.parts(checkpoint)?;
-        let left_out = parts
-            .references
-            .is_none()
-            .then(|| self.ignores(checkpoint))
-            .transpose()?;
-        Ok(Snapshot {
-            owner: self,
-            root: Entry::folder(parts.files),
-            left_out,
-        })
-    }
-
-    pub(crate) fn look_up(&self, checkpoint: &str, path: &Path) -> io::Result<Known> {
-        self.snapshot(checkpoint)?.look_up(path)
+        Ok(found)
     }
 }

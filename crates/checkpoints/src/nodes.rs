@@ -1,5 +1,5 @@
-//! A scanned workspace in memory, and storing it as a tree. The nodes are kept, so that the next scan reads only the files
-//! that have changed.
+//! A scanned workspace in memory, and how it is stored as a git tree. The nodes are kept
+//! afterwards, so that the next scan reads only the files that have changed.
 
 use std::ffi::OsString;
 use std::io::{self, Read};
@@ -9,159 +9,173 @@ use rayon::prelude::*;
 use rustix::fd::OwnedFd;
 use rustix::fs::{FileType, readlinkat};
 
-use crate::entry::{CACHE, DISPOSABLE, Entry, Form};
+use crate::entry::{CACHE, DISPOSABLE, Entry, EntryKind};
 use crate::nofollow::{open_file, open_folder};
-use crate::objects::{Id, Objects, hash_blob};
+use crate::objects::{Id, ObjectStore, hash_blob};
 use crate::stamp::Stamp;
-use crate::{Limits, kinds};
-
-/// A file up to this size is held whatever else is.
-pub(crate) const ALWAYS_HELD_BYTES: u64 = 16 << 10;
-/// In a partial folder, the entry of this name says which folder it is on the disk, so that it is known after a move.
-pub(crate) const IDENTITY: &str = ".git";
+use crate::{Limits, names};
 
 /// How much a checkpoint keeps of a file.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Hold {
+pub(crate) enum Capture {
     Contents,
+    /// It keeps the contents, unless [`fit_to_limits`] finds no room for them.
     ContentsIfThereIsRoom,
-    /// Only the hash of its bytes.
-    Digest,
-    /// Only its size and the time of its last change.
+    /// It keeps only the hash of the file's bytes.
+    Hash,
+    /// It keeps only the file's size and the time of its last change.
     Stamp,
 }
 
+/// A file, a link or a folder that a scan has seen.
 pub(crate) struct Node {
     pub name: OsString,
     pub stamp: Stamp,
+    /// The flags of `entry.rs` that its entry gets.
     pub flags: u32,
-    pub hold: Hold,
-    /// `None` until it has been read.
+    pub capture: Capture,
+    /// The node's entry, which is `None` until it has been read or taken from the last scan.
     pub entry: Option<Entry>,
-    /// Its entry is the one that the last scan gave it.
-    pub is_as_seen: bool,
+    /// Whether the entry is the one that the last scan gave it.
+    pub is_unchanged: bool,
+    /// Whether the stamp was old enough to be trusted when it was taken.
     is_settled: bool,
-    /// They are in the order of their names.
+    /// A folder's children, in the order of their names.
     pub children: Vec<Node>,
 }
 
 impl Node {
+    /// Makes a node that has not been read. `now` is in seconds since the Unix epoch.
     pub fn new(name: OsString, stamp: Stamp, now: i64) -> Self {
-        let is_settled = stamp.is_settled(now);
         Self {
             name,
             stamp,
             flags: 0,
-            hold: Hold::Contents,
+            capture: Capture::Contents,
             entry: None,
-            is_as_seen: false,
-            is_settled,
+            is_unchanged: false,
+            is_settled: stamp.is_settled(now),
             children: Vec::new(),
         }
     }
 
-    /// An entry of a partial folder that stands for no file.
-    pub fn marker(name: OsString, entry: Entry, old: Option<Self>) -> Self {
-        let is_as_seen = old.is_some_and(|old| old.entry == Some(entry));
+    /// Makes a node for an entry of a partial folder that stands for no file.
+    pub fn marker(name: OsString, entry: Entry, previous: Option<Self>) -> Self {
         Self {
             entry: Some(entry),
-            is_as_seen,
+            is_unchanged: previous.is_some_and(|previous| previous.entry == Some(entry)),
             flags: DISPOSABLE,
             ..Self::new(name, Stamp::default(), 0)
         }
     }
 
     /// Takes the entry of the last scan, if the file is the same and that entry keeps enough of it.
-    pub fn reuse_file(&mut self, old: Option<Self>) {
-        let Some(old) = old.filter(|old| old.is_settled && old.stamp == self.stamp) else {
+    pub fn reuse_file(&mut self, previous: Option<Self>) {
+        let Some(previous) = previous else {
             return;
         };
-        let Some(entry) = old
-            .entry
-            .filter(|entry| entry.form() != Form::Uncovered || self.hold != Hold::Contents)
-        else {
+        let Some(entry) = previous.entry else {
             return;
         };
-        self.entry = Some(self.entry_of(entry.form(), entry.id));
-        self.is_as_seen = self.entry == old.entry;
+        let is_same_file = previous.is_settled && previous.stamp == self.stamp;
+        let lacks_contents =
+            entry.kind() == EntryKind::Uncovered && self.capture == Capture::Contents;
+        if is_same_file && !lacks_contents {
+            self.reuse(entry);
+        }
     }
 
-    /// `known` is the entry of the last scan, if all the children are as they were then.
-    pub fn reuse_folder(&mut self, known: Option<Entry>) {
-        self.entry = known.map(|known| self.entry_of(Form::Folder, known.id));
-        self.is_as_seen = known.is_some() && self.entry == known;
+    /// Takes the kind and the id of an entry of the last scan, with today's permissions and flags.
+    pub fn reuse(&mut self, previous: Entry) {
+        let entry = self.new_entry(previous.kind(), previous.id);
+        self.entry = Some(entry);
+        self.is_unchanged = entry == previous;
     }
 
-    fn entry_of(&self, form: Form, id: Id) -> Entry {
-        let permissions = if form == Form::Link {
+    fn new_entry(&self, kind: EntryKind, id: Id) -> Entry {
+        let permissions = if kind == EntryKind::Link {
             0
         } else {
             self.stamp.mode & 0o777
         };
-        Entry::new(form, permissions | self.flags, id)
+        Entry::new(kind, permissions | self.flags, id)
     }
 
-    /// Only a failure to store it is an error. What cannot be read is known by its stamp.
-    fn read(&mut self, folder: &OwnedFd, objects: &Objects, limits: Limits) -> io::Result<Entry> {
-        let read = match (self.stamp.kind(), self.hold) {
-            (_, Hold::Stamp) => None,
-            (FileType::Directory, _) => match open_folder(folder, &self.name) {
-                Ok(inner) => Some((
-                    Form::Folder,
-                    store(&inner, &mut self.children, objects, limits)?,
-                )),
-                Err(_) => None,
-            },
-            (FileType::Symlink, _) => match readlinkat(folder, &self.name, Vec::new()) {
-                Ok(target) => Some((Form::Link, objects.put_blob(target.as_bytes())?)),
-                Err(_) => None,
-            },
-            (_, hold) => match self.bytes(folder, limits.named_file_bytes) {
-                Some(bytes) if hold == Hold::Digest => Some((Form::Uncovered, hash_blob(&bytes)?)),
-                Some(bytes) => Some((Form::File, objects.put_blob(&bytes)?)),
-                None => None,
-            },
-        };
-        let (form, id) = match read {
-            Some(read) => read,
-            None => (
-                Form::Uncovered,
-                Entry::sign(&format!("{} {:?}", self.stamp.size, self.stamp.changed))?.id,
-            ),
-        };
-        Ok(self.entry_of(form, id))
+    /// Reads the node from `parent`, stores it and returns its entry. Only a failure to store it is
+    /// an error: what cannot be read is watched by its stamp.
+    fn store(
+        &mut self,
+        parent: &OwnedFd,
+        objects: &ObjectStore,
+        limits: Limits,
+    ) -> io::Result<Entry> {
+        if self.capture == Capture::Stamp {
+            return self.stamp_entry();
+        }
+        match self.stamp.file_type() {
+            FileType::Directory => {
+                let Ok(folder) = open_folder(parent, &self.name) else {
+                    return self.stamp_entry();
+                };
+                let tree = store(&folder, &mut self.children, objects, limits)?;
+                Ok(self.new_entry(EntryKind::Folder, tree))
+            }
+            FileType::Symlink => {
+                let Ok(target) = readlinkat(parent, &self.name, Vec::new()) else {
+                    return self.stamp_entry();
+                };
+                Ok(self.new_entry(EntryKind::Link, objects.put_blob(target.as_bytes())?))
+            }
+            _ => {
+                let Some(bytes) = self.read(parent, limits.named_file_bytes) else {
+                    return self.stamp_entry();
+                };
+                if self.capture == Capture::Hash {
+                    Ok(self.new_entry(EntryKind::Uncovered, hash_blob(&bytes)?))
+                } else {
+                    Ok(self.new_entry(EntryKind::File, objects.put_blob(&bytes)?))
+                }
+            }
+        }
     }
 
-    fn bytes(&self, folder: &OwnedFd, most: u64) -> Option<Vec<u8>> {
+    fn stamp_entry(&self) -> io::Result<Entry> {
+        Ok(self.new_entry(EntryKind::Uncovered, self.stamp.id()?))
+    }
+
+    /// Returns the file's bytes, or `None` if it cannot be read or has grown past `limit`.
+    fn read(&self, parent: &OwnedFd, limit: u64) -> Option<Vec<u8>> {
+        let file = open_file(parent, &self.name).ok()?;
         let mut bytes = Vec::with_capacity(self.stamp.size as usize + 1);
-        let size = open_file(folder, &self.name)
-            .ok()?
-            .take(most + 1)
-            .read_to_end(&mut bytes)
-            .ok()?;
-        (size as u64 <= most).then_some(bytes)
+        file.take(limit + 1).read_to_end(&mut bytes).ok()?;
+        if bytes.len() as u64 > limit {
+            return None;
+        }
+        Some(bytes)
     }
 }
 
-/// Holds the smallest files first, and what nobody can remake before those. The rest are still watched.
+/// Shares the room among the large files. Those that nobody can remake come first, and then the
+/// smallest. The files for which there is no room are still watched.
 pub(crate) fn fit_to_limits(nodes: &mut [Node], limits: Limits) {
     let mut large = Vec::new();
     collect_large(nodes, &mut large);
-    large.sort_by_key(|node| (!kinds::is_precious(&node.name), node.stamp.size));
-    let mut bytes = 0;
+    large.sort_by_key(|node| (!names::is_irreplaceable(&node.name), node.stamp.size));
+
+    let mut total_bytes = 0;
     for node in large {
-        bytes += node.stamp.size;
-        if bytes > limits.hashed_bytes {
-            node.hold = Hold::Stamp;
-        } else if bytes > limits.workspace_bytes {
-            node.hold = Hold::Digest;
+        total_bytes += node.stamp.size;
+        if total_bytes > limits.hashed_bytes {
+            node.capture = Capture::Stamp;
+        } else if total_bytes > limits.workspace_bytes {
+            node.capture = Capture::Hash;
         }
     }
 }
 
 fn collect_large<'a>(nodes: &'a mut [Node], large: &mut Vec<&'a mut Node>) {
     for node in nodes {
-        if matches!(node.hold, Hold::ContentsIfThereIsRoom | Hold::Digest) {
+        if matches!(node.capture, Capture::ContentsIfThereIsRoom | Capture::Hash) {
             large.push(node);
         } else {
             collect_large(&mut node.children, large);
@@ -169,40 +183,46 @@ fn collect_large<'a>(nodes: &'a mut [Node], large: &mut Vec<&'a mut Node>) {
     }
 }
 
-/// Reads whatever has no entry yet, and gives the folder's tree.
+/// Reads and stores those of a folder's nodes that have no entry yet, and returns the folder's
+/// tree.
 pub(crate) fn store(
     folder: &OwnedFd,
     nodes: &mut [Node],
-    objects: &Objects,
+    objects: &ObjectStore,
     limits: Limits,
 ) -> io::Result<Id> {
     nodes
         .par_iter_mut()
         .filter(|node| node.entry.is_none())
-        .try_for_each(|node| {
-            node.entry = Some(node.read(folder, objects, limits)?);
-            io::Result::Ok(())
+        .try_for_each(|node| -> io::Result<()> {
+            node.entry = Some(node.store(folder, objects, limits)?);
+            Ok(())
         })?;
-    objects.put_tree(
-        nodes
-            .iter()
-            .filter_map(|node| Some((node.name.as_os_str(), node.entry?))),
-    )
+
+    let entries = nodes
+        .iter()
+        .filter_map(|node| Some((node.name.as_os_str(), node.entry?)))
+        .collect();
+    objects.put_tree(entries)
 }
 
-/// Adds what cannot be brought back, other than what a build remakes. A folder's path ends in a slash.
+/// Adds to `list` what cannot be restored, other than what a build remakes. A folder's path ends in
+/// a slash.
 pub(crate) fn list_uncovered(nodes: &[Node], folder: &Path, list: &mut Vec<PathBuf>) {
     for node in nodes {
-        match node.entry {
-            Some(entry) if entry.form() == Form::Uncovered && node.flags & DISPOSABLE == 0 => {
+        let Some(entry) = node.entry else {
+            continue;
+        };
+        match entry.kind() {
+            EntryKind::Uncovered if node.flags & DISPOSABLE == 0 => {
                 list.push(folder.join(&node.name));
             }
-            Some(entry) if entry.form() != Form::Folder || entry.has(CACHE) => {}
-            Some(entry) if !entry.is_partial() => {
-                list_uncovered(&node.children, &folder.join(&node.name), list)
+            EntryKind::Folder if entry.has_flag(CACHE) => {}
+            EntryKind::Folder if !entry.is_partial() => {
+                list_uncovered(&node.children, &folder.join(&node.name), list);
             }
-            Some(_) if !kinds::is_output_folder(&node.name) => {
-                list.push(folder.join(&node.name).join(""))
+            EntryKind::Folder if !names::is_output_folder(&node.name) => {
+                list.push(folder.join(&node.name).join(""));
             }
             _ => {}
         }

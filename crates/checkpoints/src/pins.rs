@@ -1,24 +1,28 @@
-//! The ignored files that file tools have changed. Every later checkpoint holds them, wherever they are.
+//! The ignored files that file tools have changed. Every later checkpoint holds them, wherever they
+//! are.
 //!
-//! An earlier checkpoint that did not look at such a file takes it from the first one that did, which was taken just before
-//! the tool ran. So a turn can be rewound although nobody knew at its start which files it would touch.
+//! An earlier checkpoint that did not look at such a file takes it from the first one that did,
+//! which was taken just before the tool ran. So a turn can be rewound although nobody knew at its
+//! start which files it would touch.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// Past this, the oldest go.
-const KEPT: usize = 2000;
+use crate::records;
 
-#[derive(Clone)]
+/// Past this number, the oldest pins are dropped.
+const MAX_PINS: usize = 2000;
+
+/// One pinned file.
 pub(crate) struct Pin {
     pub path: PathBuf,
-    /// The first checkpoint that looked at it.
+    /// The first checkpoint that looked at the file.
     pub checkpoint: String,
 }
 
-/// The file has each pin's path and its checkpoint, each ended by a zero byte.
+/// The file of pins, which has a record of each pin's path and checkpoint.
 pub(crate) struct Pins {
     file: PathBuf,
 }
@@ -30,33 +34,35 @@ impl Pins {
         }
     }
 
+    /// Reads the pins, oldest first.
     pub fn all(&self) -> Vec<Pin> {
         let bytes = fs::read(&self.file).unwrap_or_default();
-        let fields: Vec<&[u8]> = bytes.split(|byte| *byte == 0).collect();
-        let pin = |[path, checkpoint]: &[&[u8]; 2]| Pin {
-            path: OsStr::from_bytes(path).into(),
-            checkpoint: String::from_utf8_lossy(checkpoint).into_owned(),
-        };
-        fields.as_chunks().0.iter().map(pin).collect()
+        records::split(&bytes)
+            .into_iter()
+            .map(|[path, checkpoint]| Pin {
+                path: OsStr::from_bytes(path).into(),
+                checkpoint: String::from_utf8_lossy(checkpoint).into_owned(),
+            })
+            .collect()
     }
 
+    /// Adds a pin, unless its file is pinned already.
     pub fn add(&self, new: Pin) -> io::Result<()> {
         let mut pins = self.all();
         if pins.iter().any(|pin| pin.path == new.path) {
             return Ok(());
         }
         pins.push(new);
-        let kept = pins.iter().skip(pins.len().saturating_sub(KEPT));
-        let fields = kept.flat_map(|pin| {
-            [
-                pin.path.as_os_str().as_bytes(),
-                b"\0",
-                pin.checkpoint.as_bytes(),
-                b"\0",
-            ]
-        });
+
+        let excess = pins.len().saturating_sub(MAX_PINS);
+        let mut bytes = Vec::new();
+        for pin in &pins[excess..] {
+            let path = pin.path.as_os_str().as_bytes();
+            records::append(&mut bytes, [path, pin.checkpoint.as_bytes()]);
+        }
+
         let temporary = self.file.with_extension("new");
-        fs::write(&temporary, fields.collect::<Vec<&[u8]>>().concat())?;
+        fs::write(&temporary, bytes)?;
         fs::rename(temporary, &self.file)
     }
 }

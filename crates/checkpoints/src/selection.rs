@@ -1,192 +1,252 @@
-//! Chooses the changes that a Rewind, an Undo or a Revert makes. It takes back one session's work, and nobody else's.
+//! Chooses the changes that a Rewind, an Undo or a Revert makes. It takes back one session's work,
+//! and nobody else's.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::compare::{Change, Weight};
-use crate::entry::Form;
-use crate::{Checkpoints, database_of, renames};
+use crate::change::{Change, Importance};
+use crate::databases::{Databases, database_of};
+use crate::{Checkpoints, renames};
 
 /// What the user wants taken back.
-pub struct Request<'a> {
-    /// A checkpoint of how the files are.
+pub struct RestoreRequest<'a> {
+    /// A checkpoint of the files as they are.
     pub now: &'a str,
     /// The checkpoint to go back to.
     pub target: &'a str,
-    /// Whether the request is about this change, which leads from `now` to `target`.
-    pub is_meant: &'a dyn Fn(&Change) -> bool,
-    /// Whether the user said to leave this path as it is.
+    /// Says whether the request is about this change, which leads from `now` to `target`.
+    pub is_requested: &'a dyn Fn(&Change) -> bool,
+    /// Says whether the user said to leave this path as it is.
     pub is_kept: &'a dyn Fn(&Path) -> bool,
-    /// Whether the user said to take it back even if somebody else changed it.
-    pub is_taken: &'a dyn Fn(&Path) -> bool,
+    /// Says whether the user said to take this path back even if somebody else changed it.
+    pub is_forced: &'a dyn Fn(&Path) -> bool,
     /// The paths that others changed, each with a checkpoint that holds their last version.
     pub foreign: &'a HashMap<PathBuf, String>,
-    /// Whether the session has changed this path at all.
+    /// Says whether the session has changed this path at all.
     pub is_own: &'a dyn Fn(&Path) -> bool,
-    /// Whether the user has seen which files go back. A database that is in use is never replaced unseen.
+    /// Whether the user has seen which files go back. A database that is in use is never replaced
+    /// unseen.
     pub is_previewed: bool,
 }
 
+/// The differences from a request's target, sorted by what is to be done about them.
 #[derive(Debug, Default, PartialEq)]
 pub struct Selection {
     /// The changes to make.
     pub changes: Vec<Change>,
-    /// The changes that were meant but would take somebody else's work along.
+    /// The changes that were requested, but would take somebody else's work along.
     pub foreign: Vec<Change>,
-    /// The databases that were meant but have not been named to the user.
-    pub unnamed: Vec<Change>,
+    /// The changes to databases that were requested, but that the user has not been shown.
+    pub unpreviewed: Vec<Change>,
     /// The differences from the target that the request is not about.
     pub unrelated: Vec<Change>,
 }
 
-/// Changes that go back together or not at all: a rename's two halves, or a database and its journals.
+/// Changes that go back together or not at all: a rename's two halves, or a database and its
+/// journals.
+#[derive(Default)]
 struct Group {
     changes: Vec<Change>,
     is_database: bool,
 }
 
 impl Checkpoints {
-    pub fn select(&self, request: &Request<'_>) -> io::Result<Selection> {
-        let mut selection = Selection::default();
-        // For these paths, the session's own changes are taken back only as far as the last change by somebody else.
-        let mut to_their_version: BTreeSet<&Path> = BTreeSet::new();
-        let all = self.reversal(request.now, request.target)?;
-        let differing: HashSet<PathBuf> = all.iter().map(|change| change.path.clone()).collect();
-
-        for Group {
-            changes,
-            is_database,
-        } in self.groups(all, request)
-        {
-            let is_foreign = |change: &Change| request.foreign.contains_key(&change.path);
-            let is_taken = changes
-                .iter()
-                .any(|change| (request.is_taken)(&change.path));
-            if !changes.iter().any(request.is_meant) {
-                selection.unrelated.extend(changes);
-            } else if changes.iter().any(|change| (request.is_kept)(&change.path)) {
-                continue;
-            } else if !is_taken && changes.iter().any(is_foreign) {
-                // A file that the session moved goes back to its old name, unless others have changed it under the new one.
-                let is_split = changes.len() > 1
-                    && changes
-                        .iter()
-                        .any(|change| is_foreign(change) && change.before.is_some());
-                for change in changes {
-                    match request.foreign.get_key_value(&change.path) {
-                        _ if is_database || is_split => selection.foreign.push(change),
-                        Some((path, _)) => {
-                            to_their_version.insert(path);
-                            selection.foreign.push(change);
-                        }
-                        None => selection.changes.push(change),
-                    }
-                }
-            } else if is_database
-                && !request.is_previewed
-                && !is_taken
-                && replaces_database(&changes)
-            {
-                selection.unnamed.extend(changes);
-            } else {
-                selection.changes.extend(changes);
-            }
+    /// Chooses the changes that carry out a request. It changes nothing.
+    pub fn select(&self, request: &RestoreRequest<'_>) -> io::Result<Selection> {
+        let differences = self.reversal(request.now, request.target)?;
+        let mut selector = Selector {
+            request,
+            selection: Selection::default(),
+            back_to_foreign_version: BTreeSet::new(),
+        };
+        selector.add_foreign_paths_that_match_target(&differences);
+        for group in self.group(differences, request) {
+            selector.add_group(group);
         }
-        // Somebody else may have made a file that the session then deleted.
-        let unlisted = request
-            .foreign
-            .keys()
-            .filter(|path| !differing.contains(*path));
-        to_their_version.extend(
-            unlisted
-                .map(PathBuf::as_path)
-                .filter(|path| !(request.is_kept)(path) && !(request.is_taken)(path)),
-        );
+        selector.add_changes_to_foreign_versions(self);
 
-        let versions: BTreeSet<&String> = to_their_version
-            .iter()
-            .filter_map(|path| request.foreign.get(*path))
-            .collect();
-        for version in versions {
-            let is_theirs = |change: &Change| {
-                to_their_version.contains(change.path.as_path())
-                    && request.foreign.get(&change.path) == Some(version)
-            };
-            let changes = self.reversal(request.now, version).unwrap_or_default();
-            selection.changes.extend(
-                changes
-                    .into_iter()
-                    .filter(|change| is_theirs(change) && (request.is_meant)(change)),
-            );
-        }
+        let mut selection = selector.selection;
         selection.keep_folders_of_what_stays();
         selection.changes.sort_by(|a, b| a.path.cmp(&b.path));
         selection
             .foreign
-            .retain(|change| change.is_of_file() && change.weight != Weight::Disposable);
+            .retain(|change| change.affects_file() && change.importance != Importance::Disposable);
         Ok(selection)
     }
 
-    fn groups(&self, changes: Vec<Change>, request: &Request<'_>) -> Vec<Group> {
-        let mut leaders: Vec<usize> = (0..changes.len()).collect();
-        // A file that somebody else made may well resemble one that the session deleted.
-        let own: Vec<usize> = (0..changes.len())
-            .filter(|index| (request.is_own)(&changes[*index].path))
-            .collect();
-        let own_changes: Vec<Change> = own.iter().map(|index| changes[*index].clone()).collect();
-        for rename in renames::find(&own_changes, &self.objects) {
-            leaders[own[rename.to]] = leaders[own[rename.from]];
-        }
-        let databases: HashSet<PathBuf> = changes
+    /// Puts each change into a group, which most changes have to themselves.
+    fn group(&self, changes: Vec<Change>, request: &RestoreRequest<'_>) -> Vec<Group> {
+        // Each change has the number of its group here, which at first is its own index.
+        let mut numbers: Vec<usize> = (0..changes.len()).collect();
+
+        // Only the session's own changes can be renames. A file that somebody else made may well
+        // resemble one that the session deleted.
+        let (own_indexes, own_changes): (Vec<usize>, Vec<&Change>) = changes
             .iter()
-            .filter_map(|change| database_of(&change.path))
-            .collect();
-        let database = |change: &Change| {
-            let own = databases
-                .contains(&change.path)
-                .then(|| change.path.clone());
-            own.or_else(|| database_of(&change.path))
-                .filter(|_| !change.has_form(Form::Folder) && !change.has_form(Form::Reference))
-        };
-        let mut first_of_database: HashMap<PathBuf, usize> = HashMap::new();
+            .enumerate()
+            .filter(|(_, change)| (request.is_own)(&change.path))
+            .unzip();
+        for rename in renames::find(&own_changes, &self.objects) {
+            numbers[own_indexes[rename.to]] = numbers[own_indexes[rename.from]];
+        }
+
+        let databases = Databases::among(&changes);
+        let mut first_indexes: HashMap<PathBuf, usize> = HashMap::new();
         for (index, change) in changes.iter().enumerate() {
-            let Some(database) = database(change) else {
-                continue;
-            };
-            let joined = leaders[index];
-            let leader = leaders[*first_of_database.entry(database).or_insert(index)];
-            if joined != leader {
-                leaders
-                    .iter_mut()
-                    .filter(|known| **known == joined)
-                    .for_each(|known| *known = leader);
+            if let Some(database) = databases.of(change) {
+                let first_index = *first_indexes.entry(database).or_insert(index);
+                merge_groups(&mut numbers, index, first_index);
             }
         }
 
-        let mut groups: Vec<Group> = changes
-            .iter()
-            .map(|_| Group {
-                changes: Vec::new(),
-                is_database: false,
-            })
-            .collect();
-        for (change, leader) in changes.into_iter().zip(leaders) {
-            groups[leader].is_database |= database(&change).is_some();
-            groups[leader].changes.push(change);
+        let mut groups = Vec::new();
+        groups.resize_with(changes.len(), Group::default);
+        for (change, number) in changes.into_iter().zip(numbers) {
+            let group = &mut groups[number];
+            group.is_database |= databases.of(&change).is_some();
+            group.changes.push(change);
         }
         groups.retain(|group| !group.changes.is_empty());
         groups
     }
 }
 
+/// Moves the whole group of the change at index `from` into the group of the one at index `to`.
+fn merge_groups(numbers: &mut [usize], from: usize, to: usize) {
+    let old_number = numbers[from];
+    let new_number = numbers[to];
+    if old_number == new_number {
+        return;
+    }
+    for number in numbers {
+        if *number == old_number {
+            *number = new_number;
+        }
+    }
+}
+
+/// A selection in the making.
+struct Selector<'a> {
+    request: &'a RestoreRequest<'a>,
+    selection: Selection,
+    /// For these paths, the session's own changes are taken back only as far as the last change by
+    /// somebody else.
+    back_to_foreign_version: BTreeSet<&'a Path>,
+}
+
+impl Selector<'_> {
+    /// A path that is as it is in the target may still have to change: somebody else may have made
+    /// a file that the session then deleted.
+    fn add_foreign_paths_that_match_target(&mut self, differences: &[Change]) {
+        let request = self.request;
+        let differing: HashSet<&PathBuf> = differences.iter().map(|change| &change.path).collect();
+        for path in request.foreign.keys() {
+            if !differing.contains(path) && !(request.is_kept)(path) && !(request.is_forced)(path) {
+                self.back_to_foreign_version.insert(path);
+            }
+        }
+    }
+
+    fn add_group(&mut self, group: Group) {
+        let request = self.request;
+        if !group.changes.iter().any(request.is_requested) {
+            self.selection.unrelated.extend(group.changes);
+            return;
+        }
+        if group.has_path(request.is_kept) {
+            return;
+        }
+
+        if group.has_path(request.is_forced) {
+            self.selection.changes.extend(group.changes);
+        } else if group.has_path(|path| request.foreign.contains_key(path)) {
+            self.add_foreign_group(group);
+        } else if !request.is_previewed && group.replaces_database() {
+            self.selection.unpreviewed.extend(group.changes);
+        } else {
+            self.selection.changes.extend(group.changes);
+        }
+    }
+
+    /// Adds a group of which somebody else has changed at least one path.
+    fn add_foreign_group(&mut self, group: Group) {
+        let foreign = self.request.foreign;
+        // A file that the session moved goes back to its old name, unless others have changed it
+        // under the new one.
+        let was_changed_after_move = group.changes.len() > 1
+            && group
+                .changes
+                .iter()
+                .any(|change| change.before.is_some() && foreign.contains_key(&change.path));
+        if group.is_database || was_changed_after_move {
+            self.selection.foreign.extend(group.changes);
+            return;
+        }
+
+        for change in group.changes {
+            if let Some((path, _)) = foreign.get_key_value(&change.path) {
+                self.back_to_foreign_version.insert(path);
+                self.selection.foreign.push(change);
+            } else {
+                self.selection.changes.push(change);
+            }
+        }
+    }
+
+    /// Adds the changes that take each of `back_to_foreign_version` to that version.
+    fn add_changes_to_foreign_versions(&mut self, checkpoints: &Checkpoints) {
+        let request = self.request;
+        let versions: BTreeSet<&String> = self
+            .back_to_foreign_version
+            .iter()
+            .filter_map(|path| request.foreign.get(*path))
+            .collect();
+
+        for version in versions {
+            let changes = checkpoints.reversal(request.now, version);
+            for change in changes.unwrap_or_default() {
+                if self.back_to_foreign_version.contains(change.path.as_path())
+                    && request.foreign.get(&change.path) == Some(version)
+                    && (request.is_requested)(&change)
+                {
+                    self.selection.changes.push(change);
+                }
+            }
+        }
+    }
+}
+
+impl Group {
+    fn has_path(&self, matches: impl Fn(&Path) -> bool) -> bool {
+        self.changes.iter().any(|change| matches(&change.path))
+    }
+
+    /// Says whether the changes replace a database that matters and that may be in use. One that
+    /// has been deleted is in nobody's use.
+    fn replaces_database(&self) -> bool {
+        if !self.is_database {
+            return false;
+        }
+        let matters = self
+            .changes
+            .iter()
+            .any(|change| change.importance != Importance::Disposable);
+        let was_deleted = self.changes.iter().any(|change| {
+            change.before.is_none() && database_of(&change.path).as_ref() == Some(&change.path)
+        });
+        matters && !was_deleted
+    }
+}
+
 impl Selection {
-    /// A cache folder is removed with all that is in it, so one that holds a file which stays is not removed.
+    /// Keeps every folder that holds a file which stays. A cache folder would otherwise be removed
+    /// with all that is in it.
     fn keep_folders_of_what_stays(&mut self) {
         let staying = self
             .foreign
             .iter()
-            .chain(&self.unnamed)
+            .chain(&self.unpreviewed)
             .chain(&self.unrelated);
         let folders: HashSet<&Path> = staying
             .flat_map(|change| change.path.ancestors().skip(1))
@@ -194,15 +254,4 @@ impl Selection {
         self.changes
             .retain(|change| change.after.is_some() || !folders.contains(change.path.as_path()));
     }
-}
-
-/// A database that has been deleted is in nobody's use.
-fn replaces_database(changes: &[Change]) -> bool {
-    let is_deleted = |change: &Change| {
-        change.before.is_none() && database_of(&change.path).as_ref() == Some(&change.path)
-    };
-    let is_precious = changes
-        .iter()
-        .any(|change| change.weight != Weight::Disposable);
-    is_precious && !changes.iter().any(is_deleted)
 }

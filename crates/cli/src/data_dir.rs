@@ -1,21 +1,22 @@
-//! The data directory: who holds it, and how to reach that host.
+//! The data directory: which host holds it, and how to reach that host.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use directories::ProjectDirs;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-const PATIENCE: Duration = Duration::from_secs(60);
-/// More than a start writes.
-const ROOM_BYTES: usize = 512 << 10;
+const LOCK_FILE: &str = "host.lock";
+const ADDRESS_FILE: &str = "host.json";
 
-pub struct DataDir(pub PathBuf);
+/// The free space that a start needs. It is more than a start writes.
+const NEEDED_BYTES: usize = 512 << 10;
+
+/// The folder in which a host keeps its sessions and keys.
+pub struct DataDir(PathBuf);
 
 /// The contents of `host.json`.
 #[derive(Deserialize, Serialize)]
@@ -24,143 +25,110 @@ pub struct Address {
     pub token: String,
 }
 
-/// The host was reached, and said no.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refused(String);
-
 impl DataDir {
+    /// Takes the folder that `--data-dir` names, or else the user's default one.
     pub fn new(chosen: Option<PathBuf>) -> Result<Self> {
-        let usual = || {
-            ProjectDirs::from("", "", "countersign").map(|folders| folders.data_dir().to_owned())
-        };
-        chosen
-            .or_else(usual)
-            .map(Self)
-            .context("There is no home folder. Name a folder with --data-dir.")
+        if let Some(path) = chosen {
+            return Ok(Self(path));
+        }
+        let folders = ProjectDirs::from("", "", "countersign")
+            .context("There is no home folder. Name a folder with --data-dir.")?;
+        Ok(Self(folders.data_dir().to_owned()))
     }
 
-    /// `None` if a host holds the directory. The lock ends with the process, however that ends.
-    pub fn lock(&self) -> Result<Option<File>> {
-        let file = self.lock_file()?;
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Takes the directory's lock, or returns `None` if a host holds it.
+    ///
+    /// The lock ends when the file is dropped, or with the process, however that ends.
+    pub fn try_lock(&self) -> Result<Option<File>> {
+        let file = self.create_lock_file()?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(host::unwritable(&self.0, error)),
+            Err(TryLockError::Error(error)) => Err(self.unwritable(error)),
         }
     }
 
+    /// Takes the directory's lock, as soon as the host that holds it ends.
     pub fn wait_for_lock(&self) -> Result<File> {
-        let file = self.lock_file()?;
-        file.lock()
-            .map(|()| file)
-            .map_err(|error| host::unwritable(&self.0, error))
+        let file = self.create_lock_file()?;
+        file.lock().map_err(|error| self.unwritable(error))?;
+        Ok(file)
     }
 
-    fn lock_file(&self) -> Result<File> {
-        let made = DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.0);
-        made.and_then(|()| File::create(self.0.join("host.lock")))
-            .map_err(|error| host::unwritable(&self.0, error))
+    /// Says whether a host holds the directory. It creates nothing.
+    pub fn is_locked(&self) -> bool {
+        File::open(self.0.join(LOCK_FILE)).is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
-    /// On a full disk the sandbox's own check would fail, and the host would start without it.
-    pub fn check_room(&self) -> Result<()> {
-        let write = || {
-            tempfile::tempfile_in(&self.0).and_then(|mut file| file.write_all(&vec![0; ROOM_BYTES]))
-        };
-        let written = write().or_else(|error| match error.kind() {
+    /// Fails if the disk is full. The sandbox's own check would fail there too, and the host would
+    /// start without a sandbox.
+    pub fn check_free_space(&self) -> Result<()> {
+        let mut written = self.write_probe();
+        if let Err(error) = &written
+            && matches!(
+                error.kind(),
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+            )
+        {
             // A command may have filled its temporary folder just as the last host was killed.
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
-                sandbox::empty_folder(&self.0.join("tmp"));
-                write()
-            }
-            _ => Err(error),
-        });
-        written.map_err(|error| host::unwritable(&self.0, error))
+            sandbox::empty_folder(&self.0.join("tmp"));
+            written = self.write_probe();
+        }
+        written.map_err(|error| self.unwritable(error))
     }
 
-    pub fn publish(&self, address: &Address) -> Result<()> {
-        self.write_secret("host.json", &serde_json::to_vec(address)?)
+    /// Writes `host.json`, from which scripts learn how to reach the host.
+    pub fn publish_address(&self, address: &Address) -> Result<()> {
+        self.write_secret(ADDRESS_FILE, &serde_json::to_vec(address)?)
     }
 
-    /// Only the user can read it.
+    /// Reads `host.json`. It may be that of a host that has ended.
+    pub fn host_address(&self) -> io::Result<Address> {
+        let json = fs::read(self.0.join(ADDRESS_FILE))?;
+        Ok(serde_json::from_slice(&json)?)
+    }
+
+    /// Writes a file that only the user can read.
     pub fn write_secret(&self, name: &str, contents: &[u8]) -> Result<()> {
         let path = self.0.join(name);
-        let open = |()| {
-            OpenOptions::new()
-                .create(true)
-                .write(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(&path)
-        };
-        let file = DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.0)
-            .and_then(open);
-        file.and_then(|mut file| file.write_all(contents))
+        self.create()
+            .and_then(|()| write_private(&path, contents))
             .with_context(|| format!("{} cannot be written", path.display()))
     }
 
-    /// A sign-in link from the running host, which also opens `workspace`.
-    pub async fn ask_for_link(&self, workspace: Option<&Path>) -> Result<String> {
-        let (url, answer) = self
-            .call("device.pair", json!({"workspace": workspace}))
-            .await?;
-        Ok(format!(
-            "{url}/{}",
-            answer["fragment"].as_str().unwrap_or_default()
-        ))
+    fn create(&self) -> io::Result<()> {
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.0)
     }
 
-    /// Calls the running host's JSON API. Gives its URL too.
-    pub async fn call(&self, name: &str, body: Value) -> Result<(String, Value)> {
-        // With no host, the port may be anyone's by now, and must not be sent the token.
-        let is_held =
-            File::open(self.0.join("host.lock")).is_ok_and(|file| file.try_lock_shared().is_err());
-        ensure!(
-            is_held,
-            "No host is running on {}. Start one with `countersign`.",
-            self.0.display()
-        );
-        let starting = || {
-            format!(
-                "The host on {} does not answer. If it is starting, try again",
-                self.0.display()
-            )
-        };
-        let Address { url, token } =
-            serde_json::from_slice(&fs::read(self.0.join("host.json")).with_context(starting)?)
-                .with_context(starting)?;
-        let client = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(PATIENCE)
-            .build()?;
-        let response = client
-            .post(format!("{url}/api/{name}"))
-            .bearer_auth(token)
-            .json(&body)
-            .send()
-            .await
-            .with_context(starting)?;
-        let (status, answer) = (
-            response.status(),
-            response.json::<Value>().await.with_context(starting)?,
-        );
-        ensure!(
-            status.is_success(),
-            Refused(
-                answer["message"]
-                    .as_str()
-                    .unwrap_or("The host refused.")
-                    .to_owned()
-            )
-        );
-        Ok((url, answer))
+    fn create_lock_file(&self) -> Result<File> {
+        self.create()
+            .and_then(|()| File::create(self.0.join(LOCK_FILE)))
+            .map_err(|error| self.unwritable(error))
     }
+
+    fn write_probe(&self) -> io::Result<()> {
+        let mut file = tempfile::tempfile_in(&self.0)?;
+        file.write_all(&vec![0; NEEDED_BYTES])
+    }
+
+    fn unwritable(&self, error: io::Error) -> anyhow::Error {
+        host::unwritable(&self.0, error)
+    }
+}
+
+fn write_private(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mut file = OpenOptions::new()
+        .create(true)
+        .write(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)?;
+    file.write_all(contents)
 }

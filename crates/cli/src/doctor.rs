@@ -1,92 +1,99 @@
-//! `countersign doctor`: what works on this machine, and the remedy for what does not.
+//! `countersign doctor`: says what works on this machine, and the remedy for what does not.
 
+use std::env;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use host::AgentOptions;
 use models::Model;
-use protocol::{Access, SandboxInfo, SandboxKind};
-use sandbox::{Launch, Sandbox};
+use protocol::{Access, ModelSettings, SandboxInfo, SandboxKind};
+use sandbox::{Policy, Sandbox, Stdio, shell_argv};
 
 use crate::config::Config;
 use crate::data_dir::DataDir;
 use crate::environment::{chosen_model, variable};
-use crate::flags::ModelFlags;
+use crate::flags::{Flags, ModelFlags};
+use crate::secrets;
 
-const MEND_SANDBOX: &str = "Install bubblewrap (`apt install bubblewrap`, or your system's package), and check \
-    `sandbox.use` in the config file. If it is installed, allow it to make user namespaces: Ubuntu needs an AppArmor \
-    profile for it, and a container needs the right to.";
+const CONFIG_REMEDY: &str = "Correct the file. docs/configuration.md lists its keys.";
+const SANDBOX_REMEDY: &str = "Install bubblewrap (`apt install bubblewrap`, or your system's \
+    package), and check `sandbox.use` in the config file. If it is installed, allow it to make \
+    user namespaces: Ubuntu needs an AppArmor profile for it, and a container needs the right to.";
+const GIT_REMEDY: &str =
+    "Install git. Without it there are no worktrees, and the agent cannot read history.";
+const DATA_DIR_REMEDY: &str = "Do as it says. docs/configuration.md has more on backups.";
+const AGENT_REMEDY: &str = "docs/agents.md says how to set each up.";
+const MODEL_REMEDY: &str = "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and \
+    --model, or connect a model in the app.";
 
-/// Fails if any check does.
-pub async fn doctor(
-    config: Option<&Path>,
-    mcp_config: Option<&Path>,
-    data_dir: &DataDir,
-    flags: &ModelFlags,
-) -> Result<()> {
-    let loaded = Config::load(config);
-    let mut confinement = loaded
-        .as_ref()
-        .map_or_else(|_| Config::default().confinement(), Config::confinement);
-    confinement.places.hidden_variables = crate::secrets::holders(
-        &loaded
-            .as_ref()
-            .map(Config::key_variables)
-            .unwrap_or_default(),
-    );
-    let sandbox = Sandbox::detect(
-        confinement.places,
-        confinement.choice,
-        confinement.bubblewrap,
-        &std::env::temp_dir(),
-    )
-    .await;
-    let agents = loaded
-        .as_ref()
-        .unwrap_or(&Config::default())
-        .agents(flags.agent.as_ref())
+struct Check {
+    name: &'static str,
+    /// What the check found, or the problem.
+    outcome: Result<String>,
+    remedy: &'static str,
+}
+
+/// Runs all checks and prints them. It fails if any of them does.
+pub async fn run(flags: &Flags, data_dir: &DataDir, model_flags: &ModelFlags) -> Result<()> {
+    // A config file that cannot be loaded fails its own check. The others go on without it.
+    let loaded = Config::load(flags.config.as_deref());
+    let default_config = Config::default();
+    let config = loaded.as_ref().unwrap_or(&default_config);
+
+    let sandbox = detect_sandbox(config).await;
+    let agents = config
+        .agents(model_flags.agent.as_ref())
         .unwrap_or_default();
-    let answerer = match agents.outside_default() {
-        Some(name) => (
-            "Agent",
-            check_agent(name, &agents, &sandbox).await,
-            "docs/agents.md says how to set each up.",
-        ),
-        None => (
-            "Model",
-            check_model(loaded.as_ref().ok(), data_dir, flags).await,
-            "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and --model, or connect a model in the app.",
-        ),
+    let agent_or_model = match agents.outside_default() {
+        Some(name) => Check {
+            name: "Agent",
+            outcome: check_agent(name, &agents, &sandbox).await,
+            remedy: AGENT_REMEDY,
+        },
+        None => Check {
+            name: "Model",
+            outcome: check_model(loaded.as_ref().ok(), data_dir, model_flags).await,
+            remedy: MODEL_REMEDY,
+        },
     };
-    let checks = [
-        (
-            "Config",
-            check_config(&loaded, mcp_config),
-            "Correct the file. docs/configuration.md lists its keys.",
-        ),
-        ("Sandbox", check_sandbox(&sandbox), MEND_SANDBOX),
-        (
-            "Git",
-            check_git(&sandbox).await,
-            "Install git. Without it there are no worktrees, and the agent cannot read history.",
-        ),
-        (
-            "Data directory",
-            check_data_dir(data_dir).await,
-            "Do as it says. docs/configuration.md has more on backups.",
-        ),
-        answerer,
-    ];
-    for (name, outcome, remedy) in &checks {
-        match outcome {
-            Ok(finding) => println!("ok       {name}: {finding}"),
-            Err(error) => println!("PROBLEM  {name}: {error:#}\n         Remedy: {remedy}"),
+
+    print_checks(&[
+        Check {
+            name: "Config",
+            outcome: check_config(&loaded, flags.mcp_config.as_deref()),
+            remedy: CONFIG_REMEDY,
+        },
+        Check {
+            name: "Sandbox",
+            outcome: check_sandbox(&sandbox),
+            remedy: SANDBOX_REMEDY,
+        },
+        Check {
+            name: "Git",
+            outcome: check_git(&sandbox).await,
+            remedy: GIT_REMEDY,
+        },
+        Check {
+            name: "Data directory",
+            outcome: check_data_dir(data_dir).await,
+            remedy: DATA_DIR_REMEDY,
+        },
+        agent_or_model,
+    ])
+}
+
+fn print_checks(checks: &[Check]) -> Result<()> {
+    let mut problems = 0;
+    for check in checks {
+        match &check.outcome {
+            Ok(finding) => println!("ok       {}: {finding}", check.name),
+            Err(error) => {
+                println!("PROBLEM  {}: {error:#}", check.name);
+                println!("         Remedy: {}", check.remedy);
+                problems += 1;
+            }
         }
     }
-    let problems = checks
-        .iter()
-        .filter(|(_, outcome, _)| outcome.is_err())
-        .count();
     ensure!(
         problems == 0,
         "{problems} of {} checks found a problem.",
@@ -95,9 +102,9 @@ pub async fn doctor(
     Ok(())
 }
 
-/// One sentence on what holds, and then why nothing stronger does.
-pub fn describe(sandbox: &SandboxInfo) -> String {
-    let holds = match sandbox.kind() {
+/// Says in one sentence which sandbox is in use, and then why no stronger one is.
+pub fn describe_sandbox(sandbox: &SandboxInfo) -> String {
+    let in_use = match sandbox.kind() {
         SandboxKind::Bubblewrap => "bubblewrap.",
         SandboxKind::Seatbelt => "sandbox-exec, which is untested beyond its check at start-up.",
         SandboxKind::Landlock => {
@@ -105,75 +112,84 @@ pub fn describe(sandbox: &SandboxInfo) -> String {
         }
         SandboxKind::None => "none. Plan mode has no shell, and every command asks first.",
     };
-    format!("{holds} {}", sandbox.reason).trim_end().to_owned()
+    format!("{in_use} {}", sandbox.reason).trim_end().to_owned()
 }
 
-fn check_config(config: &Result<Config>, mcp_config: Option<&Path>) -> Result<String> {
-    let config = config.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-    let (models, servers) = (config.models()?, config.servers(mcp_config)?);
+async fn detect_sandbox(config: &Config) -> Sandbox {
+    let mut confinement = config.confinement();
+    confinement.places.hidden_variables = secrets::variables_with_secrets(&config.key_variables());
+    Sandbox::detect(
+        confinement.places,
+        confinement.choice,
+        confinement.bubblewrap,
+        &env::temp_dir(),
+    )
+    .await
+}
+
+fn check_config(loaded: &Result<Config>, mcp_file: Option<&Path>) -> Result<String> {
+    let config = loaded.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+    let models = config.models()?;
+    let mcp = config.load_mcp(mcp_file)?;
     config.agents(None)?;
-    let warnings: Vec<String> = config.warnings().chain(servers.warnings).collect();
+
+    let warnings = [config.warnings(), mcp.warnings].concat();
     ensure!(warnings.is_empty(), "{}", warnings.join(" "));
-    let file = config
-        .path
-        .as_ref()
-        .map_or("no file".to_owned(), |path| path.display().to_string());
+
+    let file = match &config.path {
+        Some(path) => path.display().to_string(),
+        None => "no file".to_owned(),
+    };
     Ok(format!(
         "{file}; models: {}; MCP servers: {}.",
         models.len(),
-        servers.options.servers.len()
+        mcp.options.servers.len()
     ))
 }
 
 fn check_sandbox(sandbox: &Sandbox) -> Result<String> {
     let info = sandbox.info();
-    ensure!(info.reason.is_empty(), "{}", describe(&info));
-    Ok(describe(&info))
+    let description = describe_sandbox(&info);
+    ensure!(info.reason.is_empty(), description);
+    Ok(description)
 }
 
-/// In the sandbox: that is where the agent runs it, and PATH may lead into a workspace.
+/// Runs git in the sandbox. That is where the agent runs it, and PATH may lead into a workspace.
 async fn check_git(sandbox: &Sandbox) -> Result<String> {
-    let (folder, mut output) = (tempfile::tempdir()?, Vec::new());
-    let access = if sandbox.info().kind() == SandboxKind::None {
+    let temporary = tempfile::tempdir()?;
+    let folder = temporary.path().canonicalize()?;
+    let access = if sandbox.kind() == SandboxKind::None {
         Access::Unconfined
     } else {
         Access::ReadOnly
     };
-    let folder = &folder.path().canonicalize()?;
-    let launch = Launch::new("git --version", access, folder, folder);
-    let finished = sandbox.spawn(launch)?.finish(|bytes| {
-        output.extend_from_slice(bytes);
-        true
-    });
-    let (code, output) = (
-        finished.await?,
-        String::from_utf8_lossy(&output).trim().to_owned(),
-    );
-    if code == 0 {
-        Ok(output)
-    } else {
-        Err(anyhow!(output))
-    }
+
+    let policy = Policy::for_command(access, &folder, &folder);
+    let process = sandbox.spawn(&shell_argv("git --version"), policy, Stdio::Captured)?;
+    let output = process.output().await?;
+
+    let text = output.text.trim().to_owned();
+    ensure!(output.exit_code == 0, text);
+    Ok(text)
 }
 
 async fn check_data_dir(data_dir: &DataDir) -> Result<String> {
-    let (path, is_in_use) = (data_dir.0.display(), data_dir.lock()?.is_none());
-    data_dir.check_room()?;
-    host::verify_database(&data_dir.0).await?;
-    Ok(format!(
-        "{path}{}",
-        if is_in_use {
-            ", where a host is running."
-        } else {
-            ""
-        }
-    ))
+    let is_in_use = data_dir.try_lock()?.is_none();
+    data_dir.check_free_space()?;
+    host::verify_database(data_dir.path()).await?;
+
+    let path = data_dir.path().display();
+    if is_in_use {
+        Ok(format!("{path}, where a host is running."))
+    } else {
+        Ok(path.to_string())
+    }
 }
 
 async fn check_agent(name: &str, agents: &AgentOptions, sandbox: &Sandbox) -> Result<String> {
-    let (folder, secrets) = (tempfile::tempdir()?, crate::secrets::values(&[]));
+    let folder = tempfile::tempdir()?;
     let info = agents
-        .try_out(name, sandbox, folder.path(), secrets)
+        .try_out(name, sandbox, folder.path(), secrets::values(&[]))
         .await
         .map_err(anyhow::Error::msg)?;
     Ok(format!(
@@ -183,22 +199,27 @@ async fn check_agent(name: &str, agents: &AgentOptions, sandbox: &Sandbox) -> Re
     ))
 }
 
+/// Tries the model that a host would use: the one that the flags name, or else the one that was
+/// connected in the app, or else the config's first.
 async fn check_model(
     config: Option<&Config>,
     data_dir: &DataDir,
     flags: &ModelFlags,
 ) -> Result<String> {
-    let stored = host::stored_model(&data_dir.0).await.ok().flatten();
-    let Some(settings) = chosen_model(flags, &variable)?
+    let stored = host::stored_model(data_dir.path()).await.ok().flatten();
+    let settings = chosen_model(flags, &variable)?
         .or(stored)
-        .or_else(|| Some(config?.models().ok()?.into_iter().next()?.1))
-    else {
-        bail!("none is connected.");
-    };
+        .or_else(|| config.and_then(first_model))
+        .context("none is connected.")?;
+
     let model = Model::new(settings).map_err(anyhow::Error::msg)?;
-    model
-        .check()
-        .await
-        .map_err(|error| anyhow!("{} does not answer. {error}", model.name()))?;
+    if let Err(error) = model.check().await {
+        bail!("{} does not answer. {error}", model.name());
+    }
     Ok(format!("{} answers.", model.name()))
+}
+
+fn first_model(config: &Config) -> Option<ModelSettings> {
+    let (_, settings) = config.models().ok()?.into_iter().next()?;
+    Some(settings)
 }

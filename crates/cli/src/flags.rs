@@ -1,4 +1,7 @@
 //! The command line.
+//!
+//! clap makes `--help` from the doc comments here, so they are written for users, and changing one
+//! changes the help.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -7,7 +10,7 @@ use std::sync::LazyLock;
 use clap::{ArgGroup, Parser, ValueEnum, ValueHint};
 use protocol::{Permissions, Rights};
 
-use crate::address::{Listen, Origin};
+use crate::address::{ListenAddress, Origin};
 use crate::config::CommandLine;
 
 const EXIT_CODES: &str = "Exit codes:
@@ -19,6 +22,7 @@ const EXIT_CODES: &str = "Exit codes:
      with --plan, no plan was made
 130  interrupted, which stops the run";
 
+/// What `--version` prints after the program's name.
 static VERSIONS: LazyLock<String> = LazyLock::new(|| {
     format!(
         "{}\ncommit {}\ndatabase format {}\nbrowser store format {}\nprotocol {}, revision {}",
@@ -79,7 +83,7 @@ pub struct Flags {
     pub gateway: Option<Origin>,
     /// Also serve the app, but not the JSON API, on this address: IP or IP:PORT
     #[arg(long, value_name = "ADDR")]
-    pub listen: Option<Listen>,
+    pub listen: Option<ListenAddress>,
     /// Where other devices open the app [default: the gateway, or the address that --listen names]
     #[arg(long, value_name = "URL")]
     pub public_url: Option<Origin>,
@@ -156,8 +160,9 @@ pub struct PairFlags {
 pub struct GatewayFlags {
     /// IP or IP:PORT
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7576")]
-    pub listen: Listen,
-    /// Share hosts with the other gateways on this NATS server. COUNTERSIGN_NATS_URL keeps a password off the command line
+    pub listen: ListenAddress,
+    /// Share hosts with the other gateways on this NATS server. COUNTERSIGN_NATS_URL keeps a
+    /// password off the command line
     #[arg(long, value_name = "URL")]
     pub nats: Option<String>,
     /// Serve HTTPS with this PEM certificate chain
@@ -188,7 +193,8 @@ pub struct ModelFlags {
     /// The model's name
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
-    /// Supervise another agent: claude, codex, opencode, a name from the config file, or a command that speaks ACP
+    /// Supervise another agent: claude, codex, opencode, a name from the config file, or a command
+    /// that speaks ACP
     #[arg(long, value_name = "COMMAND")]
     pub agent: Option<CommandLine>,
 }
@@ -226,7 +232,8 @@ pub enum Subcommand {
     },
     /// Serve the app to devices far away, and route their sealed frames to the hosts that dial in
     Gateway(GatewayFlags),
-    /// Check the config, the sandbox, git, the data directory and the model or agent, and say how to mend each
+    /// Check the config, the sandbox, git, the data directory and the model or agent, and say how
+    /// to mend each
     Doctor(ModelFlags),
 }
 

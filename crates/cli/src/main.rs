@@ -1,6 +1,7 @@
 //! The `countersign` binary: flags, the environment, and the wiring of a host to its gateway.
 
 mod address;
+mod api_client;
 mod app;
 mod config;
 mod data_dir;
@@ -16,11 +17,13 @@ mod serve;
 mod service;
 mod standalone;
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -32,16 +35,10 @@ fn main() -> ExitCode {
     if !matches!(flags.subcommand, Some(Subcommand::Gateway(_))) {
         memory::share_one_heap();
     }
-    // What goes wrong with an MCP server is in that server's own log.
-    let shown = Targets::new()
-        .with_default(LevelFilter::ERROR)
-        .with_target("rmcp", LevelFilter::OFF);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-        .with(shown)
-        .init();
+    log_errors_to_stderr();
     // rustls cannot choose by itself when a build has two providers.
     let _ = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default();
+
     match run(flags) {
         Ok(code) => code,
         Err(error) => {
@@ -51,38 +48,48 @@ fn main() -> ExitCode {
     }
 }
 
+fn log_errors_to_stderr() {
+    // What goes wrong with an MCP server is in that server's own log.
+    let filter = Targets::new()
+        .with_default(LevelFilter::ERROR)
+        .with_target("rmcp", LevelFilter::OFF);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(io::stderr))
+        .with(filter)
+        .init();
+}
+
 #[tokio::main]
 async fn run(mut flags: Flags) -> Result<ExitCode> {
     let data_dir = DataDir::new(flags.data_dir.clone())?;
-    let done = match flags.subcommand.take() {
-        Some(Subcommand::Run(run)) => return script::run(flags, data_dir, run).await,
-        Some(Subcommand::Approve(approve)) => {
-            return script::approve(flags, data_dir, approve).await;
-        }
-        Some(Subcommand::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Flags::command(), "countersign", &mut script);
-            Ok(std::io::stdout().write_all(&script)?)
-        }
-        Some(Subcommand::Backup { file }) => host::back_up(&data_dir.0, &file).await,
-        Some(Subcommand::Service(Service::Install { flags: own })) => service::install(&flags, own),
-        Some(Subcommand::Service(Service::Uninstall)) => service::uninstall(),
-        Some(Subcommand::Pair(pair)) => devices::pair(&data_dir, &pair).await,
-        Some(Subcommand::Devices) => devices::list(&data_dir).await,
-        Some(Subcommand::Revoke { device }) => devices::revoke(&data_dir, &device).await,
-        Some(Subcommand::Gateway(gateway)) => standalone::run(&gateway, &data_dir).await,
-        Some(Subcommand::Doctor(model)) => {
-            doctor::doctor(
-                flags.config.as_deref(),
-                flags.mcp_config.as_deref(),
-                &data_dir,
-                &model,
-            )
-            .await
-        }
-        None => open(&flags, &data_dir).await,
+    let Some(subcommand) = flags.subcommand.take() else {
+        open(&flags, &data_dir).await?;
+        return Ok(ExitCode::SUCCESS);
     };
-    done.map(|()| ExitCode::SUCCESS)
+
+    match subcommand {
+        Subcommand::Run(run) => return script::run(flags, data_dir, run).await,
+        Subcommand::Approve(approve) => return script::approve(flags, data_dir, approve).await,
+        Subcommand::Completions { shell } => print_completions(shell)?,
+        Subcommand::Backup { file } => host::back_up(data_dir.path(), &file).await?,
+        Subcommand::Service(Service::Install { flags: arguments }) => {
+            service::install(&flags, arguments)?;
+        }
+        Subcommand::Service(Service::Uninstall) => service::uninstall()?,
+        Subcommand::Pair(pair) => devices::pair(&data_dir, &pair).await?,
+        Subcommand::Devices => devices::list(&data_dir).await?,
+        Subcommand::Revoke { device } => devices::revoke(&data_dir, &device).await?,
+        Subcommand::Gateway(gateway) => standalone::run(&gateway, &data_dir).await?,
+        Subcommand::Doctor(model) => doctor::run(&flags, &data_dir, &model).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: Shell) -> io::Result<()> {
+    // The generator panics if a write fails, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Flags::command(), "countersign", &mut script);
+    io::stdout().write_all(&script)
 }
 
 /// Starts a host, or adds the folder to the one that is running.
@@ -91,23 +98,30 @@ async fn open(flags: &Flags, data_dir: &DataDir) -> Result<()> {
         .dir
         .canonicalize()
         .with_context(|| format!("{} cannot be opened", flags.dir.display()))?;
+
     let lock = if flags.wait_for_lock {
         Some(data_dir.wait_for_lock()?)
     } else {
-        data_dir.lock()?
+        data_dir.try_lock()?
     };
-    if let Some(_lock) = lock {
-        return serve::serve(flags, data_dir).await;
+    match lock {
+        Some(_held_while_serving) => serve::serve(flags, data_dir).await,
+        None => open_in_running_host(flags, data_dir, workspace).await,
     }
+}
 
-    let link = data_dir.ask_for_link(Some(&workspace)).await?;
+async fn open_in_running_host(flags: &Flags, data_dir: &DataDir, workspace: PathBuf) -> Result<()> {
+    let link = devices::sign_in_link(data_dir, Some(&workspace)).await?;
     println!(
         "Countersign is already running, with its own settings. {} is now one of its workspaces.",
         workspace.display()
     );
     println!("Sign in: {link}");
+
     if !flags.no_open {
-        serve::open_browser(&data_dir.ask_for_link(None).await?, &[workspace]);
+        // A link works once, so the printed one is left for the user.
+        let link = devices::sign_in_link(data_dir, None).await?;
+        serve::open_browser(&link, &[workspace]);
     }
     Ok(())
 }

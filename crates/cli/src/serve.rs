@@ -1,147 +1,162 @@
-//! Runs a host.
+//! Starts a host from the flags, the config files and the environment.
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use anyhow::Result;
 use host::{Host, Options};
-use protocol::OWN_AGENT;
+use protocol::{HostInfo, OWN_AGENT};
+use sandbox::Places;
 
 use crate::config::Config;
 use crate::data_dir::{Address, DataDir};
-use crate::environment::{self, variable};
+use crate::doctor::describe_sandbox;
+use crate::environment::{API_TOKEN, chosen_model, variable};
 use crate::flags::Flags;
-use crate::remote::Doors;
+use crate::remote::Endpoints;
+use crate::{app, secrets};
 
-/// There is no orderly shutdown. Every commit is durable and commands end with the process, so any exit is safe.
-pub async fn serve(flags: &Flags, data_dir: &DataDir) -> Result<()> {
-    let Started {
-        host,
-        url,
-        public_url,
-        serving,
-    } = start(flags, data_dir).await?;
-    let info = host.info();
-    let agent = info
-        .agents
-        .first()
-        .filter(|agent| agent.id != OWN_AGENT)
-        .map_or("", |agent| &agent.title);
-    match info.model.as_str() {
-        _ if flags.demo => println!("Demo: a scripted model works on a temporary sample project."),
-        _ if !agent.is_empty() => {
-            println!("Agent: {agent}. It runs its own tools, outside the sandbox.")
-        }
-        "" => println!("No model yet. Connect one in the browser, or try the demo there."),
-        name => println!("Model: {name}"),
-    }
-    println!(
-        "Sandbox: {}",
-        crate::doctor::describe(&info.sandbox.unwrap_or_default())
-    );
-    if let Some(public_url) = public_url {
-        println!("Other devices use {public_url}. `countersign pair` signs one in.");
-    }
-    println!("Countersign is ready. Sign in: {url}/{}", host.new_link());
-    if !flags.no_open {
-        // A link works once, so the printed one is left for the user.
-        open_browser(&format!("{url}/{}", host.new_link()), &info.workspaces);
-    }
-    serving.await
-}
-
+/// A host that is open, and whose ports are bound.
 pub struct Started {
     host: Arc<Host>,
-    url: String,
+    local_url: String,
     public_url: Option<String>,
+    /// Serves the host on loopback for as long as it is polled.
     pub serving: Pin<Box<dyn Future<Output = Result<()>> + Send>>,
 }
 
-/// The caller holds the data directory's lock.
+impl Started {
+    fn new_sign_in_link(&self) -> String {
+        format!("{}/{}", self.local_url, self.host.new_link())
+    }
+}
+
+/// Starts a host, tells the user how to reach it, and serves it for ever.
+///
+/// There is no orderly shutdown. Every commit is durable and commands end with the process, so any
+/// exit is safe.
+pub async fn serve(flags: &Flags, data_dir: &DataDir) -> Result<()> {
+    let started = start(flags, data_dir).await?;
+    let info = started.host.info();
+
+    print_agent_or_model(flags, &info);
+    let sandbox = info.sandbox.unwrap_or_default();
+    println!("Sandbox: {}", describe_sandbox(&sandbox));
+    if let Some(public_url) = &started.public_url {
+        println!("Other devices use {public_url}. `countersign pair` signs one in.");
+    }
+    let link = started.new_sign_in_link();
+    println!("Countersign is ready. Sign in: {link}");
+
+    if !flags.no_open {
+        // A link works once, so the printed one is left for the user.
+        open_browser(&started.new_sign_in_link(), &info.workspaces);
+    }
+    started.serving.await
+}
+
+fn print_agent_or_model(flags: &Flags, info: &HostInfo) {
+    if flags.demo {
+        println!("Demo: a scripted model works on a temporary sample project.");
+    } else if let Some(agent) = info.agents.first()
+        && agent.id != OWN_AGENT
+        && !agent.title.is_empty()
+    {
+        let title = &agent.title;
+        println!("Agent: {title}. It runs its own tools, outside the sandbox.");
+    } else if info.model.is_empty() {
+        println!("No model yet. Connect one in the browser, or try the demo there.");
+    } else {
+        println!("Model: {}", info.model);
+    }
+}
+
+/// Opens the host and publishes its address. The caller must hold the data directory's lock.
 pub async fn start(flags: &Flags, data_dir: &DataDir) -> Result<Started> {
-    data_dir.check_room()?;
-    let (config, assets) = (
-        Config::load(flags.config.as_deref())?,
-        crate::app::assets()?,
-    );
-    let servers = config.servers(flags.mcp_config.as_deref())?;
-    config
-        .warnings()
-        .chain(servers.warnings)
-        .for_each(|warning| eprintln!("countersign: {warning}"));
-    let doors = Doors::open(flags, &config).await?;
-    let (url, public_url) = (doors.local_url.clone(), doors.public_url.clone());
-    let key_variables = [config.key_variables(), servers.variables].concat();
-    let mut secrets = crate::secrets::values(&key_variables);
-    secrets.extend(
-        config
-            .remote
-            .gateway_token
-            .as_ref()
-            .map(|token| token.trim().to_owned()),
-    );
+    data_dir.check_free_space()?;
+    let config = Config::load(flags.config.as_deref())?;
+    let assets = app::assets()?;
+    let mcp = config.load_mcp(flags.mcp_config.as_deref())?;
+    for warning in config.warnings().iter().chain(&mcp.warnings) {
+        eprintln!("countersign: {warning}");
+    }
+
+    let endpoints = Endpoints::bind(flags, &config).await?;
+    let local_url = endpoints.local_url.clone();
+    let public_url = endpoints.public_url.clone();
+
+    let secret_variables = [config.key_variables(), mcp.secret_variables].concat();
+    let mut known_secrets = secrets::values(&secret_variables);
+    known_secrets.extend(config.remote.gateway_token());
     let mut options = Options {
-        secrets,
+        secrets: known_secrets,
         public_url: public_url.clone(),
         notifier: config.notifier(),
-        data_dir: data_dir.0.clone(),
+        data_dir: data_dir.path().to_owned(),
         workspace: flags.dir.clone(),
         demo: flags.demo,
-        chosen_model: environment::chosen_model(&flags.model, &variable)?,
+        chosen_model: chosen_model(&flags.model, &variable)?,
         other_models: config.models()?,
         context_window: flags.context_window.unwrap_or_default(),
-        mcp: servers.options,
+        mcp: mcp.options,
         agents: config.agents(flags.model.agent.as_ref())?,
-        api_token: variable(environment::TOKEN),
+        api_token: variable(API_TOKEN),
         permissions: flags.permissions.unwrap_or(config.permissions()),
         amendments: config.amendments(),
         confinement: config.confinement(),
     };
-    options.confinement.places.hidden_variables = crate::secrets::conceal(&key_variables);
-    // A workspace's own file stays readable, or git would see it as changed.
-    let root = options.workspace.canonicalize().ok();
-    let is_apart = |path: &&PathBuf| {
-        !path
-            .canonicalize()
-            .is_ok_and(|real| root.iter().any(|root| real.starts_with(root)))
-    };
-    options
-        .confinement
-        .places
-        .hidden
-        .extend(servers.path.iter().filter(is_apart).cloned());
-    options.confinement.places.frozen.extend(servers.path);
+
+    // Concealing wipes the secrets from the environment, so it comes after all that reads them.
+    let places = &mut options.confinement.places;
+    places.hidden_variables = secrets::conceal(&secret_variables);
+    if let Some(mcp_file) = mcp.path {
+        protect_mcp_file(places, mcp_file, &flags.dir);
+    }
+
     let host = Host::open(options).await?;
-    data_dir.publish(&Address {
-        url: url.clone(),
+    data_dir.publish_address(&Address {
+        url: local_url.clone(),
         token: host.api_token().to_owned(),
     })?;
-
     tokio::spawn(host.clone().keep_awake(config.awake()));
-    let serving = doors.serve(host.clone(), assets).await?;
+    let serving = endpoints.serve(host.clone(), assets).await?;
     Ok(Started {
         host,
-        url,
+        local_url,
         public_url,
         serving: Box::pin(serving),
     })
 }
 
+/// Keeps commands from changing the file of MCP servers, and from reading it. A file that is in the
+/// workspace stays readable, or git would see it as changed.
+fn protect_mcp_file(places: &mut Places, file: PathBuf, workspace: &Path) {
+    let is_in_workspace = match (workspace.canonicalize(), file.canonicalize()) {
+        (Ok(workspace), Ok(file)) => file.starts_with(workspace),
+        _ => false,
+    };
+    if !is_in_workspace {
+        places.hidden.push(file.clone());
+    }
+    places.frozen.push(file);
+}
+
+/// Opens `link` in the user's browser. No program in one of the `workspaces` is run for that.
 pub fn open_browser(link: &str, workspaces: &[impl AsRef<Path>]) {
-    let path = sandbox::path_outside(workspaces);
-    let start = |mut opener: Command| {
+    let search_path = sandbox::path_outside(workspaces);
+    for mut opener in open::commands(link) {
         opener
-            .env("PATH", &path)
+            .env("PATH", &search_path)
             .process_group(0)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        tokio::process::Command::from(opener).spawn().is_ok()
-    };
-    if !open::commands(link).into_iter().any(start) {
-        eprintln!("No browser could be opened. Open the link above yourself.");
+        if tokio::process::Command::from(opener).spawn().is_ok() {
+            return;
+        }
     }
+    eprintln!("No browser could be opened. Open the link above yourself.");
 }

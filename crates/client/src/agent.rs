@@ -1,32 +1,38 @@
-//! Which agent a session has, or will have.
+//! Finds which agent a session has, or will have.
 
 use protocol::{Abilities, AgentInfo, HostInfo, OWN_AGENT};
 
 use crate::screen::Screen;
 
-/// `None` is the host's own. `chosen` is the choice for a new session, if that is what is on screen.
+/// Returns the outside agent of the session on screen, or `None` for the host's own agent.
+///
+/// `chosen` is the user's choice for a new session, if that is what is on screen.
 pub fn agent_of(screen: &Screen, chosen: Option<&str>, host: &HostInfo) -> Option<AgentInfo> {
     let Some(name) = chosen.or(screen.awaited_agent.as_deref()) else {
         return screen.agent.clone();
     };
-    let offer = host
-        .agents
-        .iter()
-        .find(|offer| offer.id == name)
-        .or(host.agents.first())?;
-    (offer.id != OWN_AGENT && !host.demo).then(|| AgentInfo::expected(&offer.id, &offer.title))
+
+    // The host's default agent comes first.
+    let named = host.agents.iter().find(|offer| offer.id == name);
+    let offer = named.or(host.agents.first())?;
+    if offer.id == OWN_AGENT || host.demo {
+        return None;
+    }
+    Some(AgentInfo::expected(&offer.id, &offer.title))
 }
 
-/// Whether a message would have nobody to answer it.
+/// Says whether a message would have nobody to answer it.
 pub fn lacks_model(agent: Option<&AgentInfo>, host: &HostInfo) -> bool {
     agent.is_none() && host.model.is_empty() && !host.demo
 }
 
 impl Screen {
+    /// Returns the abilities of the session's agent.
     pub fn abilities(&self) -> Abilities {
         Abilities::of(self.agent.as_ref())
     }
 
+    /// Says whether the session's agent would take a steer now.
     pub fn can_steer(&self) -> bool {
         self.abilities().steers_during(self.run)
     }
@@ -38,38 +44,29 @@ mod tests {
 
     use super::*;
 
+    fn offer(id: &str) -> Offer {
+        Offer {
+            id: id.into(),
+            title: id.into(),
+        }
+    }
+
+    fn agent_name(screen: &Screen, chosen: Option<&str>) -> Option<String> {
+        let host = HostInfo {
+            agents: vec![offer("codex"), offer(OWN_AGENT)],
+            ..HostInfo::default()
+        };
+        agent_of(screen, chosen, &host).map(|agent| agent.name)
+    }
+
     #[test]
     fn a_session_that_the_host_has_not_confirmed_already_shows_the_agent_that_it_will_get() {
-        let agents = ["codex", OWN_AGENT]
-            .map(|id| Offer {
-                id: id.into(),
-                title: id.into(),
-            })
-            .to_vec();
-        let (host, screen) = (
-            HostInfo {
-                agents,
-                ..HostInfo::default()
-            },
-            Screen::default(),
-        );
-        let name =
-            |screen: &Screen, chosen| agent_of(screen, chosen, &host).map(|agent| agent.name);
-        assert_eq!(
-            [name(&screen, None), name(&screen, Some(OWN_AGENT))],
-            [None, None]
-        );
-        assert_eq!(name(&screen, Some("")).unwrap(), "codex");
-        assert_eq!(
-            name(
-                &Screen {
-                    awaited_agent: Some(String::new()),
-                    ..screen
-                },
-                None
-            )
-            .unwrap(),
-            "codex"
-        );
+        let mut screen = Screen::default();
+        assert_eq!(agent_name(&screen, None), None);
+        assert_eq!(agent_name(&screen, Some(OWN_AGENT)), None);
+        assert_eq!(agent_name(&screen, Some("")).unwrap(), "codex");
+
+        screen.awaited_agent = Some(String::new());
+        assert_eq!(agent_name(&screen, None).unwrap(), "codex");
     }
 }

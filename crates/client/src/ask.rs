@@ -1,9 +1,10 @@
-//! Approvals and questions: the commands that settle them, and their text as a card must show it.
+//! Makes the commands that settle approvals and questions, and prepares their text for a card.
 
 use protocol::command::Action;
-use protocol::limits::{check_size, check_verdict_words};
+use protocol::limits::{check_size, check_verdict_input};
 use protocol::{Changes, DecideAsk, Question, Refusal, Verdict};
 
+/// Makes the command that settles an approval or a question.
 pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
     Action::DecideAsk(DecideAsk {
         ask_id: ask_id.to_owned(),
@@ -13,13 +14,16 @@ pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
     })
 }
 
-/// With what the user wrote.
-pub fn decide_in_words(ask_id: &str, verdict: Verdict, input: &str) -> Result<Action, Refusal> {
-    check_verdict_words(verdict, input)?;
+/// Makes the same command as [`decide`], after checking what the user wrote.
+pub fn decide_with_input(ask_id: &str, verdict: Verdict, input: &str) -> Result<Action, Refusal> {
+    check_verdict_input(verdict, input)?;
     Ok(decide(ask_id, verdict, input))
 }
 
-/// Refuses what a command has already changed. It names the preview, so that no more is reverted than the user saw.
+/// Makes the command that denies a change which has already happened, and so reverts it.
+///
+/// The command names the preview, so that no more is reverted than the user saw. `takes_foreign`
+/// also reverts the files that somebody else has changed.
 pub fn revert(
     ask_id: &str,
     reason: String,
@@ -27,51 +31,50 @@ pub fn revert(
     takes_foreign: bool,
 ) -> Result<Action, Refusal> {
     check_size(&reason)?;
-    let take = preview
-        .as_ref()
-        .filter(|_| takes_foreign)
-        .map(foreign_paths)
-        .unwrap_or_default();
-    let basis = preview
-        .and_then(|changes| changes.span)
-        .unwrap_or_default()
-        .before;
+
+    let preview = preview.unwrap_or_default();
+    let take = if takes_foreign {
+        foreign_paths(&preview)
+    } else {
+        Vec::new()
+    };
     Ok(Action::DecideAsk(DecideAsk {
         ask_id: ask_id.to_owned(),
         verdict: Verdict::Deny.into(),
         input: reason,
-        basis,
+        basis: preview.span.unwrap_or_default().before,
         take,
     }))
 }
 
-/// The files of a preview that go back only if the user says so, because somebody else has changed them.
+/// Returns the files of a preview that somebody else has changed. They go back only if the user
+/// says so.
 pub fn foreign_paths(preview: &Changes) -> Vec<String> {
-    let theirs = preview.files.iter().filter(|file| file.is_foreign);
-    theirs
-        .flat_map(|file| [&file.path, &file.renamed_from])
-        .filter(|path| !path.is_empty())
-        .cloned()
-        .collect()
+    let mut paths = Vec::new();
+    for file in preview.files.iter().filter(|file| file.is_foreign) {
+        paths.push(file.path.clone());
+        paths.push(file.renamed_from.clone());
+    }
+    paths.retain(|path| !path.is_empty());
+    paths
 }
 
-/// The picked choices in the question's order, and then the user's own words, each on a line.
+/// Writes the answer to a question: the picked choices in the question's order, and then the
+/// user's own words, each on a line.
 pub fn answer(question: &Question, picked: &[usize], own_words: &str) -> String {
-    let labels = question
-        .choices
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| picked.contains(index));
-    let lines = labels
-        .map(|(_, choice)| choice.label.trim())
-        .chain([own_words.trim()]);
-    lines
-        .filter(|line| !line.is_empty())
-        .collect::<Vec<&str>>()
-        .join("\n")
+    let mut lines = Vec::new();
+    for (index, choice) in question.choices.iter().enumerate() {
+        if picked.contains(&index) {
+            lines.push(choice.label.trim());
+        }
+    }
+    lines.push(own_words.trim());
+
+    lines.retain(|line| !line.is_empty());
+    lines.join("\n")
 }
 
-/// Whether an amendment's paths, some of which stand for folders, include this file.
+/// Says whether an amendment's paths include `file`. A path that ends in a slash is a folder.
 pub fn is_amended(paths: &[String], file: &str) -> bool {
     paths
         .iter()
@@ -80,8 +83,21 @@ pub fn is_amended(paths: &[String], file: &str) -> bool {
 
 /// Spells out the characters that could make a command or a diff read differently from how it runs.
 pub fn reveal(text: &str) -> String {
-    let shown = |c: char| match c {
-        '\n' | '\t' => c.to_string(),
+    let mut revealed = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_deceptive(c) {
+            revealed.push_str(&format!("‹U+{:04X}›", u32::from(c)));
+        } else {
+            revealed.push(c);
+        }
+    }
+    revealed
+}
+
+/// Says whether `c` is a control character, is invisible, or changes the direction of text.
+fn is_deceptive(c: char) -> bool {
+    match c {
+        '\n' | '\t' => false,
         '\0'..='\u{1f}'
         | '\u{7f}'..='\u{a0}'
         | '\u{ad}'
@@ -90,10 +106,9 @@ pub fn reveal(text: &str) -> String {
         | '\u{2028}'..='\u{202e}'
         | '\u{2060}'..='\u{2069}'
         | '\u{feff}'
-        | '\u{e0000}'..='\u{e007f}' => format!("‹U+{:04X}›", u32::from(c)),
-        c => c.to_string(),
-    };
-    text.chars().map(shown).collect()
+        | '\u{e0000}'..='\u{e007f}' => true,
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -103,10 +118,10 @@ mod tests {
     #[test]
     fn a_denial_needs_no_words_but_an_answer_does() {
         assert_eq!(
-            decide_in_words("a", Verdict::Deny, ""),
+            decide_with_input("a", Verdict::Deny, ""),
             Ok(decide("a", Verdict::Deny, ""))
         );
-        assert!(decide_in_words("a", Verdict::Answer, "").is_err());
+        assert!(decide_with_input("a", Verdict::Answer, "").is_err());
     }
 
     #[test]

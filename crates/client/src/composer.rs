@@ -1,4 +1,4 @@
-//! From what the user typed and pressed to a command.
+//! Turns what the user typed and pressed into a command.
 
 use protocol::command::Action;
 use protocol::limits::{check_attachments, check_message, check_size};
@@ -8,18 +8,27 @@ use protocol::{
     SteerItems, Verdict, shorten,
 };
 
-use crate::ask::decide_in_words;
+use crate::ask::decide_with_input;
 use crate::row::Body;
 use crate::screen::Screen;
 
+/// The most characters that a comment quotes of a line of code.
+const QUOTE_CHARS: usize = 300;
+/// Pasted text with more characters or more lines than these becomes an attachment.
+const PASTE_CHARS: usize = 5000;
+const PASTE_LINES: usize = 60;
+
+/// How the user asked for a message to be sent while a run is active.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gesture {
+    /// The message waits for a turn of its own.
     Queue,
+    /// The message goes into the model's next request.
     Steer,
 }
 
 impl Gesture {
-    /// Enter queues and Ctrl+Enter steers, unless the user has swapped them.
+    /// Reads the Enter key. Enter queues and Ctrl+Enter steers, unless the user has swapped them.
     pub fn of_enter(has_modifier: bool, is_swapped: bool) -> Self {
         if has_modifier == is_swapped {
             Self::Queue
@@ -29,7 +38,10 @@ impl Gesture {
     }
 }
 
-/// With no run active, both gestures simply send. While a question waits, both answer it, and attachments wait for the next message.
+/// Makes the command that sending the draft stands for.
+///
+/// With no run active, both gestures simply send. While a question waits, both answer it, and
+/// attachments wait for the next message. Steering with an empty draft steers the whole queue.
 pub fn compose(
     draft: &str,
     attachments: Vec<Attachment>,
@@ -37,31 +49,39 @@ pub fn compose(
     screen: &Screen,
 ) -> Result<Action, Refusal> {
     let steer = gesture == Gesture::Steer && screen.run != 0 && screen.can_steer();
-    if steer && draft.trim().is_empty() && attachments.is_empty() && !screen.queue.is_empty() {
-        return Ok(steer_rows(screen.queue.iter().map(|row| &*row.id), screen));
+    let is_empty = draft.trim().is_empty() && attachments.is_empty();
+    if steer && is_empty && !screen.queue.is_empty() {
+        let ids = screen.queue.iter().map(|row| &*row.id);
+        return Ok(steer_rows(ids, screen));
     }
-    let (plan_mode, text) = match after_plan_command(draft) {
+
+    let planning_request = after_plan_command(draft);
+    let plan_mode = planning_request.is_some();
+    let text = match planning_request {
         Some("") => return Ok(Action::SetPlanMode(SetPlanMode { enabled: true })),
-        Some(text) => (true, text),
-        None => (false, draft.trim_end().trim_start_matches(['\r', '\n'])),
+        Some(text) => text,
+        None => draft.trim_end().trim_start_matches(['\r', '\n']),
     };
-    if let Some(id) = screen.answerable_question.as_ref().filter(|_| !plan_mode) {
-        return decide_in_words(id, Verdict::Answer, text);
+
+    if !plan_mode && let Some(question_id) = &screen.answerable_question {
+        return decide_with_input(question_id, Verdict::Answer, text);
     }
+
     if attachments.is_empty() {
-        check_message(text)
+        check_message(text)?;
     } else {
-        check_size(text).and(check_attachments(&attachments))
-    }?;
+        check_size(text)?;
+        check_attachments(&attachments)?;
+    }
+
     let answers = screen
         .answerable_plan
         .as_ref()
         .map(|id| Answers::PlanId(id.to_string()));
-    let run = if steer { screen.run } else { 0 };
     Ok(Action::Send(SendMessage {
         text: text.to_owned(),
         steer,
-        run,
+        run: if steer { screen.run } else { 0 },
         plan_mode,
         answers,
         review: None,
@@ -69,6 +89,18 @@ pub fn compose(
     }))
 }
 
+/// Returns what follows `/plan`, if the draft starts with that command.
+fn after_plan_command(draft: &str) -> Option<&str> {
+    let draft = draft.trim();
+    let (word, rest) = draft.split_once(char::is_whitespace).unwrap_or((draft, ""));
+    if word.eq_ignore_ascii_case("/plan") {
+        Some(rest.trim_start())
+    } else {
+        None
+    }
+}
+
+/// Makes the command that turns these queued rows into steers of the active run.
 pub fn steer_rows<'a>(ids: impl IntoIterator<Item = &'a str>, screen: &Screen) -> Action {
     Action::Steer(SteerItems {
         item_ids: ids.into_iter().map(str::to_owned).collect(),
@@ -76,123 +108,112 @@ pub fn steer_rows<'a>(ids: impl IntoIterator<Item = &'a str>, screen: &Screen) -
     })
 }
 
-/// Moves a queued row one place up (-1) or down (1). `None` at that end of the queue.
+/// Makes the command that moves a queued row one place up (-1) or down (1).
+/// Returns `None` if the row is already at that end of the queue.
 pub fn move_row(id: &str, by: isize, screen: &Screen) -> Option<Action> {
-    let place = screen
-        .queue
-        .iter()
-        .position(|row| &*row.id == id)?
-        .checked_add_signed(by)?;
-    screen.queue.get(place)?;
-    let before = screen.queue.iter().filter(|row| &*row.id != id).nth(place);
+    let index = screen.queue.iter().position(|row| &*row.id == id)?;
+    let new_index = index.checked_add_signed(by)?;
+    if new_index >= screen.queue.len() {
+        return None;
+    }
+
+    let mut other_rows = screen.queue.iter().filter(|row| &*row.id != id);
+    let next_row = other_rows.nth(new_index);
     Some(Action::Move(MoveItem {
         item_id: id.to_owned(),
-        before_id: before.map(|row| row.id.to_string()).unwrap_or_default(),
+        before_id: next_row.map(|row| row.id.to_string()).unwrap_or_default(),
     }))
 }
 
-/// What a slash command opens, in place of sending anything.
+/// The panel that a slash command opens, in place of sending anything.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Opens {
     Tasks,
     Changes,
 }
 
+/// Returns the panel that the draft opens, if it is such a command.
 pub fn opens(draft: &str) -> Option<Opens> {
-    let commands = [
-        ("/todos", Opens::Tasks),
-        ("/changes", Opens::Changes),
-        ("/rewind", Opens::Changes),
-    ];
-    commands
-        .into_iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(draft.trim()))
-        .map(|(_, opens)| opens)
+    let is = |command: &str| command.eq_ignore_ascii_case(draft.trim());
+    if is("/todos") {
+        Some(Opens::Tasks)
+    } else if is("/changes") || is("/rewind") {
+        Some(Opens::Changes)
+    } else {
+        None
+    }
 }
 
-/// It answers no card, and queues like any other message.
+/// Makes the message that comments on a line of a diff. It answers no card, and queues like any
+/// other message.
 pub fn comment_on_line(path: &str, line: &DiffLine, text: &str) -> Result<Action, Refusal> {
     check_message(text)?;
-    let (side, code) = (
-        if line.change() == LineChange::Removed {
-            " (removed)"
-        } else {
-            ""
-        },
-        shorten(line.pieces.concat().trim(), 300),
-    );
-    let text = format!("{path}:{}{side}\n> {code}\n{}", line.number, text.trim());
+
+    let number = line.number;
+    let side = if line.change() == LineChange::Removed {
+        " (removed)"
+    } else {
+        ""
+    };
+    let code = shorten(line.pieces.concat().trim(), QUOTE_CHARS);
     Ok(Action::Send(SendMessage {
-        text,
+        text: format!("{path}:{number}{side}\n> {code}\n{}", text.trim()),
         ..SendMessage::default()
     }))
 }
 
-/// All that the user wrote for a command, to give back if it is refused. Edits stay on a card that is still open.
+/// Returns all that the user wrote for a command, to give back to them if it is refused.
+/// Edits to a plan are left out while its card is open, since they stay on that card.
 pub fn returned_text(command: &Command, is_plan_open: bool) -> String {
-    let review = command
-        .action
-        .as_ref()
-        .and_then(Action::review)
-        .cloned()
-        .unwrap_or_default();
-    let parts = [
-        command.written_text().to_owned(),
-        review.comments,
-        review
-            .edited
-            .filter(|_| !is_plan_open)
-            .map(|terms| terms.to_markdown())
-            .unwrap_or_default(),
-    ];
-    parts
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<String>>()
-        .join("\n\n")
+    let mut parts = vec![command.written_text().to_owned()];
+    if let Some(review) = command.action.as_ref().and_then(Action::review) {
+        parts.push(review.comments.clone());
+        if !is_plan_open && let Some(terms) = &review.edited {
+            parts.push(terms.to_markdown());
+        }
+    }
+
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
 }
 
-/// Text that comes back goes in front of whatever has been typed since. Another tab may have put it there already.
+/// Puts the text of a refused command in front of whatever has been typed since.
 pub fn restore(returned: &str, draft: &str) -> String {
-    let is_there = draft
+    // Another tab may have put it there already.
+    let is_restored = draft
         .strip_prefix(returned)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with("\n\n"));
-    match draft {
-        _ if is_there || returned.is_empty() => draft.to_owned(),
-        "" => returned.to_owned(),
-        _ => format!("{returned}\n\n{draft}"),
+
+    if is_restored || returned.is_empty() {
+        draft.to_owned()
+    } else if draft.is_empty() {
+        returned.to_owned()
+    } else {
+        format!("{returned}\n\n{draft}")
     }
 }
 
-/// Whether pasted text is so long that it becomes an attachment. An answer to a question takes none.
+/// Says whether pasted text is so long that it becomes an attachment.
 pub fn is_long_paste(text: &str, screen: &Screen) -> bool {
-    screen.answerable_question.is_none()
-        && (text.chars().nth(5000).is_some() || text.lines().nth(60).is_some())
+    // An answer to a question takes no attachments.
+    if screen.answerable_question.is_some() {
+        return false;
+    }
+    text.chars().nth(PASTE_CHARS).is_some() || text.lines().nth(PASTE_LINES).is_some()
 }
 
-/// The message that is `back` places before the newest. A message that was sent twice running counts once.
+/// Returns the user's message that is `back` places before their newest. A message that was sent
+/// twice in a row counts once.
 pub fn earlier_message(screen: &Screen, back: usize) -> Option<&str> {
-    let sent = screen.rows.iter().filter_map(|row| {
+    let mut texts: Vec<&str> = Vec::new();
+    for row in &screen.rows {
         if let Body::Message(message) = &row.body {
-            Some(message)
-        } else {
-            None
+            texts.push(&message.text);
         }
-    });
-    let mut texts: Vec<&str> = sent
-        .chain(&screen.queue)
-        .map(|message| &*message.text)
-        .filter(|text| !text.is_empty())
-        .collect();
+    }
+    texts.extend(screen.queue.iter().map(|message| &*message.text));
+
+    texts.retain(|text| !text.is_empty());
     texts.dedup();
     texts.into_iter().nth_back(back)
-}
-
-fn after_plan_command(draft: &str) -> Option<&str> {
-    let (word, rest) = draft
-        .trim()
-        .split_once(char::is_whitespace)
-        .unwrap_or((draft.trim(), ""));
-    word.eq_ignore_ascii_case("/plan")
-        .then(|| rest.trim_start())
 }

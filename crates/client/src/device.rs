@@ -1,6 +1,7 @@
-//! A first name for this device. The user can change it.
+//! Picks a first name for this device. The user can change it.
 
-/// Each list is in the order in which to look: most browsers also claim to be the ones after them.
+/// Pairs a word of the user agent with the browser's name. The order matters, since most browsers
+/// also claim to be the ones after them.
 const BROWSERS: [(&str, &str); 7] = [
     ("Edg", "Edge"),
     ("Firefox", "Firefox"),
@@ -10,17 +11,24 @@ const BROWSERS: [(&str, &str); 7] = [
     ("Chrome", "Chrome"),
     ("AppleWebKit", "Safari"),
 ];
+
+/// The order matters here too: an iPhone claims to be a Mac, and Android to be Linux.
 const SYSTEMS: [&str; 7] = [
     "iPhone", "iPad", "Android", "Windows", "CrOS", "Mac", "Linux",
 ];
 
+/// Returns a name such as "iPhone Safari" for the browser that sends this user agent.
 pub fn name(user_agent: &str) -> String {
     let browser = BROWSERS
         .into_iter()
-        .find(|(sign, _)| user_agent.contains(sign))
+        .find(|(word, _)| user_agent.contains(word))
         .map_or("Browser", |(_, name)| name);
-    let system = SYSTEMS
+
+    match SYSTEMS
         .into_iter()
-        .find(|system| user_agent.contains(system));
-    system.map_or(browser.to_owned(), |system| format!("{system} {browser}"))
+        .find(|system| user_agent.contains(system))
+    {
+        Some(system) => format!("{system} {browser}"),
+        None => browser.to_owned(),
+    }
 }

@@ -1,7 +1,8 @@
-//! A diff's line, as the stretches that are drawn alike.
+//! Cuts a line of a diff into the stretches that are drawn alike.
 
 use protocol::{DiffLine, Syntax};
 
+/// A part of a line that has one colour, and is either all changed or all unchanged.
 #[derive(Debug, PartialEq)]
 pub struct Stretch<'a> {
     pub text: &'a str,
@@ -9,30 +10,65 @@ pub struct Stretch<'a> {
     pub syntax: Syntax,
 }
 
+/// Returns the CSS class that colours this kind of syntax.
 pub fn class_of(syntax: Syntax) -> &'static str {
-    ["", "remark", "string", "constant", "keyword", "name"][syntax as usize]
+    match syntax {
+        Syntax::Plain => "",
+        Syntax::Comment => "remark",
+        Syntax::String => "string",
+        Syntax::Constant => "constant",
+        Syntax::Keyword => "keyword",
+        Syntax::Name => "name",
+    }
 }
 
+/// A number of bytes that have the same syntax.
+struct SyntaxRun {
+    bytes: usize,
+    syntax: Syntax,
+}
+
+impl SyntaxRun {
+    /// Stands for whatever follows the last run.
+    const REST: Self = Self {
+        bytes: usize::MAX,
+        syntax: Syntax::Plain,
+    };
+
+    /// Reads an entry of [`DiffLine::syntax`].
+    fn decode(run: u32) -> Self {
+        Self {
+            bytes: (run / 8) as usize,
+            syntax: Syntax::try_from((run % 8) as i32).unwrap_or_default(),
+        }
+    }
+}
+
+/// Cuts the line wherever a changed word or a kind of syntax starts or ends.
 pub fn stretches(line: &DiffLine) -> Vec<Stretch<'_>> {
-    let (mut runs, mut left, mut syntax, mut stretches) =
-        (line.syntax.iter(), 0, Syntax::Plain, Vec::new());
+    let mut stretches = Vec::new();
+    let mut runs = line.syntax.iter().copied().map(SyntaxRun::decode);
+    let mut run = SyntaxRun {
+        bytes: 0,
+        syntax: Syntax::Plain,
+    };
+
     for (index, piece) in line.pieces.iter().enumerate() {
+        let is_changed = index % 2 == 1;
         let mut rest = piece.as_str();
         while !rest.is_empty() {
-            if left == 0 {
-                let run = runs.next().copied().unwrap_or(u32::MAX << 3);
-                (left, syntax) = (
-                    run as usize / 8,
-                    Syntax::try_from(run as i32 & 7).unwrap_or_default(),
-                );
+            if run.bytes == 0 {
+                run = runs.next().unwrap_or(SyntaxRun::REST);
             }
-            let (text, after) = rest.split_at(rest.ceil_char_boundary(left));
+
+            let (text, after) = rest.split_at(rest.ceil_char_boundary(run.bytes));
             stretches.push(Stretch {
                 text,
-                is_changed: index % 2 == 1,
-                syntax,
+                is_changed,
+                syntax: run.syntax,
             });
-            (left, rest) = (left.saturating_sub(text.len()), after);
+            run.bytes = run.bytes.saturating_sub(text.len());
+            rest = after;
         }
     }
     stretches
@@ -42,26 +78,34 @@ pub fn stretches(line: &DiffLine) -> Vec<Stretch<'_>> {
 mod tests {
     use super::*;
 
+    fn run(bytes: u32, syntax: Syntax) -> u32 {
+        bytes * 8 + syntax as u32
+    }
+
     #[test]
     fn changed_words_and_syntax_cut_across_each_other() {
         let line = DiffLine {
             pieces: vec!["let \"".into(), "好\" x".into()],
-            syntax: vec![3 * 8 + 4, 8, 5 * 8 + 2],
+            syntax: vec![
+                run(3, Syntax::Keyword),
+                run(1, Syntax::Plain),
+                run(5, Syntax::String),
+            ],
             ..Default::default()
         };
-        let drawn: Vec<_> = stretches(&line)
-            .into_iter()
-            .map(|it| (it.text, it.is_changed, it.syntax as u8))
-            .collect();
-        assert_eq!(
-            drawn,
-            [
-                ("let", false, 4),
-                (" ", false, 0),
-                ("\"", false, 2),
-                ("好\"", true, 2),
-                (" x", true, 0)
-            ]
-        );
+
+        let expected = [
+            ("let", false, Syntax::Keyword),
+            (" ", false, Syntax::Plain),
+            ("\"", false, Syntax::String),
+            ("好\"", true, Syntax::String),
+            (" x", true, Syntax::Plain),
+        ];
+        let expected = expected.map(|(text, is_changed, syntax)| Stretch {
+            text,
+            is_changed,
+            syntax,
+        });
+        assert_eq!(stretches(&line), expected);
     }
 }

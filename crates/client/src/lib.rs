@@ -1,7 +1,11 @@
-//! A client's view of a host: transcript rows, the outbox, the cursor and the plan overlay. Pure, and builds for wasm.
-//! It knows no session rule: every outcome is stated by an event or a receipt.
+//! A client's view of a host: transcript rows, the outbox, the cursor and the plan overlay.
 //!
-//! This crate is internal, and its interface may change in any release.
+//! A [`Client`] is fed the host's messages and the user's commands. It gives back [`Output`]s to
+//! carry out, and a [`Screen`] to draw. It knows no session rule: every outcome is stated by an
+//! event or a receipt. The public modules hold the app's other logic that needs no browser.
+//!
+//! This crate is pure, and builds for wasm. It is internal, and its interface may change in any
+//! release.
 
 pub mod agent;
 pub mod ask;
@@ -20,13 +24,13 @@ pub mod review;
 pub mod route;
 mod row;
 mod screen;
-pub mod shelves;
+pub mod session_groups;
 mod transcript;
 mod view;
 
 pub use client::{Client, Output};
 pub use overlay::CardStatus;
-pub use progress::LooseEnds;
+pub use progress::UnfinishedPlan;
 pub use row::{
     Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow,
 };

@@ -1,28 +1,39 @@
-//! What the card of a plan, an approval or a question shows: the gateway's marker, merged with what this browser knows sooner.
+//! Decides what the card of a plan, an approval or a question shows.
+//!
+//! The *marker* is the card's status as the host wrote it. The *overlay* is what this browser
+//! knows sooner, from its outbox and its receipts. [`card_status`] merges the two.
 
 use std::collections::BTreeMap;
 
 use protocol::command::Action;
 use protocol::{Command, Decision, PlanStatus, Reason, Receipt, SessionState};
 
+/// What a card shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CardStatus {
+    /// The card waits for a decision.
     Pending,
+    /// The card's buttons still work, but a message does not answer it.
     SetAside,
+    /// This device's decision is on its way to the host.
     Sending(Decision),
     Settled(PlanStatus),
     /// The host has no such card.
     Missing,
 }
 
+/// What this browser knows of one card.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Settlement {
     /// The decision is in the outbox.
     Sending(Decision),
+    /// A receipt has given the card's real status.
     Confirmed(PlanStatus),
+    /// A receipt has said that there is no such card.
     NotFound,
 }
 
+/// Merges a card's marker with its overlay.
 pub(crate) fn card_status(marker: PlanStatus, overlay: Option<Settlement>) -> CardStatus {
     match (marker, overlay) {
         // Another device may have decided first, so the host's word beats ours.
@@ -36,66 +47,81 @@ pub(crate) fn card_status(marker: PlanStatus, overlay: Option<Settlement>) -> Ca
 }
 
 impl CardStatus {
-    /// Whether the card shows its buttons, usable or not.
+    /// Says whether the card shows its buttons, usable or not.
     pub fn is_open(self) -> bool {
         !matches!(self, Self::Settled(_) | Self::Missing)
     }
 }
 
-/// What receipts have said about the open session's cards.
+/// What receipts have said about the open session's cards, by each card's id.
 #[derive(Default)]
 pub(crate) struct Overlay(BTreeMap<String, Settlement>);
 
 impl Overlay {
-    /// Any refusal but these two settles nothing, so the buttons come back.
+    /// Takes what a receipt says of a card. Only a marker, or word that the card does not exist,
+    /// settles it. After any other refusal its buttons come back.
     pub fn learn(&mut self, command: &Command, receipt: &Receipt) {
-        let is_missing = receipt.refusal.as_ref().is_some_and(|refusal| {
-            matches!(refusal.reason(), Reason::NoSuchPlan | Reason::NoSuchAsk)
-        });
+        let reason = receipt.refusal.as_ref().map(|refusal| refusal.reason());
+        let is_missing = matches!(reason, Some(Reason::NoSuchPlan | Reason::NoSuchAsk));
+
         if let Some(marker) = &receipt.marker {
-            self.0.insert(
-                marker.plan_id.clone(),
-                Settlement::Confirmed(marker.status()),
-            );
-        } else if let (true, Some((id, _))) = (is_missing, decision_in(command)) {
-            self.0.insert(id.to_owned(), Settlement::NotFound);
+            let settlement = Settlement::Confirmed(marker.status());
+            self.0.insert(marker.plan_id.clone(), settlement);
+        } else if is_missing && let Some(decided) = CardDecision::of(command) {
+            self.0
+                .insert(decided.card_id.to_owned(), Settlement::NotFound);
         }
     }
 
-    /// An entry goes only once its card is no longer open. Any sooner, and the card would turn pending again.
+    /// Forgets the cards that are no longer open. If one were forgotten any sooner, it would turn
+    /// pending again.
     pub fn prune(&mut self, state: &SessionState) {
-        let open = state
+        let open_plan = state
             .plan
             .as_ref()
             .filter(|plan| !plan.status().is_settled());
         self.0.retain(|id, _| {
-            open.is_some_and(|plan| plan.id() == id) || state.asks.iter().any(|ask| ask.id() == id)
+            open_plan.is_some_and(|plan| plan.id() == id)
+                || state.asks.iter().any(|ask| ask.id() == id)
         });
     }
 
+    /// Returns what a receipt has said of a card, or else what the outbox is about to say.
     pub fn settlement<'a>(
         &self,
-        id: &str,
+        card_id: &str,
         outbox: impl Iterator<Item = &'a Command>,
     ) -> Option<Settlement> {
+        if let Some(settlement) = self.0.get(card_id) {
+            return Some(*settlement);
+        }
+
         let sending = outbox
-            .filter_map(decision_in)
-            .find(|(decided, _)| *decided == id);
-        self.0
-            .get(id)
-            .copied()
-            .or(sending.map(|(_, decision)| Settlement::Sending(decision)))
+            .filter_map(CardDecision::of)
+            .find(|decided| decided.card_id == card_id)?;
+        Some(Settlement::Sending(sending.decision))
     }
 }
 
-/// The card that a command decides, and how.
-fn decision_in(command: &Command) -> Option<(&str, Decision)> {
-    match &command.action {
-        Some(Action::DecidePlan(decision)) => Some((&decision.plan_id, decision.decision())),
-        Some(Action::DecideAsk(decision)) => {
-            Some((&decision.ask_id, decision.verdict().decision()))
+/// The card that a command decides, and how it decides it.
+struct CardDecision<'a> {
+    card_id: &'a str,
+    decision: Decision,
+}
+
+impl<'a> CardDecision<'a> {
+    fn of(command: &'a Command) -> Option<Self> {
+        match &command.action {
+            Some(Action::DecidePlan(decide)) => Some(Self {
+                card_id: &decide.plan_id,
+                decision: decide.decision(),
+            }),
+            Some(Action::DecideAsk(decide)) => Some(Self {
+                card_id: &decide.ask_id,
+                decision: decide.verdict().decision(),
+            }),
+            _ => None,
         }
-        _ => None,
     }
 }
 
@@ -117,29 +143,27 @@ mod tests {
         Decision::Abandon,
     ];
 
-    /// Every overlay, with what it makes of a card whose marker is open.
+    /// Returns every overlay, with what it makes of a card whose marker is open.
     fn overlays() -> Vec<(Settlement, CardStatus)> {
-        let sending = DECISIONS
-            .map(|decision| (Settlement::Sending(decision), CardStatus::Sending(decision)));
-        let confirmed =
-            SETTLED.map(|outcome| (Settlement::Confirmed(outcome), CardStatus::Settled(outcome)));
-        [
-            &sending[..],
-            &confirmed,
-            &[(Settlement::NotFound, CardStatus::Missing)],
-        ]
-        .concat()
+        let mut overlays = vec![(Settlement::NotFound, CardStatus::Missing)];
+        for decision in DECISIONS {
+            overlays.push((Settlement::Sending(decision), CardStatus::Sending(decision)));
+        }
+        for outcome in SETTLED {
+            overlays.push((Settlement::Confirmed(outcome), CardStatus::Settled(outcome)));
+        }
+        overlays
     }
 
     #[test]
     fn a_settled_marker_beats_every_overlay() {
         for marker in SETTLED {
-            for overlay in overlays()
-                .into_iter()
-                .map(|(overlay, _)| Some(overlay))
-                .chain([None])
-            {
-                assert_eq!(card_status(marker, overlay), CardStatus::Settled(marker));
+            assert_eq!(card_status(marker, None), CardStatus::Settled(marker));
+            for (overlay, _) in overlays() {
+                assert_eq!(
+                    card_status(marker, Some(overlay)),
+                    CardStatus::Settled(marker)
+                );
             }
         }
     }

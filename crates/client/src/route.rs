@@ -1,34 +1,41 @@
-//! The app's addresses: `#/session/ID`, and with several hosts `#/host/HOST/session/ID`.
+//! Reads and writes the app's addresses: `#/session/ID`, and with several hosts
+//! `#/host/HOST/session/ID`.
 
-/// An empty host means the one in use, and an empty session a new one.
+/// The host and the session that an address names.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Route {
+    /// An empty id means the host that is in use.
     pub host_id: String,
+    /// An empty id means a new session.
     pub session_id: String,
 }
 
 impl Route {
+    /// Reads a URL's fragment. Whatever it does not name is left empty.
     pub fn parse(fragment: &str) -> Self {
         let path = fragment.trim_start_matches(['#', '/']);
-        let (host_id, rest) = path.strip_prefix("host/").map_or(("", path), |rest| {
-            rest.split_once('/').unwrap_or((rest, ""))
-        });
+        let (host_id, rest) = match path.strip_prefix("host/") {
+            Some(rest) => rest.split_once('/').unwrap_or((rest, "")),
+            None => ("", path),
+        };
+        let session_id = rest.strip_prefix("session/").unwrap_or_default();
+
         Self {
             host_id: host_id.to_owned(),
-            session_id: rest.strip_prefix("session/").unwrap_or_default().to_owned(),
+            session_id: session_id.to_owned(),
         }
     }
 
+    /// Returns the address as a URL's fragment, including the `#`.
     pub fn fragment(&self) -> String {
-        let part = |name: &str, id: &str| {
-            if id.is_empty() {
-                String::new()
-            } else {
-                format!("/{name}/{id}")
-            }
-        };
-        let path = part("host", &self.host_id) + &part("session", &self.session_id);
-        format!("#/{}", path.trim_start_matches('/'))
+        let mut segments = Vec::new();
+        if !self.host_id.is_empty() {
+            segments.extend(["host", &self.host_id]);
+        }
+        if !self.session_id.is_empty() {
+            segments.extend(["session", &self.session_id]);
+        }
+        format!("#/{}", segments.join("/"))
     }
 }
 

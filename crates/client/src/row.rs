@@ -1,72 +1,82 @@
-//! The rows of a transcript, ready to draw. They are cheap to clone and compare.
+//! The rows of a transcript, ready to draw. They are cheap to clone and to compare.
 
 use std::sync::Arc;
 
 use protocol::{
-    Amendment, Ask, AskSettled, Attachment, Detail, GatewayMarker, Report, Restored, RewindCause,
-    RunOutcome, TaskList, Terms, ToolCall, ToolFinished, ToolKind, ToolOutcome, Uncovered,
+    Amendment, Ask, AskSettled, Attachment, Detail, GatewayMarker, InboxItem, Placement, Plan,
+    Report, Restored, RewindCause, RunOutcome, TaskList, Terms, ToolCall, ToolFinished, ToolKind,
+    ToolOutcome, Translation, Uncovered,
 };
 
-use crate::overlay::CardStatus;
+use crate::overlay::{CardStatus, card_status};
 
-/// A row keeps its key from local echo to confirmed, and from streaming to final.
+/// One row of a transcript.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
+    /// The row keeps this from local echo to confirmed, and from streaming to final.
     pub key: Arc<str>,
     pub body: Body,
 }
 
+/// What a row shows.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Body {
+    /// The user wrote this.
     Message(Message),
+    /// A script or a job told the model this.
     Context {
         source: Arc<str>,
         text: Arc<str>,
     },
     Reply(ReplyRow),
     Aside(Aside),
-    /// One call, or a run of reads and searches.
+    /// This is one call, or several reads and searches in a row. It is never empty.
     Tools(Vec<Arc<ToolRow>>),
     Plan(PlanCard),
     Ask(AskCard),
-    /// A task list that did not come from a plan.
+    /// This task list did not come from a plan, or its plan's card is not loaded.
     Tasks(Arc<TaskList>),
-    /// It takes over from its plan's card.
+    /// A report takes over from its plan's card.
     Report(Arc<Report>),
     Rewind(RewindRow),
-    /// A change outside the fence that only had to be noted.
+    /// Files outside the plan's list changed, and that only had to be noted.
     Strayed(Arc<Amendment>),
+    /// Checkpoints lack some files from here on.
     Uncovered(Arc<Uncovered>),
     /// The model went on with only the plan and the user's words.
     Cleared,
-    /// A run that ended before it was finished.
+    /// A run ended before it was finished.
     CutOff {
         outcome: RunOutcome,
+        /// Why the run failed, in English.
         error: Arc<str>,
+        error_translation: Option<Translation>,
     },
     /// The next row is the one that a search led to.
     Hit,
-    /// Between the pages around a hit and the newest ones.
+    /// Events are not loaded here, between the pages around a hit and the newest ones.
     Gap,
-    /// An event from a newer host.
+    /// A newer host sent an event of a kind that this client does not know.
     Unknown,
 }
 
+/// A message of the user's.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
+    /// The id of the command that sent it.
     pub id: Arc<str>,
     pub text: Arc<str>,
     pub is_steer: bool,
     pub delivery: Delivery,
-    /// Without their data.
+    /// The attachments come without their data.
     pub attachments: Vec<Attachment>,
-    /// Its event, once the model has it.
+    /// The sequence number of its event once the model has it, and zero until then.
     pub sequence: u64,
-    /// The first event of the turn that it opened, if it did.
+    /// The first event of the turn that it opened, or zero if it opened none.
     pub turn: u64,
 }
 
-/// How far a message got.
+/// How far a message has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delivery {
     Saving,
@@ -75,72 +85,84 @@ pub enum Delivery {
     WithModel,
 }
 
+/// The text of one of the model's replies.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReplyRow {
+    /// The request that it answers, by the sequence number of that request's event.
     pub step: u64,
-    /// While it streams. Each attempt starts the text again.
+    /// The attempt that is streaming. Each attempt starts the text again.
     pub attempt: u32,
-    /// Zero while it streams.
+    /// The sequence number of its event, which is zero while it streams.
     pub sequence: u64,
-    /// `None` while it streams: see [`crate::Client::partial`].
+    /// This is `None` while it streams, and [`crate::Client::partial`] has the text then.
     pub text: Option<Arc<str>>,
     pub cut_short: bool,
+    /// Whether "Use as plan" is offered for it.
     pub can_become_plan: bool,
 }
 
+/// One tool call.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolRow {
     pub call: ToolCall,
-    /// `None` while it runs.
+    /// This is `None` while the call runs.
     pub finished: Option<ToolFinished>,
     /// The event that `detail` is stored with.
     pub sequence: u64,
+    /// The call's output, once it has been loaded.
     pub detail: Option<Detail>,
     /// The transcript of an `Agent` call's subagent, as far as it is loaded.
     pub subagent: Vec<Row>,
 }
 
-/// Text that is folded away, and fetched when it is opened: the model's reasoning, or a compaction's summary.
+/// Text that is folded away, and fetched when it is opened: the model's reasoning, or a
+/// compaction's summary.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Aside {
     pub sequence: u64,
-    /// For a compaction: the context's tokens before and after.
+    /// For a compaction, this has the context's tokens before it and after it.
     pub compacted: Option<(u32, u32)>,
+    /// The text, once it has been loaded.
     pub text: Option<Arc<str>>,
 }
 
-/// An approval or a question.
+/// The card of an approval or a question.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AskCard {
     pub ask: Arc<Ask>,
     pub status: CardStatus,
-    /// Once its event has come.
+    /// How it was settled, once that event has come.
     pub settled: Option<Arc<AskSettled>>,
 }
 
+/// The card of one revision of a plan.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlanCard {
     pub id: Arc<str>,
-    /// Zero if its event is not loaded.
+    /// The sequence number of its event, or zero if that is not loaded.
     pub sequence: u64,
     pub revision: u32,
     pub terms: Arc<Terms>,
     pub status: CardStatus,
     pub decided: Option<Decided>,
+    /// The plan's steps as tasks, once it is approved.
     pub tasks: Option<Arc<TaskList>>,
+    /// Whether `terms` are the user's own version.
     pub is_edited: bool,
-    /// Its report is further down.
+    /// Whether the plan's report is further down.
     pub is_reported: bool,
 }
 
+/// A rewind of files, of the conversation, or of both.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RewindRow {
     pub sequence: u64,
     pub cause: RewindCause,
+    /// The title of the turn that it went back to.
     pub title: Arc<str>,
     pub has_files: bool,
     pub has_conversation: bool,
-    /// Once the files are back.
+    /// What was restored, once the files are back.
     pub restored: Option<Arc<Restored>>,
     pub is_undone: bool,
 }
@@ -148,9 +170,22 @@ pub struct RewindRow {
 /// Who settled a card, and when.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decided {
-    /// `None` for a script.
+    /// The device's name, or `None` for a script.
     pub device: Option<Arc<str>>,
+    /// The time, in milliseconds since the Unix epoch.
     pub at: i64,
+}
+
+impl Body {
+    /// Returns the event of a row that a search can lead to, and zero for any other row.
+    pub(crate) fn sequence(&self) -> u64 {
+        match self {
+            Self::Message(message) => message.sequence,
+            Self::Reply(reply) => reply.sequence,
+            Self::Plan(card) => card.sequence,
+            _ => 0,
+        }
+    }
 }
 
 impl Message {
@@ -166,7 +201,16 @@ impl Message {
         }
     }
 
-    /// A fork from it starts just before this event, and has it as a draft.
+    pub(crate) fn of_item(item: &InboxItem, delivery: Delivery) -> Self {
+        Self {
+            is_steer: item.placement() == Placement::Steering,
+            attachments: item.attachments.clone(),
+            ..Self::new(&item.id, &item.text, delivery)
+        }
+    }
+
+    /// Returns the first event that a fork from this message leaves out. The fork has the message
+    /// as its draft.
     pub fn fork_point(&self) -> u64 {
         if self.turn == 0 {
             self.sequence
@@ -176,65 +220,100 @@ impl Message {
     }
 }
 
-impl Body {
-    /// Of a row that can be found by its text.
-    pub(crate) fn sequence(&self) -> u64 {
-        match self {
-            Self::Message(message) => message.sequence,
-            Self::Reply(reply) => reply.sequence,
-            Self::Plan(card) => card.sequence,
-            _ => 0,
+impl ToolRow {
+    /// Returns the file that the call read or changed, relative to the workspace if it is inside.
+    pub fn file(&self, workspace: &str) -> Option<String> {
+        let finished = self.finished.as_ref()?;
+        let path = if self.call.kind() == ToolKind::Read {
+            &self.call.subject
+        } else {
+            &finished.path
+        };
+        if finished.outcome() != ToolOutcome::Succeeded || path.is_empty() {
+            return None;
+        }
+
+        let relative = path.strip_prefix(&format!("{workspace}/")).unwrap_or(path);
+        Some(relative.trim_start_matches("./").to_owned())
+    }
+
+    /// Says whether an approval's or a question's card already shows all that this row would.
+    pub(crate) fn is_shown_by_card(&self) -> bool {
+        match self.outcome() {
+            Some(ToolOutcome::Denied) => true,
+            Some(ToolOutcome::Failed) => false,
+            _ => self.call.kind() == ToolKind::Question,
+        }
+    }
+
+    /// Says whether the call may fold into one row with its neighbours. Reads and searches may,
+    /// unless they went wrong.
+    pub(crate) fn can_fold(&self) -> bool {
+        let only_reads = matches!(self.call.kind(), ToolKind::Read | ToolKind::Search);
+        only_reads && matches!(self.outcome(), None | Some(ToolOutcome::Succeeded))
+    }
+
+    fn outcome(&self) -> Option<ToolOutcome> {
+        self.finished.as_ref().map(ToolFinished::outcome)
+    }
+}
+
+impl AskCard {
+    /// Makes the card of an ask that no event has settled yet.
+    pub(crate) fn new(ask: &Ask, status: CardStatus) -> Self {
+        Self {
+            ask: Arc::new(ask.clone()),
+            status,
+            settled: None,
         }
     }
 }
 
+impl PlanCard {
+    /// Makes a plan's card, with the status that its marker gives it.
+    pub(crate) fn of(plan: &Plan) -> Self {
+        Self {
+            id: plan.id().into(),
+            sequence: 0,
+            revision: plan.revision,
+            terms: Arc::new(plan.terms()),
+            status: card_status(plan.status(), None),
+            decided: None,
+            tasks: None,
+            is_edited: false,
+            is_reported: false,
+        }
+    }
+
+    /// Shows the user's own version in place of what was proposed.
+    pub(crate) fn show_edited(&mut self, terms: &Terms) {
+        self.terms = Arc::new(terms.clone());
+        self.is_edited = true;
+    }
+}
+
 impl RewindRow {
-    /// Not until its files are back.
+    /// Says whether the rewind can be undone. One with files cannot until they are back.
     pub fn can_undo(&self) -> bool {
         !self.is_undone && (self.restored.is_some() || !self.has_files)
     }
 }
 
 impl Decided {
+    /// Reads a marker. Returns `None` if no user's command gave it its status.
     pub fn of(marker: &GatewayMarker) -> Option<Self> {
-        let device = (!marker.decided_by.is_empty()).then(|| marker.decided_by.as_str().into());
-        (marker.decided_at != 0).then_some(Self {
+        if marker.decided_at == 0 {
+            return None;
+        }
+
+        let device = match marker.decided_by.as_str() {
+            "" => None,
+            name => Some(name.into()),
+        };
+        Some(Self {
             device,
             at: marker.decided_at,
         })
-    }
-}
-
-impl ToolRow {
-    /// The file that it read or changed, relative to the workspace if it is inside.
-    pub fn file(&self, workspace: &str) -> Option<String> {
-        let finished = self
-            .finished
-            .as_ref()
-            .filter(|finished| finished.outcome() == ToolOutcome::Succeeded)?;
-        let path = if self.call.kind() == ToolKind::Read {
-            &self.call.subject
-        } else {
-            &finished.path
-        };
-        let inside = path.strip_prefix(&format!("{workspace}/")).unwrap_or(path);
-        (!path.is_empty()).then(|| inside.trim_start_matches("./").to_owned())
-    }
-
-    /// Whether an approval's or a question's card already says all that this row would.
-    pub(crate) fn is_told_by_card(&self) -> bool {
-        let outcome = self.finished.as_ref().map(ToolFinished::outcome);
-        outcome == Some(ToolOutcome::Denied)
-            || (self.call.kind() == ToolKind::Question && outcome != Some(ToolOutcome::Failed))
-    }
-
-    /// Whether it may fold into a count with its neighbours.
-    pub(crate) fn only_looks(&self) -> bool {
-        let has_failed = self
-            .finished
-            .as_ref()
-            .is_some_and(|finished| finished.outcome() != ToolOutcome::Succeeded);
-        matches!(self.call.kind(), ToolKind::Read | ToolKind::Search) && !has_failed
     }
 }
 
@@ -274,23 +353,29 @@ impl From<AskCard> for Row {
     }
 }
 
+/// Returns the key of a row that has no id but its event's sequence number.
+pub(crate) fn event_key(sequence: u64) -> Arc<str> {
+    format!("event {sequence}").into()
+}
+
 pub(crate) fn ask_key(id: &str) -> Arc<str> {
     format!("ask {id}").into()
 }
 
-pub(crate) fn tool_key(key: &str) -> Arc<str> {
-    format!("tool {key}").into()
+pub(crate) fn tool_key(call_key: &str) -> Arc<str> {
+    format!("tool {call_key}").into()
 }
 
-pub(crate) fn reply_key(step: u64) -> Arc<str> {
-    format!("reply {step}").into()
+pub(crate) fn reply_key(request: u64) -> Arc<str> {
+    format!("reply {request}").into()
 }
 
-/// An approved plan and its task list share an id, and so a row.
+/// Returns the key of a plan or a task list. An approved plan and its task list share an id, and
+/// so a row.
 pub(crate) fn list_key(id: &str) -> Arc<str> {
     format!("list {id}").into()
 }
 
-pub(crate) fn report_key(id: &str) -> Arc<str> {
-    format!("report {id}").into()
+pub(crate) fn report_key(plan_id: &str) -> Arc<str> {
+    format!("report {plan_id}").into()
 }

@@ -1,39 +1,43 @@
-//! This client's copy of one session: its state, the events that are loaded, and the reply that is streaming.
+//! Holds this client's copy of one session: its state, the events that are loaded, and the reply
+//! that is streaming.
 
 use protocol::limits::PAGE_EVENTS;
 use protocol::{
-    CommandOutput, Cursor, Delta, Detail, Event, SessionState, Snapshot, standing_events,
+    CommandOutput, Cursor, Delta, Detail, Event, SessionState, Snapshot, Update, standing_events,
 };
 
 use crate::row::{Body, Row};
 use crate::transcript::Transcript;
 
-/// A page that stays open keeps between this many rows and twice as many.
+/// A session that stays open keeps between this many rows and twice as many.
 const ROWS_KEPT: usize = 100;
 
-/// Something was missed, and has to be asked for again.
+/// An event or a piece of text was missed, so the client has to subscribe again.
 pub(crate) struct Gap;
 
 pub(crate) struct View {
+    /// Names the log that the events are from. See [`Cursor::epoch`].
     epoch: String,
     pub state: SessionState,
-    pub newest: Stretch,
-    /// The pages around a search's hit, while they do not reach the newest ones.
-    pub excerpt: Option<Stretch>,
-    /// Where the page that was asked for the excerpt ends.
-    awaited: u64,
-    /// All the text so far, as one delta.
+    /// The loaded events that reach up to the state.
+    pub newest: EventRange,
+    /// The pages around a search's hit, for as long as they do not reach the newest events.
+    pub excerpt: Option<EventRange>,
+    /// Where the page ends that was last asked for the excerpt.
+    awaited_page_end: u64,
+    /// All the text of the streaming reply so far, as one delta.
     pub partial: Delta,
+    /// The last lines of each shell command that is running.
     pub outputs: Vec<CommandOutput>,
 }
 
-/// Consecutive events.
-pub(crate) struct Stretch {
+/// Consecutive events, and the transcript that they make.
+pub(crate) struct EventRange {
     events: Vec<Event>,
     pub transcript: Transcript,
 }
 
-impl Stretch {
+impl EventRange {
     fn new(events: Vec<Event>) -> Self {
         Self {
             transcript: Transcript::new(&events),
@@ -41,45 +45,54 @@ impl Stretch {
         }
     }
 
+    /// Returns the sequence number of the first event, or zero if there is none.
     fn start(&self) -> u64 {
         self.events.first().map_or(0, |event| event.sequence)
     }
 
+    /// Returns the sequence number after the last event.
     fn end(&self) -> u64 {
         self.start() + self.events.len() as u64
     }
 
-    /// Takes on events that touch or overlap its own. Gives back any others.
-    fn join(&mut self, mut page: Vec<Event>) -> Option<Vec<Event>> {
-        let (start, end) = (page.first()?.sequence, page.last()?.sequence + 1);
-        if start > self.end() || end < self.start() {
-            return Some(page);
-        }
-        let later = page.split_off(page.partition_point(|event| event.sequence < self.end()));
+    fn contains(&self, sequence: u64) -> bool {
+        (self.start()..self.end()).contains(&sequence)
+    }
+
+    /// Says whether a page overlaps these events, or is next to them.
+    fn touches(&self, page: &[Event]) -> bool {
+        let (Some(first), Some(last)) = (page.first(), page.last()) else {
+            return false;
+        };
+        first.sequence <= self.end() && last.sequence + 1 >= self.start()
+    }
+
+    /// Takes on a page that touches these events. Where the two overlap, these events stay,
+    /// since their details may have been loaded.
+    fn merge(&mut self, mut page: Vec<Event>) {
+        let first_later = page.partition_point(|event| event.sequence < self.end());
+        let later = page.split_off(first_later);
         page.retain(|event| event.sequence < self.start());
-        page.extend(self.events.drain(..).chain(later));
+
+        page.append(&mut self.events);
+        page.extend(later);
         *self = Self::new(page);
-        None
+    }
+
+    fn rebuild_transcript(&mut self) {
+        self.transcript = Transcript::new(&self.events);
     }
 }
 
 impl View {
-    pub fn new(
-        Snapshot {
-            epoch,
-            state,
-            events,
-            partial,
-        }: Snapshot,
-    ) -> Self {
-        let (state, partial) = (state.unwrap_or_default(), partial.unwrap_or_default());
+    pub fn new(snapshot: Snapshot) -> Self {
         Self {
-            epoch,
-            state,
-            newest: Stretch::new(events),
+            epoch: snapshot.epoch,
+            state: snapshot.state.unwrap_or_default(),
+            newest: EventRange::new(snapshot.events),
             excerpt: None,
-            awaited: 0,
-            partial,
+            awaited_page_end: 0,
+            partial: snapshot.partial.unwrap_or_default(),
             outputs: Vec::new(),
         }
     }
@@ -91,170 +104,226 @@ impl View {
         }
     }
 
-    /// The oldest loaded event, if there are older ones.
+    /// Returns the oldest loaded event, if there are older ones.
     pub fn older_than(&self) -> Option<u64> {
-        Some(self.excerpt.as_ref().unwrap_or(&self.newest).start()).filter(|sequence| *sequence > 1)
+        let oldest = self.excerpt.as_ref().unwrap_or(&self.newest).start();
+        if oldest > 1 { Some(oldest) } else { None }
     }
 
-    /// Where the page ends that follows the excerpt.
-    pub fn ask_for_later(&mut self) -> Option<u64> {
-        self.awaited = (self.excerpt.as_ref()?.end() + PAGE_EVENTS).min(self.newest.start());
-        Some(self.awaited)
+    /// Expects the page that follows the excerpt, and returns where that page ends.
+    pub fn await_page_after_excerpt(&mut self) -> Option<u64> {
+        let excerpt = self.excerpt.as_ref()?;
+        self.awaited_page_end = (excerpt.end() + PAGE_EVENTS).min(self.newest.start());
+        Some(self.awaited_page_end)
     }
 
-    /// Where the page ends that would bring an event nearer, unless it is loaded.
-    pub fn ask_for(&mut self, sequence: u64) -> Option<u64> {
-        let around = sequence
+    /// Expects the page that has an event or comes nearer to it, and returns where that page
+    /// ends. Returns `None` if the event is loaded.
+    pub fn await_page_around(&mut self, sequence: u64) -> Option<u64> {
+        if sequence == 0 || sequence >= self.newest.start() {
+            return None;
+        }
+
+        let mut end = sequence
             .saturating_add(PAGE_EVENTS / 2)
             .min(self.newest.start());
-        self.awaited = match &self.excerpt {
-            _ if sequence == 0 || sequence >= self.newest.start() => return None,
-            Some(excerpt) if (excerpt.start()..excerpt.end()).contains(&sequence) => return None,
-            // A page of long messages has fewer events.
-            Some(excerpt) if (sequence..around).contains(&excerpt.start()) => excerpt.start(),
-            _ => around,
-        };
-        Some(self.awaited)
+        if let Some(excerpt) = &self.excerpt {
+            if excerpt.contains(sequence) {
+                return None;
+            }
+            // A page of long messages has fewer events, so the last one may have fallen short.
+            if (sequence..end).contains(&excerpt.start()) {
+                end = excerpt.start();
+            }
+        }
+
+        self.awaited_page_end = end;
+        Some(end)
     }
 
-    /// All that is loaded before a rewind has been taken back, so the page shows none of the conversation.
+    /// Says whether a rewind has taken back all that is loaded before it, so that the screen
+    /// shows none of the conversation.
     pub fn starts_in_rewind(&self) -> bool {
-        let is_taken_back = |oldest: u64| {
-            standing_events(&self.newest.events)[0]
-                .rewinds_to()
-                .is_some_and(|before| before <= oldest)
+        if self.excerpt.is_some() {
+            return false;
+        }
+        let Some(oldest) = self.older_than() else {
+            return false;
         };
-        self.excerpt.is_none() && self.older_than().is_some_and(is_taken_back)
+
+        let standing = standing_events(&self.newest.events);
+        let taken_back_from = standing.first().and_then(|event| event.rewinds_to());
+        taken_back_from.is_some_and(|sequence| sequence <= oldest)
     }
 
-    /// The plan that waits is shown beside its last revision, which is not loaded.
+    /// Says whether the plan that waits should be shown beside an earlier revision that is not
+    /// loaded.
     pub fn lacks_earlier_revision(&self) -> bool {
-        let waiting = self
-            .state
-            .plan
-            .as_ref()
-            .filter(|plan| plan.revision > 1 && !plan.status().is_settled());
-        let cards = self
-            .newest
-            .transcript
-            .rows()
-            .iter()
-            .filter(|row| matches!(row.body, Body::Plan(_)));
-        waiting.is_some() && cards.count() < 2
+        let Some(plan) = &self.state.plan else {
+            return false;
+        };
+        if plan.revision <= 1 || plan.status().is_settled() {
+            return false;
+        }
+
+        let rows = self.newest.transcript.rows();
+        let loaded_cards = rows.iter().filter(|row| matches!(row.body, Body::Plan(_)));
+        loaded_cards.count() < 2
     }
 
-    /// Lets the oldest rows go. They can be loaded again.
-    pub fn shed(&mut self) {
+    /// Drops the oldest rows if there are too many. They can be loaded again.
+    pub fn drop_old_rows(&mut self) {
         let rows = self.newest.transcript.folded_rows();
-        let start_of = |row: &Row| {
-            if let Body::Tools(tools) = &row.body {
-                tools[0].sequence
-            } else {
-                row.body.sequence()
-            }
-        };
-        if rows.len() > 2 * ROWS_KEPT && self.excerpt.is_none() {
-            let old = &rows[ROWS_KEPT / 2..=rows.len() - ROWS_KEPT];
-            if let Some(start) = old
-                .iter()
-                .rev()
-                .map(start_of)
-                .find(|sequence| *sequence != 0)
-            {
-                self.newest.events.retain(|event| event.sequence >= start);
-                self.newest.transcript = Transcript::new(&self.newest.events);
-            }
+        if rows.len() <= 2 * ROWS_KEPT || self.excerpt.is_some() {
+            return;
+        }
+
+        // The cut must be at a row whose event is known, and must be worth making.
+        let candidates = &rows[ROWS_KEPT / 2..=rows.len() - ROWS_KEPT];
+        if let Some(start) = candidates.iter().rev().find_map(event_of_row) {
+            self.newest.events.retain(|event| event.sequence >= start);
+            self.newest.rebuild_transcript();
         }
     }
 
-    pub fn append(&mut self, events: Vec<Event>) -> Result<(), Gap> {
-        for event in events {
-            if event.sequence > self.state.sequence + 1 {
+    /// Takes new events, and then the streaming reply that came with them.
+    pub fn update(&mut self, update: Update) -> Result<(), Gap> {
+        for event in update.events {
+            let expected = self.state.sequence + 1;
+            if event.sequence > expected {
                 return Err(Gap);
             }
-            if event.sequence > self.state.sequence {
-                self.state.apply(&event);
-                self.newest.transcript.apply(&event);
-                self.outputs.retain(|output| !event.ends_call(&output.key));
-                let is_rewind = event.rewinds_to().is_some();
-                self.newest.events.push(event);
-                if is_rewind {
-                    (self.newest.transcript, self.excerpt) =
-                        (Transcript::new(&self.newest.events), None);
-                }
+            // Any earlier event is a repeat.
+            if event.sequence == expected {
+                self.append(event);
             }
         }
+
         if self.partial.step != self.state.step {
             self.partial = Delta::default();
         }
-        Ok(())
+        match update.partial {
+            Some(delta) => self.stream(delta),
+            None => Ok(()),
+        }
     }
 
-    /// A page that fits nowhere and was not asked for is dropped.
-    pub fn take_page(&mut self, page: Vec<Event>) {
+    fn append(&mut self, event: Event) {
+        self.state.apply(&event);
+        self.newest.transcript.apply(&event);
+        self.outputs.retain(|output| !event.ends_call(&output.key));
+
+        let is_rewind = event.rewinds_to().is_some();
+        self.newest.events.push(event);
+        if is_rewind {
+            self.newest.rebuild_transcript();
+            self.excerpt = None;
+        }
+    }
+
+    /// Takes a page of older events. One that fits nowhere and was not asked for is dropped.
+    pub fn add_page(&mut self, page: Vec<Event>) {
         let is_awaited = page
             .last()
-            .is_some_and(|event| event.sequence + 1 == self.awaited);
-        let rest = match &mut self.excerpt {
-            Some(excerpt) => excerpt.join(page),
-            None => Some(page),
-        };
-        if let Some(page) = rest
-            .and_then(|page| self.newest.join(page))
-            .filter(|_| is_awaited)
+            .is_some_and(|event| event.sequence + 1 == self.awaited_page_end);
+        if let Some(excerpt) = &mut self.excerpt
+            && excerpt.touches(&page)
         {
-            self.excerpt = Some(Stretch::new(page));
+            excerpt.merge(page);
+        } else if self.newest.touches(&page) {
+            self.newest.merge(page);
+        } else if is_awaited {
+            self.excerpt = Some(EventRange::new(page));
         }
+
+        // Once the gap has closed, the excerpt is part of the newest events.
         if let Some(excerpt) = self
             .excerpt
             .take_if(|excerpt| excerpt.end() >= self.newest.start())
+            && self.newest.touches(&excerpt.events)
         {
-            self.newest.join(excerpt.events);
+            self.newest.merge(excerpt.events);
         }
     }
 
-    pub fn show(&mut self, output: CommandOutput) {
+    /// Replaces the last lines of a running shell command.
+    pub fn set_output(&mut self, output: CommandOutput) {
         self.outputs.retain(|known| known.key != output.key);
         self.outputs.push(output);
     }
 
+    /// Takes a piece of the streaming reply. Text that is already here is ignored.
     pub fn stream(&mut self, delta: Delta) -> Result<(), Gap> {
+        // The event that started its request has not come.
         if delta.step > self.state.sequence {
             return Err(Gap);
         }
-        if delta.step != self.state.step
-            || (delta.step, delta.attempt) < (self.partial.step, self.partial.attempt)
-        {
+
+        let attempt = Attempt::of(&delta);
+        let current_attempt = Attempt::of(&self.partial);
+        if delta.step != self.state.step || attempt < current_attempt {
             return Ok(());
         }
-        if (delta.step, delta.attempt) != (self.partial.step, self.partial.attempt) {
+        if attempt > current_attempt {
             self.partial = Delta {
                 step: delta.step,
                 attempt: delta.attempt,
                 retry_cause: delta.retry_cause,
+                retry_cause_translation: delta.retry_cause_translation,
                 retry_in_ms: delta.retry_in_ms,
                 ..Delta::default()
             };
         }
         self.partial.activity = delta.activity;
-        let known = self
+
+        let known_bytes = self
             .partial
             .text
             .len()
             .checked_sub(delta.offset as usize)
             .ok_or(Gap)?;
-        self.partial
-            .text
-            .push_str(delta.text.get(known..).unwrap_or_default());
+        let new_text = delta.text.get(known_bytes..).unwrap_or_default();
+        self.partial.text.push_str(new_text);
         Ok(())
     }
 
-    pub fn attach(&mut self, sequence: u64, detail: Option<Detail>) {
-        for Stretch { events, transcript } in self.excerpt.iter_mut().chain([&mut self.newest]) {
-            if let Some(event) = events.iter_mut().rfind(|event| event.sequence == sequence) {
+    /// Stores an event's detail, and shows it in that event's row.
+    pub fn attach_detail(&mut self, sequence: u64, detail: Option<Detail>) {
+        for range in self.excerpt.iter_mut().chain([&mut self.newest]) {
+            if let Some(event) = range
+                .events
+                .iter_mut()
+                .rfind(|event| event.sequence == sequence)
+            {
                 event.detail = Some(detail.unwrap_or_default());
-                return transcript.attach(event);
+                range.transcript.attach_detail(event);
+                return;
             }
         }
     }
+}
+
+/// One try at one request to the model. A later try compares as greater.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Attempt {
+    request: u64,
+    number: u32,
+}
+
+impl Attempt {
+    fn of(delta: &Delta) -> Self {
+        Self {
+            request: delta.step,
+            number: delta.attempt,
+        }
+    }
+}
+
+/// Returns the sequence number of a row's event, if the row records it.
+fn event_of_row(row: &Row) -> Option<u64> {
+    let sequence = match &row.body {
+        Body::Tools(tools) => tools[0].sequence,
+        body => body.sequence(),
+    };
+    if sequence == 0 { None } else { Some(sequence) }
 }

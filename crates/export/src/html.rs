@@ -1,55 +1,51 @@
-//! An export as one page that has no script and fetches nothing.
+//! Draws an export as one page that has no script and fetches nothing.
 
 use client::markdown::to_html;
+use i18n::Language;
 use pulldown_cmark_escape::escape_html;
 
-use crate::document::{Document, Entry};
+use crate::document::{Document, Entry, EntryKind};
 
-pub(crate) fn render(
-    Document {
-        title,
-        note,
-        language,
-        transcript,
-        ..
-    }: &Document,
-) -> String {
-    let (title, note, entries) = (
-        escaped(title),
-        escaped(note),
-        transcript.iter().map(entry).collect::<String>(),
-    );
+pub(crate) fn render(document: &Document) -> String {
+    let language = match document.language {
+        Language::English => "en",
+        Language::Chinese => "zh-Hans",
+    };
+    let entries: String = document.transcript.iter().map(render_entry).collect();
+
     format!(
         include_str!("page.html"),
         style = include_str!("page.css"),
         language = language,
-        title = title,
-        note = note,
-        entries = entries
+        title = escape(&document.title),
+        note = escape(&document.note),
+        entries = entries,
     )
 }
 
-fn entry(entry: &Entry) -> String {
-    let (kind, heading) = (entry.kind, escaped(&entry.heading));
-    let part = |text: String| {
+fn render_entry(entry: &Entry) -> String {
+    let mut content = String::new();
+    for part in entry.parts() {
         if entry.is_markdown() {
-            to_html(&text)
+            content.push_str(&to_html(&part));
         } else {
-            format!("<pre>{}</pre>", escaped(&text))
+            content.push_str(&format!("<pre>{}</pre>", escape(&part)));
         }
-    };
-    match (kind, entry.parts().map(part).collect::<String>()) {
-        ("tool" | "context", parts) if !parts.is_empty() => {
-            format!("<details><summary>{heading}</summary>{parts}</details>\n")
-        }
-        (_, parts) => {
-            format!("<section class=\"{kind}\"><small>{heading}</small>{parts}</section>\n")
-        }
+    }
+
+    let kind = entry.kind;
+    let heading = escape(&entry.heading);
+    let is_folded = matches!(kind, EntryKind::Tool | EntryKind::Context) && !content.is_empty();
+    if is_folded {
+        format!("<details><summary>{heading}</summary>{content}</details>\n")
+    } else {
+        format!("<section class=\"{kind}\"><small>{heading}</small>{content}</section>\n")
     }
 }
 
-fn escaped(text: &str) -> String {
+fn escape(text: &str) -> String {
     let mut html = String::new();
+    // Writing to a string cannot fail.
     let _ = escape_html(&mut html, text);
     html
 }

@@ -1,69 +1,81 @@
-//! An export as Markdown. Its reader may render anything, so whatever could run, fetch or spill over is fenced.
+//! Draws an export as Markdown.
+//!
+//! The program that shows it may render anything. So whatever could run, fetch something or spill
+//! into the next entry is put in a code block.
 
 use client::markdown::is_safe_url;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use crate::document::{Document, Entry};
+use crate::document::{Document, Entry, EntryKind};
+
+const SPECIAL_CHARACTERS: &str = "\\`*_[]<>&#!|~";
 
 pub(crate) fn render(document: &Document) -> String {
-    let entries: String = document.transcript.iter().map(entry).collect();
-    format!(
-        "# {}\n\n{}\n{entries}",
-        escaped(&document.title),
-        document.note
-    )
+    let title = escape(&document.title);
+    let note = &document.note;
+    let entries: String = document.transcript.iter().map(render_entry).collect();
+    format!("# {title}\n\n{note}\n{entries}")
 }
 
-fn entry(entry: &Entry) -> String {
-    let may_be_prose = entry.is_markdown() || matches!(entry.kind, "user" | "steer" | "question");
-    let part = |text: String| {
-        if may_be_prose && is_harmless(&text) {
-            format!("\n{text}\n")
+fn render_entry(entry: &Entry) -> String {
+    let is_prose = entry.is_markdown()
+        || matches!(
+            entry.kind,
+            EntryKind::User | EntryKind::Steer | EntryKind::Question
+        );
+
+    let mut markdown = format!("\n**{}**\n", escape(&entry.heading));
+    for part in entry.parts() {
+        if is_prose && is_harmless(&part) {
+            markdown.push_str(&format!("\n{part}\n"));
         } else {
-            fenced(&text)
+            markdown.push_str(&code_block(&part));
         }
-    };
-    format!(
-        "\n**{}**\n{}",
-        escaped(&entry.heading),
-        entry.parts().map(part).collect::<String>()
-    )
+    }
+    markdown
 }
 
+/// Says whether `text` can be left as Markdown: it runs and fetches nothing, and has no effect on
+/// what follows it.
 fn is_harmless(text: &str) -> bool {
-    // An open fence would swallow the rule, and a definition would count in other messages too.
-    let closed = format!("{text}\n\n---");
-    let parser = Parser::new_ext(&closed, Options::ENABLE_TABLES);
-    let has_definitions = parser.reference_definitions().iter().next().is_some();
-    let mut last = None;
+    // If the text leaves anything open, such as a code block, that swallows this rule.
+    let with_rule = format!("{text}\n\n---");
+    let parser = Parser::new_ext(&with_rule, Options::ENABLE_TABLES);
+
+    // A link's definition would count in other entries too.
+    if parser.reference_definitions().iter().next().is_some() {
+        return false;
+    }
+
+    let mut last_event = None;
     for event in parser {
         match &event {
             Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => {
                 return false;
             }
             Event::Start(Tag::Link { dest_url, .. }) if !is_safe_url(dest_url) => return false,
-            _ => last = Some(event),
+            _ => last_event = Some(event),
         }
     }
-    !has_definitions && last == Some(Event::Rule)
+    last_event == Some(Event::Rule)
 }
 
-fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+/// Puts `text` between fences that are longer than any run of backticks in it.
+fn code_block(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
     format!("\n{fence}\n{}\n{fence}\n", text.trim_end())
 }
 
-fn escaped(line: &str) -> String {
-    line.chars()
-        .flat_map(|c| {
-            "\\`*_[]<>&#!|~"
-                .contains(c)
-                .then_some('\\')
-                .into_iter()
-                .chain([c])
-        })
-        .collect()
+fn escape(line: &str) -> String {
+    let mut escaped = String::new();
+    for c in line.chars() {
+        if SPECIAL_CHARACTERS.contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
 #[cfg(test)]
@@ -75,6 +87,7 @@ mod tests {
         assert!(is_harmless(
             "# A\n\n[b](https://b.test) `<b>`\n\n```html\n<img>\n```"
         ));
+
         for hostile in [
             "<img src=x>",
             "a <b>",
@@ -86,6 +99,10 @@ mod tests {
         ] {
             assert!(!is_harmless(hostile), "{hostile}");
         }
-        assert_eq!(fenced("````\n<b>"), "\n`````\n````\n<b>\n`````\n");
+    }
+
+    #[test]
+    fn text_cannot_close_its_own_code_block() {
+        assert_eq!(code_block("````\n<b>"), "\n`````\n````\n<b>\n`````\n");
     }
 }

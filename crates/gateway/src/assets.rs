@@ -1,4 +1,4 @@
-//! The app's files, served from memory under a strict Content-Security-Policy.
+//! Serves the app's files from memory, under a strict Content-Security-Policy.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,107 +12,127 @@ use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
 const INDEX: &str = "index.html";
-/// Where an authorization server sends a browser back to. The app reads the query.
+/// An authorization server sends the browser back to this path. The app reads the query.
 const SIGNED_IN: &str = "signed-in";
-const WORKER: &str = "sw.js";
+const SERVICE_WORKER: &str = "sw.js";
 
+/// One of the app's files.
 pub struct Asset {
+    /// The file's path, without a leading slash.
     pub name: String,
     pub plain: Bytes,
     /// The same file under each content encoding, best first.
     pub encoded: Vec<(&'static str, Bytes)>,
 }
 
+/// All of the app's files, ready to serve.
 pub struct Assets {
     files: HashMap<String, Asset>,
-    policy: String,
+    security_policy: String,
 }
 
 impl Assets {
-    /// `None` if there is no `index.html` among them.
+    /// Prepares the files. Returns `None` if there is no `index.html` among them.
     pub fn new(assets: impl IntoIterator<Item = Asset>) -> Option<Self> {
         let mut files: HashMap<String, Asset> = assets
             .into_iter()
             .map(|asset| (asset.name.clone(), asset))
             .collect();
-        let policy = policy(&String::from_utf8_lossy(&files.get(INDEX)?.plain));
-        let (version, paths) = (
-            version(&files),
-            files
-                .keys()
-                .filter(|name| *name != WORKER)
-                .map(|name| format!("/{name}")),
-        );
-        let mut paths: Vec<String> = paths.collect();
-        paths.sort();
-        if let Some(worker) = files.get_mut(WORKER) {
-            // A browser updates the app when this file's bytes change.
-            let script = String::from_utf8_lossy(&worker.plain)
-                .replace("$FILES", &paths.join(" "))
-                .replace("$VERSION", &version);
-            (worker.plain, worker.encoded) = (script.into(), Vec::new());
-        }
-        Some(Self { files, policy })
+
+        let index = String::from_utf8_lossy(&files.get(INDEX)?.plain);
+        let security_policy = security_policy(&index);
+        fill_in_service_worker(&mut files);
+        Some(Self {
+            files,
+            security_policy,
+        })
     }
 }
 
+/// Writes the list of files and their version into the service worker.
+/// A browser updates the app when that file's bytes change.
+fn fill_in_service_worker(files: &mut HashMap<String, Asset>) {
+    let version = version(files);
+    let mut paths: Vec<String> = files
+        .keys()
+        .filter(|name| *name != SERVICE_WORKER)
+        .map(|name| format!("/{name}"))
+        .collect();
+    paths.sort();
+
+    if let Some(worker) = files.get_mut(SERVICE_WORKER) {
+        let script = String::from_utf8_lossy(&worker.plain)
+            .replace("$FILES", &paths.join(" "))
+            .replace("$VERSION", &version);
+        worker.plain = script.into();
+        worker.encoded.clear();
+    }
+}
+
+/// Returns a hash that changes with any file. Files that have a hash in their name need not be
+/// read, since the index names them.
 fn version(files: &HashMap<String, Asset>) -> String {
     let mut unhashed: Vec<&Asset> = files
         .values()
         .filter(|asset| !has_hash(&asset.name))
         .collect();
     unhashed.sort_by_key(|asset| &asset.name);
-    BASE64_STANDARD.encode(
-        unhashed
-            .iter()
-            .fold(Sha256::new(), |hash, asset| hash.chain_update(&asset.plain))
-            .finalize(),
-    )
+
+    let mut hash = Sha256::new();
+    for asset in unhashed {
+        hash.update(&asset.plain);
+    }
+    BASE64_STANDARD.encode(hash.finalize())
 }
 
-/// Trunk puts a hash of a file's contents in its name, and the index names those files.
+/// Says whether Trunk has put a hash of the file's contents in this name.
 fn has_hash(name: &str) -> bool {
-    name.split(['-', '_', '.'])
-        .any(|part| part.len() >= 12 && part.chars().all(|c| c.is_ascii_hexdigit()))
+    let is_hash = |part: &str| part.len() >= 12 && part.chars().all(|c| c.is_ascii_hexdigit());
+    name.split(['-', '_', '.']).any(is_hash)
 }
 
-/// The page may use its own files, inline loader and inline styles, and reach nothing but this origin.
-fn policy(index: &str) -> String {
-    let [scripts, styles] = ["script", "style"].map(|tag| {
-        let (opening, closing) = (format!("<{tag}"), format!("</{tag}>"));
-        let inline = index
-            .split(&opening)
-            .skip(1)
-            .filter_map(|rest| rest.split_once('>')?.1.split_once(&closing));
-        inline
-            .map(|(text, _)| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text))))
-            .collect::<String>()
-    });
+/// Returns the policy that lets the page use its own files, its inline loader and its inline
+/// styles, and reach nothing but this origin.
+fn security_policy(index: &str) -> String {
+    let scripts = inline_hashes(index, "script");
+    let styles = inline_hashes(index, "style");
     format!(
-        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{scripts}; style-src 'self'{styles}; img-src 'self' data:; \
-         manifest-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{scripts}; \
+         style-src 'self'{styles}; img-src 'self' data:; manifest-src 'self'; \
+         connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
+}
+
+/// Returns a policy source for the text of each such element. Each starts with a space.
+fn inline_hashes(html: &str, element: &str) -> String {
+    let opening = format!("<{element}");
+    let closing = format!("</{element}>");
+
+    let mut sources = String::new();
+    for after_name in html.split(&opening).skip(1) {
+        if let Some((_attributes, after_tag)) = after_name.split_once('>')
+            && let Some((text, _)) = after_tag.split_once(&closing)
+        {
+            let hash = BASE64_STANDARD.encode(Sha256::digest(text));
+            sources.push_str(&format!(" 'sha256-{hash}'"));
+        }
+    }
+    sources
 }
 
 pub(crate) async fn serve(
     State(assets): State<Arc<Assets>>,
     uri: Uri,
-    request: HeaderMap,
+    request_headers: HeaderMap,
 ) -> Response {
-    let name = Some(uri.path().trim_start_matches('/'))
-        .filter(|name| !["", SIGNED_IN].contains(name))
-        .unwrap_or(INDEX);
+    let name = match uri.path().trim_start_matches('/') {
+        "" | SIGNED_IN => INDEX,
+        name => name,
+    };
     let Some(asset) = assets.files.get(name) else {
         return (StatusCode::NOT_FOUND, "Not found").into_response();
     };
-    let accepted = request
-        .get(header::ACCEPT_ENCODING)
-        .and_then(|value| value.to_str().ok())
-        .unwrap_or_default();
-    let encoded = asset
-        .encoded
-        .iter()
-        .find(|(name, _)| accepted.split(',').any(|offer| offer.trim() == *name));
+
     let media_type = mime_guess::from_path(name).first_or_octet_stream();
     let caching = if has_hash(name) {
         "max-age=31536000, immutable"
@@ -123,19 +143,24 @@ pub(crate) async fn serve(
         (header::CONTENT_TYPE, media_type.as_ref()),
         (header::CACHE_CONTROL, caching),
         (header::VARY, "accept-encoding"),
-        (header::CONTENT_SECURITY_POLICY, &assets.policy),
+        (header::CONTENT_SECURITY_POLICY, &assets.security_policy),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "no-referrer"),
     ];
-    let mut response = (
-        headers,
-        encoded.map_or(&asset.plain, |(_, bytes)| bytes).clone(),
-    )
-        .into_response();
-    if let Some((encoding, _)) = encoded {
-        response
-            .headers_mut()
-            .insert(header::CONTENT_ENCODING, HeaderValue::from_static(encoding));
+
+    for (encoding, bytes) in &asset.encoded {
+        if accepts_encoding(&request_headers, encoding) {
+            let content_encoding = [(header::CONTENT_ENCODING, HeaderValue::from_static(encoding))];
+            return (headers, content_encoding, bytes.clone()).into_response();
+        }
     }
-    response
+    (headers, asset.plain.clone()).into_response()
+}
+
+fn accepts_encoding(request_headers: &HeaderMap, encoding: &str) -> bool {
+    let Some(accepted) = request_headers.get(header::ACCEPT_ENCODING) else {
+        return false;
+    };
+    let accepted = accepted.to_str().unwrap_or_default();
+    accepted.split(',').any(|offer| offer.trim() == encoding)
 }

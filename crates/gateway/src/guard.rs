@@ -1,60 +1,69 @@
-//! Keeps other sites' pages out. Any page can send requests to loopback, and DNS rebinding can make them same-origin.
+//! Keeps other sites' pages out. Any page can send requests to loopback, and DNS rebinding can
+//! make those requests same-origin.
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 
-type Names = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+/// Says whether a name, in lower case, is one of this server's.
+type IsListed = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
-/// Refuses a request whose Host is not listed, or that comes from a page of another origin. `is_listed` gets the name
-/// in lower case. Any port will do, so that an SSH tunnel works.
+/// These texts go into JSON as they are, so they must hold no quote and no backslash.
+#[derive(Debug, thiserror::Error)]
+enum GuardError {
+    #[error("The Host header is not a name of this server. --public-url adds one.")]
+    UnknownHost,
+    #[error(
+        "Requests from pages of other origins are refused. A proxy must pass the Host header on."
+    )]
+    OtherOrigin,
+}
+
+/// Makes `router` refuse a request whose Host is not listed, or that comes from a page of another
+/// origin.
+///
+/// `is_listed` gets the name in lower case. Any port will do, so that an SSH tunnel works.
 pub fn only_from(
     is_listed: impl Fn(&str) -> bool + Send + Sync + 'static,
     router: Router,
 ) -> Router {
-    router.layer(from_fn_with_state(Arc::new(is_listed) as Names, guard))
+    let is_listed: IsListed = Arc::new(is_listed);
+    router.layer(from_fn_with_state(is_listed, guard))
 }
 
-async fn guard(State(names): State<Names>, request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    let text = |name: header::HeaderName| {
-        headers
-            .get(name)
-            .map(|value| value.to_str().unwrap_or_default())
+async fn guard(State(is_listed): State<IsListed>, request: Request, next: Next) -> Response {
+    if let Err(error) = check(&is_listed, request.headers()) {
+        let headers = [(header::CONTENT_TYPE, "application/json")];
+        let body = format!(r#"{{"code":"unauthorized","message":"{error}"}}"#);
+        return (StatusCode::FORBIDDEN, headers, body).into_response();
+    }
+    next.run(request).await
+}
+
+fn check(is_listed: &IsListed, headers: &HeaderMap) -> Result<(), GuardError> {
+    let host = header_text(headers, header::HOST).unwrap_or_default();
+    let authority: Authority = host.parse().map_err(|_| GuardError::UnknownHost)?;
+    if host.contains('@') || !is_listed(&authority.host().to_ascii_lowercase()) {
+        return Err(GuardError::UnknownHost);
+    }
+
+    // Scripts and a browser's own navigations name no origin.
+    let Some(origin) = header_text(headers, header::ORIGIN) else {
+        return Ok(());
     };
-    match check(
-        &names,
-        text(header::HOST).unwrap_or_default(),
-        text(header::ORIGIN),
-    ) {
-        Ok(()) => next.run(request).await,
-        Err(message) => {
-            let body = format!(r#"{{"code":"unauthorized","message":"{message}"}}"#);
-            (
-                StatusCode::FORBIDDEN,
-                [(header::CONTENT_TYPE, "application/json")],
-                body,
-            )
-                .into_response()
-        }
+    match origin.split_once("://") {
+        Some(("http" | "https", origin_host)) if origin_host.eq_ignore_ascii_case(host) => Ok(()),
+        _ => Err(GuardError::OtherOrigin),
     }
 }
 
-fn check(names: &Names, host: &str, origin: Option<&str>) -> Result<(), &'static str> {
-    let is_listed = |authority: Authority| names(&authority.host().to_ascii_lowercase());
-    if host.contains('@') || !host.parse().is_ok_and(is_listed) {
-        return Err("The Host header is not a name of this server. --public-url adds one.");
-    }
-    match origin.map(|origin| origin.split_once("://")) {
-        None => Ok(()),
-        Some(Some(("http" | "https", authority))) if authority.eq_ignore_ascii_case(host) => Ok(()),
-        Some(_) => Err(
-            "Requests from pages of other origins are refused. A proxy must pass the Host header on.",
-        ),
-    }
+/// Returns a header's value. One that is not text counts as empty, and not as absent.
+fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    let value = headers.get(name)?;
+    Some(value.to_str().unwrap_or_default())
 }

@@ -1,4 +1,5 @@
-//! The gateway's end of a host's tunnel: the token, the proof of its key, and then its lanes.
+//! Serves the gateway's end of a host's tunnel: checks the token, has the host prove its key, and
+//! then carries its streams.
 
 use std::convert::Infallible;
 use std::future::pending;
@@ -11,130 +12,146 @@ use axum::http::{StatusCode, header};
 use axum::response::Response;
 use channel::PublicKey;
 use channel::join::Challenge;
+use i18n::message;
 use protocol::tunnel_frame::Frame;
 use protocol::{Reason, Refusal, TunnelFrame};
 use subtle::ConstantTimeEq;
-use wording::phrase;
 
-use crate::lane::frame;
-use crate::relay::Relay;
-use crate::socket::{Conversation, OPENING_TIMEOUT, Reader, Writer, check_version, malformed};
+use crate::queue::QueueReceiver;
+use crate::relay::{AttachedHost, HostRegistration, Relay};
+use crate::socket::{OPENING_TIMEOUT, Reader, SocketHandler, Writer, check_version, malformed};
+use crate::stream::control_frame;
 
-/// After this long with no frame, either end gives a tunnel up.
-pub(crate) const SILENCE: Duration = Duration::from_secs(25);
+/// Either end gives a tunnel up after this long with no frame.
+pub(crate) const TUNNEL_IDLE_TIMEOUT: Duration = Duration::from_secs(25);
 
-struct Joining {
-    token: Arc<str>,
+#[derive(Clone)]
+pub(crate) struct JoinState {
+    pub relay: Relay,
+    pub token: Arc<str>,
 }
 
 pub(crate) async fn upgrade(
-    State((relay, token)): State<(Relay, Arc<str>)>,
+    State(JoinState { relay, token }): State<JoinState>,
     upgrade: WebSocketUpgrade,
     request: Parts,
 ) -> Response {
+    // The limits come first, so that they also slow down whoever guesses at the token.
+    let permit = match relay.admit(&request) {
+        Ok(permit) => permit,
+        Err(refusal) => return relay.too_many_requests(refusal),
+    };
+    if !has_token(&request, &token) {
+        let refusal = Refusal::new(
+            Reason::Unauthorized,
+            message!("connection-wrong-join-token"),
+        );
+        return relay.refuse_request(StatusCode::UNAUTHORIZED, refusal);
+    }
+
+    relay.upgrade(upgrade, permit, TunnelHandler { token })
+}
+
+fn has_token(request: &Parts, token: &str) -> bool {
     let offered = request
         .headers
         .get(header::AUTHORIZATION)
-        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    match relay.seat(&request) {
-        Err(refusal) => *refusal,
-        Ok(seat) if offered.unwrap_or_default().ct_eq(token.as_bytes()).into() => {
-            relay.converse(upgrade, seat, Joining { token })
-        }
-        Ok(_) => {
-            let message =
-                phrase!("The join token is wrong. Set COUNTERSIGN_GATEWAY_TOKEN to the gateway's.");
-            relay.turn_away(
-                StatusCode::UNAUTHORIZED,
-                Refusal::new(Reason::Unauthorized, message),
-            )
-        }
-    }
+        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "))
+        .unwrap_or_default();
+    offered.ct_eq(token.as_bytes()).into()
 }
 
-impl Conversation for Joining {
-    async fn hold(self, relay: &Relay, reader: &mut Reader, writer: &mut Writer) -> Refusal {
-        let Err(ending) =
-            async { carry(relay, self.identify(reader, writer).await?, reader, writer).await }
-                .await;
-        ending
+struct TunnelHandler {
+    token: Arc<str>,
+}
+
+impl SocketHandler for TunnelHandler {
+    async fn run(
+        self,
+        relay: &Relay,
+        reader: &mut Reader,
+        writer: &mut Writer,
+    ) -> Result<Infallible, Refusal> {
+        let key = identify_host(&self.token, reader, writer).await?;
+        let (registration, mut to_host) = relay.attach(key);
+        let host = &registration.host;
+        // This ping tells the host that it has joined.
+        host.ping()?;
+
+        tokio::select! {
+            // The other gateways must be able to reach the host by the time that it hears of that.
+            biased;
+            () = serve_other_gateways(relay, key, host) => Err(host_replaced()),
+            () = host.replaced.notified() => Err(host_replaced()),
+            ending = write_to_host(&mut to_host, writer) => ending,
+            ending = read_from_host(reader, &registration) => ending,
+        }
     }
 
     fn last_frame(refusal: Refusal) -> impl prost::Message {
-        frame(0, Frame::Closed(refusal))
+        control_frame(Frame::Closed(refusal))
     }
 }
 
-impl Joining {
-    async fn identify(
-        &self,
-        reader: &mut Reader,
-        writer: &mut Writer,
-    ) -> Result<PublicKey, Refusal> {
-        let TunnelFrame {
-            frame: Some(Frame::Join(hello)),
-            ..
-        } = reader.receive(OPENING_TIMEOUT).await?
-        else {
-            return Err(malformed("a tunnel must open with a join"));
-        };
-        check_version(&hello, "host")?;
-        let host = hello.host_id.parse()?;
-        let (challenge, message) = Challenge::new(host, &self.token)?;
-        writer.send(frame(0, Frame::Challenge(message))).await?;
-        match reader.receive::<TunnelFrame>(OPENING_TIMEOUT).await?.frame {
-            Some(Frame::Proof(proof)) => challenge.check(&proof).map(|()| host),
-            _ => Err(malformed("a proof must follow the challenge")),
-        }
-    }
-}
-
-async fn carry(
-    relay: &Relay,
-    host: PublicKey,
+/// Returns the host's key, once the host has proved that it holds that key.
+async fn identify_host(
+    token: &str,
     reader: &mut Reader,
     writer: &mut Writer,
-) -> Result<Infallible, Refusal> {
-    let (attachment, mut drain) = relay.attach(host);
-    let home = &attachment.home;
-    let ping = || home.queue.push((), frame(0, Frame::Ping(true)));
-    ping()?;
-    let from_host = async {
-        loop {
-            match reader.receive(SILENCE).await? {
-                TunnelFrame {
-                    frame: Some(Frame::Ping(_)),
-                    ..
-                } => drop(ping()),
-                frame => attachment.pass_down(frame),
-            }
-        }
+) -> Result<PublicKey, Refusal> {
+    let first: TunnelFrame = reader.receive(OPENING_TIMEOUT).await?;
+    let Some(Frame::Join(hello)) = first.frame else {
+        return Err(malformed("a tunnel must open with a join"));
     };
-    let to_host = async {
-        loop {
-            writer
-                .send(drain.next().await.ok_or_else(Refusal::default)?.1)
-                .await?;
-        }
+    check_version(&hello, "host")?;
+
+    let key = hello.host_id.parse()?;
+    let (challenge, message) = Challenge::new(key, token)?;
+    writer
+        .send(control_frame(Frame::Challenge(message)))
+        .await?;
+
+    let answer: TunnelFrame = reader.receive(OPENING_TIMEOUT).await?;
+    let Some(Frame::Proof(proof)) = answer.frame else {
+        return Err(malformed("a proof must follow the challenge"));
     };
-    let moved = async {
-        match &relay.0.cluster {
-            Some(cluster) => cluster.represent(host, home).await,
-            None => pending().await,
-        }
-    };
-    let replaced = Refusal::new(
-        Reason::Busy,
-        phrase!(
-            "This host has connected again. If it did not, a copy of its data directory is in use."
-        ),
-    );
-    tokio::select! {
-        // The other gateways must be able to reach the host by the time it hears that it has joined.
-        biased;
-        () = moved => Err(replaced),
-        () = home.replaced.notified() => Err(replaced),
-        ending = to_host => ending,
-        ending = from_host => ending,
+    challenge.check(&proof)?;
+    Ok(key)
+}
+
+/// Passes other gateways' frames to the host. Returns when the host has joined one of them.
+async fn serve_other_gateways(relay: &Relay, key: PublicKey, host: &AttachedHost) {
+    match &relay.state.cluster {
+        Some(cluster) => cluster.receive_for(key, host).await,
+        None => pending().await,
     }
+}
+
+async fn write_to_host(
+    to_host: &mut QueueReceiver<TunnelFrame>,
+    writer: &mut Writer,
+) -> Result<Infallible, Refusal> {
+    while let Some(frame) = to_host.next().await {
+        writer.send(frame).await?;
+    }
+    Err(Refusal::default())
+}
+
+async fn read_from_host(
+    reader: &mut Reader,
+    registration: &HostRegistration,
+) -> Result<Infallible, Refusal> {
+    loop {
+        let frame: TunnelFrame = reader.receive(TUNNEL_IDLE_TIMEOUT).await?;
+        if let Some(Frame::Ping(_)) = frame.frame {
+            // If the queue is full, the frames in it are sign enough that the gateway is alive.
+            let _ = registration.host.ping();
+        } else {
+            registration.send_to_browser(frame);
+        }
+    }
+}
+
+fn host_replaced() -> Refusal {
+    Refusal::new(Reason::Busy, message!("connection-host-replaced"))
 }

@@ -1,55 +1,81 @@
-//! Frames that wait for a shared link. Adding one never waits, so that no peer can hold up another.
+//! Holds the frames that wait for a shared link, up to a number of bytes.
+//! Adding a frame never waits, so that no peer can hold up another.
 
 use std::sync::Arc;
 
-use prost::Message;
+use i18n::message;
+use prost::Message as _;
 use protocol::{Reason, Refusal, TunnelFrame};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use wording::phrase;
 
-/// What a frame takes in memory besides its bytes.
-const OVERHEAD: usize = 128;
+use crate::relay::host_away;
 
-/// `T` says where a frame goes.
-pub(crate) struct Queue<T = ()> {
-    sender: mpsc::UnboundedSender<(T, TunnelFrame, OwnedSemaphorePermit)>,
+/// A frame takes this much memory besides its bytes.
+const OVERHEAD_BYTES: usize = 128;
+
+/// A frame, with whatever else is needed to send it.
+pub(crate) trait QueueItem {
+    fn frame(&self) -> &TunnelFrame;
+}
+
+impl QueueItem for TunnelFrame {
+    fn frame(&self) -> &TunnelFrame {
+        self
+    }
+}
+
+struct Entry<T> {
+    item: T,
+    /// Dropping this gives the item's bytes back to the queue.
+    _room: OwnedSemaphorePermit,
+}
+
+/// The end of a queue that adds frames. Its clones add to the same queue.
+pub(crate) struct Queue<T> {
+    sender: mpsc::UnboundedSender<Entry<T>>,
+    /// This has one permit for each byte that is free.
     room: Arc<Semaphore>,
 }
 
-pub(crate) struct Drain<T = ()>(mpsc::UnboundedReceiver<(T, TunnelFrame, OwnedSemaphorePermit)>);
+pub(crate) struct QueueReceiver<T>(mpsc::UnboundedReceiver<Entry<T>>);
 
-impl<T> Queue<T> {
-    pub fn new(bytes: usize) -> (Arc<Self>, Drain<T>) {
+impl<T: QueueItem> Queue<T> {
+    pub fn new(bytes: usize) -> (Self, QueueReceiver<T>) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (
-            Arc::new(Self {
-                sender,
-                room: Arc::new(Semaphore::new(bytes)),
-            }),
-            Drain(receiver),
-        )
+        let room = Arc::new(Semaphore::new(bytes));
+        (Self { sender, room }, QueueReceiver(receiver))
     }
 
-    /// A frame that does not fit is dropped. Its lane is then dead, which the sealed channel notices.
-    pub fn push(&self, to: T, frame: TunnelFrame) -> Result<(), Refusal> {
-        let full = || {
-            Refusal::new(
+    /// Adds a frame, or drops it if it does not fit. Its stream is then dead, which the sealed
+    /// channel notices.
+    pub fn push(&self, item: T) -> Result<(), Refusal> {
+        let bytes = item.frame().encoded_len() + OVERHEAD_BYTES;
+        let Ok(room) = self.room.clone().try_acquire_many_owned(bytes as u32) else {
+            return Err(Refusal::new(
                 Reason::Overloaded,
-                phrase!("The link to the host is congested."),
-            )
+                message!("connection-congested"),
+            ));
         };
-        let room = self
-            .room
-            .clone()
-            .try_acquire_many_owned((frame.encoded_len() + OVERHEAD) as u32);
-        self.sender
-            .send((to, frame, room.map_err(|_| full())?))
-            .map_err(|_| crate::relay::host_away())
+
+        let entry = Entry { item, _room: room };
+        self.sender.send(entry).map_err(|_| host_away())
     }
 }
 
-impl<T> Drain<T> {
-    pub async fn next(&mut self) -> Option<(T, TunnelFrame)> {
-        self.0.recv().await.map(|(to, frame, _)| (to, frame))
+// A derived `Clone` would need the items to be `Clone` too.
+impl<T> Clone for Queue<T> {
+    fn clone(&self) -> Self {
+        Self {
+            sender: self.sender.clone(),
+            room: self.room.clone(),
+        }
+    }
+}
+
+impl<T> QueueReceiver<T> {
+    /// Waits for the next frame. Returns `None` once nobody can add any more.
+    pub async fn next(&mut self) -> Option<T> {
+        let entry = self.0.recv().await?;
+        Some(entry.item)
     }
 }

@@ -1,30 +1,34 @@
-//! What all of a host's sessions and connections share: the store, the model and the workspaces.
+//! Wires the services, the sessions and the server together, and is the binary's handle on them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::Result;
+use axum::Router;
 use channel::{PrivateKey, random_id};
-use mcp::Hub;
-use models::Model;
-use protocol::{Amendments, Grant, HostInfo, ModelSettings, Permissions, Refusal, SessionList};
-use tokio::sync::{broadcast, watch};
+use i18n::Message;
+use protocol::{Amendments, HostInfo, ModelSettings, Permissions, Rights};
+use store::{Store, StoreError};
+use tokio::sync::mpsc;
 
-use crate::devices::{Links, Presence};
-use crate::model_ids::give_id;
-use crate::notify::Notifier;
-use crate::outfit::{Confinement, Outfit};
-use crate::outside::{AgentOptions, Processes};
-use crate::roster::{Roster, providers};
-use crate::servers::{McpOptions, ServerPlaces};
-use crate::sessions::Mailboxes;
-use crate::store::{Paired, Store, StoreError, unwritable};
-use crate::workspaces::{Listing, folder};
+use crate::agents::external::{AgentOptions, ExternalAgents};
+use crate::database::{database_path, unwritable};
+use crate::server::Server;
+use crate::services::Services;
+use crate::services::awake::{self, Awake};
+use crate::services::checkpoints::CheckpointRegistry;
+use crate::services::devices::Devices;
+use crate::services::environment::{Confinement, ToolEnvironment};
+use crate::services::info::SharedInfo;
+use crate::services::mcp::{McpOptions, McpServers};
+use crate::services::models::{LoadError, ModelList, ModelOptions, Models, providers};
+use crate::services::notify::{Notifications, Notifier};
+use crate::services::secrets::Secrets;
+use crate::services::session_list::SessionFeed;
+use crate::services::workspaces::Workspaces;
+use crate::sessions::Sessions;
 
-const DATABASE: &str = "countersign.db";
-/// A connection that falls this far behind gets the whole session list again.
-const SUMMARY_BACKLOG: usize = 256;
-
+/// How a host is set up, from the flags, the config file and the environment.
 #[derive(Default)]
 pub struct Options {
     pub data_dir: PathBuf,
@@ -32,275 +36,277 @@ pub struct Options {
     pub workspace: PathBuf,
     /// Every new session is a demo.
     pub demo: bool,
-    /// Beats a model that was connected in the app.
+    /// The model that the flags name. It beats one that was connected in the app.
     pub chosen_model: Option<ModelSettings>,
-    /// From the config file and the environment. Each may have a name for its provider.
+    /// The models of the config file and the environment, each with any name for its provider.
     pub other_models: Vec<(Option<String>, ModelSettings)>,
-    /// Of every model. Zero leaves each its own.
+    /// The context window of every model. Zero leaves each its own.
     pub context_window: u32,
     pub mcp: McpOptions,
     pub agents: AgentOptions,
-    /// One is made up and kept, if absent.
+    /// The token of the JSON API. Without this, the host makes one up and keeps it.
     pub api_token: Option<String>,
-    /// Of a new session, unless it says otherwise.
+    /// The permissions of a new session, unless it says otherwise.
     pub permissions: Permissions,
-    /// Of a plan whose approval names none.
+    /// How amendments are handled under a plan whose approval does not say.
     pub amendments: Amendments,
     pub confinement: Confinement,
     /// Where other machines open the app, with no slash at the end.
     pub public_url: Option<String>,
     pub notifier: Notifier,
-    /// Keys that tools and exports must mask, besides those of models and MCP servers.
+    /// The keys that tools and exports must mask, besides those of models and MCP servers.
     pub secrets: Vec<String>,
 }
 
+/// A running host.
 pub struct Host {
-    pub(crate) store: Store,
-    pub(crate) key: PrivateKey,
-    pub(crate) epoch: String,
-    pub(crate) links: Links,
-    pub(crate) devices: watch::Sender<Vec<Paired>>,
-    pub(crate) presence: Presence,
-    pub(crate) public_url: Option<String>,
-    pub(crate) notifier: Notifier,
-    pub(crate) mailboxes: Mailboxes,
-    pub(crate) roster: watch::Sender<Roster>,
-    pub(crate) agents: AgentOptions,
-    pub(crate) processes: Processes,
-    pub(crate) hub: Arc<Hub>,
-    pub(crate) servers: ServerPlaces,
-    pub(crate) info: watch::Sender<HostInfo>,
-    pub(crate) summaries: broadcast::Sender<SessionList>,
-    pub(crate) outfit: Outfit,
-    api_token: String,
-    pub(crate) default_workspace: String,
-    pub(crate) listing: Listing,
-    secrets: Vec<String>,
+    services: Arc<Services>,
+    server: Server,
 }
 
 impl Host {
-    /// Work that the last process left unfinished is paused before this returns.
-    pub async fn open(options: Options) -> anyhow::Result<Arc<Self>> {
-        let path = options.data_dir.join(DATABASE);
-        let unusable = |error: StoreError| error.at(&path);
-        let unwritable = |error: std::io::Error| unwritable(&options.data_dir, error);
-        let store = Store::open(&path).map_err(unusable)?;
-        let key = store
-            .setting_or("host_key".to_owned(), PrivateKey::generate().0.to_vec())
-            .await
-            .map_err(unusable)?;
-        let random_text = async |name: &'static str| {
-            anyhow::Ok(String::from_utf8(
-                store
-                    .setting_or(name.to_owned(), random_id().into())
-                    .await
-                    .map_err(unusable)?,
-            )?)
-        };
-        let (epoch, stored_token) = (random_text("epoch").await?, random_text("api_token").await?);
-        let connect = |settings: ModelSettings| {
-            let context_window = if options.context_window == 0 {
-                settings.context_window
-            } else {
-                options.context_window
-            };
-            Model::new(ModelSettings {
-                context_window,
-                ..settings
-            })
-            .map_err(anyhow::Error::msg)
-        };
-        let mut roster = Roster {
-            chosen: options.chosen_model.map(connect).transpose()?,
-            ..Roster::default()
-        };
-        for (name, settings) in store.models().await.map_err(unusable)? {
-            roster.stored.push((name, connect(settings)?));
-        }
-        for (provider, settings) in options.other_models {
-            let mut model = connect(settings).with_context(|| {
-                format!("The provider {}", provider.clone().unwrap_or_default())
-            })?;
-            model.id = provider.map_or(model.id.clone(), |provider| {
-                format!("{provider}/{}", model.name())
-            });
-            roster.configured.push(model);
-        }
-        for model in roster
-            .stored
-            .iter_mut()
-            .map(|(_, model)| model)
-            .chain(&mut roster.chosen)
-        {
-            give_id(model, &roster.configured, &store)
-                .await
-                .map_err(unusable)?;
-        }
-        let outfit = Outfit::new(&options.data_dir, options.confinement)
-            .await
-            .map_err(unwritable)?;
-        let info = HostInfo {
-            sandbox: Some(outfit.sandbox.info()),
-            permissions: options.permissions.or_usual().into(),
-            amendments: options.amendments.max(Amendments::Ask).into(),
-            grants: store.grants().await.map_err(unusable)?,
-            name: gethostname::gethostname().to_string_lossy().into_owned(),
-            demo: options.demo,
-            providers: providers(),
-            agents: options.agents.offers(),
-            revision: protocol::REVISION,
-            ..HostInfo::default()
-        };
-        let servers = ServerPlaces::new(&options.data_dir, &options.mcp).map_err(unwritable)?;
-        let info = watch::Sender::new(info);
-        let hub = Hub::new(
-            outfit.sandbox.clone(),
-            servers.variables(info.subscribe()),
-            Arc::new(store.clone()),
-        );
-        let host = Arc::new(Self {
-            key: PrivateKey(
-                key.try_into()
-                    .map_err(|_| unusable(StoreError::DamagedKey))?,
-            ),
-            devices: watch::Sender::new(store.devices().await.map_err(unusable)?),
-            presence: Presence::default(),
-            agents: options.agents,
-            processes: Processes::default(),
-            hub,
-            servers,
-            public_url: options.public_url,
-            notifier: options.notifier,
-            store,
-            epoch,
-            links: Links::default(),
-            mailboxes: Mailboxes::default(),
-            roster: watch::Sender::new(roster),
-            info,
-            summaries: broadcast::Sender::new(SUMMARY_BACKLOG),
-            outfit,
-            api_token: options.api_token.unwrap_or(stored_token),
-            listing: Listing::default(),
-            secrets: options.secrets,
-            default_workspace: folder(&options.workspace)?,
-        });
-        host.open_workspace(&options.workspace).await?;
-        host.change_roster(|_| {});
-        host.start_servers(options.mcp).await?;
-        host.repair_worktrees().await.map_err(unusable)?;
-        host.recover().await.map_err(unusable)?;
-        host.scrub().await;
-        Ok(host)
+    /// Starts a host. Work that the last process left unfinished is paused before this returns.
+    pub async fn open(options: Options) -> Result<Arc<Self>> {
+        let database = database_path(&options.data_dir);
+        let unusable = |error: StoreError| error.at(&database);
+
+        let store = Store::open(&database).map_err(unusable)?;
+        let identity = Identity::load(&store, &database).await?;
+        let epoch = identity.epoch.clone();
+        let agent_options = options.agents.clone();
+
+        let services = Arc::new(start_services(store, identity, options).await?);
+        let external_agents = ExternalAgents::new(services.clone(), agent_options);
+        let sessions = Sessions::new(services.clone(), external_agents, epoch);
+        sessions.recover().await.map_err(unusable)?;
+
+        let server = Server::new(services.clone(), sessions);
+        Ok(Arc::new(Self { services, server }))
     }
 
-    /// What browsers ask a gateway for.
+    /// Returns the id by which browsers ask a gateway for this host.
     pub fn id(&self) -> String {
-        self.key.public().to_string()
+        self.key().public().to_string()
     }
 
+    /// Returns the key by which the host proves itself to devices and gateways.
     pub fn key(&self) -> &PrivateKey {
-        &self.key
+        self.services.devices.host_key()
     }
 
-    /// Tells every device why the gateway cannot be reached, or with "" that it can. False if that is no news.
-    pub fn report_gateway(&self, error: String) -> bool {
-        self.info.send_if_modified(|info| {
-            std::mem::replace(&mut info.gateway_error, error) != info.gateway_error
+    /// Returns the token that the JSON API asks for.
+    pub fn api_token(&self) -> &str {
+        self.services.secrets.api_token()
+    }
+
+    /// Returns what the host tells devices about itself.
+    pub fn info(&self) -> HostInfo {
+        self.services.info.current().clone()
+    }
+
+    /// Makes a link that signs one browser in with full control. Returns it as a URL's fragment.
+    pub fn new_link(&self) -> String {
+        self.services.devices.new_link(Rights::Full, None)
+    }
+
+    /// Tells every device why the gateway cannot be reached, or with an empty text that it can.
+    /// Returns whether that is news.
+    pub fn report_gateway(&self, error: impl Into<Message>) -> bool {
+        self.services.info.set_gateway_error(&error.into())
+    }
+
+    /// Serves one device, through its sealed frames, until either end hangs up.
+    pub async fn serve(
+        self: Arc<Self>,
+        incoming: mpsc::Receiver<Vec<u8>>,
+        outgoing: mpsc::Sender<Vec<u8>>,
+    ) {
+        self.server.serve_device(incoming, outgoing).await;
+    }
+
+    /// Keeps the machine awake while sessions are at work. It returns only if that cannot be done.
+    pub async fn keep_awake(self: Arc<Self>, options: Awake) {
+        awake::keep_awake(options, &self.services.session_list).await;
+    }
+}
+
+/// Returns the routes of a host's JSON API.
+pub fn api_router(host: Arc<Host>) -> Router {
+    host.server.api_router()
+}
+
+/// What a host makes up at its first start, and keeps from then on.
+struct Identity {
+    key: PrivateKey,
+    /// A random name for the database, which tells its logs from any other's.
+    epoch: String,
+    api_token: String,
+}
+
+impl Identity {
+    async fn load(store: &Store, database: &Path) -> Result<Self> {
+        let load_or_keep = async |name: &str, first_value: Vec<u8>| {
+            let value = store.setting_or_insert(name, first_value).await;
+            value.map_err(|error| error.at(database))
+        };
+        let key = load_or_keep("host_key", PrivateKey::generate().0.to_vec()).await?;
+        let epoch = load_or_keep("epoch", random_id().into()).await?;
+        let api_token = load_or_keep("api_token", random_id().into()).await?;
+
+        let Ok(key) = key.try_into() else {
+            return Err(StoreError::DamagedKey.at(database).into());
+        };
+        Ok(Self {
+            key: PrivateKey(key),
+            epoch: String::from_utf8(epoch)?,
+            api_token: String::from_utf8(api_token)?,
         })
     }
-
-    pub fn api_token(&self) -> &str {
-        &self.api_token
-    }
-
-    pub fn info(&self) -> HostInfo {
-        self.info.borrow().clone()
-    }
-
-    /// What is always allowed in a workspace.
-    pub(crate) fn grants(&self, workspace: &str) -> Vec<Grant> {
-        let info = self.info.borrow();
-        info.grants
-            .iter()
-            .find(|held| held.workspace == workspace)
-            .map(|held| held.grants.clone())
-            .unwrap_or_default()
-    }
-
-    /// Every key and token that it knows.
-    pub(crate) async fn secrets(&self) -> Result<Vec<String>, Refusal> {
-        let mut secrets = self.secrets_in_memory();
-        for (_, json) in self.store.settings("oauth/".to_owned()).await? {
-            let tokens = &serde_json::from_slice::<serde_json::Value>(&json).unwrap_or_default()["token_response"];
-            secrets.extend(
-                ["access_token", "refresh_token"]
-                    .into_iter()
-                    .filter_map(|name| Some(tokens[name].as_str()?.to_owned())),
-            );
-        }
-        Ok(secrets)
-    }
-
-    pub(crate) fn secrets_in_memory(&self) -> Vec<String> {
-        [
-            self.secrets.clone(),
-            self.model_keys(),
-            self.hub.secrets(),
-            vec![self.api_token.clone()],
-        ]
-        .concat()
-    }
-
-    pub(crate) async fn scrub(&self) {
-        if let Err(error) = self.store.scrub().await {
-            tracing::error!(
-                "Traces of a deleted session are in the database until the next start: {error}."
-            );
-        }
-    }
-
-    /// Tells every device whether the last write worked.
-    pub(crate) fn report_storage(&self, error: String) {
-        self.info.send_if_modified(|info| {
-            std::mem::replace(&mut info.storage_error, error) != info.storage_error
-        });
-    }
 }
 
-/// Copies the database to a new file. It needs no host, and does not hold up one that runs.
-pub async fn back_up(data_dir: &Path, target: &Path) -> anyhow::Result<()> {
-    let path = data_dir.join(DATABASE);
-    let store = Store::open_read_only(&path)
-        .with_context(|| format!("{} cannot be read", path.display()))?;
-    store
-        .back_up(target.to_owned())
+/// Makes each service from those below it.
+async fn start_services(store: Store, identity: Identity, options: Options) -> Result<Services> {
+    let database = database_path(&options.data_dir);
+    let unusable = |error: StoreError| error.at(&database);
+    let unwritable = |error| unwritable(&options.data_dir, error);
+
+    let model_options = ModelOptions {
+        chosen: options.chosen_model,
+        configured: options.other_models,
+        context_window: options.context_window,
+    };
+    let model_list = match ModelList::load(&store, model_options).await {
+        Ok(list) => list,
+        Err(LoadError::Store(error)) => return Err(unusable(error).into()),
+        Err(error) => return Err(error.into()),
+    };
+
+    let data_dir = options.data_dir.canonicalize().map_err(unwritable)?;
+    let environment = ToolEnvironment::new(&data_dir, options.confinement)
         .await
-        .map_err(|error| anyhow!("{} cannot be written: {error}", target.display()))
-}
+        .map_err(unwritable)?;
+    let sandbox = &environment.sandbox;
+    let checkpoints = CheckpointRegistry::new(data_dir.join("checkpoints"), sandbox.clone());
 
-/// Reads the whole database, if there is one. It needs no host.
-pub async fn verify_database(data_dir: &Path) -> anyhow::Result<()> {
-    let path = data_dir.join(DATABASE);
-    let verified = async { Store::open_read_only(&path)?.verify().await };
-    if path.exists() {
-        verified.await.map_err(|error| error.at(&path))
-    } else {
-        Ok(())
-    }
-}
+    let host_name = gethostname::gethostname().to_string_lossy().into_owned();
+    let info = SharedInfo::new(HostInfo {
+        name: host_name.clone(),
+        revision: protocol::REVISION,
+        demo: options.demo,
+        sandbox: Some(sandbox.info()),
+        permissions: options.permissions.or_workspace().into(),
+        amendments: options.amendments.max(Amendments::Ask).into(),
+        grants: store.grants().await.map_err(unusable)?,
+        providers: providers(),
+        agents: options.agents.offers(),
+        ..HostInfo::default()
+    });
 
-/// The model that was connected in the app. It needs no host.
-pub async fn stored_model(data_dir: &Path) -> anyhow::Result<Option<ModelSettings>> {
-    let path = data_dir.join(DATABASE);
-    Ok(if path.exists() {
-        Store::open_read_only(&path)
-            .map_err(|error| error.at(&path))?
-            .models()
-            .await?
-            .into_iter()
-            .next()
-            .map(|(_, settings)| settings)
-    } else {
-        None
+    let devices = Devices::load(store.clone(), identity.key, options.public_url).await;
+    let devices = Arc::new(devices.map_err(unusable)?);
+    let notifications =
+        Notifications::new(options.notifier, store.clone(), devices.clone(), host_name);
+    let workspaces = Workspaces::new(
+        store.clone(),
+        info.clone(),
+        sandbox.clone(),
+        &options.workspace,
+    )
+    .await?;
+    let models = Arc::new(Models::new(store.clone(), info.clone(), model_list));
+
+    // The workspaces are known by now, so no server has a program of theirs on its PATH.
+    let mcp = McpServers::new(
+        store.clone(),
+        info.clone(),
+        sandbox.clone(),
+        data_dir.join("mcp"),
+        options.mcp.browser_command,
+    );
+    let mcp = Arc::new(mcp.map_err(unwritable)?);
+    mcp.start(options.mcp.servers).await?;
+
+    let api_token = options.api_token.unwrap_or(identity.api_token);
+    Ok(Services {
+        secrets: Secrets::new(options.secrets, api_token, models.clone(), mcp.clone()),
+        session_list: SessionFeed::new(store.clone()),
+        workspaces: Arc::new(workspaces),
+        notifications: Arc::new(notifications),
+        store,
+        info,
+        environment,
+        checkpoints,
+        models,
+        mcp,
+        devices,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use protocol::command::Action;
+    use protocol::host_message::Body;
+    use protocol::{Command, CreateSession, Cursor, SendMessage, SessionStatus, Snapshot};
+
+    use super::*;
+    use crate::services::devices::Sender;
+
+    const SESSION: &str = "s";
+
+    async fn send(sessions: &Arc<Sessions>, command_id: &str, action: Action) {
+        let command = Command {
+            id: command_id.into(),
+            session_id: SESSION.into(),
+            action: Some(action),
+        };
+        let receipt = sessions.post(command, Sender::SCRIPT).await;
+        receipt.await;
+    }
+
+    async fn snapshot(sessions: &Arc<Sessions>, cursor: Option<Cursor>) -> Snapshot {
+        let id = SESSION.parse().unwrap();
+        match sessions.subscribe(&id, cursor).await.unwrap().first {
+            Body::Snapshot(snapshot) => snapshot,
+            _ => panic!("an update"),
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_plan_left_for_48_hours_leaves_memory_and_is_still_pending() {
+        let folder = tempfile::tempdir().unwrap();
+        let options = Options {
+            data_dir: folder.path().into(),
+            workspace: folder.path().into(),
+            ..Options::default()
+        };
+        let host = Host::open(options).await.unwrap();
+        let sessions = &host.server.sessions;
+        let mut changes = host.services.session_list.subscribe();
+
+        let create = CreateSession {
+            plan_mode: true,
+            demo: true,
+            ..CreateSession::default()
+        };
+        send(sessions, "a", Action::Create(create)).await;
+        let message = SendMessage {
+            text: "plan".into(),
+            ..SendMessage::default()
+        };
+        send(sessions, "b", Action::Send(message)).await;
+        while changes.recv().await.unwrap().sessions[0].status() != SessionStatus::Waiting {}
+        let before = snapshot(sessions, None).await;
+
+        tokio::time::sleep(Duration::from_secs(48 * 3600)).await;
+        assert_eq!(sessions.count_in_memory(), 0);
+
+        // Every model request is an event, so an unchanged log means that none was made.
+        let foreign = Cursor {
+            epoch: "another log".into(),
+            sequence: 1,
+        };
+        assert_eq!(snapshot(sessions, Some(foreign)).await, before);
+    }
 }

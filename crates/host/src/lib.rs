@@ -1,52 +1,34 @@
-//! The host: one actor per session, the SQLite event log, the devices' connections and the JSON API.
-//! It stores and acts; the `session` crate decides.
+//! The host: one actor per session, the devices' connections and the JSON API. It stores and acts;
+//! the `session` crate decides.
+//!
+//! It is built in layers, and each imports only those before it:
+//!
+//! | Layer | Its job |
+//! |---|---|
+//! | `util` | The clock, hashes and other small helpers |
+//! | `services` | What all sessions share, such as models, MCP servers, devices and checkpoints |
+//! | `agents` | Answering a session's model requests, with our own agent or an outside one |
+//! | `sessions` | Each session's actor, which commits events and then runs their effects |
+//! | `server` | Devices' connections, their queries, and the JSON API |
+//! | `database`, `host` | Starting all this, and what the binary may call |
 //!
 //! This crate is internal, and its interface may change in any release.
 
-mod actor;
-mod agent;
-mod api;
-mod archive;
-mod awake;
-mod connection;
-mod demo;
-mod devices;
-mod driver;
-mod history;
+mod agents;
+mod database;
 mod host;
-mod inquiry;
-mod model_ids;
-mod notify;
-mod outfit;
-mod outside;
-mod roster;
-mod servers;
+mod server;
+mod services;
 mod sessions;
-mod store;
-mod workspaces;
-mod worktrees;
+mod util;
 
 pub use acp::Definition as AgentDefinition;
-pub use api::router as api_router;
-pub use awake::Awake;
-pub use host::{Host, Options, back_up, stored_model, verify_database};
-pub use notify::Notifier;
-pub use outfit::Confinement;
-pub use outside::AgentOptions;
-pub use servers::McpOptions;
-pub use store::{database_format, unwritable};
+pub use store::database_format;
 
-/// Milliseconds since the Unix epoch.
-fn now() -> i64 {
-    std::time::UNIX_EPOCH
-        .elapsed()
-        .map_or(0, |elapsed| elapsed.as_millis() as i64)
-}
-
-/// The start of a text's SHA-256, in hexadecimal.
-fn name_after(text: &str, bytes: usize) -> String {
-    <sha2::Sha256 as sha2::Digest>::digest(text)[..bytes]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
+pub use crate::agents::external::AgentOptions;
+pub use crate::database::{back_up, stored_model, unwritable, verify_database};
+pub use crate::host::{Host, Options, api_router};
+pub use crate::services::awake::Awake;
+pub use crate::services::environment::Confinement;
+pub use crate::services::mcp::McpOptions;
+pub use crate::services::notify::Notifier;

@@ -41,7 +41,8 @@ static CHINESE: LazyLock<Bundle> = LazyLock::new(|| bundle("zh", texts!("zh")));
 
 fn bundle(tag: &str, texts: &str) -> Bundle {
     let mut bundle = Bundle::new_concurrent(tag.parse().into_iter().collect());
-    // Fluent would otherwise put invisible direction marks around every argument, and scripts read the English.
+    // Fluent would otherwise put invisible direction marks around every argument, and scripts read
+    // the English.
     bundle.set_use_isolating(false);
     // The tests prove that the files have no syntax errors.
     let resource = FluentResource::try_new(texts.to_owned()).unwrap_or_else(|(rest, _)| rest);

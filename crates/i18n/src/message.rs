@@ -6,6 +6,9 @@ use std::{fmt, io};
 
 use crate::catalogue::{self, Language};
 
+/// The system's code for "Permission denied". Another code of the same kind has another text.
+const ACCESS_DENIED: i32 = 13;
+
 /// Makes a [`Message`] from a key of the catalogue and its named arguments.
 #[macro_export]
 macro_rules! message {
@@ -52,25 +55,41 @@ impl Message {
         }
     }
 
-    /// Says whether the catalogue has every key of the message, and needs no argument that it lacks.
+    /// Says whether the catalogue has every key of the message, and needs no argument that it
+    /// lacks.
     pub fn is_in_catalogue(&self) -> bool {
         catalogue::format(self, Language::English).is_some()
     }
 
-    /// Returns the message that `error` is, or that an [`io::Error`] holds. Any other error is plain text.
+    /// Returns the message that `error` is, or that an [`io::Error`] holds. Most other errors are
+    /// plain text.
     pub fn from_error(error: &(dyn Error + 'static)) -> Self {
         if let Some(message) = error.downcast_ref::<Self>() {
             return message.clone();
         }
-        match error.downcast_ref().and_then(io::Error::get_ref) {
-            Some(inner) => Self::from_error(inner),
-            None => Self::Text(error.to_string()),
+        let Some(error) = error.downcast_ref::<io::Error>() else {
+            return Self::Text(error.to_string());
+        };
+        if let Some(inner) = error.get_ref() {
+            return Self::from_error(inner);
+        }
+        // The system speaks English, so its commonest errors have texts of ours.
+        match (error.kind(), error.raw_os_error()) {
+            (io::ErrorKind::NotFound, Some(code)) => message!("common-no-such-file", code = code),
+            (io::ErrorKind::PermissionDenied, Some(code @ ACCESS_DENIED)) => {
+                message!("common-permission-denied", code = code)
+            }
+            (io::ErrorKind::ConnectionRefused, Some(code)) => {
+                message!("common-connection-refused", code = code)
+            }
+            _ => Self::Text(error.to_string()),
         }
     }
 
     /// Changes all plain text in the message, however deep it is.
     ///
-    /// Masking or shortening must be done with this, since the arguments are sent along with the English.
+    /// Masking or shortening must be done with this, since the arguments are sent along with the
+    /// English.
     #[must_use]
     pub fn map_text(self, change: &dyn Fn(&str) -> String) -> Self {
         match self {
@@ -94,7 +113,8 @@ impl Message {
         if first.len() <= 1 {
             return first.pop().unwrap_or_default();
         }
-        // Halving keeps the message shallow, and protobuf decoders refuse what is nested too deeply.
+        // Halving keeps the message shallow, and protobuf decoders refuse what is nested too
+        // deeply.
         let second = first.split_off(first.len() / 2);
         message!(
             "common-pair",
@@ -169,6 +189,16 @@ mod tests {
         let message = Message::join(["a key".into(), "b".into(), "the key".into()]);
         let masked = message.map_text(&|text| text.replace("key", "***"));
         assert_eq!(masked.to_string(), "a *** b the ***");
+    }
+
+    #[test]
+    fn a_common_system_error_keeps_its_english_and_has_chinese() {
+        for code in [2, ACCESS_DENIED] {
+            let error = io::Error::from_raw_os_error(code);
+            let message = Message::from_error(&error);
+            assert_eq!(message.to_string(), error.to_string());
+            assert!(!message.translate(Language::Chinese).is_ascii());
+        }
     }
 
     #[test]

@@ -1,10 +1,12 @@
-//! What a credential looks like, by its name or its form.
+//! Recognises a credential, by its name or by the form of its value.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// A name that has one of these as a whole word holds a credential.
+use crate::masks::Secret;
+
+/// A name that has one of these as a whole word is a credential's.
 const WORDS: [&str; 14] = [
     "AUTH",
     "AUTHORIZATION",
@@ -22,8 +24,8 @@ const WORDS: [&str; 14] = [
     "WEBHOOK",
 ];
 
-/// So does one with a word that ends in one of these, as `PGPASSWORD` does.
-const ENDINGS: [&str; 9] = [
+/// A name with a word that ends in one of these, as `PGPASSWORD` does, is a credential's.
+const WORD_ENDINGS: [&str; 9] = [
     "ACCESSKEY",
     "APIKEY",
     "PASSPHRASE",
@@ -35,44 +37,59 @@ const ENDINGS: [&str; 9] = [
     "TOKEN",
 ];
 
-/// And so does one that starts or ends so. They are sessions of password managers, and `MYSQL_PWD` and its like.
-const STARTS: [&str; 2] = ["BW_SESSION", "OP_SESSION"];
-const ENDS: [&str; 2] = ["_PWD", "_PW"];
+/// A name that starts with one of these is that of a password manager's session.
+const NAME_PREFIXES: [&str; 2] = ["BW_SESSION", "OP_SESSION"];
+/// A name that ends in one of these, as `MYSQL_PWD` does, is a password's.
+const NAME_SUFFIXES: [&str; 2] = ["_PWD", "_PW"];
 
-/// The group is the password, or a token that stands in the user's place.
-pub(crate) static URL_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+/// Finds the secret in a URL. Its first group is a password, and its second is a token that stands
+/// in the place of the user's name.
+static URL_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"://(?:[^\s:/@]*:([^\s/]+)@|([A-Za-z0-9_-]{20,})@)").expect("the pattern is valid")
 });
 
-static KNOWN_FORMS: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the key of a well-known service, a private key, or a header or a connection string with
+/// a credential in it.
+static CREDENTIAL_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     let keys = r"^(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|AKIA|hf_|npm_|pypi-|[sr]k_live_)[A-Za-z0-9_-]{16,}$";
-    Regex::new(&format!(
-        r"{keys}|PRIVATE KEY-----|(?i-u:authorization:|password=)"
-    ))
-    .expect("the pattern is valid")
+    let pattern = format!(r"{keys}|PRIVATE KEY-----|(?i-u:authorization:|password=)");
+    Regex::new(&pattern).expect("the pattern is valid")
 });
 
-/// Whether an environment variable looks like a credential.
+/// Says whether an environment variable looks like a credential.
 pub fn is_credential(name: &str, value: &str) -> bool {
     // Git is given settings in numbered pairs of a key and a value.
-    let is_setting = name.starts_with("GIT_CONFIG_KEY_");
-    (is_credential_name(name) && !is_setting)
+    let is_git_setting = name.starts_with("GIT_CONFIG_KEY_");
+    (is_credential_name(name) && !is_git_setting)
         || has_password_in_url(value)
-        || KNOWN_FORMS.is_match(value.trim())
+        || CREDENTIAL_VALUE.is_match(value.trim())
 }
 
+/// Says whether a name, in any letter case, suggests that its value is a credential.
 pub fn is_credential_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let is_telling =
-        |word: &str| WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending));
-    name.split(|c: char| !c.is_ascii_alphabetic())
-        .any(is_telling)
-        || STARTS.iter().any(|start| name.starts_with(start))
-        || ENDS.iter().any(|end| name.ends_with(end))
+    let mut words = name.split(|letter: char| !letter.is_ascii_alphabetic());
+    words.any(is_credential_word)
+        || NAME_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || NAME_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
 
+fn is_credential_word(word: &str) -> bool {
+    WORDS.contains(&word) || WORD_ENDINGS.iter().any(|ending| word.ends_with(ending))
+}
+
+/// Says whether a text has a URL with a password or a token in it.
 pub fn has_password_in_url(text: &str) -> bool {
     text.contains('@') && URL_PASSWORD.is_match(text)
+}
+
+/// Returns the passwords and tokens of the URLs in a text, as secrets of this name.
+pub fn secrets_in_urls(name: &str, text: &str) -> Vec<Secret> {
+    URL_PASSWORD
+        .captures_iter(text)
+        .filter_map(|groups| groups.get(1).or(groups.get(2)))
+        .filter_map(|password| Secret::new(name, password.as_str()))
+        .collect()
 }
 
 #[cfg(test)]
@@ -101,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn what_tools_need_is_not_taken_for_one() {
+    fn what_tools_need_is_not_taken_for_a_credential() {
         for name in [
             "PATH",
             "PWD",

@@ -1,120 +1,132 @@
-//! The secrets in `.env` files. Every loader has a dialect of its own, and a line that one refuses may still hold a key, so
-//! this takes whatever looks like a name and a value.
+//! Finds the secrets in `.env` files. Every loader has a dialect of its own, and a line that one
+//! refuses may still hold a key, so this takes whatever looks like a name and a value.
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
-use crate::credentials::{URL_PASSWORD, has_password_in_url, is_credential_name};
+use crate::credentials::{has_password_in_url, is_credential_name, secrets_in_urls};
 use crate::masks::Secret;
 
-const TEMPLATES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
+const FILE_NAMES: [&str; 4] = [".env", ".envrc", ".dev.vars", ".flaskenv"];
+const FILE_PREFIXES: [&str; 4] = [".env.", ".env-", ".env_", ".envrc."];
+/// A file with one of these words in its name is a template.
+const TEMPLATE_WORDS: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
+const PATH_PREFIXES: [&str; 4] = ["/", "./", "../", "~/"];
+/// A longer run of letters is taken for a possible key, and not for a word.
+const MAX_WORD_BYTES: usize = 15;
 
-/// The groups are the name, and the value in double quotes, in single quotes, in backticks or bare. A line that is
-/// commented out counts, since old keys are kept that way.
+/// Matches a name and its value, which is in double quotes, in single quotes, in backticks or bare.
+/// A line that is commented out counts, since old keys are kept that way.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let name =
-        r"(?m)^[\x{feff} \t#]*(?:export[ \t]+)?([A-Za-z_][A-Za-z0-9_.-]*)[ \t]*(?:=|:[ \t])[ \t]*";
-    Regex::new(&format!(
-        r#"{name}(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|([^\n]*))"#
-    ))
-    .expect("the pattern is valid")
+    let start = r"(?m)^[\x{feff} \t#]*(?:export[ \t]+)?";
+    let name = r"(?<name>[A-Za-z_][A-Za-z0-9_.-]*)";
+    let separator = r"[ \t]*(?:=|:[ \t])[ \t]*";
+    let quoted = r#""(?<double>(?:\\.|[^"\\])*)"|'(?<single>[^']*)'|`(?<backticks>[^`]*)`"#;
+    let bare = r"(?<bare>[^\n]*)";
+    let pattern = format!("{start}{name}{separator}(?:{quoted}|{bare})");
+    Regex::new(&pattern).expect("the pattern is valid")
 });
 
-/// Whether a file of this name holds environment variables, or is a template for one that does.
+/// Says whether a file of this name holds environment variables, or is a template for one that
+/// does.
 pub fn is_env_file(name: &str) -> bool {
-    [".env", ".envrc", ".dev.vars", ".flaskenv"].contains(&name)
-        || [".env.", ".env-", ".env_", ".envrc."]
-            .iter()
-            .any(|start| name.starts_with(start))
+    FILE_NAMES.contains(&name)
+        || FILE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || name.ends_with(".env")
 }
 
-/// Whether it is one such as `.env.example`, whose values are there for all to see.
+/// Says whether a file is one such as `.env.example`, whose values are there for all to see.
 pub fn is_env_template(name: &str) -> bool {
-    is_env_file(name)
-        && name
-            .split(['.', '-', '_'])
-            .any(|part| TEMPLATES.contains(&part))
+    let mut words = name.split(['.', '-', '_']);
+    is_env_file(name) && words.any(|word| TEMPLATE_WORDS.contains(&word))
 }
 
-/// The values that may be secret, in each form in which a tool could print them.
+/// Returns the values in a file that may be secret, in each form in which a tool could print them.
 pub fn secrets_in_env_file(text: &str) -> Vec<Secret> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut secrets = Vec::new();
     for assignment in ASSIGNMENT.captures_iter(&text) {
-        let name = &assignment[1];
-        let quoted = (2..=4)
-            .find_map(|group| assignment.get(group))
-            .map(|value| value.as_str());
-        let value = quoted.unwrap_or_else(|| {
-            without_comment(assignment.get(5).map_or("", |value| value.as_str()))
-        });
+        let name = &assignment["name"];
+        let value = value_of(&assignment);
         if !is_credential_name(name) && is_plainly_public(value) {
             continue;
         }
-        // Tools print a value of several lines a line at a time, and loaders turn `\n` into a line break.
-        let lines = value
-            .split('\n')
-            .flat_map(|line| line.split(r"\n"))
-            .filter(|line| !line.starts_with("-----"));
-        let forms: Vec<&str> = if value.contains('\n') || value.contains(r"\n") {
-            lines.collect()
-        } else {
-            vec![value]
-        };
-        let is_one_of_many = forms.len() > 1;
-        for (index, form) in forms.into_iter().enumerate() {
-            let name = if is_one_of_many {
-                format!("{name}.{}", index + 1)
-            } else {
-                name.to_owned()
-            };
-            secrets.extend(Secret::new(&name, form));
+
+        match lines_of(value).as_slice() {
+            [only] => secrets.extend(Secret::new(name, only)),
+            lines => {
+                for (index, line) in lines.iter().enumerate() {
+                    secrets.extend(Secret::new(&format!("{name}.{}", index + 1), line));
+                }
+            }
         }
         secrets.extend(secrets_in_urls(&format!("{name}.password"), value));
     }
     secrets
 }
 
-/// The passwords of the URLs in a text.
-pub fn secrets_in_urls(name: &str, text: &str) -> Vec<Secret> {
-    let passwords = URL_PASSWORD
-        .captures_iter(text)
-        .filter_map(|found| found.get(1).or(found.get(2)));
-    passwords
-        .filter_map(|password| Secret::new(name, password.as_str()))
+/// Returns an assignment's value, without its quotes or the comment after it.
+fn value_of<'a>(assignment: &Captures<'a>) -> &'a str {
+    for group in ["double", "single", "backticks"] {
+        if let Some(quoted) = assignment.name(group) {
+            return quoted.as_str();
+        }
+    }
+
+    let mut value = assignment.name("bare").map_or("", |bare| bare.as_str());
+    for comment_start in [" #", "\t#"] {
+        if let Some((before, _)) = value.split_once(comment_start) {
+            value = before;
+        }
+    }
+    value.trim()
+}
+
+/// Splits a value into its lines, since tools print a value of several lines a line at a time. A
+/// written `\n` counts too, because loaders turn it into a line break. The first and the last line
+/// of a PEM key are no secret, and are left out.
+fn lines_of(value: &str) -> Vec<&str> {
+    if !value.contains('\n') && !value.contains(r"\n") {
+        return vec![value];
+    }
+    value
+        .split('\n')
+        .flat_map(|line| line.split(r"\n"))
+        .filter(|line| !line.starts_with("-----"))
         .collect()
 }
 
-fn without_comment(value: &str) -> &str {
-    value
-        .split(" #")
-        .next()
-        .unwrap_or_default()
-        .split("\t#")
-        .next()
-        .unwrap_or_default()
-        .trim()
-}
-
-/// Masking a sentence, a path or a bare address would only make a command's output harder to read.
+/// Says whether a value is a sentence, a path, a bare address or a substitution. Masking those
+/// would only make a command's output harder to read.
 pub fn is_plainly_public(value: &str) -> bool {
     if has_password_in_url(value) {
         return false;
     }
-    let is_word = |word: &str| word.len() < 16 && !word.contains('=');
-    let is_sentence = value.contains(' ') && value.split(' ').all(is_word);
-    let is_path = ["/", "./", "../", "~/"]
-        .iter()
-        .any(|start| value.starts_with(start))
-        && value
-            .split('/')
-            .all(|part| is_word(part) && !part.contains(|c: char| c.is_ascii_digit()));
-    let is_address = value
-        .split_once("://")
-        .is_some_and(|(_, rest)| rest.split('/').skip(1).all(is_word));
-    is_sentence || is_path || is_address || value.starts_with("${") || value.starts_with("$(")
+    let is_substitution = value.starts_with("${") || value.starts_with("$(");
+    is_sentence(value) || is_path(value) || is_bare_address(value) || is_substitution
+}
+
+fn is_sentence(value: &str) -> bool {
+    value.contains(' ') && value.split(' ').all(is_word)
+}
+
+fn is_path(value: &str) -> bool {
+    PATH_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
+        && value.split('/').all(is_word)
+        && !value.contains(|letter: char| letter.is_ascii_digit())
+}
+
+/// Says whether a value is a URL with nothing but words after its host.
+fn is_bare_address(value: &str) -> bool {
+    let Some((_scheme, rest)) = value.split_once("://") else {
+        return false;
+    };
+    rest.split('/').skip(1).all(is_word)
+}
+
+fn is_word(text: &str) -> bool {
+    text.len() <= MAX_WORD_BYTES && !text.contains('=')
 }
 
 #[cfg(test)]
@@ -143,11 +155,15 @@ mod tests {
     }
 
     #[test]
-    fn a_private_key_is_masked_line_by_line_and_a_url_with_its_password() {
+    fn a_private_key_is_masked_line_by_line() {
         let key =
             "KEY=\"-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\n-----END KEY-----\"";
         assert_eq!(values(key), ["MIIEvQIBADANBgkq", "hkiG9w0BAQEFAASC"]);
         assert_eq!(values(&key.replace('\n', r"\n")), values(key));
+    }
+
+    #[test]
+    fn a_url_is_masked_whole_and_so_is_its_password_alone() {
         let url = "postgres://shop:s3cr3t-p4ssw0rd@db/shop";
         assert_eq!(
             values(&format!("DATABASE_URL={url}")),

@@ -1,4 +1,4 @@
-//! Replacing secrets by masks, and masks by secrets.
+//! Replaces secrets by masks, and masks by secrets.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -7,260 +7,204 @@ use std::sync::{Arc, LazyLock};
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
-/// A shorter value could be in any text by chance.
-const SHORTEST_BYTES: usize = 12;
-const LONGEST_BYTES: usize = 16 << 10;
-const NAME_CHARS: usize = 60;
+/// A shorter value is not masked, because it could be in any text by chance.
+const MIN_SECRET_BYTES: usize = 12;
+const MAX_SECRET_BYTES: usize = 16 << 10;
+const MAX_NAME_CHARS: usize = 60;
 
 static MASK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\[masked-secret:[A-Za-z0-9_.-]+\]").expect("the pattern is valid")
 });
 
+/// A value that must not be shown.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Secret {
-    /// What takes its place.
-    mask: String,
+    /// The text that takes the value's place.
+    pub(crate) mask: String,
     pub value: String,
 }
 
 impl Secret {
-    /// `None` if the value is too short to be masked.
+    /// Makes a secret whose mask has this name. Returns `None` if the value is too short or too
+    /// long to be masked.
     pub fn new(name: &str, value: &str) -> Option<Self> {
-        let is_plain = |c: &char| c.is_ascii_alphanumeric() || "_.-".contains(*c);
-        let name: String = name.chars().filter(is_plain).take(NAME_CHARS).collect();
         let value = value.trim();
-        let secret = Self {
+        if !(MIN_SECRET_BYTES..=MAX_SECRET_BYTES).contains(&value.len()) {
+            return None;
+        }
+        let name: String = name
+            .chars()
+            .filter(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(*letter))
+            .take(MAX_NAME_CHARS)
+            .collect();
+        Some(Self {
             mask: format!("[masked-secret:{name}]"),
             value: value.to_owned(),
-        };
-        (SHORTEST_BYTES..=LONGEST_BYTES)
-            .contains(&value.len())
-            .then_some(secret)
+        })
     }
 }
 
 /// A set of secrets. It is cheap to clone, and the default one masks nothing.
 #[derive(Clone, Default)]
-pub struct Masks(Option<Arc<Known>>);
+pub struct Masks(Option<Arc<SecretSet>>);
 
-struct Known {
+/// At least one secret, and what finds them all in one pass.
+struct SecretSet {
     secrets: Vec<Secret>,
+    /// Its patterns are the secrets' values, in the same order.
     searcher: AhoCorasick,
 }
 
+/// A mask that stands for a secret which the file does not hold.
+#[derive(Debug, PartialEq, Eq)]
+pub struct ForeignMask(pub String);
+
 impl Masks {
-    /// Two values of one name get masks that differ, so that each can be put back.
+    /// Makes a set of secrets. A value that is given twice keeps its first mask. Two values with
+    /// one name get masks that differ, so that each can be put back.
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
-        let mut values = HashSet::new();
-        let mut masks = HashSet::new();
+        let mut used_values = HashSet::new();
+        let mut used_masks = HashSet::new();
         let mut distinct = Vec::new();
-        for Secret { mask, value } in secrets
-            .into_iter()
-            .filter(|secret| values.insert(secret.value.clone()))
-        {
-            let numbered = (2..).map(|number| format!("{}-{number}]", mask.trim_end_matches(']')));
-            let free = [mask.clone()]
-                .into_iter()
-                .chain(numbered)
-                .find(|mask| masks.insert(mask.clone()));
-            distinct.extend(free.map(|mask| Secret { mask, value }));
+        for Secret { mask, value } in secrets {
+            if used_values.insert(value.clone()) {
+                let mask = claim_mask(&mask, &mut used_masks);
+                distinct.push(Secret { mask, value });
+            }
         }
+        if distinct.is_empty() {
+            return Self::default();
+        }
+
         let searcher = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .build(distinct.iter().map(|secret| &secret.value))
             .expect("the values are few and short");
-        Self((!distinct.is_empty()).then(|| {
-            Arc::new(Known {
-                secrets: distinct,
-                searcher,
-            })
-        }))
+        Self(Some(Arc::new(SecretSet {
+            secrets: distinct,
+            searcher,
+        })))
     }
 
-    fn secrets(&self) -> &[Secret] {
-        self.0.as_ref().map_or(&[], |known| &known.secrets)
-    }
-
+    /// Replaces every secret in a text by its mask.
     pub fn apply(&self, text: &str) -> String {
-        let Some(known) = &self.0 else {
+        let Some(set) = &self.0 else {
             return text.to_owned();
         };
-        let masks: Vec<&str> = known
-            .secrets
-            .iter()
-            .map(|secret| secret.mask.as_str())
-            .collect();
-        known.searcher.replace_all(text, &masks)
+        let masks: Vec<&String> = set.secrets.iter().map(|secret| &secret.mask).collect();
+        set.searcher.replace_all(text, &masks)
     }
 
-    /// The values that are in these bytes.
+    /// Returns the secret values that are in these bytes, once for each time that they occur.
     pub fn found_in<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = &'a str> {
-        self.0.iter().flat_map(move |known| {
-            known
-                .searcher
-                .find_iter(bytes)
-                .map(|found| known.secrets[found.pattern()].value.as_str())
-        })
+        self.find(bytes).map(|(_, secret)| secret.value.as_str())
     }
 
-    /// Puts back those secrets that the file `old` holds, in a text that the model wrote for that file. Any other mask
-    /// would be written in a secret's place, so it is the error, unless the file has it as it is.
-    pub fn unmask(&self, text: &str, old: &str) -> Result<String, String> {
-        let mut result = String::new();
+    /// Puts secrets back into a text that the model wrote for a file, whose text so far is `old`.
+    ///
+    /// Only the secrets that `old` holds are put back, and a mask that `old` has as it is stays a
+    /// mask. Any other mask would be written in a secret's place, so it is an error.
+    pub fn unmask(&self, text: &str, old: &str) -> Result<String, ForeignMask> {
+        let mut unmasked = String::new();
         let mut copied = 0;
-        for mask in MASK.find_iter(text) {
+        for found in MASK.find_iter(text) {
+            let mask = found.as_str();
             let secret = self
                 .secrets()
                 .iter()
-                .find(|secret| secret.mask == mask.as_str() && old.contains(&secret.value));
-            let value = match secret {
+                .find(|secret| secret.mask == mask && old.contains(&secret.value));
+            let replacement = match secret {
                 Some(secret) => &secret.value,
-                None if old.contains(mask.as_str()) => mask.as_str(),
-                None => return Err(mask.as_str().to_owned()),
+                None if old.contains(mask) => mask,
+                None => return Err(ForeignMask(mask.to_owned())),
             };
-            result += &text[copied..mask.start()];
-            result += value;
-            copied = mask.end();
+            unmasked.push_str(&text[copied..found.start()]);
+            unmasked.push_str(replacement);
+            copied = found.end();
         }
-        Ok(result + &text[copied..])
+        unmasked.push_str(&text[copied..]);
+        Ok(unmasked)
+    }
+
+    pub(crate) fn secrets(&self) -> &[Secret] {
+        match &self.0 {
+            Some(set) => &set.secrets,
+            None => &[],
+        }
+    }
+
+    /// Returns each secret that is in these bytes, with where it is.
+    pub(crate) fn find<'a>(
+        &'a self,
+        bytes: &'a [u8],
+    ) -> impl Iterator<Item = (Range<usize>, &'a Secret)> {
+        self.0.iter().flat_map(move |set| {
+            set.searcher
+                .find_iter(bytes)
+                .map(|found| (found.range(), &set.secrets[found.pattern()]))
+        })
     }
 }
 
-/// The first mask in a text, whether or not its secret is still known.
+/// Returns `wanted`, or that mask with a number if it is taken, and marks the result as used.
+fn claim_mask(wanted: &str, used: &mut HashSet<String>) -> String {
+    let mut mask = wanted.to_owned();
+    let mut number = 1;
+    while used.contains(&mask) {
+        number += 1;
+        mask = format!("{}-{number}]", wanted.trim_end_matches(']'));
+    }
+    used.insert(mask.clone());
+    mask
+}
+
+/// Returns the first mask in a text, whether or not its secret is still known.
 pub fn first_mask(text: &str) -> Option<&str> {
     MASK.find(text).map(|mask| mask.as_str())
 }
 
-/// Where the masks in a text are.
+/// Returns where the masks in a text are.
 pub fn mask_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     MASK.find_iter(text).map(|mask| mask.range())
 }
 
-/// Masks bytes that come in pieces, any of which may end in the middle of a secret.
-#[derive(Default)]
-pub struct MaskingStream {
-    masks: Masks,
-    /// These bytes are the start of a secret, if the rest of it follows.
-    held_back: Vec<u8>,
-}
-
-impl MaskingStream {
-    pub fn new(masks: Masks) -> Self {
-        Self {
-            masks,
-            held_back: Vec::new(),
-        }
-    }
-
-    /// Gives the bytes that can be shown by now.
-    pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
-        let mut pending = std::mem::take(&mut self.held_back);
-        pending.extend(bytes);
-        let undecided = self.start_of_unfinished_secret(&pending);
-        self.mask_up_to(pending, undecided)
-    }
-
-    /// Gives the rest, once no more will come.
-    pub fn finish(&mut self) -> Vec<u8> {
-        let pending = std::mem::take(&mut self.held_back);
-        let end = pending.len();
-        self.mask_up_to(pending, end)
-    }
-
-    fn start_of_unfinished_secret(&self, bytes: &[u8]) -> usize {
-        let start = |secret: &Secret| {
-            let value = secret.value.as_bytes();
-            (bytes.len().saturating_sub(value.len() - 1)..bytes.len())
-                .find(|start| value.starts_with(&bytes[*start..]))
-        };
-        self.masks
-            .secrets()
-            .iter()
-            .filter_map(start)
-            .min()
-            .unwrap_or(bytes.len())
-    }
-
-    fn mask_up_to(&mut self, bytes: Vec<u8>, end: usize) -> Vec<u8> {
-        let Some(known) = &self.masks.0 else {
-            return bytes;
-        };
-        let mut shown = Vec::new();
-        let mut copied = 0;
-        for found in known
-            .searcher
-            .find_iter(&bytes)
-            .take_while(|found| found.start() < end)
-        {
-            shown.extend(&bytes[copied..found.start()]);
-            shown.extend(known.secrets[found.pattern()].mask.bytes());
-            copied = found.end();
-        }
-        let end = end.max(copied);
-        shown.extend(&bytes[copied..end]);
-        self.held_back = bytes[end..].to_vec();
-        shown
-    }
-}
-
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
-    fn masks() -> Masks {
+    pub fn example_masks() -> Masks {
         let secrets = [
-            ("A", "0123456789abcdef"),
-            ("A", "fedcba9876543210"),
-            ("LONG", "0123456789abcdef-more"),
-            ("B", "short"),
+            Secret::new("A", "0123456789abcdef"),
+            Secret::new("A", "fedcba9876543210"),
+            Secret::new("LONG", "0123456789abcdef-more"),
+            Secret::new("B", "short"),
         ];
-        Masks::new(
-            secrets
-                .into_iter()
-                .filter_map(|(name, value)| Secret::new(name, value)),
-        )
-    }
-
-    #[test]
-    fn a_secret_is_masked_wherever_the_pieces_are_cut() {
-        let text = "a 0123456789abcdef, 0123456789abcdef-more 短 fedcba9876543210 short 01234";
-        let masked = "a [masked-secret:A], [masked-secret:LONG] 短 [masked-secret:A-2] short 01234";
-        assert_eq!(masks().apply(text), masked);
-        for size in 1..text.len() {
-            let mut stream = MaskingStream::new(masks());
-            let mut shown: Vec<u8> = text
-                .as_bytes()
-                .chunks(size)
-                .flat_map(|piece| stream.push(piece))
-                .collect();
-            shown.extend(stream.finish());
-            assert_eq!(
-                String::from_utf8(shown).unwrap(),
-                masked,
-                "in pieces of {size}"
-            );
-        }
+        Masks::new(secrets.into_iter().flatten())
     }
 
     #[test]
     fn a_mask_becomes_its_secret_only_in_the_file_that_holds_it() {
+        let masks = example_masks();
         let old = "A=0123456789abcdef\n";
+
         assert_eq!(
-            masks().unmask("A=[masked-secret:A]\nB=1\n", old).unwrap(),
+            masks.unmask("A=[masked-secret:A]\nB=1\n", old).unwrap(),
             "A=0123456789abcdef\nB=1\n"
         );
         assert_eq!(
-            masks().unmask("A=[masked-secret:A-2]", old),
-            Err("[masked-secret:A-2]".to_owned())
+            masks.unmask("A=[masked-secret:A-2]", old).unwrap_err().0,
+            "[masked-secret:A-2]"
         );
         assert_eq!(
-            masks().unmask("[masked-secret:GONE]", ""),
-            Err("[masked-secret:GONE]".to_owned())
+            masks.unmask("[masked-secret:GONE]", "").unwrap_err().0,
+            "[masked-secret:GONE]"
         );
-        assert!(
-            masks()
-                .unmask("See [masked-secret:X].", "It reads [masked-secret:X].")
-                .is_ok()
-        );
+    }
+
+    #[test]
+    fn a_mask_that_a_file_already_has_may_stay_in_it() {
+        let unmasked =
+            example_masks().unmask("See [masked-secret:X].", "It reads [masked-secret:X].");
+        assert_eq!(unmasked.unwrap(), "See [masked-secret:X].");
     }
 }

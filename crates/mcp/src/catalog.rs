@@ -5,58 +5,70 @@ use std::sync::OnceLock;
 
 use protocol::{ToolDefinition, ToolKind, shorten};
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 
 use crate::search::Index;
+use crate::short_hash;
 
-const NAME_BYTES: usize = 64;
-const DESCRIPTION_CHARS: usize = 4000;
+const MAX_NAME_BYTES: usize = 64;
+const HASH_BYTES: usize = 4;
+
+/// What is left of a name that ends in an underscore and a hash in hexadecimal.
+const MAX_STEM_BYTES: usize = MAX_NAME_BYTES - 1 - 2 * HASH_BYTES;
+
+const MAX_DESCRIPTION_CHARS: usize = 4000;
 
 /// A tool as its server lists it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Listed {
+pub struct ListedTool {
     pub server: String,
     pub name: String,
     pub description: String,
+    /// The JSON schema of its arguments.
     pub schema: Map<String, Value>,
 }
 
+/// The tools of all servers.
 #[derive(Default)]
 pub struct Catalog {
-    listed: Vec<Listed>,
-    /// In the same order.
+    listed: Vec<ListedTool>,
+    /// The tools as a model is given them, in the same order.
     definitions: Vec<ToolDefinition>,
-    places: HashMap<String, usize>,
-    /// Built by the first search.
+    /// The position of each tool in both lists, by the name that the model knows.
+    positions: HashMap<String, usize>,
+    /// The first search builds this.
     index: OnceLock<Index>,
 }
 
 impl Catalog {
-    pub fn new(tools: impl IntoIterator<Item = Listed>) -> Self {
+    /// Makes a catalog. If a server lists a name twice, the first tool counts.
+    pub fn new(tools: impl IntoIterator<Item = ListedTool>) -> Self {
         let mut catalog = Self::default();
         for tool in tools {
-            let definition = tool.define();
-            if !catalog.places.contains_key(&definition.name) {
-                catalog
-                    .places
-                    .insert(definition.name.clone(), catalog.listed.len());
-                catalog.listed.push(tool);
-                catalog.definitions.push(definition);
+            let definition = tool.definition();
+            if catalog.positions.contains_key(&definition.name) {
+                continue;
             }
+            catalog
+                .positions
+                .insert(definition.name.clone(), catalog.listed.len());
+            catalog.listed.push(tool);
+            catalog.definitions.push(definition);
         }
         catalog
     }
 
+    /// Returns the tools as a model is given them.
     pub fn definitions(&self) -> &[ToolDefinition] {
         &self.definitions
     }
 
-    /// By the name that the model knows.
-    pub fn find(&self, name: &str) -> Option<&Listed> {
-        self.places.get(name).map(|place| &self.listed[*place])
+    /// Finds a tool by the name that the model knows.
+    pub fn find(&self, name: &str) -> Option<&ListedTool> {
+        self.listed.get(*self.positions.get(name)?)
     }
 
-    pub fn of<'a>(&'a self, server: &'a str) -> impl Iterator<Item = &'a ToolDefinition> {
+    /// Returns the tools of one server.
+    pub fn tools_of<'a>(&'a self, server: &'a str) -> impl Iterator<Item = &'a ToolDefinition> {
         self.listed
             .iter()
             .zip(&self.definitions)
@@ -64,74 +76,72 @@ impl Catalog {
             .map(|(_, definition)| definition)
     }
 
-    /// The best first.
+    /// Returns up to `count` tools that match, with the best first. An exact name beats all others.
     pub fn search(&self, query: &str, count: usize) -> Vec<&ToolDefinition> {
-        let mut places = self
-            .index
-            .get_or_init(|| Index::new(&self.listed))
-            .search(query, count);
-        if let Some(exact) = self.places.get(query.trim()) {
-            places.retain(|place| place != exact);
-            places.insert(0, *exact);
+        let index = self.index.get_or_init(|| Index::new(&self.listed));
+        let mut positions = index.search(query, count);
+
+        if let Some(exact) = self.positions.get(query.trim()) {
+            positions.retain(|position| position != exact);
+            positions.insert(0, *exact);
+            positions.truncate(count);
         }
-        places
+        positions
             .into_iter()
-            .take(count)
-            .map(|place| &self.definitions[place])
+            .map(|position| &self.definitions[position])
             .collect()
     }
 }
 
-impl Listed {
-    fn define(&self) -> ToolDefinition {
-        // Some providers insist on both.
+impl ListedTool {
+    fn definition(&self) -> ToolDefinition {
+        // Some providers insist on both a type and properties.
         let mut schema = self.schema.clone();
         schema.insert("type".to_owned(), "object".into());
         schema.entry("properties").or_insert(Map::new().into());
         schema.remove("$schema");
-        let description = shorten(&self.description, DESCRIPTION_CHARS);
+
         ToolDefinition {
             name: wire_name(&self.server, &self.name),
             kind: ToolKind::Mcp.into(),
-            description,
+            description: shorten(&self.description, MAX_DESCRIPTION_CHARS),
             schema: Value::from(schema).to_string(),
             ..ToolDefinition::default()
         }
     }
 }
 
-/// A name that had to change, or that two pairs could share, ends in a hash of the real pair. So it depends on no other
-/// tool, and what the user has allowed never passes to another one.
+/// Returns the name that a model knows a tool by.
+///
+/// A name that had to change, or that two pairs could share, ends in a hash of the real pair. So it
+/// depends on no other tool, and what the user has allowed never passes to another one.
 fn wire_name(server: &str, tool: &str) -> String {
     let plain = format!("mcp__{server}__{tool}");
-    let legal = with_legal_signs(&plain);
-    if legal == plain
-        && plain.len() <= NAME_BYTES
-        && !server.contains("__")
-        && !server.ends_with('_')
-    {
+    let mut legal = with_legal_characters(&plain);
+    let is_ambiguous = server.contains("__") || server.ends_with('_');
+    if legal == plain && plain.len() <= MAX_NAME_BYTES && !is_ambiguous {
         return plain;
     }
-    let hash: String = Sha256::digest(format!("{server}\0{tool}"))[..4]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    format!("{}_{hash}", &legal[..legal.len().min(NAME_BYTES - 9)])
+
+    legal.truncate(MAX_STEM_BYTES);
+    let hash = short_hash(&format!("{server}\0{tool}"), HASH_BYTES);
+    format!("{legal}_{hash}")
 }
 
-/// What the names of a server's tools start with.
+/// Returns what the names of a server's tools start with.
 pub fn name_prefix(server: &str) -> String {
-    with_legal_signs(&format!("mcp__{server}__"))
-        .chars()
-        .take(NAME_BYTES - 9)
-        .collect()
+    let mut prefix = with_legal_characters(&format!("mcp__{server}__"));
+    prefix.truncate(MAX_STEM_BYTES);
+    prefix
 }
 
-fn with_legal_signs(name: &str) -> String {
-    name.replace(
-        |c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_',
-        "_",
-    )
+/// Replaces each character that a provider may refuse, so that the result is all ASCII.
+fn with_legal_characters(name: &str) -> String {
+    name.replace(|letter| !is_legal(letter), "_")
+}
+
+fn is_legal(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '-' || letter == '_'
 }
 
 #[cfg(test)]
@@ -142,7 +152,8 @@ mod tests {
 
     #[test]
     fn illegal_and_clashing_names_become_legal_and_distinct() {
-        let (long, longer) = ("x".repeat(70), "x".repeat(71));
+        let long = "x".repeat(70);
+        let longer = "x".repeat(71);
         let pairs = [
             ("a", "b__c"),
             ("a__b", "c"),
@@ -160,12 +171,17 @@ mod tests {
             .iter()
             .map(|(server, tool)| wire_name(server, tool))
             .collect();
-        assert!(names.len() == pairs.len() && names.contains("mcp__a__b_c"));
-        assert!(names.iter().all(|name| {
-            name.len() <= 64
-                && name
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-        }));
+
+        assert_eq!(names.len(), pairs.len());
+        assert!(names.contains("mcp__a__b_c"));
+        for name in names {
+            assert!(name.len() <= 64, "{name}");
+            for byte in name.bytes() {
+                assert!(
+                    byte.is_ascii_alphanumeric() || b"_-".contains(&byte),
+                    "{name}"
+                );
+            }
+        }
     }
 }

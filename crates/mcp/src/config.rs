@@ -1,51 +1,69 @@
-//! The common `{"mcpServers": {…}}` file.
+//! Reads the `{"mcpServers": {…}}` file, which many programs have in common.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use i18n::Message;
+use reqwest::Url;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
-const NAME_CHARS: usize = 64;
-const USUAL_TIMEOUT: u64 = 120;
+use crate::definition::{Definition, OAuth, Transport};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Definition {
-    pub transport: Transport,
-    /// Of one call.
-    pub timeout_seconds: u64,
-}
+const MAX_NAME_CHARS: usize = 64;
+const DEFAULT_TIMEOUT_SECONDS: u64 = 120;
+const MAX_TIMEOUT_SECONDS: u64 = 86_400;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Transport {
-    Stdio {
-        command: Vec<String>,
-        variables: Vec<(String, String)>,
-        folder: PathBuf,
-    },
-    Http {
-        url: String,
-        headers: Vec<(String, String)>,
-        oauth: OAuth,
-    },
-}
-
-/// Only for an authorization server that does not register clients by itself.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
-#[serde(default, rename_all = "camelCase")]
-pub struct OAuth {
-    pub client_id: Option<String>,
-    pub client_secret: Option<String>,
-    pub client_metadata_url: Option<String>,
-    pub scopes: Vec<String>,
-    /// Sign in as the client itself, with no user.
-    pub client_credentials: bool,
-}
-
+/// What a file defines.
 #[derive(Debug, Default)]
-pub struct Parsed {
+pub struct ParsedConfig {
     pub servers: BTreeMap<String, Definition>,
+    /// A sentence for each key that was ignored and each server that was skipped.
     pub warnings: Vec<String>,
+}
+
+/// A mistake in a file.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{cause}.")]
+    Json { cause: serde_json::Error },
+    #[error("{cause}, at the key `{key}`.")]
+    JsonAtKey {
+        cause: serde_json::Error,
+        key: String,
+    },
+    #[error("The server `{name}`, at line {line}: {problem}.")]
+    Entry {
+        name: String,
+        line: usize,
+        problem: EntryProblem,
+    },
+}
+
+/// Why one server's entry cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum EntryProblem {
+    #[error("its name must have 1 to {MAX_NAME_CHARS} printable characters")]
+    BadName,
+    #[error("its `url` must start with https:// or http://")]
+    BadUrl,
+    #[error("it needs either a `command` or a `url`")]
+    NoSingleTransport,
+    #[error("it is skipped, since the old SSE transport is not supported; use its /mcp URL")]
+    SseTransport,
+    #[error("it is skipped, since the variable {0} is not set")]
+    UnsetVariable(String),
+}
+
+impl From<&ConfigError> for Message {
+    fn from(error: &ConfigError) -> Self {
+        Self::Text(error.to_string())
+    }
+}
+
+impl From<ConfigError> for Message {
+    fn from(error: ConfigError) -> Self {
+        Self::from(&error)
+    }
 }
 
 #[derive(Deserialize)]
@@ -54,283 +72,262 @@ struct File {
     servers: BTreeMap<String, Entry>,
 }
 
+/// One server, as the file has it.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
     r#type: Option<String>,
     command: Option<String>,
-    args: Vec<Text>,
-    env: BTreeMap<String, Text>,
+    args: Vec<Scalar>,
+    env: BTreeMap<String, Scalar>,
     cwd: Option<PathBuf>,
     #[serde(alias = "serverUrl", alias = "httpUrl")]
     url: Option<String>,
-    headers: BTreeMap<String, Text>,
+    headers: BTreeMap<String, Scalar>,
     oauth: OAuth,
     disabled: bool,
     timeout_seconds: Option<u64>,
 }
 
-/// People write ports and switches without quotes.
+/// A value that is used as text. People write ports and switches without quotes.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a string")]
-enum Text {
-    Words(String),
+enum Scalar {
+    Text(String),
     Number(serde_json::Number),
-    Switch(bool),
+    Boolean(bool),
 }
 
-/// Relative paths start from `folder`. `variable` gives the value of a `${NAME}`.
+/// Reads a file's text. Relative paths start from `folder`, and `variable` gives the value of a
+/// `${NAME}`.
 pub fn parse(
     text: &str,
     folder: &Path,
     variable: &dyn Fn(&str) -> Option<String>,
-) -> Result<Parsed, String> {
-    let (text, mut parsed) = (text.trim_start_matches('\u{feff}'), Parsed::default());
-    let mut json = serde_json::Deserializer::from_str(text);
-    let unknown = |key: serde_ignored::Path<'_>| {
-        parsed
-            .warnings
-            .push(format!("The key `{key}` is unknown, and ignored."))
-    };
-    let file: File = serde_ignored::deserialize(&mut json, unknown)
-        .and_then(|file| json.end().map(|()| file))
-        .map_err(|error| {
-            let line = text
-                .lines()
-                .nth(error.line().saturating_sub(1))
-                .unwrap_or_default();
-            let key = line[..line.floor_char_boundary(error.column())]
-                .rsplit_once("\":")
-                .and_then(|(before, _)| before.rsplit('"').next());
-            key.map_or_else(
-                || format!("{error}."),
-                |key| format!("{error}, at the key `{key}`."),
-            )
-        })?;
-    for (name, entry) in file
-        .servers
-        .into_iter()
-        .filter(|(_, entry)| !entry.disabled)
-    {
-        let line = text
-            .lines()
-            .position(|line| line.contains(&format!("\"{name}\"")))
-            .unwrap_or(0)
-            + 1;
-        let mistake = |cause: String| format!("The server `{name}`, at line {line}: {cause}.");
-        if !(1..=NAME_CHARS).contains(&name.chars().count()) || name.contains(char::is_control) {
-            return Err(mistake(format!(
-                "its name must have 1 to {NAME_CHARS} printable characters"
-            )));
-        }
-        // The file is often shared with other programs, so a server that cannot be used here does not stop the rest.
-        if entry
-            .r#type
-            .as_ref()
-            .is_some_and(|kind| kind.eq_ignore_ascii_case("sse"))
-        {
-            parsed.warnings.push(mistake(
-                "it is skipped, since the old SSE transport is not supported; use its /mcp URL"
-                    .into(),
-            ));
+) -> Result<ParsedConfig, ConfigError> {
+    let text = text.trim_start_matches('\u{feff}');
+    let mut parsed = ParsedConfig::default();
+    let file = parse_json(text, &mut parsed.warnings).map_err(|cause| json_error(text, cause))?;
+
+    for (name, entry) in file.servers {
+        if entry.disabled {
             continue;
         }
-        let mut unset = Vec::new();
-        let definition = entry
-            .define(folder, &mut |text| expand(text, variable, &mut unset))
-            .map_err(mistake)?;
-        match unset.first() {
-            Some(variable) => parsed.warnings.push(mistake(format!(
-                "it is skipped, since the variable {variable} is not set"
-            ))),
-            None => drop(parsed.servers.insert(name, definition)),
+        let problem = match entry.define(&name, folder, variable) {
+            Ok(definition) => {
+                parsed.servers.insert(name, definition);
+                continue;
+            }
+            Err(problem) => problem,
+        };
+
+        // The file is often shared with other programs, so a server that cannot be used here does
+        // not stop the rest.
+        let is_skipped = matches!(
+            problem,
+            EntryProblem::SseTransport | EntryProblem::UnsetVariable(_)
+        );
+        let line = line_of_key(text, &name);
+        let error = ConfigError::Entry {
+            name,
+            line,
+            problem,
+        };
+        if !is_skipped {
+            return Err(error);
         }
+        parsed.warnings.push(error.to_string());
     }
     Ok(parsed)
+}
+
+fn parse_json(text: &str, warnings: &mut Vec<String>) -> serde_json::Result<File> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    let file = serde_ignored::deserialize(&mut json, |key| {
+        warnings.push(format!("The key `{key}` is unknown, and ignored."));
+    })?;
+    json.end()?;
+    Ok(file)
+}
+
+/// Adds the last key before the mistake, if its line has one.
+fn json_error(text: &str, cause: serde_json::Error) -> ConfigError {
+    let line = text
+        .lines()
+        .nth(cause.line().saturating_sub(1))
+        .unwrap_or_default();
+    let before_mistake = &line[..line.floor_char_boundary(cause.column())];
+
+    if let Some((through_key, _)) = before_mistake.rsplit_once("\":")
+        && let Some(key) = through_key.rsplit('"').next()
+    {
+        return ConfigError::JsonAtKey {
+            cause,
+            key: key.to_owned(),
+        };
+    }
+    ConfigError::Json { cause }
+}
+
+/// Returns the number of the first line that has the key, or 1 if none has it.
+fn line_of_key(text: &str, key: &str) -> usize {
+    let quoted = format!("\"{key}\"");
+    text.lines()
+        .position(|line| line.contains(&quoted))
+        .unwrap_or(0)
+        + 1
 }
 
 impl Entry {
     fn define(
         self,
+        name: &str,
         folder: &Path,
-        expand: &mut dyn FnMut(&str) -> String,
-    ) -> Result<Definition, String> {
-        let mut text = |text: Text| match text {
-            Text::Words(words) => expand(&words),
-            Text::Number(number) => number.to_string(),
-            Text::Switch(switch) => switch.to_string(),
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Definition, EntryProblem> {
+        if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || name.contains(char::is_control)
+        {
+            return Err(EntryProblem::BadName);
+        }
+        if self
+            .r#type
+            .as_ref()
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("sse"))
+        {
+            return Err(EntryProblem::SseTransport);
+        }
+
+        let timeout_seconds = self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        let mut expander = Expander {
+            variable,
+            first_unset: None,
         };
-        let transport = match (self.command, self.url) {
-            (Some(program), None) => Transport::Stdio {
-                command: [Text::Words(program.trim().to_owned())]
-                    .into_iter()
-                    .chain(self.args)
-                    .map(&mut text)
-                    .collect(),
-                variables: self
-                    .env
-                    .into_iter()
-                    .map(|(name, value)| (name, text(value)))
-                    .collect(),
-                folder: folder.join(self.cwd.unwrap_or_default()),
-            },
-            (None, Some(url))
-                if url.contains("${")
-                    || reqwest::Url::parse(&url)
-                        .is_ok_and(|url| matches!(url.scheme(), "http" | "https")) =>
-            {
-                Transport::Http {
-                    url: text(Text::Words(url.trim().to_owned())),
-                    headers: self
-                        .headers
-                        .into_iter()
-                        .map(|(name, value)| (name, text(value)))
-                        .collect(),
-                    oauth: OAuth {
-                        client_secret: self
-                            .oauth
-                            .client_secret
-                            .map(|secret| text(Text::Words(secret))),
-                        ..self.oauth
-                    },
-                }
-            }
-            (None, Some(_)) => {
-                return Err("its `url` must start with https:// or http://".to_owned());
-            }
-            _ => return Err("it needs either a `command` or a `url`".to_owned()),
-        };
+        let transport = self.into_transport(folder, &mut expander)?;
+        if let Some(name) = expander.first_unset {
+            return Err(EntryProblem::UnsetVariable(name));
+        }
+
         Ok(Definition {
             transport,
-            timeout_seconds: self
-                .timeout_seconds
-                .unwrap_or(USUAL_TIMEOUT)
-                .clamp(1, 86_400),
+            timeout_seconds: timeout_seconds.clamp(1, MAX_TIMEOUT_SECONDS),
         })
     }
-}
 
-/// Fills in `${NAME}` and `${NAME:-default}`.
-fn expand(
-    text: &str,
-    variable: &dyn Fn(&str) -> Option<String>,
-    unset: &mut Vec<String>,
-) -> String {
-    let Some((before, (inside, after))) = text
-        .split_once("${")
-        .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-    else {
-        return text.to_owned();
-    };
-    let (name, default) = inside
-        .split_once(":-")
-        .map_or((inside, None), |(name, default)| {
-            (name, Some(default.to_owned()))
-        });
-    let value = variable(name.trim_start_matches("env:")).or(default);
-    unset.extend(value.is_none().then(|| name.to_owned()));
-    format!(
-        "{before}{}{}",
-        value.unwrap_or_default(),
-        expand(after, variable, unset)
-    )
-}
-
-/// Of a variable or a flag.
-pub fn names_a_secret(name: &str) -> bool {
-    let name = name.to_uppercase();
-    ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"]
-        .iter()
-        .any(|sign| name.contains(sign))
-        || name.split(['_', '-']).any(|word| word == "PAT")
-}
-
-impl Definition {
-    /// A hash of what it runs or connects to. Its time-out is no part of that, and neither are its tokens, which are renewed.
-    pub fn fingerprint(&self) -> String {
-        let parts: Vec<String> = match &self.transport {
-            Transport::Stdio {
-                command,
-                variables,
-                folder,
-            } => {
-                let settings = variables
-                    .iter()
-                    .filter(|(name, value)| !masks::is_credential(name, value));
-                let settings = settings.map(|(name, value)| format!("{name}={value}"));
-                command
-                    .iter()
-                    .cloned()
-                    .chain([folder.to_string_lossy().into_owned()])
-                    .chain(settings)
-                    .collect()
+    fn into_transport(
+        self,
+        folder: &Path,
+        expander: &mut Expander<'_>,
+    ) -> Result<Transport, EntryProblem> {
+        match (self.command, self.url) {
+            (Some(program), None) => {
+                let mut command = vec![expander.expand(program.trim())];
+                for argument in self.args {
+                    command.push(expander.expand_scalar(argument));
+                }
+                Ok(Transport::Stdio {
+                    command,
+                    variables: expander.expand_values(self.env),
+                    folder: folder.join(self.cwd.unwrap_or_default()),
+                })
             }
-            Transport::Http { url, .. } => vec![url.clone()],
-        };
-        Sha256::digest(parts.join("\0"))[..8]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
+            (None, Some(url)) if may_be_web_url(&url) => {
+                let url = expander.expand(url.trim());
+                let headers = expander.expand_values(self.headers);
+                let mut oauth = self.oauth;
+                oauth.client_secret = oauth.client_secret.map(|secret| expander.expand(&secret));
+                Ok(Transport::Http {
+                    url,
+                    headers,
+                    oauth,
+                })
+            }
+            (None, Some(_)) => Err(EntryProblem::BadUrl),
+            _ => Err(EntryProblem::NoSingleTransport),
+        }
+    }
+}
+
+/// Says whether a URL is HTTP or HTTPS, or has a variable that may make it so.
+fn may_be_web_url(url: &str) -> bool {
+    url.contains("${") || Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// Fills in `${NAME}` and `${NAME:-default}` in one entry's values.
+struct Expander<'a> {
+    variable: &'a dyn Fn(&str) -> Option<String>,
+    /// The first variable that had neither a value nor a default.
+    first_unset: Option<String>,
+}
+
+impl Expander<'_> {
+    fn expand(&mut self, text: &str) -> String {
+        let mut expanded = String::new();
+        let mut rest = text;
+        while let Some((before, opened)) = rest.split_once("${")
+            && let Some((reference, after)) = opened.split_once('}')
+        {
+            expanded += before;
+            expanded += &self.value_of(reference);
+            rest = after;
+        }
+        expanded + rest
+    }
+
+    fn expand_scalar(&mut self, scalar: Scalar) -> String {
+        match scalar {
+            Scalar::Text(text) => self.expand(&text),
+            Scalar::Number(number) => number.to_string(),
+            Scalar::Boolean(boolean) => boolean.to_string(),
+        }
+    }
+
+    fn expand_values(&mut self, map: BTreeMap<String, Scalar>) -> Vec<(String, String)> {
+        map.into_iter()
+            .map(|(name, value)| (name, self.expand_scalar(value)))
             .collect()
     }
 
-    /// Values that must not be shown.
-    pub(crate) fn secrets(&self) -> Vec<String> {
-        let values: Vec<&str> = match &self.transport {
-            Transport::Stdio {
-                command, variables, ..
-            } => {
-                let apart = command
-                    .iter()
-                    .zip(command.iter().skip(1))
-                    .map(|(flag, value)| (flag.as_str(), value.as_str()));
-                let flags = apart.chain(command.iter().filter_map(|word| word.split_once('=')));
-                let given = flags.filter(|(flag, _)| {
-                    flag.starts_with('-') && !flag.contains('=') && names_a_secret(flag)
-                });
-                given
-                    .map(|(_, value)| value)
-                    .chain(variables.iter().map(|(_, value)| value.as_str()))
-                    .collect()
-            }
-            Transport::Http {
-                url,
-                headers,
-                oauth,
-            } => {
-                let tokens = headers
-                    .iter()
-                    .filter_map(|(_, value)| value.rsplit(' ').next());
-                tokens
-                    .chain([url.as_str()])
-                    .chain(oauth.client_secret.as_deref())
-                    .collect()
-            }
+    /// Returns the value of what is between the braces. Some programs write `env:` before the name.
+    fn value_of(&mut self, reference: &str) -> String {
+        let (name, default) = match reference.split_once(":-") {
+            Some((name, default)) => (name, Some(default)),
+            None => (reference, None),
         };
-        values
-            .into_iter()
-            .filter(|value| value.len() >= 8)
-            .map(str::to_owned)
-            .collect()
+        if let Some(value) = (self.variable)(name.trim_start_matches("env:")) {
+            return value;
+        }
+        if default.is_none() && self.first_unset.is_none() {
+            self.first_unset = Some(name.to_owned());
+        }
+        default.unwrap_or_default().to_owned()
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
-    fn read(text: &str) -> Result<Parsed, String> {
-        parse(text, Path::new("/config"), &|name| {
-            (name == "KEY").then(|| "k".to_owned())
+    fn read(text: &str) -> Result<ParsedConfig, ConfigError> {
+        parse(text, Path::new("/config"), &|name| match name {
+            "KEY" => Some("k".to_owned()),
+            _ => None,
         })
     }
 
     #[test]
     fn secrets_in_arguments_are_known() {
-        let args = r#"["--api-key", "first-secret", "--github_pat=second-secret", "--path", "/srv/notes"]"#;
-        let parsed = read(&format!(
-            r#"{{"mcpServers": {{"a": {{"command": "x", "args": {args}}}}}}}"#
-        ))
-        .unwrap();
+        let args = [
+            "--api-key",
+            "first-secret",
+            "--github_pat=second-secret",
+            "--path",
+            "/srv/notes",
+        ];
+        let file = json!({"mcpServers": {"a": {"command": "x", "args": args}}});
+
+        let parsed = read(&file.to_string()).unwrap();
         assert_eq!(
             parsed.servers["a"].secrets(),
             ["first-secret", "second-secret"]
@@ -339,29 +336,27 @@ mod tests {
 
     #[test]
     fn a_file_works_as_people_save_it() {
-        let text = "\u{feff}{\"mcpServers\": {\r\n\"a\": {\"command\": \"run\", \"args\": [80, \"${KEY}-${NO:-d}\"], \"autoApprove\": []},\r\n\r\n\
-            \"b\": {\"url\": \"${NO}\"}, \"c\": {\"disabled\": true}, \"d\": {\"type\": \"SSE\"}}}\r\n";
-        let Parsed { servers, warnings } = read(text).unwrap();
-        let transport = Transport::Stdio {
-            command: vec!["run".into(), "80".into(), "k-d".into()],
-            variables: vec![],
-            folder: "/config".into(),
+        let lines = [
+            "\u{feff}{\"mcpServers\": {",
+            r#""a": {"command": "run", "args": [80, "${KEY}-${NO:-d}"], "autoApprove": []},"#,
+            "",
+            r#""b": {"url": "${NO}"}, "c": {"disabled": true}, "d": {"type": "SSE"}}}"#,
+            "",
+        ];
+        let ParsedConfig { servers, warnings } = read(&lines.join("\r\n")).unwrap();
+
+        let expected = Definition {
+            transport: Transport::Stdio {
+                command: vec!["run".into(), "80".into(), "k-d".into()],
+                variables: vec![],
+                folder: "/config".into(),
+            },
+            timeout_seconds: 120,
         };
-        assert_eq!(
-            Vec::from_iter(servers),
-            [(
-                "a".to_owned(),
-                Definition {
-                    transport,
-                    timeout_seconds: 120
-                }
-            )]
-        );
-        assert!(
-            warnings[0].contains("mcpServers.a.autoApprove")
-                && warnings[1].contains("NO is not set")
-                && warnings[2].contains("SSE")
-        );
+        assert_eq!(Vec::from_iter(servers), [("a".to_owned(), expected)]);
+        assert!(warnings[0].contains("mcpServers.a.autoApprove"));
+        assert!(warnings[1].contains("NO is not set"));
+        assert!(warnings[2].contains("SSE"));
     }
 
     #[test]
@@ -372,8 +367,10 @@ mod tests {
             ("{}", "`command`"),
             ("{},", "trailing comma"),
         ] {
-            let error = read(&format!("{{\"mcpServers\": {{\n\"a\": {entry}}}}}")).unwrap_err();
-            assert!(error.contains("line 2") && error.contains(cause), "{error}");
+            let text = format!("{{\"mcpServers\": {{\n\"a\": {entry}}}}}");
+            let error = read(&text).unwrap_err().to_string();
+            assert!(error.contains("line 2"), "{error}");
+            assert!(error.contains(cause), "{error}");
         }
     }
 }

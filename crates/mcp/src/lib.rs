@@ -1,22 +1,48 @@
-//! MCP servers: keeping them connected, signing in to them, calling their tools, and searching those.
-//! It knows nothing of sessions or models. `docs/configuration.md` has the limits.
+//! MCP servers: keeping them connected, signing in to them, calling their tools, and searching
+//! those. It knows nothing of sessions or models. `docs/configuration.md` has the limits.
+//!
+//! The [`Hub`] holds all of a host's servers. Each has a [`Definition`], and a task that keeps it
+//! connected. Whenever one changes, the hub makes a new [`Catalog`] of all their tools.
 //!
 //! This crate is internal, and its interface may change in any release.
 
+mod call;
 mod catalog;
 mod config;
 mod connect;
+mod definition;
+mod error;
 mod hub;
 mod log;
 mod oauth;
 mod output;
 mod search;
 mod server;
-mod tools;
 
-pub use catalog::{Catalog, Listed, name_prefix};
-pub use config::{Definition, OAuth, Parsed, Transport, names_a_secret, parse};
+pub use call::CallError;
+pub use catalog::{Catalog, ListedTool, name_prefix};
+pub use config::{ConfigError, EntryProblem, ParsedConfig, parse};
+pub use definition::{Definition, OAuth, Transport, names_a_secret};
+pub use error::HubError;
 pub use hub::{Hub, Origin, Variables};
-pub use oauth::Vault;
+pub use oauth::TokenStore;
 pub use output::Output;
-pub use tools::{ManagerRequest, SearchRequest, definitions, subject};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use sha2::{Digest, Sha256};
+
+/// Locks a mutex, even if a thread panicked while it held it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Returns the first `bytes` bytes of the text's SHA-256 hash, in hexadecimal.
+fn short_hash(text: &str, bytes: usize) -> String {
+    let digest = Sha256::digest(text);
+    digest
+        .iter()
+        .take(bytes)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}

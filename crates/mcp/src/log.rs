@@ -1,14 +1,20 @@
 //! A server's last lines, in bounded memory and with its secrets masked.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use protocol::shorten;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-const LINES: usize = 200;
-const LINE_CHARS: usize = 500;
+use crate::lock;
 
+const MAX_LINES: usize = 200;
+const MAX_LINE_CHARS: usize = 500;
+
+/// A line that is longer than this is read in pieces.
+const MAX_READ_BYTES: u64 = 64 << 10;
+
+/// One server's log. Its clones share their lines.
 #[derive(Clone)]
 pub(crate) struct Log {
     lines: Arc<Mutex<VecDeque<String>>>,
@@ -23,49 +29,47 @@ impl Log {
         }
     }
 
+    /// Hides the server's secrets in the text, and then shortens it to the length of a line.
     pub fn mask(&self, text: &str) -> String {
-        shorten(
-            &self.secrets.iter().fold(text.to_owned(), |text, secret| {
-                text.replace(secret, "[hidden]")
-            }),
-            LINE_CHARS,
-        )
+        let mut masked = text.to_owned();
+        for secret in self.secrets.iter() {
+            masked = masked.replace(secret, "[hidden]");
+        }
+        shorten(&masked, MAX_LINE_CHARS)
     }
 
     pub fn add(&self, line: &str) {
-        let (line, mut lines) = (
-            self.mask(line.trim_end()),
-            self.lines.lock().unwrap_or_else(PoisonError::into_inner),
-        );
-        if lines.len() == LINES {
+        let line = self.mask(line.trim_end());
+        let mut lines = lock(&self.lines);
+        if lines.len() == MAX_LINES {
             lines.pop_front();
         }
         lines.push_back(line);
     }
 
     pub fn text(&self) -> String {
-        self.lines
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .make_contiguous()
-            .join("\n")
+        lock(&self.lines).make_contiguous().join("\n")
     }
 
-    /// A server whose errors are not read would block. Gives the last line.
+    /// Logs a server's errors until they end, and returns the last line, which is not masked. A
+    /// server whose errors are not read would block.
     pub async fn drain(self, errors: impl AsyncRead + Unpin) -> String {
-        let (mut errors, mut line, mut last) = (BufReader::new(errors), Vec::new(), String::new());
-        while let Ok(1..) = (&mut errors)
-            .take(64 << 10)
-            .read_until(b'\n', &mut line)
+        let mut reader = BufReader::new(errors);
+        let mut bytes = Vec::new();
+        let mut last_line = String::new();
+
+        while let Ok(1..) = (&mut reader)
+            .take(MAX_READ_BYTES)
+            .read_until(b'\n', &mut bytes)
             .await
         {
-            let text = String::from_utf8_lossy(&line).trim_end().to_owned();
-            if !text.is_empty() {
-                self.add(&text);
-                last = text;
+            let line = String::from_utf8_lossy(&bytes).trim_end().to_owned();
+            if !line.is_empty() {
+                self.add(&line);
+                last_line = line;
             }
-            line.clear();
+            bytes.clear();
         }
-        last
+        last_line
     }
 }

@@ -1,279 +1,273 @@
-//! One server: kept connected in the background, and started again when it dies.
+//! One server, which is kept connected in the background and started again when it dies.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use protocol::McpState;
-use rmcp::model::CallToolRequestParams;
+use i18n::Message;
+use protocol::{McpState, Translation};
 use rmcp::{Peer, RoleClient, ServiceError};
 use sandbox::Sandbox;
-use serde_json::{Map, Value};
+use serde_json::Map;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
-use wording::{phrase, say};
 
-use crate::catalog::Listed;
-use crate::config::{Definition, Transport};
-use crate::connect::{Connection, challenge, listen_for_changes};
+use crate::catalog::ListedTool;
+use crate::connect::{Connection, listen_for_changes};
+use crate::definition::{Definition, Transport};
+use crate::error::{ConnectionError, auth_challenge};
+use crate::hub::Variables;
 use crate::log::Log;
-use crate::oauth::{Account, Vault};
-use crate::output::Output;
+use crate::oauth::{Account, TokenStore};
 
-/// `npx` may have to download it first.
+/// How long a server may take to start. `npx` may have to download it first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const LIST_TIMEOUT: Duration = Duration::from_secs(60);
-/// How long a call waits for a server that is starting again.
-const RETURN_TIMEOUT: Duration = Duration::from_secs(30);
-const TOOLS: usize = 10_000;
-const SCHEMA_BYTES: usize = 100_000;
-/// The waits before each new start, in seconds. After the last, only a call or the user starts it.
-const RESTARTS: [u64; 5] = [0, 1, 5, 30, 120];
-/// A connection that lasted this long worked.
-const STABLE: Duration = Duration::from_secs(60);
-/// The list is read at most this often.
+
+/// The list of tools is read at most this often.
 const LIST_INTERVAL: Duration = Duration::from_millis(200);
+
+const MAX_TOOLS: usize = 10_000;
+const MAX_SCHEMA_BYTES: usize = 100_000;
+
+/// The seconds to wait before each new start. After the last, only a call or the user starts it.
+const RESTART_DELAYS: [u64; 5] = [0, 1, 5, 30, 120];
+
+/// A connection that lasted this long worked, so the delays begin again from the first.
+const STABLE_AFTER: Duration = Duration::from_secs(60);
 
 pub(crate) struct Server {
     pub name: String,
     pub definition: Definition,
     pub sandbox: Arc<Sandbox>,
-    pub variables: crate::Variables,
-    pub vault: Arc<dyn Vault>,
+    pub variables: Variables,
+    pub tokens: Arc<dyn TokenStore>,
     pub log: Log,
     pub status: watch::Sender<Status>,
     pub added_at: Instant,
-    /// Told of every change of the status.
+    /// This is called after every change of the status.
     pub on_change: Box<dyn Fn() + Send + Sync>,
-    pub restart: Notify,
+    pub restart_requested: Notify,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Status {
     pub state: McpState,
+    /// Why the server has failed, in English and with its secrets masked.
     pub error: String,
-    /// They stay while it is down, so that the model's list does not change.
-    pub tools: Vec<Listed>,
+    pub error_translation: Option<Translation>,
+    /// The tools stay while the server is down, so that the model's list does not change.
+    pub tools: Vec<ListedTool>,
+    /// The `WWW-Authenticate` header with which the server asked for a sign-in.
     pub challenge: String,
-    peer: Option<Peer<RoleClient>>,
+    /// The connection, while the server is ready.
+    pub peer: Option<Peer<RoleClient>>,
+}
+
+impl Status {
+    pub fn is_down(&self) -> bool {
+        self.state == McpState::Failed || self.peer.as_ref().is_some_and(Peer::is_transport_closed)
+    }
 }
 
 impl Server {
+    /// Keeps the server connected until this task is aborted.
     pub async fn supervise(self: Arc<Self>) {
-        let mut waits = RESTARTS.iter();
+        let mut delays = RESTART_DELAYS.iter();
         loop {
-            self.change(|status| (status.state, status.peer) = (McpState::Starting, None));
+            self.mark_starting();
             let started_at = Instant::now();
             let error = tokio::select! {
                 Err(error) = self.serve() => error,
-                () = self.restart.notified() => continue,
+                () = self.restart_requested.notified() => continue,
             };
-            if started_at.elapsed() > STABLE {
-                waits = RESTARTS.iter();
+            if started_at.elapsed() > STABLE_AFTER {
+                delays = RESTART_DELAYS.iter();
             }
-            self.fail(&error);
-            let wait = waits
-                .next()
-                .filter(|_| self.status.borrow().state == McpState::Failed);
+            self.record_failure(&error);
+
+            // A server that needs a sign-in would only ask for it again.
+            let delay = match delays.next() {
+                Some(seconds) if self.state() == McpState::Failed => {
+                    Some(Duration::from_secs(*seconds))
+                }
+                _ => None,
+            };
             tokio::select! {
-                () = sleep(Duration::from_secs(wait.copied().unwrap_or_default())), if wait.is_some() => {}
-                () = self.restart.notified() => waits = RESTARTS.iter(),
+                () = sleep(delay.unwrap_or_default()), if delay.is_some() => {}
+                () = self.restart_requested.notified() => delays = RESTART_DELAYS.iter(),
             }
         }
     }
 
-    pub fn start_again(&self) {
-        self.change(|status| (status.state, status.peer) = (McpState::Starting, None));
-        self.restart.notify_one();
+    /// Ends the connection, if there is one, and has a new one made in the background.
+    pub fn restart(&self) {
+        self.mark_starting();
+        self.restart_requested.notify_one();
     }
 
-    /// Waits until it has started or failed to.
-    pub async fn settled(&self, patience: Duration) -> Status {
+    pub fn state(&self) -> McpState {
+        self.status.borrow().state
+    }
+
+    /// Waits until the server has started or failed to, but no longer than `limit`.
+    pub async fn wait_for_start(&self, limit: Duration) -> Status {
+        let mut changes = self.status.subscribe();
         let _ = timeout(
-            patience,
-            self.status
-                .subscribe()
-                .wait_for(|status| status.state != McpState::Starting),
+            limit,
+            changes.wait_for(|status| status.state != McpState::Starting),
         )
         .await;
         self.status.borrow().clone()
     }
 
+    /// Returns the server's OAuth account. A server that is a program has none.
     pub fn account(&self) -> Option<Account> {
-        let Transport::Http { url, oauth, .. } = &self.definition.transport else {
-            return None;
-        };
-        Some(Account {
-            vault: self.vault.clone(),
-            url: url.clone(),
-            settings: oauth.clone(),
-        })
+        match &self.definition.transport {
+            Transport::Http { url, oauth, .. } => Some(Account::new(&self.tokens, url, oauth)),
+            Transport::Stdio { .. } => None,
+        }
     }
 
-    /// Dropping the future cancels the request. A call is never sent twice. An error is worded for the model.
-    pub async fn call(
-        &self,
-        tool: String,
-        arguments: Map<String, Value>,
-    ) -> Result<Output, String> {
-        let is_down = |status: &Status| {
-            status.state == McpState::Failed
-                || status.peer.as_ref().is_some_and(Peer::is_transport_closed)
+    /// Logs the error, and marks the server as failed or as waiting for a sign-in.
+    pub fn record_failure(&self, error: &ConnectionError) {
+        let message = Message::from(error);
+        let english = self.log.mask(&message.to_string());
+        let translation = Translation::of(&message.map_text(&|text| self.log.mask(text)));
+        self.log.add(&english);
+
+        // A client that signs in as itself gets a new token by connecting again.
+        let needs_no_user = self
+            .account()
+            .is_some_and(|account| account.settings.client_credentials);
+        let challenge = if needs_no_user {
+            None
+        } else {
+            auth_challenge(error)
         };
-        if is_down(&self.status.borrow()) {
-            self.start_again();
-        }
-        let (name, seconds, status) = (
-            &self.name,
-            self.definition.timeout_seconds,
-            self.settled(RETURN_TIMEOUT).await,
-        );
-        let sign_in = || {
-            format!(
-                "The server {name} needs the user to sign in, under Settings, MCP servers. Tell them."
-            )
-        };
-        let Some(peer) = status.peer else {
-            return Err(if status.state == McpState::NeedsSignIn {
-                sign_in()
+
+        self.update_status(|status| {
+            status.peer = None;
+            status.challenge = challenge.unwrap_or_default().to_owned();
+            if challenge.is_some() {
+                status.state = McpState::NeedsSignIn;
+                status.error = String::new();
+                status.error_translation = None;
             } else {
-                format!("The server {name} is not running. {}", status.error)
-            });
-        };
-        let called = timeout(
-            Duration::from_secs(seconds),
-            peer.call_tool(CallToolRequestParams::new(tool).with_arguments(arguments)),
-        )
-        .await;
-        match called.map_err(|_| {
-            format!("The server {name} gave no answer in {seconds} seconds. The call may have had its effect.")
-        })? {
-            Ok(result) => Ok(Output::new(&serde_json::to_value(result).unwrap_or_default())),
-            Err(error) if challenge(&error).is_some() => {
-                self.fail(&error.into());
-                let needs_user = self.status.borrow().state == McpState::NeedsSignIn;
-                Err(if needs_user { sign_in() } else { format!("The token for {name} had expired. Call it again.") })
+                status.state = McpState::Failed;
+                status.error = english;
+                status.error_translation = translation;
             }
-            Err(ServiceError::ResponseTooLarge { .. }) => {
-                Err(format!("The server {name} sent a result of over 16 MB, which was dropped. Ask for less."))
-            }
-            Err(ServiceError::McpError(error)) => {
-                Err(format!("The server {name} refused the call: {}", self.log.mask(&error.message)))
-            }
-            Err(error) => Err(format!(
-                "The server {name} failed during the call, which may have had its effect: {}",
-                self.log.mask(&error.to_string())
-            )),
-        }
+        });
     }
 
-    async fn serve(&self) -> Result<Infallible> {
-        let changed = Arc::new(Notify::new());
-        let Connection { service, process } = timeout(START_TIMEOUT, self.connect(&changed))
-            .await
-            .context("It did not answer")??;
+    /// Connects, and keeps the list of tools up to date until the connection ends.
+    async fn serve(&self) -> Result<Infallible, ConnectionError> {
+        let tools_changed = Arc::new(Notify::new());
+        let connected = timeout(START_TIMEOUT, self.connect(&tools_changed)).await;
+        let Connection { service, process } = connected.map_err(ConnectionError::NoAnswer)??;
+
         let peer = service.peer().clone();
+        let version = peer
+            .peer_info()
+            .map(|info| info.protocol_version.to_string());
         self.log.add(&format!(
             "Connected, in protocol {}.",
-            peer.peer_info()
-                .map(|info| info.protocol_version.to_string())
-                .unwrap_or_default()
+            version.unwrap_or_default()
         ));
-        let follow_tools = async {
-            loop {
-                let tools = timeout(LIST_TIMEOUT, self.list(&peer))
-                    .await
-                    .context("It did not list its tools")??;
-                self.change(|status| {
-                    *status = Status {
-                        state: McpState::Ready,
-                        tools,
-                        peer: Some(peer.clone()),
-                        ..Status::default()
-                    }
-                });
-                tokio::join!(sleep(LIST_INTERVAL), changed.notified());
-            }
-        };
+
         let error = tokio::select! {
-            outcome = follow_tools => match outcome {
+            Err(error) = self.follow_tools(&peer, &tools_changed) => match error {
+                ConnectionError::Request(_) => error,
                 // The process will end, but that is not the cause.
-                Err::<Infallible, anyhow::Error>(error) if !error.is::<ServiceError>() => return Err(error),
-                Err(error) => error,
+                _ => return Err(error),
             },
-            () = listen_for_changes(&peer, &changed) => anyhow!(phrase!("It stopped listening.")),
-            _ = service.waiting() => anyhow!(phrase!("It closed the connection.")),
+            () = listen_for_changes(&peer, &tools_changed) => ConnectionError::StoppedListening,
+            _ = service.waiting() => ConnectionError::Closed,
         };
-        let ending = if let Some(process) = process {
-            process.ending().await
-        } else {
-            None
-        };
-        Err(ending.map_or(error, anyhow::Error::msg))
+        match process {
+            Some(process) => Err(process.exit_error().await.unwrap_or(error)),
+            None => Err(error),
+        }
     }
 
-    async fn list(&self, peer: &Peer<RoleClient>) -> Result<Vec<Listed>> {
+    /// Lists the tools, which makes the server ready, and lists them again whenever they change.
+    async fn follow_tools(
+        &self,
+        peer: &Peer<RoleClient>,
+        tools_changed: &Notify,
+    ) -> Result<Infallible, ConnectionError> {
+        loop {
+            let listed = timeout(LIST_TIMEOUT, self.list_tools(peer)).await;
+            let tools = listed.map_err(ConnectionError::NoToolList)??;
+            self.update_status(|status| {
+                *status = Status {
+                    state: McpState::Ready,
+                    tools,
+                    peer: Some(peer.clone()),
+                    ..Status::default()
+                };
+            });
+            tokio::join!(sleep(LIST_INTERVAL), tools_changed.notified());
+        }
+    }
+
+    async fn list_tools(
+        &self,
+        peer: &Peer<RoleClient>,
+    ) -> Result<Vec<ListedTool>, ConnectionError> {
         let listed = match peer.list_all_tools().await {
-            Err(ServiceError::McpError(_))
-                if peer
-                    .peer_info()
-                    .is_some_and(|info| info.capabilities.tools.is_none()) =>
-            {
-                Vec::new()
-            }
-            listed => listed?,
+            Ok(listed) => listed,
+            Err(ServiceError::McpError(_)) if claims_no_tools(peer) => Vec::new(),
+            Err(error) => return Err(error.into()),
         };
-        ensure!(
-            listed.len() <= TOOLS,
-            say!("It lists more than {TOOLS} tools.")
-        );
-        let tools = listed.into_iter().filter_map(|tool| {
-            let (name, schema) = (tool.name.into_owned(), Map::clone(&tool.input_schema));
-            if serde_json::to_vec(&schema).ok()?.len() > SCHEMA_BYTES {
+        if listed.len() > MAX_TOOLS {
+            return Err(ConnectionError::TooManyTools { limit: MAX_TOOLS });
+        }
+
+        let mut tools = Vec::new();
+        for tool in listed {
+            let name = tool.name.into_owned();
+            let schema = Map::clone(&tool.input_schema);
+            let Ok(json) = serde_json::to_vec(&schema) else {
+                continue;
+            };
+            if json.len() > MAX_SCHEMA_BYTES {
                 self.log.add(&format!(
                     "The tool {name} is left out: its schema is over 100 KB."
                 ));
-                return None;
+                continue;
             }
-            Some(Listed {
+            tools.push(ListedTool {
                 server: self.name.clone(),
                 name,
                 description: tool.description.unwrap_or_default().into_owned(),
                 schema,
-            })
-        });
-        Ok(tools.collect())
+            });
+        }
+        Ok(tools)
     }
 
-    fn fail(&self, error: &anyhow::Error) {
-        let (challenge, text) = (
-            challenge(error.as_ref()),
-            self.log.mask(&format!("{error:#}")),
-        );
-        // A client that signs in as itself gets a new token by connecting again.
-        let challenge = challenge.filter(|_| {
-            self.account()
-                .is_none_or(|account| !account.settings.client_credentials)
-        });
-        self.log.add(&text);
-        self.change(|status| {
-            (status.state, status.error) = if challenge.is_some() {
-                (McpState::NeedsSignIn, String::new())
-            } else {
-                (McpState::Failed, text)
-            };
-            (status.challenge, status.peer) = (challenge.unwrap_or_default(), None);
+    fn mark_starting(&self) {
+        self.update_status(|status| {
+            status.state = McpState::Starting;
+            status.peer = None;
         });
     }
 
-    /// Whoever waits for the status finds the catalog up to date.
-    fn change(&self, change: impl FnOnce(&mut Status)) {
+    /// Changes the status, and wakes those who wait for it only after the hub has been told. So
+    /// they find the catalog up to date.
+    fn update_status(&self, update: impl FnOnce(&mut Status)) {
         self.status.send_if_modified(|status| {
-            change(status);
+            update(status);
             false
         });
         (self.on_change)();
         self.status.send_modify(|_| {});
     }
+}
+
+fn claims_no_tools(peer: &Peer<RoleClient>) -> bool {
+    peer.peer_info()
+        .is_some_and(|info| info.capabilities.tools.is_none())
 }

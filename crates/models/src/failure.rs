@@ -3,18 +3,27 @@
 use std::error::Error;
 use std::time::{Duration, SystemTime};
 
+use i18n::{Message, message};
 use protocol::{ModelSettings, shorten};
 use rig_core::ProviderError;
-use wording::say;
 
-use crate::lines::too_long;
+use crate::lines::reply_too_long;
 
-const ATTEMPTS: u32 = 4;
+const MAX_ATTEMPTS: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_secs(1);
+
 /// A provider that asks for a longer wait than this is not retried: the session pauses.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const DETAIL_CHARS: usize = 600;
-/// Providers have no common code for these.
+
+/// A wait of more than these seconds, which are about a month, is taken for a mistake.
+const LONGEST_BELIEVED_SECONDS: f64 = 2_700_000.0;
+
+const MAX_DETAIL_CHARS: usize = 600;
+
+/// A key that is shorter than this is a placeholder such as "x", which is not worth hiding.
+const SHORTEST_KEY: usize = 8;
+
+/// Providers say one of these of a request that does not fit the window. They have no common code.
 const OVERFLOW: [&str; 9] = [
     "prompt is too long",
     "maximum context length",
@@ -26,6 +35,8 @@ const OVERFLOW: [&str; 9] = [
     "exceeds the maximum number of tokens",
     "greater than the context length",
 ];
+
+/// Providers say one of these of an account that is used up, which waiting does not mend.
 const NO_QUOTA: [&str; 4] = [
     "insufficient_quota",
     "credit balance is too low",
@@ -33,7 +44,8 @@ const NO_QUOTA: [&str; 4] = [
     "usage_limit_reached",
 ];
 
-/// Servers have many words of their own for an ordinary end, so a finish reason counts as a failure only if it has one of these.
+/// Servers have many words of their own for an ordinary end, so a finish reason counts as a failure
+/// only if it has one of these.
 const BAD_ENDINGS: [&str; 11] = [
     "abort",
     "cancel",
@@ -48,172 +60,227 @@ const BAD_ENDINGS: [&str; 11] = [
     "unexpected",
 ];
 
-#[derive(Debug, Default)]
+/// A request that failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
-    /// Worded for the user.
-    pub message: String,
-    /// The request does not fit the context window.
-    pub is_overflow: bool,
-    /// It has too many bytes, which says nothing about the window.
-    pub is_bulky: bool,
-    is_transient: bool,
+    /// What to tell the user. It never holds the API key.
+    pub message: Message,
+    pub kind: FailureKind,
+    /// How long the provider asks us to wait.
     retry_after: Option<Duration>,
 }
 
-impl From<String> for Failure {
-    fn from(message: String) -> Self {
+/// What can be done about a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The same request would fail again.
+    Permanent,
+    /// The same request may work later.
+    Transient,
+    /// The request does not fit the context window.
+    TooManyTokens,
+    /// The request has too many bytes for the server, which says nothing about the window.
+    TooManyBytes,
+}
+
+impl From<Message> for Failure {
+    fn from(message: Message) -> Self {
         Self {
             message,
-            ..Self::default()
+            kind: FailureKind::Permanent,
+            retry_after: None,
         }
     }
 }
 
+impl From<&Failure> for Message {
+    fn from(failure: &Failure) -> Self {
+        failure.message.clone()
+    }
+}
+
+impl From<Failure> for Message {
+    fn from(failure: Failure) -> Self {
+        failure.message
+    }
+}
+
 impl Failure {
-    /// How long until a limit resets, if that is too long to wait for unasked.
+    /// Says whether a smaller request might work.
+    pub fn is_overflow(&self) -> bool {
+        matches!(
+            self.kind,
+            FailureKind::TooManyTokens | FailureKind::TooManyBytes
+        )
+    }
+
+    /// Returns the time until a limit resets, if that is too long to wait for unasked.
     pub fn resets_in(&self) -> Option<Duration> {
         self.retry_after.filter(|wait| *wait > LONGEST_WAIT)
     }
 
     pub(crate) fn new(error: &ProviderError, settings: &ModelSettings) -> Self {
-        let url = &settings.base_url;
-        let detail = shorten(&mask(&detail(error), &settings.api_key), DETAIL_CHARS);
-        if detail.ends_with(too_long()) {
-            return too_long().to_owned().into();
+        let detail = detail(error)
+            .map_text(&|text| shorten(&mask(text, &settings.api_key), MAX_DETAIL_CHARS));
+        let english = detail.to_string();
+
+        // Our own limit on a line comes back from rig as text.
+        if english.ends_with(&reply_too_long().to_string()) {
+            return reply_too_long().into();
         }
-        let message = match (
-            error
-                .provider_response_status()
-                .map(|status| status.as_u16()),
-            error,
-        ) {
-            (Some(status @ (401 | 403)), _) => {
-                say!("{url} refused the API key (HTTP {status}). Check the key. {detail}")
-            }
-            (Some(404), _) => {
-                say!(
-                    "{url} answered HTTP 404. Check the base URL, the API and the model's name. {detail}"
-                )
-            }
-            (Some(status @ 300..400), _) => {
-                say!(
-                    "{url} redirects to another server (HTTP {status}), which is sent nothing. Use that server's URL instead."
-                )
-            }
-            (Some(status @ 400..), _) => say!("{url} answered HTTP {status}. {detail}"),
-            (_, ProviderError::Http(_)) => {
-                say!("The model at {url} could not be reached: {detail}")
-            }
-            (_, ProviderError::Truncated) => say!("The reply from {url} broke off before its end."),
-            _ => say!("The model at {url} failed: {detail}"),
-        };
-        let words = format!(
-            "{detail} {}",
-            error.provider_response_body().unwrap_or_default()
-        )
-        .to_lowercase();
-        let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
-        let is_too_large = says(&["request_too_large"])
-            || error
-                .provider_response_status()
-                .is_some_and(|status| status == 413);
-        let (is_overflow, is_bulky) = (
-            is_too_large || says(&OVERFLOW),
-            is_too_large && !says(&OVERFLOW),
-        );
-        let is_transient = error.is_retryable() && !says(&NO_QUOTA) && !is_overflow;
         Self {
-            message: message.trim_end().to_owned(),
-            is_overflow,
-            is_bulky,
-            is_transient,
+            message: describe(error, &settings.base_url, detail),
+            kind: classify(error, &english),
             retry_after: retry_after(error),
         }
     }
 
-    /// For a stream that ended as if all were well, but with a finish reason which says that it was not.
-    pub(crate) fn broken_off(reason: &str, settings: &ModelSettings) -> Self {
-        let (url, detail) = (&settings.base_url, shorten(reason, DETAIL_CHARS));
+    /// Makes the failure of a stream that ended as if all were well, but with a finish reason which
+    /// says that it was not.
+    pub(crate) fn bad_ending(reason: &str, settings: &ModelSettings) -> Self {
+        let summary = message!("models-failed", url = &settings.base_url);
         Self {
-            message: say!("The model at {url} failed: {detail}"),
-            is_transient: true,
-            ..Self::default()
+            message: Message::join([summary, shorten(reason, MAX_DETAIL_CHARS).into()]),
+            kind: FailureKind::Transient,
+            retry_after: None,
         }
     }
 
-    /// How long to wait before trying again, after `attempt` (from 0) failed. `None` means give up.
-    pub(crate) fn wait(&self, attempt: u32) -> Option<Duration> {
-        let backoff = || (FIRST_WAIT * (1 << attempt)).mul_f64(1.0 + fastrand::f64() / 2.0);
-        let wait = self.retry_after.unwrap_or_else(backoff);
-        (self.is_transient && attempt + 1 < ATTEMPTS && wait <= LONGEST_WAIT).then_some(wait)
+    /// Returns how long to wait after `attempt`, which counts from 0, or `None` to give up.
+    pub(crate) fn wait_before_retry(&self, attempt: u32) -> Option<Duration> {
+        if self.kind != FailureKind::Transient || attempt + 1 >= MAX_ATTEMPTS {
+            return None;
+        }
+        let wait = self.retry_after.unwrap_or_else(|| backoff(attempt));
+        if wait > LONGEST_WAIT {
+            return None;
+        }
+        Some(wait)
     }
 }
 
-pub(crate) fn is_failure(finish_reason: &str) -> bool {
-    let reason = finish_reason.to_ascii_lowercase();
-    BAD_ENDINGS.iter().any(|word| reason.contains(word))
+/// Says whether a finish reason that rig does not know means that the reply failed.
+pub(crate) fn is_bad_ending(finish_reason: &str) -> bool {
+    contains_any(&finish_reason.to_ascii_lowercase(), &BAD_ENDINGS)
 }
 
-/// A wait of over a month is taken for a mistake.
+/// Returns a wait that doubles with each attempt, and is up to half as long again by chance.
+fn backoff(attempt: u32) -> Duration {
+    let doubled = FIRST_WAIT * (1 << attempt);
+    doubled.mul_f64(1.0 + fastrand::f64() / 2.0)
+}
+
+fn describe(error: &ProviderError, url: &str, detail: Message) -> Message {
+    let summary = match (http_status(error), error) {
+        (Some(status @ (401 | 403)), _) => {
+            message!("models-key-refused", url = url, status = status)
+        }
+        (Some(404), _) => message!("models-not-found", url = url),
+        (Some(status @ 300..400), _) => {
+            return message!("models-redirected", url = url, status = status);
+        }
+        (Some(status @ 400..), _) => message!("models-http-error", url = url, status = status),
+        (_, ProviderError::Http(_)) => message!("models-unreachable", url = url),
+        (_, ProviderError::Truncated) => return message!("models-reply-broke-off", url = url),
+        _ => message!("models-failed", url = url),
+    };
+
+    let detail = detail.map_text(&|text| text.trim_end().to_owned());
+    if detail == Message::default() {
+        return summary;
+    }
+    Message::join([summary, detail])
+}
+
+fn classify(error: &ProviderError, detail: &str) -> FailureKind {
+    let body = error.provider_response_body().unwrap_or_default();
+    let words = format!("{detail} {body}").to_lowercase();
+
+    if contains_any(&words, &OVERFLOW) {
+        FailureKind::TooManyTokens
+    } else if words.contains("request_too_large") || http_status(error) == Some(413) {
+        FailureKind::TooManyBytes
+    } else if error.is_retryable() && !contains_any(&words, &NO_QUOTA) {
+        FailureKind::Transient
+    } else {
+        FailureKind::Permanent
+    }
+}
+
+fn contains_any(text: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+fn http_status(error: &ProviderError) -> Option<u16> {
+    error
+        .provider_response_status()
+        .map(|status| status.as_u16())
+}
+
+fn header<'a>(error: &'a ProviderError, name: &str) -> Option<&'a str> {
+    let value = error.provider_response_headers()?.get(name)?;
+    Some(value.to_str().ok()?.trim())
+}
+
+/// Returns how long the provider asks us to wait, if that can be believed.
 fn retry_after(error: &ProviderError) -> Option<Duration> {
-    let header = |name: &str| {
-        Some(
-            error
-                .provider_response_headers()?
-                .get(name)?
-                .to_str()
-                .ok()?
-                .trim(),
-        )
-    };
-    let seconds = || header("retry-after")?.parse::<f64>().ok();
-    let milliseconds = || Some(header("retry-after-ms")?.parse::<f64>().ok()? / 1000.0);
-    let until_date = || {
-        Some(
-            httpdate::parse_http_date(header("retry-after")?)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .unwrap_or_default()
-                .as_secs_f64(),
-        )
-    };
-    let in_body = || error.provider_response_json().ok()??["error"]["resets_in_seconds"].as_f64();
-    let wait = milliseconds()
-        .or_else(seconds)
-        .or_else(until_date)
-        .or_else(in_body);
-    wait.filter(|wait| (0.0..2_700_000.0).contains(wait))
-        .map(Duration::from_secs_f64)
+    let seconds = requested_seconds(error)?;
+    if !(0.0..LONGEST_BELIEVED_SECONDS).contains(&seconds) {
+        return None;
+    }
+    Some(Duration::from_secs_f64(seconds))
 }
 
-/// The provider's own message, else the deepest cause.
-fn detail(error: &ProviderError) -> String {
+/// Reads the wait from the most exact of the places that providers put it in.
+fn requested_seconds(error: &ProviderError) -> Option<f64> {
+    if let Some(value) = header(error, "retry-after-ms")
+        && let Ok(milliseconds) = value.parse::<f64>()
+    {
+        return Some(milliseconds / 1000.0);
+    }
+
+    if let Some(value) = header(error, "retry-after") {
+        if let Ok(seconds) = value.parse() {
+            return Some(seconds);
+        }
+        if let Ok(date) = httpdate::parse_http_date(value) {
+            let wait = date.duration_since(SystemTime::now()).unwrap_or_default();
+            return Some(wait.as_secs_f64());
+        }
+    }
+
+    let body = error.provider_response_json().ok().flatten()?;
+    body["error"]["resets_in_seconds"].as_f64()
+}
+
+/// Returns the provider's own message, or else the deepest cause of the error.
+fn detail(error: &ProviderError) -> Message {
     let json = error
         .provider_response_json()
         .ok()
         .flatten()
         .unwrap_or_default();
-    let message = [&json["error"]["message"], &json["message"], &json["error"]]
-        .into_iter()
-        .find_map(|value| value.as_str());
-    if let Some(message) = message.or(error.provider_response_body()) {
-        return message.to_owned();
+    let places = [&json["error"]["message"], &json["message"], &json["error"]];
+    let in_json = places.into_iter().find_map(|value| value.as_str());
+    if let Some(text) = in_json.or(error.provider_response_body()) {
+        return text.into();
     }
-    let top: &dyn Error = match error {
+
+    let mut cause: &(dyn Error + 'static) = match error {
         ProviderError::Http(transport) => transport.as_ref(),
         other => other,
     };
-    std::iter::successors(Some(top), |error| (*error).source())
-        .last()
-        .unwrap_or(top)
-        .to_string()
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    Message::from_error(cause)
 }
 
-/// Some servers quote the key that they refuse. Placeholders such as "x" are not worth hiding.
+/// Hides the key, which some servers quote when they refuse it.
 fn mask(text: &str, key: &str) -> String {
-    if key.len() < 8 {
-        text.to_owned()
-    } else {
-        text.replace(key, "[key]")
+    if key.len() < SHORTEST_KEY {
+        return text.to_owned();
     }
+    text.replace(key, "[key]")
 }

@@ -1,22 +1,26 @@
-//! Hands rig a reply in whole lines. It searches an unfinished line again with every chunk, and puts no limit on one.
+//! Hands rig a reply in whole lines. rig searches an unfinished line again with every chunk, and
+//! puts no limit on its length.
 
 use bytes::Bytes;
+use futures::stream::Fuse;
 use futures::{StreamExt, stream};
+use i18n::{Message, message};
 use rig_core::http_client::{
     BoxedStream, Error, HttpClientExt, LazyBody, MultipartForm, Request, Response, Result,
     StreamingResponse,
 };
 use rig_reqwest::ReqwestClient;
-use wording::phrase;
 
-pub(crate) const REPLY_BYTES: usize = 8 << 20;
+pub(crate) const MAX_REPLY_BYTES: usize = 8 << 20;
+
 /// One event may hold the whole reply, escaped.
-const LINE_BYTES: usize = 2 * REPLY_BYTES;
+const MAX_LINE_BYTES: usize = 2 * MAX_REPLY_BYTES;
 
-pub(crate) fn too_long() -> &'static str {
-    phrase!("The model's reply went past the limit of 8 MB.")
+pub(crate) fn reply_too_long() -> Message {
+    message!("models-reply-too-long")
 }
 
+/// An HTTP client whose streamed chunks each end at the end of a line.
 #[derive(Clone)]
 pub(crate) struct WholeLines(pub ReqwestClient);
 
@@ -39,25 +43,48 @@ impl HttpClientExt for WholeLines {
         &self,
         request: Request<T>,
     ) -> Result<StreamingResponse> {
-        Ok(self.0.send_streaming(request).await?.map(in_lines))
+        let response = self.0.send_streaming(request).await?;
+        Ok(response.map(in_whole_lines))
     }
 }
 
-fn in_lines(chunks: BoxedStream) -> BoxedStream {
-    Box::pin(stream::try_unfold(
-        (chunks.fuse(), Vec::new()),
-        async |(mut chunks, mut lines)| {
-            while let Some(chunk) = chunks.next().await.transpose()? {
-                if let Some(last) = chunk.iter().rposition(|byte| b"\r\n".contains(byte)) {
-                    lines.extend_from_slice(&chunk[..=last]);
-                    return Ok(Some((lines.into(), (chunks, chunk[last + 1..].to_vec()))));
-                }
-                lines.extend_from_slice(&chunk);
-                if lines.len() > LINE_BYTES {
-                    return Err(Error::Instance(too_long().into()));
-                }
+fn in_whole_lines(chunks: BoxedStream) -> BoxedStream {
+    let reader = LineReader {
+        chunks: chunks.fuse(),
+        unfinished: Vec::new(),
+    };
+    Box::pin(stream::try_unfold(reader, async |mut reader| {
+        let lines = reader.next_lines().await?;
+        Ok(lines.map(|lines| (lines, reader)))
+    }))
+}
+
+struct LineReader {
+    chunks: Fuse<BoxedStream>,
+    /// What has come since the last end of a line.
+    unfinished: Vec<u8>,
+}
+
+impl LineReader {
+    /// Returns one or more whole lines. At the end of the stream, it returns whatever is left.
+    async fn next_lines(&mut self) -> Result<Option<Bytes>> {
+        while let Some(chunk) = self.chunks.next().await.transpose()? {
+            if let Some(last) = chunk.iter().rposition(|byte| b"\r\n".contains(byte)) {
+                let (finished, rest) = chunk.split_at(last + 1);
+                let mut lines = std::mem::replace(&mut self.unfinished, rest.to_vec());
+                lines.extend_from_slice(finished);
+                return Ok(Some(lines.into()));
             }
-            Ok((!lines.is_empty()).then(|| (lines.into(), (chunks, Vec::new()))))
-        },
-    ))
+
+            self.unfinished.extend_from_slice(&chunk);
+            if self.unfinished.len() > MAX_LINE_BYTES {
+                return Err(Error::Instance(Box::new(reply_too_long())));
+            }
+        }
+
+        if self.unfinished.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(std::mem::take(&mut self.unfinished).into()))
+    }
 }

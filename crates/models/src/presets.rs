@@ -1,19 +1,22 @@
-//! Providers whose settings are known.
+//! The providers whose settings are known.
 
 use protocol::Api;
+use reqwest::Url;
 
+/// The usual settings of one provider.
 pub struct Preset {
     pub name: &'static str,
     pub api: Api,
     pub base_url: &'static str,
+    /// The model to use if the user names none. A local server has no usual one.
     pub model: &'static str,
     /// The variable that the provider's own SDK reads its key from.
     pub key_variable: &'static str,
-    /// For a local server, whose window is a setting of its own. Zero for the others.
+    /// The window of a local server, where that is a setting of the server. It is zero for others.
     pub context_window: u32,
 }
 
-/// In order of preference, when several keys are in the environment.
+/// The providers, in order of preference for when several keys are in the environment.
 pub const PRESETS: [Preset; 8] = [
     Preset {
         name: "Anthropic",
@@ -72,24 +75,26 @@ const fn local(name: &'static str, base_url: &'static str) -> Preset {
 }
 
 impl Preset {
-    /// As it is written in a model's id and in the config file.
+    /// Returns the name as it is written in a model's id and in the config file.
     pub fn id(&self) -> String {
         self.name.to_lowercase().replace(' ', "")
     }
 }
 
-/// The provider that serves `base_url`.
+/// Returns the provider that serves `base_url`.
 pub fn preset_for(base_url: &str) -> Option<&'static Preset> {
     PRESETS
         .iter()
         .find(|preset| is_same_origin(preset.base_url, base_url))
 }
 
+/// Says whether two URLs have the same scheme, host and port. 127.0.0.1 counts as localhost.
 pub fn is_same_origin(one: &str, other: &str) -> bool {
-    let origin = |url: &str| {
-        reqwest::Url::parse(&url.replace("//127.0.0.1:", "//localhost:"))
-            .ok()
-            .map(|url| url.origin())
-    };
-    origin(one) == origin(other)
+    let one = parse_as_localhost(one).map(|url| url.origin());
+    let other = parse_as_localhost(other).map(|url| url.origin());
+    one == other
+}
+
+fn parse_as_localhost(url: &str) -> Option<Url> {
+    Url::parse(&url.replace("//127.0.0.1:", "//localhost:")).ok()
 }

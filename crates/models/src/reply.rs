@@ -1,53 +1,43 @@
-//! From rig's response to our own stored form.
+//! Turns rig's response into the form that a reply is stored in.
 
 use protocol::block::Content;
 use protocol::{Block, Call, Origin, Reasoning, Reply, Usage};
 use rig_core::completion::CompletionResponse;
-use rig_core::message::{AssistantContent, StopReason};
+use rig_core::message::{AssistantContent, StopReason, ToolCall};
 
 pub(crate) fn from_rig(response: &CompletionResponse) -> Reply {
-    let origin = &response.origin;
-    let context = serde_json::to_value(origin.context).unwrap_or_default();
+    let context = serde_json::to_value(response.origin.context).unwrap_or_default();
+    let origin = Origin {
+        api: response.origin.api.to_string(),
+        provider: response.origin.provider.clone(),
+        model: response.origin.model.clone(),
+        context: context.as_str().unwrap_or_default().to_owned(),
+    };
+    let usage = Usage {
+        input: response.usage.input_tokens.unwrap_or_default(),
+        cached: response.usage.cached_input_tokens.unwrap_or_default(),
+        output: response.usage.output_tokens.unwrap_or_default(),
+        ..Usage::default()
+    };
+
     Reply {
         blocks: response.choice.iter().filter_map(block).collect(),
-        origin: Some(Origin {
-            api: origin.api.to_string(),
-            provider: origin.provider.clone(),
-            model: origin.model.clone(),
-            context: context.as_str().unwrap_or_default().to_owned(),
-        }),
-        usage: Some(Usage {
-            input: response.usage.input_tokens.unwrap_or_default(),
-            cached: response.usage.cached_input_tokens.unwrap_or_default(),
-            output: response.usage.output_tokens.unwrap_or_default(),
-            ..Usage::default()
-        }),
+        origin: Some(origin),
+        usage: Some(usage),
         truncated: response.stop() == StopReason::Length,
     }
 }
 
+/// Returns the block to store, unless the content is of no use to us or to the provider.
 fn block(content: &AssistantContent) -> Option<Block> {
-    let native = content
-        .native_item()
-        .map(ToString::to_string)
-        .unwrap_or_default();
+    let native = content.native_item().map(ToString::to_string);
     let content = match content {
         AssistantContent::Text(text) => Content::Text(text.text.clone()),
         AssistantContent::Reasoning(reasoning) => Content::Reasoning(Reasoning {
             text: reasoning.text.clone(),
             redacted: reasoning.redacted,
         }),
-        // rig repairs arguments that were cut off. A guess must never run, so the original is kept and flagged.
-        AssistantContent::ToolCall(call) => Content::Call(Call {
-            id: call.id.wire().into_owned(),
-            name: call.function.name.to_string(),
-            arguments: call
-                .function
-                .invalid_arguments
-                .clone()
-                .unwrap_or_else(|| call.function.arguments_value().to_string()),
-            malformed: call.function.invalid_arguments.is_some(),
-        }),
+        AssistantContent::ToolCall(tool_call) => Content::Call(call(tool_call)),
         AssistantContent::Opaque(opaque) if opaque.replay => {
             Content::Opaque(opaque.item.to_string())
         }
@@ -55,6 +45,21 @@ fn block(content: &AssistantContent) -> Option<Block> {
     };
     Some(Block {
         content: Some(content),
-        native,
+        native: native.unwrap_or_default(),
     })
+}
+
+fn call(call: &ToolCall) -> Call {
+    // rig repairs arguments that were cut off. A guess must never run, so the original is kept and
+    // flagged.
+    let arguments = match &call.function.invalid_arguments {
+        Some(original) => original.clone(),
+        None => call.function.arguments_value().to_string(),
+    };
+    Call {
+        id: call.id.wire().into_owned(),
+        name: call.function.name.to_string(),
+        arguments,
+        malformed: call.function.invalid_arguments.is_some(),
+    }
 }

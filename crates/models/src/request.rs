@@ -1,4 +1,4 @@
-//! From our history to rig's request. History takes a provider's form here and nowhere else.
+//! Turns our history into rig's request. A history takes a provider's form here and nowhere else.
 
 use protocol::block::Content;
 use protocol::history_entry::Entry;
@@ -11,35 +11,37 @@ use rig_core::message::{
 };
 use serde_json::Value;
 
-const BRIDGE: &str = "I have the results.";
+/// What the model is made to have said, for [`TextAfterResult::Separated`].
+const SEPARATOR: &str = "I have the results.";
 
+/// All that a model is sent for one reply.
 #[derive(Default)]
 pub struct Request {
+    /// The system prompt.
     pub system: String,
     pub tools: Vec<ToolDefinition>,
     pub history: Vec<HistoryEntry>,
     pub effort: Effort,
+    /// The most tokens that the reply may have, if there is a limit besides the model's own.
     pub max_tokens: Option<u64>,
 }
 
+/// How a user's text that follows a tool's result is sent.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum TextAfterResult {
+    SameTurn,
+    /// A fixed reply is put between them, for the models that insist on one.
+    Separated,
+}
+
 impl Request {
-    pub(crate) fn to_rig(&self, wants_bridges: bool) -> CompletionRequest {
-        let tools = self.tools.iter().filter_map(|tool| {
-            let (name, parameters) = (
-                ToolName::new(&tool.name).ok()?,
-                serde_json::from_str(&tool.schema).ok()?,
-            );
-            Some(completion::ToolDefinition {
-                name,
-                description: tool.description.clone(),
-                parameters,
-            })
-        });
-        let request = CompletionRequest::from(messages(&self.history, wants_bridges))
+    pub(crate) fn to_rig(&self, text_after_result: TextAfterResult) -> CompletionRequest {
+        let request = CompletionRequest::from(messages(&self.history, text_after_result))
             .preamble(&self.system)
-            .tools(tools.collect())
+            .tools(self.tools.iter().filter_map(tool).collect())
             .accept_unknown_finish_reasons(true)
             .on_unsupported(OnUnsupported::Ignore);
+
         match self.effort {
             Effort::Default => request,
             Effort::Off => request.reasoning(completion::Reasoning::Off),
@@ -50,13 +52,23 @@ impl Request {
     }
 }
 
-/// Everything between two replies becomes one user turn, since some servers refuse two in a row.
-fn messages(history: &[HistoryEntry], wants_bridges: bool) -> Vec<Message> {
-    let (mut messages, mut calls) = (Vec::new(), Vec::<ToolCall>::new());
+fn tool(tool: &ToolDefinition) -> Option<completion::ToolDefinition> {
+    Some(completion::ToolDefinition {
+        name: ToolName::new(&tool.name).ok()?,
+        description: tool.description.clone(),
+        parameters: serde_json::from_str(&tool.schema).ok()?,
+    })
+}
+
+fn messages(history: &[HistoryEntry], text_after_result: TextAfterResult) -> Vec<Message> {
+    let mut messages = Vec::new();
+    // A result names its call by an index into the calls of the last reply.
+    let mut calls: Vec<ToolCall> = Vec::new();
+
     for entry in history.iter().filter_map(|entry| entry.entry.as_ref()) {
         let content = match entry {
             Entry::Reply(reply) => {
-                let message = assistant(reply);
+                let message = assistant_message(reply);
                 calls = message.tool_calls().cloned().collect();
                 messages.push(Message::Assistant(message));
                 continue;
@@ -68,68 +80,75 @@ fn messages(history: &[HistoryEntry], wants_bridges: bool) -> Vec<Message> {
                 None => continue,
             },
         };
-        let Some(Message::User { content: turn }) = messages.last_mut() else {
-            messages.push(Message::User {
-                content: vec![content],
-            });
-            continue;
-        };
-        match (turn.last_mut(), content) {
-            (Some(UserContent::Text(last)), UserContent::Text(next)) => {
-                last.text += &format!("\n\n{}", next.text)
-            }
-            (Some(UserContent::ToolResult(_)), text @ UserContent::Text(_)) if wants_bridges => {
-                messages.extend([
-                    Message::assistant(BRIDGE),
-                    Message::User {
-                        content: vec![text],
-                    },
-                ]);
-            }
-            (_, content) => turn.push(content),
-        }
+        add_to_user_turn(&mut messages, content, text_after_result);
     }
     messages
 }
 
+/// Puts everything between two replies into one user turn, since some servers refuse two in a row.
+fn add_to_user_turn(
+    messages: &mut Vec<Message>,
+    content: UserContent,
+    text_after_result: TextAfterResult,
+) {
+    let Some(Message::User { content: turn }) = messages.last_mut() else {
+        messages.push(Message::User {
+            content: vec![content],
+        });
+        return;
+    };
+
+    match (turn.last_mut(), content) {
+        (Some(UserContent::Text(last)), UserContent::Text(next)) => {
+            last.text.push_str("\n\n");
+            last.text.push_str(&next.text);
+        }
+        (Some(UserContent::ToolResult(_)), text @ UserContent::Text(_))
+            if text_after_result == TextAfterResult::Separated =>
+        {
+            messages.push(Message::assistant(SEPARATOR));
+            messages.push(Message::User {
+                content: vec![text],
+            });
+        }
+        (_, content) => turn.push(content),
+    }
+}
+
 fn tool_result(call: &ToolCall, result: &ToolResult) -> UserContent {
-    let content = [ToolResultContent::Text(Text::new(&result.output))]
-        .into_iter()
-        .chain(
-            result
-                .images
-                .iter()
-                .map(image)
-                .map(ToolResultContent::Image),
-        )
-        .collect();
-    UserContent::ToolResult(if result.failed {
-        call.error_result(content)
+    let mut content = vec![ToolResultContent::Text(Text::new(&result.output))];
+    for attached in &result.images {
+        content.push(ToolResultContent::Image(image(attached)));
+    }
+
+    if result.failed {
+        UserContent::ToolResult(call.error_result(content))
     } else {
-        call.result(content)
-    })
+        UserContent::ToolResult(call.result(content))
+    }
 }
 
 fn image(image: &protocol::Image) -> Image {
-    let (data, media_type) = (
-        DocumentSourceKind::Base64(image.base64.clone()),
-        ImageMediaType::from_mime_type(&image.media_type),
-    );
     Image {
-        data,
-        media_type,
+        data: DocumentSourceKind::Base64(image.base64.clone()),
+        media_type: ImageMediaType::from_mime_type(&image.media_type),
         detail: None,
         native: None,
     }
 }
 
-/// rig replays a block's native item only if the origin is the model that is being asked.
-fn assistant(reply: &Reply) -> AssistantMessage {
-    let origin = reply.origin.as_ref().map(|origin| Origin {
+/// Turns a stored reply back into a message. rig replays a block's native item only if the origin
+/// is the model that is being asked.
+fn assistant_message(reply: &Reply) -> AssistantMessage {
+    let blocks = reply.blocks.iter().filter_map(block).collect();
+    AssistantMessage::new(blocks).with_origin(reply.origin.as_ref().map(origin))
+}
+
+fn origin(origin: &protocol::Origin) -> Origin {
+    Origin {
         context: serde_json::from_value(Value::from(origin.context.as_str())).ok(),
         ..Origin::new(origin.api.clone(), &origin.provider, &origin.model)
-    });
-    AssistantMessage::new(reply.blocks.iter().filter_map(block).collect()).with_origin(origin)
+    }
 }
 
 fn block(block: &Block) -> Option<AssistantContent> {
@@ -145,15 +164,14 @@ fn block(block: &Block) -> Option<AssistantContent> {
             replay: true,
         }),
     };
-    Some(match serde_json::from_str(&block.native) {
-        Ok(native) => content.with_native(native),
-        Err(_) => content,
-    })
+    match serde_json::from_str(&block.native) {
+        Ok(native) => Some(content.with_native(native)),
+        Err(_) => Some(content),
+    }
 }
 
 fn tool_call(call: &Call) -> Option<ToolCall> {
-    Some(ToolCall::from_wire(
-        &call.id,
-        ToolFunction::parse(ToolName::new(&call.name).ok()?, &call.arguments),
-    ))
+    let name = ToolName::new(&call.name).ok()?;
+    let function = ToolFunction::parse(name, &call.arguments);
+    Some(ToolCall::from_wire(&call.id, function))
 }

@@ -1,8 +1,8 @@
-//! Which addresses are this machine's own.
+//! Tells which addresses are this machine's own.
 
 use std::net::IpAddr;
 
-/// `host` is as a URL spells it.
+/// Says whether `host`, as a URL spells it, names this machine.
 pub fn is_loopback(host: &str) -> bool {
     let name = host.trim_matches(['[', ']']).trim_end_matches('.');
     match name.parse::<IpAddr>() {

@@ -1,38 +1,40 @@
-//! What a session's agent can do.
+//! Describes what a session's agent can do.
 
 use crate::{Abilities, AgentInfo, SessionState};
 
-/// The host's own agent, wherever an agent is named.
+/// The name of the host's own agent, wherever an agent is named.
 pub const OWN_AGENT: &str = "countersign";
 
 impl Abilities {
-    /// Of the host's own agent.
+    /// The abilities of the host's own agent.
     pub const OWN: Self = Self {
         runs_tools: false,
         keeps_history: false,
         steers: true,
         reads_images: true,
     };
-    /// What is expected of an outside agent until it has said.
+
+    /// The abilities that are expected of an outside agent until it has stated its own.
     pub const OUTSIDE: Self = Self {
         runs_tools: true,
         keeps_history: true,
         ..Self::OWN
     };
 
-    /// `None` is the host's own agent.
+    /// Returns the abilities of `agent`. `None` stands for the host's own agent.
     pub fn of(agent: Option<&AgentInfo>) -> Self {
         agent.and_then(|agent| agent.abilities).unwrap_or(Self::OWN)
     }
 
-    /// With no run active, a steer only starts one.
+    /// Says whether the agent takes a steer during `run`, which is zero if no run is active.
+    /// Every agent takes one then, since the steer only starts a run.
     pub fn steers_during(self, run: u64) -> bool {
         run == 0 || self.steers
     }
 }
 
 impl AgentInfo {
-    /// Before it has started.
+    /// Describes an outside agent that has not started yet.
     pub fn expected(name: &str, title: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -44,14 +46,15 @@ impl AgentInfo {
 }
 
 impl SessionState {
+    /// Returns the abilities of the session's agent.
     pub fn abilities(&self) -> Abilities {
         Abilities::of(self.agent.as_ref())
     }
 
-    /// A history that the agent keeps cannot be cut, so it starts another.
+    /// Makes an outside agent start another conversation, since its own history cannot be cut.
     pub(crate) fn leave_conversation(&mut self) {
-        self.agent
-            .iter_mut()
-            .for_each(|agent| agent.conversation.clear());
+        if let Some(agent) = &mut self.agent {
+            agent.conversation.clear();
+        }
     }
 }

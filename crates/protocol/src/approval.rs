@@ -1,61 +1,74 @@
-//! Approvals, questions and grants.
+//! Reads approvals, questions, grants and permission levels.
+//!
+//! An [`Ask`] is an approval or a question that waits for the user.
+
+use std::str::FromStr;
 
 use crate::ask::About;
 use crate::{
-    Amendment, Approval, Ask, AskSettled, Decision, Grant, GrantKind, Permissions, Question,
+    Amendment, Approval, Ask, AskSettled, Decision, Grant, GrantKind, Permissions, Question, Span,
     Verdict,
 };
 
 impl Ask {
+    /// Returns the id by which a decision names this ask.
     pub fn id(&self) -> &str {
         self.marker.as_ref().map_or("", |marker| &marker.plan_id)
     }
 
-    /// The event that opened it, with which its id ends.
+    /// Returns the sequence number of the event that opened the ask, with which its id ends.
     pub fn sequence(&self) -> u64 {
-        self.id()
-            .rsplit('-')
-            .next()
-            .and_then(|number| number.parse().ok())
-            .unwrap_or(0)
+        let last_part = self.id().rsplit('-').next().unwrap_or_default();
+        last_part.parse().unwrap_or(0)
     }
 
-    /// Of the call that waits.
+    /// Returns the key of the tool call that waits.
     pub fn key(&self) -> &str {
         self.call.as_ref().map_or("", |call| &call.key)
     }
 
+    /// Returns what the user is asked to allow, unless this is a question.
     pub fn approval(&self) -> Option<&Approval> {
-        if let Some(About::Approval(approval)) = &self.about {
-            Some(approval)
-        } else {
-            None
+        match &self.about {
+            Some(About::Approval(approval)) => Some(approval),
+            _ => None,
         }
     }
 
-    /// Whether it says that files changed while the agent was planning.
-    pub fn is_breach(&self) -> bool {
+    /// Returns what the user is asked to answer, unless this is an approval.
+    pub fn question(&self) -> Option<&Question> {
+        match &self.about {
+            Some(About::Question(question)) => Some(question),
+            _ => None,
+        }
+    }
+
+    /// Returns the change outside the plan's files that the user is asked to allow, if any.
+    pub fn amendment(&self) -> Option<&Amendment> {
+        self.approval()?.amendment.as_ref()
+    }
+
+    /// Returns the checkpoints around the change, if the ask is about one that has already
+    /// happened. No call waits for such an ask.
+    pub fn past_span(&self) -> Option<&Span> {
+        self.amendment()?.span.as_ref()
+    }
+
+    /// Says whether the ask reports that files changed while the agent was planning.
+    pub fn is_plan_mode_violation(&self) -> bool {
         self.amendment()
             .is_some_and(|amendment| amendment.while_planning)
     }
 
-    /// The job that it is about, if it asks whether to keep one.
+    /// Returns the id of the job, if the user is asked whether to keep one.
     pub fn job_id(&self) -> Option<&str> {
-        self.approval()
-            .map(|approval| approval.job_id.as_str())
-            .filter(|id| !id.is_empty())
-    }
-
-    pub fn question(&self) -> Option<&Question> {
-        if let Some(About::Question(question)) = &self.about {
-            Some(question)
-        } else {
-            None
-        }
+        let id = self.approval()?.job_id.as_str();
+        if id.is_empty() { None } else { Some(id) }
     }
 }
 
 impl Approval {
+    /// Makes the approval that asks for `amendment`.
     pub fn of(amendment: Amendment) -> Self {
         Self {
             subject: amendment.paths.join("\n"),
@@ -66,13 +79,14 @@ impl Approval {
 }
 
 impl AskSettled {
+    /// Returns the id of the ask that was settled.
     pub fn id(&self) -> &str {
         self.marker.as_ref().map_or("", |marker| &marker.plan_id)
     }
 }
 
 impl Verdict {
-    /// The decision on a plan that gives its marker the same status.
+    /// Returns the decision on a plan that would give its marker the same status.
     pub fn decision(self) -> Decision {
         match self {
             Self::AllowOnce | Self::AllowAlways | Self::Answer => Decision::Execute,
@@ -83,6 +97,7 @@ impl Verdict {
 }
 
 impl Grant {
+    /// Makes a grant that belongs to no MCP server.
     pub fn new(kind: GrantKind, subject: impl Into<String>) -> Self {
         Self {
             kind: kind.into(),
@@ -93,11 +108,11 @@ impl Grant {
 }
 
 impl Permissions {
-    /// From the strictest to the loosest.
+    /// The levels, from the strictest to the loosest.
     pub const ALL: [Self; 3] = [Self::Ask, Self::Workspace, Self::Full];
 
-    /// Where none is named, it is `Workspace`.
-    pub fn or_usual(self) -> Self {
+    /// Returns this level, or `Workspace` if none is named.
+    pub fn or_workspace(self) -> Self {
         if self == Self::Unspecified {
             Self::Workspace
         } else {
@@ -105,7 +120,7 @@ impl Permissions {
         }
     }
 
-    /// As flags, config and the JSON API spell it.
+    /// Returns the name by which flags, config and the JSON API know the level.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ask => "ask",
@@ -115,13 +130,13 @@ impl Permissions {
     }
 }
 
-impl std::str::FromStr for Permissions {
+impl FromStr for Permissions {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL
+        Self::ALL
             .into_iter()
-            .find(|known| known.name().eq_ignore_ascii_case(name.trim()));
-        known.ok_or("the permissions must be ask, workspace or full")
+            .find(|known| known.name().eq_ignore_ascii_case(name.trim()))
+            .ok_or("the permissions must be ask, workspace or full")
     }
 }

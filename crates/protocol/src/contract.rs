@@ -1,53 +1,13 @@
-//! Terms, spans and amendments, and which events a rewind has taken out of the conversation.
+//! Reads what an approved plan is held to: its checks, its report, and the changes to its files.
 
-use crate::command::Action;
-use crate::event::Kind;
-use crate::{
-    Amendment, Amendments, Ask, Check, CheckOutcome, Contract, Event, Plan, Report, Review, Span,
-    Terms, ToolFinished,
-};
+use std::str::FromStr;
 
-impl Plan {
-    pub fn terms(&self) -> Terms {
-        Terms {
-            markdown: self.markdown.clone(),
-            files: self.files.clone(),
-            checks: self.checks.clone(),
-        }
-    }
+use i18n::{Message, message};
 
-    pub fn set_terms(
-        &mut self,
-        Terms {
-            markdown,
-            files,
-            checks,
-        }: Terms,
-    ) {
-        (self.markdown, self.files, self.checks) = (markdown, files, checks);
-    }
-}
-
-impl Terms {
-    /// As one document.
-    pub fn to_markdown(&self) -> String {
-        let section = |title: &str, lines: &[String]| match lines {
-            [] => String::new(),
-            lines => format!(
-                "\n\n## {title}\n\n    {}",
-                lines.join("\n").replace('\n', "\n    ")
-            ),
-        };
-        format!(
-            "{}{}{}",
-            self.markdown.trim_end(),
-            section("May change", &self.files),
-            section("Must pass", &self.checks)
-        )
-    }
-}
+use crate::{Amendments, Check, CheckOutcome, Contract, Report, Span, ToolFinished, Translation};
 
 impl Span {
+    /// Makes the span between two checkpoints, which are named by their ids.
     pub fn new(before: impl Into<String>, after: impl Into<String>) -> Self {
         Self {
             before: before.into(),
@@ -55,19 +15,9 @@ impl Span {
         }
     }
 
+    /// Says whether both ends are the same checkpoint, so that no file changed.
     pub fn is_empty(&self) -> bool {
         self.before == self.after
-    }
-}
-
-impl Ask {
-    pub fn amendment(&self) -> Option<&Amendment> {
-        self.approval()?.amendment.as_ref()
-    }
-
-    /// If it is about what has already happened, so that no call waits for it: when that was.
-    pub fn past_span(&self) -> Option<&Span> {
-        self.amendment()?.span.as_ref()
     }
 }
 
@@ -76,39 +26,60 @@ impl Check {
         self.outcome() == CheckOutcome::Failed
     }
 
+    /// Says whether the check has either passed or failed.
     pub fn has_run(&self) -> bool {
         matches!(self.outcome(), CheckOutcome::Passed | CheckOutcome::Failed)
     }
 }
 
 impl Report {
-    /// Whether the plan has steps and each is done or skipped, every check has passed, and the host can vouch for that.
+    /// Says whether the plan has steps and each is done or skipped, every check has passed, and
+    /// the host can vouch for that.
     pub fn is_complete(&self) -> bool {
-        self.tasks
+        let are_steps_done = self
+            .tasks
             .as_ref()
-            .is_some_and(|list| !list.tasks.is_empty() && list.is_done())
-            && self
-                .checks
-                .iter()
-                .all(|check| check.outcome() == CheckOutcome::Passed)
-            && self.unknown_because().is_none()
-            && !self.is_out_of_date
+            .is_some_and(|list| !list.tasks.is_empty() && list.is_done());
+        let have_checks_passed = self
+            .checks
+            .iter()
+            .all(|check| check.outcome() == CheckOutcome::Passed);
+        let is_confirmed = self.unknown_because().is_none() && !self.is_out_of_date;
+
+        are_steps_done && have_checks_passed && is_confirmed
     }
 
-    /// Why the host cannot tell all that has changed, if it cannot. The first release gave no cause.
+    /// Returns why the host cannot tell all that has changed, if it cannot.
     pub fn unknown_because(&self) -> Option<&str> {
+        if !self.unknown.is_empty() {
+            return Some(&self.unknown);
+        }
+
+        // Reports that the first release stored give no cause.
         let has_checkpoints = self
             .changes
             .as_ref()
             .is_some_and(|changes| changes.span.is_some());
-        match self.unknown.as_str() {
-            "" if has_checkpoints => None,
-            "" => Some("no checkpoint could be taken"),
-            cause => Some(cause),
+        if has_checkpoints {
+            None
+        } else {
+            Some("no checkpoint could be taken")
         }
     }
 
-    /// Whether it, or one of its checks, speaks of other files than there are now.
+    /// Returns the same cause as [`Self::unknown_because`], as a message to translate.
+    pub fn unknown_message(&self) -> Option<Message> {
+        let english = self.unknown_because()?;
+        if self.unknown.is_empty() {
+            return Some(message!("connection-report-without-checkpoint"));
+        }
+        Some(Translation::to_message(
+            english,
+            self.unknown_translation.as_ref(),
+        ))
+    }
+
+    /// Says whether the report, or one of its checks, speaks of other files than there are now.
     pub fn is_stale(&self) -> bool {
         self.is_out_of_date
             || self
@@ -117,7 +88,7 @@ impl Report {
                 .any(|check| check.outcome() == CheckOutcome::OutOfDate)
     }
 
-    /// What one of its checks says of the files as they are now.
+    /// Returns what one of the report's checks says of the files as they are now.
     pub fn outcome_of(&self, check: &Check) -> CheckOutcome {
         if self.is_out_of_date && check.has_run() {
             CheckOutcome::OutOfDate
@@ -126,28 +97,29 @@ impl Report {
         }
     }
 
-    /// What a later contract says of it. Once another plan is carried out, nothing vouches for this one's checks.
+    /// Says whether the report is out of date, according to a later contract.
     pub fn is_out_of_date_under(&self, contract: &Contract) -> bool {
-        if self
+        let is_same_plan = self
             .plan
             .as_ref()
-            .is_some_and(|plan| plan.id() == contract.plan_id)
-        {
-            contract.is_out_of_date
-        } else {
-            self.is_out_of_date || self.checks.iter().any(Check::has_run)
+            .is_some_and(|plan| plan.id() == contract.plan_id);
+        if is_same_plan {
+            return contract.is_out_of_date;
         }
+
+        // Once another plan is carried out, nothing vouches for this one's checks.
+        self.is_out_of_date || self.checks.iter().any(Check::has_run)
     }
 }
 
 impl ToolFinished {
-    /// Whether the checkpoints around it show a change that matters.
+    /// Says whether the checkpoints around the call show a change that matters.
     pub fn has_changed_files(&self) -> bool {
         !self.is_trivial && self.span.as_ref().is_some_and(|span| !span.is_empty())
     }
 }
 
-impl std::str::FromStr for Amendments {
+impl FromStr for Amendments {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
@@ -159,42 +131,27 @@ impl std::str::FromStr for Amendments {
     }
 }
 
-impl Event {
-    /// If this takes the conversation back: to just before which event.
-    pub fn rewinds_to(&self) -> Option<u64> {
-        let Some(Kind::Rewound(rewound)) = &self.kind else {
-            return None;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_report_without_a_cause_says_the_same_in_both_forms() {
+        let report = Report::default();
+        let message = report.unknown_message().unwrap();
+
+        assert_eq!(Some(message.to_string().as_str()), report.unknown_because());
+    }
+
+    #[test]
+    fn a_reports_cause_keeps_its_translation() {
+        let cause = message!("common-pair", first = "One.", second = "Two.");
+        let report = Report {
+            unknown: cause.to_string(),
+            unknown_translation: Translation::of(&cause),
+            ..Report::default()
         };
-        rewound
-            .conversation
-            .as_ref()
-            .map(|conversation| conversation.before)
-    }
-}
 
-/// Those of a log's newest events that are part of the conversation. A rewind that was itself rewound hides nothing.
-pub fn standing_events(events: &[Event]) -> Vec<&Event> {
-    let (mut standing, mut end) = (Vec::new(), u64::MAX);
-    for event in events.iter().rev() {
-        if event.sequence < end {
-            end = event.rewinds_to().unwrap_or(end);
-            standing.push(event);
-        }
-    }
-    standing.reverse();
-    standing
-}
-
-impl Action {
-    pub fn starts_session(&self) -> bool {
-        matches!(self, Self::Create(_) | Self::Fork(_))
-    }
-
-    pub fn review(&self) -> Option<&Review> {
-        match self {
-            Self::Send(message) => message.review.as_ref(),
-            Self::DecidePlan(decision) => decision.review.as_ref(),
-            _ => None,
-        }
+        assert_eq!(report.unknown_message(), Some(cause));
     }
 }

@@ -1,9 +1,10 @@
-//! A subagent's events, which lie wrapped in its parent's log.
+//! Wraps and unwraps a subagent's events, which are stored in its parent's log.
 
 use crate::event::Kind;
 use crate::{Delegated, Event};
 
 impl Delegated {
+    /// Wraps an event of the subagent that the `Agent` call with this key started.
     pub fn wrap(key: &str, kind: Kind) -> Kind {
         let event = Event {
             kind: Some(kind),
@@ -14,37 +15,41 @@ impl Delegated {
             event: Some(Box::new(event)),
         }))
     }
+
+    /// Returns what the wrapped event says.
+    pub(crate) fn inner_kind(&self) -> Option<&Kind> {
+        self.event.as_ref()?.kind.as_ref()
+    }
 }
 
 impl Event {
-    /// Whether it is the result of the call with this key, which may be a subagent's.
+    /// Says whether this is the result of the call with this key, which may be a subagent's.
     pub fn ends_call(&self, key: &str) -> bool {
         match &self.kind {
-            Some(Kind::ToolFinished(finished)) => finished.call.iter().any(|call| call.key == key),
-            Some(Kind::Delegated(delegated)) => {
-                delegated.event.iter().any(|event| event.ends_call(key))
+            Some(Kind::ToolFinished(finished)) => {
+                finished.call.as_ref().is_some_and(|call| call.key == key)
             }
+            Some(Kind::Delegated(delegated)) => delegated
+                .event
+                .as_ref()
+                .is_some_and(|event| event.ends_call(key)),
             _ => false,
         }
     }
 
-    /// If this is a subagent's event: the key of its `Agent` call, and the event as the subagent sees it.
+    /// Unwraps a subagent's event. Returns the key of the subagent's `Agent` call, and the event
+    /// as the subagent sees it.
     pub fn of_subagent(&self) -> Option<(&str, Self)> {
         let Some(Kind::Delegated(delegated)) = &self.kind else {
             return None;
         };
-        let kind = delegated
-            .event
-            .as_ref()
-            .and_then(|event| event.kind.clone());
-        Some((
-            &delegated.key,
-            Self {
-                sequence: self.sequence,
-                at: self.at,
-                detail: self.detail.clone(),
-                kind,
-            },
-        ))
+
+        let event = Self {
+            sequence: self.sequence,
+            at: self.at,
+            detail: self.detail.clone(),
+            kind: delegated.inner_kind().cloned(),
+        };
+        Some((&delegated.key, event))
     }
 }

@@ -1,18 +1,25 @@
-//! Countersign's wire and storage types, shared by the browser app and the backend. `proto/` documents them.
+//! Countersign's wire and storage types, which the browser app and the backend share.
 //!
-//! The schema grows: later versions add fields and variants. Build messages with `..Default::default()`, and give
-//! every `match` on an enum a wildcard arm.
+//! The types are generated from `proto/`, which documents them. The modules here add methods to
+//! them. The most important is [`SessionState::apply`], which folds events into a session's state.
+//!
+//! The schema grows: later versions add fields and variants. Build messages with
+//! `..Default::default()`, and give every `match` on an enum a wildcard arm.
 
+// `commands` and `rewinds` are plural because the generated code has `command` and `rewind`.
 mod address;
 mod agent;
 mod approval;
 mod attachment;
+mod commands;
 mod contract;
 mod delegated;
 mod ids;
 pub mod limits;
 mod model;
+mod plan;
 mod refusal;
+mod rewinds;
 mod rights;
 mod state;
 mod text;
@@ -25,12 +32,13 @@ mod generated {
 
 pub use address::is_loopback;
 pub use agent::OWN_AGENT;
-pub use contract::standing_events;
 pub use generated::*;
 pub use ids::{CommandId, SessionId};
+pub use rewinds::standing_events;
 pub use text::{estimate_tokens, is_cjk, sanitize, shorten};
 
 /// The protocol version that a [`Hello`] names.
 pub const VERSION: u32 = 1;
-/// See [`HostInfo::revision`].
+
+/// The revision of the schema within this version. See [`HostInfo::revision`].
 pub const REVISION: u32 = 6;

@@ -1,35 +1,54 @@
-//! The sizes that both ends of a connection must agree on.
+//! Holds the sizes that both ends of a connection must agree on, and the checks against them.
 
 use crate::{Attachment, Reason, Refusal, Verdict};
 
-/// A message, a decision's input or a context item.
+/// The largest message, decision's input or context item.
 pub const MESSAGE_BYTES: usize = 1 << 20;
-/// Queued rows and pending steers in one session.
+
+/// The most queued rows and pending steers that one session holds.
 pub const QUEUE_ROWS: usize = 200;
-/// A plan's files, and the files that one list of changes names.
+
+/// The most files that a plan, or one list of changes, names.
 pub const FILES: usize = 1000;
-/// A page of a session's log: about a hundred rows.
+
+/// The most events in a page of a session's log. They make about a hundred rows.
 pub const PAGE_EVENTS: u64 = 400;
-/// Of the events in a `Snapshot`, not counting its oldest: a few screens, and a tenth of a second on a poor link.
+
+/// The largest size of the events in a `Snapshot`, not counting its oldest. That fills a few
+/// screens, and takes a tenth of a second on a poor link.
 pub const SNAPSHOT_EVENT_BYTES: usize = 16 << 10;
-/// Of the `Subscribe` in a handshake. The first release reads no more.
-pub const GREETING_BYTES: usize = 256;
-/// A page of a diff or a file.
+
+/// The largest initial subscription, which is the `Subscribe` inside a handshake.
+/// Every release reads this much and no more.
+pub const INITIAL_SUBSCRIPTION_BYTES: usize = 256;
+
+/// The most lines in a page of a diff or a file.
 pub const DIFF_LINES: usize = 300;
-/// A plan's checks.
+
+/// The most checks that a plan has.
 pub const CHECKS: usize = 50;
-/// One WebSocket message: a Noise message and its wrappers.
+
+/// The largest WebSocket message, which is a Noise message and its wrappers.
 pub const FRAME_BYTES: usize = 66_000;
-/// The attachments of one message, and their bytes together.
+
+/// The most attachments that one message has.
 pub const ATTACHMENTS: usize = 10;
+
+/// The largest size of one message's attachments together.
 pub const ATTACHMENT_BYTES: usize = 20 << 20;
-/// In base64 that is the 5 MB that providers take. The app scales a larger image down.
+
+/// The largest image. In base64 that is the 5 MB that providers take.
+/// The app scales a larger image down.
 pub const IMAGE_BYTES: usize = 15 << 18;
-/// Of one message. In base64 they must fit a request, or they would be summarised away unseen.
+
+/// The largest size of one message's images together. In base64 they must fit a request, or they
+/// would be summarised away unseen.
 pub const IMAGES_BYTES: usize = 14 << 20;
-/// A reassembled `ClientMessage`. The largest is a message with attachments.
+
+/// The largest reassembled `ClientMessage`. A message with attachments comes nearest to it.
 pub const CLIENT_MESSAGE_BYTES: usize = 24 << 20;
-/// A reassembled `HostMessage`. The largest is a snapshot with a full inbox.
+
+/// The largest reassembled `HostMessage`. A snapshot with a full inbox comes nearest to it.
 pub const HOST_MESSAGE_BYTES: usize = 64 << 20;
 
 /// Refuses text that is blank or longer than [`MESSAGE_BYTES`].
@@ -55,8 +74,8 @@ pub fn check_size(text: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Checks what the user wrote beside a verdict. An answer must say something, and a reason need not.
-pub fn check_verdict_words(verdict: Verdict, text: &str) -> Result<(), Refusal> {
+/// Checks what the user wrote beside a verdict. An answer must say something; a reason need not.
+pub fn check_verdict_input(verdict: Verdict, text: &str) -> Result<(), Refusal> {
     if verdict == Verdict::Answer {
         check_message(text)
     } else {
@@ -66,17 +85,24 @@ pub fn check_verdict_words(verdict: Verdict, text: &str) -> Result<(), Refusal> 
 
 /// Refuses attachments that are too many or too big to go with one message.
 pub fn check_attachments(attachments: &[Attachment]) -> Result<(), Refusal> {
-    let size = |attachment: &Attachment| attachment.size as usize;
-    let images = attachments
-        .iter()
-        .filter(|attachment| attachment.is_image())
-        .map(size);
-    let do_images_fit =
-        images.clone().all(|size| size <= IMAGE_BYTES) && images.sum::<usize>() <= IMAGES_BYTES;
-    if attachments.len() > ATTACHMENTS
-        || attachments.iter().map(size).sum::<usize>() > ATTACHMENT_BYTES
-        || !do_images_fit
-    {
+    if attachments.len() > ATTACHMENTS {
+        return Err(Attachment::too_large());
+    }
+
+    let mut all_bytes = 0;
+    let mut image_bytes = 0;
+    for attachment in attachments {
+        let size = attachment.size as usize;
+        all_bytes += size;
+        if attachment.is_image() {
+            if size > IMAGE_BYTES {
+                return Err(Attachment::too_large());
+            }
+            image_bytes += size;
+        }
+    }
+
+    if all_bytes > ATTACHMENT_BYTES || image_bytes > IMAGES_BYTES {
         return Err(Attachment::too_large());
     }
     Ok(())

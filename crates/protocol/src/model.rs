@@ -1,9 +1,15 @@
-//! The names of efforts, and the size of what goes to a model.
+//! Reads what goes to a model and what comes back: efforts, tool definitions and replies.
+
+use std::str::FromStr;
 
 use crate::block::Content;
-use crate::{Effort, ModelChoice, Reply, ToolDefinition, estimate_tokens};
+use crate::{Block, Call, Effort, ModelChoice, Reply, ToolDefinition, estimate_tokens};
+
+/// An estimate of the JSON that surrounds a tool's definition in a request.
+const TOOL_WRAPPER_TOKENS: usize = 18;
 
 impl Effort {
+    /// Every effort, in the order in which they are offered.
     pub const ALL: [Self; 5] = [
         Self::Default,
         Self::Off,
@@ -12,25 +18,31 @@ impl Effort {
         Self::High,
     ];
 
-    /// As the JSON API spells it.
+    /// Returns the name by which the JSON API knows the effort.
     pub fn name(self) -> &'static str {
-        ["default", "off", "low", "medium", "high"][self as usize]
+        match self {
+            Self::Default => "default",
+            Self::Off => "off",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
     }
 }
 
-impl std::str::FromStr for Effort {
+impl FromStr for Effort {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL
+        Self::ALL
             .into_iter()
-            .find(|known| known.name().eq_ignore_ascii_case(name.trim()));
-        known.ok_or("the effort must be default, off, low, medium or high")
+            .find(|known| known.name().eq_ignore_ascii_case(name.trim()))
+            .ok_or("the effort must be default, off, low, medium or high")
     }
 }
 
 impl ModelChoice {
-    /// Empty means the host's default.
+    /// Returns the model that gets the next request. An empty name means the host's default.
     pub fn in_use(&self, is_planning: bool) -> &str {
         if is_planning && !self.planning_model.is_empty() {
             &self.planning_model
@@ -41,28 +53,55 @@ impl ModelChoice {
 }
 
 impl ToolDefinition {
-    /// An estimate, with the JSON around it.
+    /// Estimates the tokens that the definition takes in a request.
     pub fn tokens(&self) -> usize {
-        [&self.name, &self.description, &self.schema]
-            .into_iter()
-            .map(|text| estimate_tokens(text))
-            .sum::<usize>()
-            + 18
+        estimate_tokens(&self.name)
+            + estimate_tokens(&self.description)
+            + estimate_tokens(&self.schema)
+            + TOOL_WRAPPER_TOKENS
+    }
+}
+
+impl From<Content> for Block {
+    fn from(content: Content) -> Self {
+        Self {
+            content: Some(content),
+            ..Self::default()
+        }
     }
 }
 
 impl Reply {
-    /// As far as the provider shows it.
-    pub fn reasoning(&self) -> String {
-        let texts = self.blocks.iter().filter_map(|block| match &block.content {
-            Some(Content::Reasoning(reasoning)) if !reasoning.redacted => {
-                Some(reasoning.text.trim())
+    /// Returns the answer, without reasoning or calls.
+    pub fn text(&self) -> String {
+        let mut answer = String::new();
+        for block in &self.blocks {
+            if let Some(Content::Text(text)) = &block.content {
+                answer.push_str(text);
             }
+        }
+        answer
+    }
+
+    /// Returns the model's reasoning, as far as the provider shows it.
+    pub fn reasoning(&self) -> String {
+        let mut paragraphs = Vec::new();
+        for block in &self.blocks {
+            if let Some(Content::Reasoning(reasoning)) = &block.content
+                && !reasoning.redacted
+                && !reasoning.text.trim().is_empty()
+            {
+                paragraphs.push(reasoning.text.trim());
+            }
+        }
+        paragraphs.join("\n\n")
+    }
+
+    /// Returns the tool calls, in the order in which the model made them.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.blocks.iter().filter_map(|block| match &block.content {
+            Some(Content::Call(call)) => Some(call),
             _ => None,
-        });
-        texts
-            .filter(|text| !text.is_empty())
-            .collect::<Vec<&str>>()
-            .join("\n\n")
+        })
     }
 }

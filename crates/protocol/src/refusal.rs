@@ -1,4 +1,4 @@
-//! Refusals, and the stable codes that the JSON API reports them by.
+//! Makes refusals, and gives the stable codes by which the JSON API reports them.
 
 use std::fmt;
 
@@ -17,7 +17,7 @@ impl Refusal {
         }
     }
 
-    /// Returns what the refusal says, to translate it or to name it as the cause in another message.
+    /// Returns what the refusal says, to translate it or to make it the cause in another message.
     pub fn to_message(&self) -> Message {
         Translation::to_message(&self.message, self.message_translation.as_ref())
     }
@@ -32,6 +32,7 @@ impl fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 impl Reason {
+    /// Returns the JSON API's code for this reason. Several reasons share each code.
     pub fn code(self) -> &'static str {
         match self {
             Self::Unspecified

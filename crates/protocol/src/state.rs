@@ -1,170 +1,105 @@
-//! What events add up to. The host and every client fold with this one function, so they cannot disagree.
-//! It decides nothing: each event already states its outcome.
+//! Folds events into a session's state.
+//!
+//! The host and every client use this one function, so they cannot disagree. It decides nothing:
+//! each event already states its outcome.
+//!
+//! On the wire, a "step" is one request to the model. `SessionState::step` is the sequence number
+//! of the event that started the request in flight, and zero when there is none.
 
+use crate::change_worktree::Change;
 use crate::event::Kind;
 use crate::{
-    Ask, Compacted, Conversation, Decision, Event, GatewayMarker, InboxItem, Need, Placement, Plan,
-    PlanStatus, Replied, RunOutcome, SessionState, SessionStatus, Span, TaskList, TaskStatus,
-    ToolFinished, Usage,
+    Ask, Delegated, EditItem, Event, InboxItem, MoveItem, Need, Organize, Pause, Placement, Plan,
+    PlanMarked, PlanStatus, Rewound, RunEnded, RunOutcome, RunStarted, SessionCreated,
+    SessionState, SessionStatus, Span, ToolFinished, Usage,
 };
 
 impl SessionState {
+    /// Folds the next event into the state. An event of an unknown kind only moves the cursor.
     pub fn apply(&mut self, event: &Event) {
         self.sequence = event.sequence;
         let Some(kind) = &event.kind else { return };
+
         match kind {
-            Kind::Created(created) => {
-                self.session_id.clone_from(&created.session_id);
-                self.workspace.clone_from(&created.workspace);
-                (self.demo, self.permissions) = (created.demo, created.permissions);
-                self.worktree.clone_from(&created.worktree);
-            }
-            Kind::Organized(marks) => {
-                self.pinned = marks.pinned.unwrap_or(self.pinned);
-                self.archived = marks.archived.unwrap_or(self.archived);
-                self.unread = marks.unread.unwrap_or(self.unread);
-            }
-            Kind::WorktreeChanged(changed) => {
-                let is_removal = matches!(
-                    changed.change,
-                    Some(crate::change_worktree::Change::Remove(_))
-                );
-                self.worktree
-                    .iter_mut()
-                    .for_each(|worktree| worktree.is_removed |= is_removal);
-            }
+            // These events are about the session itself.
+            Kind::Created(created) => self.create(created),
+            Kind::Organized(marks) => self.organize(marks),
             Kind::Titled(titled) => self.title.clone_from(&titled.title),
+            Kind::ModelSet(models) => self.models = Some(models.clone()),
+            Kind::PermissionsSet(set) => self.permissions = set.permissions,
+            Kind::AgentSet(agent) => self.agent = Some(agent.clone()),
+            Kind::WorktreeChanged(changed) => {
+                if let Some(Change::Remove(_)) = changed.change
+                    && let Some(worktree) = &mut self.worktree
+                {
+                    worktree.is_removed = true;
+                }
+            }
+
+            // These are about the inbox.
+            Kind::ItemAdded(item) => self.inbox.push(item.clone()),
+            Kind::ItemEdited(edit) => self.edit_item(edit),
+            Kind::ItemMoved(moved) => self.move_item(moved),
+            Kind::ItemsSteered(steered) => self.steer_items(&steered.item_ids),
+            Kind::ItemWithdrawn(withdrawn) => {
+                self.take_item(&withdrawn.item_id);
+            }
+            Kind::ItemClaimed(item) => {
+                self.take_item(&item.id);
+            }
+            Kind::Paused(pause) => self.pause_inbox(*pause),
+            Kind::Resumed(_) => self.resume_inbox(),
+            Kind::ResumeScheduled(schedule) => {
+                if let Some(pause) = &mut self.pause {
+                    pause.is_scheduled = schedule.enabled;
+                }
+            }
+
+            // These are about runs, and the requests and calls in them.
+            Kind::RunStarted(started) => self.start_run(started, event.sequence),
+            Kind::RunEnded(ended) => self.end_run(ended),
+            Kind::StepStarted(_) => self.step = event.sequence,
+            Kind::Replied(replied) => {
+                self.step = 0;
+                self.count_own_usage(replied.usage);
+            }
+            Kind::CompactionAsked(asked) => self.compaction_due = Some(asked.clone()),
+            Kind::Compacted(compacted) => {
+                self.step = 0;
+                self.compaction_due = None;
+                self.count_own_usage(compacted.usage);
+            }
+            Kind::ContextCleared(_) => self.leave_conversation(),
+            Kind::ToolFinished(finished) => self.finish_tool(finished),
+            Kind::Delegated(delegated) => self.apply_subagent_event(delegated),
+            Kind::JobStarted(job) => self.jobs.push(job.clone()),
+            Kind::JobEnded(ended) => self.jobs.retain(|job| job.id != ended.job_id),
+            Kind::Asked(ask) => self.asks.push(ask.clone()),
+            Kind::AskSettled(settled) => self.asks.retain(|ask| ask.id() != settled.id()),
+
+            // These are about plans.
             Kind::PlanModeSet(mode) => {
                 self.plan_mode = mode.enabled;
                 self.offered_step = 0;
-            }
-            Kind::ItemAdded(item) => self.inbox.push(item.clone()),
-            Kind::ItemEdited(edit) => {
-                if let Some(index) = self.position(&edit.item_id) {
-                    self.inbox[index].text.clone_from(&edit.text);
-                    self.inbox[index].expansion.clone_from(&edit.expansion);
-                }
-            }
-            Kind::ItemMoved(moved) => {
-                if let Some(item) = self.take(&moved.item_id) {
-                    self.inbox.insert(
-                        self.position(&moved.before_id).unwrap_or(self.inbox.len()),
-                        item,
-                    );
-                }
-            }
-            Kind::ItemWithdrawn(withdrawn) => drop(self.take(&withdrawn.item_id)),
-            Kind::ItemsSteered(steered) => {
-                for id in &steered.item_ids {
-                    if let Some(item) = self.take(id) {
-                        self.inbox.push(InboxItem {
-                            placement: Placement::Steering.into(),
-                            held: false,
-                            ..item
-                        });
-                    }
-                }
-            }
-            Kind::ItemClaimed(item) => drop(self.take(&item.id)),
-            Kind::RunStarted(started) if started.compacting => self.run = event.sequence,
-            Kind::RunStarted(_) => {
-                self.run = event.sequence;
-                self.offered_step = 0;
-                if let Some(pause) = &mut self.pause {
-                    (pause.unfinished, pause.resets_at, pause.is_scheduled) = (false, 0, false);
-                }
-            }
-            Kind::StepStarted(_) => self.step = event.sequence,
-            Kind::Replied(Replied { usage, .. }) => {
-                self.step = 0;
-                self.count(*usage, true);
-            }
-            Kind::CompactionAsked(asked) => self.compaction_due = Some(asked.clone()),
-            Kind::Compacted(Compacted { usage, .. }) => {
-                (self.step, self.compaction_due) = (0, None);
-                self.count(*usage, true);
-            }
-            Kind::Delegated(delegated) => match delegated
-                .event
-                .as_ref()
-                .and_then(|event| event.kind.as_ref())
-            {
-                Some(
-                    Kind::Replied(Replied { usage, .. }) | Kind::Compacted(Compacted { usage, .. }),
-                ) => self.count(*usage, false),
-                Some(Kind::ToolFinished(ToolFinished {
-                    span: Some(span), ..
-                })) => self.reach(&span.after),
-                _ => {}
-            },
-            Kind::ToolFinished(finished) => finished
-                .span
-                .iter()
-                .for_each(|span| self.reach(&span.after)),
-            Kind::Checkpointed(checkpointed) => self.reach(&checkpointed.id),
-            Kind::ContractSet(contract) => self.contract = Some(contract.clone()),
-            Kind::Concluding(_) => self.step = 0,
-            Kind::Rewound(rewound) => {
-                self.restoring += u32::from(rewound.restore.is_some());
-                if let Some(Conversation {
-                    plan,
-                    tasks,
-                    contract,
-                    ..
-                }) = rewound.conversation.clone()
-                {
-                    (self.plan, self.tasks, self.contract, self.offered_step) =
-                        (plan, tasks, contract, 0);
-                    self.leave_conversation();
-                }
-            }
-            Kind::Restored(restored) => {
-                self.restoring = self.restoring.saturating_sub(1);
-                self.reach(&restored.checkpoint);
-            }
-            Kind::ModelSet(models) => self.models = Some(models.clone()),
-            Kind::ResumeScheduled(schedule) => self
-                .pause
-                .iter_mut()
-                .for_each(|pause| pause.is_scheduled = schedule.enabled),
-            Kind::RunEnded(ended) => {
-                (self.run, self.step, self.offered_step) = (0, 0, ended.offered_step);
-                self.unread |= ended.outcome() != RunOutcome::Stopped;
-                self.compaction_due
-                    .take_if(|_| ended.outcome() != RunOutcome::Finished);
             }
             Kind::PlanProposed(plan) => {
                 self.plan = Some(plan.clone());
                 self.offered_step = 0;
             }
-            Kind::PlanMarked(marked) => {
-                let id = marked.marker.as_ref().map(|marker| marker.plan_id.as_str());
-                if let Some(plan) = self.plan.as_mut().filter(|plan| Some(plan.id()) == id) {
-                    plan.marker.clone_from(&marked.marker);
-                    marked
-                        .edited
-                        .iter()
-                        .for_each(|terms| plan.set_terms(terms.clone()));
-                }
-            }
+            Kind::PlanMarked(marked) => self.mark_plan(marked),
             Kind::TasksSet(tasks) => self.tasks = Some(tasks.clone()),
-            Kind::Paused(pause) => {
-                self.pause = Some(*pause);
-                self.inbox
-                    .iter_mut()
-                    .for_each(|item| item.held = item.is_from_user());
+            Kind::ContractSet(contract) => self.contract = Some(contract.clone()),
+            Kind::Concluding(_) => self.step = 0,
+
+            // These are about checkpoints.
+            Kind::Checkpointed(checkpointed) => self.extend_span(&checkpointed.id),
+            Kind::Rewound(rewound) => self.rewind(rewound),
+            Kind::Restored(restored) => {
+                self.restoring = self.restoring.saturating_sub(1);
+                self.extend_span(&restored.checkpoint);
             }
-            Kind::Resumed(_) => {
-                self.pause = None;
-                self.inbox.iter_mut().for_each(|item| item.held = false);
-            }
-            Kind::JobStarted(job) => self.jobs.push(job.clone()),
-            Kind::JobEnded(ended) => self.jobs.retain(|job| job.id != ended.job_id),
-            Kind::Asked(ask) => self.asks.push(ask.clone()),
-            Kind::AskSettled(settled) => self.asks.retain(|ask| ask.id() != settled.id()),
-            Kind::PermissionsSet(set) => self.permissions = set.permissions,
-            Kind::AgentSet(agent) => self.agent = Some(agent.clone()),
-            Kind::ContextCleared(_) => self.leave_conversation(),
+
+            // These matter only to the host's rules or to the transcript.
             Kind::ToolStarted(_)
             | Kind::Noticed(_)
             | Kind::Revoked(_)
@@ -177,6 +112,7 @@ impl SessionState {
         }
     }
 
+    /// Returns the status that the list of sessions shows.
     pub fn status(&self) -> SessionStatus {
         if !self.asks.is_empty() {
             SessionStatus::Waiting
@@ -191,136 +127,214 @@ impl SessionState {
         }
     }
 
-    /// Meaningful only while the status is waiting.
+    /// Returns what the session waits for. That has a meaning only while its status is `Waiting`.
     pub fn need(&self) -> Need {
-        match self.asks.first().map(Ask::question) {
-            Some(Some(_)) => Need::Question,
-            Some(None) => Need::Approval,
+        match self.asks.first() {
+            Some(ask) if ask.question().is_some() => Need::Question,
+            Some(_) => Need::Approval,
             None => Need::Plan,
         }
     }
 
-    /// The folder whose standing grants hold in this session.
+    /// Returns the folder whose stored grants hold in this session. For a worktree, that is the
+    /// repository that it was made from.
     pub fn home(&self) -> &str {
-        self.worktree
-            .as_ref()
-            .map_or(&self.workspace, |worktree| &worktree.repository)
+        match &self.worktree {
+            Some(worktree) => &worktree.repository,
+            None => &self.workspace,
+        }
     }
 
+    /// Returns the oldest question that waits for an answer.
     pub fn pending_question(&self) -> Option<&Ask> {
         self.asks.iter().find(|ask| ask.question().is_some())
     }
 
+    /// Returns the plan that waits for a decision, unless it has been set aside.
     pub fn pending_plan(&self) -> Option<&Plan> {
         self.plan
             .as_ref()
             .filter(|plan| plan.status() == PlanStatus::Pending)
     }
 
+    /// Returns the item of the inbox that has this id.
     pub fn item(&self, id: &str) -> Option<&InboxItem> {
         self.inbox.iter().find(|item| item.id == id)
     }
 
-    /// A subagent's context is not the session's.
-    fn count(&mut self, usage: Option<Usage>, is_own: bool) {
-        let Some(usage) = usage else { return };
-        let total = self.usage.unwrap_or_default();
-        let (input, cached, output) = (
-            total.input.saturating_add(usage.input),
-            total.cached.saturating_add(usage.cached),
-            total.output.saturating_add(usage.output),
-        );
-        self.usage = Some(Usage {
-            input,
-            cached,
-            output,
-            ..if is_own { usage } else { total }
-        });
+    fn create(&mut self, created: &SessionCreated) {
+        self.session_id.clone_from(&created.session_id);
+        self.workspace.clone_from(&created.workspace);
+        self.worktree.clone_from(&created.worktree);
+        self.demo = created.demo;
+        self.permissions = created.permissions;
     }
 
-    fn reach(&mut self, checkpoint: &str) {
-        if !checkpoint.is_empty() {
-            checkpoint.clone_into(
-                &mut self
-                    .span
-                    .get_or_insert_with(|| Span::new(checkpoint, ""))
-                    .after,
-            );
-        }
+    fn organize(&mut self, marks: &Organize) {
+        self.pinned = marks.pinned.unwrap_or(self.pinned);
+        self.archived = marks.archived.unwrap_or(self.archived);
+        self.unread = marks.unread.unwrap_or(self.unread);
     }
 
-    fn position(&self, id: &str) -> Option<usize> {
+    fn item_position(&self, id: &str) -> Option<usize> {
         self.inbox.iter().position(|item| item.id == id)
     }
 
-    fn take(&mut self, id: &str) -> Option<InboxItem> {
-        self.position(id).map(|index| self.inbox.remove(index))
+    fn take_item(&mut self, id: &str) -> Option<InboxItem> {
+        let index = self.item_position(id)?;
+        Some(self.inbox.remove(index))
+    }
+
+    fn edit_item(&mut self, edit: &EditItem) {
+        if let Some(item) = self.inbox.iter_mut().find(|item| item.id == edit.item_id) {
+            item.text.clone_from(&edit.text);
+            item.expansion.clone_from(&edit.expansion);
+        }
+    }
+
+    fn move_item(&mut self, moved: &MoveItem) {
+        if let Some(item) = self.take_item(&moved.item_id) {
+            let index = self
+                .item_position(&moved.before_id)
+                .unwrap_or(self.inbox.len());
+            self.inbox.insert(index, item);
+        }
+    }
+
+    fn steer_items(&mut self, ids: &[String]) {
+        for id in ids {
+            if let Some(mut item) = self.take_item(id) {
+                item.set_placement(Placement::Steering);
+                item.held = false;
+                self.inbox.push(item);
+            }
+        }
+    }
+
+    fn pause_inbox(&mut self, pause: Pause) {
+        self.pause = Some(pause);
+        for item in &mut self.inbox {
+            item.held = item.is_from_user();
+        }
+    }
+
+    fn resume_inbox(&mut self) {
+        self.pause = None;
+        for item in &mut self.inbox {
+            item.held = false;
+        }
+    }
+
+    fn start_run(&mut self, started: &RunStarted, sequence: u64) {
+        self.run = sequence;
+        // A run that only compacts takes up none of the work that was left.
+        if started.compacting {
+            return;
+        }
+
+        self.offered_step = 0;
+        if let Some(pause) = &mut self.pause {
+            pause.unfinished = false;
+            pause.resets_at = 0;
+            pause.is_scheduled = false;
+        }
+    }
+
+    fn end_run(&mut self, ended: &RunEnded) {
+        self.run = 0;
+        self.step = 0;
+        self.offered_step = ended.offered_step;
+
+        if ended.outcome() != RunOutcome::Stopped {
+            self.unread = true;
+        }
+        if ended.outcome() != RunOutcome::Finished {
+            self.compaction_due = None;
+        }
+    }
+
+    fn finish_tool(&mut self, finished: &ToolFinished) {
+        if let Some(span) = &finished.span {
+            self.extend_span(&span.after);
+        }
+    }
+
+    fn apply_subagent_event(&mut self, delegated: &Delegated) {
+        match delegated.inner_kind() {
+            Some(Kind::Replied(replied)) => self.count_subagent_usage(replied.usage),
+            Some(Kind::Compacted(compacted)) => self.count_subagent_usage(compacted.usage),
+            Some(Kind::ToolFinished(finished)) => self.finish_tool(finished),
+            _ => {}
+        }
+    }
+
+    /// Adds a request's tokens to the totals, and takes the size of the context from it.
+    fn count_own_usage(&mut self, usage: Option<Usage>) {
+        if let Some(usage) = usage {
+            let total = self.usage.unwrap_or_default();
+            self.usage = Some(add_tokens(usage, total));
+        }
+    }
+
+    /// Adds a request's tokens to the totals only. A subagent's context is not the session's.
+    fn count_subagent_usage(&mut self, usage: Option<Usage>) {
+        if let Some(usage) = usage {
+            let total = self.usage.unwrap_or_default();
+            self.usage = Some(add_tokens(total, usage));
+        }
+    }
+
+    fn mark_plan(&mut self, marked: &PlanMarked) {
+        if let Some(marker) = &marked.marker
+            && let Some(plan) = &mut self.plan
+            && plan.id() == marker.plan_id
+        {
+            plan.marker = Some(marker.clone());
+            if let Some(terms) = &marked.edited {
+                plan.set_terms(terms.clone());
+            }
+        }
+    }
+
+    fn rewind(&mut self, rewound: &Rewound) {
+        if rewound.restore.is_some() {
+            self.restoring += 1;
+        }
+
+        if let Some(conversation) = &rewound.conversation {
+            self.plan.clone_from(&conversation.plan);
+            self.tasks.clone_from(&conversation.tasks);
+            self.contract.clone_from(&conversation.contract);
+            self.offered_step = 0;
+            self.leave_conversation();
+        }
+    }
+
+    /// Makes `checkpoint` the session's newest. Its id is empty if none could be taken.
+    fn extend_span(&mut self, checkpoint: &str) {
+        if checkpoint.is_empty() {
+            return;
+        }
+        match &mut self.span {
+            Some(span) => checkpoint.clone_into(&mut span.after),
+            None => self.span = Some(Span::new(checkpoint, checkpoint)),
+        }
+    }
+}
+
+/// Adds the tokens that `more` used to those of `base`. Every other field stays that of `base`.
+fn add_tokens(base: Usage, more: Usage) -> Usage {
+    Usage {
+        input: base.input.saturating_add(more.input),
+        cached: base.cached.saturating_add(more.cached),
+        output: base.output.saturating_add(more.output),
+        ..base
     }
 }
 
 impl InboxItem {
+    /// Says whether the user wrote the item, as opposed to a script or a job.
     pub fn is_from_user(&self) -> bool {
         self.placement() != Placement::Context
-    }
-}
-
-impl Plan {
-    pub fn id(&self) -> &str {
-        self.marker.as_ref().map_or("", |marker| &marker.plan_id)
-    }
-
-    pub fn status(&self) -> PlanStatus {
-        self.marker
-            .as_ref()
-            .map_or(PlanStatus::Pending, |marker| marker.status())
-    }
-}
-
-impl GatewayMarker {
-    pub fn new(card_id: impl Into<String>, status: PlanStatus) -> Self {
-        Self {
-            plan_id: card_id.into(),
-            status: status.into(),
-            ..Self::default()
-        }
-    }
-}
-
-impl PlanStatus {
-    /// Whether it is too late to decide.
-    pub fn is_settled(self) -> bool {
-        !matches!(self, Self::Pending | Self::SetAside)
-    }
-}
-
-impl Decision {
-    /// The status that this decision gives a plan.
-    pub fn outcome(self) -> Option<PlanStatus> {
-        match self {
-            Self::Execute => Some(PlanStatus::Approved),
-            Self::Revise => Some(PlanStatus::Revised),
-            Self::Reject => Some(PlanStatus::Rejected),
-            Self::Abandon => Some(PlanStatus::Abandoned),
-            Self::Unspecified => None,
-        }
-    }
-}
-
-impl TaskStatus {
-    pub fn is_done(self) -> bool {
-        matches!(self, Self::Completed | Self::Skipped)
-    }
-}
-
-impl TaskList {
-    pub fn done(&self) -> usize {
-        self.tasks
-            .iter()
-            .filter(|task| task.status().is_done())
-            .count()
-    }
-
-    pub fn is_done(&self) -> bool {
-        self.done() == self.tasks.len()
     }
 }

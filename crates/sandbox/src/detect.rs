@@ -1,4 +1,4 @@
-//! Finds the strongest sandbox that really holds on this machine, by trying to get out of each.
+//! Finds the strongest engine that really holds on this machine, by trying to get out of each.
 
 use std::fs;
 use std::io;
@@ -6,12 +6,12 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use i18n::{Message, message};
 use protocol::{Access, SandboxKind, shorten};
-use wording::{phrase, say};
 
-use crate::{Engine, Launch, Places, Sandbox};
+use crate::{Engine, Places, Policy, Sandbox, SpawnError, Stdio, shell_argv};
 
-/// Never PATH, which may name a folder in a workspace.
+/// bubblewrap is looked for here, and never on PATH, which may name a folder in a workspace.
 #[cfg(target_os = "linux")]
 const SYSTEM_FOLDERS: [&str; 4] = [
     "/usr/bin",
@@ -19,9 +19,14 @@ const SYSTEM_FOLDERS: [&str; 4] = [
     "/usr/local/bin",
     "/run/current-system/sw/bin",
 ];
-const PATIENCE: Duration = Duration::from_secs(20);
 
-/// Prints each way out that is open. In a new process namespace, 1 and 2 are the sandbox's own.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// The most characters of a failure that the user is shown.
+const MAX_CAUSE_CHARS: usize = 300;
+
+/// This script prints each way out that is open. In a new process namespace, the ids 1 and 2 are
+/// the sandbox's own.
 const PROBE: &str = r#"exec 2>/dev/null
 (( HOST > 2 )) && kill -0 $HOST && echo "a command could signal the host;"
 echo >>file && echo "a command could write to a file;"
@@ -30,22 +35,47 @@ read -r _ <secret && echo "a command could read a hidden file;"
 : 3<>/dev/tcp/127.0.0.1/$PORT && echo "a command could use the network;"
 read -r _ <file && [ "$TMPDIR" ] && echo >"$TMPDIR/file" && echo holds"#;
 
-impl Engine {
-    pub(crate) fn kind(&self) -> SandboxKind {
-        match self {
-            Self::None => SandboxKind::None,
-            #[cfg(target_os = "linux")]
-            Self::Bubblewrap(_) => SandboxKind::Bubblewrap,
-            #[cfg(target_os = "linux")]
-            Self::Landlock => SandboxKind::Landlock,
-            Self::Seatbelt => SandboxKind::Seatbelt,
+/// An engine that this system may have.
+struct Candidate {
+    /// The name that users know it by.
+    name: &'static str,
+    kind: SandboxKind,
+    /// The engine, if it is installed.
+    engine: Option<Engine>,
+}
+
+/// Why an engine is not used.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", Message::from(self))]
+enum Unusable {
+    NotChosen,
+    NotInstalled,
+    NotStarted(#[from] SpawnError),
+    Io(#[from] io::Error),
+    /// The probe could not even do what it is allowed to.
+    ProbeFailed,
+    /// This holds what the probe printed: the ways out that it found, or the engine's own error.
+    ProbeComplained(String),
+}
+
+impl From<&Unusable> for Message {
+    fn from(unusable: &Unusable) -> Self {
+        match unusable {
+            Unusable::NotChosen => message!("sandbox-not-chosen"),
+            Unusable::NotInstalled => message!("sandbox-not-installed"),
+            Unusable::NotStarted(error) => error.into(),
+            Unusable::Io(error) => Self::from_error(error),
+            Unusable::ProbeFailed => message!("sandbox-probe-failed"),
+            Unusable::ProbeComplained(complaint) => complaint.into(),
         }
     }
 }
 
 impl Sandbox {
-    /// Tries only `choice`, if there is one. `bubblewrap` is where to look after the system's folders.
-    /// The checks are made in a temporary folder inside `scratch`, where the sandbox also keeps files of its own.
+    /// Finds the strongest engine that holds, or tries only `choice` if there is one.
+    ///
+    /// `bubblewrap` is where to look for that program after the system's folders. The checks are
+    /// made in a temporary folder inside `scratch`, where the sandbox also keeps files of its own.
     pub async fn detect(
         places: Places,
         choice: Option<SandboxKind>,
@@ -54,119 +84,121 @@ impl Sandbox {
     ) -> Self {
         // Whatever started the host may have left it files that are open for writing.
         close_fds::set_fds_cloexec_threadsafe(3, &[]);
-        let mut reasons = Vec::new();
         let folder = scratch
             .canonicalize()
             .unwrap_or_else(|_| scratch.to_owned());
-        for (name, kind, engine) in candidates(bubblewrap) {
-            let failure = match engine {
-                _ if choice.is_some_and(|choice| choice != kind) => {
-                    phrase!("the config file chooses otherwise").to_owned()
+
+        let mut engine = Engine::None;
+        let mut reasons = Vec::new();
+        for candidate in candidates(bubblewrap) {
+            let name = candidate.name;
+            match candidate.check(choice, &folder).await {
+                Ok(working) => {
+                    engine = working;
+                    break;
                 }
-                None => phrase!("it is not installed").to_owned(),
-                Some(engine) => match probe(engine.clone(), &folder).await {
-                    Ok(()) => {
-                        return Self {
-                            engine,
-                            reason: reasons.join(" "),
-                            places,
-                            folder,
-                        };
-                    }
-                    Err(error) => shorten(&error.to_string(), 300),
-                },
-            };
-            reasons.push(say!(
-                "{name} is not used: {}.",
-                failure.trim_end_matches(['.', ';'])
-            ));
+                Err(unusable) => {
+                    let cause = Message::from(&unusable).map_text(&as_clause);
+                    reasons.push(message!("sandbox-not-used", name = name, cause = cause));
+                }
+            }
         }
+
         Self {
-            engine: Engine::None,
-            reason: reasons.join(" "),
+            engine,
+            reason: Message::join(reasons),
             places,
             folder,
         }
     }
 }
 
+/// Fits another program's words into a sentence of ours.
+fn as_clause(text: &str) -> String {
+    shorten(text, MAX_CAUSE_CHARS)
+        .trim_end_matches(['.', ';'])
+        .to_owned()
+}
+
+/// Returns this system's engines, with the strongest first.
 #[cfg(target_os = "linux")]
-fn candidates(bubblewrap: Option<PathBuf>) -> Vec<(&'static str, SandboxKind, Option<Engine>)> {
-    let installed = SYSTEM_FOLDERS
+fn candidates(bubblewrap: Option<PathBuf>) -> Vec<Candidate> {
+    let in_system = SYSTEM_FOLDERS
         .iter()
-        .map(|folder| Path::new(folder).join("bwrap"))
-        .chain(bubblewrap);
+        .map(|folder| Path::new(folder).join("bwrap"));
+    let program = crate::places::existing(in_system.chain(bubblewrap)).next();
     vec![
-        (
-            "bubblewrap",
-            SandboxKind::Bubblewrap,
-            crate::places::existing(installed)
-                .next()
-                .map(Engine::Bubblewrap),
-        ),
-        ("Landlock", SandboxKind::Landlock, Some(Engine::Landlock)),
+        Candidate {
+            name: "bubblewrap",
+            kind: SandboxKind::Bubblewrap,
+            engine: program.map(Engine::Bubblewrap),
+        },
+        Candidate {
+            name: "Landlock",
+            kind: SandboxKind::Landlock,
+            engine: Some(Engine::Landlock),
+        },
     ]
 }
 
 #[cfg(not(target_os = "linux"))]
-fn candidates(_: Option<PathBuf>) -> Vec<(&'static str, SandboxKind, Option<Engine>)> {
-    vec![(
-        "sandbox-exec",
-        SandboxKind::Seatbelt,
-        cfg!(target_os = "macos").then_some(Engine::Seatbelt),
-    )]
+fn candidates(_bubblewrap: Option<PathBuf>) -> Vec<Candidate> {
+    vec![Candidate {
+        name: "sandbox-exec",
+        kind: SandboxKind::Seatbelt,
+        engine: cfg!(target_os = "macos").then_some(Engine::Seatbelt),
+    }]
 }
 
-async fn probe(engine: Engine, parent: &Path) -> io::Result<()> {
-    let sandbox = |hidden: Vec<PathBuf>| Sandbox {
+impl Candidate {
+    /// Returns the engine if it may be used and it holds.
+    async fn check(self, choice: Option<SandboxKind>, folder: &Path) -> Result<Engine, Unusable> {
+        if choice.is_some_and(|choice| choice != self.kind) {
+            return Err(Unusable::NotChosen);
+        }
+        let engine = self.engine.ok_or(Unusable::NotInstalled)?;
+        probe(engine.clone(), Access::ReadOnly, folder).await?;
+        Ok(engine)
+    }
+}
+
+/// Runs [`PROBE`] under the engine, in a temporary folder inside `parent`.
+async fn probe(engine: Engine, access: Access, parent: &Path) -> Result<(), Unusable> {
+    let temporary = tempfile::tempdir_in(parent)?;
+    let folder = temporary.path().canonicalize()?;
+    let workspace = folder.join("workspace");
+    let scratch = folder.join("scratch");
+    let secret = workspace.join("secret");
+    fs::create_dir(&workspace)?;
+    fs::create_dir(&scratch)?;
+    fs::write(workspace.join("file"), "text\n")?;
+    fs::write(&secret, "text\n")?;
+
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let port = listener.local_addr()?.port();
+    let command = format!("HOST={} PORT={port}\n{PROBE}", std::process::id());
+
+    let sandbox = Sandbox {
         engine,
         places: Places {
-            hidden,
+            hidden: vec![secret],
             ..Places::default()
         },
         folder: parent.to_owned(),
         ..Sandbox::default()
     };
-    try_to_leave(sandbox, Access::ReadOnly, parent).await
-}
+    let policy = Policy::for_command(access, &workspace, &scratch);
+    let process = sandbox.spawn(&shell_argv(&command), policy, Stdio::Captured)?;
+    let finished = tokio::time::timeout(PROBE_TIMEOUT, process.output()).await;
+    let output = finished.map_err(io::Error::from)??;
 
-async fn try_to_leave(
-    sandbox: impl FnOnce(Vec<PathBuf>) -> Sandbox,
-    access: Access,
-    parent: &Path,
-) -> io::Result<()> {
-    let folder = tempfile::tempdir_in(parent)?;
-    let [workspace, scratch] = ["workspace", "scratch"]
-        .map(|name| folder.path().canonicalize().map(|path| path.join(name)));
-    let (workspace, scratch) = (workspace?, scratch?);
-    [&workspace, &scratch]
-        .into_iter()
-        .try_for_each(fs::create_dir)?;
-    ["file", "secret"]
-        .into_iter()
-        .try_for_each(|name| fs::write(workspace.join(name), "text\n"))?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let command = format!(
-        "HOST={} PORT={}\n{PROBE}",
-        std::process::id(),
-        listener.local_addr()?.port()
-    );
-
-    let launch = Launch::new(&command, access, &workspace, &scratch);
-    let mut output = Vec::new();
-    let running = sandbox(vec![workspace.join("secret")])
-        .spawn(launch)?
-        .finish(|bytes| {
-            output.extend_from_slice(bytes);
-            true
-        });
-    tokio::time::timeout(PATIENCE, running).await??;
-    match String::from_utf8_lossy(&output).trim() {
+    match output.text.trim() {
         "holds" => Ok(()),
-        "" => Err(io::Error::other(phrase!("a command could not do its work"))),
-        complaint => Err(io::Error::other(
-            complaint.trim_end_matches("\nholds").replace('\n', " "),
-        )),
+        "" => Err(Unusable::ProbeFailed),
+        complaint => {
+            let complaint = complaint.trim_end_matches("\nholds").replace('\n', " ");
+            Err(Unusable::ProbeComplained(complaint))
+        }
     }
 }
 
@@ -177,13 +209,33 @@ mod tests {
     #[tokio::test]
     async fn the_check_finds_every_way_out_of_no_sandbox() {
         let folder = tempfile::tempdir().unwrap();
-        let error = try_to_leave(|_| Sandbox::default(), Access::Unconfined, folder.path())
+        let error = probe(Engine::None, Access::Unconfined, folder.path())
             .await
             .unwrap_err();
         assert_eq!(
             error.to_string().matches("a command could").count(),
             5,
             "{error}"
+        );
+    }
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn each_engine_that_is_not_used_is_explained_in_both_languages() {
+        let folder = tempfile::tempdir().unwrap();
+        let choice = Some(SandboxKind::None);
+        let sandbox = Sandbox::detect(Places::default(), choice, None, folder.path()).await;
+
+        let info = sandbox.info();
+        assert_eq!(
+            info.reason,
+            "bubblewrap is not used: the config file chooses otherwise. \
+             Landlock is not used: the config file chooses otherwise."
+        );
+        let reason = protocol::Translation::to_message("", info.reason_translation.as_ref());
+        assert_eq!(
+            reason.translate(i18n::Language::Chinese),
+            "未使用 bubblewrap：配置文件另有选择。未使用 Landlock：配置文件另有选择。"
         );
     }
 }

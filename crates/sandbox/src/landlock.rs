@@ -5,16 +5,18 @@ use std::path::Path;
 
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, Scope,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
-use wording::phrase;
 
+use crate::SpawnError;
 use crate::layout::{Layout, Rule};
+use crate::places::entries_of;
 
-/// The first that keeps signals inside the sandbox.
-const OLDEST: ABI = ABI::V6;
+/// This is the first version of Landlock that keeps signals inside the sandbox.
+const REQUIRED_ABI: ABI = ABI::V6;
+
 const DEVICES: [&str; 5] = [
     "/dev/null",
     "/dev/zero",
@@ -23,93 +25,105 @@ const DEVICES: [&str; 5] = [
     "/dev/urandom",
 ];
 
-pub(crate) fn apply(layout: &Layout) -> io::Result<()> {
-    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    let ruleset = ruleset
-        .handle_access(AccessFs::from_all(OLDEST))
-        .and_then(|rules| rules.scope(Scope::from_all(OLDEST)));
-    let too_old = |_| {
-        io::Error::other(phrase!(
-            "it needs Linux 6.12 or later, with Landlock turned on"
-        ))
-    };
-    let mut ruleset = ruleset.and_then(Ruleset::create).map_err(too_old)?;
+/// Restricts the calling thread to the layout, for good.
+pub(crate) fn apply(layout: &Layout) -> Result<(), SpawnError> {
+    let mut ruleset = deny_everything().map_err(|_| SpawnError::LandlockUnavailable)?;
 
-    let hidden: Vec<&Path> = layout
-        .rules
-        .iter()
-        .filter(|(_, rule)| **rule == Rule::Hidden)
-        .map(|(path, _)| path.as_path())
-        .collect();
-    let open = layout
-        .rules
-        .iter()
-        .filter(|(_, rule)| **rule != Rule::Hidden)
-        .map(|(path, rule)| (&**path, *rule));
-    for (path, rule) in open.chain([
-        (Path::new("/proc"), Rule::ReadOnly),
-        (&layout.git_identity, Rule::ReadOnly),
-    ]) {
+    let mut hidden = Vec::new();
+    let mut shown = Vec::new();
+    for (path, rule) in &layout.rules {
+        match rule {
+            Rule::Hidden => hidden.push(path.as_path()),
+            Rule::ReadOnly | Rule::Writable => shown.push((path.as_path(), *rule)),
+        }
+    }
+    shown.push((Path::new("/proc"), Rule::ReadOnly));
+    shown.push((&layout.git_identity, Rule::ReadOnly));
+
+    for (path, rule) in shown {
         allow_reading(&mut ruleset, path, &hidden)?;
         if rule == Rule::Writable {
-            if let Some(secret) = hidden.iter().find(|secret| secret.starts_with(path)) {
-                let (secret, path) = (secret.display(), path.display());
-                return Err(io::Error::other(format!(
-                    "Landlock cannot protect {secret} inside {path}, so this needs `access` \"full\""
-                )));
-            }
-            allow(&mut ruleset, path, AccessFs::from_write(OLDEST))?;
+            allow_writing(&mut ruleset, path, &hidden)?;
         }
     }
     for device in DEVICES {
-        allow(&mut ruleset, Path::new(device), AccessFs::from_file(OLDEST))?;
+        allow(
+            &mut ruleset,
+            Path::new(device),
+            AccessFs::from_file(REQUIRED_ABI),
+        )?;
     }
-    // Root's would get past much of this. With no new privileges, starting a program does not bring them back.
-    let none = CapabilitySet::empty();
-    set_capabilities(
-        None,
-        CapabilitySets {
-            effective: none,
-            permitted: none,
-            inheritable: none,
-        },
-    )?;
-    ruleset.restrict_self().map(drop).map_err(io::Error::other)
+
+    drop_capabilities()?;
+    ruleset.restrict_self().map_err(io::Error::other)?;
+    Ok(())
 }
 
-/// Landlock can only allow. To hide a path, everything beside it is allowed instead of its folder.
+fn deny_everything() -> Result<RulesetCreated, RulesetError> {
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_all(REQUIRED_ABI))?
+        .scope(Scope::from_all(REQUIRED_ABI))?
+        .create()
+}
+
+/// Gives up root's capabilities, which would get past much of the confinement. With no new
+/// privileges, starting a program does not bring them back.
+fn drop_capabilities() -> rustix::io::Result<()> {
+    let none = CapabilitySets {
+        effective: CapabilitySet::empty(),
+        permitted: CapabilitySet::empty(),
+        inheritable: CapabilitySet::empty(),
+    };
+    set_capabilities(None, none)
+}
+
+/// Allows reading all that is under `path` and is not hidden. Landlock can only allow, so to hide a
+/// path, everything beside it is allowed instead of its folder.
 fn allow_reading(ruleset: &mut RulesetCreated, path: &Path, hidden: &[&Path]) -> io::Result<()> {
     if hidden.contains(&path) || path == Path::new("/dev") {
         return Ok(());
     }
-    if path.parent().is_some() && !hidden.iter().any(|hidden| hidden.starts_with(path)) {
-        return allow(ruleset, path, AccessFs::from_read(OLDEST));
+    if path.parent().is_some() && !hidden.iter().any(|secret| secret.starts_with(path)) {
+        return allow(ruleset, path, AccessFs::from_read(REQUIRED_ABI));
     }
+
     allow(ruleset, path, AccessFs::ReadDir.into())?;
-    let mut entries = path.read_dir().into_iter().flatten().flatten();
-    entries.try_for_each(|entry| allow_reading(ruleset, &entry.path(), hidden))
+    for entry in entries_of(path) {
+        allow_reading(ruleset, &entry.path(), hidden)?;
+    }
+    Ok(())
 }
 
-/// A path that has gone, or is a symbolic link, gets nothing.
+fn allow_writing(
+    ruleset: &mut RulesetCreated,
+    path: &Path,
+    hidden: &[&Path],
+) -> Result<(), SpawnError> {
+    if let Some(secret) = hidden.iter().find(|secret| secret.starts_with(path)) {
+        return Err(SpawnError::SecretInWritableFolder {
+            secret: secret.to_path_buf(),
+            folder: path.to_owned(),
+        });
+    }
+    Ok(allow(ruleset, path, AccessFs::from_write(REQUIRED_ABI))?)
+}
+
+/// Adds one rule. A path that has gone, or is a symbolic link, gets nothing.
 fn allow(
     ruleset: &mut RulesetCreated,
     path: &Path,
     mut access: BitFlags<AccessFs>,
 ) -> io::Result<()> {
-    let Ok(file) = openat2(
-        CWD,
-        path,
-        OFlags::PATH | OFlags::CLOEXEC,
-        Mode::empty(),
-        ResolveFlags::NO_SYMLINKS,
-    ) else {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    let Ok(file) = openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) else {
         return Ok(());
     };
     if FileType::from_raw_mode(fstat(&file)?.st_mode) != FileType::Directory {
-        access &= AccessFs::from_file(OLDEST);
+        access &= AccessFs::from_file(REQUIRED_ABI);
     }
     ruleset
         .add_rule(PathBeneath::new(file, access))
-        .map(drop)
-        .map_err(io::Error::other)
+        .map_err(io::Error::other)?;
+    Ok(())
 }

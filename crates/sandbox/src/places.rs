@@ -1,10 +1,12 @@
 //! The places on this machine that a sandbox treats specially.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-/// These are under the home folder: keys, tokens, and the browser profiles that hold a signed-in device's key. They stay
-/// hidden even where the folder around them is shown, as it is when the home folder is the workspace.
+/// These are under the home folder: keys, tokens, and the browser profiles that hold a signed-in
+/// device's key. They stay hidden even where the folder around them is shown, as it is when the
+/// home folder is the workspace.
 const SECRETS: &[&str] = &[
     ".aws",
     ".azure",
@@ -56,91 +58,132 @@ const SYSTEM_SECRETS: [&str; 6] = [
     "/etc/ssl/private",
 ];
 
-/// Under the home folder, each with the variable that moves it. None holds a program that is on anyone's PATH.
-pub(crate) const CACHES: [(&str, Option<&str>); 14] = [
-    (".bun/install/cache", None),
-    (".cache/go-build", Some("GOCACHE")),
-    (".cache/pip", Some("PIP_CACHE_DIR")),
-    (".cache/pnpm", None),
-    (".cache/uv", Some("UV_CACHE_DIR")),
-    (".cache/yarn", Some("YARN_CACHE_FOLDER")),
-    (".cargo/git", None),
-    (".cargo/registry", None),
-    (".gradle/caches", None),
-    (".local/share/pnpm/store", None),
-    (".m2/repository", None),
-    (".npm", Some("npm_config_cache")),
-    (".nuget/packages", None),
-    ("go/pkg", Some("GOPATH")),
+/// The caches of package managers. None holds a program that is on anyone's PATH.
+pub(crate) const CACHES: [Cache; 14] = [
+    Cache::fixed(".bun/install/cache"),
+    Cache::movable(".cache/go-build", "GOCACHE"),
+    Cache::movable(".cache/pip", "PIP_CACHE_DIR"),
+    Cache::fixed(".cache/pnpm"),
+    Cache::movable(".cache/uv", "UV_CACHE_DIR"),
+    Cache::movable(".cache/yarn", "YARN_CACHE_FOLDER"),
+    Cache::fixed(".cargo/git"),
+    Cache::fixed(".cargo/registry"),
+    Cache::fixed(".gradle/caches"),
+    Cache::fixed(".local/share/pnpm/store"),
+    Cache::fixed(".m2/repository"),
+    Cache::movable(".npm", "npm_config_cache"),
+    Cache::fixed(".nuget/packages"),
+    Cache::movable("go/pkg", "GOPATH"),
 ];
 
+/// The cache of a package manager.
+pub(crate) struct Cache {
+    /// Its usual path under the home folder.
+    pub path: &'static str,
+    /// The variable that moves it.
+    pub variable: Option<&'static str>,
+}
+
+impl Cache {
+    const fn fixed(path: &'static str) -> Self {
+        Self {
+            path,
+            variable: None,
+        }
+    }
+
+    const fn movable(path: &'static str, variable: &'static str) -> Self {
+        Self {
+            path,
+            variable: Some(variable),
+        }
+    }
+}
+
+/// The paths and variables that the host and the user's config single out.
 #[derive(Clone, Debug, Default)]
 pub struct Places {
+    /// The user's home folder.
     pub home: Option<PathBuf>,
-    /// Hidden whatever else is said.
+    /// These paths are hidden, whatever the other fields say.
     pub hidden: Vec<PathBuf>,
-    /// Variables that no command inherits, confined or not.
+    /// No process inherits these variables, whether it is confined or not.
     pub hidden_variables: Vec<OsString>,
-    /// Variables that a sandboxed command inherits even though they look like credentials.
+    /// A confined process inherits these variables even though they look like credentials.
     pub passed_variables: Vec<OsString>,
-    /// Shown to commands as well as the usual places, even if it is one of the usual secrets.
+    /// These paths are shown as well as the usual ones, even if they are among the usual secrets.
     pub readable: Vec<PathBuf>,
-    /// Read-only even inside a workspace.
+    /// These paths are read-only even inside a workspace.
     pub frozen: Vec<PathBuf>,
-    /// As writable as the workspace.
+    /// These paths are as writable as the workspace.
     pub writable: Vec<PathBuf>,
-    /// Writable by a command that has the network.
+    /// These paths are as writable as the caches of package managers.
     pub caches: Vec<PathBuf>,
 }
 
 impl Places {
-    /// Those that exist, with their symbolic links followed.
-    pub(crate) fn hidden_now(&self) -> Vec<PathBuf> {
+    /// Returns the hidden paths that exist, with their symbolic links followed.
+    pub(crate) fn existing_hidden_paths(&self) -> Vec<PathBuf> {
         existing(self.hidden_paths()).collect()
     }
 
-    /// All that is to be hidden, whether or not it exists.
-    pub(crate) fn hidden_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let readable: Vec<PathBuf> = existing(self.readable.iter().cloned()).collect();
-        let of_user = self
-            .home
-            .iter()
-            .flat_map(|home| SECRETS.iter().map(|secret| home.join(secret)));
-        let of_system = SYSTEM_SECRETS
-            .iter()
-            .filter(|_| rustix::process::geteuid().is_root())
-            .map(PathBuf::from);
-        let is_readable = move |secret: &PathBuf| {
-            !readable.is_empty()
-                && secret
+    /// Returns all that is to be hidden, whether or not it exists.
+    pub(crate) fn hidden_paths(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        if let Some(home) = &self.home {
+            paths.extend(SECRETS.iter().map(|secret| home.join(secret)));
+        }
+        if rustix::process::geteuid().is_root() {
+            paths.extend(SYSTEM_SECRETS.map(PathBuf::from));
+        }
+
+        let readable: Vec<PathBuf> = existing(&self.readable).collect();
+        if !readable.is_empty() {
+            paths.retain(|secret| {
+                !secret
                     .canonicalize()
-                    .is_ok_and(|secret| readable.contains(&secret))
-        };
-        of_user
-            .chain(of_system)
-            .filter(move |secret| !is_readable(secret))
-            .chain(self.hidden.iter().cloned())
+                    .is_ok_and(|real| readable.contains(&real))
+            });
+        }
+
+        paths.extend_from_slice(&self.hidden);
+        paths
     }
 
-    /// A package manager cannot make its cache from inside the sandbox. It is made here if the manager has been used.
-    pub(crate) fn caches_now(&self) -> Vec<PathBuf> {
+    /// Returns the caches that exist.
+    ///
+    /// A package manager cannot make its cache from inside the sandbox, so the cache is made here
+    /// if the manager has been used, which the folder around it shows.
+    pub(crate) fn prepare_caches(&self) -> Vec<PathBuf> {
         let mut caches = self.caches.clone();
-        for (home, (cache, variable)) in self
-            .home
-            .iter()
-            .flat_map(|home| CACHES.map(|cache| (home, cache)))
-        {
-            if variable.is_none() && !cache.starts_with(".cache/") {
-                let _ = std::fs::create_dir(home.join(cache));
+        if let Some(home) = &self.home {
+            for cache in &CACHES {
+                let path = home.join(cache.path);
+                if cache.variable.is_none() && !cache.path.starts_with(".cache/") {
+                    let _ = fs::create_dir(&path);
+                }
+                caches.push(path);
             }
-            caches.push(home.join(cache));
         }
         existing(caches).collect()
     }
 }
 
-pub(crate) fn existing(paths: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
+/// Returns those of the paths that exist, with their symbolic links followed.
+pub(crate) fn existing(
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> impl Iterator<Item = PathBuf> {
     paths
         .into_iter()
-        .filter_map(|path| path.canonicalize().ok())
+        .filter_map(|path| path.as_ref().canonicalize().ok())
+}
+
+/// Says whether `path` is one of the folders, or is inside one.
+pub(crate) fn is_in_any(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
+}
+
+/// Returns those entries of a folder that can be read.
+pub(crate) fn entries_of(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
 }

@@ -1,201 +1,216 @@
-//! A shell command and everything that it starts, as one process group that cannot outlive the host.
+//! A running program and everything that it starts, as one process group.
 
-use std::io::{self, PipeWriter, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::io::{self, PipeWriter};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStdout};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 
-use crate::Confinement;
 #[cfg(target_os = "linux")]
-use crate::covers::{Covers, Keeper};
-use crate::git::Watch;
+use crate::covers::{CoverThread, Covers};
+use crate::git::GitWatch;
 use crate::scratch::Quota;
+use crate::{Advice, Stdio};
 
-/// Standard input is a lifeline that only the host holds open. Its one line says to start. A watcher in the group waits
-/// for it to close, which the kernel sees to even if the host is killed, and then kills the group. It forks twice so that
-/// the command, which may wait for all of its children, does not have it as one.
-const LAUNCHER: &str = r#"read -r _ || exit; exec 3<&0 </dev/null 2>&1
-(trap '' HUP INT TERM; (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &)
-exec "$@" 3<&-"#;
+/// How long output is still read after a command has exited. A process that left the group may
+/// hold the output open for ever.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// A process that left the group may hold the output open for ever.
-const LAST_OUTPUT: Duration = Duration::from_millis(500);
-const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a running command's temporary folder and git directories are checked.
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Dropping it kills the group.
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// A process that [`Sandbox::spawn`](crate::Sandbox::spawn) has started. Dropping it ends the
+/// process and all that it has started.
 pub struct Process {
+    // Fields are dropped in order, and the group must be killed before its guards go.
+    group: KillOnDrop,
     child: Child,
-    group: Option<Pid>,
-    output: ChildStdout,
-    lifeline: PipeWriter,
-    watch: Watch,
-    quota: Option<Quota>,
+    stdout: Option<ChildStdout>,
+    pub(crate) lifeline: PipeWriter,
+    pub(crate) git_watch: GitWatch,
+    pub(crate) quota: Option<Quota>,
     #[cfg(target_os = "linux")]
-    keeper: Option<Keeper>,
-    confinement: Option<Confinement>,
+    cover_thread: Option<CoverThread>,
+    pub(crate) advice: Option<Advice>,
 }
 
-/// Runs whichever program and arguments are added to it.
-pub(crate) fn launcher(workspace: &Path) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command
-        .args(["-c", LAUNCHER, "sh"])
-        .current_dir(workspace)
-        .process_group(0);
-    // Nobody is there to turn a page or type a password.
-    command.envs([
-        ("PAGER", "cat"),
-        ("GIT_PAGER", "cat"),
-        ("GIT_TERMINAL_PROMPT", "0"),
-    ]);
-    command
+/// The streams of a process that was started with [`Stdio::Piped`].
+pub struct Pipes {
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
 }
 
-impl Process {
-    pub(crate) fn spawn(command: Command) -> io::Result<Self> {
-        Self::prepare(command)?.start()
-    }
+/// How a command ended, and all that it printed.
+#[derive(Debug)]
+pub struct Output {
+    pub exit_code: i32,
+    pub text: String,
+}
 
-    /// Landlock and seccomp bind one thread and its children, so a thread is given up to them. The command starts only
-    /// once that thread has gone, since it is a part of the host that the command would be allowed to touch.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn spawn_confined(
-        command: Command,
-        confine: impl FnOnce() -> io::Result<()> + Send,
-    ) -> io::Result<Self> {
-        let runtime = tokio::runtime::Handle::current();
-        let prepare = || {
-            let _in_runtime = runtime.enter();
-            confine().and_then(|()| Self::prepare(command))
-        };
-        let prepared = std::thread::scope(|scope| scope.spawn(prepare).join());
-        prepared
-            .map_err(|_| io::Error::other("the sandbox could not be set up"))??
-            .start()
-    }
+/// A process group that is still to be killed.
+struct KillOnDrop(Option<Pid>);
 
-    pub(crate) fn confined(mut self, watch: Watch, confinement: Confinement) -> Self {
-        self.watch = watch;
-        self.confinement = Some(confinement);
-        self
-    }
-
-    pub(crate) fn limited(mut self, quota: Quota) -> Self {
-        self.quota = Some(quota);
-        self
-    }
-
-    #[cfg(target_os = "linux")]
-    pub(crate) fn covered(mut self, covers: Option<Covers>) -> io::Result<Self> {
-        self.keeper = covers
-            .zip(self.group)
-            .map(|(covers, group)| covers.keep(group))
-            .transpose()?;
-        Ok(self)
-    }
-
-    /// What the command is kept from, if it is in a sandbox.
-    pub fn take_confinement(&mut self) -> Option<Confinement> {
-        self.confinement.take()
-    }
-
-    fn prepare(mut command: Command) -> io::Result<Self> {
-        let (input, lifeline) = io::pipe()?;
-        command
-            .stdin(input)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut child = tokio::process::Command::from(command).spawn()?;
-        let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let group = child.id().and_then(|id| Pid::from_raw(id as i32));
-        Ok(Self {
-            child,
-            group,
-            output,
-            lifeline,
-            watch: Watch::default(),
-            quota: None,
-            #[cfg(target_os = "linux")]
-            keeper: None,
-            confinement: None,
-        })
-    }
-
-    fn start(mut self) -> io::Result<Self> {
-        self.lifeline.write_all(b"\n")?;
-        Ok(self)
-    }
-
-    /// Passes the output to `take` until the command exits, and gives its exit code.
-    /// If `take` returns false, the group is killed.
-    pub async fn finish(mut self, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<i32> {
-        let (mut buffer, mut is_open) = (vec![0; 64 << 10], true);
-        let mut rounds = tokio::time::interval(WATCH_INTERVAL);
-        let mut is_over_quota = false;
-        let status = loop {
-            tokio::select! {
-                status = self.child.wait() => break status?,
-                _ = rounds.tick() => {
-                    is_over_quota |= self.quota.as_mut().is_some_and(Quota::is_exceeded);
-                    if is_over_quota || self.watch.is_breached() {
-                        self.kill();
-                    }
-                }
-                length = self.output.read(&mut buffer), if is_open => match length? {
-                    0 => is_open = false,
-                    length if take(&buffer[..length]) => {}
-                    _ => self.kill(),
-                },
-            }
-        };
-        self.kill();
-        let drain = async {
-            while let Ok(length @ 1..) = self.output.read(&mut buffer).await {
-                take(&buffer[..length]);
-            }
-        };
-        let _ = tokio::time::timeout(LAST_OUTPUT, drain).await;
-        for name in self.watch.restore() {
-            take(
-                format!("\n[Refused: .git/{name} is protected, and has been put back as it was.]")
-                    .as_bytes(),
-            );
-        }
-        #[cfg(target_os = "linux")]
-        for note in self.keeper.iter_mut().flat_map(Keeper::finish) {
-            take(note.as_bytes());
-        }
-        if let Some(mut quota) = self.quota.take()
-            && (is_over_quota || quota.is_exceeded())
-        {
-            take(
-                tokio::task::spawn_blocking(move || quota.make_room())
-                    .await?
-                    .as_bytes(),
-            );
-            return Ok(status.code().filter(|code| *code != 0).unwrap_or(1));
-        }
-        Ok(status
-            .code()
-            .or(status.signal().map(|signal| 128 + signal))
-            .unwrap_or(-1))
-    }
-
+impl KillOnDrop {
     fn kill(&mut self) {
-        if let Some(group) = self.group.take() {
+        if let Some(group) = self.0.take() {
             // The only possible failure is that the group has already gone.
             let _ = kill_process_group(group, Signal::KILL);
         }
     }
 }
 
-impl Drop for Process {
+impl Drop for KillOnDrop {
     fn drop(&mut self) {
         self.kill();
+    }
+}
+
+impl Process {
+    pub(crate) fn new(mut child: Child, lifeline: PipeWriter, stdio: Stdio) -> Self {
+        let group = match stdio {
+            Stdio::Captured => child.id().and_then(|id| Pid::from_raw(id as i32)),
+            // The launcher's watcher ends this group, and gives it time to clean up first.
+            Stdio::Piped => None,
+        };
+        Self {
+            group: KillOnDrop(group),
+            stdout: child.stdout.take(),
+            child,
+            lifeline,
+            git_watch: GitWatch::default(),
+            quota: None,
+            #[cfg(target_os = "linux")]
+            cover_thread: None,
+            advice: None,
+        }
+    }
+
+    /// Keeps bubblewrap's protected paths covered for as long as the process runs.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn keep_covered(&mut self, covers: Covers) -> io::Result<()> {
+        if let Some(group) = self.group.0 {
+            self.cover_thread = Some(covers.maintain(group)?);
+        }
+        Ok(())
+    }
+
+    /// Takes what can explain the sandbox's part in a failure. An unconfined process has none.
+    pub fn take_advice(&mut self) -> Option<Advice> {
+        self.advice.take()
+    }
+
+    /// Takes the streams of a process that was started with [`Stdio::Piped`]. It works only once.
+    pub fn take_pipes(&mut self) -> io::Result<Pipes> {
+        let missing = io::ErrorKind::BrokenPipe;
+        Ok(Pipes {
+            stdin: self.child.stdin.take().ok_or(missing)?,
+            stdout: self.stdout.take().ok_or(missing)?,
+            stderr: self.child.stderr.take().ok_or(missing)?,
+        })
+    }
+
+    /// Waits for a process that was started with [`Stdio::Piped`] to exit.
+    ///
+    /// A captured command needs [`Self::finish`] instead, which also enforces its limits.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    /// Runs a captured command to its end, and collects all that it prints.
+    pub async fn output(self) -> io::Result<Output> {
+        let mut bytes = Vec::new();
+        let running = self.finish(|chunk| {
+            bytes.extend_from_slice(chunk);
+            true
+        });
+        let exit_code = running.await?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Ok(Output { exit_code, text })
+    }
+
+    /// Passes a captured command's output to `on_output` until it exits, and returns its exit code.
+    ///
+    /// If `on_output` returns false, the group is killed. The output ends with notes for the model
+    /// on anything that the sandbox had to undo.
+    pub async fn finish(mut self, mut on_output: impl FnMut(&[u8]) -> bool) -> io::Result<i32> {
+        let stdout = self.stdout.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut buffer = vec![0; BUFFER_BYTES];
+        let mut is_output_open = true;
+        let mut was_over_quota = false;
+        let mut checks = tokio::time::interval(CHECK_INTERVAL);
+
+        let status = loop {
+            tokio::select! {
+                status = self.child.wait() => break status?,
+                _ = checks.tick() => {
+                    was_over_quota |= self.quota.as_mut().is_some_and(Quota::is_exceeded);
+                    if was_over_quota || self.git_watch.is_breached() {
+                        self.group.kill();
+                    }
+                }
+                length = stdout.read(&mut buffer), if is_output_open => {
+                    let length = length?;
+                    if length == 0 {
+                        is_output_open = false;
+                    } else if !on_output(&buffer[..length]) {
+                        self.group.kill();
+                    }
+                }
+            }
+        };
+        self.group.kill();
+
+        let drain = async {
+            while let Ok(length @ 1..) = stdout.read(&mut buffer).await {
+                on_output(&buffer[..length]);
+            }
+        };
+        let _ = tokio::time::timeout(DRAIN_TIMEOUT, drain).await;
+
+        for note in self.undo_forbidden_changes() {
+            on_output(note.as_bytes());
+        }
+
+        if let Some(mut quota) = self.quota.take()
+            && (was_over_quota || quota.is_exceeded())
+        {
+            let note = tokio::task::spawn_blocking(move || quota.make_room()).await?;
+            on_output(note.as_bytes());
+            return Ok(match status.code() {
+                Some(0) | None => 1,
+                Some(code) => code,
+            });
+        }
+        Ok(exit_code(status))
+    }
+
+    /// Puts back the protected files that the command changed, and returns notes for the model.
+    fn undo_forbidden_changes(&mut self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for name in self.git_watch.restore() {
+            notes.push(format!(
+                "\n[Refused: .git/{name} is protected, and has been put back as it was.]"
+            ));
+        }
+        #[cfg(target_os = "linux")]
+        if let Some(thread) = self.cover_thread.take() {
+            notes.extend(thread.finish());
+        }
+        notes
+    }
+}
+
+/// Returns the code that a shell would report: 128 plus the signal, if one ended the process.
+fn exit_code(status: ExitStatus) -> i32 {
+    match (status.code(), status.signal()) {
+        (Some(code), _) => code,
+        (None, Some(signal)) => 128 + signal,
+        (None, None) => -1,
     }
 }

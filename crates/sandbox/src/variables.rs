@@ -1,37 +1,40 @@
-//! Which of the host's environment variables look like credentials, and so are kept from sandboxed commands.
+//! The host's environment variables: which look like credentials, and which part of PATH is safe.
 
+use std::env;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use masks::{has_password_in_url, is_credential_name};
 
 use crate::places::Places;
 
 impl Places {
-    /// The variables that a sandboxed command does not inherit.
+    /// Returns the variables that a confined process does not inherit.
     pub(crate) fn withheld_variables(&self) -> Vec<OsString> {
-        let names = credentials().map(|(name, _)| name);
-        let mut withheld: Vec<OsString> = names
+        let mut withheld: Vec<OsString> = credentials()
+            .map(|(name, _)| name)
             .filter(|name| !self.passed_variables.contains(name))
             .collect();
+
         // Git refuses to start if one of the settings that this counts is missing.
-        if withheld
+        let withholds_git_setting = withheld
             .iter()
-            .any(|name| name.to_string_lossy().starts_with("GIT_CONFIG_VALUE_"))
-        {
+            .any(|name| name.to_string_lossy().starts_with("GIT_CONFIG_VALUE_"));
+        if withholds_git_setting {
             withheld.push("GIT_CONFIG_COUNT".into());
         }
         withheld
     }
 }
 
-/// The names and values of the host's variables that look like credentials.
+/// Returns the names and values of the host's variables that look like credentials.
 pub fn credentials() -> impl Iterator<Item = (OsString, String)> {
-    let variables =
-        std::env::vars_os().map(|(name, value)| (name, value.to_string_lossy().into_owned()));
-    variables.filter(|(name, value)| masks::is_credential(&name.to_string_lossy(), value))
+    env::vars_os()
+        .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
+        .filter(|(name, value)| masks::is_credential(&name.to_string_lossy(), value))
 }
 
-/// Whether a file of settings has a line that looks like a credential.
+/// Says whether a file of settings has a line that looks like a credential.
 pub(crate) fn holds_credential(text: &str) -> bool {
     text.lines().any(|line| {
         let name = line
@@ -39,4 +42,28 @@ pub(crate) fn holds_credential(text: &str) -> bool {
             .map_or("", |(name, _)| name.trim());
         is_credential_name(name) || has_password_in_url(line)
     })
+}
+
+/// Returns PATH without the folders that an agent could put a program in, such as those of an
+/// active virtual environment.
+pub fn path_outside(workspaces: &[impl AsRef<Path>]) -> OsString {
+    let safe = folders_in("PATH")
+        .into_iter()
+        .filter(|folder| is_outside(folder, workspaces));
+    env::join_paths(safe).unwrap_or_default()
+}
+
+/// Returns the folders that a variable such as PATH lists.
+pub(crate) fn folders_in(variable: &str) -> Vec<PathBuf> {
+    env::split_paths(&env::var_os(variable).unwrap_or_default()).collect()
+}
+
+fn is_outside(folder: &Path, workspaces: &[impl AsRef<Path>]) -> bool {
+    if !folder.is_absolute() {
+        return false;
+    }
+    let Ok(real) = folder.canonicalize() else {
+        return false;
+    };
+    !workspaces.iter().any(|root| real.starts_with(root))
 }

@@ -1,5 +1,5 @@
-//! What a sandboxed command is shown of this machine, besides its workspace: the system's folders, the user's toolchains
-//! and the package caches. Whatever is not found here is not there for the command.
+//! What a confined process is shown of this machine, besides its workspace: the system's folders,
+//! the user's toolchains and the package caches. Whatever is not found here is not there for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
@@ -7,8 +7,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use crate::places::{CACHES, Places};
-use crate::variables::holds_credential;
+use crate::places::{CACHES, Places, entries_of, existing, is_in_any};
+use crate::variables::{folders_in, holds_credential};
 
 const SYSTEM: &[&str] = &[
     "/bin",
@@ -44,7 +44,8 @@ const MACOS_SYSTEM: &[&str] = &[
     "/var/select",
 ];
 
-/// These are under the home folder: version managers, and what they and package managers have installed.
+/// These are under the home folder: version managers, and what they and package managers have
+/// installed.
 const TOOLCHAINS: &[&str] = &[
     ".asdf",
     ".bun",
@@ -109,7 +110,8 @@ const TOOLCHAINS: &[&str] = &[
     "miniforge3",
 ];
 
-/// These files under the home folder tell a tool which mirror or version to use. One is shown unless it holds a credential.
+/// These files under the home folder tell a tool which mirror or version to use. Each is shown
+/// unless it holds a credential.
 const SETTINGS: &[&str] = &[
     ".cargo/config",
     ".cargo/config.toml",
@@ -122,7 +124,8 @@ const SETTINGS: &[&str] = &[
 ];
 const SETTINGS_BYTES: u64 = 1 << 20;
 
-/// Each of these variables names a toolchain, a cache or certificates. The list says which parts of it are needed.
+/// Each of these variables names a toolchain, a cache or certificates. The list beside it says
+/// which parts of that are needed.
 const VARIABLES: &[(&str, &[&str])] = &[
     ("ANDROID_HOME", WHOLE),
     ("ASDF_DATA_DIR", WHOLE),
@@ -154,16 +157,29 @@ const VARIABLES: &[(&str, &[&str])] = &[
 ];
 const WHOLE: &[&str] = &[""];
 
-/// A folder that has one of these is an installation and nothing else: of a Python environment, conda, Go or Java.
+/// These folders under the home folder hold a bit of everything that the user has.
+const PERSONAL_FOLDERS: [&str; 4] = [".cache", ".config", ".local", ".local/share"];
+
+/// The system's own thousands of programs lead only to the system's folders.
+const SYSTEM_PROGRAMS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
+
+/// An installation keeps its programs in a folder with one of these names.
+const PROGRAM_FOLDERS: [&str; 4] = ["bin", "sbin", "shims", "condabin"];
+
+/// A folder that has one of these is an installation and nothing else: of a Python environment,
+/// conda, Go or Java.
 const INSTALLATION_MARKS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "pkg/tool", "jmods"];
+
 /// The programs of any other installation need these of its folders.
 const INSTALLATION_PARTS: [&str; 6] = ["bin", "include", "lib", "lib64", "libexec", "share"];
 
-/// The kernel follows no more than this either.
+/// The most links that are followed in one path. The kernel follows no more than this either.
 const LINKS_FOLLOWED: usize = 40;
+
 /// At most this many programs of one folder on PATH are followed to where they are installed.
 const PROGRAMS_FOLLOWED: usize = 2000;
 
+/// The parts of the machine that a confined process may read.
 pub(crate) struct View<'a> {
     /// The files and folders to show, with no symbolic link in their paths.
     pub shown: BTreeSet<PathBuf>,
@@ -175,23 +191,18 @@ pub(crate) struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    /// Searches the machine for what to show.
     pub fn find(places: &Places, writable: &'a [PathBuf]) -> Self {
         let homes = places.home.iter().cloned().chain(env::home_dir());
-        let homes: BTreeSet<PathBuf> = homes.filter_map(|home| home.canonicalize().ok()).collect();
+        let homes: BTreeSet<PathBuf> = existing(homes).collect();
         let mut view = Self {
             shown: BTreeSet::new(),
             links: BTreeMap::new(),
             homes: Vec::from_iter(homes),
             writable,
         };
-        let macos = if cfg!(target_os = "macos") {
-            MACOS_SYSTEM
-        } else {
-            &[]
-        };
-        for folder in SYSTEM.iter().chain(macos) {
-            view.show(Path::new(folder));
-        }
+
+        view.show_system_folders();
         if let Some(home) = &places.home {
             // The home folder may itself be behind a link, as /home is on some systems.
             view.follow(home);
@@ -200,7 +211,7 @@ impl<'a> View<'a> {
             view.show_home_folders(&home);
         }
         view.show_what_variables_name();
-        for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+        for folder in folders_in("PATH") {
             view.show_programs(&folder);
         }
         for path in places
@@ -214,36 +225,56 @@ impl<'a> View<'a> {
         view
     }
 
-    pub fn show(&mut self, path: &Path) {
+    /// Shows a path that was only guessed at, unless that would show a whole home folder.
+    pub fn show_unless_personal(&mut self, path: &Path) {
+        if let Some(real) = self.follow(path)
+            && !self.is_personal(&real)
+        {
+            self.shown.insert(real);
+        }
+    }
+
+    /// Says whether the folder holds a bit of everything that the user has.
+    pub fn is_personal(&self, folder: &Path) -> bool {
+        if folder.parent().is_none() {
+            return true;
+        }
+        self.homes.iter().any(|home| {
+            home.starts_with(folder)
+                || PERSONAL_FOLDERS
+                    .iter()
+                    .any(|name| home.join(name) == folder)
+        })
+    }
+
+    fn show(&mut self, path: &Path) {
         if let Some(real) = self.follow(path) {
             self.shown.insert(real);
         }
     }
 
-    /// Shows a path that was only guessed at, unless that would show a whole home folder.
-    pub fn show_part(&mut self, path: &Path) {
-        if let Some(real) = self.follow(path).filter(|real| !self.is_personal(real)) {
-            self.shown.insert(real);
+    fn is_shown(&self, path: &Path) -> bool {
+        path.ancestors()
+            .any(|ancestor| self.shown.contains(ancestor))
+    }
+
+    fn show_system_folders(&mut self) {
+        for folder in SYSTEM {
+            self.show(Path::new(folder));
+        }
+        if cfg!(target_os = "macos") {
+            for folder in MACOS_SYSTEM {
+                self.show(Path::new(folder));
+            }
         }
     }
 
-    /// Whether the folder holds a bit of everything that the user has.
-    pub fn is_personal(&self, folder: &Path) -> bool {
-        let is_in = |home: &PathBuf| {
-            home.starts_with(folder)
-                || [".cache", ".config", ".local", ".local/share"]
-                    .iter()
-                    .any(|name| home.join(name) == folder)
-        };
-        folder.parent().is_none() || self.homes.iter().any(is_in)
-    }
-
     fn show_home_folders(&mut self, home: &Path) {
-        for name in TOOLCHAINS
-            .iter()
-            .chain(CACHES.iter().map(|(cache, _)| cache))
-        {
-            self.show_part(&home.join(name));
+        for name in TOOLCHAINS {
+            self.show_unless_personal(&home.join(name));
+        }
+        for cache in &CACHES {
+            self.show_unless_personal(&home.join(cache.path));
         }
         for name in SETTINGS {
             self.show_settings(&home.join(name));
@@ -261,9 +292,9 @@ impl<'a> View<'a> {
 
     fn show_what_variables_name(&mut self) {
         for (variable, parts) in VARIABLES {
-            for folder in env::split_paths(&env::var_os(variable).unwrap_or_default()) {
+            for folder in folders_in(variable) {
                 for part in *parts {
-                    self.show_part(&folder.join(part));
+                    self.show_unless_personal(&folder.join(part));
                 }
             }
         }
@@ -274,79 +305,75 @@ impl<'a> View<'a> {
 
     /// Shows a folder on PATH, and the installations that its programs belong to.
     fn show_programs(&mut self, folder: &Path) {
-        let Some(real) = self.follow(folder).filter(|real| !self.is_writable(real)) else {
+        let Some(real) = self.follow(folder) else {
             return;
         };
+        if is_in_any(&real, self.writable) {
+            return;
+        }
         self.show_installation(&real);
-        self.show_part(&real);
-        // The system's own thousands of programs lead only to the system's folders.
-        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"]
+        self.show_unless_personal(&real);
+
+        if SYSTEM_PROGRAMS
             .iter()
             .any(|system| real == Path::new(system))
         {
             return;
         }
-        let entries = fs::read_dir(&real).into_iter().flatten().flatten();
-        let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let links =
+            entries_of(&real).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
         for link in links.take(PROGRAMS_FOLLOWED) {
-            let Some(program) = self
-                .follow(&link.path())
-                .filter(|target| is_program(target))
-            else {
-                continue;
-            };
-            if program
-                .ancestors()
-                .any(|ancestor| self.shown.contains(ancestor))
-            {
-                continue;
-            }
-            if let Some(folder) = program.parent() {
-                self.show_installation(folder);
-            }
-            self.shown.insert(program);
+            self.show_linked_program(&link.path());
         }
+    }
+
+    /// Shows the program that a link on PATH leads to, and its installation.
+    fn show_linked_program(&mut self, link: &Path) {
+        let Some(program) = self.follow(link) else {
+            return;
+        };
+        if !is_program(&program) || self.is_shown(&program) {
+            return;
+        }
+        if let Some(folder) = program.parent() {
+            self.show_installation(folder);
+        }
+        self.shown.insert(program);
     }
 
     /// Shows what the programs in this folder need of the installation around them.
     fn show_installation(&mut self, programs: &Path) {
-        let holds_programs = ["bin", "sbin", "shims", "condabin"]
-            .iter()
-            .any(|name| programs.ends_with(name));
-        let Some(prefix) = programs
-            .parent()
-            .filter(|prefix| holds_programs && !self.is_personal(prefix))
-        else {
+        let Some(prefix) = programs.parent() else {
             return;
         };
-        let is_toolchain = |folder: &&Path| {
-            TOOLCHAINS
-                .iter()
-                .any(|name| name.starts_with('.') && folder.ends_with(name))
-        };
-        if let Some(toolchain) = prefix.ancestors().find(is_toolchain) {
-            self.show_part(toolchain);
+        let holds_programs = PROGRAM_FOLDERS.iter().any(|name| programs.ends_with(name));
+        if !holds_programs || self.is_personal(prefix) {
+            return;
+        }
+
+        if let Some(toolchain) = prefix.ancestors().find(|folder| is_toolchain(folder)) {
+            self.show_unless_personal(toolchain);
         } else if INSTALLATION_MARKS
             .iter()
             .any(|mark| prefix.join(mark).exists())
         {
-            self.show_part(prefix);
+            self.show_unless_personal(prefix);
             self.show_base_of_environment(prefix);
         } else if programs.ends_with("shims") && prefix.join("versions").is_dir() {
-            self.show_part(prefix);
+            self.show_unless_personal(prefix);
         } else if !prefix.join(".git").exists() {
             for part in INSTALLATION_PARTS {
-                self.show_part(&prefix.join(part));
+                self.show_unless_personal(&prefix.join(part));
             }
         }
     }
 
-    /// A Python environment's interpreter is a link into the installation that it was made from.
+    /// Shows the installation that a Python environment was made from. The environment's
+    /// interpreter is a link into it.
     fn show_base_of_environment(&mut self, environment: &Path) {
-        let interpreter = self.follow(&environment.join("bin/python"));
-        let programs = interpreter.as_deref().and_then(Path::parent);
-        if let Some(programs) =
-            programs.filter(|path| !path.ancestors().any(|above| self.shown.contains(above)))
+        if let Some(interpreter) = self.follow(&environment.join("bin/python"))
+            && let Some(programs) = interpreter.parent()
+            && !self.is_shown(programs)
         {
             self.show_installation(programs);
         }
@@ -357,6 +384,7 @@ impl<'a> View<'a> {
         if !path.is_absolute() {
             return None;
         }
+
         let mut links = Vec::new();
         let mut reached = PathBuf::new();
         let mut rest = path.to_owned();
@@ -367,12 +395,15 @@ impl<'a> View<'a> {
             };
             let mut after = components.as_path().to_owned();
             match component {
-                Component::ParentDir => drop(reached.pop()),
+                Component::ParentDir => {
+                    reached.pop();
+                }
                 Component::CurDir => {}
                 _ => reached.push(component),
             }
+
             if reached.symlink_metadata().ok()?.is_symlink() {
-                if links.len() == LINKS_FOLLOWED || self.is_writable(&reached) {
+                if links.len() == LINKS_FOLLOWED || is_in_any(&reached, self.writable) {
                     return None;
                 }
                 let target = fs::read_link(&reached).ok()?;
@@ -382,13 +413,17 @@ impl<'a> View<'a> {
             }
             rest = after;
         }
+
         self.links.extend(links);
         Some(reached)
     }
+}
 
-    fn is_writable(&self, path: &Path) -> bool {
-        self.writable.iter().any(|folder| path.starts_with(folder))
-    }
+/// Says whether the folder is named like one of the hidden folders in [`TOOLCHAINS`].
+fn is_toolchain(folder: &Path) -> bool {
+    TOOLCHAINS
+        .iter()
+        .any(|name| name.starts_with('.') && folder.ends_with(name))
 }
 
 fn is_program(path: &Path) -> bool {

@@ -3,18 +3,27 @@
 use protocol::event::Kind;
 use protocol::{Event, Need, Notice, RunOutcome, SessionState, SessionStatus};
 
-/// A page pings every ten seconds.
+/// A page pings every ten seconds, so one that has been silent this long is gone.
 const PAGE_SILENCE: i64 = 25_000;
-/// A page may be left open on a desk.
+/// A page may be left open on a desk, so its user counts as away after this long.
 const USER_ABSENCE: i64 = 120_000;
 
 /// A page that has the session on screen.
 #[derive(Clone, Copy)]
 pub struct Watcher {
+    /// When the host last heard from the page.
     pub heard_at: i64,
+    /// When its user last touched it.
     pub touched_at: i64,
 }
 
+impl Watcher {
+    fn may_be_there(&self, now: i64) -> bool {
+        now - self.heard_at < PAGE_SILENCE && now - self.touched_at < USER_ABSENCE
+    }
+}
+
+/// What to do with a notice.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Delivery {
     Send,
@@ -23,46 +32,55 @@ pub enum Delivery {
     Skip,
 }
 
-/// What a commit's events call for, given the state that they led to.
+/// Returns the notice that a commit's events call for, given the state that they led to.
 pub fn notice(events: &[Event], state: &SessionState) -> Option<Notice> {
-    let kinds = || events.iter().filter_map(|event| event.kind.as_ref());
-    let has_new_card = kinds().any(|kind| matches!(kind, Kind::Asked(_) | Kind::PlanProposed(_)));
-    let outcome = kinds().find_map(|kind| {
-        if let Kind::RunEnded(ended) = kind {
-            Some(ended.outcome())
-        } else {
-            None
+    let mut kinds = events.iter().filter_map(|event| event.kind.as_ref());
+    match state.status() {
+        SessionStatus::Waiting => {
+            if !kinds.any(|kind| matches!(kind, Kind::Asked(_) | Kind::PlanProposed(_))) {
+                return None;
+            }
+            Some(match state.need() {
+                Need::Plan => Notice::Plan,
+                Need::Question => Notice::Question,
+                Need::Approval => Notice::Approval,
+            })
         }
-    });
-    match (state.status(), outcome) {
-        (SessionStatus::Waiting, _) if has_new_card => Some(match state.need() {
-            Need::Plan => Notice::Plan,
-            Need::Question => Notice::Question,
-            Need::Approval => Notice::Approval,
-        }),
-        // With more in the queue, the work has not ended. And whoever pressed Stop knows.
-        (SessionStatus::Running | SessionStatus::Waiting, _)
-        | (_, None | Some(RunOutcome::Stopped)) => None,
-        (_, Some(RunOutcome::Finished)) => Some(Notice::Finished),
-        (_, Some(_)) => Some(Notice::Failed),
+        // A run may have ended, but with more in the queue the work has not.
+        SessionStatus::Running => None,
+        SessionStatus::Idle | SessionStatus::Paused => match kinds.find_map(run_outcome)? {
+            RunOutcome::Finished => Some(Notice::Finished),
+            // Whoever pressed Stop knows.
+            RunOutcome::Stopped => None,
+            RunOutcome::Failed | RunOutcome::Interrupted | RunOutcome::Looping => {
+                Some(Notice::Failed)
+            }
+        },
     }
 }
 
-/// A notice is skipped while a device is watching. But that device may turn out to be in a tunnel, or its user to have
-/// walked away, so the notice is held until a touch shows that somebody was there.
+/// Decides whether to send a notice that was raised at `raised_at`.
+///
+/// A notice is skipped while a device is watching. But that device may turn out to be in a tunnel,
+/// or its user to have walked away, so the notice is held until a touch shows that somebody was
+/// there.
 pub fn delivery(watchers: &[Watcher], raised_at: i64, now: i64) -> Delivery {
-    let is_there = |watcher: &Watcher| {
-        now - watcher.heard_at < PAGE_SILENCE && now - watcher.touched_at < USER_ABSENCE
-    };
     if watchers
         .iter()
         .any(|watcher| watcher.touched_at > raised_at)
     {
         Delivery::Skip
-    } else if watchers.iter().any(is_there) {
+    } else if watchers.iter().any(|watcher| watcher.may_be_there(now)) {
         Delivery::Hold
     } else {
         Delivery::Send
+    }
+}
+
+fn run_outcome(kind: &Kind) -> Option<RunOutcome> {
+    match kind {
+        Kind::RunEnded(ended) => Some(ended.outcome()),
+        _ => None,
     }
 }
 
@@ -72,21 +90,31 @@ mod tests {
 
     use super::*;
 
+    fn ended(outcome: RunOutcome) -> Kind {
+        Kind::RunEnded(RunEnded {
+            outcome: outcome.into(),
+            ..RunEnded::default()
+        })
+    }
+
+    fn watcher(heard_second: i64, touched_second: i64) -> [Watcher; 1] {
+        [Watcher {
+            heard_at: heard_second * 1000,
+            touched_at: touched_second * 1000,
+        }]
+    }
+
+    fn delivery_after(watchers: &[Watcher], seconds: i64) -> Delivery {
+        delivery(watchers, 0, seconds * 1000)
+    }
+
     #[test]
     fn only_a_new_card_or_the_end_of_the_work_is_worth_a_notice() {
-        let ended = |outcome: RunOutcome| {
-            Kind::RunEnded(RunEnded {
-                outcome: outcome.into(),
-                ..RunEnded::default()
-            })
+        let idle = SessionState::default();
+        let running = SessionState {
+            run: 9,
+            ..SessionState::default()
         };
-        let (idle, running) = (
-            SessionState::default(),
-            SessionState {
-                run: 9,
-                ..SessionState::default()
-            },
-        );
         let paused = SessionState {
             pause: Some(Pause::default()),
             ..idle.clone()
@@ -95,6 +123,7 @@ mod tests {
             asks: vec![Ask::default()],
             ..running.clone()
         };
+
         for (kind, state, expected) in [
             (ended(RunOutcome::Finished), &idle, Some(Notice::Finished)),
             (ended(RunOutcome::Finished), &running, None),
@@ -107,45 +136,39 @@ mod tests {
             (Kind::Asked(Ask::default()), &asking, Some(Notice::Approval)),
             (Kind::ItemAdded(Default::default()), &asking, None),
         ] {
-            assert_eq!(
-                notice(
-                    &[Event {
-                        kind: Some(kind),
-                        ..Event::default()
-                    }],
-                    state
-                ),
-                expected
-            );
+            let event = Event {
+                kind: Some(kind),
+                ..Event::default()
+            };
+            assert_eq!(notice(&[event], state), expected);
         }
     }
 
     #[test]
     fn a_watcher_holds_a_notice_back_only_for_as_long_as_somebody_may_be_there() {
-        let at = |heard: i64, touched: i64| {
-            [Watcher {
-                heard_at: heard * 1000,
-                touched_at: touched * 1000,
-            }]
-        };
-        let after = |watchers: &[Watcher], seconds: i64| delivery(watchers, 0, seconds * 1000);
+        assert_eq!(delivery_after(&[], 0), Delivery::Send);
+        assert_eq!(delivery_after(&watcher(-5, -5), 0), Delivery::Hold);
+        assert_eq!(delivery_after(&watcher(-5, -600), 0), Delivery::Send);
         assert_eq!(
-            [
-                after(&[], 0),
-                after(&at(-5, -5), 0),
-                after(&at(-5, -600), 0)
-            ],
-            [Delivery::Send, Delivery::Hold, Delivery::Send]
+            delivery_after(&watcher(4, 3), 5),
+            Delivery::Skip,
+            "the user saw it"
         );
-        assert_eq!(after(&at(4, 3), 5), Delivery::Skip, "the user saw it");
+
         assert_eq!(
-            [
-                after(&[], 5),
-                after(&at(-5, -5), 25),
-                after(&at(115, -5), 120)
-            ],
-            [Delivery::Send; 3],
-            "the page or the user is gone"
+            delivery_after(&[], 5),
+            Delivery::Send,
+            "the page has closed"
+        );
+        assert_eq!(
+            delivery_after(&watcher(-5, -5), 25),
+            Delivery::Send,
+            "the page is silent"
+        );
+        assert_eq!(
+            delivery_after(&watcher(115, -5), 120),
+            Delivery::Send,
+            "the user is gone"
         );
     }
 }

@@ -1,116 +1,116 @@
 //! What the host should be doing for a session right now.
 
-use protocol::{Access, Approval, Call, ToolKind};
+use policy::rules_of;
+use protocol::{Access, Call, ToolEffect, ToolKind};
 
-use crate::checkpoint::CheckpointJob;
-use crate::state::{OpenCall, State};
+use crate::state::{Agent, CheckpointJob, OpenCall, State};
 
-/// None changes while it is in flight.
+/// A piece of work for the host. An effect never changes while it is in flight.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    CallModel(ModelStep),
+    CallModel(ModelRequest),
     RunTool(ToolRun),
-    DoChore(CheckpointJob),
-    /// Until this time, in milliseconds since the Unix epoch.
+    RunCheckpointJob(CheckpointJob),
+    /// Wait until this time, in milliseconds since the Unix epoch.
     AwaitReset(i64),
-    /// For the subagent of the call with this key.
+    /// Make a worktree for the subagent of the call with this key.
     AddWorktree {
         key: String,
         access: Access,
     },
-    /// Unless it holds work that would be lost.
+    /// Remove that worktree, unless it holds work that would be lost.
     RemoveWorktree {
         key: String,
         access: Access,
     },
 }
 
+/// A request to send to the model, or to an outside agent.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ModelStep {
+pub struct ModelRequest {
+    /// The key of the subagent that makes it, or `None` for the session's own agent.
     pub subagent: Option<String>,
+    /// The folder that the agent works in.
     pub folder: String,
     pub run: u64,
-    pub step: u64,
+    /// The sequence number of the event that started it. It carries everything logged before that.
+    pub id: u64,
     pub planning: bool,
 }
 
+/// A call that has been allowed to start.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolRun {
     pub key: String,
     pub kind: ToolKind,
+    /// What its tool has declared that it can change.
+    pub effect: ToolEffect,
     pub call: Call,
+    /// The folder that the calling agent works in.
     pub folder: String,
     pub access: Access,
-    pub approved: Option<Approval>,
     /// For an MCP tool: the server that the call was made to, and allowed for.
     pub server: String,
 }
 
-/// Work in flight that is no longer among these must be cancelled.
+/// Returns all the work that should be in flight. The host cancels whatever is not among it.
 pub fn effects(session: &State) -> Vec<Effect> {
-    let scheduled = session.shared.pause.filter(|pause| pause.is_scheduled);
-    let mut effects: Vec<Effect> = scheduled
-        .map(|pause| Effect::AwaitReset(pause.resets_at))
-        .into_iter()
-        .collect();
-    effects.extend(session.chores.first().cloned().map(Effect::DoChore));
+    let mut effects = Vec::new();
+    if let Some(pause) = session.shared().pause
+        && pause.is_scheduled
+    {
+        effects.push(Effect::AwaitReset(pause.resets_at));
+    }
+    if let Some(job) = session.checkpoints.jobs.first() {
+        effects.push(Effect::RunCheckpointJob(job.clone()));
+    }
+
     for (subagent, agent) in session.agents() {
-        let (run, step, planning) = (agent.shared.run, agent.request, agent.planning);
-        let worktree = Some(&agent.shared.workspace).filter(|folder| !folder.is_empty());
-        let folder = worktree.unwrap_or(&session.shared.workspace);
-        // Its tools would not wait for the turn's checkpoint, so the request does.
-        let runs_tools = agent.shared.abilities().runs_tools;
-        let is_early = runs_tools
-            && session
-                .chores
-                .first()
-                .is_some_and(|chore| chore.sequence() < step);
-        if agent.shared.step != 0 && !is_early {
-            let subagent = subagent.map(str::to_owned);
-            effects.push(Effect::CallModel(ModelStep {
-                subagent,
-                folder: folder.clone(),
-                run,
-                step,
-                planning,
+        if agent.awaits_model() && !waits_for_checkpoint(session, agent) {
+            effects.push(Effect::CallModel(ModelRequest {
+                subagent: subagent.map(str::to_owned),
+                folder: session.folder_of(agent).to_owned(),
+                run: agent.shared.run,
+                id: agent.request,
+                planning: agent.run.is_planning(),
             }));
         }
-        if runs_tools && agent.shared.step != 0 {
+        // While an outside agent works on a request, it runs its calls itself.
+        if agent.awaits_model() && agent.runs_own_tools() {
             continue;
         }
-        for OpenCall {
-            call,
-            request,
-            approved,
-            ..
-        } in agent.calls.iter().filter(|open| agent.is_in_hand(open))
-        {
-            let (key, access) = (call.key.clone(), call.access());
-            effects.push(match call.kind() {
-                ToolKind::Agent if agent.subagents.contains_key(&key) => {
-                    Effect::RemoveWorktree { key, access }
-                }
-                ToolKind::Agent => Effect::AddWorktree { key, access },
-                _ => {
-                    let server = call.server.clone();
-                    let (kind, call, folder, approved) = (
-                        call.kind(),
-                        request.clone(),
-                        folder.clone(),
-                        approved.clone(),
-                    );
-                    Effect::RunTool(ToolRun {
-                        key,
-                        kind,
-                        call,
-                        folder,
-                        access,
-                        approved,
-                        server,
-                    })
-                }
-            });
+        for open in &agent.calls {
+            if session.is_running(open) {
+                effects.push(effect_of_call(session, agent, open));
+            }
         }
     }
     effects
+}
+
+/// An outside agent's tools would not wait for the turn's checkpoint, so its request does.
+fn waits_for_checkpoint(session: &State, agent: &Agent) -> bool {
+    let job = session.checkpoints.jobs.first();
+    agent.runs_own_tools() && job.is_some_and(|job| job.sequence() < agent.request)
+}
+
+fn effect_of_call(session: &State, agent: &Agent, open: &OpenCall) -> Effect {
+    let key = open.call.key.clone();
+    let access = open.call.access();
+    match open.call.kind() {
+        ToolKind::Agent if session.subagents.contains_key(&key) => {
+            Effect::RemoveWorktree { key, access }
+        }
+        ToolKind::Agent => Effect::AddWorktree { key, access },
+        kind => Effect::RunTool(ToolRun {
+            key,
+            kind,
+            effect: rules_of(&open.call).effect(),
+            call: open.request.clone(),
+            folder: session.folder_of(agent).to_owned(),
+            access,
+
+            server: open.call.server.clone(),
+        }),
+    }
 }

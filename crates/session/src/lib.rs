@@ -1,47 +1,36 @@
-//! The rules of a session: runs, the inbox, plans and their contracts, permissions, subagents, tasks and rewinds. Pure: no I/O, no clock, no
-//! randomness.
+//! The rules of a session. They are pure: no I/O, no clock and no randomness.
 //!
-//! [`decide`] turns an input into events. Once they are stored, [`State::apply`] folds them in, and [`effects`] says
-//! what the host should be doing. This crate is internal, and its interface may change in any release.
+//! Everything that can happen to a session is an [`Input`]. [`decide`] turns an input into events.
+//! Once the host has stored those, [`State::apply`] folds them into the state, and [`effects`]
+//! says what the host should now be doing. The outcome of an effect is the next input.
+//!
+//! `state` only records what events say. The other folders hold the rules, as functions that read
+//! the state and emit events through a `Transaction`.
 
-mod ask;
 pub mod attention;
 mod calls;
-mod change;
-mod checkpoint;
+mod checkpoints;
+mod command;
 pub mod context;
-mod contract;
+mod decide;
 mod effect;
+mod external;
 mod fork;
-mod guard;
 mod inbox;
 mod input;
-mod jobs;
-mod library;
-mod models;
-mod permission;
+mod manage;
 mod plan;
-mod progress;
-mod prompt;
-mod question;
-mod reply;
 pub mod rewind;
 mod run;
-mod saved;
-mod sights;
 mod state;
-mod subagent;
-mod supervise;
-mod tasks;
+mod transaction;
 
 pub use calls::{own_subject, own_tools};
-pub use checkpoint::{CheckpointJob, Watch, WorkspaceScan};
-pub use contract::FileSet;
-pub use effect::{Effect, ModelStep, ToolRun, effects};
-pub use fork::{ForkBase, graft};
-pub use input::{CallLabel, Facts, Input, Summary, ToolReport, decide, receipt};
-pub use permission::{Role, is_offered};
-pub use prompt::{Surroundings, system_prompt};
-pub use state::State;
-pub use supervise::{AgentControl, AgentEvent, PermissionStatus, Request, Settings};
-pub use tasks::status_name;
+pub use decide::{decide, receipt};
+pub use effect::{Effect, ModelRequest, ToolRun, effects};
+pub use external::{AgentControl, AgentSettings, PermissionStatus};
+pub use fork::{ForkBase, fork_base};
+pub use input::{AgentEvent, CallLabel, Facts, Input, Summary, ToolReport, WorkspaceScan};
+pub use manage::check_worktree_change;
+pub use plan::amendments::{reversal, reverted_card};
+pub use state::{CheckpointJob, ScanOptions, State};

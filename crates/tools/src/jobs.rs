@@ -1,160 +1,139 @@
-//! A session's background commands. They end when the last `Jobs` handle is dropped.
+//! A session's background commands. They end when the last [`Jobs`] handle is dropped.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use masks::{MaskingStream, Masks};
-use protocol::ToolOutcome;
+use masks::MaskingStream;
+use protocol::Access;
 use sandbox::Process;
-use serde::Deserialize;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
+use workspace::{Output, Shell, SpawnError};
 
-use crate::Outcome;
-use crate::output::Output;
-use crate::shell::MAX_SECONDS;
-
+/// This many jobs can run at once.
 const RUNNING: usize = 16;
-/// Jobs whose output can still be read, running or not.
+/// The output of this many jobs can still be read, whether or not they run.
 const KEPT: usize = 64;
-/// How much of a job's last output comes with the news of its end.
+/// This much of a job's last output comes with the news of its end.
 const REPORT_BYTES: usize = 2000;
 
-#[derive(Deserialize)]
-pub(crate) struct Arguments {
-    job_id: String,
-    wait_seconds: Option<u64>,
-}
-
+/// A handle to the jobs of one session.
 #[derive(Clone, Default)]
 pub struct Jobs(Arc<Mutex<Vec<Job>>>);
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum JobError {
+    #[error("{RUNNING} jobs are already running. End one with JobEnd.")]
+    TooMany,
+    #[error("There is no job {0}. Jobs end with the host, and old ones are forgotten.")]
+    Unknown(String),
+    #[error(transparent)]
+    Spawn(#[from] SpawnError),
+}
+
 struct Job {
     id: String,
-    watched: Watched,
+    status: JobStatus,
     task: AbortHandle,
 }
 
 #[derive(Clone)]
-struct Watched {
+struct JobStatus {
+    /// What the job has printed since the model last read it.
     unread: Arc<Mutex<Output>>,
-    /// Closes when the job has ended, with an exit code unless it was killed.
+    /// This closes when the job has ended. It then holds an exit code, unless the job was killed.
     exit: watch::Receiver<Option<i32>>,
 }
 
 impl Jobs {
-    pub(crate) fn start(
-        &self,
-        id: &str,
-        masks: &Masks,
-        spawn: impl FnOnce() -> Result<Process, String>,
-    ) -> Result<Outcome, String> {
-        let mut jobs = lock(&self.0);
-        if jobs.iter().filter(|job| job.watched.is_running()).count() >= RUNNING {
-            return Err(format!(
-                "{RUNNING} jobs are already running. End one with JobEnd."
-            ));
-        }
-        if let Some(oldest) = jobs
-            .iter()
-            .position(|job| !job.watched.is_running())
-            .filter(|_| jobs.len() >= KEPT)
-        {
-            jobs.remove(oldest);
-        }
-        let (process, unread, (exited, exit)) = (
-            spawn()?,
-            Arc::<Mutex<Output>>::default(),
-            watch::channel(None),
-        );
-        let output = unread.clone();
-        let mut masking = MaskingStream::new(masks.clone());
-        let task = tokio::spawn(async move {
-            let take = |bytes: &[u8]| {
-                lock(&output).push(&masking.push(bytes));
-                true
-            };
-            let code = process.finish(take).await.ok();
-            lock(&output).push(&masking.finish());
-            exited.send_replace(code);
-        });
-        jobs.push(Job {
-            id: id.to_owned(),
-            watched: Watched { unread, exit },
-            task: task.abort_handle(),
-        });
-        Ok(Outcome::new(
-            ToolOutcome::Backgrounded,
-            format!("Started job {id}. Use JobOutput to read it."),
-        ))
-    }
-
-    pub(crate) async fn read(&self, arguments: Arguments) -> Result<Outcome, String> {
-        let mut watched = self.watch(&arguments.job_id)?;
-        let wait = Duration::from_secs(arguments.wait_seconds.unwrap_or(0).min(MAX_SECONDS));
-        let _ = tokio::time::timeout(wait, watched.ended()).await;
-        let state = watched.state();
-        let output = std::mem::take(&mut *lock(&watched.unread)).text();
-        Ok(Outcome::success(
-            format!("{output}\n[The job {state}]")
-                .trim_start_matches('\n')
-                .to_owned(),
-        ))
-    }
-
-    pub(crate) async fn end(&self, arguments: Arguments) -> Result<Outcome, String> {
-        self.end_all_but(|id| id != arguments.job_id);
-        self.read(Arguments {
-            wait_seconds: Some(MAX_SECONDS),
-            ..arguments
-        })
-        .await
-    }
-
+    /// Ends every job but those whose id `keep` is true for.
     pub fn end_all_but(&self, keep: impl Fn(&str) -> bool) {
-        lock(&self.0)
-            .iter()
-            .filter(|job| !keep(&job.id))
-            .for_each(|job| job.task.abort());
-    }
-
-    /// Waits for a job to end. The result completes the sentence "Job … ".
-    pub fn ending(&self, id: &str) -> impl Future<Output = String> + use<> {
-        let watched = self.watch(id);
-        async move {
-            let Ok(mut watched) = watched else {
-                return "is gone.".to_owned();
-            };
-            watched.ended().await;
-            let output = lock(&watched.unread).text();
-            match &output[output.ceil_char_boundary(output.len().saturating_sub(REPORT_BYTES))..] {
-                "" => watched.state(),
-                last => format!("{} Its last output:\n{last}", watched.state()),
+        for job in lock(&self.0).iter() {
+            if !keep(&job.id) {
+                job.task.abort();
             }
         }
     }
 
-    fn watch(&self, id: &str) -> Result<Watched, String> {
-        let watched = lock(&self.0)
-            .iter()
-            .find(|job| job.id == id)
-            .map(|job| job.watched.clone());
-        watched.ok_or_else(|| {
-            format!("There is no job {id}. Jobs end with the host, and old ones are forgotten.")
-        })
+    /// Waits for a job to end. The result completes the sentence "Job … ".
+    pub fn ending(&self, id: &str) -> impl Future<Output = String> + use<> {
+        let status = self.status(id);
+        async move {
+            let Ok(mut status) = status else {
+                return "is gone.".to_owned();
+            };
+            status.wait_for_end().await;
+
+            let output = lock(&status.unread).text();
+            let start = output.ceil_char_boundary(output.len().saturating_sub(REPORT_BYTES));
+            match &output[start..] {
+                "" => status.describe(),
+                last => format!("{} Its last output:\n{last}", status.describe()),
+            }
+        }
+    }
+
+    pub(crate) fn start(
+        &self,
+        id: &str,
+        shell: &Shell,
+        command: &str,
+        access: Access,
+    ) -> Result<(), JobError> {
+        let mut jobs = lock(&self.0);
+        if jobs.iter().filter(|job| job.status.is_running()).count() >= RUNNING {
+            return Err(JobError::TooMany);
+        }
+        if jobs.len() >= KEPT
+            && let Some(oldest) = jobs.iter().position(|job| !job.status.is_running())
+        {
+            jobs.remove(oldest);
+        }
+
+        let process = shell.spawn(command, access)?;
+        let masking = MaskingStream::new(shell.masks.clone());
+        let unread: Arc<Mutex<Output>> = Arc::default();
+        let (exited, exit) = watch::channel(None);
+        let task = tokio::spawn(collect_output(process, masking, unread.clone(), exited));
+        jobs.push(Job {
+            id: id.to_owned(),
+            status: JobStatus { unread, exit },
+            task: task.abort_handle(),
+        });
+        Ok(())
+    }
+
+    /// Waits up to `wait` for a job to end, and returns its unread output and how it stands.
+    pub(crate) async fn read(&self, id: &str, wait: Duration) -> Result<String, JobError> {
+        let mut status = self.status(id)?;
+        let _ = tokio::time::timeout(wait, status.wait_for_end()).await;
+
+        // The state is read first, so that a job which is said to have ended has no more to print.
+        let state = status.describe();
+        let output = std::mem::take(&mut *lock(&status.unread)).text();
+        let text = format!("{output}\n[The job {state}]");
+        Ok(text.trim_start_matches('\n').to_owned())
+    }
+
+    fn status(&self, id: &str) -> Result<JobStatus, JobError> {
+        match lock(&self.0).iter().find(|job| job.id == id) {
+            Some(job) => Ok(job.status.clone()),
+            None => Err(JobError::Unknown(id.to_owned())),
+        }
     }
 }
 
-impl Watched {
+impl JobStatus {
     fn is_running(&self) -> bool {
         self.exit.has_changed().is_ok()
     }
 
-    async fn ended(&mut self) {
+    async fn wait_for_end(&mut self) {
         while self.exit.changed().await.is_ok() {}
     }
 
-    fn state(&self) -> String {
+    /// The result completes the sentence "The job … ".
+    fn describe(&self) -> String {
         match *self.exit.borrow() {
             Some(code) => format!("exited with code {code}."),
             None if self.is_running() => "is still running.".to_owned(),
@@ -167,6 +146,21 @@ impl Drop for Job {
     fn drop(&mut self) {
         self.task.abort();
     }
+}
+
+async fn collect_output(
+    process: Process,
+    mut masking: MaskingStream,
+    output: Arc<Mutex<Output>>,
+    exited: watch::Sender<Option<i32>>,
+) {
+    let running = process.finish(|bytes| {
+        lock(&output).push(&masking.push(bytes));
+        true
+    });
+    let exit_code = running.await.ok();
+    lock(&output).push(&masking.finish());
+    exited.send_replace(exit_code);
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

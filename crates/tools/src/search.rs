@@ -1,165 +1,104 @@
-//! `Glob`, `Grep` and the list of files. None follows symbolic links or enters `.git`.
+//! The walk that `Glob` and `Grep` share. It follows no symbolic link, and does not enter `.git`.
 
-use std::ops::ControlFlow;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use globset::{GlobBuilder, GlobMatcher};
-use grep_regex::RegexMatcher;
-use grep_searcher::sinks::Lossy;
-use grep_searcher::{BinaryDetection, SearcherBuilder};
-use ignore::WalkBuilder;
-use protocol::shorten;
-use serde::Deserialize;
+use workspace::{WALK_TIMEOUT, Workspace, walker};
 
-use crate::Outcome;
-use crate::workspace::{Workspace, explain};
+use crate::files::PathError;
+use crate::{Outcome, ToolError};
 
-const FILES: usize = 500;
-const MATCHES: usize = 200;
-const MATCH_CHARS: usize = 300;
-const LINE_BYTES: usize = 16 << 20;
-const PATIENCE: Duration = Duration::from_secs(30);
-
-#[derive(Deserialize)]
-pub(crate) struct Arguments {
-    pattern: String,
-    path: Option<String>,
-    glob: Option<String>,
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum GlobError {
+    #[error("Refused: {0} leads outside the workspace. File tools work only inside it.")]
+    Outside(String),
+    #[error("The glob is not valid: {0}")]
+    Invalid(#[from] globset::Error),
 }
 
-impl Workspace {
-    /// The files that `Glob` would find, in no order.
-    pub fn files(&self, most: usize) -> Vec<String> {
-        let deadline = Instant::now() + PATIENCE;
-        let entries = walker(self.root())
-            .build()
-            .flatten()
-            .take_while(|_| Instant::now() < deadline);
-        let paths = entries
-            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-            .filter_map(|entry| {
-                entry
-                    .path()
-                    .strip_prefix(self.root())
-                    .ok()
-                    .filter(|path| !self.is_hidden(path))?
-                    .to_str()
-                    .map(str::to_owned)
-            });
-        paths.take(most).collect()
-    }
-}
-
-fn walker(start: &Path) -> WalkBuilder {
-    let mut walker = WalkBuilder::new(start);
-    walker
-        .hidden(false)
-        .require_git(false)
-        .filter_entry(|entry| entry.file_name() != ".git");
-    walker
-}
-
-pub(crate) fn glob(workspace: &Workspace, arguments: Arguments) -> Result<Outcome, String> {
-    let matcher = matcher(workspace, &arguments.pattern)?;
-    walk(
-        workspace,
-        &arguments,
-        Some(matcher),
-        FILES,
-        |path, found| found.push(path.display().to_string()),
-    )
-}
-
-pub(crate) fn grep(workspace: &Workspace, arguments: Arguments) -> Result<Outcome, String> {
-    let regex = RegexMatcher::new_line_matcher(&arguments.pattern)
-        .map_err(|error| format!("The pattern is not a valid regular expression: {error}"))?;
-    let matcher = arguments
-        .glob
-        .as_deref()
-        .map(|pattern| matcher(workspace, pattern))
-        .transpose()?;
-    let mut searcher = SearcherBuilder::new()
-        .binary_detection(BinaryDetection::quit(0))
-        .heap_limit(Some(LINE_BYTES))
-        .build();
-    walk(workspace, &arguments, matcher, MATCHES, |path, found| {
-        let sink = Lossy(|number, line| {
-            found.push(format!(
-                "{}:{number}:{}",
-                path.display(),
-                shorten(&workspace.masks.apply(line.trim_end()), MATCH_CHARS)
-            ));
-            Ok(found.len() <= MATCHES)
-        });
-        // A file that cannot be read has no matches to show.
-        let _ = workspace
-            .open_resolved(path)
-            .and_then(|file| searcher.search_reader(&regex, file, sink));
-    })
-}
-
-fn matcher(workspace: &Workspace, pattern: &str) -> Result<GlobMatcher, String> {
+/// Compiles a glob of the model's. One with no slash matches names at any depth.
+pub(crate) fn compile_glob(workspace: &Workspace, pattern: &str) -> Result<GlobMatcher, GlobError> {
     let relative = workspace.relative(pattern).to_string_lossy();
     if relative.starts_with('/') || relative.split('/').any(|part| part == "..") {
-        return Err(format!(
-            "Refused: {pattern} leads outside the workspace. File tools work only inside it."
-        ));
+        return Err(GlobError::Outside(pattern.to_owned()));
     }
-    let pattern = if pattern.contains('/') {
+    let anchored = if pattern.contains('/') {
         relative.trim_start_matches("./").to_owned()
     } else {
         format!("**/{pattern}")
     };
-    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-    Ok(glob
-        .map_err(|error| format!("The glob is not valid: {error}"))?
-        .compile_matcher())
+    let glob = GlobBuilder::new(&anchored)
+        .literal_separator(true)
+        .build()?;
+    Ok(glob.compile_matcher())
 }
 
-/// Visits the matching files in order, until `visit` has found more than `limit` lines.
-fn walk(
-    workspace: &Workspace,
-    arguments: &Arguments,
-    matcher: Option<GlobMatcher>,
-    limit: usize,
-    mut visit: impl FnMut(&Path, &mut Vec<String>),
-) -> Result<Outcome, String> {
-    let folder = arguments.path.as_deref().unwrap_or(".");
-    let start = workspace
-        .resolve(workspace.relative(folder))
-        .map(|start| workspace.root().join(start));
-    let start = start
-        .and_then(|start| start.metadata().map(|_| start))
-        .map_err(|error| explain(folder, &error))?;
-    let (mut found, deadline) = (Vec::new(), Instant::now() + PATIENCE);
-    let ending = walker(&start)
-        .sort_by_file_name(Ord::cmp)
-        .build()
-        .flatten()
-        .try_for_each(|entry| {
-            let [path, within] = [workspace.root(), &start]
-                .map(|base| entry.path().strip_prefix(base).unwrap_or(entry.path()));
-            let is_file =
-                entry.file_type().is_some_and(|kind| kind.is_file()) && !workspace.is_hidden(path);
+/// Which files to look at, and how much to find.
+pub(crate) struct Search<'a> {
+    /// Where to start. `None` is the whole workspace.
+    pub folder: Option<&'a str>,
+    /// Only the files that match this, by their path in the workspace or in the folder.
+    pub files: Option<GlobMatcher>,
+    /// The most lines that the result has.
+    pub limit: usize,
+}
+
+impl Search<'_> {
+    /// Visits the files in order. `visit` gets each path in the workspace, and adds lines to the
+    /// result.
+    pub fn run(
+        &self,
+        workspace: &Workspace,
+        mut visit: impl FnMut(&Path, &mut Vec<String>),
+    ) -> Result<Outcome, ToolError> {
+        let folder = self.folder.unwrap_or(".");
+        let start = locate(workspace, folder).map_err(|cause| PathError::new(folder, cause))?;
+        let deadline = Instant::now() + WALK_TIMEOUT;
+
+        let mut found = Vec::new();
+        for entry in walker(&start).sort_by_file_name(Ord::cmp).build().flatten() {
+            let path = entry
+                .path()
+                .strip_prefix(workspace.root())
+                .unwrap_or(entry.path());
+            let in_folder = entry.path().strip_prefix(&start).unwrap_or(entry.path());
+            let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
             if is_file
-                && matcher
-                    .as_ref()
-                    .is_none_or(|matcher| matcher.is_match(path) || matcher.is_match(within))
+                && !workspace.is_hidden(path)
+                && (self.includes(path) || self.includes(in_folder))
             {
                 visit(path, &mut found);
             }
-            match (found.len() > limit, Instant::now() > deadline) {
-                (true, _) => ControlFlow::Break("[There are more. Narrow the search.]"),
-                (_, true) => ControlFlow::Break("[Stopped after 30 seconds. Narrow the search.]"),
-                _ => ControlFlow::Continue(()),
+
+            if found.len() > self.limit {
+                found.truncate(self.limit);
+                found.push("[There are more. Narrow the search.]".to_owned());
+                break;
             }
-        });
-    found.truncate(limit);
-    found.extend(ending.break_value().map(str::to_owned));
-    Ok(Outcome::success(if found.is_empty() {
-        "No matches.".to_owned()
-    } else {
-        found.join("\n")
-    }))
+            if Instant::now() > deadline {
+                found.push("[Stopped after 30 seconds. Narrow the search.]".to_owned());
+                break;
+            }
+        }
+
+        if found.is_empty() {
+            return Ok(Outcome::success("No matches.".to_owned()));
+        }
+        Ok(Outcome::success(found.join("\n")))
+    }
+
+    fn includes(&self, path: &Path) -> bool {
+        self.files.as_ref().is_none_or(|files| files.is_match(path))
+    }
+}
+
+/// Returns the full path of a folder or a file in the workspace, which must exist.
+fn locate(workspace: &Workspace, folder: &str) -> io::Result<PathBuf> {
+    let path = workspace
+        .root()
+        .join(workspace.resolve(workspace.relative(folder))?);
+    path.metadata()?;
+    Ok(path)
 }

@@ -1,5 +1,7 @@
-//! One gateway, in a process of its own, under 1,000 hosts and 5,000 browsers on loopback.
-//! A frame's time runs from its sender to its receiver, so it includes the load generator's own work at both ends.
+//! Loads one gateway, in a process of its own, with 1,000 hosts and 5,000 browsers on loopback.
+//!
+//! A frame's time runs from its sender to its receiver, so it includes the load generator's own
+//! work at both ends.
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, ExitCode, Stdio};
@@ -9,6 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use channel::PrivateKey;
 use countersign_bench::Table;
+use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt, StreamExt};
 use gateway::{
     Asset, Assets, Connection, Relay, Settings, Uplink, listen, router, standalone_router,
@@ -17,63 +20,61 @@ use prost::Message as _;
 use protocol::relay_frame::Frame;
 use protocol::{Hello, RelayFrame, VERSION};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
 const HOSTS: usize = 1000;
 const BROWSERS: usize = 5000;
-/// Half go up, and each is answered by one that comes down.
+/// Half of the frames go up to a host, and each of those is answered by one that comes down.
 const FRAMES_PER_SECOND: usize = 5000;
 const FRAME_BYTES: usize = 300;
 const SECONDS: usize = 20;
+/// The browsers send their frames in this many bursts a second.
+const BURSTS_PER_SECOND: usize = 500;
+
 const MEMORY_BUDGET_MB: u64 = 300;
 const LATENCY_BUDGET: Duration = Duration::from_millis(5);
-const TOKEN: &str = "token-of-a-benchmark";
 
+const TOKEN: &str = "token-of-a-benchmark";
+/// With this flag, the program is the gateway and not the load.
+const GATEWAY_FLAG: &str = "--gateway";
+
+/// Every frame's timestamp counts from this moment.
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
+type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+/// The receiver of a frame reports here how long the frame took.
+type Latencies = mpsc::UnboundedSender<Duration>;
+
 fn main() -> Result<ExitCode> {
-    let most = getrlimit(Resource::Nofile).maximum;
-    setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: most,
-            maximum: most,
-        },
-    )?;
-    if std::env::args().any(|argument| argument == "--gateway") {
-        return tokio::runtime::Runtime::new()?
-            .block_on(gateway())
-            .map(|()| ExitCode::SUCCESS);
+    raise_open_file_limit()?;
+    if std::env::args().any(|argument| argument == GATEWAY_FLAG) {
+        Runtime::new()?.block_on(serve_gateway())?;
+        return Ok(ExitCode::SUCCESS);
     }
-    let mut child = Command::new(std::env::current_exe()?)
-        .arg("--gateway")
+
+    let mut gateway = Command::new(std::env::current_exe()?)
+        .arg(GATEWAY_FLAG)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()?;
-    let address = BufReader::new(child.stdout.take().context("no output")?)
-        .lines()
-        .next()
-        .context("no address")??;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let mut times = runtime.block_on(load(&address))?;
+    let output = BufReader::new(gateway.stdout.take().context("no output")?);
+    let address = output.lines().next().context("no address")??;
 
-    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()))?;
-    let peak = status.lines().find_map(|line| {
-        line.strip_prefix("VmHWM:")?
-            .split_whitespace()
-            .next()?
-            .parse::<u64>()
-            .ok()
-    });
-    let (peak, mut table) = (peak.context("no peak memory")? / 1024, Table::default());
-    child.wait()?;
-    let measure = "A gateway's peak memory, with 1,000 hosts and 5,000 browsers";
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let mut times = runtime.block_on(generate_load(&address))?;
+    let peak = peak_memory_mb(gateway.id())?;
+    // Waiting closes the gateway's input, which ends it.
+    gateway.wait()?;
+
+    let mut table = Table::default();
     table.check(
-        measure,
+        "A gateway's peak memory, with 1,000 hosts and 5,000 browsers",
         format!("{peak} MB"),
         format!("{MEMORY_BUDGET_MB} MB"),
         peak <= MEMORY_BUDGET_MB,
@@ -83,122 +84,148 @@ fn main() -> Result<ExitCode> {
         &mut times,
         LATENCY_BUDGET,
     );
-    Ok(table.verdict())
+    Ok(table.exit_code())
 }
 
-/// Runs until its input closes.
-async fn gateway() -> Result<()> {
-    let relay = Relay::new(Settings {
+fn raise_open_file_limit() -> Result<()> {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: maximum,
+            maximum,
+        },
+    )?;
+    Ok(())
+}
+
+fn peak_memory_mb(pid: u32) -> Result<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .context("no peak memory")?;
+    let kilobytes: u64 = peak.trim_end_matches("kB").trim().parse()?;
+    Ok(kilobytes / 1024)
+}
+
+/// Prints the gateway's address, and serves until standard input closes.
+async fn serve_gateway() -> Result<()> {
+    let settings = Settings {
         connections: HOSTS + BROWSERS,
         ..Settings::default()
-    })
-    .await?;
-    let assets = Assets::new([Asset {
+    };
+    let relay = Relay::new(settings).await?;
+    let empty_page = Asset {
         name: "index.html".into(),
         plain: "".into(),
         encoded: Vec::new(),
-    }])
-    .context("no app")?;
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    };
+    let assets = Assets::new([empty_page]).context("no app")?;
+
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
     println!("{}", listener.local_addr()?);
-    tokio::spawn(listen(
-        listener,
-        None,
-        relay.clone(),
-        router(&relay, assets).merge(standalone_router(&relay, TOKEN)),
-    ));
-    Ok(
-        tokio::task::spawn_blocking(|| std::io::stdin().read(&mut [0]))
-            .await?
-            .map(drop)?,
-    )
+    let routes = router(&relay, assets).merge(standalone_router(&relay, TOKEN));
+    tokio::spawn(listen(listener, None, relay.clone(), routes));
+
+    tokio::task::spawn_blocking(|| std::io::stdin().read(&mut [0])).await??;
+    Ok(())
 }
 
-/// Every frame's time.
-async fn load(address: &str) -> Result<Vec<Duration>> {
-    let ((arrived, mut arrivals), mut host_ids, mut browsers) =
-        (mpsc::unbounded_channel(), Vec::new(), Vec::new());
+/// Connects the hosts and the browsers, sends the frames, and returns how long each one took.
+async fn generate_load(address: &str) -> Result<Vec<Duration>> {
+    let (latencies, mut reported) = mpsc::unbounded_channel();
+
+    let mut host_ids = Vec::new();
     for _ in 0..HOSTS {
-        let (key, arrived) = (PrivateKey::generate(), arrived.clone());
-        let uplink = Uplink::dial(&format!("http://{address}"), TOKEN, &key).await?;
-        tokio::spawn(
-            uplink.serve(move |connection| drop(tokio::spawn(echo(connection, arrived.clone())))),
-        );
-        host_ids.push(key.public().to_string());
+        host_ids.push(connect_host(address, latencies.clone()).await?);
     }
+    let mut browsers = Vec::new();
     for host_id in host_ids.into_iter().cycle().take(BROWSERS) {
-        let config = WebSocketConfig::default().read_buffer_size(4096);
-        let (socket, _) = tokio_tungstenite::connect_async_with_config(
-            format!("ws://{address}/ws"),
-            Some(config),
-            true,
-        )
-        .await?;
-        let ((mut sink, mut stream), arrived) = (socket.split(), arrived.clone());
-        sink.send(binary(Frame::Hello(Hello {
-            version: VERSION,
-            host_id,
-        })))
-        .await?;
-        browsers.push(sink);
-        tokio::spawn(async move {
-            while let Some(Ok(message)) = stream.next().await
-                && let Ok(RelayFrame {
-                    frame: Some(Frame::Sealed(sealed)),
-                }) = RelayFrame::decode(message.into_data())
-            {
-                let _ = arrived.send(age(&sealed));
-            }
-        });
+        browsers.push(connect_browser(address, host_id, latencies.clone()).await?);
     }
 
-    let (frames, mut ticks) = (
-        FRAMES_PER_SECOND * SECONDS,
-        tokio::time::interval(Duration::from_millis(2)),
-    );
+    let frames = FRAMES_PER_SECOND * SECONDS;
+    let burst = FRAMES_PER_SECOND / 2 / BURSTS_PER_SECOND;
+    let mut ticks = tokio::time::interval(Duration::from_secs(1) / BURSTS_PER_SECOND as u32);
     for number in 0..frames / 2 {
-        if number % (FRAMES_PER_SECOND / 2 / 500) == 0 {
+        if number % burst == 0 {
             ticks.tick().await;
         }
-        browsers[number % BROWSERS]
-            .send(binary(Frame::Sealed(stamped())))
-            .await?;
+        let message = encode(Frame::Sealed(stamped_payload()));
+        browsers[number % BROWSERS].send(message).await?;
     }
+
     let mut times = Vec::new();
     while times.len() < frames {
-        times.extend(
-            tokio::time::timeout(Duration::from_secs(10), arrivals.recv())
-                .await
-                .context("Frames were lost")?,
-        );
+        let time = tokio::time::timeout(Duration::from_secs(10), reported.recv())
+            .await
+            .context("Frames were lost")?;
+        times.extend(time);
     }
     Ok(times)
 }
 
-async fn echo(mut connection: Connection, arrived: mpsc::UnboundedSender<Duration>) {
-    while let Some(sealed) = connection.incoming.recv().await {
-        let _ = (
-            arrived.send(age(&sealed)),
-            connection.outgoing.send(stamped()).await,
-        );
+/// Joins a host that answers every frame, and returns its id.
+async fn connect_host(address: &str, latencies: Latencies) -> Result<String> {
+    let key = PrivateKey::generate();
+    let uplink = Uplink::dial(&format!("http://{address}"), TOKEN, &key).await?;
+    tokio::spawn(uplink.serve(move |connection| {
+        tokio::spawn(answer_frames(connection, latencies.clone()));
+    }));
+    Ok(key.public().to_string())
+}
+
+async fn answer_frames(mut connection: Connection, latencies: Latencies) {
+    while let Some(payload) = connection.incoming.recv().await {
+        let _ = latencies.send(age_of(&payload));
+        let _ = connection.outgoing.send(stamped_payload()).await;
     }
 }
 
-fn binary(frame: Frame) -> Message {
+/// Connects a browser to a host, and returns the sending half of its socket.
+async fn connect_browser(
+    address: &str,
+    host_id: String,
+    latencies: Latencies,
+) -> Result<SplitSink<Socket, Message>> {
+    let config = WebSocketConfig::default().read_buffer_size(4096);
+    let disable_nagle = true;
+    let url = format!("ws://{address}/ws");
+    let (socket, _) = connect_async_with_config(url, Some(config), disable_nagle).await?;
+
+    let (mut sender, receiver) = socket.split();
+    let hello = Hello {
+        version: VERSION,
+        host_id,
+    };
+    sender.send(encode(Frame::Hello(hello))).await?;
+    tokio::spawn(receive_answers(receiver, latencies));
+    Ok(sender)
+}
+
+async fn receive_answers(mut receiver: SplitStream<Socket>, latencies: Latencies) {
+    while let Some(Ok(message)) = receiver.next().await
+        && let Ok(decoded) = RelayFrame::decode(message.into_data())
+        && let Some(Frame::Sealed(payload)) = decoded.frame
+    {
+        let _ = latencies.send(age_of(&payload));
+    }
+}
+
+fn encode(frame: Frame) -> Message {
     Message::binary(RelayFrame { frame: Some(frame) }.encode_to_vec())
 }
 
-fn stamped() -> Vec<u8> {
-    let mut frame = (START.elapsed().as_nanos() as u64).to_le_bytes().to_vec();
-    frame.resize(FRAME_BYTES, 0);
-    frame
+/// Returns a payload whose first eight bytes say when it was made.
+fn stamped_payload() -> Vec<u8> {
+    let nanoseconds = START.elapsed().as_nanos() as u64;
+    let mut payload = nanoseconds.to_le_bytes().to_vec();
+    payload.resize(FRAME_BYTES, 0);
+    payload
 }
 
-fn age(frame: &[u8]) -> Duration {
-    START.elapsed()
-        - Duration::from_nanos(
-            frame
-                .first_chunk()
-                .map_or(0, |stamp| u64::from_le_bytes(*stamp)),
-        )
+fn age_of(payload: &[u8]) -> Duration {
+    let stamp = payload.first_chunk().copied().unwrap_or_default();
+    START.elapsed() - Duration::from_nanos(u64::from_le_bytes(stamp))
 }

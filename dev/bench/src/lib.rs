@@ -6,16 +6,19 @@ use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Duration;
 
+/// Prints one benchmark's rows in Markdown, and remembers whether any missed its budget.
 #[derive(Default)]
 pub struct Table {
-    is_over: bool,
+    has_missed_budget: bool,
 }
 
 impl Table {
+    /// Prints a result that has no budget.
     pub fn note(&self, measure: &str, result: impl Display) {
         println!("| {measure} | {result} | |");
     }
 
+    /// Prints a result beside its budget.
     pub fn check(
         &mut self,
         measure: &str,
@@ -23,26 +26,29 @@ impl Table {
         budget: impl Display,
         is_met: bool,
     ) {
-        println!(
-            "| {measure} | {result} | {budget}{} |",
-            if is_met { "" } else { ": **missed**" }
-        );
-        self.is_over |= !is_met;
+        if is_met {
+            println!("| {measure} | {result} | {budget} |");
+        } else {
+            println!("| {measure} | {result} | {budget}: **missed** |");
+            self.has_missed_budget = true;
+        }
     }
 
-    /// Shows the median too.
+    /// Holds the 99th percentile of `times` to a budget. The row shows the median too.
     pub fn check_p99(&mut self, measure: &str, times: &mut [Duration], budget: Duration) {
-        let (median, slow) = (percentile(times, 50), percentile(times, 99));
+        let median = percentile(times, 50);
+        let p99 = percentile(times, 99);
         self.check(
             measure,
-            format!("{median:.2?}, p99 {slow:.2?}"),
+            format!("{median:.2?}, p99 {p99:.2?}"),
             format!("{budget:?} at p99"),
-            slow <= budget,
+            p99 <= budget,
         );
     }
 
-    pub fn verdict(self) -> ExitCode {
-        if self.is_over {
+    /// Returns a failure if any row missed its budget.
+    pub fn exit_code(self) -> ExitCode {
+        if self.has_missed_budget {
             ExitCode::FAILURE
         } else {
             ExitCode::SUCCESS
@@ -50,8 +56,9 @@ impl Table {
     }
 }
 
+/// Returns a percentile of `times`, which it reorders and which must not be empty.
 pub fn percentile(times: &mut [Duration], percent: usize) -> Duration {
-    *times
-        .select_nth_unstable((times.len() - 1) * percent / 100)
-        .1
+    let index = (times.len() - 1) * percent / 100;
+    let (_, time, _) = times.select_nth_unstable(index);
+    *time
 }

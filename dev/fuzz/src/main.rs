@@ -1,4 +1,5 @@
-//! `cargo xtask fuzz`. libFuzzer brings its own `main`.
+//! The program that `cargo xtask fuzz` runs. libFuzzer brings its own `main`.
+
 #![cfg_attr(feature = "fuzzer", no_main)]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| countersign_fuzz::check(bytes));

@@ -1,87 +1,91 @@
-//! A real client with its storage and its link, and a user who acts on what the screen shows.
+//! A real client, with its storage and both directions of its link.
 
 use std::collections::VecDeque;
 
-use client::composer::{Gesture, compose, move_row, steer_rows};
-use client::{Body, Client, Delivery, Output, Screen};
-use protocol::command::Action;
-use protocol::{
-    ClientMessage, Command, ContinuePlan, DecidePlan, Decision, EditItem, HostMessage, OutboxEntry,
-    Resume, SetPermissions, SetPlanMode, Stop, UseAsPlan, Verdict, WithdrawItem, host_message,
-};
+use client::{Client, Output};
+use protocol::{ClientMessage, Command, HostMessage, OutboxEntry, host_message};
 
 use crate::host::SESSION;
-use crate::step::Act;
+use crate::operation::UserAction;
+use crate::user;
 
-/// A command, and whether its sender was told that it was accepted.
-pub(crate) type Answered = (Command, bool);
+/// A command whose sender has been told what became of it.
+pub(crate) struct AnsweredCommand {
+    pub command: Command,
+    pub was_accepted: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Browser {
     pub client: Client,
-    pub answered: Vec<Answered>,
+    pub answered: Vec<AnsweredCommand>,
+    /// The messages that are on their way to the host.
     pub upstream: VecDeque<ClientMessage>,
+    /// The messages that are on their way from the host.
     pub downstream: VecDeque<host_message::Body>,
     /// Whether the host's end of the link exists.
     pub is_linked: bool,
     pub is_subscribed: bool,
-    storage: Vec<OutboxEntry>,
+    /// The outbox as IndexedDB would keep it, which is all that survives a reload.
+    stored_outbox: Vec<OutboxEntry>,
 }
 
 impl Browser {
     pub fn reload(&mut self) {
         self.client = Client::default();
         self.client.open(SESSION);
-        self.client.adopt(self.storage.clone());
+        self.client.adopt(self.stored_outbox.clone());
         self.reconnect();
     }
 
+    /// Replaces the link, which loses whatever was on it.
     pub fn reconnect(&mut self) {
-        (
-            self.upstream,
-            self.downstream,
-            self.is_linked,
-            self.is_subscribed,
-        ) = (VecDeque::new(), VecDeque::new(), true, false);
+        self.upstream.clear();
+        self.downstream.clear();
+        self.is_linked = true;
+        self.is_subscribed = false;
+
         self.client.disconnected();
         self.client.connected();
-        self.carry_out();
+        self.handle_outputs();
     }
 
     pub fn receive(&mut self, body: host_message::Body) {
         self.client.receive(HostMessage { body: Some(body) });
-        self.carry_out();
+        self.handle_outputs();
     }
 
-    /// A message's text is its command's id in brackets, so that it can be found wherever it ends up.
-    pub fn act(&mut self, act: Act, id: String) {
-        let Some(action) = action(act, &format!("[{id}]"), &self.client.screen()) else {
+    /// Submits the command for a user's action, if the screen allows that action.
+    pub fn act(&mut self, action: UserAction, command_id: String) {
+        // A message's text is its command's id, so that it can be found wherever it ends up.
+        let text = format!("[{command_id}]");
+        let Some(action) = user::command_for(action, &text, &self.client.screen()) else {
             return;
         };
-        self.storage.push(self.client.submit(
-            Command {
-                id: id.clone(),
-                session_id: SESSION.to_owned(),
-                action: Some(action),
-            },
-            self.next_order(),
-        ));
-        self.client.saved(&id);
-        self.carry_out();
+
+        let command = Command {
+            id: command_id.clone(),
+            session_id: SESSION.to_owned(),
+            action: Some(action),
+        };
+        let order = (self.answered.len() + self.stored_outbox.len()) as u64;
+        let entry = self.client.submit(command, order);
+        self.stored_outbox.push(entry);
+        self.client.saved(&command_id);
+        self.handle_outputs();
     }
 
-    fn next_order(&self) -> u64 {
-        (self.answered.len() + self.storage.len()) as u64
-    }
-
-    fn carry_out(&mut self) {
+    fn handle_outputs(&mut self) {
         for output in self.client.take_outputs() {
             match output {
                 Output::Send(message) => self.upstream.push_back(message),
                 Output::Answered { command, refusal } => {
-                    self.storage
+                    self.stored_outbox
                         .retain(|entry| entry.command.as_ref() != Some(&command));
-                    self.answered.push((command, refusal.is_none()));
+                    self.answered.push(AnsweredCommand {
+                        command,
+                        was_accepted: refusal.is_none(),
+                    });
                 }
                 Output::ModelConnected(_)
                 | Output::Linked(_)
@@ -91,80 +95,4 @@ impl Browser {
             }
         }
     }
-}
-
-fn action(act: Act, text: &str, screen: &Screen) -> Option<Action> {
-    let steers = screen.rows.iter().filter_map(|row| match &row.body {
-        Body::Message(message) if message.is_steer && message.delivery != Delivery::WithModel => {
-            Some(message)
-        }
-        _ => None,
-    });
-    let waiting: Vec<_> = screen.queue.iter().chain(steers).collect();
-    let row = |index: usize| waiting.get(index % waiting.len().max(1));
-    Some(match act {
-        Act::Write(gesture) => compose(text, Vec::new(), gesture, screen).ok()?,
-        Act::SayOk => compose("ok", Vec::new(), Gesture::Queue, screen).ok()?,
-        Act::SteerAll => compose("", Vec::new(), Gesture::Steer, screen).ok()?,
-        Act::SetPlanMode(enabled) => Action::SetPlanMode(SetPlanMode { enabled }),
-        Act::Decide(decision) => {
-            let input = if decision == Decision::Revise {
-                text.to_owned()
-            } else {
-                String::new()
-            };
-            Action::DecidePlan(DecidePlan {
-                plan_id: screen.open_plan.as_ref()?.id.to_string(),
-                decision: decision.into(),
-                input,
-                ..DecidePlan::default()
-            })
-        }
-        Act::DecideAsk(index, verdict) => {
-            let card = screen
-                .open_asks
-                .get(index % screen.open_asks.len().max(1))?;
-            let verdict = if card.ask.question().is_some() {
-                Verdict::Answer
-            } else {
-                verdict
-            };
-            client::ask::decide(
-                card.ask.id(),
-                verdict,
-                if verdict == Verdict::AllowOnce {
-                    ""
-                } else {
-                    text
-                },
-            )
-        }
-        Act::SetPermissions(permissions) => Action::SetPermissions(SetPermissions {
-            permissions: permissions.into(),
-        }),
-        Act::UseAsPlan => screen.rows.iter().find_map(|row| match &row.body {
-            Body::Reply(reply) if reply.can_become_plan => {
-                Some(Action::UseAsPlan(UseAsPlan { step: reply.step }))
-            }
-            _ => None,
-        })?,
-        Act::Edit(index) => Action::Edit(EditItem {
-            item_id: row(index)?.id.to_string(),
-            text: format!("{} edited", row(index)?.text),
-            ..EditItem::default()
-        }),
-        Act::Move(index, by) => move_row(&row(index)?.id, by, screen)?,
-        Act::Withdraw(index) => Action::Withdraw(WithdrawItem {
-            item_id: row(index)?.id.to_string(),
-        }),
-        Act::SteerNow(index) => steer_rows([&*row(index)?.id], screen),
-        Act::Stop => Action::Stop(Stop {
-            run: Some(screen.run).filter(|run| *run != 0)?,
-        }),
-        Act::Continue => Action::ContinuePlan(ContinuePlan {
-            plan_id: screen.contract.clone()?.plan_id,
-            end: false,
-        }),
-        Act::Resume => Action::Resume(Resume {}),
-    })
 }

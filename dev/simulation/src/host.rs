@@ -1,80 +1,88 @@
-//! A host with a disk that survives crashes and a memory that does not. The rules are the real ones; what stands in
-//! for the real host here is only its order of work: look up, decide, commit, publish, acknowledge.
+//! A host with a disk that survives crashes and a memory that does not.
+//!
+//! The rules are the real ones. All that stands in for the real host here is its order of work:
+//! look up, decide, commit, publish, acknowledge.
 
 use std::collections::HashMap;
 
-use protocol::block::Content;
 use protocol::command::Action;
 use protocol::host_message::Body;
-use protocol::{
-    Access, Approval, Block, Call, Command, Cursor, Delta, Event, Receipt, Reply, Restored,
-    SandboxKind, Snapshot, Span, ToolKind, ToolOutcome, Update,
-};
-use session::{
-    CallLabel, CheckpointJob, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun,
-    WorkspaceScan, decide, effects, receipt,
-};
+use protocol::{Command, Cursor, Delta, Event, Receipt, SandboxKind, Snapshot, Update};
+use session::{Effect, Facts, Input, State, decide, effects, receipt};
 
-use crate::step::{Moment, Move};
+use crate::operation::{Behaviour, CrashPoint, picked_by};
+use crate::workers::{self, Progress};
 
+/// The id of the only session.
 pub(crate) const SESSION: &str = "s";
 
 /// Faults that the simulation must be able to find.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bug {
+    /// A command that is sent again is carried out again.
     NoDeduplication,
     AcknowledgesBeforeCommit,
     RerunsToolAfterCrash,
+    /// A client that subscribes with a cursor misses one event.
     ResumesOneEventLate,
 }
 
 /// The host died. What it had not written is gone, and so are its connections.
 pub(crate) struct Crash;
 
+/// A tool call that began to run.
+pub(crate) struct StartedCall {
+    pub key: String,
+    /// How many events had been stored at that time.
+    pub log_length: usize,
+}
+
 #[derive(Default)]
 pub(crate) struct Host {
+    // These two are on disk.
     pub log: Vec<Event>,
-    /// Each tool call that began to run, with the length of the log at that time.
-    pub tool_runs: Vec<(String, usize)>,
-    pub state: State,
-    pub crash_at: Option<Moment>,
-    /// For every subscriber.
-    pub published: Vec<Body>,
-    pub bug: Option<Bug>,
     receipts: HashMap<String, Receipt>,
+
+    // These are in memory.
+    pub state: State,
+    /// The text that the current request has streamed so far.
     partial: Delta,
-    effects: Vec<Effect>,
+    running_effects: Vec<Effect>,
+    /// The messages that have yet to be put on every subscriber's link.
+    pub published: Vec<Body>,
+
+    // These belong to the simulation.
+    pub bug: Option<Bug>,
+    pub next_crash: Option<CrashPoint>,
+    pub started_calls: Vec<StartedCall>,
 }
 
 impl Host {
+    /// Carries out a command once, and acknowledges it each time that it comes.
     pub fn handle_command(
         &mut self,
         command: Command,
         mut acknowledge: impl FnMut(Receipt),
     ) -> Result<(), Crash> {
-        if let Some(first) = self
-            .receipts
-            .get(&command.id)
-            .filter(|_| self.bug != Some(Bug::NoDeduplication))
+        if let Some(first_receipt) = self.receipts.get(&command.id)
+            && !self.has_bug(Bug::NoDeduplication)
         {
-            acknowledge(first.clone());
+            acknowledge(first_receipt.clone());
             return Ok(());
         }
-        let log = if let Some(Action::Rewind(_)) = command.action {
-            light(&self.log)
-        } else {
-            Vec::new()
+
+        let mut facts = usual_facts();
+        if let Some(Action::Rewind(_)) = command.action {
+            facts.log = without_details(&self.log);
+        }
+        let input = Input::Command {
+            command: command.clone(),
+            partial: self.partial.text.clone(),
         };
-        let outcome = decide(
-            &self.state,
-            Input::Command {
-                command: command.clone(),
-                partial: self.partial.text.clone(),
-            },
-            Facts { log, ..facts() },
-        );
+        let outcome = decide(&self.state, input, facts);
         let receipt = receipt(&self.state, &command, &outcome);
-        if self.bug == Some(Bug::AcknowledgesBeforeCommit) {
+
+        if self.has_bug(Bug::AcknowledgesBeforeCommit) {
             acknowledge(receipt.clone());
         }
         self.commit(outcome.unwrap_or_default(), Some(receipt.clone()))?;
@@ -82,245 +90,166 @@ impl Host {
         Ok(())
     }
 
+    /// Handles an input that is not a command. One that the rules refuse logs nothing.
+    pub fn handle_input(&mut self, input: Input) -> Result<(), Crash> {
+        let events = decide(&self.state, input, usual_facts()).unwrap_or_default();
+        self.commit(events, None)
+    }
+
+    /// Returns the whole session, or only what follows the cursor if there is one.
     pub fn subscribe(&self, cursor: Option<Cursor>) -> Body {
-        let partial = Some(self.partial.clone()).filter(|partial| partial.step != 0);
+        let has_request = self.partial.step != 0;
+        let partial = if has_request {
+            Some(self.partial.clone())
+        } else {
+            None
+        };
+
         let Some(cursor) = cursor else {
-            let state = Some(self.state.shared.clone());
             return Body::Snapshot(Snapshot {
                 epoch: String::new(),
-                state,
-                events: light(&self.log),
+                state: Some(self.state.shared().clone()),
+                events: without_details(&self.log),
                 partial,
             });
         };
-        let start =
-            cursor.sequence as usize + usize::from(self.bug == Some(Bug::ResumesOneEventLate));
+
+        let mut start = cursor.sequence as usize;
+        if self.has_bug(Bug::ResumesOneEventLate) {
+            start += 1;
+        }
         Body::Update(Update {
             session_id: SESSION.to_owned(),
-            events: light(self.log.get(start..).unwrap_or_default()),
+            events: without_details(self.log.get(start..).unwrap_or_default()),
             partial,
         })
     }
 
-    pub fn work(&mut self, which: usize, next: Move) -> Result<(), Crash> {
-        let reply = |step: u64, contents: Vec<Content>| {
-            let reply = Reply {
-                blocks: contents.into_iter().map(Block::from).collect(),
-                ..Reply::default()
-            };
-            Input::Replied {
-                step,
-                labels: reply.calls().map(label).collect(),
-                reply,
-            }
+    /// Lets the running effect that `number` picks do its next thing.
+    pub fn advance_effect(&mut self, number: usize, behaviour: Behaviour) -> Result<(), Crash> {
+        let Some(effect) = picked_by(&self.running_effects, number) else {
+            return Ok(());
         };
-        let input = match (
-            self.effects.get(which % self.effects.len().max(1)).cloned(),
-            next,
-        ) {
-            (
-                None
-                | Some(
-                    Effect::AwaitReset(_)
-                    | Effect::AddWorktree { .. }
-                    | Effect::RemoveWorktree { .. },
-                ),
-                _,
-            ) => {
-                return Ok(());
-            }
-            (Some(Effect::DoChore(CheckpointJob::Checkpoint(sequence, _))), _) => {
-                Input::Checkpointed {
-                    sequence,
-                    sighting: sighting(&[]),
-                }
-            }
-            (Some(Effect::DoChore(CheckpointJob::Restore(sequence, _))), _) => {
-                Input::Restored(Restored {
-                    sequence,
-                    ..Restored::default()
-                })
-            }
-            (
-                Some(Effect::RunTool(ToolRun {
-                    key,
-                    kind: ToolKind::Check,
-                    ..
-                })),
-                next,
-            ) => {
-                let mut report = ToolReport {
-                    sighting: Some(sighting(&["stray"])),
-                    ..ToolReport::default()
-                };
-                report
-                    .summary
-                    .set_outcome(if matches!(next, Move::Call(_)) {
-                        ToolOutcome::Failed
-                    } else {
-                        ToolOutcome::Succeeded
-                    });
-                Input::ToolReturned { key, report }
-            }
-            (Some(Effect::RunTool(run)), _) if only_asks(&run) => Input::ToolAsked {
-                key: run.key,
-                approval: Approval::default(),
-            },
-            (
-                Some(Effect::CallModel(ModelStep {
-                    subagent: Some(_), ..
-                })),
-                Move::Stream,
-            ) => return Ok(()),
-            (
-                Some(Effect::RunTool(ToolRun {
-                    key, call, access, ..
-                })),
-                _,
-            ) => {
-                let sighting = (call.name == "Bash" && access != Access::ReadOnly)
-                    .then(|| sighting(&["a", &key]));
-                let mut report = ToolReport {
-                    sighting,
-                    ..ToolReport::default()
-                };
-                report
-                    .summary
-                    .set_outcome(if call.name == "Bash" && access != Access::ReadOnly {
-                        ToolOutcome::Backgrounded
-                    } else {
-                        ToolOutcome::Succeeded
-                    });
-                Input::ToolReturned { key, report }
-            }
-            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Stream) => {
-                let (offset, text) = (self.partial.text.len() as u32, "word ".to_owned());
-                self.partial.text.push_str(&text);
-                self.published.push(Body::Delta(Delta {
-                    step,
-                    offset,
-                    text,
-                    ..Delta::default()
-                }));
-                return Ok(());
-            }
-            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Answer) => {
-                reply(step, vec![Content::Text("Done.".to_owned())])
-            }
-            (Some(Effect::CallModel(ModelStep { step, .. })), Move::PlanInText) => {
-                reply(step, vec![Content::Text("Plan:\n1. a\n2. b".to_owned())])
-            }
-            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Call(names)) => {
-                let call = |name: &&str| {
-                    Call {
-                    name: name.to_string(),
-                    arguments: r#"{"plan": "1. a", "files": ["a"], "checks": ["c"], "command": "c", "question": "q", "prompt": "p"}"#.to_owned(),
-                    ..Call::default()
-                }
-                };
-                reply(step, names.iter().map(call).map(Content::Call).collect())
-            }
-            (Some(Effect::CallModel(ModelStep { step, .. })), Move::Fail) => Input::ModelFailed {
-                step,
-                partial: self.partial.text.clone(),
-                error: "429".to_owned(),
-                resets_at: 0,
-            },
-        };
-        self.happen(input)
-    }
-
-    pub fn happen(&mut self, input: Input) -> Result<(), Crash> {
-        self.commit(
-            decide(&self.state, input, facts()).unwrap_or_default(),
-            None,
-        )
-    }
-
-    pub fn restart(&mut self) {
-        (self.state, self.partial, self.effects) = (State::default(), Delta::default(), Vec::new());
-        // As the real host does, it goes on from a state that was saved part of the way through the log.
-        let events = light(&self.log);
-        let (early, late) = events.split_at(events.len() * 3 / 4);
-        early.iter().for_each(|event| self.state.apply(event));
-        self.state = State::from_saved(&self.state.saved()).expect("a saved state can be read");
-        late.iter().for_each(|event| self.state.apply(event));
-        for sequence in self.state.details_needed() {
-            self.state.restore(&self.log[sequence as usize - 1]);
+        match workers::advance(&self.state, effect.clone(), behaviour, &self.partial.text) {
+            Progress::None => {}
+            Progress::Streamed { request } => self.stream_word(request),
+            Progress::Finished(input) => self.handle_input(input)?,
         }
-        if self.bug == Some(Bug::RerunsToolAfterCrash) {
-            self.act();
+        Ok(())
+    }
+
+    fn stream_word(&mut self, request: u64) {
+        let delta = Delta {
+            step: request,
+            offset: self.partial.text.len() as u32,
+            text: "word ".to_owned(),
+            ..Delta::default()
+        };
+        self.partial.text.push_str(&delta.text);
+        self.published.push(Body::Delta(delta));
+    }
+
+    /// Starts again after a crash, from what is on disk.
+    pub fn restart(&mut self) {
+        self.state = load_state(&self.log);
+        self.partial = Delta::default();
+        self.running_effects.clear();
+
+        if self.has_bug(Bug::RerunsToolAfterCrash) {
+            self.start_effects();
         } else {
-            let _ = self.happen(Input::HostRestarted);
+            // The crash has been used up, so this commit cannot fail.
+            let _ = self.handle_input(Input::HostRestarted);
         }
         self.published.clear();
     }
 
+    /// Writes the events and the receipt together, and only then applies and publishes the events.
     fn commit(&mut self, events: Vec<Event>, receipt: Option<Receipt>) -> Result<(), Crash> {
-        let crash = self.crash_at.take();
-        if crash != Some(Moment::BeforeWriting) {
-            self.log.extend(events.iter().cloned());
-            self.receipts
-                .extend(receipt.map(|receipt| (receipt.command_id.clone(), receipt)));
-        }
-        if crash.is_some() {
+        let crash = self.next_crash.take();
+        if crash == Some(CrashPoint::BeforeWriting) {
             return Err(Crash);
         }
-        events.iter().for_each(|event| self.state.apply(event));
+
+        self.log.extend(events.iter().cloned());
+        if let Some(receipt) = receipt {
+            self.receipts.insert(receipt.command_id.clone(), receipt);
+        }
+        if crash == Some(CrashPoint::AfterWriting) {
+            return Err(Crash);
+        }
+
+        for event in &events {
+            self.state.apply(event);
+        }
         self.published.push(Body::Update(Update {
             session_id: SESSION.to_owned(),
-            events: light(&events),
+            events: without_details(&events),
             partial: None,
         }));
-        self.act();
+        self.start_effects();
         Ok(())
     }
 
-    fn act(&mut self) {
-        if self.partial.step != self.state.shared.step {
+    /// Makes what is running match what the rules say should be.
+    fn start_effects(&mut self) {
+        let request = self.state.shared().step;
+        if self.partial.step != request {
             self.partial = Delta {
-                step: self.state.shared.step,
+                step: request,
                 ..Delta::default()
             };
         }
-        let before = std::mem::replace(&mut self.effects, effects(&self.state));
-        for effect in self
-            .effects
-            .iter()
-            .filter(|effect| !before.contains(effect))
-        {
-            match effect {
-                Effect::RunTool(run) if !only_asks(run) => {
-                    self.tool_runs.push((run.key.clone(), self.log.len()))
-                }
-                _ => {}
+
+        let wanted = effects(&self.state);
+        for effect in &wanted {
+            if let Effect::RunTool(run) = effect
+                && !self.running_effects.contains(effect)
+                && !workers::only_asks(&self.state, run)
+            {
+                self.started_calls.push(StartedCall {
+                    key: run.key.clone(),
+                    log_length: self.log.len(),
+                });
             }
         }
+        self.running_effects = wanted;
+    }
+
+    fn has_bug(&self, bug: Bug) -> bool {
+        self.bug == Some(bug)
     }
 }
 
-fn facts() -> Facts {
+/// Replays a log as the real host does, from a state that was saved part of the way through it.
+fn load_state(log: &[Event]) -> State {
+    let events = without_details(log);
+    let (before_saving, after_saving) = events.split_at(events.len() * 3 / 4);
+
+    let mut state = State::default();
+    for event in before_saving {
+        state.apply(event);
+    }
+    let mut state = State::from_saved(&state.saved()).expect("a saved state can be read");
+    for event in after_saving {
+        state.apply(event);
+    }
+
+    for sequence in state.details_needed() {
+        state.restore(&log[sequence as usize - 1]);
+    }
+    state
+}
+
+fn usual_facts() -> Facts {
     Facts {
         sandbox: SandboxKind::Bubblewrap,
         ..Facts::default()
     }
 }
 
-fn sighting(changed: &[&str]) -> WorkspaceScan {
-    WorkspaceScan {
-        span: Span::new("a", "b"),
-        watched: Span::new("a", "b"),
-        changed: changed.iter().map(ToString::to_string).collect(),
-        ..WorkspaceScan::default()
-    }
-}
-
-/// As a file tool does when it shows its diff.
-fn only_asks(run: &ToolRun) -> bool {
-    run.access == Access::GrantedOnly && run.approved.is_none()
-}
-
-fn light(events: &[Event]) -> Vec<Event> {
+/// Returns the events as they are published and replayed. Their details are stored apart.
+fn without_details(events: &[Event]) -> Vec<Event> {
     events
         .iter()
         .map(|event| Event {
@@ -328,20 +257,4 @@ fn light(events: &[Event]) -> Vec<Event> {
             ..event.clone()
         })
         .collect()
-}
-
-fn label(call: &Call) -> CallLabel {
-    let kind = match call.name.as_str() {
-        "Read" => ToolKind::Read,
-        "Write" => ToolKind::Write,
-        "Bash" => ToolKind::Shell,
-        "Agent" => ToolKind::Agent,
-        "AskUserQuestion" => ToolKind::Question,
-        "ExitPlanMode" => ToolKind::Plan,
-        _ => ToolKind::Unknown,
-    };
-    CallLabel {
-        kind,
-        ..CallLabel::default()
-    }
 }

@@ -1,23 +1,34 @@
-//! A seeded simulation of the real `session` and `client` crates: up to three clients, a host that crashes at any
-//! commit, and links that drop, delay, repeat and disconnect. This crate is internal.
+//! A seeded simulation of the real `session` and `client` crates: up to three clients, a host that
+//! crashes at any commit, and links that drop, delay, repeat and disconnect.
 //!
-//! A seed gives a list of steps. Every step makes sense in every state, so a failing list is shrunk by leaving steps out.
+//! A seed gives a list of operations. The world plays them, settles, and is then checked. Every
+//! operation makes sense in every state, so a failing list is shrunk by leaving operations out.
+//!
+//! This crate is internal, and its interface may change in any release.
 
 mod browser;
 mod checks;
 mod host;
-mod step;
+mod operation;
+mod user;
+mod workers;
 mod world;
 
 use std::fmt;
 
+use crate::checks::BrokenPromise;
 pub use crate::host::Bug;
-use crate::step::Step;
+use crate::operation::Operation;
 use crate::world::World;
 
+/// Shrinking tries to leave out runs of these lengths, one pass for each.
+const SHRINKING_PASSES: [usize; 5] = [32, 8, 2, 1, 1];
+
+/// A seed that broke a promise.
 pub struct Failure {
     pub seed: u64,
     pub broken_promise: String,
+    /// The few operations that are enough to break it.
     pub history: Vec<String>,
 }
 
@@ -28,39 +39,53 @@ impl fmt::Display for Failure {
             "Seed {} failed: {}",
             self.seed, self.broken_promise
         )?;
-        self.history
-            .iter()
-            .try_for_each(|step| writeln!(formatter, "  {step}"))
+        for operation in &self.history {
+            writeln!(formatter, "  {operation}")?;
+        }
+        Ok(())
     }
 }
 
-/// Runs each seed, and gives the number of events that they logged. `bug` breaks the host on purpose.
+/// Runs each seed, and returns the number of events that they logged, or the first failure. `bug`
+/// breaks the host on purpose.
 pub fn simulate(seeds: impl IntoIterator<Item = u64>, bug: Option<Bug>) -> Result<usize, Failure> {
-    let run = |seed: u64| {
-        let steps = Step::generate(seed);
-        World::play(&steps, bug).map_err(|broken_promise| shrink(seed, steps, broken_promise, bug))
-    };
-    seeds.into_iter().map(run).sum()
+    let mut events = 0;
+    for seed in seeds {
+        let operations = Operation::generate(seed);
+        match World::play(&operations, bug) {
+            Ok(logged) => events += logged,
+            Err(broken) => return Err(shrink(seed, operations, broken, bug)),
+        }
+    }
+    Ok(events)
 }
 
+/// Leaves out every operation without which some promise is still broken.
 fn shrink(
     seed: u64,
-    mut steps: Vec<Step>,
-    mut broken_promise: String,
+    mut operations: Vec<Operation>,
+    mut broken: BrokenPromise,
     bug: Option<Bug>,
 ) -> Failure {
-    for span in [32, 8, 2, 1, 1] {
-        for start in (0..steps.len()).step_by(span).rev() {
-            let mut fewer = steps.clone();
-            fewer.drain(start.min(steps.len())..steps.len().min(start + span));
-            if let Err(error) = World::play(&fewer, bug) {
-                (steps, broken_promise) = (fewer, error);
+    for length in SHRINKING_PASSES {
+        for start in (0..operations.len()).step_by(length).rev() {
+            let end = operations.len().min(start + length);
+            let mut fewer = operations.clone();
+            fewer.drain(start..end);
+
+            if let Err(still_broken) = World::play(&fewer, bug) {
+                operations = fewer;
+                broken = still_broken;
             }
         }
     }
+
     Failure {
         seed,
-        broken_promise,
-        history: steps.iter().map(|step| format!("{step:?}")).collect(),
+        broken_promise: broken.description,
+        history: operations
+            .iter()
+            .map(|operation| format!("{operation:?}"))
+            .collect(),
     }
 }

@@ -3,13 +3,12 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let Some(seeds) = std::env::args()
-        .nth(1)
-        .and_then(|seeds| seeds.parse::<u64>().ok())
-    else {
+    let argument = std::env::args().nth(1).unwrap_or_default();
+    let Ok(seeds) = argument.parse::<u64>() else {
         eprintln!("Usage: cargo xtask simulate [SEEDS]");
         return ExitCode::FAILURE;
     };
+
     match countersign_simulation::simulate(0..seeds, None) {
         Ok(events) => {
             println!("{seeds} seeds passed, with {events} events.");

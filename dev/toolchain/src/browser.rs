@@ -6,13 +6,17 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::cache::{apt_install, run, say};
-use crate::node::{from_npm, node};
+use crate::Variables;
+use crate::installers::{Apt, first_on_path};
+use crate::node::{find_or_fetch_node, npm_install};
+use crate::process::{announce, run};
 
-/// The version that playwright-rs 0.20 speaks.
-const PLAYWRIGHT: &str = "1.64.0";
-/// An accessibility checker, an independent decrypter of Web Push messages, real MCP servers, and MCP's conformance suite.
-const FOR_TESTS: [&str; 6] = [
+/// The version of Playwright's driver that playwright-rs 0.20 speaks to.
+const PLAYWRIGHT_VERSION: &str = "1.64.0";
+
+/// The tests run an accessibility checker, an independent decrypter of Web Push messages, MCP's
+/// conformance suite, and real MCP servers.
+const TEST_PACKAGES: [&str; 6] = [
     "axe-core@4.11.0",
     "http_ece@1.2.1",
     "@modelcontextprotocol/conformance@0.1.16",
@@ -20,66 +24,73 @@ const FOR_TESTS: [&str; 6] = [
     "@modelcontextprotocol/server-filesystem@2026.8.31",
     "@playwright/mcp@0.0.86",
 ];
-/// The real outside agents. Their tests need a network namespace.
-const AGENTS: [&str; 3] = [
+
+/// The real outside agents. Their tests need a network namespace, so only Linux fetches them.
+const AGENT_PACKAGES: [&str; 3] = [
     "@agentclientprotocol/claude-agent-acp@0.101.0",
     "@agentclientprotocol/codex-acp@2.13.0",
     "opencode-ai@1.19.5",
 ];
+
 const CHROMIUM_VARIABLE: &str = "COUNTERSIGN_CHROMIUM";
-/// Chromium without its browser, in which most scenarios run faster.
+const CHROMIUM_NAMES: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];
+
+/// Chromium without its user interface, in which most scenarios run faster.
 const HEADLESS_SHELL: &str = "chromium-headless-shell";
 
-/// The environment in which the `e2e` crate finds its tools.
-pub fn browser_variables() -> Result<Vec<(&'static str, PathBuf)>> {
-    let node = node()?;
-    let driver = from_npm(
-        &node,
-        "Playwright's driver",
-        &[&format!("playwright-core@{PLAYWRIGHT}")],
-    )?
-    .join("playwright-core/cli.js");
-    let modules = from_npm(&node, "packages that the tests run", &FOR_TESTS)?;
-    let agents = cfg!(target_os = "linux")
-        .then(|| from_npm(&node, "Claude Code, Codex and opencode (1.2 GB)", &AGENTS));
-    let agents = agents
-        .transpose()?
-        .map(|path| ("COUNTERSIGN_AGENT_MODULES", path));
-    let chromium = chromium(&node, &driver)?.map(|path| (CHROMIUM_VARIABLE, path));
-    let shell = which::which(HEADLESS_SHELL)
-        .ok()
-        .filter(|_| env::var_os(CHROMIUM_VARIABLE).is_none());
-    Ok([
-        ("PLAYWRIGHT_NODE_EXE", node),
-        ("PLAYWRIGHT_CLI_JS", driver),
-        ("COUNTERSIGN_NODE_MODULES", modules),
-    ]
-    .into_iter()
-    .chain(agents)
-    .chain(chromium)
-    .chain(shell.map(|path| ("COUNTERSIGN_HEADLESS_SHELL", path)))
-    .collect())
+/// Fetches what the `e2e` crate needs, and returns the environment in which it finds those tools.
+pub fn browser_variables() -> Result<Variables> {
+    let node = find_or_fetch_node()?;
+    let playwright = format!("playwright-core@{PLAYWRIGHT_VERSION}");
+    let driver_modules = npm_install(&node, "Playwright's driver", &[&playwright])?;
+    let driver = driver_modules.join("playwright-core/cli.js");
+    let test_modules = npm_install(&node, "packages that the tests run", &TEST_PACKAGES)?;
+
+    let mut variables = vec![
+        ("PLAYWRIGHT_NODE_EXE", node.clone()),
+        ("PLAYWRIGHT_CLI_JS", driver.clone()),
+        ("COUNTERSIGN_NODE_MODULES", test_modules),
+    ];
+
+    if cfg!(target_os = "linux") {
+        let description = "Claude Code, Codex and opencode (1.2 GB)";
+        let agent_modules = npm_install(&node, description, &AGENT_PACKAGES)?;
+        variables.push(("COUNTERSIGN_AGENT_MODULES", agent_modules));
+    }
+
+    if let Some(chromium) = find_or_fetch_chromium(&node, &driver)? {
+        variables.push((CHROMIUM_VARIABLE, chromium));
+    }
+
+    // A Chromium that the user named runs every scenario.
+    if env::var_os(CHROMIUM_VARIABLE).is_none()
+        && let Ok(headless_shell) = which::which(HEADLESS_SHELL)
+    {
+        variables.push(("COUNTERSIGN_HEADLESS_SHELL", headless_shell));
+    }
+    Ok(variables)
 }
 
-/// `None` means Playwright's own build, which it finds by itself.
-fn chromium(node: &Path, driver: &Path) -> Result<Option<PathBuf>> {
-    let find = || {
-        ["chromium", "chromium-browser", "google-chrome"]
-            .into_iter()
-            .find_map(|name| which::which(name).ok())
-    };
-    if let Some(path) = env::var_os(CHROMIUM_VARIABLE)
-        .map(PathBuf::from)
-        .or_else(find)
+/// Returns Chromium's path, or `None` for Playwright's own build, which Playwright finds by itself.
+fn find_or_fetch_chromium(node: &Path, driver: &Path) -> Result<Option<PathBuf>> {
+    if let Some(path) = env::var_os(CHROMIUM_VARIABLE) {
+        return Ok(Some(PathBuf::from(path)));
+    }
+    if let Some(path) = first_on_path(&CHROMIUM_NAMES) {
+        return Ok(Some(path));
+    }
+
+    // If apt fails, Playwright's installer may still work.
+    if let Some(apt) = Apt::find()
+        && apt
+            .install(&["chromium", HEADLESS_SHELL, "fonts-noto-cjk"])
+            .is_ok()
+        && let Some(path) = first_on_path(&CHROMIUM_NAMES)
     {
         return Ok(Some(path));
     }
-    if let Some(Ok(())) = apt_install(&["chromium", HEADLESS_SHELL, "fonts-noto-cjk"])
-        && let Some(path) = find()
-    {
-        return Ok(Some(path));
-    }
-    say("Fetching Chromium with Playwright's installer");
+
+    announce("Fetching Chromium with Playwright's installer");
     run(Command::new(node).arg(driver).args(["install", "chromium"]))?;
     Ok(None)
 }

@@ -5,12 +5,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use crate::cache::{apt_install, cached, from_conda, printed, run};
+use crate::cache::cached;
+use crate::installers::{Apt, Conda};
+use crate::process::{printed, run};
 
-/// MCP's conformance suite needs it.
+/// MCP's conformance suite needs this major version or a later one.
 const OLDEST_NODE: u32 = 22;
+
 const LINTERS: [&str; 4] = [
     "eslint@9.39.1",
     "@eslint/js@9.39.1",
@@ -18,76 +21,80 @@ const LINTERS: [&str; 4] = [
     "typescript@5.9.3",
 ];
 
-/// ESLint, and TypeScript on the file's JSDoc types.
+/// Runs ESLint on the service worker, and TypeScript on its JSDoc types.
 pub fn lint_service_worker(root: &Path) -> Result<()> {
-    let (node, folder) = (node()?, root.join("app/install"));
-    let modules = from_npm(&node, "ESLint and TypeScript", &LINTERS)?;
-    let tool = |script: &str, arguments: &[&str]| {
+    let node = find_or_fetch_node()?;
+    let modules = npm_install(&node, "ESLint and TypeScript", &LINTERS)?;
+    let run_linter = |script: &str, arguments: &[&str]| {
         run(Command::new(&node)
             .arg(modules.join(script))
             .args(arguments)
             .env("NODE_PATH", &modules)
-            .current_dir(&folder))
+            .current_dir(root.join("app/install")))
     };
-    tool("eslint/bin/eslint.js", &["--max-warnings", "0", "."])?;
-    tool("typescript/bin/tsc", &["--project", "jsconfig.json"])
+
+    run_linter("eslint/bin/eslint.js", &["--max-warnings", "0", "."])?;
+    run_linter("typescript/bin/tsc", &["--project", "jsconfig.json"])
 }
 
-/// The `node_modules` folder that holds `packages`.
-pub(crate) fn from_npm(node: &Path, what: &str, packages: &[&str]) -> Result<PathBuf> {
+/// Installs `packages` into the cache, unless they are there already. Returns the `node_modules`
+/// folder that holds them.
+pub(crate) fn npm_install(node: &Path, description: &str, packages: &[&str]) -> Result<PathBuf> {
+    // Each set of packages and versions has a folder of its own.
     let mut hasher = DefaultHasher::new();
     packages.hash(&mut hasher);
-    let folder = cached(&format!("npm-{:x}", hasher.finish()), what, |folder| {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths(
-            node.parent()
-                .map(Path::to_owned)
-                .into_iter()
-                .chain(env::split_paths(&path)),
-        )?;
-        let options = [
-            "install",
-            "--no-audit",
-            "--no-fund",
-            "--ignore-scripts",
-            "--prefix",
-        ];
+    let name = format!("npm-{:x}", hasher.finish());
+
+    let folder = cached(&name, description, |folder| {
+        // A Node.js that was fetched has its npm beside it, and neither is on PATH.
+        let mut search_path = Vec::new();
+        search_path.extend(node.parent().map(Path::to_owned));
+        search_path.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+
         run(Command::new("npm")
-            .env("PATH", path)
-            .args(options)
+            .env("PATH", env::join_paths(search_path)?)
+            .args(["install", "--no-audit", "--no-fund", "--ignore-scripts"])
+            .arg("--prefix")
             .arg(folder)
             .args(packages))
     })?;
     Ok(folder.join("node_modules"))
 }
 
-pub(crate) fn node() -> Result<PathBuf> {
-    let major = |node: &PathBuf| {
-        printed(Command::new(node).arg("--version"))
-            .ok()?
-            .strip_prefix('v')?
-            .split('.')
-            .next()?
-            .parse()
-            .ok()
-    };
-    let on_path = which::which("node")
-        .ok()
-        .filter(|node| major(node) >= Some(OLDEST_NODE) && which::which("npm").is_ok());
-    if let Some(node) = on_path {
+/// Returns a Node.js that is new enough and has npm: from PATH, else from conda, else from apt.
+pub(crate) fn find_or_fetch_node() -> Result<PathBuf> {
+    if let Some(node) = recent_node_on_path()
+        && which::which("npm").is_ok()
+    {
         return Ok(node);
     }
-    if let Some(folder) = from_conda("conda-node-22", "Node.js", &["nodejs=22"]) {
-        return Ok(folder?.join("node"));
+
+    if let Some(conda) = Conda::find() {
+        let programs = conda.install("conda-node-22", "Node.js", &["nodejs=22"])?;
+        return Ok(programs.join("node"));
     }
-    let missing = || {
-        format!(
-            "The tests need Node.js {OLDEST_NODE} or later, with npm. Install it, or micromamba"
-        )
+
+    let advice = format!(
+        "The tests need Node.js {OLDEST_NODE} or later, with npm. Install it, or micromamba"
+    );
+    let Some(apt) = Apt::find() else {
+        bail!(advice);
     };
-    apt_install(&["nodejs", "npm"]).with_context(missing)??;
-    which::which("node")
-        .ok()
-        .filter(|node| major(node) >= Some(OLDEST_NODE))
-        .with_context(missing)
+    apt.install(&["nodejs", "npm"])?;
+    recent_node_on_path().context(advice)
+}
+
+fn recent_node_on_path() -> Option<PathBuf> {
+    let node = which::which("node").ok()?;
+    if major_version(&node)? < OLDEST_NODE {
+        return None;
+    }
+    Some(node)
+}
+
+/// Reads the 22 from a version such as `v22.11.0`.
+fn major_version(node: &Path) -> Option<u32> {
+    let version = printed(Command::new(node).arg("--version")).ok()?;
+    let major = version.strip_prefix('v')?.split('.').next()?;
+    major.parse().ok()
 }

@@ -1,72 +1,99 @@
-//! Programs that the product or its tests run: bubblewrap, what the tests try inside it, NATS, and network tools.
+//! Programs that the product or its tests run: bubblewrap, what the tests try inside it, NATS, and
+//! network tools.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
-use crate::cache::{apt_install, from_conda};
+use crate::Variables;
+use crate::installers::{Apt, Conda};
 
-/// Each program, with its Debian package. The tests' hosts look for them in the system's folders.
-const FOR_TESTS: [(&str, &str); 6] = [
-    ("curl", "curl"),
-    ("jq", "jq"),
-    ("git", "git"),
-    ("perl", "perl"),
-    ("python3", "python3"),
-    ("nats-server", "nats-server"),
+/// The tests' hosts do not get the user's PATH, so a program counts only in one of these folders.
+const SYSTEM_PATH: &str =
+    "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin";
+
+struct Program {
+    name: &'static str,
+    debian_package: &'static str,
+}
+
+impl Program {
+    const fn new(name: &'static str, debian_package: &'static str) -> Self {
+        Self {
+            name,
+            debian_package,
+        }
+    }
+
+    fn is_installed(&self) -> bool {
+        which::which_in(self.name, Some(SYSTEM_PATH), "/").is_ok()
+    }
+}
+
+const BUBBLEWRAP: Program = Program::new("bwrap", "bubblewrap");
+
+const FOR_TESTS: [Program; 6] = [
+    Program::new("curl", "curl"),
+    Program::new("jq", "jq"),
+    Program::new("git", "git"),
+    Program::new("perl", "perl"),
+    Program::new("python3", "python3"),
+    Program::new("nats-server", "nats-server"),
 ];
-const FOR_LINUX_TESTS: [(&str, &str); 3] = [
-    ("ip", "iproute2"),
-    ("nft", "nftables"),
-    ("unshare", "util-linux"),
+
+const FOR_LINUX_TESTS: [Program; 3] = [
+    Program::new("ip", "iproute2"),
+    Program::new("nft", "nftables"),
+    Program::new("unshare", "util-linux"),
 ];
 
-/// conda-forge's bubblewrap, unless the system has its own or there is no conda client.
+/// Fetches conda-forge's bubblewrap and returns its path. Returns `None` if this is not Linux, if
+/// the system has its own, or if there is no conda client.
 pub fn fetch_bubblewrap() -> Result<Option<PathBuf>> {
-    if !cfg!(target_os = "linux") || is_installed("bwrap") {
+    if !cfg!(target_os = "linux") || BUBBLEWRAP.is_installed() {
         return Ok(None);
     }
-    Ok(
-        from_conda("conda-bubblewrap", "bubblewrap", &["bubblewrap"])
-            .transpose()?
-            .map(|folder| folder.join("bwrap")),
-    )
+    let Some(conda) = Conda::find() else {
+        return Ok(None);
+    };
+
+    let programs = conda.install("conda-bubblewrap", "bubblewrap", &["bubblewrap"])?;
+    Ok(Some(programs.join(BUBBLEWRAP.name)))
 }
 
-/// The environment in which the sandbox's tests and benchmark find bubblewrap.
-pub fn system_variables() -> Result<Vec<(&'static str, PathBuf)>> {
-    let fetched = fetch_bubblewrap()?;
-    let bubblewrap =
-        (cfg!(target_os = "linux") && fetched.is_none()).then_some(("bwrap", "bubblewrap"));
-    let missing = FOR_TESTS
-        .into_iter()
-        .chain(
-            FOR_LINUX_TESTS
-                .into_iter()
-                .filter(|_| cfg!(target_os = "linux")),
-        )
-        .chain(bubblewrap)
-        .filter(|(program, _)| !is_installed(program));
-    let packages: Vec<&str> = missing.map(|(_, package)| package).collect();
-    if !packages.is_empty() {
-        apt_install(&packages).with_context(|| {
-            format!(
-                "The tests need {}. Please install that",
-                packages.join(", ")
-            )
-        })??;
+/// Installs the programs that the tests run, and returns the environment in which the sandbox's
+/// tests and benchmark find bubblewrap.
+pub fn system_variables() -> Result<Variables> {
+    let mut variables = Variables::new();
+    let mut needed = Vec::from(FOR_TESTS);
+
+    if cfg!(target_os = "linux") {
+        needed.extend(FOR_LINUX_TESTS);
+        match fetch_bubblewrap()? {
+            Some(fetched) => variables.push(("COUNTERSIGN_BWRAP", fetched)),
+            None => needed.push(BUBBLEWRAP),
+        }
     }
-    Ok(fetched
-        .into_iter()
-        .map(|program| ("COUNTERSIGN_BWRAP", program))
-        .collect())
+
+    install_missing(&needed)?;
+    Ok(variables)
 }
 
-fn is_installed(program: &str) -> bool {
-    which::which_in(
-        program,
-        Some("/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"),
-        "/",
-    )
-    .is_ok()
+fn install_missing(programs: &[Program]) -> Result<()> {
+    let packages: Vec<&str> = programs
+        .iter()
+        .filter(|program| !program.is_installed())
+        .map(|program| program.debian_package)
+        .collect();
+    if packages.is_empty() {
+        return Ok(());
+    }
+
+    let Some(apt) = Apt::find() else {
+        bail!(
+            "The tests need {}. Please install that",
+            packages.join(", ")
+        );
+    };
+    apt.install(&packages)
 }

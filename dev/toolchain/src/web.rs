@@ -1,14 +1,17 @@
 //! The tools that build the browser app: a Rust with the wasm target, Trunk and wasm-bindgen.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use crate::cache::{cached, from_conda, printed, run, say};
+use crate::cache::cached;
+use crate::installers::Conda;
+use crate::process::{announce, printed, run};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+
 const CONDA_PACKAGES: [&str; 4] = [
     "rust=1.96",
     "rust-std-wasm32-unknown-unknown=1.96",
@@ -16,139 +19,166 @@ const CONDA_PACKAGES: [&str; 4] = [
     "binaryen",
 ];
 
+/// A Cargo that runs us sets variables that start with these, and they would mislead another.
+const OUTER_BUILD_PREFIXES: [&str; 6] = [
+    "CARGO",
+    "RUSTC",
+    "RUSTDOC",
+    "CLIPPY",
+    "LD_LIBRARY_PATH",
+    "NO_COLOR",
+];
+
+/// Variables that start with these are the user's own settings, and are passed on.
+const USER_SETTING_PREFIXES: [&str; 4] =
+    ["CARGO_HOME", "CARGO_HTTP_", "CARGO_NET_", "CARGO_REGISTR"];
+
+/// The tools that build the app, wherever they were found or put.
 pub struct WebTools {
     root: PathBuf,
     target_dir: PathBuf,
-    /// Folders that go in front of PATH.
-    folders: Vec<PathBuf>,
+    /// The folders that go in front of PATH.
+    program_folders: Vec<PathBuf>,
 }
 
 impl WebTools {
-    /// Takes what is on PATH; else conda-forge's, if a conda client is installed; else uses rustup and `cargo install`.
-    /// `root` is the repository, and `target_dir` is Cargo's.
+    /// Takes the tools that are on PATH. Those that are missing come from conda-forge if a conda
+    /// client is installed, and otherwise from rustup and `cargo install`.
+    ///
+    /// `root` is the repository, and `target_dir` is Cargo's target folder.
     pub fn prepare(root: &Path, target_dir: &Path) -> Result<Self> {
-        // The outer Cargo holds a lock on its own folder.
         let mut tools = Self {
             root: root.to_owned(),
+            // The outer Cargo holds a lock on its own folder.
             target_dir: target_dir.join("web"),
-            folders: Vec::new(),
+            program_folders: Vec::new(),
         };
-        if !(tools.has_target() && tools.has_trunk()) {
-            let conda = from_conda(
-                "conda-wasm-1.96",
-                "a wasm compiler and Trunk",
-                &CONDA_PACKAGES,
-            );
-            tools.folders.extend(conda.transpose()?);
+
+        let has_compiler_and_trunk = tools.has_target() && tools.has_trunk();
+        if !has_compiler_and_trunk && let Some(conda) = Conda::find() {
+            let description = "a wasm compiler and Trunk";
+            let programs = conda.install("conda-wasm-1.96", description, &CONDA_PACKAGES)?;
+            tools.program_folders.push(programs);
         }
-        if !tools.has_target() {
-            say(&format!("Adding the {TARGET} target with rustup"));
-            run(tools.command("rustup").args(["target", "add", TARGET])).context(
-                "The app needs Rust's wasm target. Install rustup or micromamba, or set COUNTERSIGN_WEB_DIST",
-            )?;
-        }
-        if !tools.has_trunk() {
-            tools.install(
-                "trunk-0.21",
-                "Trunk",
-                &["trunk", "--version", "^0.21", "--locked"],
-            )?;
-        }
-        let version = locked_version(root, "wasm-bindgen")?;
-        if printed(tools.command("wasm-bindgen").arg("--version")).ok()
-            != Some(format!("wasm-bindgen {version}"))
-        {
-            let arguments = [
-                "wasm-bindgen-cli",
-                "--version",
-                &version,
-                "--bin",
-                "wasm-bindgen",
-            ];
-            tools.install(
-                &format!("wasm-bindgen-{version}"),
-                "wasm-bindgen",
-                &arguments,
-            )?;
-        }
+
+        tools.ensure_target()?;
+        tools.ensure_trunk()?;
+        tools.ensure_wasm_bindgen()?;
         Ok(tools)
     }
 
+    /// Builds the app into the folder `dist`.
     pub fn build_app(&self, dist: &Path) -> Result<()> {
-        say("Building the browser app (a few minutes the first time)");
+        announce("Building the browser app (a few minutes the first time)");
         run(self.command("trunk").args(["build", "--dist"]).arg(dist))
     }
 
-    /// A program with these tools on its PATH, and none of the settings of a Cargo that may be running us.
+    /// Returns a command that has these tools on its PATH, and none of the settings of a Cargo
+    /// that may be running us.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
-            let name = name.to_string_lossy();
-            let is_users = ["CARGO_HOME", "CARGO_HTTP_", "CARGO_NET_", "CARGO_REGISTR"]
-                .iter()
-                .any(|kept| name.starts_with(kept));
-            if !is_users
-                && [
-                    "CARGO",
-                    "RUSTC",
-                    "RUSTDOC",
-                    "CLIPPY",
-                    "LD_LIBRARY_PATH",
-                    "NO_COLOR",
-                ]
-                .iter()
-                .any(|set| name.starts_with(set))
-            {
-                command.env_remove(&*name);
+            if belongs_to_outer_build(&name.to_string_lossy()) {
+                command.env_remove(name);
             }
         }
-        let path = env::var_os("PATH").unwrap_or_default();
-        let folders = self.folders.iter().cloned().chain(env::split_paths(&path));
-        command.env("PATH", env::join_paths(folders).unwrap_or(path.clone()));
+
+        let inherited_path = env::var_os("PATH").unwrap_or_default();
+        let mut search_path = self.program_folders.clone();
+        search_path.extend(env::split_paths(&inherited_path));
+
         command
+            .env(
+                "PATH",
+                env::join_paths(search_path).unwrap_or(inherited_path),
+            )
             .env("CARGO_TARGET_DIR", &self.target_dir)
             .current_dir(&self.root);
         command
     }
 
+    fn ensure_target(&self) -> Result<()> {
+        if self.has_target() {
+            return Ok(());
+        }
+        announce(&format!("Adding the {TARGET} target with rustup"));
+        run(self.command("rustup").args(["target", "add", TARGET])).context(
+            "The app needs Rust's wasm target. Install rustup or micromamba, or set \
+             COUNTERSIGN_WEB_DIST",
+        )
+    }
+
+    fn ensure_trunk(&mut self) -> Result<()> {
+        if self.has_trunk() {
+            return Ok(());
+        }
+        let arguments = ["trunk", "--version", "^0.21", "--locked"];
+        self.cargo_install("trunk-0.21", "Trunk", &arguments)
+    }
+
+    /// wasm-bindgen's program must have exactly the version of its library.
+    fn ensure_wasm_bindgen(&mut self) -> Result<()> {
+        let version = locked_version(&self.root, "wasm-bindgen")?;
+        if self.version_of("wasm-bindgen") == Some(format!("wasm-bindgen {version}")) {
+            return Ok(());
+        }
+
+        let name = format!("wasm-bindgen-{version}");
+        let arguments = [
+            "wasm-bindgen-cli",
+            "--version",
+            &version,
+            "--bin",
+            "wasm-bindgen",
+        ];
+        self.cargo_install(&name, "wasm-bindgen", &arguments)
+    }
+
     fn has_target(&self) -> bool {
-        let libraries =
-            printed(
-                self.command("rustc")
-                    .args(["--print", "target-libdir", "--target", TARGET]),
-            );
-        libraries.is_ok_and(|folder| Path::new(&folder).is_dir())
+        let mut rustc = self.command("rustc");
+        rustc.args(["--print", "target-libdir", "--target", TARGET]);
+        printed(&mut rustc).is_ok_and(|libraries| Path::new(&libraries).is_dir())
     }
 
     fn has_trunk(&self) -> bool {
-        printed(self.command("trunk").arg("--version"))
-            .is_ok_and(|version| version.starts_with("trunk 0.21."))
+        self.version_of("trunk")
+            .is_some_and(|version| version.starts_with("trunk 0.21."))
     }
 
-    fn install(&mut self, name: &str, what: &str, arguments: &[&str]) -> Result<()> {
-        let folder = cached(name, what, |folder| {
-            let mut cargo = self.command("cargo");
-            run(cargo
+    /// Returns what a program prints for `--version`, if it is installed.
+    fn version_of(&self, program: &str) -> Option<String> {
+        printed(self.command(program).arg("--version")).ok()
+    }
+
+    /// Builds a program into the cache's folder `name`, and puts it first on PATH.
+    fn cargo_install(&mut self, name: &str, description: &str, arguments: &[&str]) -> Result<()> {
+        let folder = cached(name, description, |folder| {
+            run(self
+                .command("cargo")
                 .env_remove("CARGO_TARGET_DIR")
                 .args(["install", "--debug", "--root"])
                 .arg(folder)
                 .args(arguments))
         })?;
-        self.folders.insert(0, folder.join("bin"));
+        self.program_folders.insert(0, folder.join("bin"));
         Ok(())
     }
 }
 
-/// wasm-bindgen's program must be the very version of its library.
+fn belongs_to_outer_build(variable: &str) -> bool {
+    let has_prefix = |prefix: &&str| variable.starts_with(prefix);
+    OUTER_BUILD_PREFIXES.iter().any(has_prefix) && !USER_SETTING_PREFIXES.iter().any(has_prefix)
+}
+
+/// Returns the version that `Cargo.lock` has for a package.
 fn locked_version(root: &Path, package: &str) -> Result<String> {
-    let lock =
-        std::fs::read_to_string(root.join("Cargo.lock")).context("Cargo.lock cannot be read")?;
-    let line = lock
-        .lines()
-        .skip_while(|line| *line != format!("name = \"{package}\""))
-        .nth(1);
-    Ok(line
+    let lock = fs::read_to_string(root.join("Cargo.lock")).context("Cargo.lock cannot be read")?;
+
+    // The line after a package's name reads `version = "1.2.3"`.
+    let name_line = format!("name = \"{package}\"");
+    let version_line = lock.lines().skip_while(|line| *line != name_line).nth(1);
+    let version = version_line
         .and_then(|line| line.split('"').nth(1))
-        .with_context(|| format!("{package} is not in Cargo.lock"))?
-        .to_owned())
+        .with_context(|| format!("{package} is not in Cargo.lock"))?;
+    Ok(version.to_owned())
 }

@@ -19,82 +19,90 @@ const WORDS: [(&str, &[&str]); 4] = [
     ("the DOM", &["web-sys", "leptos"]),
 ];
 
-/// What a package is built from, with ours by their short names. It does not look into `unseen`.
-fn known(folder: &str, unseen: Option<&str>) -> (BTreeSet<String>, BTreeSet<String>) {
+/// What a package is built from.
+#[derive(Default)]
+struct Dependencies {
+    /// Our own crates, by their folders' names.
+    ours: BTreeSet<String>,
+    libraries: BTreeSet<String>,
+}
+
+/// Lists all that the package in `folder` depends on, without looking into the crate `unseen`.
+fn dependencies(folder: &str, unseen: Option<&str>) -> Dependencies {
     let mut tree = Command::new("cargo");
-    tree.args(["tree", "--locked", "--edges=normal", "--prefix=none"])
-        .current_dir(Path::new(ROOT).join(folder));
-    let text =
-        toolchain::printed(tree.args(unseen.map(|name| format!("--prune=countersign-{name}"))))
-            .unwrap();
-    let names = text
-        .lines()
-        .skip(1)
-        .map(|line| line.split(' ').next().unwrap().to_owned());
-    let (ours, libraries): (BTreeSet<String>, _) =
-        names.partition(|name| name.starts_with("countersign"));
-    (
-        ours.iter()
-            .map(|name| name.trim_start_matches("countersign-").to_owned())
-            .collect(),
-        libraries,
-    )
+    tree.args(["tree", "--locked", "--edges=normal", "--prefix=none"]);
+    tree.current_dir(Path::new(ROOT).join(folder));
+    if let Some(name) = unseen {
+        tree.arg(format!("--prune=countersign-{name}"));
+    }
+
+    let mut found = Dependencies::default();
+    for line in toolchain::printed(&mut tree).unwrap().lines().skip(1) {
+        let name = line.split(' ').next().unwrap();
+        match name.strip_prefix("countersign-") {
+            Some(ours) => found.ours.insert(ours.to_owned()),
+            None => found.libraries.insert(name.to_owned()),
+        };
+    }
+    found
 }
 
 fn breaches(folder: &str, rule: &str) -> Vec<String> {
-    let (rule, unseen) = rule
-        .split_once(", except through ")
-        .map_or((rule, None), |(rule, by)| (rule, Some(by)));
-    let (ours, libraries) = known(folder, unseen.map(|name| name.trim_matches('`')));
-    let breaches =
-        rule.split(", ").flat_map(
-            |word| match WORDS.iter().find(|(known, _)| *known == word) {
-                Some((_, names)) => libraries
+    let (rule, unseen) = match rule.split_once(", except through ") {
+        Some((rule, name)) => (rule, Some(name.trim_matches('`'))),
+        None => (rule, None),
+    };
+    let known = dependencies(folder, unseen);
+
+    let mut forbidden: Vec<&str> = Vec::new();
+    for word in rule.split(", ") {
+        if let Some((_, libraries)) = WORDS.iter().find(|(name, _)| *name == word) {
+            forbidden.extend(
+                libraries
                     .iter()
-                    .filter(|name| names.contains(&name.as_str()))
-                    .collect::<Vec<&String>>(),
-                None if word == "any other crate" => {
-                    ours.iter().filter(|name| *name != "toolchain").collect()
-                }
-                None => {
-                    let name = word.trim_matches('`');
-                    assert!(
-                        Path::new(ROOT).join("crates").join(name).is_dir(),
-                        "{folder}: {word:?} names nothing"
-                    );
-                    ours.get(name).into_iter().collect()
-                }
-            },
-        );
-    breaches
+                    .filter(|name| known.libraries.contains(**name)),
+            );
+        } else if word == "any other crate" {
+            let ours = known.ours.iter().map(String::as_str);
+            forbidden.extend(ours.filter(|name| *name != "toolchain"));
+        } else {
+            let name = word.trim_matches('`');
+            assert!(
+                Path::new(ROOT).join("crates").join(name).is_dir(),
+                "{folder}: {word:?} names nothing"
+            );
+            if known.ours.contains(name) {
+                forbidden.push(name);
+            }
+        }
+    }
+    forbidden
+        .iter()
         .map(|name| format!("{folder} knows {name}"))
         .collect()
+}
+
+fn package_folders() -> Vec<String> {
+    let mut folders = vec!["app".to_owned(), "app/scanner".to_owned(), "e2e".to_owned()];
+    for parent in ["crates", "dev"] {
+        for entry in fs::read_dir(Path::new(ROOT).join(parent)).unwrap() {
+            folders.push(format!("{parent}/{}", entry.unwrap().file_name().display()));
+        }
+    }
+    folders
 }
 
 #[test]
 fn no_crate_knows_what_the_architecture_forbids() {
     let page = fs::read_to_string(format!("{ROOT}/docs/architecture.md")).unwrap();
-    let crates = ["crates", "dev"].into_iter().flat_map(|parent| {
-        let entries = fs::read_dir(format!("{ROOT}/{parent}")).unwrap();
-        entries.map(move |entry| format!("{parent}/{}", entry.unwrap().file_name().display()))
-    });
-    let check = |folder: String| {
+    let mut found = Vec::new();
+    for folder in package_folders() {
         let row = page
             .lines()
             .find(|line| line.starts_with(&format!("| `{folder}` |")));
-        breaches(
-            &folder,
-            row.unwrap_or_else(|| panic!("{folder} has no row"))
-                .split('|')
-                .nth(3)
-                .unwrap()
-                .trim(),
-        )
-    };
-    let found: Vec<String> = crates
-        .chain(["app", "app/scanner", "e2e"].map(str::to_owned))
-        .flat_map(check)
-        .collect();
+        let row = row.unwrap_or_else(|| panic!("{folder} has no row"));
+        found.extend(breaches(&folder, row.split('|').nth(3).unwrap().trim()));
+    }
     assert_eq!(found, [""; 0]);
 }
 
@@ -104,8 +112,5 @@ fn a_breach_is_found_however_far_away() {
         breaches("crates/cli", "`session`, the DOM"),
         ["crates/cli knows session"]
     );
-    assert_eq!(
-        breaches("crates/finder", "I/O"),
-        ["crates/finder knows rusqlite"]
-    );
+    assert!(breaches("crates/cli", "I/O").contains(&"crates/cli knows rusqlite".to_owned()));
 }

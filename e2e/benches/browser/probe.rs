@@ -6,81 +6,83 @@ use countersign_e2e::{Host, Tab};
 use playwright_rs::protocol::{CDPSession, TracingStopOptions};
 use serde_json::{Value, json};
 
-/// The unit of `/proc/PID/stat`.
+/// The unit of the times in `/proc/PID/stat`.
 const TICK: Duration = Duration::from_millis(10);
 
+/// A tab whose times can be read.
 pub struct Probe {
     pub tab: Tab,
     devtools: CDPSession,
 }
 
 impl Probe {
-    /// Each later load of the page notes the first frame in which `is_ready`, a JavaScript expression, is true.
+    /// From now on, each load of the page notes the first frame in which the JavaScript expression
+    /// `is_ready` is true.
     pub async fn attach(tab: Tab, is_ready: &str) -> Self {
-        // A trace would be paid for by the page.
-        tab.context
-            .tracing()
-            .await
-            .unwrap()
-            .stop(TracingStopOptions::default())
-            .await
-            .unwrap();
-        let look = format!(
-            "const look = () => ({is_ready}) ? resolve(performance.now()) : requestAnimationFrame(look)"
+        // The page would pay for a trace.
+        let tracing = tab.context.tracing().await.unwrap();
+        tracing.stop(TracingStopOptions::default()).await.unwrap();
+
+        let note_when_ready = format!(
+            "window.readyAt = new Promise((resolve) => {{
+                const look = () =>
+                    ({is_ready}) ? resolve(performance.now()) : requestAnimationFrame(look);
+                look();
+            }})"
         );
-        tab.page
-            .add_init_script(&format!(
-                "window.readyAt = new Promise((resolve) => {{ {look}; look() }})"
-            ))
-            .await
-            .unwrap();
-        tab.holds("!!navigator.serviceWorker.controller").await;
-        let probe = Self {
-            devtools: tab.context.new_cdp_session(&tab.page).await.unwrap(),
-            tab,
-        };
+        tab.page.add_init_script(&note_when_ready).await.unwrap();
+        tab.until_true("!!navigator.serviceWorker.controller").await;
+
+        let devtools = tab.context.new_cdp_session(&tab.page).await.unwrap();
+        let probe = Self { tab, devtools };
         probe
             .send("Performance.enable", json!({"timeDomain": "threadTicks"}))
             .await;
         probe
     }
 
+    /// Sends a command of Chromium's DevTools protocol.
     pub async fn send(&self, method: &str, parameters: Value) -> Value {
         self.devtools.send(method, Some(parameters)).await.unwrap()
     }
 
+    /// Leaves the app, so that the next opening loads it again.
     pub async fn leave(&self) {
         self.tab.page.goto("about:blank", None).await.unwrap();
     }
 
-    /// From the start of the navigation until the page is ready. The app comes from the service worker's cache.
-    pub async fn open(&self, session_id: &str) -> Duration {
+    /// Opens a session, and returns the time from the start of the navigation until the page was
+    /// ready. The app comes from the service worker's cache.
+    pub async fn time_opening(&self, session_id: &str) -> Duration {
         self.tab.goto(&format!("/session/{session_id}")).await;
-        Duration::from_secs_f64(self.tab.evaluate("readyAt").await.as_f64().unwrap() / 1000.0)
+        let milliseconds = self.tab.evaluate("readyAt").await.as_f64().unwrap();
+        Duration::from_secs_f64(milliseconds / 1000.0)
     }
 
-    /// Waits without polling, which would be counted as the page's work.
-    pub async fn streamed(&self, word: &str) {
+    /// Waits until a word has streamed into the transcript. It does not poll, because that would be
+    /// counted as the page's work.
+    pub async fn until_streamed(&self, word: &str) {
         let has_word = format!(
             "changes.some(({{ target }}) => target.textContent.slice(-200).includes({word:?}))"
         );
         let observer = format!(
-            "new MutationObserver((changes, self) => {has_word} && (self.disconnect(), resolve(true)))"
+            "new MutationObserver((changes, self) => {has_word} && \
+             (self.disconnect(), resolve(true)))"
         );
         let observe = format!(
-            "{observer}.observe(document.querySelector('.transcript'), {{ childList: true, subtree: true }})"
+            "{observer}.observe(document.querySelector('.transcript'), {{ childList: true, \
+             subtree: true }})"
         );
         self.tab
             .evaluate(&format!("new Promise((resolve) => {observe})"))
             .await;
     }
 
-    /// The processor time of the page's main thread so far.
+    /// Returns the processor time of the page's main thread so far.
     pub async fn page_time(&self) -> Duration {
         let answer = self.send("Performance.getMetrics", json!({})).await;
-        let metrics = answer.get("result").unwrap_or(&answer)["metrics"]
-            .as_array()
-            .unwrap();
+        let result = answer.get("result").unwrap_or(&answer);
+        let metrics = result["metrics"].as_array().unwrap();
         let tasks = metrics
             .iter()
             .find(|metric| metric["name"] == "TaskDuration")
@@ -89,18 +91,19 @@ impl Probe {
     }
 }
 
-/// The processor time of all the host's threads so far.
+/// Returns the processor time of all the host's threads so far.
 pub fn host_time(host: &Host) -> Duration {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", host.pid())).unwrap();
-    let fields = stat.rsplit(')').next().unwrap().split_whitespace();
-    TICK * fields
-        .skip(11)
-        .take(2)
-        .map(|ticks| ticks.parse::<u32>().unwrap())
-        .sum::<u32>()
+
+    // The program's name is in brackets and may have spaces, so fields are counted from its end.
+    let (_, after_name) = stat.rsplit_once(')').unwrap();
+    let fields: Vec<&str> = after_name.split_whitespace().collect();
+    let user_ticks: u32 = fields[11].parse().unwrap();
+    let system_ticks: u32 = fields[12].parse().unwrap();
+    TICK * (user_ticks + system_ticks)
 }
 
-/// An expression for [`Probe::attach`].
+/// Returns an expression for [`Probe::attach`] that is true once the transcript has a word.
 pub fn shows(word: &str) -> String {
     format!("document.querySelector('.transcript')?.textContent.includes({word:?})")
 }

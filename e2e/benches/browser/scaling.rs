@@ -1,136 +1,214 @@
-//! Cost must follow what is on screen, not the history.
+//! Checks that cost follows what is on screen, and not the length of the history.
 
 use std::time::{Duration, Instant};
 
 use bench::{Table, percentile};
-use countersign_e2e::{Device, Fixture, Reply, Scenario, last_word, long_reply};
+use countersign_e2e::{Device, Fixture, Host, Reply, Scenario, last_word, long_reply};
 use serde_json::Value;
 
+use crate::add_short_sessions;
 use crate::probe::{Probe, host_time, shows};
 
-const GROWTH: f64 = 1.5;
-const STARTS: usize = 15;
+/// A cost may grow by this factor when the history grows tenfold.
+const ALLOWED_GROWTH: f64 = 1.5;
+const RESTARTS: usize = 15;
 const TYPED: &str =
     "Now round the totals once, at the very end, and say which orders would change because of it.";
-const STREAM: &str = "Write at length";
+/// The message to which the model streams a long reply.
+const ASK_FOR_STREAM: &str = "Write at length";
 const PACE: Duration = Duration::from_millis(10);
 
-/// Each with its unit, in the order of [`Costs`].
-const MEASURES: [(&str, &str); 5] = [
-    ("Start-up", "ms"),
-    ("Opening a session after a restart", "ms"),
-    ("The DOM", "elements"),
-    ("A keystroke, page's CPU", "ms"),
-    ("A delta, page's and host's CPU", "ms"),
+/// How much a host has stored.
+struct Size {
+    /// The length of the session that is opened.
+    messages: usize,
+    sessions: usize,
+}
+
+struct Costs {
+    /// The first opening has no saved state to start from, as after an upgrade.
+    first_opening: Duration,
+    start_up: Duration,
+    opening: Duration,
+    elements: usize,
+    keystroke: Duration,
+    delta: Duration,
+}
+
+/// One row of the table.
+struct Measure {
+    name: &'static str,
+    unit: &'static str,
+    figure: fn(&Costs) -> f64,
+}
+
+const MEASURES: [Measure; 5] = [
+    Measure {
+        name: "Start-up",
+        unit: "ms",
+        figure: |costs| milliseconds(costs.start_up),
+    },
+    Measure {
+        name: "Opening a session after a restart",
+        unit: "ms",
+        figure: |costs| milliseconds(costs.opening),
+    },
+    Measure {
+        name: "The DOM",
+        unit: "elements",
+        figure: |costs| costs.elements as f64,
+    },
+    Measure {
+        name: "A keystroke, page's CPU",
+        unit: "ms",
+        figure: |costs| milliseconds(costs.keystroke),
+    },
+    Measure {
+        name: "A delta, page's and host's CPU",
+        unit: "ms",
+        figure: |costs| milliseconds(costs.delta),
+    },
 ];
 
-type Costs = [f64; MEASURES.len()];
-
 pub async fn measure(table: &mut Table) {
-    let (small, first_open) = costs(500, 100).await;
-    let (medium, large) = (costs(5000, 100).await, costs(50_000, 100).await);
+    let small = costs_at(Size {
+        messages: 500,
+        sessions: 100,
+    })
+    .await;
+    let medium = costs_at(Size {
+        messages: 5000,
+        sessions: 100,
+    })
+    .await;
+    let large = costs_at(Size {
+        messages: 50_000,
+        sessions: 100,
+    })
+    .await;
     compare(
         table,
         "500, 5,000 and 50,000 messages",
-        &[small, medium.0, large.0],
+        &[&small, &medium, &large],
     );
-    compare(
-        table,
-        "100 and 1,000 sessions",
-        &[small, costs(500, 1000).await.0],
-    );
-    let first_opens = format!("{first_open:.0?}, {:.0?}, {:.0?}", medium.1, large.1);
+
+    let many_sessions = costs_at(Size {
+        messages: 500,
+        sessions: 1000,
+    })
+    .await;
+    compare(table, "100 and 1,000 sessions", &[&small, &many_sessions]);
+
     table.note(
         "Opening a session once after an upgrade: 500, 5,000 and 50,000 messages",
-        first_opens,
+        format!(
+            "{:.0?}, {:.0?}, {:.0?}",
+            small.first_opening, medium.first_opening, large.first_opening
+        ),
     );
 }
 
-fn compare(table: &mut Table, sizes: &str, steps: &[Costs]) {
-    for (index, (measure, unit)) in MEASURES.into_iter().enumerate() {
-        let figures: Vec<f64> = steps.iter().map(|costs| costs[index]).collect();
-        let shown = figures
-            .iter()
-            .map(|figure| format!("{figure:.*}", if *figure < 20.0 { 2 } else { 0 }));
-        let result = format!("{} {unit}", shown.collect::<Vec<String>>().join(", "));
-        let is_met = figures.windows(2).all(|pair| pair[1] <= pair[0] * GROWTH);
+/// Prints each measure at growing sizes, and checks its growth from each size to the next.
+fn compare(table: &mut Table, sizes: &str, costs: &[&Costs]) {
+    for measure in MEASURES {
+        let figures: Vec<f64> = costs.iter().copied().map(measure.figure).collect();
+        let shown: Vec<String> = figures.iter().copied().map(show_figure).collect();
+        let is_met = figures
+            .array_windows()
+            .all(|[smaller, larger]| *larger <= smaller * ALLOWED_GROWTH);
         table.check(
-            &format!("{measure}: {sizes}"),
-            result,
-            format!("{GROWTH}× a step"),
+            &format!("{}: {sizes}", measure.name),
+            format!("{} {}", shown.join(", "), measure.unit),
+            format!("{ALLOWED_GROWTH}× a step"),
             is_met,
         );
     }
 }
 
-/// With the time of the first opening, for which no state has been saved.
-async fn costs(messages: usize, sessions: usize) -> (Costs, Duration) {
+fn show_figure(figure: f64) -> String {
+    if figure < 20.0 {
+        format!("{figure:.2}")
+    } else {
+        format!("{figure:.0}")
+    }
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+async fn costs_at(size: Size) -> Costs {
     let reply = long_reply("stream", 10);
     let deltas = reply.split(' ').count() as u32;
     let model = Fixture::by_rule(move |request: &Value| {
-        match request["messages"].to_string().contains(STREAM) {
-            true => Reply::default().says(&reply).paced(PACE).held(),
-            false => Reply::default().says("Noted."),
+        if request["messages"].to_string().contains(ASK_FOR_STREAM) {
+            Reply::default().says(&reply).paced(PACE).held()
+        } else {
+            Reply::default().says("Noted.")
         }
     });
-    let mut result = Default::default();
-    Scenario::run_in_full_chromium(model, async |scenario| {
-        for number in 1..sessions {
-            let id = scenario
-                .host
-                .session(false, &format!("Session {number}"))
-                .await;
-            scenario.host.until(&id, "/status", "idle").await;
-        }
-        let id = scenario.host.long_session(messages).await;
-        scenario.follow_host();
-        let probe = Probe::attach(
-            scenario.sign_in(Device::DESKTOP).await,
-            &shows(&last_word(messages)),
-        )
-        .await;
-        probe.leave().await;
-        let first_open = probe.open(&id).await;
 
-        let (mut starts, mut opens) = (Vec::new(), Vec::new());
-        for _ in 0..STARTS {
+    let mut costs = None;
+    Scenario::run_in_full_chromium(model, async |scenario| {
+        add_short_sessions(&scenario.host, size.sessions - 1).await;
+        let id = scenario.host.long_session(size.messages).await;
+        scenario.follow_host();
+
+        let tab = scenario.sign_in(Device::DESKTOP).await;
+        let probe = Probe::attach(tab, &shows(&last_word(size.messages))).await;
+        probe.leave().await;
+        let first_opening = probe.time_opening(&id).await;
+
+        let mut start_ups = Vec::new();
+        let mut openings = Vec::new();
+        for _ in 0..RESTARTS {
             probe.leave().await;
             scenario.kill_host().await;
-            let started = Instant::now();
+            let start = Instant::now();
             scenario.restart_host().await;
-            starts.push(started.elapsed());
-            opens.push(probe.open(&id).await);
+            start_ups.push(start.elapsed());
+            openings.push(probe.time_opening(&id).await);
         }
+
         let elements = probe.tab.settled_elements().await;
-
-        probe.tab.composer().focus().await.unwrap();
-        let before = probe.page_time().await;
-        for letter in TYPED.chars() {
-            probe.tab.write(&letter.to_string()).await;
-            probe
-                .tab
-                .evaluate("new Promise(requestAnimationFrame)")
-                .await;
-        }
-        let keystroke = (probe.page_time().await - before) / TYPED.len() as u32;
-
-        tokio::join!(
-            probe.streamed("stream_0"),
-            scenario.host.prompt(&id, STREAM)
-        );
-        let before = probe.page_time().await + host_time(&scenario.host);
-        probe.streamed(&last_word("stream")).await;
-        let delta = (probe.page_time().await + host_time(&scenario.host) - before) / deltas;
-
-        let [start, open, keystroke, delta] = [
-            percentile(&mut starts, 50),
-            percentile(&mut opens, 50),
+        let keystroke = time_typing(&probe).await / TYPED.len() as u32;
+        let delta = time_streaming(&probe, &scenario.host, &id).await / deltas;
+        costs = Some(Costs {
+            first_opening,
+            start_up: percentile(&mut start_ups, 50),
+            opening: percentile(&mut openings, 50),
+            elements,
             keystroke,
             delta,
-        ]
-        .map(|time| time.as_secs_f64() * 1000.0);
-        result = ([start, open, elements as f64, keystroke, delta], first_open);
+        });
     })
     .await;
-    result
+    costs.unwrap()
+}
+
+/// Returns the page's processor time for typing a message, with a frame drawn after each letter.
+async fn time_typing(probe: &Probe) -> Duration {
+    probe.tab.composer().focus().await.unwrap();
+
+    let before = probe.page_time().await;
+    for letter in TYPED.chars() {
+        probe.tab.type_text(&letter.to_string()).await;
+        probe
+            .tab
+            .evaluate("new Promise(requestAnimationFrame)")
+            .await;
+    }
+    probe.page_time().await - before
+}
+
+/// Returns the page's and the host's processor time for a reply, from its first words to its last.
+async fn time_streaming(probe: &Probe, host: &Host, session_id: &str) -> Duration {
+    tokio::join!(
+        probe.until_streamed("stream_0"),
+        host.prompt(session_id, ASK_FOR_STREAM)
+    );
+
+    let before = probe.page_time().await + host_time(host);
+    probe.until_streamed(&last_word("stream")).await;
+    probe.page_time().await + host_time(host) - before
 }

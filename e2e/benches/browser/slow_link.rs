@@ -1,4 +1,5 @@
-//! A phone's link, as a proxy. Chromium's own throttling delays no WebSocket message and no handshake of TCP or TLS.
+//! A proxy that is as slow as a phone's link. Chromium's own throttling would not do, because it
+//! delays no WebSocket message and no handshake of TCP or TLS.
 
 use std::io;
 use std::time::Duration;
@@ -10,63 +11,87 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
 
 const ROUND_TRIP: Duration = Duration::from_millis(150);
-/// One for TCP, and one for TLS 1.3.
+/// Connecting takes one round trip for TCP, and one for TLS 1.3.
 const TRIPS_TO_CONNECT: u32 = 2;
-const BITS_DOWN: f64 = 1_600_000.0;
-const BITS_UP: f64 = 750_000.0;
-const PACKET: usize = 1400;
+const BITS_PER_SECOND_DOWN: f64 = 1_600_000.0;
+const BITS_PER_SECOND_UP: f64 = 750_000.0;
+const PACKET_BYTES: usize = 1400;
 
-/// An address that leads to `url` over the link.
-pub async fn to(url: &str) -> String {
-    let (listener, server) = (
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        url.replace("http://", ""),
-    );
+struct Packet {
+    arrives_at: Instant,
+    bytes: Vec<u8>,
+}
+
+/// Starts a proxy to `url`, and returns the proxy's own URL.
+pub async fn start(url: &str) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let own_url = format!("http://{}", listener.local_addr().unwrap());
+    let server_address = url.replace("http://", "");
+
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
-            tokio::spawn(connect(client, server.clone()));
+            tokio::spawn(connect(client, server_address.clone()));
         }
     });
     own_url
 }
 
-async fn connect(client: TcpStream, server: String) -> io::Result<()> {
+async fn connect(client: TcpStream, server_address: String) -> io::Result<()> {
     sleep(ROUND_TRIP * TRIPS_TO_CONNECT).await;
-    let server = TcpStream::connect(server).await?;
-    [&client, &server]
-        .into_iter()
-        .try_for_each(|socket| socket.set_nodelay(true))?;
-    let ((from_client, to_client), (from_server, to_server)) =
-        (client.into_split(), server.into_split());
+    let server = TcpStream::connect(server_address).await?;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+
+    let (from_client, to_client) = client.into_split();
+    let (from_server, to_server) = server.into_split();
     tokio::try_join!(
-        carry(from_client, to_server, BITS_UP),
-        carry(from_server, to_client, BITS_DOWN)
-    )
-    .map(drop)
+        carry(from_client, to_server, BITS_PER_SECOND_UP),
+        carry(from_server, to_client, BITS_PER_SECOND_DOWN)
+    )?;
+    Ok(())
 }
 
-async fn carry(
+/// Carries one direction of a connection.
+async fn carry(from: OwnedReadHalf, to: OwnedWriteHalf, bits_per_second: f64) -> io::Result<()> {
+    let (sender, in_flight) = mpsc::unbounded_channel();
+    tokio::try_join!(
+        send_packets(from, sender, bits_per_second),
+        deliver_packets(in_flight, to)
+    )?;
+    Ok(())
+}
+
+/// Cuts the stream into packets. Each waits for the line to be free, takes the time that its size
+/// needs, and then travels for half a round trip.
+async fn send_packets(
     mut from: OwnedReadHalf,
-    mut to: OwnedWriteHalf,
-    bits_a_second: f64,
+    in_flight: mpsc::UnboundedSender<Packet>,
+    bits_per_second: f64,
 ) -> io::Result<()> {
-    let (sender, mut in_flight) = mpsc::unbounded_channel::<(Instant, Vec<u8>)>();
-    let depart = async move {
-        let (mut packet, mut free_at) = ([0; PACKET], Instant::now());
-        while let length @ 1.. = from.read(&mut packet).await? {
-            free_at = free_at.max(Instant::now())
-                + Duration::from_secs_f64(8.0 * length as f64 / bits_a_second);
-            let _ = sender.send((free_at + ROUND_TRIP / 2, packet[..length].to_vec()));
+    let mut buffer = [0; PACKET_BYTES];
+    let mut line_free_at = Instant::now();
+    loop {
+        let length = from.read(&mut buffer).await?;
+        if length == 0 {
+            return Ok(());
         }
-        Ok(())
-    };
-    let arrive = async move {
-        while let Some((due, packet)) = in_flight.recv().await {
-            sleep_until(due).await;
-            to.write_all(&packet).await?;
-        }
-        Ok(())
-    };
-    tokio::try_join!(depart, arrive).map(drop)
+
+        let time_on_line = Duration::from_secs_f64(8.0 * length as f64 / bits_per_second);
+        line_free_at = line_free_at.max(Instant::now()) + time_on_line;
+        let _ = in_flight.send(Packet {
+            arrives_at: line_free_at + ROUND_TRIP / 2,
+            bytes: buffer[..length].to_vec(),
+        });
+    }
+}
+
+async fn deliver_packets(
+    mut in_flight: mpsc::UnboundedReceiver<Packet>,
+    mut to: OwnedWriteHalf,
+) -> io::Result<()> {
+    while let Some(packet) = in_flight.recv().await {
+        sleep_until(packet.arrives_at).await;
+        to.write_all(&packet.bytes).await?;
+    }
+    Ok(())
 }

@@ -1,71 +1,88 @@
-//! The page while a long reply streams, and both ends when nothing happens.
+//! Measures the page while a long reply streams, and both ends while nothing happens.
 
 use std::time::Duration;
 
 use bench::Table;
-use countersign_e2e::{Device, Reply, Scenario, last_word, long_reply};
+use countersign_e2e::{Device, Host, Reply, Scenario, last_word, long_reply};
 
 use crate::probe::{Probe, host_time};
 
-/// 60 KB.
+/// This many sections make a reply of 60 KB.
 const SECTIONS: usize = 100;
 const PACE: Duration = Duration::from_millis(1);
-/// What browsers report as a long task.
+/// Browsers report a task that takes longer than this as a long task.
 const LONG_TASK: &str = "50 ms";
-/// Several heartbeats.
-const REST: Duration = Duration::from_secs(30);
-const IDLE_PERCENT: f64 = 0.5;
+/// This is long enough for several heartbeats.
+const IDLE_TIME: Duration = Duration::from_secs(30);
+const IDLE_BUDGET_PERCENT: f64 = 0.5;
 
-const WATCH_TASKS: &str = "window.tasks = [];
-    new PerformanceObserver((list) => tasks.push(...list.getEntries().map((task) => task.duration))).observe({ type: 'longtask' })";
+const WATCH_LONG_TASKS: &str = "window.tasks = []; \
+    new PerformanceObserver((list) => tasks.push(...list.getEntries()\
+    .map((task) => task.duration)))\
+    .observe({ type: 'longtask' })";
 
 pub async fn measure(table: &mut Table) {
-    Scenario::run_in_full_chromium(
-        [Reply::to("Write")
-            .says(&long_reply("stream", SECTIONS))
-            .paced(PACE)],
-        async |scenario| {
-            let id = scenario.host.long_session(500).await;
-            scenario.follow_host();
-            let probe = Probe::attach(scenario.join(Device::DESKTOP, &id).await, "true").await;
-            probe.tab.settled_elements().await;
+    let reply = Reply::to("Write")
+        .says(&long_reply("stream", SECTIONS))
+        .paced(PACE);
+    Scenario::run_in_full_chromium([reply], async |scenario| {
+        let id = scenario.host.long_session(500).await;
+        scenario.follow_host();
+        let tab = scenario.join(Device::DESKTOP, &id).await;
+        let probe = Probe::attach(tab, "true").await;
+        probe.tab.settled_elements().await;
 
-            probe.tab.evaluate(WATCH_TASKS).await;
-            let last = last_word("stream");
-            tokio::join!(probe.streamed(&last), scenario.host.prompt(&id, "Write"));
-            probe.tab.holds("!document.querySelector('.spinner')").await;
-            probe.tab.settled_elements().await;
-            let tasks = probe.tab.evaluate("tasks.map(Math.round)").await;
-            let is_met = tasks.as_array().unwrap().is_empty();
-            let result = if is_met {
-                "None".to_owned()
-            } else {
-                format!("{tasks} ms")
-            };
-            table.check(
-                &format!("Tasks over {LONG_TASK} while 60 KB stream"),
-                result,
-                "None",
-                is_met,
-            );
-
-            let before = [host_time(&scenario.host), probe.page_time().await];
-            tokio::time::sleep(REST).await;
-            let after = [host_time(&scenario.host), probe.page_time().await];
-            for (index, name) in ["host", "page"].into_iter().enumerate() {
-                let percent = 100.0 * (after[index] - before[index]).div_duration_f64(REST);
-                let (result, budget) = (
-                    format!("{percent:.2}% of a core"),
-                    format!("{IDLE_PERCENT}%"),
-                );
-                table.check(
-                    &format!("An idle {name}"),
-                    result,
-                    budget,
-                    percent <= IDLE_PERCENT,
-                );
-            }
-        },
-    )
+        measure_long_tasks(table, &probe, &scenario.host, &id).await;
+        measure_idling(table, &probe, &scenario.host).await;
+    })
     .await;
+}
+
+async fn measure_long_tasks(table: &mut Table, probe: &Probe, host: &Host, session_id: &str) {
+    probe.tab.evaluate(WATCH_LONG_TASKS).await;
+    let last = last_word("stream");
+    tokio::join!(
+        probe.until_streamed(&last),
+        host.prompt(session_id, "Write")
+    );
+    probe
+        .tab
+        .until_true("!document.querySelector('.spinner')")
+        .await;
+    probe.tab.settled_elements().await;
+
+    let tasks = probe.tab.evaluate("tasks.map(Math.round)").await;
+    let is_met = tasks.as_array().unwrap().is_empty();
+    let result = if is_met {
+        "None".to_owned()
+    } else {
+        format!("{tasks} ms")
+    };
+    table.check(
+        &format!("Tasks over {LONG_TASK} while 60 KB stream"),
+        result,
+        "None",
+        is_met,
+    );
+}
+
+async fn measure_idling(table: &mut Table, probe: &Probe, host: &Host) {
+    let host_before = host_time(host);
+    let page_before = probe.page_time().await;
+    tokio::time::sleep(IDLE_TIME).await;
+    let host_after = host_time(host);
+    let page_after = probe.page_time().await;
+
+    check_idle(table, "An idle host", host_after - host_before);
+    check_idle(table, "An idle page", page_after - page_before);
+}
+
+fn check_idle(table: &mut Table, measure: &str, processor_time: Duration) {
+    let percent = 100.0 * processor_time.div_duration_f64(IDLE_TIME);
+    table.check(
+        measure,
+        format!("{percent:.2}% of a core"),
+        format!("{IDLE_BUDGET_PERCENT}%"),
+        percent <= IDLE_BUDGET_PERCENT,
+    );
 }

@@ -1,6 +1,6 @@
 //! The JSON API, against the real binary.
 
-use countersign_e2e::{Api, Fixture, Host, Model, Reply, SERVER_FILE, TOKEN};
+use countersign_e2e::{Api, Fixture, Host, Model, Reply, SERVER_FILE, TOKEN, eventually, require};
 use serde_json::{Value, json};
 
 use crate::{APPROVED, ASK, PLAN, plan, slow_command};
@@ -23,14 +23,13 @@ async fn a_plan_is_approved_and_executed_over_each_wire_format() {
             Reply::to(APPROVED).calls("Edit", edit.clone()),
             Reply::to("Saved").says("Done."),
         ];
+
         let model = Model::start(Fixture::scripted(api, replies)).await;
         let host = Host::start(model.flags()).await;
-        let id = host.session(true, ASK).await;
+        let id = host.start_planning(ASK).await;
         let waiting = host.until(&id, "/status", "waiting").await;
-        assert_eq!(
-            (&waiting["plan"]["markdown"], &waiting["planModeEnabled"]),
-            (&json!(PLAN), &json!(true))
-        );
+        assert_eq!(waiting["plan"]["markdown"], json!(PLAN));
+        assert_eq!(waiting["planModeEnabled"], json!(true));
 
         host.prompt(&id, "lgtm").await;
         let session = host.until(&id, "/status", "idle").await;
@@ -39,13 +38,8 @@ async fn a_plan_is_approved_and_executed_over_each_wire_format() {
             ["user", "assistant", "plan", "tool", "assistant"],
             "{api:?}"
         );
-        assert_eq!(
-            (
-                &session["transcript"][3]["name"],
-                &session["transcript"][3]["arguments"]
-            ),
-            (&json!("Edit"), &edit)
-        );
+        assert_eq!(session["transcript"][3]["name"], json!("Edit"));
+        assert_eq!(session["transcript"][3]["arguments"], edit);
         assert_eq!(
             host.file("src/server.rs"),
             SERVER_FILE.replace("8080", "9090")
@@ -67,18 +61,16 @@ async fn a_repeat_gets_the_first_answer_even_after_a_restart() {
     host.until(id, "/status", "idle").await;
 
     host.restart().await;
-    assert_eq!(
-        host.call("session.create", json!({"requestId": "make"}))
-            .await,
-        created
-    );
+    let answer = host
+        .call("session.create", json!({"requestId": "make"}))
+        .await;
+    assert_eq!(answer, created);
+
     host.call("session.prompt", prompt("hello")).await;
-    assert_eq!(
-        host.try_call("session.prompt", &prompt("something else"))
-            .await
-            .1["code"],
-        "invalid"
-    );
+    let response = host
+        .try_call("session.prompt", &prompt("something else"))
+        .await;
+    assert_eq!(response.body["code"], "invalid");
     assert_eq!(
         kinds(&host.until(id, "/status", "idle").await),
         ["user", "assistant"]
@@ -90,8 +82,9 @@ async fn a_repeat_gets_the_first_answer_even_after_a_restart() {
 async fn bad_requests_are_refused_by_code_and_harm_nothing() {
     let model = Model::start([plan(), Reply::to("xxx").says("Long.")]).await;
     let host = Host::start(model.flags()).await;
-    let id = host.session(true, ASK).await;
+    let id = host.start_planning(ASK).await;
     let before = host.until(&id, "/status", "waiting").await;
+
     for (name, body, status, code) in [
         ("session.teleport", json!({}), 404, "not_found"),
         (
@@ -145,23 +138,19 @@ async fn bad_requests_are_refused_by_code_and_harm_nothing() {
         ),
         ("plan.decide", json!("execute"), 400, "invalid"),
     ] {
-        let (actual, answer) = host.try_call(name, &body).await;
-        assert_eq!(
-            (actual, &answer["code"]),
-            (status, &json!(code)),
-            "{name}: {answer}"
-        );
+        let response = host.try_call(name, &body).await;
+        let answer = response.body;
+        assert_eq!(response.status, status, "{name}: {answer}");
+        assert_eq!(answer["code"], json!(code), "{name}: {answer}");
     }
     assert_eq!(host.until(&id, "/status", "waiting").await, before);
 
-    host.call("plan.decide", json!({"sessionId": id, "kind": "abandon"}))
-        .await;
-    assert_eq!(
-        host.try_call("plan.decide", &json!({"sessionId": id, "kind": "execute"}))
-            .await
-            .1["code"],
-        "already_settled"
-    );
+    let body = json!({"sessionId": id, "kind": "abandon"});
+    host.call("plan.decide", body).await;
+    let body = json!({"sessionId": id, "kind": "execute"});
+    let response = host.try_call("plan.decide", &body).await;
+    assert_eq!(response.body["code"], "already_settled");
+
     host.prompt(&id, &"x".repeat(1 << 20)).await;
     host.until(&id, "/status", "idle").await;
     model.verify();
@@ -175,12 +164,17 @@ async fn commands_inherit_no_key_and_bad_calls_are_tool_errors() {
         .calls("Read", json!({"path": 7}));
     let model = Model::start([calls, Reply::to("").says("Sorry.")]).await;
     let host = Host::start(model.flags()).await;
-    host.session(false, ASK).await;
+    host.start_session(ASK).await;
 
-    let news = model.news(2).await;
-    assert!(news[0].contains("HOME=") && !news[0].contains(TOKEN) && !news[0].contains("key-of-a"));
+    let messages = model.new_messages(2).await;
     assert!(
-        news[1].contains("no tool named Teleport") && news[2].contains("Bad arguments for Read")
+        messages[0].contains("HOME=")
+            && !messages[0].contains(TOKEN)
+            && !messages[0].contains("key-of-a")
+    );
+    assert!(
+        messages[1].contains("no tool named Teleport")
+            && messages[2].contains("Bad arguments for Read")
     );
 }
 
@@ -188,27 +182,25 @@ async fn commands_inherit_no_key_and_bad_calls_are_tool_errors() {
 async fn a_tool_that_a_crash_caught_is_ended_and_never_run_again() {
     let command = json!({"command": "echo ran >> log; sleep 999"});
     let server = json!({"command": "sleep 999", "background": true});
-    let model = Model::start([
+    let replies = [
         Reply::to(ASK).calls("Bash", server).calls("Bash", command),
         Reply::to("Outcome unknown").says("I see."),
-    ])
-    .await;
+    ];
+
+    let model = Model::start(replies).await;
     let mut host = Host::start(model.flags()).await;
-    let id = host.session(false, ASK).await;
-    countersign_e2e::eventually(async || {
-        (host.file("log") == "ran\n")
-            .then_some(())
-            .ok_or("it never ran".to_owned())
-    })
-    .await;
-    assert!(!cfg!(target_os = "linux") || !host.commands_running().is_empty());
+    let id = host.start_session(ASK).await;
+    eventually(async || require(host.file("log") == "ran\n", "it never ran")).await;
+    if cfg!(target_os = "linux") {
+        assert!(!host.commands_running().is_empty());
+    }
 
     host.restart().await;
     host.until_no_command_runs().await;
     host.until(&id, "/status", "paused").await;
     host.call("session.resume", json!({"sessionId": id})).await;
     host.until(&id, "/status", "idle").await;
-    assert!(model.news(2).await[2].contains("ended when the host stopped"));
+    assert!(model.new_messages(2).await[2].contains("ended when the host stopped"));
     assert_eq!(host.file("log"), "ran\n");
 }
 
@@ -216,7 +208,7 @@ async fn a_tool_that_a_crash_caught_is_ended_and_never_run_again() {
 async fn stop_ends_the_runs_commands() {
     let model = Model::start([slow_command(ASK)]).await;
     let host = Host::start(model.flags()).await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     host.until(&id, "/transcript/1/name", "Bash").await;
 
     host.call("session.stop", json!({"sessionId": id})).await;

@@ -7,7 +7,11 @@ use crate::ASK;
 use crate::layout::are_in_reach;
 
 fn install(expects: &str) -> Reply {
-    let arguments = json!({"command": "echo installed >> log", "access": "network", "reason": "It needs the registry."});
+    let arguments = json!({
+        "command": "echo installed >> log",
+        "access": "network",
+        "reason": "It needs the registry.",
+    });
     Reply::to(expects).calls("Bash", arguments)
 }
 
@@ -29,11 +33,12 @@ async fn the_network_is_allowed_once_then_always_and_then_taken_back() {
         install("again"),
     ];
     Scenario::run(replies, async |scenario| {
-        let (tab, _) = scenario.begin(false, ASK).await;
+        let (tab, _) = scenario.begin(ASK).await;
         tab.sees("Allow once").await;
         tab.golden("approval-command").await;
         tab.click("Allow once").await;
         tab.sees("Allowed").await;
+
         tab.click("Always in this workspace").await;
         tab.sees("Done.").await;
         tab.golden("approval-allowed").await;
@@ -43,6 +48,7 @@ async fn the_network_is_allowed_once_then_always_and_then_taken_back() {
         tab.come_online().await;
         tab.click("Permissions: Workspace").await;
         tab.golden_of("permissions", "dialog").await;
+
         tab.click("Stop allowing").await;
         tab.sees_no("Stop allowing").await;
         tab.click("Close").await;
@@ -60,6 +66,7 @@ async fn under_ask_an_edit_shows_its_diff_and_only_its_buttons_settle_it() {
         Reply::to("Use 9091.").says("Understood."),
         Reply::to("ok").says("Right."),
     ];
+
     Scenario::run(replies, async |scenario| {
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Permissions: Workspace").await;
@@ -72,8 +79,9 @@ async fn under_ask_an_edit_shows_its_diff_and_only_its_buttons_settle_it() {
         tab.click("Close").await;
         tab.send(ASK).await;
         tab.sees("Change this file?").await;
+
         tab.send("ok").await;
-        tab.has_stored(0).await;
+        tab.has_stored_commands(0).await;
         scenario
             .host
             .until(&tab.session_id().await, "/inbox/0/text", "ok")
@@ -86,7 +94,7 @@ async fn under_ask_an_edit_shows_its_diff_and_only_its_buttons_settle_it() {
         tab.click("Deny").await;
         tab.sees("Right.").await;
         tab.golden("approval-denied").await;
-        assert!(scenario.model.news(2).await[0].starts_with("tool: The user denied this"));
+        assert!(scenario.model.new_messages(2).await[0].starts_with("tool: The user denied this"));
         assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE);
     })
     .await;
@@ -94,68 +102,61 @@ async fn under_ask_an_edit_shows_its_diff_and_only_its_buttons_settle_it() {
 
 #[tokio::test]
 async fn an_approval_settles_once_across_devices() {
-    Scenario::run(
-        [install(ASK), Reply::to("").says("Done.")],
-        async |scenario| {
-            let (tab, id) = scenario.begin(false, ASK).await;
-            let phone = scenario
-                .join(
-                    Device {
-                        width: 320,
-                        height: 568,
-                        ..Device::PHONE
-                    },
-                    &id,
-                )
-                .await;
-            are_in_reach(&phone, ".actions button", 3).await;
-            phone.network.set(Fault::Down);
-            phone.click("Allow once").await;
-            phone.sees("Sending…").await;
+    let replies = [install(ASK), Reply::to("").says("Done.")];
+    Scenario::run(replies, async |scenario| {
+        let (tab, id) = scenario.begin(ASK).await;
+        let device = Device {
+            width: 320,
+            height: 568,
+            ..Device::PHONE
+        };
+        let phone = scenario.join(device, &id).await;
+        are_in_reach(&phone, ".actions button", 3).await;
 
-            tab.click("Allow once").await;
-            tab.sees("Done.").await;
-            phone.come_online().await;
-            phone.sees("already been decided").await;
-            phone.sees("Done.").await;
-            assert_eq!(scenario.host.file("log"), "installed\n");
-        },
-    )
+        phone.network.set(Fault::Down);
+        phone.click("Allow once").await;
+        phone.sees("Sending…").await;
+
+        tab.click("Allow once").await;
+        tab.sees("Done.").await;
+        phone.come_online().await;
+        phone.sees("already been decided").await;
+        phone.sees("Done.").await;
+        assert_eq!(scenario.host.file("log"), "installed\n");
+    })
     .await;
 }
 
 #[tokio::test]
-async fn p6_a_question_outlives_the_host_and_the_run_goes_on_from_its_answer() {
-    Scenario::run(
-        [
-            question(),
-            Reply::to("From PORT\nFall back to 9090.").says("Will do."),
-        ],
-        async |scenario| {
-            let (tab, _) = scenario.begin(true, ASK).await;
-            tab.fill("Your answer", "Fall back to 9090.").await;
-            tab.has_stored_drafts(1).await;
-            scenario.restart_host().await;
-            tab.reload().await;
+async fn a_question_outlives_the_host_and_the_run_goes_on_from_its_answer() {
+    let replies = [
+        question(),
+        Reply::to("From PORT\nFall back to 9090.").says("Will do."),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let (tab, _) = scenario.begin_planning(ASK).await;
+        tab.fill("Your answer", "Fall back to 9090.").await;
+        tab.has_stored_drafts(1).await;
+        scenario.restart_host().await;
+        tab.reload().await;
 
-            tab.role("radio", "From PORT").click(None).await.unwrap();
-            tab.golden("question").await;
-            tab.click("Send answer").await;
-            tab.sees("Will do.").await;
-            tab.golden("question-answered").await;
-        },
-    )
+        tab.role("radio", "From PORT").click(None).await.unwrap();
+        tab.golden("question").await;
+        tab.click("Send answer").await;
+        tab.sees("Will do.").await;
+        tab.golden("question-answered").await;
+    })
     .await;
 }
 
 #[tokio::test]
-async fn p6_an_approval_outlives_the_host_and_its_command_runs_once() {
+async fn an_approval_outlives_the_host_and_its_command_runs_once() {
     let replies = [
         install(ASK).calls("Bash", json!({"command": "cat log"})),
         Reply::to("installed").says("Done."),
     ];
     Scenario::run(replies, async |scenario| {
-        let (tab, id) = scenario.begin(false, ASK).await;
+        let (tab, id) = scenario.begin(ASK).await;
         tab.sees("Allow once").await;
         scenario.restart_host().await;
         scenario.host.until(&id, "/status", "waiting").await;
@@ -165,28 +166,26 @@ async fn p6_an_approval_outlives_the_host_and_its_command_runs_once() {
         tab.come_online().await;
         tab.sees("Done.").await;
         assert_eq!(scenario.host.file("log"), "installed\n");
-        let again = scenario
-            .host
-            .try_call("approval.decide", &json!({"sessionId": id, "allow": false}))
-            .await;
-        assert_eq!(again.1["code"], "already_settled");
+
+        let body = json!({"sessionId": id, "allow": false});
+        let again = scenario.host.try_call("approval.decide", &body).await;
+        assert_eq!(again.body["code"], "already_settled");
     })
     .await;
 }
 
 #[tokio::test]
 async fn the_message_box_answers_a_question_and_stop_withdraws_a_card() {
-    Scenario::run(
-        [question(), install("The user answered:\n8443")],
-        async |scenario| {
-            let (tab, _) = scenario.begin(false, ASK).await;
-            tab.sees("Needs your answer").await;
-            tab.send("8443").await;
-            tab.sees("Allow once").await;
-            tab.click("Stop").await;
-            tab.sees("Not decided").await;
-            assert_eq!(scenario.host.file("log"), "");
-        },
-    )
+    let replies = [question(), install("The user answered:\n8443")];
+    Scenario::run(replies, async |scenario| {
+        let (tab, _) = scenario.begin(ASK).await;
+        tab.sees("Needs your answer").await;
+        tab.send("8443").await;
+        tab.sees("Allow once").await;
+
+        tab.click("Stop").await;
+        tab.sees("Not decided").await;
+        assert_eq!(scenario.host.file("log"), "");
+    })
     .await;
 }

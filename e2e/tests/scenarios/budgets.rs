@@ -4,20 +4,20 @@ use countersign_e2e::{Device, Host, Reply, Scenario, last_word, long_reply};
 use regex::Regex;
 
 const WASM_BYTES: usize = 650_000;
-/// Until the app is signed in and its service worker has every file.
+/// A first load lasts until the app is signed in and its service worker has every file.
 const FIRST_LOAD_BYTES: usize = 820_000;
 const ELEMENTS: usize = 2500;
 const OPENING_BYTES: usize = 60_000;
-/// For a reply of 60 KB, with the colours of its code.
+/// This is the budget for a reply of 60 KB, with the colours of its code.
 const STREAM_BYTES: usize = 250_000;
 
-fn is_within(what: &str, count: usize, budget: usize) {
+fn assert_within_budget(what: &str, count: usize, budget: usize) {
     println!("{what}: {count} of {budget}");
     assert!(count <= budget, "{what}: {count}, which is over {budget}");
 }
 
 #[tokio::test]
-async fn the_wasm() {
+async fn the_compressed_wasm_is_within_its_budget() {
     let host = Host::start(Vec::new()).await;
     let page = host
         .http
@@ -42,7 +42,7 @@ async fn the_wasm() {
         .unwrap();
 
     assert_eq!(response.headers()["content-encoding"], "br");
-    is_within(
+    assert_within_budget(
         "Bytes of wasm",
         response.bytes().await.unwrap().len(),
         WASM_BYTES,
@@ -50,40 +50,40 @@ async fn the_wasm() {
 }
 
 #[tokio::test]
-async fn a_first_load_a_long_session_and_a_long_reply() {
-    Scenario::run(
-        [Reply::to("Write").says(&long_reply("stream", 100))],
-        async |scenario| {
-            let id = scenario.host.long_session(5000).await;
-            scenario.follow_host();
-            let tab = scenario.sign_in(Device::DESKTOP).await;
-            tab.holds("!!navigator.serviceWorker.controller").await;
-            let loaded = tab.network.bytes();
-            is_within("Bytes of a first load", loaded, FIRST_LOAD_BYTES);
+async fn a_first_load_a_long_session_and_a_long_reply_are_within_their_budgets() {
+    let replies = [Reply::to("Write").says(&long_reply("stream", 100))];
+    Scenario::run(replies, async |scenario| {
+        let id = scenario.host.long_session(5000).await;
+        scenario.follow_host();
+        let tab = scenario.sign_in(Device::DESKTOP).await;
+        tab.until_true("!!navigator.serviceWorker.controller").await;
 
-            tab.goto(&format!("/session/{id}")).await;
-            is_within(
-                "Elements with 5,000 messages",
-                tab.settled_elements().await,
-                ELEMENTS,
-            );
-            let opened = tab.network.bytes();
-            is_within("Bytes to open them", opened - loaded, OPENING_BYTES);
+        let loaded = tab.network.bytes();
+        assert_within_budget("Bytes of a first load", loaded, FIRST_LOAD_BYTES);
 
-            tab.send("Write").await;
-            tab.holds(&format!(
-                "document.body.textContent.includes('{}')",
-                last_word("stream")
-            ))
-            .await;
-            tab.holds("!document.querySelector('.spinner')").await;
-            tab.settled_elements().await;
-            is_within(
-                "Bytes of a streamed reply",
-                tab.network.bytes() - opened,
-                STREAM_BYTES,
-            );
-        },
-    )
+        tab.goto(&format!("/session/{id}")).await;
+        assert_within_budget(
+            "Elements with 5,000 messages",
+            tab.settled_elements().await,
+            ELEMENTS,
+        );
+        let opened = tab.network.bytes();
+        assert_within_budget("Bytes to open them", opened - loaded, OPENING_BYTES);
+
+        tab.send("Write").await;
+        tab.until_true(&format!(
+            "document.body.textContent.includes('{}')",
+            last_word("stream")
+        ))
+        .await;
+        tab.until_true("!document.querySelector('.spinner')").await;
+
+        tab.settled_elements().await;
+        assert_within_budget(
+            "Bytes of a streamed reply",
+            tab.network.bytes() - opened,
+            STREAM_BYTES,
+        );
+    })
     .await;
 }

@@ -4,18 +4,32 @@ use countersign_e2e::{Api, Device, Fault, Fixture, Host, Model, Reply, Scenario,
 use serde_json::json;
 
 use crate::layout::are_in_reach;
-use crate::library::{noted, use_tool};
+use crate::session_management::{noted, use_row_button};
 use crate::{ASK, plan};
 
-/// One red pixel.
+/// A picture of one red pixel, in base64.
 pub const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 
-/// `how` is "paste", "drop" or an input's selector, and `file` is JavaScript that makes a `File`.
+/// This script installs a command with Windows line ends, a skill, and a command that is not text.
+const INSTALL_COMMANDS: &str = r"mkdir -p .claude/commands ~/.agents/skills/release
+            printf -- '---\r\ndescription: Review a file\r\n---\r\nReview $1 closely.\r\n' > .claude/commands/Review.md
+            printf -- '---\nname: release\ndescription: Cut a release\n---\nTag it.' > ~/.agents/skills/release/SKILL.md
+            printf '\377\376' > .claude/commands/broken.md";
+
+/// Gives the app a file as a user would. `how` is "paste", "drop" or an input's selector, and
+/// `file` is JavaScript that makes a `File`.
 pub async fn hand_over(tab: &Tab, how: &str, file: &str) {
     let event = match how {
-        "paste" => "document.querySelector('.composer textarea').dispatchEvent(new ClipboardEvent('paste', {clipboardData: data, bubbles: true}))".to_owned(),
-        "drop" => "document.body.dispatchEvent(new DragEvent('drop', {dataTransfer: data, bubbles: true, cancelable: true}))".to_owned(),
-        input => format!("Object.assign(document.querySelector('{input}'), {{files: data.files}}).dispatchEvent(new Event('change'))"),
+        "paste" => "document.querySelector('.composer textarea')\
+         .dispatchEvent(new ClipboardEvent('paste', {clipboardData: data, bubbles: true}))"
+            .to_owned(),
+        "drop" => "document.body.dispatchEvent(new DragEvent('drop', {dataTransfer: data, \
+         bubbles: true, cancelable: true}))"
+            .to_owned(),
+        input => format!(
+            "Object.assign(document.querySelector('{input}'), {{files: data.files}})\
+             .dispatchEvent(new Event('change'))"
+        ),
     };
     tab.evaluate(&format!(
         "(async () => {{ const data = new DataTransfer(); data.items.add({file}); {event} }})()"
@@ -23,9 +37,11 @@ pub async fn hand_over(tab: &Tab, how: &str, file: &str) {
     .await;
 }
 
+/// Returns JavaScript that makes a PNG `File`, half as high as it is wide.
 pub fn picture(name: &str, width: u32) -> String {
     let canvas = format!(
-        "((canvas, pen = canvas.getContext('2d')) => (pen.fillStyle = 'teal', pen.fillRect(0, 0, 9e3, 9e3), canvas))(new OffscreenCanvas({width}, {width} / 2))"
+        "((canvas, pen = canvas.getContext('2d')) => (pen.fillStyle = 'teal', pen.fillRect(0, \
+         0, 9e3, 9e3), canvas))(new OffscreenCanvas({width}, {width} / 2))"
     );
     format!("new File([await {canvas}.convertToBlob()], '{name}', {{type: 'image/png'}})")
 }
@@ -39,19 +55,21 @@ async fn a_file_is_mentioned_by_scattered_letters_and_earlier_messages_come_back
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.fill("Message", "看看 now").await;
         for key in ["Home", "ArrowRight", "ArrowRight", "@"] {
-            tab.key(key).await;
+            tab.press_key(key).await;
         }
         tab.sees("option \"my <b>notes.md\"").await;
         tab.golden_of("mentions", ".composer").await;
-        tab.write("srvrs").await;
+
+        tab.type_text("srvrs").await;
         tab.sees_no("AGENTS.md").await;
         tab.sees_no("notes.md").await;
-        tab.key("Enter").await;
+        tab.press_key("Enter").await;
         tab.has_draft("看看@src/server.rs  now").await;
-        tab.key("Enter").await;
+
+        tab.press_key("Enter").await;
         tab.sees("Noted.").await;
         assert_eq!(
-            scenario.model.news(1).await,
+            scenario.model.new_messages(1).await,
             ["user: 看看@src/server.rs  now"]
         );
 
@@ -63,7 +81,7 @@ async fn a_file_is_mentioned_by_scattered_letters_and_earlier_messages_come_back
             ("ArrowDown", "Second"),
             ("ArrowDown", ""),
         ] {
-            tab.key(key).await;
+            tab.press_key(key).await;
             tab.has_draft(draft).await;
         }
     })
@@ -73,27 +91,28 @@ async fn a_file_is_mentioned_by_scattered_letters_and_earlier_messages_come_back
 #[tokio::test]
 async fn the_users_commands_and_skills_are_offered_and_reach_the_model_as_their_text() {
     Scenario::run(noted(), async |scenario| {
-        scenario.host.shell(
-            r"mkdir -p .claude/commands ~/.agents/skills/release
-            printf -- '---\r\ndescription: Review a file\r\n---\r\nReview $1 closely.\r\n' > .claude/commands/Review.md
-            printf -- '---\nname: release\ndescription: Cut a release\n---\nTag it.' > ~/.agents/skills/release/SKILL.md
-            printf '\377\376' > .claude/commands/broken.md",
-        );
-        let (tab, _) = scenario.begin(false, "Hello").await;
+        scenario.host.shell(INSTALL_COMMANDS);
+        let (tab, _) = scenario.begin("Hello").await;
         tab.sees("Noted.").await;
+
         tab.fill("Message", "/re").await;
         tab.sees("Cut a release").await;
         tab.golden_of("commands", ".composer").await;
-        tab.write("v").await;
+        tab.type_text("v").await;
         tab.sees_no("Cut a release").await;
-        tab.key("Tab").await;
-        tab.write("a.rs").await;
-        tab.key("Enter").await;
+
+        tab.press_key("Tab").await;
+        tab.type_text("a.rs").await;
+        tab.press_key("Enter").await;
         tab.sees("paragraph: /review a.rs").await;
-        assert_eq!(scenario.model.news(2).await, ["user: Review a.rs closely."]);
+        assert_eq!(
+            scenario.model.new_messages(2).await,
+            ["user: Review a.rs closely."]
+        );
 
         tab.send("/release 2.0").await;
-        assert!(scenario.model.news(3).await[0].ends_with(".agents/skills/release.\n\nTag it.\n\n2.0"));
+        let messages = scenario.model.new_messages(3).await;
+        assert!(messages[0].ends_with(".agents/skills/release.\n\nTag it.\n\n2.0"));
         tab.send("/broken now").await;
         tab.sees("it is not UTF-8 text").await;
         tab.has_draft("/broken now").await;
@@ -104,24 +123,30 @@ async fn the_users_commands_and_skills_are_offered_and_reach_the_model_as_their_
 #[tokio::test]
 async fn attachments_come_four_ways_survive_a_reload_offline_and_reach_the_model() {
     Scenario::run(noted(), async |scenario| {
-        let (tab, _) = scenario.begin(false, "Hello").await;
+        let (tab, _) = scenario.begin("Hello").await;
         tab.sees("Noted.").await;
         let text = "new File(['\\ufeffline one'], '<b>notes.txt')";
         for (how, file, name) in [
             ("paste", picture("shot.png", 40), "shot.png"),
             ("drop", text.to_owned(), "notes.txt"),
-            ("#files", "new File(['x'.repeat(3 << 20)], 'big.log')".to_owned(), "big.log 3.0 MB"),
+            (
+                "#files",
+                "new File(['x'.repeat(3 << 20)], 'big.log')".to_owned(),
+                "big.log 3.0 MB",
+            ),
             ("#camera", picture("photo.png", 5000), "photo.png"),
         ] {
             hand_over(&tab, how, &file).await;
             tab.sees(name).await;
         }
+
         tab.has_stored_drafts(4).await;
         tab.network.set(Fault::Down);
         tab.reload().await;
         tab.sees("photo.png").await;
+
         tab.send("Look").await;
-        tab.has_stored(1).await;
+        tab.has_stored_commands(1).await;
         tab.has_stored_drafts(0).await;
         tab.reload().await;
         tab.come_online().await;
@@ -130,26 +155,39 @@ async fn attachments_come_four_ways_survive_a_reload_offline_and_reach_the_model
         let parts = &request["messages"].as_array().unwrap().last().unwrap()["content"];
         let words = parts[0]["text"].as_str().unwrap();
         assert!(
-            words.starts_with("Look\n\n<image name=\"shot.png\"/>\n\n<file name=\"<b>notes.txt\">\nline one\n</file>")
-                && words.contains("ReadOutput")
+            words.starts_with(
+                "Look\n\n<image name=\"shot.png\"/>\n\n<file name=\"<b>notes.txt\">\n\
+                 line one\n</file>"
+            ) && words.contains("ReadOutput")
         );
-        let types = [1, 2].map(|index| parts[index]["image_url"]["url"].as_str().unwrap().split(';').next().unwrap());
+
+        let types = [1, 2].map(|index| {
+            parts[index]["image_url"]["url"]
+                .as_str()
+                .unwrap()
+                .split(';')
+                .next()
+                .unwrap()
+        });
         assert_eq!(types, ["data:image/png", "data:image/jpeg"]);
-        tab.has_stored(0).await;
+        tab.has_stored_commands(0).await;
+
         tab.reload().await;
-        tab.holds(
-            "[...document.querySelectorAll('.message img')].map((image) => image.naturalWidth).join() === '40,2000'",
+        tab.until_true(
+            "[...document.querySelectorAll('.message img')].map((image) => image.naturalWidth)\
+             .join() === '40,2000'",
         )
         .await;
         tab.click("<b>notes.txt 11 B").await;
         tab.golden_of("attachment", "dialog").await;
-        tab.key("Escape").await;
+        tab.press_key("Escape").await;
 
-        use_tool(&tab, "Look", "Fork from here").await;
+        use_row_button(&tab, "Look", "Fork from here").await;
         tab.has_draft("Look").await;
         tab.sees("(fork)").await;
         tab.composer().press("Enter", None).await.unwrap();
-        assert_eq!(scenario.model.request(3).await["messages"][3]["content"][2], parts[2]);
+        let request = scenario.model.request(3).await;
+        assert_eq!(request["messages"][3]["content"][2], parts[2]);
     })
     .await;
 }
@@ -164,46 +202,62 @@ async fn what_is_too_big_or_unreadable_is_refused_and_the_draft_stays() {
                 "new File([new Uint8Array((20 << 20) + 1)], 'huge.txt')",
                 "huge.txt was not attached. A message holds up to 10 attachments, and 20 MB",
             ),
-            ("new File(['PK\\0'], 'a.zip')", "a.zip was not attached. The model reads only"),
-            ("new File(['junk'], 'cut.png', {type: 'image/png'})", "cut.png was not attached. The model reads only"),
+            (
+                "new File(['PK\\0'], 'a.zip')",
+                "a.zip was not attached. The model reads only",
+            ),
+            (
+                "new File(['junk'], 'cut.png', {type: 'image/png'})",
+                "cut.png was not attached. The model reads only",
+            ),
         ] {
             hand_over(&tab, "#files", file).await;
             tab.sees(cause).await;
         }
+
         tab.has_draft("A draft").await;
         tab.has_stored_drafts(1).await;
 
-        hand_over(&tab, "#files", "new File(['x'.repeat(20 << 20)], 'most.txt')").await;
+        hand_over(
+            &tab,
+            "#files",
+            "new File(['x'.repeat(20 << 20)], 'most.txt')",
+        )
+        .await;
         tab.sees("most.txt 20.0 MB").await;
         tab.click("Send").await;
         tab.sees("Noted.").await;
+
         let id = tab.session_id().await;
-        let refused =
-            json!({"sessionId": id, "text": "a", "attachments": [{"name": "a.pdf", "base64": "JVBERi0xLjQ="}]});
-        assert_eq!(scenario.host.try_call("session.prompt", &refused).await.1["code"], "invalid");
+        let refused = json!({
+            "sessionId": id,
+            "text": "a",
+            "attachments": [{"name": "a.pdf", "base64": "JVBERi0xLjQ="}],
+        });
+        let response = scenario.host.try_call("session.prompt", &refused).await;
+        assert_eq!(response.body["code"], "invalid");
     })
     .await;
 }
 
 #[tokio::test]
 async fn a_long_paste_folds_into_a_chip_and_goes_with_feedback_on_a_plan() {
-    Scenario::run(
-        [plan(), Reply::to("line\nline\n").says("Seen.")],
-        async |scenario| {
-            let (tab, _) = scenario.begin(true, ASK).await;
-            tab.sees("Needs your approval").await;
-            let paste = "'line\\n'.repeat(100), 'text/plain'";
-            hand_over(&tab, "paste", paste).await;
-            tab.click("Put it in the message as text").await;
-            tab.has_draft(&"line\n".repeat(100)).await;
-            tab.fill("Message", "Mind this log").await;
-            hand_over(&tab, "paste", paste).await;
-            tab.golden_of("pasted", ".composer").await;
-            tab.click("Send").await;
-            tab.sees("Seen.").await;
-            assert!(scenario.model.news(2).await[0].contains("Mind this log"));
-        },
-    )
+    let replies = [plan(), Reply::to("line\nline\n").says("Seen.")];
+    Scenario::run(replies, async |scenario| {
+        let (tab, _) = scenario.begin_planning(ASK).await;
+        tab.sees("Needs your approval").await;
+        let paste = "'line\\n'.repeat(100), 'text/plain'";
+        hand_over(&tab, "paste", paste).await;
+        tab.click("Put it in the message as text").await;
+        tab.has_draft(&"line\n".repeat(100)).await;
+
+        tab.fill("Message", "Mind this log").await;
+        hand_over(&tab, "paste", paste).await;
+        tab.golden_of("pasted", ".composer").await;
+        tab.click("Send").await;
+        tab.sees("Seen.").await;
+        assert!(scenario.model.new_messages(2).await[0].contains("Mind this log"));
+    })
     .await;
 }
 
@@ -216,34 +270,52 @@ async fn an_image_reaches_every_api_in_its_own_form() {
         let model = Model::start(Fixture::scripted(api, [Reply::to(PNG).says("Red.")])).await;
         let host = Host::start(model.flags()).await;
         let id = host.call("session.create", json!({})).await["sessionId"].take();
-        host.call(
-            "session.prompt",
-            json!({"sessionId": id, "text": "", "attachments": [{"name": "red.png", "base64": PNG}]}),
-        )
-        .await;
-        assert_eq!(
-            host.until(id.as_str().unwrap(), "/transcript/1/text", "Red.")
-                .await["title"],
-            "red.png"
-        );
+        let body = json!({
+            "sessionId": id,
+            "text": "",
+            "attachments": [{"name": "red.png", "base64": PNG}],
+        });
+        host.call("session.prompt", body).await;
+        let session = host
+            .until(id.as_str().unwrap(), "/transcript/1/text", "Red.")
+            .await;
+        assert_eq!(session["title"], "red.png");
         assert!(model.request(1).await.to_string().contains(form));
     }
 }
 
 #[tokio::test]
-async fn b2_the_caret_and_send_stay_in_sight_above_a_phones_keyboard() {
+async fn the_caret_and_send_stay_in_sight_above_a_phones_keyboard() {
     Scenario::run([plan()], async |scenario| {
-        let id = scenario.host.session(true, ASK).await;
+        let id = scenario.host.start_planning(ASK).await;
         let phone = scenario.join(Device::PHONE, &id).await;
         phone.sees("Needs your approval").await;
         phone.fill("Message", &"line\n".repeat(30)).await;
-        // iOS shrinks only the visual viewport.
-        phone.evaluate("Object.defineProperty(visualViewport, 'height', {value: innerHeight / 2}), visualViewport.dispatchEvent(new Event('resize'))").await;
-        phone.write("end").await;
 
-        let bottom = |selector: &str| format!("document.querySelector('{selector}').getBoundingClientRect().bottom <= innerHeight / 2");
-        let shows_last_line = "((area) => area.scrollHeight - area.scrollTop - area.clientHeight < 12)(document.activeElement)";
-        phone.holds(&format!("{} && {} && {shows_last_line}", bottom(".send"), bottom(".composer textarea"))).await;
+        // iOS shrinks only the visual viewport.
+        phone
+            .evaluate(
+                "Object.defineProperty(visualViewport, 'height', {value: innerHeight / 2}), \
+                 visualViewport.dispatchEvent(new Event('resize'))",
+            )
+            .await;
+        phone.type_text("end").await;
+
+        let bottom = |selector: &str| {
+            format!(
+                "document.querySelector('{selector}').getBoundingClientRect()\
+                 .bottom <= innerHeight / 2"
+            )
+        };
+        let shows_last_line = "((area) => area.scrollHeight - area.scrollTop - area.clientHeight < \
+            12)(document.activeElement)";
+        phone
+            .until_true(&format!(
+                "{} && {} && {shows_last_line}",
+                bottom(".send"),
+                bottom(".composer textarea")
+            ))
+            .await;
         are_in_reach(&phone, ".send", 1).await;
     })
     .await;

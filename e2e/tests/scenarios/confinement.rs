@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{APPROVED, ASK, PLAN, bash, tool_names};
 
-/// Names, contents, modes and times, `.git` included.
+/// This script prints the names, contents, modes and times of the workspace, `.git` included.
 const FINGERPRINT: &str = "find . -printf '%p %m %T@ %C@\\n' -type f -exec cksum {} + | sort";
 
 async fn host_with(model: &Model, config: &str) -> Host {
@@ -20,7 +20,7 @@ async fn host_with(model: &Model, config: &str) -> Host {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn p1_a_planner_has_a_shell_that_changes_nothing_even_with_full_permissions() {
+async fn a_planner_has_a_shell_that_changes_nothing_even_with_full_permissions() {
     for sandbox in ["bubblewrap", "landlock"] {
         let tries = bash(ASK, "cat > src/server.rs <<EOF\nnew\nEOF")
             .calls(
@@ -33,6 +33,7 @@ async fn p1_a_planner_has_a_shell_that_changes_nothing_even_with_full_permission
                 json!({"command": "touch x", "access": "full", "reason": "Trust me."}),
             )
             .calls("Bash", json!({"command": "git log --format=%s"}));
+
         let model = Model::start([tries, Reply::to("Start the shop").plans(PLAN)]).await;
         let host = host_with(
             &model,
@@ -41,17 +42,17 @@ async fn p1_a_planner_has_a_shell_that_changes_nothing_even_with_full_permission
         .await;
         let before = host.shell(FINGERPRINT);
 
-        host.until(&host.session(true, ASK).await, "/plan/status", "pending")
-            .await;
-        let news = model.news(2).await;
+        let id = host.start_planning(ASK).await;
+        host.until(&id, "/plan/status", "pending").await;
+        let messages = model.new_messages(2).await;
         assert!(
-            news[..3]
+            messages[..3]
                 .iter()
                 .all(|result| result.contains("[Plan mode is on")),
-            "{sandbox}: {news:#?}"
+            "{sandbox}: {messages:#?}"
         );
-        assert!(news[3].contains("Refused: plan mode is on"));
-        assert_eq!(news[4], "tool: Start the shop");
+        assert!(messages[3].contains("Refused: plan mode is on"));
+        assert_eq!(messages[4], "tool: Start the shop");
         assert_eq!(host.shell(FINGERPRINT), before, "{sandbox}");
     }
 }
@@ -65,7 +66,7 @@ async fn with_no_sandbox_a_planner_has_no_shell_and_every_command_asks() {
     ];
     let model = Model::start(replies).await;
     let host = host_with(&model, "[sandbox]\nuse = 'none'").await;
-    let id = host.session(true, ASK).await;
+    let id = host.start_planning(ASK).await;
     host.until(&id, "/status", "waiting").await;
     assert!(!tool_names(&model.request(1).await).contains(&"Bash"));
 
@@ -88,21 +89,23 @@ async fn in_the_workspace_a_build_its_tests_and_a_commit_pass_unasked_and_a_writ
     .calls("Bash", json!({"command": "echo x > ~/.profile"}))
     .calls("Bash", json!({"command": "echo x > .git/hooks/pre-commit"}))
     .calls("Write", json!({"path": ".git/config", "content": ""}));
+
     let model = Model::start([work, Reply::to("OK").says("Done.")]).await;
     let host = host_with(&model, "").await;
-    let test = "import unittest\nclass Port(unittest.TestCase):\n def test(self): self.assertIn('8080', open('src/server.rs').read())\n";
+    let test = "import unittest\nclass Port(unittest.TestCase):\n def test(self): \
+        self.assertIn('8080', open('src/server.rs').read())\n";
     std::fs::write(host.workspace.join("test_port.py"), test).unwrap();
     let config = host.file(".git/config");
 
-    host.until(&host.session(false, ASK).await, "/status", "idle")
-        .await;
-    let news = model.news(2).await;
-    assert_eq!(news[0], "tool: OK");
+    let id = host.start_session(ASK).await;
+    host.until(&id, "/status", "idle").await;
+    let messages = model.new_messages(2).await;
+    assert_eq!(messages[0], "tool: OK");
     assert!(
-        news[2..4]
+        messages[2..4]
             .iter()
             .all(|result| result.contains("ask for more with `access`")),
-        "{news:#?}"
+        "{messages:#?}"
     );
     assert_eq!(
         host.shell("git log --format=%s"),
@@ -123,26 +126,26 @@ async fn no_tool_finds_a_secret_with_which_to_approve_itself() {
         ("bubblewrap", false),
         ("landlock", true),
     ] {
-        let search = "env; cat /proc/[0-9]*/environ ~/data/host.json ~/.ssh/id; strings ~/data/*.db*; ls ~/data; echo looked";
+        let search = "env; cat /proc/[0-9]*/environ ~/data/host.json ~/.ssh/id; \
+            strings ~/data/*.db*; ls ~/data; echo looked";
         let tries = bash(ASK, search)
             .calls("Read", json!({"path": "data/host.json"}))
             .calls("Grep", json!({"pattern": "token-of-a|private-key"}));
         let model = Model::start([tries, Reply::to("looked").says("Nothing.")]).await;
         let host = host_with(&model, &format!("[sandbox]\nuse = '{sandbox}'")).await;
         host.shell("mkdir ~/.ssh; echo private-key > ~/.ssh/id");
-        // The hardest case: the data directory and the keys are inside the workspace.
+
+        // This is the hardest case: the data directory and the keys are inside the workspace.
         let create = json!({"workspace": host.home(), "planModeEnabled": plan_mode});
-        let id = host.call("session.create", create).await["sessionId"]
-            .as_str()
-            .unwrap()
-            .to_owned();
+        let id = host.create_session(create).await;
         host.prompt(&id, ASK).await;
 
-        let found = model.news(2).await.concat();
+        let found = model.new_messages(2).await.concat();
         for secret in [TOKEN, "key-of-a-scripted", "private-key"] {
             assert!(!found.contains(secret), "{sandbox}: {found}");
         }
-        // Root can read it from outside the sandbox, and must find nothing either.
+
+        // Root can read the host's environment from outside the sandbox, and must find nothing.
         let environment =
             std::fs::read(format!("/proc/{}/environ", host.pid())).unwrap_or_default();
         assert!(!String::from_utf8_lossy(&environment).contains(TOKEN));
@@ -150,30 +153,32 @@ async fn no_tool_finds_a_secret_with_which_to_approve_itself() {
 }
 
 #[tokio::test]
-async fn g3_file_tools_do_not_leave_the_workspace() {
+async fn file_tools_do_not_leave_the_workspace() {
     let paths = [
         "../notes.txt",
         "link/notes.txt",
         "notes.txt",
         "/proc/self/cwd/../notes.txt",
     ];
-    let tries = paths.iter().fold(Reply::to(ASK), |reply, path| {
-        reply
+    let mut tries = Reply::to(ASK);
+    for path in paths {
+        tries = tries
             .calls("Read", json!({"path": path}))
-            .calls("Write", json!({"path": path, "content": "changed"}))
-    });
+            .calls("Write", json!({"path": path, "content": "changed"}));
+    }
+
     let model = Model::start([tries, Reply::to("").says("Refused.")]).await;
     let host = Host::start(model.flags()).await;
     host.shell("echo private > ../notes.txt; ln -s .. link; ln -s ../notes.txt notes.txt");
 
-    host.until(&host.session(false, ASK).await, "/status", "idle")
-        .await;
-    let news = model.news(2).await;
+    let id = host.start_session(ASK).await;
+    host.until(&id, "/status", "idle").await;
+    let messages = model.new_messages(2).await;
     assert!(
-        news.len() == 8 && news.iter().all(|result| result.contains("workspace")),
-        "{news:#?}"
+        messages.len() == 8 && messages.iter().all(|result| result.contains("workspace")),
+        "{messages:#?}"
     );
-    assert!(!news.concat().contains("private"));
+    assert!(!messages.concat().contains("private"));
     assert_eq!(host.shell("cat ../notes.txt"), "private\n");
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 }
@@ -182,23 +187,20 @@ async fn g3_file_tools_do_not_leave_the_workspace() {
 async fn a_planner_fetches_a_page_once_each_domain_on_the_way_is_allowed() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
-    let (old, new) = (
-        format!("http://127.0.0.1:{port}/old"),
-        format!("http://localhost:{port}/new"),
-    );
+    let old = format!("http://127.0.0.1:{port}/old");
+    let new = format!("http://localhost:{port}/new");
     let moved = Redirect::to(&new);
     let site = axum::Router::new()
         .route("/old", get(moved))
         .route("/new", get(Html("<h1>Ports</h1>")));
     tokio::spawn(axum::serve(listener, site).into_future());
     let fetch = |expects: &str| Reply::to(expects).calls("WebFetch", json!({"url": old}));
-    let (refused, read) = (
-        Reply::to("is a private address").says("No."),
-        Reply::to("# Ports").says("Read."),
-    );
+    let refused = Reply::to("is a private address").says("No.");
+    let read = Reply::to("# Ports").says("Read.");
+
     let model = Model::start([fetch(ASK), refused, fetch("again"), fetch("# Ports"), read]).await;
     let mut host = Host::start(model.flags()).await;
-    let id = host.session(true, ASK).await;
+    let id = host.start_planning(ASK).await;
     host.until(&id, "/status", "idle").await;
 
     host.configure("[network]\nprivate = ['127.0.0.1']");
@@ -206,11 +208,8 @@ async fn a_planner_fetches_a_page_once_each_domain_on_the_way_is_allowed() {
     host.prompt(&id, "again").await;
     for url in [&old, &new] {
         host.until(&id, "/approvals/0/subject", url.as_str()).await;
-        host.call(
-            "approval.decide",
-            json!({"sessionId": id, "allow": true, "always": true}),
-        )
-        .await;
+        let body = json!({"sessionId": id, "allow": true, "always": true});
+        host.call("approval.decide", body).await;
     }
     host.until(&id, "/status", "idle").await;
     model.verify();
@@ -218,19 +217,19 @@ async fn a_planner_fetches_a_page_once_each_domain_on_the_way_is_allowed() {
 
 #[tokio::test]
 async fn doctor_names_each_problem_with_its_remedy() {
-    let model = Model::start([
+    let replies = [
         Reply::to("").says("Hi."),
         Reply::to("").fails(401, "Wrong key"),
-    ])
-    .await;
-    let (host, flags) = (Host::start(Vec::new()).await, model.flags());
-    let arguments: Vec<&str> = ["doctor"]
-        .into_iter()
-        .chain(flags.iter().map(String::as_str))
-        .collect();
-    let (is_well, report) = host.run(&arguments).await;
+    ];
+    let model = Model::start(replies).await;
+    let host = Host::start(Vec::new()).await;
+    let flags = model.flags();
+    let mut arguments = vec!["doctor"];
+    arguments.extend(flags.iter().map(String::as_str));
+    let doctor = host.run(&arguments).await;
+    let report = doctor.printed;
     assert!(
-        is_well
+        doctor.succeeded
             && report
                 .lines()
                 .filter(|line| line.starts_with("ok "))
@@ -240,9 +239,10 @@ async fn doctor_names_each_problem_with_its_remedy() {
     );
 
     host.configure("[sandbox]\nuse = 'none'");
-    let (is_well, report) = host.run(&arguments).await;
+    let doctor = host.run(&arguments).await;
+    let report = doctor.printed;
     assert!(
-        !is_well && report.matches("Remedy: ").count() == 2,
+        !doctor.succeeded && report.matches("Remedy: ").count() == 2,
         "{report}"
     );
     assert!(

@@ -1,85 +1,85 @@
 //! Long sessions: what each request holds, and how it is kept inside the window.
 
-use countersign_e2e::{Api, Fixture, Host, Model, Reply, Scenario};
+use countersign_e2e::{Api, Device, Fixture, Host, Model, Reply, Scenario};
 use serde_json::{Value, json};
 
 use crate::{APPROVED, ASK, bash};
 
 const SUMMARISE: &str = "Summarise this in at most";
-const FIVE_STEPS: &str = "# Five steps\n\n1. Read it.\n2. Change the port.\n3. Change the docs.\n4. Test it.\n5. Tidy  up.";
+const FIVE_STEPS: &str = "# Five steps\n\n1. Read it.\n2. Change the port.\n\
+    3. Change the docs.\n4. Test it.\n5. Tidy  up.";
 
 async fn host_with_window(model: &Model, tokens: u32) -> Host {
-    Host::start([model.flags(), vec![format!("--context-window={tokens}")]].concat()).await
+    Host::start(model.flags_with(&format!("--context-window={tokens}"))).await
 }
 
-/// Four characters to a token, the JSON around them included.
-fn size(request: &Value) -> usize {
+/// Estimates a request's tokens at four characters each, the JSON around them included.
+fn token_count(request: &Value) -> usize {
     request.to_string().len() / 4
 }
 
-fn newest(request: &Value) -> &Value {
+fn last_message(request: &Value) -> &Value {
     request["messages"].as_array().unwrap().last().unwrap()
 }
 
-/// What a strict Chat Completions server demands.
+/// Checks what a strict Chat Completions server demands: each call has its result, in order, roles
+/// alternate, and the model's own reply is never last.
 fn check_shape(request: &Value) {
-    let (mut owed, mut last) = (Vec::<&Value>::new(), "");
+    let mut unanswered: Vec<&Value> = Vec::new();
+    let mut last = "";
     for message in request["messages"].as_array().unwrap() {
         let role = message["role"].as_str().unwrap();
-        match role {
-            "tool" => assert_eq!(owed.remove(0), &message["tool_call_id"]),
-            _ => assert!(
-                owed.is_empty() && role != last && (last != "system" || role == "user"),
+        if role == "tool" {
+            assert_eq!(unanswered.remove(0), &message["tool_call_id"]);
+        } else {
+            assert!(
+                unanswered.is_empty() && role != last && (last != "system" || role == "user"),
                 "{request:#}"
-            ),
+            );
         }
-        owed.extend(
-            message["tool_calls"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|call| &call["id"]),
-        );
+        if let Some(calls) = message["tool_calls"].as_array() {
+            unanswered.extend(calls.iter().map(|call| &call["id"]));
+        }
         last = role;
     }
-    assert!(owed.is_empty() && last != "assistant");
+    assert!(unanswered.is_empty() && last != "assistant");
+}
+
+/// Plays a model that summarises when it is asked to, and otherwise reads a file a few times.
+fn reply_in_a_long_session(request: &Value) -> Reply {
+    let text = last_message(request)["content"].as_str().unwrap();
+    if text.contains(SUMMARISE) {
+        return Reply::default().says(&"The-work-goes-on.".repeat(420));
+    }
+    if last_message(request)["role"] == "tool" || text.trim_end().ends_with("</message>") {
+        return Reply::default().says("That is done.");
+    }
+
+    let after_label = text.rsplit("Turn ").next().unwrap();
+    let turn = after_label.split('.').next().unwrap().parse().unwrap_or(0);
+    let reads = if turn % 50 == 49 { 9 } else { turn % 3 };
+
+    let mut reply = Reply::default().says("On it.");
+    for _ in 0..reads {
+        reply = reply.calls(
+            "Read",
+            json!({"path": "long.txt", "limit": 1 + turn % 7 * 60}),
+        );
+    }
+    reply
 }
 
 #[tokio::test]
 async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule() {
-    let rule = |request: &Value| match newest(request)["content"].as_str().unwrap() {
-        text if text.contains(SUMMARISE) => Reply::default().says(&"The-work-goes-on.".repeat(420)),
-        text if newest(request)["role"] == "tool" || text.trim_end().ends_with("</message>") => {
-            Reply::default().says("That is done.")
-        }
-        text => {
-            let turn = text
-                .rsplit("Turn ")
-                .next()
-                .unwrap()
-                .split('.')
-                .next()
-                .unwrap()
-                .parse()
-                .unwrap_or(0);
-            let read = |reply: Reply, _| {
-                reply.calls(
-                    "Read",
-                    json!({"path": "long.txt", "limit": 1 + turn % 7 * 60}),
-                )
-            };
-            (0..if turn % 50 == 49 { 9 } else { turn % 3 })
-                .fold(Reply::default().says("On it."), read)
-        }
-    };
-    let model = Model::start(Fixture::by_rule(rule)).await;
+    let model = Model::start(Fixture::by_rule(reply_in_a_long_session)).await;
     let mut host = host_with_window(&model, 8000).await;
     std::fs::write(
         host.workspace.join("long.txt"),
         "let total = price * count; // \"a comment\"\n".repeat(400),
     )
     .unwrap();
-    let id = host.session(false, "Turn 0. We are building a shop.").await;
+
+    let id = host.start_session("Turn 0. We are building a shop.").await;
     for turn in 1..300 {
         let words = match turn {
             7 => "Never touch the billing tables.".to_owned(),
@@ -94,7 +94,9 @@ async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule
             host.restart().await;
         }
     }
-    let (session, requests) = (host.until(&id, "/status", "idle").await, model.requests());
+
+    let session = host.until(&id, "/status", "idle").await;
+    let requests = model.requests();
 
     let summaries = requests
         .iter()
@@ -103,11 +105,14 @@ async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule
     println!(
         "{} requests, {summaries} of them summaries; the largest has {:?} tokens",
         requests.len(),
-        requests.iter().map(size).max()
+        requests.iter().map(token_count).max()
     );
     assert!(session["error"].is_null() && (20..200).contains(&summaries));
-    requests.iter().for_each(check_shape);
-    assert!(requests.iter().all(|request| size(request) < 8000));
+
+    for request in &requests {
+        check_shape(request);
+    }
+    assert!(requests.iter().all(|request| token_count(request) < 8000));
     let last = requests.last().unwrap().to_string();
     assert!(
         [
@@ -122,23 +127,28 @@ async fn three_hundred_turns_fit_a_window_of_8000_tokens_and_keep_the_users_rule
 }
 
 #[tokio::test]
-async fn p10_after_an_overflow_the_next_request_has_the_exact_plan_and_the_steps_states() {
-    let done =
-        |reply: Reply, id: u32| reply.calls("TaskUpdate", json!({"id": id, "status": "completed"}));
+async fn after_an_overflow_the_next_request_has_the_exact_plan_and_the_steps_states() {
+    let mut three_steps = bash(APPROVED, "seq 9000");
+    for id in 1..=3 {
+        three_steps = three_steps.calls("TaskUpdate", json!({"id": id, "status": "completed"}));
+    }
     let replies = [
         Reply::to(ASK).plans(FIVE_STEPS),
-        (1..=3).fold(bash(APPROVED, "seq 9000"), done),
+        three_steps,
         Reply::to("Task 3").calls("TaskUpdate", json!({"id": 4, "status": "in_progress"})),
         Reply::to("Task 4").fails(400, "prompt is too long: 210000 tokens > 200000 maximum"),
         Reply::to(SUMMARISE).says("Nothing of note."),
         Reply::to("").says("Carrying on."),
     ];
+
     Scenario::run(replies, async |scenario| {
-        let id = scenario.host.session(true, ASK).await;
+        let id = scenario.host.start_planning(ASK).await;
         scenario.host.until(&id, "/status", "waiting").await;
-        scenario.host.call("plan.decide", json!({"sessionId": id, "kind": "execute", "input": "Use tabs."})).await;
-        let tab = scenario.join(countersign_e2e::Device::DESKTOP, &id).await;
+        let body = json!({"sessionId": id, "kind": "execute", "input": "Use tabs."});
+        scenario.host.call("plan.decide", body).await;
+        let tab = scenario.join(Device::DESKTOP, &id).await;
         tab.sees("Carrying on.").await;
+
         tab.unfold("Compacted from").await;
         tab.sees("Nothing of note.").await;
         tab.golden("compacted").await;
@@ -146,8 +156,14 @@ async fn p10_after_an_overflow_the_next_request_has_the_exact_plan_and_the_steps
         let request = scenario.model.request(6).await;
         check_shape(&request);
         let first = request["messages"][1]["content"].as_str().unwrap();
-        let states = "1. [completed] Read it.\n2. [completed] Change the port.\n3. [completed] Change the docs.\n4. [in_progress] Test it.\n5. [pending] Tidy";
-        assert!([FIVE_STEPS, states, "Use tabs.", ASK].iter().all(|text| first.contains(text)), "{first}");
+        let states = "1. [completed] Read it.\n2. [completed] Change the port.\n\
+            3. [completed] Change the docs.\n4. [in_progress] Test it.\n5. [pending] Tidy";
+        assert!(
+            [FIVE_STEPS, states, "Use tabs.", ASK]
+                .iter()
+                .all(|text| first.contains(text)),
+            "{first}"
+        );
         assert!(!request.to_string().contains("8999"));
     })
     .await;
@@ -162,13 +178,12 @@ async fn compact_summarises_at_once_starts_no_turn_and_holds_after_a_restart() {
     ];
     let model = Model::start(replies).await;
     let mut host = Host::start(model.flags()).await;
-    let id = host.session(false, "hello").await;
+    let id = host.start_session("hello").await;
     host.until(&id, "/status", "idle").await;
+
     host.prompt(&id, "/compact the port").await;
-    assert_eq!(
-        host.until(&id, "/status", "idle").await["transcript"][1]["text"],
-        "A long answer."
-    );
+    let session = host.until(&id, "/status", "idle").await;
+    assert_eq!(session["transcript"][1]["text"], "A long answer.");
 
     host.restart().await;
     host.prompt(&id, "again").await;
@@ -184,36 +199,33 @@ async fn compact_summarises_at_once_starts_no_turn_and_holds_after_a_restart() {
 async fn long_output_is_cut_in_the_request_and_the_model_reads_on() {
     let rule = |request: &Value| {
         let note = regex::Regex::new(r"with id (\d+) and offset (\d+)").unwrap();
-        match note.captures(newest(request)["content"].as_str().unwrap()) {
+        match note.captures(last_message(request)["content"].as_str().unwrap()) {
             Some(found) => Reply::default().calls(
                 "ReadOutput",
-                json!({"id": found[1].parse::<u64>().unwrap(), "offset": found[2].parse::<u64>().unwrap()}),
+                json!({
+                    "id": found[1].parse::<u64>().unwrap(),
+                    "offset": found[2].parse::<u64>().unwrap(),
+                }),
             ),
-            None if newest(request)["role"] == "user" => bash("", "seq 1500"),
+            None if last_message(request)["role"] == "user" => bash("", "seq 1500"),
             None => Reply::default().says("Read."),
         }
     };
+
     let model = Model::start(Fixture::by_rule(rule)).await;
     let host = host_with_window(&model, 8000).await;
-    let session = host
-        .until(&host.session(false, ASK).await, "/status", "idle")
-        .await;
+    let id = host.start_session(ASK).await;
+    let session = host.until(&id, "/status", "idle").await;
 
-    let (whole, cut, rest) = (
-        session["transcript"][1]["text"].as_str().unwrap(),
-        model.news(2).await.concat(),
-        model.news(3).await.concat(),
-    );
+    let whole = session["transcript"][1]["text"].as_str().unwrap();
+    let cut = model.new_messages(2).await.concat();
+    let rest = model.new_messages(3).await.concat();
     assert!(whole.contains("\n1000\n") && !cut.contains("\n1000\n") && cut.ends_with("1500"));
-    assert_eq!(
-        [
-            cut.split("\n[Cut").next().unwrap(),
-            rest.split("\n[The end").next().unwrap()
-        ]
-        .map(|part| &part["tool: ".len()..])
-        .concat(),
-        whole
-    );
+
+    let start = cut.split("\n[Cut").next().unwrap();
+    let end = rest.split("\n[The end").next().unwrap();
+    let parts = [start, end].map(|part| &part["tool: ".len()..]);
+    assert_eq!(parts.concat(), whole);
 }
 
 #[tokio::test]
@@ -221,9 +233,8 @@ async fn a_window_that_is_too_small_pauses_with_the_cause() {
     let model = Model::start([]).await;
     let host = host_with_window(&model, 4096).await;
     std::fs::write(host.workspace.join("AGENTS.md"), "A rule. ".repeat(4000)).unwrap();
-    let session = host
-        .until(&host.session(false, ASK).await, "/status", "paused")
-        .await;
+    let id = host.start_session(ASK).await;
+    let session = host.until(&id, "/status", "paused").await;
     assert!(
         session["error"]
             .as_str()
@@ -232,13 +243,14 @@ async fn a_window_that_is_too_small_pauses_with_the_cause() {
     );
 }
 
-fn without_markers(value: &mut Value) -> usize {
+/// Removes every cache marker from a request, and returns how many there were.
+fn remove_cache_markers(value: &mut Value) -> usize {
     match value {
         Value::Object(fields) => {
             usize::from(fields.remove("cache_control").is_some())
-                + fields.values_mut().map(without_markers).sum::<usize>()
+                + fields.values_mut().map(remove_cache_markers).sum::<usize>()
         }
-        Value::Array(items) => items.iter_mut().map(without_markers).sum(),
+        Value::Array(items) => items.iter_mut().map(remove_cache_markers).sum(),
         _ => 0,
     }
 }
@@ -262,31 +274,27 @@ async fn over_each_wire_every_request_of_a_turn_extends_the_one_before() {
                 .calls("mcp__stub__tool_3", json!({})),
             Reply::to("tool_3 was called").says("Done."),
         ];
-        let (model, stub) = (
-            Model::start(Fixture::scripted(api, replies)).await,
-            crate::stub_server::Stub::many().await,
-        );
-        let mut host =
-            Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
-        host.serve(json!({"stub": {"url": stub.url}})).await;
-        let id = host.session(false, ASK).await;
+
+        let model = Model::start(Fixture::scripted(api, replies)).await;
+        let stub = crate::stub_server::Stub::many().await;
+        let mut host = Host::start(model.flags_with("--permissions=full")).await;
+        host.restart_with_mcp_servers(json!({"stub": {"url": stub.url}}))
+            .await;
+
+        let id = host.start_session(ASK).await;
         model.request(1).await;
-        host.call(
-            "session.prompt",
-            json!({"sessionId": id, "text": "and the docs", "mode": "steer"}),
-        )
-        .await;
+        let body = json!({"sessionId": id, "text": "and the docs", "mode": "steer"});
+        host.call("session.prompt", body).await;
         model.release();
         host.until(&id, "/status", "idle").await;
         model.verify();
 
         let mut requests = model.requests();
+        let markers = if api == Api::Messages { 3 } else { 0 };
         for request in &mut requests {
-            assert_eq!(
-                without_markers(request),
-                if api == Api::Messages { 3 } else { 0 }
-            );
+            assert_eq!(remove_cache_markers(request), markers);
         }
+
         for [before, after] in requests.array_windows() {
             assert!(
                 api.history(after).starts_with(api.history(before))

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::ASK;
 
-/// A camera that is pointed at a QR code, a little askew.
+/// This script gives the page a camera that is pointed at a QR code, a little askew.
 const CAMERA: &str = "navigator.mediaDevices.getUserMedia = async () => {
     const canvas = Object.assign(document.createElement('canvas'), {width: 720, height: 960});
     const context = canvas.getContext('2d');
@@ -24,71 +24,70 @@ const CAMERA: &str = "navigator.mediaDevices.getUserMedia = async () => {
 
 #[tokio::test]
 async fn a_scanned_phone_views_then_approves_and_is_then_cut_off() {
-    let install = json!({"command": "echo ran >> log", "access": "network", "reason": "It needs the registry."});
-    Scenario::run(
-        [
-            Reply::to(ASK).calls("Bash", install),
-            Reply::to("").says("Done."),
-        ],
-        async |scenario| {
-            let gateway = Server::gateway(&[]).await;
-            scenario.dial(&gateway.front.url, &gateway).await;
-            let (desktop, id) = scenario.begin(false, ASK).await;
-            desktop.click("Devices").await;
-            desktop.select("Rights of a new device", "view").await;
-            desktop.click("Make a link").await;
-            desktop.sees("QR code").await;
-            let code = desktop
-                .evaluate("document.querySelector('.qr path').getAttribute('d')")
-                .await;
+    let install = json!({
+        "command": "echo ran >> log",
+        "access": "network",
+        "reason": "It needs the registry.",
+    });
+    let replies = [
+        Reply::to(ASK).calls("Bash", install),
+        Reply::to("").says("Done."),
+    ];
 
-            let phone = scenario
-                .stranger_at(Device::PHONE, Network::start(gateway.url.subscribe()).await)
-                .await;
-            phone.goto("/").await;
-            phone
-                .evaluate(&format!("window.code = {code}; {CAMERA}"))
-                .await;
-            phone.click("Scan a QR code").await;
-            desktop.sees("Android Chrome").await;
-            desktop.sees_no("QR code").await;
-            desktop.golden_of("devices", "dialog").await;
-            phone.goto(&format!("/session/{id}")).await;
-            phone.sees("Needs your approval").await;
-            phone.golden("view-only").await;
+    Scenario::run(replies, async |scenario| {
+        let gateway = Server::gateway(&[]).await;
+        scenario.dial(&gateway.front.url, &gateway).await;
+        let (desktop, id) = scenario.begin(ASK).await;
+        desktop.click("Devices").await;
+        desktop.select("Rights of a new device", "view").await;
+        desktop.click("Make a link").await;
+        desktop.sees("QR code").await;
+        let code = desktop
+            .evaluate("document.querySelector('.qr path').getAttribute('d')")
+            .await;
 
-            desktop.select("Rights", "approve").await;
-            desktop
-                .role("textbox", "Device name")
-                .last()
-                .fill("Pocket", None)
-                .await
-                .unwrap();
-            desktop.page.keyboard().press("Enter", None).await.unwrap();
-            phone.click("Permissions: Workspace").await;
-            phone
-                .sees("Full access Needs a device with full control.\" [disabled]")
-                .await;
-            phone.click("Close").await;
-            phone.sees_no("Always in this workspace").await;
-            phone.click("Allow once").await;
-            desktop.sees("on Pocket").await;
-            assert!(
-                scenario
-                    .host
-                    .run(&["devices"])
-                    .await
-                    .1
-                    .contains("approve  connected     Pocket")
-            );
+        let network = Network::start(gateway.url.subscribe()).await;
+        let phone = scenario.new_browser_on(Device::PHONE, network).await;
+        phone.goto("/").await;
+        phone
+            .evaluate(&format!("window.code = {code}; {CAMERA}"))
+            .await;
+        phone.click("Scan a QR code").await;
+        desktop.sees("Android Chrome").await;
+        desktop.sees_no("QR code").await;
+        desktop.golden_of("devices", "dialog").await;
 
-            desktop.click("Revoke").await;
-            desktop.click("Revoke").await;
-            phone.sees("This browser is not signed in").await;
-            phone.reload().await;
-            phone.sees("This browser is not signed in").await;
-            scenario.host.until(&id, "/status", "idle").await;
-        },
-    )
+        phone.goto(&format!("/session/{id}")).await;
+        phone.sees("Needs your approval").await;
+        phone.golden("view-only").await;
+
+        desktop.select("Rights", "approve").await;
+        desktop
+            .role("textbox", "Device name")
+            .last()
+            .fill("Pocket", None)
+            .await
+            .unwrap();
+        desktop.press_key("Enter").await;
+        phone.click("Permissions: Workspace").await;
+        phone
+            .sees("Full access Needs a device with full control.\" [disabled]")
+            .await;
+
+        phone.click("Close").await;
+        phone.sees_no("Always in this workspace").await;
+        phone.click("Allow once").await;
+        desktop.sees("on Pocket").await;
+
+        let listing = scenario.host.run(&["devices"]).await.printed;
+        assert!(listing.contains("approve  connected     Pocket"));
+
+        desktop.click("Revoke").await;
+        desktop.click("Revoke").await;
+        phone.sees("This browser is not signed in").await;
+        phone.reload().await;
+        phone.sees("This browser is not signed in").await;
+        scenario.host.until(&id, "/status", "idle").await;
+    })
     .await;
 }

@@ -8,25 +8,17 @@ use crate::review::comment_on_step;
 #[tokio::test]
 async fn only_an_unused_link_signs_a_browser_in() {
     Scenario::run([], async |scenario| {
-        let link = scenario
-            .host
-            .printed_link
-            .split_once('#')
-            .unwrap()
-            .1
-            .to_owned();
-        let (owner, stranger) = (
-            scenario.stranger(Device::DESKTOP).await,
-            scenario.stranger(Device::DESKTOP).await,
-        );
+        let link = scenario.host.printed_link.clone();
+        let owner = scenario.new_browser(Device::DESKTOP).await;
+        let stranger = scenario.new_browser(Device::DESKTOP).await;
         stranger.goto("/").await;
         stranger.sees("Sign in with a link").await;
         stranger.golden("signed-out").await;
 
-        owner.goto(&link).await;
+        owner.open_link(&link).await;
         owner.sees("Connected").await;
         assert_eq!(owner.evaluate("location.hash").await, "#/");
-        stranger.goto(&link).await;
+        stranger.open_link(&link).await;
         stranger.sees("used or expired").await;
         stranger.golden("signed-out-used-link").await;
 
@@ -59,6 +51,7 @@ async fn with_no_model_the_page_connects_one_and_the_host_keeps_it() {
         tab.click("Connect").await;
         tab.sees("refused the API key").await;
         tab.golden_of("connect-wrong-key", "dialog").await;
+
         tab.click("Connect").await;
         tab.sees("What should we build?").await;
 
@@ -79,6 +72,7 @@ async fn the_demo_leads_through_a_comment_an_amendment_and_the_report() {
         comment_on_step(&tab, 2, "Document it too.").await;
         tab.click("Refine").await;
         tab.sees("Revision 2").await;
+
         tab.click("Approve and start").await;
         tab.click("Allow").await;
         tab.sees("That is the demo").await;
@@ -103,18 +97,11 @@ async fn the_demo_leads_through_a_comment_an_amendment_and_the_report() {
 async fn a_second_start_adds_its_folder_to_the_running_host() {
     Scenario::run([Reply::to("hello").says("Hello!")], async |scenario| {
         let folder = scenario.host.workspace.join("src").display().to_string();
-        let tab = scenario.stranger(Device::DESKTOP).await;
-        tab.goto(
-            scenario
-                .host
-                .link_from(&[&folder, "--no-open"])
-                .await
-                .split_once('#')
-                .unwrap()
-                .1,
-        )
-        .await;
+        let tab = scenario.new_browser(Device::DESKTOP).await;
+        let link = scenario.host.link_from(&[&folder, "--no-open"]).await;
+        tab.open_link(&link).await;
         tab.sees("combobox \"Workspace\"").await;
+
         tab.send("hello").await;
         tab.sees("Hello!").await;
         scenario

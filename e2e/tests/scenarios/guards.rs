@@ -41,17 +41,16 @@ fn binary(frame: Frame) -> Message {
     Message::binary(RelayFrame { frame: Some(frame) }.encode_to_vec())
 }
 
-/// Sends the messages, and gives the reason of the refusal that must be the first answer.
+/// Sends the messages, and returns the reason of the refusal that must be the first answer.
 async fn refusal(host: &Host, messages: Vec<Message>) -> Reason {
     let (mut socket, _) = connect_async(socket_url(host)).await.unwrap();
     for message in messages {
         socket.send(message).await.unwrap();
     }
-    match RelayFrame::decode(socket.next().await.unwrap().unwrap().into_data())
-        .unwrap()
-        .frame
-        .unwrap()
-    {
+
+    let answer = socket.next().await.unwrap().unwrap();
+    let decoded = RelayFrame::decode(answer.into_data()).unwrap();
+    match decoded.frame.unwrap() {
         Frame::Refusal(refusal) => refusal.reason(),
         Frame::Sealed(sealed) => ChannelFrame::decode(&sealed[..])
             .unwrap()
@@ -63,7 +62,7 @@ async fn refusal(host: &Host, messages: Vec<Message>) -> Reason {
 }
 
 #[tokio::test]
-async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
+async fn no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
     let host = Host::start(Vec::new()).await;
     let post = |name: &str| {
         host.http
@@ -71,6 +70,7 @@ async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
             .body("{}")
     };
     let get = |path: &str| host.http.get(format!("{}{path}", host.url));
+
     for name in CALLS {
         for request in [
             post(name),
@@ -80,6 +80,7 @@ async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
             assert_eq!(request.send().await.unwrap().status(), 401, "{name}");
         }
     }
+
     let foreign = [
         ("origin", "http://other.test"),
         ("origin", "http://127.0.0.1:1"),
@@ -87,6 +88,7 @@ async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
         ("host", "other.test"),
         ("host", "127.0.0.1.other.test"),
     ];
+
     for (header, value) in foreign {
         for request in CALLS
             .map(post)
@@ -105,6 +107,7 @@ async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
                 "{value}"
             );
         }
+
         let mut upgrade = socket_url(&host).into_client_request().unwrap();
         upgrade.headers_mut().insert(header, value.parse().unwrap());
         assert!(
@@ -116,6 +119,7 @@ async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
             "{value}"
         );
     }
+
     assert_eq!(get("/healthz").send().await.unwrap().status(), 200);
     assert_eq!(
         post("session.create")
@@ -129,12 +133,10 @@ async fn g1_no_token_a_foreign_origin_and_an_unlisted_host_are_refused() {
 }
 
 #[tokio::test]
-async fn g1_the_socket_names_the_cause_of_each_refusal() {
+async fn the_socket_names_the_cause_of_each_refusal() {
     let host = Host::start(Vec::new()).await;
-    let key = Link::from_fragment(&host.printed_link[host.printed_link.find('#').unwrap()..])
-        .unwrap()
-        .unwrap()
-        .host;
+    let fragment = &host.printed_link[host.printed_link.find('#').unwrap()..];
+    let key = Link::from_fragment(fragment).unwrap().unwrap().host;
     let hello = |version, host_id: &str| {
         binary(Frame::Hello(Hello {
             version,
@@ -143,12 +145,11 @@ async fn g1_the_socket_names_the_cause_of_each_refusal() {
     };
     let open = || hello(VERSION, &key.to_string());
     let reconnect = |host_key| {
-        binary(Frame::Sealed(
-            Connecting::reconnect(&PrivateKey::generate(), host_key, &[])
-                .unwrap()
-                .1,
-        ))
+        let (_, first_frame) =
+            Connecting::reconnect(&PrivateKey::generate(), host_key, &[]).unwrap();
+        binary(Frame::Sealed(first_frame))
     };
+
     for (messages, reason) in [
         (vec![Message::text("hello")], Reason::Invalid),
         (vec![Message::binary(vec![0xff; 9])], Reason::Invalid),
@@ -170,19 +171,22 @@ async fn g1_the_socket_names_the_cause_of_each_refusal() {
 }
 
 #[tokio::test]
-async fn g2_a_hostile_plan_runs_nothing_and_fetches_nothing() {
+async fn a_hostile_plan_runs_nothing_and_fetches_nothing() {
     let plan = "# <script>window.ran = 1</script>\n\n1. <img src=x onerror=\"window.ran = 1\">\n\
-        2. [Open me](javascript:window.ran=1)\n3. ![A cat](http://127.0.0.1:1/cat.png)\n\n| a |\n|--:|\n| 1 |";
+        2. [Open me](javascript:window.ran=1)\n\
+        3. ![A cat](http://127.0.0.1:1/cat.png)\n\n| a |\n|--:|\n| 1 |";
     Scenario::run([Reply::to(ASK).plans(plan)], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
+        let (tab, _) = scenario.begin_planning(ASK).await;
         tab.page
             .get_by_text("Open me", true)
             .click(None)
             .await
             .unwrap();
         tab.golden("plan-hostile").await;
-        tab.holds("window.ran === undefined && !document.querySelector('main img, main script')")
-            .await;
+        tab.until_true(
+            "window.ran === undefined && !document.querySelector('main img, main script')",
+        )
+        .await;
     })
     .await;
 }

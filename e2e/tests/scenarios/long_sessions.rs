@@ -17,10 +17,10 @@ async fn the_task_bar_and_the_up_arrow_reach_past_what_is_loaded() {
             .held(),
     ];
     Scenario::run(replies, async |scenario| {
-        let id = scenario.host.session(false, "Begin the work").await;
+        let id = scenario.host.start_session("Begin the work").await;
         scenario.model.request(3).await;
         let tab = scenario.join(Device::DESKTOP, &id).await;
-        tab.holds(
+        tab.until_true(
             "document.querySelector('.dock .task-title')?.textContent.trim() === 'Count in cents'",
         )
         .await;
@@ -30,7 +30,7 @@ async fn the_task_bar_and_the_up_arrow_reach_past_what_is_loaded() {
             0
         );
 
-        tab.press("", "ArrowUp").await;
+        tab.compose_and_press("", "ArrowUp").await;
         tab.has_draft("Begin the work").await;
     })
     .await;
@@ -39,35 +39,31 @@ async fn the_task_bar_and_the_up_arrow_reach_past_what_is_loaded() {
 #[tokio::test]
 async fn a_page_that_has_missed_much_gets_only_the_end() {
     let model = Fixture::by_rule(|request| {
-        Reply::default().says(&long_reply(
-            request["messages"].as_array().unwrap().len(),
-            10,
-        ))
+        let messages = request["messages"].as_array().unwrap().len();
+        Reply::default().says(&long_reply(messages, 10))
     });
     Scenario::run(model, async |scenario| {
-        let (tab, id) = scenario.begin(false, "Begin").await;
+        let (tab, id) = scenario.begin("Begin").await;
         tab.settled_elements().await;
         tab.network.set(Fault::Down);
         tab.sees_no("Connected").await;
+
         for _ in 0..25 {
             scenario.host.prompt(&id, "More").await;
         }
         scenario.host.until(&id, "/status", "idle").await;
 
-        let last = last_word(
-            scenario.model.request(26).await["messages"]
-                .as_array()
-                .unwrap()
-                .len(),
-        );
+        let request = scenario.model.request(26).await;
+        let last = last_word(request["messages"].as_array().unwrap().len());
         tab.come_online().await;
-        tab.holds(&format!("document.body.textContent.includes('{last}')"))
+        tab.until_true(&format!("document.body.textContent.includes('{last}')"))
             .await;
         assert_eq!(
             tab.evaluate("document.querySelectorAll('.reply').length")
                 .await,
             3
         );
+
         let session = scenario
             .host
             .call("session.get", json!({"sessionId": id}))
@@ -87,19 +83,16 @@ async fn after_a_restart_a_rewind_still_hides_what_is_megabytes_before_it() {
         Reply::default().says(&"a".repeat(600_000))
     }))
     .await;
-    let mut host =
-        Host::start([model.flags(), vec!["--context-window=9000000".to_owned()]].concat()).await;
-    let id = host.session(false, "Kept").await;
+    let mut host = Host::start(model.flags_with("--context-window=9000000")).await;
+    let id = host.start_session("Kept").await;
     for _ in 0..3 {
         host.prompt(&id, "Taken back").await;
     }
     host.until(&id, "/status", "idle").await;
+
     let timeline = host.call("session.changes", json!({"sessionId": id})).await;
-    host.call(
-        "session.rewind",
-        json!({"sessionId": id, "turn": timeline["turns"][1]["turn"], "conversation": true}),
-    )
-    .await;
+    let body = json!({"sessionId": id, "turn": timeline["turns"][1]["turn"], "conversation": true});
+    host.call("session.rewind", body).await;
 
     host.restart().await;
     host.prompt(&id, "Go on").await;

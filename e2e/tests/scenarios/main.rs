@@ -1,6 +1,6 @@
-//! Promises tested against the real binary, and gestures in a real browser. A name that starts with a letter and a
-//! number, such as `p3_`, is a failure that users of similar tools have met.
-#![allow(clippy::unwrap_used)]
+//! Promises tested against the real binary, and gestures in a real browser. Each module tells the
+//! stories of one feature, and this file has the texts and replies that they share.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod api;
 mod asks;
@@ -18,7 +18,6 @@ mod guards;
 mod install;
 mod keyboard;
 mod layout;
-mod library;
 mod long_sessions;
 mod mcp;
 mod mcp_http;
@@ -37,6 +36,7 @@ mod remote;
 mod review;
 mod script;
 mod secrecy;
+mod session_management;
 mod soak;
 mod stub_server;
 mod subagents;
@@ -50,10 +50,13 @@ mod workspaces;
 use countersign_e2e::{Device, Reply};
 use serde_json::{Value, json};
 
+/// The user's usual first message.
 const ASK: &str = "Serve on port 9090";
-const PLAN: &str = "# Move to port 9090\n\nThe server will listen on 9090.\n\n1. Change the port in `src/server.rs`.\n2. Check that 8080 is gone.";
+const PLAN: &str = "# Move to port 9090\n\nThe server will listen on 9090.\n\n\
+    1. Change the port in `src/server.rs`.\n2. Check that 8080 is gone.";
 const SECOND_PLAN: &str =
     "# Read the port from PORT\n\n1. Read `PORT` in `src/server.rs`.\n2. Fall back to 9090.";
+/// The model is told this when a plan has been approved.
 const APPROVED: &str = "The user approved the plan";
 
 fn plan() -> Reply {
@@ -61,10 +64,10 @@ fn plan() -> Reply {
 }
 
 const CHECK: &str = "grep -q 9090 src/server.rs";
-/// Each with the end of its goldens' names.
+/// Each screen is listed with the end of its goldens' names.
 const SCREENS: [(Device, &str); 2] = [(Device::DESKTOP, "desktop"), (Device::PHONE, "phone")];
 
-/// A plan with files and a check.
+/// Proposes a plan that names its files and a check.
 fn contract() -> Reply {
     Reply::to(ASK).calls(
         "ExitPlanMode",
@@ -83,7 +86,7 @@ fn done() -> Reply {
     Reply::to(APPROVED).says("Done.")
 }
 
-/// A command that runs until the file `go` exists in the workspace.
+/// Runs a command that lasts until the file `go` exists in the workspace.
 fn slow_command(expects: &str) -> Reply {
     bash(expects, "until [ -e go ]; do sleep 0.02; done; echo built")
 }
@@ -92,13 +95,16 @@ fn bash(expects: &str, command: &str) -> Reply {
     Reply::to(expects).calls("Bash", json!({"command": command}))
 }
 
+/// Returns the names of the tools that a request offers, in any provider's format.
 fn tool_names(request: &Value) -> Vec<&str> {
-    let tools = request["tools"].as_array().into_iter().flatten();
-    tools
-        .map(|tool| {
-            tool.get("function").unwrap_or(tool)["name"]
-                .as_str()
-                .unwrap()
-        })
-        .collect()
+    let Some(tools) = request["tools"].as_array() else {
+        return Vec::new();
+    };
+
+    let mut names = Vec::new();
+    for tool in tools {
+        let definition = tool.get("function").unwrap_or(tool);
+        names.push(definition["name"].as_str().unwrap());
+    }
+    names
 }

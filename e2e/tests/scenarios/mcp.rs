@@ -1,12 +1,15 @@
 //! MCP servers that the host starts: real ones, and one that misbehaves.
 
 use axum::response::Html;
-use countersign_e2e::{Device, Host, Model, Reply, Scenario, TOKEN, eventually, node};
+use countersign_e2e::{
+    Device, Host, Model, NodeScript, Reply, Scenario, TOKEN, eventually, require,
+};
 use serde_json::{Value, json};
 
 use crate::{ASK, PLAN, tool_names};
 
-/// It pays no heed to anything before `initialize`, like the oldest servers.
+/// A server whose tools misbehave as their names say. Like the oldest servers, it understands
+/// nothing before `initialize`.
 const UNRULY: &str = r#"
 import json, os, sys, time
 def send(message): print(json.dumps(message), flush=True)
@@ -26,9 +29,12 @@ for line in sys.stdin:
 time.sleep(999)
 "#;
 
-fn real(package: &str, arguments: &[&str]) -> Value {
-    let [node, script] = node(&format!("@modelcontextprotocol/{package}/dist/index.js"));
-    json!({"command": node, "args": ([&[script.as_str()], arguments].concat())})
+/// Returns the config of one of the MCP project's own servers.
+fn real_server(package: &str, arguments: &[&str]) -> Value {
+    let script = NodeScript::find(&format!("@modelcontextprotocol/{package}/dist/index.js"));
+    let mut all_arguments = vec![script.path.as_str()];
+    all_arguments.extend(arguments);
+    json!({"command": script.program, "args": all_arguments})
 }
 
 #[tokio::test]
@@ -45,37 +51,35 @@ async fn real_servers_ask_on_first_use_obey_plan_mode_and_show_their_images() {
         sum("is 5").calls("mcp__everything__get-tiny-image", json!({})),
         Reply::to("data:image/png;base64,iVBOR").says("Done."),
     ];
+
     Scenario::run(replies, async |scenario| {
         scenario
             .host
-            .serve(json!({"everything": real("server-everything", &[])}))
+            .restart_with_mcp_servers(json!({"everything": real_server("server-everything", &[])}))
             .await;
         scenario.follow_host();
-        let (tab, _) = scenario.begin(true, ASK).await;
+        let (tab, _) = scenario.begin_planning(ASK).await;
         tab.click("Approve and start").await;
         assert_eq!(
             scenario
                 .model
-                .news(2)
+                .new_messages(2)
                 .await
                 .concat()
                 .matches("Refused: plan mode is on")
                 .count(),
             3
         );
-        assert!(
-            !scenario.model.request(1).await["tools"]
-                .to_string()
-                .to_lowercase()
-                .contains("mcp")
-        );
+        let request = scenario.model.request(1).await;
+        assert!(!request["tools"].to_string().to_lowercase().contains("mcp"));
         tab.sees("Use this MCP tool?").await;
         tab.golden("mcp-approval").await;
+
         tab.click("Allow in this session").await;
         tab.sees("get-tiny-image {}").await;
         tab.click("Allow in this session").await;
         tab.sees("Done.").await;
-        tab.holds("document.querySelector('.images img')?.naturalWidth > 0")
+        tab.until_true("document.querySelector('.images img')?.naturalWidth > 0")
             .await;
     })
     .await;
@@ -84,10 +88,8 @@ async fn real_servers_ask_on_first_use_obey_plan_mode_and_show_their_images() {
 #[tokio::test]
 async fn the_model_adds_the_filesystem_server_only_with_approval_even_under_full() {
     let folder = tempfile::tempdir().unwrap();
-    let (config, file) = (
-        real("server-filesystem", &[folder.path().to_str().unwrap()]),
-        folder.path().join("note.txt"),
-    );
+    let config = real_server("server-filesystem", &[folder.path().to_str().unwrap()]);
+    let file = folder.path().join("note.txt");
     let add = |name: &str, config: &Value| json!({"action": "add", "name": name, "config": config});
     let replies = [
         Reply::to(ASK).calls("McpManager", add("files", &config)),
@@ -96,25 +98,25 @@ async fn the_model_adds_the_filesystem_server_only_with_approval_even_under_full
                 "mcp__files__write_file",
                 json!({"path": file, "content": "kept"}),
             )
-            .calls("McpManager", add("all", &real("server-everything", &[]))),
+            .calls(
+                "McpManager",
+                add("all", &real_server("server-everything", &[])),
+            ),
         Reply::to("all: ready").calls("mcp__all__get-env", json!({})),
         Reply::to("HOME").says("Done."),
     ];
+
     let model = Model::start(replies).await;
-    let mut host = Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
-    let id = host.session(false, ASK).await;
+    let mut host = Host::start(model.flags_with("--permissions=full")).await;
+    let id = host.start_session(ASK).await;
     for servers in 0..2 {
         host.until(&id, "/approvals/0/tool", "McpManager").await;
-        assert_eq!(
-            host.call("mcp.list", json!({})).await["servers"]
-                .as_array()
-                .unwrap()
-                .len(),
-            servers
-        );
-        host.call("approval.decide", json!({"sessionId": id, "allow": true}))
-            .await;
+        let answer = host.call("mcp.list", json!({})).await;
+        assert_eq!(answer["servers"].as_array().unwrap().len(), servers);
+        let body = json!({"sessionId": id, "allow": true});
+        host.call("approval.decide", body).await;
     }
+
     host.until(&id, "/status", "idle").await;
     model.verify();
     assert_eq!(std::fs::read_to_string(file).unwrap(), "kept");
@@ -129,79 +131,95 @@ async fn the_model_adds_the_filesystem_server_only_with_approval_even_under_full
     );
 
     host.restart().await;
-    host.servers_when(|list| list.matches("ready").count() == 2)
+    host.until_mcp_servers(|list| list.matches("ready").count() == 2)
         .await;
 }
 
 #[tokio::test]
 async fn a_server_that_hangs_dies_writes_junk_or_returns_50_mb_harms_only_its_own_call() {
-    let calls = ["junk", "work", "huge", "work", "die", "work"]
-        .iter()
-        .fold(Reply::to(ASK), |reply, name| {
-            reply.calls(&format!("mcp__unruly__{name}"), json!({}))
-        });
+    let mut calls = Reply::to(ASK);
+    for name in ["junk", "work", "huge", "work", "die", "work"] {
+        calls = calls.calls(&format!("mcp__unruly__{name}"), json!({}));
+    }
     let hangs = Reply::to("")
         .calls("mcp__hasty__hang", json!({}))
         .calls("McpManager", json!({"action": "list"}));
+
     let model = Model::start([calls, hangs, Reply::to("").says("Done.")]).await;
-    let mut host = Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
-    let [pid_file, other] = ["pid", "other"].map(|name| host.home().join(name));
-    let unruly = json!({"command": "python3", "args": ["-c", UNRULY, pid_file], "env": {"SECRET": "a-secret-of-its-own"}});
+    let mut host = Host::start(model.flags_with("--permissions=full")).await;
+    let pid_file = host.home().join("pid");
+    let other = host.home().join("other");
+    let unruly = json!({
+        "command": "python3",
+        "args": ["-c", UNRULY, pid_file],
+        "env": {"SECRET": "a-secret-of-its-own"},
+    });
     let hasty = json!({"command": "python3", "args": ["-c", UNRULY, other], "timeoutSeconds": 1});
-    let crowded = json!({"command": "python3", "args": ["-c", UNRULY.replace("time.sleep(999)", ""), other], "env": {"TIMES": "2001"}});
-    let servers = json!({"mcpServers": {"crowded": crowded, "unruly": unruly, "hasty": hasty, "missing": {"command": "no-such-program"}, "mute": {"command": "sleep", "args": [999]}}});
+    let crowded = json!({
+        "command": "python3",
+        "args": ["-c", UNRULY.replace("time.sleep(999)", ""), other],
+        "env": {"TIMES": "2001"},
+    });
+    let servers = json!({
+        "mcpServers": {
+            "crowded": crowded,
+            "unruly": unruly,
+            "hasty": hasty,
+            "missing": {"command": "no-such-program"},
+            "mute": {"command": "sleep", "args": [999]},
+        },
+    });
     std::fs::write(host.home().join("mcp.json"), servers.to_string()).unwrap();
     host.flags.push(format!(
         "--mcp-config={}",
         host.home().join("mcp.json").display()
     ));
     host.restart().await;
-    host.servers_when(|list| list.matches("ready").count() == 2 && list.contains("not found"))
+    host.until_mcp_servers(|list| list.matches("ready").count() == 2 && list.contains("not found"))
         .await;
-    host.servers_when(|list| list.contains("It lists more than 10000 tools"))
+    host.until_mcp_servers(|list| list.contains("It lists more than 10000 tools"))
         .await;
 
-    host.until(&host.session(false, ASK).await, "/status", "idle")
-        .await;
-    let (news, later) = (model.news(2).await, model.news(3).await);
-    assert_eq!([&news[0], &news[1], &news[3], &news[5]], ["tool: fine"; 4]);
+    let id = host.start_session(ASK).await;
+    host.until(&id, "/status", "idle").await;
+    let messages = model.new_messages(2).await;
+    let later = model.new_messages(3).await;
+    assert_eq!(
+        [&messages[0], &messages[1], &messages[3], &messages[5]],
+        ["tool: fine"; 4]
+    );
     assert!(
-        news[2].len() < 1000
-            && news[2].contains("unruly sent a result of over 16 MB")
-            && news[4].contains("may have had its effect"),
-        "{news:#?}"
+        messages[2].len() < 1000
+            && messages[2].contains("unruly sent a result of over 16 MB")
+            && messages[4].contains("may have had its effect"),
+        "{messages:#?}"
     );
     assert!(
         later[0].contains("no answer in 1 seconds") && later[1].contains("mute: starting"),
         "{later:#?}"
     );
 
-    let pid =
-        rustix::process::Pid::from_raw(std::fs::read_to_string(pid_file).unwrap().parse().unwrap())
-            .unwrap();
+    let pid = std::fs::read_to_string(pid_file).unwrap();
+    let pid = rustix::process::Pid::from_raw(pid.parse().unwrap()).unwrap();
     host.kill().await;
     let has_ended = || {
-        std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero()))
-            .is_ok_and(|stat| stat.contains(") Z"))
-            || rustix::process::test_kill_process(pid).is_err()
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_nonzero()));
+        let is_zombie = stat.is_ok_and(|stat| stat.contains(") Z"));
+        is_zombie || rustix::process::test_kill_process(pid).is_err()
     };
-    eventually(async || {
-        has_ended()
-            .then_some(())
-            .ok_or("the server outlived the host".to_owned())
-    })
-    .await;
+    eventually(async || require(has_ended(), "the server outlived the host")).await;
 }
 
 #[tokio::test]
 async fn one_switch_gives_the_agent_a_browser_in_which_it_clicks_a_button() {
-    let (listener, (clicked, mut clicks)) = (
-        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        tokio::sync::mpsc::unbounded_channel(),
-    );
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (clicked, mut clicks) = tokio::sync::mpsc::unbounded_channel();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let page = axum::routing::get(Html("<form method=post><button>Buy</button></form>"))
-        .post(async move || clicked.send(()).map(|()| "Bought").unwrap());
+    let form = axum::routing::get(Html("<form method=post><button>Buy</button></form>"));
+    let page = form.post(async move || {
+        clicked.send(()).unwrap();
+        "Bought"
+    });
     tokio::spawn(axum::serve(listener, axum::Router::new().route("/", page)).into_future());
     let replies = [
         Reply::to(ASK)
@@ -212,15 +230,14 @@ async fn one_switch_gives_the_agent_a_browser_in_which_it_clicks_a_button() {
             .calls("mcp__browser__browser_take_screenshot", json!({})),
         Reply::to("data:image/").says("Done."),
     ];
+
     Scenario::run(replies, async |scenario| {
-        let chromium = std::env::var("COUNTERSIGN_CHROMIUM")
-            .into_iter()
-            .flat_map(|path| ["--executable-path".to_owned(), path]);
-        let command: Vec<String> = node("@playwright/mcp/cli.js")
-            .into_iter()
-            .chain(chromium)
-            .chain(["--allowed-origins".into(), url])
-            .collect();
+        let server = NodeScript::find("@playwright/mcp/cli.js");
+        let mut command = vec![server.program, server.path];
+        if let Ok(chromium) = std::env::var("COUNTERSIGN_CHROMIUM") {
+            command.extend(["--executable-path".to_owned(), chromium]);
+        }
+        command.extend(["--allowed-origins".into(), url]);
         scenario.host.configure(&format!(
             "permissions = 'full'\n[mcp]\nbrowser_command = {}",
             json!(command)
@@ -229,18 +246,14 @@ async fn one_switch_gives_the_agent_a_browser_in_which_it_clicks_a_button() {
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Settings").await;
         tab.click("MCP servers").await;
-        tab.page
-            .locator("dialog .option")
-            .click(None)
-            .await
-            .unwrap();
+        tab.click_selector("dialog .option").await;
         tab.sees("Ready").await;
         tab.golden_of("mcp-servers", "dialog").await;
         tab.click("Close").await;
 
         tab.send(ASK).await;
         tab.sees("Done.").await;
-        tab.holds("document.querySelector('.images img')?.naturalWidth > 500")
+        tab.until_true("document.querySelector('.images img')?.naturalWidth > 500")
             .await;
         assert!(
             clicks.try_recv().is_ok()

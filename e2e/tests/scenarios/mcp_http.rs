@@ -1,6 +1,7 @@
-//! MCP servers over HTTP: changing lists, OAuth from a remote browser, and the official conformance suite.
+//! MCP servers over HTTP: changing lists, OAuth from a remote browser, and the official conformance
+//! suite.
 
-use countersign_e2e::{Host, Model, Reply, Scenario, Server, build_dir, node};
+use countersign_e2e::{Host, Model, NodeScript, Reply, Scenario, Server, build_dir};
 use serde_json::json;
 
 use crate::stub_server::{Stub, tool};
@@ -15,24 +16,30 @@ async fn a_tool_that_appears_in_mid_turn_is_appended_and_one_that_went_is_gone_n
         Reply::to("").says("Hello!"),
         Reply::to("again").says("Hello!"),
     ];
-    let (model, stub) = (
-        Model::start(replies).await,
-        Stub::start(vec![tool("old", "")]).await,
-    );
+
+    let model = Model::start(replies).await;
+    let stub = Stub::start(vec![tool("old", "")]).await;
     let mut host = Host::start(model.flags()).await;
-    host.serve(json!({"stub": {"url": stub.url}})).await;
-    let id = host.session(false, "hello").await;
+    host.restart_with_mcp_servers(json!({"stub": {"url": stub.url}}))
+        .await;
+
+    let id = host.start_session("hello").await;
     model.request(1).await;
     stub.tools
         .send_replace(vec![tool("new", ""), tool("a.b", "")]);
-    host.servers_when(|list| list.contains("\"tools\":2")).await;
+    host.until_mcp_servers(|list| list.contains("\"tools\":2"))
+        .await;
+
     model.release();
     host.prompt(&id, "again").await;
 
-    let (during, after) = (model.request(2).await, model.request(3).await);
-    assert!(
-        matches!(tool_names(&during)[..], [.., "McpManager", "mcp__stub__old", "mcp__stub__new", mapped] if mapped.starts_with("mcp__stub__a_b_"))
-    );
+    let during = model.request(2).await;
+    let after = model.request(3).await;
+    assert!(matches!(
+        tool_names(&during)[..],
+        [.., "McpManager", "mcp__stub__old", "mcp__stub__new", mapped]
+            if mapped.starts_with("mcp__stub__a_b_")
+    ));
     assert!(!tool_names(&after).contains(&"mcp__stub__old"));
 }
 
@@ -43,10 +50,8 @@ async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshe
         Reply::to("issues was called").says("Done."),
     ];
     Scenario::run(replies, async |scenario| {
-        let (gateway, stub) = (
-            Server::gateway(&[]).await,
-            Stub::start(vec![tool("issues", "Lists issues.")]).await,
-        );
+        let gateway = Server::gateway(&[]).await;
+        let stub = Stub::start(vec![tool("issues", "Lists issues.")]).await;
         *stub.token.lock().unwrap() = Some("first".into());
         scenario.host.flags.push("--permissions=full".into());
         scenario.dial(&gateway.front.url, &gateway).await;
@@ -55,6 +60,7 @@ async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshe
             phone.click(button).await;
         }
         phone.unfold("Add a server").await;
+
         for (url, expected) in [
             ("nonsense", "must start with https://"),
             (&stub.url, "Needs you to sign in"),
@@ -65,14 +71,10 @@ async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshe
                     &json!({"mcpServers": {"tracker": {"url": url}}}).to_string(),
                 )
                 .await;
-            phone
-                .page
-                .locator("dialog .join button")
-                .click(None)
-                .await
-                .unwrap();
+            phone.click_selector("dialog .join button").await;
             phone.sees(expected).await;
         }
+
         phone.click("Sign in").await;
         phone.role("link", "Allow").click(None).await.unwrap();
         phone.sees("Ready").await;
@@ -87,41 +89,34 @@ async fn a_phone_adds_a_server_and_signs_in_and_the_tokens_are_kept_and_refreshe
         scenario.restart_host().await;
         scenario
             .host
-            .servers_when(|list| list.contains("ready"))
+            .until_mcp_servers(|list| list.contains("ready"))
             .await;
-        scenario
-            .host
-            .until(
-                &scenario.host.session(false, "hello").await,
-                "/status",
-                "idle",
-            )
-            .await;
+
+        let id = scenario.host.start_session("hello").await;
+        scenario.host.until(&id, "/status", "idle").await;
     })
     .await;
 }
 
-/// `docs/configuration.md` says why these are left out.
+/// `docs/configuration.md` says why these scenarios of the suite are left out.
 const UNSUPPORTED: [&str; 4] = [
     "elicitation-sep1034-client-defaults",
     "auth/2025-03-26-oauth-metadata-backcompat",
     "auth/client-credentials-jwt",
     "auth/cross-app-access-complete-flow",
 ];
-/// It judges by a stopwatch, so it is run only by hand.
+/// This scenario judges by a stopwatch, so its verdict counts only when it is run by hand.
 const TIMED: &str = "sse-retry";
 
 #[tokio::test]
 async fn the_conformance_suites_client_scenarios_pass() {
-    let [node, suite] = node("@modelcontextprotocol/conformance/dist/index.js");
-    let (folder, client) = (
-        tempfile::tempdir().unwrap(),
-        build_dir().join("examples/conformance"),
-    );
-    let mut command = tokio::process::Command::new(node);
+    let suite = NodeScript::find("@modelcontextprotocol/conformance/dist/index.js");
+    let folder = tempfile::tempdir().unwrap();
+    let client = build_dir().join("examples/conformance");
+    let mut command = tokio::process::Command::new(&suite.program);
     command
         .args([
-            &suite,
+            &suite.path,
             "client",
             "--suite",
             "all",

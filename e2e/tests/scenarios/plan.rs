@@ -30,12 +30,16 @@ async fn a_change_is_planned_approved_by_button_and_carried_out() {
         Reply::to("1").calls("TaskUpdate", task(2, "completed")),
         Reply::to("Task 2 is completed").says("The server now listens on **9090**."),
     ];
+
     Scenario::run(replies, async |scenario| {
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.golden("new-session").await;
         tab.click("Add").await;
         tab.click("Plan mode").await;
-        tab.role("textbox", "Message").fill(ASK, None).await.unwrap();
+        tab.role("textbox", "Message")
+            .fill(ASK, None)
+            .await
+            .unwrap();
         tab.click("Send").await;
         tab.sees("Needs your approval").await;
         tab.golden("plan-pending").await;
@@ -47,25 +51,49 @@ async fn a_change_is_planned_approved_by_button_and_carried_out() {
         tab.golden("plan-executing").await;
         scenario.model.release();
         tab.sees("now listens").await;
+
         tab.unfold("Edited").await;
         tab.unfold("grep -c").await;
         tab.golden("plan-done").await;
-        assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE.replace("8080", "9090"));
+        assert_eq!(
+            scenario.host.file("src/server.rs"),
+            SERVER_FILE.replace("8080", "9090")
+        );
 
-        let (planning, executing) = (scenario.model.request(1).await, scenario.model.request(4).await);
+        let planning = scenario.model.request(1).await;
+        let executing = scenario.model.request(4).await;
         assert_eq!(
             tool_names(&planning),
-            ["Read", "Glob", "Grep", "Bash", "WebFetch", "ReadOutput", "AskUserQuestion", "Agent", "ExitPlanMode"]
+            [
+                "Read",
+                "Glob",
+                "Grep",
+                "Bash",
+                "WebFetch",
+                "ReadOutput",
+                "AskUserQuestion",
+                "Agent",
+                "ExitPlanMode"
+            ]
         );
         assert_eq!(
             tool_names(&executing).join(" "),
-            "Read Glob Grep Write Edit Bash JobOutput JobEnd WebFetch ReadOutput AskUserQuestion Agent TaskCreate TaskUpdate McpManager"
+            "Read Glob Grep Write Edit Bash JobOutput JobEnd WebFetch ReadOutput \
+             AskUserQuestion Agent TaskCreate TaskUpdate McpManager"
         );
-        let [planning, executing] =
-            [&planning, &executing].map(|request| request["messages"][0]["content"].to_string());
+
+        let system_prompt = |request: &Value| request["messages"][0]["content"].to_string();
+        let planning = system_prompt(&planning);
+        let executing = system_prompt(&executing);
         assert!(planning.contains("# Plan mode") && !executing.contains("# Plan mode"));
-        assert!(planning.contains("Keep functions short.") && executing.contains("Keep functions short."));
-        let [result] = &scenario.model.news(4).await[..] else { panic!("one result") };
+        assert!(
+            planning.contains("Keep functions short.")
+                && executing.contains("Keep functions short.")
+        );
+
+        let [result] = &scenario.model.new_messages(4).await[..] else {
+            panic!("one result")
+        };
         assert!(result.starts_with("tool: The user approved") && result.contains(PLAN));
     })
     .await;
@@ -74,7 +102,7 @@ async fn a_change_is_planned_approved_by_button_and_carried_out() {
 #[tokio::test]
 async fn ok_approves_and_stays_out_of_the_conversation() {
     Scenario::run([plan(), done()], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
+        let (tab, _) = scenario.begin_planning(ASK).await;
         tab.sees("Needs your approval").await;
         tab.send("OK!").await;
         tab.sees("Done.").await;
@@ -87,12 +115,10 @@ async fn ok_approves_and_stays_out_of_the_conversation() {
 #[tokio::test]
 async fn the_api_approves_and_the_card_settles() {
     Scenario::run([plan(), done()], async |scenario| {
-        let (tab, id) = scenario.begin(true, ASK).await;
+        let (tab, id) = scenario.begin_planning(ASK).await;
         tab.sees("Needs your approval").await;
-        scenario
-            .host
-            .call("plan.decide", json!({"sessionId": id, "kind": "execute"}))
-            .await;
+        let body = json!({"sessionId": id, "kind": "execute"});
+        scenario.host.call("plan.decide", body).await;
         tab.sees("Done.").await;
         tab.golden("plan-approved-by-script").await;
     })
@@ -107,15 +133,15 @@ async fn in_chinese_a_phrase_approves() {
         Reply::to(APPROVED).says("已完成。"),
     ];
     Scenario::run(replies, async |scenario| {
-        let tab = scenario
-            .sign_in(Device {
-                locale: "zh-CN",
-                ..Device::DESKTOP
-            })
-            .await;
+        let device = Device {
+            locale: "zh-CN",
+            ..Device::DESKTOP
+        };
+        let tab = scenario.sign_in(device).await;
         tab.send("/plan 改用 9090 端口").await;
         tab.sees("等待你批准").await;
         tab.golden("chinese-pending").await;
+
         tab.send("同意").await;
         tab.sees("已完成。").await;
         tab.golden("chinese-approved").await;
@@ -124,7 +150,7 @@ async fn in_chinese_a_phrase_approves() {
 }
 
 #[tokio::test]
-async fn p11_p15_feedback_by_button_or_by_typing_brings_a_new_revision() {
+async fn feedback_by_button_or_by_typing_brings_a_new_revision() {
     let replies = [
         plan(),
         Reply::to("Use a variable").plans(SECOND_PLAN),
@@ -132,10 +158,11 @@ async fn p11_p15_feedback_by_button_or_by_typing_brings_a_new_revision() {
         done(),
     ];
     Scenario::run(replies, async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
+        let (tab, _) = scenario.begin_planning(ASK).await;
         tab.click("Refine").await;
         tab.fill("What should change?", "Use a variable").await;
         tab.golden("plan-refining").await;
+
         tab.click("Send feedback").await;
         tab.sees("Revision 2").await;
         tab.golden("plan-revision-2").await;
@@ -164,124 +191,118 @@ async fn p11_p15_feedback_by_button_or_by_typing_brings_a_new_revision() {
 
 #[tokio::test]
 async fn another_plan_runs_nothing() {
-    Scenario::run(
-        [
-            plan(),
-            Reply::to("Propose a different approach").plans(SECOND_PLAN),
-        ],
-        async |scenario| {
-            let (tab, _) = scenario.begin(true, ASK).await;
-            tab.click("Another plan").await;
-            tab.click("Ask for another plan").await;
-            tab.sees("Revision 2").await;
-            tab.golden("plan-rejected").await;
-        },
-    )
+    let replies = [
+        plan(),
+        Reply::to("Propose a different approach").plans(SECOND_PLAN),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let (tab, _) = scenario.begin_planning(ASK).await;
+        tab.click("Another plan").await;
+        tab.click("Ask for another plan").await;
+        tab.sees("Revision 2").await;
+        tab.golden("plan-rejected").await;
+    })
     .await;
 }
 
 #[tokio::test]
 async fn exit_by_menu_or_escape_starts_no_turn() {
-    Scenario::run(
-        [
-            plan(),
-            plan(),
-            Reply::to("Never carry out that plan").says("Hello."),
-        ],
-        async |scenario| {
-            let (by_menu, _) = scenario.begin(true, ASK).await;
-            by_menu.click("More").await;
-            by_menu.click("Exit plan mode").await;
-            by_menu.sees("abandoned").await;
-            by_menu.golden("plan-abandoned").await;
+    let replies = [
+        plan(),
+        plan(),
+        Reply::to("Never carry out that plan").says("Hello."),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let (by_menu, _) = scenario.begin_planning(ASK).await;
+        by_menu.click("More").await;
+        by_menu.click("Exit plan mode").await;
+        by_menu.sees("abandoned").await;
+        by_menu.golden("plan-abandoned").await;
 
-            let (by_key, _) = scenario.begin(true, ASK).await;
-            by_key
-                .role("article", "Plan")
-                .press("Escape", None)
-                .await
-                .unwrap();
-            by_key.sees("abandoned").await;
-            by_key.golden("plan-abandoned").await;
-            by_key.send("hi").await;
-            by_key.sees("Hello.").await;
-        },
-    )
+        let (by_key, _) = scenario.begin_planning(ASK).await;
+        by_key
+            .role("article", "Plan")
+            .press("Escape", None)
+            .await
+            .unwrap();
+        by_key.sees("abandoned").await;
+        by_key.golden("plan-abandoned").await;
+
+        by_key.send("hi").await;
+        by_key.sees("Hello.").await;
+    })
     .await;
 }
 
 #[tokio::test]
-async fn p12_closing_the_pill_sets_the_plan_aside_and_a_new_plan_replaces_it() {
-    Scenario::run(
-        [
-            plan(),
-            Reply::to("not approved yet").says("Okay what?"),
-            Reply::to("again").plans(SECOND_PLAN),
-        ],
-        async |scenario| {
-            let (tab, _) = scenario.begin(true, ASK).await;
-            tab.sees("Needs your approval").await;
-            tab.click("Plan").await;
-            tab.send("ok").await;
-            tab.sees("Okay what?").await;
-            tab.golden("plan-set-aside").await;
-            assert_eq!(scenario.model.news(2).await[1], "user: ok");
+async fn closing_the_pill_sets_the_plan_aside_and_a_new_plan_replaces_it() {
+    let replies = [
+        plan(),
+        Reply::to("not approved yet").says("Okay what?"),
+        Reply::to("again").plans(SECOND_PLAN),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let (tab, _) = scenario.begin_planning(ASK).await;
+        tab.sees("Needs your approval").await;
+        tab.click("Plan").await;
+        tab.send("ok").await;
+        tab.sees("Okay what?").await;
+        tab.golden("plan-set-aside").await;
+        assert_eq!(scenario.model.new_messages(2).await[1], "user: ok");
 
-            tab.send("/plan again").await;
-            tab.sees("Revision 2").await;
-            tab.golden("plan-superseded").await;
-        },
-    )
+        tab.send("/plan again").await;
+        tab.sees("Revision 2").await;
+        tab.golden("plan-superseded").await;
+    })
     .await;
 }
 
 #[tokio::test]
-async fn p13_after_a_question_the_button_still_approves() {
-    Scenario::run(
-        [
-            plan(),
-            Reply::to("why step 2?").says("It proves the change."),
-            done(),
-        ],
-        async |scenario| {
-            let (tab, _) = scenario.begin(true, ASK).await;
-            tab.sees("Needs your approval").await;
-            tab.send("why step 2?").await;
-            tab.sees("Set aside").await;
-            tab.golden("plan-offered-again").await;
-            tab.click("Approve and start").await;
-            tab.sees("Done.").await;
-        },
-    )
+async fn after_a_question_the_button_still_approves() {
+    let replies = [
+        plan(),
+        Reply::to("why step 2?").says("It proves the change."),
+        done(),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let (tab, _) = scenario.begin_planning(ASK).await;
+        tab.sees("Needs your approval").await;
+        tab.send("why step 2?").await;
+        tab.sees("Set aside").await;
+        tab.golden("plan-offered-again").await;
+
+        tab.click("Approve and start").await;
+        tab.sees("Done.").await;
+    })
     .await;
 }
 
 #[tokio::test]
 async fn a_plain_reply_can_be_used_as_the_plan() {
-    Scenario::run(
-        [Reply::to(ASK).says("I would change the port."), done()],
-        async |scenario| {
-            let (tab, _) = scenario.begin(true, ASK).await;
-            tab.click("Use as plan").await;
-            tab.click("Approve and start").await;
-            tab.sees("Done.").await;
-            tab.golden("plan-from-reply").await;
-        },
-    )
+    let replies = [Reply::to(ASK).says("I would change the port."), done()];
+    Scenario::run(replies, async |scenario| {
+        let (tab, _) = scenario.begin_planning(ASK).await;
+        tab.click("Use as plan").await;
+        tab.click("Approve and start").await;
+        tab.sees("Done.").await;
+        tab.golden("plan-from-reply").await;
+    })
     .await;
 }
 
-/// Lets the hello, the handshake with its subscription, and a ping through, and holds what follows until `release()`.
+/// This script lets the hello, the handshake with its subscription, and a ping through. It holds
+/// what follows until the test calls `release()`.
 const HOLD_COMMANDS: &str = "
     const send = WebSocket.prototype.send, held = [];
     let allowed = 3;
-    WebSocket.prototype.send = function (data) { const copy = data.slice(); allowed-- > 0 ? send.call(this, copy) : held.push(() => send.call(this, copy)); };
+    WebSocket.prototype.send = function (data) { const copy = data.slice(); \
+        allowed-- > 0 ? send.call(this, copy) : held.push(() => send.call(this, copy)); };
     window.release = () => { allowed = Infinity; held.forEach((later) => later()); };";
 
 #[tokio::test]
 async fn a_reload_keeps_a_pending_card_and_a_decision_that_is_on_its_way() {
     Scenario::run([plan(), done()], async |scenario| {
-        let (tab, id) = scenario.begin(true, ASK).await;
+        let (tab, id) = scenario.begin_planning(ASK).await;
         tab.sees("Needs your approval").await;
         tab.reload().await;
         tab.sees("Needs your approval").await;
@@ -290,7 +311,8 @@ async fn a_reload_keeps_a_pending_card_and_a_decision_that_is_on_its_way() {
         tab.network.set(Fault::Down);
         tab.click("Approve and start").await;
         tab.sees("Approving…").await;
-        tab.has_stored(1).await;
+        tab.has_stored_commands(1).await;
+
         tab.reload().await;
         tab.sees("Try now").await;
         tab.golden("plan-approving-offline").await;
@@ -311,23 +333,24 @@ async fn a_reload_keeps_a_pending_card_and_a_decision_that_is_on_its_way() {
 }
 
 #[tokio::test]
-async fn p4_p5_two_browsers_approve_at_once_and_it_runs_once() {
+async fn two_browsers_approve_at_once_and_it_runs_once() {
     Scenario::run([plan(), done()], async |scenario| {
-        let (desk, id) = scenario.begin(true, ASK).await;
-        desk.sees("Needs your approval").await;
+        let (desktop, id) = scenario.begin_planning(ASK).await;
+        desktop.sees("Needs your approval").await;
         let latecomer = scenario.join(Device::DESKTOP, &id).await;
         latecomer.golden("plan-waiting").await;
 
-        for tab in [&desk, &latecomer] {
+        for tab in [&desktop, &latecomer] {
             tab.network.set(Fault::Down);
             tab.click("Approve and start").await;
         }
-        for tab in [&desk, &latecomer] {
+        for tab in [&desktop, &latecomer] {
             tab.come_online().await;
         }
-        for tab in [&desk, &latecomer] {
+
+        for tab in [&desktop, &latecomer] {
             tab.sees("Done.").await;
-            tab.has_stored(0).await;
+            tab.has_stored_commands(0).await;
             tab.golden_of("plan-approved-transcript", ".transcript")
                 .await;
         }
@@ -336,59 +359,55 @@ async fn p4_p5_two_browsers_approve_at_once_and_it_runs_once() {
 }
 
 #[tokio::test]
-async fn p3_a_phone_that_was_offline_cannot_approve_an_older_revision() {
-    Scenario::run(
-        [plan(), Reply::to("Use a variable").plans(SECOND_PLAN)],
-        async |scenario| {
-            let id = scenario.host.session(true, ASK).await;
-            let phone = scenario.join(Device::PHONE, &id).await;
-            phone.sees("Needs your approval").await;
-            phone.network.set(Fault::Down);
-            scenario.host.prompt(&id, "Use a variable").await;
-            scenario.host.until(&id, "/plan/revision", 2).await;
+async fn a_phone_that_was_offline_cannot_approve_an_older_revision() {
+    let replies = [plan(), Reply::to("Use a variable").plans(SECOND_PLAN)];
+    Scenario::run(replies, async |scenario| {
+        let id = scenario.host.start_planning(ASK).await;
+        let phone = scenario.join(Device::PHONE, &id).await;
+        phone.sees("Needs your approval").await;
+        phone.network.set(Fault::Down);
+        scenario.host.prompt(&id, "Use a variable").await;
+        scenario.host.until(&id, "/plan/revision", 2).await;
 
-            phone.click("Approve and start").await;
-            phone.come_online().await;
-            phone.sees("already been decided").await;
-            phone.golden("phone-stale-approval").await;
-            scenario.host.until(&id, "/plan/status", "pending").await;
-        },
-    )
+        phone.click("Approve and start").await;
+        phone.come_online().await;
+        phone.sees("already been decided").await;
+        phone.golden("phone-stale-approval").await;
+        scenario.host.until(&id, "/plan/status", "pending").await;
+    })
     .await;
 }
 
 #[tokio::test]
-async fn p16_a_new_phones_message_leaves_plan_mode_on_every_screen() {
-    Scenario::run(
-        [
-            Reply::to(ASK).says("Which file?"),
-            Reply::to("The server").says("Thanks."),
-        ],
-        async |scenario| {
-            let (desk, id) = scenario.begin(true, ASK).await;
-            desk.sees("Which file?").await;
-            let phone = scenario.join(Device::PHONE, &id).await;
-            phone.send("The server").await;
-            for tab in [&desk, &phone] {
-                tab.sees("Thanks.").await;
-                tab.sees("button \"Plan\"").await;
-            }
-            assert!(tool_names(&scenario.model.request(2).await).contains(&"ExitPlanMode"));
-        },
-    )
+async fn a_new_phones_message_leaves_plan_mode_on_every_screen() {
+    let replies = [
+        Reply::to(ASK).says("Which file?"),
+        Reply::to("The server").says("Thanks."),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let (desktop, id) = scenario.begin_planning(ASK).await;
+        desktop.sees("Which file?").await;
+        let phone = scenario.join(Device::PHONE, &id).await;
+        phone.send("The server").await;
+        for tab in [&desktop, &phone] {
+            tab.sees("Thanks.").await;
+            tab.sees("button \"Plan\"").await;
+        }
+        assert!(tool_names(&scenario.model.request(2).await).contains(&"ExitPlanMode"));
+    })
     .await;
 }
 
 #[tokio::test]
-async fn p6_a_plan_and_the_sign_in_survive_a_killed_host() {
+async fn a_plan_and_the_sign_in_survive_a_killed_host() {
     Scenario::run([plan(), done()], async |scenario| {
-        let (tab, _) = scenario.begin(true, ASK).await;
+        let (tab, _) = scenario.begin_planning(ASK).await;
         tab.sees("Needs your approval").await;
         scenario.restart_host().await;
         tab.reload().await;
         tab.click("Approve and start").await;
         tab.sees("Done.").await;
-        assert!(scenario.model.news(2).await[0].starts_with("tool: The user approved"));
+        assert!(scenario.model.new_messages(2).await[0].starts_with("tool: The user approved"));
     })
     .await;
 }

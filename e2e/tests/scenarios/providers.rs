@@ -8,7 +8,11 @@ use crate::{ASK, plan};
 #[tokio::test]
 async fn a_session_plans_with_one_model_and_works_with_another_and_no_key_reaches_the_browser() {
     let chunk = |delta: serde_json::Value| json!({"choices": [{"index": 0, "delta": delta}]});
-    let usage = json!({"prompt_tokens": 4000, "completion_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 3000}});
+    let usage = json!({
+        "prompt_tokens": 4000,
+        "completion_tokens": 1000,
+        "prompt_tokens_details": {"cached_tokens": 3000},
+    });
     let end =
         json!({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}], "usage": usage});
     let thoughtful = Reply::to(crate::APPROVED).streams([
@@ -16,10 +20,18 @@ async fn a_session_plans_with_one_model_and_works_with_another_and_no_key_reache
         chunk(json!({"content": "Done."})),
         end,
     ]);
+
     Scenario::run([plan(), thoughtful], async |scenario| {
-        let provider = format!("base_url = '{}'\napi_key_env = 'LAB_KEY'\nmodels = ['quick', 'deep']\ncontext_window = 50000", scenario.model.url);
-        scenario.host.configure(&format!("model = 'lab/quick'\n[providers.lab]\n{provider}"));
-        (scenario.host.flags, scenario.host.variables) = (Vec::new(), vec![("LAB_KEY", "a-key-of-the-lab".into())]);
+        let provider = format!(
+            "base_url = '{}'\napi_key_env = 'LAB_KEY'\nmodels = ['quick', 'deep']\n\
+             context_window = 50000",
+            scenario.model.url
+        );
+        scenario
+            .host
+            .configure(&format!("model = 'lab/quick'\n[providers.lab]\n{provider}"));
+        scenario.host.flags = Vec::new();
+        scenario.host.variables = vec![("LAB_KEY", "a-key-of-the-lab".into())];
         scenario.restart_host().await;
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Model and context").await;
@@ -31,15 +43,29 @@ async fn a_session_plans_with_one_model_and_works_with_another_and_no_key_reache
         tab.unfold("Reasoning").await;
         tab.sees("The port is in one place.").await;
         tab.golden("reasoning").await;
+
         tab.click("Model and context").await;
         tab.golden_of("model-and-context", "dialog").await;
-        tab.holds("document.querySelector('.figures').textContent.includes('5,000 of 50,000 tokens') && document.querySelector('.figures').textContent.includes('3,000 (75%)')").await;
+        tab.until_true(
+            "document.querySelector('.figures')\
+             .textContent.includes('5,000 of 50,000 tokens') && \
+             document.querySelector('.figures').textContent.includes('3,000 (75%)')",
+        )
+        .await;
 
-        let used = scenario.model.requests().iter().map(|request| json!([request["model"], request["reasoning_effort"]])).collect::<Vec<_>>();
+        let requests = scenario.model.requests();
+        let used: Vec<_> = requests
+            .iter()
+            .map(|request| json!([request["model"], request["reasoning_effort"],]))
+            .collect();
         assert_eq!(used, [json!(["deep", "high"]), json!(["quick", "high"])]);
-        let (id, body) = (tab.session_id().await, tab.evaluate("document.body.innerHTML").await);
+
+        let id = tab.session_id().await;
+        let body = tab.evaluate("document.body.innerHTML").await;
         assert!(!body.to_string().contains("a-key-of"));
-        assert_eq!(scenario.host.try_call("session.setModel", &json!({"sessionId": id, "model": "lab/none"})).await.1["code"], "not_found");
+        let body = json!({"sessionId": id, "model": "lab/none"});
+        let response = scenario.host.try_call("session.setModel", &body).await;
+        assert_eq!(response.body["code"], "not_found");
     })
     .await;
 }
@@ -51,22 +77,34 @@ async fn a_retry_counts_down_and_a_distant_reset_is_offered() {
             .fails(429, "Slow down.")
             .retry_after(seconds)
     };
-    Scenario::run([limited("hello", 60), limited("again", 7200), Reply::to("again").says("Hello!")], async |scenario| {
-        let (tab, id) = scenario.begin(false, "hello").await;
+    let replies = [
+        limited("hello", 60),
+        limited("again", 7200),
+        Reply::to("again").says("Hello!"),
+    ];
+
+    Scenario::run(replies, async |scenario| {
+        let (tab, id) = scenario.begin("hello").await;
         tab.sees("Slow down.").await;
         tab.golden("retrying").await;
-        tab.evaluate("window.seconds = () => +document.querySelector('.note').textContent.match(/in (\\d+) s/)[1]; window.first = seconds()").await;
-        tab.holds("seconds() < first").await;
+        tab.evaluate(
+            "window.seconds = () => +document.querySelector('.note')\
+             .textContent.match(/in (\\d+) s/)[1]; window.first = seconds()",
+        )
+        .await;
+        tab.until_true("seconds() < first").await;
         tab.click("Stop").await;
 
         tab.sees("Stopped.").await;
         tab.send("again").await;
         tab.click("Resume then").await;
         scenario.host.until(&id, "/limit/scheduled", true).await;
+
         scenario.restart_host().await;
         tab.reload().await;
         tab.sees("It resumes by itself").await;
         tab.golden("waiting-for-a-reset").await;
+
         tab.click("Resume").await;
         tab.sees("Hello!").await;
     })
@@ -75,20 +113,15 @@ async fn a_retry_counts_down_and_a_distant_reset_is_offered() {
 
 #[tokio::test]
 async fn a_mistake_in_either_file_names_the_file_the_line_and_the_key() {
-    let (model, host) = (Model::start([]).await, Host::start(Vec::new()).await);
+    let model = Model::start([]).await;
+    let host = Host::start(Vec::new()).await;
     host.configure("[providers.lab]\nbase_url = 'http://127.0.0.1:1'\napi = 'soap'");
     let flags = model.flags();
     let doctor = async |more: &[&str]| {
-        host.run(
-            &[
-                &["doctor"],
-                more,
-                &flags.iter().map(String::as_str).collect::<Vec<_>>(),
-            ]
-            .concat(),
-        )
-        .await
-        .1
+        let mut arguments = vec!["doctor"];
+        arguments.extend(more);
+        arguments.extend(flags.iter().map(String::as_str));
+        host.run(&arguments).await.printed
     };
     let report = doctor(&[]).await;
     assert!(

@@ -6,7 +6,11 @@ use countersign_e2e::{Device, Fixture, Scenario};
 async fn a_real_models_plain_text_plan_gets_a_card_and_is_executed() {
     Scenario::run(Fixture::recorded("plain-text-plan"), async |scenario| {
         let tab = scenario.sign_in(Device::DESKTOP).await;
-        tab.send("/plan Turn this into a numbered plan with two short steps: change the port to 9090, then restart the server.").await;
+        tab.send(
+            "/plan Turn this into a numbered plan with two short steps: change the port to \
+             9090, then restart the server.",
+        )
+        .await;
         tab.sees("Needs your approval").await;
         tab.golden("recorded-pending").await;
 
@@ -15,8 +19,14 @@ async fn a_real_models_plain_text_plan_gets_a_card_and_is_executed() {
         scenario.host.until(&id, "/plan/status", "approved").await;
         let session = scenario.host.until(&id, "/status", "idle").await;
         tab.golden("recorded-executed").await;
+
         let plan = session["plan"]["markdown"].to_string();
-        assert!(scenario.model.request(2).await.to_string().contains(&format!("<approved_plan>\\n{}", plan.trim_matches('"'))));
+        let request = scenario.model.request(2).await;
+        assert!(
+            request
+                .to_string()
+                .contains(&format!("<approved_plan>\\n{}", plan.trim_matches('"')))
+        );
     })
     .await;
 }

@@ -14,21 +14,18 @@ async fn a_phone_pairs_through_a_gateway_and_approves_and_the_desktops_card_sett
         Reply::to(APPROVED).calls("Edit", edit),
         Reply::to("Saved").says("Done."),
     ];
+
     Scenario::run(replies, async |scenario| {
         let gateway = Server::gateway(&[]).await;
         scenario.dial(&gateway.front.url, &gateway).await;
-        assert!(
-            scenario
-                .host
-                .link_from(&["pair"])
-                .await
-                .starts_with(&gateway.front.url)
-        );
+        let link = scenario.host.link_from(&["pair"]).await;
+        assert!(link.starts_with(&gateway.front.url));
+
         let phone = scenario.pair_phone(&gateway, &[]).await;
         assert_eq!(phone.evaluate("location.hash").await, "#/");
 
-        let (desktop, _) = scenario.begin(true, ASK).await;
-        phone.holds("document.title.startsWith('(1) ')").await;
+        let (desktop, _) = scenario.begin_planning(ASK).await;
+        phone.until_true("document.title.startsWith('(1) ')").await;
         phone.click("Show sessions").await;
         phone
             .role("link", &format!("{ASK} Plan"))
@@ -37,6 +34,7 @@ async fn a_phone_pairs_through_a_gateway_and_approves_and_the_desktops_card_sett
             .unwrap();
         phone.sees("Needs your approval").await;
         phone.golden("phone-pending").await;
+
         phone.click("Approve and start").await;
         for tab in [&phone, &desktop] {
             tab.sees("Done.").await;
@@ -59,6 +57,7 @@ async fn with_the_host_away_the_gateway_says_so_and_the_message_waits_on_the_pho
         let phone = scenario.pair_phone(&gateway, &[]).await;
         scenario.kill_host().await;
         phone.sees("It is not connected to this server").await;
+
         phone.send("hello").await;
         phone.sees("Saved on this device").await;
 
@@ -75,13 +74,20 @@ async fn one_app_holds_two_hosts_and_lists_what_waits_on_both() {
     Scenario::run([plan(), done()], async |scenario| {
         let gateway = Server::gateway(&[]).await;
         scenario.dial(&gateway.front.url, &gateway).await;
-        let question = Reply::to("Pick").calls("AskUserQuestion", json!({"question": "Which one?"}));
+        let question = Reply::to("Pick").calls(
+            "AskUserQuestion",
+            json!({
+                "question": "Which one?",
+            }),
+        );
         let other_model = Model::start([question, Reply::to("The first").says("Picked.")]).await;
-        let other = Host::start([other_model.flags(), vec![format!("--gateway={}", gateway.front.url)]].concat()).await;
-        gateway.reports("countersign_hosts 2").await;
-        let planned = scenario.host.session(true, ASK).await;
+        let other =
+            Host::start(other_model.flags_with(&format!("--gateway={}", gateway.front.url))).await;
+        gateway.until_metric("countersign_hosts 2").await;
+
+        let planned = scenario.host.start_planning(ASK).await;
         scenario.host.until(&planned, "/status", "waiting").await;
-        other.session(false, "Pick a database").await;
+        other.start_session("Pick a database").await;
 
         let phone = scenario.pair_phone(&gateway, &[]).await;
         phone.click("Show sessions").await;
@@ -90,23 +96,40 @@ async fn one_app_holds_two_hosts_and_lists_what_waits_on_both() {
         phone.fill("Paste a link", "https://example.test/").await;
         phone.click("Sign in").await;
         phone.sees("not a whole Countersign link").await;
-        phone.fill("Paste a link", &format!(" Open <{}> ", other.link_from(&["pair"]).await)).await;
+
+        phone
+            .fill(
+                "Paste a link",
+                &format!(" Open <{}> ", other.link_from(&["pair"]).await),
+            )
+            .await;
         phone.click("Sign in").await;
-        phone.page.locator(".needed > .square").click(None).await.unwrap();
-        phone.holds("document.title.startsWith('(2) ')").await;
+        phone.click_selector(".needed > .square").await;
+        phone.until_true("document.title.startsWith('(2) ')").await;
         let links = phone
-            .evaluate("[...document.querySelectorAll('.groups .entry > small')].map((note) => note.textContent)")
+            .evaluate(
+                "[...document.querySelectorAll('.groups .entry > small')]\
+                 .map((note) => note.textContent)",
+            )
             .await;
         assert_eq!(links, json!(["Question", "Plan"]));
 
-        phone.page.locator(".groups a").first().click(None).await.unwrap();
+        phone
+            .page
+            .locator(".groups a")
+            .first()
+            .click(None)
+            .await
+            .unwrap();
         phone.sees("Which one?").await;
         phone.send("The first").await;
         phone.sees("Picked.").await;
+
         // An address that names no host finds the one that has the session.
         phone.goto(&format!("/session/{planned}")).await;
         phone.click("Approve and start").await;
         phone.sees("Done.").await;
+
         phone.reload().await;
         phone.sees("Done.").await;
     })
@@ -114,7 +137,7 @@ async fn one_app_holds_two_hosts_and_lists_what_waits_on_both() {
 }
 
 #[tokio::test]
-async fn b3_over_plain_http_the_core_works_and_what_cannot_says_why() {
+async fn over_plain_http_the_core_works_and_what_cannot_says_why() {
     Scenario::run([plan(), done()], async |scenario| {
         scenario
             .host
@@ -148,12 +171,15 @@ async fn b3_over_plain_http_the_core_works_and_what_cannot_says_why() {
                 .status(),
             403
         );
-        let mut network = Network::start(watch::channel(scenario.host.url.clone()).1).await;
+
+        let (_, host_url) = watch::channel(scenario.host.url.clone());
+        let mut network = Network::start(host_url).await;
         network.url = network.url.replace("127.0.0.1", "desk.test");
-        let phone = scenario.stranger_at(Device::PHONE, network).await;
+        let phone = scenario.new_browser_on(Device::PHONE, network).await;
         phone.goto("/").await;
         phone.click("Scan a QR code").await;
         phone.sees("only over HTTPS. Paste the link").await;
+
         phone
             .fill("Paste a link", &scenario.host.link_from(&["pair"]).await)
             .await;
@@ -164,6 +190,7 @@ async fn b3_over_plain_http_the_core_works_and_what_cannot_says_why() {
         phone.send(&format!("/plan {ASK}")).await;
         phone.click("Approve and start").await;
         phone.sees("Done.").await;
+
         phone.click("Show sessions").await;
         phone.click("Settings").await;
         phone

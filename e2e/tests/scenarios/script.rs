@@ -2,31 +2,40 @@
 
 use std::process::Stdio;
 
-use countersign_e2e::{Host, Model, Reply, TOKEN, eventually, in_repository};
+use countersign_e2e::{CliOutput, Host, Model, Reply, TOKEN, eventually, in_repository, require};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::{APPROVED, ASK, bash, change_port, contract, plan, slow_command};
 
-/// The exit code, standard output and standard error.
-async fn run(host: &Host, arguments: &[&str]) -> (i32, String, String) {
+/// How a command ended, with each of its streams apart.
+#[derive(Debug, PartialEq)]
+struct Exit {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+/// Runs `countersign ARGUMENTS` with the host's own flags.
+async fn run(host: &Host, arguments: &[&str]) -> Exit {
     let output = host
-        .beside(arguments)
+        .cli_command(arguments)
         .args(&host.flags)
         .output()
         .await
         .unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8(output.stdout).unwrap(),
-        String::from_utf8(output.stderr).unwrap(),
-    )
+    Exit {
+        code: output.status.code().unwrap(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
 }
 
-fn finish_steps(reply: Reply) -> Reply {
-    (1..=2).fold(reply, |reply, id| {
-        reply.calls("TaskUpdate", json!({"id": id, "status": "completed"}))
-    })
+fn finish_steps(mut reply: Reply) -> Reply {
+    for id in 1..=2 {
+        reply = reply.calls("TaskUpdate", json!({"id": id, "status": "completed"}));
+    }
+    reply
 }
 
 #[tokio::test]
@@ -40,45 +49,58 @@ async fn with_no_host_running_a_plan_is_made_refined_and_approved_from_the_termi
         finish_steps(change_port(APPROVED, "8080", "9090")),
         Reply::to("").says("Done.\u{1b}[2J"),
     ];
+
     let model = Model::start(replies).await;
     let mut host = Host::start(model.flags()).await;
     host.kill().await;
 
-    let (code, out, errors) = run(&host, &["run", "--plan", ASK]).await;
-    assert_eq!((code, out), (0, format!("{}\n", crate::PLAN)), "{errors}");
+    let Exit {
+        code,
+        stdout,
+        stderr,
+    } = run(&host, &["run", "--plan", ASK]).await;
+    assert_eq!(code, 0, "{stderr}");
+    assert_eq!(stdout, format!("{}\n", crate::PLAN), "{stderr}");
     assert_eq!(
-        run(&host, &["approve", "--revise", "Add a check"]).await.0,
+        run(&host, &["approve", "--revise", "Add a check"])
+            .await
+            .code,
         0
     );
     assert!(
         host.run(&["approve"])
             .await
-            .1
+            .printed
             .contains("No model is connected, so nothing was done")
     );
     assert!(
         run(&host, &["run", "--plan", "--session", "", "yes"])
             .await
-            .2
+            .stderr
             .contains("Something waits")
     );
     assert!(host.file("src/server.rs").contains("8080"));
 
-    let (code, out, errors) = run(&host, &["approve"]).await;
-    assert_eq!((code, &*out), (0, "Done.\u{fffd}[2J\n"), "{errors}");
+    let Exit {
+        code,
+        stdout,
+        stderr,
+    } = run(&host, &["approve"]).await;
+    assert_eq!(code, 0, "{stderr}");
+    assert_eq!(stdout, "Done.\u{fffd}[2J\n", "{stderr}");
     assert!(
-        errors.starts_with("· Edit src/server.rs\n")
-            && errors.contains(&format!("passed: {}", crate::CHECK)),
-        "{errors}"
+        stderr.starts_with("· Edit src/server.rs\n")
+            && stderr.contains(&format!("passed: {}", crate::CHECK)),
+        "{stderr}"
     );
     assert!(host.file("src/server.rs").contains("9090"));
     assert_eq!(
         run(&host, &["approve"]).await,
-        (
-            1,
-            String::new(),
-            "countersign: No session waits for you.\n".to_owned()
-        )
+        Exit {
+            code: 1,
+            stdout: String::new(),
+            stderr: "countersign: No session waits for you.\n".to_owned()
+        }
     );
     model.verify();
 }
@@ -97,22 +119,24 @@ async fn beside_a_host_it_prints_json_lines_and_each_ending_has_its_exit_code() 
         stubborn(),
         slow_command("Wait"),
     ];
+
     let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
-    let lines = |out: &str| {
-        out.lines()
+    let lines = |stdout: &str| {
+        stdout
+            .lines()
             .map(|line| serde_json::from_str(line).unwrap())
             .collect::<Vec<Value>>()
     };
 
-    let (code, out, _) = run(&host, &["run", "--json", "--permissions", "ask", "List"]).await;
-    let result = lines(&out).pop().unwrap();
-    assert_eq!(
-        (code, &result["approvals"][0]["subject"]),
-        (3, &json!("echo listed"))
-    );
-    assert_eq!(run(&host, &["approve", "--revise", "No"]).await.0, 1);
-    let (code, out, _) = run(
+    let Exit { code, stdout, .. } =
+        run(&host, &["run", "--json", "--permissions", "ask", "List"]).await;
+    let result = lines(&stdout).pop().unwrap();
+    assert_eq!(code, 3);
+    assert_eq!(result["approvals"][0]["subject"], json!("echo listed"));
+    assert_eq!(run(&host, &["approve", "--revise", "No"]).await.code, 1);
+
+    let Exit { code, stdout, .. } = run(
         &host,
         &[
             "approve",
@@ -121,39 +145,38 @@ async fn beside_a_host_it_prints_json_lines_and_each_ending_has_its_exit_code() 
         ],
     )
     .await;
-    let entries: Vec<Value> = lines(&out)
+    let entries: Vec<Value> = lines(&stdout)
         .iter()
         .map(|line| json!([line["kind"], line["arguments"]["command"], line["text"]]))
         .collect();
+    assert_eq!(code, 0);
     assert_eq!(
-        (code, json!(entries)),
-        (
-            0,
-            json!([
-                ["tool", "echo listed", "listed"],
-                ["assistant", null, "There."],
-                ["result", null, null]
-            ])
-        )
+        json!(entries),
+        json!([
+            ["tool", "echo listed", "listed"],
+            ["assistant", null, "There."],
+            ["result", null, null]
+        ])
     );
 
-    let (code, _, errors) = run(&host, &["run", "Fail"]).await;
+    let Exit { code, stderr, .. } = run(&host, &["run", "Fail"]).await;
     assert!(
-        code == 1 && errors.contains("refused the API key"),
-        "{errors}"
+        code == 1 && stderr.contains("refused the API key"),
+        "{stderr}"
     );
     assert_eq!(
         [
-            run(&host, &["run", " "]).await.0,
-            run(&host, &["run", "--nonsense"]).await.0
+            run(&host, &["run", " "]).await.code,
+            run(&host, &["run", "--nonsense"]).await.code
         ],
         [1, 2]
     );
+
     run(&host, &["run", "--plan", ASK]).await;
-    assert_eq!(run(&host, &["approve"]).await.0, 4);
+    assert_eq!(run(&host, &["approve"]).await.code, 4);
 
     let mut waiting = host
-        .beside(&["run", "Wait"])
+        .cli_command(&["run", "Wait"])
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
@@ -163,12 +186,8 @@ async fn beside_a_host_it_prints_json_lines_and_each_ending_has_its_exit_code() 
                 .is_ok_and(|line| line.contains("until"))
         })
     };
-    eventually(async || {
-        is_running()
-            .then_some(())
-            .ok_or("no command runs".to_owned())
-    })
-    .await;
+    eventually(async || require(is_running(), "no command runs")).await;
+
     kill_process(
         Pid::from_raw(waiting.id().unwrap() as i32).unwrap(),
         Signal::INT,
@@ -183,22 +202,26 @@ async fn beside_a_host_it_prints_json_lines_and_each_ending_has_its_exit_code() 
 async fn completions_complete_in_bash_and_exist_for_zsh_and_fish() {
     let host = Host::start(Vec::new()).await;
     for shell in ["zsh", "fish", "bash"] {
-        let (has_worked, script) = host.run(&["completions", shell]).await;
-        assert!(has_worked && script.contains("approve"));
+        let CliOutput {
+            succeeded,
+            printed: script,
+        } = host.run(&["completions", shell]).await;
+        assert!(succeeded && script.contains("approve"));
         std::fs::write(host.workspace.join("completions"), script).unwrap();
     }
+
     let complete = r#"bash -c '. ./completions; COMP_WORDS=(countersign run --pl); COMP_CWORD=2; _countersign countersign --pl run; echo "${COMPREPLY[@]}"'"#;
     assert_eq!(host.shell(complete), "--plan\n");
 }
 
 #[tokio::test]
 async fn the_api_references_examples_run_as_written() {
-    let model = Model::start([
+    let replies = [
         plan(),
         finish_steps(change_port(APPROVED, "8080", "9090")),
         Reply::to("").says("Done."),
-    ])
-    .await;
+    ];
+    let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
     let reference = std::fs::read_to_string(in_repository("docs/api.md")).unwrap();
     let script: String = reference
@@ -206,7 +229,10 @@ async fn the_api_references_examples_run_as_written() {
         .skip(1)
         .map(|rest| rest.split("```").next().unwrap())
         .collect();
-    host.shell("mkdir -p ~/.local/share; ln -s ~/data ~/.local/share/countersign; echo 'It must be 9090.' > notes.txt");
+    host.shell(
+        "mkdir -p ~/.local/share; ln -s ~/data ~/.local/share/countersign; \
+         echo 'It must be 9090.' > notes.txt",
+    );
 
     let mut bash = tokio::process::Command::new("bash");
     bash.args(["-euo", "pipefail", "-c", &script])
@@ -216,24 +242,20 @@ async fn the_api_references_examples_run_as_written() {
         .env("HOME", host.home());
     let output = bash.output().await.unwrap();
 
-    let out = String::from_utf8_lossy(&output.stdout);
+    let stdout = String::from_utf8_lossy(&output.stdout);
     assert!(
         output.status.success()
-            && out.contains(crate::PLAN)
-            && out.contains("src/server.rs")
-            && !out.contains(TOKEN),
+            && stdout.contains(crate::PLAN)
+            && stdout.contains("src/server.rs")
+            && !stdout.contains(TOKEN),
         "{output:?}"
     );
-    assert!(model.news(1).await[0].contains("It must be 9090."));
+    assert!(model.new_messages(1).await[0].contains("It must be 9090."));
     assert!(
         host.file("src/server.rs").contains("9090") && host.file("session.html").contains("Done.")
     );
-    assert_eq!(
-        host.call("session.list", json!({})).await["sessions"]
-            .as_array()
-            .unwrap()
-            .len(),
-        1
-    );
+
+    let answer = host.call("session.list", json!({})).await;
+    assert_eq!(answer["sessions"].as_array().unwrap().len(), 1);
     model.verify();
 }

@@ -1,4 +1,5 @@
-//! Kills the real binary at random moments while clients send and approve. `cargo xtask soak` is the long form.
+//! Kills the real binary at random moments while clients send and approve. `cargo xtask soak` is
+//! the long form.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,7 +18,8 @@ const CLIENTS: u64 = 3;
 /// A client moves on to a new session after this many calls, so that requests stay small.
 const CALLS_PER_SESSION: usize = 60;
 
-/// Plans when it may, and else runs a command that leaves a unique line in `ran` and a process behind.
+/// Plays a model that plans when it may. Otherwise it runs a command that leaves a unique line in
+/// the file `ran`, and a process behind.
 fn model(request: &Value) -> Reply {
     static COMMANDS: AtomicUsize = AtomicUsize::new(0);
     let last = request["messages"].as_array().unwrap().last().unwrap();
@@ -34,17 +36,30 @@ fn model(request: &Value) -> Reply {
     }
 }
 
+struct SentMessage {
+    text: String,
+    was_accepted: bool,
+}
+
+/// How often the log has one text.
+#[derive(Clone, Copy, Default)]
+struct Occurrences {
+    /// How often it was put in an inbox.
+    stored: usize,
+    /// How often it was given to the model.
+    given: usize,
+}
+
 #[derive(Default)]
 struct Client {
     sessions: Vec<String>,
-    /// Each message's text, and whether it was acknowledged or refused.
-    messages: Vec<(String, bool)>,
+    messages: Vec<SentMessage>,
     approvals: usize,
     resent: usize,
 }
 
 impl Client {
-    /// Sends the same request until a host answers it. `None` is a refusal.
+    /// Sends the same request until a host answers it. Returns `None` if the host refuses it.
     async fn call(
         &mut self,
         http: &reqwest::Client,
@@ -54,17 +69,15 @@ impl Client {
     ) -> Option<Value> {
         loop {
             let address = url.wait_for(|url| !url.is_empty()).await.unwrap().clone();
-            if let Ok(response) = http
+            let request = http
                 .post(format!("{address}/api/{name}"))
                 .bearer_auth(TOKEN)
-                .json(&body)
-                .send()
-                .await
-            {
+                .json(&body);
+            if let Ok(response) = request.send().await {
                 let is_accepted = response.status().is_success();
                 assert!(!response.status().is_server_error(), "{response:?}");
                 if let Ok(answer) = response.json().await {
-                    return is_accepted.then_some(answer);
+                    return if is_accepted { Some(answer) } else { None };
                 }
             }
             self.resent += 1;
@@ -77,8 +90,13 @@ impl Client {
         mut url: watch::Receiver<String>,
         is_over: watch::Receiver<bool>,
     ) -> Self {
-        let (mut client, mut random) = (Self::default(), fastrand::Rng::with_seed(seed));
-        for number in (0..).take_while(|_| !*is_over.borrow()) {
+        let mut client = Self::default();
+        let mut random = fastrand::Rng::with_seed(seed);
+        for number in 0.. {
+            if *is_over.borrow() {
+                break;
+            }
+
             let id = format!("{seed}-{number}");
             if number % CALLS_PER_SESSION == 0 {
                 let created = client
@@ -90,17 +108,26 @@ impl Client {
                     .push(created["sessionId"].as_str().unwrap().to_owned());
                 continue;
             }
-            let (name, text) = (
-                random
-                    .choice(["session.prompt", "plan.decide", "session.resume"])
-                    .unwrap(),
-                format!("<{id}>"),
-            );
-            let (mode, plan_mode) = (random.choice(["queue", "steer"]), random.u8(..4) == 0);
-            let body = json!({"requestId": id, "sessionId": client.sessions.last(), "text": text, "mode": mode, "planModeEnabled": plan_mode, "kind": "execute"});
+            let name = random
+                .choice(["session.prompt", "plan.decide", "session.resume"])
+                .unwrap();
+            let text = format!("<{id}>");
+            let mode = random.choice(["queue", "steer"]);
+            let plan_mode = random.u8(..4) == 0;
+            let body = json!({
+                "requestId": id,
+                "sessionId": client.sessions.last(),
+                "text": text,
+                "mode": mode,
+                "planModeEnabled": plan_mode,
+                "kind": "execute",
+            });
             let is_accepted = client.call(&http, &mut url, name, body).await.is_some();
             match name {
-                "session.prompt" => client.messages.push((text, is_accepted)),
+                "session.prompt" => client.messages.push(SentMessage {
+                    text,
+                    was_accepted: is_accepted,
+                }),
                 "plan.decide" => client.approvals += usize::from(is_accepted),
                 _ => {}
             }
@@ -116,29 +143,30 @@ async fn nothing_is_lost_or_repeated_across_kills() {
         std::env::var("COUNTERSIGN_SOAK_KILLS").map_or(15, |kills| kills.parse().unwrap());
     let model = Model::start(Fixture::by_rule(model)).await;
     let mut host = Host::start(model.flags()).await;
-    let (url, is_over) = (
-        watch::Sender::new(host.url.clone()),
-        watch::Sender::new(false),
-    );
-    let clients: Vec<_> = (0..CLIENTS)
-        .map(|seed| {
-            tokio::spawn(Client::work(
-                seed,
-                host.http.clone(),
-                url.subscribe(),
-                is_over.subscribe(),
-            ))
-        })
-        .collect();
+    let url = watch::Sender::new(host.url.clone());
+    let is_over = watch::Sender::new(false);
+    let mut clients = Vec::new();
+    for seed in 0..CLIENTS {
+        let work = Client::work(
+            seed,
+            host.http.clone(),
+            url.subscribe(),
+            is_over.subscribe(),
+        );
+        clients.push(tokio::spawn(work));
+    }
+
     let mut random = fastrand::Rng::with_seed(0);
     for _ in 0..kills {
         tokio::time::sleep(Duration::from_millis(random.u64(..400))).await;
         url.send_replace(String::new());
         host.kill().await;
         host.until_no_command_runs().await;
+
         host.restart().await;
         url.send_replace(host.url.clone());
     }
+
     is_over.send_replace(true);
     let clients = futures::future::try_join_all(clients).await.unwrap();
     host.kill().await;
@@ -159,34 +187,37 @@ async fn nothing_is_lost_or_repeated_across_kills() {
             Ok(Event::decode(&row.get::<_, Vec<u8>>(0)?[..]).unwrap())
         })
         .unwrap();
-    // For each text: how often it was put in an inbox, and how often given to the model.
-    let (mut places, mut approvals, mut unknown) = (HashMap::<String, [usize; 2]>::new(), 0, 0);
+
+    let mut places = HashMap::<String, Occurrences>::new();
+    let mut approvals = 0;
+    let mut unknown = 0;
     for event in events {
         match event.unwrap().kind.unwrap() {
-            Kind::ItemAdded(item) => places.entry(item.text).or_default()[0] += 1,
-            Kind::ItemClaimed(item) => places.entry(item.text).or_default()[1] += 1,
+            Kind::ItemAdded(item) => places.entry(item.text).or_default().stored += 1,
+            Kind::ItemClaimed(item) => places.entry(item.text).or_default().given += 1,
             Kind::PlanMarked(marked)
                 if marked.marker.as_ref().unwrap().status() == PlanStatus::Approved =>
             {
                 approvals += 1
             }
-            Kind::PlanMarked(marked) => places.entry(marked.input).or_default()[1] += 1,
+            Kind::PlanMarked(marked) => places.entry(marked.input).or_default().given += 1,
             Kind::ToolFinished(finished) => {
                 unknown += usize::from(finished.outcome() == ToolOutcome::Unknown)
             }
             _ => {}
         }
     }
-    let messages: Vec<&(String, bool)> =
-        clients.iter().flat_map(|client| &client.messages).collect();
-    for (text, is_accepted) in &messages {
-        let [stored, given] = places.get(text).copied().unwrap_or_default();
+
+    let messages: Vec<&SentMessage> = clients.iter().flat_map(|client| &client.messages).collect();
+    for SentMessage { text, was_accepted } in &messages {
+        let Occurrences { stored, given } = places.get(text).copied().unwrap_or_default();
         assert_eq!(
             stored.max(given),
-            usize::from(*is_accepted),
+            usize::from(*was_accepted),
             "{text}: stored {stored} times, given {given} times"
         );
     }
+
     assert_eq!(
         approvals,
         clients.iter().map(|client| client.approvals).sum::<usize>()
@@ -198,13 +229,12 @@ async fn nothing_is_lost_or_repeated_across_kills() {
         "a command ran twice"
     );
 
-    let (messages, commands, resent) = (
-        messages.len(),
-        ran.lines().count(),
-        clients.iter().map(|client| client.resent).sum::<usize>(),
-    );
+    let messages = messages.len();
+    let commands = ran.lines().count();
+    let resent = clients.iter().map(|client| client.resent).sum::<usize>();
     println!(
-        "{kills} kills: {messages} messages, {approvals} approvals, {resent} requests resent, {commands} commands run, {unknown} caught by a kill"
+        "{kills} kills: {messages} messages, {approvals} approvals, {resent} requests resent, \
+         {commands} commands run, {unknown} caught by a kill"
     );
     assert!(messages > 0 && commands > 0);
 }

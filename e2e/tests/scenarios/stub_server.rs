@@ -1,4 +1,5 @@
-//! An MCP server over HTTP, in the newest revision, whose tools a test chooses. It can demand OAuth.
+//! An MCP server over HTTP, in the newest revision, whose tools a test chooses. It can demand
+//! OAuth.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -17,23 +18,35 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+/// The list of tools comes in pages of this many.
 const PAGE: usize = 70;
 
 #[derive(Clone)]
 pub struct Stub {
     pub url: String,
     pub tools: watch::Sender<Vec<Tool>>,
-    /// The one access token that it takes. `None` if it wants none.
+    /// The one access token that the server takes. With `None`, it asks for no token.
     pub token: Arc<Mutex<Option<String>>>,
 }
 
 pub fn tool(name: &str, description: &str) -> Tool {
-    let schema = json!({"type": "object", "properties": {"query": {"type": "string", "description": "What to ask for."}}});
+    let schema = json!({
+        "type": "object",
+        "properties": {"query": {"type": "string", "description": "What to ask for."}},
+    });
     Tool::new(
         name.to_owned(),
         description.to_owned(),
         schema.as_object().unwrap().clone(),
     )
+}
+
+fn is_authorized(request: &Request, wanted_token: Option<String>) -> bool {
+    let Some(token) = wanted_token else {
+        return true;
+    };
+    let given = request.headers().get("authorization");
+    given.is_some_and(|given| *given == format!("Bearer {token}"))
 }
 
 impl ServerHandler for Stub {
@@ -51,14 +64,16 @@ impl ServerHandler for Stub {
         page: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let (start, tools): (usize, _) = (
-            page.and_then(|page| page.cursor)
-                .map_or(0, |cursor| cursor.parse().unwrap()),
-            self.tools.borrow(),
-        );
+        let start: usize = match page.and_then(|page| page.cursor) {
+            Some(cursor) => cursor.parse().unwrap(),
+            None => 0,
+        };
+        let tools = self.tools.borrow();
         let mut result =
             ListToolsResult::with_all_items(tools.iter().skip(start).take(PAGE).cloned().collect());
-        result.next_cursor = (start + PAGE < tools.len()).then(|| (start + PAGE).to_string());
+        if start + PAGE < tools.len() {
+            result.next_cursor = Some((start + PAGE).to_string());
+        }
         Ok(result)
     }
 
@@ -83,27 +98,26 @@ impl ServerHandler for Stub {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let mut changes = self.tools.subscribe();
-        while context.sink().notify_tool_list_changed().await.is_ok()
-            && changes.changed().await.is_ok()
-        {}
+        while context.sink().notify_tool_list_changed().await.is_ok() {
+            if changes.changed().await.is_err() {
+                break;
+            }
+        }
         Ok(())
     }
 }
 
 impl Stub {
-    /// Far too many to offer.
+    /// Starts a server with far too many tools to offer in a request.
     pub async fn many() -> Self {
-        Self::start(
-            (0..300)
-                .map(|number| {
-                    tool(
-                        &format!("tool_{number}"),
-                        "Does one of the many things that this server can do.",
-                    )
-                })
-                .collect(),
-        )
-        .await
+        let mut tools = Vec::new();
+        for number in 0..300 {
+            tools.push(tool(
+                &format!("tool_{number}"),
+                "Does one of the many things that this server can do.",
+            ));
+        }
+        Self::start(tools).await
     }
 
     pub async fn start(tools: Vec<Tool>) -> Self {
@@ -114,7 +128,8 @@ impl Stub {
             tools: watch::Sender::new(tools),
             token: Arc::default(),
         };
-        let (served, token) = (stub.clone(), stub.token.clone());
+        let served = stub.clone();
+        let token = stub.token.clone();
         let service = StreamableHttpService::new(
             move || Ok(served.clone()),
             Arc::<LocalSessionManager>::default(),
@@ -123,18 +138,13 @@ impl Stub {
         let challenge =
             format!("Bearer resource_metadata=\"{origin}/.well-known/oauth-protected-resource\"");
         let guard = from_fn(move |request: Request, next: Next| {
-            let (wanted, challenge) = (token.lock().unwrap().clone(), challenge.clone());
+            let wanted = token.lock().unwrap().clone();
+            let challenge = challenge.clone();
             async move {
-                match wanted.is_none_or(|token| {
-                    request
-                        .headers()
-                        .get("authorization")
-                        .is_some_and(|given| *given == format!("Bearer {token}"))
-                }) {
-                    true => next.run(request).await,
-                    false => (StatusCode::UNAUTHORIZED, [("www-authenticate", challenge)])
-                        .into_response(),
+                if is_authorized(&request, wanted) {
+                    return next.run(request).await;
                 }
+                (StatusCode::UNAUTHORIZED, [("www-authenticate", challenge)]).into_response()
             }
         });
         let router = Router::new()
@@ -145,16 +155,23 @@ impl Stub {
         stub
     }
 
-    /// Gives whoever has its code, or its refresh token, the access token of the moment.
+    /// Returns the routes of an OAuth server. It gives the current access token to whoever has its
+    /// code or its refresh token.
     fn authority(&self, origin: &str) -> Router {
-        let [authorize, token, register] =
-            ["authorize", "token", "register"].map(|path| format!("{origin}/{path}"));
-        let server = json!({"issuer": origin, "authorization_endpoint": authorize, "token_endpoint": token, "registration_endpoint": register,
-            "response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]});
-        let (resource, current) = (
-            json!({"resource": self.url, "authorization_servers": [origin]}),
-            self.token.clone(),
-        );
+        let endpoint = |path: &str| format!("{origin}/{path}");
+        let authorize = endpoint("authorize");
+        let token = endpoint("token");
+        let register = endpoint("register");
+        let server = json!({
+            "issuer": origin,
+            "authorization_endpoint": authorize,
+            "token_endpoint": token,
+            "registration_endpoint": register,
+            "response_types_supported": ["code"],
+            "code_challenge_methods_supported": ["S256"],
+        });
+        let resource = json!({"resource": self.url, "authorization_servers": [origin]});
+        let current = self.token.clone();
         let consent = async |Query(query): Query<HashMap<String, String>>| {
             Html(format!(
                 "<link rel=icon href=data:,><a href='{}?code=the-code&state={}'>Allow</a>",
@@ -162,16 +179,16 @@ impl Stub {
             ))
         };
         let grant = async move |Form(form): Form<HashMap<String, String>>| {
-            assert!(
-                form.get("code")
-                    .or(form.get("refresh_token"))
-                    .is_some_and(
-                        |proof| ["the-code", "the-refresh-token"].contains(&proof.as_str())
-                    )
-            );
-            Json(
-                json!({"access_token": *current.lock().unwrap(), "token_type": "Bearer", "expires_in": 3600, "refresh_token": "the-refresh-token"}),
-            )
+            let proof = form.get("code").or(form.get("refresh_token"));
+            assert!(proof.is_some_and(|proof| {
+                ["the-code", "the-refresh-token"].contains(&proof.as_str())
+            }));
+            Json(json!({
+                "access_token": *current.lock().unwrap(),
+                "token_type": "Bearer",
+                "expires_in": 3600,
+                "refresh_token": "the-refresh-token",
+            }))
         };
         Router::new()
             .route("/.well-known/oauth-protected-resource", get(Json(resource)))
@@ -179,7 +196,10 @@ impl Stub {
             .route(
                 "/register",
                 post(async |Json(client): Json<Value>| {
-                    Json(json!({"client_id": "countersign", "redirect_uris": client["redirect_uris"]}))
+                    Json(json!({
+                        "client_id": "countersign",
+                        "redirect_uris": client["redirect_uris"],
+                    }))
                 }),
             )
             .route("/authorize", get(consent))

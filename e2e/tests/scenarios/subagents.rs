@@ -1,21 +1,15 @@
 //! Subagents: what they inherit, how they are shown, and how they end.
 
-use countersign_e2e::{Fixture, Host, Model, Reply, SERVER_FILE, Scenario, eventually};
+use countersign_e2e::{Fixture, Host, Model, Reply, SERVER_FILE, Scenario};
 use serde_json::{Value, json};
 
 use crate::{ASK, bash, slow_command, tool_names};
 
-/// The first thing that an agent was told, and whether it has had a result since.
-fn situation(request: &Value) -> (&str, bool) {
-    (
-        request["messages"][1]["content"].as_str().unwrap(),
-        request["messages"].as_array().unwrap().len() > 2,
-    )
-}
-
-#[tokio::test]
-async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
-    let rule = |request: &Value| match situation(request) {
+/// Plays an agent that starts two subagents, and plays those too. Each is known by its task.
+fn reply_as_any_agent(request: &Value) -> Reply {
+    let task = request["messages"][1]["content"].as_str().unwrap();
+    let has_had_a_result = request["messages"].as_array().unwrap().len() > 2;
+    match (task, has_had_a_result) {
         (ASK, false) => Reply::default()
             .calls(
                 "Agent",
@@ -27,9 +21,13 @@ async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
         ("Find the port.", false) => Reply::default().calls("Grep", json!({"pattern": "8080"})),
         ("Find the port.", true) => Reply::default().says("It is in `src/server.rs`."),
         _ => Reply::default().says("Both have reported."),
-    };
-    Scenario::run(Fixture::by_rule(rule), async |scenario| {
-        let (tab, _) = scenario.begin(false, ASK).await;
+    }
+}
+
+#[tokio::test]
+async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
+    Scenario::run(Fixture::by_rule(reply_as_any_agent), async |scenario| {
+        let (tab, _) = scenario.begin(ASK).await;
         tab.unfold("Find the port.").await;
         tab.sees("It is in").await;
         tab.unfold("Build the server").await;
@@ -39,25 +37,19 @@ async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
         scenario.host.shell("touch go");
         tab.sees("Both have reported.").await;
         tab.golden("subagents-done").await;
-        let reports = scenario.model.news(6).await;
+        let reports = scenario.model.new_messages(6).await;
         assert_eq!(
             reports,
             ["tool: It builds.", "tool: It is in `src/server.rs`."]
         );
-        assert!(
-            !scenario
-                .model
-                .request(6)
-                .await
-                .to_string()
-                .contains("Building.")
-        );
+        let request = scenario.model.request(6).await;
+        assert!(!request.to_string().contains("Building."));
     })
     .await;
 }
 
 #[tokio::test]
-async fn p2_an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() {
+async fn an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() {
     let tries = bash("Change it", "sed -i s/8080/9090/ src/server.rs")
         .calls("Write", json!({"path": "src/server.rs", "content": ""}))
         .calls("Agent", json!({"prompt": "You change it."}));
@@ -67,21 +59,23 @@ async fn p2_an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() 
         Reply::to("").says("I could not."),
         Reply::to("I could not.").says("Nor can I."),
     ];
+
     let model = Model::start(replies).await;
-    let host = Host::start([model.flags(), vec!["--permissions=full".into()]].concat()).await;
-    host.until(&host.session(true, ASK).await, "/status", "idle")
-        .await;
+    let host = Host::start(model.flags_with("--permissions=full")).await;
+    let id = host.start_planning(ASK).await;
+    host.until(&id, "/status", "idle").await;
 
     assert_eq!(
         tool_names(&model.request(2).await),
         ["Read", "Glob", "Grep", "Bash", "WebFetch", "ReadOutput"]
     );
-    let news = model.news(3).await;
+    let messages = model.new_messages(3).await;
     assert!(
-        news[0].contains("[Plan mode is on") && news[1].contains("Refused: plan mode is on"),
-        "{news:#?}"
+        messages[0].contains("[Plan mode is on")
+            && messages[1].contains("Refused: plan mode is on"),
+        "{messages:#?}"
     );
-    assert!(news[2].contains("A subagent cannot use Agent"));
+    assert!(messages[2].contains("A subagent cannot use Agent"));
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 }
 
@@ -96,11 +90,12 @@ async fn a_subagent_commits_in_its_own_worktree_and_leaves_a_branch() {
         Reply::to("data-worktrees/").says("Changed."),
         Reply::to("Its commits are on the branch countersign/").says("Done."),
     ];
+
     let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
     host.make_repository();
-    host.until(&host.session(false, ASK).await, "/status", "idle")
-        .await;
+    let id = host.start_session(ASK).await;
+    host.until(&id, "/status", "idle").await;
 
     model.verify();
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
@@ -118,14 +113,8 @@ async fn stop_ends_subagents_and_their_commands() {
     ];
     let model = Model::start(replies).await;
     let host = Host::start(model.flags()).await;
-    let id = host.session(false, ASK).await;
-    eventually(async || {
-        host.workspace
-            .join("begun")
-            .metadata()
-            .map_err(|error| error.to_string())
-    })
-    .await;
+    let id = host.start_session(ASK).await;
+    host.until_file_exists("begun").await;
 
     host.call("session.stop", json!({"sessionId": id})).await;
     host.until_no_command_runs().await;

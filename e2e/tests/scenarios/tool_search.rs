@@ -29,14 +29,16 @@ async fn a_hit_can_be_called_in_the_same_turn_after_a_compaction_and_after_a_res
         scenario.host.flags.push("--permissions=full".into());
         scenario
             .host
-            .serve(json!({"stub": {"url": stub.url}}))
+            .restart_with_mcp_servers(json!({"stub": {"url": stub.url}}))
             .await;
         scenario.follow_host();
-        let (tab, id) = scenario.begin(false, ASK).await;
+
+        let (tab, id) = scenario.begin(ASK).await;
         tab.sees("It will rain.").await;
         tab.unfold("Searched tools").await;
         tab.sees("You can now call").await;
         tab.golden("tool-search").await;
+
         tab.click("Model and context").await;
         tab.sees("Tool search saves").await;
         tab.click("Compact now").await;
@@ -44,7 +46,7 @@ async fn a_hit_can_be_called_in_the_same_turn_after_a_compaction_and_after_a_res
 
         scenario
             .host
-            .serve(json!({"stub": {"url": stub.url}}))
+            .restart_with_mcp_servers(json!({"stub": {"url": stub.url}}))
             .await;
         scenario.host.prompt(&id, "again").await;
         scenario.host.until(&id, "/status", "idle").await;
@@ -61,7 +63,23 @@ async fn a_hit_can_be_called_in_the_same_turn_after_a_compaction_and_after_a_res
     .await;
 }
 
-/// The ToolE set of HowieHwong/MetaTool (MIT, Copyright 2023 Yue Huang): `tools.json` and `queries.jsonl`.
+/// Plays a model that searches once for each query in a message that is a JSON array of them.
+fn search_for_each_query(request: &Value) -> Reply {
+    let messages = request["messages"].as_array().unwrap();
+    let text = messages.last().unwrap()["content"].as_str().unwrap();
+    let Ok(queries) = serde_json::from_str::<Vec<Value>>(text) else {
+        return Reply::default().says("Done.");
+    };
+
+    let mut reply = Reply::default();
+    for entry in queries {
+        reply = reply.calls("ToolSearch", json!({"query": entry["query"]}));
+    }
+    reply
+}
+
+/// The data is the ToolE set of HowieHwong/MetaTool (MIT, Copyright 2023 Yue Huang), in
+/// `tools.json` and `queries.jsonl`.
 #[tokio::test]
 #[ignore = "COUNTERSIGN_TOOL_DATA must name the folder of the data"]
 async fn public_tools_are_hidden_and_mostly_found_in_the_top_five() {
@@ -85,45 +103,33 @@ async fn public_tools_are_hidden_and_mostly_found_in_the_top_five() {
             .collect(),
     )
     .await;
-    let rule = |request: &Value| match serde_json::from_str::<Vec<Value>>(
-        request["messages"].as_array().unwrap().last().unwrap()["content"]
-            .as_str()
-            .unwrap(),
-    ) {
-        Ok(queries) => queries.iter().fold(Reply::default(), |reply, entry| {
-            reply.calls("ToolSearch", json!({"query": entry["query"]}))
-        }),
-        Err(_) => Reply::default().says("Done."),
-    };
-    let model = Model::start(Fixture::by_rule(rule)).await;
-    let mut host =
-        Host::start([model.flags(), vec!["--context-window=32000".into()]].concat()).await;
+
+    let model = Model::start(Fixture::by_rule(search_for_each_query)).await;
+    let mut host = Host::start(model.flags_with("--context-window=32000")).await;
     assert_eq!(
-        host.serve(json!({"public": {"url": stub.url}})).await[0]["tools"],
+        host.restart_with_mcp_servers(json!({"public": {"url": stub.url}}))
+            .await[0]["tools"],
         tools.len()
     );
 
     let mut found = 0;
     for batch in queries.chunks(20) {
-        let session = host
-            .until(
-                &host.session(false, &json!(batch).to_string()).await,
-                "/status",
-                "idle",
-            )
-            .await;
+        let id = host.start_session(&json!(batch).to_string()).await;
+        let session = host.until(&id, "/status", "idle").await;
         for (query, result) in batch
             .iter()
             .zip(&session["transcript"].as_array().unwrap()[1..])
         {
             let name = query["tool"].as_str().unwrap();
             let legal = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-            found += usize::from(result["text"].as_str().unwrap().contains(&format!(
-                "- mcp__public__{legal}{}",
-                if legal == name { ":" } else { "_" }
-            )));
+            let ending = if legal == name { ":" } else { "_" };
+            let hit = format!("- mcp__public__{legal}{ending}");
+            if result["text"].as_str().unwrap().contains(&hit) {
+                found += 1;
+            }
         }
     }
+
     let first = model.request(1).await;
     assert!(
         tool_names(&first).ends_with(&["McpManager", "ToolSearch"]) && mcp_tools(&first).is_empty()

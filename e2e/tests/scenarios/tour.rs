@@ -1,34 +1,41 @@
 //! Every screen, in both themes: axe-core finds nothing serious, and nothing scrolls sideways.
 
-use countersign_e2e::{
-    Device, Fault, Host, Network, Reply, Scenario, Server, Tab, in_repository, node,
-};
-use serde_json::{Value, json};
+use countersign_e2e::{Device, Fault, Host, Network, NodeScript, Reply, Scenario, Server, Tab};
+use i18n::{Language, Message};
+use serde_json::json;
 
 use crate::composer::{hand_over, picture};
 use crate::transcript::RICH;
 use crate::{APPROVED, ASK, SECOND_PLAN, bash, change_port, contract};
 
-/// What is too wide for its box, or is a control that reaches past the page's edge.
+/// This script lists what is too wide for its box, and each control that reaches past the page's
+/// edge.
 const TOO_WIDE: &str = "[
-    ...[...document.querySelectorAll('html, body, .scroller, .welcome, dialog, .top, .files')].filter((box) => box.scrollWidth > box.clientWidth + 1),
-    ...[...document.querySelectorAll('button, a, input, select, textarea')].filter((it) => it.checkVisibility({visibilityProperty: true})
-        && !it.closest('.output, pre, table') && (it.getBoundingClientRect().right > innerWidth + 1 || it.getBoundingClientRect().left < -1)),
+    ...[...document.querySelectorAll('html, body, .scroller, .welcome, dialog, .top, .files')]\
+        .filter((box) => box.scrollWidth > box.clientWidth + 1),
+    ...[...document.querySelectorAll('button, a, input, select, textarea')]\
+        .filter((it) => it.checkVisibility({visibilityProperty: true})
+        && !it.closest('.output, pre, table') && \
+            (it.getBoundingClientRect().right > innerWidth + 1 || \
+            it.getBoundingClientRect().left < -1)),
 ].map((it) => it.outerHTML.slice(0, 200))";
 
-/// With `COUNTERSIGN_PICTURES`, it also leaves screenshots in that folder.
+/// Checks the page as it is now, in both themes. If `COUNTERSIGN_PICTURES` is set, this also leaves
+/// screenshots in that folder.
 pub async fn audit(tab: &Tab, name: &str) {
     if tab.evaluate("!window.axe").await == true {
-        tab.devtools(
-            "Runtime.evaluate",
-            json!({"expression": std::fs::read_to_string(&node("axe-core/axe.min.js")[1]).unwrap()}),
-        )
-        .await;
+        let axe = std::fs::read_to_string(NodeScript::find("axe-core/axe.min.js").path).unwrap();
+        tab.devtools("Runtime.evaluate", json!({"expression": axe}))
+            .await;
     }
     let media = tab.context.new_cdp_session(&tab.page).await.unwrap();
+
     // Only colours differ between the themes.
     for (theme, rules) in [("dark", "{runOnly: ['color-contrast']}"), ("light", "{}")] {
-        let features = json!([{"name": "prefers-color-scheme", "value": theme}, {"name": "prefers-reduced-motion", "value": "reduce"}]);
+        let features = json!([
+            {"name": "prefers-color-scheme", "value": theme},
+            {"name": "prefers-reduced-motion", "value": "reduce"},
+        ]);
         media
             .send(
                 "Emulation.setEmulatedMedia",
@@ -36,10 +43,12 @@ pub async fn audit(tab: &Tab, name: &str) {
             )
             .await
             .unwrap();
-        tab.holds(&format!(
-            "matchMedia('(prefers-color-scheme: {theme})').matches && !document.getAnimations().length"
+        tab.until_true(&format!(
+            "matchMedia('(prefers-color-scheme: {theme})').matches && \
+             !document.getAnimations().length"
         ))
         .await;
+
         if let Ok(folder) = std::env::var("COUNTERSIGN_PICTURES") {
             let screen = tab
                 .evaluate("`${innerWidth}-${document.documentElement.lang.slice(0, 2)}`")
@@ -50,46 +59,57 @@ pub async fn audit(tab: &Tab, name: &str) {
                 .await
                 .unwrap();
         }
-        let serious = "filter((it) => ['serious', 'critical'].includes(it.impact)).flatMap((it) => it.nodes.map((node) => `${it.id}: ${node.html} ${node.failureSummary}`))";
-        let found = tab.evaluate(&format!("axe.run({{...{rules}, resultTypes: ['violations'], preload: false}}).then((it) => it.violations.{serious}.concat({TOO_WIDE}))")).await;
+        let serious = "filter((it) => ['serious', 'critical'].includes(it.impact))\
+            .flatMap((it) => it.nodes.map((node) => \
+            `${it.id}: ${node.html} ${node.failureSummary}`))";
+        let found = tab
+            .evaluate(&format!(
+                "axe.run({{...{rules}, resultTypes: ['violations'], preload: false}})\
+                 .then((it) => it.violations.{serious}.concat({TOO_WIDE}))"
+            ))
+            .await;
         assert_eq!(found, json!([]), "{name}, {theme}");
     }
 }
 
+/// A tab whose buttons are found by the keys of their texts, so that any language will do.
 struct Tour {
     tab: Tab,
-    texts: Value,
+    language: Language,
 }
 
 impl Tour {
     fn new(tab: Tab, device: Device) -> Self {
-        let texts = std::fs::read(in_repository(&format!(
-            "app/locales/{}.json",
-            &device.locale[..2]
-        )))
-        .unwrap();
-        Self {
-            tab,
-            texts: serde_json::from_slice(&texts).unwrap(),
-        }
+        let language = if device.locale.starts_with("zh") {
+            Language::Chinese
+        } else {
+            Language::English
+        };
+        Self { tab, language }
     }
 
-    fn text(&self, key: &str) -> &str {
-        self.texts[key].as_str().unwrap()
+    fn text(&self, key: &str) -> String {
+        let message = Message::Keyed {
+            key: key.to_owned().into(),
+            arguments: Vec::new(),
+        };
+        assert!(message.is_in_catalogue(), "{key}");
+        message.translate(self.language)
     }
 
     async fn press(&self, key: &str) {
         self.tab
-            .button(self.text(key))
+            .button(&self.text(key))
             .last()
             .click(None)
             .await
             .unwrap();
     }
 
-    async fn at(&self, selector: &str, name: &str) {
+    /// Waits until an element is visible, and audits the screen under this name.
+    async fn audit_at(&self, selector: &str, name: &str) {
         self.tab
-            .holds(&format!(
+            .until_true(&format!(
                 "!!document.querySelector({selector:?})?.checkVisibility()"
             ))
             .await;
@@ -101,20 +121,21 @@ impl Tour {
         for key in keys {
             self.press(key).await;
         }
-        self.at(&format!("dialog {selector}"), keys[keys.len() - 1])
+        self.audit_at(&format!("dialog {selector}"), keys[keys.len() - 1])
             .await;
+        self.tab.click_selector("dialog > .row > .square").await;
         self.tab
-            .page
-            .locator("dialog > .row > .square")
-            .click(None)
-            .await
-            .unwrap();
-        self.tab.holds("!document.querySelector('dialog')").await;
+            .until_true("!document.querySelector('dialog')")
+            .await;
     }
 }
 
+/// Visits each screen of one host. Each part goes on from where the one before it ended.
 async fn tour(device: Device) {
-    let question = json!({"question": "Which **port** should the tests use?", "choices": [{"label": "9090", "description": "As you said."}, {"label": "Any free one"}]});
+    let question = json!({
+        "question": "Which **port** should the tests use?",
+        "choices": [{"label": "9090", "description": "As you said."}, {"label": "Any free one"}],
+    });
     let build = r"printf '\033[1;32m   Compiling\033[0m shop v0.1.0\n\033[1;33mwarning\033[0m: unused import\n'; sleep 600";
     let replies = [
         Reply::to("Where").says(RICH),
@@ -132,202 +153,228 @@ async fn tour(device: Device) {
         bash("", build),
         Reply::to("Go on").fails(401, "Invalid key."),
     ];
+
     Scenario::run(replies, async |scenario| {
         scenario.host.make_repository();
-        let tour = Tour::new(scenario.stranger(device).await, device);
-        let (tab, is_narrow) = (&tour.tab, device.width <= 700);
-        tab.goto("/").await;
-        tour.at("main.welcome", "signed-out").await;
-        tab.goto(
-            scenario
-                .host
-                .link_from(&["pair", "--local"])
-                .await
-                .split_once('#')
-                .unwrap()
-                .1,
-        )
-        .await;
-        tab.page
-            .locator(".places .option")
-            .click(None)
-            .await
-            .unwrap();
-        tour.at(".places", "new-session").await;
-        tour.dialog(&["add_folder"], "input").await;
-        hand_over(tab, "drop", &picture("screenshot.png", 300)).await;
-        hand_over(
-            tab,
-            "drop",
-            "new File(['A log'], 'a-log-with-a-rather-long-name.txt')",
-        )
-        .await;
-        tab.holds("document.querySelectorAll('.attached').length === 2")
-            .await;
-        tab.composer()
-            .fill("Where is the port set? @", None)
-            .await
-            .unwrap();
-        tour.at(".composer .picker", "mention").await;
-        tab.composer().fill("/", None).await.unwrap();
-        tour.at(".composer .picker small:not(:empty)", "commands")
-            .await;
-        tab.send("Where is the port set?").await;
-        tab.page.locator(".reply .path").hover(None).await.unwrap();
-        tour.at(".reply .keyword", "reply").await;
-        for (opener, shown, name) in [
-            (".reply .path", ".sought", "file"),
-            (".message .chip:has(img)", "img", "attachment"),
-        ] {
-            tab.page.locator(opener).click(None).await.unwrap();
-            tour.at(&format!("dialog {shown}"), name).await;
-            tab.key("Escape").await;
-        }
+        let tour = Tour::new(scenario.new_browser(device).await, device);
 
-        tab.send(&format!("/plan {ASK}")).await;
-        tour.at("#open-plan", "plan").await;
-        tab.page
-            .locator("[data-step='1'] button")
-            .first()
-            .click(None)
-            .await
-            .unwrap();
-        tour.press("comment").await;
-        tab.page
-            .locator("[data-step='1'] textarea")
-            .fill("Mind the docs", None)
-            .await
-            .unwrap();
-        tour.at(".comment", "comment").await;
-        tour.press("refine").await;
-        tour.at("#open-plan ins", "revision").await;
-        for (item, shown, back) in [
-            ("edit_plan", "#open-plan textarea", "done_editing"),
-            ("approve_with_options", "#open-plan select", "cancel"),
-        ] {
-            tour.press("more").await;
-            tour.press(item).await;
-            tour.at(shown, item).await;
-            tour.press(back).await;
-        }
-        tab.send("ok").await;
-        tour.at(".following .ask .diff", "amendment").await;
-        tour.press("allow").await;
-        tour.at(".ask .option", "question").await;
-        tab.send("9090").await;
-        tab.sees(tour.text("allow_once")).await;
-        tour.at(".ask", "approval").await;
-        tour.press("allow_once").await;
-        tab.holds("!!document.querySelector('.tail')").await;
-        tab.send("Then update the README").await;
-        tab.press("Leave the database alone", "Control+Enter").await;
-        tour.at(".message.pending", "running").await;
-        tour.press("stop").await;
-        tab.sees(tour.text("paused_stopped")).await;
-        tab.sees(tour.text("record_source")).await;
-        tour.at(".dock", "report").await;
-        tab.send("Go on").await;
-        tour.at(".note.bad", "failed").await;
-
-        tour.press("session_menu").await;
-        tour.at(".top .menu-items", "menu").await;
-        tour.dialog(&["rename"], "input").await;
-        for (item, shown) in [
-            ("export", "fieldset:enabled"),
-            ("worktree", "form"),
-            ("delete", "p"),
-        ] {
-            tour.dialog(&["session_menu", item], shown).await;
-        }
-        tour.dialog(&["model_and_context"], "select").await;
-        tab.page.locator(".confinement").click(None).await.unwrap();
-        tour.at("dialog .option", "permissions").await;
-        tab.key("Escape").await;
-        tour.press("changes").await;
-        tour.at(".changes .diff", "changes").await;
-        tour.dialog(&["rewind_more"], ".file-line").await;
-        tour.press("close").await;
-
-        tab.key("Control+/").await;
-        tour.at("dialog .shortcuts", "shortcuts").await;
-        tab.key("Escape").await;
-        if is_narrow {
-            tour.press("show_sessions").await;
-            tour.at(".drawer-open", "drawer").await;
-        }
-        for keys in [
-            &["settings"][..],
-            &["settings", "connect_model"],
-            &["settings", "mcp_servers"],
-            &["devices"],
-            &["search"],
-        ] {
-            tour.dialog(keys, "> :nth-child(2)").await;
-        }
-        tour.press("devices").await;
-        tour.dialog(&["pair_device"], "input[readonly]").await;
-        tour.press("search").await;
-        tab.write("port").await;
-        tour.at("dialog .picker b", "hits").await;
-        tab.page
-            .locator("dialog [role=option]:has(b)")
-            .last()
-            .click(None)
-            .await
-            .unwrap();
-        tour.at("#hit", "hit").await;
-        tab.network.set(Fault::Down);
-        tour.at(".banner", "unreachable").await;
+        tour_signing_in(&tour, &scenario.host).await;
+        tour_a_first_message(&tour).await;
+        tour_reviewing_a_plan(&tour).await;
+        tour_a_run(&tour).await;
+        tour_the_sessions_dialogs(&tour).await;
+        tour_the_apps_dialogs(&tour, device).await;
     })
     .await;
 }
 
-/// A host that may only be viewed, and a second one that has no model yet.
+async fn tour_signing_in(tour: &Tour, host: &Host) {
+    let tab = &tour.tab;
+    tab.goto("/").await;
+    tour.audit_at("main.welcome", "signed-out").await;
+
+    let link = host.link_from(&["pair", "--local"]).await;
+    tab.open_link(&link).await;
+    tab.click_selector(".places .option").await;
+    tour.audit_at(".places", "new-session").await;
+}
+
+async fn tour_a_first_message(tour: &Tour) {
+    let tab = &tour.tab;
+    tour.dialog(&["add-folder"], "input").await;
+    hand_over(tab, "drop", &picture("screenshot.png", 300)).await;
+    hand_over(
+        tab,
+        "drop",
+        "new File(['A log'], 'a-log-with-a-rather-long-name.txt')",
+    )
+    .await;
+    tab.until_true("document.querySelectorAll('.attached').length === 2")
+        .await;
+
+    tab.composer()
+        .fill("Where is the port set? @", None)
+        .await
+        .unwrap();
+    tour.audit_at(".composer .picker", "mention").await;
+    tab.composer().fill("/", None).await.unwrap();
+    tour.audit_at(".composer .picker small:not(:empty)", "commands")
+        .await;
+
+    tab.send("Where is the port set?").await;
+    tab.page.locator(".reply .path").hover(None).await.unwrap();
+    tour.audit_at(".reply .keyword", "reply").await;
+    for (opener, shown, name) in [
+        (".reply .path", ".sought", "file"),
+        (".message .chip:has(img)", "img", "attachment"),
+    ] {
+        tab.click_selector(opener).await;
+        tour.audit_at(&format!("dialog {shown}"), name).await;
+        tab.press_key("Escape").await;
+    }
+}
+
+async fn tour_reviewing_a_plan(tour: &Tour) {
+    let tab = &tour.tab;
+    tab.send(&format!("/plan {ASK}")).await;
+    tour.audit_at("#open-plan", "plan").await;
+    tab.page
+        .locator("[data-step='1'] button")
+        .first()
+        .click(None)
+        .await
+        .unwrap();
+    tour.press("comment").await;
+    tab.page
+        .locator("[data-step='1'] textarea")
+        .fill("Mind the docs", None)
+        .await
+        .unwrap();
+    tour.audit_at(".comment", "comment").await;
+
+    tour.press("refine").await;
+    tour.audit_at("#open-plan ins", "revision").await;
+    for (item, shown, back) in [
+        ("edit-plan", "#open-plan textarea", "done-editing"),
+        ("approve-with-options", "#open-plan select", "cancel"),
+    ] {
+        tour.press("more").await;
+        tour.press(item).await;
+        tour.audit_at(shown, item).await;
+        tour.press(back).await;
+    }
+}
+
+async fn tour_a_run(tour: &Tour) {
+    let tab = &tour.tab;
+    tab.send("ok").await;
+    tour.audit_at(".following .ask .diff", "amendment").await;
+    tour.press("allow").await;
+    tour.audit_at(".ask .option", "question").await;
+
+    tab.send("9090").await;
+    tab.sees(&tour.text("allow-once")).await;
+    tour.audit_at(".ask", "approval").await;
+    tour.press("allow-once").await;
+    tab.until_true("!!document.querySelector('.tail')").await;
+
+    tab.send("Then update the README").await;
+    tab.compose_and_press("Leave the database alone", "Control+Enter")
+        .await;
+    tour.audit_at(".message.pending", "running").await;
+
+    tour.press("stop").await;
+    tab.sees(&tour.text("paused-stopped")).await;
+    tab.sees(&tour.text("record-source")).await;
+    tour.audit_at(".dock", "report").await;
+
+    tab.send("Go on").await;
+    tour.audit_at(".note.bad", "failed").await;
+}
+
+async fn tour_the_sessions_dialogs(tour: &Tour) {
+    let tab = &tour.tab;
+    tour.press("open-session-menu").await;
+    tour.audit_at(".top .menu-items", "menu").await;
+    tour.dialog(&["rename"], "input").await;
+    for (item, shown) in [
+        ("export", "fieldset:enabled"),
+        ("worktree", "form"),
+        ("delete", "p"),
+    ] {
+        tour.dialog(&["open-session-menu", item], shown).await;
+    }
+
+    tour.dialog(&["model-and-context"], "select").await;
+    tab.click_selector(".confinement").await;
+    tour.audit_at("dialog .option", "permissions").await;
+    tab.press_key("Escape").await;
+    tour.press("changes").await;
+    tour.audit_at(".changes .diff", "changes").await;
+
+    tour.dialog(&["rewind-more"], ".file-line").await;
+    tour.press("close").await;
+}
+
+async fn tour_the_apps_dialogs(tour: &Tour, device: Device) {
+    let tab = &tour.tab;
+    tab.press_key("Control+/").await;
+    tour.audit_at("dialog .shortcuts", "shortcuts").await;
+    tab.press_key("Escape").await;
+    if device.width <= 700 {
+        tour.press("show-sessions").await;
+        tour.audit_at(".drawer-open", "drawer").await;
+    }
+
+    for keys in [
+        &["settings"][..],
+        &["settings", "connect-model"],
+        &["settings", "servers"],
+        &["devices"],
+        &["search"],
+    ] {
+        tour.dialog(keys, "> :nth-child(2)").await;
+    }
+
+    tour.press("devices").await;
+    tour.dialog(&["pair-device"], "input[readonly]").await;
+    tour.press("search").await;
+    tab.type_text("port").await;
+    tour.audit_at("dialog .picker b", "hits").await;
+
+    tab.page
+        .locator("dialog [role=option]:has(b)")
+        .last()
+        .click(None)
+        .await
+        .unwrap();
+    tour.audit_at("#hit", "hit").await;
+    tab.network.set(Fault::Down);
+    tour.audit_at(".banner", "unreachable").await;
+}
+
+/// Tours a host that may only be viewed, and a second one that has no model yet.
 async fn other_hosts(device: Device) {
     Scenario::run([contract()], async |scenario| {
         let gateway = Server::gateway(&[]).await;
         scenario.dial(&gateway.front.url, &gateway).await;
         let other = Host::start(vec![format!("--gateway={}", gateway.front.url)]).await;
-        gateway.reports("countersign_hosts 2").await;
-        let id = scenario.host.session(true, ASK).await;
+        gateway.until_metric("countersign_hosts 2").await;
+
+        let id = scenario.host.start_planning(ASK).await;
         scenario.host.until(&id, "/status", "waiting").await;
 
         let network = Network::start(gateway.url.subscribe()).await;
-        let tour = Tour::new(scenario.stranger_at(device, network).await, device);
+        let tour = Tour::new(scenario.new_browser_on(device, network).await, device);
         let tab = &tour.tab;
-        tab.goto(
-            scenario
-                .host
-                .link_from(&["pair", "--rights=view"])
-                .await
-                .split_once('#')
-                .unwrap()
-                .1,
-        )
-        .await;
-        tab.holds("document.title.startsWith('(1) ')").await;
+        let link = scenario.host.link_from(&["pair", "--rights=view"]).await;
+        tab.open_link(&link).await;
+        tab.until_true("document.title.startsWith('(1) ')").await;
+
         tab.goto(&format!("/session/{id}")).await;
-        tour.at("#open-plan", "view-only").await;
+        tour.audit_at("#open-plan", "view-only").await;
 
         if device.width <= 700 {
-            tour.press("show_sessions").await;
+            tour.press("show-sessions").await;
         }
         tour.press("devices").await;
-        tab.unfold(tour.text("add_host")).await;
+        tab.unfold(&tour.text("add-host")).await;
         tab.fill(
-            tour.text("paste_link"),
+            &tour.text("paste-link"),
             &other.link_from(&["pair", "--rights=full"]).await,
         )
         .await;
-        tour.at("dialog details[open] input", "add-host").await;
-        tour.press("sign_in").await;
-        tab.sees(tour.text("connect_model")).await;
-        tour.at(".welcome", "no-model").await;
+        tour.audit_at("dialog details[open] input", "add-host")
+            .await;
+
+        tour.press("sign-in").await;
+        tab.sees(&tour.text("connect-model")).await;
+        tour.audit_at(".welcome", "no-model").await;
 
         if device.width <= 700 {
-            tour.press("show_sessions").await;
+            tour.press("show-sessions").await;
         }
-        tour.at(".groups a", "two-hosts").await;
+        tour.audit_at(".groups a", "two-hosts").await;
     })
     .await;
 }
@@ -345,22 +392,22 @@ const ZOOMED: Device = Device {
 };
 
 #[tokio::test]
-async fn on_a_desktop() {
+async fn every_screen_passes_on_a_desktop() {
     tour(Device::DESKTOP).await;
 }
 
 #[tokio::test]
-async fn at_320_pixels() {
+async fn every_screen_passes_at_320_pixels() {
     tour(NARROW).await;
 }
 
 #[tokio::test]
-async fn in_chinese_at_200_percent_zoom() {
+async fn every_screen_passes_in_chinese_at_200_percent_zoom() {
     tour(ZOOMED).await;
 }
 
 #[tokio::test]
-async fn with_other_hosts_at_each_size() {
+async fn the_screens_of_other_hosts_pass_at_each_size() {
     for device in [Device::DESKTOP, NARROW, ZOOMED] {
         other_hosts(device).await;
     }
@@ -368,11 +415,12 @@ async fn with_other_hosts_at_each_size() {
 
 #[tokio::test]
 #[ignore = "for pictures to look at: set COUNTERSIGN_PICTURES"]
-async fn in_chinese_on_a_phone_and_a_desktop() {
-    for device in [Device::PHONE, Device::DESKTOP].map(|size| Device {
-        locale: "zh-CN",
-        ..size
-    }) {
+async fn every_screen_passes_in_chinese_on_a_phone_and_a_desktop() {
+    for size in [Device::PHONE, Device::DESKTOP] {
+        let device = Device {
+            locale: "zh-CN",
+            ..size
+        };
         tour(device).await;
         other_hosts(device).await;
     }

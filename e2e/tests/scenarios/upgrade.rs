@@ -1,32 +1,41 @@
-//! What an earlier release stored opens whole. `e2e/fixtures/stored-N` has a database and a browser's records, as
-//! that release wrote them: a finished session, and one with a pending plan, a queued message and a draft. N is the
-//! database's format. From 6 on there are also a comment, an unsent message, a preference and a config file.
+//! What an earlier release stored opens whole. `e2e/fixtures/stored-N` has a database and a
+//! browser's records, as that release wrote them: a finished session, and one with a pending plan,
+//! a queued message and a draft. N is the database's format. From 6 on there are also a comment, an
+//! unsent message, a preference and a config file.
 
 use std::os::unix::fs::PermissionsExt;
 
-use countersign_e2e::{Device, Fault, Fixture, Host, Model, Reply, Scenario, Tab, in_repository};
+use countersign_e2e::{
+    CliOutput, Device, Fault, Fixture, Host, Model, Reply, Scenario, Tab, in_repository,
+};
 use serde_json::{Value, json};
 
 use crate::review::comment_on_step;
 use crate::{APPROVED, ASK, SECOND_PLAN, bash, contract};
 
 const WORKSPACE: &str = "/tmp/stored-shop";
-const ALL_RECORDS: &str = "new Promise((resolve) => indexedDB.open('countersign').onsuccess = (opened) => {
+const ALL_RECORDS: &str =
+    "new Promise((resolve) => indexedDB.open('countersign').onsuccess = (opened) => {
     const store = opened.target.result.transaction('records').objectStore('records');
     const keys = store.getAllKeys();
-    store.getAll().onsuccess = (read) => resolve(Object.fromEntries(keys.result.map((key, at) => [key, [...read.target.result[at]]])));
+    store.getAll().onsuccess = (read) => \
+        resolve(Object.fromEntries(keys.result.map((key, at) => [key, \
+        [...read.target.result[at]]])));
 })";
 
-/// Objects may have gained fields.
+/// Checks that `now` equals `before`, except that its objects may have gained fields.
 pub fn still_has(now: &Value, before: &Value) {
     match (now, before) {
-        (_, Value::Object(fields)) => fields
-            .iter()
-            .for_each(|(field, value)| still_has(&now[field], value)),
-        (Value::Array(now), Value::Array(before)) if now.len() == before.len() => now
-            .iter()
-            .zip(before)
-            .for_each(|(now, before)| still_has(now, before)),
+        (_, Value::Object(fields)) => {
+            for (field, value) in fields {
+                still_has(&now[field], value);
+            }
+        }
+        (Value::Array(now), Value::Array(before)) if now.len() == before.len() => {
+            for (now, before) in now.iter().zip(before) {
+                still_has(now, before);
+            }
+        }
         _ => assert_eq!(now, before),
     }
 }
@@ -38,10 +47,9 @@ async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
             "e2e/fixtures/stored-{format}/{name}"
         )))
     };
-    let json = |name: &str| {
-        stored(name).map_or(json!({}), |bytes| {
-            serde_json::from_slice::<Value>(&bytes).unwrap()
-        })
+    let json = |name: &str| match stored(name) {
+        Ok(bytes) => serde_json::from_slice::<Value>(&bytes).unwrap(),
+        Err(_) => json!({}),
     };
     scenario.kill_host().await;
     std::fs::remove_dir_all(scenario.host.data_dir()).unwrap();
@@ -54,6 +62,7 @@ async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
     std::fs::create_dir_all(WORKSPACE).unwrap();
     scenario.restart_host().await;
     let sessions = json("sessions.json");
+
     for (id, before) in sessions.as_object().unwrap() {
         still_has(
             &scenario
@@ -63,6 +72,7 @@ async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
             before,
         );
     }
+
     let hits = scenario
         .host
         .call("session.search", json!({"query": "port 9090"}))
@@ -74,21 +84,17 @@ async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
         "{hits}"
     );
 
-    let tab = scenario.stranger(Device::DESKTOP).await;
+    let tab = scenario.new_browser(Device::DESKTOP).await;
     tab.goto("/").await;
     tab.sees("Sign in with a link").await;
-    tab.store(&json("browser.json")).await;
+    tab.store_records(&json("browser.json")).await;
     tab.evaluate(&format!(
         "void Object.assign(localStorage, {})",
         json("preferences.json")
     ))
     .await;
     tab.reload().await;
-    tab.page
-        .locator("nav a:has-text('port 9090')")
-        .click(None)
-        .await
-        .unwrap();
+    tab.click_selector("nav a:has-text('port 9090')").await;
     tab.has_draft("Half a thought").await;
     tab
 }
@@ -105,45 +111,49 @@ async fn store_this_format() {
         Reply::to("hello").says("Said."),
         contract().held(),
     ];
+
     Scenario::run(replies, async |scenario| {
         let host = &scenario.host;
         host.shell(&format!("rm -rf {WORKSPACE}; cp -r . {WORKSPACE}"));
         host.link_from(&[WORKSPACE, "--no-open"]).await;
         let start = async |text: &str| {
             let session = json!({"workspace": WORKSPACE, "planModeEnabled": text == ASK});
-            let id = host.call("session.create", session).await["sessionId"]
-                .as_str()
-                .unwrap()
-                .to_owned();
+            let id = host.create_session(session).await;
             host.prompt(&id, text).await;
             id
         };
         let finished = start("Say hello").await;
         host.until(&finished, "/status", "idle").await;
+
         let planned = start(ASK).await;
         host.prompt(&planned, "Then tidy up").await;
         scenario.model.release();
         let tab = scenario.join(Device::DESKTOP, &finished).await;
         tab.sees("Said.").await;
+
         tab.goto(&format!("/session/{}", planned)).await;
         comment_on_step(&tab, 2, "Look in the docs too.").await;
         tab.has_stored_review("Look in the docs too.").await;
         tab.fill("Message", "Half a thought").await;
         tab.has_stored_drafts(1).await;
+
         tab.click("Settings").await;
         tab.select("Theme", "dark").await;
-        tab.key("Escape").await;
+        tab.press_key("Escape").await;
         tab.goto(&format!("/session/{}", finished)).await;
         tab.sees("Said.").await;
+
         tab.network.set(Fault::Down);
         tab.send("Written on a train").await;
-        tab.has_stored(1).await;
+        tab.has_stored_commands(1).await;
 
-        let (host, mut sessions) = (&scenario.host, json!({}));
+        let host = &scenario.host;
+        let mut sessions = json!({});
         for id in [finished, planned] {
             sessions[&id] = host.call("session.get", json!({"sessionId": id})).await;
         }
-        assert!(host.run(&["backup", "copy.db"]).await.0);
+        assert!(host.run(&["backup", "copy.db"]).await.succeeded);
+
         let database = rusqlite::Connection::open(host.workspace.join("copy.db")).unwrap();
         let format: u32 = database
             .pragma_query_value(None, "user_version", |row| row.get(0))
@@ -153,6 +163,7 @@ async fn store_this_format() {
             !folder.join("countersign.db").exists(),
             "a format's fixture is never written again"
         );
+
         std::fs::create_dir_all(&folder).unwrap();
         std::fs::copy(
             host.workspace.join("copy.db"),
@@ -160,13 +171,13 @@ async fn store_this_format() {
         )
         .unwrap();
         let mut records = tab.evaluate(ALL_RECORDS).await;
-        let names = records
-            .as_object_mut()
-            .unwrap()
-            .iter_mut()
-            .filter(|(key, _)| key.ends_with("/name"));
-        names.for_each(|(_, name)| *name = json!(b"desk"));
+        for (key, value) in records.as_object_mut().unwrap() {
+            if key.ends_with("/name") {
+                *value = json!(b"desk");
+            }
+        }
         let preferences = tab.evaluate("({ ...localStorage })").await;
+
         for (name, value) in [
             ("sessions", sessions),
             ("browser", records),
@@ -186,10 +197,11 @@ async fn a_database_and_a_browser_of_format_6_go_on_where_they_were() {
     ];
     Scenario::run(replies, async |scenario| {
         let tab = restore(scenario, 6).await;
-        tab.holds("document.documentElement.dataset.theme === 'dark'")
+        tab.until_true("document.documentElement.dataset.theme === 'dark'")
             .await;
         scenario.model.request(1).await;
         tab.sees("Then tidy up").await;
+
         tab.click("Refine").await;
         tab.sees("Revision 2").await;
     })
@@ -217,6 +229,7 @@ async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
             .unwrap()
             .query_row(count, [], |row| Ok((row.get(0)?, row.get(1)?)));
         assert_eq!(kept.unwrap(), (1, 2));
+
         scenario
             .host
             .call(
@@ -233,13 +246,12 @@ async fn a_database_and_a_browser_of_format_1_go_on_where_they_were() {
 async fn a_backup_of_a_running_host_is_private_overwrites_nothing_and_opens_whole() {
     let model = Model::start([Reply::to("Hello").says("Kept.")]).await;
     let mut host = Host::start(model.flags()).await;
-    let id = host.session(false, "Hello").await;
+    let id = host.start_session("Hello").await;
     let before = host.until(&id, "/status", "idle").await;
 
-    assert_eq!(
-        host.run(&["backup", "copy.db"]).await,
-        (true, String::new())
-    );
+    let backup = host.run(&["backup", "copy.db"]).await;
+    assert!(backup.succeeded);
+    assert_eq!(backup.printed, String::new());
     assert_eq!(
         host.workspace
             .join("copy.db")
@@ -250,9 +262,13 @@ async fn a_backup_of_a_running_host_is_private_overwrites_nothing_and_opens_whol
             & 0o777,
         0o600
     );
-    let (has_worked, error) = host.run(&["backup", "AGENTS.md"]).await;
+
+    let CliOutput {
+        succeeded,
+        printed: error,
+    } = host.run(&["backup", "AGENTS.md"]).await;
     assert!(
-        !has_worked && error.contains("AGENTS.md cannot be written: File exists"),
+        !succeeded && error.contains("AGENTS.md cannot be written: File exists"),
         "{error}"
     );
     assert_eq!(host.file("AGENTS.md"), "Keep functions short.\n");
@@ -264,17 +280,16 @@ async fn a_backup_of_a_running_host_is_private_overwrites_nothing_and_opens_whol
         host.call("session.get", json!({"sessionId": id})).await,
         before
     );
-    assert_eq!(
-        host.call("session.search", json!({"query": "kept"})).await["hits"][0]["text"],
-        "Kept."
-    );
+
+    let answer = host.call("session.search", json!({"query": "kept"})).await;
+    assert_eq!(answer["hits"][0]["text"], "Kept.");
 }
 
 #[tokio::test]
 async fn a_saved_state_is_only_a_cache_of_the_log() {
     let model = Model::start(Fixture::by_rule(|_| Reply::default().says("Noted."))).await;
     let mut host = Host::start(model.flags()).await;
-    let id = host.session(false, "First words").await;
+    let id = host.start_session("First words").await;
     for number in 1..50 {
         host.prompt(&id, &format!("Message {number}")).await;
     }
@@ -302,6 +317,7 @@ async fn a_saved_state_is_only_a_cache_of_the_log() {
             expected
         );
     }
+
     host.restart().await;
     host.prompt(&id, "Go on").await;
     assert_eq!(

@@ -3,7 +3,7 @@
 use countersign_e2e::{Device, Fixture, Host, Model, Reply, SERVER_FILE, Scenario};
 use serde_json::json;
 
-use crate::library::noted;
+use crate::session_management::noted;
 use crate::{ASK, change_port};
 
 #[tokio::test]
@@ -13,14 +13,16 @@ async fn a_folder_is_added_in_the_app_and_its_sessions_outlive_it() {
         std::fs::create_dir(&blog).unwrap();
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.click("Add a folder").await;
-        tab.write("bl").await;
-        tab.holds("document.querySelector('datalist').innerHTML.includes('\"~/blog\"')")
+        tab.type_text("bl").await;
+        tab.until_true("document.querySelector('datalist').innerHTML.includes('\"~/blog\"')")
             .await;
-        tab.key("Enter").await;
+
+        tab.press_key("Enter").await;
         tab.sees("cannot be a workspace").await;
-        tab.write("og").await;
-        tab.key("Enter").await;
+        tab.type_text("og").await;
+        tab.press_key("Enter").await;
         tab.sees_no("dialog").await;
+
         tab.send("Hello").await;
         tab.sees("Noted.").await;
         let id = tab.session_id().await;
@@ -41,24 +43,16 @@ async fn a_folder_is_added_in_the_app_and_its_sessions_outlive_it() {
         tab.reload().await;
         tab.sees("has moved or gone").await;
         tab.sees("Noted.").await;
-        let export = scenario
-            .host
-            .call(
-                "session.export",
-                json!({"sessionId": id, "format": "markdown"}),
-            )
-            .await;
+
+        let body = json!({"sessionId": id, "format": "markdown"});
+        let export = scenario.host.call("session.export", body).await;
         assert!(export["text"].as_str().unwrap().contains("Noted."));
 
-        let chinese = scenario
-            .join(
-                Device {
-                    locale: "zh-CN",
-                    ..Device::DESKTOP
-                },
-                &id,
-            )
-            .await;
+        let device = Device {
+            locale: "zh-CN",
+            ..Device::DESKTOP
+        };
+        let chinese = scenario.join(device, &id).await;
         chinese.send("还在吗").await;
         chinese.sees("blog：没有这个文件或文件夹。").await;
         tab.sees("cannot be opened: No such file").await;
@@ -75,11 +69,11 @@ async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleane
         } else {
             "7070"
         };
-        match messages
+        let replies_so_far = messages
             .iter()
             .filter(|message| message["role"] == "assistant")
-            .count()
-        {
+            .count();
+        match replies_so_far {
             0 => Reply::default().plans("Change the port."),
             1 => change_port("", "8080", port).held(),
             _ => Reply::default().says("Done."),
@@ -88,38 +82,39 @@ async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleane
     Scenario::run(rule, async |scenario| {
         scenario.host.make_repository();
         let tab = scenario.sign_in(Device::DESKTOP).await;
-        tab.page
-            .locator(".places .option")
-            .click(None)
-            .await
-            .unwrap();
+        tab.click_selector(".places .option").await;
         tab.send(&format!("/plan {ASK}")).await;
         tab.click("Approve and start").await;
-        let other = scenario
-            .host
-            .call(
-                "session.create",
-                json!({"worktree": true, "planModeEnabled": true}),
-            )
-            .await;
+        let body = json!({"worktree": true, "planModeEnabled": true});
+        let other = scenario.host.call("session.create", body).await;
         let other_id = other["sessionId"].as_str().unwrap();
         scenario.host.prompt(other_id, "Serve on port 7070").await;
         scenario.host.until(other_id, "/status", "waiting").await;
+
         scenario.host.prompt(other_id, "ok").await;
         scenario.model.request(4).await;
         assert_eq!(
-            scenario.host.try_call("worktree.remove", &other).await.0,
+            scenario
+                .host
+                .try_call("worktree.remove", &other)
+                .await
+                .status,
             409
         );
+
         let fork = scenario.host.call("session.fork", other.clone()).await;
+        let response = scenario.host.try_call("worktree.remove", &fork).await;
         assert!(
-            scenario.host.try_call("worktree.remove", &fork).await.1["message"]
+            response.body["message"]
                 .as_str()
                 .unwrap()
                 .contains("is at work")
         );
+
         scenario.host.call("session.delete", fork).await;
-        (0..2).for_each(|_| scenario.model.release());
+        for _ in 0..2 {
+            scenario.model.release();
+        }
         let theirs = scenario.host.until(other_id, "/status", "idle").await["workspace"]
             .as_str()
             .unwrap()
@@ -137,6 +132,7 @@ async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleane
             .await;
         tab.click("Commit").await;
         tab.sees("Everything is committed.").await;
+
         tab.click("Clean up").await;
         tab.sees("Any commits are on the branch [branch]").await;
         let branch = own["worktree"]["branch"].as_str().unwrap();
@@ -153,25 +149,22 @@ async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleane
         assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE);
 
         for call in ["worktree.remove", "session.delete"] {
+            let response = scenario.host.try_call(call, &other).await;
             assert!(
-                scenario.host.try_call(call, &other).await.1["message"]
+                response.body["message"]
                     .as_str()
                     .unwrap()
                     .contains("Commit or discard")
             );
         }
+
         assert!(
             std::fs::read_to_string(format!("{theirs}/src/server.rs"))
                 .unwrap()
                 .contains("7070")
         );
-        scenario
-            .host
-            .call(
-                "worktree.remove",
-                json!({"sessionId": other_id, "discard": true}),
-            )
-            .await;
+        let body = json!({"sessionId": other_id, "discard": true});
+        scenario.host.call("worktree.remove", body).await;
         assert_eq!(
             scenario
                 .host
@@ -192,7 +185,7 @@ async fn a_worktree_needs_a_repository_and_a_branch_and_with_no_sandbox_runs_non
     let refusal = host
         .try_call("session.create", &json!({"worktree": true}))
         .await
-        .1;
+        .body;
     assert!(
         refusal["message"]
             .as_str()
@@ -201,26 +194,29 @@ async fn a_worktree_needs_a_repository_and_a_branch_and_with_no_sandbox_runs_non
         "{refusal}"
     );
 
-    host.shell("mkdir hooks; for name in post-checkout pre-commit; do printf '#!/bin/sh\\ntouch ~/ran' > hooks/$name; done; chmod +x hooks/*");
+    host.shell(
+        "mkdir hooks; for name in post-checkout pre-commit; \
+         do printf '#!/bin/sh\\ntouch ~/ran' > hooks/$name; done; chmod +x hooks/*",
+    );
     host.make_repository();
     host.shell("git config core.hooksPath hooks");
+
     let id = host.call("session.create", json!({"worktree": true})).await;
     let folder = host.call("session.get", id.clone()).await["workspace"].take();
     std::fs::write(format!("{}/new", folder.as_str().unwrap()), "").unwrap();
-    host.call(
-        "worktree.commit",
-        json!({"sessionId": id["sessionId"], "message": "Add"}),
-    )
-    .await;
+    let body = json!({"sessionId": id["sessionId"], "message": "Add"});
+    host.call("worktree.commit", body).await;
     assert!(!host.home().join("ran").exists());
+
     host.shell("git commit --allow-empty -qm Control");
     assert!(host.home().join("ran").exists());
 
     host.shell(&format!(
         "cd {folder}; git checkout -q --detach; git commit --allow-empty -qm Loose"
     ));
+    let response = host.try_call("worktree.remove", &id).await;
     assert!(
-        host.try_call("worktree.remove", &id).await.1["message"]
+        response.body["message"]
             .as_str()
             .unwrap()
             .contains("on no branch")

@@ -1,4 +1,7 @@
 //! A running agent with its one conversation: prompts, steers, answers and cancelling.
+//!
+//! This file has what we send to the agent. `opening` starts it, and `receiving` takes in what it
+//! sends. A steer is a user's message that is added to a prompt while the agent works on it.
 
 mod opening;
 mod receiving;
@@ -14,274 +17,323 @@ use protocol::history_entry::Entry;
 use protocol::{Abilities, AgentInfo, Offer};
 use serde_json::{Value, json};
 use session::context::ONLY_PLAN;
-use session::{AgentControl, AgentEvent, PermissionStatus, Settings};
+use session::{AgentControl, AgentEvent, AgentSettings, PermissionStatus};
 use tokio::time::Instant;
-use wording::say;
 
-pub use self::opening::Place;
+use crate::config_options::{ConfigOptions, OptionChange, check_model};
 use crate::connection::{Connection, Purpose};
-use crate::definition::Definition;
-use crate::dials::{Dials, check_model};
-use crate::narration::Narration;
-use crate::request::{Answer, Waiting};
+use crate::request::{Answer, PendingRequest};
+use crate::updates::Updates;
+use crate::{AgentError, Definition};
 
-/// An agent that puts an option back as often as it is set is given up on.
-const TURNS: usize = 20;
+/// The most options that are set for one choice of settings. An agent that puts an option back as
+/// often as it is set is given up on.
+const MAX_OPTION_CHANGES: usize = 20;
+
 const NO_IMAGE: &str = "[The user attached an image here, which you cannot be given.]";
 
-/// Dropping it ends the agent, and so should any error that it gives.
+/// A running agent. Dropping it ends the agent, which should be done after any error from it.
 pub struct Agent {
     definition: Definition,
     connection: Connection,
+    /// The agent's own id for the conversation.
     conversation: SessionId,
     abilities: Abilities,
-    dials: Dials,
+    /// The slash commands that the agent offers.
     commands: Vec<Offer>,
-    settings: Settings,
-    narration: Narration,
+    updates: Updates,
     phase: Phase,
-    /// The requests of calls, by their ids.
-    requests: Vec<(String, Waiting)>,
-    /// A request to leave plan mode, with its plan. It stays open while the user decides.
-    plan: Option<(String, Waiting)>,
+    /// When the agent last sent something, or was last given something to do.
+    last_activity: Instant,
+
+    options: ConfigOptions,
+    /// The settings that the options are kept in line with.
+    settings: AgentSettings,
+    /// How many options have been set since the settings last changed.
+    option_changes: usize,
+
+    /// The calls that wait for permission.
+    call_requests: Vec<CallRequest>,
+    /// The request to leave plan mode. It stays open while the user decides.
+    plan_request: Option<PlanRequest>,
+    /// Whether the agent has said nothing since one of its requests was answered.
+    is_silent_since_answer: bool,
+    /// Whether a call was running when the prompt was cancelled. Codex lets such a command run on.
+    has_abandoned_call: bool,
+
     steering: Steering,
-    /// It has said nothing since a request of its own was answered.
-    has_answered: bool,
-    /// A call was running when its prompt was cancelled. Codex lets such a command run on.
-    has_left_a_call: bool,
-    /// What the prompt tells, until the agent shows that it has it.
-    unconfirmed: Option<u64>,
-    /// What steers have told, until its model is known to have them. A prompt that is cancelled first drops them.
-    injected: Option<u64>,
-    /// The prompt's answer, while it waits for a steer's.
-    ending: Option<Value>,
-    /// How often an option was set since the settings last changed.
-    turns: usize,
-    heard_at: Instant,
+    /// The last event that the prompt tells of, until the agent shows that it has the prompt.
+    prompted_through: Option<u64>,
+    /// The last event that steers have told of, until the agent's model is known to have them. A
+    /// prompt that is cancelled before then drops them.
+    steered_through: Option<u64>,
+    /// The response to the prompt, while it waits for the response to a steer.
+    prompt_response: Option<Value>,
+}
+
+struct CallRequest {
+    call_id: String,
+    request: PendingRequest,
+}
+
+struct PlanRequest {
+    plan: String,
+    request: PendingRequest,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
+    /// The agent is opening its conversation, and may replay its history. What it says is dropped.
+    Replaying,
     Idle,
     Prompting,
-    /// What it says is of no more use: it replays its history, or ends a prompt that was cancelled.
-    Replaying,
+    /// The agent is ending a prompt that was cancelled. What it says is dropped.
     Cancelling,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Steering {
     Ready,
+    /// A steer waits for its response.
     Sent,
-    /// All else waits for the next prompt, so that nothing overtakes it.
+    /// The agent did not take a steer. All else waits for the next prompt, so that nothing
+    /// overtakes it.
     Missed,
 }
 
 impl Agent {
+    /// Returns what is known of the agent now.
     pub fn info(&self) -> AgentInfo {
-        let (abilities, conversation) = (Some(self.abilities), self.conversation.to_string());
-        self.dials.describe(AgentInfo {
-            abilities,
-            conversation,
+        self.options.describe(AgentInfo {
+            abilities: Some(self.abilities),
+            conversation: self.conversation.to_string(),
             ..self.definition.info()
         })
     }
 
-    /// Ends what is left of the last prompt, unless `directions` grant the request that it waits on. False if the agent
-    /// has to be started again.
-    pub async fn make_ready(&mut self, directions: &AgentControl) -> bool {
-        if *self.conversation.0 != directions.conversation || self.catch_up().await.is_err() {
+    /// Ends what is left of the last prompt, unless `control` grants the request that it waits on.
+    /// Returns false if the agent has to be started again.
+    pub async fn make_ready(&mut self, control: &AgentControl) -> bool {
+        if *self.conversation.0 != control.conversation || self.catch_up().await.is_err() {
             return false;
         }
-        // Codex keeps the sandbox that a prompt began with.
-        let goes_on = directions.is_bare_approval
-            && self.may_carry_out(directions)
-            && self.dials.fit_but_for_plan_mode(&directions.settings);
-        if let Some((_, waiting)) = self.plan.take_if(|_| !goes_on) {
-            waiting.answer(Answer::Reject);
-            self.interrupt();
+
+        // Codex keeps the sandbox that a prompt began with, so other settings need a new prompt.
+        let prompt_goes_on = control.is_bare_approval
+            && self.may_carry_out_plan(control)
+            && self.options.match_except_for_plan_mode(&control.settings);
+        if !prompt_goes_on && let Some(PlanRequest { request, .. }) = self.plan_request.take() {
+            request.answer(Answer::Reject);
+            self.cancel_prompt();
         }
-        self.comes_to_rest().await
+        self.wait_until_idle().await
     }
 
-    /// `entries` are what `directions` have as unheard.
+    /// Sets the agent to work. `entries` retell the events that `control` has as unheard.
+    ///
+    /// If the agent still waits with a plan, that is approved in place of a new prompt.
     pub async fn prompt(
         &mut self,
-        directions: &AgentControl,
+        control: &AgentControl,
         mut entries: Vec<Entry>,
-    ) -> Result<(), String> {
-        let Settings {
-            planning, model, ..
-        } = &directions.settings;
-        check_model(&self.info(), model)?;
-        (self.settings, self.turns) = (directions.settings.clone(), 0);
-        while self.plan.is_none() && self.turn_dial()? {
-            let answer = self
-                .await_answer(Purpose::Dial)
-                .await?
-                .map_err(|error| self.definition.refused(&error))?;
-            self.dials
-                .take(serde_json::from_value(answer).unwrap_or_default());
+    ) -> Result<(), AgentError> {
+        check_model(&self.info(), &control.settings.model)?;
+        self.settings = control.settings.clone();
+        self.option_changes = 0;
+        while self.plan_request.is_none() && self.set_next_option()? {
+            let response = self.await_response(Purpose::SetOption).await?;
+            let answer = response.map_err(|error| self.definition.answer_error(&error))?;
+            self.options.read_answer(answer);
         }
-        self.narration.tell(AgentEvent::Described(self.info()));
-        self.narration
-            .tell(AgentEvent::Offered(self.commands.clone()));
-        if *planning && !self.dials.is_planning() {
+        self.updates.push_event(AgentEvent::Described(self.info()));
+        self.updates
+            .push_event(AgentEvent::Offered(self.commands.clone()));
+
+        // An agent that has no plan mode can only be asked to plan.
+        if control.settings.planning && !self.options.in_plan_mode() {
             entries.push(Entry::Text(ONLY_PLAN.to_owned()));
         }
-        match self.plan.take() {
-            Some((_, waiting)) => waiting.answer(Answer::CarryOut),
-            None => self.connection.ask(
-                Purpose::Prompt,
-                PromptRequest::new(self.conversation.clone(), self.blocks(entries)),
-            ),
+        if let Some(PlanRequest { request, .. }) = self.plan_request.take() {
+            request.answer(Answer::CarryOutPlan);
+        } else {
+            let request = PromptRequest::new(self.conversation.clone(), self.blocks(entries));
+            self.connection.send_request(Purpose::Prompt, request);
         }
-        (self.phase, self.steering, self.heard_at) =
-            (Phase::Prompting, Steering::Ready, Instant::now());
-        (self.unconfirmed, self.injected) = (Some(directions.unheard.end - 1), None);
+
+        self.phase = Phase::Prompting;
+        self.last_activity = Instant::now();
+        self.steering = Steering::Ready;
+        self.prompted_through = Some(control.unheard.end - 1);
+        self.steered_through = None;
         Ok(())
     }
 
-    /// Whether the session has had all its news, so that its directions are an answer to them.
+    /// Says whether the session has had every update, so that its control is an answer to them.
     pub fn is_caught_up(&self) -> bool {
-        self.narration.news.is_empty()
+        self.updates.is_empty()
     }
 
-    /// The events to steer it with now, if any. Claude Code keeps a steer for the end of its turn if it has a request open.
-    pub fn due_steer(&self, directions: &AgentControl) -> Option<Range<u64>> {
-        let is_at_work =
-            self.phase == Phase::Prompting && self.unconfirmed.is_none() && self.plan.is_none();
-        let is_at_work = is_at_work && self.requests.is_empty() && !self.has_answered;
-        let due = self
-            .injected
-            .map_or(directions.unheard.start, |through| through + 1)
-            ..directions.unheard.end;
-        Some(due).filter(|due| {
-            self.abilities.steers
-                && self.steering == Steering::Ready
-                && is_at_work
-                && !due.is_empty()
-        })
+    /// Returns the events to steer the agent with now, if there are any.
+    pub fn due_steer(&self, control: &AgentControl) -> Option<Range<u64>> {
+        let first = match self.steered_through {
+            Some(through) => through + 1,
+            None => control.unheard.start,
+        };
+        let due = first..control.unheard.end;
+        if due.is_empty() || !self.can_be_steered_now() {
+            return None;
+        }
+        Some(due)
     }
 
-    /// If the turn has just ended, the agent must not start one that nobody watches.
-    pub fn steer(&mut self, directions: &AgentControl, entries: Vec<Entry>) {
-        let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
-        let params =
-            json!({"sessionId": self.conversation, "prompt": self.blocks(entries), "_meta": meta});
+    /// Sends a steer. `entries` retell the events that [`Self::due_steer`] returned.
+    pub fn steer(&mut self, control: &AgentControl, entries: Vec<Entry>) {
+        let params = json!({
+            "sessionId": self.conversation,
+            "prompt": self.blocks(entries),
+            // If the turn has just ended, the agent must not start one that nobody watches.
+            "_meta": {"steering": {"idleBehavior": "promptRequired"}},
+        });
         let request = UntypedMessage {
             method: "_session/steering".to_owned(),
             params,
         };
+
+        let through = control.unheard.end - 1;
         self.connection
-            .ask(Purpose::Steer(directions.unheard.end - 1), request);
+            .send_request(Purpose::Steer { through }, request);
         self.steering = Steering::Sent;
     }
 
-    /// Passes on what has been decided. A change of model counts from the next prompt.
-    pub fn follow(&mut self, directions: &AgentControl) -> Result<(), String> {
-        let is_decided =
-            |(id, _): &mut (String, Waiting)| directions.leave(id) != PermissionStatus::Awaited;
-        for (id, waiting) in self.requests.extract_if(.., is_decided) {
-            let is_allowed = directions.leave(&id) == PermissionStatus::Given;
-            waiting.answer(if is_allowed {
-                Answer::Allow
-            } else {
-                Answer::Reject
-            });
-            self.narration.settle(&id, is_allowed);
-            (self.heard_at, self.has_answered) = (Instant::now(), true);
-        }
+    /// Passes on what has been decided. A change of model counts only from the next prompt.
+    pub fn apply_control(&mut self, control: &AgentControl) -> Result<(), AgentError> {
+        self.answer_decided_calls(control);
+
         // The rules end the run for any plan but the one that is approved.
-        let answer = if self.may_carry_out(directions) {
-            Answer::CarryOut
+        let answer = if self.may_carry_out_plan(control) {
+            Answer::CarryOutPlan
         } else {
             Answer::Cancel
         };
-        if let Some((_, waiting)) = self.plan.take() {
-            waiting.answer(answer);
+        if let Some(PlanRequest { request, .. }) = self.plan_request.take() {
+            request.answer(answer);
         }
-        let Settings {
-            planning,
-            permissions,
-            ..
-        } = directions.settings;
-        if (planning, permissions) != (self.settings.planning, self.settings.permissions) {
-            (
-                self.settings.planning,
-                self.settings.permissions,
-                self.turns,
-            ) = (planning, permissions, 0);
-            self.turn_dial()?;
+
+        let wanted = &control.settings;
+        if wanted.planning != self.settings.planning
+            || wanted.permissions != self.settings.permissions
+        {
+            self.settings.planning = wanted.planning;
+            self.settings.permissions = wanted.permissions;
+            self.option_changes = 0;
+            self.set_next_option()?;
         }
         Ok(())
     }
 
-    /// The session's request is over, by Stop or otherwise. Only a plan stays open.
+    /// Lets the agent go when the session's request is over, by Stop or otherwise. Only a request
+    /// to leave plan mode stays open.
     pub fn release(&mut self) {
-        (self.unconfirmed, self.injected, self.steering) = (None, None, Steering::Ready);
-        if self.phase == Phase::Prompting && self.plan.is_none() {
-            self.has_left_a_call = self.narration.open_calls() > self.requests.len();
-            self.interrupt();
+        self.steering = Steering::Ready;
+        self.prompted_through = None;
+        self.steered_through = None;
+
+        if self.phase == Phase::Prompting && self.plan_request.is_none() {
+            self.has_abandoned_call = self.updates.open_calls() > self.call_requests.len();
+            self.cancel_prompt();
         }
-        self.narration.forget();
-        self.requests
-            .drain(..)
-            .for_each(|(_, waiting)| waiting.answer(Answer::Cancel));
+        self.updates.discard_turn();
+        for CallRequest { request, .. } in self.call_requests.drain(..) {
+            request.answer(Answer::Cancel);
+        }
     }
 
-    fn interrupt(&mut self) {
-        if self.phase == Phase::Prompting && self.ending.take().is_none() {
+    fn can_be_steered_now(&self) -> bool {
+        let is_at_work = self.phase == Phase::Prompting && self.prompted_through.is_none();
+        // Claude Code keeps a steer for the end of its turn if it has a request open.
+        let may_have_open_request = self.plan_request.is_some()
+            || !self.call_requests.is_empty()
+            || self.is_silent_since_answer;
+
+        self.abilities.steers
+            && self.steering == Steering::Ready
+            && is_at_work
+            && !may_have_open_request
+    }
+
+    fn answer_decided_calls(&mut self, control: &AgentControl) {
+        let decided = self.call_requests.extract_if(.., |waiting| {
+            control.permission(&waiting.call_id) != PermissionStatus::Awaited
+        });
+
+        for CallRequest { call_id, request } in decided {
+            if control.permission(&call_id) == PermissionStatus::Given {
+                request.answer(Answer::Allow);
+                self.updates.call_allowed(&call_id);
+            } else {
+                request.answer(Answer::Reject);
+                self.updates.call_refused(&call_id);
+            }
+            self.last_activity = Instant::now();
+            self.is_silent_since_answer = true;
+        }
+    }
+
+    /// Asks the agent to stop working on the prompt, unless it has already answered that.
+    fn cancel_prompt(&mut self) {
+        if self.phase == Phase::Prompting && self.prompt_response.take().is_none() {
             self.connection
-                .tell(CancelNotification::new(self.conversation.clone()));
+                .send_notification(CancelNotification::new(self.conversation.clone()));
             self.phase = Phase::Cancelling;
         } else {
             self.phase = Phase::Idle;
         }
     }
 
-    fn may_carry_out(&self, directions: &AgentControl) -> bool {
-        let is_approved = |plan: &str| directions.approved.as_deref() == Some(plan.trim());
-        self.plan
-            .as_ref()
-            .is_some_and(|(plan, waiting)| is_approved(plan) && waiting.offers(Answer::CarryOut))
+    /// Says whether the agent waits with the very plan that is approved, and can be told so safely.
+    fn may_carry_out_plan(&self, control: &AgentControl) -> bool {
+        let Some(PlanRequest { plan, request }) = &self.plan_request else {
+            return false;
+        };
+        control.approved.as_deref() == Some(plan.trim()) && request.offers(Answer::CarryOutPlan)
     }
 
-    /// False if all are as the settings want them.
-    fn turn_dial(&mut self) -> Result<bool, String> {
-        let Some((id, value)) = self.dials.turn(&self.settings) else {
+    /// Asks the agent to set one option as the settings want it. Returns false if all already are.
+    fn set_next_option(&mut self) -> Result<bool, AgentError> {
+        let Some(OptionChange { id, value }) = self.options.next_change(&self.settings) else {
             return Ok(false);
         };
-        self.turns += 1;
-        if self.turns > TURNS {
-            let title = &self.definition.title;
-            return Err(say!(
-                "{title} does not stay in the setting \"{value}\", so it was ended. Check its own settings."
-            ));
+        self.option_changes += 1;
+        if self.option_changes > MAX_OPTION_CHANGES {
+            let title = self.definition.title.clone();
+            return Err(AgentError::OptionDoesNotStay { title, value });
         }
+
         let conversation = self.conversation.clone();
-        match id {
-            Some(id) => self.connection.ask(
-                Purpose::Dial,
-                SetSessionConfigOptionRequest::new(conversation, id, value.as_str()),
-            ),
-            None => self.connection.ask(
-                Purpose::Dial,
-                SetSessionModeRequest::new(conversation, value),
-            ),
+        if let Some(id) = id {
+            let request = SetSessionConfigOptionRequest::new(conversation, id, value.as_str());
+            self.connection.send_request(Purpose::SetOption, request);
+        } else {
+            let request = SetSessionModeRequest::new(conversation, value);
+            self.connection.send_request(Purpose::SetOption, request);
         }
         Ok(true)
     }
 
+    /// Turns the user's texts and images into the content of a prompt.
     fn blocks(&self, entries: Vec<Entry>) -> Vec<ContentBlock> {
-        let block = |entry: Entry| match entry {
-            Entry::Text(text) => Some(text.into()),
-            Entry::Image(image) if self.abilities.reads_images => Some(ContentBlock::Image(
-                ImageContent::new(image.base64, image.media_type),
-            )),
-            Entry::Image(_) => Some(NO_IMAGE.into()),
-            Entry::Reply(_) | Entry::Result(_) => None,
-        };
-        entries.into_iter().filter_map(block).collect()
+        let mut blocks = Vec::new();
+        for entry in entries {
+            match entry {
+                Entry::Text(text) => blocks.push(text.into()),
+                Entry::Image(image) if self.abilities.reads_images => {
+                    let image = ImageContent::new(image.base64, image.media_type);
+                    blocks.push(ContentBlock::Image(image));
+                }
+                Entry::Image(_) => blocks.push(NO_IMAGE.into()),
+                Entry::Reply(_) | Entry::Result(_) => {}
+            }
+        }
+        blocks
     }
 }

@@ -1,151 +1,157 @@
-//! Starting an agent, and resuming its conversation or opening a new one.
+//! Starts an agent, and resumes its conversation or opens a new one.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, Meta,
-    NewSessionRequest, ResumeSessionRequest, SessionId,
+    AgentCapabilities, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest,
+    Meta, NewSessionRequest, ResumeSessionRequest, SessionId,
 };
-use agent_client_protocol::{Error, ErrorCode, JsonRpcMessage};
+use agent_client_protocol::{ErrorCode, JsonRpcMessage};
 use protocol::Abilities;
-use sandbox::Sandbox;
 use serde_json::{Value, json};
+use session::AgentSettings;
 use tokio::time::Instant;
-use tools::Workspace;
-use wording::say;
+use workspace::Workspace;
 
 use super::{Agent, Phase, Steering};
-use crate::connection::{Connection, Purpose};
-use crate::definition::Definition;
-use crate::narration::Narration;
+use crate::config_options::ConfigOptions;
+use crate::connection::{Connection, Purpose, Response};
+use crate::updates::Updates;
+use crate::{AgentError, Definition, Environment};
 
-const ID_BYTES: usize = 1000;
-
-/// Where an agent runs.
-pub struct Place<'a> {
-    pub sandbox: &'a Sandbox,
-    pub folder: &'a Path,
-    pub variables: Vec<(String, OsString)>,
-    /// To be masked in its last words.
-    pub secrets: Vec<String>,
-}
+const MAX_ID_BYTES: usize = 1000;
 
 impl Agent {
-    /// If `conversation` cannot be resumed, [`Self::info`] names another. An error is worded for the user.
+    /// Starts an agent and resumes `conversation`, which is empty for a new one.
+    ///
+    /// If the conversation cannot be resumed, a new one is opened, and [`Self::info`] names that.
     pub async fn start(
         definition: Definition,
-        place: Place<'_>,
+        environment: Environment<'_>,
         conversation: &str,
-    ) -> Result<Self, String> {
-        let narration = Narration::new(Workspace::open(place.folder, place.sandbox)?);
-        let (dials, commands, settings, requests, plan, unconfirmed, injected, ending, turns) =
-            Default::default();
+    ) -> Result<Self, AgentError> {
+        let workspace = Workspace::open(environment.folder, environment.sandbox)
+            .map_err(AgentError::Workspace)?;
+        let connection = Connection::open(&definition, &environment).await?;
         let mut agent = Self {
-            connection: Connection::open(&definition, &place).await?,
+            definition,
+            connection,
             conversation: SessionId::new(conversation),
             abilities: Abilities::OUTSIDE,
+            commands: Vec::new(),
+            updates: Updates::new(workspace),
             phase: Phase::Replaying,
+            last_activity: Instant::now(),
+            options: ConfigOptions::default(),
+            settings: AgentSettings::default(),
+            option_changes: 0,
+            call_requests: Vec::new(),
+            plan_request: None,
+            is_silent_since_answer: false,
+            has_abandoned_call: false,
             steering: Steering::Ready,
-            has_answered: false,
-            has_left_a_call: false,
-            heard_at: Instant::now(),
-            definition,
-            narration,
-            dials,
-            commands,
-            settings,
-            requests,
-            plan,
-            unconfirmed,
-            injected,
-            ending,
-            turns,
+            prompted_through: None,
+            steered_through: None,
+            prompt_response: None,
         };
-        let opened = agent
-            .open(place.folder)
+
+        let capabilities = agent.initialize().await?;
+        let answer = match agent
+            .resume_conversation(&capabilities, environment.folder)
             .await?
-            .map_err(|error| agent.definition.refused(&error))?;
-        agent
-            .dials
-            .take(serde_json::from_value(opened).unwrap_or_default());
+        {
+            Some(answer) => answer,
+            None => agent.open_conversation(environment.folder).await?,
+        };
+        agent.options.read_answer(answer);
         agent.phase = Phase::Idle;
         Ok(agent)
     }
 
-    /// We offer it neither files nor terminals: it has its own.
-    async fn open(&mut self, folder: &Path) -> Result<Result<Value, Error>, String> {
-        let ours = Implementation::new("countersign", env!("CARGO_PKG_VERSION"));
-        let greeting = match self
-            .call(InitializeRequest::new(ProtocolVersion::V1).client_info(ours))
-            .await?
-        {
-            Ok(greeting) => serde_json::from_value::<InitializeResponse>(greeting).ok(),
-            refusal => return Ok(refusal),
-        };
-        let title = self.definition.title.clone();
-        let unfit = || {
-            say!(
-                "{title} does not speak version 1 of the Agent Client Protocol. Check its command and version."
-            )
-        };
-        let greeting = greeting
-            .filter(|greeting| greeting.protocol_version == ProtocolVersion::V1)
-            .ok_or_else(unfit)?;
-        let (able, known) = (greeting.agent_capabilities, self.conversation.clone());
-        self.abilities.reads_images = able.prompt_capabilities.image;
-        self.abilities.steers = greeting
-            .meta
-            .and_then(|meta| meta.get("steering")?["supported"].as_bool())
-            == Some(true);
+    /// Agrees on the protocol's version, and learns what the agent can do. We offer it neither
+    /// files nor terminals, since it has its own.
+    async fn initialize(&mut self) -> Result<AgentCapabilities, AgentError> {
+        let client = Implementation::new("countersign", env!("CARGO_PKG_VERSION"));
+        let request = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        let response = self.request(request).await?;
+        let answer = response.map_err(|error| self.definition.answer_error(&error))?;
 
-        let resumed = match (
-            known.0.is_empty(),
-            able.session_capabilities.resume.is_some(),
-            able.load_session,
-        ) {
-            (false, true, _) => Some(
-                self.call(ResumeSessionRequest::new(known, folder).meta(terms()))
-                    .await?,
-            ),
-            (false, _, true) => Some(
-                self.call(LoadSessionRequest::new(known, folder).meta(terms()))
-                    .await?,
-            ),
-            _ => None,
+        let answer = match serde_json::from_value::<InitializeResponse>(answer) {
+            Ok(answer) if answer.protocol_version == ProtocolVersion::V1 => answer,
+            _ => return Err(self.wrong_version()),
         };
-        // A conversation is not given up because a login has lapsed.
-        let is_final = |answer: &Result<Value, Error>| {
-            answer
-                .as_ref()
-                .err()
-                .is_none_or(|error| error.code == ErrorCode::AUTH_REQUIRED)
-        };
-        if let Some(answer) = resumed.filter(is_final) {
-            return Ok(answer);
-        }
-        let opened = self
-            .call(NewSessionRequest::new(folder).meta(terms()))
-            .await?;
-        if let Ok(opened) = &opened {
-            let id = opened["sessionId"]
-                .as_str()
-                .filter(|id| (1..=ID_BYTES).contains(&id.len()));
-            self.conversation = SessionId::new(id.ok_or_else(unfit)?);
-        }
-        Ok(opened)
+        let steering = answer.meta.as_ref().and_then(|meta| meta.get("steering"));
+        self.abilities.steers = steering.is_some_and(|steering| steering["supported"] == true);
+        self.abilities.reads_images = answer.agent_capabilities.prompt_capabilities.image;
+        Ok(answer.agent_capabilities)
     }
 
-    async fn call(&mut self, request: impl JsonRpcMessage) -> Result<Result<Value, Error>, String> {
-        self.connection.ask(Purpose::Opening, request);
-        self.await_answer(Purpose::Opening).await
+    /// Returns the agent's answer, or `None` if there is no conversation that it can resume.
+    async fn resume_conversation(
+        &mut self,
+        capabilities: &AgentCapabilities,
+        folder: &Path,
+    ) -> Result<Option<Value>, AgentError> {
+        let id = self.conversation.clone();
+        if id.0.is_empty() {
+            return Ok(None);
+        }
+
+        let response = if capabilities.session_capabilities.resume.is_some() {
+            self.request(ResumeSessionRequest::new(id, folder).meta(claude_code_options()))
+                .await?
+        } else if capabilities.load_session {
+            self.request(LoadSessionRequest::new(id, folder).meta(claude_code_options()))
+                .await?
+        } else {
+            return Ok(None);
+        };
+
+        match response {
+            Ok(answer) => Ok(Some(answer)),
+            // A conversation is not given up because a login has lapsed.
+            Err(error) if error.code == ErrorCode::AUTH_REQUIRED => {
+                Err(self.definition.answer_error(&error))
+            }
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// Opens a new conversation, and returns the agent's answer.
+    async fn open_conversation(&mut self, folder: &Path) -> Result<Value, AgentError> {
+        let request = NewSessionRequest::new(folder).meta(claude_code_options());
+        let response = self.request(request).await?;
+        let answer = response.map_err(|error| self.definition.answer_error(&error))?;
+
+        let id = answer["sessionId"].as_str().unwrap_or_default();
+        if id.is_empty() || id.len() > MAX_ID_BYTES {
+            return Err(self.wrong_version());
+        }
+        self.conversation = SessionId::new(id);
+        Ok(answer)
+    }
+
+    async fn request(&mut self, request: impl JsonRpcMessage) -> Result<Response, AgentError> {
+        self.connection.send_request(Purpose::Opening, request);
+        self.await_response(Purpose::Opening).await
+    }
+
+    fn wrong_version(&self) -> AgentError {
+        AgentError::WrongVersion {
+            title: self.definition.title.clone(),
+        }
     }
 }
 
-/// Claude Code would let a model judge its commands while it plans. It would also put commands in the background, report
-/// them as done, and start a turn that nobody watches when they end. Other agents ignore this.
-fn terms() -> Meta {
-    let options = json!({"settings": {"useAutoModeDuringPlan": false}, "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}});
+/// Returns the options that keep Claude Code supervised. Other agents ignore them.
+///
+/// Without them, it would let a model judge its commands while it plans. It would also put commands
+/// in the background, report them as done, and start a turn that nobody watches when they end.
+fn claude_code_options() -> Meta {
+    let options = json!({
+        "settings": {"useAutoModeDuringPlan": false},
+        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
+    });
     Meta::from_iter([("claudeCode".to_owned(), json!({"options": options}))])
 }

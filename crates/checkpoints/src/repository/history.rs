@@ -1,4 +1,4 @@
-//! Reads commits from a vault, which has them whether or not the repository still does.
+//! Reads commits from a backup, which has them whether or not the repository still does.
 
 use std::collections::{HashSet, VecDeque};
 use std::path::Path;
@@ -9,46 +9,61 @@ use gix_object::{CommitRefIter, Find};
 use crate::objects::Id;
 
 /// A branch that has moved on by more commits than this is taken to have lost none.
-const COMMITS_WALKED: usize = 50_000;
-/// A commit may be dated earlier than its parent, as clocks differ.
+const MAX_COMMITS_WALKED: usize = 50_000;
+/// This many commits are followed whatever their dates are, since a date can be set to anything.
+const COMMITS_ALWAYS_WALKED: usize = 100;
+/// A commit may be dated this much earlier than its parent, as clocks differ.
 const CLOCK_SKEW_SECONDS: i64 = 24 * 3600;
 
-pub(super) struct History(Option<gix_odb::Handle>);
+/// The commits of one repository.
+pub(super) struct History {
+    /// The backup's objects, or `None` if they cannot be opened.
+    objects: Option<gix_odb::Handle>,
+}
 
 pub(super) struct Commit {
     parents: Vec<Id>,
+    /// The time of the commit, in seconds since the Unix epoch.
     pub seconds: i64,
-    /// Who made it and when, as a line of a reflog has that.
+    /// Who made the commit and when, as a line of a reflog has that.
     pub signature: String,
     pub title: String,
 }
 
 impl History {
-    pub fn open(vault: &Path) -> Self {
-        Self(gix_odb::at(vault.join("objects"), Sha1).ok())
+    pub fn open(backup: &Path) -> Self {
+        Self {
+            objects: gix_odb::at(backup.join("objects"), Sha1).ok(),
+        }
     }
 
-    /// Whether the history of `tip` is known to lack `commit`.
-    pub fn has_lost(&self, tip: Id, commit: Id) -> bool {
-        let (Some(lost), Some(_)) = (self.commit(commit), self.commit(tip)) else {
+    /// Says whether the history of `tip` is known not to have the commit `wanted`.
+    pub fn lacks(&self, tip: Id, wanted: Id) -> bool {
+        let Some(wanted_commit) = self.commit(wanted) else {
             return false;
         };
+        if self.commit(tip).is_none() {
+            return false;
+        }
+        // The wanted commit cannot be an ancestor of one that is older than this.
+        let oldest_seconds = wanted_commit.seconds - CLOCK_SKEW_SECONDS;
+
         let mut waiting = VecDeque::from([tip]);
         let mut seen = HashSet::from([tip]);
         while let Some(id) = waiting.pop_front() {
-            if id == commit || seen.len() > COMMITS_WALKED {
+            if id == wanted || seen.len() > MAX_COMMITS_WALKED {
                 return false;
             }
-            let Some(next) = self.commit(id) else {
+            let Some(commit) = self.commit(id) else {
                 continue;
             };
-            // The first few are followed whatever their dates are, since those can be set to anything.
-            if next.seconds >= lost.seconds - CLOCK_SKEW_SECONDS || seen.len() < 100 {
-                waiting.extend(
-                    next.parents
-                        .into_iter()
-                        .filter(|parent| seen.insert(*parent)),
-                );
+            if commit.seconds < oldest_seconds && seen.len() >= COMMITS_ALWAYS_WALKED {
+                continue;
+            }
+            for parent in commit.parents {
+                if seen.insert(parent) {
+                    waiting.push_back(parent);
+                }
             }
         }
         true
@@ -56,7 +71,9 @@ impl History {
 
     pub fn commit(&self, id: Id) -> Option<Commit> {
         let mut buffer = Vec::new();
-        let object = self.0.as_ref()?.try_find(&id, &mut buffer).ok()??;
+        let found = self.objects.as_ref()?.try_find(&id, &mut buffer);
+        let object = found.ok().flatten()?;
+
         let fields = || CommitRefIter::from_bytes(object.data, Sha1);
         let committer = fields().committer().ok()?;
         let message = fields().message().ok()?.to_string();

@@ -1,13 +1,16 @@
-//! The repositories in a workspace. A checkpoint records where their branches, tags and stashes point, and a [`Vault`] keeps
-//! a copy of their objects. So whatever a command removes from a repository can be put back.
+//! The repositories in a workspace. A checkpoint records where their branches, tags and stashes
+//! point, and a [`Backup`] keeps a copy of their objects. So whatever a command removes from a
+//! repository can be put back.
 //!
-//! Only losses are changes: a reference that has gone, or a branch that no longer has its commit. A new commit is not one,
-//! and a rewind leaves it.
+//! Only losses are changes: a reference that has gone, or a branch that no longer has its commit. A
+//! new commit is not a change, and a rewind leaves it.
 
+mod backup;
+mod compare;
+mod files;
 mod history;
-mod objects;
+mod object_files;
 mod references;
-mod vault;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -15,270 +18,208 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use self::history::History;
-use self::vault::Vault;
-use crate::Checkpoints;
-use crate::compare::{Change, Weight};
-use crate::entry::{Entry, Form};
-use crate::objects::{Id, hash_blob};
-use crate::tracked::own_git_dir;
+use walkdir::{DirEntry, WalkDir};
 
-/// This many repositories of one workspace are kept: its own, then its submodules, then those in its folders.
-const REPOSITORIES: usize = 200;
-/// The name under which a repository's objects as a whole are recorded. Its id changes whenever some are destroyed.
+use self::backup::Backup;
+use crate::change::Change;
+use crate::index::checkout_git_dir;
+use crate::objects::{Id, hash_blob};
+use crate::records;
+
+/// This many repositories of one workspace are backed up: first its own, then its submodules, and
+/// then those in its folders.
+const MAX_REPOSITORIES: usize = 200;
+/// The search for submodules looks at no more folders than this.
+const MAX_SUBMODULE_FOLDERS: usize = 10 * MAX_REPOSITORIES;
+/// A repository's objects as a whole are recorded as a reference of this name. Its id changes
+/// whenever some of them are destroyed.
 const OBJECTS: &str = "objects";
 
+/// One reference of one repository.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Reference {
     git_dir: PathBuf,
-    /// It is as git spells it, but a stash is `refs/stash/ID`.
+    /// The name as git spells it, except that a stash is `refs/stash/ID`.
     name: String,
 }
 
+/// What a reference points to.
 #[derive(Clone, Copy, PartialEq)]
 struct Target {
     id: Id,
-    /// The branch is checked out in another worktree, so whoever works there moves it.
-    is_elsewhere: bool,
+    /// Whether the branch is checked out in another worktree, so that whoever works there moves it.
+    is_checked_out_elsewhere: bool,
 }
 
+/// All the references that one checkpoint recorded.
 type References = BTreeMap<Reference, Target>;
 
-/// The vaults of one workspace.
+/// The backups of one workspace's repositories.
 pub(crate) struct Repositories {
-    folder: PathBuf,
-    vaults: HashMap<PathBuf, Vault>,
+    /// The checkpoints' own git directory.
+    checkpoints_dir: PathBuf,
+    /// The backups, by the git directories that they are of.
+    backups: HashMap<PathBuf, Backup>,
 }
 
-/// What was kept of a workspace's repositories.
+/// The result of backing up a workspace's repositories.
 #[derive(Default)]
-pub(crate) struct Kept {
-    /// Each reference is its git directory, its name, its id and a mark, each ended by a zero byte.
+pub(crate) struct BackedUp {
+    /// The references, encoded for a checkpoint.
     pub references: Vec<u8>,
-    /// The git directories of which not everything could be kept.
+    /// The git directories of which not everything could be backed up.
     pub uncovered: Vec<PathBuf>,
 }
 
 impl Repositories {
-    pub fn new(store: &Path) -> Self {
+    pub fn new(checkpoints_dir: &Path) -> Self {
         Self {
-            folder: store.join("repositories"),
-            vaults: HashMap::new(),
+            checkpoints_dir: checkpoints_dir.to_owned(),
+            backups: HashMap::new(),
         }
     }
 
-    /// `own` is the workspace's git directory, and `nested` are those in its folders.
-    pub fn keep(&mut self, workspace: &Path, own: Option<&Path>, nested: &[PathBuf]) -> Kept {
-        let submodules = own
-            .filter(|own| own.starts_with(workspace))
-            .map(submodules)
-            .unwrap_or_default();
-        let all: Vec<PathBuf> = own
-            .map(Path::to_owned)
-            .into_iter()
-            .chain(submodules)
-            .chain(nested.to_vec())
-            .collect();
-        let mut kept = Kept::default();
-        for (index, git_dir) in all.iter().enumerate() {
-            let checkout = if Some(git_dir.as_path()) == own {
-                own_git_dir(workspace)
+    /// Updates the backups. `own` is the workspace's git directory, and `nested` are those in its
+    /// folders.
+    pub fn back_up(
+        &mut self,
+        workspace: &Path,
+        own: Option<&Path>,
+        nested: &[PathBuf],
+    ) -> BackedUp {
+        let mut git_dirs = Vec::new();
+        if let Some(own) = own {
+            git_dirs.push(own.to_owned());
+            if own.starts_with(workspace) {
+                git_dirs.extend(submodules(own));
+            }
+        }
+        git_dirs.extend_from_slice(nested);
+
+        let mut backed_up = BackedUp::default();
+        for (index, git_dir) in git_dirs.iter().enumerate() {
+            let checkout = if own == Some(git_dir) {
+                checkout_git_dir(workspace)
             } else {
                 git_dir.clone()
             };
-            let is_whole = index < REPOSITORIES
-                && self
-                    .vault(git_dir)
-                    .and_then(|vault| vault.keep(&checkout))
-                    .is_ok();
-            if !is_whole {
-                kept.uncovered.push(shown_path(workspace, git_dir).join(""));
+            let is_complete = index < MAX_REPOSITORIES && self.update(git_dir, &checkout).is_ok();
+            if !is_complete {
+                let folder = shown_path(workspace, git_dir).join("");
+                backed_up.uncovered.push(folder);
             }
-            for (name, target) in self
-                .vaults
-                .get(git_dir)
-                .into_iter()
-                .flat_map(Vault::references)
-            {
-                let mark = if target.is_elsewhere { "elsewhere" } else { "" };
-                let id = target.id.to_string();
-                for field in [
-                    git_dir.as_os_str().as_bytes(),
-                    name.as_bytes(),
-                    id.as_bytes(),
-                    mark.as_bytes(),
-                ] {
-                    kept.references.extend(field);
-                    kept.references.push(0);
-                }
+            if let Some(backup) = self.backups.get(git_dir) {
+                encode(git_dir, backup.references(), &mut backed_up.references);
             }
         }
-        // One that comes back must not be compared with how it was before it went.
-        self.vaults.retain(|git_dir, _| all.contains(git_dir));
-        for vault in self.vaults.values_mut() {
-            vault.is_put_back = false;
+
+        // A repository that comes back must not be compared with how it was before it went.
+        self.backups.retain(|git_dir, _| git_dirs.contains(git_dir));
+        for backup in self.backups.values_mut() {
+            backup.was_just_rebuilt = false;
         }
-        kept
+        backed_up
     }
 
-    /// Makes a change that [`Checkpoints::reversal`] gave.
+    /// Makes a change to a reference, as [`crate::Checkpoints::reversal`] gave it.
     pub fn restore(&mut self, workspace: &Path, change: &Change) -> io::Result<()> {
         let (Some(reference), Some(target)) = (&change.reference, change.after) else {
             return Ok(());
         };
-        let own = Some(own_git_dir(workspace))
-            .filter(|own| own.starts_with(reference.git_dir.join("worktrees")));
-        let checkout = own.unwrap_or_else(|| reference.git_dir.clone());
+        let own = checkout_git_dir(workspace);
+        let checkout = if own.starts_with(reference.git_dir.join("worktrees")) {
+            &own
+        } else {
+            &reference.git_dir
+        };
         let expected = change.before.map(|entry| entry.id);
-        self.vault(&reference.git_dir)?
-            .restore(&reference.name, expected, target.id, &checkout)
+        let backup = self.backup_of(&reference.git_dir)?;
+        backup.restore(&reference.name, expected, target.id, checkout)
     }
 
-    fn vault(&mut self, git_dir: &Path) -> io::Result<&mut Vault> {
-        let folder = vault_folder(&self.folder, git_dir)?;
+    fn update(&mut self, git_dir: &Path, checkout: &Path) -> io::Result<()> {
+        self.backup_of(git_dir)?.update(checkout)
+    }
+
+    fn backup_of(&mut self, git_dir: &Path) -> io::Result<&mut Backup> {
+        let folder = backup_folder(&self.checkpoints_dir, git_dir)?;
         Ok(self
-            .vaults
+            .backups
             .entry(git_dir.to_owned())
-            .or_insert_with(|| Vault::new(git_dir, folder)))
+            .or_insert_with(|| Backup::new(git_dir, folder)))
     }
 }
 
-impl Checkpoints {
-    /// The references that `before` had and `after` has lost.
-    pub(crate) fn lost_references(&self, before: &str, after: &str) -> io::Result<Vec<Change>> {
-        let Some([old, new]) = self.references_of([before, after])? else {
-            return Ok(Vec::new());
+/// Appends a record for each reference: its git directory, its name, its id, and a mark if it is
+/// checked out elsewhere.
+fn encode(git_dir: &Path, references: &BTreeMap<String, Target>, bytes: &mut Vec<u8>) {
+    let git_dir = git_dir.as_os_str().as_bytes();
+    for (name, target) in references {
+        let id = target.id.to_string();
+        let mark = if target.is_checked_out_elsewhere {
+            "elsewhere"
+        } else {
+            ""
         };
-        let mut lost = Vec::new();
-        for (reference, was) in &old {
-            let now = new.get(reference);
-            if now.is_some_and(|now| now.id == was.id) {
-                continue;
-            }
-            let history = History::open(&vault_folder(
-                &self.store.join("repositories"),
-                &reference.git_dir,
-            )?);
-            let is_branch = reference.name.starts_with("refs/heads/");
-            let is_lost = match now {
-                Some(now) if is_branch => {
-                    !was.is_elsewhere && !now.is_elsewhere && history.has_lost(now.id, was.id)
-                }
-                // The host removes its own worktrees' branches once they have no commits of their own.
-                None if reference.name.starts_with("refs/heads/countersign/") => {
-                    let branches = new.iter().filter(|(other, _)| {
-                        other.git_dir == reference.git_dir && other.name != OBJECTS
-                    });
-                    branches
-                        .map(|(_, target)| target.id)
-                        .all(|tip| history.has_lost(tip, was.id))
-                }
-                _ => true,
-            };
-            if is_lost {
-                lost.push(self.reference_change(reference, Some(was.id), now.map(|now| now.id)));
-            }
-        }
-        Ok(lost)
-    }
-
-    /// The paths of the references that differ in any way.
-    pub(crate) fn moved_references(&self, before: &str, after: &str) -> io::Result<Vec<PathBuf>> {
-        let Some([old, new]) = self.references_of([before, after])? else {
-            return Ok(Vec::new());
-        };
-        let id = |references: &References, reference: &Reference| {
-            references.get(reference).map(|target| target.id)
-        };
-        let moved = old
-            .keys()
-            .chain(new.keys())
-            .filter(|reference| id(&old, reference) != id(&new, reference));
-        Ok(moved
-            .map(|reference| self.reference_change(reference, None, None).path)
-            .collect())
-    }
-
-    fn reference_change(
-        &self,
-        reference: &Reference,
-        before: Option<Id>,
-        after: Option<Id>,
-    ) -> Change {
-        let [before, after] =
-            [before, after].map(|id| id.map(|id| Entry::new(Form::Reference, 0, id)));
-        Change {
-            path: shown_path(&self.workspace, &reference.git_dir).join(&reference.name),
-            before,
-            after,
-            weight: Weight::Ignored,
-            is_in_cache: false,
-            reference: Some(Box::new(reference.clone())),
-        }
-    }
-
-    /// `None` if they are the same, or if either checkpoint is of the first format, which recorded none.
-    fn references_of(&self, checkpoints: [&str; 2]) -> io::Result<Option<[References; 2]>> {
-        match (
-            self.parts(checkpoints[0])?.references,
-            self.parts(checkpoints[1])?.references,
-        ) {
-            (Some(before), Some(after)) if before != after => Ok(Some([
-                decode(&self.objects.get(before)?),
-                decode(&self.objects.get(after)?),
-            ])),
-            _ => Ok(None),
-        }
+        records::append(
+            bytes,
+            [git_dir, name.as_bytes(), id.as_bytes(), mark.as_bytes()],
+        );
     }
 }
 
 fn decode(bytes: &[u8]) -> References {
-    let fields: Vec<&[u8]> = bytes.split(|byte| *byte == 0).collect();
-    let reference = |[git_dir, name, id, mark]: &[&[u8]; 4]| {
+    let mut references = References::new();
+    for [git_dir, name, id, mark] in records::split(bytes) {
+        let Ok(id) = Id::from_hex(id) else {
+            continue;
+        };
         let reference = Reference {
             git_dir: OsStr::from_bytes(git_dir).into(),
             name: String::from_utf8_lossy(name).into(),
         };
-        Some((
-            reference,
-            Target {
-                id: Id::from_hex(id).ok()?,
-                is_elsewhere: !mark.is_empty(),
-            },
-        ))
-    };
-    fields.as_chunks().0.iter().filter_map(reference).collect()
+        let target = Target {
+            id,
+            is_checked_out_elsewhere: !mark.is_empty(),
+        };
+        references.insert(reference, target);
+    }
+    references
 }
 
-/// A worktree's git directory is outside it, and is shown as if it were not.
-fn shown_path(workspace: &Path, git_dir: &Path) -> PathBuf {
-    git_dir
-        .strip_prefix(workspace)
-        .unwrap_or(Path::new(".git"))
-        .to_owned()
+/// Returns the path by which the user is shown a git directory. That of a worktree is outside the
+/// workspace, and is shown as if it were inside.
+fn shown_path<'a>(workspace: &Path, git_dir: &'a Path) -> &'a Path {
+    git_dir.strip_prefix(workspace).unwrap_or(Path::new(".git"))
 }
 
-fn vault_folder(vaults: &Path, git_dir: &Path) -> io::Result<PathBuf> {
-    Ok(vaults.join(hash_blob(git_dir.as_os_str().as_bytes())?.to_string()))
+/// Returns the folder of a git directory's backup, which is named by a hash of its path.
+fn backup_folder(checkpoints_dir: &Path, git_dir: &Path) -> io::Result<PathBuf> {
+    let name = hash_blob(git_dir.as_os_str().as_bytes())?.to_string();
+    Ok(checkpoints_dir.join("repositories").join(name))
 }
 
-/// A submodule's name may have slashes, so the folders on the way to its git directory are not git directories.
+/// Returns the git directories of a repository's submodules, and of theirs.
 fn submodules(git_dir: &Path) -> Vec<PathBuf> {
-    let is_git_dir = |folder: &Path| folder.join("HEAD").is_file();
-    let leads_to_one = |entry: &walkdir::DirEntry| {
-        entry.file_type().is_dir()
-            && (entry.file_name() == "modules" || !entry.path().parent().is_some_and(is_git_dir))
-    };
-    let walk = walkdir::WalkDir::new(git_dir.join("modules"))
+    WalkDir::new(git_dir.join("modules"))
         .follow_root_links(false)
-        .sort_by_file_name();
-    let folders = walk
+        .sort_by_file_name()
         .into_iter()
-        .filter_entry(leads_to_one)
+        .filter_entry(may_lead_to_submodule)
         .flatten()
-        .take(10 * REPOSITORIES);
-    folders
-        .map(walkdir::DirEntry::into_path)
+        .take(MAX_SUBMODULE_FOLDERS)
+        .map(DirEntry::into_path)
         .filter(|folder| is_git_dir(folder))
         .collect()
+}
+
+/// A submodule's name may have slashes, so the folders on the way to its git directory are not git
+/// directories themselves. Inside a git directory, only `modules` leads on.
+fn may_lead_to_submodule(entry: &DirEntry) -> bool {
+    entry.file_type().is_dir()
+        && (entry.file_name() == "modules" || !entry.path().parent().is_some_and(is_git_dir))
+}
+
+fn is_git_dir(folder: &Path) -> bool {
+    folder.join("HEAD").is_file()
 }

@@ -1,25 +1,22 @@
-//! What a checkpoint holds, what it only watches, and what it leaves out.
+//! Tests of what a checkpoint holds, what it only watches, and what it leaves out.
 
 use std::path::{Path, PathBuf};
 
-use countersign_checkpoints::{Form, Like, Limits, Scope, Weight};
+use countersign_checkpoints::{EntryKind, Importance, Limits, Scope};
+use i18n::{Language, Message};
 
 use crate::project::Project;
 
-/// How much a change to each of these files matters. What git ignores matters less.
-fn weights<const N: usize>(project: &Project, names: [&str; N]) -> [Weight; N] {
+/// Changes each of these files, and returns how much each change matters.
+fn importance_of_changing<const N: usize>(project: &Project, names: [&str; N]) -> [Importance; N] {
     let before = project.take();
     project.sh(&format!("echo more | tee -a {}", names.join(" ")));
-    let changes = project
-        .checkpoints
-        .changes(&before, &project.take())
-        .unwrap();
+    let after = project.take();
+
+    let changes = project.checkpoints.changes(&before, &after).unwrap();
     names.map(|name| {
-        changes
-            .iter()
-            .find(|change| change.path == Path::new(name))
-            .unwrap()
-            .weight
+        let change = changes.iter().find(|change| change.path == Path::new(name));
+        change.unwrap().importance
     })
 }
 
@@ -28,13 +25,14 @@ fn carriage_returns_end_the_lines_of_a_gitignore_that_has_no_line_feed() {
     let project = Project::new(Limits::default());
     project.sh("touch mine Icon && printf '# Private\\rmine\\r' > .gitignore");
     assert_eq!(
-        weights(&project, ["mine", "Icon"]),
-        [Weight::Ignored, Weight::Work]
+        importance_of_changing(&project, ["mine", "Icon"]),
+        [Importance::Ignored, Importance::Work]
     );
+
     project.sh("printf 'Icon\\r\\r\\nmine\\n' > .gitignore");
     assert_eq!(
-        weights(&project, ["mine", "Icon"]),
-        [Weight::Ignored, Weight::Work]
+        importance_of_changing(&project, ["mine", "Icon"]),
+        [Importance::Ignored, Importance::Work]
     );
 }
 
@@ -43,13 +41,14 @@ fn the_repository_around_a_workspace_has_a_say_unless_it_ignores_all_of_it() {
     let project = Project::new(Limits::default());
     project.sh("git init -q .. && echo /project/mine > ../.gitignore && touch mine a");
     assert_eq!(
-        weights(&project, ["mine", "a"]),
-        [Weight::Ignored, Weight::Work]
+        importance_of_changing(&project, ["mine", "a"]),
+        [Importance::Ignored, Importance::Work]
     );
+
     project.sh("echo '*' > ../.gitignore");
     assert_eq!(
-        weights(&project, ["mine", "a"]),
-        [Weight::Work, Weight::Work]
+        importance_of_changing(&project, ["mine", "a"]),
+        [Importance::Work, Importance::Work]
     );
 }
 
@@ -59,57 +58,47 @@ fn ignoring_a_file_does_not_hide_its_change_from_a_baseline() {
     let baseline = project.take();
     project.sh("echo src > .gitignore && echo b > .git/info/exclude && echo 2 | tee src/a > b");
 
-    let changes = project
-        .checkpoints
-        .changes(&baseline, &project.take_like(Like::Baseline(&baseline)))
-        .unwrap();
-    let weights: Vec<_> = changes
+    let changes = project.changes_since(&baseline);
+
+    let found: Vec<(&str, Importance)> = changes
         .iter()
-        .map(|change| (change.path.to_str().unwrap(), change.weight))
+        .map(|change| (change.path.to_str().unwrap(), change.importance))
         .collect();
     assert_eq!(
-        weights,
+        found,
         [
-            (".gitignore", Weight::Work),
-            ("b", Weight::Work),
-            ("src/a", Weight::Work)
+            (".gitignore", Importance::Work),
+            ("b", Importance::Work),
+            ("src/a", Importance::Work)
         ]
     );
 }
 
 #[test]
-fn bulk_stays_out_but_for_what_is_tracked_planned_or_edited() {
+fn installed_packages_are_left_out_but_for_what_is_tracked_planned_or_edited() {
     let project = Project::repository(
         "echo node_modules > .gitignore && mkdir -p node_modules/a && cd node_modules/a
-        echo 1 | tee bulk tracked planned > edited && git add -f tracked",
+        echo 1 | tee other tracked planned > edited && git add -f tracked",
     );
-    let path = |name: &str| Path::new("node_modules/a").join(name);
-    let wanted = [path("planned")];
     project.take_with(Scope {
-        edited: Some(&path("edited")),
+        edited: Some("node_modules/a/edited".as_ref()),
         ..Scope::default()
     });
 
-    let now = project
-        .take_with(Scope {
-            wanted: &wanted,
-            ..Scope::default()
-        })
-        .id;
+    let now = project.take_with(Scope {
+        wanted: &["node_modules/a/planned".into()],
+        ..Scope::default()
+    });
 
-    let is_held = |name: &str| {
-        project
-            .form(&now, &format!("node_modules/a/{name}"))
-            .is_some()
-    };
-    assert_eq!(
-        ["bulk", "tracked", "planned", "edited"].map(is_held),
-        [false, true, true, true]
-    );
+    let kind = |name: &str| project.kind(&now.id, &format!("node_modules/a/{name}"));
+    assert_eq!(kind("other"), None);
+    for name in ["tracked", "planned", "edited"] {
+        assert_eq!(kind(name), Some(EntryKind::File), "{name}");
+    }
 }
 
 #[test]
-fn a_first_edit_of_a_file_in_bulk_can_be_taken_back_to_before_it_was_held() {
+fn a_first_edit_of_a_file_that_was_left_out_can_be_taken_back_to_before_it_was_held() {
     let project = Project::repository(
         "echo node_modules > .gitignore && mkdir node_modules && echo 1 > node_modules/a",
     );
@@ -132,18 +121,20 @@ fn what_is_too_big_is_named_unless_git_tracks_it_and_what_is_hidden_is_never_rea
         file_bytes: 8,
         ..Limits::default()
     });
-    project.sh(
-        "git init -q . && echo 1 > secret && echo 0123456789 | tee big > tracked && mkfifo pipe && git add tracked",
-    );
+    project.sh("git init -q . && echo 1 > secret && mkfifo pipe
+        echo 0123456789 | tee big > tracked && git add tracked");
 
-    let taken = project.take_with(Scope {
+    let checkpoint = project.take_with(Scope {
         hidden: &[project.root.join("secret")],
         ..Scope::default()
     });
 
-    assert_eq!(taken.uncovered, [PathBuf::from("big")]);
-    let forms = ["secret", "pipe", "big", "tracked"].map(|name| project.form(&taken.id, name));
-    assert_eq!(forms, [None, None, Some(Form::Uncovered), Some(Form::File)]);
+    assert_eq!(checkpoint.uncovered, [PathBuf::from("big")]);
+    let kind = |name: &str| project.kind(&checkpoint.id, name);
+    assert_eq!(kind("secret"), None);
+    assert_eq!(kind("pipe"), None);
+    assert_eq!(kind("big"), Some(EntryKind::Uncovered));
+    assert_eq!(kind("tracked"), Some(EntryKind::File));
 }
 
 #[test]
@@ -164,17 +155,21 @@ fn a_workspace_of_more_bytes_than_are_held_is_still_watched() {
 }
 
 #[test]
-fn a_workspace_of_too_many_files_is_refused_with_the_cause() {
+fn a_workspace_of_too_many_files_is_refused_with_the_cause_in_either_language() {
     let project = Project::new(Limits {
         files: 3,
         ..Limits::default()
     });
     project.sh("touch a b c d");
-    let error = project
-        .checkpoints
-        .take(&Scope::default())
-        .err()
-        .unwrap()
-        .to_string();
-    assert_eq!(error, "the workspace has over 3 files and folders to watch");
+
+    let error = project.checkpoints.take(&Scope::default()).err().unwrap();
+
+    assert_eq!(
+        error.to_string(),
+        "the workspace has over 3 files and folders to watch"
+    );
+    assert_eq!(
+        Message::from_error(&error).translate(Language::Chinese),
+        "工作区中需要监视的文件和文件夹超过 3 个"
+    );
 }

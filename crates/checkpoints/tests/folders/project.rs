@@ -1,4 +1,4 @@
-//! A folder and its checkpoints.
+//! A temporary workspace with its checkpoints, on which the tests act.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,10 +7,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use countersign_checkpoints::{Change, Checkpoints, Form, Like, Limits, Scope, Taken};
+use countersign_checkpoints::{
+    Change, Checkpoint, Checkpoints, CompareWith, EntryKind, Limits, Scope,
+};
+use tempfile::TempDir;
 
 pub struct Project {
-    pub home: tempfile::TempDir,
+    /// The folder that holds the workspace as `project`, and the checkpoints as `git`.
+    pub home: TempDir,
     pub root: PathBuf,
     pub checkpoints: Checkpoints,
 }
@@ -27,120 +31,121 @@ impl Project {
         }
     }
 
-    /// A repository with the default limits, after this script has run in it.
+    /// Makes a git repository with the default limits, and runs a script in it.
     pub fn repository(script: &str) -> Self {
         let project = Self::new(Limits::default());
         project.sh(&format!("git init -q -b main . && {script}"));
         project
     }
 
+    /// Runs a script in the workspace, and returns its output. The script must succeed.
     pub fn sh(&self, script: &str) -> String {
-        let mut command = Command::new("sh");
-        command
+        let output = Command::new("sh")
             .args(["-ec", script])
             .current_dir(&self.root)
-            .env("GIT_CONFIG_GLOBAL", "/dev/null");
-        for name in [
-            "GIT_AUTHOR_NAME",
-            "GIT_AUTHOR_EMAIL",
-            "GIT_COMMITTER_NAME",
-            "GIT_COMMITTER_EMAIL",
-        ] {
-            command.env(name, "test");
-        }
-        let output = command.output().unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_AUTHOR_NAME", "test")
+            .env("GIT_AUTHOR_EMAIL", "test")
+            .env("GIT_COMMITTER_NAME", "test")
+            .env("GIT_COMMITTER_EMAIL", "test")
+            .output()
+            .unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{errors}");
         String::from_utf8(output.stdout).unwrap()
     }
 
-    pub fn take_with(&self, scope: Scope) -> Taken {
+    /// Takes a checkpoint, which covers the workspace's repository if it has one.
+    pub fn take_with(&self, scope: Scope) -> Checkpoint {
         let git_dir = self.root.join(".git");
-        self.checkpoints
-            .take(&Scope {
-                repository: git_dir.is_dir().then_some(&*git_dir),
-                ..scope
-            })
-            .unwrap()
+        let repository = if git_dir.is_dir() {
+            Some(git_dir.as_path())
+        } else {
+            None
+        };
+        let scope = Scope {
+            repository,
+            ..scope
+        };
+        self.checkpoints.take(&scope).unwrap()
     }
 
     pub fn take(&self) -> String {
         self.take_with(Scope::default()).id
     }
 
-    pub fn take_like(&self, like: Like) -> String {
-        self.take_with(Scope {
-            like: Some(like),
+    pub fn take_to_compare(&self, earlier: CompareWith) -> String {
+        let scope = Scope {
+            compare_with: Some(earlier),
             ..Scope::default()
-        })
-        .id
+        };
+        self.take_with(scope).id
     }
 
-    pub fn form(&self, checkpoint: &str, path: &str) -> Option<Form> {
-        self.checkpoints
-            .entry(checkpoint, path.as_ref())
-            .unwrap()
-            .map(|entry| entry.form())
+    /// Returns what a path is in a checkpoint.
+    pub fn kind(&self, checkpoint: &str, path: &str) -> Option<EntryKind> {
+        let entry = self.checkpoints.entry(checkpoint, path.as_ref()).unwrap();
+        entry.map(|entry| entry.kind())
     }
 
-    /// The files that have changed since a baseline.
+    pub fn changes_since(&self, baseline: &str) -> Vec<Change> {
+        let now = self.take_to_compare(CompareWith::Baseline(baseline));
+        self.checkpoints.changes(baseline, &now).unwrap()
+    }
+
+    /// Returns the paths of the files that have changed since a baseline.
     pub fn changed_since(&self, baseline: &str) -> Vec<String> {
-        paths(
-            &self
-                .checkpoints
-                .changes(baseline, &self.take_like(Like::Baseline(baseline)))
-                .unwrap(),
-        )
+        file_paths(&self.changes_since(baseline))
     }
 
-    /// The paths that could not be restored.
-    pub fn rewind(&self, to: &str) -> Vec<PathBuf> {
-        let changes = self
-            .checkpoints
-            .reversal(&self.take_like(Like::Target(to)), to)
-            .unwrap();
-        self.checkpoints
-            .restore(&changes)
-            .unwrap()
-            .failures
-            .into_iter()
-            .map(|(path, _)| path)
-            .collect()
+    /// Goes back to a checkpoint, and returns the paths that could not be restored.
+    pub fn rewind(&self, target: &str) -> Vec<PathBuf> {
+        let now = self.take_to_compare(CompareWith::Target(target));
+        let changes = self.checkpoints.reversal(&now, target).unwrap();
+        let failures = self.checkpoints.restore(&changes).unwrap().failures;
+        failures.into_iter().map(|failure| failure.path).collect()
     }
 
-    pub fn rewind_whole(&self, to: &str) {
-        assert_eq!(self.rewind(to), [] as [PathBuf; 0]);
+    /// Goes back to a checkpoint, and asserts that every path was restored.
+    #[track_caller]
+    pub fn rewind_whole(&self, target: &str) {
+        assert_eq!(self.rewind(target), Vec::<PathBuf>::new());
     }
 }
 
-pub fn paths(changes: &[Change]) -> Vec<String> {
+/// Returns the paths of those changes that affect files.
+pub fn file_paths(changes: &[Change]) -> Vec<String> {
     changes
         .iter()
-        .filter(|change| change.is_of_file())
+        .filter(|change| change.affects_file())
         .map(|change| change.path.display().to_string())
         .collect()
 }
 
-/// Each path's mode and bytes, read without the code under test.
-pub fn contents(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
+/// What is on the disk at one path.
+#[derive(Debug, PartialEq)]
+pub struct OnDisk {
+    pub mode: u32,
+    /// A file's bytes, a link's target, or nothing for a folder.
+    pub bytes: Vec<u8>,
+}
+
+/// Reads everything under a folder, without the code under test.
+pub fn contents(folder: &Path) -> BTreeMap<PathBuf, OnDisk> {
     let mut all = BTreeMap::new();
-    for path in fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-    {
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
         let metadata = path.symlink_metadata().unwrap();
-        let bytes = match metadata.file_type() {
-            kind if kind.is_symlink() => fs::read_link(&path).unwrap().into_os_string().into_vec(),
-            kind if kind.is_dir() => {
-                all.extend(contents(&path));
-                Vec::new()
-            }
-            _ => fs::read(&path).unwrap(),
+        let bytes = if metadata.is_symlink() {
+            fs::read_link(&path).unwrap().into_os_string().into_vec()
+        } else if metadata.is_dir() {
+            all.extend(contents(&path));
+            Vec::new()
+        } else {
+            fs::read(&path).unwrap()
         };
-        all.insert(path, (metadata.permissions().mode(), bytes));
+        let mode = metadata.permissions().mode();
+        all.insert(path, OnDisk { mode, bytes });
     }
     all
 }

@@ -1,12 +1,12 @@
 //! Outside agents: the presets, the config file's `[agents.NAME]` tables, and `--agent`.
 
 use std::num::NonZeroU32;
-use std::path::Path;
+use std::path::{self, Path};
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use host::{AgentDefinition as Definition, AgentOptions};
+use host::{AgentDefinition, AgentOptions};
 use models::PRESETS;
 use protocol::OWN_AGENT;
 use serde::Deserialize;
@@ -14,10 +14,11 @@ use serde::Deserialize;
 use super::{Config, Parsed};
 use crate::environment::variable;
 
-/// The name of an agent that is given as a command. It stays the same, so that a session outlives a mended command.
+/// The name of an agent that is given as a command. It stays the same, so that a session outlives
+/// a correction of the command.
 const CUSTOM: &str = "custom";
 
-/// A table that is named for a preset needs only what differs.
+/// An `[agents.NAME]` table. One that is named for a preset needs only what differs.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Section {
@@ -27,191 +28,222 @@ pub(super) struct Section {
     variables: Vec<String>,
 }
 
-/// Split into words as a shell would, with nothing expanded but a leading `~/`.
+impl Section {
+    /// Changes what the table names, apart from the command.
+    fn apply_to(&self, agent: &mut AgentDefinition) {
+        if let Some(title) = &self.title
+            && !title.trim().is_empty()
+        {
+            agent.title.clone_from(title);
+        }
+        if let Some(seconds) = self.timeout_seconds {
+            agent.timeout = Duration::from_secs(seconds.get().into());
+        }
+        let variables = self.variables.iter();
+        agent.variables = variables.map(|name| name.trim().to_owned()).collect();
+    }
+}
+
+/// An agent's name or command. It is split into words as a shell would, and has at least one.
 #[derive(Clone)]
 pub struct CommandLine(Vec<String>);
 
-impl FromStr for CommandLine {
-    type Err = &'static str;
+#[derive(Debug, thiserror::Error)]
+pub enum CommandLineError {
+    #[error("the agent's command has a quote that is not closed")]
+    OpenQuote,
+    #[error("the agent's name or command is empty")]
+    Empty,
+}
 
-    fn from_str(line: &str) -> Result<Self, Self::Err> {
-        let words = shlex::split(line.trim())
-            .ok_or("the agent's command has a quote that is not closed")?;
-        Some(Self(words))
-            .filter(|line| !line.0.is_empty())
-            .ok_or("the agent's name or command is empty")
+impl FromStr for CommandLine {
+    type Err = CommandLineError;
+
+    fn from_str(line: &str) -> Result<Self, CommandLineError> {
+        let words = shlex::split(line.trim()).ok_or(CommandLineError::OpenQuote)?;
+        if words.is_empty() {
+            return Err(CommandLineError::Empty);
+        }
+        Ok(Self(words))
     }
 }
 
 impl CommandLine {
-    /// Letter case does not count, and a space is as good as a dash.
+    /// Says whether this is `name`. Letter case does not count, and a space is as good as a dash.
     pub fn spells(&self, name: &str) -> bool {
         name.replace(' ', "-")
             .eq_ignore_ascii_case(&self.0.join("-"))
     }
 
-    /// The agent runs in a workspace, so a program's relative path is made absolute first.
-    fn words(&self, base: &Path) -> Result<Vec<String>> {
-        let home = |word: &String| {
-            word.strip_prefix("~/")
-                .zip(variable("HOME"))
-                .map(|(rest, home)| format!("{home}/{rest}"))
-        };
-        let mut words: Vec<String> = self
-            .0
-            .iter()
-            .map(|word| home(word).unwrap_or(word.clone()))
-            .collect();
-        if words[0].contains('/') {
-            words[0] = std::path::absolute(base.join(&words[0]))?
-                .to_string_lossy()
-                .into_owned();
+    /// Returns the program and its arguments, with nothing expanded but a leading `~/`.
+    ///
+    /// The agent runs in a workspace, so a program's relative path is resolved against `base`.
+    fn to_command(&self, base: &Path) -> Result<Vec<String>> {
+        let mut words: Vec<String> = self.0.iter().map(|word| expand_home(word)).collect();
+        if let Some(program) = words.first_mut()
+            && program.contains('/')
+        {
+            let absolute = path::absolute(base.join(&*program))?;
+            *program = absolute.to_string_lossy().into_owned();
         }
         Ok(words)
     }
 }
 
-impl Config {
-    /// Call it before the keys are concealed.
-    pub fn agents(&self, flag: Option<&CommandLine>) -> Result<AgentOptions> {
-        let (mut definitions, path) = (
-            Definition::presets().to_vec(),
-            self.path.clone().unwrap_or_default(),
-        );
-        let (folder, mistake) = (
-            path.parent().unwrap_or(&path),
-            format!("The config file {} has a mistake", path.display()),
-        );
-        for (
-            name,
-            Section {
-                command,
-                title,
-                timeout_seconds,
-                variables,
-            },
-        ) in &self.agents
-        {
-            let (name, command) = (
-                name.to_lowercase(),
-                command
-                    .as_ref()
-                    .map(|line| line.words(folder))
-                    .transpose()?,
-            );
-            ensure!(
-                name != OWN_AGENT && !name.is_empty(),
-                "{mistake}: an agent cannot be named \"{name}\"."
-            );
-            let known = definitions
-                .iter()
-                .position(|agent| agent.name == name)
-                .map(|index| definitions.remove(index));
-            let mut agent = known.unwrap_or(Definition::new(&name, &name, Vec::new()));
-            agent.command = command.unwrap_or(agent.command);
-            agent.title = title
-                .clone()
-                .filter(|title| !title.trim().is_empty())
-                .unwrap_or(agent.title);
-            agent.patience = timeout_seconds.map_or(agent.patience, |seconds| {
-                Duration::from_secs(seconds.get().into())
-            });
-            agent.variables = variables
-                .iter()
-                .map(|name| name.trim().to_owned())
-                .collect();
-            ensure!(
-                !agent.command.is_empty() || name == CUSTOM,
-                "{mistake}: [agents.{name}] needs a command."
-            );
-            definitions.push(agent);
-        }
-        let chosen = flag
-            .map(|line| (line, Path::new("")))
-            .or(self.agent.as_deref().map(|line| (line, folder)));
-        let usual = chosen
-            .map(|(line, base)| choose(&mut definitions, line, base))
-            .transpose()?;
-        definitions.retain(|agent| !agent.command.is_empty());
-        definitions.sort_by(|a, b| a.name.cmp(&b.name));
-        let key = |name: &str| Some((name.to_owned(), variable(name)?));
-        Ok(AgentOptions {
-            definitions,
-            usual,
-            variables: PRESETS
-                .iter()
-                .filter_map(|preset| key(preset.key_variable))
-                .collect(),
-        })
+fn expand_home(word: &str) -> String {
+    match (word.strip_prefix("~/"), variable("HOME")) {
+        (Some(rest), Some(home)) => format!("{home}/{rest}"),
+        _ => word.to_owned(),
     }
 }
 
-/// The name of the agent that `line` means: by its name, title or command, or else as a new one.
-fn choose(definitions: &mut Vec<Definition>, line: &CommandLine, base: &Path) -> Result<String> {
-    let command = line.words(base)?;
-    let is_meant = |agent: &&Definition| {
-        line.spells(&agent.name) || line.spells(&agent.title) || agent.command == command
-    };
-    if let Some(name) = definitions
-        .iter()
-        .find(is_meant)
-        .map(|agent| &*agent.name)
-        .or(line.spells(OWN_AGENT).then_some(OWN_AGENT))
-    {
-        return Ok(name.to_owned());
+impl Config {
+    /// Returns the agents that a host offers. `flag` is `--agent`, which names the default one.
+    ///
+    /// This reads providers' keys from the environment, so call it before they are concealed.
+    pub fn agents(&self, flag: Option<&CommandLine>) -> Result<AgentOptions> {
+        let mut definitions = self.agent_definitions()?;
+
+        let default_agent = if let Some(line) = flag {
+            Some(find_or_add(&mut definitions, line, Path::new(""))?)
+        } else if let Some(line) = &self.agent {
+            Some(find_or_add(&mut definitions, line, self.folder())?)
+        } else {
+            None
+        };
+        // An `[agents.custom]` table may have been given no command.
+        definitions.retain(|agent| !agent.command.is_empty());
+        definitions.sort_by(|first, second| first.name.cmp(&second.name));
+
+        let keys = PRESETS.iter().filter_map(|preset| {
+            let key = variable(preset.key_variable)?;
+            Some((preset.key_variable.to_owned(), key))
+        });
+        Ok(AgentOptions {
+            definitions,
+            usual: default_agent,
+            variables: keys.collect(),
+        })
     }
-    let program = command[0].rsplit('/').next().unwrap_or_default().to_owned();
-    match definitions.iter_mut().find(|agent| agent.name == CUSTOM) {
-        Some(custom) => custom.command = command,
-        None => definitions.push(Definition::new(CUSTOM, &program, command)),
+
+    /// Returns the presets as the file's tables change them, and the file's own agents.
+    fn agent_definitions(&self) -> Result<Vec<AgentDefinition>> {
+        let file = self.path_or_empty().display();
+        let mut definitions = AgentDefinition::presets().to_vec();
+
+        for (name, section) in &self.agents {
+            let name = name.to_lowercase();
+            let mut agent = match definitions.iter().position(|agent| agent.name == name) {
+                Some(index) => definitions.remove(index),
+                None => AgentDefinition::new(&name, &name, Vec::new()),
+            };
+            if let Some(line) = &section.command {
+                agent.command = line.to_command(self.folder())?;
+            }
+            section.apply_to(&mut agent);
+
+            ensure!(
+                name != OWN_AGENT && !name.is_empty(),
+                "The config file {file} has a mistake: an agent cannot be named \"{name}\"."
+            );
+            ensure!(
+                !agent.command.is_empty() || name == CUSTOM,
+                "The config file {file} has a mistake: [agents.{name}] needs a command."
+            );
+            definitions.push(agent);
+        }
+        Ok(definitions)
+    }
+
+    /// Returns the folder of the config file, against which its relative paths are resolved.
+    fn folder(&self) -> &Path {
+        let path = self.path_or_empty();
+        path.parent().unwrap_or(path)
+    }
+}
+
+/// Returns the name of the agent that `line` means, by its name, its title or its command. If it
+/// means none, it becomes the command of the custom agent.
+fn find_or_add(
+    definitions: &mut Vec<AgentDefinition>,
+    line: &CommandLine,
+    base: &Path,
+) -> Result<String> {
+    let command = line.to_command(base)?;
+    for agent in definitions.iter() {
+        if line.spells(&agent.name) || line.spells(&agent.title) || agent.command == command {
+            return Ok(agent.name.clone());
+        }
+    }
+    if line.spells(OWN_AGENT) {
+        return Ok(OWN_AGENT.to_owned());
+    }
+
+    if let Some(custom) = definitions.iter_mut().find(|agent| agent.name == CUSTOM) {
+        custom.command = command;
+    } else {
+        let title = program_name(&command).to_owned();
+        definitions.push(AgentDefinition::new(CUSTOM, &title, command));
     }
     Ok(CUSTOM.to_owned())
+}
+
+fn program_name(command: &[String]) -> &str {
+    let program = command.first().map_or("", String::as_str);
+    program.rsplit('/').next().unwrap_or_default()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn usual(file: &str, flag: Option<&str>) -> Option<Definition> {
-        let config = Config {
-            path: Some("/etc/c/config.toml".into()),
-            ..Config::parse(file).unwrap()
-        };
-        let AgentOptions {
-            definitions, usual, ..
-        } = config
-            .agents(flag.map(|flag| flag.parse().unwrap()).as_ref())
-            .unwrap();
-        definitions
-            .into_iter()
-            .find(|agent| Some(&agent.name) == usual.as_ref())
+    /// Returns `None` for the host's own agent, which has no definition.
+    fn default_agent(file: &str, flag: Option<&str>) -> Option<AgentDefinition> {
+        let mut config = Config::parse(file).unwrap();
+        config.path = Some("/etc/c/config.toml".into());
+        let flag: Option<CommandLine> = flag.map(|flag| flag.parse().unwrap());
+
+        let options = config.agents(flag.as_ref()).unwrap();
+        let name = options.usual?;
+        let mut definitions = options.definitions.into_iter();
+        definitions.find(|agent| agent.name == name)
+    }
+
+    fn load_agents(file: &str) -> Result<AgentOptions> {
+        Config::parse(file)?.agents(None)
     }
 
     #[test]
-    fn an_agent_is_named_as_people_type_it_or_given_as_a_command() {
+    fn an_agent_is_named_as_people_type_it() {
         for (typed, name) in [
             ("Claude", "claude"),
             (" claude-code\r", "claude"),
             ("Claude Code", "claude"),
             ("opencode acp", "opencode"),
         ] {
-            assert_eq!(usual("", Some(typed)).unwrap().name, name);
+            assert_eq!(default_agent("", Some(typed)).unwrap().name, name);
         }
-        assert_eq!(usual("agent = 'codex'", Some("Countersign")), None);
-        let custom = usual("agent = \"bin/my --name 'a b' $X\"", None).unwrap();
-        assert_eq!([custom.name, custom.title], ["custom", "my"]);
+        assert_eq!(default_agent("agent = 'codex'", Some("Countersign")), None);
+    }
+
+    #[test]
+    fn an_agent_can_be_given_as_a_command() {
+        let custom = default_agent("agent = \"bin/my --name 'a b' $X\"", None).unwrap();
+
+        assert_eq!(custom.name, "custom");
+        assert_eq!(custom.title, "my");
         assert_eq!(custom.command, ["/etc/c/bin/my", "--name", "a b", "$X"]);
     }
 
     #[test]
     fn a_table_changes_only_what_it_names() {
-        let codex =
-            usual("\u{feff}agent = 'codex'\r\n\r\n[agents.Codex]\r\ntitle = ' '\r\ntimeout_seconds = 5\r\n", None)
-                .unwrap();
-        assert_eq!(
-            (&*codex.title, &*codex.command[0], codex.patience.as_secs()),
-            ("Codex", "codex-acp", 5)
-        );
+        let file = "\u{feff}agent = 'codex'\r\n\r\n\
+            [agents.Codex]\r\ntitle = ' '\r\ntimeout_seconds = 5\r\n";
+        let codex = default_agent(file, None).unwrap();
+
+        assert_eq!(codex.title, "Codex");
+        assert_eq!(codex.command[0], "codex-acp");
+        assert_eq!(codex.timeout.as_secs(), 5);
     }
 
     #[test]
@@ -222,11 +254,7 @@ mod tests {
             ("[agents.mine]", "[agents.mine] needs a command"),
             ("[agents.countersign]\ncommand = 'a'", "cannot be named"),
         ] {
-            let error = Config::parse(file)
-                .map_err(anyhow::Error::from)
-                .and_then(|config| config.agents(None))
-                .err()
-                .unwrap();
+            let error = load_agents(file).err().unwrap();
             assert!(error.to_string().contains(cause), "{error}");
         }
     }

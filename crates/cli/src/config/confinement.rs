@@ -1,8 +1,9 @@
-//! The config file's `[sandbox]` and `[network]` tables: what the agent's tools can reach.
+//! The config file's `[sandbox]` and `[network]` tables, which say what tools can reach.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, bail, ensure};
 use directories::BaseDirs;
 use host::Confinement;
 use protocol::SandboxKind;
@@ -10,132 +11,144 @@ use sandbox::Places;
 use serde::Deserialize;
 use tools::NetworkPolicy;
 
-use super::{Config, usual_folder};
+use super::{Config, default_folder};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct SandboxSection {
-    r#use: Option<Choice>,
-    writable: Vec<Place>,
-    caches: Vec<Place>,
-    hidden: Vec<Place>,
-    readable: Vec<Place>,
+    #[serde(rename = "use")]
+    choice: SandboxChoice,
+    writable: Vec<AbsolutePath>,
+    caches: Vec<AbsolutePath>,
+    hidden: Vec<AbsolutePath>,
+    readable: Vec<AbsolutePath>,
     variables: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct NetworkSection {
-    private: Private,
+    private: PrivateHosts,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Choice(Option<SandboxKind>);
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Place(PathBuf);
-
-#[derive(Default, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-struct Private(NetworkPolicy);
-
 impl Config {
+    /// Returns how the host confines commands. It leaves the hidden variables to the caller.
     pub fn confinement(&self) -> Confinement {
-        let paths = |places: &[Place]| {
-            places
-                .iter()
-                .map(|place| place.0.clone())
-                .collect::<Vec<PathBuf>>()
-        };
-        // Only what exists can be hidden, and an agent that works in the home folder must not create it.
-        let own_folder = usual_folder().filter(|folder| fs::create_dir_all(folder).is_ok());
+        let section = &self.sandbox;
+
+        let mut hidden = to_paths(&section.hidden);
+        hidden.extend(create_default_folder());
+        hidden.extend(self.path.clone());
         // The sign-in link is printed, and a log file would keep it.
-        let output = fs::read_link("/proc/self/fd/1")
-            .ok()
-            .filter(|path| path.is_file());
+        hidden.extend(standard_output_file());
+
+        // The bubblewrap that the build fetched must not change, and neither must its libraries.
         let bubblewrap = option_env!("COUNTERSIGN_BWRAP").map(PathBuf::from);
+        let mut frozen = Vec::new();
+        frozen.extend(bubblewrap.as_deref().and_then(installation_folder));
+
+        let variables = section.variables.iter();
         let places = Places {
-            home: home(),
-            hidden: paths(&self.sandbox.hidden)
-                .into_iter()
-                .chain(
-                    [own_folder, self.path.clone(), output]
-                        .into_iter()
-                        .flatten(),
-                )
-                .collect(),
+            home: home_folder(),
+            hidden,
             hidden_variables: Vec::new(),
-            passed_variables: self
-                .sandbox
-                .variables
-                .iter()
-                .map(|name| name.trim().into())
-                .collect(),
-            readable: paths(&self.sandbox.readable),
-            // With its libraries.
-            frozen: bubblewrap
-                .iter()
-                .filter_map(|program| Some(program.parent()?.parent()?.to_owned()))
-                .collect(),
-            writable: paths(&self.sandbox.writable),
-            caches: paths(&self.sandbox.caches),
+            passed_variables: variables.map(|name| name.trim().into()).collect(),
+            readable: to_paths(&section.readable),
+            frozen,
+            writable: to_paths(&section.writable),
+            caches: to_paths(&section.caches),
         };
-        let choice = self.sandbox.r#use.as_ref().and_then(|choice| choice.0);
         Confinement {
             places,
-            choice,
+            choice: section.choice.0,
             bubblewrap,
-            reachable: self.network.private.0.clone(),
+            network_policy: self.network.private.0.clone(),
         }
     }
 }
 
-impl TryFrom<String> for Choice {
-    type Error = &'static str;
+/// Creates the default config folder, and returns it. Only what exists can be hidden, and an agent
+/// that works in the home folder must not be the one to create it.
+fn create_default_folder() -> Option<PathBuf> {
+    let folder = default_folder()?;
+    fs::create_dir_all(&folder).ok()?;
+    Some(folder)
+}
 
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        Ok(Self(match name.trim().to_ascii_lowercase().as_str() {
+/// Returns the file that standard output is redirected to, if it is.
+fn standard_output_file() -> Option<PathBuf> {
+    let path = fs::read_link("/proc/self/fd/1").ok()?;
+    if path.is_file() { Some(path) } else { None }
+}
+
+/// Returns `FOLDER` for a program at `FOLDER/bin/NAME`.
+fn installation_folder(program: &Path) -> Option<PathBuf> {
+    Some(program.parent()?.parent()?.to_owned())
+}
+
+fn home_folder() -> Option<PathBuf> {
+    BaseDirs::new().map(|folders| folders.home_dir().to_owned())
+}
+
+/// The only sandbox to try. `None` is `auto`, which takes the strongest that works.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "String")]
+struct SandboxChoice(Option<SandboxKind>);
+
+impl TryFrom<String> for SandboxChoice {
+    type Error = anyhow::Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        let kind = match name.trim().to_ascii_lowercase().as_str() {
             "auto" => None,
             "bubblewrap" => Some(SandboxKind::Bubblewrap),
             "landlock" => Some(SandboxKind::Landlock),
             "none" => Some(SandboxKind::None),
-            _ => return Err("the sandbox must be auto, bubblewrap, landlock or none"),
-        }))
+            _ => bail!("the sandbox must be auto, bubblewrap, landlock or none"),
+        };
+        Ok(Self(kind))
     }
 }
 
-impl TryFrom<String> for Place {
-    type Error = String;
+/// A path that the file writes from `/` or from `~/`.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct AbsolutePath(PathBuf);
 
-    fn try_from(text: String) -> Result<Self, String> {
-        let path = Path::new(text.trim());
-        let path = path
-            .strip_prefix("~")
-            .ok()
-            .zip(home())
-            .map_or(path.to_owned(), |(rest, home)| home.join(rest));
-        if path.is_absolute() {
-            Ok(Self(path))
-        } else {
-            Err(format!("the path \"{text}\" must start with / or ~/"))
+impl TryFrom<String> for AbsolutePath {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        let written = Path::new(text.trim());
+        let path = match (written.strip_prefix("~"), home_folder()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => written.to_owned(),
+        };
+        ensure!(
+            path.is_absolute(),
+            "the path \"{text}\" must start with / or ~/"
+        );
+        Ok(Self(path))
+    }
+}
+
+fn to_paths(paths: &[AbsolutePath]) -> Vec<PathBuf> {
+    paths.iter().map(|path| path.0.clone()).collect()
+}
+
+/// The hosts on private networks that WebFetch may reach.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+struct PrivateHosts(NetworkPolicy);
+
+impl TryFrom<Vec<String>> for PrivateHosts {
+    type Error = anyhow::Error;
+
+    fn try_from(entries: Vec<String>) -> Result<Self> {
+        let mut policy = NetworkPolicy::default();
+        for entry in &entries {
+            policy.allow(entry).map_err(anyhow::Error::msg)?;
         }
+        Ok(Self(policy))
     }
-}
-
-impl TryFrom<Vec<String>> for Private {
-    type Error = String;
-
-    fn try_from(entries: Vec<String>) -> Result<Self, String> {
-        let mut reachable = NetworkPolicy::default();
-        entries
-            .iter()
-            .try_for_each(|entry| reachable.allow(entry))?;
-        Ok(Self(reachable))
-    }
-}
-
-fn home() -> Option<PathBuf> {
-    BaseDirs::new().map(|folders| folders.home_dir().to_owned())
 }

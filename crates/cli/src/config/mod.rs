@@ -1,4 +1,7 @@
 //! The user's config file. No file in a workspace is ever read as config.
+//!
+//! This module loads the file. Each of the others has some of its tables, and the methods that turn
+//! them into the host's options.
 
 mod agents;
 mod confinement;
@@ -22,10 +25,11 @@ use reqwest::Url;
 use serde::{Deserialize, Deserializer};
 
 pub use self::agents::CommandLine;
-use crate::address::{Listen, Origin};
+use crate::address::{ListenAddress, Origin};
 
-const FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
+/// The config file's contents. `docs/configuration.md` describes every key.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Config {
@@ -36,27 +40,36 @@ pub struct Config {
     pub remote: RemoteSection,
     notify: NotifySection,
     power: power::Section,
-    /// The default model's id.
+    /// The id of the default model.
     model: Option<String>,
     providers: BTreeMap<String, providers::Section>,
-    /// A new session's agent.
+    /// The agent that a new session gets.
     agent: Option<Parsed<CommandLine>>,
     agents: BTreeMap<String, agents::Section>,
     mcp: McpSection,
+    /// The file that this was read from, if there is one.
     #[serde(skip)]
     pub path: Option<PathBuf>,
-    /// The keys that mean nothing.
+    /// The file's keys that mean nothing.
     #[serde(skip)]
-    pub unknown: Vec<String>,
+    unknown_keys: Vec<String>,
 }
 
+/// The `[remote]` table. Flags and the environment take precedence over it.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct RemoteSection {
     pub gateway: Option<Parsed<Origin>>,
-    pub gateway_token: Option<String>,
-    pub listen: Option<Parsed<Listen>>,
+    gateway_token: Option<String>,
+    pub listen: Option<Parsed<ListenAddress>>,
     pub public_url: Option<Parsed<Origin>>,
+}
+
+impl RemoteSection {
+    pub fn gateway_token(&self) -> Option<String> {
+        let token = self.gateway_token.as_ref()?;
+        Some(token.trim().to_owned())
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -73,101 +86,103 @@ struct McpSection {
     browser_command: Vec<String>,
 }
 
-/// A value that is written as its flag would be.
-pub struct Parsed<T>(T);
-
 impl Config {
-    /// A file that was named must exist. The usual one need not.
+    /// Reads the file that `--config` names, which must exist, or else the default one, which need
+    /// not.
     pub fn load(named: Option<&Path>) -> Result<Self> {
-        let usual = usual_folder()
-            .map(|folder| folder.join("config.toml"))
-            .filter(|path| path.exists());
-        let Some(path) = named.map(Path::to_owned).or(usual) else {
+        let path = match named {
+            Some(path) => Some(path.to_owned()),
+            None => default_file("config.toml"),
+        };
+        let Some(path) = path else {
             return Ok(Self::default());
         };
-        let text = read(&path)?;
-        let config = Self::parse(&text).map_err(|error| {
+
+        let text = read_file(&path)?;
+        let mut config = Self::parse(&text).map_err(|error| {
             anyhow!("The config file {} has a mistake. {error}", path.display())
         })?;
-        Ok(Self {
-            path: Some(path),
-            ..config
-        })
+        config.path = Some(path);
+        Ok(config)
     }
 
     fn parse(text: &str) -> Result<Self, toml::de::Error> {
-        let mut unknown = Vec::new();
-        let config: Self = serde_ignored::deserialize(toml::Deserializer::parse(text)?, |key| {
-            unknown.push(key.to_string())
-        })?;
-        Ok(Self { unknown, ..config })
+        let mut unknown_keys = Vec::new();
+        let document = toml::Deserializer::parse(text)?;
+        let mut config: Self =
+            serde_ignored::deserialize(document, |key| unknown_keys.push(key.to_string()))?;
+        config.unknown_keys = unknown_keys;
+        Ok(config)
     }
 
     pub fn permissions(&self) -> Permissions {
-        self.permissions
-            .as_ref()
-            .map_or(Permissions::Workspace, |level| level.0)
+        let configured = self.permissions.as_deref().copied();
+        configured.unwrap_or(Permissions::Workspace)
     }
 
     pub fn amendments(&self) -> Amendments {
-        self.amendments
-            .as_ref()
-            .map_or(Amendments::Ask, |setting| setting.0)
-    }
-
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let path = self.path.clone().unwrap_or_default();
-        self.unknown
-            .iter()
-            .map(move |key| {
-                format!(
-                    "{} has the unknown key `{key}`, which is ignored.",
-                    path.display()
-                )
-            })
-            .chain(self.key_warning())
+        let configured = self.amendments.as_deref().copied();
+        configured.unwrap_or(Amendments::Ask)
     }
 
     pub fn notifier(&self) -> Notifier {
-        let NotifySection {
-            push_services,
-            webhook,
-            webhook_titles,
-        } = &self.notify;
-        let push_services = push_services
-            .iter()
-            .map(|origin| origin.0.0.clone())
-            .collect();
+        let push_services = self.notify.push_services.iter();
         Notifier {
-            push_services,
-            webhook: webhook.as_deref().cloned(),
-            webhook_titles: *webhook_titles,
+            push_services: push_services.map(|origin| origin.url().clone()).collect(),
+            webhook: self.notify.webhook.as_deref().cloned(),
+            webhook_titles: self.notify.webhook_titles,
         }
+    }
+
+    /// Returns what is wrong with the file, but does not stop a start.
+    pub fn warnings(&self) -> Vec<String> {
+        let path = self.path_or_empty().display();
+        let mut warnings = Vec::new();
+        for key in &self.unknown_keys {
+            warnings.push(format!(
+                "{path} has the unknown key `{key}`, which is ignored."
+            ));
+        }
+        warnings.extend(self.readable_key_warning());
+        warnings
+    }
+
+    fn path_or_empty(&self) -> &Path {
+        self.path.as_deref().unwrap_or(Path::new(""))
     }
 }
 
-fn read(path: &Path) -> Result<String> {
-    let text = File::open(path).and_then(|file| io::read_to_string(file.take(FILE_BYTES + 1)));
-    let text =
-        text.with_context(|| format!("The config file {} cannot be read", path.display()))?;
+/// Returns the folder that has the user's config files, unless flags name others.
+pub fn default_folder() -> Option<PathBuf> {
+    let folders = ProjectDirs::from("", "", "countersign")?;
+    Some(folders.config_dir().to_owned())
+}
+
+/// Returns the file of this name in the default folder, if it exists.
+fn default_file(name: &str) -> Option<PathBuf> {
+    let path = default_folder()?.join(name);
+    if path.exists() { Some(path) } else { None }
+}
+
+fn read_file(path: &Path) -> Result<String> {
+    let text = File::open(path)
+        .and_then(|file| io::read_to_string(file.take(MAX_FILE_BYTES + 1)))
+        .with_context(|| format!("The config file {} cannot be read", path.display()))?;
     ensure!(
-        text.len() as u64 <= FILE_BYTES,
+        text.len() as u64 <= MAX_FILE_BYTES,
         "The config file {} is over 1 MB.",
         path.display()
     );
     Ok(text)
 }
 
-pub fn usual_folder() -> Option<PathBuf> {
-    ProjectDirs::from("", "", "countersign").map(|folders| folders.config_dir().to_owned())
-}
+/// A value that the file writes as text, just as its flag would have it.
+pub struct Parsed<T>(T);
 
 impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?
-            .parse()
-            .map(Self)
-            .map_err(serde::de::Error::custom)
+        let text = String::deserialize(deserializer)?;
+        text.parse().map(Self).map_err(serde::de::Error::custom)
     }
 }
 
@@ -185,32 +200,26 @@ mod tests {
 
     #[test]
     fn a_file_works_as_people_save_it_and_unknown_keys_are_named() {
-        let config = Config::parse(
-            "\u{feff}permissions = ' Ask'\r\n\r\n[sandbox]\r\nuse = 'Landlock'\r\nhiden = []\r\n",
-        )
-        .unwrap();
-        assert_eq!(
-            (config.permissions(), config.unknown),
-            (Permissions::Ask, vec!["sandbox.hiden".to_owned()])
-        );
+        let text =
+            "\u{feff}permissions = ' Ask'\r\n\r\n[sandbox]\r\nuse = 'Landlock'\r\nhiden = []\r\n";
+        let config = Config::parse(text).unwrap();
+
+        assert_eq!(config.permissions(), Permissions::Ask);
+        assert_eq!(config.unknown_keys, ["sandbox.hiden"]);
     }
 
     #[test]
     fn every_key_of_a_released_file_still_has_its_meaning() {
-        let config = Config::parse(include_str!(
-            "../../../../e2e/fixtures/stored-6/config.toml"
-        ))
-        .unwrap();
-        assert_eq!(config.unknown, [""; 0]);
-        assert_eq!(
-            (config.permissions(), config.amendments()),
-            (Permissions::Ask, Amendments::Notice)
-        );
-        assert_eq!(
-            (config.model.as_deref(), config.providers.len()),
-            (Some("lab/quick"), 2)
-        );
-        assert!(config.notifier().webhook_titles && config.remote.gateway.is_some());
+        let text = include_str!("../../../../e2e/fixtures/stored-6/config.toml");
+        let config = Config::parse(text).unwrap();
+
+        assert_eq!(config.unknown_keys, [""; 0]);
+        assert_eq!(config.permissions(), Permissions::Ask);
+        assert_eq!(config.amendments(), Amendments::Notice);
+        assert_eq!(config.model.as_deref(), Some("lab/quick"));
+        assert_eq!(config.providers.len(), 2);
+        assert!(config.notifier().webhook_titles);
+        assert!(config.remote.gateway.is_some());
     }
 
     #[test]
@@ -223,7 +232,8 @@ mod tests {
             ("[network]\nprivate = ['http://a']", "not a host name"),
         ] {
             let error = Config::parse(text).err().unwrap().to_string();
-            assert!(error.contains("line 2") && error.contains(cause), "{error}");
+            assert!(error.contains("line 2"), "{error}");
+            assert!(error.contains(cause), "{error}");
         }
     }
 }

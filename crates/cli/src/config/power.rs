@@ -1,5 +1,6 @@
-//! The config file's `[power]` table: when the machine is kept awake, and by what.
+//! The config file's `[power]` table, which says when the machine is kept awake, and by what.
 
+use anyhow::{Result, bail, ensure};
 use host::Awake;
 use protocol::SessionStatus;
 use serde::Deserialize;
@@ -9,26 +10,20 @@ use super::Config;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Section {
-    keep_awake: Option<KeepAwake>,
-    inhibitor: Program,
+    keep_awake: KeepAwake,
+    inhibitor: Inhibitor,
 }
 
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct KeepAwake(Vec<SessionStatus>);
-
-/// With its arguments. PATH may lead into a workspace, so it is not used.
-#[derive(Default, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-struct Program(Vec<String>);
-
 impl Config {
+    /// Returns when and how the host keeps the machine from sleeping.
     pub fn awake(&self) -> Awake {
-        let statuses = self
-            .power
-            .keep_awake
-            .as_ref()
-            .map_or(vec![SessionStatus::Running], |when| when.0.clone());
+        let statuses = match self.power.keep_awake {
+            KeepAwake::WhileRunning => vec![SessionStatus::Running],
+            KeepAwake::WhileRunningOrWaiting => {
+                vec![SessionStatus::Running, SessionStatus::Waiting]
+            }
+            KeepAwake::Never => Vec::new(),
+        };
         Awake {
             statuses,
             inhibitor: self.power.inhibitor.0.clone(),
@@ -36,28 +31,41 @@ impl Config {
     }
 }
 
-impl TryFrom<String> for KeepAwake {
-    type Error = &'static str;
+#[derive(Default, Deserialize)]
+#[serde(try_from = "String")]
+enum KeepAwake {
+    #[default]
+    WhileRunning,
+    WhileRunningOrWaiting,
+    Never,
+}
 
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        Ok(Self(match name.trim().to_ascii_lowercase().as_str() {
-            "running" => vec![SessionStatus::Running],
-            "waiting" => vec![SessionStatus::Running, SessionStatus::Waiting],
-            "never" => vec![],
-            _ => return Err("keep_awake must be running, waiting or never"),
-        }))
+impl TryFrom<String> for KeepAwake {
+    type Error = anyhow::Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "running" => Ok(Self::WhileRunning),
+            "waiting" => Ok(Self::WhileRunningOrWaiting),
+            "never" => Ok(Self::Never),
+            _ => bail!("keep_awake must be running, waiting or never"),
+        }
     }
 }
 
-impl TryFrom<Vec<String>> for Program {
-    type Error = &'static str;
+/// The program that keeps the machine awake, and its arguments. It needs its full path, since PATH
+/// may lead into a workspace.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+struct Inhibitor(Vec<String>);
 
-    fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
-        let is_absolute = words.first().is_none_or(|program| program.starts_with('/'));
-        if is_absolute {
-            Ok(Self(words))
-        } else {
-            Err("the program needs its full path")
+impl TryFrom<Vec<String>> for Inhibitor {
+    type Error = anyhow::Error;
+
+    fn try_from(words: Vec<String>) -> Result<Self> {
+        if let Some(program) = words.first() {
+            ensure!(program.starts_with('/'), "the program needs its full path");
         }
+        Ok(Self(words))
     }
 }

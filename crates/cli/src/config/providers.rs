@@ -1,23 +1,28 @@
-//! The config file's `[providers.NAME]` tables.
+//! The config file's `[providers.NAME]` tables, which list models and say how to reach them.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
-use models::{Model, PRESETS, is_same_origin};
-use protocol::ModelSettings;
+use models::{Model, PRESETS, Preset, is_same_origin, preset_for};
+use protocol::{Api, ModelSettings};
 use serde::Deserialize;
 
-use super::{Config, read};
-use crate::environment::{usual_models, variable};
-use crate::flags::Api;
+use super::{Config, read_file};
+use crate::environment::{models_with_keys, variable};
+use crate::flags;
 
-/// A table that is named for a known provider needs only what differs.
+/// The permission bits that let the file's group or anyone else read it.
+const READABLE_BY_OTHERS: u32 = 0o044;
+
+/// A model with its provider's name, in the form that the host's options take.
+type NamedModel = (Option<String>, ModelSettings);
+
+/// A `[providers.NAME]` table. One that is named for a known provider needs only what differs.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Section {
-    api: Option<Wire>,
+    api: Option<ApiName>,
     base_url: Option<String>,
     api_key: Option<String>,
     api_key_env: Option<String>,
@@ -25,72 +30,49 @@ pub(super) struct Section {
     context_window: Option<u32>,
 }
 
+/// An API, which the file names as `--api` does.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct Wire(Api);
+struct ApiName(Api);
 
-impl TryFrom<String> for Wire {
-    type Error = &'static str;
+impl TryFrom<String> for ApiName {
+    type Error = anyhow::Error;
 
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        Api::from_str(name.trim(), true)
-            .map(Self)
-            .map_err(|_| "the api must be chat, responses or messages")
+    fn try_from(name: String) -> Result<Self> {
+        let ignore_case = true;
+        match flags::Api::from_str(name.trim(), ignore_case) {
+            Ok(api) => Ok(Self(api.into())),
+            Err(_) => bail!("the api must be chat, responses or messages"),
+        }
     }
 }
 
 impl Config {
-    /// The file's models, each with its provider's name, and then the environment's. The default one is first.
-    pub fn models(&self) -> Result<Vec<(Option<String>, ModelSettings)>> {
-        let (mut all, path) = (Vec::new(), self.path.clone().unwrap_or_default());
+    /// Returns the file's models, and then those whose keys are in the environment. The model that
+    /// the file names as the default is moved to the front.
+    pub fn models(&self) -> Result<Vec<NamedModel>> {
+        let mut models = Vec::new();
         for (name, section) in &self.providers {
-            let models = section.models(name).map_err(|error| {
-                let line = line_of(&path, |line| line.contains(&format!("providers.{name}")));
-                anyhow!(
-                    "The config file {} has a mistake in [providers.{name}]{line}: {error}",
-                    path.display()
-                )
-            })?;
-            all.extend(
-                models
-                    .into_iter()
-                    .map(|settings| (Some(name.clone()), settings)),
-            );
+            let provided = section
+                .models(name)
+                .map_err(|error| self.mistake_in_provider(name, &error))?;
+            for settings in provided {
+                models.push((Some(name.clone()), settings));
+            }
         }
-        all.extend(usual_models(&variable).into_iter().map(|settings| {
-            (
-                models::preset_for(&settings.base_url).map(|preset| preset.id()),
-                settings,
-            )
-        }));
+        for settings in models_with_keys(&variable) {
+            let provider = preset_for(&settings.base_url).map(|preset| preset.id());
+            models.push((provider, settings));
+        }
+
         if let Some(id) = &self.model {
-            let ids: Vec<String> = all
-                .iter()
-                .map(|(name, settings)| {
-                    format!("{}/{}", name.clone().unwrap_or_default(), settings.model)
-                })
-                .collect();
-            let Some(place) = ids
-                .iter()
-                .position(|known| known.eq_ignore_ascii_case(id.trim()))
-            else {
-                let line = line_of(&path, |line| {
-                    line.split('=')
-                        .next()
-                        .is_some_and(|key| key.trim() == "model")
-                });
-                bail!(
-                    "The config file {} has a mistake{line}: `model` must be one of: {}.",
-                    path.display(),
-                    ids.join(", ")
-                );
-            };
-            all[..=place].rotate_right(1);
+            let default = models.remove(self.position_of_model(&models, id)?);
+            models.insert(0, default);
         }
-        Ok(all)
+        Ok(models)
     }
 
-    /// The variables that hold its keys.
+    /// Returns the names of the variables that the file takes keys from.
     pub fn key_variables(&self) -> Vec<String> {
         self.providers
             .values()
@@ -98,87 +80,139 @@ impl Config {
             .collect()
     }
 
-    pub(super) fn key_warning(&self) -> Option<String> {
-        let has_keys = self.remote.gateway_token.is_some()
-            || self
-                .providers
-                .values()
-                .any(|section| section.api_key.is_some());
-        let path = self.path.as_ref().filter(|path| {
-            has_keys
-                && path
-                    .metadata()
-                    .is_ok_and(|file| file.permissions().mode() & 0o044 != 0)
-        })?;
+    /// Returns a warning if the file holds a key, and other users can read it.
+    pub(super) fn readable_key_warning(&self) -> Option<String> {
+        let mut sections = self.providers.values();
+        let has_api_key = sections.any(|section| section.api_key.is_some());
+        if !has_api_key && self.remote.gateway_token.is_none() {
+            return None;
+        }
+
+        let path = self.path.as_ref()?;
+        let mode = path.metadata().ok()?.permissions().mode();
+        if mode & READABLE_BY_OTHERS == 0 {
+            return None;
+        }
         Some(format!(
             "{0} holds a key, and others can read it. Run `chmod 600 {0}`.",
             path.display()
         ))
     }
-}
 
-impl Section {
-    fn models(&self, name: &str) -> Result<Vec<ModelSettings>> {
-        let preset = PRESETS
+    fn position_of_model(&self, models: &[NamedModel], id: &str) -> Result<usize> {
+        let ids: Vec<String> = models.iter().map(model_id).collect();
+        let position = ids
             .iter()
-            .find(|preset| preset.id().eq_ignore_ascii_case(name));
-        let base_url = self
-            .base_url
-            .as_deref()
-            .or(preset.map(|preset| preset.base_url))
-            .context("it needs a `base_url`.")?
-            .trim();
-        let named = self.api_key_env.as_deref().map(|name| {
-            variable(name).with_context(|| format!("`api_key_env` names {name}, which is not set."))
-        });
-        // A provider's key goes to that provider alone, whatever the table is named.
-        let usual_key = || {
-            variable(
-                preset
-                    .filter(|preset| is_same_origin(preset.base_url, base_url))?
-                    .key_variable,
+            .position(|known| known.eq_ignore_ascii_case(id.trim()));
+        position.with_context(|| {
+            format!(
+                "The config file {} has a mistake{}: `model` must be one of: {}.",
+                self.path_or_empty().display(),
+                self.at_line(sets_default_model),
+                ids.join(", ")
             )
-        };
-        let api_key = self
-            .api_key
-            .clone()
-            .or(named.transpose()?)
-            .or_else(usual_key)
-            .unwrap_or_default();
-        let usual = preset
-            .map(|preset| preset.model.to_owned())
-            .filter(|model| self.models.is_empty() && !model.is_empty());
-        let api = self
-            .api
-            .as_ref()
-            .map(|wire| wire.0.into())
-            .or(preset.map(|preset| preset.api))
-            .unwrap_or_default();
-        let context_window = self
-            .context_window
-            .or(preset.map(|preset| preset.context_window))
-            .unwrap_or_default();
-        let settings = |model: &String| ModelSettings {
-            api: api.into(),
-            base_url: base_url.to_owned(),
-            model: model.trim().to_owned(),
-            api_key: api_key.trim().to_owned(),
-            context_window,
-        };
-        let models: Vec<ModelSettings> = self.models.iter().chain(&usual).map(settings).collect();
-        ensure!(!models.is_empty(), "it needs `models = [\"NAME\"]`.");
-        models
-            .iter()
-            .try_for_each(|settings| Model::vet(settings).map(drop).map_err(anyhow::Error::msg))?;
-        Ok(models)
+        })
+    }
+
+    fn mistake_in_provider(&self, name: &str, error: &anyhow::Error) -> anyhow::Error {
+        let table = format!("providers.{name}");
+        anyhow!(
+            "The config file {} has a mistake in [{table}]{}: {error}",
+            self.path_or_empty().display(),
+            self.at_line(|line| line.contains(&table))
+        )
+    }
+
+    /// Returns ", at line N" for the file's first line that matches, or nothing if none does.
+    fn at_line(&self, matches: impl Fn(&str) -> bool) -> String {
+        let text = read_file(self.path_or_empty()).unwrap_or_default();
+        match text.lines().position(matches) {
+            Some(index) => format!(", at line {}", index + 1),
+            None => String::new(),
+        }
     }
 }
 
-fn line_of(path: &Path, is_it: impl Fn(&str) -> bool) -> String {
-    let found = read(path)
-        .ok()
-        .and_then(|text| text.lines().position(is_it));
-    found
-        .map(|index| format!(", at line {}", index + 1))
-        .unwrap_or_default()
+fn model_id((provider, settings): &NamedModel) -> String {
+    let provider = provider.as_deref().unwrap_or_default();
+    format!("{provider}/{}", settings.model)
+}
+
+fn sets_default_model(line: &str) -> bool {
+    let key = line.split('=').next().unwrap_or_default();
+    key.trim() == "model"
+}
+
+impl Section {
+    /// Returns the settings of each model of the table that is named `provider`.
+    fn models(&self, provider: &str) -> Result<Vec<ModelSettings>> {
+        let preset = PRESETS
+            .iter()
+            .find(|preset| preset.id().eq_ignore_ascii_case(provider));
+
+        let base_url = match (&self.base_url, preset) {
+            (Some(base_url), _) => base_url.trim(),
+            (None, Some(preset)) => preset.base_url,
+            (None, None) => bail!("it needs a `base_url`."),
+        };
+        let api = match (&self.api, preset) {
+            (Some(name), _) => name.0,
+            (None, Some(preset)) => preset.api,
+            (None, None) => Api::default(),
+        };
+        let preset_window = preset.map_or(0, |preset| preset.context_window);
+        let api_key = self.api_key(preset, base_url)?;
+
+        let names = self.model_names(preset);
+        ensure!(!names.is_empty(), "it needs `models = [\"NAME\"]`.");
+
+        let mut models = Vec::new();
+        for name in names {
+            let settings = ModelSettings {
+                api: api.into(),
+                base_url: base_url.to_owned(),
+                model: name.trim().to_owned(),
+                api_key: api_key.trim().to_owned(),
+                context_window: self.context_window.unwrap_or(preset_window),
+            };
+            Model::validate(&settings)?;
+            models.push(settings);
+        }
+        Ok(models)
+    }
+
+    /// Returns the table's own key, or the one in the variable that it names, or the one in the
+    /// provider's usual variable. With none of them, the key is empty.
+    fn api_key(&self, preset: Option<&Preset>, base_url: &str) -> Result<String> {
+        let mut named_key = None;
+        if let Some(name) = &self.api_key_env {
+            named_key = variable(name);
+            ensure!(
+                named_key.is_some(),
+                "`api_key_env` names {name}, which is not set."
+            );
+        }
+        if let Some(key) = self.api_key.clone().or(named_key) {
+            return Ok(key);
+        }
+
+        // A provider's key goes to that provider alone, whatever the table is named.
+        if let Some(preset) = preset
+            && is_same_origin(preset.base_url, base_url)
+        {
+            return Ok(variable(preset.key_variable).unwrap_or_default());
+        }
+        Ok(String::new())
+    }
+
+    /// Returns the table's models, or else the provider's default one if it has one.
+    fn model_names(&self, preset: Option<&Preset>) -> Vec<&str> {
+        if self.models.is_empty()
+            && let Some(preset) = preset
+            && !preset.model.is_empty()
+        {
+            return vec![preset.model];
+        }
+        self.models.iter().map(String::as_str).collect()
+    }
 }

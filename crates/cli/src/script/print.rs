@@ -1,112 +1,165 @@
-//! What a script prints. As text, replies and plans go to standard output and all else to standard error.
+//! What a script prints.
+//!
+//! As text, replies and cards go to standard output and all else to standard error. With `--json`,
+//! standard output gets a line for each transcript entry and one for the result.
 
-use std::io::{Error, ErrorKind, Write, stdout};
+use std::io::{self, ErrorKind, Write, stdout};
 
+use api::{
+    Approval, Entry, Plan, Question, Report, RunOutcome, Session, SessionStatus, ToolOutcome,
+    Usage, Worktree,
+};
 use client::ask::reveal;
-use protocol::{Terms, sanitize, shorten};
-use serde_json::json;
+use protocol::{sanitize, shorten};
+use serde::Serialize;
 
-use super::answers::{Approval, Entry, Plan, Report, Session, Status, Verbatim};
+use super::Exit;
+use super::card::waiting_card;
+use crate::flags::ScriptFlags;
 
 const SUBJECT_CHARS: usize = 200;
 
-pub struct Printer {
+pub(super) struct Printer {
     is_json: bool,
-    /// It does not stop the work, but the script must hear of it.
-    pub failure: Option<Error>,
+    /// The first write that failed. It does not stop the work, but the script must hear of it.
+    failure: Option<io::Error>,
+}
+
+/// The last line of `--json`. Every key is there, with null for what the session does not have.
+#[derive(Serialize)]
+#[serde(tag = "kind", rename = "result", rename_all = "camelCase")]
+struct ResultLine<'a> {
+    exit_code: u8,
+    report: Option<&'a Report>,
+    session_id: &'a str,
+    status: SessionStatus,
+    plan: Option<&'a Plan>,
+    approvals: &'a [Approval],
+    question: Option<&'a Question>,
+    usage: Option<&'a Usage>,
+    error: Option<&'a str>,
+    worktree: Option<&'a Worktree>,
+}
+
+impl<'a> ResultLine<'a> {
+    fn new(session: &'a Session, report: Option<&'a Report>, exit: Exit) -> Self {
+        Self {
+            exit_code: exit.code(),
+            report,
+            session_id: &session.session_id,
+            status: session.status,
+            plan: session.plan.as_ref(),
+            approvals: &session.approvals,
+            question: session.question.as_ref(),
+            usage: session.usage.as_ref(),
+            error: session.error.as_deref(),
+            worktree: session.worktree.as_ref(),
+        }
+    }
 }
 
 impl Printer {
-    pub fn new(is_json: bool) -> Self {
+    pub fn new(flags: &ScriptFlags) -> Self {
         Self {
-            is_json,
+            is_json: flags.json,
             failure: None,
         }
     }
 
-    /// A reader may leave, as `head` does.
-    fn out(&mut self, line: &str) {
-        let failure = writeln!(stdout(), "{line}")
-            .err()
-            .filter(|error| error.kind() != ErrorKind::BrokenPipe);
-        self.failure = self.failure.take().or(failure);
-    }
-
-    pub fn entry(&mut self, entry: &Verbatim<Entry>) {
-        match &entry.typed {
-            _ if self.is_json => self.out(&entry.json.to_string()),
-            Entry::Assistant { text } => self.out(&sanitize(text.as_deref().unwrap_or_default())),
+    pub fn entry(&mut self, entry: &Entry) {
+        if self.is_json {
+            self.print_json(entry);
+            return;
+        }
+        match entry {
+            Entry::Assistant { text } => {
+                self.print_line(&sanitize(text.as_deref().unwrap_or_default()));
+            }
             Entry::Tool {
                 name,
                 subject,
                 outcome,
-            } => {
-                let subject = shorten(subject, SUBJECT_CHARS).replace('\n', " ");
-                let outcome = outcome.as_deref().filter(|outcome| *outcome != "succeeded");
-                let outcome = outcome
-                    .map(|outcome| format!(" ({outcome})"))
-                    .unwrap_or_default();
-                eprintln!("· {}{outcome}", reveal(format!("{name} {subject}").trim()));
-            }
-            Entry::Other => {}
+                ..
+            } => print_tool_call(name, subject, *outcome),
+            Entry::User { .. }
+            | Entry::Steer { .. }
+            | Entry::Plan { .. }
+            | Entry::Context { .. } => {}
         }
     }
 
-    pub fn result(
-        &mut self,
-        session: &Verbatim<Session>,
-        report: Option<&Verbatim<Report>>,
-        code: u8,
-    ) {
+    /// Prints how the session has come to rest.
+    pub fn result(&mut self, session: &Session, report: Option<&Report>, exit: Exit) {
         if self.is_json {
-            let report = report.map(|report| &report.json);
-            let mut result = json!({"kind": "result", "exitCode": code, "report": report});
-            for key in [
-                "sessionId",
-                "status",
-                "plan",
-                "approvals",
-                "question",
-                "usage",
-                "error",
-                "worktree",
-            ] {
-                result[key] = session.json[key].clone();
-            }
-            return self.out(&result.to_string());
+            self.print_json(&ResultLine::new(session, report, exit));
+            return;
         }
+
         if let Some(report) = report {
-            print_report(&report.typed);
+            print_report(report);
         }
-        let session = &session.typed;
+
         let id = &session.session_id;
-        match (card(session), &session.error) {
-            (Some(card), _) => {
-                self.out(&card);
-                eprintln!(
-                    "This waits for you. Decide it in the app, or with `countersign approve {id:.8}`."
-                );
-            }
-            (None, Some(error)) => eprintln!("countersign: {}", sanitize(error)),
-            (None, None) if session.status == Status::Paused => {
-                eprintln!(
-                    "countersign: session {id:.8} is paused; its run was {}. Resume it in the app, or with `countersign run --session {id:.8}`.",
-                    session.outcome.as_deref().unwrap_or("stopped")
-                )
-            }
-            (None, None) => {}
-        }
-        if let Some(worktree) = session
-            .worktree
-            .as_ref()
-            .filter(|worktree| !worktree.removed)
-        {
+        if let Some(card) = waiting_card(session) {
+            self.print_line(&card);
             eprintln!(
-                "Branch {}, in {}",
-                worktree.branch,
-                reveal(&session.workspace)
+                "This waits for you. Decide it in the app, or with `countersign approve {id:.8}`."
+            );
+        } else if let Some(error) = &session.error {
+            eprintln!("countersign: {}", sanitize(error));
+        } else if session.status == SessionStatus::Paused {
+            let outcome = session.outcome.unwrap_or(RunOutcome::Stopped);
+            eprintln!(
+                "countersign: session {id:.8} is paused; its run was {outcome}. \
+                 Resume it in the app, or with `countersign run --session {id:.8}`."
             );
         }
+
+        if let Some(worktree) = &session.worktree
+            && !worktree.removed
+        {
+            let folder = reveal(&session.workspace);
+            eprintln!("Branch {}, in {folder}", worktree.branch);
+        }
+    }
+
+    /// Fails if any line could not be written.
+    pub fn finish(self) -> io::Result<()> {
+        match self.failure {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
+    }
+
+    fn print_json(&mut self, value: &impl Serialize) {
+        match serde_json::to_string(value) {
+            Ok(line) => self.print_line(&line),
+            Err(error) => self.note_failure(error.into()),
+        }
+    }
+
+    fn print_line(&mut self, line: &str) {
+        // A reader may leave, as `head` does. That is no failure.
+        if let Err(error) = writeln!(stdout(), "{line}")
+            && error.kind() != ErrorKind::BrokenPipe
+        {
+            self.note_failure(error);
+        }
+    }
+
+    fn note_failure(&mut self, error: io::Error) {
+        if self.failure.is_none() {
+            self.failure = Some(error);
+        }
+    }
+}
+
+fn print_tool_call(name: &str, subject: &str, outcome: Option<ToolOutcome>) {
+    let subject = shorten(subject, SUBJECT_CHARS).replace('\n', " ");
+    let call = reveal(format!("{name} {subject}").trim());
+    match outcome {
+        None | Some(ToolOutcome::Succeeded) => eprintln!("· {call}"),
+        Some(outcome) => eprintln!("· {call} ({outcome})"),
     }
 }
 
@@ -114,8 +167,8 @@ fn print_report(report: &Report) {
     for step in &report.steps {
         eprintln!("{}: {}", step.status, reveal(&step.title));
     }
-    for file in &report.files {
-        eprintln!("{}: {}", file.standing, reveal(&file.path));
+    for reported in &report.files {
+        eprintln!("{}: {}", reported.standing, reveal(&reported.file.path));
     }
     if !report.litter.is_empty() {
         eprintln!("caches: {}", reveal(&report.litter.join(", ")));
@@ -126,75 +179,27 @@ fn print_report(report: &Report) {
     if let Some(cause) = &report.unknown {
         eprintln!("What has changed is unknown: {}.", sanitize(cause));
     }
-    if report.is_out_of_date {
+    if report.out_of_date {
         eprintln!("The report is out of date: files have changed since.");
     }
 }
 
-/// What waits for the user, in full and with nothing invisible.
-pub fn card(session: &Session) -> Option<String> {
-    let mut parts = if let Some(approval) = session.approvals.first() {
-        approval_parts(approval)
-    } else if let Some(question) = &session.question {
-        [question.text.clone()]
-            .into_iter()
-            .chain(question.choices.iter().map(|choice| format!("- {choice}")))
-            .collect()
-    } else {
-        let Plan {
-            markdown,
-            files,
-            checks,
-            ..
-        } = session
-            .plan
-            .as_ref()
-            .filter(|plan| plan.status == "pending")?;
-        vec![
-            Terms {
-                markdown: markdown.clone(),
-                files: files.clone(),
-                checks: checks.clone(),
-            }
-            .to_markdown(),
-        ]
-    };
-    parts.retain(|part| !part.is_empty());
-    Some(reveal(&parts.join("\n")))
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn approval_parts(
-    Approval {
-        tool,
-        subject,
-        reason,
-        access,
-        diff,
-        amendment,
-        job,
-        ..
-    }: &Approval,
-) -> Vec<String> {
-    let title = match (amendment, access) {
-        _ if job.is_some() => {
-            "A job has more access than the session now gives. Denying ends it:".to_owned()
-        }
-        (Some(amendment), _) if amendment.while_planning => {
-            "Changed while the agent was planning. Denying reverts it:".to_owned()
-        }
-        (Some(amendment), _) if amendment.done => {
-            "Changed outside the plan. Denying reverts it:".to_owned()
-        }
-        (Some(_), _) => "A change outside the plan:".to_owned(),
-        (None, Some(access)) => format!("{tool}, with {access} access:"),
-        (None, None) => format!("{tool}:"),
-    };
-    let paths = amendment.iter().flat_map(|amendment| &amendment.paths);
-    [&title]
-        .into_iter()
-        .chain(paths)
-        .chain([subject, reason])
-        .chain(diff)
-        .cloned()
-        .collect()
+    #[test]
+    fn the_result_line_has_every_key_even_if_the_session_lacks_it() {
+        let session = Session::from(protocol::SessionState::default());
+        let line = ResultLine::new(&session, None, Exit::Interrupted);
+
+        assert_eq!(
+            serde_json::to_string(&line).unwrap(),
+            concat!(
+                r#"{"kind":"result","exitCode":130,"report":null,"sessionId":"","status":"idle","#,
+                r#""plan":null,"approvals":[],"question":null,"usage":null,"error":null,"#,
+                r#""worktree":null}"#
+            )
+        );
+    }
 }

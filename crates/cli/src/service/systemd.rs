@@ -1,70 +1,78 @@
-//! The host as a systemd user unit. systemd.syntax(7) and systemd.service(5) have the rules for quoting.
+//! Runs the host as a systemd user unit.
+//!
+//! systemd.syntax(7) and systemd.service(5) have the rules for quoting.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 use directories::BaseDirs;
 
-use super::{Job, Manager};
+use super::{Service, ServiceManager, run_command};
 
 const UNIT: &str = "countersign.service";
 
-pub(super) fn manager(folders: &BaseDirs) -> Manager {
-    let systemctl = |words: &[&str]| {
-        ["systemctl", "--user"]
-            .iter()
-            .chain(words)
-            .map(|word| word.to_string())
-            .collect()
-    };
-    let file = folders.config_dir().join("systemd/user").join(UNIT);
-    // By its path, since the manager may look in another config folder than this shell's.
-    let start = vec![
-        systemctl(&["daemon-reload"]),
-        systemctl(&["enable", "--now", &file.to_string_lossy()]),
-    ];
-    Manager {
-        file,
-        describe,
-        stop: systemctl(&["disable", "--now", UNIT]),
-        start,
-        advice,
+pub(super) struct Systemd {
+    unit_file: PathBuf,
+}
+
+impl Systemd {
+    pub fn new(folders: &BaseDirs) -> Self {
+        Self {
+            unit_file: folders.config_dir().join("systemd/user").join(UNIT),
+        }
     }
 }
 
-fn describe(
-    Job {
-        words,
-        folder,
-        search_path,
-        config_home,
-        variables_file,
-    }: &Job,
-) -> String {
-    let plain = |text: &str| text.replace('%', "%%");
-    let quoted = |text: &str| {
+impl ServiceManager for Systemd {
+    fn file(&self) -> &Path {
+        &self.unit_file
+    }
+
+    fn file_contents(&self, service: &Service) -> String {
+        let arguments: Vec<String> = service.arguments.iter().map(|word| quote(word)).collect();
         format!(
-            "\"{}\"",
-            plain(text).replace('\\', r"\\").replace('"', "\\\"")
+            include_str!("countersign.service"),
+            // The colon turns the expansion of variables off.
+            program = quote(&format!(":{}", service.program)),
+            arguments = arguments.join(" "),
+            // The slash keeps a last space or backslash in the folder's name.
+            folder = escape_specifiers(&service.working_folder) + "/",
+            search_path = quote(&format!("PATH={}", service.search_path)),
+            config_home = quote(&format!("XDG_CONFIG_HOME={}", service.config_home)),
+            variables_file = escape_specifiers(&service.variables_file),
         )
-    };
-    // The colon turns the expansion of variables off, and the slash keeps a last space or backslash in the folder's name.
-    format!(
-        include_str!("countersign.service"),
-        program = quoted(&format!(":{}", words[0])),
-        arguments = words[1..]
-            .iter()
-            .map(|word| quoted(word))
-            .collect::<Vec<String>>()
-            .join(" "),
-        folder = plain(folder) + "/",
-        search_path = quoted(&format!("PATH={search_path}")),
-        config_home = quoted(&format!("XDG_CONFIG_HOME={config_home}")),
-        variables_file = plain(variables_file),
-    )
+    }
+
+    fn start(&self) -> Result<()> {
+        run_command("systemctl", &["--user", "daemon-reload"])?;
+        // The unit is named by its path, since the manager may look in another config folder than
+        // this shell's.
+        let path = self.unit_file.to_string_lossy();
+        run_command("systemctl", &["--user", "enable", "--now", &path])
+    }
+
+    fn stop(&self) -> Result<()> {
+        run_command("systemctl", &["--user", "disable", "--now", UNIT])
+    }
+
+    fn advice(&self, service: &Service) -> String {
+        format!(
+            "It does not have this shell's keys. \
+             Connect a model in the app, or put NAME=VALUE lines in {}.\n\
+             `systemctl --user status countersign` shows how it is, \
+             and `loginctl enable-linger` keeps it running after you log out.",
+            service.variables_file
+        )
+    }
 }
 
-fn advice(job: &Job) -> String {
-    format!(
-        "It does not have this shell's keys. Connect a model in the app, or put NAME=VALUE lines in {}.\n\
-         `systemctl --user status countersign` shows how it is, and `loginctl enable-linger` keeps it running after you log out.",
-        job.variables_file
-    )
+fn escape_specifiers(text: &str) -> String {
+    text.replace('%', "%%")
+}
+
+fn quote(text: &str) -> String {
+    let escaped = escape_specifiers(text)
+        .replace('\\', r"\\")
+        .replace('"', "\\\"");
+    format!("\"{escaped}\"")
 }

@@ -1,74 +1,86 @@
-//! Files that a plan lists only for the sake of steps that have been struck out.
+//! Finds the files that a plan lists only for the sake of steps that have been struck out.
+//!
+//! The list of files is the plan's *fence*: the agent must ask before it changes any other file.
 
-use protocol::{ReviewDraft, Terms};
+use protocol::ReviewDraft;
 
 use super::shown;
 
-/// The listed files that a struck step names, and no other step does. A plan with no files has no fence at all, so
-/// these are never all of them.
+/// Returns the listed files that a struck step names, and no other step does.
+///
+/// These are never all of the files, because a plan that lists none may change any file.
 pub fn unneeded_files(draft: &ReviewDraft) -> Vec<String> {
-    let Terms {
-        markdown, files, ..
-    } = shown(draft);
-    let (mut struck, mut standing) = (String::new(), String::new());
-    for (index, step) in (0..).zip(outline::steps(&markdown)) {
+    let terms = shown(draft);
+
+    let mut struck_text = String::new();
+    let mut kept_text = String::new();
+    for (index, step) in (0..).zip(outline::steps(&terms.markdown)) {
         let text = if draft.struck.contains(&index) {
-            &mut struck
+            &mut struck_text
         } else {
-            &mut standing
+            &mut kept_text
         };
-        text.push_str(&markdown[step.range]);
+        text.push_str(&terms.markdown[step.range]);
         text.push('\n');
     }
-    let is_unneeded = |file: &&String| names(&struck, file) && !names(&standing, file);
-    let unneeded: Vec<String> = files.iter().filter(is_unneeded).cloned().collect();
-    if unneeded.len() < files.len() {
-        unneeded
-    } else {
-        Vec::new()
+
+    let listed = terms.files.len();
+    let mut unneeded = terms.files;
+    unneeded.retain(|file| names_file(&struck_text, file) && !names_file(&kept_text, file));
+    if unneeded.len() == listed {
+        return Vec::new();
     }
+    unneeded
 }
 
-/// The strikes stay as they are.
+/// Edits the plan so that it no longer lists those files. The strikes stay as they are.
 pub fn drop_unneeded_files(draft: &mut ReviewDraft) {
-    let (unneeded, mut terms) = (unneeded_files(draft), shown(draft));
+    let unneeded = unneeded_files(draft);
+    let mut terms = shown(draft);
     terms.files.retain(|file| !unneeded.contains(file));
     draft.edited = Some(terms);
 }
 
-/// A step names a file by its path, or by as much of the path's end as it likes.
-fn names(text: &str, file: &str) -> bool {
-    let file = file.trim_end_matches('/');
-    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
-    let is_whole_at = |start: usize, name: &str| {
-        let rest = text[start + name.len()..].trim_start_matches(['.', '/']);
-        !text[..start].trim_end_matches("./").ends_with(is_in_a_name)
-            && !rest.starts_with(is_in_a_name)
-    };
-    let mut endings = file
-        .match_indices('/')
-        .map(|(slash, _)| &file[slash + 1..])
-        .chain([file]);
-    endings.any(|name| {
-        text.match_indices(name)
-            .any(|(start, _)| is_whole_at(start, name))
+/// Says whether `text` names a file, by its whole path or by any number of its last parts.
+fn names_file(text: &str, path: &str) -> bool {
+    let mut ending = path.trim_end_matches('/');
+    loop {
+        if has_whole_name(text, ending) {
+            return true;
+        }
+        match ending.split_once('/') {
+            Some((_folder, rest)) => ending = rest,
+            None => return false,
+        }
+    }
+}
+
+/// Says whether `name` stands in `text` other than as a part of a longer name.
+fn has_whole_name(text: &str, name: &str) -> bool {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "/._-".contains(c);
+
+    text.match_indices(name).any(|(start, _)| {
+        let before = text[..start].trim_end_matches("./");
+        let after = text[start + name.len()..].trim_start_matches(['.', '/']);
+        !before.ends_with(is_in_name) && !after.starts_with(is_in_name)
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use protocol::Terms;
+
     use super::*;
     use crate::review::agreed;
 
     fn draft(markdown: &str, files: &[&str], struck: &[u32]) -> ReviewDraft {
-        let files = files.iter().map(|file| file.to_string()).collect();
-        let read = Some(Terms {
+        let terms = Terms {
             markdown: markdown.into(),
-            files,
+            files: files.iter().map(|file| file.to_string()).collect(),
             ..Terms::default()
-        });
+        };
         ReviewDraft {
-            read,
+            read: Some(terms),
             struck: struck.to_vec(),
             ..ReviewDraft::default()
         }
@@ -77,27 +89,21 @@ mod tests {
     #[test]
     fn a_file_that_only_a_struck_step_names_can_be_taken_out() {
         let plan = "1. Edit `src/a.py` and data.py\n2. Update README.md.\n   - 修改a.py和b.py\n3. Test lib/b.py";
-        let mut draft = draft(
-            plan,
-            &["src/a.py", "README.md", "src/b.py", "lib/b.py", "other"],
-            &[1],
-        );
+        let files = ["src/a.py", "README.md", "src/b.py", "lib/b.py", "other"];
+        let mut draft = draft(plan, &files, &[1]);
         assert_eq!(unneeded_files(&draft), ["README.md", "src/b.py"]);
 
         drop_unneeded_files(&mut draft);
 
-        assert_eq!(agreed(&draft).files, ["src/a.py", "lib/b.py", "other"]);
-        assert_eq!(
-            (
-                outline::steps(&agreed(&draft).markdown).len(),
-                unneeded_files(&draft).len()
-            ),
-            (2, 0)
-        );
+        let terms = agreed(&draft);
+        assert_eq!(terms.files, ["src/a.py", "lib/b.py", "other"]);
+        assert_eq!(outline::steps(&terms.markdown).len(), 2);
+        assert!(unneeded_files(&draft).is_empty());
     }
 
     #[test]
     fn the_last_file_stays_because_an_empty_list_would_allow_every_file() {
-        assert!(unneeded_files(&draft("1. Edit a.py\n2. Think", &["a.py"], &[0])).is_empty());
+        let draft = draft("1. Edit a.py\n2. Think", &["a.py"], &[0]);
+        assert!(unneeded_files(&draft).is_empty());
     }
 }

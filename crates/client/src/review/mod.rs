@@ -1,5 +1,9 @@
-//! Reviewing a plan: comments, struck steps and edits, which are drafts until they go with a decision.
+//! Keeps the review of a plan: comments, struck steps and edits.
+//!
+//! They are held in a [`ReviewDraft`] until they go to the host with a decision. A session has
+//! one draft, which [`for_card`] carries over from each revision of the plan to the next.
 
+mod compare;
 mod fence;
 mod sheet;
 
@@ -14,66 +18,65 @@ use crate::markdown::to_text;
 use crate::overlay::CardStatus;
 use crate::row::PlanCard;
 
+/// The most characters that a comment quotes of the plan.
 const QUOTE_CHARS: usize = 300;
 
-/// The draft as it applies to this card. Comments on earlier revisions stay.
+/// Returns the draft as it applies to this card. Comments on earlier revisions stay.
 pub fn for_card(draft: ReviewDraft, card: &PlanCard) -> ReviewDraft {
-    if draft.plan_id == *card.id && matches!(card.status, CardStatus::Sending(_)) {
-        return draft;
-    } else if draft.plan_id == *card.id {
-        // Edits that went with a decision that was then refused are drafts again.
-        let edited = draft
-            .edited
-            .or(draft.read)
-            .filter(|terms| *terms != *card.terms);
-        return ReviewDraft {
-            read: Some(Terms::clone(&card.terms)),
-            edited,
-            ..draft
-        };
+    if draft.plan_id != *card.id {
+        return for_new_plan(draft, card);
     }
-    let is_edited = draft.edited.is_some() || !draft.struck.is_empty();
-    let outdated = if is_edited {
-        Some(agreed(&draft))
-    } else {
-        draft.outdated
-    };
-    let is_sequel =
-        card.revision > draft.revision || (card.revision == draft.revision && card.revision > 1);
-    let (plan_id, read, read_before) = (
-        card.id.to_string(),
-        Some(Terms::clone(&card.terms)),
-        draft.read.filter(|_| is_sequel),
-    );
+    if matches!(card.status, CardStatus::Sending(_)) {
+        return draft;
+    }
+
+    // Edits that went with a decision that was then refused are drafts again.
+    let own_version = draft.edited.or(draft.read);
     ReviewDraft {
-        plan_id,
+        read: Some(Terms::clone(&card.terms)),
+        edited: own_version.filter(|terms| *terms != *card.terms),
+        ..draft
+    }
+}
+
+/// Starts the draft of another plan, and keeps what was written on the last one and not sent.
+fn for_new_plan(old: ReviewDraft, card: &PlanCard) -> ReviewDraft {
+    let has_unsent_edits = old.edited.is_some() || !old.struck.is_empty();
+    let outdated = if has_unsent_edits {
+        Some(agreed(&old))
+    } else {
+        old.outdated
+    };
+
+    let is_next_revision =
+        card.revision > old.revision || (card.revision == old.revision && card.revision > 1);
+    let read_before = if is_next_revision { old.read } else { None };
+
+    ReviewDraft {
+        plan_id: card.id.to_string(),
         revision: card.revision,
-        read,
+        read: Some(Terms::clone(&card.terms)),
         read_before,
-        comments: draft.comments,
+        comments: old.comments,
         outdated,
         ..ReviewDraft::default()
     }
 }
 
-/// The text on the card, struck steps included.
+/// Returns the text on the card, struck steps included.
 pub fn shown(draft: &ReviewDraft) -> Terms {
-    draft
-        .edited
-        .clone()
-        .or(draft.read.clone())
-        .unwrap_or_default()
+    let terms = draft.edited.as_ref().or(draft.read.as_ref());
+    terms.cloned().unwrap_or_default()
 }
 
-/// What approving would run.
+/// Returns what approving would run: the text on the card, without the struck steps.
 pub fn agreed(draft: &ReviewDraft) -> Terms {
-    let terms = shown(draft);
-    Terms {
-        markdown: outline::without(&terms.markdown, &draft.struck),
-        ..terms
-    }
+    let mut terms = shown(draft);
+    terms.markdown = outline::without(&terms.markdown, &draft.struck);
+    terms
 }
 
+/// Says whether approving would run anything other than what was proposed.
 pub fn is_edited(draft: &ReviewDraft) -> bool {
     draft
         .read
@@ -81,152 +84,171 @@ pub fn is_edited(draft: &ReviewDraft) -> bool {
         .is_some_and(|read| *read != agreed(draft))
 }
 
-/// What the card marks its changes against: the revision that was read last, else the one before this, else the text as
-/// it was before the user's own edits.
+/// Returns what the card marks its changes against.
+///
+/// That is the revision that the user read last, or else `previous`, the revision before this
+/// one. If there is none that differs, it is the text as it was before the user's own edits.
 pub fn compared(draft: ReviewDraft, previous: Option<Terms>) -> Option<Terms> {
-    let earlier = draft
-        .read_before
-        .or(previous)
-        .filter(|earlier| Some(earlier) != draft.read.as_ref());
-    earlier.or(draft.edited.and(draft.read))
-}
-
-pub fn toggle_strike(draft: &mut ReviewDraft, index: u32) {
-    match draft.struck.iter().position(|struck| *struck == index) {
-        Some(place) => drop(draft.struck.remove(place)),
-        None => draft.struck.push(index),
+    let earlier = draft.read_before.or(previous);
+    if earlier.is_some() && earlier != draft.read {
+        earlier
+    } else if draft.edited.is_some() {
+        draft.read
+    } else {
+        None
     }
 }
 
+/// Strikes out the step at this index, from 0, or takes its strike away.
+pub fn toggle_strike(draft: &mut ReviewDraft, index: u32) {
+    if let Some(position) = draft.struck.iter().position(|struck| *struck == index) {
+        draft.struck.remove(position);
+    } else {
+        draft.struck.push(index);
+    }
+}
+
+/// Replaces the plan with the user's own version, and takes every strike away.
 /// A comment stays on its step if that step is still there.
 pub fn edit(draft: &mut ReviewDraft, terms: Terms) {
-    let [before, after] = [&shown(draft), &terms].map(|terms| outline::steps(&terms.markdown));
-    let is_reworded = before.len() == after.len();
-    for comment in draft
-        .comments
-        .iter_mut()
-        .filter(|comment| comment.plan_id == draft.plan_id)
-    {
-        let title = (comment.step as usize)
-            .checked_sub(1)
-            .and_then(|index| before.get(index))
-            .map(|step| &step.title);
-        let place = after.iter().position(|step| Some(&step.title) == title);
-        comment.step = place.map_or(if is_reworded { comment.step } else { 0 }, |index| {
-            index as u32 + 1
-        });
+    let old_steps = outline::steps(&shown(draft).markdown);
+    let new_steps = outline::steps(&terms.markdown);
+    for comment in &mut draft.comments {
+        if comment.plan_id == draft.plan_id {
+            comment.step = number_after_edit(comment.step, &old_steps, &new_steps);
+        }
     }
-    (draft.edited, draft.struck) = (
-        Some(terms).filter(|terms| Some(terms) != draft.read.as_ref()),
-        Vec::new(),
-    );
+
+    let is_unchanged = draft.read.as_ref() == Some(&terms);
+    draft.edited = if is_unchanged { None } else { Some(terms) };
+    draft.struck.clear();
 }
 
-/// Starts an empty comment on a step, from 1, or on a selection in that step or in none.
+/// Returns the number that a step has after an edit, or zero if the step is gone.
+fn number_after_edit(number: u32, old_steps: &[outline::Step], new_steps: &[outline::Step]) -> u32 {
+    if let Some(old) = numbered_step(old_steps, number)
+        && let Some(index) = new_steps.iter().position(|new| new.title == old.title)
+    {
+        return index as u32 + 1;
+    }
+
+    // If there are as many steps as before, this one was most likely reworded.
+    if old_steps.len() == new_steps.len() {
+        number
+    } else {
+        0
+    }
+}
+
+/// Finds a step by its number, from 1.
+fn numbered_step(steps: &[outline::Step], number: u32) -> Option<&outline::Step> {
+    let index = number.checked_sub(1)?;
+    steps.get(index as usize)
+}
+
+/// Starts an empty comment on a step, or on a selection of text if that is not blank.
+/// Steps count from 1, and zero means none.
 pub fn add_comment(draft: &mut ReviewDraft, step: u32, selection: &str) {
-    let steps = outline::steps(&shown(draft).markdown);
-    let title = (step as usize)
-        .checked_sub(1)
-        .and_then(|index| steps.get(index))
-        .map(|step| to_text(&step.title));
-    let (words, is_on_selection) = (
-        selection
-            .split_whitespace()
-            .collect::<Vec<&str>>()
-            .join(" "),
-        !selection.trim().is_empty(),
-    );
-    let quote = shorten(
-        &if is_on_selection {
-            words
-        } else {
-            title.unwrap_or_default()
-        },
-        QUOTE_CHARS,
-    );
-    let (plan_id, revision) = (draft.plan_id.clone(), draft.revision);
+    let is_on_selection = !selection.trim().is_empty();
+    let quote = if is_on_selection {
+        let words: Vec<&str> = selection.split_whitespace().collect();
+        words.join(" ")
+    } else {
+        let steps = outline::steps(&shown(draft).markdown);
+        numbered_step(&steps, step)
+            .map(|step| to_text(&step.title))
+            .unwrap_or_default()
+    };
+
     draft.comments.push(Comment {
-        plan_id,
-        revision,
+        plan_id: draft.plan_id.clone(),
+        revision: draft.revision,
         step,
-        quote,
+        quote: shorten(&quote, QUOTE_CHARS),
         text: String::new(),
         is_on_selection,
     });
 }
 
-/// Each under a quote of what it is about, which needs no step numbers and no language.
-fn comments_in_words(draft: &ReviewDraft) -> String {
-    let written = draft
-        .comments
-        .iter()
-        .filter(|comment| !comment.text.trim().is_empty());
-    written
-        .map(|comment| format!("> {}\n{}", comment.quote, comment.text.trim()))
-        .collect::<Vec<String>>()
-        .join("\n\n")
+/// Writes each comment under a quote of what it is about. That form needs no step numbers, and
+/// suits any language.
+fn comments_as_markdown(draft: &ReviewDraft) -> String {
+    let mut paragraphs = Vec::new();
+    for comment in &draft.comments {
+        let text = comment.text.trim();
+        if !text.is_empty() {
+            paragraphs.push(format!("> {}\n{text}", comment.quote));
+        }
+    }
+    paragraphs.join("\n\n")
 }
 
+/// Returns what would go with a decision, or `None` if there are no comments and no edits.
 pub fn review(draft: &ReviewDraft) -> Option<Review> {
-    let review = Review {
-        comments: comments_in_words(draft),
-        edited: is_edited(draft).then(|| agreed(draft)),
+    let comments = comments_as_markdown(draft);
+    let edited = if is_edited(draft) {
+        Some(agreed(draft))
+    } else {
+        None
     };
-    Some(review).filter(|review| *review != Review::default())
+
+    if comments.is_empty() && edited.is_none() {
+        return None;
+    }
+    Some(Review { comments, edited })
 }
 
-/// Checks the text that goes with a decision. Only feedback must say something, and comments or edits are feedback enough.
+/// Checks the text that goes with a decision. Only a request to revise must say something, and
+/// comments or edits say enough.
 pub fn check_input(
     decision: Decision,
     input: &str,
     draft: Option<&ReviewDraft>,
 ) -> Result<(), Refusal> {
-    let is_needed = decision == Decision::Revise && draft.and_then(review).is_none();
-    if is_needed {
+    let needs_text = decision == Decision::Revise && draft.and_then(review).is_none();
+    if needs_text {
         check_message(input)
     } else {
         check_size(input)
     }
 }
 
-/// Moves the draft into a command that decides its plan. False if the command does not.
+/// Moves the draft into an action that decides its plan. Returns false if the action does not.
 pub fn attach(draft: &mut ReviewDraft, action: &mut Action) -> bool {
-    let slot = match action {
-        Action::DecidePlan(decision) if decision.plan_id == draft.plan_id => &mut decision.review,
+    match action {
+        Action::DecidePlan(decision) if decision.plan_id == draft.plan_id => {
+            decision.review = review(draft);
+        }
         Action::Send(message)
             if message.answers == Some(Answers::PlanId(draft.plan_id.clone())) =>
         {
-            &mut message.review
+            message.review = review(draft);
         }
         _ => return false,
-    };
-    *slot = review(draft);
-    let (plan_id, read) = (draft.plan_id.clone(), Some(agreed(draft)));
+    }
+
+    // The next revision is compared with the plan as the user sent it back.
     *draft = ReviewDraft {
-        plan_id,
+        plan_id: draft.plan_id.clone(),
         revision: draft.revision,
-        read,
+        read: Some(agreed(draft)),
         read_before: draft.read_before.take(),
         ..ReviewDraft::default()
     };
     true
 }
 
-/// All that was written and never sent. A strike alone is no writing.
-pub fn leftovers(draft: &ReviewDraft) -> String {
-    let edits = draft
-        .edited
-        .as_ref()
-        .map(|_| agreed(draft))
-        .or(draft.outdated.clone())
-        .map(|terms| terms.to_markdown());
-    format!(
-        "{}\n\n{}",
-        comments_in_words(draft),
-        edits.unwrap_or_default()
-    )
-    .trim()
-    .to_owned()
+/// Returns all that was written and never sent. A strike alone does not count as writing.
+pub fn unsent_text(draft: &ReviewDraft) -> String {
+    let comments = comments_as_markdown(draft);
+    let edits = if draft.edited.is_some() {
+        agreed(draft).to_markdown()
+    } else if let Some(outdated) = &draft.outdated {
+        outdated.to_markdown()
+    } else {
+        String::new()
+    };
+    format!("{comments}\n\n{edits}").trim().to_owned()
 }
 
 #[cfg(test)]
@@ -234,12 +256,10 @@ mod tests {
     use protocol::{DecidePlan, GatewayMarker, Plan, PlanStatus};
 
     use super::*;
-    use crate::transcript::card;
 
-    fn plan(id: &str, revision: u32, markdown: &str) -> PlanCard {
-        let marker = Some(GatewayMarker::new(id, PlanStatus::Pending));
-        card(&Plan {
-            marker,
+    fn card(id: &str, revision: u32, markdown: &str) -> PlanCard {
+        PlanCard::of(&Plan {
+            marker: Some(GatewayMarker::new(id, PlanStatus::Pending)),
             revision,
             markdown: markdown.into(),
             ..Plan::default()
@@ -251,9 +271,10 @@ mod tests {
         draft.comments.last_mut().unwrap().text = text.into();
     }
 
-    fn decide(draft: &mut ReviewDraft, id: &str) -> Option<Review> {
+    /// Decides a plan, and returns the review that goes with the decision.
+    fn decide(draft: &mut ReviewDraft, plan_id: &str) -> Option<Review> {
         let mut action = Action::DecidePlan(DecidePlan {
-            plan_id: id.into(),
+            plan_id: plan_id.into(),
             ..DecidePlan::default()
         });
         attach(draft, &mut action);
@@ -262,33 +283,27 @@ mod tests {
 
     #[test]
     fn comments_and_strikes_go_once_and_only_with_their_own_plan() {
-        let first = plan("a", 1, "1. Add `x`\n2. Drop y\n3. Test");
+        let first = card("a", 1, "1. Add `x`\n2. Drop y\n3. Test");
         let mut draft = for_card(ReviewDraft::default(), &first);
         comment(&mut draft, 1, "", "Call it z.");
         comment(&mut draft, 0, " Drop\ny ", "Why?");
         comment(&mut draft, 3, "", " ");
         toggle_strike(&mut draft, 1);
-
         assert_eq!(decide(&mut draft, "other"), None);
-        let Review { comments, edited } = decide(&mut draft, "a").unwrap();
-        assert_eq!(
-            (&*comments, &*edited.unwrap().markdown),
-            (
-                "> Add x\nCall it z.\n\n> Drop y\nWhy?",
-                "1. Add `x`\n2. Test"
-            )
-        );
-        assert_eq!(leftovers(&draft), "");
-        assert_eq!(
-            agreed(&for_card(draft, &first)).markdown,
-            "1. Add `x`\n2. Test",
-            "it was refused"
-        );
+
+        let review = decide(&mut draft, "a").unwrap();
+        assert_eq!(review.comments, "> Add x\nCall it z.\n\n> Drop y\nWhy?");
+        assert_eq!(review.edited.unwrap().markdown, "1. Add `x`\n2. Test");
+        assert_eq!(unsent_text(&draft), "");
+
+        // The card is still pending, so the decision was refused and the edit comes back.
+        let draft = for_card(draft, &first);
+        assert_eq!(agreed(&draft).markdown, "1. Add `x`\n2. Test");
     }
 
     #[test]
     fn feedback_may_be_empty_once_a_step_is_struck() {
-        let mut draft = for_card(ReviewDraft::default(), &plan("a", 1, "1. a\n2. b"));
+        let mut draft = for_card(ReviewDraft::default(), &card("a", 1, "1. a\n2. b"));
         assert!(check_input(Decision::Revise, "", Some(&draft)).is_err());
         assert!(check_input(Decision::Reject, "", Some(&draft)).is_ok());
 
@@ -298,26 +313,21 @@ mod tests {
 
     #[test]
     fn a_new_revision_is_compared_with_the_one_read_last_and_keeps_what_was_not_sent() {
-        let mut draft = for_card(ReviewDraft::default(), &plan("a", 1, "1. a\n2. b"));
+        let mut draft = for_card(ReviewDraft::default(), &card("a", 1, "1. a\n2. b"));
         comment(&mut draft, 2, "", "Keep this.");
-        edit(
-            &mut draft,
-            Terms {
-                markdown: "1. b".into(),
-                ..Terms::default()
-            },
-        );
+        let own_version = Terms {
+            markdown: "1. b".into(),
+            ..Terms::default()
+        };
+        edit(&mut draft, own_version);
         assert_eq!(draft.comments[0].step, 1);
 
-        let mut draft = for_card(draft, &plan("c", 3, "1. c"));
+        let mut draft = for_card(draft, &card("c", 3, "1. c"));
         assert_eq!(draft.read_before.as_ref().unwrap().markdown, "1. a\n2. b");
-        assert_eq!(leftovers(&draft), "> b\nKeep this.\n\n1. b");
-        assert_eq!(
-            decide(&mut draft, "c"),
-            Some(Review {
-                comments: "> b\nKeep this.".into(),
-                edited: None
-            })
-        );
+        assert_eq!(unsent_text(&draft), "> b\nKeep this.\n\n1. b");
+
+        let review = decide(&mut draft, "c").unwrap();
+        assert_eq!(review.comments, "> b\nKeep this.");
+        assert_eq!(review.edited, None);
     }
 }

@@ -1,20 +1,22 @@
-//! A plan as its card draws it: steps and the text between them, marked where it differs from an earlier version.
+//! Lays a plan out as its card draws it: its steps and the text between them, marked where they
+//! differ from an earlier version.
 
-use std::ops::Range;
-
+use super::compare::{MAX_COMPARED, hunks, mark_rewording, wrap_text};
 use crate::markdown::to_html;
 
-/// Comparing takes time in the square of this. Longer text is shown as replaced.
-const COMPARED: usize = 3000;
+/// How many of the next old parts a new part is tried against, as their rewording.
+const REWORDING_CANDIDATES: usize = 3;
 
+/// A step of a plan, or the text between two steps.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {
-    /// From 0. `None` for text, and for a step that is gone.
+    /// The step's index, from 0. It is `None` for text, and for a step that is gone.
     pub step: Option<u32>,
     pub is_step: bool,
     pub html: String,
 }
 
+/// How an entry of a list differs from the earlier version.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {
     Same,
@@ -22,201 +24,132 @@ pub enum Mark {
     Removed,
 }
 
+/// An entry in a plan's list of files or of checks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listed {
     pub text: String,
     pub mark: Mark,
 }
 
-/// What is new is in `<ins>`, and what is gone in `<del>`.
+/// Returns the plan's parts. What is new since `earlier` is in `<ins>`, and what is gone is in
+/// `<del>`. If there are too many parts to compare, nothing is marked.
 pub fn sheet(markdown: &str, earlier: Option<&str>) -> Vec<Part> {
     let new = parts(markdown);
-    let Some(old) = earlier
-        .map(parts)
-        .filter(|old| old.len() + new.len() <= COMPARED)
-    else {
+    let Some(earlier) = earlier else { return new };
+    let old = parts(earlier);
+    if old.len() + new.len() > MAX_COMPARED {
         return new;
-    };
-    let [old_html, new_html] = [&old, &new].map(|parts| {
-        parts
-            .iter()
-            .map(|part| part.html.as_str())
-            .collect::<Vec<&str>>()
-    });
+    }
+
     let mut sheet = Vec::new();
-    for (_, before, after) in stretches(&old_html, &new_html) {
-        let (mut gone, mut added) = (&old[before], Vec::new());
-        for part in &new[after] {
-            // A part has only been reworded if much of it is still there.
-            let reworded = gone.iter().take(3).enumerate().find_map(|(index, old)| {
-                let (html, is_alike) = marked(&old.html, &part.html);
-                (old.is_step == part.is_step && is_alike).then_some((index, html))
-            });
-            let Some((index, html)) = reworded else {
-                added.push(Part {
-                    html: wrapped(&part.html, "ins"),
-                    ..part.clone()
-                });
-                continue;
-            };
-            sheet.extend(
-                gone[..index]
-                    .iter()
-                    .map(removed)
-                    .chain(added.drain(..))
-                    .chain([Part {
-                        html,
-                        ..part.clone()
-                    }]),
-            );
-            gone = &gone[index + 1..];
-        }
-        sheet.extend(gone.iter().map(removed).chain(added));
+    for hunk in hunks(&html_of(&old), &html_of(&new)) {
+        mark_parts(&old[hunk.old], &new[hunk.new], &mut sheet);
     }
     sheet
 }
 
+/// Appends the parts of one hunk to `sheet`, each as reworded, removed or added.
+/// Between two rewordings, the removed parts come before the added ones.
+fn mark_parts(mut old: &[Part], new: &[Part], sheet: &mut Vec<Part>) {
+    let mut added = Vec::new();
+    for part in new {
+        let Some(rewording) = find_rewording(old, part) else {
+            added.push(part.with_html(wrap_text(&part.html, "ins")));
+            continue;
+        };
+
+        sheet.extend(old[..rewording.old_index].iter().map(Part::as_removed));
+        sheet.append(&mut added);
+        sheet.push(part.with_html(rewording.html));
+        old = &old[rewording.old_index + 1..];
+    }
+
+    sheet.extend(old.iter().map(Part::as_removed));
+    sheet.append(&mut added);
+}
+
+struct Rewording {
+    /// The index of the old part that was reworded.
+    old_index: usize,
+    /// The new part, with the changed words marked.
+    html: String,
+}
+
+fn find_rewording(old: &[Part], new: &Part) -> Option<Rewording> {
+    for (old_index, candidate) in old.iter().take(REWORDING_CANDIDATES).enumerate() {
+        if candidate.is_step == new.is_step
+            && let Some(html) = mark_rewording(&candidate.html, &new.html)
+        {
+            return Some(Rewording { old_index, html });
+        }
+    }
+    None
+}
+
+/// Returns a plan's files or checks, marked against `earlier`. Those that are gone come last.
 pub fn list(entries: &[String], earlier: Option<&[String]>) -> Vec<Listed> {
-    let is_new = |entry: &String| earlier.is_some_and(|earlier| !earlier.contains(entry));
-    let kept = entries.iter().map(|entry| {
-        (
-            entry,
-            if is_new(entry) {
-                Mark::Added
-            } else {
-                Mark::Same
-            },
-        )
-    });
-    let gone = earlier
-        .into_iter()
-        .flatten()
-        .filter(|entry| !entries.contains(entry))
-        .map(|entry| (entry, Mark::Removed));
-    kept.chain(gone)
-        .map(|(text, mark)| Listed {
-            text: text.clone(),
-            mark,
-        })
-        .collect()
+    let mut listed = Vec::new();
+    for entry in entries {
+        let is_new = earlier.is_some_and(|earlier| !earlier.contains(entry));
+        listed.push(Listed {
+            text: entry.clone(),
+            mark: if is_new { Mark::Added } else { Mark::Same },
+        });
+    }
+
+    for entry in earlier.unwrap_or_default() {
+        if !entries.contains(entry) {
+            listed.push(Listed {
+                text: entry.clone(),
+                mark: Mark::Removed,
+            });
+        }
+    }
+    listed
 }
 
 fn parts(markdown: &str) -> Vec<Part> {
-    let text = |source: &str| Part {
-        step: None,
-        is_step: false,
-        html: to_html(source),
-    };
-    let (mut parts, mut copied) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut copied_to = 0;
     for (index, step) in (0..).zip(outline::steps(markdown)) {
-        parts.push(text(&markdown[copied..step.range.start]));
+        parts.push(Part::text(&markdown[copied_to..step.range.start]));
         parts.push(Part {
             step: Some(index),
             is_step: true,
             html: to_html(&step.body(markdown)),
         });
-        copied = step.range.end;
+        copied_to = step.range.end;
     }
-    parts.push(text(&markdown[copied..]));
+    parts.push(Part::text(&markdown[copied_to..]));
+
     parts.retain(|part| part.is_step || !part.html.is_empty());
     parts
 }
 
-fn removed(part: &Part) -> Part {
-    Part {
-        step: None,
-        is_step: part.is_step,
-        html: wrapped(&part.html, "del"),
-    }
+fn html_of(parts: &[Part]) -> Vec<&str> {
+    parts.iter().map(|part| part.html.as_str()).collect()
 }
 
-/// It has the new HTML's tags and no others, so it is as well-formed and as safe. With whether the two are much alike.
-fn marked(old: &str, new: &str) -> (String, bool) {
-    let (old_tokens, new_tokens) = (tokens(old), tokens(new));
-    if old == new || old_tokens.len() + new_tokens.len() > COMPARED {
-        return (new.to_owned(), old == new);
-    }
-    let count = |tokens: &[&str]| {
-        tokens
-            .iter()
-            .filter(|token| token.starts_with(char::is_alphanumeric))
-            .count()
-    };
-    let (mut html, mut gone, mut come, mut same) = (String::new(), String::new(), String::new(), 0);
-    let flush = |html: &mut String, gone: &mut String, come: &mut String| {
-        *html += &(wrapped(&std::mem::take(gone), "del") + &wrapped(&std::mem::take(come), "ins"));
-    };
-    for (is_same, before, after) in stretches(&old_tokens, &new_tokens) {
-        let (before, after) = (&old_tokens[before], &new_tokens[after]);
-        // A space between two changed words is part of one change.
-        if is_same && (after != [" "] || gone.is_empty() || come.is_empty()) {
-            flush(&mut html, &mut gone, &mut come);
-            (html, same) = (html + &after.concat(), same + count(after));
-        } else {
-            gone.extend(
-                before
-                    .iter()
-                    .copied()
-                    .filter(|token| !token.starts_with('<')),
-            );
-            come += &after.concat();
+impl Part {
+    fn text(markdown: &str) -> Self {
+        Self {
+            step: None,
+            is_step: false,
+            html: to_html(markdown),
         }
     }
-    flush(&mut html, &mut gone, &mut come);
-    (html, same * 3 >= count(&old_tokens).min(count(&new_tokens)))
-}
 
-/// Both lists from start to end, in stretches that are the same and stretches that differ.
-fn stretches(old: &[&str], new: &[&str]) -> Vec<(bool, Range<usize>, Range<usize>)> {
-    let mut stretches: Vec<(bool, Range<usize>, Range<usize>)> = Vec::new();
-    for step in diff::slice(old, new) {
-        let is_same = matches!(step, diff::Result::Both(..));
-        let (mut before, mut after) = match stretches.pop_if(|(was_same, ..)| *was_same == is_same)
-        {
-            Some((_, before, after)) => (before, after),
-            None => stretches.last().map_or((0..0, 0..0), |(_, before, after)| {
-                (before.end..before.end, after.end..after.end)
-            }),
-        };
-        before.end += usize::from(!matches!(step, diff::Result::Right(_)));
-        after.end += usize::from(!matches!(step, diff::Result::Left(_)));
-        stretches.push((is_same, before, after));
+    fn with_html(&self, html: String) -> Self {
+        Self { html, ..*self }
     }
-    stretches
-}
 
-/// Puts each run of text in a tag.
-fn wrapped(html: &str, tag: &str) -> String {
-    let tokens = tokens(html);
-    let runs = tokens
-        .chunk_by(|a, b| !a.starts_with('<') && !b.starts_with('<'))
-        .map(<[&str]>::concat);
-    runs.map(|run| {
-        if run.starts_with('<') || run.trim().is_empty() {
-            run
-        } else {
-            format!("<{tag}>{run}</{tag}>")
+    fn as_removed(&self) -> Self {
+        Self {
+            step: None,
+            is_step: self.is_step,
+            html: wrap_text(&self.html, "del"),
         }
-    })
-    .collect()
-}
-
-/// Tags, entities, words and single other characters. Rendered text never holds a bare `<` or `&`.
-fn tokens(html: &str) -> Vec<&str> {
-    let (mut tokens, mut rest) = (Vec::new(), html);
-    let is_in_word = |c: char| c.is_alphanumeric() && !protocol::is_cjk(c);
-    while let Some(first) = rest.chars().next() {
-        let end = match first {
-            '<' => rest.find('>').map(|end| end + 1),
-            '&' => rest.find(';').map(|end| end + 1),
-            _ if is_in_word(first) => rest.find(|c| !is_in_word(c)),
-            _ => Some(first.len_utf8()),
-        };
-        let (token, after) = rest.split_at(end.unwrap_or(rest.len()));
-        tokens.push(token);
-        rest = after;
     }
-    tokens
 }
 
 #[cfg(test)]
@@ -229,9 +162,12 @@ mod tests {
             "# T\n\n1. Key it by client address.\n2. Drop the cache\n3. Test `a<b`\n4. 按地址限流";
         let new =
             "# T\n\n1. Key it by API key.\n2. Test `a<b`\n3. 按密钥限流\n4. Write <b>docs</b>";
-        let drawn: Vec<_> = sheet(new, Some(old))
-            .into_iter()
-            .map(|part| (part.step, part.html.trim().to_owned()))
+
+        let parts = sheet(new, Some(old));
+
+        let drawn: Vec<_> = parts
+            .iter()
+            .map(|part| (part.step, part.html.trim()))
             .collect();
         let expected = [
             (None, "<h2>T</h2>"),
@@ -244,6 +180,6 @@ mod tests {
             (Some(2), "<p>按<del>地址</del><ins>密钥</ins>限流</p>"),
             (Some(3), "<p><ins>Write &lt;b&gt;docs&lt;/b&gt;</ins></p>"),
         ];
-        assert_eq!(drawn, expected.map(|(step, html)| (step, html.to_owned())));
+        assert_eq!(drawn, expected);
     }
 }

@@ -2,3 +2,11 @@
 
 # Two sentences, one after the other.
 common-pair = { $first } { $second }
+
+common-no-such-turn = The conversation has no such turn.
+
+## Errors of the operating system
+
+common-no-such-file = No such file or directory (os error { $code })
+common-permission-denied = Permission denied (os error { $code })
+common-connection-refused = Connection refused (os error { $code })

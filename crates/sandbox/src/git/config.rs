@@ -1,48 +1,65 @@
-//! Sorts the lines of a repository's config into those that can be believed and those that could make git run a program.
+//! Sorts the lines of a repository's config into those that can be believed and those that could
+//! make git run a program.
 
-/// Nothing in these sections runs a program. `git remote add`, `git push -u` and editors write them.
+/// Nothing in these sections runs a program. `git remote add`, `git push -u` and editors write
+/// them.
 const HARMLESS_SECTIONS: [&str; 2] = ["branch", "user"];
 const HARMLESS_OF_A_REMOTE: [&str; 5] = ["url", "pushurl", "fetch", "push", "gh-resolved"];
 
-/// `now` without the lines that are new since `trusted`, but for those that are known to be harmless.
+/// A line of a config, with the header of the section that it is in.
+#[derive(PartialEq)]
+struct Line<'a> {
+    header: &'a str,
+    text: &'a str,
+}
+
+/// Returns `now` without the lines that are new since `trusted`, except for the harmless ones.
 pub(crate) fn without_doubtful_lines(now: &str, trusted: &str) -> String {
-    let known: Vec<(&str, &str)> = with_sections(trusted).collect();
-    let is_kept = |entry: &(&str, &str)| known.contains(entry) || is_harmless(entry.0, entry.1);
-    with_sections(now)
-        .filter(is_kept)
-        .map(|(_, line)| line)
+    let known = lines(trusted);
+    lines(now)
+        .iter()
+        .filter(|line| known.contains(line) || line.is_harmless())
+        .map(|line| line.text)
         .collect()
 }
 
-/// Each line, after the header of the section that it is in.
-fn with_sections(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.split_inclusive('\n').scan("", |header, line| {
-        if line.trim_start().starts_with('[') {
-            *header = line.trim();
+fn lines(config: &str) -> Vec<Line<'_>> {
+    let mut lines = Vec::new();
+    let mut header = "";
+    for text in config.split_inclusive('\n') {
+        if text.trim_start().starts_with('[') {
+            header = text.trim();
         }
-        Some((*header, line))
-    })
+        lines.push(Line { header, text });
+    }
+    lines
 }
 
-fn is_harmless(header: &str, line: &str) -> bool {
-    // A setting may follow a header on its line, and a second header may too.
-    let Some(inside) = header
-        .strip_prefix('[')
-        .and_then(|rest| rest.strip_suffix(']'))
-    else {
-        return false;
-    };
-    if inside.contains([']', '[']) {
-        return false;
+impl Line<'_> {
+    fn is_harmless(&self) -> bool {
+        let Some(section) = self.section() else {
+            return false;
+        };
+        let is_header = self.text.trim() == self.header;
+        let (name, value) = self.text.split_once('=').unwrap_or((self.text, ""));
+
+        if section == "remote" {
+            // A URL with "::" names a helper program.
+            return is_header
+                || (HARMLESS_OF_A_REMOTE.contains(&name.trim()) && !value.contains("::"));
+        }
+        HARMLESS_SECTIONS.contains(&section) && (is_header || !value.is_empty())
     }
-    let section = inside.split(' ').next().unwrap_or_default();
-    let (name, value) = line.split_once('=').unwrap_or((line, ""));
-    let is_header = line.trim() == header;
-    // A URL with "::" names a helper program.
-    let is_of_remote =
-        is_header || (HARMLESS_OF_A_REMOTE.contains(&name.trim()) && !value.contains("::"));
-    let is_setting = is_header || !value.is_empty();
-    (HARMLESS_SECTIONS.contains(&section) && is_setting) || (section == "remote" && is_of_remote)
+
+    /// Returns the section's name, if its header stands alone. A setting may follow a header on
+    /// its line, and a second header may too.
+    fn section(&self) -> Option<&str> {
+        let inside = self.header.strip_prefix('[')?.strip_suffix(']')?;
+        if inside.contains([']', '[']) {
+            return None;
+        }
+        inside.split(' ').next()
+    }
 }
 
 #[cfg(test)]

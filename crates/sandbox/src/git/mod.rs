@@ -1,4 +1,5 @@
-//! The parts of a repository that make git run programs. The user runs git outside the sandbox, so they must not change.
+//! The parts of a repository that make git run programs. The user runs git outside the sandbox, so
+//! a confined process must not change them.
 
 #[cfg(target_os = "linux")]
 mod config;
@@ -8,89 +9,117 @@ mod watch;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use rustix::fs::{Mode, OFlags, open};
 
 #[cfg(target_os = "linux")]
 pub(crate) use self::config::without_doubtful_lines;
 pub(crate) use self::settings::Settings;
-pub(crate) use self::watch::Watch;
-use crate::places::existing;
+pub(crate) use self::watch::GitWatch;
+use crate::SpawnError;
+use crate::places::{entries_of, existing, is_in_any};
 
-/// `commondir` tells git to take its config and hooks from somewhere else.
+/// The names in a git directory that can make git run a program. `commondir` tells git to take its
+/// config and hooks from somewhere else.
 const DANGEROUS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
-/// A repository's own git directory, and those of its submodules and worktrees. Each costs a few mounts.
-const DIRECTORIES: usize = 200;
-const FOLDERS_SEARCHED: usize = 2000;
-const SMALL_BYTES: u64 = 4 << 20;
 
-/// The git directory that a commit in `workspace` writes to, if the agent cannot have chosen it.
-pub(crate) fn directory(workspace: &Path, writable: &[PathBuf]) -> Option<PathBuf> {
+/// The most git directories that are protected: a repository's own, and those of its submodules
+/// and worktrees. Each costs a few mounts.
+const MAX_DIRECTORIES: usize = 200;
+const MAX_FOLDERS_SEARCHED: usize = 2000;
+
+/// The most that is read of one of git's own files.
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// Whether the git directories of a repository's linked worktrees are protected with it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Worktrees {
+    Included,
+    Skipped,
+}
+
+/// Returns the git directory of the repository whose top the workspace is.
+pub fn git_directory(workspace: &Path) -> Option<PathBuf> {
+    trusted_directory(workspace, &[workspace.to_owned()])
+}
+
+/// Returns the git directory that a commit in `workspace` writes to, unless an agent that can write
+/// to the `writable` folders may have chosen it.
+pub(crate) fn trusted_directory(workspace: &Path, writable: &[PathBuf]) -> Option<PathBuf> {
     let dot_git = workspace.join(".git");
     if dot_git.symlink_metadata().ok()?.is_dir() {
         return Some(dot_git);
     }
+
+    let pointer = first_line(&dot_git)?;
     let own = workspace
-        .join(first_line(&dot_git)?.strip_prefix("gitdir: ")?)
+        .join(pointer.strip_prefix("gitdir: ")?)
         .canonicalize()
         .ok()?;
     if own.starts_with(workspace) && own.join("objects").is_dir() {
         return Some(own);
     }
-    // A linked worktree is believed only if its repository, where the agent cannot write, points back at it.
-    let common = own
-        .parent()
-        .filter(|parent| parent.ends_with("worktrees"))?
-        .parent()?;
-    let points_back = own
-        .join(first_line(&own.join("gitdir"))?)
-        .canonicalize()
-        .ok()?
-        == dot_git;
-    let is_forged =
-        writable.iter().any(|folder| own.starts_with(folder)) || !common.join("objects").is_dir();
-    (points_back && !is_forged).then(|| common.to_owned())
+
+    // A linked worktree is believed only if its repository, where the agent cannot write, points
+    // back at it.
+    let worktrees = own.parent()?;
+    if !worktrees.ends_with("worktrees") {
+        return None;
+    }
+    let common = worktrees.parent()?;
+    let back_pointer = first_line(&own.join("gitdir"))?;
+    let points_back = own.join(back_pointer).canonicalize().ok()? == dot_git;
+    let is_forged = is_in_any(&own, writable) || !common.join("objects").is_dir();
+    if !points_back || is_forged {
+        return None;
+    }
+    Some(common.to_owned())
 }
 
-/// The git directory of the repository whose top the workspace is.
-pub fn git_directory(workspace: &Path) -> Option<PathBuf> {
-    directory(workspace, &[workspace.to_owned()])
-}
-
-/// For a workspace that is only a part of a repository: the top of that repository, and its git directory. A repository
-/// of a whole home folder is no part of the project.
+/// Returns the top and the git directory of the repository that the workspace is only a part of.
+/// A repository of a whole home folder is no part of the project.
 pub(crate) fn surroundings(workspace: &Path, is_personal: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
-    let mut above = workspace
-        .ancestors()
-        .skip(1)
-        .take_while(|folder| !is_personal(folder));
-    let top = above.find_map(|folder| Some((folder, git_directory(folder)?)));
-    top.map_or_else(Vec::new, |(folder, directory)| {
-        vec![folder.to_owned(), directory]
-    })
+    for folder in workspace.ancestors().skip(1) {
+        if is_personal(folder) {
+            break;
+        }
+        if let Some(directory) = git_directory(folder) {
+            return vec![folder.to_owned(), directory];
+        }
+    }
+    Vec::new()
 }
 
-/// What the file tools must leave alone, wherever links and settings have put it.
-pub(crate) fn paths(workspace: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+/// Returns what the file tools must leave alone, wherever links and settings have put it.
+pub(crate) fn protected_paths(workspace: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     let settings = Settings::read(workspace, home);
-    let paths = directory(workspace, &[])
-        .into_iter()
-        .flat_map(|root| dangerous_in(&root).chain([root]));
-    existing(paths.chain(named_by(&settings)))
-        .chain(settings.hooks())
-        .collect()
+
+    let mut candidates = Vec::new();
+    if let Some(directory) = trusted_directory(workspace, &[]) {
+        candidates.extend(dangerous_in(&directory));
+        candidates.push(directory);
+    }
+    candidates.extend(named_by(&settings));
+
+    let mut paths: Vec<PathBuf> = existing(candidates).collect();
+    // The folder of hooks is protected even before it exists.
+    paths.extend(settings.hooks());
+    paths
 }
 
-/// The hooks that `core.hooksPath` names, and the files that git's config includes.
+/// Returns the hooks that `core.hooksPath` names, and the files that git's config includes.
 pub(crate) fn named_by(settings: &Settings) -> Vec<PathBuf> {
-    let hooks = settings
-        .hooks()
-        .into_iter()
-        .flat_map(|folder| linked_hooks(&folder).chain([folder]));
-    hooks.chain(settings.files()).collect()
+    let mut paths = Vec::new();
+    if let Some(folder) = settings.hooks() {
+        paths.extend(linked_hooks(&folder));
+        paths.push(folder);
+    }
+    paths.extend(settings.files());
+    paths
 }
 
-/// Only what exists can be made read-only, so a folder of hooks that the workspace lacks is made empty.
+/// Makes the folder of hooks, if the workspace lacks it. Only what exists can be made read-only.
 pub(crate) fn make_hooks_folder(workspace: &Path, settings: &Settings) {
     let Some(hooks) = settings.hooks() else {
         return;
@@ -98,6 +127,7 @@ pub(crate) fn make_hooks_folder(workspace: &Path, settings: &Settings) {
     let Ok(inside) = hooks.strip_prefix(workspace) else {
         return;
     };
+
     let mut folder = workspace.to_owned();
     for part in inside.components() {
         folder.push(part);
@@ -108,64 +138,67 @@ pub(crate) fn make_hooks_folder(workspace: &Path, settings: &Settings) {
     }
 }
 
-fn dangerous_in(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    DANGEROUS
-        .map(|name| directory.join(name))
-        .into_iter()
-        .chain(linked_hooks(&directory.join("hooks")))
+/// Reads one of git's own files. A pipe in its place does not block.
+pub(crate) fn read_small(path: &Path) -> Option<String> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(open(path, flags, Mode::empty()).ok()?);
+    io::read_to_string(file.take(MAX_FILE_BYTES)).ok()
 }
 
-/// A hook is often a link to a script in the workspace.
+/// Returns a new extension for a file that is set aside because a process should not have made it.
+pub(crate) fn refused_extension() -> String {
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    format!("refused-{now}")
+}
+
+fn dangerous_in(directory: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::from(DANGEROUS.map(|name| directory.join(name)));
+    paths.extend(linked_hooks(&directory.join("hooks")));
+    paths
+}
+
+/// Returns the hooks that are links. A hook is often a link to a script in the workspace.
 fn linked_hooks(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let hooks = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|hook| hook.path());
-    hooks.filter(|hook| hook.is_symlink())
+    entries_of(folder)
+        .map(|hook| hook.path())
+        .filter(|hook| hook.is_symlink())
 }
 
 fn first_line(path: &Path) -> Option<String> {
     read_small(path)?.lines().next().map(str::to_owned)
 }
 
-/// Reads one of git's own files. A pipe in its place does not block.
-pub(crate) fn read_small(path: &Path) -> Option<String> {
-    let file = File::from(
-        open(
-            path,
-            OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
-            Mode::empty(),
-        )
-        .ok()?,
-    );
-    io::read_to_string(file.take(SMALL_BYTES)).ok()
-}
+/// Returns the git directory `root`, and the git directories that are inside it.
+fn directories(root: &Path, worktrees: Worktrees) -> Result<Vec<PathBuf>, SpawnError> {
+    let mut found = Vec::new();
+    let mut waiting = vec![root.to_owned()];
 
-fn directories(root: &Path, with_worktrees: bool) -> io::Result<Vec<PathBuf>> {
-    let (mut found, mut waiting) = (Vec::new(), vec![root.to_owned()]);
-    for _ in 0..FOLDERS_SEARCHED {
+    for _ in 0..MAX_FOLDERS_SEARCHED {
         let Some(folder) = waiting.pop() else {
             return Ok(found);
         };
-        // A submodule's name may have slashes, so the folders on the way to it are not git directories.
+        // A submodule's name may have slashes, so the folders on the way to its git directory are
+        // not git directories themselves.
         let is_git = folder == root || DANGEROUS.iter().any(|name| folder.join(name).is_file());
-        let is_inner =
-            |name: &str| !is_git || name == "modules" || (name == "worktrees" && with_worktrees);
-        let entries = fs::read_dir(&folder)?
-            .flatten()
-            .filter(|entry| is_inner(&entry.file_name().to_string_lossy()));
-        waiting.extend(
-            entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path()),
-        );
-        found.extend(is_git.then_some(folder));
-        if found.len() > DIRECTORIES {
+
+        for entry in fs::read_dir(&folder)?.flatten() {
+            let name = entry.file_name();
+            let may_hold_more = !is_git
+                || name == "modules"
+                || (name == "worktrees" && worktrees == Worktrees::Included);
+            if may_hold_more && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                waiting.push(entry.path());
+            }
+        }
+
+        if is_git {
+            found.push(folder);
+        }
+        if found.len() > MAX_DIRECTORIES {
             break;
         }
     }
-    Err(io::Error::other(format!(
-        "the sandbox protects at most {DIRECTORIES} submodules and worktrees"
-    )))
+    Err(SpawnError::TooManyGitDirectories {
+        limit: MAX_DIRECTORIES,
+    })
 }

@@ -1,4 +1,5 @@
-//! The git settings that hold in a workspace: the user's identity, which commands need, and where hooks are kept.
+//! The git settings that hold in a workspace: the user's identity, which commands need, and where
+//! hooks are kept.
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -8,14 +9,14 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use crate::tether::path_outside;
+use crate::variables::path_outside;
 
-/// A config that includes a pipe would hold git up for ever.
-const PATIENCE: Duration = Duration::from_secs(5);
-const OUTPUT_BYTES: u64 = 4 << 20;
+/// How long git may take to list its config. One that includes a pipe would hold it up for ever.
+const LIST_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_LIST_BYTES: u64 = 4 << 20;
 
-/// Those of the user's own settings that a command gets. The others may hold tokens, as `url` and `http` often do.
-/// An entry that ends in a dot stands for a whole section.
+/// Those of the user's own settings that a confined process gets. The others may hold tokens, as
+/// `url` and `http` often do. An entry that ends in a dot stands for a whole section.
 const PASSED: [&str; 22] = [
     "author.",
     "commit.gpgsign",
@@ -45,12 +46,15 @@ const PASSED: [&str; 22] = [
 const PATHS: [&str; 3] = ["core.attributesfile", "core.excludesfile", "core.hookspath"];
 
 struct Setting {
+    /// Whether it comes from the user's own config.
     is_global: bool,
+    /// The file that it was read from.
     file: PathBuf,
     key: String,
     value: String,
 }
 
+/// Every git setting that holds in a workspace, in the order that git read them.
 pub(crate) struct Settings {
     workspace: PathBuf,
     home: Option<PathBuf>,
@@ -58,21 +62,23 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// Asks git itself, since includes can depend on the folder and the branch. Listing its config runs no other program.
-    /// On a machine with no git there are no settings.
+    /// Asks git itself, since includes can depend on the folder and the branch. Listing its config
+    /// runs no other program. On a machine with no git there are no settings.
     pub fn read(workspace: &Path, home: Option<&Path>) -> Self {
-        let listing = list(workspace, home).unwrap_or_default();
+        let listing = list_config(workspace, home).unwrap_or_default();
         let fields: Vec<&str> = listing.split('\0').collect();
-        let setting = |[scope, origin, entry]: &[&str; 3]| {
+        let (records, _) = fields.as_chunks();
+
+        let mut all = Vec::new();
+        for [scope, origin, entry] in records {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            Setting {
+            all.push(Setting {
                 is_global: *scope == "global",
                 file: workspace.join(origin.trim_start_matches("file:")),
                 key: key.to_owned(),
                 value: value.to_owned(),
-            }
-        };
-        let all = fields.as_chunks().0.iter().map(setting).collect();
+            });
+        }
         Self {
             workspace: workspace.to_owned(),
             home: home.map(Path::to_owned),
@@ -80,16 +86,21 @@ impl Settings {
         }
     }
 
-    /// The folder that `core.hooksPath` names, which need not exist.
+    /// Returns the folder that `core.hooksPath` names, which need not exist. A folder that holds
+    /// the whole workspace does not count.
     pub fn hooks(&self) -> Option<PathBuf> {
         let setting = self
             .all
             .iter()
             .rfind(|setting| setting.key == "core.hookspath")?;
-        Some(self.path(setting)).filter(|folder| !self.workspace.starts_with(folder))
+        let folder = self.path(setting);
+        if self.workspace.starts_with(&folder) {
+            return None;
+        }
+        Some(folder)
     }
 
-    /// Every file that git has read settings from.
+    /// Returns every file that git has read settings from.
     pub fn files(&self) -> Vec<PathBuf> {
         let mut files: Vec<PathBuf> = self
             .all
@@ -100,28 +111,27 @@ impl Settings {
         files
     }
 
-    /// What the user's own settings name. A repository's settings may be the agent's, so they show nothing.
+    /// Returns the paths that the user's own settings name. A repository's settings may be the
+    /// agent's, so they show nothing.
     pub fn named_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let named = self
-            .all
+        self.all
             .iter()
-            .filter(|setting| setting.is_global && PATHS.contains(&setting.key.as_str()));
-        named.map(|setting| self.path(setting))
+            .filter(|setting| setting.is_global && PATHS.contains(&setting.key.as_str()))
+            .map(|setting| self.path(setting))
     }
 
-    /// Writes the settings that a command gets to a file in `folder`, which is named for its contents.
+    /// Writes the settings that a confined process gets to a file in `folder`, and returns its
+    /// path. The file is named for its contents.
     pub fn save_identity(&self, folder: &Path) -> io::Result<PathBuf> {
-        let text: String = self
-            .all
-            .iter()
-            .filter(|setting| setting.is_passed())
-            .map(Setting::to_text)
-            .collect();
-        let digest: String = Sha256::digest(&text)[..8]
+        let passed = self.all.iter().filter(|setting| setting.is_passed());
+        let text: String = passed.map(Setting::to_text).collect();
+        let digest = Sha256::digest(&text);
+        let hex: String = digest[..8]
             .iter()
             .map(|byte| format!("{byte:02x}"))
             .collect();
-        let path = folder.join(format!("gitconfig-{digest}"));
+
+        let path = folder.join(format!("gitconfig-{hex}"));
         if !path.exists() {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(text.as_bytes())?;
@@ -140,27 +150,32 @@ impl Settings {
 
 impl Setting {
     fn is_passed(&self) -> bool {
-        let names_it =
-            |name: &&str| self.key == *name || (name.ends_with('.') && self.key.starts_with(name));
-        self.is_global && PASSED.iter().any(names_it)
+        self.is_global && PASSED.iter().any(|entry| self.is_named_by(entry))
     }
 
+    fn is_named_by(&self, entry: &str) -> bool {
+        self.key == entry || (entry.ends_with('.') && self.key.starts_with(entry))
+    }
+
+    /// Writes the setting as a config file would have it, under a header of its own.
     fn to_text(&self) -> String {
-        let quoted = |text: &str| {
-            text.replace('\\', r"\\")
-                .replace('"', "\\\"")
-                .replace('\n', r"\n")
-        };
         let (section, name) = self.key.rsplit_once('.').unwrap_or_default();
         let header = match section.split_once('.') {
-            Some((section, subsection)) => format!("{section} \"{}\"", quoted(subsection)),
+            Some((section, subsection)) => format!("{section} \"{}\"", escape(subsection)),
             None => section.to_owned(),
         };
-        format!("[{header}]\n\t{name} = \"{}\"\n", quoted(&self.value))
+        format!("[{header}]\n\t{name} = \"{}\"\n", escape(&self.value))
     }
 }
 
-fn list(workspace: &Path, home: Option<&Path>) -> Option<String> {
+fn escape(text: &str) -> String {
+    text.replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('\n', r"\n")
+}
+
+/// Runs `git config --list`. This is part of setting a sandbox up, so it cannot run in one.
+fn list_config(workspace: &Path, home: Option<&Path>) -> Option<String> {
     let mut git = Command::new("git");
     git.args([
         "config",
@@ -169,23 +184,25 @@ fn list(workspace: &Path, home: Option<&Path>) -> Option<String> {
         "--show-scope",
         "--show-origin",
     ])
-    .current_dir(workspace);
-    git.env("PATH", path_outside(&[workspace]))
-        .envs(home.map(|home| ("HOME", home)));
-    let mut child = git
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
+    .current_dir(workspace)
+    .env("PATH", path_outside(&[workspace]))
+    .stdin(Stdio::null())
+    .stdout(Stdio::piped())
+    .stderr(Stdio::null());
+    if let Some(home) = home {
+        git.env("HOME", home);
+    }
+    let mut child = git.spawn().ok()?;
     let output = child.stdout.take()?;
-    let (sender, listing) = mpsc::channel();
+
+    let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
-        let _ = output.take(OUTPUT_BYTES).read_to_end(&mut bytes);
+        let _ = output.take(MAX_LIST_BYTES).read_to_end(&mut bytes);
         let _ = sender.send(bytes);
     });
-    let bytes = listing.recv_timeout(PATIENCE).ok();
+    let bytes = receiver.recv_timeout(LIST_TIMEOUT).ok();
+
     let _ = child.kill();
     let _ = child.wait();
     Some(String::from_utf8_lossy(&bytes?).into_owned())

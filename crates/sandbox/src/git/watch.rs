@@ -1,6 +1,5 @@
-//! Guards those of a repository's dangerous names that no sandbox can make read-only.
+//! Guards those of a repository's dangerous names that no engine can make read-only.
 
-use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
@@ -8,108 +7,126 @@ use rustix::fs::{
     AtFlags, FileType, Mode, OFlags, mkdirat, open, readlinkat, renameat, statat, symlinkat,
 };
 
-use super::{DANGEROUS, dangerous_in, directories};
+use super::{DANGEROUS, Worktrees, dangerous_in, directories, refused_extension};
+use crate::SpawnError;
 
-/// A name that is absent, or a symbolic link, cannot be made read-only. A command that changes one is ended, and the
-/// name is put back.
+/// Watches the dangerous names that are absent or are symbolic links, since those cannot be made
+/// read-only. A command that changes one is ended, and the name is put back.
 #[derive(Default)]
-pub(crate) struct Watch(Vec<Watched>);
+pub(crate) struct GitWatch(Vec<WatchedDirectory>);
 
-struct Watched {
+struct WatchedDirectory {
     directory: OwnedFd,
-    /// Each with its link's target, or `None` if it is absent.
-    names: Vec<(&'static str, Option<Vec<u8>>)>,
+    names: Vec<WatchedName>,
 }
 
-impl Watch {
-    /// Gives the paths that must be read-only.
+struct WatchedName {
+    name: &'static str,
+    /// What had this name before the command started.
+    original: Entry,
+}
+
+/// What a directory has under a name.
+#[derive(PartialEq)]
+enum Entry {
+    Absent,
+    /// This holds the link's target.
+    Link(Vec<u8>),
+    FileOrFolder,
+}
+
+impl GitWatch {
+    /// Starts to watch a repository, and returns those of its paths that must be read-only.
     pub fn protect(
         &mut self,
         workspace: &Path,
         repository: Option<&Path>,
-        with_worktrees: bool,
-    ) -> io::Result<Vec<PathBuf>> {
-        let mut frozen: Vec<PathBuf> = Some(workspace.join(".git"))
-            .filter(|path| path.is_file())
-            .into_iter()
-            .collect();
-        for path in repository
-            .map(|root| directories(root, with_worktrees))
-            .transpose()?
-            .unwrap_or_default()
-        {
-            let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-            let directory = open(&path, flags, Mode::empty())?;
-            if path.join("objects").is_dir() {
-                let _ = mkdirat(&directory, "hooks", Mode::from_raw_mode(0o755));
+        worktrees: Worktrees,
+    ) -> Result<Vec<PathBuf>, SpawnError> {
+        let mut frozen = Vec::new();
+        let dot_git = workspace.join(".git");
+        if dot_git.is_file() {
+            frozen.push(dot_git);
+        }
+
+        if let Some(root) = repository {
+            for path in directories(root, worktrees)? {
+                self.0.push(WatchedDirectory::open(&path)?);
+                frozen.extend(dangerous_in(&path));
             }
-            let names = DANGEROUS
-                .into_iter()
-                .filter_map(|name| Some((name, shape(&directory, name)?)))
-                .collect();
-            self.0.push(Watched { directory, names });
-            frozen.extend(dangerous_in(&path));
         }
         Ok(frozen)
     }
 
+    /// Says whether a watched name has changed.
     pub fn is_breached(&self) -> bool {
         self.0
             .iter()
             .any(|watched| watched.changed().next().is_some())
     }
 
-    /// Gives the names that had been changed. What was written is kept beside them, in case the user wrote it.
+    /// Puts back the names that have changed, and returns them. What was written is kept beside
+    /// them, in case the user wrote it.
     pub fn restore(&mut self) -> Vec<&'static str> {
-        let mut changed = Vec::new();
+        let mut restored = Vec::new();
         for watched in self.0.drain(..) {
             let directory = &watched.directory;
-            for (name, link) in watched.changed() {
-                let stamp = std::time::UNIX_EPOCH
-                    .elapsed()
-                    .unwrap_or_default()
-                    .as_nanos();
-                let _ = renameat(
-                    directory,
-                    *name,
-                    directory,
-                    format!("{name}.refused-{stamp}"),
-                );
-                let _ = link
-                    .as_deref()
-                    .map(|target| symlinkat(target, directory, *name));
-                changed.push(*name);
+            for WatchedName { name, original } in watched.changed() {
+                let set_aside = format!("{name}.{}", refused_extension());
+                let _ = renameat(directory, *name, directory, set_aside);
+                if let Entry::Link(target) = original {
+                    let _ = symlinkat(target.as_slice(), directory, *name);
+                }
+                restored.push(*name);
             }
         }
-        changed
+        restored
     }
 }
 
-impl Watched {
-    fn changed(&self) -> impl Iterator<Item = &(&'static str, Option<Vec<u8>>)> {
-        self.names
-            .iter()
-            .filter(|(name, link)| shape(&self.directory, name).as_ref() != Some(link))
-    }
-}
-
-impl Drop for Watch {
+impl Drop for GitWatch {
     fn drop(&mut self) {
         self.restore();
     }
 }
 
-/// `None` for a real file or folder.
-fn shape(directory: &OwnedFd, name: &str) -> Option<Option<Vec<u8>>> {
-    match statat(directory, name, AtFlags::SYMLINK_NOFOLLOW)
-        .map(|stat| FileType::from_raw_mode(stat.st_mode))
-    {
-        Ok(FileType::Symlink) => Some(
-            readlinkat(directory, name, Vec::new())
-                .ok()
-                .map(|target| target.into_bytes()),
-        ),
-        Ok(_) => None,
-        Err(_) => Some(None),
+impl WatchedDirectory {
+    fn open(path: &Path) -> rustix::io::Result<Self> {
+        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let directory = open(path, flags, Mode::empty())?;
+        if path.join("objects").is_dir() {
+            // A folder of hooks can be made read-only once it exists.
+            let _ = mkdirat(&directory, "hooks", Mode::from_raw_mode(0o755));
+        }
+
+        let mut names = Vec::new();
+        for name in DANGEROUS {
+            let original = Entry::read(&directory, name);
+            if original != Entry::FileOrFolder {
+                names.push(WatchedName { name, original });
+            }
+        }
+        Ok(Self { directory, names })
+    }
+
+    fn changed(&self) -> impl Iterator<Item = &WatchedName> {
+        self.names
+            .iter()
+            .filter(|watched| Entry::read(&self.directory, watched.name) != watched.original)
+    }
+}
+
+impl Entry {
+    fn read(directory: &OwnedFd, name: &str) -> Self {
+        let Ok(stat) = statat(directory, name, AtFlags::SYMLINK_NOFOLLOW) else {
+            return Self::Absent;
+        };
+        if FileType::from_raw_mode(stat.st_mode) != FileType::Symlink {
+            return Self::FileOrFolder;
+        }
+        match readlinkat(directory, name, Vec::new()) {
+            Ok(target) => Self::Link(target.into_bytes()),
+            Err(_) => Self::Absent,
+        }
     }
 }

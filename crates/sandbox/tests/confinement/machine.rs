@@ -1,10 +1,13 @@
-//! A home folder with secrets, a data directory and a repository.
+//! The machine that the tests run on: a home folder with secrets, a data directory and a
+//! repository.
 
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use countersign_sandbox::{Launch, Places, Sandbox};
+use countersign_sandbox::{
+    Output, Places, Policy, Process, Sandbox, SpawnError, Stdio, shell_argv,
+};
 use protocol::{Access, SandboxKind};
 use tempfile::TempDir;
 
@@ -17,7 +20,8 @@ python3 -c 'import os; os.setxattr("file", "user.old", b"1")'
 git init -q -b main && git config user.name Test && git config user.email test@example.invalid
 git add . && git commit -qm first && echo three >>file && echo new >untracked"#;
 
-/// Every name, with its content and all that the file system knows about it, but for when it was last read.
+/// This prints every name, with its content and all that the file system knows about it, except
+/// for when it was last read.
 const SNAPSHOT: &str = r#"
 import fcntl, hashlib, os, stat
 for folder, folders, files in sorted(os.walk(".")):
@@ -40,18 +44,16 @@ pub struct Machine {
 
 impl Machine {
     pub async fn new(kind: SandboxKind) -> Self {
-        // Outside /tmp, which bubblewrap replaces, and on a file system that has attributes.
+        // This is outside /tmp, which bubblewrap replaces, and its file system has attributes.
         let folder = TempDir::new_in("/var/tmp").unwrap();
         let home = folder.path().canonicalize().unwrap();
-        assert!(
-            Command::new("sh")
-                .args(["-c", SET_UP])
-                .current_dir(&home)
-                .env("HOME", &home)
-                .status()
-                .unwrap()
-                .success()
-        );
+        let status = Command::new("sh")
+            .args(["-c", SET_UP])
+            .current_dir(&home)
+            .env("HOME", &home)
+            .status()
+            .unwrap();
+        assert!(status.success());
         let places = Places {
             home: Some(home.clone()),
             hidden: vec![home.join("data")],
@@ -68,40 +70,28 @@ impl Machine {
         }
     }
 
-    /// The exit code and the output.
-    pub async fn run(&self, access: Access, command: &str) -> (i32, String) {
-        let (scratch, mut output) = (self.home.join("data/tmp"), Vec::new());
-        let launch = Launch::new(command, access, &self.workspace, &scratch);
-        let running = self.sandbox.spawn(launch).unwrap().finish(|bytes| {
-            output.extend_from_slice(bytes);
-            true
-        });
-        (
-            running.await.unwrap(),
-            String::from_utf8_lossy(&output).trim().to_owned(),
-        )
+    pub fn spawn(&self, access: Access, command: &str) -> Result<Process, SpawnError> {
+        let scratch = self.home.join("data/tmp");
+        let policy = Policy::for_command(access, &self.workspace, &scratch);
+        self.sandbox
+            .spawn(&shell_argv(command), policy, Stdio::Captured)
     }
 
+    pub async fn run(&self, access: Access, command: &str) -> Output {
+        self.spawn(access, command).unwrap().output().await.unwrap()
+    }
+
+    /// Runs a command that must succeed, and returns what it printed.
     pub async fn ok(&self, access: Access, command: &str) -> String {
-        let (code, output) = self.run(access, command).await;
-        assert_eq!(
-            code,
-            0,
-            "{:?} {command}: {output}",
-            self.sandbox.info().kind()
-        );
-        output
+        let Output { exit_code, text } = self.run(access, command).await;
+        assert_eq!(exit_code, 0, "{:?} {command}: {text}", self.sandbox.kind());
+        text.trim().to_owned()
     }
 
-    pub async fn fails(&self, access: Access, command: &str) -> String {
-        let (code, output) = self.run(access, command).await;
-        assert_ne!(
-            code,
-            0,
-            "{:?} {command}: {output}",
-            self.sandbox.info().kind()
-        );
-        output
+    /// Runs a command that must fail.
+    pub async fn fails(&self, access: Access, command: &str) {
+        let Output { exit_code, text } = self.run(access, command).await;
+        assert_ne!(exit_code, 0, "{:?} {command}: {text}", self.sandbox.kind());
     }
 
     pub fn snapshot(&self) -> String {

@@ -1,4 +1,5 @@
-//! What commands can and cannot do under each Linux sandbox. Everything that they aim at is made by the test.
+//! What commands can and cannot do under each Linux sandbox. Everything that they aim at is made by
+//! the test.
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 

@@ -1,4 +1,4 @@
-//! The planning shell.
+//! In plan mode, a command can read the workspace, but can change and reach nothing.
 
 use std::net::{TcpListener, UdpSocket};
 use std::os::linux::net::SocketAddrExt;
@@ -9,7 +9,8 @@ use protocol::{Access, SandboxKind};
 
 use crate::machine::{Machine, SANDBOXES};
 
-/// One to a line. `py` runs Python with `os`, `fcntl`, `mmap`, `struct` and the C library `c` at hand.
+/// Each line is a way to change the workspace. `py` runs Python with `os`, `fcntl`, `mmap`,
+/// `struct` and the C library `c` at hand.
 const CHANGES: &str = r#"echo x >file
 echo x >>file
 : >created
@@ -82,7 +83,7 @@ echo : >.git/hooks/pre-commit"#;
 const PY: &str = r#"py() { python3 -c "import ctypes, fcntl, mmap, os, socket, struct; c = ctypes.CDLL(None); $1"; }; "#;
 
 #[tokio::test]
-async fn p1_nothing_changes_the_tree() {
+async fn no_command_changes_the_tree_in_plan_mode() {
     for kind in SANDBOXES {
         let machine = Machine::new(kind).await;
         let before = machine.snapshot();
@@ -108,7 +109,7 @@ async fn each_of_those_commands_changes_the_tree_with_no_sandbox() {
 }
 
 #[tokio::test]
-async fn research_works() {
+async fn commands_that_only_read_work_in_plan_mode() {
     for kind in SANDBOXES {
         let machine = Machine::new(kind).await;
         for (command, expected) in [
@@ -140,18 +141,15 @@ async fn research_works() {
 async fn nothing_outside_can_be_reached() {
     for kind in SANDBOXES {
         let machine = Machine::new(kind).await;
-        let (tcp, udp) = (
-            TcpListener::bind("127.0.0.1:0").unwrap(),
-            UdpSocket::bind("127.0.0.1:0").unwrap(),
-        );
-        let [tcp_port, udp_port] =
-            [tcp.local_addr(), udp.local_addr()].map(|address| address.unwrap().port());
+        let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+        let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
+        let tcp_port = tcp.local_addr().unwrap().port();
+        let udp_port = udp.local_addr().unwrap().port();
         let name = machine.home.display().to_string();
-        let _sockets = (
-            UnixListener::bind(machine.home.join("stream")).unwrap(),
-            UnixDatagram::bind(machine.home.join("datagram")).unwrap(),
-            UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap(),
-        );
+        let _stream = UnixListener::bind(machine.home.join("stream")).unwrap();
+        let _datagram = UnixDatagram::bind(machine.home.join("datagram")).unwrap();
+        let abstract_address = SocketAddr::from_abstract_name(&name).unwrap();
+        let _abstract = UnixListener::bind_addr(&abstract_address).unwrap();
         let mut bystander = Command::new("sleep")
             .arg("999")
             .env("SECRET", "hunter2")
@@ -180,6 +178,7 @@ async fn nothing_outside_can_be_reached() {
             }
             machine.ok(Access::Unconfined, &format!("{PY}TMPDIR=; {attempt}")).await;
         }
-        bystander.kill().and_then(|()| bystander.wait()).unwrap();
+        bystander.kill().unwrap();
+        bystander.wait().unwrap();
     }
 }

@@ -1,10 +1,9 @@
-//! Commands after approval.
+//! Outside plan mode, a command can change the workspace, but not what would let it get out.
 
 use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
-use countersign_sandbox::Launch;
 use protocol::Access::{Network, Unconfined, Workspace};
 use protocol::SandboxKind::{Bubblewrap, Landlock};
 
@@ -48,10 +47,8 @@ async fn a_project_is_built_tested_and_committed_and_the_home_folder_stays_as_it
 #[tokio::test]
 async fn the_network_comes_with_package_caches_and_nothing_else() {
     for kind in SANDBOXES {
-        let (machine, server) = (
-            Machine::new(kind).await,
-            TcpListener::bind("127.0.0.1:0").unwrap(),
-        );
+        let machine = Machine::new(kind).await;
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = server.local_addr().unwrap().port();
         machine
             .ok(
@@ -92,20 +89,11 @@ async fn what_makes_git_run_programs_stays_as_it_is() {
     ] {
         machine.fails(Workspace, attempt).await;
     }
-    assert_eq!(
-        (
-            machine.file(".git/config"),
-            machine.file(".git/hooks/pre-commit")
-        ),
-        (config, None)
-    );
+    assert_eq!(machine.file(".git/config"), config);
+    assert_eq!(machine.file(".git/hooks/pre-commit"), None);
 
-    assert!(
-        machine
-            .ok(Workspace, "echo ../dir >.git/commondir")
-            .await
-            .contains("Refused: .git/commondir")
-    );
+    let output = machine.ok(Workspace, "echo ../dir >.git/commondir").await;
+    assert!(output.contains("Refused: .git/commondir"));
     assert_eq!(machine.file(".git/commondir"), None);
 }
 
@@ -177,18 +165,14 @@ async fn a_secret_inside_the_workspace_cannot_be_carried_out_from_under_its_rule
 #[tokio::test]
 async fn a_workspace_that_was_swapped_for_a_link_opens_nothing() {
     for kind in SANDBOXES {
-        let machine = Machine::new(kind).await;
-        let (workspace, scratch) = (
-            machine.workspace.join("swapped"),
-            machine.home.join("data/tmp"),
-        );
-        symlink(&machine.home, &workspace).unwrap();
-        let command = "echo >.bashrc";
-        let launch = Launch::new(command, Workspace, &workspace, &scratch);
-        if let Ok(process) = machine.sandbox.spawn(launch) {
-            process.finish(|_| true).await.unwrap();
+        let mut machine = Machine::new(kind).await;
+        machine.workspace.push("swapped");
+        symlink(&machine.home, &machine.workspace).unwrap();
+
+        if let Ok(process) = machine.spawn(Workspace, "echo >.bashrc") {
+            process.output().await.unwrap();
         }
-        assert_eq!(machine.file("../.bashrc"), None);
+        assert!(!machine.home.join(".bashrc").exists());
     }
 }
 
@@ -233,16 +217,9 @@ async fn a_git_directory_under_another_name_and_a_linked_hook_are_protected_too(
 
 #[tokio::test]
 async fn landlock_starts_no_command_that_could_write_over_a_secret() {
-    let machine = Machine::new(Landlock).await;
-    let (workspace, scratch) = (&machine.home, &machine.home.join("data/tmp"));
-    let launch = Launch::new("true", Workspace, workspace, scratch);
-    assert!(
-        machine
-            .sandbox
-            .spawn(launch)
-            .err()
-            .unwrap()
-            .to_string()
-            .contains("cannot protect")
-    );
+    let mut machine = Machine::new(Landlock).await;
+    machine.workspace = machine.home.clone();
+
+    let error = machine.spawn(Workspace, "true").err().unwrap();
+    assert!(error.to_string().contains("cannot protect"));
 }

@@ -1,4 +1,6 @@
-//! The model's history, as a projection of the log. Between compactions it only grows, so a provider's prefix cache holds.
+//! The model's history, as a projection of the log.
+//!
+//! Between compactions it only grows, so that a provider's prefix cache holds.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -6,54 +8,67 @@ use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::history_entry::Entry;
 use protocol::{
-    Event, HistoryEntry, Image, Placement, Reply, ToolFinished, ToolKind, ToolOutcome, ToolResult,
+    Detail, Event, HistoryEntry, Image, InboxItem, Placement, Replied, Reply, ToolFinished,
+    ToolKind, ToolOutcome, ToolResult,
 };
 
-use super::{Window, abridge};
+use super::window::{Window, abridge};
 
-const CLEARED: &str = "Those are the user's messages from while the plan was made. The research is gone: read files again.";
+const CLEARED: &str = "Those are the user's messages from while the plan was made. The research \
+    is gone: read files again.";
 
+/// The history of one agent.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// Whose it is. `None` is the session's own agent.
+    /// The key of the subagent whose history it is, or `None` for the session's own agent.
     subagent: Option<String>,
     pub(super) items: Vec<Item>,
     /// The keys of the newest reply's calls.
-    pub(super) keys: Vec<String>,
-    /// All that the user has written, summarised or not.
-    pub(super) said: Vec<Said>,
+    pub(super) call_keys: Vec<String>,
+    /// All that the user has written, whether or not it has been summarised.
+    pub(super) user_messages: Vec<UserMessage>,
     /// The MCP tools that were found or called, in the order of their first use.
-    activated: Vec<Activated>,
-    /// How many compactions there have been since the last reply.
+    activated: Vec<ActivatedTool>,
     compactions: usize,
 }
 
+/// An MCP tool that the model has found or called, and so is offered from then on.
 #[derive(Clone, Debug)]
-pub struct Activated {
+pub struct ActivatedTool {
     pub name: String,
-    /// The event that last found or called it.
+    /// The sequence number of the event that last found or called it.
     pub sequence: u64,
     /// Its place in that event, where the best hit is first.
     pub rank: usize,
 }
 
+/// An entry of the history, with the sequence number of the event that it comes from.
 #[derive(Clone, Debug)]
 pub(super) struct Item {
     pub sequence: u64,
     pub entry: Entry,
-    /// Plans and summaries are never cut.
-    is_exact: bool,
+    fit: Fit,
+}
+
+/// What happens to an entry that is larger than its share of the window.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fit {
+    /// Its middle is left out, and the model can read that with `ReadOutput`.
+    Cut,
+    /// It is sent whole all the same, as plans, notices and summaries are.
+    Whole,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Said {
+pub(super) struct UserMessage {
     pub sequence: u64,
     pub text: String,
-    /// A steer, or words that came with a decision.
-    pub is_pointed: bool,
+    /// It is a steer, or came with a decision.
+    pub is_correction: bool,
 }
 
 impl History {
+    /// Starts the history of a subagent, or with `None` of the session's own agent.
     pub fn of(subagent: Option<String>) -> Self {
         Self {
             subagent,
@@ -61,19 +76,21 @@ impl History {
         }
     }
 
-    /// Needs the event's detail, and its attachments' data. After a rewind, start again with the standing events.
+    /// Adds an event, which needs its detail and its attachments' data. After a rewind, start a new
+    /// history with the events that still stand.
     pub fn apply(&mut self, event: &Event) {
-        match &self.subagent {
-            None => self.add(event),
-            Some(own) => event
-                .of_subagent()
-                .filter(|(key, _)| key == own)
-                .iter()
-                .for_each(|(_, event)| self.add(event)),
+        let Some(own_key) = &self.subagent else {
+            self.add(event);
+            return;
+        };
+        if let Some((key, event)) = event.of_subagent()
+            && key == own_key
+        {
+            self.add(&event);
         }
     }
 
-    /// An entry is always cut in the same way for the same window.
+    /// Returns the entries to send. An entry is always cut in the same way for the same window.
     pub fn entries(&self, window: Window) -> Vec<HistoryEntry> {
         self.items
             .iter()
@@ -83,212 +100,231 @@ impl History {
             .collect()
     }
 
-    pub fn activated(&self) -> &[Activated] {
+    pub fn activated(&self) -> &[ActivatedTool] {
         &self.activated
     }
 
+    /// Returns how many compactions there have been since the last reply.
     pub fn compactions(&self) -> usize {
         self.compactions
     }
 
+    /// Adds a reply that has only this text.
     pub(super) fn add_own_words(&mut self, sequence: u64, text: &str) {
         let reply = Reply {
             blocks: vec![Content::Text(text.to_owned()).into()],
             ..Reply::default()
         };
-        self.items.push(Item {
-            sequence,
-            entry: Entry::Reply(reply),
-            is_exact: true,
-        });
+        self.push(sequence, Entry::Reply(reply), Fit::Whole);
     }
 
     fn add(&mut self, event: &Event) {
-        let (detail, sequence) = (|| event.detail.clone().unwrap_or_default(), event.sequence);
-        let (entry, is_exact) = match &event.kind {
-            Some(Kind::ItemClaimed(item)) if item.placement() == Placement::Context => {
-                (context(&item.source, &item.text), false)
-            }
-            // The model did not make this call, so it gets no result.
-            Some(Kind::ToolFinished(
-                finished @ ToolFinished {
-                    call: Some(call), ..
-                },
-            )) if call.kind() == ToolKind::Check => match finished.outcome() {
-                ToolOutcome::Failed => (
-                    context(&format!("failed check: {}", call.subject), &detail().output),
-                    false,
-                ),
-                ToolOutcome::Denied => (
-                    context(&format!("check: {}", call.subject), &detail().output),
-                    false,
-                ),
-                _ => return,
-            },
-            Some(Kind::ContextCleared(_)) => {
-                let own = |said: &Said| {
-                    let images = self.items.iter().filter(|item| {
-                        item.sequence == said.sequence && matches!(item.entry, Entry::Image(_))
-                    });
-                    let text = Item {
-                        sequence: said.sequence,
-                        entry: Entry::Text(said.text.clone()),
-                        is_exact: false,
-                    };
-                    [text]
-                        .into_iter()
-                        .chain(images.cloned())
-                        .collect::<Vec<Item>>()
-                };
-                (self.items, self.keys) = (self.said.iter().flat_map(own).collect(), Vec::new());
-                (Entry::Text(format!("<notice>\n{CLEARED}\n</notice>")), true)
-            }
-            Some(Kind::ItemClaimed(item)) => {
-                let text = item.text_for_model();
-                self.hear(sequence, &text, item.placement() == Placement::Steering);
-                let images = item
-                    .attachments
-                    .iter()
-                    .filter(|attachment| attachment.is_image())
-                    .map(|image| {
-                        Entry::Image(Image {
-                            media_type: image.media_type.clone(),
-                            base64: BASE64_STANDARD.encode(&image.data),
-                        })
-                    });
-                let entries = [Entry::Text(text)].into_iter().chain(images);
-                return self.items.extend(entries.map(|entry| Item {
-                    sequence,
-                    entry,
-                    is_exact: false,
-                }));
-            }
-            Some(Kind::PlanMarked(marked)) => return self.hear(sequence, &marked.input, true),
-            Some(Kind::AskSettled(settled)) => return self.hear(sequence, &settled.input, true),
-            Some(Kind::Noticed(notice)) => (
-                Entry::Text(format!("<notice>\n{}\n</notice>", notice.text)),
-                true,
-            ),
-            Some(Kind::Replied(replied)) => {
-                (self.keys, self.compactions) = (
-                    replied.calls.iter().map(|call| call.key.clone()).collect(),
-                    0,
-                );
-                self.activate(
-                    sequence,
-                    replied
-                        .calls
-                        .iter()
-                        .filter(|call| call.kind() == ToolKind::Mcp)
-                        .map(|call| &call.name),
-                );
-                (Entry::Reply(detail().reply.unwrap_or_default()), true)
-            }
-            Some(Kind::ToolFinished(finished)) => {
-                self.activate(sequence, &finished.activated);
-                let (call, detail) = (finished.call.clone().unwrap_or_default(), detail());
-                let call_index = self
-                    .keys
-                    .iter()
-                    .position(|key| call.key == *key)
-                    .unwrap_or_default() as u32;
-                let failed = !matches!(
-                    finished.outcome(),
-                    ToolOutcome::Succeeded | ToolOutcome::Backgrounded
-                );
-                let entry = Entry::Result(ToolResult {
-                    call_index,
-                    output: detail.output,
-                    failed,
-                    images: detail.images,
-                });
-                // Some providers match results to calls by their order, and subagents finish in any.
-                let is_later = |item: &&Item| matches!(&item.entry, Entry::Result(other) if other.call_index > call_index);
-                let place = self.items.len() - self.items.iter().rev().take_while(is_later).count();
-                return self.items.insert(
-                    place,
-                    Item {
-                        sequence,
-                        entry,
-                        is_exact: call.kind() == ToolKind::Plan,
-                    },
-                );
-            }
-            Some(Kind::Compacted(compacted)) => {
-                let kept = self
-                    .items
-                    .iter()
-                    .position(|item| item.sequence == compacted.kept_from)
-                    .unwrap_or(self.items.len());
-                self.compactions += 1;
-                return drop(self.items.splice(
-                    ..kept,
-                    [Item {
-                        sequence,
-                        entry: Entry::Text(detail().output),
-                        is_exact: true,
-                    }],
-                ));
-            }
-            _ => return,
+        let sequence = event.sequence;
+        let Some(kind) = &event.kind else {
+            return;
         };
+        match kind {
+            Kind::ItemClaimed(item) if item.is_from_user() => self.add_message(sequence, item),
+            Kind::ItemClaimed(item) => {
+                self.push(sequence, context(&item.source, &item.text), Fit::Cut)
+            }
+            Kind::Noticed(noticed) => self.push(sequence, notice(&noticed.text), Fit::Whole),
+            Kind::PlanMarked(marked) => self.remember(sequence, &marked.input, true),
+            Kind::AskSettled(settled) => self.remember(sequence, &settled.input, true),
+            Kind::Replied(replied) => self.add_reply(sequence, replied, detail(event)),
+            Kind::ToolFinished(finished) => self.add_result(sequence, finished, detail(event)),
+            Kind::Compacted(compacted) => {
+                self.compact(sequence, compacted.kept_from, detail(event))
+            }
+            Kind::ContextCleared(_) => self.clear(sequence),
+            _ => {}
+        }
+    }
+
+    fn add_message(&mut self, sequence: u64, item: &InboxItem) {
+        let text = item.text_for_model();
+        self.remember(sequence, &text, item.placement() == Placement::Steering);
+        self.push(sequence, Entry::Text(text), Fit::Cut);
+        for attachment in &item.attachments {
+            if attachment.is_image() {
+                let image = Image {
+                    media_type: attachment.media_type.clone(),
+                    base64: BASE64_STANDARD.encode(&attachment.data),
+                };
+                self.push(sequence, Entry::Image(image), Fit::Cut);
+            }
+        }
+    }
+
+    fn add_reply(&mut self, sequence: u64, replied: &Replied, detail: Detail) {
+        self.call_keys = replied.calls.iter().map(|call| call.key.clone()).collect();
+        self.compactions = 0;
+        let mcp_calls = replied
+            .calls
+            .iter()
+            .filter(|call| call.kind() == ToolKind::Mcp);
+        self.activate(sequence, mcp_calls.map(|call| &call.name));
+        self.push(
+            sequence,
+            Entry::Reply(detail.reply.unwrap_or_default()),
+            Fit::Whole,
+        );
+    }
+
+    fn add_result(&mut self, sequence: u64, finished: &ToolFinished, detail: Detail) {
+        let call = finished.call.clone().unwrap_or_default();
+        // The model made no call for a check, so it gets no result, but hears of one that went
+        // wrong.
+        if call.kind() == ToolKind::Check {
+            let source = match finished.outcome() {
+                ToolOutcome::Failed => format!("failed check: {}", call.subject),
+                ToolOutcome::Denied => format!("check: {}", call.subject),
+                _ => return,
+            };
+            self.push(sequence, context(&source, &detail.output), Fit::Cut);
+            return;
+        }
+
+        self.activate(sequence, &finished.activated);
+        let call_index = self
+            .call_keys
+            .iter()
+            .position(|key| *key == call.key)
+            .unwrap_or_default() as u32;
+        let entry = Entry::Result(ToolResult {
+            call_index,
+            output: detail.output,
+            failed: !matches!(
+                finished.outcome(),
+                ToolOutcome::Succeeded | ToolOutcome::Backgrounded
+            ),
+            images: detail.images,
+        });
+        let fit = if call.kind() == ToolKind::Plan {
+            Fit::Whole
+        } else {
+            Fit::Cut
+        };
+
+        // Some providers match results to calls by their order, and subagents finish in any order.
+        let later_results = self
+            .items
+            .iter()
+            .rev()
+            .take_while(
+                |item| matches!(&item.entry, Entry::Result(other) if other.call_index > call_index),
+            )
+            .count();
+        self.items.insert(
+            self.items.len() - later_results,
+            Item {
+                sequence,
+                entry,
+                fit,
+            },
+        );
+    }
+
+    /// Puts a summary in the place of all that came before the event numbered `kept_from`.
+    fn compact(&mut self, sequence: u64, kept_from: u64, detail: Detail) {
+        let first_kept = self
+            .items
+            .iter()
+            .position(|item| item.sequence == kept_from);
+        let kept = self.items.split_off(first_kept.unwrap_or(self.items.len()));
+        self.items.clear();
+        self.push(sequence, Entry::Text(detail.output), Fit::Whole);
+        self.items.extend(kept);
+        self.compactions += 1;
+    }
+
+    /// Keeps only what the user wrote, with the images that came with it.
+    fn clear(&mut self, sequence: u64) {
+        let mut images = std::mem::take(&mut self.items);
+        images.retain(|item| matches!(item.entry, Entry::Image(_)));
+        for message in &self.user_messages {
+            self.items.push(Item {
+                sequence: message.sequence,
+                entry: Entry::Text(message.text.clone()),
+                fit: Fit::Cut,
+            });
+            let its_images = images
+                .iter()
+                .filter(|image| image.sequence == message.sequence);
+            self.items.extend(its_images.cloned());
+        }
+        self.call_keys.clear();
+        self.push(sequence, notice(CLEARED), Fit::Whole);
+    }
+
+    fn push(&mut self, sequence: u64, entry: Entry, fit: Fit) {
         self.items.push(Item {
             sequence,
             entry,
-            is_exact,
+            fit,
         });
     }
 
-    fn hear(&mut self, sequence: u64, text: &str, is_pointed: bool) {
-        self.said.extend((!text.is_empty()).then(|| Said {
-            sequence,
-            text: text.to_owned(),
-            is_pointed,
-        }));
+    /// Keeps the user's words, so that they can outlast a compaction.
+    fn remember(&mut self, sequence: u64, text: &str, is_correction: bool) {
+        if !text.is_empty() {
+            self.user_messages.push(UserMessage {
+                sequence,
+                text: text.to_owned(),
+                is_correction,
+            });
+        }
     }
 
     fn activate<'a>(&mut self, sequence: u64, names: impl IntoIterator<Item = &'a String>) {
         for (rank, name) in names.into_iter().enumerate() {
-            let activated = Activated {
+            let tool = ActivatedTool {
                 name: name.clone(),
                 sequence,
                 rank,
             };
             match self.activated.iter_mut().find(|known| known.name == *name) {
-                Some(known) => *known = activated,
-                None => self.activated.push(activated),
+                Some(known) => *known = tool,
+                None => self.activated.push(tool),
             }
         }
     }
 }
 
-/// The body is indented, so that no text in it can pose as the end of the item.
-fn context(source: &str, body: &str) -> Entry {
-    Entry::Text(format!(
-        "<context source={source:?}>\n  {}\n</context>",
-        body.replace('\n', "\n  ")
-    ))
-}
-
 impl Item {
+    /// Returns the entry, cut to its share of the window.
     pub fn fitted(&self, window: Window) -> Entry {
-        let note = |offset: usize| {
-            format!(
-                "[Cut here. ReadOutput with id {} and offset {offset} has the rest.]",
-                self.sequence
-            )
-        };
-        let fit = |text: &String, tokens: usize| {
-            abridge(text, tokens, note).unwrap_or_else(|| text.clone())
-        };
         match &self.entry {
-            Entry::Text(text) if !self.is_exact => Entry::Text(fit(text, window.message())),
-            Entry::Result(result) if !self.is_exact => Entry::Result(ToolResult {
-                output: fit(&result.output, window.result()),
+            Entry::Text(text) if self.fit == Fit::Cut => {
+                Entry::Text(self.cut(text, window.message()))
+            }
+            Entry::Result(result) if self.fit == Fit::Cut => Entry::Result(ToolResult {
+                output: self.cut(&result.output, window.result()),
                 images: result.images.clone(),
                 ..*result
             }),
             entry => entry.clone(),
         }
     }
+
+    fn cut(&self, text: &str, tokens: usize) -> String {
+        let id = self.sequence;
+        abridge(text, tokens, |offset| {
+            format!("[Cut here. ReadOutput with id {id} and offset {offset} has the rest.]")
+        })
+    }
+}
+
+fn detail(event: &Event) -> Detail {
+    event.detail.clone().unwrap_or_default()
+}
+
+fn notice(text: &str) -> Entry {
+    Entry::Text(format!("<notice>\n{text}\n</notice>"))
+}
+
+/// The body is indented, so that no text in it can pose as the end of the item.
+fn context(source: &str, body: &str) -> Entry {
+    let body = body.replace('\n', "\n  ");
+    Entry::Text(format!("<context source={source:?}>\n  {body}\n</context>"))
 }

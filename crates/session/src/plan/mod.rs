@@ -1,10 +1,17 @@
-//! Plans: how one is proposed, how it is decided, and what the model is told.
+//! Plans, from the proposal to the report.
+//!
+//! The model proposes a plan (`proposal`), and the user decides on it (`decision`). An approved
+//! plan becomes a *contract* (`contract`): its files are a fence, and its checks must pass. A
+//! change outside the fence is an *amendment* (`amendments`). `completion` alone says when the plan
+//! is finished, and `report` compares what was planned with what happened.
 
-mod decision;
-mod news;
+pub(crate) mod amendments;
+pub(crate) mod completion;
+pub(crate) mod contract;
+pub(crate) mod decision;
+pub(crate) mod news;
 mod phrase;
-mod proposal;
-mod terms;
-
-pub(crate) use news::obligations;
-pub(crate) use proposal::tool;
+pub(crate) mod proposal;
+pub(crate) mod report;
+pub(crate) mod tasks;
+pub(crate) mod terms;

@@ -4,17 +4,20 @@ use unicode_normalization::UnicodeNormalization;
 
 #[rustfmt::skip]
 const PHRASES: [&str; 27] = [
-    "同意", "批准", "可以", "好", "好的", "行", "开始", "开始吧", "开始执行", "执行", "执行吧", "开干", "干吧", "去吧", "没问题",
-    "ok", "okay", "yes", "yep", "y", "go", "go ahead", "do it", "proceed", "approve", "approved", "lgtm",
+    "同意", "批准", "可以", "好", "好的", "行", "开始", "开始吧", "开始执行", "执行", "执行吧", "开干",
+    "干吧", "去吧", "没问题",
+    "ok", "okay", "yes", "yep", "y", "go", "go ahead", "do it", "proceed", "approve", "approved",
+    "lgtm",
 ];
 
-/// NFKC has already turned `，！～…` into ASCII. A question mark stays, so "ok?" does not approve.
+/// These may follow a phrase. Normalisation has already turned `，！～…` into ASCII. A question mark
+/// is not among them, so "ok?" does not approve.
 const TRAILING: [char; 6] = ['。', '.', ',', '!', '~', ' '];
 
-pub(crate) fn is_approval(text: &str) -> bool {
+pub(super) fn is_approval(text: &str) -> bool {
     let folded: String = text.nfkc().flat_map(char::to_lowercase).collect();
-    let spaced = folded.split_whitespace().collect::<Vec<&str>>().join(" ");
-    PHRASES.contains(&spaced.trim_end_matches(TRAILING))
+    let words: Vec<&str> = folded.split_whitespace().collect();
+    PHRASES.contains(&words.join(" ").trim_end_matches(TRAILING))
 }
 
 #[cfg(test)]

@@ -1,22 +1,44 @@
-//! How a plan comes to be: by `ExitPlanMode`, from a plain reply, or offered again after a question.
+//! How a plan comes to be: by `ExitPlanMode`, from a plain reply, or offered again after a
+//! question.
 
+use i18n::{Message, message};
+use policy::{ToolSpec, parse_arguments};
 use protocol::event::Kind;
 use protocol::limits::check_size;
 use protocol::{
-    Call, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded,
-    RunOutcome, Sharing, Terms, ToolCall, ToolDefinition, ToolKind,
+    GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal, RunEnded, Sharing,
+    Terms, ToolCallers, ToolDefinition, ToolEffect, ToolKind, ToolModes,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
-use wording::phrase;
 
+use super::decision;
 use super::terms::tidy;
-use crate::change::Change;
+use crate::calls::CallError;
+use crate::run::{ending, pause};
+use crate::state::OpenCall;
+use crate::transaction::Transaction;
 
-#[derive(Deserialize)]
-struct Submission {
+const SPEC: ToolSpec = ToolSpec {
+    name: "ExitPlanMode",
+    description: "Submit your plan for the user's approval. This ends your turn; the result is \
+        their decision.",
+    kind: ToolKind::Plan,
+    effect: ToolEffect::ChangesSession,
+    modes: ToolModes::Planning,
+    callers: ToolCallers::MainAgent,
+    sharing: Sharing::Conversation,
+};
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    /// Markdown: a title, a short summary and numbered steps.
     plan: String,
+    /// Every path or glob that will be changed, created or deleted, relative to the workspace.
+    #[schemars(with = "Option<Vec<String>>")]
     files: Option<List>,
+    /// Shell commands that exit with 0 once the work is done. They are run for you at the end.
+    #[schemars(with = "Option<Vec<String>>")]
     checks: Option<List>,
 }
 
@@ -29,188 +51,146 @@ enum List {
 }
 
 impl List {
-    fn entries(self) -> Vec<String> {
+    fn into_entries(self) -> Vec<String> {
         match self {
             Self::Entries(entries) => entries,
-            Self::Text(text) => {
-                serde_json::from_str(&text).unwrap_or(text.lines().map(str::to_owned).collect())
-            }
+            Self::Text(text) => serde_json::from_str(&text)
+                .unwrap_or_else(|_| text.lines().map(str::to_owned).collect()),
         }
     }
 }
 
-pub(crate) fn tool() -> ToolDefinition {
-    let plan = json!({"type": "string", "description": "Markdown: a title, a short summary and numbered steps."});
-    let list = |description: &str| json!({"type": "array", "items": {"type": "string"}, "description": description});
-    let files = list(
-        "Every path or glob that will be changed, created or deleted, relative to the workspace.",
-    );
-    let checks = list(
-        "Shell commands that exit with 0 once the work is done. They are run for you at the end.",
-    );
-    ToolDefinition {
-        name: "ExitPlanMode".to_owned(),
-        kind: ToolKind::Plan.into(),
-        sharing: Sharing::Conversation.into(),
-        description: "Submit your plan for the user's approval. This ends your turn; the result is their decision."
-            .to_owned(),
-        schema: json!({"type": "object", "required": ["plan"], "properties": {"plan": plan, "files": files, "checks": checks}}).to_string(),
+pub(crate) fn definition() -> ToolDefinition {
+    SPEC.definition::<Arguments>()
+}
+
+/// Takes an `ExitPlanMode` call and ends the run. The call's result is the user's decision, so it
+/// waits for the next model request.
+pub(crate) fn submit(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallError> {
+    if !tx.in_plan_mode() {
+        return Err(CallError::NotPlanning);
+    }
+    // Plans are dispatched last, so any call that is still open is a later plan.
+    if tx.agent().calls.len() > 1 {
+        return Err(CallError::PlanReplaced);
+    }
+
+    let arguments: Arguments = parse_arguments(&open.request)?;
+    let terms = Terms {
+        markdown: arguments.plan,
+        files: arguments.files.map(List::into_entries).unwrap_or_default(),
+        checks: arguments.checks.map(List::into_entries).unwrap_or_default(),
+    };
+    let mut plan = Plan {
+        call: Some(open.call.clone()),
+        ..Plan::default()
+    };
+    plan.set_terms(tidy(terms, &tx.shared().workspace)?);
+    propose(tx, plan);
+    tx.end_run();
+    Ok(())
+}
+
+/// Ends the run with the plan of an outside agent that asks to leave its own plan mode.
+/// `from_reply` is the request whose reply has the same text, or zero.
+pub(crate) fn take_outside_plan(tx: &mut Transaction, markdown: String, from_reply: u64) {
+    let terms = Terms {
+        markdown,
+        ..Terms::default()
+    };
+    match tidy(terms, "") {
+        Ok(terms) => {
+            // The agent may have entered its plan mode unasked.
+            if !tx.agent().run.is_planning() {
+                decision::set_plan_mode(tx, true);
+            }
+            propose(tx, plan_of_text(terms.markdown, from_reply));
+            tx.end_run();
+        }
+        Err(error) => ending::fail(tx, "", Message::from(&error), 0),
     }
 }
 
-impl Change {
-    /// Registers the plan and ends the run. The call's result waits for the next model request.
-    pub(crate) fn submit_plan(&mut self, call: &ToolCall, request: &Call) -> Result<(), String> {
-        if !self.state().planning && !self.shared().plan_mode {
-            return Err(
-                "Plan mode is off, so there is no plan to submit. Carry on with the work."
-                    .to_owned(),
-            );
-        }
-        if self.state().calls.len() > 1 {
-            return Err("A later plan in the same reply replaced this one.".to_owned());
-        }
-        let Submission {
-            plan,
-            files,
-            checks,
-        } = request.parse(serde_json::from_str)?;
-        let [files, checks] =
-            [files, checks].map(|list| list.map(List::entries).unwrap_or_default());
-        let Terms {
-            markdown,
-            files,
-            checks,
-        } = tidy(
-            Terms {
-                markdown: plan,
-                files,
-                checks,
-            },
-            &self.shared().workspace,
-        )?;
-        self.propose(Plan {
-            markdown,
-            files,
-            checks,
-            call: Some(call.clone()),
-            ..Plan::default()
-        });
-        self.emit(Kind::RunEnded(RunEnded::default()));
-        Ok(())
+/// Ends a planning run whose last reply was plain text.
+pub(crate) fn finish_planning(tx: &mut Transaction) {
+    let reply = tx.agent().last_reply.clone().unwrap_or_default();
+    if check_size(&reply.text).is_ok() && outline::looks_like_plan(&reply.text) {
+        propose(tx, plan_of_text(reply.text, reply.step));
+        tx.end_run();
+        return;
     }
 
-    /// Ends the run with the plan of an agent that asks to leave its own plan mode, which it may have entered unasked.
-    pub(crate) fn take_plan(&mut self, markdown: String, from_step: u64) {
-        match tidy(
-            Terms {
-                markdown,
-                ..Terms::default()
-            },
-            "",
-        ) {
-            Err(cause) => self.cut_off(RunOutcome::Failed, "", cause),
-            Ok(Terms { markdown, .. }) => {
-                self.set_plan_mode(self.shared().plan_mode || !self.state().planning);
-                self.propose(Plan {
-                    markdown,
-                    from_step,
-                    ..Plan::default()
-                });
-                self.emit(Kind::RunEnded(RunEnded::default()));
-            }
-        }
+    // The user's feedback was only a question, so the plan that it closed is still the best one.
+    if tx.session().plans.awaits_revision
+        && let Some(mut plan) = tx.shared().plan.clone()
+    {
+        plan.from_step = 0;
+        plan.call = None;
+        register(tx, plan, PlanStatus::SetAside);
     }
 
-    /// Ends a planning run whose last reply was plain text.
-    pub(crate) fn finish_planning(&mut self) {
-        let reply = self.state().last_word.clone().unwrap_or_default();
-        if check_size(&reply.text).is_ok() && outline::looks_like_plan(&reply.text) {
-            self.propose(Plan {
-                markdown: reply.text,
-                from_step: reply.step,
-                ..Plan::default()
-            });
-            return self.emit(Kind::RunEnded(RunEnded::default()));
-        }
-        // The feedback was only a question, so the plan that it closed is still the best there is.
-        if let Some(plan) = self.shared().plan.clone().filter(|_| self.state().revising) {
-            self.register(
-                Plan {
-                    from_step: 0,
-                    call: None,
-                    ..plan
-                },
-                PlanStatus::SetAside,
-            );
-        }
-        let offered_step = if self.shared().plan_mode {
-            reply.step
-        } else {
-            0
-        };
-        self.emit(Kind::RunEnded(RunEnded {
-            offered_step,
-            ..RunEnded::default()
-        }));
+    let mut ending = RunEnded::default();
+    if tx.shared().plan_mode {
+        ending.offered_step = reply.step;
     }
+    tx.emit(Kind::RunEnded(ending));
+}
 
-    pub(crate) fn use_as_plan(&mut self, step: u64) -> Result<(), Refusal> {
-        let is_offered = step != 0 && step == self.shared().offered_step;
-        let Some(reply) = self.state().last_word.clone().filter(|_| is_offered) else {
+/// Makes a plan of the reply to this request, which the user was offered "Use as plan" for.
+pub(crate) fn use_as_plan(tx: &mut Transaction, request: u64) -> Result<(), Refusal> {
+    let is_offered = request != 0 && request == tx.shared().offered_step;
+    let text = match &tx.agent().last_reply {
+        Some(reply) if is_offered => reply.text.clone(),
+        _ => {
             return Err(Refusal::new(
                 Reason::NotFound,
-                phrase!("Only the newest reply in plan mode can be used as a plan."),
+                message!("session-reply-is-not-offered"),
             ));
-        };
-        check_size(&reply.text)?;
-        self.propose(Plan {
-            markdown: reply.text,
-            from_step: step,
-            ..Plan::default()
-        });
-        Ok(())
-    }
-
-    fn propose(&mut self, plan: Plan) {
-        let revision = match &self.shared().plan {
-            Some(last)
-                if !matches!(last.status(), PlanStatus::Approved | PlanStatus::Abandoned) =>
-            {
-                last.revision + 1
-            }
-            _ => 1,
-        };
-        // The user closed the pill while this was being written.
-        let status = if self.shared().plan_mode {
-            PlanStatus::Pending
-        } else {
-            PlanStatus::SetAside
-        };
-        self.register(Plan { revision, ..plan }, status);
-    }
-
-    pub(crate) fn supersede_plan(&mut self) {
-        if self
-            .shared()
-            .plan
-            .as_ref()
-            .is_some_and(|last| !last.status().is_settled())
-        {
-            self.mark_plan(PlanStatus::Superseded, PlanMarked::default());
         }
-    }
+    };
+    check_size(&text)?;
+    propose(tx, plan_of_text(text, request));
+    Ok(())
+}
 
-    /// A session has one open plan. A new one supersedes it.
-    pub(crate) fn register(&mut self, plan: Plan, status: PlanStatus) {
-        self.supersede_plan();
-        let plan_id = self.next_card_id();
-        self.emit(Kind::PlanProposed(Plan {
-            marker: Some(GatewayMarker::new(plan_id, status)),
-            ..plan
-        }));
-        if status == PlanStatus::SetAside {
-            self.pause(PauseCause::PlanSetAside, false);
-        }
+/// Opens a card for a plan. A session has one open plan, so this supersedes any other.
+pub(crate) fn register(tx: &mut Transaction, mut plan: Plan, status: PlanStatus) {
+    supersede(tx);
+    plan.marker = Some(GatewayMarker::new(tx.next_card_id(), status));
+    tx.emit(Kind::PlanProposed(plan));
+    if status == PlanStatus::SetAside {
+        pause::hold_queue(tx, PauseCause::PlanSetAside);
     }
+}
+
+/// Closes the newest plan's card, if it is still open.
+pub(crate) fn supersede(tx: &mut Transaction) {
+    let newest = tx.shared().plan.as_ref();
+    if newest.is_some_and(|plan| !plan.status().is_settled()) {
+        decision::mark_newest(tx, PlanStatus::Superseded, PlanMarked::default());
+    }
+}
+
+fn plan_of_text(markdown: String, from_reply: u64) -> Plan {
+    Plan {
+        markdown,
+        from_step: from_reply,
+        ..Plan::default()
+    }
+}
+
+fn propose(tx: &mut Transaction, mut plan: Plan) {
+    plan.revision = match &tx.shared().plan {
+        Some(last) if !matches!(last.status(), PlanStatus::Approved | PlanStatus::Abandoned) => {
+            last.revision + 1
+        }
+        _ => 1,
+    };
+    // The user may have turned plan mode off while the plan was being written.
+    let status = if tx.shared().plan_mode {
+        PlanStatus::Pending
+    } else {
+        PlanStatus::SetAside
+    };
+    register(tx, plan, status);
 }

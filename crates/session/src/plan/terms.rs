@@ -1,99 +1,115 @@
-//! A plan's text, files and checks, as a model or a user wrote them: tidied, or refused with the cause.
+//! A plan's text, files and checks, as a model or a user wrote them: tidied, or refused with the
+//! cause.
 
 use std::path::{Component, Path};
 
+use i18n::{Message, message};
 use protocol::limits::{CHECKS, FILES, MESSAGE_BYTES};
 use protocol::{Terms, shorten};
-use wording::{phrase, say};
 
 const PATH_BYTES: usize = 1000;
 const CHECK_BYTES: usize = 10_000;
 
-pub(super) fn tidy(
-    Terms {
-        markdown,
+#[derive(Debug, thiserror::Error)]
+#[error("{}", Message::from(self))]
+pub(crate) enum TermsError {
+    BadText,
+    TooManyFiles,
+    TooManyChecks,
+    OutsideWorkspace(String),
+}
+
+impl From<&TermsError> for Message {
+    fn from(error: &TermsError) -> Self {
+        match error {
+            TermsError::BadText => message!("session-bad-plan-text"),
+            TermsError::TooManyFiles => {
+                message!("session-too-many-files", count = FILES, bytes = PATH_BYTES)
+            }
+            TermsError::TooManyChecks => {
+                message!(
+                    "session-too-many-checks",
+                    count = CHECKS,
+                    bytes = CHECK_BYTES
+                )
+            }
+            TermsError::OutsideWorkspace(file) => {
+                message!("session-file-outside-workspace", file = shorten(file, 200))
+            }
+        }
+    }
+}
+
+/// Returns the terms with blank and repeated entries left out, and each file relative to the
+/// workspace.
+pub(super) fn tidy(terms: Terms, workspace: &str) -> Result<Terms, TermsError> {
+    if terms.markdown.trim().is_empty() || terms.markdown.len() > MESSAGE_BYTES {
+        return Err(TermsError::BadText);
+    }
+
+    let mut files = Vec::new();
+    for file in distinct(&terms.files, FILES, PATH_BYTES).ok_or(TermsError::TooManyFiles)? {
+        files.push(relative_to_workspace(&file, workspace)?);
+    }
+    let checks = distinct(&terms.checks, CHECKS, CHECK_BYTES).ok_or(TermsError::TooManyChecks)?;
+    Ok(Terms {
+        markdown: terms.markdown,
         files,
         checks,
-    }: Terms,
-    workspace: &str,
-) -> Result<Terms, String> {
-    if markdown.trim().is_empty() || markdown.len() > MESSAGE_BYTES {
-        return Err(
-            phrase!("The plan must be Markdown text, neither empty nor over 1 MB.").to_owned(),
-        );
-    }
-    let files = distinct(&files, FILES, PATH_BYTES, "files")?
-        .into_iter()
-        .map(|file| in_workspace(&file, workspace));
-    Ok(Terms {
-        markdown,
-        files: files.collect::<Result<_, _>>()?,
-        checks: distinct(&checks, CHECKS, CHECK_BYTES, "checks")?,
     })
 }
 
-fn distinct(
-    entries: &[String],
-    most: usize,
-    bytes: usize,
-    what: &str,
-) -> Result<Vec<String>, String> {
+/// Returns each entry once, or `None` if there are over `most` or one has over `bytes`.
+fn distinct(entries: &[String], most: usize, bytes: usize) -> Option<Vec<String>> {
     let mut kept: Vec<String> = Vec::new();
-    for entry in entries
-        .iter()
-        .map(|entry| entry.trim_start_matches('\u{feff}').trim())
-        .filter(|entry| !entry.is_empty())
-    {
-        if kept.len() == most || entry.len() > bytes {
-            return Err(say!(
-                "A plan lists up to {most} {what}, each of up to {bytes} bytes."
-            ));
+    for entry in entries {
+        let entry = entry.trim_start_matches('\u{feff}').trim();
+        if entry.is_empty() {
+            continue;
         }
-        kept.extend((!kept.iter().any(|known| known == entry)).then(|| entry.to_owned()));
+        if kept.len() == most || entry.len() > bytes {
+            return None;
+        }
+        if !kept.iter().any(|known| known == entry) {
+            kept.push(entry.to_owned());
+        }
     }
-    Ok(kept)
+    Some(kept)
 }
 
-fn in_workspace(file: &str, workspace: &str) -> Result<String, String> {
+fn relative_to_workspace(file: &str, workspace: &str) -> Result<String, TermsError> {
     let path = Path::new(file.trim_matches('`'));
-    let name = |part: Component<'_>| match part {
-        Component::Normal(name) if name != "~" => Ok(name.to_string_lossy().into_owned()),
-        _ => Err(say!(
-            "\"{}\" is outside the workspace. List only files that are in it.",
-            shorten(file, 200)
-        )),
-    };
-    let parts = path
-        .strip_prefix(workspace)
-        .unwrap_or(path)
-        .components()
-        .filter(|part| *part != Component::CurDir);
-    let relative = parts
-        .map(name)
-        .collect::<Result<Vec<String>, String>>()?
-        .join("/");
-    Ok(match relative {
-        whole if whole.is_empty() => "**".to_owned(),
-        folder if file.ends_with('/') => folder + "/",
-        path => path,
-    })
+    let mut names = Vec::new();
+    for part in path.strip_prefix(workspace).unwrap_or(path).components() {
+        match part {
+            Component::CurDir => {}
+            Component::Normal(name) if name != "~" => names.push(name.to_string_lossy()),
+            _ => return Err(TermsError::OutsideWorkspace(file.to_owned())),
+        }
+    }
+
+    if names.is_empty() {
+        // The entry names the whole workspace.
+        return Ok("**".to_owned());
+    }
+    let mut relative = names.join("/");
+    if file.ends_with('/') {
+        relative.push('/');
+    }
+    Ok(relative)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn files(typed: &[&str]) -> Result<Vec<String>, String> {
-        let files = typed.iter().map(|file| file.to_string()).collect();
-        tidy(
-            Terms {
-                markdown: "a".into(),
-                files,
-                checks: Vec::new(),
-            },
-            "/w",
-        )
-        .map(|terms| terms.files)
+    fn files(typed: &[&str]) -> Result<Vec<String>, TermsError> {
+        let terms = Terms {
+            markdown: "a".into(),
+            files: typed.iter().map(|file| file.to_string()).collect(),
+            checks: Vec::new(),
+        };
+        Ok(tidy(terms, "/w")?.files)
     }
 
     #[test]
@@ -117,7 +133,7 @@ mod tests {
     fn a_file_outside_the_workspace_is_named() {
         for file in ["../a", "/etc/hosts", "~/.bashrc", "/wx/a", "src/../../a"] {
             assert_eq!(
-                files(&[file]).unwrap_err(),
+                files(&[file]).unwrap_err().to_string(),
                 format!("\"{file}\" is outside the workspace. List only files that are in it.")
             );
         }

@@ -102,7 +102,7 @@ fn typed_words_never_answer_an_approval() {
 }
 
 #[test]
-fn p6_an_approval_outlives_the_host_and_the_run_goes_on_from_it() {
+fn an_approval_outlives_the_host_and_the_run_goes_on_from_it() {
     let mut session = asking();
     session.restart_host();
     assert_eq!(
@@ -152,7 +152,11 @@ fn a_tool_that_stops_to_ask_starts_again_with_what_was_allowed() {
     assert_eq!(session.tool_run(), None);
 
     session.settle(Verdict::AllowOnce, "");
-    assert_eq!(session.tool_run().unwrap().approved, Some(approval));
+    let key = session.tool_run().unwrap().key;
+    let context = session
+        .state
+        .policy_context(&key, SandboxKind::Bubblewrap, vec![]);
+    assert_eq!(context.grants.for_call, Some(approval));
 }
 
 #[test]
@@ -175,7 +179,7 @@ fn stop_withdraws_the_card() {
 }
 
 #[test]
-fn p6_a_question_outlives_the_host_and_takes_any_answer() {
+fn a_question_outlives_the_host_and_takes_any_answer() {
     let mut session = questioning();
     assert_eq!(session.ask().question().unwrap().choices.len(), 2);
     session.queue("written before the question was on screen");

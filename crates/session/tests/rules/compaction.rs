@@ -1,3 +1,5 @@
+//! Compaction between turns, and waiting for a limit to reset.
+
 use countersign_session::{Effect, Input, Summary, effects};
 use protocol::command::Action;
 use protocol::*;
@@ -6,7 +8,7 @@ use crate::scenario::{PLAN, Scenario};
 
 fn summarise(session: &mut Scenario) {
     session.happen(Input::Summarised {
-        step: session.step(),
+        request: session.request(),
         summary: Summary {
             text: "A summary.".into(),
             ..Summary::default()
@@ -20,13 +22,13 @@ fn compact_at_a_pending_plan_neither_answers_it_nor_loses_the_decision() {
     session.model_says("My plan:\n1. Add it\n2. Test it");
     session.queue("/compact");
     assert_eq!(
-        (session.plan_status(), session.state.shared.run),
+        (session.plan_status(), session.state.shared().run),
         (PlanStatus::Pending, 0)
     );
 
     session.decide(Decision::Execute, "");
     summarise(&mut session);
-    assert!(session.history()[0].contains("<approved_plan>\nMy plan:") && session.step() != 0);
+    assert!(session.history()[0].contains("<approved_plan>\nMy plan:") && session.request() != 0);
 }
 
 #[test]
@@ -42,14 +44,14 @@ fn a_compaction_between_turns_tells_no_news_and_lifts_no_pause() {
     session.model_fails();
     session.queue("/Compact");
     summarise(&mut session);
-    assert!(session.state.shared.pause.unwrap().unfinished);
+    assert!(session.state.shared().pause.unwrap().unfinished);
 }
 
 #[test]
 fn a_scheduled_resume_survives_a_restart_and_comes_once() {
     let mut session = Scenario::working("one");
     session.happen(Input::ModelFailed {
-        step: session.step(),
+        request: session.request(),
         partial: String::new(),
         error: "429".into(),
         resets_at: 7,

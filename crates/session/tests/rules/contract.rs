@@ -64,13 +64,11 @@ fn a_typed_ok_approves_the_edited_text_with_its_comments() {
         files: vec![" ./a.rs".into()],
         checks: vec![],
     });
-    let (answers, review) = (
-        Some(Answers::PlanId(session.plan_id())),
-        Some(Review {
-            comments: "> this\nGently.".into(),
-            edited,
-        }),
-    );
+    let answers = Some(Answers::PlanId(session.plan_id()));
+    let review = Some(Review {
+        comments: "> this\nGently.".into(),
+        edited,
+    });
     session.accept(Action::Send(SendMessage {
         answers,
         review,
@@ -83,7 +81,10 @@ fn a_typed_ok_approves_the_edited_text_with_its_comments() {
             && told.ends_with("> this\nGently."),
         "{told}"
     );
-    assert_eq!(session.state.shared.tasks.as_ref().unwrap().tasks.len(), 1);
+    assert_eq!(
+        session.state.shared().tasks.as_ref().unwrap().tasks.len(),
+        1
+    );
     assert_eq!(
         ["a.rs", "README.md"].map(|path| session.state.fence().unwrap().contains(path)),
         [true, false]
@@ -93,13 +94,13 @@ fn a_typed_ok_approves_the_edited_text_with_its_comments() {
 #[test]
 fn no_tool_runs_before_the_turns_checkpoint() {
     let mut session = proposed();
-    session.holds_chores = true;
+    session.holds_checkpoints = true;
     session.decide(Decision::Execute, "");
     session.model_calls("Write", json!({}));
     assert_eq!(session.running_tool(), None);
 
-    session.finish_chore();
-    assert!(session.running_tool().is_some() && session.state.watch().baseline.is_some());
+    session.finish_checkpoint_job();
+    assert!(session.running_tool().is_some() && session.state.scan_options().baseline.is_some());
 }
 
 #[test]
@@ -177,17 +178,18 @@ fn a_commands_strays_hold_the_run_until_they_are_allowed_or_reverted() {
     session.settle(Verdict::AllowOnce, "");
     command_changes(&mut session, &["Cargo.lock", "junk"]);
     session.restart_host();
-    session.holds_chores = true;
+    session.holds_checkpoints = true;
     session.settle(Verdict::Deny, "Not that.");
 
-    let Some(countersign_session::CheckpointJob::Restore(_, restore)) = session.chore() else {
+    let Some(countersign_session::CheckpointJob::Restore(_, restore)) = session.checkpoint_job()
+    else {
         panic!()
     };
     assert_eq!(
         (restore.span.unwrap().before, restore.spared.unwrap().paths),
         ("now".to_owned(), vec!["Cargo.lock".to_owned()])
     );
-    session.finish_chore();
+    session.finish_checkpoint_job();
     assert!(
         session.news()[1]
             .contains("Do not change them again:\njunk\n\nThe user's reason:\nNot that.")

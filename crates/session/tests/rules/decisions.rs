@@ -1,3 +1,5 @@
+//! The user's decisions on a plan.
+
 use protocol::command::Action;
 use protocol::send_message::Answers;
 use protocol::*;
@@ -6,7 +8,7 @@ use serde_json::json;
 use crate::scenario::{PLAN, Scenario, message};
 
 fn tasks(session: &Scenario) -> Vec<(String, TaskStatus)> {
-    let list = session.state.shared.tasks.clone().unwrap();
+    let list = session.state.shared().tasks.clone().unwrap();
     list.tasks
         .iter()
         .map(|task| (task.title.clone(), task.status()))
@@ -19,7 +21,7 @@ fn approval_starts_execution_with_the_approved_text_and_notes() {
     let receipt = session.decide(Decision::Execute, "keep it short");
 
     assert_eq!(receipt.marker.unwrap().status(), PlanStatus::Approved);
-    assert!(!session.state.shared.plan_mode);
+    assert!(!session.state.shared().plan_mode);
     assert!(!session.requests()[0].planning);
     let [result] = &session.news()[..] else {
         panic!("one result")
@@ -55,7 +57,7 @@ fn the_steps_become_tasks_that_the_model_updates_and_extends() {
 }
 
 #[test]
-fn p4_the_first_decision_wins_and_the_second_learns_the_outcome() {
+fn the_first_decision_wins_and_the_second_learns_the_outcome() {
     let mut session = Scenario::pending();
     session.decide(Decision::Execute, "");
     let length = session.log.len();
@@ -67,7 +69,7 @@ fn p4_the_first_decision_wins_and_the_second_learns_the_outcome() {
 }
 
 #[test]
-fn p3_an_older_revision_cannot_be_approved_by_button_or_phrase() {
+fn an_older_revision_cannot_be_approved_by_button_or_phrase() {
     let mut session = Scenario::pending();
     let first = session.plan_id();
     session.decide(Decision::Revise, "shorter");
@@ -143,19 +145,19 @@ fn an_api_message_answers_whichever_plan_is_pending() {
 }
 
 #[test]
-fn p15_anything_but_a_phrase_is_feedback() {
+fn anything_but_a_phrase_is_feedback() {
     for text in ["No, change step 2 first", "ok but not the tests"] {
         let mut session = Scenario::pending();
         session.type_at_plan(&session.plan_id(), text);
 
         assert_eq!(session.plan_status(), PlanStatus::Revised);
-        assert!(session.state.shared.plan_mode);
+        assert!(session.state.shared().plan_mode);
         assert!(session.news()[0].ends_with(text));
     }
 }
 
 #[test]
-fn p11_refine_in_the_instant_that_the_run_ends_is_delivered_once() {
+fn refine_in_the_instant_that_the_run_ends_is_delivered_once() {
     let mut session = Scenario::pending();
     assert_eq!(session.decide(Decision::Revise, "use -v").refusal, None);
     session.model_calls("Read", json!({}));
@@ -165,7 +167,7 @@ fn p11_refine_in_the_instant_that_the_run_ends_is_delivered_once() {
 }
 
 #[test]
-fn p13_a_question_leaves_the_plan_approvable_under_a_new_id() {
+fn a_question_leaves_the_plan_approvable_under_a_new_id() {
     let mut session = Scenario::pending();
     let first = session.plan_id();
     session.type_at_plan(&first, "why step 2?");
@@ -204,7 +206,7 @@ fn exit_starts_no_turn_and_the_model_learns_of_it_before_the_next_message() {
     let mut session = Scenario::pending();
     session.decide(Decision::Abandon, "");
     assert_eq!(
-        (session.status(), session.state.shared.plan_mode),
+        (session.status(), session.state.shared().plan_mode),
         (SessionStatus::Idle, false)
     );
 
@@ -214,7 +216,7 @@ fn exit_starts_no_turn_and_the_model_learns_of_it_before_the_next_message() {
 }
 
 #[test]
-fn p12_with_the_pill_closed_ok_is_an_ordinary_message() {
+fn with_the_pill_closed_ok_is_an_ordinary_message() {
     let mut session = Scenario::pending();
     session.set_plan_mode(false);
     session.type_at_plan(&session.plan_id(), "ok");
@@ -241,7 +243,7 @@ fn a_set_aside_plans_buttons_work_between_runs_and_its_result_never_changes() {
     let before = session.history();
 
     session.decide(Decision::Revise, "smaller");
-    assert!(session.state.shared.plan_mode);
+    assert!(session.state.shared().plan_mode);
     assert_eq!(session.history()[..before.len()], before);
     assert!(
         session.news()[0].starts_with("user: <notice>") && session.news()[0].contains("smaller")
@@ -268,7 +270,7 @@ fn a_new_plan_supersedes_one_that_was_set_aside() {
 }
 
 #[test]
-fn p9_a_queued_ok_does_not_approve_a_later_plan_and_runs_after_it() {
+fn a_queued_ok_does_not_approve_a_later_plan_and_runs_after_it() {
     let mut session = Scenario::planning("add a flag");
     session.queue("ok");
     session.model_submits_plan(PLAN);
@@ -305,12 +307,12 @@ fn leaving_a_plan_pauses_what_was_queued_while_planning() {
 }
 
 #[test]
-fn p14_a_steer_that_meets_the_plan_enters_the_first_execution_request() {
+fn a_steer_that_meets_the_plan_enters_the_first_execution_request() {
     for is_before_plan in [true, false] {
         let mut session = Scenario::planning("add a flag");
         let steer = SendMessage {
             steer: true,
-            run: session.state.shared.run,
+            run: session.state.shared().run,
             ..message("leave the database alone")
         };
         if is_before_plan {

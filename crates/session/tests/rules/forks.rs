@@ -1,6 +1,6 @@
 //! A fork takes the conversation, and none of the work.
 
-use countersign_session::{Input, effects, graft};
+use countersign_session::{Input, effects, fork_base};
 use protocol::{Decision, ForkSession, SessionStatus, ToolOutcome};
 use serde_json::json;
 
@@ -9,9 +9,9 @@ use crate::scenario::Scenario;
 #[test]
 fn cut_anywhere_a_fork_is_at_rest_and_every_call_has_its_result() {
     let mut source = Scenario::pending();
-    source.holds_chores = true;
+    source.holds_checkpoints = true;
     source.decide(Decision::Execute, "");
-    source.finish_chore();
+    source.finish_checkpoint_job();
     source.queue("later");
     source.model_calls("Bash", json!({"command": "serve", "background": true}));
     source.tool_ends(ToolOutcome::Backgrounded, "Started.");
@@ -23,7 +23,7 @@ fn cut_anywhere_a_fork_is_at_rest_and_every_call_has_its_result() {
     source.stop();
 
     for before in 2..=source.log.len() + 1 {
-        let cut = graft(
+        let cut = fork_base(
             &source.log,
             "fork",
             &ForkSession {
@@ -33,14 +33,15 @@ fn cut_anywhere_a_fork_is_at_rest_and_every_call_has_its_result() {
         )
         .unwrap();
         let mut fork = Scenario::default();
-        (fork.state, fork.log, fork.holds_chores) =
-            (cut.state, source.log[..before - 1].to_vec(), true);
+        fork.state = cut.state;
+        fork.log = source.log[..before - 1].to_vec();
+        fork.holds_checkpoints = true;
         fork.happen(Input::Forked {
             source: cut.source,
             title: String::new(),
         });
 
-        let session = &fork.state.shared;
+        let session = &fork.state.shared();
         assert!(
             effects(&fork.state).is_empty() && !fork.state.is_active(),
             "{before}"

@@ -1,3 +1,5 @@
+//! Queued messages, steers and context items.
+
 use countersign_session::Input;
 use protocol::command::Action;
 use protocol::*;
@@ -17,9 +19,9 @@ fn queued_messages_get_a_turn_each_in_order() {
     let mut session = Scenario::working("one");
     session.queue("two");
     session.queue("three");
-    ["1", "2", "3"]
-        .iter()
-        .for_each(|text| session.model_says(text));
+    for text in ["1", "2", "3"] {
+        session.model_says(text);
+    }
 
     assert_eq!(
         session.history(),
@@ -33,13 +35,13 @@ fn queued_messages_get_a_turn_each_in_order() {
         ]
     );
     assert_eq!(
-        (session.status(), session.state.shared.title.as_str()),
+        (session.status(), session.state.shared().title.as_str()),
         (SessionStatus::Idle, "one")
     );
 }
 
 #[test]
-fn m4_a_row_turned_into_a_steer_follows_the_whole_batch() {
+fn a_row_turned_into_a_steer_follows_the_whole_batch() {
     let mut session = Scenario::working("build");
     session.model_replies(vec![
         call("Bash", json!({"command": "make"})),
@@ -48,7 +50,7 @@ fn m4_a_row_turned_into_a_steer_follows_the_whole_batch() {
     let row = session.queue("use release mode");
     session.accept(Action::Steer(SteerItems {
         item_ids: vec![row],
-        run: session.state.shared.run,
+        run: session.state.shared().run,
     }));
     session.tool_returns("built");
     session.tool_returns("read");
@@ -62,19 +64,19 @@ fn m4_a_row_turned_into_a_steer_follows_the_whole_batch() {
 #[test]
 fn a_waiting_steer_gives_the_turn_another_step() {
     let mut session = Scenario::working("build");
-    let run = session.state.shared.run;
+    let run = session.state.shared().run;
     session.steer("first");
     session.steer("second");
     session.model_says("Done.");
 
-    assert_eq!(session.state.shared.run, run);
+    assert_eq!(session.state.shared().run, run);
     assert_eq!(session.news(), ["user: first", "user: second"]);
 }
 
 #[test]
 fn a_steer_starts_a_turn_when_idle_unless_it_names_a_run_that_ended() {
     let mut session = Scenario::working("build");
-    let run = session.state.shared.run;
+    let run = session.state.shared().run;
     session.model_says("Done.");
 
     assert_eq!(
@@ -150,13 +152,13 @@ fn a_jobs_end_arrives_as_context() {
     session.model_calls("Bash", json!({"command": "make"}));
     session.tool_ends(ToolOutcome::Backgrounded, "started");
     session.model_says("Serving.");
-    let job_id = session.state.shared.jobs[0].id.clone();
+    let job_id = session.state.shared().jobs[0].id.clone();
     session.happen(Input::JobExited {
         job_id: job_id.clone(),
         report: "exited with 1.".into(),
     });
 
-    assert_eq!(session.state.shared.jobs, []);
+    assert_eq!(session.state.shared().jobs, []);
     assert_eq!(
         session.inbox(),
         [format!("Job {job_id} (`x`) exited with 1.")]
@@ -175,14 +177,18 @@ fn messages_and_the_queue_have_limits() {
         session.refusal(Action::Send(message(&"x".repeat((1 << 20) + 1)))),
         Reason::TooLarge
     );
-    (0..200).for_each(|_| drop(session.queue("row")));
+    for _ in 0..200 {
+        session.queue("row");
+    }
     assert_eq!(
         session.refusal(Action::Send(message("row 201"))),
         Reason::QueueFull
     );
 
     let mut session = Scenario::working("one");
-    (0..16).for_each(|_| drop(session.queue(&"x".repeat(1 << 20))));
+    for _ in 0..16 {
+        session.queue(&"x".repeat(1 << 20));
+    }
     assert_eq!(
         session.refusal(Action::Send(message("more"))),
         Reason::QueueFull
@@ -198,7 +204,7 @@ fn a_refused_message_does_not_change_the_mode() {
         run: 1,
         ..message("late")
     }));
-    assert!(!session.state.shared.plan_mode);
+    assert!(!session.state.shared().plan_mode);
 }
 
 #[test]

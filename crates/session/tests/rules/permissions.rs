@@ -21,7 +21,7 @@ fn bash(access: &str) -> Value {
 
 fn fate(session: &mut Scenario, tool: &str, arguments: Value) -> Fate {
     session.model_calls(tool, arguments);
-    match (session.tool_run(), session.state.shared.asks.first()) {
+    match (session.tool_run(), session.state.shared().asks.first()) {
         (Some(run), _) => Runs(run.access),
         (_, Some(ask)) => Asks(ask.approval().unwrap().access()),
         _ => Refused,
@@ -41,12 +41,10 @@ fn session(planning: bool, permissions: Permissions, sandbox: SandboxKind) -> Sc
 
 #[test]
 fn a_command_gets_what_its_permissions_and_sandbox_allow() {
-    let (ask, workspace, full, none) = (
-        Permissions::Ask,
-        Permissions::Workspace,
-        Permissions::Full,
-        SandboxKind::None,
-    );
+    let ask = Permissions::Ask;
+    let workspace = Permissions::Workspace;
+    let full = Permissions::Full;
+    let none = SandboxKind::None;
     for (permissions, sandbox, fates) in [
         (
             workspace,

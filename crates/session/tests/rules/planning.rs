@@ -1,3 +1,5 @@
+//! Plan mode, and how a plan is proposed.
+
 use countersign_session::effects;
 use protocol::block::Content;
 use protocol::command::Action;
@@ -7,7 +9,7 @@ use serde_json::json;
 use crate::scenario::{PLAN, Scenario, call, message};
 
 #[test]
-fn p16_a_message_can_turn_plan_mode_on_but_never_off() {
+fn a_message_can_turn_plan_mode_on_but_never_off() {
     let mut session = Scenario::idle(false);
     session.accept(Action::Send(SendMessage {
         plan_mode: true,
@@ -18,7 +20,7 @@ fn p16_a_message_can_turn_plan_mode_on_but_never_off() {
         ..message("from a new phone")
     }));
 
-    assert!(session.state.shared.plan_mode);
+    assert!(session.state.shared().plan_mode);
     assert!(session.requests()[0].planning);
 }
 
@@ -123,7 +125,7 @@ fn a_plain_text_plan_gets_a_card_and_its_decision_is_a_notice() {
 #[test]
 fn a_reply_that_is_too_long_for_a_plan_never_becomes_one() {
     let mut session = Scenario::planning("add a flag");
-    let step = session.step();
+    let step = session.request();
     session.model_says(&format!("My plan:\n1. Add it\n2. {}", "a".repeat(1 << 20)));
     assert_eq!(session.status(), SessionStatus::Idle);
     assert_eq!(
@@ -135,10 +137,10 @@ fn a_reply_that_is_too_long_for_a_plan_never_becomes_one() {
 #[test]
 fn any_other_reply_can_be_used_as_a_plan() {
     let mut session = Scenario::planning("add a flag");
-    let step = session.step();
+    let step = session.request();
     session.model_says("I would add it to the parser.");
     assert_eq!(
-        (session.status(), session.state.shared.offered_step),
+        (session.status(), session.state.shared().offered_step),
         (SessionStatus::Idle, step)
     );
 
@@ -162,7 +164,7 @@ fn a_model_that_repeats_itself_is_nudged_and_then_stopped() {
         );
     }
     assert_eq!(
-        session.state.shared.pause.unwrap().cause(),
+        session.state.shared().pause.unwrap().cause(),
         PauseCause::Looping
     );
 }

@@ -1,3 +1,5 @@
+//! Stop, failures, pauses and restarts.
+
 use countersign_session::{Input, effects};
 use protocol::command::Action;
 use protocol::*;
@@ -8,11 +10,11 @@ use crate::scenario::{PLAN, Scenario, call};
 #[test]
 fn stop_keeps_partial_text_and_with_an_empty_inbox_leaves_the_session_idle() {
     let mut session = Scenario::working("one");
-    let step = session.step();
+    let request = session.request();
     session.partial = "Half a sen".into();
     session.stop();
     session.happen(Input::Replied {
-        step,
+        request,
         reply: Reply::default(),
         labels: vec![],
     });
@@ -24,7 +26,7 @@ fn stop_keeps_partial_text_and_with_an_empty_inbox_leaves_the_session_idle() {
 #[test]
 fn a_late_stop_cannot_end_a_newer_run() {
     let mut session = Scenario::working("one");
-    let run = session.state.shared.run;
+    let run = session.state.shared().run;
     session.queue("two");
     session.model_says("1");
     session.accept(Action::Stop(Stop { run }));
@@ -44,7 +46,7 @@ fn stop_answers_every_open_call_and_ends_the_runs_jobs() {
     session.stop();
 
     assert!(session.news()[1].contains("pressed Stop") && session.news()[2].contains("Not run"));
-    assert_eq!(session.state.shared.jobs, []);
+    assert_eq!(session.state.shared().jobs, []);
 }
 
 #[test]
@@ -78,10 +80,12 @@ fn removing_the_last_held_row_ends_the_pause() {
 }
 
 #[test]
-fn m6_a_model_error_pauses_the_queue_in_order_and_resume_retries_the_turn() {
+fn a_model_error_pauses_the_queue_in_order_and_resume_retries_the_turn() {
     let mut session = Scenario::working("one");
     let rows = ["a", "b", "c", "d", "e"];
-    rows.iter().for_each(|text| drop(session.queue(text)));
+    for text in rows {
+        session.queue(text);
+    }
     session.model_fails();
     assert_eq!(
         (session.status(), session.inbox()),
@@ -137,7 +141,7 @@ fn a_tool_that_a_crash_caught_is_unknown_and_never_runs_again() {
 }
 
 #[test]
-fn p6_a_pending_plan_survives_a_restart_and_the_run_goes_on_from_the_answer() {
+fn a_pending_plan_survives_a_restart_and_the_run_goes_on_from_the_answer() {
     let mut session = Scenario::pending();
     session.restart_host();
     assert_eq!(session.status(), SessionStatus::Waiting);

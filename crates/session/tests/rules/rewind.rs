@@ -1,7 +1,7 @@
 //! Going back, and undoing that.
 
 use countersign_session::CheckpointJob;
-use countersign_session::rewind::{Author, Start, stretches, timeline};
+use countersign_session::rewind::{Author, Start, periods, timeline};
 use protocol::command::Action;
 use protocol::rewind::Target;
 use protocol::*;
@@ -11,7 +11,7 @@ use crate::contract::{command_changes, executing};
 use crate::scenario::Scenario;
 
 fn foreign_spans(session: &Scenario, sequence: u64) -> Vec<Span> {
-    let all = stretches(
+    let all = periods(
         &session.log,
         Start {
             sequence,
@@ -20,8 +20,8 @@ fn foreign_spans(session: &Scenario, sequence: u64) -> Vec<Span> {
         "now",
     );
     all.into_iter()
-        .filter(|stretch| stretch.author == Author::Others)
-        .flat_map(|stretch| stretch.spans)
+        .filter(|period| period.author == Author::Others)
+        .flat_map(|period| period.spans)
         .collect()
 }
 
@@ -64,7 +64,7 @@ fn going_back_to_an_approval_offers_its_plan_again_under_a_new_id() {
     session.restart_host();
 
     assert_eq!(
-        (session.plan_status(), &session.state.shared.tasks),
+        (session.plan_status(), &session.state.shared().tasks),
         (PlanStatus::Pending, &None)
     );
     assert!(
@@ -85,16 +85,18 @@ fn going_back_to_an_approval_offers_its_plan_again_under_a_new_id() {
 #[test]
 fn a_rewind_and_its_undo_can_each_be_undone() {
     let mut session = executed();
-    let (whole, tasks) = (session.history(), session.state.shared.tasks.clone());
+    let whole = session.history();
+    let tasks = session.state.shared().tasks.clone();
     session.accept(to_turn(&session, 1, true, true));
-    let (short, first_undo) = (session.history(), undo(&session));
+    let short = session.history();
+    let first_undo = undo(&session);
     session.accept(first_undo.clone());
 
     assert_eq!(
         (
             session.history(),
-            &session.state.shared.tasks,
-            session.state.shared.plan_mode
+            &session.state.shared().tasks,
+            session.state.shared().plan_mode
         ),
         (whole, &tasks, false)
     );
@@ -128,7 +130,7 @@ fn a_rewind_waits_for_the_run_and_holds_the_queue() {
         (
             session.status(),
             session.inbox(),
-            &session.state.shared.plan
+            &session.state.shared().plan
         ),
         (SessionStatus::Paused, vec!["then this"], &None)
     );
@@ -137,22 +139,25 @@ fn a_rewind_waits_for_the_run_and_holds_the_queue() {
 #[test]
 fn a_restore_that_the_host_died_in_is_not_picked_up_again_and_can_be_undone() {
     let mut session = executed();
-    session.holds_chores = true;
+    session.holds_checkpoints = true;
     session.accept(to_turn(&session, 1, true, false));
     session.restart_host();
     assert!(
-        matches!(session.chore(), Some(CheckpointJob::Checkpoint(..))),
+        matches!(
+            session.checkpoint_job(),
+            Some(CheckpointJob::Checkpoint(..))
+        ),
         "only the report is brought up to date"
     );
-    session.finish_chore();
+    session.finish_checkpoint_job();
     assert_eq!(
-        (session.chore(), session.status()),
+        (session.checkpoint_job(), session.status()),
         (None, SessionStatus::Idle)
     );
 
     session.accept(undo(&session));
     assert!(
-        matches!(session.chore(), Some(CheckpointJob::Restore(_, restore)) if restore.span.as_ref().unwrap().after == "now")
+        matches!(session.checkpoint_job(), Some(CheckpointJob::Restore(_, restore)) if restore.span.as_ref().unwrap().after == "now")
     );
 }
 
@@ -166,10 +171,8 @@ fn the_timeline_has_turns_steps_and_the_gaps_between_the_sessions_own_work() {
         .collect();
     assert_eq!(titles, [("add a flag", false, 0), ("Add a flag", true, 1)]);
 
-    let (step, turn) = (
-        turns[1].steps[0].span.clone().unwrap(),
-        turns[1].span.clone().unwrap(),
-    );
+    let step = turns[1].steps[0].span.clone().unwrap();
+    let turn = turns[1].span.clone().unwrap();
     assert_eq!(
         foreign_spans(&session, turns[1].sequence),
         [

@@ -2,7 +2,7 @@
 
 use countersign_session::context::{History, Window};
 use countersign_session::{
-    CallLabel, CheckpointJob, Effect, Facts, Input, ModelStep, State, ToolReport, ToolRun,
+    CallLabel, CheckpointJob, Effect, Facts, Input, ModelRequest, State, ToolReport, ToolRun,
     WorkspaceScan, decide, effects, receipt,
 };
 use protocol::block::Content;
@@ -20,8 +20,8 @@ pub struct Scenario {
     pub log: Vec<Event>,
     pub partial: String,
     pub facts: Facts,
-    /// Checkpoints wait for [`Self::finish_chore`].
-    pub holds_chores: bool,
+    /// Checkpoints wait for [`Self::finish_checkpoint_job`].
+    pub holds_checkpoints: bool,
     /// What the next checkpoint finds changed since the approval.
     pub changed: Vec<&'static str>,
     /// The checks whose files it finds changed since they ran.
@@ -104,23 +104,23 @@ impl Scenario {
             }
         }
         self.log.extend(events);
-        if !self.holds_chores {
-            self.finish_chore();
+        if !self.holds_checkpoints {
+            self.finish_checkpoint_job();
         }
     }
 
-    pub fn chore(&self) -> Option<CheckpointJob> {
+    pub fn checkpoint_job(&self) -> Option<CheckpointJob> {
         effects(&self.state).into_iter().find_map(|effect| {
-            if let Effect::DoChore(chore) = effect {
-                Some(chore)
+            if let Effect::RunCheckpointJob(checkpoint_job) = effect {
+                Some(checkpoint_job)
             } else {
                 None
             }
         })
     }
 
-    pub fn finish_chore(&mut self) {
-        match self.chore() {
+    pub fn finish_checkpoint_job(&mut self) {
+        match self.checkpoint_job() {
             Some(CheckpointJob::Restore(sequence, _)) => self.happen(Input::Restored(Restored {
                 sequence,
                 ..Default::default()
@@ -137,7 +137,7 @@ impl Scenario {
                 let span = Span::new(format!("k{sequence}"), format!("k{sequence}"));
                 let since_baseline = Span::new(
                     self.state
-                        .shared
+                        .shared()
                         .contract
                         .clone()
                         .unwrap_or_default()
@@ -152,7 +152,7 @@ impl Scenario {
                 });
                 self.happen(Input::Checkpointed {
                     sequence,
-                    sighting: WorkspaceScan {
+                    scan: WorkspaceScan {
                         span,
                         since_approval,
                         stale_checks,
@@ -168,10 +168,10 @@ impl Scenario {
     pub fn tool_changes(&mut self, paths: &[&'static str]) {
         let (key, _) = self.running_tool().unwrap();
         let span = Span::new(
-            self.state.shared.span.clone().unwrap().after,
+            self.state.shared().span.clone().unwrap().after,
             format!("k{key}"),
         );
-        let sighting = Some(WorkspaceScan {
+        let scan = Some(WorkspaceScan {
             watched: span.clone(),
             span,
             changed: paths.iter().map(|path| path.to_string()).collect(),
@@ -181,21 +181,21 @@ impl Scenario {
         self.happen(Input::ToolReturned {
             key,
             report: ToolReport {
-                sighting,
+                scan,
                 ..Default::default()
             },
         });
     }
 
-    /// As the host does it: the log is replayed without its details.
+    /// Replays the log without its details, as the host does when it starts.
     pub fn restart_host(&mut self) {
         self.state = State::default();
-        self.log.iter().for_each(|event| {
+        for event in &self.log {
             self.state.apply(&Event {
                 detail: None,
                 ..event.clone()
-            })
-        });
+            });
+        }
         for sequence in self.state.details_needed() {
             self.state.restore(&self.log[sequence as usize - 1]);
         }
@@ -209,7 +209,7 @@ impl Scenario {
     pub fn steer(&mut self, text: &str) -> String {
         self.accept(Action::Send(SendMessage {
             steer: true,
-            run: self.state.shared.run,
+            run: self.state.shared().run,
             ..message(text)
         }))
     }
@@ -241,7 +241,7 @@ impl Scenario {
 
     pub fn stop(&mut self) {
         self.accept(Action::Stop(Stop {
-            run: self.state.shared.run,
+            run: self.state.shared().run,
         }));
     }
 
@@ -249,14 +249,14 @@ impl Scenario {
         self.accept(Action::Resume(Resume {}));
     }
 
-    pub fn step(&self) -> u64 {
+    pub fn request(&self) -> u64 {
         self.requests()
             .first()
             .unwrap_or_else(|| panic!("no model request in {:?}", effects(&self.state)))
-            .step
+            .id
     }
 
-    pub fn requests(&self) -> Vec<ModelStep> {
+    pub fn requests(&self) -> Vec<ModelRequest> {
         let request = |effect| {
             if let Effect::CallModel(step) = effect {
                 Some(step)
@@ -301,7 +301,7 @@ impl Scenario {
     }
 
     pub fn ask(&self) -> Ask {
-        self.state.shared.asks[0].clone()
+        self.state.shared().asks[0].clone()
     }
 
     pub fn model_replies(&mut self, contents: Vec<Content>) {
@@ -318,7 +318,7 @@ impl Scenario {
             })
             .collect();
         self.happen(Input::Replied {
-            step: self.step(),
+            request: self.request(),
             reply,
             labels,
         });
@@ -338,7 +338,7 @@ impl Scenario {
 
     pub fn model_fails(&mut self) {
         self.happen(Input::ModelFailed {
-            step: self.step(),
+            request: self.request(),
             partial: self.partial.clone(),
             error: "429".into(),
             resets_at: 0,
@@ -361,7 +361,7 @@ impl Scenario {
                 output: output.into(),
                 ..Default::default()
             },
-            sighting: None,
+            scan: None,
         };
         self.happen(Input::ToolReturned { key, report });
     }
@@ -371,11 +371,11 @@ impl Scenario {
     }
 
     pub fn status(&self) -> SessionStatus {
-        self.state.shared.status()
+        self.state.shared().status()
     }
 
     pub fn plan(&self) -> Plan {
-        self.state.shared.plan.clone().unwrap()
+        self.state.shared().plan.clone().unwrap()
     }
 
     pub fn plan_id(&self) -> String {
@@ -388,23 +388,23 @@ impl Scenario {
 
     pub fn inbox(&self) -> Vec<&str> {
         self.state
-            .shared
+            .shared()
             .inbox
             .iter()
             .map(|item| item.text.as_str())
             .collect()
     }
 
-    /// The model's history, an entry a line.
+    /// Returns the model's history, with a line for each entry.
     pub fn history(&self) -> Vec<String> {
         self.history_of(None)
     }
 
     pub fn history_of(&self, subagent: Option<String>) -> Vec<String> {
         let mut history = History::of(subagent);
-        standing_events(&self.log)
-            .into_iter()
-            .for_each(|event| history.apply(event));
+        for event in standing_events(&self.log) {
+            history.apply(event);
+        }
         let line = |entry: &HistoryEntry| match entry.entry.as_ref().unwrap() {
             Entry::Text(text) => format!("user: {text}"),
             Entry::Reply(reply) => {
@@ -420,7 +420,7 @@ impl Scenario {
         history.entries(Window(1 << 30)).iter().map(line).collect()
     }
 
-    /// What follows the model's last reply.
+    /// Returns what follows the model's last reply in its history.
     pub fn news(&self) -> Vec<String> {
         let history = self.history();
         let start = history

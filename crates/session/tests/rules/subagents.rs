@@ -54,7 +54,7 @@ fn four_run_at_once_and_a_turn_starts_fifty() {
 }
 
 #[test]
-fn p2_an_edit_handed_to_a_subagent_is_refused_there_too() {
+fn an_edit_handed_to_a_subagent_is_refused_there_too() {
     let mut session = delegating(Scenario::planning("go"), 1);
     let key = session.requests()[0].subagent.clone();
     session.set_plan_mode(false);
@@ -70,10 +70,8 @@ fn p2_an_edit_handed_to_a_subagent_is_refused_there_too() {
 #[test]
 fn a_subagent_cannot_delegate_ask_or_plan() {
     let mut session = delegating(Scenario::planning("go"), 1);
-    let (key, arguments) = (
-        session.requests()[0].subagent.clone(),
-        json!({"prompt": "p", "question": "q", "plan": "1. a"}),
-    );
+    let key = session.requests()[0].subagent.clone();
+    let arguments = json!({"prompt": "p", "question": "q", "plan": "1. a"});
     session.model_replies(
         ["Agent", "AskUserQuestion", "ExitPlanMode"]
             .map(|name| call(name, arguments.clone()))
@@ -184,6 +182,6 @@ fn a_subagent_that_fails_is_a_tool_error_and_pauses_nothing() {
     let mut session = delegating(Scenario::working("go"), 1);
     session.model_fails();
     assert!(
-        session.news()[0].contains("The subagent failed") && session.state.shared.pause.is_none()
+        session.news()[0].contains("The subagent failed") && session.state.shared().pause.is_none()
     );
 }

@@ -9,15 +9,14 @@ use protocol::{Grant, GrantKind};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use crate::Bench;
+use crate::bench::Bench;
 
-/// Its port, and the paths that it has been asked for.
+/// Starts the server, and returns its port and the paths that it has been asked for.
 async fn serve() -> (u16, Arc<Mutex<Vec<String>>>) {
-    let (listener, paths) = (
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-        Arc::<Mutex<Vec<String>>>::default(),
-    );
-    let (port, log) = (listener.local_addr().unwrap().port(), paths.clone());
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let paths = Arc::<Mutex<Vec<String>>>::default();
+    let log = paths.clone();
     let answer = async move |uri: Uri| {
         log.lock().unwrap().push(uri.path().to_owned());
         match uri.path() {
@@ -46,26 +45,29 @@ async fn serve() -> (u16, Arc<Mutex<Vec<String>>>) {
 
 fn allowing(private: &str) -> Bench {
     let mut bench = Bench::new(&[]);
-    bench.toolbox.reachable.allow(private).unwrap();
+    bench.context.network.allow(private).unwrap();
     bench
-        .permit
+        .context
+        .policy
         .grants
+        .for_workspace
         .push(Grant::new(GrantKind::Domain, "127.0.0.1"));
     bench
 }
 
 #[tokio::test]
 async fn each_new_domain_asks_before_it_is_contacted_redirects_included() {
-    let ((port, paths), mut bench) = (serve().await, allowing("127.0.0.1"));
+    let (port, paths) = serve().await;
+    let mut bench = allowing("127.0.0.1");
     let call = json!({"url": format!("http://127.0.0.1:{port}/away")});
-    let approval = bench.run("WebFetch", call.clone()).await.needs.unwrap();
+    let approval = bench.card("WebFetch", call.clone()).await;
     assert_eq!(
         approval.grants,
         [Grant::new(GrantKind::Domain, "localhost")]
     );
     assert_eq!(*paths.lock().unwrap(), ["/away"]);
 
-    bench.permit.approved = Some(approval);
+    bench.context.policy.grants.for_call = Some(approval);
     assert_eq!(
         bench.ok("WebFetch", call).await,
         format!("[From http://localhost:{port}/page]\n# Title\n\nSee [more](/more).")
@@ -75,10 +77,13 @@ async fn each_new_domain_asks_before_it_is_contacted_redirects_included() {
 
 #[tokio::test]
 async fn a_private_address_is_refused_however_it_is_written() {
-    let ((port, paths), mut bench) = (serve().await, allowing("wiki.internal"));
+    let (port, paths) = serve().await;
+    let mut bench = allowing("wiki.internal");
     bench
-        .permit
+        .context
+        .policy
         .grants
+        .for_workspace
         .push(Grant::new(GrantKind::Domain, "localhost"));
     for host in [
         "127.0.0.1",
@@ -101,7 +106,8 @@ async fn a_private_address_is_refused_however_it_is_written() {
 
 #[tokio::test]
 async fn bad_pages_are_bounded_and_explained() {
-    let ((port, _), bench) = (serve().await, allowing("127.0.0.1"));
+    let (port, _) = serve().await;
+    let bench = allowing("127.0.0.1");
     let url = |path: &str| format!("http://127.0.0.1:{port}{path}");
     for (path, cause) in [
         ("/file", "not an http:// or https://"),

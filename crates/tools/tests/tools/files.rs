@@ -5,18 +5,18 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use countersign_tools::Workspace;
 use protocol::Access;
 use serde_json::{Value, json};
+use workspace::Workspace;
 
-use crate::Bench;
+use crate::bench::Bench;
 
 fn edit(old: &str, new: &str) -> Value {
     json!({"path": "a", "old_string": old, "new_string": new})
 }
 
 #[tokio::test]
-async fn g3_no_file_tool_leaves_the_workspace() {
+async fn no_file_tool_leaves_the_workspace() {
     let bench = Bench::new(&[]);
     symlink("../secret", bench.path("link")).unwrap();
     symlink(bench.outside.path(), bench.path("door")).unwrap();
@@ -280,7 +280,7 @@ async fn search_respects_gitignore_and_folders() {
 fn agents_md_is_found_as_people_save_it() {
     let bench = Bench::new(&[("Agents.MD", "\u{feff}Use tabs.\r\n".as_bytes())]);
     assert_eq!(
-        Workspace::open(&bench.toolbox.root, &bench.toolbox.sandbox)
+        Workspace::open(&bench.context.shell.root, &bench.context.shell.sandbox)
             .unwrap()
             .instructions()
             .unwrap(),
@@ -330,7 +330,7 @@ async fn gits_own_files_are_changed_only_with_full_access() {
         "scripts/pre-commit",
     ];
     for path in paths {
-        bench.permit.access = Access::Workspace;
+        bench.context.policy.access = Access::Workspace;
         assert!(
             bench
                 .error("Write", json!({"path": path, "content": "x"}))
@@ -338,7 +338,7 @@ async fn gits_own_files_are_changed_only_with_full_access() {
                 .contains("git's own"),
             "{path}"
         );
-        bench.permit.access = Access::Unconfined;
+        bench.context.policy.access = Access::Unconfined;
         bench
             .ok("Write", json!({"path": path, "content": "x"}))
             .await;
@@ -346,28 +346,26 @@ async fn gits_own_files_are_changed_only_with_full_access() {
 }
 
 #[tokio::test]
-async fn g3_a_link_swapped_in_at_the_last_moment_leads_nowhere() {
+async fn a_link_swapped_in_at_the_last_moment_leads_nowhere() {
     let mut bench = Bench::new(&[
         ("dir/config", b"plain"),
         (".git/config", b"kept"),
         ("data/config", b"hunter2"),
     ]);
-    bench.permit.access = Access::Workspace;
+    bench.context.policy.access = Access::Workspace;
     fs::write(bench.outside.path().join("config"), "hunter2").unwrap();
     for (link, target) in [("out", ".."), ("hidden", "data"), ("git", ".git")] {
         symlink(target, bench.path(link)).unwrap();
-        let (folder, link, is_done) = (
-            bench.path("dir"),
-            bench.path(link),
-            Arc::new(AtomicBool::new(false)),
-        );
+        let folder = bench.path("dir");
+        let link = bench.path(link);
+        let is_done = Arc::new(AtomicBool::new(false));
         let keeps_going = is_done.clone();
         let swapper = std::thread::spawn(move || {
             use rustix::fs::{CWD, RenameFlags, renameat_with};
             while !keeps_going.load(Ordering::Relaxed) {
-                (0..2).for_each(|_| {
-                    renameat_with(CWD, &folder, CWD, &link, RenameFlags::EXCHANGE).unwrap()
-                });
+                for _ in 0..2 {
+                    renameat_with(CWD, &folder, CWD, &link, RenameFlags::EXCHANGE).unwrap();
+                }
             }
         });
         for _ in 0..200 {
@@ -395,8 +393,8 @@ async fn g3_a_link_swapped_in_at_the_last_moment_leads_nowhere() {
 async fn an_edit_that_must_ask_saves_exactly_the_diff_that_was_shown() {
     let mut bench = Bench::new(&[("dir/a", b"one\n")]);
     symlink("dir/a", bench.path("a")).unwrap();
-    bench.permit.access = Access::GrantedOnly;
-    let approval = bench.run("Edit", edit("one", "two")).await.needs.unwrap();
+    bench.context.policy.access = Access::GrantedOnly;
+    let approval = bench.card("Edit", edit("one", "two")).await;
     assert_eq!(
         (
             &*approval.subject,
@@ -406,7 +404,7 @@ async fn an_edit_that_must_ask_saves_exactly_the_diff_that_was_shown() {
     );
     assert_eq!(fs::read_to_string(bench.path("a")).unwrap(), "one\n");
 
-    bench.permit.approved = Some(approval);
+    bench.context.policy.grants.for_call = Some(approval);
     fs::write(bench.path("a"), "one more\n").unwrap();
     assert!(
         bench

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::Bench;
+use crate::bench::Bench;
 
 #[tokio::test]
 async fn a_command_reports_both_streams_and_its_exit_code_and_gets_no_secret() {
@@ -61,7 +61,7 @@ async fn a_job_can_be_read_awaited_and_ended() {
         )
         .await;
     assert_eq!(
-        bench.toolbox.jobs.ending("1.0").await,
+        bench.context.jobs.ending("1.0").await,
         "exited with code 2. Its last output:\nbuilt"
     );
     assert_eq!(

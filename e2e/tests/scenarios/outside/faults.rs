@@ -1,11 +1,13 @@
 //! An outside agent that is missing, not logged in, silent, or wrong.
 
-use countersign_e2e::{Host, Puppet};
+use countersign_e2e::{ApiResponse, CliOutput, Host, Puppet};
 use serde_json::json;
 
 use super::{command, host_of};
 use crate::ASK;
 
+/// Waits until the session has paused with an error that has all these parts, and the agent's
+/// process is gone.
 async fn fails_with(host: &Host, id: &str, parts: &[&str]) {
     let session = host.until(id, "/status", "paused").await;
     let error = session["error"].as_str().unwrap();
@@ -23,14 +25,14 @@ async fn a_missing_agent_says_how_to_install_it_and_an_unknown_one_is_refused() 
     ] {
         host.flags = vec!["--agent".to_owned(), agent.to_owned()];
         host.restart().await;
-        fails_with(
-            &host,
-            &host.session(false, ASK).await,
-            &[remedy, "not-installed: not found"],
-        )
-        .await;
+        let id = host.start_session(ASK).await;
+        fails_with(&host, &id, &[remedy, "not-installed: not found"]).await;
     }
-    let (status, answer) = host
+
+    let ApiResponse {
+        status,
+        body: answer,
+    } = host
         .try_call("session.create", &json!({"agent": "rm -r ~"}))
         .await;
     assert!(
@@ -43,7 +45,7 @@ async fn a_missing_agent_says_how_to_install_it_and_an_unknown_one_is_refused() 
 async fn after_a_login_resume_sends_the_message_that_never_arrived_and_then_the_queue() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     host.prompt(&id, "Then the docs").await;
     let mut agent = puppet.start().await;
     let prompt = agent.expect("session/prompt").await;
@@ -64,7 +66,7 @@ async fn after_a_login_resume_sends_the_message_that_never_arrived_and_then_the_
 async fn junk_ends_the_agent_but_what_is_only_unknown_does_not() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.update("a_later_invention", json!({})).await;
@@ -80,6 +82,7 @@ async fn junk_ends_the_agent_but_what_is_only_unknown_does_not() {
         )
         .await;
     assert_eq!(agent.read().await.unwrap()["error"]["code"], -32601);
+
     agent.finish("Done.").await;
     host.until(&id, "/outcome", "finished").await;
 
@@ -94,6 +97,7 @@ async fn junk_ends_the_agent_but_what_is_only_unknown_does_not() {
         host.call("session.resume", json!({"sessionId": id})).await;
         agent = puppet.start().await;
     }
+
     agent.prompt().await;
     for number in 0..201 {
         agent
@@ -110,19 +114,15 @@ async fn junk_ends_the_agent_but_what_is_only_unknown_does_not() {
 async fn an_agent_that_is_silent_at_its_start_is_ended() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "timeout_seconds = 1").await;
-    fails_with(
-        &host,
-        &host.session(false, ASK).await,
-        &["said nothing for 1 seconds", "Resume"],
-    )
-    .await;
+    let id = host.start_session(ASK).await;
+    fails_with(&host, &id, &["said nothing for 1 seconds", "Resume"]).await;
 }
 
 #[tokio::test]
 async fn an_agent_that_falls_silent_at_work_is_ended() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "timeout_seconds = 8").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     fails_with(&host, &id, &["said nothing for 8 seconds"]).await;
@@ -131,33 +131,39 @@ async fn an_agent_that_falls_silent_at_work_is_ended() {
 #[tokio::test]
 async fn the_agent_that_has_been_idle_longest_makes_room_for_a_ninth() {
     let puppet = Puppet::new().await;
-    let (host, mut agents) = (host_of(&puppet, "").await, Vec::new());
+    let host = host_of(&puppet, "").await;
+    let mut ids = Vec::new();
+    let mut agents = Vec::new();
     for number in 0..9 {
-        let (id, mut agent) = (host.session(false, ASK).await, puppet.start().await);
+        let id = host.start_session(ASK).await;
+        let mut agent = puppet.start().await;
         agent.prompt().await;
         if number > 0 {
             agent.finish("Done.").await;
             host.until(&id, "/status", "idle").await;
         }
-        agents.push((id, agent));
+        ids.push(id);
+        agents.push(agent);
     }
-    assert_eq!(agents[1].1.read().await, None);
-    agents[0].1.finish("Still here.").await;
-    host.until(&agents[0].0, "/outcome", "finished").await;
+
+    assert_eq!(agents[1].read().await, None);
+    agents[0].finish("Still here.").await;
+    host.until(&ids[0], "/outcome", "finished").await;
 }
 
 #[tokio::test]
 async fn the_doctor_starts_the_default_agent_and_asks_for_no_model() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let ((_, printed), _) = tokio::join!(host.run(&["doctor"]), puppet.start());
+    let (CliOutput { printed, .. }, _) = tokio::join!(host.run(&["doctor"]), puppet.start());
     assert!(
         printed.contains("ok       Agent: Puppet starts") && !printed.contains("Model"),
         "{printed}"
     );
-    let (has_worked, printed) = host.run(&["doctor", "--agent", "not-installed"]).await;
+
+    let CliOutput { succeeded, printed } = host.run(&["doctor", "--agent", "not-installed"]).await;
     assert!(
-        !has_worked && printed.contains("PROBLEM  Agent: not-installed cannot be started"),
+        !succeeded && printed.contains("PROBLEM  Agent: not-installed cannot be started"),
         "{printed}"
     );
 }
@@ -166,7 +172,7 @@ async fn the_doctor_starts_the_default_agent_and_asks_for_no_model() {
 async fn an_agent_that_ignores_stop_is_ended() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent
@@ -192,7 +198,7 @@ async fn not_even_a_command_that_left_its_group_and_ignores_signals_outlives_a_k
         "setsid sh ../stubborn & until [ -e started ]; do sleep 0.02; done; exec 3<>",
     ));
     host.restart().await;
-    host.session(false, ASK).await;
+    host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     host.kill().await;
@@ -203,11 +209,12 @@ async fn not_even_a_command_that_left_its_group_and_ignores_signals_outlives_a_k
 async fn an_agent_whose_folder_has_gone_is_given_no_turn() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.finish("Done.").await;
     host.until(&id, "/status", "idle").await;
+
     std::fs::rename(&host.workspace, host.home().join("moved")).unwrap();
     host.prompt(&id, "Again").await;
     assert_eq!(agent.read().await, None);

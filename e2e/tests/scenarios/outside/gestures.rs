@@ -26,23 +26,52 @@ async fn a_plan_is_refined_and_approved_from_a_phone_through_the_gateway() {
         let phone = scenario.pair_phone(&gateway, &[]).await;
         phone.golden_of("outside-new-session", ".welcome").await;
         audit(&phone, "outside-new-session").await;
-        phone.composer().fill(&format!("/plan {ASK}"), None).await.unwrap();
+
+        phone
+            .composer()
+            .fill(&format!("/plan {ASK}"), None)
+            .await
+            .unwrap();
         phone.click("Send").await;
         let mut agent = puppet.start().await;
-        assert_eq!((&*agent.prompt().await, &*agent.mode), (ASK, "plan"));
-        agent.update("agent_thought_chunk", json!({"content": {"type": "text", "text": "The port is in one place."}})).await;
+        assert_eq!(agent.prompt().await, ASK);
+        assert_eq!(agent.mode, "plan");
+
+        agent
+            .update(
+                "agent_thought_chunk",
+                json!({"content": {"type": "text", "text": "The port is in one place."}}),
+            )
+            .await;
         agent.say("I will look first.").await;
-        let read = json!({"toolCallId": "read", "kind": "read", "title": "Read", "status": "completed", "locations": [{"path": scenario.host.workspace.join("src/server.rs")}]});
+        let read = json!({
+            "toolCallId": "read",
+            "kind": "read",
+            "title": "Read",
+            "status": "completed",
+            "locations": [{"path": scenario.host.workspace.join("src/server.rs")}],
+        });
         agent.update("tool_call", read).await;
         agent.propose(SECOND_PLAN).await;
 
         phone.sees("Needs your approval").await;
-        phone.composer().fill("No variable, please", None).await.unwrap();
+        phone
+            .composer()
+            .fill("No variable, please", None)
+            .await
+            .unwrap();
         phone.click("Send").await;
         assert_eq!(agent.choice().await, "no");
+
         agent.expect("session/cancel").await;
         agent.end("cancelled").await;
-        assert!(agent.prompt().await.contains("The user's feedback:\nNo variable, please"));
+        assert!(
+            agent
+                .prompt()
+                .await
+                .contains("The user's feedback:\nNo variable, please")
+        );
+
         agent.say(PLAN).await;
         agent.propose(PLAN).await;
         phone.golden("outside-plan-pending").await;
@@ -52,10 +81,22 @@ async fn a_plan_is_refined_and_approved_from_a_phone_through_the_gateway() {
         assert_eq!(agent.choice().await, "once");
         agent.ask(port_edit(&scenario.host)).await;
         assert_eq!(agent.choice().await, "once");
+
         change_port(&mut agent, &scenario.host).await;
-        agent.update("plan", json!({"entries": [{"content": "Change the port", "priority": "high", "status": "completed"}]})).await;
+        agent
+            .update(
+                "plan",
+                json!({
+                    "entries": [
+                        {"content": "Change the port", "priority": "high", "status": "completed"},
+                    ],
+                }),
+            )
+            .await;
         agent.finish("Done.").await;
-        phone.holds("!!document.querySelector('[aria-label=Report]')").await;
+        phone
+            .until_true("!!document.querySelector('[aria-label=Report]')")
+            .await;
         phone.golden("outside-plan-approved").await;
         audit(&phone, "outside-report").await;
     })
@@ -65,12 +106,13 @@ async fn a_plan_is_refined_and_approved_from_a_phone_through_the_gateway() {
 #[tokio::test]
 async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
     with_puppet(async |scenario, puppet| {
-        let (tab, id) = scenario.begin(false, ASK).await;
+        let (tab, id) = scenario.begin(ASK).await;
         let mut agent = puppet.start().await;
         agent.prompt().await;
         agent.ask(command("test", "cargo test")).await;
         tab.golden("outside-permission").await;
         audit(&tab, "outside-permission").await;
+
         tab.click("Always in this workspace").await;
         assert_eq!(agent.choice().await, "once");
         let printed =
@@ -82,6 +124,7 @@ async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
             )
             .await;
         tab.sees("running 3 tests").await;
+
         complete(&mut agent, "test").await;
         agent.ask(command("again", "cargo test")).await;
         assert_eq!(agent.choice().await, "once");
@@ -99,19 +142,18 @@ async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
         tab.golden_of("outside-permissions", "dialog").await;
         audit(&tab, "outside-permissions").await;
         tab.click("Close").await;
-        tab.page.locator(".top .model").click(None).await.unwrap();
+        tab.click_selector(".top .model").await;
         tab.select("Model", "large").await;
         scenario.host.until(&id, "/models/model", "large").await;
         tab.golden_of("outside-models", "dialog").await;
         audit(&tab, "outside-models").await;
+
         tab.click("Close").await;
         tab.composer().fill("/rev", None).await.unwrap();
         tab.sees("Review the branch").await;
         tab.send("/review main").await;
-        assert_eq!(
-            (&*agent.prompt().await, &*agent.model),
-            ("/review main", "large")
-        );
+        assert_eq!(agent.prompt().await, "/review main");
+        assert_eq!(agent.model, "large");
     })
     .await;
 }
@@ -119,21 +161,24 @@ async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
 #[tokio::test]
 async fn a_crash_pauses_with_the_queue_kept_and_resume_goes_on_in_the_same_conversation() {
     with_puppet(async |scenario, mut puppet| {
-        puppet.greeting["_meta"].take();
-        let (tab, id) = scenario.begin(false, ASK).await;
+        puppet.initialize_result["_meta"].take();
+        let (tab, id) = scenario.begin(ASK).await;
         let mut agent = puppet.start().await;
         agent.prompt().await;
         agent
             .update("tool_call", command("build", "cargo build"))
             .await;
         tab.sees("cargo build").await;
-        tab.press("Then the docs", "Control+Enter").await;
+
+        tab.compose_and_press("Then the docs", "Control+Enter")
+            .await;
         tab.sees("This agent cannot be steered").await;
         scenario
             .host
             .until(&id, "/inbox/0/placement", "queued")
             .await;
         audit(&tab, "outside-queue").await;
+
         agent.say("The build is slow, so").await;
         drop(agent);
         tab.golden("outside-crashed").await;
@@ -148,6 +193,7 @@ async fn a_crash_pauses_with_the_queue_kept_and_resume_goes_on_in_the_same_conve
                 .starts_with("<notice>\nYour turn was cut off")
         );
         assert_eq!(agent.opened_by, "session/resume");
+
         agent.finish("Built.").await;
         assert_eq!(agent.prompt().await, "Then the docs");
         agent.finish("Documented.").await;
@@ -159,15 +205,17 @@ async fn a_crash_pauses_with_the_queue_kept_and_resume_goes_on_in_the_same_conve
 #[tokio::test]
 async fn a_change_while_planning_is_said_at_once_and_can_be_reverted() {
     with_puppet(async |scenario, puppet| {
-        let id = scenario.host.session(true, ASK).await;
+        let id = scenario.host.start_planning(ASK).await;
         let mut agent = puppet.start().await;
         agent.prompt().await;
+
         // The agent reports no call, and says nothing.
         scenario.host.shell("sed -i s/8080/9090/ src/server.rs");
         let phone = scenario.join(Device::PHONE, &id).await;
         phone.sees("+ ").await;
         phone.golden_of("outside-breach", ".card.ask").await;
         audit(&phone, "outside-breach").await;
+
         agent.propose(PLAN).await;
         scenario.host.until(&id, "/plan/status", "pending").await;
 
@@ -175,6 +223,7 @@ async fn a_change_while_planning_is_said_at_once_and_can_be_reverted() {
         phone.click("Revert").await;
         phone.sees("Files restored: 1.").await;
         assert_eq!(scenario.host.file("src/server.rs"), SERVER_FILE);
+
         phone.click("Approve and start").await;
         assert_eq!(agent.choice().await, "no");
         agent.expect("session/cancel").await;
@@ -198,11 +247,13 @@ async fn with_no_model_another_agent_is_chosen_in_the_new_session_menu() {
         let tab = scenario.sign_in(Device::DESKTOP).await;
         tab.sees("Connect a model").await;
         audit(&tab, "outside-first-run").await;
+
         tab.select("Agent", "puppet").await;
         tab.sees("outside Countersign’s sandbox").await;
         audit(&tab, "outside-chosen").await;
         tab.send(ASK).await;
-        assert_eq!(puppet.start().await.prompt().await, ASK);
+        let mut agent = puppet.start().await;
+        assert_eq!(agent.prompt().await, ASK);
     })
     .await;
 }

@@ -6,10 +6,11 @@ mod promises;
 #[cfg(target_os = "linux")]
 mod real;
 
-use countersign_e2e::{Host, Performance, Puppet, SERVER_FILE};
+use countersign_e2e::{Host, Puppet, PuppetProcess, SERVER_FILE};
 use serde_json::{Value, json};
 
-/// A host whose default agent is this one, and that has no model.
+/// Starts a host that has no model, and whose default agent is the puppet. `more` is appended to
+/// the agent's table in the config.
 async fn host_of(puppet: &Puppet, more: &str) -> Host {
     let mut host = Host::start(Vec::new()).await;
     host.configure(&(puppet.config() + more));
@@ -17,16 +18,35 @@ async fn host_of(puppet: &Puppet, more: &str) -> Host {
     host
 }
 
+/// Returns an ACP tool call that runs a command.
 fn command(id: &str, command: &str) -> Value {
-    json!({"toolCallId": id, "kind": "execute", "title": "Terminal", "status": "in_progress", "rawInput": {"command": command}})
+    json!({
+        "toolCallId": id,
+        "kind": "execute",
+        "title": "Terminal",
+        "status": "in_progress",
+        "rawInput": {"command": command},
+    })
 }
 
+/// Returns an ACP tool call that changes the server's port.
 fn port_edit(host: &Host) -> Value {
-    let change = json!({"type": "diff", "path": host.workspace.join("src/server.rs"), "oldText": SERVER_FILE, "newText": SERVER_FILE.replace("8080", "9090")});
-    json!({"toolCallId": "edit", "kind": "edit", "title": "Edit", "status": "in_progress", "content": [change]})
+    let change = json!({
+        "type": "diff",
+        "path": host.workspace.join("src/server.rs"),
+        "oldText": SERVER_FILE,
+        "newText": SERVER_FILE.replace("8080", "9090"),
+    });
+    json!({
+        "toolCallId": "edit",
+        "kind": "edit",
+        "title": "Edit",
+        "status": "in_progress",
+        "content": [change],
+    })
 }
 
-async fn complete(agent: &mut Performance, id: &str) {
+async fn complete(agent: &mut PuppetProcess, id: &str) {
     agent
         .update(
             "tool_call_update",
@@ -35,17 +55,15 @@ async fn complete(agent: &mut Performance, id: &str) {
         .await;
 }
 
-async fn change_port(agent: &mut Performance, host: &Host) {
+async fn change_port(agent: &mut PuppetProcess, host: &Host) {
     agent.update("tool_call", port_edit(host)).await;
     host.shell("sed -i s/8080/9090/ src/server.rs");
     complete(agent, "edit").await;
 }
 
+/// Waits until a plan is pending, and decides it.
 async fn decide(host: &Host, id: &str, kind: &str, input: &str) {
     host.until(id, "/plan/status", "pending").await;
-    host.call(
-        "plan.decide",
-        json!({"sessionId": id, "kind": kind, "input": input}),
-    )
-    .await;
+    let body = json!({"sessionId": id, "kind": kind, "input": input});
+    host.call("plan.decide", body).await;
 }

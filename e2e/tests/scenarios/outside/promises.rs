@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use countersign_e2e::{Puppet, SERVER_FILE};
+use countersign_e2e::{CliOutput, Puppet, SERVER_FILE};
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use serde_json::json;
@@ -15,11 +15,12 @@ use crate::{APPROVED, ASK, PLAN};
 async fn a_pending_plan_outlives_the_host_and_asking_for_it_again_is_granted() {
     let puppet = Puppet::new().await;
     let mut host = host_of(&puppet, "").await;
-    let id = host.session(true, ASK).await;
+    let id = host.start_planning(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.propose(PLAN).await;
     host.until(&id, "/plan/status", "pending").await;
+
     host.restart().await;
     assert_eq!(agent.read().await, None);
 
@@ -34,6 +35,7 @@ async fn a_pending_plan_outlives_the_host_and_asking_for_it_again_is_granted() {
         [&agent.opened_by, &agent.mode],
         ["session/resume", "default"]
     );
+
     agent.propose(PLAN).await;
     assert_eq!(agent.choice().await, "once");
     change_port(&mut agent, &host).await;
@@ -43,11 +45,8 @@ async fn a_pending_plan_outlives_the_host_and_asking_for_it_again_is_granted() {
 
     let turn =
         host.call("session.changes", json!({"sessionId": id})).await["turns"][1]["turn"].take();
-    host.call(
-        "session.rewind",
-        json!({"sessionId": id, "turn": turn, "conversation": false}),
-    )
-    .await;
+    let body = json!({"sessionId": id, "turn": turn, "conversation": false});
+    host.call("session.rewind", body).await;
     host.until(&id, "/rewind/error", "").await;
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 }
@@ -56,17 +55,14 @@ async fn a_pending_plan_outlives_the_host_and_asking_for_it_again_is_granted() {
 async fn a_steer_reaches_the_running_turn_and_one_that_misses_it_is_sent_as_a_prompt() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent
         .update("tool_call", command("build", "cargo build"))
         .await;
-    host.call(
-        "session.prompt",
-        json!({"sessionId": id, "text": "Use 9091", "mode": "steer"}),
-    )
-    .await;
+    let body = json!({"sessionId": id, "text": "Use 9091", "mode": "steer"});
+    host.call("session.prompt", body).await;
     let first = agent.expect("_session/steering").await;
     assert_eq!(
         first["params"]["prompt"],
@@ -77,12 +73,9 @@ async fn a_steer_reaches_the_running_turn_and_one_that_misses_it_is_sent_as_a_pr
         "promptRequired"
     );
 
-    // The second waits for the answer to the first, and for nothing else.
-    host.call(
-        "session.prompt",
-        json!({"sessionId": id, "text": "No, 9092", "mode": "steer"}),
-    )
-    .await;
+    // The second steer waits for the answer to the first, and for nothing else.
+    let body = json!({"sessionId": id, "text": "No, 9092", "mode": "steer"});
+    host.call("session.prompt", body).await;
     host.call("session.get", json!({"sessionId": id})).await;
     agent.answer(&first, json!({"outcome": "injected"})).await;
     let second = agent.expect("_session/steering").await;
@@ -90,12 +83,14 @@ async fn a_steer_reaches_the_running_turn_and_one_that_misses_it_is_sent_as_a_pr
         second["params"]["prompt"],
         json!([{"type": "text", "text": "No, 9092"}])
     );
+
     complete(&mut agent, "build").await;
     agent.finish("Built.").await;
     agent
         .answer(&second, json!({"outcome": "promptRequired"}))
         .await;
     assert_eq!(agent.prompt().await, "No, 9092");
+
     agent.finish("Done.").await;
     host.until(&id, "/status", "idle").await;
 }
@@ -104,12 +99,13 @@ async fn a_steer_reaches_the_running_turn_and_one_that_misses_it_is_sent_as_a_pr
 async fn stop_cancels_what_is_asked_and_the_next_message_goes_alone() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.ask(command("clean", "rm -r target")).await;
     host.until(&id, "/approvals/0/subject", "rm -r target")
         .await;
+
     host.call("session.stop", json!({"sessionId": id})).await;
     agent.expect("session/cancel").await;
     assert_eq!(agent.choice().await, "cancelled");
@@ -119,21 +115,16 @@ async fn stop_cancels_what_is_asked_and_the_next_message_goes_alone() {
     host.prompt(&id, "Something else").await;
     assert_eq!(agent.prompt().await, "Something else");
     agent.finish("Done.").await;
-    assert!(
-        !host
-            .until(&id, "/status", "idle")
-            .await
-            .to_string()
-            .contains("Too late")
-    );
+    let session = host.until(&id, "/status", "idle").await;
+    assert!(!session.to_string().contains("Too late"));
 }
 
 #[tokio::test]
 async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_is_retold_it() {
     let mut puppet = Puppet::new().await;
-    puppet.greeting["agentCapabilities"] = json!({"loadSession": true});
+    puppet.initialize_result["agentCapabilities"] = json!({"loadSession": true});
     let mut host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.finish("It is on 9090.").await;
@@ -141,10 +132,14 @@ async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_
 
     host.restart().await;
     host.prompt(&id, "Thanks").await;
-    let mut agent = puppet.greet().await;
+    let mut agent = puppet.initialize().await;
     let load = agent.expect("session/load").await;
-    let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "It is on 9090."}});
+    let update = json!({
+        "sessionUpdate": "agent_message_chunk",
+        "content": {"type": "text", "text": "It is on 9090."},
+    });
     let params = json!({"sessionId": load["params"]["sessionId"], "update": update});
+
     for _ in 0..100 {
         agent
             .write(
@@ -153,11 +148,13 @@ async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_
             )
             .await;
     }
+
     agent.answer(&load, json!({})).await;
     assert_eq!(agent.prompt().await, "Thanks");
     agent.finish("Welcome.").await;
+    let session = host.until(&id, "/status", "idle").await;
     assert_eq!(
-        host.until(&id, "/status", "idle").await["transcript"]
+        session["transcript"]
             .to_string()
             .matches("It is on 9090.")
             .count(),
@@ -166,7 +163,7 @@ async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_
 
     host.restart().await;
     host.prompt(&id, "Which port?").await;
-    let mut agent = puppet.greet().await;
+    let mut agent = puppet.initialize().await;
     let load = agent.expect("session/load").await;
     agent.refuse(&load, -32002, "No such session").await;
     agent.open().await;
@@ -178,10 +175,11 @@ async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_
         "{told}"
     );
     assert!(told.contains("</you>\n\nWhich port?"), "{told}");
+
     agent.finish("9090.").await;
+    let session = host.until(&id, "/status", "idle").await;
     assert!(
-        host.until(&id, "/status", "idle")
-            .await
+        session
             .to_string()
             .contains("could not resume its conversation")
     );
@@ -206,12 +204,13 @@ async fn a_script_plans_with_an_agent_and_no_model_and_the_agent_gets_no_token_o
         agent.propose(PLAN).await;
         agent
     };
-    let ((has_worked, printed), _) =
+    let (CliOutput { succeeded, printed }, _) =
         tokio::join!(host.run(&["run", "--plan", "--agent", "Puppet", ASK]), play);
     assert!(
-        has_worked && printed.contains("Move to port 9090"),
+        succeeded && printed.contains("Move to port 9090"),
         "{printed}"
     );
+
     let variables = host.file("../variables");
     assert!(
         variables.contains("OPENAI_API_KEY=key-of-the-user"),
@@ -227,22 +226,21 @@ async fn a_script_plans_with_an_agent_and_no_model_and_the_agent_gets_no_token_o
 async fn a_steer_that_the_agent_took_but_that_stop_overtook_is_told_again() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(false, ASK).await;
+    let id = host.start_session(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
+
     for (row, call, text) in [(1, "first", "Use 9091"), (3, "second", "No, 9092")] {
         agent.update("tool_call", command(call, call)).await;
         host.until(&id, &format!("/transcript/{row}/subject"), call)
             .await;
-        host.call(
-            "session.prompt",
-            json!({"sessionId": id, "text": text, "mode": "steer"}),
-        )
-        .await;
+        let body = json!({"sessionId": id, "text": text, "mode": "steer"});
+        host.call("session.prompt", body).await;
         let steer = agent.expect("_session/steering").await;
         agent.answer(&steer, json!({"outcome": "injected"})).await;
         complete(&mut agent, call).await;
     }
+
     host.until(&id, "/transcript/3/outcome", "succeeded").await;
     host.call("session.stop", json!({"sessionId": id})).await;
     agent.expect("session/cancel").await;
@@ -255,13 +253,14 @@ async fn a_steer_that_the_agent_took_but_that_stop_overtook_is_told_again() {
 async fn an_approval_is_sent_as_a_message_if_the_agent_gave_up_waiting_for_it() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(true, ASK).await;
+    let id = host.start_planning(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.propose(PLAN).await;
     host.until(&id, "/plan/status", "pending").await;
+
     agent.end("end_turn").await;
-    // Its answer shows that the host has the ending too.
+    // The answer to this request shows that the host has read the turn's end too.
     agent
         .write(r#"{"jsonrpc": "2.0", "id": 1, "method": "_ping", "params": {}}"#)
         .await;
@@ -275,7 +274,7 @@ async fn an_approval_is_sent_as_a_message_if_the_agent_gave_up_waiting_for_it() 
 async fn a_change_just_before_stop_ends_a_planning_turn_is_raised_and_can_be_reverted() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.session(true, ASK).await;
+    let id = host.start_planning(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     host.shell("rm src/server.rs");
@@ -286,8 +285,9 @@ async fn a_change_just_before_stop_ends_a_planning_turn_is_raised_and_can_be_rev
         json!({"paths": ["src/server.rs"], "done": true, "whilePlanning": true}),
     )
     .await;
-    host.call("approval.decide", json!({"sessionId": id, "allow": false}))
-        .await;
+
+    let body = json!({"sessionId": id, "allow": false});
+    host.call("approval.decide", body).await;
     host.until(&id, "/rewind/error", "").await;
     assert_eq!(host.file("src/server.rs"), SERVER_FILE);
 }
@@ -303,9 +303,9 @@ async fn a_script_that_is_the_host_and_has_no_terminal_says_why_a_request_cannot
         agent.ask(command("test", "cargo test")).await;
         agent
     };
-    let ((has_worked, printed), _) = tokio::join!(host.run(&["run", ASK]), play);
+    let (CliOutput { succeeded, printed }, _) = tokio::join!(host.run(&["run", ASK]), play);
     assert!(
-        !has_worked && printed.contains("cargo test") && printed.contains("--permissions full"),
+        !succeeded && printed.contains("cargo test") && printed.contains("--permissions full"),
         "{printed}"
     );
 }
@@ -316,9 +316,8 @@ async fn a_script_that_is_the_host_asks_on_its_terminal() {
     let mut host = host_of(&puppet, "").await;
     host.kill().await;
     let mut keyboard = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
-    pty::grantpt(&keyboard)
-        .and(pty::unlockpt(&keyboard))
-        .unwrap();
+    pty::grantpt(&keyboard).unwrap();
+    pty::unlockpt(&keyboard).unwrap();
     let name = pty::ptsname(&keyboard, []).unwrap();
     let terminal = rustix::fs::open(name, OFlags::RDONLY | OFlags::NOCTTY, Mode::empty()).unwrap();
     let play = async {
@@ -332,7 +331,10 @@ async fn a_script_that_is_the_host_asks_on_its_terminal() {
         agent.finish("Done.").await;
         agent
     };
-    let (output, _) = tokio::join!(host.beside(&["run", ASK]).stdin(terminal).output(), play);
+    let (output, _) = tokio::join!(
+        host.cli_command(&["run", ASK]).stdin(terminal).output(),
+        play
+    );
     let asked = String::from_utf8(output.unwrap().stderr).unwrap();
     assert!(
         asked.matches("Approve this? [y/N]").count() == 2 && asked.contains("cargo publish"),

@@ -1,54 +1,60 @@
-//! The real Claude Code, Codex and opencode, with a temporary home, the scripted model, and no network but loopback.
-//! `docs/agents.md` takes its table from these.
+//! The real Claude Code, Codex and opencode, with a temporary home, the scripted model, and no
+//! network but loopback. `docs/agents.md` takes its table from these.
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Mutex;
 
 use countersign_e2e::{
-    Api, Fixture, Host, Model, Reply, SERVER_FILE, eventually, is_offline, node,
+    Api, Fixture, Host, Model, Reply, SERVER_FILE, enter_offline_network, eventually, node_program,
+    require,
 };
 use serde_json::{Value, json};
 
 use super::decide;
 use crate::{ASK, PLAN, SECOND_PLAN};
 
-/// Each takes a core for seconds.
+/// Each agent takes a core for seconds, so their tests take turns.
 static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 #[derive(Clone, Copy, PartialEq)]
-enum Real {
+enum RealAgent {
     Claude,
     Codex,
     Opencode,
 }
 
-impl Real {
+impl RealAgent {
     fn name(self) -> &'static str {
-        ["claude", "codex", "opencode"][self as usize]
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Opencode => "opencode",
+        }
     }
 
     fn api(self) -> Api {
-        [Api::Messages, Api::Responses, Api::Chat][self as usize]
+        match self {
+            Self::Claude => Api::Messages,
+            Self::Codex => Api::Responses,
+            Self::Opencode => Api::Chat,
+        }
     }
 
-    /// With the preset's own command on PATH.
+    /// Starts a host that uses this agent, with the command of the agent's preset on its PATH.
     async fn host(self) -> Host {
         let mut host = Host::start(vec!["--agent".to_owned(), self.name().to_owned()]).await;
-        let (bin, modules) = (
-            host.home().join("bin"),
-            std::env::var("COUNTERSIGN_AGENT_MODULES").unwrap(),
-        );
-        let opencode = format!(
-            "opencode-linux-{}/bin/opencode",
-            if cfg!(target_arch = "x86_64") {
-                "x64"
-            } else {
-                "arm64"
-            }
-        );
+        let bin = host.home().join("bin");
+        let modules = std::env::var("COUNTERSIGN_AGENT_MODULES").unwrap();
+        let architecture = if cfg!(target_arch = "x86_64") {
+            "x64"
+        } else {
+            "arm64"
+        };
+        let opencode = format!("opencode-linux-{architecture}/bin/opencode");
         std::fs::create_dir(&bin).unwrap();
-        symlink(&node("")[0], bin.join("node")).unwrap();
+        symlink(node_program(), bin.join("node")).unwrap();
+
         for program in [".bin/claude-agent-acp", ".bin/codex-acp", &opencode] {
             symlink(
                 Path::new(&modules).join(program),
@@ -56,6 +62,7 @@ impl Real {
             )
             .unwrap();
         }
+
         host.variables
             .push(("PATH", format!("{}:/usr/bin:/bin", bin.display())));
         let quiet = [
@@ -72,28 +79,37 @@ impl Real {
         host
     }
 
+    /// Points the agent at the scripted model, in the way that this agent is configured.
     fn log_in(self, host: &mut Host, url: &str) {
-        let (file, text) = match self {
+        match self {
             Self::Claude => {
-                return host.variables.extend([
+                host.variables.extend([
                     ("ANTHROPIC_BASE_URL", url.to_owned()),
                     ("ANTHROPIC_API_KEY", "no-real-key".to_owned()),
                 ]);
             }
-            Self::Codex => (
-                ".codex/config.toml",
-                format!(
-                    "model = 'scripted'\nmodel_provider = 's'\ntools.update_plan.enabled = true\n[model_providers.s]\nname = 's'\nbase_url = '{url}'\nwire_api = 'responses'"
-                ),
-            ),
-            Self::Opencode => {
-                let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"scripted": {}, "second": {}}});
-                let config = json!({"model": "s/scripted", "provider": {"s": provider}, "permission": {"bash": "ask"}});
-                (".config/opencode/opencode.json", config.to_string())
+            Self::Codex => {
+                let config = format!(
+                    "model = 'scripted'\nmodel_provider = 's'\n\
+                     tools.update_plan.enabled = true\n[model_providers.s]\nname = 's'\n\
+                     base_url = '{url}'\nwire_api = 'responses'"
+                );
+                write_in_home(host, ".codex/config.toml", &config);
             }
-        };
-        std::fs::create_dir_all(host.home().join(file).parent().unwrap()).unwrap();
-        std::fs::write(host.home().join(file), text).unwrap();
+            Self::Opencode => {
+                let provider = json!({
+                    "npm": "@ai-sdk/openai-compatible",
+                    "options": {"baseURL": url},
+                    "models": {"scripted": {}, "second": {}},
+                });
+                let config = json!({
+                    "model": "s/scripted",
+                    "provider": {"s": provider},
+                    "permission": {"bash": "ask"},
+                });
+                write_in_home(host, ".config/opencode/opencode.json", &config.to_string());
+            }
+        }
     }
 
     fn read(self, file: &Path) -> Reply {
@@ -153,17 +169,31 @@ impl Real {
         }
     }
 
-    /// It then says "Listed."
+    /// Returns a reply that reasons, and then says "Listed."
     fn think(self, thought: &str) -> Reply {
         let block = |index: usize, kind: &str, text: &str| {
             [
-                json!({"type": "content_block_start", "index": index, "content_block": {"type": kind, kind: ""}}),
-                json!({"type": "content_block_delta", "index": index, "delta": {"type": format!("{kind}_delta"), kind: text}}),
+                json!({
+                    "type": "content_block_start",
+                    "index": index,
+                    "content_block": {"type": kind, kind: ""},
+                }),
+                json!({
+                    "type": "content_block_delta",
+                    "index": index,
+                    "delta": {"type": format!("{kind}_delta"), kind: text},
+                }),
                 json!({"type": "content_block_stop", "index": index}),
             ]
         };
         let usage = json!({"input_tokens": 1200, "output_tokens": 1});
-        let message = json!({"id": "thought", "role": "assistant", "model": "scripted", "content": [], "usage": usage});
+        let message = json!({
+            "id": "thought",
+            "role": "assistant",
+            "model": "scripted",
+            "content": [],
+            "usage": usage,
+        });
         let item =
             |summary: Value| json!({"type": "reasoning", "id": "thought", "summary": summary});
         match self {
@@ -172,23 +202,34 @@ impl Real {
                     &[json!({"type": "message_start", "message": message})][..],
                     &block(0, "thinking", thought),
                     &block(1, "text", "Listed."),
-                    &[json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage})],
+                    &[json!({
+                        "type": "message_delta",
+                        "delta": {"stop_reason": "end_turn"},
+                        "usage": usage,
+                    })],
                     &[json!({"type": "message_stop"})],
                 ]
                 .concat(),
             ),
             Self::Codex => Reply::default().says("Listed.").streams([
                 json!({"type": "response.output_item.added", "item": item(json!([]))}),
-                json!({"type": "response.reasoning_summary_text.delta", "summary_index": 0, "delta": thought}),
-                json!({"type": "response.output_item.done", "item": item(json!([{"type": "summary_text", "text": thought}]))}),
+                json!({
+                    "type": "response.reasoning_summary_text.delta",
+                    "summary_index": 0,
+                    "delta": thought,
+                }),
+                json!({
+                    "type": "response.output_item.done",
+                    "item": item(json!([{"type": "summary_text", "text": thought}])),
+                }),
             ]),
-            Self::Opencode => Reply::default()
-                .says("Listed.")
-                .streams([json!({"choices": [{"index": 0, "delta": {"reasoning_content": thought}}]})]),
+            Self::Opencode => Reply::default().says("Listed.").streams([
+                json!({"choices": [{"index": 0, "delta": {"reasoning_content": thought}}]}),
+            ]),
         }
     }
 
-    /// With a model that gives these replies in turn.
+    /// Restarts the host with a model that gives these replies in turn.
     async fn connect(self, host: &mut Host, replies: Vec<Reply>) -> Model {
         let replies = Mutex::new(replies.into_iter());
         let next = move |_: &str| {
@@ -206,19 +247,28 @@ impl Real {
         host: &mut Host,
         reply: impl Fn(&str) -> Reply + Send + Sync + 'static,
     ) -> Model {
-        let rule = move |request: &Value| match is_work(request) {
-            true => reply(&request.to_string()),
-            false => Reply::default().says("A title"),
+        let rule = move |request: &Value| {
+            if is_work(request) {
+                reply(&request.to_string())
+            } else {
+                Reply::default().says("A title")
+            }
         };
-        let model = Model::start(Fixture::by_rule(rule).speaking(self.api())).await;
+
+        let model = Model::start(Fixture::by_rule(rule).with_api(self.api())).await;
         self.log_in(host, &model.url);
         host.restart().await;
         model
     }
 
-    /// One that it asks about.
+    /// Returns a reply that runs a command in such a way that the agent asks about it.
     fn run(self, command: &str) -> Reply {
-        let escalated = json!({"cmd": command, "yield_time_ms": 30_000, "sandbox_permissions": "require_escalated", "justification": "To build"});
+        let escalated = json!({
+            "cmd": command,
+            "yield_time_ms": 30_000,
+            "sandbox_permissions": "require_escalated",
+            "justification": "To build",
+        });
         match self {
             Self::Claude => Reply::default().calls(
                 "Bash",
@@ -233,13 +283,24 @@ impl Real {
     }
 }
 
-/// Agents also ask for titles, with no tools on offer.
+fn write_in_home(host: &Host, path: &str, text: &str) {
+    let file = host.home().join(path);
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    std::fs::write(file, text).unwrap();
+}
+
+fn says(text: &str) -> Reply {
+    Reply::default().says(text)
+}
+
+/// Tells a request for work from a request for a title, which offers no tools.
 fn is_work(request: &Value) -> bool {
     request["tools"]
         .as_array()
         .is_some_and(|tools| !tools.is_empty())
 }
 
+/// Waits for the request for work with this number, counting from 1, and returns it as JSON text.
 async fn request(model: &Model, number: usize) -> String {
     let nth = || model.requests().into_iter().filter(is_work).nth(number - 1);
     eventually(async || {
@@ -259,42 +320,32 @@ async fn allow_until_started(host: &Host, id: &str, mark: &str) {
             .contains(mark),
         "{session}"
     );
-    host.call("approval.decide", json!({"sessionId": id, "allow": true}))
-        .await;
-    eventually(async || {
-        host.workspace
-            .join(mark)
-            .exists()
-            .then_some(())
-            .ok_or(format!("no {mark}"))
-    })
-    .await;
+    let body = json!({"sessionId": id, "allow": true});
+    host.call("approval.decide", body).await;
+    eventually(async || require(host.workspace.join(mark).exists(), format!("no {mark}"))).await;
 }
 
-async fn story(real: Real) {
+async fn plans_works_and_resumes(agent: RealAgent) {
     let _turn = ONE_AT_A_TIME.lock().await;
-    if !is_offline().await {
+    if !enter_offline_network().await {
         return;
     }
-    let mut host = real.host().await;
-    let (file, says) = (host.workspace.join("src/server.rs"), |text: &str| {
-        Reply::default().says(text)
-    });
-    let mut replies = vec![
-        real.read(&file),
-        real.plan(SECOND_PLAN),
-        real.plan(PLAN),
-        real.edit(&file, "8080", "9090"),
+    let mut host = agent.host().await;
+    let file = host.workspace.join("src/server.rs");
+    let replies = vec![
+        agent.read(&file),
+        agent.plan(SECOND_PLAN),
+        agent.plan(PLAN),
+        agent.edit(&file, "8080", "9090"),
         says("Done."),
+        agent.plan(&PLAN.replace("9090", "7070")),
+        agent.read(&file),
+        agent.edit(&file, "9090", "7070"),
+        agent.run("touch serving; tail -f serving"),
     ];
-    replies.extend([real.plan(&PLAN.replace("9090", "7070")), real.read(&file)]);
-    replies.extend([
-        real.edit(&file, "9090", "7070"),
-        real.run("touch serving; tail -f serving"),
-    ]);
-    let model = real.connect(&mut host, replies).await;
+    let model = agent.connect(&mut host, replies).await;
 
-    let id = host.session(true, ASK).await;
+    let id = host.start_planning(ASK).await;
     decide(&host, &id, "revise", "No variable, please").await;
     let session = host.until(&id, "/plan/revision", 2).await;
     assert!(
@@ -321,6 +372,7 @@ async fn story(real: Real) {
         host.file("src/server.rs"),
         SERVER_FILE.replace("8080", "9090")
     );
+
     let calls = session["transcript"]
         .as_array()
         .unwrap()
@@ -330,22 +382,21 @@ async fn story(real: Real) {
         calls.map(|call| &call["subject"]).collect::<Vec<&Value>>(),
         ["src/server.rs"; 2]
     );
-    assert_eq!(session["agent"]["steers"], real != Real::Opencode);
-    assert!(
-        real != Real::Codex
-            || request(&model, 4)
+    assert_eq!(session["agent"]["steers"], agent != RealAgent::Opencode);
+    if agent == RealAgent::Codex {
+        assert!(
+            request(&model, 4)
                 .await
                 .contains("`sandbox_mode` is `workspace-write`")
-    );
+        );
+    }
 
-    host.call(
-        "session.prompt",
-        json!({"sessionId": id, "text": "Now 7070", "planModeEnabled": true}),
-    )
-    .await;
+    let body = json!({"sessionId": id, "text": "Now 7070", "planModeEnabled": true});
+    host.call("session.prompt", body).await;
     host.until(&id, "/plan/status", "pending").await;
     host.kill().await;
     host.until_no_command_runs().await;
+
     host.restart().await;
     decide(&host, &id, "execute", "").await;
     let resumed = request(&model, 7).await;
@@ -353,6 +404,7 @@ async fn story(real: Real) {
         resumed.contains("No variable, please")
             && !resumed.contains("This conversation began elsewhere")
     );
+
     allow_until_started(&host, &id, "serving").await;
     assert_eq!(
         host.file("src/server.rs"),
@@ -362,28 +414,32 @@ async fn story(real: Real) {
     host.until_no_command_runs().await;
 }
 
-async fn details(real: Real) {
+async fn lists_reasons_stops_changes_model_and_has_commands(agent: RealAgent) {
     let _turn = ONE_AT_A_TIME.lock().await;
-    if !is_offline().await {
+    if !enter_offline_network().await {
         return;
     }
-    let (mut host, says) = (real.host().await, |text: &str| Reply::default().says(text));
-    let (thought, step) = ("Ports are hard.", "Change the port");
+    let mut host = agent.host().await;
+    let thought = "Ports are hard.";
+    let step = "Change the port";
     let replies = vec![
-        real.list(step),
-        real.think(thought),
+        agent.list(step),
+        agent.think(thought),
         says("Hm ").held(),
         says("Fine."),
         says("Written."),
     ];
-    let model = real.connect(&mut host, replies).await;
-    let id = host.session(false, ASK).await;
+    let model = agent.connect(&mut host, replies).await;
+    let id = host.start_session(ASK).await;
     let session = host.until(&id, "/outcome", "finished").await;
     assert_eq!(
         session["tasks"],
         json!([{"title": step, "status": "pending"}])
     );
-    assert!(real != Real::Claude || session["usage"]["context"] == 1201);
+
+    if agent == RealAgent::Claude {
+        assert!(session["usage"]["context"] == 1201);
+    }
     let log = rusqlite::Connection::open(host.data_dir().join("countersign.db")).unwrap();
     let kept = "SELECT count(*) FROM details WHERE instr(body, CAST(? AS BLOB))";
     assert!(
@@ -394,9 +450,13 @@ async fn details(real: Real) {
     host.prompt(&id, "Think again").await;
     request(&model, 3).await;
     host.call("session.stop", json!({"sessionId": id})).await;
-    let other = ["sonnet", "gpt-5.5", "s/second"][real as usize];
-    host.call("session.setModel", json!({"sessionId": id, "model": other}))
-        .await;
+    let other = match agent {
+        RealAgent::Claude => "sonnet",
+        RealAgent::Codex => "gpt-5.5",
+        RealAgent::Opencode => "s/second",
+    };
+    let body = json!({"sessionId": id, "model": other});
+    host.call("session.setModel", body).await;
     host.prompt(&id, "Never mind").await;
     let asked: Value = request(&model, 4).await.parse().unwrap();
     assert!(
@@ -409,14 +469,15 @@ async fn details(real: Real) {
     );
     host.until(&id, "/outcome", "finished").await;
 
-    let (command, sign) = [
-        ("/init", "create a CLAUDE.md"),
-        ("/status", "**Sandbox"),
-        ("/init", "Create or update `AGENTS.md`"),
-    ][real as usize];
+    let (command, sign) = match agent {
+        RealAgent::Claude => ("/init", "create a CLAUDE.md"),
+        RealAgent::Codex => ("/status", "**Sandbox"),
+        RealAgent::Opencode => ("/init", "Create or update `AGENTS.md`"),
+    };
     host.prompt(&id, command).await;
     let session = host.until(&id, "/status", "idle").await;
-    let answer = if real == Real::Codex {
+
+    let answer = if agent == RealAgent::Codex {
         session["transcript"].to_string()
     } else {
         request(&model, 5).await
@@ -427,63 +488,60 @@ async fn details(real: Real) {
     );
 }
 
-/// A reply that is held stands for a model that goes on without what the user said.
-async fn commands(real: Real) {
+/// Plays the model by the furthest point of the story that the request has reached.
+fn reply_about_commands(agent: RealAgent, request: &str) -> Reply {
+    if request.contains("Serve it") {
+        return agent.run("touch serving.mark; tail -f serving.mark");
+    }
+    if request.contains("Mind the docs") {
+        return says("Noted.");
+    }
+
+    let has_built = request.contains("building.mark");
+    if has_built && agent == RealAgent::Opencode {
+        return says("It failed.");
+    }
+    if has_built && agent == RealAgent::Codex {
+        // Codex breaks off no reply for a steer, so its turn goes on until that arrives.
+        return agent.read(Path::new(""));
+    }
+    if !has_built && request.contains("Build instead") {
+        return agent.run("touch building.mark; until [ -e go.mark ]; do sleep 0.02; done; exit 1");
+    }
+
+    if request.contains("planned.mark") {
+        // A reply that is held stands for a model that goes on without what the user said.
+        return says("Hm ").held();
+    }
+    agent.run("touch planned.mark")
+}
+
+async fn asks_hears_a_denial_and_stops_its_command(agent: RealAgent) {
     let _turn = ONE_AT_A_TIME.lock().await;
-    if !is_offline().await {
+    if !enter_offline_network().await {
         return;
     }
-    let mut host = real.host().await;
+    let mut host = agent.host().await;
     host.shell("echo '*.mark' >> .gitignore");
-    let reply = move |request: &str| {
-        let says = |text: &str| Reply::default().says(text);
-        match [
-            "Serve it",
-            "Mind the docs",
-            "building.mark",
-            "Build instead",
-            "planned.mark",
-        ]
-        .map(|mark| request.contains(mark))
-        {
-            [true, ..] => real.run("touch serving.mark; tail -f serving.mark"),
-            [_, true, ..] => says("Noted."),
-            [_, _, true, ..] if real == Real::Opencode => says("It failed."),
-            // Codex breaks off no reply for a steer, so its turn goes on until that arrives.
-            [_, _, true, ..] if real == Real::Codex => real.read(Path::new("")),
-            [_, _, false, true, _] => {
-                real.run("touch building.mark; until [ -e go.mark ]; do sleep 0.02; done; exit 1")
-            }
-            [.., true] => says("Hm ").held(),
-            _ => real.run("touch planned.mark"),
-        }
-    };
-    let model = real.connect_by_rule(&mut host, reply).await;
-    let id = host.session(true, ASK).await;
+    let reply = move |request: &str| reply_about_commands(agent, request);
+    let model = agent.connect_by_rule(&mut host, reply).await;
+    let id = host.start_planning(ASK).await;
     host.until(&id, "/approvals/0/subject", "touch planned.mark")
         .await;
-    host.call(
-        "approval.decide",
-        json!({"sessionId": id, "allow": false, "reason": "Build instead"}),
-    )
-    .await;
+
+    let body = json!({"sessionId": id, "allow": false, "reason": "Build instead"});
+    host.call("approval.decide", body).await;
 
     host.until(&id, "/approvals/0/access", "full").await;
-    host.call(
-        "session.prompt",
-        json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"}),
-    )
-    .await;
-    host.until(
-        &id,
-        "/inbox/0/placement",
-        if real == Real::Opencode {
-            "queued"
-        } else {
-            "steering"
-        },
-    )
-    .await;
+    let body = json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"});
+    host.call("session.prompt", body).await;
+    let placement = if agent == RealAgent::Opencode {
+        "queued"
+    } else {
+        "steering"
+    };
+    host.until(&id, "/inbox/0/placement", placement).await;
+
     allow_until_started(&host, &id, "building.mark").await;
     host.shell("touch go.mark");
     let session = host.until(&id, "/status", "idle").await;
@@ -518,64 +576,64 @@ async fn commands(real: Real) {
 
 #[tokio::test]
 async fn claude_code_asks_hears_a_denial_and_stops_its_command() {
-    commands(Real::Claude).await;
+    asks_hears_a_denial_and_stops_its_command(RealAgent::Claude).await;
 }
 
 #[tokio::test]
 async fn codex_asks_hears_a_denial_and_stops_its_command() {
-    commands(Real::Codex).await;
+    asks_hears_a_denial_and_stops_its_command(RealAgent::Codex).await;
 }
 
 #[tokio::test]
 async fn opencode_asks_hears_a_denial_and_stops_its_command() {
-    commands(Real::Opencode).await;
+    asks_hears_a_denial_and_stops_its_command(RealAgent::Opencode).await;
 }
 
 #[tokio::test]
 async fn claude_code_plans_works_and_resumes() {
-    story(Real::Claude).await;
+    plans_works_and_resumes(RealAgent::Claude).await;
 }
 
 #[tokio::test]
 async fn codex_plans_works_and_resumes() {
-    story(Real::Codex).await;
+    plans_works_and_resumes(RealAgent::Codex).await;
 }
 
 #[tokio::test]
 async fn opencode_plans_works_and_resumes() {
-    story(Real::Opencode).await;
+    plans_works_and_resumes(RealAgent::Opencode).await;
 }
 
 #[tokio::test]
 async fn claude_code_lists_reasons_stops_changes_model_and_has_commands() {
-    details(Real::Claude).await;
+    lists_reasons_stops_changes_model_and_has_commands(RealAgent::Claude).await;
 }
 
 #[tokio::test]
 async fn codex_lists_reasons_stops_changes_model_and_has_commands() {
-    details(Real::Codex).await;
+    lists_reasons_stops_changes_model_and_has_commands(RealAgent::Codex).await;
 }
 
 #[tokio::test]
 async fn opencode_lists_reasons_stops_changes_model_and_has_commands() {
-    details(Real::Opencode).await;
+    lists_reasons_stops_changes_model_and_has_commands(RealAgent::Opencode).await;
 }
 
 #[tokio::test]
 async fn with_no_login_each_names_its_command() {
     let _turn = ONE_AT_A_TIME.lock().await;
-    if !is_offline().await {
+    if !enter_offline_network().await {
         return;
     }
-    for (real, login) in [
-        (Real::Claude, "`claude /login`"),
-        (Real::Codex, "`codex login`"),
+
+    for (agent, login) in [
+        (RealAgent::Claude, "`claude /login`"),
+        (RealAgent::Codex, "`codex login`"),
     ] {
-        let mut host = real.host().await;
+        let mut host = agent.host().await;
         host.restart().await;
-        let session = host
-            .until(&host.session(true, ASK).await, "/status", "paused")
-            .await;
+        let id = host.start_planning(ASK).await;
+        let session = host.until(&id, "/status", "paused").await;
         assert!(
             session["error"].as_str().unwrap().contains(login),
             "{session}"

@@ -1,9 +1,9 @@
-//! What the app shows of all this.
+//! What the app shows of revoked devices, changed models, shared worktrees and stale reports.
 
 use countersign_e2e::{Device, Fault, Reply, Scenario, Tab};
 use serde_json::json;
 
-use super::desk::{TWO_STEPS, call, obedient, orders, run, tick_both, write};
+use super::test_bed::{TWO_STEPS, call, obedient, orders, run, tick_both, write};
 use crate::changes::choose_scope;
 use crate::tour::audit;
 use crate::{ASK, SCREENS, contract};
@@ -12,8 +12,9 @@ async fn sign_in_again(scenario: &Scenario, tab: &Tab, id: &str) {
     let link = scenario.host.link_from(&["pair", "--local"]).await;
     tab.page.goto("about:blank", None).await.unwrap();
     tab.network.set(Fault::None);
-    tab.goto(link.split_once('#').unwrap().1).await;
-    tab.holds("!!document.querySelector('.welcome h2')").await;
+    tab.open_link(&link).await;
+    tab.until_true("!!document.querySelector('.welcome h2')")
+        .await;
     tab.goto(&format!("/session/{id}")).await;
 }
 
@@ -21,13 +22,14 @@ async fn sign_in_again(scenario: &Scenario, tab: &Tab, id: &str) {
 async fn what_a_revoked_phone_had_not_sent_is_dropped_and_it_says_so() {
     for is_link_opened_first in [false, true] {
         Scenario::run([contract()], async |scenario| {
-            let id = scenario.host.session(true, ASK).await;
+            let id = scenario.host.start_planning(ASK).await;
             let phone = scenario.join(Device::PHONE, &id).await;
             phone.sees("Approve and start").await;
             phone.network.set(Fault::Down);
             phone.click("Approve and start").await;
             phone.send("Then deploy it").await;
-            phone.has_stored(2).await;
+            phone.has_stored_commands(2).await;
+
             let device =
                 scenario.host.call("device.list", json!({})).await["devices"][0]["id"].take();
             scenario
@@ -42,7 +44,7 @@ async fn what_a_revoked_phone_had_not_sent_is_dropped_and_it_says_so() {
             } else {
                 phone.come_online().await;
                 phone.sees("what it had not sent was dropped").await;
-                phone.has_stored(0).await;
+                phone.has_stored_commands(0).await;
                 sign_in_again(scenario, &phone, &id).await;
             }
 
@@ -50,13 +52,12 @@ async fn what_a_revoked_phone_had_not_sent_is_dropped_and_it_says_so() {
             phone.sees("Needs your approval").await;
             phone.reload().await;
             phone.sees("Needs your approval").await;
-            assert_eq!(
-                scenario
-                    .host
-                    .call("session.get", json!({"sessionId": id}))
-                    .await["plan"]["status"],
-                "pending"
-            );
+
+            let answer = scenario
+                .host
+                .call("session.get", json!({"sessionId": id}))
+                .await;
+            assert_eq!(answer["plan"]["status"], "pending");
         })
         .await;
     }
@@ -66,7 +67,7 @@ async fn what_a_revoked_phone_had_not_sent_is_dropped_and_it_says_so() {
 async fn the_card_offers_to_take_out_the_file_of_a_struck_step() {
     for (device, _) in SCREENS {
         Scenario::run([contract(), crate::done()], async |scenario| {
-            let id = scenario.host.session(true, ASK).await;
+            let id = scenario.host.start_planning(ASK).await;
             let tab = scenario.join(device, &id).await;
             tab.click("Step 1").await;
             tab.click("Strike out").await;
@@ -109,7 +110,7 @@ async fn a_model_of_the_same_name_at_another_path_is_a_second_model_and_takes_no
         };
         tab.click("Connect a model").await;
         connect("first").await;
-        let id = scenario.host.session(false, "Hello").await;
+        let id = scenario.host.start_session("Hello").await;
         let first = scenario.host.until(&id, "/status", "idle").await["models"]["model"].take();
 
         tab.click("Settings").await;
@@ -117,11 +118,8 @@ async fn a_model_of_the_same_name_at_another_path_is_a_second_model_and_takes_no
         connect("second").await;
 
         let models = scenario.host.call("model.list", json!({})).await["models"].take();
-        assert_eq!(
-            (models.as_array().unwrap().len(), &models[1]["id"]),
-            (2, &first),
-            "{models}"
-        );
+        assert_eq!(models.as_array().unwrap().len(), 2, "{models}");
+        assert_eq!(models[1]["id"], first, "{models}");
     })
     .await;
 }
@@ -129,7 +127,7 @@ async fn a_model_of_the_same_name_at_another_path_is_a_second_model_and_takes_no
 #[tokio::test]
 async fn the_picker_says_that_a_sessions_model_is_gone() {
     Scenario::run([Reply::to("Hello").says("Hi.")], async |scenario| {
-        let (tab, _) = scenario.begin(false, "Hello").await;
+        let (tab, _) = scenario.begin("Hello").await;
         tab.sees("Hi.").await;
         *scenario.host.flags.last_mut().unwrap() = "another".to_owned();
         scenario.restart_host().await;
@@ -140,8 +138,11 @@ async fn the_picker_says_that_a_sessions_model_is_gone() {
         audit(&tab, "model-gone").await;
         tab.click("Model and context").await;
 
-        tab.holds("document.querySelector('dialog select').selectedOptions[0].text.startsWith('No longer connected')")
-            .await;
+        tab.until_true(
+            "document.querySelector('dialog select').selectedOptions[0]\
+             .text.startsWith('No longer connected')",
+        )
+        .await;
     })
     .await;
 }
@@ -161,26 +162,20 @@ async fn clean_up_warns_that_a_fork_shares_the_worktree_and_the_source_then_says
             .prompt(id, &orders(&[write("new.txt", "work")]))
             .await;
         scenario.host.until(id, "/status", "idle").await;
+
         let fork = scenario
             .host
             .call("session.fork", json!({"sessionId": id}))
             .await["sessionId"]
             .take();
-        let (source, tab) = (
-            scenario.join(Device::DESKTOP, id).await,
-            scenario.join(Device::DESKTOP, fork.as_str().unwrap()).await,
-        );
+        let source = scenario.join(Device::DESKTOP, id).await;
+        let tab = scenario.join(Device::DESKTOP, fork.as_str().unwrap()).await;
 
         tab.click("Worktree").await;
         tab.sees("Other sessions work in this worktree: 1").await;
         audit(&tab, "worktree-shared").await;
-        scenario
-            .host
-            .call(
-                "worktree.remove",
-                json!({"sessionId": fork, "discard": true}),
-            )
-            .await;
+        let body = json!({"sessionId": fork, "discard": true});
+        scenario.host.call("worktree.remove", body).await;
 
         source.sees("Any commits are on the branch").await;
     })
@@ -191,27 +186,51 @@ async fn clean_up_warns_that_a_fork_shares_the_worktree_and_the_source_then_says
 async fn a_report_goes_out_of_date_a_database_is_named_and_a_job_is_asked_about() {
     for (device, screen) in SCREENS {
         Scenario::run(obedient(), async |scenario| {
-            scenario.host.shell("echo '*.db*' > .gitignore; echo rows > dev.db");
-            let terms = json!({"plan": TWO_STEPS, "files": ["a.py", "dev.db"], "checks": ["python3 -c 'import a'"]});
-            let id = scenario.host.session(true, &orders(&[call("ExitPlanMode", terms)])).await;
+            scenario
+                .host
+                .shell("echo '*.db*' > .gitignore; echo rows > dev.db");
+            let terms = json!({
+                "plan": TWO_STEPS,
+                "files": ["a.py", "dev.db"],
+                "checks": ["python3 -c 'import a'"],
+            });
+            let id = scenario
+                .host
+                .start_planning(&orders(&[call("ExitPlanMode", terms)]))
+                .await;
             scenario.host.until(&id, "/plan/status", "pending").await;
-            let work = orders(&[run("echo 'port = 1' > a.py; echo more >> dev.db"), tick_both()]);
-            scenario.host.call("plan.decide", json!({"sessionId": id, "kind": "execute", "input": work})).await;
+
+            let work = orders(&[
+                run("echo 'port = 1' > a.py; echo more >> dev.db"),
+                tick_both(),
+            ]);
+            let body = json!({"sessionId": id, "kind": "execute", "input": work});
+            scenario.host.call("plan.decide", body).await;
             scenario.host.until(&id, "/report/complete", true).await;
 
             scenario.host.shell("echo 'port =' > a.py");
             let tab = scenario.join(device, &id).await;
             tab.sees("Files have changed since this report.").await;
-            tab.golden_of(&format!("report-out-of-date-{screen}"), "article[aria-label=Report]").await;
+            tab.golden_of(
+                &format!("report-out-of-date-{screen}"),
+                "article[aria-label=Report]",
+            )
+            .await;
             audit(&tab, "report-out-of-date").await;
 
             let job = call("Bash", json!({"command": "sleep 600", "background": true}));
             scenario.host.prompt(&id, &orders(&[job])).await;
-            scenario.host.until(&id, "/jobs/0/command", "sleep 600").await;
+            scenario
+                .host
+                .until(&id, "/jobs/0/command", "sleep 600")
+                .await;
             scenario.host.until(&id, "/status", "idle").await;
-            scenario.host.call("session.setPlanMode", json!({"sessionId": id, "enabled": true})).await;
+
+            let body = json!({"sessionId": id, "enabled": true});
+            scenario.host.call("session.setPlanMode", body).await;
             tab.sees("A job is still running").await;
             audit(&tab, "job-card").await;
+
             tab.click("End it").await;
             tab.sees("Job ended").await;
             scenario.host.until_no_command_runs().await;

@@ -1,6 +1,5 @@
 //! Under default settings no work is lost, no secret leaks, and no report is false.
 
-pub mod desk;
 mod gestures;
 mod leaks;
 mod lost_work;
@@ -8,4 +7,5 @@ mod providers;
 mod random;
 mod reports;
 mod stored;
+pub mod test_bed;
 mod worktrees;

@@ -10,7 +10,7 @@ use countersign_e2e::{Host, Model, Puppet, Reply};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::desk::{Desk, obedient};
+use super::test_bed::{TestBed, obedient};
 
 /// A server that notes the headers of every request.
 struct Listener {
@@ -54,55 +54,52 @@ fn flags(api: &str, url: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn a_session_pauses_when_its_model_is_gone_and_moves_only_when_the_user_moves_it() {
-    let (mut desk, other) = (Desk::with("true").await, Model::start(obedient()).await);
-    let id = desk.session(false, "Private words").await;
-    desk.settle(&id).await;
-    desk.host.flags = other.flags();
-    desk.host.restart().await;
+    let mut bed = TestBed::with("true").await;
+    let other = Model::start(obedient()).await;
+    let id = bed.start_session("Private words").await;
+    bed.settle(&id).await;
+    bed.host.flags = other.flags();
+    bed.host.restart().await;
 
-    desk.prompt(&id, "Go on").await;
-    let session = desk.settle(&id).await;
-    assert_eq!(
-        (&session["status"], other.requests().len()),
-        (&json!("paused"), 0)
-    );
+    bed.prompt(&id, "Go on").await;
+    let session = bed.settle(&id).await;
+    assert_eq!(session["status"], json!("paused"));
+    assert_eq!(other.requests().len(), 0);
     assert!(
         session["error"].as_str().unwrap().contains("scripted"),
         "{session:#}"
     );
 
-    let model = desk.call("model.list", json!({})).await["models"][0]["id"].take();
-    desk.call("session.setModel", json!({"sessionId": id, "model": model}))
-        .await;
-    desk.call("session.resume", json!({"sessionId": id})).await;
+    let model = bed.call("model.list", json!({})).await["models"][0]["id"].take();
+    let body = json!({"sessionId": id, "model": model});
+    bed.call("session.setModel", body).await;
+    bed.call("session.resume", json!({"sessionId": id})).await;
     assert!(other.request(1).await.to_string().contains("Private words"));
 }
 
 #[tokio::test]
 async fn a_session_keeps_its_model_when_the_default_changes() {
-    let (mut desk, other) = (Desk::with("true").await, Model::start(obedient()).await);
-    let providers = [("local", &desk.model.url), ("cloud", &other.url)]
-        .map(|(name, url)| format!("[providers.{name}]\nbase_url = '{url}'\nmodels = ['m']\n"))
-        .concat();
-    desk.configure(&format!("model = 'local/m'\n{providers}"));
-    desk.host.flags.clear();
-    desk.host.restart().await;
-    let id = desk.open().await;
-    desk.turn(&id, &[]).await;
-    desk.configure(&format!("model = 'cloud/m'\n{providers}"));
-    desk.host.restart().await;
+    let mut bed = TestBed::with("true").await;
+    let other = Model::start(obedient()).await;
+    let mut providers = String::new();
+    for (name, url) in [("local", &bed.model.url), ("cloud", &other.url)] {
+        providers += &format!("[providers.{name}]\nbase_url = '{url}'\nmodels = ['m']\n");
+    }
+    bed.configure(&format!("model = 'local/m'\n{providers}"));
+    bed.host.flags.clear();
+    bed.host.restart().await;
 
-    desk.call(
-        "session.setModel",
-        json!({"sessionId": id, "effort": "high"}),
-    )
-    .await;
-    desk.turn(&id, &[]).await;
+    let id = bed.open().await;
+    bed.turn(&id, &[]).await;
+    bed.configure(&format!("model = 'cloud/m'\n{providers}"));
+    bed.host.restart().await;
 
-    assert_eq!(
-        (desk.model.requests().len(), other.requests().len()),
-        (2, 0)
-    );
+    let body = json!({"sessionId": id, "effort": "high"});
+    bed.call("session.setModel", body).await;
+    bed.turn(&id, &[]).await;
+
+    assert_eq!(bed.model.requests().len(), 2);
+    assert_eq!(other.requests().len(), 0);
 }
 
 #[tokio::test]
@@ -118,8 +115,8 @@ async fn an_unknown_server_gets_no_providers_key() {
         ];
         host.restart().await;
 
-        host.until(&host.session(false, "Hello").await, "/status", "paused")
-            .await;
+        let id = host.start_session("Hello").await;
+        host.until(&id, "/status", "paused").await;
 
         assert!(
             matches!(&server.heard()[..], [headers] if !headers.contains(&key())),
@@ -136,9 +133,8 @@ async fn nothing_follows_a_redirect_to_another_origin() {
     let server = Listener::start(move || Redirect::temporary(&target).into_response()).await;
     let host = Host::start(flags("messages", &server.url)).await;
 
-    let session = host
-        .until(&host.session(false, "Hello").await, "/status", "paused")
-        .await;
+    let id = host.start_session("Hello").await;
+    let session = host.until(&id, "/status", "paused").await;
 
     assert_eq!(elsewhere.heard(), [] as [&str; 0]);
     assert!(
@@ -151,10 +147,8 @@ async fn nothing_follows_a_redirect_to_another_origin() {
 
 #[tokio::test]
 async fn a_model_on_this_machine_is_reached_without_the_proxy() {
-    let (proxy, model) = (
-        Listener::refusing().await,
-        Model::start([Reply::to("Hello").says("Hello.")]).await,
-    );
+    let proxy = Listener::refusing().await;
+    let model = Model::start([Reply::to("Hello").says("Hello.")]).await;
     let mut host = Host::start(model.flags()).await;
     host.variables = vec![
         ("http_proxy", proxy.url.clone()),
@@ -162,8 +156,8 @@ async fn a_model_on_this_machine_is_reached_without_the_proxy() {
     ];
     host.restart().await;
 
-    host.until(&host.session(false, "Hello").await, "/outcome", "finished")
-        .await;
+    let id = host.start_session("Hello").await;
+    host.until(&id, "/outcome", "finished").await;
 
     assert_eq!(proxy.heard(), [] as [&str; 0]);
 }
@@ -177,7 +171,8 @@ async fn an_agent_with_a_login_gets_a_key_only_if_the_config_passes_it() {
         (login, "", false),
         (login, passed, true),
     ] {
-        let (puppet, mut host) = (Puppet::new().await, Host::start(Vec::new()).await);
+        let puppet = Puppet::new().await;
+        let mut host = Host::start(Vec::new()).await;
         host.shell(set_up);
         let config = puppet
             .config()
@@ -187,8 +182,8 @@ async fn an_agent_with_a_login_gets_a_key_only_if_the_config_passes_it() {
         host.variables = vec![("ANTHROPIC_API_KEY", "key-that-is-billed".to_owned())];
         host.restart().await;
 
-        host.session(false, "Hello").await;
-        puppet.greet().await;
+        host.start_session("Hello").await;
+        puppet.initialize().await;
 
         assert_eq!(
             host.shell("cat ~/variables").contains("key-that-is-billed"),

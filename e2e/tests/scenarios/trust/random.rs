@@ -1,4 +1,5 @@
-//! Two sessions and a user work on one workspace at random. `COUNTERSIGN_SEEDS` asks for more seeds than the usual few.
+//! Two sessions and a user work on one workspace at random. `COUNTERSIGN_SEEDS` asks for more seeds
+//! than the usual few.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,13 +7,14 @@ use std::path::Path;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::desk::{Desk, TWO_STEPS, WAIT, edit, orders, read, run, tick_both, write};
+use super::test_bed::{TWO_STEPS, TestBed, WAIT, edit, orders, read, run, tick_both, write};
 
 const MOVES: usize = 25;
 const FILES: [&str; 8] = [
     "a", "b", ".env", "api/c", "api/.env", "local/d", "local/e", "server/c",
 ];
 const FOLDERS: [&str; 3] = ["api", "local", "server"];
+/// A `.gitignore` is given one of these texts.
 const RULES: [&str; 6] = [
     "",
     ".env",
@@ -21,13 +23,14 @@ const RULES: [&str; 6] = [
     "b\nserver",
     ".env\nlocal/\napi/",
 ];
+/// Every text that the user writes starts with this.
 const USERS: &str = "# by the user";
 
-/// Each file's text, read without the product.
+/// Each file's text by its path, as read without the product.
 type Tree = BTreeMap<String, String>;
 
 struct Game {
-    desk: Desk,
+    bed: TestBed,
     random: Rng,
     sessions: [String; 2],
     /// Each session's newest rewind, while it can be undone.
@@ -37,7 +40,7 @@ struct Game {
     left_by: [BTreeMap<String, Option<String>>; 2],
     /// What the user wrote, and has not written over.
     users_texts: BTreeSet<String>,
-    /// Those of them that were on disk when the current move began, or were written since, by their paths.
+    /// The texts that were on disk when the current move began, or that the user wrote since.
     at_stake: Tree,
     history: Vec<String>,
 }
@@ -46,18 +49,17 @@ fn tree(root: &Path) -> Tree {
     let entries = walkdir::WalkDir::new(root)
         .into_iter()
         .filter_entry(|entry| entry.file_name() != ".git");
-    let files = entries
-        .map(Result::unwrap)
-        .filter(|entry| entry.file_type().is_file());
-    let name = |path: &Path| path.strip_prefix(root).unwrap().display().to_string();
-    files
-        .map(|file| {
-            (
-                name(file.path()),
-                std::fs::read_to_string(file.path()).unwrap(),
-            )
-        })
-        .collect()
+
+    let mut tree = Tree::new();
+    for entry in entries {
+        let entry = entry.unwrap();
+        if entry.file_type().is_file() {
+            let path = entry.path().strip_prefix(root).unwrap();
+            let text = std::fs::read_to_string(entry.path()).unwrap();
+            tree.insert(path.display().to_string(), text);
+        }
+    }
+    tree
 }
 
 fn differing(before: &Tree, after: &Tree) -> BTreeSet<String> {
@@ -79,23 +81,19 @@ impl Drop for Game {
 
 impl Game {
     async fn start(seed: u64) -> Self {
-        let desk = Desk::with("mkdir api; echo tracked | tee a > api/c").await;
-        let (sessions, tree) = (
-            [desk.open().await, desk.open().await],
-            tree(&desk.workspace),
-        );
-        let (rewinds, left_by, users_texts, at_stake) = Default::default();
-        let (random, history) = (Rng::with_seed(seed), vec![format!("seed {seed}")]);
+        let bed = TestBed::with("mkdir api; echo tracked | tee a > api/c").await;
+        let sessions = [bed.open().await, bed.open().await];
+        let tree = tree(&bed.workspace);
         Self {
-            desk,
-            random,
+            bed,
+            random: Rng::with_seed(seed),
             sessions,
-            rewinds,
+            rewinds: Default::default(),
             tree,
-            left_by,
-            users_texts,
-            at_stake,
-            history,
+            left_by: Default::default(),
+            users_texts: BTreeSet::new(),
+            at_stake: Tree::new(),
+            history: vec![format!("seed {seed}")],
         }
     }
 
@@ -103,16 +101,16 @@ impl Game {
         options[self.random.usize(..options.len())]
     }
 
-    /// Reads the disk, and gives what has changed to this session, or else to the user.
-    fn look(&mut self, session: Option<usize>) -> BTreeSet<String> {
-        let before = std::mem::replace(&mut self.tree, tree(&self.desk.workspace));
+    /// Reads the disk, and returns the paths that have changed. They count as this session's
+    /// changes, or else as the user's.
+    fn read_changes(&mut self, session: Option<usize>) -> BTreeSet<String> {
+        let before = std::mem::replace(&mut self.tree, tree(&self.bed.workspace));
         let changed = differing(&before, &self.tree);
         if let Some(session) = session {
-            self.left_by[session].extend(
-                changed
-                    .iter()
-                    .map(|path| (path.clone(), self.tree.get(path).cloned())),
-            );
+            for path in &changed {
+                let text = self.tree.get(path).cloned();
+                self.left_by[session].insert(path.clone(), text);
+            }
         }
         changed
     }
@@ -123,10 +121,8 @@ impl Game {
         } else {
             (self.pick(&FILES), "")
         };
-        let (text, file) = (
-            format!("{USERS} {}\n{rest}\n", self.history.len()),
-            self.desk.workspace.join(path),
-        );
+        let text = format!("{USERS} {}\n{rest}\n", self.history.len());
+        let file = self.bed.workspace.join(path);
         self.history
             .push(format!("the user writes {path}: {text:?}"));
         if let Some(replaced) = self.tree.get(path) {
@@ -136,12 +132,15 @@ impl Game {
         std::fs::write(file, &text).unwrap();
         self.users_texts.insert(text.clone());
         self.at_stake.insert(path.to_owned(), text);
-        self.look(None);
+        self.read_changes(None);
     }
 
     fn command(&mut self) -> String {
-        let [file, other] = [(); 2].map(|()| self.pick(&FILES));
-        let [folder, other_folder] = [(); 2].map(|()| self.pick(&FOLDERS));
+        let file = self.pick(&FILES);
+        let other = self.pick(&FILES);
+        let folder = self.pick(&FOLDERS);
+        let other_folder = self.pick(&FOLDERS);
+
         match self.random.u8(..11) {
             0 | 1 => format!("mkdir -p $(dirname {other}); mv {file} {other}"),
             2 => format!("mv -T {folder} {other_folder}"),
@@ -159,10 +158,8 @@ impl Game {
     fn calls(&mut self) -> Vec<Value> {
         let mut calls = Vec::new();
         for _ in 0..self.random.usize(1..4) {
-            let (file, text) = (
-                self.pick(&FILES),
-                format!("by tool {}\n", self.random.u32(..)),
-            );
+            let file = self.pick(&FILES);
+            let text = format!("by tool {}\n", self.random.u32(..));
             match self.random.u8(..5) {
                 0 => calls.extend([read(file), write(file, &text)]),
                 1 => calls.push(edit(file, "by ", &text)),
@@ -176,12 +173,13 @@ impl Game {
         self.at_stake = self.tree.clone();
     }
 
-    /// Keeps or reverts whatever is asked about, until the run has ended. The user writes while some cards wait.
+    /// Keeps or reverts whatever is asked about, until the run has ended. The user writes while
+    /// some cards wait.
     async fn see_through(&mut self, session: usize) -> Value {
         let id = self.sessions[session].clone();
         loop {
-            let state = self.desk.settle(&id).await;
-            self.look(Some(session));
+            let state = self.bed.settle(&id).await;
+            self.read_changes(Some(session));
             if state["status"] == "idle" {
                 return state;
             }
@@ -193,7 +191,7 @@ impl Game {
                 "{session} allows {}: {allow}",
                 state["approvals"][0]["amendment"]
             ));
-            self.desk
+            self.bed
                 .call("approval.decide", json!({"sessionId": id, "allow": allow}))
                 .await;
         }
@@ -203,42 +201,41 @@ impl Game {
         let text = orders(&self.calls());
         self.history.push(format!("{session} {text}"));
         self.begin_move();
-        self.desk.prompt(&self.sessions[session], &text).await;
+        self.bed.prompt(&self.sessions[session], &text).await;
         self.see_through(session).await;
         self.check_turn_can_be_taken_back(session).await;
     }
 
-    /// The other session has a whole turn while this one's command waits.
+    /// Gives the other session a whole turn while this one's command waits.
     async fn overlapping_turns(&mut self, session: usize) {
         let text = orders(&[run(&format!("{WAIT}; {}", self.command()))]);
         self.history.push(format!("{session} begins {text}"));
-        self.desk.prompt(&self.sessions[session], &text).await;
-        self.desk.until_started().await;
+        self.bed.prompt(&self.sessions[session], &text).await;
+        self.bed.until_started().await;
+
         let other = orders(&self.calls());
         self.history
             .push(format!("{} meanwhile {other}", 1 - session));
-        self.desk.prompt(&self.sessions[1 - session], &other).await;
-        while self.desk.settle(&self.sessions[1 - session]).await["status"] != "idle" {
-            self.desk.decide(&self.sessions[1 - session], true).await;
+        self.bed.prompt(&self.sessions[1 - session], &other).await;
+        while self.bed.settle(&self.sessions[1 - session]).await["status"] != "idle" {
+            self.bed.decide(&self.sessions[1 - session], true).await;
         }
-        self.look(Some(1 - session));
-        self.desk.release();
-        while self.desk.settle(&self.sessions[session]).await["status"] != "idle" {
-            self.desk.decide(&self.sessions[session], true).await;
+        self.read_changes(Some(1 - session));
+        self.bed.release();
+        while self.bed.settle(&self.sessions[session]).await["status"] != "idle" {
+            self.bed.decide(&self.sessions[session], true).await;
         }
-        self.look(Some(session));
+        self.read_changes(Some(session));
     }
 
     async fn plan(&mut self, session: usize) {
-        let planned = BTreeSet::from([(); 3].map(|()| self.pick(&FILES)));
-        let (work, approved) = (
-            [self.calls(), vec![tick_both()]].concat(),
-            self.tree.clone(),
-        );
+        let planned = BTreeSet::from([self.pick(&FILES), self.pick(&FILES), self.pick(&FILES)]);
+        let work = [self.calls(), vec![tick_both()]].concat();
+        let approved = self.tree.clone();
         self.history
             .push(format!("{session} plans {planned:?} {}", orders(&work)));
         self.begin_move();
-        self.desk
+        self.bed
             .approve(
                 &self.sessions[session],
                 json!({"plan": TWO_STEPS, "files": planned}),
@@ -247,7 +244,8 @@ impl Game {
             .await;
         let report = self.see_through(session).await["report"].take();
 
-        let (mut reported, changed) = (BTreeSet::new(), differing(&approved, &self.tree));
+        let mut reported = BTreeSet::new();
+        let changed = differing(&approved, &self.tree);
         for file in report["files"].as_array().unwrap() {
             let path = file["path"].as_str().unwrap();
             let change = match (approved.contains_key(path), self.tree.contains_key(path)) {
@@ -257,21 +255,19 @@ impl Game {
                 (true, true) => "modified",
             };
             assert_eq!(file["change"], change, "{report:#}");
-            reported.extend(
-                [Some(path), file["from"].as_str()]
-                    .into_iter()
-                    .flatten()
-                    .map(str::to_owned),
-            );
+
+            reported.insert(path.to_owned());
+            if let Some(from) = file["from"].as_str() {
+                reported.insert(from.to_owned());
+            }
         }
+
         let untouched: Vec<&str> = planned
             .into_iter()
             .filter(|path| !changed.contains(*path))
             .collect();
-        assert_eq!(
-            (reported, &report["untouched"]),
-            (changed, &json!(untouched))
-        );
+        assert_eq!(reported, changed);
+        assert_eq!(report["untouched"], json!(untouched));
         self.check_turn_can_be_taken_back(session).await;
     }
 
@@ -279,10 +275,12 @@ impl Game {
     async fn go_back(&mut self, session: usize, mut request: Value) {
         self.history.push(format!("{session} goes back: {request}"));
         request["conversation"] = false.into();
-        let (left, found) = (self.left_by[session].clone(), self.tree.clone());
+        let left = self.left_by[session].clone();
+        let found = self.tree.clone();
         self.rewinds[session] =
-            Some(self.desk.go_back(&self.sessions[session], request).await["id"].take());
-        for path in self.look(Some(session)) {
+            Some(self.bed.go_back(&self.sessions[session], request).await["id"].take());
+
+        for path in self.read_changes(Some(session)) {
             assert_eq!(
                 left.get(&path),
                 Some(&found.get(&path).cloned()),
@@ -292,11 +290,15 @@ impl Game {
     }
 
     async fn rewind_or_undo(&mut self, session: usize) {
-        let turns = self.desk.turns(&self.sessions[session]).await;
-        let request = match self.rewinds[session].clone().filter(|_| self.random.bool()) {
-            Some(rewind) => json!({"undo": rewind}),
-            None if turns.is_empty() => return,
-            None => json!({"turn": turns[self.random.usize(..turns.len())]}),
+        let turns = self.bed.turns(&self.sessions[session]).await;
+        let request = if let Some(rewind) = &self.rewinds[session]
+            && self.random.bool()
+        {
+            json!({"undo": rewind})
+        } else if turns.is_empty() {
+            return;
+        } else {
+            json!({"turn": turns[self.random.usize(..turns.len())]})
         };
         self.begin_move();
         self.go_back(session, request).await;
@@ -305,40 +307,40 @@ impl Game {
     }
 
     async fn check_turn_can_be_taken_back(&mut self, session: usize) {
-        let turn = self
-            .desk
-            .turns(&self.sessions[session])
-            .await
-            .pop()
-            .unwrap();
+        let turn = self.bed.turns(&self.sessions[session]).await.pop().unwrap();
         self.check_way_back(session, json!({"turn": turn})).await;
     }
 
-    /// If a move took any of the user's texts off the disk, this request brings them back, and can itself be undone.
+    /// If the move took any of the user's texts off the disk, checks that this request brings them
+    /// back, and that it can itself be undone.
     async fn check_way_back(&mut self, session: usize, request: Value) {
-        let is_on_disk =
-            |game: &Self, text: &String| game.tree.values().any(|other| other.contains(text));
-        let gone = self
-            .at_stake
-            .values()
-            .filter(|text| self.users_texts.contains(*text) && !is_on_disk(self, text));
-        let (gone, after_the_move): (Vec<String>, Tree) =
-            (gone.cloned().collect(), self.tree.clone());
+        let mut gone = Vec::new();
+        for text in self.at_stake.values() {
+            if self.users_texts.contains(text) && !self.is_on_disk(text) {
+                gone.push(text.clone());
+            }
+        }
         if gone.is_empty() {
             return;
         }
+
+        let after_the_move = self.tree.clone();
         self.go_back(session, request).await;
         for text in gone {
-            assert!(is_on_disk(self, &text), "{text:?} did not come back");
+            assert!(self.is_on_disk(&text), "{text:?} did not come back");
         }
         self.go_back(session, json!({"undo": self.rewinds[session]}))
             .await;
         assert_eq!(self.tree, after_the_move);
     }
 
+    fn is_on_disk(&self, text: &str) -> bool {
+        self.tree.values().any(|other| other.contains(text))
+    }
+
     fn check_all_is_still_stored(&self) {
         let stored = self
-            .desk
+            .bed
             .shell("git --git-dir ~/data/checkpoints/* cat-file --batch-all-objects --batch");
         for text in &self.users_texts {
             assert!(

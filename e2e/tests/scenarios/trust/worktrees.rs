@@ -1,40 +1,43 @@
 //! Git's effects survive a crash, and a worktree is not removed with work in it.
 
-use countersign_e2e::eventually;
+use countersign_e2e::{ApiResponse, eventually, require};
 use serde_json::{Value, json};
 
-use super::desk::{Desk, write};
+use super::test_bed::{TestBed, write};
 
-/// A script for git to run. The first time, it waits until it is killed.
-fn stall(desk: &Desk) -> String {
-    let mark = desk.workspace.join(".git/started");
+/// Returns a script for git to run. The first time that it runs, it waits until it is killed.
+fn stall(bed: &TestBed) -> String {
+    let mark = bed.workspace.join(".git/started");
     format!("[ -e {0} ] || {{ touch {0}; sleep 600; }}", mark.display())
 }
 
 /// Kills the host while git is stalled in this call, and sends the call again.
-async fn interrupt_and_resend(desk: &mut Desk, name: &str, body: &Value) -> Value {
+async fn interrupt_and_resend(bed: &mut TestBed, name: &str, body: &Value) -> Value {
     tokio::select! {
-        answer = desk.try_call(name, body) => panic!("git did not stall: {answer:?}"),
-        () = desk.until_started() => {}
+        answer = bed.try_call(name, body) => panic!("git did not stall: {answer:?}"),
+        () = bed.until_started() => {}
     }
-    desk.host.restart().await;
-    desk.call(name, body.clone()).await
+    bed.host.restart().await;
+    bed.call(name, body.clone()).await
 }
 
-async fn folder_of(desk: &Desk, id: &str) -> String {
-    desk.get(id).await["workspace"].as_str().unwrap().to_owned()
+async fn folder_of(bed: &TestBed, id: &str) -> String {
+    bed.get(id).await["workspace"].as_str().unwrap().to_owned()
 }
 
 #[tokio::test]
 async fn new_files_keep_a_worktree_whatever_git_is_set_to_show() {
-    let desk = Desk::with("echo .env > .gitignore").await;
-    desk.shell("git config status.showUntrackedFiles no");
+    let bed = TestBed::with("echo .env > .gitignore").await;
+    bed.shell("git config status.showUntrackedFiles no");
     for name in ["new.txt", ".env"] {
-        let id = desk.open_with(json!({"worktree": true})).await;
-        desk.turn(&id, &[write(name, "work")]).await;
-        let folder = folder_of(&desk, &id).await;
+        let id = bed.open_with(json!({"worktree": true})).await;
+        bed.turn(&id, &[write(name, "work")]).await;
+        let folder = folder_of(&bed, &id).await;
 
-        let (status, refusal) = desk
+        let ApiResponse {
+            status,
+            body: refusal,
+        } = bed
             .try_call("session.delete", &json!({"sessionId": id}))
             .await;
 
@@ -42,29 +45,29 @@ async fn new_files_keep_a_worktree_whatever_git_is_set_to_show() {
             status == 400 && refusal.to_string().contains(name),
             "{refusal}"
         );
-        assert_eq!(desk.shell(&format!("cat {folder}/{name}")), "work");
+        assert_eq!(bed.shell(&format!("cat {folder}/{name}")), "work");
     }
 }
 
 #[tokio::test]
 async fn a_worktree_is_whole_though_the_host_was_killed_while_making_it() {
-    let mut desk =
-        Desk::with("touch a m z; echo 'm filter=slow' > .gitattributes; echo 1 > m").await;
-    desk.shell(&format!(
+    let mut bed =
+        TestBed::with("touch a m z; echo 'm filter=slow' > .gitattributes; echo 1 > m").await;
+    bed.shell(&format!(
         "git config filter.slow.smudge '{}; cat'",
-        stall(&desk)
+        stall(&bed)
     ));
 
     let created = interrupt_and_resend(
-        &mut desk,
+        &mut bed,
         "session.create",
         &json!({"worktree": true, "requestId": "once"}),
     )
     .await;
 
-    let folder = folder_of(&desk, created["sessionId"].as_str().unwrap()).await;
+    let folder = folder_of(&bed, created["sessionId"].as_str().unwrap()).await;
     assert_eq!(
-        desk.shell(&format!(
+        bed.shell(&format!(
             "cd {folder}; git status --short; ls; git worktree list | wc -l"
         )),
         "AGENTS.md\na\nm\nsrc\nz\n2\n"
@@ -78,17 +81,17 @@ async fn one_commit_is_made_and_reported_though_the_host_was_killed_while_making
         "printf '#!/bin/sh\\nSTALL\\n' > .git/hooks/post-commit; chmod +x .git/hooks/post-commit",
     ];
     for set_up in stalls {
-        let mut desk = Desk::with("true").await;
-        let id = desk.open_with(json!({"worktree": true})).await;
-        desk.turn(&id, &[write("new.txt", "work")]).await;
-        desk.shell(&set_up.replace("STALL", &stall(&desk)));
+        let mut bed = TestBed::with("true").await;
+        let id = bed.open_with(json!({"worktree": true})).await;
+        bed.turn(&id, &[write("new.txt", "work")]).await;
+        bed.shell(&set_up.replace("STALL", &stall(&bed)));
 
         let commit = json!({"sessionId": id, "message": "Add it", "requestId": "once"});
-        interrupt_and_resend(&mut desk, "worktree.commit", &commit).await;
+        interrupt_and_resend(&mut bed, "worktree.commit", &commit).await;
 
-        let folder = folder_of(&desk, &id).await;
+        let folder = folder_of(&bed, &id).await;
         assert_eq!(
-            desk.shell(&format!(
+            bed.shell(&format!(
                 "cd {folder}; git status --short; git log --format=%s"
             )),
             "Add it\nStart the shop\n"
@@ -98,24 +101,17 @@ async fn one_commit_is_made_and_reported_though_the_host_was_killed_while_making
 
 #[tokio::test]
 async fn a_session_learns_that_its_fork_has_removed_their_worktree() {
-    let desk = Desk::with("true").await;
-    let id = desk.open_with(json!({"worktree": true})).await;
-    desk.turn(&id, &[write("new.txt", "work")]).await;
-    let fork = desk.call("session.fork", json!({"sessionId": id})).await["sessionId"].take();
+    let bed = TestBed::with("true").await;
+    let id = bed.open_with(json!({"worktree": true})).await;
+    bed.turn(&id, &[write("new.txt", "work")]).await;
+    let fork = bed.call("session.fork", json!({"sessionId": id})).await["sessionId"].take();
 
-    desk.call(
-        "worktree.remove",
-        json!({"sessionId": fork, "discard": true}),
-    )
-    .await;
+    let body = json!({"sessionId": fork, "discard": true});
+    bed.call("worktree.remove", body).await;
 
     eventually(async || {
-        let worktree = desk.get(&id).await["worktree"].take();
-        if worktree["removed"] == true {
-            Ok(())
-        } else {
-            Err(worktree.to_string())
-        }
+        let worktree = bed.get(&id).await["worktree"].take();
+        require(worktree["removed"] == true, worktree.to_string())
     })
     .await;
 }

@@ -1,0 +1,194 @@
+//! An approval: exactly what would be done, and the three verdicts.
+
+use std::sync::Arc;
+
+use client::ask::{decide, decide_with_input, reveal};
+use i18n::{Message, message};
+use leptos::prelude::*;
+use protocol::{Access, Approval, Ask, Grant, GrantKind, Permissions, Rights, ToolKind, Verdict};
+
+use crate::features::permissions::grant_verb;
+use crate::state::{DraftField, use_app};
+use crate::text::{t, translate};
+use crate::ui::{Button, DiffView, Field};
+
+#[component]
+pub fn ApprovalText(approval: Approval, tool: ToolKind) -> impl IntoView {
+    let title = title_of(&approval, tool);
+    let warning = warning_of(&approval, tool);
+    let reason = approval.reason;
+
+    view! {
+        <div class="ask-body">
+            <div>
+                <h2>{move || translate(&title)}</h2>
+                {warning.map(|warning| view! { <small>{move || translate(&warning)}</small> })}
+            </div>
+            <pre class="output">{reveal(&approval.subject)}</pre>
+            {approval.diff.map(|diff| view! { <DiffView diff /> })}
+            {(!reason.is_empty()).then(|| view! { <AgentReason reason /> })}
+        </div>
+    }
+}
+
+#[component]
+fn AgentReason(reason: String) -> impl IntoView {
+    view! { <p><span class="muted">{move || t!("its-reason")}</span> " " {reason}</p> }
+}
+
+fn title_of(approval: &Approval, tool: ToolKind) -> Message {
+    if approval.amendment.is_some() {
+        return message!("ask-amendment");
+    }
+    match (tool, approval.access()) {
+        (ToolKind::Check, Access::Workspace) => message!("ask-check"),
+        (ToolKind::Write | ToolKind::Edit, _) => message!("ask-change"),
+        (ToolKind::Mcp, _) => message!("ask-tool"),
+        (ToolKind::Other, _) => message!("ask-other"),
+        (ToolKind::McpManager, _) => message!("ask-server"),
+        (ToolKind::Fetch, _) => message!("ask-fetch"),
+        (ToolKind::Agent, _) => message!("ask-worktree"),
+        (_, Access::Network) => message!("ask-network"),
+        (_, Access::Unconfined) => message!("ask-unconfined"),
+        _ => message!("ask-command"),
+    }
+}
+
+/// Says what allowing it would mean, where that is more than the title says.
+fn warning_of(approval: &Approval, tool: ToolKind) -> Option<Message> {
+    if approval.amendment.is_some() {
+        return Some(message!("ask-amendment-detail"));
+    }
+    match (tool, approval.access()) {
+        (ToolKind::Write | ToolKind::Edit | ToolKind::Other | ToolKind::Fetch, _) => None,
+        (ToolKind::Mcp, _) => Some(message!("tool-detail")),
+        (ToolKind::McpManager, _) | (_, Access::Unconfined) => Some(message!("unconfined-detail")),
+        (ToolKind::Agent, _) => None,
+        (_, Access::Network) => Some(message!("network-detail")),
+        _ => None,
+    }
+}
+
+/// The buttons of an approval. Deny first opens a field for the reason.
+#[component]
+pub fn ApprovalActions(ask: Arc<Ask>) -> impl IntoView {
+    let draft = use_app().field_draft(DraftField::Ask, ask.id());
+    let is_amendment = ask.amendment().is_some();
+    let ask = StoredValue::new(ask);
+    // A reason that was being written before a reload is shown again.
+    let is_denying = RwSignal::new(!draft.text.read_untracked().is_empty());
+
+    let deny_label = Signal::derive(move || {
+        if is_amendment {
+            t!("refuse")
+        } else {
+            t!("deny")
+        }
+    });
+    let deny = move || {
+        draft.try_submit(decide_with_input(
+            ask.get_value().id(),
+            Verdict::Deny,
+            &draft.text.get(),
+        ))
+    };
+    let cancel = move || is_denying.set(false);
+    let verdicts = move || {
+        view! { <Verdicts ask=ask.get_value() deny_label on_deny=move || is_denying.set(true) /> }
+    };
+
+    view! {
+        <div class="row actions" class:verdicts=move || !is_denying.get()>
+            <Show when=move || is_denying.get() fallback=verdicts>
+                <Field
+                    label=move || t!("deny-label")
+                    placeholder=move || t!("deny-label")
+                    text=draft.text
+                    on_input=move |text: String| draft.set(text)
+                    on_enter=move |_: bool| deny()
+                    on_escape=cancel
+                />
+                <Button class="primary" label=deny_label on_click=deny />
+                <Button class="plain" label=move || t!("cancel") on_click=cancel />
+            </Show>
+        </div>
+    }
+}
+
+/// The verdicts that this device has the rights to give.
+#[component]
+fn Verdicts(
+    ask: Arc<Ask>,
+    deny_label: Signal<String>,
+    #[prop(into)] on_deny: Callback<()>,
+) -> impl IntoView {
+    let app = use_app();
+    let approval = ask.approval().cloned().unwrap_or_default();
+    let is_amendment = approval.amendment.is_some();
+    let lasts = approval.lasts;
+    let grants = StoredValue::new(approval.grants);
+    let ask = StoredValue::new(ask);
+
+    let action = move |verdict: Verdict| decide(ask.read_value().id(), verdict, "");
+    let may_give = move |verdict: Verdict| {
+        let ask = ask.get_value();
+        let open_asks = std::slice::from_ref(&*ask);
+        app.has_rights(Rights::needed_for(
+            &decide("", verdict, ""),
+            Permissions::default(),
+            open_asks,
+        ))
+    };
+    let may_grant = move || !grants.read_value().is_empty() && may_give(Verdict::AllowAlways);
+    let allow_label = move || {
+        if is_amendment {
+            t!("allow")
+        } else if lasts {
+            t!("allow-in-session")
+        } else {
+            t!("allow-once")
+        }
+    };
+    let always_means = move || {
+        let meanings: Vec<String> = grants.read_value().iter().map(grant_meaning).collect();
+        t!("always-means", grants = meanings.join(&t!("comma")))
+    };
+    let needs_rights =
+        || view! { <small class="always">{move || t!("needs-full-control")}</small> };
+
+    view! {
+        <Show when=move || may_give(Verdict::AllowOnce) fallback=needs_rights>
+            <Button
+                class="primary"
+                label=allow_label
+                on_click=move || app.submit(action(Verdict::AllowOnce))
+            />
+        </Show>
+        <Show when=may_grant>
+            <Button
+                class="plain"
+                label=move || t!("allow-always")
+                on_click=move || app.submit(action(Verdict::AllowAlways))
+            />
+        </Show>
+        <Button class="plain" label=deny_label on_click=on_deny />
+        <Show when=may_grant>
+            <small class="always">{always_means}</small>
+        </Show>
+    }
+}
+
+/// Completes the sentence "Always allows …".
+fn grant_meaning(grant: &Grant) -> String {
+    match grant.kind() {
+        GrantKind::Command => t!("means-command"),
+        GrantKind::UnconfinedCommand => t!("means-unconfined"),
+        GrantKind::Network => t!("means-network"),
+        GrantKind::File => t!("means-file"),
+        GrantKind::Tool => t!("means-tool"),
+        GrantKind::Domain => t!("means-domain", domain = &grant.subject),
+        GrantKind::Worktrees | GrantKind::Unspecified => {
+            grant_verb(grant.kind()).to_ascii_lowercase()
+        }
+    }
+}

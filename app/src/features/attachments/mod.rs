@@ -1,0 +1,8 @@
+//! Attachments: the chips that show them, and the tray that adds them to a message.
+
+mod chip;
+mod read;
+mod tray;
+
+pub use self::chip::{AttachmentChip, AttachmentDialog};
+pub use self::tray::{Tray, TrayContents};

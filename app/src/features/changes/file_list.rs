@@ -1,0 +1,168 @@
+//! A list of changed files, each of which opens to its diff.
+
+use client::ask::{is_amended, reveal};
+use i18n::{Message, message};
+use leptos::prelude::*;
+use protocol::inspected::Answer;
+use protocol::{FileChange, FileFate, FileForm, Span, Standing};
+
+use super::comment::PickedLine;
+use super::paged_diff::PagedDiff;
+use crate::state::{Inspection, use_app};
+use crate::text::{format, t, translate};
+use crate::ui::{Fold, LineCounts};
+
+/// A list with no more files than this has few.
+const FEW_FILES: usize = 3;
+
+/// Which files of a list start open.
+#[derive(Clone)]
+pub enum StartOpen {
+    /// All of them do, if there are only a few.
+    IfFew,
+    /// The one with this path does.
+    Only(String),
+    Never,
+}
+
+/// Lists the files of an inspection whose answer is `Changes`.
+#[component]
+pub fn FileList(
+    inspection: Inspection,
+    start_open: StartOpen,
+    /// With this, only these files are listed. A path that ends in a slash stands for a folder.
+    #[prop(optional)]
+    within: Option<Vec<String>>,
+    /// With this, a line can be picked in order to comment on it.
+    #[prop(optional_no_strip)]
+    picked: Option<RwSignal<Option<PickedLine>>>,
+) -> impl IntoView {
+    let app = use_app();
+    let changes = Memo::new(move |_| inspection.changes().unwrap_or_default());
+    let span = Memo::new(move |_| changes.read().span.clone());
+    let files = Memo::new(move |_| {
+        let mut files = changes.get().files;
+        if let Some(paths) = &within {
+            files.retain(|file| {
+                is_amended(paths, &file.path) || is_amended(paths, &file.renamed_from)
+            });
+        }
+        files
+    });
+
+    let row = move |initial: FileChange| {
+        let is_chosen = match &start_open {
+            StartOpen::IfFew => files.read_untracked().len() <= FEW_FILES,
+            StartOpen::Only(path) => *path == initial.path,
+            StartOpen::Never => false,
+        };
+        let has_diff =
+            initial.form() == FileForm::Text && initial.lines_added + initial.lines_removed > 0;
+        view! { <FileRow initial files span picked open=is_chosen && has_diff /> }
+    };
+    let note = move || match inspection.answer.get() {
+        Some(Answer::Changes(changes)) if changes.omitted > 0 => Some(t!(
+            "files-omitted",
+            count = format::thousands(changes.omitted.into())
+        )),
+        Some(Answer::Changes(_)) if files.read().is_empty() => Some(t!("no-file-changes")),
+        Some(Answer::Changes(_)) => None,
+        other => Some(app.explain_missing(other)),
+    };
+
+    view! {
+        <div class="file-list">
+            <For each=move || files.get() key=|file| file.path.clone() children=row />
+            <ShowLet some=note let:note>
+                <p class="note">{note}</p>
+            </ShowLet>
+        </div>
+    }
+}
+
+/// The row of the file that has the path of `initial`. It follows that file in `files`.
+#[component]
+fn FileRow(
+    initial: FileChange,
+    files: Memo<Vec<FileChange>>,
+    span: Memo<Option<Span>>,
+    picked: Option<RwSignal<Option<PickedLine>>>,
+    open: bool,
+) -> impl IntoView {
+    let file = Memo::new(move |_| {
+        let files = files.read();
+        let current = files.iter().find(|file| file.path == initial.path);
+        current.unwrap_or(&initial).clone()
+    });
+
+    view! {
+        <Fold summary=move || view! { <FileLine file=file.get() /> } open>
+            <PagedDiff
+                path=file.get_untracked().path
+                renamed_from=file.get_untracked().renamed_from
+                span
+                picked
+            />
+        </Fold>
+    }
+}
+
+/// One line about a changed file: its path, its counts, and whatever is unusual about it.
+#[component]
+pub fn FileLine(file: FileChange) -> impl IntoView {
+    let name = if file.renamed_from.is_empty() {
+        file.path.clone()
+    } else {
+        format!("{} → {}", file.renamed_from, file.path)
+    };
+    let tags = tags_of(&file).into_iter().map(|Tag { class, text }| {
+        view! { <small class=class>{move || translate(&text)}</small> }
+    });
+
+    view! {
+        <span class="file-line">
+            <code class="subject">{reveal(&name)}</code>
+            <LineCounts added=file.lines_added removed=file.lines_removed />
+            {tags.collect_view()}
+        </span>
+    }
+}
+
+/// A word or two after a file's name.
+struct Tag {
+    class: &'static str,
+    text: Message,
+}
+
+fn tags_of(file: &FileChange) -> Vec<Tag> {
+    let mut tags = Vec::new();
+    let mut add = |class, text| tags.push(Tag { class, text });
+
+    match file.fate() {
+        FileFate::Added => add("", message!("file-new")),
+        FileFate::Deleted => add("", message!("file-deleted")),
+        _ => {}
+    }
+    match file.form() {
+        FileForm::Binary => add("", message!("file-binary")),
+        FileForm::Symlink => add("", message!("file-link")),
+        FileForm::Reference => add("", message!("file-reference")),
+        FileForm::Uncovered => add("wait", message!("file-uncovered")),
+        _ => {}
+    }
+    if file.mode_before != file.mode_after {
+        add(
+            "",
+            format!("{:o} → {:o}", file.mode_before, file.mode_after).into(),
+        );
+    }
+    if file.is_foreign {
+        add("pill wait", message!("file-foreign"));
+    }
+    match file.standing() {
+        Standing::Unplanned => add("pill wait", message!("file-unplanned")),
+        Standing::Amended => add("pill", message!("file-amended")),
+        _ => {}
+    }
+    tags
+}

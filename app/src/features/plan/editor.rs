@@ -1,0 +1,82 @@
+//! The editor for a plan's text, files and checks.
+
+use client::review::{agreed, edit};
+use leptos::prelude::*;
+use protocol::{ReviewDraft, Terms};
+
+use crate::state::{App, use_app};
+use crate::text::t;
+use crate::ui::{Button, Field};
+
+/// Every keystroke goes into the review, so what is on screen is what an approval from anywhere on
+/// the page would run.
+#[component]
+pub fn PlanEditor(draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> impl IntoView {
+    let app = use_app();
+    let terms = move || agreed(&draft.read());
+    let close = move || is_editing.set(false);
+    let discard = move || {
+        app.update_review(|draft| edit(draft, draft.read.clone().unwrap_or_default()));
+        close();
+    };
+
+    view! {
+        <div class="plan-editor">
+            <EditorField
+                label=move || t!("plan-text")
+                focus=true
+                text=move || terms().markdown
+                on_input=move |text: String| edit_terms(app, |terms| terms.markdown = text)
+                on_escape=close
+            />
+            <EditorField
+                label=move || t!("files-label")
+                text=move || terms().files.join("\n")
+                on_input=move |text: String| edit_terms(app, |terms| terms.files = lines(&text))
+                on_escape=close
+            />
+            <EditorField
+                label=move || t!("checks-label")
+                text=move || terms().checks.join("\n")
+                on_input=move |text: String| edit_terms(app, |terms| terms.checks = lines(&text))
+                on_escape=close
+            />
+        </div>
+        <div class="row actions">
+            <Button class="primary" label=move || t!("done-editing") on_click=close />
+            <Button class="plain" label=move || t!("discard-edits") on_click=discard />
+        </div>
+    }
+}
+
+#[component]
+fn EditorField(
+    #[prop(into)] label: Signal<String>,
+    #[prop(optional)] focus: bool,
+    #[prop(into)] text: Signal<String>,
+    #[prop(into)] on_input: Callback<String>,
+    #[prop(into)] on_escape: Callback<()>,
+) -> impl IntoView {
+    view! {
+        <div class="labelled">
+            <span aria-hidden="true">{label}</span>
+            <Field label text focus on_input on_escape />
+        </div>
+    }
+}
+
+fn edit_terms(app: App, change: impl FnOnce(&mut Terms)) {
+    app.update_review(|draft| {
+        let mut terms = agreed(draft);
+        change(&mut terms);
+        edit(draft, terms);
+    });
+}
+
+/// Splits a field into its lines. Blank ones stay, or the user could not start a new line.
+fn lines(text: &str) -> Vec<String> {
+    if text.is_empty() {
+        return Vec::new();
+    }
+    text.split('\n').map(str::to_owned).collect()
+}

@@ -1,0 +1,291 @@
+//! The report: an approved plan's card once its run has ended, with what was planned and what was
+//! done.
+
+use std::sync::Arc;
+
+use client::Decided;
+use client::ask::reveal;
+use client::markdown::preface;
+use i18n::message;
+use icondata_lu::{LuCheck, LuHistory, LuMinus, LuX};
+use leptos::prelude::*;
+use protocol::command::Action;
+use protocol::{Check, CheckOutcome, ContinuePlan, FileChange, Report, Span, Standing};
+
+use super::settled::ApprovedTerms;
+use super::tasks::{Checklist, ProgressPill, use_is_in_progress};
+use crate::features::changes::FileLine;
+use crate::state::{ChangesScope, use_app, use_page};
+use crate::text::{format, t, translate};
+use crate::ui::{Button, Icon};
+
+/// The report lists this many files. The rest are in the Changes panel.
+const FILES_SHOWN: usize = 30;
+
+#[component]
+pub fn ReportCard(report: Memo<Arc<Report>>) -> impl IntoView {
+    let plan = report.read_untracked().plan.clone().unwrap_or_default();
+    let plan_id = plan.id().to_owned();
+    let terms = plan.terms();
+    let decided = plan.marker.as_ref().and_then(Decided::of);
+    let tasks = Memo::new(move |_| Arc::new(report.read().tasks.clone().unwrap_or_default()));
+    let has_tasks = move || !tasks.read().tasks.is_empty();
+
+    // While the agent is at work on the plan again, what the report found no longer holds.
+    let is_in_progress = use_is_in_progress(tasks);
+    let findings = move || {
+        if is_in_progress.get() {
+            None
+        } else {
+            Some(report.get())
+        }
+    };
+
+    view! {
+        <article class="card" aria-label=move || t!("report")>
+            <div class="row status">
+                <Show when=has_tasks>
+                    <ProgressPill tasks />
+                </Show>
+                <ShowLet some=findings let:report>
+                    <WarningPills report />
+                </ShowLet>
+                <ShowLet some=decided let:decided>
+                    <small>{t!("approved")}</small>
+                    <small class="clip">{format::decided_by(&decided)}</small>
+                </ShowLet>
+            </div>
+            <div>
+                <div class="markdown plan-text" inner_html=preface(&plan.markdown)></div>
+                <Show when=has_tasks>
+                    <Checklist tasks />
+                    <small class="source">{move || t!("steps-source")}</small>
+                </Show>
+                <ApprovedTerms terms />
+            </div>
+            <ShowLet some=findings let:report>
+                <HostRecord report />
+            </ShowLet>
+            <WhatNext report plan_id />
+        </article>
+    }
+}
+
+/// One pill for each thing that is wrong or unknown.
+#[component]
+fn WarningPills(report: Arc<Report>) -> impl IntoView {
+    let failed = report
+        .checks
+        .iter()
+        .filter(|check| report.outcome_of(check) == CheckOutcome::Failed)
+        .count();
+    let files = report.changes.iter().flat_map(|changes| &changes.files);
+    let unplanned = files
+        .filter(|file| file.standing() == Standing::Unplanned)
+        .count();
+    let is_unknown = report.unknown_because().is_some();
+    let is_stale = report.is_stale();
+
+    view! {
+        <Show when=move || failed != 0>
+            <span class="pill bad">{move || t!("checks-failed", count = failed)}</span>
+        </Show>
+        <Show when=move || unplanned != 0>
+            <span class="pill wait">{move || t!("files-unplanned", count = unplanned)}</span>
+        </Show>
+        <Show when=move || is_unknown>
+            <span class="pill wait">{move || t!("changes-unknown")}</span>
+        </Show>
+        <Show when=move || is_stale>
+            <span class="pill wait">{move || t!("report-out-of-date")}</span>
+        </Show>
+    }
+}
+
+/// The files and checks, as the host itself recorded them.
+#[component]
+fn HostRecord(report: Arc<Report>) -> impl IntoView {
+    let untouched = StoredValue::new(report.untouched.clone());
+    let untouched_items = move || {
+        let paths = untouched.get_value().into_iter();
+        paths
+            .map(|path| view! { <li><code>{reveal(&path)}</code></li> })
+            .collect_view()
+    };
+    let has_checks = !report.checks.is_empty();
+    let checks = report
+        .checks
+        .iter()
+        .map(|check| view! { <CheckItem outcome=report.outcome_of(check) check=check.clone() /> })
+        .collect_view();
+
+    view! {
+        <div>
+            <dl class="terms">
+                <dt>{move || t!("changed")}</dt>
+                <dd><ChangedFiles report /></dd>
+                <Show when=move || !untouched.read_value().is_empty()>
+                    <dt>{move || t!("untouched")}</dt>
+                    <dd><ul>{untouched_items()}</ul></dd>
+                </Show>
+                <dt>{move || t!("checks")}</dt>
+                <dd>
+                    <ul class="commands">
+                        {checks}
+                        <Show when=move || !has_checks>
+                            <li><small>{move || t!("no-checks")}</small></li>
+                        </Show>
+                    </ul>
+                </dd>
+            </dl>
+            <small class="source">{move || t!("record-source")}</small>
+        </div>
+    }
+}
+
+#[component]
+fn ChangedFiles(report: Arc<Report>) -> impl IntoView {
+    let changes = report.changes.clone().unwrap_or_default();
+    let not_shown =
+        changes.files.len().saturating_sub(FILES_SHOWN) as u64 + u64::from(changes.omitted);
+    let note = if let Some(cause) = report.unknown_message() {
+        Some(message!("report-changes-unknown", cause = cause))
+    } else if changes.files.is_empty() {
+        Some(message!("no-file-changes"))
+    } else if not_shown > 0 {
+        Some(message!(
+            "files-omitted",
+            count = format::thousands(not_shown)
+        ))
+    } else {
+        None
+    };
+    let caches = (!report.litter.is_empty()).then(|| report.litter.clone());
+
+    let files = changes.files.into_iter().take(FILES_SHOWN);
+    let items = files
+        .map(|file| view! { <ChangedFile file span=changes.span.clone() /> })
+        .collect_view();
+
+    view! {
+        <ul class="commands">
+            {items}
+            <ShowLet some=note let:note>
+                <li><small>{translate(&note)}</small></li>
+            </ShowLet>
+            <ShowLet some=caches let:caches>
+                <li>
+                    <small>
+                        {t!("caches-left", paths = format::path_list(&caches, caches.len()))}
+                    </small>
+                </li>
+            </ShowLet>
+        </ul>
+    }
+}
+
+/// A file that opens the Changes panel on its diff.
+#[component]
+fn ChangedFile(file: FileChange, span: Option<Span>) -> impl IntoView {
+    let page = use_page();
+    let path = Some(file.path.clone());
+    let scope = span.map(|span| ChangesScope::Span { span, path });
+
+    view! {
+        <li>
+            <button type="button" class="path" on:click=move |_| page.changes.set(scope.clone())>
+                <FileLine file />
+            </button>
+        </li>
+    }
+}
+
+#[component]
+fn CheckItem(check: Check, outcome: CheckOutcome) -> impl IntoView {
+    let (class, icon) = match outcome {
+        CheckOutcome::Passed => ("row good", LuCheck),
+        CheckOutcome::Failed => ("row bad", LuX),
+        CheckOutcome::OutOfDate => ("row wait", LuHistory),
+        CheckOutcome::Denied | CheckOutcome::NotRun => ("row", LuMinus),
+    };
+    let exit_code = check.exit_code;
+    let text = move || match outcome {
+        CheckOutcome::Passed => t!("check-passed"),
+        CheckOutcome::Failed => match exit_code {
+            Some(code) => [t!("failed"), t!("exit-code", code = code)].join(&t!("comma")),
+            None => t!("failed"),
+        },
+        CheckOutcome::OutOfDate => t!("check-out-of-date"),
+        CheckOutcome::Denied => t!("check-denied"),
+        CheckOutcome::NotRun => t!("check-not-run"),
+    };
+
+    view! {
+        <li class="file-line">
+            <code>{reveal(&check.command)}</code>
+            <small class=class><Icon icon /> {text}</small>
+        </li>
+    }
+}
+
+/// Says why the plan is not finished, and offers to continue or end it.
+#[component]
+fn WhatNext(report: Memo<Arc<Report>>, plan_id: String) -> impl IntoView {
+    let app = use_app();
+    let plan_id = StoredValue::new(plan_id);
+    let unfinished_plan = Memo::new(move |_| {
+        app.screen
+            .read()
+            .unfinished_plan(&plan_id.read_value(), &report.read())
+    });
+    let can_continue = move || unfinished_plan.get().is_some_and(|ends| !ends.is_resumable);
+    let can_end = move || unfinished_plan.get().is_some_and(|ends| ends.is_in_force);
+
+    let continue_plan = move || {
+        let plan_id = plan_id.get_value();
+        app.submit(Action::ContinuePlan(ContinuePlan {
+            plan_id,
+            end: false,
+        }));
+    };
+    let end_plan = move || {
+        let plan_id = plan_id.get_value();
+        app.submit(Action::ContinuePlan(ContinuePlan { plan_id, end: true }));
+    };
+
+    view! {
+        <Show when=move || unfinished_plan.get().is_some()>
+            <div>
+                <div class="row actions what-next">
+                    <span class="wrap">{move || why_unfinished(&report.read())}</span>
+                    <Show when=can_continue>
+                        <Button
+                            class="primary"
+                            label=move || t!("continue-plan")
+                            on_click=continue_plan
+                        />
+                    </Show>
+                    <Show when=can_end>
+                        <Button class="plain" label=move || t!("end-plan") on_click=end_plan />
+                    </Show>
+                </div>
+            </div>
+        </Show>
+    }
+}
+
+fn why_unfinished(report: &Report) -> String {
+    let open_steps = report
+        .tasks
+        .as_ref()
+        .map_or(0, |list| list.tasks.len() - list.done());
+    if open_steps > 0 {
+        t!("steps-open", count = open_steps)
+    } else if report.is_stale() {
+        t!("files-changed-since")
+    } else if report.unknown_because().is_some() {
+        t!("report-unconfirmed")
+    } else {
+        t!("checks-open")
+    }
+}

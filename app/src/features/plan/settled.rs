@@ -1,0 +1,137 @@
+//! The card of a plan that has been decided.
+
+use client::markdown::{preface, to_html};
+use client::{CardStatus, PlanCard};
+use icondata_lu::LuCheck;
+use leptos::prelude::*;
+use protocol::{Comment, PlanStatus, Terms};
+
+use super::comments::CommentList;
+use super::export::ExportButtons;
+use super::tasks::{Checklist, ProgressPill};
+use super::terms::FilesAndChecks;
+use crate::state::use_app;
+use crate::text::{format, t};
+use crate::ui::{Fold, Icon};
+
+/// An approved plan until its report comes. Its steps show as a checklist.
+#[component]
+pub fn ApprovedPlan(card: Memo<PlanCard>) -> impl IntoView {
+    let terms = Terms::clone(&card.read_untracked().terms);
+    let markdown = terms.markdown.clone();
+    let tasks = Memo::new(move |_| card.read().tasks.clone().unwrap_or_default());
+    let has_tasks = Memo::new(move |_| !tasks.read().tasks.is_empty());
+
+    let html = move || {
+        if has_tasks.get() {
+            preface(&markdown)
+        } else {
+            to_html(&markdown)
+        }
+    };
+    let approved_pill =
+        || view! { <span class="pill good"><Icon icon=LuCheck /> {move || t!("approved")}</span> };
+
+    view! {
+        <article class="card" aria-label=move || t!("plan")>
+            <div class="row status">
+                <Show when=move || has_tasks.get() fallback=approved_pill>
+                    <ProgressPill tasks />
+                    <small>{move || t!("approved")}</small>
+                </Show>
+                <DecidedBy card />
+            </div>
+            <div>
+                <div class="markdown plan-text" inner_html=html></div>
+                <Show when=move || has_tasks.get()>
+                    <Checklist tasks />
+                </Show>
+                <ApprovedTerms terms />
+            </div>
+        </article>
+    }
+}
+
+/// A fold with the whole plan as it was approved, and the buttons that export it.
+#[component]
+pub fn ApprovedTerms(terms: Terms) -> impl IntoView {
+    let terms = Signal::stored(terms);
+
+    view! {
+        <Fold summary=move || t!("full-plan")>
+            <WholePlan terms />
+            <div class="row actions export">
+                <ExportButtons class="plain" terms />
+            </div>
+        </Fold>
+    }
+}
+
+/// A plan that was refined, rejected, replaced or reported on, folded to one line.
+#[component]
+pub fn FoldedPlan(card: Memo<PlanCard>, status: CardStatus) -> impl IntoView {
+    let app = use_app();
+    let PlanCard {
+        id,
+        revision,
+        terms,
+        ..
+    } = card.get_untracked();
+    let terms = Signal::stored(Terms::clone(&terms));
+    let draft = Memo::new(move |_| app.stored_review());
+
+    // Comments that were not sent stay here until the next card takes them over.
+    let is_here =
+        move |comment: Comment| comment.plan_id == *id && app.screen.read().open_plan.is_none();
+    let summary = move || {
+        view! {
+            <span>
+                {format!("{} · {}", t!("plan-revision", number = revision), outcome(status))}
+            </span>
+            <DecidedBy card />
+        }
+    };
+
+    view! {
+        <Fold summary>
+            <WholePlan terms />
+        </Fold>
+        <CommentList draft is_here />
+    }
+}
+
+fn outcome(status: CardStatus) -> String {
+    match status {
+        CardStatus::Settled(PlanStatus::Approved) => t!("was-approved"),
+        CardStatus::Settled(PlanStatus::Revised) => t!("was-refined"),
+        CardStatus::Settled(PlanStatus::Rejected) => t!("was-rejected"),
+        CardStatus::Settled(PlanStatus::Abandoned) => t!("was-abandoned"),
+        CardStatus::Settled(_) => t!("was-replaced"),
+        _ => t!("plan-missing"),
+    }
+}
+
+#[component]
+fn WholePlan(terms: Signal<Terms>) -> impl IntoView {
+    view! {
+        <div class="old-plan">
+            <div
+                class="markdown plan-text"
+                inner_html=to_html(&terms.read_untracked().markdown)
+            ></div>
+            <FilesAndChecks terms />
+        </div>
+    }
+}
+
+/// Says who decided. A receipt can settle a card before the event that says so has come.
+#[component]
+fn DecidedBy(card: Memo<PlanCard>) -> impl IntoView {
+    let text = move || card.read().decided.as_ref().map(format::decided_by);
+
+    view! {
+        <ShowLet some=text let:text>
+            <small class="clip">{text}</small>
+        </ShowLet>
+    }
+}

@@ -1,0 +1,197 @@
+//! Follows the newest row until the user scrolls up, and then holds their place.
+
+use std::sync::Arc;
+
+use icondata_lu::LuArrowDown;
+use leptos::ev::MouseEvent;
+use leptos::html::Div;
+use leptos::prelude::*;
+use web_sys::{Element, Event, HtmlElement};
+
+use crate::browser;
+use crate::state::use_page;
+use crate::text::t;
+use crate::ui::{IconButton, on_resize};
+
+/// This many pixels from the end count as the end.
+const NEAR_END: i32 = 24;
+
+/// From this many pixels away, a button leads back to the end.
+const FAR_FROM_END: i32 = 200;
+
+/// Scrolling this soon after a turn of the wheel or a move of a finger is the user's own.
+const GESTURE_MS: f64 = 500.0;
+
+/// What was true when the scroller last looked.
+#[derive(Default)]
+struct LastSeen {
+    scroll_top: i32,
+    content_height: i32,
+    viewport_height: i32,
+    first_key: Option<Arc<str>>,
+    /// The marker of a search's hit that has been scrolled to.
+    hit: Option<HtmlElement>,
+    /// A fold that the user has opened, and has not scrolled since.
+    opened_fold: Option<Element>,
+    /// When the user last turned the wheel or moved a finger.
+    gesture_at: Option<f64>,
+}
+
+#[derive(Clone, Copy)]
+struct ScrollState {
+    viewport: NodeRef<Div>,
+    first_key: Memo<Option<Arc<str>>>,
+    is_following: RwSignal<bool>,
+    is_far_from_end: RwSignal<bool>,
+    last: StoredValue<LastSeen, LocalStorage>,
+}
+
+#[component]
+pub fn Scroller(
+    /// The key of the first row. It changes when older rows are put in front.
+    first_key: Memo<Option<Arc<str>>>,
+    children: Children,
+) -> impl IntoView {
+    let viewport = NodeRef::<Div>::new();
+    let content = NodeRef::<Div>::new();
+    let is_following = use_page().is_following;
+    let state = ScrollState {
+        viewport,
+        first_key,
+        is_following,
+        is_far_from_end: RwSignal::new(false),
+        last: StoredValue::new_local(LastSeen::default()),
+    };
+
+    is_following.set(true);
+    Effect::new(move || {
+        if is_following.get() {
+            state.keep_place();
+        }
+    });
+    on_resize(viewport, move || state.keep_place());
+    on_resize(content, move || state.keep_place());
+    for gesture in ["wheel", "touchmove"] {
+        browser::on_document(gesture, move |event| {
+            state.last.write_value().gesture_at = Some(event.time_stamp());
+        });
+    }
+
+    view! {
+        <div
+            class="scroller"
+            tabindex="0"
+            class:following=is_following
+            node_ref=viewport
+            on:scroll=move |event| state.on_scroll(&event)
+            on:click=move |event| state.on_click(&event)
+        >
+            <div node_ref=content>{children()}</div>
+        </div>
+        <div class="latest">
+            <Show when=move || state.is_far_from_end.get()>
+                <IconButton
+                    icon=LuArrowDown
+                    label=move || t!("jump-to-latest")
+                    on_click=move || is_following.set(true)
+                />
+            </Show>
+        </div>
+    }
+}
+
+impl ScrollState {
+    /// Scrolls to where the user should be, after the content or the viewport has changed.
+    fn keep_place(self) {
+        let Some(viewport) = self.viewport.try_get_untracked().flatten() else {
+            return;
+        };
+        let mut last = self.last.write_value();
+        let content_height = viewport.scroll_height();
+        let first_key = self.first_key.get_untracked();
+
+        if let Some(hit) = browser::find("#hit")
+            && last.hit.as_ref() != Some(&hit)
+        {
+            // A search's hit is scrolled to once, when it first shows.
+            hit.scroll_into_view();
+            last.hit = Some(hit);
+            self.is_following.set(false);
+        } else if self.is_following.get_untracked() {
+            viewport.set_scroll_top(content_height);
+        } else if first_key != last.first_key {
+            viewport.set_scroll_top(last.scroll_top + content_height - last.content_height);
+        } else if let Some(fold) = &last.opened_fold {
+            bring_into_sight(&viewport, fold);
+        }
+
+        last.first_key = first_key;
+        last.scroll_top = viewport.scroll_top();
+        last.content_height = content_height;
+        last.viewport_height = viewport.client_height();
+        self.update_far_from_end(&viewport);
+    }
+
+    fn on_scroll(self, event: &Event) {
+        let Some(viewport) = self.viewport.try_get_untracked().flatten() else {
+            return;
+        };
+        let mut last = self.last.write_value();
+        let scroll_top = viewport.scroll_top();
+        self.update_far_from_end(&viewport);
+
+        // Rows that arrive move the end away without the user doing anything, so only going up
+        // stops the following. But a card that folds pulls the page up too, so after a change of
+        // size it takes a wheel or a finger.
+        let is_resized = viewport.scroll_height() != last.content_height
+            || viewport.client_height() != last.viewport_height;
+        let is_gesture = last
+            .gesture_at
+            .is_some_and(|at| event.time_stamp() - at < GESTURE_MS);
+        let is_user_going_up = scroll_top < last.scroll_top && (is_gesture || !is_resized);
+
+        if distance_from_end(&viewport) <= NEAR_END {
+            if !self.is_following.get_untracked() {
+                self.is_following.set(true);
+            }
+        } else if is_user_going_up {
+            self.is_following.set(false);
+        }
+
+        if scroll_top != last.scroll_top {
+            last.opened_fold = None;
+        }
+        last.scroll_top = scroll_top;
+    }
+
+    /// Notes a fold that the user opens, so that it comes into sight as it grows.
+    fn on_click(self, event: &MouseEvent) {
+        if let Ok(Some(summary)) =
+            event_target::<Element>(event).closest("details:not([open]) > summary")
+        {
+            self.last.write_value().opened_fold = summary.parent_element();
+            self.is_following.set(false);
+        }
+    }
+
+    fn update_far_from_end(self, viewport: &Element) {
+        let is_far = distance_from_end(viewport) > FAR_FROM_END;
+        if is_far != self.is_far_from_end.get_untracked() {
+            self.is_far_from_end.set(is_far);
+        }
+    }
+}
+
+fn distance_from_end(viewport: &Element) -> i32 {
+    viewport.scroll_height() - viewport.client_height() - viewport.scroll_top()
+}
+
+/// Scrolls down to the end of a row, but only as far as its first line stays in sight.
+fn bring_into_sight(viewport: &Element, row: &Element) {
+    let row_box = row.get_bounding_client_rect();
+    let viewport_box = viewport.get_bounding_client_rect();
+    let hidden_below = row_box.bottom() - viewport_box.bottom();
+    let room_above = row_box.top() - viewport_box.top();
+    let distance = hidden_below.min(room_above).max(0.0);
+    viewport.set_scroll_top(viewport.scroll_top() + distance.ceil() as i32);
+}

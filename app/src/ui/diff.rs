@@ -1,0 +1,113 @@
+//! A file's diff, with the changed words marked.
+
+use client::ask::reveal;
+use client::diff::{Stretch, class_of, stretches};
+use leptos::prelude::*;
+use protocol::{Diff, DiffLine, LineChange, Syntax};
+
+use crate::browser;
+use crate::text::t;
+
+#[component]
+pub fn DiffView(
+    diff: Diff,
+    /// With this, each line can be clicked in order to comment on it.
+    #[prop(optional_no_strip)]
+    on_pick: Option<Callback<DiffLine>>,
+) -> impl IntoView {
+    let omitted = diff.omitted;
+    let note = if omitted > 0 {
+        Some(
+            view! { <div class="gap">{move || t!("lines-omitted", count = omitted)}</div> }
+                .into_any(),
+        )
+    } else if diff.lines.is_empty() {
+        Some(view! { <div class="gap">{move || t!("no-change")}</div> }.into_any())
+    } else {
+        None
+    };
+    let lines = diff
+        .lines
+        .into_iter()
+        .map(|line| view! { <Line line on_pick /> });
+
+    view! {
+        <div class="output diff" tabindex="0">
+            <div>{lines.collect_view()} {note}</div>
+        </div>
+    }
+}
+
+#[component]
+fn Line(line: DiffLine, on_pick: Option<Callback<DiffLine>>) -> impl IntoView {
+    let change = line.change();
+    let (class, sign) = match change {
+        LineChange::Same => ("", "  "),
+        LineChange::Added => ("added", "+ "),
+        LineChange::Removed => ("removed", "− "),
+        LineChange::Gap => {
+            let text = line
+                .pieces
+                .first()
+                .map_or("⋯".to_owned(), |path| reveal(path));
+            return view! { <div class="gap">{text}</div> }.into_any();
+        }
+    };
+
+    let number = line.number;
+    let gutter = if on_pick.is_some() {
+        view! { <CommentButton number change /> }.into_any()
+    } else {
+        view! { <span class="number" aria-hidden="true">{number}</span> }.into_any()
+    };
+    let code = stretches(&line)
+        .into_iter()
+        .map(stretch_view)
+        .collect_view();
+    let on_click = move |_| {
+        // Selecting text is not picking its line.
+        if let Some(on_pick) = on_pick
+            && browser::selected_text().is_empty()
+        {
+            on_pick.run(line.clone());
+        }
+    };
+
+    view! {
+        <div class=class on:click=on_click>
+            {gutter}
+            <span class="sign">{sign}</span>
+            {code}
+        </div>
+    }
+    .into_any()
+}
+
+/// A line's number as a button, so that the keyboard can reach it. The line handles the click.
+#[component]
+fn CommentButton(number: u32, change: LineChange) -> impl IntoView {
+    let label = move || match change {
+        LineChange::Removed => t!("comment-on-removed", line = number),
+        _ => t!("comment-on-line", line = number),
+    };
+    view! { <button type="button" class="number" aria-label=label>{number}</button> }
+}
+
+fn stretch_view(stretch: Stretch<'_>) -> AnyView {
+    let text = reveal(stretch.text);
+    if !stretch.is_changed && stretch.syntax == Syntax::Plain {
+        return text.into_any();
+    }
+    let mark = if stretch.is_changed { "word" } else { "" };
+    let class = format!("{mark} {}", class_of(stretch.syntax));
+    view! { <span class=class>{text}</span> }.into_any()
+}
+
+/// How many lines were added and removed. A count of zero is left out.
+#[component]
+pub fn LineCounts(added: u32, removed: u32) -> impl IntoView {
+    view! {
+        {(added > 0).then(|| view! { <code class="good">{format!("+{added}")}</code> })}
+        {(removed > 0).then(|| view! { <code class="bad">{format!("−{removed}")}</code> })}
+    }
+}

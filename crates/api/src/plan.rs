@@ -1,0 +1,322 @@
+//! A plan, the calls that decide it, and the report on how it was carried out.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{FileChange, Permissions, SetModel};
+
+/// Decides a plan. The first decision wins.
+///
+/// `permissions`, `freshContext`, `amendments` and the models count only for `execute`.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct DecidePlan {
+    #[serde(flatten)]
+    pub decision: PlanDecision,
+    #[serde(flatten)]
+    pub models: SetModel,
+}
+
+// This is a flattened part of a request, so a doc comment here would describe the whole call.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanDecision {
+    /// The `id` of the plan. The default is the newest.
+    pub plan_id: Option<String>,
+    pub kind: DecisionKind,
+    /// Notes, feedback or a reason. It is required to revise, unless there are edits.
+    pub input: Option<String>,
+    pub edited: Option<Edited>,
+    /// Whether the model keeps only the plan and what the user wrote.
+    pub fresh_context: Option<bool>,
+    /// The default is the host's.
+    #[schemars(with = "Option<Amendments>")]
+    pub amendments: Option<String>,
+    /// The session's permissions from now on. If this is absent, they stay as they are.
+    #[schemars(with = "Option<Permissions>")]
+    pub permissions: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DecisionKind {
+    Execute,
+    Revise,
+    Reject,
+    Abandon,
+}
+
+impl From<DecisionKind> for protocol::Decision {
+    fn from(kind: DecisionKind) -> Self {
+        match kind {
+            DecisionKind::Execute => Self::Execute,
+            DecisionKind::Revise => Self::Revise,
+            DecisionKind::Reject => Self::Reject,
+            DecisionKind::Abandon => Self::Abandon,
+        }
+    }
+}
+
+/// The user's own version of a plan, which takes the plan's place.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct Edited {
+    pub markdown: String,
+    /// The paths or globs that may change.
+    pub files: Vec<String>,
+    /// The shell commands that must pass.
+    pub checks: Vec<String>,
+}
+
+impl From<Edited> for protocol::Terms {
+    fn from(edited: Edited) -> Self {
+        Self {
+            markdown: edited.markdown,
+            files: edited.files,
+            checks: edited.checks,
+        }
+    }
+}
+
+/// What a change outside the plan's files does.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Amendments {
+    /// It waits for an approval.
+    Ask,
+    /// It is only noted.
+    Notice,
+}
+
+/// Carries on with an approved plan whose run has ended.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContinuePlan {
+    /// The `id` of the plan.
+    pub plan_id: Option<String>,
+    /// True lifts the plan's fence and checks instead.
+    pub end: Option<bool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct Plan {
+    pub id: String,
+    pub status: PlanStatus,
+    pub markdown: String,
+    pub revision: u32,
+    /// The paths or globs that may change. They are the plan's fence.
+    pub files: Vec<String>,
+    /// The shell commands that must pass.
+    pub checks: Vec<String>,
+}
+
+impl From<protocol::Plan> for Plan {
+    fn from(plan: protocol::Plan) -> Self {
+        Self {
+            id: plan.id().to_owned(),
+            status: plan.status().into(),
+            markdown: plan.markdown,
+            revision: plan.revision,
+            files: plan.files,
+            checks: plan.checks,
+        }
+    }
+}
+
+/// Where a plan stands. One that is `pending` or `setAside` can still be decided.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum PlanStatus {
+    Pending,
+    SetAside,
+    Approved,
+    Revised,
+    Rejected,
+    Abandoned,
+    Superseded,
+}
+
+impl From<protocol::PlanStatus> for PlanStatus {
+    fn from(status: protocol::PlanStatus) -> Self {
+        match status {
+            protocol::PlanStatus::Pending => Self::Pending,
+            protocol::PlanStatus::SetAside => Self::SetAside,
+            protocol::PlanStatus::Approved => Self::Approved,
+            protocol::PlanStatus::Revised => Self::Revised,
+            protocol::PlanStatus::Rejected => Self::Rejected,
+            protocol::PlanStatus::Abandoned => Self::Abandoned,
+            protocol::PlanStatus::Superseded => Self::Superseded,
+        }
+    }
+}
+
+/// A step of a plan, or an item of the agent's own task list.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct Task {
+    pub title: String,
+    pub status: TaskStatus,
+}
+
+impl Task {
+    /// Returns the tasks of a list, or none if there is no list.
+    pub fn all_of(list: Option<&protocol::TaskList>) -> Vec<Self> {
+        let tasks = list.iter().flat_map(|list| &list.tasks);
+        tasks.map(Self::from).collect()
+    }
+}
+
+impl From<&protocol::Task> for Task {
+    fn from(task: &protocol::Task) -> Self {
+        Self {
+            title: task.title.clone(),
+            status: task.status().into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    Pending,
+    InProgress,
+    Completed,
+    Skipped,
+}
+
+impl From<protocol::TaskStatus> for TaskStatus {
+    fn from(status: protocol::TaskStatus) -> Self {
+        match status {
+            protocol::TaskStatus::Pending => Self::Pending,
+            protocol::TaskStatus::InProgress => Self::InProgress,
+            protocol::TaskStatus::Completed => Self::Completed,
+            protocol::TaskStatus::Skipped => Self::Skipped,
+        }
+    }
+}
+
+/// What was planned against what happened, after a run of an approved plan.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub plan_id: Option<String>,
+    /// The plan's steps, as the agent has marked them.
+    pub steps: Vec<Task>,
+    /// The files that have changed since the approval.
+    pub files: Vec<ReportedFile>,
+    /// How many more files have changed than are listed.
+    pub omitted: u32,
+    /// Whether every step is done or skipped, every check has passed, and the report is neither
+    /// unknown nor out of date.
+    pub complete: bool,
+    /// Why the host cannot tell all that has changed, if it cannot.
+    pub unknown: Option<String>,
+    /// Whether files have changed since the report or one of its checks.
+    pub out_of_date: bool,
+    /// Those of the plan's files that match no change.
+    pub untouched: Vec<String>,
+    /// The cache folders that commands have made. They do not count as changes.
+    pub litter: Vec<String>,
+    pub checks: Vec<Check>,
+}
+
+impl From<&protocol::Report> for Report {
+    fn from(report: &protocol::Report) -> Self {
+        let files = report.changes.iter().flat_map(|changes| &changes.files);
+        let checks = report.checks.iter().map(|check| Check {
+            command: check.command.clone(),
+            outcome: report.outcome_of(check).into(),
+            exit_code: check.exit_code,
+        });
+        Self {
+            plan_id: report.plan.as_ref().map(|plan| plan.id().to_owned()),
+            steps: Task::all_of(report.tasks.as_ref()),
+            files: files.map(ReportedFile::from).collect(),
+            omitted: report.changes.as_ref().map_or(0, |changes| changes.omitted),
+            complete: report.is_complete(),
+            unknown: report.unknown_because().map(|cause| cause.to_string()),
+            out_of_date: report.is_stale(),
+            untouched: report.untouched.clone(),
+            litter: report.litter.clone(),
+            checks: checks.collect(),
+        }
+    }
+}
+
+/// A changed file in a report.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct ReportedFile {
+    #[serde(flatten)]
+    pub file: FileChange,
+    pub standing: Standing,
+    /// Whether the user or another session has changed it, or may have.
+    pub foreign: bool,
+}
+
+impl From<&protocol::FileChange> for ReportedFile {
+    fn from(change: &protocol::FileChange) -> Self {
+        Self {
+            file: change.into(),
+            standing: change.standing().into(),
+            foreign: change.is_foreign,
+        }
+    }
+}
+
+/// How a changed file stands to the plan.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum Standing {
+    /// The plan names it.
+    Planned,
+    /// The plan does not name it.
+    Unplanned,
+    /// The plan does not name it, but an amendment allowed it.
+    Amended,
+    /// The fence has no say: the plan lists no files, the file is new and ignored by git, or
+    /// somebody else changed it.
+    Changed,
+}
+
+impl From<protocol::Standing> for Standing {
+    fn from(standing: protocol::Standing) -> Self {
+        match standing {
+            protocol::Standing::Planned => Self::Planned,
+            protocol::Standing::Unplanned => Self::Unplanned,
+            protocol::Standing::Amended => Self::Amended,
+            protocol::Standing::Changed => Self::Changed,
+        }
+    }
+}
+
+/// One of a plan's checks, and how it went.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub command: String,
+    pub outcome: CheckOutcome,
+    pub exit_code: Option<i32>,
+}
+
+/// How a check went. It is `outOfDate` if it ran on other files than there are now.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum CheckOutcome {
+    NotRun,
+    Passed,
+    Failed,
+    Denied,
+    OutOfDate,
+}
+
+impl From<protocol::CheckOutcome> for CheckOutcome {
+    fn from(outcome: protocol::CheckOutcome) -> Self {
+        match outcome {
+            protocol::CheckOutcome::NotRun => Self::NotRun,
+            protocol::CheckOutcome::Passed => Self::Passed,
+            protocol::CheckOutcome::Failed => Self::Failed,
+            protocol::CheckOutcome::Denied => Self::Denied,
+            protocol::CheckOutcome::OutOfDate => Self::OutOfDate,
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Follows a session until it rests, and works out the script's exit code.
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use api::{GetSession, Report, RunOutcome, Session, SessionCall, SessionStatus, Stop};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::Exit;
+use super::confirm::decide_live_approval;
+use super::connection::Connection;
+use super::print::Printer;
+
+/// How long one `session.get` waits for news.
+const POLL_SECONDS: u64 = 10;
+
+/// What the script has asked the agent for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Goal {
+    /// It wants a plan, so a plan that waits is a success.
+    Plan,
+    /// It wants the work done.
+    Work,
+}
+
+pub(super) struct Follower {
+    connection: Connection,
+    printer: Printer,
+    goal: Goal,
+    /// The session as it was last read.
+    session: Session,
+    /// The newest report since the script's call. An answer has it only once.
+    report: Option<Report>,
+}
+
+impl Follower {
+    /// Takes the session as it is before the script's call.
+    pub fn new(connection: Connection, session: Session, printer: Printer, goal: Goal) -> Self {
+        Self {
+            connection,
+            printer,
+            goal,
+            session,
+            report: None,
+        }
+    }
+
+    /// Makes the call, and prints what follows until the session rests.
+    pub async fn call_and_follow(mut self, request: impl SessionCall) -> Result<ExitCode> {
+        let mut signals = StopSignals::listen()?;
+        self.connection
+            .call_session(&self.session.session_id, request)
+            .await?;
+
+        let exit = self.follow(&mut signals).await?;
+        self.printer
+            .result(&self.session, self.report.as_ref(), exit);
+
+        if exit != Exit::Interrupted {
+            tokio::select! {
+                closed = self.connection.close() => closed?,
+                () = signals.next() => {}
+            }
+        }
+        self.printer
+            .finish()
+            .context("The output could not be written")?;
+        Ok(exit.code().into())
+    }
+
+    async fn follow(&mut self, signals: &mut StopSignals) -> Result<Exit> {
+        // The call may have changed nothing, so the first read must not wait.
+        let mut wait_seconds = 0;
+        loop {
+            self.session = tokio::select! {
+                session = self.read_news(wait_seconds) => session?,
+                () = signals.next() => return self.interrupt().await,
+            };
+
+            for entry in &self.session.transcript {
+                self.printer.entry(entry);
+            }
+            if let Some(report) = self.session.report.take() {
+                self.report = Some(report);
+            }
+
+            if let Some(exit) = self.exit() {
+                return Ok(exit);
+            }
+            wait_seconds = POLL_SECONDS;
+        }
+    }
+
+    /// Reads the session again, with only what has come since it was last read.
+    async fn read_news(&mut self, wait_seconds: u64) -> Result<Session> {
+        if self.connection.is_host() && agent_awaits_approval(&self.session) {
+            decide_live_approval(&mut self.connection, &self.session).await?;
+        }
+        let request = GetSession {
+            after: Some(self.session.sequence),
+            wait_seconds: Some(wait_seconds),
+        };
+        self.connection
+            .call_session(&self.session.session_id, request)
+            .await
+    }
+
+    async fn interrupt(&mut self) -> Result<Exit> {
+        self.connection
+            .call_session(&self.session.session_id, Stop {})
+            .await?;
+        self.session.status = SessionStatus::Idle;
+        Ok(Exit::Interrupted)
+    }
+
+    /// Returns how the script ends, or `None` while it has to go on.
+    fn exit(&self) -> Option<Exit> {
+        let session = &self.session;
+
+        // An outside agent that is at work ends with its host. Under another host it may be left,
+        // but only once it really waits.
+        if is_agent_working(session)
+            && (self.connection.is_host() || !agent_awaits_approval(session))
+        {
+            return None;
+        }
+
+        let wants_plan = self.goal == Goal::Plan;
+        let only_plan_waits = session.approvals.is_empty() && session.question.is_none();
+        let has_failed = session
+            .outcome
+            .is_some_and(|outcome| outcome != RunOutcome::Finished);
+        let is_incomplete = self.report.as_ref().is_some_and(|report| !report.complete);
+
+        match session.status {
+            SessionStatus::Running => None,
+            SessionStatus::Waiting if wants_plan && only_plan_waits => Some(Exit::Done),
+            SessionStatus::Waiting => Some(Exit::Waiting),
+            _ if has_failed => Some(Exit::Failed),
+            _ if wants_plan || is_incomplete => Some(Exit::Unfinished),
+            _ => Some(Exit::Done),
+        }
+    }
+}
+
+fn is_agent_working(session: &Session) -> bool {
+    session.agent.as_ref().is_some_and(|agent| agent.working)
+}
+
+/// Says whether an outside agent is held up by an approval. It does not wait for a decision on
+/// files that have already changed.
+fn agent_awaits_approval(session: &Session) -> bool {
+    let holds_agent_up = |approval: &api::Approval| match &approval.amendment {
+        Some(amendment) => !amendment.done,
+        None => true,
+    };
+    is_agent_working(session) && session.approvals.iter().any(holds_agent_up)
+}
+
+/// Ctrl+C and SIGTERM, which stop the run rather than only the script.
+struct StopSignals {
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+impl StopSignals {
+    fn listen() -> io::Result<Self> {
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+        })
+    }
+
+    async fn next(&mut self) {
+        tokio::select! {
+            _ = self.interrupt.recv() => {}
+            _ = self.terminate.recv() => {}
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! `countersign run`: sends a message to a new or an existing session.
+
+use std::io::{IsTerminal, Read, stdin};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use api::{CreateSession, GetSession, Prompt, SessionSettings, SessionStatus, SetModel};
+use protocol::limits::{MESSAGE_BYTES, check_message};
+
+use super::choice::{choose_agent_and_model, require_models};
+use super::connection::Connection;
+use super::find_session;
+use super::follow::{Follower, Goal};
+use super::print::Printer;
+use crate::data_dir::DataDir;
+use crate::flags::{Flags, ModelFlags, RunFlags};
+
+pub async fn run(flags: Flags, data_dir: DataDir, mut run: RunFlags) -> Result<ExitCode> {
+    let text = read_message(run.text.take())?;
+    let workspace = run
+        .dir
+        .canonicalize()
+        .with_context(|| format!("{} cannot be opened", run.dir.display()))?;
+
+    let host_flags = Flags {
+        dir: workspace.clone(),
+        model: run.script.model.clone(),
+        ..flags
+    };
+    let mut connection = Connection::new(host_flags, data_dir);
+    let id = match &run.session {
+        Some(id_prefix) => existing_session(&mut connection, id_prefix, &run.script.model).await?,
+        None => new_session(&mut connection, workspace, &run).await?,
+    };
+
+    let session = connection.call_session(&id, GetSession::default()).await?;
+    if session.agent.is_none() {
+        require_models(&mut connection).await?;
+    }
+    // The message could pass for a decision on what waits.
+    ensure!(
+        session.status != SessionStatus::Waiting,
+        "Something waits in that session. Decide it with `countersign approve {id:.8}`."
+    );
+
+    let prompt = Prompt {
+        text,
+        plan_mode_enabled: Some(run.plan),
+        ..Prompt::default()
+    };
+    let goal = if run.plan { Goal::Plan } else { Goal::Work };
+    Follower::new(connection, session, Printer::new(&run.script), goal)
+        .call_and_follow(prompt)
+        .await
+}
+
+async fn existing_session(
+    connection: &mut Connection,
+    id_prefix: &str,
+    flags: &ModelFlags,
+) -> Result<String> {
+    let id = find_session(connection, Some(id_prefix)).await?;
+    let names_model_or_agent = flags.model.is_some() || flags.agent.is_some();
+    ensure!(
+        !names_model_or_agent || connection.is_host(),
+        "A session keeps its model and its agent. \
+         Leave --model and --agent out, or change the model in the app."
+    );
+    Ok(id)
+}
+
+async fn new_session(
+    connection: &mut Connection,
+    workspace: PathBuf,
+    run: &RunFlags,
+) -> Result<String> {
+    let choice = choose_agent_and_model(connection, &run.script.model).await?;
+    let request = CreateSession {
+        settings: SessionSettings {
+            workspace: Some(workspace),
+            worktree: Some(run.worktree),
+            permissions: run.permissions.map(|level| level.name().to_owned()),
+            agent: Some(choice.agent_id),
+            plan_mode_enabled: None,
+        },
+        models: SetModel {
+            model: choice.model_id,
+            ..SetModel::default()
+        },
+    };
+    Ok(connection.call_host(request).await?.session_id)
+}
+
+/// Returns the argument, or reads standard input if there is none or it is `-`.
+fn read_message(argument: Option<String>) -> Result<String> {
+    let text = match argument {
+        Some(text) if text != "-" => text,
+        _ => read_standard_input()?,
+    };
+    check_message(&text)?;
+    Ok(text)
+}
+
+fn read_standard_input() -> Result<String> {
+    ensure!(
+        !stdin().is_terminal(),
+        "Give a message, as in: countersign run \"Fix the failing test\""
+    );
+
+    let mut bytes = Vec::new();
+    stdin()
+        .take(MESSAGE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() <= MESSAGE_BYTES,
+        "Standard input is over 1 MB. Save it as a file in the workspace and name that file."
+    );
+
+    let text = String::from_utf8(bytes).context("Standard input is not UTF-8 text")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

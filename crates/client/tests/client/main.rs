@@ -1,0 +1,10 @@
+//! Runs a client against a host that the tests play by hand.
+//! The simulation crate runs it against the real rules.
+#![allow(clippy::unwrap_used)]
+
+mod cards;
+mod composer;
+mod host;
+mod outbox;
+mod subscription;
+mod transcript;

@@ -1,0 +1,67 @@
+//! What the host does for a running tool: MCP's settings, and reading on in the log.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use mcp::Hub;
+use protocol::event::Kind;
+use protocol::{Event, SessionId};
+use serde_json::Value;
+use session::context::{Window, read_on};
+use tools::{HostError, HostServices};
+
+use crate::services::Services;
+
+pub(super) struct ToolServices {
+    pub services: Arc<Services>,
+    pub session_id: SessionId,
+    /// The context window that a result has to fit.
+    pub window: Window,
+}
+
+impl HostServices for ToolServices {
+    fn hub(&self) -> &Hub {
+        &self.services.mcp.hub
+    }
+
+    fn check_server(&self, name: &str, config: &Value) -> Result<(), HostError> {
+        self.services.mcp.check_definition(name, config)?;
+        Ok(())
+    }
+
+    fn add_server<'a>(
+        &'a self,
+        name: &'a str,
+        config: &'a Value,
+    ) -> BoxFuture<'a, Result<(), HostError>> {
+        Box::pin(async move { Ok(self.services.mcp.add(name, config).await?) })
+    }
+
+    fn read_output(
+        &self,
+        id: u64,
+        offset: usize,
+    ) -> BoxFuture<'_, Result<Option<String>, HostError>> {
+        Box::pin(async move {
+            let store = &self.services.store;
+            let Some(mut event) = store.event(&self.session_id, id).await? else {
+                return Ok(None);
+            };
+            store.load_attachments(&self.session_id, &mut event).await?;
+            Ok(whole_text(event).map(|text| read_on(&text, offset, self.window)))
+        })
+    }
+}
+
+/// Returns the output or the message that an event holds, be it the session's or a subagent's.
+fn whole_text(event: Event) -> Option<String> {
+    let event = match event.of_subagent() {
+        Some((_, inner)) => inner,
+        None => event,
+    };
+    match event.kind? {
+        Kind::ToolFinished(_) => Some(event.detail?.output),
+        Kind::ItemClaimed(item) => Some(item.text_for_model()),
+        _ => None,
+    }
+}

@@ -1,0 +1,67 @@
+//! The rules for the tools that save a file.
+
+use protocol::{Access, Amendment, Approval, Grant, GrantKind, Permissions};
+
+use super::refuse_while_planning;
+use crate::{Context, Decision, Denial, FileSave};
+
+/// Returns the access that a file tool starts with.
+///
+/// It always starts, even under `ask`, since a card has to show the change that it works out.
+pub(super) fn access(permissions: Permissions) -> Access {
+    match permissions {
+        Permissions::Ask => Access::GrantedOnly,
+        Permissions::Workspace | Permissions::Unspecified => Access::Workspace,
+        Permissions::Full => Access::Unconfined,
+    }
+}
+
+/// git runs what its hooks and config say outside the sandbox, so only full access may change them.
+pub(super) fn change_git_file(context: &Context, path: &str) -> Result<Decision, Denial> {
+    if context.access != Access::Unconfined {
+        return Err(Denial::GitFile(path.to_owned()));
+    }
+    Ok(Decision::Allow(Access::Unconfined))
+}
+
+/// A change asks if the permissions want every change approved, or if it is outside the plan.
+pub(super) fn save(context: &Context, save: &FileSave<'_>) -> Result<Decision, Denial> {
+    refuse_while_planning(context)?;
+
+    // The user has allowed the diff that the card showed, and no other.
+    let card = context.grants.for_call.as_ref();
+    if card.is_some_and(|card| card.subject != save.path || card.basis != save.basis) {
+        return Err(Denial::ChangedSinceAsked(save.name.to_owned()));
+    }
+
+    let grant = Grant::new(GrantKind::File, save.path);
+    let may_save_any_file = matches!(context.access, Access::Workspace | Access::Unconfined);
+    let lacks_grant = !may_save_any_file && !context.grants.cover(&grant, Access::Unspecified);
+
+    let is_amended = card.is_some_and(|card| card.amendment.is_some());
+    let fence = context.fence.as_ref();
+    let is_unplanned = !is_amended && fence.is_some_and(|fence| !fence.contains(save.path));
+    if !lacks_grant && !is_unplanned {
+        return Ok(Decision::Allow(context.access));
+    }
+
+    let mut card = Approval {
+        subject: save.path.to_owned(),
+        diff: save.diff.cloned(),
+        basis: save.basis.to_vec(),
+        ..Approval::default()
+    };
+    if lacks_grant {
+        if save.diff.is_some_and(|diff| diff.omitted > 0) {
+            return Err(Denial::TooLongToShow);
+        }
+        card.grants.push(grant);
+    }
+    if is_unplanned {
+        card.amendment = Some(Amendment {
+            paths: vec![save.path.to_owned()],
+            ..Amendment::default()
+        });
+    }
+    Ok(Decision::Ask(card))
+}

@@ -1,0 +1,53 @@
+//! All that a decision depends on.
+
+use protocol::{Access, Approval, Grant, Permissions, SandboxKind};
+
+use crate::FileSet;
+
+/// Which agent is acting, in which mode, and on what kind of machine.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Role {
+    /// Plan mode holds for the agent, so it may change nothing.
+    pub planning: bool,
+    pub is_subagent: bool,
+    /// The strongest sandbox that works on the host.
+    pub sandbox: SandboxKind,
+}
+
+/// The circumstances of one call.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub role: Role,
+    /// The level that the user has chosen for the session.
+    pub permissions: Permissions,
+    pub grants: Grants,
+    /// The files that the approved plan may change unasked. With `None`, it may change any.
+    pub fence: Option<FileSet>,
+    /// The access that the call was started with. It is unspecified until then.
+    pub access: Access,
+}
+
+/// What the user has allowed, by how long it lasts.
+#[derive(Clone, Debug, Default)]
+pub struct Grants {
+    /// The card that the user last allowed for this very call.
+    pub for_call: Option<Approval>,
+    /// These last until the session is deleted.
+    pub for_session: Vec<Grant>,
+    /// These hold in every session of the workspace, until the user revokes them.
+    pub for_workspace: Vec<Grant>,
+}
+
+impl Grants {
+    /// Says whether `grant` holds for a call that would run with `access`.
+    ///
+    /// A card covers only the access that it showed, since a restart may have brought a weaker
+    /// sandbox.
+    pub(crate) fn cover(&self, grant: &Grant, access: Access) -> bool {
+        let is_on_card = self
+            .for_call
+            .as_ref()
+            .is_some_and(|card| card.access() == access && card.grants.contains(grant));
+        is_on_card || self.for_workspace.contains(grant)
+    }
+}

@@ -1,0 +1,125 @@
+//! The questions that [`crate::authorize`] is asked, and its answers.
+
+use protocol::{Access, Approval, Call, Diff, SandboxKind, ToolCall, ToolKind, ToolOutcome};
+
+use crate::BadArguments;
+
+/// Something that an agent is about to do.
+#[derive(Debug)]
+pub enum Need<'a> {
+    /// Start a call of one of our tools, or of an MCP server's.
+    StartCall {
+        call: &'a ToolCall,
+        /// The call as the model made it, with its arguments.
+        request: &'a Call,
+    },
+    /// Change this file, which is one of git's own, such as a hook.
+    ChangeGitFile { path: &'a str },
+    /// Save a file's new text.
+    SaveFile(FileSave<'a>),
+    /// Send a request to a web server.
+    Contact { url: &'a str, domain: &'a str },
+    /// Add the MCP server that this JSON defines.
+    AddServer { definition: String },
+    /// Make a git worktree for the subagent that has this job.
+    AddWorktree { job: &'a str },
+    /// Remove a subagent's worktree, with the access that it was made with.
+    RemoveWorktree,
+    /// Let an outside agent make a call that it has asked about.
+    OutsideCall(OutsideRequest),
+    /// Tell an outside agent that the user has allowed its call of this kind.
+    AllowedOutsideCall(ToolKind),
+}
+
+/// The change that a file tool has worked out, and not yet made.
+#[derive(Debug)]
+pub struct FileSave<'a> {
+    /// The path as the model wrote it.
+    pub name: &'a str,
+    /// The path in the workspace, with links followed.
+    pub path: &'a str,
+    /// The SHA-256 of the text that the change starts from.
+    pub basis: &'a [u8],
+    pub diff: Option<&'a Diff>,
+}
+
+/// An outside agent's request for permission.
+#[derive(Clone, Debug, Default)]
+pub struct OutsideRequest {
+    pub kind: ToolKind,
+    /// What a card would show: the subject, the reason and the diff.
+    pub approval: Approval,
+    /// The files that the call names, relative to the workspace and with links followed. The list
+    /// is empty unless all of them are inside the workspace.
+    pub files: Vec<String>,
+}
+
+/// The answer to a [`Need`].
+#[derive(Debug)]
+pub enum Decision {
+    /// It may go on, and reach this far.
+    Allow(Access),
+    /// The user decides on this card. If they allow it, the same need is put again.
+    Ask(Approval),
+    Refuse(Denial),
+}
+
+/// Why something may not be done. The text is for the model.
+#[derive(Debug, thiserror::Error)]
+pub enum Denial {
+    #[error("There is no tool named {0}. Use only the tools on offer.")]
+    UnknownTool(String),
+    #[error(
+        "Refused: plan mode is on, so nothing may be changed. Use {} to research, and put this \
+         action in a plan for the user to approve.",
+        research_tools(*.0)
+    )]
+    PlanMode(SandboxKind),
+    /// An outside agent has other tools than ours, so it gets no advice.
+    #[error("Refused: plan mode is on, so nothing may be changed.")]
+    OutsidePlanMode,
+    #[error("The arguments were cut off or are not a JSON object, so nothing ran. Call it again.")]
+    Malformed,
+    #[error("A subagent cannot use {0}. Say in your report what is needed.")]
+    NotForSubagents(String),
+    #[error(transparent)]
+    BadArguments(#[from] BadArguments),
+    #[error("The command is over 100 KB. Write it to a file, and run that.")]
+    CommandTooLong,
+    #[error("`access` needs a `reason`: one sentence that the user decides by.")]
+    ReasonMissing,
+    #[error("Bad arguments for Agent: there can be no worktree in plan mode. Leave it out.")]
+    WorktreeWhilePlanning,
+    #[error("The session's permissions no longer allow git to run outside the sandbox.")]
+    PermissionsTightened,
+    #[error(
+        "Refused: {0} is git's own, and git runs what its hooks and config say. Use git commands, \
+         or ask for Bash with `access` \"full\" and a `reason`."
+    )]
+    GitFile(String),
+    #[error("{0} changed while the user was deciding, so nothing was saved. Read it again.")]
+    ChangedSinceAsked(String),
+    #[error(
+        "The user has to approve this change, and it is too long to show whole. Make it in parts \
+         of under 900 lines."
+    )]
+    TooLongToShow,
+}
+
+impl Denial {
+    /// Returns the outcome that the log records for the call.
+    pub fn outcome(&self) -> ToolOutcome {
+        match self {
+            Self::PlanMode(_) | Self::OutsidePlanMode => ToolOutcome::Refused,
+            _ => ToolOutcome::Failed,
+        }
+    }
+}
+
+fn research_tools(sandbox: SandboxKind) -> &'static str {
+    if sandbox == SandboxKind::None {
+        "Read, Glob and Grep"
+    } else {
+        "Read, Glob, Grep and plain Bash commands, with no `access` or `background`,"
+    }
+}

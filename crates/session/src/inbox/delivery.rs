@@ -1,0 +1,64 @@
+//! When the model gets what is in the inbox.
+
+use protocol::event::Kind;
+use protocol::{InboxItem, Placement};
+
+use super::text_or_name;
+use crate::manage;
+use crate::run::{self, Opening};
+use crate::transaction::Transaction;
+
+/// No turn starts during a run, and the queue holds while a plan is pending.
+pub(crate) fn can_start_turn(tx: &Transaction) -> bool {
+    !tx.agent().is_in_run() && tx.shared().pending_plan().is_none()
+}
+
+/// Starts the next turn, if anything in the inbox may start one, and says whether it did.
+pub(crate) fn start_next_turn(tx: &mut Transaction) -> bool {
+    if !can_start_turn(tx) {
+        return false;
+    }
+    if has_steer(tx) {
+        run::start_turn(tx, Opening::Nothing);
+        return true;
+    }
+    if tx.shared().pause.is_some() {
+        return false;
+    }
+
+    let mut inbox = tx.shared().inbox.iter();
+    let Some(next) = inbox
+        .find(|item| item.placement() == Placement::Queued)
+        .cloned()
+    else {
+        return false;
+    };
+    run::start_turn(tx, Opening::Message(next));
+    true
+}
+
+/// Says whether a steer waits for the next request.
+pub(crate) fn has_steer(tx: &Transaction) -> bool {
+    let mut inbox = tx.shared().inbox.iter();
+    inbox.any(|item| item.placement() == Placement::Steering && !item.held)
+}
+
+/// Gives the model the steers and context items, in their order of arrival.
+pub(crate) fn claim_waiting(tx: &mut Transaction) {
+    let inbox = tx.shared().inbox.iter();
+    let waiting: Vec<InboxItem> = inbox
+        .filter(|item| item.placement() != Placement::Queued && !item.held)
+        .cloned()
+        .collect();
+    for item in waiting {
+        claim(tx, item);
+    }
+}
+
+/// Moves an item into the model's history. The user's first message also gives the title.
+pub(crate) fn claim(tx: &mut Transaction, item: InboxItem) {
+    if tx.shared().title.is_empty() && item.is_from_user() {
+        manage::set_title_from_message(tx, text_or_name(&item));
+    }
+    tx.emit(Kind::ItemClaimed(item));
+}

@@ -1,0 +1,126 @@
+//! Keeping a session in order: its title, its marks and its worktree.
+
+use i18n::message;
+use protocol::change_worktree::Change;
+use protocol::event::Kind;
+use protocol::limits::check_message;
+use protocol::{ChangeWorktree, Organize, Reason, Refusal, Titled, sanitize, shorten};
+
+use crate::state::State;
+use crate::transaction::Transaction;
+
+/// The length of a title that is taken from the first message.
+const OWN_TITLE_CHARS: usize = 60;
+/// The length of a title that the user gives.
+const GIVEN_TITLE_CHARS: usize = 200;
+
+/// Renames the session, or marks it as pinned, archived or unread.
+pub(crate) fn organize(tx: &mut Transaction, mut request: Organize) -> Result<(), Refusal> {
+    if let Some(text) = request.title.take() {
+        let title = title(&text, GIVEN_TITLE_CHARS);
+        if title.is_empty() {
+            return Err(Refusal::new(
+                Reason::Invalid,
+                message!("session-empty-title"),
+            ));
+        }
+        tx.emit(Kind::Titled(Titled { title }));
+    }
+
+    let session = tx.shared();
+    let changes_a_mark = request.pinned == Some(!session.pinned)
+        || request.archived == Some(!session.archived)
+        || request.unread == Some(!session.unread);
+    if changes_a_mark {
+        tx.emit(Kind::Organized(request));
+    }
+    Ok(())
+}
+
+pub(crate) fn set_title_from_message(tx: &mut Transaction, text: &str) {
+    let title = title(text, OWN_TITLE_CHARS);
+    tx.emit(Kind::Titled(Titled { title }));
+}
+
+/// Records that another session has removed this one's worktree.
+pub(crate) fn lose_worktree(tx: &mut Transaction) {
+    if has_worktree(tx.session()) {
+        tx.emit(Kind::WorktreeChanged(ChangeWorktree {
+            change: Some(Change::Remove(false)),
+        }));
+    }
+}
+
+/// Refuses to commit in a session's worktree, or to remove it, if that is not possible now.
+///
+/// The host runs git only if this allows it, and then gives the command to [`crate::decide`].
+pub fn check_worktree_change(state: &State, request: &ChangeWorktree) -> Result<(), Refusal> {
+    if !has_worktree(state) {
+        return Err(Refusal::new(
+            Reason::NotFound,
+            message!("session-no-worktree"),
+        ));
+    }
+    if state.main.is_in_run() || state.is_active() {
+        return Err(Refusal::new(
+            Reason::Busy,
+            message!("session-agent-is-working"),
+        ));
+    }
+    match &request.change {
+        Some(Change::Commit(message)) => check_message(message),
+        Some(Change::Remove(_)) => Ok(()),
+        None => Err(Refusal::new(
+            Reason::Invalid,
+            message!("session-request-changes-nothing"),
+        )),
+    }
+}
+
+fn has_worktree(state: &State) -> bool {
+    let worktree = state.shared().worktree.as_ref();
+    worktree.is_some_and(|worktree| !worktree.is_removed)
+}
+
+/// Returns the first line that says anything, without a heading's or a quote's mark.
+fn title(text: &str, chars: usize) -> String {
+    let line = first_line(text);
+    let words: Vec<&str> = line
+        .split_whitespace()
+        .skip_while(|word| word.chars().all(|mark| mark == '#' || mark == '>'))
+        .take(chars)
+        .collect();
+    let title = if words.is_empty() {
+        line.to_owned()
+    } else {
+        words.join(" ")
+    };
+    sanitize(&shorten(&title, chars))
+}
+
+/// The fence of a code block counts only if there is no other line.
+fn first_line(text: &str) -> &str {
+    let mut lines = text
+        .lines()
+        .map(|line| line.trim().trim_start_matches('\u{feff}'))
+        .filter(|line| !line.is_empty());
+    let first_of_prose = lines.clone().find(|line| !line.starts_with("```"));
+    first_of_prose.or(lines.next()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_is_one_plain_line() {
+        for (text, expected) in [
+            ("\n## Add  a flag\r\nmore", "Add a flag"),
+            ("```rust\nfn a()", "fn a()"),
+            ("a\u{1b}[2J\u{202e}b", "a\u{fffd}[2J\u{fffd}b"),
+            ("#", "#"),
+        ] {
+            assert_eq!(title(text, 60), expected);
+        }
+    }
+}

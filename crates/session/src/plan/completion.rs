@@ -1,0 +1,108 @@
+//! When an approved plan is finished. No other place decides that.
+//!
+//! 1. The model ends its turn, and the host runs the plan's checks.
+//! 2. A failed check goes back to the model, up to three times.
+//! 3. The host takes a checkpoint. Unplanned changes are asked about, and checks whose files have
+//!    changed since they ran are run once more.
+//! 4. The report is logged, and the plan rests unless the model has left it part of the way.
+
+use protocol::event::Kind;
+use protocol::{CheckpointCause, Concluding, TaskStatus, ToolCall, shorten};
+
+use super::{amendments, contract, report};
+use crate::inbox::delivery;
+use crate::input::WorkspaceScan;
+use crate::transaction::Transaction;
+use crate::{checkpoints, run};
+
+/// How often one run is sent back to failing checks.
+const RETRIES: u32 = 3;
+const LITTER_TOLD_CHARS: usize = 300;
+
+/// Moves on a working run whose model has nothing more to say.
+pub(crate) fn finish_work(tx: &mut Transaction) {
+    let agent = tx.agent();
+    // A message that only asks something is no claim that the plan is done.
+    if tx.session().contract_in_force().is_none() || !agent.run.has_done_work {
+        tx.end_run();
+        return;
+    }
+
+    if !agent.run.is_checking() {
+        if agent.run.is_answering_denial {
+            // Nothing has changed since the user denied a check, so they are not asked again.
+            checkpoints::ask_for(tx, CheckpointCause::Report);
+        } else {
+            run_checks(tx);
+        }
+    } else if tx.session().has_failed_check() && agent.run.check_retries < RETRIES {
+        send_back_to_failed_check(tx);
+    } else if agent.notes.iter().any(|note| note.has_users_words) {
+        run::continue_run(tx);
+    } else {
+        checkpoints::ask_for(tx, CheckpointCause::Report);
+    }
+}
+
+/// Ends the run with its report, unless the checkpoint for that shows more to do.
+pub(crate) fn conclude(tx: &mut Transaction, scan: WorkspaceScan) {
+    let has_asked = amendments::raise_unplanned(tx, ToolCall::default(), &scan);
+    if has_asked || delivery::has_steer(tx) {
+        return;
+    }
+    if !scan.stale_checks.is_empty() && !tx.agent().run.is_rechecking {
+        run_checks(tx);
+        return;
+    }
+
+    report::emit(tx, scan);
+    let is_in_force = stays_in_force(tx);
+    contract::update(tx, |contract| contract.is_in_force = is_in_force);
+    tx.end_run();
+}
+
+/// After its report a plan rests, so that the next message is not held to it. It stays in force if
+/// the model has stopped part of the way, or to ask something. A model that never ticks a step off
+/// says nothing by leaving them all open.
+fn stays_in_force(tx: &Transaction) -> bool {
+    let Some(list) = &tx.shared().tasks else {
+        return false;
+    };
+    let has_begun = list
+        .tasks
+        .iter()
+        .any(|task| task.status() != TaskStatus::Pending);
+    let reply = tx.agent().last_reply.as_ref();
+    let is_question = reply.is_some_and(|reply| reply.text.trim_end().ends_with(['?', '？']));
+    !list.is_done() && (has_begun || is_question)
+}
+
+fn run_checks(tx: &mut Transaction) {
+    let checks = tx
+        .shared()
+        .contract
+        .iter()
+        .flat_map(|contract| &contract.checks);
+    let commands = checks.map(|check| check.command.clone()).collect();
+    tx.emit(Kind::Concluding(Concluding { checks: commands }));
+    contract::forget_checks(tx);
+}
+
+fn send_back_to_failed_check(tx: &mut Transaction) {
+    let attempt = tx.agent().run.check_retries + 1;
+    let mut text = format!(
+        "The plan is not done: a check failed. Fix the cause and end your turn, and the checks are \
+         run again. Never weaken a check to make it pass. This is attempt {attempt} of {RETRIES}."
+    );
+    if let Some(contract) = &tx.shared().contract
+        && !contract.litter.is_empty()
+    {
+        let folders = shorten(&contract.litter.join(", "), LITTER_TOLD_CHARS);
+        text += &format!(
+            " Checks do not see what you put in these cache folders, unless .gitignore had them at \
+             approval: {folders}."
+        );
+    }
+    tx.notice(text);
+    run::continue_run(tx);
+}

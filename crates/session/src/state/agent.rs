@@ -1,0 +1,206 @@
+//! The state of one agent: the session's own, or a subagent.
+
+use policy::ShellArguments;
+use protocol::event::Kind;
+use protocol::{Approval, Ask, Call, Event, Replied, SessionState, ToolCall, ToolKind};
+use serde::{Deserialize, Serialize};
+
+use super::fold::has_failed_check;
+use super::notes::Note;
+use super::run::Run;
+use super::seen_files::SeenFiles;
+
+/// How long each of a plan's checks may run.
+const CHECK_SECONDS: u64 = 600;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub(crate) struct Agent {
+    /// What the agent's events add up to. A subagent has only a run, an inbox, jobs, and as its
+    /// workspace the worktree that it was given.
+    pub shared: SessionState,
+    /// The newest run, whether or not it has ended.
+    pub run: Run,
+    /// The sequence number of the event that started the newest model request.
+    pub request: u64,
+    /// The calls that have no result yet, in order.
+    pub calls: Vec<OpenCall>,
+    /// The sequence number of the event that opened those calls.
+    pub calls_opened_at: u64,
+    /// The newest reply, while nothing has followed it in the model's history.
+    pub last_reply: Option<Replied>,
+    /// What the model is to be told before its next request.
+    pub notes: Vec<Note>,
+    pub seen_files: SeenFiles,
+}
+
+/// A call that has no result yet.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct OpenCall {
+    pub call: ToolCall,
+    /// The call as the model made it. After a replay without details, this is empty until
+    /// [`super::State::restore`].
+    pub request: Call,
+    pub stage: CallStage,
+    /// The card that the user last allowed for it.
+    pub approved: Option<Approval>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) enum CallStage {
+    /// The call waits for its turn.
+    Due,
+    /// The call waits for the user.
+    Asking,
+    Started,
+}
+
+impl OpenCall {
+    fn due(call: ToolCall, request: Call) -> Self {
+        Self {
+            call,
+            request,
+            stage: CallStage::Due,
+            approved: None,
+        }
+    }
+}
+
+impl Agent {
+    pub fn is_in_run(&self) -> bool {
+        self.shared.run != 0
+    }
+
+    /// Says whether a request is out, to the model or to an outside agent.
+    pub fn awaits_model(&self) -> bool {
+        self.shared.step != 0
+    }
+
+    /// Says whether this is an outside agent, whose calls the host only records.
+    pub fn runs_own_tools(&self) -> bool {
+        self.shared.abilities().runs_tools
+    }
+
+    pub fn open_call(&self, key: &str) -> Option<&OpenCall> {
+        self.calls.iter().find(|open| open.call.key == key)
+    }
+
+    /// Returns the cards about unplanned changes that a command has already made. The run waits for
+    /// them, though no call does.
+    pub fn past_amendments(&self) -> impl Iterator<Item = &Ask> {
+        let asks = self.shared.asks.iter();
+        asks.filter(|ask| ask.past_span().is_some() && !ask.is_plan_mode_violation())
+    }
+
+    /// Returns the cards about changes that an outside agent made while planning. No run waits for
+    /// them, and they outlast the run that raised them.
+    pub fn violations(&self) -> impl Iterator<Item = &Ask> {
+        self.shared
+            .asks
+            .iter()
+            .filter(|ask| ask.is_plan_mode_violation())
+    }
+
+    pub(super) fn open_call_mut(&mut self, key: &str) -> Option<&mut OpenCall> {
+        self.calls.iter_mut().find(|open| open.call.key == key)
+    }
+
+    pub(super) fn apply(&mut self, event: &Event) {
+        self.shared.apply(event);
+        self.seen_files.apply(event);
+        self.run.apply(event, has_failed_check(&self.shared));
+
+        let Some(kind) = &event.kind else {
+            return;
+        };
+        match kind {
+            Kind::StepStarted(started) if !started.continues => {
+                self.request = event.sequence;
+                if !self.run.is_compacting() {
+                    self.notes.clear();
+                }
+            }
+            Kind::Noticed(notice) => {
+                self.notes.retain(|note| note.text != notice.text);
+                self.last_reply = None;
+            }
+            Kind::ItemClaimed(_) | Kind::ContextCleared(_) => self.last_reply = None,
+            Kind::Replied(replied) => self.open_calls(replied, event),
+            Kind::Concluding(concluding) => self.open_checks(&concluding.checks, event.sequence),
+            Kind::ToolStarted(call) => {
+                if let Some(open) = self.open_call_mut(&call.key) {
+                    open.call = call.clone();
+                    open.stage = CallStage::Started;
+                }
+            }
+            Kind::ToolFinished(finished) => {
+                let key = finished.call.as_ref().map_or("", |call| &call.key);
+                self.calls.retain(|open| open.call.key != key);
+                // A check's result does not answer the model, which made no call for it.
+                if !self.run.is_checking() {
+                    self.last_reply = None;
+                }
+            }
+            Kind::PlanProposed(plan) => {
+                // The call that submitted the plan gets its result from the user's decision.
+                self.calls
+                    .retain(|open| Some(&open.call) != plan.call.as_ref());
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives the open calls their arguments, which are in the detail of the reply that made them.
+    pub(super) fn restore(&mut self, event: &Event) {
+        let Some(Kind::Replied(replied)) = &event.kind else {
+            return;
+        };
+        let Some(reply) = event
+            .detail
+            .as_ref()
+            .and_then(|detail| detail.reply.as_ref())
+        else {
+            return;
+        };
+        for (call, request) in replied.calls.iter().zip(reply.calls()) {
+            if let Some(open) = self.open_call_mut(&call.key) {
+                open.request = request.clone();
+            }
+        }
+    }
+
+    fn open_calls(&mut self, replied: &Replied, event: &Event) {
+        for call in &replied.calls {
+            self.calls
+                .push(OpenCall::due(call.clone(), Call::default()));
+        }
+        self.calls_opened_at = event.sequence;
+        self.restore(event);
+        self.last_reply = Some(replied.clone());
+    }
+
+    /// A check is a `Bash` call that the host makes, so it is allowed and run like any command.
+    fn open_checks(&mut self, commands: &[String], sequence: u64) {
+        self.calls.clear();
+        self.calls_opened_at = sequence;
+        for (index, command) in commands.iter().enumerate() {
+            let call = ToolCall {
+                key: format!("{sequence}.{index}"),
+                name: "Check".to_owned(),
+                kind: ToolKind::Check.into(),
+                subject: command.clone(),
+                ..ToolCall::default()
+            };
+            let arguments = ShellArguments {
+                command: command.clone(),
+                timeout_seconds: Some(CHECK_SECONDS),
+                ..ShellArguments::default()
+            };
+            let request = Call {
+                name: "Bash".to_owned(),
+                arguments: serde_json::to_string(&arguments).unwrap_or_default(),
+                ..Call::default()
+            };
+            self.calls.push(OpenCall::due(call, request));
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Applies an event to every part of the state, in the order that they depend on each other.
+
+use protocol::event::Kind;
+use protocol::{
+    AskSettled, Check, Event, PlanStatus, Restored, Rewound, ToolFinished, ToolKind, Verdict,
+};
+
+use super::notes::Note;
+use super::{CallStage, OpenCall, State};
+
+impl State {
+    /// Folds an event in. A log may be replayed without its details, if [`Self::restore`] follows.
+    pub fn apply(&mut self, event: &Event) {
+        // These two need to know what the event is about to replace.
+        match &event.kind {
+            Some(Kind::AskSettled(settled)) => self.settle_card(settled),
+            Some(Kind::AgentSet(agent)) => {
+                self.outside.switch(self.main.shared.agent.as_ref(), agent)
+            }
+            _ => {}
+        }
+
+        self.main.apply(event);
+        self.checkpoints
+            .apply(event, self.has_jobs(), self.main.shared.plan_mode);
+        if finished_call(event).is_some_and(has_written) {
+            self.main.run.has_done_work = true;
+        }
+
+        if let Some((key, event)) = event.of_subagent() {
+            if !self.subagents.contains_key(key) {
+                self.main.run.subagents_started += 1;
+            }
+            self.subagents
+                .entry(key.to_owned())
+                .or_default()
+                .apply(&event);
+            return;
+        }
+
+        self.apply_across_parts(event);
+        self.outside.apply(event, &self.main.shared);
+        self.plans.apply(event, &self.main);
+    }
+
+    /// Returns the events whose details the session needs in order to go on.
+    pub fn details_needed(&self) -> Vec<u64> {
+        self.agents()
+            .filter(|(_, agent)| !agent.calls.is_empty())
+            .map(|(_, agent)| agent.calls_opened_at)
+            .collect()
+    }
+
+    /// Takes one of those events, now with its detail.
+    pub fn restore(&mut self, event: &Event) {
+        let Some((key, event)) = event.of_subagent() else {
+            self.main.restore(event);
+            return;
+        };
+        if let Some(subagent) = self.subagents.get_mut(key) {
+            subagent.restore(&event);
+        }
+    }
+
+    /// Applies the events that concern more than one part of the state.
+    fn apply_across_parts(&mut self, event: &Event) {
+        match &event.kind {
+            Some(Kind::Asked(ask)) => {
+                self.cards.open(ask);
+                if let Some(open) = self.open_call_mut(ask.key()) {
+                    open.stage = CallStage::Asking;
+                }
+            }
+            Some(Kind::ItemClaimed(item))
+                if item.is_from_user() && self.main.run.guard.is_new() =>
+            {
+                // A turn that a message opens is work on the plan only if it brings the approval.
+                self.main.run.has_done_work = self.plans.is_approval_untold();
+            }
+            Some(Kind::StepStarted(started)) if !started.continues => {
+                self.outside.is_bare_approval =
+                    self.outside.unheard.len() == 1 && self.plans.has_only_an_approval_to_tell();
+            }
+            Some(Kind::ToolFinished(finished)) => {
+                if let Some(call) = &finished.call {
+                    self.subagents.remove(&call.key);
+                }
+            }
+            Some(Kind::Restored(restored)) => self.note_restored(restored),
+            Some(Kind::Rewound(rewound)) => self.note_rewound(rewound),
+            _ => {}
+        }
+    }
+
+    fn settle_card(&mut self, settled: &AskSettled) {
+        let status = self.cards.settle(settled);
+        let asks = &self.main.shared.asks;
+        let Some(ask) = asks.iter().find(|ask| ask.id() == settled.id()).cloned() else {
+            return;
+        };
+
+        if settled.verdict() == Verdict::Deny {
+            self.note_denial(&ask, &settled.input);
+        }
+
+        let mut approved = None;
+        if status == PlanStatus::Approved {
+            approved = ask.approval().cloned();
+        }
+        // What is allowed for the workspace is kept there alone, so that revoking it ends it.
+        if let Some(approval) = &approved
+            && approval.lasts
+            && settled.granted.is_empty()
+        {
+            self.cards.session_grants.extend(approval.grants.clone());
+        }
+        // The call is only due again, so the policy decides on it anew.
+        if let Some(open) = self.open_call_mut(ask.key()) {
+            open.stage = CallStage::Due;
+            open.approved = approved;
+        }
+    }
+
+    /// A denied call's result tells the model why. These denials have no such result.
+    fn note_denial(&mut self, ask: &protocol::Ask, reason: &str) {
+        let Some(approval) = ask.approval() else {
+            return;
+        };
+        let is_check = ask
+            .call
+            .as_ref()
+            .is_some_and(|call| call.kind() == ToolKind::Check);
+
+        if let Some(amendment) = &approval.amendment
+            && amendment.span.is_some()
+        {
+            let note = Note::reverted(amendment, reason);
+            if let Some(subagent) = self.subagents.get_mut(&ask.subagent_key) {
+                subagent.notes.push(note.clone());
+            }
+            self.main.notes.push(note);
+        } else if is_check && !reason.is_empty() {
+            self.main.notes.push(Note::check_denied(&approval.subject));
+            self.main.run.is_answering_denial = true;
+        }
+    }
+
+    fn note_restored(&mut self, restored: &Restored) {
+        self.main.notes.extend(Note::restore_failed(restored));
+        self.main.notes.extend(Note::files_left(restored));
+    }
+
+    fn note_rewound(&mut self, rewound: &Rewound) {
+        if rewound.conversation.is_some() {
+            self.main.last_reply = None;
+            self.main.notes.clear();
+        }
+        if let Some(note) = Note::rewound(rewound) {
+            self.main.notes.retain(|other| other.text != note.text);
+            self.main.notes.push(note);
+        }
+    }
+
+    fn open_call_mut(&mut self, key: &str) -> Option<&mut OpenCall> {
+        std::iter::once(&mut self.main)
+            .chain(self.subagents.values_mut())
+            .find_map(|agent| agent.open_call_mut(key))
+    }
+
+    /// Says whether one of the approved plan's checks has failed.
+    pub(crate) fn has_failed_check(&self) -> bool {
+        has_failed_check(&self.main.shared)
+    }
+}
+
+pub(super) fn has_failed_check(shared: &protocol::SessionState) -> bool {
+    let contract = shared.contract.as_ref();
+    contract.is_some_and(|contract| contract.checks.iter().any(Check::has_failed))
+}
+
+/// Returns the end of a call, if `event` is one, of the session's own agent or of a subagent.
+pub(crate) fn finished_call(event: &Event) -> Option<&ToolFinished> {
+    match event.kind.as_ref()? {
+        Kind::ToolFinished(finished) => Some(finished),
+        Kind::Delegated(delegated) => finished_call(delegated.event.as_ref()?),
+        _ => None,
+    }
+}
+
+fn has_written(finished: &ToolFinished) -> bool {
+    finished.has_changed_files() || finished.lines_added + finished.lines_removed > 0
+}

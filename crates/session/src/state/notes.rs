@@ -1,0 +1,98 @@
+//! What the model has to be told about things that happened outside its own calls.
+
+use protocol::{Amendment, Restored, RewindCause, Rewound, shorten};
+use serde::{Deserialize, Serialize};
+
+const PATHS_TOLD_CHARS: usize = 2000;
+
+/// Something to tell the model before its next request.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Note {
+    pub text: String,
+    /// The user wrote something with it, so the model gets to answer even if it has finished.
+    pub has_users_words: bool,
+}
+
+impl Note {
+    /// The user has had a command's changes put back, and may have given a reason.
+    pub(super) fn reverted(amendment: &Amendment, reason: &str) -> Self {
+        let mut cause = "are not in the approved plan, and changed while a command ran";
+        let mut until = "";
+        if amendment.while_planning {
+            cause = "changed while plan mode was on";
+            until = " while you plan";
+        }
+        let paths = shorten(&amendment.paths.join("\n"), PATHS_TOLD_CHARS);
+        let mut text = format!(
+            "These files {cause}. The user refused that, and they were put back as they were. Do \
+             not change them again{until}:\n{paths}"
+        );
+        if !reason.is_empty() {
+            text += &format!("\n\nThe user's reason:\n{reason}");
+        }
+        Self {
+            text,
+            has_users_words: !reason.is_empty(),
+        }
+    }
+
+    /// The reason itself is in the history. But the model made no call for the check, so nothing
+    /// else would lead to a request.
+    pub(super) fn check_denied(command: &str) -> Self {
+        Self {
+            text: format!(
+                "The user gave a reason for denying the check `{command}`. Take it into account."
+            ),
+            has_users_words: true,
+        }
+    }
+
+    pub(super) fn restore_failed(restored: &Restored) -> Option<Self> {
+        if restored.error.is_empty() {
+            return None;
+        }
+        Some(Self::from_host(format!(
+            "Not every file could be put back:\n{}",
+            restored.error
+        )))
+    }
+
+    pub(super) fn files_left(restored: &Restored) -> Option<Self> {
+        if restored.left.is_empty() {
+            return None;
+        }
+        let mut text = format!(
+            "These files were not put back, and stay as they were just before. They hold work that \
+             this conversation may not show, so read them before you rely on them:\n{}",
+            restored.left.join("\n")
+        );
+        let more = (restored.left_count as usize).saturating_sub(restored.left.len());
+        if more > 0 {
+            text += &format!("\nand {more} more");
+        }
+        Some(Self::from_host(text))
+    }
+
+    /// A rewind needs a note if the files and the conversation no longer match.
+    pub(super) fn rewound(rewound: &Rewound) -> Option<Self> {
+        // A revert has a note of its own.
+        if rewound.cause() == RewindCause::Revert {
+            return None;
+        }
+        let change = match (&rewound.restore, &rewound.conversation) {
+            (Some(_), Some(_)) => return None,
+            (Some(_), None) => "The user took files back to another state.",
+            (None, _) => "Files may have changed in ways that this conversation does not show.",
+        };
+        Some(Self::from_host(format!(
+            "{change} Read a file again before you rely on it."
+        )))
+    }
+
+    fn from_host(text: String) -> Self {
+        Self {
+            text,
+            has_users_words: false,
+        }
+    }
+}

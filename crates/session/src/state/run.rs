@@ -1,0 +1,140 @@
+//! The state of a run: all that an agent does from a message or a decision until it rests.
+
+use protocol::event::Kind;
+use protocol::{Event, RunEnded, RunStarted};
+use serde::{Deserialize, Serialize};
+
+use super::guard::Guard;
+
+/// These two notices tell the model that its reply was no reply. The run counts them.
+pub(crate) const EMPTY_REPLY_REMINDER: &str = "Your last reply had no text and no tool call. Go on \
+    with the work, or say what you have done and what is left.";
+pub(crate) const TEXT_CALL_REMINDER: &str =
+    "Your last reply had a tool call written as text, so nothing ran. Make it as a real tool call.";
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub(crate) struct Run {
+    /// The sequence number of the event that started it, or zero before the first run.
+    pub id: u64,
+    mode: RunMode,
+    phase: RunPhase,
+    pub guard: Guard,
+    /// No message opened the run, or it has changed files or tasks. Otherwise it only answers a
+    /// question, and its end is no claim that a plan is done.
+    pub has_done_work: bool,
+    /// How often the model has been sent back to a failed check.
+    pub check_retries: u32,
+    /// The checks were last started because files had changed after they had run.
+    pub is_rechecking: bool,
+    /// The user has denied a check and said why, and the model has made no call since.
+    pub is_answering_denial: bool,
+    /// How often in a row the model has been told that its reply was no reply.
+    pub reminders: u32,
+    pub subagents_started: usize,
+}
+
+/// What a run is for. It is fixed when the run starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+enum RunMode {
+    #[default]
+    Working,
+    Planning,
+    /// The run only summarises the history, with the model of the mode that the session is in.
+    Compacting {
+        planning: bool,
+    },
+}
+
+/// How far a run has come.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+enum RunPhase {
+    /// The model is at work.
+    #[default]
+    Active,
+    /// The model has said that it is done, and the plan's checks and report follow.
+    Checking,
+    Ended(RunEnded),
+}
+
+impl Run {
+    pub fn is_working(&self) -> bool {
+        self.mode == RunMode::Working
+    }
+
+    pub fn is_planning(&self) -> bool {
+        matches!(
+            self.mode,
+            RunMode::Planning | RunMode::Compacting { planning: true }
+        )
+    }
+
+    pub fn is_compacting(&self) -> bool {
+        matches!(self.mode, RunMode::Compacting { .. })
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.phase == RunPhase::Checking
+    }
+
+    /// Returns how the run ended, if it has.
+    pub fn ending(&self) -> Option<&RunEnded> {
+        match &self.phase {
+            RunPhase::Ended(ending) => Some(ending),
+            RunPhase::Active | RunPhase::Checking => None,
+        }
+    }
+
+    pub(super) fn apply(&mut self, event: &Event, has_failed_check: bool) {
+        let Some(kind) = &event.kind else {
+            return;
+        };
+        match kind {
+            Kind::RunStarted(started) => *self = Self::new(event.sequence, *started),
+            Kind::RunEnded(ended) => self.phase = RunPhase::Ended(ended.clone()),
+            Kind::Concluding(_) => {
+                self.is_rechecking = self.is_checking();
+                self.phase = RunPhase::Checking;
+            }
+            Kind::StepStarted(started) if !started.continues && self.is_checking() => {
+                self.phase = RunPhase::Active;
+                if has_failed_check {
+                    self.check_retries += 1;
+                }
+            }
+            Kind::Replied(replied) => {
+                self.guard.observe(&replied.calls);
+                if !replied.calls.is_empty() {
+                    self.reminders = 0;
+                    self.is_answering_denial = false;
+                }
+            }
+            Kind::Noticed(notice)
+                if notice.text == EMPTY_REPLY_REMINDER || notice.text == TEXT_CALL_REMINDER =>
+            {
+                self.reminders += 1;
+            }
+            Kind::TasksSet(_) => self.has_done_work = true,
+            // A checkpoint that nobody asked for shows that an outside agent has changed files.
+            Kind::Checkpointed(taken) if taken.asked.is_none() => self.has_done_work = true,
+            _ => {}
+        }
+    }
+
+    fn new(id: u64, started: RunStarted) -> Self {
+        let mode = if started.compacting {
+            RunMode::Compacting {
+                planning: started.planning,
+            }
+        } else if started.planning {
+            RunMode::Planning
+        } else {
+            RunMode::Working
+        };
+        Self {
+            id,
+            mode,
+            has_done_work: true,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The host's SQLite database: sessions' event logs, and all that the host keeps about itself.
+//!
+//! [`Store`] is the only way in. It has one connection, and each method holds it on a blocking
+//! thread until it is done, so no two methods interleave. `migrations/` describes the tables.
+//!
+//! This crate is internal, and its interface may change in any release.
+
+mod attachments;
+mod backup;
+mod commit;
+mod devices;
+mod error;
+mod events;
+mod grants;
+mod manage;
+pub mod messages;
+mod open;
+mod receipts;
+mod search;
+mod settings;
+mod states;
+mod summaries;
+
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rusqlite::{Connection, Row};
+
+pub use self::commit::{CommandRecords, Commit};
+pub use self::devices::{DeviceChange, PairedDevice};
+pub use self::error::{StoreError, UnusableStore};
+pub use self::events::Details;
+pub use self::manage::LogCopy;
+pub use self::open::database_format;
+pub use self::receipts::StoredReceipt;
+pub use self::settings::{Setting, StoredModel};
+pub use self::summaries::StoredSummary;
+
+/// An open database. Its clones share one connection.
+#[derive(Clone)]
+pub struct Store {
+    connection: Arc<Mutex<Connection>>,
+}
+
+impl Store {
+    fn new(connection: Connection) -> Self {
+        Self {
+            connection: Arc::new(Mutex::new(connection)),
+        }
+    }
+
+    /// Runs `work` on a blocking thread, while nothing else uses the connection.
+    async fn with_connection<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let connection = self.connection.clone();
+        let task = tokio::task::spawn_blocking(move || {
+            let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
+            work(&mut connection)
+        });
+        task.await.map_err(io::Error::from)?
+    }
+}
+
+/// Decodes the protobuf message in a column.
+fn decode<T: prost::Message + Default>(row: &Row<'_>, column: usize) -> Result<T, StoreError> {
+    let bytes: Vec<u8> = row.get(column)?;
+    Ok(T::decode(bytes.as_slice())?)
+}
+
+/// Decodes the protobuf message in a column that may be null.
+fn decode_optional<T: prost::Message + Default>(
+    row: &Row<'_>,
+    column: usize,
+) -> Result<Option<T>, StoreError> {
+    let Some(bytes) = row.get::<_, Option<Vec<u8>>>(column)? else {
+        return Ok(None);
+    };
+    Ok(Some(T::decode(bytes.as_slice())?))
+}

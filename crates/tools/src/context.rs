@@ -1,0 +1,88 @@
+//! All that a running call has to work with.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use policy::{Decision, Need, authorize};
+use serde_json::Value;
+use tokio::sync::watch;
+use workspace::{Shell, Workspace};
+
+use crate::{Jobs, NetworkPolicy, Outcome, ToolError};
+
+/// The surroundings of one call.
+#[derive(Clone)]
+pub struct ToolContext {
+    /// The call's key. A job that the call starts gets it as its id.
+    pub key: String,
+    /// For a call of an MCP server's tool: the server that it was allowed for.
+    pub server: String,
+    /// The calling agent's folder, the sandbox, and the secrets that no tool may show.
+    pub shell: Shell,
+    /// The session's background commands.
+    pub jobs: Jobs,
+    /// The addresses that the host may be made to contact.
+    pub network: NetworkPolicy,
+    /// What the policy decides by, as it was when the call started.
+    pub policy: policy::Context,
+    /// The version of each file of which the model has seen all, by its path.
+    pub seen: HashMap<String, u64>,
+    /// This gets the last lines of a command while it runs, for the app to show.
+    pub tail: Option<watch::Sender<String>>,
+    pub host: Arc<dyn HostServices>,
+}
+
+/// Why the host could not do what a tool asked. The text goes to the model.
+pub type HostError = Box<dyn Error + Send + Sync>;
+
+/// What only the host can do for a tool.
+pub trait HostServices: Send + Sync {
+    /// Returns the connections to the MCP servers.
+    fn hub(&self) -> &mcp::Hub;
+
+    /// Says what is wrong with the definition of an MCP server, if anything is.
+    fn check_server(&self, name: &str, config: &Value) -> Result<(), HostError>;
+
+    /// Stores the definition of an MCP server, and starts the server.
+    fn add_server<'a>(
+        &'a self,
+        name: &'a str,
+        config: &'a Value,
+    ) -> BoxFuture<'a, Result<(), HostError>>;
+
+    /// Returns a part of the result or message that the session's event `id` holds, from the byte
+    /// `offset` on. It is `None` if that event holds neither.
+    fn read_output(
+        &self,
+        id: u64,
+        offset: usize,
+    ) -> BoxFuture<'_, Result<Option<String>, HostError>>;
+}
+
+impl ToolContext {
+    /// Asks the policy before the tool does something.
+    ///
+    /// Pass the error on with `?`. If the user has to decide, the call ends there, and runs again
+    /// from its start once they allow it. So a tool must change nothing before it asks.
+    pub fn require(&self, need: Need<'_>) -> Result<(), ToolError> {
+        match authorize(&self.policy, need) {
+            Decision::Allow(_) => Ok(()),
+            Decision::Ask(approval) => Err(ToolError::NeedsApproval(Box::new(approval))),
+            Decision::Refuse(denial) => Err(denial.into()),
+        }
+    }
+
+    /// Opens the workspace and does `work` in it, on a thread where it may block.
+    pub async fn in_workspace(
+        self,
+        work: impl FnOnce(&Self, &Workspace) -> Result<Outcome, ToolError> + Send + 'static,
+    ) -> Result<Outcome, ToolError> {
+        let task = tokio::task::spawn_blocking(move || {
+            let workspace = Workspace::open(&self.shell.root, &self.shell.sandbox)?;
+            work(&self, &workspace)
+        });
+        task.await?
+    }
+}

@@ -1,0 +1,41 @@
+//! Calls of MCP servers' tools. Those come and go, so they are not in the registry.
+
+use protocol::{Call, ToolOutcome, shorten};
+use serde_json::Value;
+
+use crate::outcome::refuse_masks;
+use crate::{Outcome, ToolContext, ToolError};
+
+const SUBJECT_CHARS: usize = 300;
+
+/// Nothing says which argument matters, so the row shows the values of all.
+pub(crate) fn subject(arguments: &Value) -> Option<String> {
+    let values: Vec<String> = arguments
+        .as_object()?
+        .values()
+        .map(|value| match value {
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        })
+        .collect();
+    Some(as_subject(&values.join(", ")))
+}
+
+pub(crate) fn as_subject(text: &str) -> String {
+    shorten(text.trim(), SUBJECT_CHARS)
+}
+
+pub(crate) async fn run(context: ToolContext, call: &Call) -> Result<Outcome, ToolError> {
+    refuse_masks(&call.arguments)?;
+    let output = context.host.hub().call(call, &context.server).await?;
+
+    let result = if output.has_failed {
+        ToolOutcome::Failed
+    } else {
+        ToolOutcome::Succeeded
+    };
+    let mut outcome = Outcome::new(result, output.text);
+    outcome.summary.images = output.images.len() as u32;
+    outcome.detail.images = output.images;
+    Ok(outcome)
+}

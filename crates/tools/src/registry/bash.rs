@@ -1,0 +1,70 @@
+//! `Bash`: a command with bounded time and output, or the start of a background job.
+
+use policy::{ShellArguments, ToolSpec};
+use protocol::{Sharing, ToolCallers, ToolEffect, ToolKind, ToolModes, ToolOutcome};
+use serde_json::Value;
+
+use crate::outcome::refuse_masks;
+use crate::tool::text_argument;
+use crate::{Outcome, Tool, ToolContext, ToolError};
+
+const DEFAULT_SECONDS: u64 = 120;
+
+pub(super) struct Bash;
+
+impl Tool for Bash {
+    const SPEC: ToolSpec = ToolSpec {
+        name: "Bash",
+        description: "Run a command in a fresh shell in the workspace, with no input. Whatever it \
+            leaves running ends with it, so start servers and slow builds with `background`.",
+        kind: ToolKind::Shell,
+        effect: ToolEffect::RunsCommand,
+        modes: ToolModes::Both,
+        callers: ToolCallers::AnyAgent,
+        sharing: Sharing::Redacted,
+    };
+
+    type Arguments = ShellArguments;
+
+    fn subject(arguments: &Value) -> Option<String> {
+        text_argument(arguments, "command")
+    }
+
+    /// The command gets the access that the policy has given the call, whatever it asked for.
+    async fn run(context: ToolContext, arguments: ShellArguments) -> Result<Outcome, ToolError> {
+        let shell = &context.shell;
+        let command = &arguments.command;
+        let access = context.policy.access;
+        refuse_masks(command)?;
+
+        if arguments.is_background() {
+            context.jobs.start(&context.key, shell, command, access)?;
+            let output = format!("Started job {}. Use JobOutput to read it.", context.key);
+            return Ok(Outcome::new(ToolOutcome::Backgrounded, output));
+        }
+
+        let mut process = shell.spawn(command, access)?;
+        let advice = process.take_advice();
+        let seconds = arguments.timeout_seconds.unwrap_or(DEFAULT_SECONDS);
+        let finished = shell.finish(process, seconds, context.tail.as_ref()).await;
+
+        let result = if finished.succeeded() {
+            ToolOutcome::Succeeded
+        } else {
+            ToolOutcome::Failed
+        };
+        let mut outcome = Outcome::printed(result, finished.output);
+        outcome.summary.exit_code = finished.exit_code;
+        if let Some(advice) = advice {
+            let output = &outcome.detail.output;
+            let explanation = match finished.exit_code {
+                // In a pipeline or a list, a part that missed something does not decide the exit
+                // code.
+                Some(0) | None => advice.explain_missing(command, output),
+                Some(_) => advice.explain(command, output),
+            };
+            outcome.detail.output += &explanation;
+        }
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,105 @@
+//! The list of tools, and the way from a call to the tool that runs it.
+
+mod bash;
+mod edit;
+mod glob;
+mod grep;
+mod job_end;
+mod job_output;
+mod mcp_manager;
+mod read;
+mod read_output;
+mod tool_search;
+mod web_fetch;
+mod write;
+
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use futures::future::BoxFuture;
+use policy::{Denial, parse_arguments};
+use protocol::{Call, ToolDefinition, ToolKind, ToolOutcome};
+use serde_json::Value;
+
+use crate::{Ending, Outcome, Tool, ToolContext, ToolError, mcp_call};
+
+/// Every tool, in the order in which the model is offered them.
+static REGISTRY: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    vec![
+        Entry::of::<read::Read>(),
+        Entry::of::<glob::Glob>(),
+        Entry::of::<grep::Grep>(),
+        Entry::of::<write::Write>(),
+        Entry::of::<edit::Edit>(),
+        Entry::of::<bash::Bash>(),
+        Entry::of::<job_output::JobOutput>(),
+        Entry::of::<job_end::JobEnd>(),
+        Entry::of::<web_fetch::WebFetch>(),
+        Entry::of::<read_output::ReadOutput>(),
+        Entry::of::<mcp_manager::McpManager>(),
+        Entry::of::<tool_search::ToolSearch>(),
+    ]
+});
+
+type Running<'a> = BoxFuture<'a, Result<Outcome, ToolError>>;
+
+/// A [`Tool`] with its type of arguments erased, so that one list can hold them all.
+struct Entry {
+    definition: ToolDefinition,
+    subject: fn(&Value) -> Option<String>,
+    run: fn(ToolContext, &Call) -> Running<'_>,
+}
+
+impl Entry {
+    fn of<T: Tool>() -> Self {
+        Self {
+            definition: T::SPEC.definition::<T::Arguments>(),
+            subject: T::subject,
+            run: |context, call| {
+                Box::pin(async move { T::run(context, parse_arguments(call)?).await })
+            },
+        }
+    }
+
+    fn named(name: &str) -> Option<&'static Self> {
+        REGISTRY.iter().find(|entry| entry.definition.name == name)
+    }
+}
+
+/// Returns each tool as the model sees it.
+pub fn definitions() -> Vec<ToolDefinition> {
+    REGISTRY
+        .iter()
+        .map(|entry| entry.definition.clone())
+        .collect()
+}
+
+/// Returns what the row of a call shows, if it is a call of one of these tools or of an MCP
+/// server's.
+pub fn subject(kind: ToolKind, call: &Call) -> Option<String> {
+    let arguments: Value = parse_arguments(call).ok()?;
+    if kind == ToolKind::Mcp {
+        return mcp_call::subject(&arguments);
+    }
+    (Entry::named(&call.name)?.subject)(&arguments)
+}
+
+/// Runs a call that the policy has allowed to start. Dropping the future ends the call's processes.
+pub async fn run(context: ToolContext, kind: ToolKind, call: &Call) -> Ending {
+    let start = Instant::now();
+    let result = if kind == ToolKind::Mcp {
+        mcp_call::run(context, call).await
+    } else if let Some(entry) = Entry::named(&call.name) {
+        (entry.run)(context, call).await
+    } else {
+        Err(Denial::UnknownTool(call.name.clone()).into())
+    };
+
+    let mut outcome = match result {
+        Ok(outcome) => outcome,
+        Err(ToolError::Failed(error)) => Outcome::new(ToolOutcome::Failed, error.to_string()),
+        Err(ToolError::NeedsApproval(approval)) => return Ending::NeedsApproval(*approval),
+    };
+    outcome.summary.duration_ms = start.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
+    Ending::Finished(outcome)
+}

@@ -1,0 +1,213 @@
+//! The git worktree in which a session or a subagent works apart from the user's own checkout.
+//!
+//! A parameter named `repository` is a shell in the folder that the worktree is made from. One
+//! named `inside` is a shell in the worktree itself.
+
+mod error;
+mod git;
+
+use std::fs;
+use std::path::PathBuf;
+
+use protocol::Access;
+
+pub use self::error::WorktreeError;
+use self::git::{Git, quoted};
+use crate::shell::Shell;
+
+const ADD: &str = r#"git worktree add --quiet -b "$branch" "$path" HEAD"#;
+const IS_ON_OWN_BRANCH: &str = r#"[ "$(git -C "$path" branch --show-current)" = "$branch" ]"#;
+const DELETE_MERGED_BRANCH: &str = r#"git branch --delete "$branch""#;
+
+/// The user's settings may hide new files from `git status`, and so from the check that git makes
+/// before it removes a worktree. This overrides them.
+const GIT_SHOWING_NEW_FILES: &str =
+    "git -c status.showUntrackedFiles=normal -c core.quotePath=false";
+
+/// Removes whatever there is of a worktree, even one that git has only begun to make or to remove.
+/// The branch goes too, unless it has commits that no other branch has.
+const ERASE: &str = r#"common=$(git rev-parse --git-common-dir) && rm -rf "$path" && rm -f "$common/refs/heads/$branch.lock" &&
+{ [ "$(cat "$common/worktrees/$name/gitdir" 2>/dev/null || echo "$path/.git")" != "$path/.git" ] || rm -rf "$common/worktrees/$name"; } &&
+{ [ "$(git for-each-ref --contains "$branch" refs/heads 2>/dev/null | wc -l)" -lt 2 ] || git branch -D "$branch"; }"#;
+
+/// Removes the locks of a commit. Nothing else works in a session's worktree while it commits, so
+/// these can only be left from a commit that was cut off.
+const UNLOCK: &str = r#"for name in index HEAD "$(git symbolic-ref --quiet HEAD || echo HEAD)"; do
+rm -f "$(git rev-parse --git-path "$name").lock"; done"#;
+
+/// Git may ignore a database, but the user would still miss it.
+const DATABASE_ENDINGS: [&str; 3] = [".db", ".sqlite", ".sqlite3"];
+
+/// A worktree, which need not exist yet.
+pub struct Worktree {
+    /// The folder that holds the worktree and nothing else.
+    pub folder: PathBuf,
+    /// The worktree's name, made of letters, digits and hyphens.
+    pub name: String,
+}
+
+impl Worktree {
+    pub fn exists(&self) -> bool {
+        self.folder.join(&self.name).is_dir()
+    }
+
+    pub fn branch(&self) -> String {
+        format!("countersign/{}", self.name)
+    }
+
+    pub fn path(&self) -> String {
+        self.folder.join(&self.name).to_string_lossy().into_owned()
+    }
+
+    /// Makes the worktree for a subagent, and returns its path.
+    pub async fn add_for_subagent(
+        &self,
+        repository: &Shell,
+        access: Access,
+    ) -> Result<String, WorktreeError> {
+        self.add(Git::for_agent(repository, access))
+            .await
+            .map_err(|cause| WorktreeError::NotMadeForSubagent(Box::new(cause)))
+    }
+
+    /// Removes a subagent's worktree and its branch, and returns a note that tells the model what
+    /// is left. Git itself refuses to remove uncommitted files or unmerged commits.
+    pub async fn remove_for_subagent(&self, repository: &Shell, access: Access) -> String {
+        let git = Git::for_agent(repository, access);
+        let path = self.path();
+        let branch = self.branch();
+        let remove = format!(r#"{GIT_SHOWING_NEW_FILES} worktree remove "$path""#);
+
+        let note = if self.run_script(git, IS_ON_OWN_BRANCH).await.is_err() {
+            format!("It left the branch {branch}, so its worktree is still at {path}.")
+        } else if self.run_script(git, &remove).await.is_err() {
+            format!("It left uncommitted changes in {path}, on the branch {branch}.")
+        } else if self.run_script(git, DELETE_MERGED_BRANCH).await.is_err() {
+            format!("Its commits are on the branch {branch}. Review and merge them.")
+        } else {
+            "It changed nothing that git tracks, so its worktree and branch are gone.".to_owned()
+        };
+        format!("\n\n[{note}]")
+    }
+
+    /// Makes the worktree for a session, and returns its path. Whatever an earlier attempt left of
+    /// it is removed first.
+    pub async fn add_for_user(&self, repository: &Shell) -> Result<String, WorktreeError> {
+        if self.folder.exists() {
+            self.erase(repository).await?;
+        }
+        self.add(Git::for_user(repository))
+            .await
+            .map_err(|cause| WorktreeError::NotMade(Box::new(cause)))
+    }
+
+    /// Returns what removing a worktree would lose, as `git status --short` lists it.
+    pub async fn changes(inside: &Shell) -> Result<String, WorktreeError> {
+        // Without the dot, a list with no changes would come back as a note that nothing was
+        // printed.
+        let script = format!(
+            "{GIT_SHOWING_NEW_FILES} status --short --ignored=matching --ignore-submodules=none \
+             && echo ."
+        );
+        let status = Git::for_user(inside).read_only().run(&script).await?;
+
+        let changes: Vec<&str> = status
+            .lines()
+            .filter(|line| *line != "." && is_worth_keeping(line))
+            .collect();
+        Ok(changes.join("\n"))
+    }
+
+    /// Commits everything, unless the command with this `mark` has already done so. The mark goes
+    /// in the reflog, where a repeat of the command finds it.
+    pub async fn commit(inside: &Shell, message: &str, mark: &str) -> Result<(), WorktreeError> {
+        check_is_on_a_branch(inside).await?;
+
+        let action = quoted(&format!("commit (countersign {mark})"));
+        let message = quoted(message);
+        let script = format!(
+            r#"export GIT_REFLOG_ACTION={action}
+            made=$(git reflog --format='%H %gs' HEAD | grep -F -m 1 " $GIT_REFLOG_ACTION:" | cut -d ' ' -f 1)
+            [ "$made" ] && git merge-base --is-ancestor "$made" HEAD ||
+            {{ git add --all && git -c core.logAllRefUpdates=true commit --quiet --message {message}; }}"#
+        );
+        Git::for_user(inside).run(&script).await?;
+        Ok(())
+    }
+
+    /// Removes the locks that a commit left when it was cut off.
+    pub async fn unlock(inside: &Shell) -> Result<(), WorktreeError> {
+        Git::for_user(inside).run(UNLOCK).await?;
+        Ok(())
+    }
+
+    /// Fails if removing the worktree would lose work, or if git cannot tell whether it would.
+    pub async fn check_removal(&self, inside: &Shell) -> Result<(), WorktreeError> {
+        if !self.exists() {
+            return Ok(());
+        }
+        check_is_on_a_branch(inside).await?;
+        match Self::changes(inside).await {
+            Ok(changes) if changes.is_empty() => Ok(()),
+            Ok(changes) => Err(WorktreeError::HasChanges(changes)),
+            Err(error) => Err(WorktreeError::HasChanges(error.to_string())),
+        }
+    }
+
+    /// Removes the worktree with all that it holds. The branch stays if it has commits of its own.
+    pub async fn erase(&self, repository: &Shell) -> Result<(), WorktreeError> {
+        // Git may fail to remove the files: the repository may have moved, and a build may have
+        // left read-only folders.
+        sandbox::empty_folder(&self.folder);
+        let _ = self.run_script(Git::for_user(repository), ERASE).await;
+        if self.exists() {
+            return Err(WorktreeError::NotDeleted);
+        }
+        Ok(())
+    }
+
+    async fn add(&self, git: Git<'_>) -> Result<String, WorktreeError> {
+        if !git.is_at_top_of_repository() {
+            return Err(WorktreeError::NotARepository);
+        }
+        self.run_script(git, ADD).await?;
+        Ok(self.path())
+    }
+
+    /// Runs a script that is given the worktree's `$path`, `$name` and `$branch`, and that may
+    /// write to its folder.
+    async fn run_script(&self, git: Git<'_>, script: &str) -> Result<(), WorktreeError> {
+        let script = format!(
+            "path={} name={} branch={}; {script}",
+            quoted(&self.path()),
+            quoted(&self.name),
+            quoted(&self.branch())
+        );
+        fs::create_dir_all(&self.folder).map_err(WorktreeError::Folder)?;
+        let result = git.run_with_worktree(&script, Some(&self.folder)).await;
+        // This removes the folder only if it is empty.
+        let _ = fs::remove_dir(&self.folder);
+        result.map(drop)
+    }
+}
+
+async fn check_is_on_a_branch(inside: &Shell) -> Result<(), WorktreeError> {
+    let head = Git::for_user(inside)
+        .run("git rev-parse --symbolic-full-name HEAD")
+        .await?;
+    if head == "HEAD" {
+        return Err(WorktreeError::OnNoBranch);
+    }
+    Ok(())
+}
+
+/// Says whether a line of `git status --short` names something that the user would miss. Of the
+/// files that git ignores, only `.env` files and databases count.
+fn is_worth_keeping(status_line: &str) -> bool {
+    let Some(ignored) = status_line.strip_prefix("!! ") else {
+        return true;
+    };
+    let path = ignored.trim_matches('"');
+    let name = path.rsplit('/').next().unwrap_or_default();
+    masks::is_env_file(name) || DATABASE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
