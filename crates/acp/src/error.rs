@@ -104,7 +104,7 @@ impl From<&AgentError> for Message {
                 None => message!("agents-log-in", title = title),
             },
             AgentError::AnsweredWithError { title, cause } => {
-                message!("agents-answered-with-error", title = title, cause = cause)
+                followed_by(message!("agents-answered-with-error", title = title), cause)
             }
             AgentError::TurnTooLarge => {
                 message!(

@@ -33,6 +33,8 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
 const EXPLANATION_CHARS: usize = 300;
 /// The deepest that a gateway's message may nest its causes and still be translated.
 const EXPLANATION_DEPTH: usize = 3;
+/// A larger translation is dropped, since the host passes it on to every device.
+const EXPLANATION_BYTES: usize = 2000;
 
 /// Why a host is not connected to its gateway.
 #[derive(Debug, thiserror::Error)]
@@ -253,7 +255,10 @@ async fn receive(
 /// English says.
 fn read_explanation(english: &str, translation: Option<&Translation>) -> Message {
     let english = clean(english);
-    let translation = translation.filter(|translation| fits_depth(translation, EXPLANATION_DEPTH));
+    let translation = translation.filter(|translation| {
+        prost::Message::encoded_len(*translation) <= EXPLANATION_BYTES
+            && fits_depth(translation, EXPLANATION_DEPTH)
+    });
 
     let message = Translation::to_message(&english, translation).map_text(&clean);
     if message.to_string() == english {

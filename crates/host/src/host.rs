@@ -124,7 +124,8 @@ impl Host {
         self.server.serve_device(incoming, outgoing).await;
     }
 
-    /// Keeps the machine awake while sessions are at work. It returns only if that cannot be done.
+    /// Keeps the machine awake while sessions are at work. It returns if that is turned off, or
+    /// cannot be done.
     pub async fn keep_awake(self: Arc<Self>, options: Awake) {
         awake::keep_awake(options, &self.services.session_list).await;
     }

@@ -140,8 +140,9 @@ impl Failure {
     /// says that it was not.
     pub(crate) fn bad_ending(reason: &str, settings: &ModelSettings) -> Self {
         let summary = message!("models-failed", url = &settings.base_url);
+        let reason = shorten(&mask(reason, &settings.api_key), MAX_DETAIL_CHARS);
         Self {
-            message: Message::join([summary, shorten(reason, MAX_DETAIL_CHARS).into()]),
+            message: Message::join([summary, reason.into()]),
             kind: FailureKind::Transient,
             retry_after: None,
         }
@@ -283,4 +284,19 @@ fn mask(text: &str, key: &str) -> String {
         return text.to_owned();
     }
     text.replace(key, "[key]")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_in_a_finish_reason_is_masked() {
+        let settings = ModelSettings {
+            api_key: "sk-0123456789abcdef".to_owned(),
+            ..ModelSettings::default()
+        };
+        let failure = Failure::bad_ending("error: bad key sk-0123456789abcdef", &settings);
+        assert!(failure.to_string().ends_with("error: bad key [key]"));
+    }
 }

@@ -74,6 +74,7 @@ fn path_and_folders(path: &str) -> impl Iterator<Item = &str> {
     folders.chain([path])
 }
 
+/// A `[` does not end the root, since folders such as `[id]` are really named so.
 fn before_glob(pattern: &str) -> String {
     let folders: Vec<&str> = pattern
         .split('/')

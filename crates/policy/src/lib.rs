@@ -3,7 +3,9 @@
 //! Every tool declares what it can change in a [`ToolSpec`]. Whoever is about to act describes
 //! the action as a [`Need`], and [`authorize`] answers with a [`Decision`]. The session's rules
 //! ask before a call starts. A running tool asks again once it knows more, such as the change
-//! that an edit would make or the domain that a page redirects to. Nothing else decides.
+//! that an edit would make or the domain that a page redirects to. Nothing else decides beforehand.
+//! What a command turns out to have changed is only known afterwards, and the session's rules deal
+//! with that.
 //!
 //! This crate is pure: the [`Context`] holds all that a decision depends on.
 

@@ -82,6 +82,12 @@ pub enum Denial {
     Malformed,
     #[error("A subagent cannot use {0}. Say in your report what is needed.")]
     NotForSubagents(String),
+    #[error("Plan mode is off, so there is no plan to submit. Carry on with the work.")]
+    NoPlanToSubmit,
+    #[error("{0} works only in plan mode. Carry on with the work.")]
+    OnlyWhilePlanning(String),
+    #[error("This tool has not declared that it saves files, so nothing was saved.")]
+    Undeclared,
     #[error(transparent)]
     BadArguments(#[from] BadArguments),
     #[error("The command is over 100 KB. Write it to a file, and run that.")]

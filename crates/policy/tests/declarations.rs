@@ -126,3 +126,29 @@ fn a_tool_with_no_declared_effect_never_runs() {
     );
     assert!(matches!(decision, Decision::Refuse(Denial::UnknownTool(_))));
 }
+
+#[test]
+fn a_tool_that_has_declared_no_change_cannot_save_a_file() {
+    let mut context = context(false, Permissions::Full);
+    let Decision::Allow(access) = start(&context, new_tool(ToolEffect::Nothing)) else {
+        panic!("it should start");
+    };
+    context.access = access;
+    assert!(matches!(
+        save(&context, "a", b""),
+        Decision::Refuse(Denial::Undeclared)
+    ));
+}
+
+#[test]
+fn a_tool_for_planning_is_refused_while_working_though_it_was_never_offered() {
+    let spec = ToolSpec {
+        modes: ToolModes::Planning,
+        ..new_tool(ToolEffect::Nothing)
+    };
+    let decision = start(&context(false, Permissions::Full), spec);
+    assert!(matches!(
+        decision,
+        Decision::Refuse(Denial::OnlyWhilePlanning(_))
+    ));
+}

@@ -5,6 +5,10 @@ use i18n::{Argument, Message};
 use crate::translation_argument::Value;
 use crate::{Translation, TranslationArgument};
 
+/// No text has nearly so many arguments. Formatting takes time with the square of their number, and
+/// a gateway, which is not trusted, can send a translation.
+const MAX_ARGUMENTS: usize = 16;
+
 impl Translation {
     /// Returns what to send beside the English of `message`. Plain text needs nothing.
     pub fn of(message: &Message) -> Option<Self> {
@@ -46,6 +50,9 @@ fn encode(argument: &Argument) -> Value {
 }
 
 fn decode(translation: &Translation) -> Option<Message> {
+    if translation.arguments.len() > MAX_ARGUMENTS {
+        return None;
+    }
     let mut arguments = Vec::new();
     for argument in &translation.arguments {
         let value = match argument.value.as_ref()? {
@@ -97,8 +104,12 @@ mod tests {
         unknown_cause.arguments[0].value = Some(Value::Message(unknown_key.clone()));
         let mut missing_argument = sent.clone();
         missing_argument.arguments.pop();
+        let mut padded = sent.clone();
+        padded
+            .arguments
+            .resize(MAX_ARGUMENTS + 1, sent.arguments[1].clone());
 
-        for translation in [unknown_key, unknown_cause, missing_argument] {
+        for translation in [unknown_key, unknown_cause, missing_argument, padded] {
             let received = Translation::to_message("In English.", Some(&translation));
             assert_eq!(received, Message::from("In English."));
         }

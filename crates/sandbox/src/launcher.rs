@@ -1,4 +1,5 @@
-//! The small shell script that every process is started through, so that none outlives the host.
+//! The small shell script that `spawn` starts a process through, so that its group ends with the
+//! host.
 //!
 //! The host holds one end of a pipe, the lifeline. The script leaves a watcher in the process's
 //! group, which waits for the lifeline to close and then ends the group. The kernel closes it even

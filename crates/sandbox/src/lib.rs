@@ -3,7 +3,7 @@
 //! [`Sandbox::detect`] finds the strongest engine that works on this machine: bubblewrap, Landlock
 //! or `sandbox-exec`. [`Sandbox::spawn`] is then the one way to start a shell command, git, an MCP
 //! server or an outside agent. It takes a [`Policy`], which says what the process may do, and a
-//! [`Stdio`], which says how its streams are connected. No process outlives the host.
+//! [`Stdio`], which says how its streams are connected. The process's group ends with the host.
 //!
 //! For a confined process, `layout` turns the policy into a rule for each path, and the engine's
 //! module enforces those rules. `docs/security.md` says what each engine enforces.

@@ -1,4 +1,4 @@
-//! The one way to start a process.
+//! The one way to start a command, an MCP server or an outside agent.
 
 use std::ffi::OsStr;
 

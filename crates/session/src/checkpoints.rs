@@ -32,7 +32,7 @@ pub(crate) fn ask_before_turn(tx: &mut Transaction, turn: u64) {
 /// Takes the checkpoint that the event numbered `sequence` asked for, if that is the one due.
 pub(crate) fn take_checkpoint(tx: &mut Transaction, sequence: u64, scan: WorkspaceScan) {
     let session = tx.session();
-    let asked = match session.checkpoints.jobs.first() {
+    let asked = match session.checkpoints.due.first() {
         Some(CheckpointJob::Checkpoint(due, asked)) if *due == sequence => *asked,
         _ => return,
     };

@@ -61,7 +61,7 @@ pub fn effects(session: &State) -> Vec<Effect> {
     {
         effects.push(Effect::AwaitReset(pause.resets_at));
     }
-    if let Some(job) = session.checkpoints.jobs.first() {
+    if let Some(job) = session.checkpoints.due.first() {
         effects.push(Effect::RunCheckpointJob(job.clone()));
     }
 
@@ -90,7 +90,7 @@ pub fn effects(session: &State) -> Vec<Effect> {
 
 /// An outside agent's tools would not wait for the turn's checkpoint, so its request does.
 fn waits_for_checkpoint(session: &State, agent: &Agent) -> bool {
-    let job = session.checkpoints.jobs.first();
+    let job = session.checkpoints.due.first();
     agent.runs_own_tools() && job.is_some_and(|job| job.sequence() < agent.request)
 }
 

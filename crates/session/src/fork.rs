@@ -115,7 +115,7 @@ pub(crate) fn settle(
 /// twice.
 fn close_sources_work(tx: &mut Transaction) {
     rewind::give_up_restoring(tx);
-    for job in tx.session().checkpoints.jobs.clone() {
+    for job in tx.session().checkpoints.due.clone() {
         if let CheckpointJob::Checkpoint(_, asked) = job {
             tx.emit(Kind::Checkpointed(Checkpointed {
                 asked: Some(asked),

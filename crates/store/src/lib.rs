@@ -1,7 +1,8 @@
 //! The host's SQLite database: sessions' event logs, and all that the host keeps about itself.
 //!
-//! [`Store`] is the only way in. It has one connection, and each method holds it on a blocking
-//! thread until it is done, so no two methods interleave. `migrations/` describes the tables.
+//! [`Store`] is the only way in. It has one connection, which it uses on a blocking thread. A
+//! commit is one transaction, but a long log is read in batches, with other work between them.
+//! `migrations/` describes the tables.
 //!
 //! This crate is internal, and its interface may change in any release.
 

@@ -29,6 +29,8 @@ pub struct ToolContext {
     pub policy: policy::Context,
     /// The version of each file of which the model has seen all, by its path.
     pub seen: HashMap<String, u64>,
+    /// A result of more tokens than this reaches the model with its middle left out.
+    pub result_tokens: usize,
     /// This gets the last lines of a command while it runs, for the app to show.
     pub tail: Option<watch::Sender<String>>,
     pub host: Arc<dyn HostServices>,

@@ -17,8 +17,8 @@ use crate::{Outcome, ToolContext, ToolError};
 pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Changes take turns, or one would start from a text that another is about to replace. There is
-/// one turn for all files, since a file can have several names and be in several workspaces.
-static TURN: Mutex<()> = Mutex::new(());
+/// one lock for all files, since a file can have several names and be in several workspaces.
+static CHANGE_LOCK: Mutex<()> = Mutex::new(());
 
 /// How much of a file a change can destroy.
 #[derive(Clone, Copy, PartialEq)]
@@ -127,7 +127,7 @@ pub(crate) fn change(
         context.require(Need::ChangeGitFile { path: name })?;
     }
 
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let _guard = CHANGE_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
     let old = load(workspace, &target).map_err(failed)?;
     let old_text = old.as_deref().unwrap_or_default();
     let old_shown = old.as_deref().map(|old| masks.apply(old));
@@ -161,6 +161,7 @@ pub(crate) fn change(
         basis: &Sha256::digest(old_text),
         diff: Some(&change.diff),
     }))?;
+    #[expect(clippy::disallowed_methods, reason = "the policy has just allowed it")]
     workspace
         .save(&target, old.as_deref(), &new)
         .map_err(failed)?;

@@ -20,7 +20,7 @@ pub struct Awake {
     pub inhibitor: Vec<String>,
 }
 
-/// Follows the list of sessions for good. It returns only if the machine cannot be kept awake.
+/// Follows the list of sessions for good. It returns if that is turned off, or cannot be done.
 pub(crate) async fn keep_awake(options: Awake, session_list: &SessionFeed) {
     if options.statuses.is_empty() {
         return;

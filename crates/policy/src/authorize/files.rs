@@ -27,6 +27,10 @@ pub(super) fn change_git_file(context: &Context, path: &str) -> Result<Decision,
 /// A change asks if the permissions want every change approved, or if it is outside the plan.
 pub(super) fn save(context: &Context, save: &FileSave<'_>) -> Result<Decision, Denial> {
     refuse_while_planning(context)?;
+    // A call that has started with no more access than this has no checkpoints around it.
+    if matches!(context.access, Access::ReadOnly | Access::Unspecified) {
+        return Err(Denial::Undeclared);
+    }
 
     // The user has allowed the diff that the card showed, and no other.
     let card = context.grants.for_call.as_ref();

@@ -4,7 +4,10 @@ mod commands;
 mod files;
 mod outside;
 
-use protocol::{Access, Approval, Call, Grant, GrantKind, Permissions, ToolCall, ToolEffect};
+use protocol::{
+    Access, Approval, Call, Grant, GrantKind, Permissions, ToolCall, ToolEffect, ToolKind,
+    ToolModes,
+};
 
 use crate::rules::{is_allowed_for, is_allowed_while_planning};
 use crate::{Context, Decision, Denial, Need, parse_arguments, rules_of};
@@ -40,10 +43,16 @@ fn start_call(context: &Context, call: &ToolCall, request: &Call) -> Result<Deci
     if !is_allowed_for(rules, role) {
         return Err(Denial::NotForSubagents(call.name.clone()));
     }
+    if !role.planning && rules.modes() == ToolModes::Planning {
+        return Err(match call.kind() {
+            ToolKind::Plan => Denial::NoPlanToSubmit,
+            _ => Denial::OnlyWhilePlanning(call.name.clone()),
+        });
+    }
 
     Ok(match rules.effect() {
         ToolEffect::RunsCommand => commands::run(context, parse_arguments(request)?)?,
-        ToolEffect::Anything => call_server(context, call, request),
+        ToolEffect::Anything => call_unconfined_tool(context, call, request),
         ToolEffect::SavesFile => Decision::Allow(files::access(context.permissions)),
         // The tool asks about each domain as it comes to it.
         ToolEffect::ContactsWeb => Decision::Allow(Access::GrantedOnly),
@@ -57,8 +66,9 @@ fn start_call(context: &Context, call: &ToolCall, request: &Call) -> Result<Deci
     })
 }
 
-/// A server runs outside the sandbox, and its word that a tool only reads is not taken.
-fn call_server(context: &Context, call: &ToolCall, request: &Call) -> Decision {
+/// Such is every MCP tool: its server runs outside the sandbox, and the server's word that a tool
+/// only reads is not taken.
+fn call_unconfined_tool(context: &Context, call: &ToolCall, request: &Call) -> Decision {
     let grant = Grant {
         server: call.server.clone(),
         ..Grant::new(GrantKind::Tool, &request.name)

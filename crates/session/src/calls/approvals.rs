@@ -95,7 +95,7 @@ pub(crate) fn decide_ask(
     Ok(())
 }
 
-/// Tightening the permissions also asks about the jobs that have more access than they now give.
+/// Tightening the permissions also asks about every running job, which keeps the access it had.
 pub(crate) fn set_permissions(tx: &mut Transaction, set: SetPermissions) -> Result<(), Refusal> {
     if set.permissions() == Permissions::Unspecified {
         return Err(Refusal::new(

@@ -15,8 +15,6 @@ pub(crate) enum CallError {
     Denied(#[from] Denial),
     #[error(transparent)]
     BadTerms(#[from] TermsError),
-    #[error("Plan mode is off, so there is no plan to submit. Carry on with the work.")]
-    NotPlanning,
     #[error("A later plan in the same reply replaced this one.")]
     PlanReplaced,
     #[error(

@@ -83,7 +83,7 @@ pub(crate) fn ask_whether_to_keep(tx: &mut Transaction) {
 pub(crate) fn look_for_writes(tx: &mut Transaction) {
     let checkpoints = &tx.session().checkpoints;
     if checkpoints.has_job_run_in_plan_mode
-        && checkpoints.jobs.is_empty()
+        && checkpoints.due.is_empty()
         && tx.has_emitted(|kind| matches!(kind, Kind::RunEnded(_) | Kind::JobEnded(_)))
     {
         checkpoints::ask_for(tx, CheckpointCause::Job);

@@ -72,7 +72,7 @@ pub(crate) fn attend(tx: &mut Transaction) -> bool {
     // While a call runs, no reply is half written, so that is when the agent is steered.
     let is_listening = agent.shared.abilities().steers
         && agent.calls.iter().any(|open| session.is_running(open))
-        && session.checkpoints.jobs.is_empty();
+        && session.checkpoints.due.is_empty();
     let has_news = delivery::has_steer(tx) || !agent.notes.is_empty();
     if !is_listening || !has_news {
         return false;

@@ -1,4 +1,5 @@
-//! When an approved plan is finished. No other place decides that.
+//! When an approved plan is finished. Elsewhere, only the user ends a plan, and only the user or a
+//! reopened step brings it back.
 //!
 //! 1. The model ends its turn, and the host runs the plan's checks.
 //! 2. A failed check goes back to the model, up to three times.
@@ -23,7 +24,7 @@ const LITTER_TOLD_CHARS: usize = 300;
 pub(crate) fn finish_work(tx: &mut Transaction) {
     let agent = tx.agent();
     // A message that only asks something is no claim that the plan is done.
-    if tx.session().contract_in_force().is_none() || !agent.run.has_done_work {
+    if tx.session().contract_in_force().is_none() || agent.run.is_only_an_answer {
         tx.end_run();
         return;
     }

@@ -67,9 +67,6 @@ pub(crate) fn definition() -> ToolDefinition {
 /// Takes an `ExitPlanMode` call and ends the run. The call's result is the user's decision, so it
 /// waits for the next model request.
 pub(crate) fn submit(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallError> {
-    if !tx.in_plan_mode() {
-        return Err(CallError::NotPlanning);
-    }
     // Plans are dispatched last, so any call that is still open is a later plan.
     if tx.agent().calls.len() > 1 {
         return Err(CallError::PlanReplaced);

@@ -61,7 +61,7 @@ pub(crate) fn rewind(tx: &mut Transaction, request: &Rewind) -> Result<(), Refus
 
 /// Logs how a restore went, if it is the one that is due.
 pub(crate) fn take_restored(tx: &mut Transaction, restored: Restored) {
-    let due = tx.session().checkpoints.jobs.first();
+    let due = tx.session().checkpoints.due.first();
     if matches!(due, Some(CheckpointJob::Restore(sequence, _)) if *sequence == restored.sequence) {
         tx.emit(Kind::Restored(restored));
     }
@@ -70,7 +70,7 @@ pub(crate) fn take_restored(tx: &mut Transaction, restored: Restored) {
 /// A restore that was cut off is never picked up again, since the user may have changed files
 /// since.
 pub(crate) fn give_up_restoring(tx: &mut Transaction) {
-    for job in tx.session().checkpoints.jobs.clone() {
+    for job in tx.session().checkpoints.due.clone() {
         if let CheckpointJob::Restore(sequence, _) = job {
             let error = message!("session-restore-interrupted");
             tx.emit(Kind::Restored(Restored {

@@ -81,7 +81,7 @@ fn next_move(tx: &Transaction) -> NextMove {
             NextMove::Wait
         };
     }
-    if !session.checkpoints.jobs.is_empty() || session.main.past_amendments().next().is_some() {
+    if !session.checkpoints.due.is_empty() || session.main.past_amendments().next().is_some() {
         return NextMove::Wait;
     }
     if !agent.calls.is_empty() {
@@ -156,7 +156,7 @@ pub(crate) fn start_turn(tx: &mut Transaction, opening: Opening) {
 /// Makes the run's next request, with all that has come for the model since the last one.
 pub(crate) fn continue_run(tx: &mut Transaction) {
     let agent = tx.agent();
-    // An outside agent makes many calls within one request, so the guard cannot count them.
+    // An outside agent has a loop and limits of its own.
     if !agent.runs_own_tools() {
         match agent.run.guard.verdict(agent.run.is_planning()) {
             GuardVerdict::Stop if !delivery::has_steer(tx) => {

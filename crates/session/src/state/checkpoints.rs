@@ -40,8 +40,8 @@ pub struct ScanOptions {
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Checkpoints {
-    /// The jobs that are due, in order.
-    pub jobs: Vec<CheckpointJob>,
+    /// The checkpoints and restores that are due, in order.
+    pub due: Vec<CheckpointJob>,
     /// What the checkpoints lack.
     pub uncovered: Uncovered,
     /// Since the newest checkpoint, commands may have changed files unseen.
@@ -63,26 +63,26 @@ impl Checkpoints {
 
         match &event.kind {
             Some(Kind::CheckpointAsked(asked)) => {
-                self.jobs
+                self.due
                     .push(CheckpointJob::Checkpoint(event.sequence, *asked));
             }
             Some(Kind::Checkpointed(taken)) => {
                 self.has_job_run_in_plan_mode = false;
                 if taken.asked.is_some() {
-                    if !self.jobs.is_empty() {
-                        self.jobs.remove(0);
+                    if !self.due.is_empty() {
+                        self.due.remove(0);
                     }
                     self.may_have_missed_changes = taken.id.is_empty() || has_jobs;
                 }
             }
             Some(Kind::Rewound(rewound)) => {
                 if let Some(restore) = &rewound.restore {
-                    self.jobs
+                    self.due
                         .push(CheckpointJob::Restore(event.sequence, restore.clone()));
                 }
             }
             Some(Kind::Restored(restored)) => {
-                self.jobs.retain(|job| job.sequence() != restored.sequence);
+                self.due.retain(|job| job.sequence() != restored.sequence);
             }
             Some(Kind::Uncovered(uncovered)) => {
                 self.may_have_missed_changes |= !uncovered.error.is_empty();
@@ -97,7 +97,7 @@ impl Checkpoints {
     /// Says whether the next job is a checkpoint with this cause.
     fn is_due(&self, cause: CheckpointCause) -> bool {
         matches!(
-            self.jobs.first(),
+            self.due.first(),
             Some(CheckpointJob::Checkpoint(_, asked)) if asked.cause() == cause
         )
     }

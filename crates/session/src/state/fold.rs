@@ -24,7 +24,7 @@ impl State {
         self.checkpoints
             .apply(event, self.has_jobs(), self.main.shared.plan_mode);
         if finished_call(event).is_some_and(has_written) {
-            self.main.run.has_done_work = true;
+            self.main.run.is_only_an_answer = false;
         }
 
         if let Some((key, event)) = event.of_subagent() {
@@ -72,10 +72,10 @@ impl State {
                 }
             }
             Some(Kind::ItemClaimed(item))
-                if item.is_from_user() && self.main.run.guard.is_new() =>
+                if item.is_from_user() && !self.main.run.has_replied() =>
             {
-                // A turn that a message opens is work on the plan only if it brings the approval.
-                self.main.run.has_done_work = self.plans.is_approval_untold();
+                // A message that reaches the model together with an approval does not open the run.
+                self.main.run.is_only_an_answer = !self.plans.is_approval_untold();
             }
             Some(Kind::StepStarted(started)) if !started.continues => {
                 self.outside.is_bare_approval =

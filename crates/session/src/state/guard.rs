@@ -65,9 +65,9 @@ impl Guard {
         self.has_called |= !calls.is_empty();
     }
 
-    /// Says whether the run has had no reply yet.
-    pub fn is_new(&self) -> bool {
-        self.replies == 0
+    /// Returns how many replies the run has had.
+    pub(super) fn replies(&self) -> u32 {
+        self.replies
     }
 
     /// Says whether the run has made any call.

@@ -78,7 +78,7 @@ impl State {
     /// waits for the user has none.
     pub fn is_active(&self) -> bool {
         self.shared().pause.is_some_and(|pause| pause.is_scheduled)
-            || !self.checkpoints.jobs.is_empty()
+            || !self.checkpoints.due.is_empty()
             || self.has_jobs()
             || self.agents().any(|(_, agent)| self.is_working(agent))
     }
@@ -144,7 +144,7 @@ impl State {
 
     /// Returns the contract whose report could go out of date unseen, while the session rests.
     pub fn reported_contract(&self) -> Option<&Contract> {
-        if self.shared().run != 0 || !self.checkpoints.jobs.is_empty() {
+        if self.shared().run != 0 || !self.checkpoints.due.is_empty() {
             return None;
         }
         let contract = self.shared().contract.as_ref();

@@ -19,9 +19,9 @@ pub(crate) struct Run {
     mode: RunMode,
     phase: RunPhase,
     pub guard: Guard,
-    /// No message opened the run, or it has changed files or tasks. Otherwise it only answers a
-    /// question, and its end is no claim that a plan is done.
-    pub has_done_work: bool,
+    /// A message of the user's opened the run, and the run has changed no file and no task. It then
+    /// only answers that message, and its end is no claim that a plan is done.
+    pub is_only_an_answer: bool,
     /// How often the model has been sent back to a failed check.
     pub check_retries: u32,
     /// The checks were last started because files had changed after they had run.
@@ -76,6 +76,10 @@ impl Run {
         self.phase == RunPhase::Checking
     }
 
+    pub fn has_replied(&self) -> bool {
+        self.guard.replies() > 0
+    }
+
     /// Returns how the run ended, if it has.
     pub fn ending(&self) -> Option<&RunEnded> {
         match &self.phase {
@@ -113,9 +117,9 @@ impl Run {
             {
                 self.reminders += 1;
             }
-            Kind::TasksSet(_) => self.has_done_work = true,
+            Kind::TasksSet(_) => self.is_only_an_answer = false,
             // A checkpoint that nobody asked for shows that an outside agent has changed files.
-            Kind::Checkpointed(taken) if taken.asked.is_none() => self.has_done_work = true,
+            Kind::Checkpointed(taken) if taken.asked.is_none() => self.is_only_an_answer = false,
             _ => {}
         }
     }
@@ -133,7 +137,7 @@ impl Run {
         Self {
             id,
             mode,
-            has_done_work: true,
+
             ..Self::default()
         }
     }

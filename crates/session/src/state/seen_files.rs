@@ -36,7 +36,8 @@ impl SeenFiles {
                     self.add(part);
                 }
             }
-            Some(Kind::ContextCleared(_)) => *self = Self::default(),
+            // The files' texts have left the model's history.
+            Some(Kind::ContextCleared(_) | Kind::Compacted(_)) => *self = Self::default(),
             Some(Kind::Rewound(rewound)) if rewound.conversation.is_some() => {
                 *self = Self::default();
             }

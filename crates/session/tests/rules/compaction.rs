@@ -1,8 +1,9 @@
 //! Compaction between turns, and waiting for a limit to reset.
 
-use countersign_session::{Effect, Input, Summary, effects};
+use countersign_session::{Effect, Input, Summary, ToolReport, effects};
 use protocol::command::Action;
 use protocol::*;
+use serde_json::json;
 
 use crate::scenario::{PLAN, Scenario};
 
@@ -70,4 +71,27 @@ fn a_scheduled_resume_survives_a_restart_and_comes_once() {
         effects(&session.state)[..],
         [Effect::CallModel(_)]
     ));
+}
+
+#[test]
+fn a_file_has_to_be_read_again_after_a_compaction() {
+    for (compacts, files_seen) in [(false, 1), (true, 0)] {
+        let mut session = Scenario::working("go");
+        session.model_calls("Read", json!({}));
+        let mut report = ToolReport::default();
+        report.summary.sight = Some(Sight {
+            path: "a".into(),
+            is_to_the_end: true,
+            ..Default::default()
+        });
+        let key = session.tool_run().unwrap().key;
+        session.happen(Input::ToolReturned { key, report });
+        if compacts {
+            summarise(&mut session);
+        }
+
+        session.model_calls("Write", json!({}));
+        let key = session.tool_run().unwrap().key;
+        assert_eq!(session.state.seen_by_caller(&key).len(), files_seen);
+    }
 }

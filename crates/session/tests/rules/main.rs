@@ -5,6 +5,7 @@ mod asks;
 mod compaction;
 mod contract;
 mod decisions;
+mod definitions;
 mod forks;
 mod inbox;
 mod outside_agents;

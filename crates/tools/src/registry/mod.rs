@@ -18,12 +18,12 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 use policy::{Denial, parse_arguments};
-use protocol::{Call, ToolDefinition, ToolKind, ToolOutcome};
+use protocol::{Call, ToolDefinition, ToolEffect, ToolKind, ToolOutcome};
 use serde_json::Value;
 
 use crate::{Ending, Outcome, Tool, ToolContext, ToolError, mcp_call};
 
-/// Every tool, in the order in which the model is offered them.
+/// Every tool that the host runs. The model is offered the session's own tools as well.
 static REGISTRY: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     vec![
         Entry::of::<read::Read>(),
@@ -52,6 +52,14 @@ struct Entry {
 
 impl Entry {
     fn of<T: Tool>() -> Self {
+        const {
+            let is_for_rules = matches!(T::SPEC.effect, ToolEffect::ChangesSession);
+            assert!(
+                !is_for_rules,
+                "a tool that changes the session belongs in the `session` crate"
+            );
+        }
+
         Self {
             definition: T::SPEC.definition::<T::Arguments>(),
             subject: T::subject,

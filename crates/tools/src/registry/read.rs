@@ -2,9 +2,10 @@
 
 use std::io::{self, BufRead, BufReader, Read as _};
 
-use masks::Masks;
 use policy::ToolSpec;
-use protocol::{Sharing, Sight, ToolCallers, ToolEffect, ToolKind, ToolModes, shorten};
+use protocol::{
+    Sharing, Sight, ToolCallers, ToolEffect, ToolKind, ToolModes, estimate_tokens, shorten,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,6 +18,8 @@ use crate::{Outcome, Tool, ToolContext, ToolError};
 const FILE_BYTES: u64 = 256 << 20;
 const OUTPUT_BYTES: usize = 60_000;
 const LINES: usize = 2000;
+/// Room is left for the note that says where the file goes on.
+const NOTE_TOKENS: usize = 20;
 const LINE_CHARS: usize = 2000;
 /// However long a line is, only this much of it is held in memory. That is enough to hold whole any
 /// secret that begins in the part which is shown.
@@ -53,7 +56,7 @@ impl Tool for Read {
 
     async fn run(context: ToolContext, arguments: Arguments) -> Result<Outcome, ToolError> {
         let work = move |context: &ToolContext, workspace: &Workspace| {
-            read_file(workspace, &context.shell.masks, &arguments)
+            read_file(context, workspace, &arguments)
                 .map_err(|cause| PathError::new(&arguments.path, cause).into())
         };
         context.in_workspace(work).await
@@ -67,7 +70,11 @@ struct Part {
     sight: Sight,
 }
 
-fn read_file(workspace: &Workspace, masks: &Masks, arguments: &Arguments) -> io::Result<Outcome> {
+fn read_file(
+    context: &ToolContext,
+    workspace: &Workspace,
+    arguments: &Arguments,
+) -> io::Result<Outcome> {
     let resolved = workspace.resolve(workspace.relative(&arguments.path))?;
     let file = workspace.open_resolved(&resolved)?;
     let size = file.metadata()?.len();
@@ -77,7 +84,7 @@ fn read_file(workspace: &Workspace, masks: &Masks, arguments: &Arguments) -> io:
         ));
     }
     if size > MAX_EDITABLE_BYTES as u64 {
-        let part = numbered_lines(BufReader::new(file), arguments, masks)?;
+        let part = numbered_lines(BufReader::new(file), arguments, context)?;
         return Ok(Outcome::success(part.text));
     }
 
@@ -85,7 +92,7 @@ fn read_file(workspace: &Workspace, masks: &Masks, arguments: &Arguments) -> io:
     // which are shown.
     let mut bytes = Vec::new();
     file.take(FILE_BYTES).read_to_end(&mut bytes)?;
-    let part = numbered_lines(BufReader::new(bytes.as_slice()), arguments, masks)?;
+    let part = numbered_lines(BufReader::new(bytes.as_slice()), arguments, context)?;
     let mut outcome = Outcome::success(part.text);
     outcome.summary.sight = Some(Sight {
         path: resolved.to_string_lossy().into_owned(),
@@ -98,7 +105,7 @@ fn read_file(workspace: &Workspace, masks: &Masks, arguments: &Arguments) -> io:
 fn numbered_lines(
     mut reader: impl BufRead,
     arguments: &Arguments,
-    masks: &Masks,
+    context: &ToolContext,
 ) -> io::Result<Part> {
     if reader.fill_buf()?.contains(&0) {
         return Err(io::Error::other("it is binary, or text that is not UTF-8"));
@@ -118,20 +125,27 @@ fn numbered_lines(
         end: first as u32 - 1,
         ..Sight::default()
     };
+    // What is returned counts as seen, so it must reach the model whole.
+    let room = context.result_tokens.saturating_sub(NOTE_TOKENS);
+    let mut tokens = 0;
     // From the first line that is cut on, the model has not seen the file whole.
     let mut is_uncut = true;
     while !reader.fill_buf()?.is_empty() {
-        if number == end || text.len() > OUTPUT_BYTES {
+        let line = context.shell.masks.apply(&next_line(&mut reader)?);
+        let shown = shorten(&line, LINE_CHARS);
+        let numbered = format!("{number}\t{shown}\n");
+        tokens += estimate_tokens(&numbered);
+
+        let is_full = number == end || text.len() > OUTPUT_BYTES || tokens > room;
+        if is_full && number > first {
             text += &format!("[The file goes on. Read it with offset {number}.]");
             return Ok(Part { text, sight });
         }
-        let line = masks.apply(&next_line(&mut reader)?);
-        let shown = shorten(&line, LINE_CHARS);
-        is_uncut &= shown == line;
+        is_uncut &= shown == line && tokens <= room;
         if is_uncut {
             sight.end += 1;
         }
-        text += &format!("{number}\t{shown}\n");
+        text += &numbered;
         number += 1;
     }
 

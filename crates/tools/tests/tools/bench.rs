@@ -53,6 +53,7 @@ impl Bench {
                 ..Default::default()
             },
             seen: HashMap::new(),
+            result_tokens: 16_000,
             tail: None,
             host: Arc::new(NoHost),
         };

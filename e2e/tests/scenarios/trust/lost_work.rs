@@ -32,6 +32,18 @@ async fn write_is_refused_until_the_model_has_read_what_the_user_saved() {
 }
 
 #[tokio::test]
+async fn a_file_that_is_too_long_for_a_small_window_is_not_taken_for_read() {
+    let bed = TestBed::with_flags("seq 900 > list", &["--context-window", "10000"]).await;
+    let id = bed.open().await;
+
+    let results = bed
+        .turn(&id, &[read("list"), write("list", "gone\n")])
+        .await;
+    assert!(bed.file("list").ends_with("900\n"), "{results:?}");
+    assert!(results[0].contains("[The file goes on.") && !results[0].contains("[Cut here"));
+}
+
+#[tokio::test]
 async fn every_edit_of_one_file_lands_from_subagents_and_from_sessions() {
     let bed =
         TestBed::with("for i in $(seq 0 79); do echo \"<$i>\"; done > list; seq 50000 >> list")

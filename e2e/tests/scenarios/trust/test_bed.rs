@@ -124,8 +124,14 @@ impl Deref for TestBed {
 impl TestBed {
     /// Runs a script in a new workspace, and commits what it makes, unless git ignores that.
     pub async fn with(script: &str) -> Self {
+        Self::with_flags(script, &[]).await
+    }
+
+    pub async fn with_flags(script: &str, extra: &[&str]) -> Self {
         let model = Model::start(obedient()).await;
-        let host = Host::start(model.flags()).await;
+        let mut flags = model.flags();
+        flags.extend(extra.iter().map(|flag| flag.to_string()));
+        let host = Host::start(flags).await;
         host.shell(script);
         host.make_repository();
         Self { host, model }

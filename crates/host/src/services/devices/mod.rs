@@ -189,7 +189,8 @@ impl Devices {
     ) -> Result<(), Refusal> {
         // The translation comes first, since storing the English is what tells the devices.
         lock(&self.push_error_translations).insert(known.device.id.clone(), error.translation);
-        if error.english == known.device.push_error {
+        // Another push may have ended since `known` was read.
+        if error.english == self.get(known.key)?.device.push_error {
             return Ok(());
         }
         self.save(known.key, DeviceChange::PushError(error.english))

@@ -104,6 +104,7 @@ impl EffectRunner {
     ) -> ToolContext {
         let environment = &self.services.environment;
         let grants = self.services.info.grants_in(state.shared().home());
+        let window = self.window_for_results(state);
         let mut seen = HashMap::new();
         if run.effect == ToolEffect::SavesFile {
             seen = state.seen_by_caller(&run.key);
@@ -116,20 +117,27 @@ impl EffectRunner {
             network: environment.network_policy.clone(),
             policy: state.policy_context(&run.key, environment.sandbox.kind(), grants),
             seen,
+            result_tokens: window.result(),
             tail: Some(tail),
             host: Arc::new(ToolServices {
                 services: self.services.clone(),
                 session_id: self.session_id.clone(),
-                window: self.smallest_window().unwrap_or(DEFAULT_WINDOW),
+                window,
             }),
         }
     }
 
-    fn smallest_window(&self) -> Option<Window> {
-        self.drivers
-            .values()
-            .filter_map(|driver| driver.window())
-            .min_by_key(|window| window.0)
+    /// Returns the smallest window of the models at work. After a restart there is no driver yet,
+    /// and the log has the window of the last request.
+    fn window_for_results(&self, state: &State) -> Window {
+        let of_drivers = self.drivers.values().filter_map(|driver| driver.window());
+        if let Some(smallest) = of_drivers.min_by_key(|window| window.0) {
+            return smallest;
+        }
+        match state.shared().usage {
+            Some(usage) if usage.window > 0 => Window(usage.window as usize),
+            _ => DEFAULT_WINDOW,
+        }
     }
 
     fn restore_files(&mut self, state: &State, sequence: u64, restore: Restore) -> Work {
