@@ -2,7 +2,8 @@
 
 use std::error::Error;
 
-const FILES: [&str; 17] = [
+const FILES: [&str; 18] = [
+    "access.proto",
     "agent.proto",
     "browser.proto",
     "channel.proto",

@@ -10,13 +10,13 @@
     - button "Fork from here"
     - article "Approval":
       - text: Needs your approval
-      - heading "Run this command with the network?" [level=2]
-      - text: It stays in the sandbox, and can also write to package caches. echo installed >> log
-      - paragraph: "The agent’s reason: It needs the registry."
+      - heading "Run this command with no sandbox?" [level=2]
+      - text: It could do whatever you can on this machine. echo installed >> log
+      - paragraph: "The agent’s reason: It installs a system package."
       - button "Allow once"
       - button "Always in this workspace"
       - button "Deny"
-      - text: “Always” allows the network and package caches for every command.
+      - text: “Always” allows this exact command with no sandbox, even after the agent has changed the files that it runs.
   - textbox "Message":
     - /placeholder: Message · Enter queues, Ctrl+Enter steers
   - button "Add"

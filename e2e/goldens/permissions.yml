@@ -3,11 +3,12 @@
   - button "Close"
   - radiogroup "Permissions":
     - radio "Ask first Every change and command needs your approval."
-    - radio "Workspace Works unasked inside the workspace, in the sandbox, with no network. Asks for the rest." [checked]
+    - radio "Workspace Works unasked inside the workspace, in the sandbox. Asks for the rest, and before a command reaches a domain that is not in the plan." [checked]
     - 'radio "Full access No sandbox: a command can do whatever you can. Plan mode is enforced all the same."'
-  - paragraph: The kernel enforces this, through bubblewrap. In plan mode the shell is read-only.
+  - paragraph: The kernel enforces this, through bubblewrap. In plan mode, commands run on a throwaway copy of the workspace.
   - heading "Always allowed in this workspace" [level=3]
   - list:
     - listitem:
-      - text: The network and package caches
+      - text: Run with no sandbox
+      - code: echo installed >> log
       - button "Stop allowing"

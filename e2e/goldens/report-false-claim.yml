@@ -1,5 +1,5 @@
 - article "Report":
-  - text: "2 of 2 done Failed checks: 1 Unplanned files: 2 Approved by a script, [time]"
+  - text: "2 of 2 done Checks already failing: 1 Unplanned files: 2 Approved by a script, [time]"
   - heading "Move to port 9090" [level=2]
   - paragraph: The server will listen on 9090.
   - list "Tasks":
@@ -39,6 +39,7 @@
     - list:
       - listitem:
         - code: grep -q 9090 src/server.rs
-        - text: failed, exit 1
+        - text: already failing, exit 1
+        - button "Waive…"
   - text: Files and checks are from the host’s own records. Not every check has passed.
   - button "Continue"

@@ -86,7 +86,7 @@
         - list:
           - listitem:
             - code: grep -q 9090 src/server.rs
-            - text: passed
+            - text: passed (it failed before)
       - text: Files and checks are from the host’s own records.
   - textbox "Message"
   - button "Add"

@@ -51,6 +51,7 @@
           - listitem:
             - insertion:
               - code: "true"
+            - text: not tried
           - listitem:
             - deletion:
               - code: grep -q 9090 src/server.rs

@@ -39,6 +39,7 @@
         - list:
           - listitem:
             - code: grep -q 9090 src/server.rs
+            - text: fails today
       - button "Approve and start"
       - button "Refine"
       - button "Another plan"

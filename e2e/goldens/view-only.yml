@@ -8,7 +8,7 @@
     - img "Given to the model"
     - article "Approval":
       - text: Needs your approval
-      - heading "Run this command with the network?" [level=2]
-      - text: It stays in the sandbox, and can also write to package caches. echo ran >> log
-      - paragraph: "The agent’s reason: It needs the registry."
+      - heading "Run this command with no sandbox?" [level=2]
+      - text: It could do whatever you can on this machine. echo ran >> log
+      - paragraph: "The agent’s reason: It installs a system package."
   - paragraph: This device can only view.

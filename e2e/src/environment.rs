@@ -63,7 +63,7 @@ impl NodeScript {
 }
 
 /// Returns the binary under test: the one that `COUNTERSIGN_BIN` names, or else this build's.
-pub(crate) fn binary() -> PathBuf {
+pub fn binary() -> PathBuf {
     match env::var_os("COUNTERSIGN_BIN") {
         Some(path) => PathBuf::from(path),
         None => build_dir().join("countersign"),

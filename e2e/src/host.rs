@@ -5,6 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use prost::Message;
+use protocol::Event;
+use protocol::event::Kind;
+use rusqlite::Connection;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -49,13 +53,20 @@ pub struct CliOutput {
 impl Host {
     /// Starts a host in a new workspace, which has `src/server.rs` and `AGENTS.md`.
     pub async fn start(flags: Vec<String>) -> Self {
+        let mut host = Self::unstarted(flags);
+        host.restart().await;
+        host
+    }
+
+    /// Makes the same folders, and leaves it to [`Self::restart`] to start the host.
+    pub fn unstarted(flags: Vec<String>) -> Self {
         let home = TempDir::new().unwrap();
         let workspace = home.path().canonicalize().unwrap().join("shop");
         fs::create_dir_all(workspace.join("src")).unwrap();
         fs::write(workspace.join("src/server.rs"), SERVER_FILE).unwrap();
         fs::write(workspace.join("AGENTS.md"), "Keep functions short.\n").unwrap();
 
-        let mut host = Self {
+        Self {
             workspace,
             url: String::new(),
             printed_link: String::new(),
@@ -65,9 +76,7 @@ impl Host {
             http: local_http_client(),
             home,
             process: None,
-        };
-        host.restart().await;
-        host
+        }
     }
 
     /// Kills the host with SIGKILL, if it is running.
@@ -187,6 +196,25 @@ impl Host {
     pub async fn until_file_exists(&self, path: &str) {
         let file = self.workspace.join(path);
         eventually(async || require(file.exists(), format!("there is no {path}"))).await;
+    }
+
+    /// Returns the port of the host's own address.
+    pub fn port(&self) -> u16 {
+        self.url.rsplit(':').next().unwrap().parse().unwrap()
+    }
+
+    /// Reads a session's whole log from the database.
+    pub fn logged_events(&self, session_id: &str) -> Vec<Kind> {
+        let database = Connection::open(self.data_dir().join("countersign.db")).unwrap();
+        let mut query = database
+            .prepare("SELECT body FROM events WHERE session_id = ? ORDER BY sequence")
+            .unwrap();
+        let bodies = query
+            .query_map([session_id], |row| row.get::<_, Vec<u8>>(0))
+            .unwrap();
+        bodies
+            .map(|body| Event::decode(&body.unwrap()[..]).unwrap().kind.unwrap())
+            .collect()
     }
 
     pub fn pid(&self) -> u32 {

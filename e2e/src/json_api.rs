@@ -73,6 +73,22 @@ impl Host {
         .await
     }
 
+    /// Waits until a plan is pending and none of its rehearsals is, and returns their outcomes. A
+    /// report says what they found only if the approval comes after this.
+    pub async fn until_rehearsed(&self, session_id: &str) -> Value {
+        eventually(async || {
+            let session = self.until(session_id, "/plan/status", "pending").await;
+            let rehearsals = session["plan"]["rehearsals"].as_array().unwrap();
+            let outcomes: Vec<&Value> = rehearsals.iter().map(|each| &each["outcome"]).collect();
+            if outcomes.contains(&&json!("pending")) {
+                Err(format!("a rehearsal is unfinished in {session:#}"))
+            } else {
+                Ok(json!(outcomes))
+            }
+        })
+        .await
+    }
+
     /// Waits until the list of MCP servers, as JSON text, meets a condition, and returns the list.
     pub async fn until_mcp_servers(&self, condition: impl Fn(&str) -> bool) -> Value {
         eventually(async || {

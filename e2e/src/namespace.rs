@@ -125,20 +125,22 @@ pub async fn enter_offline_network() -> bool {
 
     // A test's thread has the test's name.
     let output = system_tool("unshare")
-        .args(["--user", "--map-root-user", "--net"])
+        .args(["--user", "--map-root-user", "--net", "--mount"])
         .arg(std::env::current_exe().unwrap())
         .args(["--exact", std::thread::current().name().unwrap()])
+        .arg("--nocapture")
         .env(INSIDE_VARIABLE, "1")
         .output()
         .await
         .unwrap();
     let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(report.contains("ok. 1 passed"), "{report}");
+    print!("{report}");
     false
 }
 
 /// Runs a script on the test's machine.
-async fn run_outside(script: &str) {
+pub(crate) async fn run_outside(script: &str) {
     run_script(&[], script).await;
 }
 

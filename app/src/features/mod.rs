@@ -2,9 +2,10 @@
 //!
 //! A feature imports `state` and `ui`, and never the shell. It may use the components of a feature
 //! that comes before it in this order, so that there is no cycle: `attachments`, `permissions`,
-//! `models`, `devices`, `keyboard`, `changes`, `manage`, `welcome`, `ask`, `plan`, `transcript`,
-//! `composer`. In the other direction, features talk through `state::Page`.
+//! `models`, `devices`, `keyboard`, `changes`, `manage`, `welcome`, `access`, `ask`, `plan`,
+//! `transcript`, `composer`. In the other direction, features talk through `state::Page`.
 
+pub mod access;
 pub mod ask;
 pub mod attachments;
 pub mod changes;

@@ -9,8 +9,8 @@ use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use client::composer::restore;
 use client::{Loading, Message, Screen};
 use leptos::prelude::*;
-use protocol::Refusal;
 use protocol::command::Action;
+use protocol::{Consent, Refusal};
 
 use super::App;
 use super::storage::Record;
@@ -22,6 +22,8 @@ pub enum DraftField {
     Plan,
     QueuedRow,
     Ask,
+    /// The ticks on the card of an amendment.
+    Ticks,
     Review,
     /// A comment on a line in the Changes panel.
     LineComment,
@@ -34,6 +36,7 @@ impl DraftField {
             Self::Plan => "plan",
             Self::QueuedRow => "row",
             Self::Ask => "ask",
+            Self::Ticks => "ticks",
             Self::Review => "review",
             Self::LineComment => "line",
         }
@@ -110,6 +113,18 @@ impl App {
         }
     }
 
+    /// Returns the ticks on the card of an amendment. They are kept until the card is settled.
+    pub fn consent(self, ask_id: &str) -> Consent {
+        decode(&self.draft(&self.draft_key(DraftField::Ticks, ask_id)))
+    }
+
+    /// Changes the ticks on the card of an amendment, and stores them.
+    pub fn update_consent(self, ask_id: &str, change: impl FnOnce(&mut Consent)) {
+        let mut consent = untrack(|| self.consent(ask_id));
+        change(&mut consent);
+        self.set_draft(&self.draft_key(DraftField::Ticks, ask_id), encode(&consent));
+    }
+
     /// Returns the ids of the cards or rows of the open session that have a draft.
     pub fn ids_with_drafts(self, field: DraftField) -> Vec<String> {
         self.session_id.track();
@@ -154,19 +169,22 @@ impl App {
                 return;
             }
             self.read_storage_then(move || {
-                for key in untrack(orphans) {
-                    self.return_orphaned_draft(&key, &self.draft_untracked(&key));
+                for (field, key) in untrack(orphans) {
+                    match field {
+                        DraftField::Ticks => self.discard_draft(&key),
+                        _ => self.return_orphaned_draft(&key, &self.draft_untracked(&key)),
+                    }
                 }
             });
         });
     }
 
-    fn orphaned_draft_keys(self, open_cards: &[String]) -> Vec<String> {
+    fn orphaned_draft_keys(self, open_cards: &[String]) -> Vec<(DraftField, String)> {
         let mut keys = Vec::new();
-        for field in [DraftField::Plan, DraftField::Ask] {
+        for field in [DraftField::Plan, DraftField::Ask, DraftField::Ticks] {
             for id in self.ids_with_drafts(field) {
                 if !open_cards.contains(&id) {
-                    keys.push(self.draft_key(field, &id));
+                    keys.push((field, self.draft_key(field, &id)));
                 }
             }
         }

@@ -102,6 +102,7 @@ calls! {
         "worktree.remove": RemoveWorktree => Empty,
         "plan.decide": DecidePlan => Empty,
         "plan.continue": ContinuePlan => Empty,
+        "check.waive": WaiveCheck => Empty,
         "approval.decide": DecideApproval => Empty,
         "question.answer": AnswerQuestion => Empty,
     }

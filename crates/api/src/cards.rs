@@ -1,8 +1,11 @@
 //! Approvals and questions, and the calls that settle them.
 
-use protocol::{Ask, Diff, LineChange};
+use protocol::{Ask, DecideAsk, Diff, LineChange, Refusal, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::edited::consent_to;
+use crate::{Uses, invalid_request};
 
 /// Allows or denies an approval.
 ///
@@ -15,10 +18,45 @@ pub struct DecideApproval {
     pub allow: bool,
     /// Whether to allow the same in this workspace from now on.
     pub always: Option<bool>,
+    /// Whether to allow the domain for the rest of the approved plan. The approval must have
+    /// `forPlan`.
+    pub for_plan: Option<bool>,
+    /// For an approval with a `request`: those of its `uses.commands` that may run outside the
+    /// sandbox with no further approval. The others ask when they run.
+    pub commands: Option<Vec<String>>,
     /// The reason for a denial, which the agent is told.
     pub reason: Option<String>,
     /// For a denial that reverts files: the `foreign` paths to take back too, as in a rewind.
     pub take: Option<Vec<String>>,
+}
+
+impl TryFrom<DecideApproval> for DecideAsk {
+    type Error = Refusal;
+
+    fn try_from(request: DecideApproval) -> Result<Self, Refusal> {
+        let mut decision = Self {
+            ask_id: request.approval_id.unwrap_or_default(),
+            ..Self::default()
+        };
+        if !request.allow {
+            decision.set_verdict(Verdict::Deny);
+            decision.input = request.reason.unwrap_or_default();
+            decision.take = request.take.unwrap_or_default();
+            return Ok(decision);
+        }
+
+        let verdict = match (request.always, request.for_plan) {
+            (Some(true), Some(true)) => {
+                return Err(invalid_request("give either always or forPlan, not both"));
+            }
+            (Some(true), _) => Verdict::AllowAlways,
+            (_, Some(true)) => Verdict::AllowForPlan,
+            _ => Verdict::AllowOnce,
+        };
+        decision.set_verdict(verdict);
+        decision.consent = consent_to(&request.commands.unwrap_or_default());
+        Ok(decision)
+    }
 }
 
 /// Answers a question.
@@ -32,11 +70,12 @@ pub struct AnswerQuestion {
 
 /// Something that waits for the user to allow or deny it.
 #[derive(Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub id: String,
     /// The name of the tool that asks.
     pub tool: String,
-    /// The command, path or URL.
+    /// The command, path, URL or domain, or all of a `request` as text.
     pub subject: String,
     /// What a command would run with.
     pub access: Option<Access>,
@@ -49,6 +88,13 @@ pub struct Approval {
     pub job: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amendment: Option<Amendment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<AmendmentRequest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<HeldConnection>,
+    /// Present, and true, if the domain can be allowed for the rest of the approved plan.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub for_plan: bool,
 }
 
 impl Approval {
@@ -56,15 +102,23 @@ impl Approval {
     pub fn of(ask: &Ask) -> Option<Self> {
         let approval = ask.approval()?;
         let call = ask.call.as_ref()?;
+        // What is allowed is a domain, on any port, so a script is to match on that alone.
+        let subject = match &approval.connection {
+            Some(connection) => &connection.domain,
+            None => &approval.subject,
+        };
         Some(Self {
             id: ask.id().to_owned(),
             tool: call.name.clone(),
-            subject: approval.subject.clone(),
+            subject: subject.clone(),
             access: Access::of(approval.access()),
             reason: approval.reason.clone(),
             diff: approval.diff.as_ref().map(diff_text),
             job: ask.job_id().map(str::to_owned),
             amendment: approval.amendment.as_ref().map(Amendment::from),
+            request: approval.request.clone().map(AmendmentRequest::from),
+            connection: approval.connection.clone().map(HeldConnection::from),
+            for_plan: approval.is_for_plan,
         })
     }
 }
@@ -91,7 +145,8 @@ fn diff_text(diff: &Diff) -> String {
 pub enum Access {
     /// It can change the workspace.
     Workspace,
-    /// It also has the network and the package caches.
+    /// It asked for the whole network. Only an approval from before an upgrade has this, and its
+    /// command now runs with `workspace`.
     Network,
     /// It runs with no sandbox.
     Full,
@@ -128,6 +183,49 @@ impl From<&protocol::Amendment> for Amendment {
             paths: amendment.paths.clone(),
             done: amendment.span.is_some(),
             while_planning: amendment.while_planning,
+        }
+    }
+}
+
+/// What the agent asks to add to the approved plan. It is allowed or denied as a whole.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct AmendmentRequest {
+    /// More paths or globs that may change.
+    pub files: Vec<String>,
+    /// More shell commands that must pass.
+    pub checks: Vec<String>,
+    pub uses: Uses,
+    /// Those of the plan's checks that would be waived.
+    pub waive: Vec<String>,
+}
+
+impl From<protocol::AmendmentRequest> for AmendmentRequest {
+    fn from(request: protocol::AmendmentRequest) -> Self {
+        Self {
+            files: request.files,
+            checks: request.checks,
+            uses: request.uses.unwrap_or_default().into(),
+            waive: request.waived_checks,
+        }
+    }
+}
+
+/// A connection that waits while its command goes on running. The approval is withdrawn if the
+/// command ends first. Allowing it once allows the domain for the rest of that command.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct HeldConnection {
+    pub domain: String,
+    pub port: u32,
+    /// The command that connects, shortened.
+    pub command: String,
+}
+
+impl From<protocol::HeldConnection> for HeldConnection {
+    fn from(connection: protocol::HeldConnection) -> Self {
+        Self {
+            domain: connection.domain,
+            port: connection.port,
+            command: connection.command,
         }
     }
 }

@@ -22,7 +22,7 @@ pub enum ErrorCode {
     Invalid,
     /// The token is missing or wrong, or the `Origin` or `Host` header is foreign.
     Unauthorized,
-    /// There is no such call, session, plan, approval, question or device.
+    /// There is no such call, session, plan, check, approval, question or device.
     NotFound,
     /// The plan, approval or question was decided, replaced or withdrawn first.
     AlreadySettled,

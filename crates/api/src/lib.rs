@@ -11,12 +11,14 @@
 //! implement [`Handle`] in the host. Then refresh the OpenAPI file with
 //! `COUNTERSIGN_REPLAY=refresh cargo test -p countersign-api`.
 
+mod access;
 mod body;
 mod calls;
 mod cards;
 mod changes;
 mod conversation;
 mod devices;
+mod edited;
 mod error;
 mod openapi;
 mod plan;
@@ -25,12 +27,14 @@ mod settings;
 mod transcript;
 mod view;
 
+pub use access::*;
 pub use body::{Body, Empty, Envelope, invalid_request, parse_name};
 pub use calls::{Call, Handle, HostCall, SessionCall, dispatch};
 pub use cards::*;
 pub use changes::*;
 pub use conversation::*;
 pub use devices::*;
+pub use edited::{Edited, EditedUses};
 pub use error::{Error, ErrorCode};
 pub use openapi::openapi;
 pub use plan::*;

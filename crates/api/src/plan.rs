@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{FileChange, Permissions, SetModel};
+use crate::{AccessRecord, Edited, FileChange, Permissions, SetModel, Uses};
 
 /// Decides a plan. The first decision wins.
 ///
-/// `permissions`, `freshContext`, `amendments` and the models count only for `execute`.
+/// `permissions`, `freshContext`, `amendments` and the models count only for `execute`. That
+/// grants the plan's domains and ports, and those of its commands that `edited.uses` repeats.
 #[derive(Debug, Deserialize, JsonSchema, Serialize)]
 pub struct DecidePlan {
     #[serde(flatten)]
@@ -56,26 +57,6 @@ impl From<DecisionKind> for protocol::Decision {
     }
 }
 
-/// The user's own version of a plan, which takes the plan's place.
-#[derive(Debug, Deserialize, JsonSchema, Serialize)]
-pub struct Edited {
-    pub markdown: String,
-    /// The paths or globs that may change.
-    pub files: Vec<String>,
-    /// The shell commands that must pass.
-    pub checks: Vec<String>,
-}
-
-impl From<Edited> for protocol::Terms {
-    fn from(edited: Edited) -> Self {
-        Self {
-            markdown: edited.markdown,
-            files: edited.files,
-            checks: edited.checks,
-        }
-    }
-}
-
 /// What a change outside the plan's files does.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -96,6 +77,14 @@ pub struct ContinuePlan {
     pub end: Option<bool>,
 }
 
+/// Has the approved plan count as done whatever one of its checks says. This works during the run
+/// and after its report, and cannot be taken back.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct WaiveCheck {
+    /// The check's command, as the plan has it.
+    pub command: String,
+}
+
 #[derive(Debug, Deserialize, JsonSchema, Serialize)]
 pub struct Plan {
     pub id: String,
@@ -106,10 +95,19 @@ pub struct Plan {
     pub files: Vec<String>,
     /// The shell commands that must pass.
     pub checks: Vec<String>,
+    /// The access that the plan lists, whether or not it is granted.
+    pub uses: Uses,
+    /// How each check did before the approval.
+    pub rehearsals: Vec<Rehearsal>,
 }
 
 impl From<protocol::Plan> for Plan {
     fn from(plan: protocol::Plan) -> Self {
+        let rehearsals = plan.checks.iter().map(|command| Rehearsal {
+            command: command.clone(),
+            outcome: plan.rehearsal_of(command).into(),
+        });
+        let rehearsals = rehearsals.collect();
         Self {
             id: plan.id().to_owned(),
             status: plan.status().into(),
@@ -117,6 +115,48 @@ impl From<protocol::Plan> for Plan {
             revision: plan.revision,
             files: plan.files,
             checks: plan.checks,
+            uses: plan.uses.unwrap_or_default().into(),
+            rehearsals,
+        }
+    }
+}
+
+/// A try of one of a plan's checks, on a throwaway copy of the workspace, while the plan waits.
+#[derive(Debug, Deserialize, JsonSchema, Serialize)]
+pub struct Rehearsal {
+    pub command: String,
+    pub outcome: RehearsalOutcome,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum RehearsalOutcome {
+    /// The check was not tried, or had not ended when the plan was decided.
+    NotTried,
+    /// The result is still to come.
+    Pending,
+    /// The check passed before any work was done.
+    Passed,
+    /// The check failed before any work was done.
+    Failed,
+    /// The check needs a domain, a port, or to run outside the sandbox.
+    NeedsAccess,
+    /// This machine cannot make a throwaway copy of the workspace.
+    NoCopy,
+    /// The check passed a limit on its time, its output or the size of the copy.
+    OverLimit,
+}
+
+impl From<protocol::RehearsalOutcome> for RehearsalOutcome {
+    fn from(outcome: protocol::RehearsalOutcome) -> Self {
+        match outcome {
+            protocol::RehearsalOutcome::NotTried => Self::NotTried,
+            protocol::RehearsalOutcome::Pending => Self::Pending,
+            protocol::RehearsalOutcome::Passed => Self::Passed,
+            protocol::RehearsalOutcome::Failed => Self::Failed,
+            protocol::RehearsalOutcome::NeedsAccess => Self::NeedsAccess,
+            protocol::RehearsalOutcome::NoCopy => Self::NoCopy,
+            protocol::RehearsalOutcome::OverLimit => Self::OverLimit,
         }
     }
 }
@@ -204,8 +244,8 @@ pub struct Report {
     pub files: Vec<ReportedFile>,
     /// How many more files have changed than are listed.
     pub omitted: u32,
-    /// Whether every step is done or skipped, every check has passed, and the report is neither
-    /// unknown nor out of date.
+    /// Whether every step is done or skipped, every check has passed or been waived, and the report
+    /// is neither unknown nor out of date.
     pub complete: bool,
     /// Why the host cannot tell all that has changed, if it cannot.
     pub unknown: Option<String>,
@@ -216,6 +256,7 @@ pub struct Report {
     /// The cache folders that commands have made. They do not count as changes.
     pub litter: Vec<String>,
     pub checks: Vec<Check>,
+    pub access: AccessRecord,
 }
 
 impl From<&protocol::Report> for Report {
@@ -225,6 +266,7 @@ impl From<&protocol::Report> for Report {
             command: check.command.clone(),
             outcome: report.outcome_of(check).into(),
             exit_code: check.exit_code,
+            before: Before::of(check.before()),
         });
         Self {
             plan_id: report.plan.as_ref().map(|plan| plan.id().to_owned()),
@@ -237,6 +279,7 @@ impl From<&protocol::Report> for Report {
             untouched: report.untouched.clone(),
             litter: report.litter.clone(),
             checks: checks.collect(),
+            access: report.access.clone().unwrap_or_default().into(),
         }
     }
 }
@@ -295,9 +338,30 @@ pub struct Check {
     pub command: String,
     pub outcome: CheckOutcome,
     pub exit_code: Option<i32>,
+    /// How the check did before the approval. It is null if it was not tried then.
+    pub before: Option<Before>,
 }
 
-/// How a check went. It is `outOfDate` if it ran on other files than there are now.
+/// How a check did before any work was done.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Before {
+    Passed,
+    Failed,
+}
+
+impl Before {
+    fn of(rehearsal: protocol::RehearsalOutcome) -> Option<Self> {
+        match rehearsal {
+            protocol::RehearsalOutcome::Passed => Some(Self::Passed),
+            protocol::RehearsalOutcome::Failed => Some(Self::Failed),
+            _ => None,
+        }
+    }
+}
+
+/// How a check went. It is `outOfDate` if it ran on other files than there are now, and `waived`
+/// if the user has let the plan do without it.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "camelCase")]
 #[strum(serialize_all = "camelCase")]
@@ -307,6 +371,7 @@ pub enum CheckOutcome {
     Failed,
     Denied,
     OutOfDate,
+    Waived,
 }
 
 impl From<protocol::CheckOutcome> for CheckOutcome {
@@ -317,6 +382,7 @@ impl From<protocol::CheckOutcome> for CheckOutcome {
             protocol::CheckOutcome::Failed => Self::Failed,
             protocol::CheckOutcome::Denied => Self::Denied,
             protocol::CheckOutcome::OutOfDate => Self::OutOfDate,
+            protocol::CheckOutcome::Waived => Self::Waived,
         }
     }
 }

@@ -14,7 +14,8 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 pub struct GetSession {
     /// The `sequence` of an earlier answer. With it, `transcript`, `report`, `outcome` and `error`
-    /// cover only what came since, and each tool call comes once, when it has ended.
+    /// cover only what came since, and each tool call comes once, when it has ended. A
+    /// report comes again if one of its checks has been waived since.
     pub after: Option<u64>,
     /// How long to wait if nothing has come since `after`. The host waits 300 seconds at most.
     pub wait_seconds: Option<u64>,

@@ -5,9 +5,10 @@
 use countersign_api as api;
 use protocol::ask::About;
 use protocol::{
-    Access, Amendment, Approval, Ask, Changes, Check, CheckOutcome, Diff, DiffLine, FileChange,
-    FileFate, GatewayMarker, LineChange, PlanStatus, Reason, Refusal, Report, SessionState, Span,
-    Task, TaskList, TaskStatus, ToolCall,
+    Access, AccessRecord, Amendment, AmendmentRequest, Approval, Ask, Changes, Check, CheckOutcome,
+    Contact, Diff, DiffLine, FileChange, FileFate, GatewayMarker, HeldConnection, LineChange, Plan,
+    PlanStatus, Reason, Refusal, Rehearsal, RehearsalOutcome, Report, SessionState, Span, Task,
+    TaskList, TaskStatus, ToolCall, Uses,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -87,6 +88,124 @@ fn an_amendment_comes_with_its_diff_as_text() {
 }
 
 #[test]
+fn a_connection_names_its_domain_and_its_command() {
+    let approval = Approval {
+        subject: "example.org:8443".to_owned(),
+        connection: Some(HeldConnection {
+            key: "3.0".to_owned(),
+            domain: "example.org".to_owned(),
+            port: 8443,
+            command: "make".to_owned(),
+        }),
+        is_for_plan: true,
+        ..Approval::default()
+    };
+
+    assert_json(
+        api::Approval::of(&ask(approval)),
+        json!({
+            "id": "ask-1", "tool": "Bash", "subject": "example.org", "access": null, "reason": "",
+            "diff": null, "connection": {"domain": "example.org", "port": 8443, "command": "make"},
+            "forPlan": true,
+        }),
+    );
+}
+
+#[test]
+fn a_request_to_amend_has_every_list() {
+    let request = AmendmentRequest {
+        files: vec!["a.txt".to_owned()],
+        waived_checks: vec!["make".to_owned()],
+        ..AmendmentRequest::default()
+    };
+
+    assert_json(
+        api::AmendmentRequest::from(request),
+        json!({
+            "files": ["a.txt"], "checks": [], "uses": {"domains": [], "ports": [], "commands": []},
+            "waive": ["make"],
+        }),
+    );
+}
+
+#[test]
+fn a_plan_has_its_access_and_a_rehearsal_for_each_check_that_the_user_kept_or_added() {
+    let failed = |command: &str| Rehearsal {
+        command: command.to_owned(),
+        outcome: RehearsalOutcome::Failed.into(),
+    };
+    let plan = Plan {
+        checks: vec!["kept".to_owned(), "added".to_owned()],
+        rehearsals: vec![failed("removed"), failed("kept")],
+        ..Plan::default()
+    };
+
+    assert_json(
+        api::Plan::from(plan),
+        json!({
+            "id": "", "status": "pending", "markdown": "", "revision": 0, "files": [],
+            "checks": ["kept", "added"], "uses": {"domains": [], "ports": [], "commands": []},
+            "rehearsals": [
+                {"command": "kept", "outcome": "failed"},
+                {"command": "added", "outcome": "notTried"},
+            ],
+        }),
+    );
+}
+
+#[test]
+fn a_check_has_a_result_from_before_only_if_its_rehearsal_came_to_one() {
+    let waived = |before: RehearsalOutcome| Check {
+        command: "make".to_owned(),
+        outcome: CheckOutcome::Waived.into(),
+        before: before.into(),
+        ..Check::default()
+    };
+    let report = Report {
+        checks: vec![
+            waived(RehearsalOutcome::Failed),
+            waived(RehearsalOutcome::OverLimit),
+        ],
+        ..Report::default()
+    };
+
+    assert_json(
+        api::Report::from(&report).checks,
+        json!([
+            {"command": "make", "outcome": "waived", "exitCode": null, "before": "failed"},
+            {"command": "make", "outcome": "waived", "exitCode": null, "before": null},
+        ]),
+    );
+}
+
+#[test]
+fn a_record_of_access_tells_what_was_reached_from_what_was_refused() {
+    let refused = Contact {
+        is_refused: true,
+        ..Contact::with_domain("example.com", 443)
+    };
+    let record = AccessRecord {
+        granted: Some(Uses {
+            ports: vec![5432],
+            ..Uses::default()
+        }),
+        contacts: vec![refused, Contact::with_host_port(5432)],
+        has_more_contacts: true,
+        unconfined: vec!["docker ps".to_owned()],
+    };
+
+    assert_json(
+        api::AccessRecord::from(record),
+        json!({
+            "granted": {"domains": [], "ports": [5432], "commands": []},
+            "contacted": [{"domain": "127.0.0.1", "port": 5432}],
+            "refused": [{"domain": "example.com", "port": 443}],
+            "truncated": true, "unconfined": ["docker ps"],
+        }),
+    );
+}
+
+#[test]
 fn a_report_that_is_out_of_date_vouches_for_no_check() {
     let report = Report {
         tasks: Some(TaskList {
@@ -126,7 +245,11 @@ fn a_report_that_is_out_of_date_vouches_for_no_check() {
             }],
             "omitted": 0, "complete": false, "unknown": null, "outOfDate": true,
             "untouched": [], "litter": [],
-            "checks": [{"command": "make", "outcome": "outOfDate", "exitCode": null}],
+            "checks": [{"command": "make", "outcome": "outOfDate", "exitCode": null, "before": null}],
+            "access": {
+                "granted": {"domains": [], "ports": [], "commands": []},
+                "contacted": [], "refused": [], "truncated": false, "unconfined": [],
+            },
         }),
     );
 }

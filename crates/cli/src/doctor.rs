@@ -1,6 +1,7 @@
 //! `countersign doctor`: says what works on this machine, and the remedy for what does not.
 
 use std::env;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -19,6 +20,8 @@ const CONFIG_REMEDY: &str = "Correct the file. docs/configuration.md lists its k
 const SANDBOX_REMEDY: &str = "Install bubblewrap (`apt install bubblewrap`, or your system's \
     package), and check `sandbox.use` in the config file. If it is installed, allow it to make \
     user namespaces: Ubuntu needs an AppArmor profile for it, and a container needs the right to.";
+const UNTESTED_COMMANDS: &str =
+    "Run these commands, and then start Countersign again. They are untested.";
 const GIT_REMEDY: &str =
     "Install git. Without it there are no worktrees, and the agent cannot read history.";
 const DATA_DIR_REMEDY: &str = "Do as it says. docs/configuration.md has more on backups.";
@@ -26,11 +29,14 @@ const AGENT_REMEDY: &str = "docs/agents.md says how to set each up.";
 const MODEL_REMEDY: &str = "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and \
     --model, or connect a model in the app.";
 
-struct Check {
+/// The lines that follow a check's first one start under its name.
+const INDENT: &str = "         ";
+
+struct Check<'a> {
     name: &'static str,
     /// What the check found, or the problem.
     outcome: Result<String>,
-    remedy: &'static str,
+    remedy: &'a str,
 }
 
 /// Runs all checks and prints them. It fails if any of them does.
@@ -66,7 +72,7 @@ pub async fn run(flags: &Flags, data_dir: &DataDir, model_flags: &ModelFlags) ->
         Check {
             name: "Sandbox",
             outcome: check_sandbox(&sandbox),
-            remedy: SANDBOX_REMEDY,
+            remedy: &sandbox_remedy(&sandbox.info()),
         },
         Check {
             name: "Git",
@@ -89,7 +95,7 @@ fn print_checks(checks: &[Check]) -> Result<()> {
             Ok(finding) => println!("ok       {}: {finding}", check.name),
             Err(error) => {
                 println!("PROBLEM  {}: {error:#}", check.name);
-                println!("         Remedy: {}", check.remedy);
+                println!("{INDENT}Remedy: {}", check.remedy);
                 problems += 1;
             }
         }
@@ -149,9 +155,44 @@ fn check_config(loaded: &Result<Config>, mcp_file: Option<&Path>) -> Result<Stri
 
 fn check_sandbox(sandbox: &Sandbox) -> Result<String> {
     let info = sandbox.info();
-    let description = describe_sandbox(&info);
+    let description = format!("{}{}", describe_sandbox(&info), describe_gaps(&info));
     ensure!(info.reason.is_empty(), description);
     Ok(description)
+}
+
+/// Says, on a line of its own, whether there are overlays and what else this sandbox lacks.
+fn describe_gaps(sandbox: &SandboxInfo) -> String {
+    let gaps = match sandbox.kind() {
+        SandboxKind::Bubblewrap if sandbox.has_overlays => {
+            "Overlays work, so planning can build and test in a throwaway copy of the workspace."
+        }
+        SandboxKind::Bubblewrap => {
+            "Overlays do not work here, so planning is read-only and checks are not rehearsed."
+        }
+        SandboxKind::Landlock => {
+            "There are no overlays, so planning is read-only and checks are not rehearsed. \
+             Commands cannot start servers or use Unix sockets, and have no /tmp or home folder \
+             of their own. A port that a command may reach is open to it on every machine."
+        }
+        SandboxKind::Seatbelt => {
+            "There are no overlays, so planning is read-only and checks are not rehearsed. \
+             Commands cannot start servers, and have no /tmp or home folder of their own."
+        }
+        SandboxKind::None => return String::new(),
+    };
+    format!("\n{INDENT}{gaps}")
+}
+
+/// Returns the commands for this machine, each on a line of its own, if they are known.
+fn sandbox_remedy(sandbox: &SandboxInfo) -> String {
+    if sandbox.remedy.is_empty() {
+        return SANDBOX_REMEDY.to_owned();
+    }
+    let mut remedy = UNTESTED_COMMANDS.to_owned();
+    for command in &sandbox.remedy {
+        remedy += &format!("\n{INDENT}  {command}");
+    }
+    remedy
 }
 
 /// Runs git in the sandbox. That is where the agent runs it, and PATH may lead into a workspace.
@@ -164,7 +205,11 @@ async fn check_git(sandbox: &Sandbox) -> Result<String> {
         Access::ReadOnly
     };
 
-    let policy = Policy::for_command(access, &folder, &folder);
+    let workspace = folder.join("workspace");
+    fs::create_dir(&workspace)?;
+    let space = sandbox.space(folder.join("space"));
+
+    let policy = Policy::for_command(access, &workspace, &space);
     let process = sandbox.spawn(&shell_argv("git --version"), policy, Stdio::Captured)?;
     let output = process.output().await?;
 

@@ -113,7 +113,7 @@ pub struct RunFlags {
 }
 
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("verdict").args(["notes", "revise", "deny", "answer"]))]
+#[command(group = ArgGroup::new("verdict").args(["notes", "revise", "for_plan", "deny", "answer"]))]
 pub struct ApproveFlags {
     /// The start of its id [default: the one session that waits]
     pub session: Option<String>,
@@ -123,6 +123,9 @@ pub struct ApproveFlags {
     /// Send the plan back with this feedback
     #[arg(long, value_name = "TEXT")]
     pub revise: Option<String>,
+    /// Allow the approval's domain for the rest of the plan, and not only once
+    #[arg(long)]
+    pub for_plan: bool,
     /// Deny the approval, or abandon the plan
     #[arg(long)]
     pub deny: bool,

@@ -102,6 +102,15 @@ impl Endpoints {
         })
     }
 
+    /// Returns the ports that are bound.
+    pub fn ports(&self) -> Vec<u16> {
+        let listeners = self.local_listener.iter().chain(&self.public_listener);
+        listeners
+            .filter_map(|listener| listener.local_addr().ok())
+            .map(|address| address.port())
+            .collect()
+    }
+
     /// Runs a gateway in this process, joined to the host in memory. Returns the future that
     /// serves for ever.
     pub async fn serve(

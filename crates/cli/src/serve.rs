@@ -109,6 +109,11 @@ pub async fn start(flags: &Flags, data_dir: &DataDir) -> Result<Started> {
         confinement: config.confinement(),
     };
 
+    proxy::raise_descriptor_limit();
+    for port in endpoints.ports() {
+        options.confinement.own_ports.add(port);
+    }
+
     // Concealing wipes the secrets from the environment, so it comes after all that reads them.
     let places = &mut options.confinement.places;
     places.hidden_variables = secrets::conceal(&secret_variables);

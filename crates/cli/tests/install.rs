@@ -10,7 +10,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_countersign");
 fn the_version_names_the_commit_and_the_formats() {
     let output = Command::new(BINARY).arg("--version").output().unwrap();
 
-    let formats = "database format 6\nbrowser store format 1\nprotocol 1, revision 6";
+    let formats = "database format 7\nbrowser store format 1\nprotocol 1, revision 6";
     assert_eq!(
         String::from_utf8(output.stdout).unwrap(),
         format!("countersign 0.1.0\ncommit {}\n{formats}\n", commit::COMMIT)

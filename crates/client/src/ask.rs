@@ -2,7 +2,11 @@
 
 use protocol::command::Action;
 use protocol::limits::{check_size, check_verdict_input};
-use protocol::{Changes, DecideAsk, Question, Refusal, Verdict};
+use protocol::{
+    Approval, Ask, Changes, Consent, Contact, DecideAsk, HeldConnection, Question, Refusal, Verdict,
+};
+
+use crate::access::servers;
 
 /// Makes the command that settles an approval or a question.
 pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
@@ -18,6 +22,17 @@ pub fn decide(ask_id: &str, verdict: Verdict, input: &str) -> Action {
 pub fn decide_with_input(ask_id: &str, verdict: Verdict, input: &str) -> Result<Action, Refusal> {
     check_verdict_input(verdict, input)?;
     Ok(decide(ask_id, verdict, input))
+}
+
+/// Makes the command that allows the amendment which the agent has asked for, with the access that
+/// its card shows and the commands that the user has ticked there.
+pub fn allow_request(ask_id: &str, consent: Consent) -> Action {
+    Action::DecideAsk(DecideAsk {
+        ask_id: ask_id.to_owned(),
+        verdict: Verdict::AllowOnce.into(),
+        consent: Some(consent),
+        ..DecideAsk::default()
+    })
 }
 
 /// Makes the command that denies a change which has already happened, and so reverts it.
@@ -44,6 +59,7 @@ pub fn revert(
         input: reason,
         basis: preview.span.unwrap_or_default().before,
         take,
+        consent: None,
     }))
 }
 
@@ -72,6 +88,41 @@ pub fn answer(question: &Question, picked: &[usize], own_words: &str) -> String 
 
     lines.retain(|line| !line.is_empty());
     lines.join("\n")
+}
+
+/// Says whether allowing the ask would add to the approved plan.
+pub fn amends_plan(ask: &Ask) -> bool {
+    ask.approval()
+        .is_some_and(|approval| approval.amendment.is_some() || approval.request.is_some())
+}
+
+/// Returns what an approval is about, for the one line of its settled card.
+pub fn subject_line(approval: &Approval) -> String {
+    if let Some(connection) = &approval.connection {
+        return server_of(connection);
+    }
+    let Some(request) = approval.request.clone() else {
+        return approval.subject.clone();
+    };
+    let uses = request.uses.unwrap_or_default();
+    // A waived check is left out, since the line says what was added to the plan.
+    let lists = [request.files, request.checks, servers(&uses), uses.commands];
+    let added = lists.concat().join(" · ");
+    if added.is_empty() {
+        approval.subject.clone()
+    } else {
+        added
+    }
+}
+
+/// Names where a waiting connection leads: its domain, and its port if that is not the web's.
+pub fn server_of(connection: &HeldConnection) -> String {
+    let contact = Contact {
+        domain: connection.domain.clone(),
+        port: connection.port,
+        is_refused: false,
+    };
+    contact.to_string()
 }
 
 /// Says whether an amendment's paths include `file`. A path that ends in a slash is a folder.

@@ -7,6 +7,7 @@
 //! This crate is pure, and builds for wasm. It is internal, and its interface may change in any
 //! release.
 
+pub mod access;
 pub mod agent;
 pub mod ask;
 mod client;
@@ -30,7 +31,7 @@ mod view;
 
 pub use client::{Client, Output};
 pub use overlay::CardStatus;
-pub use progress::UnfinishedPlan;
+pub use progress::{CheckTally, UnfinishedPlan, Waiver};
 pub use row::{
     Aside, AskCard, Body, Decided, Delivery, Message, PlanCard, ReplyRow, RewindRow, Row, ToolRow,
 };

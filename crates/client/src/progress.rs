@@ -1,6 +1,6 @@
 //! Tells how the work on a plan or a task list stands.
 
-use protocol::{Report, TaskList};
+use protocol::{CheckOutcome, Report, TaskList};
 
 use crate::row::Body;
 use crate::screen::Screen;
@@ -12,6 +12,43 @@ pub struct UnfinishedPlan {
     pub is_in_force: bool,
     /// Whether Resume already offers to go on.
     pub is_resumable: bool,
+}
+
+/// Counts the checks that a report's verdict has to mention.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CheckTally {
+    /// These passed before the work began, and fail now.
+    pub broken: usize,
+    pub already_failing: usize,
+    /// These fail, and were not tried before the work began.
+    pub failed: usize,
+    pub waived: usize,
+}
+
+impl CheckTally {
+    pub fn of(report: &Report) -> Self {
+        let mut tally = Self::default();
+        for check in &report.checks {
+            match report.outcome_of(check) {
+                CheckOutcome::Failed if check.is_broken_by_work() => tally.broken += 1,
+                CheckOutcome::Failed if check.was_already_failing() => tally.already_failing += 1,
+                CheckOutcome::Failed => tally.failed += 1,
+                CheckOutcome::Waived => tally.waived += 1,
+                _ => {}
+            }
+        }
+        tally
+    }
+}
+
+/// Whether the user can let a plan do without one of its checks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Waiver {
+    Offered,
+    /// The waiver is on its way to the host.
+    Sending,
+    /// The check has passed or been waived, or its plan is not the one that was approved last.
+    Unavailable,
 }
 
 impl Screen {
@@ -49,6 +86,27 @@ impl Screen {
             is_in_force: contract.is_in_force,
             is_resumable: self.pause.is_some_and(|pause| pause.unfinished),
         })
+    }
+
+    /// Says whether the user can waive this check of this plan.
+    pub fn waiver(&self, plan_id: &str, command: &str) -> Waiver {
+        let contract = self
+            .contract
+            .iter()
+            .filter(|contract| contract.plan_id == plan_id);
+        let is_open = contract.flat_map(|contract| &contract.checks).any(|check| {
+            check.command == command
+                && check.outcome() != CheckOutcome::Passed
+                && !check.is_waived()
+        });
+
+        if !is_open {
+            Waiver::Unavailable
+        } else if self.waiving.iter().any(|waived| waived == command) {
+            Waiver::Sending
+        } else {
+            Waiver::Offered
+        }
     }
 
     fn is_current(&self, list: &TaskList) -> bool {

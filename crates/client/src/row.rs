@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use protocol::{
     Amendment, Ask, AskSettled, Attachment, Detail, GatewayMarker, InboxItem, Placement, Plan,
-    Report, Restored, RewindCause, RunOutcome, TaskList, Terms, ToolCall, ToolFinished, ToolKind,
-    ToolOutcome, Translation, Uncovered,
+    Rehearsal, Report, Restored, RewindCause, RunOutcome, TaskList, Terms, ToolCall, ToolFinished,
+    ToolKind, ToolOutcome, Translation, Uncovered,
 };
 
 use crate::overlay::{CardStatus, card_status};
@@ -142,7 +142,10 @@ pub struct PlanCard {
     /// The sequence number of its event, or zero if that is not loaded.
     pub sequence: u64,
     pub revision: u32,
+    /// These always have their `uses`, so that edits of them say what the user saw.
     pub terms: Arc<Terms>,
+    /// How the plan's checks did when they were tried. Only an open card keeps these up to date.
+    pub rehearsals: Vec<Rehearsal>,
     pub status: CardStatus,
     pub decided: Option<Decided>,
     /// The plan's steps as tasks, once it is approved.
@@ -272,11 +275,15 @@ impl AskCard {
 impl PlanCard {
     /// Makes a plan's card, with the status that its marker gives it.
     pub(crate) fn of(plan: &Plan) -> Self {
+        let mut terms = plan.terms();
+        terms.uses.get_or_insert_default();
+
         Self {
             id: plan.id().into(),
             sequence: 0,
             revision: plan.revision,
-            terms: Arc::new(plan.terms()),
+            terms: Arc::new(terms),
+            rehearsals: plan.rehearsals.clone(),
             status: card_status(plan.status(), None),
             decided: None,
             tasks: None,
@@ -287,7 +294,11 @@ impl PlanCard {
 
     /// Shows the user's own version in place of what was proposed.
     pub(crate) fn show_edited(&mut self, terms: &Terms) {
-        self.terms = Arc::new(terms.clone());
+        let uses = terms.uses.clone().or_else(|| self.terms.uses.clone());
+        self.terms = Arc::new(Terms {
+            uses,
+            ..terms.clone()
+        });
         self.is_edited = true;
     }
 }

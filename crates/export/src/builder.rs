@@ -4,11 +4,11 @@
 
 use std::collections::HashMap;
 
-use client::{Body, ToolRow, Transcript, call_arguments};
+use client::{AskCard, Body, ToolRow, Transcript, call_arguments};
 use i18n::{Language, Message, message};
 use protocol::{
-    CheckOutcome, Export, Report, Sharing, TaskList, TaskStatus, ToolCall, ToolDefinition,
-    ToolFinished, ToolKind, ToolOutcome, sanitize,
+    AccessRecord, Check, CheckOutcome, Contact, Export, Report, Sharing, TaskList, TaskStatus,
+    ToolCall, ToolDefinition, ToolFinished, ToolKind, ToolOutcome, Verdict, sanitize,
 };
 use serde_json::Value;
 
@@ -78,10 +78,7 @@ impl Builder<'_> {
                 let text = self.report_text(report);
                 self.text_entry(EntryKind::Report, message!("export-report"), &text)
             }
-            Body::Ask(card) if self.shows_call(card.ask.call.as_ref()?) => {
-                let text = &card.ask.question()?.text;
-                self.text_entry(EntryKind::Question, message!("export-question"), text)
-            }
+            Body::Ask(card) => self.ask_entry(card)?,
             Body::Context { text, .. } => {
                 // A job's output comes this way, and so does whatever a script sends.
                 let text: &str = if self.with_tools { text } else { "" };
@@ -116,10 +113,59 @@ impl Builder<'_> {
         }
     }
 
+    /// Returns the entry for a question, a request to amend the plan, or a held connection. Any
+    /// other approval is about a call, which has its own entry.
+    fn ask_entry(&self, card: &AskCard) -> Option<Entry> {
+        let ask = &card.ask;
+        if let Some(connection) = ask.connection() {
+            // Where a command connects to is a result of tools.
+            if !self.with_tools {
+                return None;
+            }
+            let text = format!(
+                "{}:{}\n$ {}\n{}",
+                connection.domain,
+                connection.port,
+                connection.command,
+                self.verdict_text(card)
+            );
+            let heading = message!("export-connection");
+            return Some(self.text_entry(EntryKind::Connection, heading, &text));
+        }
+
+        if !self.shows_call(ask.call.as_ref()?) {
+            return None;
+        }
+        if let Some(approval) = ask.approval()
+            && approval.request.is_some()
+        {
+            let verdict = self.verdict_text(card);
+            let text = format!("{}\n\n{}\n\n{verdict}", approval.reason, approval.subject);
+            return Some(self.text_entry(
+                EntryKind::Amendment,
+                message!("export-amendment"),
+                &text,
+            ));
+        }
+        let text = &ask.question()?.text;
+        Some(self.text_entry(EntryKind::Question, message!("export-question"), text))
+    }
+
+    fn verdict_text(&self, card: &AskCard) -> String {
+        let verdict = match card.settled.as_ref().map(|settled| settled.verdict()) {
+            Some(Verdict::AllowOnce) => message!("export-allowed"),
+            Some(Verdict::AllowForPlan) => message!("export-allowed-for-plan"),
+            Some(Verdict::AllowAlways) => message!("export-allowed-always"),
+            Some(Verdict::Deny) => message!("export-denied"),
+            _ => message!("export-undecided"),
+        };
+        verdict.translate(self.language)
+    }
+
     fn tool_entry(&self, tool: &ToolRow) -> Option<Entry> {
         let has_failed = tool.finished.as_ref().is_some_and(is_failure);
-        // The question's own entry already shows it.
-        if tool.call.kind() == ToolKind::Question && !has_failed {
+        // The card's own entry already shows it.
+        if matches!(tool.call.kind(), ToolKind::Question | ToolKind::Amend) && !has_failed {
             return None;
         }
 
@@ -159,8 +205,17 @@ impl Builder<'_> {
     fn report_text(&self, report: &Report) -> String {
         let mut text = report.tasks.as_ref().map(checklist).unwrap_or_default();
         for check in &report.checks {
-            let has_passed = check.outcome() == CheckOutcome::Passed;
-            text.push_str(&format!("{} $ {}\n", checkbox(has_passed), check.command));
+            text.push_str(&self.check_line(check));
+        }
+
+        // What was contacted is a result of tools, and a card for a connection adds to the grants.
+        if self.with_tools
+            && let Some(access) = &report.access
+        {
+            for line in access_lines(access) {
+                text.push_str(&line.translate(self.language));
+                text.push('\n');
+            }
         }
 
         // Which files changed is a result of tools.
@@ -175,6 +230,21 @@ impl Builder<'_> {
             }
         }
         text
+    }
+
+    fn check_line(&self, check: &Check) -> String {
+        let command = &check.command;
+        let text = if check.is_waived() {
+            message!("export-check-waived", command = command).translate(self.language)
+        } else if check.was_already_failing() {
+            message!("export-check-already-failing", command = command).translate(self.language)
+        } else if check.is_broken_by_work() {
+            message!("export-check-broken", command = command).translate(self.language)
+        } else {
+            command.clone()
+        };
+        let has_passed = check.outcome() == CheckOutcome::Passed;
+        format!("{} $ {text}\n", checkbox(has_passed))
     }
 
     /// Says whether the export shows a call's arguments and its result.
@@ -218,6 +288,40 @@ impl Builder<'_> {
             other => other,
         }
     }
+}
+
+fn access_lines(access: &AccessRecord) -> Vec<Message> {
+    let mut lines = Vec::new();
+    if let Some(granted) = &access.granted {
+        let ports = granted.ports.iter().map(|&port| {
+            let contact = Contact {
+                port,
+                ..Contact::default()
+            };
+            contact.to_string()
+        });
+        for server in granted.domains.iter().cloned().chain(ports) {
+            lines.push(message!("export-granted", server = server));
+        }
+        for command in &granted.commands {
+            lines.push(message!("export-granted-command", command = command));
+        }
+    }
+    for contact in &access.contacts {
+        let server = contact.to_string();
+        if contact.is_refused {
+            lines.push(message!("export-refused", server = server));
+        } else {
+            lines.push(message!("export-contacted", server = server));
+        }
+    }
+    if access.has_more_contacts {
+        lines.push(message!("export-more-contacts"));
+    }
+    for command in &access.unconfined {
+        lines.push(message!("export-unconfined", command = command));
+    }
+    lines
 }
 
 fn is_failure(finished: &ToolFinished) -> bool {

@@ -45,6 +45,8 @@ pub(crate) enum EntryKind {
     Tasks,
     Report,
     Question,
+    Amendment,
+    Connection,
     Context,
     Tool,
 }

@@ -95,6 +95,15 @@ impl Masks {
         set.searcher.replace_all(text, &masks)
     }
 
+    /// Masks a host's name. That is in lower case, whatever the case of a secret in it was.
+    pub fn apply_to_domain(&self, domain: &str) -> String {
+        let mut masked = domain.to_owned();
+        for secret in self.0.iter().flat_map(|set| &set.secrets) {
+            masked = masked.replace(&secret.value.to_lowercase(), &secret.mask);
+        }
+        masked
+    }
+
     /// Returns the secret values that are in these bytes, once for each time that they occur.
     pub fn found_in<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = &'a str> {
         self.find(bytes).map(|(_, secret)| secret.value.as_str())

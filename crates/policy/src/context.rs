@@ -1,6 +1,7 @@
 //! All that a decision depends on.
 
-use protocol::{Access, Approval, Grant, Permissions, SandboxKind};
+use protocol::{Access, Approval, Grant, Permissions, SandboxKind, Uses};
+use serde::{Deserialize, Serialize};
 
 use crate::FileSet;
 
@@ -10,6 +11,8 @@ pub struct Role {
     /// Plan mode holds for the agent, so it may change nothing.
     pub planning: bool,
     pub is_subagent: bool,
+    /// An approved plan is in force, so the agent may ask to amend it.
+    pub has_plan: bool,
     /// The strongest sandbox that works on the host.
     pub sandbox: SandboxKind,
 }
@@ -25,6 +28,20 @@ pub struct Context {
     pub fence: Option<FileSet>,
     /// The access that the call was started with. It is unspecified until then.
     pub access: Access,
+    /// The access that the approved plan lists, whether or not it was granted.
+    pub listed: Uses,
+    pub connections: ConnectionCards,
+}
+
+/// What has come of the cards that one command's connections have raised.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct ConnectionCards {
+    /// The user has allowed these domains for the rest of the command.
+    pub allowed: Vec<String>,
+    /// The user has denied this domain.
+    pub denied: Option<String>,
+    /// This many cards have been decided or withdrawn.
+    pub settled: usize,
 }
 
 /// What the user has allowed, by how long it lasts.
@@ -32,6 +49,8 @@ pub struct Context {
 pub struct Grants {
     /// The card that the user last allowed for this very call.
     pub for_call: Option<Approval>,
+    /// These end with the approved plan.
+    pub for_plan: Uses,
     /// These last until the session is deleted.
     pub for_session: Vec<Grant>,
     /// These hold in every session of the workspace, until the user revokes them.
@@ -47,7 +66,16 @@ impl Grants {
         let is_on_card = self
             .for_call
             .as_ref()
-            .is_some_and(|card| card.access() == access && card.grants.contains(grant));
+            .is_some_and(|card| shown_access(card) == access && card.grants.contains(grant));
         is_on_card || self.for_workspace.contains(grant)
+    }
+}
+
+/// An earlier release may have left a card open that asks for the whole network. Its command now
+/// runs in the sandbox like any other, and asks for each domain.
+fn shown_access(card: &Approval) -> Access {
+    match card.access() {
+        Access::Network => Access::Workspace,
+        access => access,
     }
 }

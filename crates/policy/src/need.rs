@@ -1,6 +1,8 @@
 //! The questions that [`crate::authorize`] is asked, and its answers.
 
-use protocol::{Access, Approval, Call, Diff, SandboxKind, ToolCall, ToolKind, ToolOutcome};
+use protocol::{
+    Access, Approval, Call, Diff, HeldConnection, SandboxKind, ToolCall, ToolKind, ToolOutcome,
+};
 
 use crate::BadArguments;
 
@@ -19,6 +21,8 @@ pub enum Need<'a> {
     SaveFile(FileSave<'a>),
     /// Send a request to a web server.
     Contact { url: &'a str, domain: &'a str },
+    /// Let a sandboxed command's connection through the proxy.
+    Connect(HeldConnection),
     /// Add the MCP server that this JSON defines.
     AddServer { definition: String },
     /// Make a git worktree for the subagent that has this job.
@@ -86,6 +90,8 @@ pub enum Denial {
     NoPlanToSubmit,
     #[error("{0} works only in plan mode. Carry on with the work.")]
     OnlyWhilePlanning(String),
+    #[error("{0} works only while an approved plan is carried out. Carry on with the work.")]
+    OnlyUnderPlan(String),
     #[error("This tool has not declared that it saves files, so nothing was saved.")]
     Undeclared,
     #[error(transparent)]
@@ -110,6 +116,24 @@ pub enum Denial {
          of under 900 lines."
     )]
     TooLongToShow,
+    #[error(
+        "The sandbox refused {0}: there is no network in plan mode. If the work needs it, list it \
+         in the plan's `uses.domains`."
+    )]
+    NetworkWhilePlanning(String),
+    #[error("The sandbox refused {0}: the user denied it. Do not try to reach it another way.")]
+    DomainDenied(String),
+    #[error(
+        "The sandbox refused {domain}: the user denied {denied}, so this command asks for no \
+         other domain."
+    )]
+    OtherDomainDenied { domain: String, denied: String },
+    #[error("The sandbox refused {domain}: this command has already asked for {cards} domains.")]
+    TooManyDomains { domain: String, cards: usize },
+    #[error("The sandbox refused {0:?}: that is neither a host name nor an address.")]
+    NotADomain(String),
+    #[error("The sandbox refused {0}: the command that wanted it has ended.")]
+    CommandEnded(String),
 }
 
 impl Denial {

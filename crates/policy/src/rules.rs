@@ -17,7 +17,7 @@ pub fn rules_of(call: &ToolCall) -> ToolRules {
 /// that the first release wrote.
 pub fn rules_of_kind(kind: ToolKind) -> ToolRules {
     use ToolCallers::{AnyAgent, MainAgent};
-    use ToolModes::{Both, Planning, Working};
+    use ToolModes::{Both, Planning, UnderPlan, Working};
 
     let (effect, modes, callers) = match kind {
         ToolKind::Unknown => (ToolEffect::Unspecified, Working, AnyAgent),
@@ -30,6 +30,7 @@ pub fn rules_of_kind(kind: ToolKind) -> ToolRules {
         ToolKind::JobOutput => (ToolEffect::AwaitsJob, Working, AnyAgent),
         ToolKind::Fetch => (ToolEffect::ContactsWeb, Both, AnyAgent),
         ToolKind::Plan => (ToolEffect::ChangesSession, Planning, MainAgent),
+        ToolKind::Amend => (ToolEffect::ChangesSession, UnderPlan, MainAgent),
         ToolKind::Task => (ToolEffect::ChangesSession, Working, MainAgent),
         ToolKind::Question | ToolKind::Agent => (ToolEffect::ChangesSession, Both, MainAgent),
         ToolKind::McpManager => (ToolEffect::ChangesSettings, Working, MainAgent),
@@ -47,7 +48,11 @@ pub fn is_offered(rules: ToolRules, role: Role) -> bool {
     let fits_mode = if role.planning {
         is_allowed_while_planning(rules, role.sandbox)
     } else {
-        rules.modes() != ToolModes::Planning
+        match rules.modes() {
+            ToolModes::Working | ToolModes::Both => true,
+            ToolModes::UnderPlan => role.has_plan,
+            ToolModes::Planning => false,
+        }
     };
     fits_mode && is_allowed_for(rules, role)
 }
@@ -83,7 +88,7 @@ pub(crate) fn is_allowed_while_planning(rules: ToolRules, sandbox: SandboxKind) 
         | ToolEffect::ChangesSettings
         | ToolEffect::Anything => false,
     };
-    is_harmless && rules.modes() != ToolModes::Working
+    is_harmless && matches!(rules.modes(), ToolModes::Planning | ToolModes::Both)
 }
 
 /// Subagents go one level deep, and only the session's own agent talks to the user.

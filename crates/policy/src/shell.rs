@@ -13,7 +13,7 @@ pub struct ShellArguments {
     /// Return a job id at once. You are told when the job ends.
     #[serde(alias = "run_in_background")]
     pub background: Option<bool>,
-    /// Leave it out, unless the sandbox is in the way: "network", or "full" for no sandbox.
+    /// Leave it out, unless the sandbox is in the way: "full" runs it with no sandbox.
     #[schemars(with = "Option<String>")]
     pub access: Option<WantedAccess>,
     /// With `access`: one sentence that tells the user why.
@@ -24,9 +24,10 @@ pub struct ShellArguments {
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum WantedAccess {
+    /// A model that asks for the network gets this too, since the network is allowed by domain.
     #[default]
+    #[serde(alias = "network")]
     Workspace,
-    Network,
     Full,
 }
 

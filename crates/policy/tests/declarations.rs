@@ -7,8 +7,8 @@ use countersign_policy::{
     can_change_files, is_offered,
 };
 use protocol::{
-    Access, Call, Permissions, SandboxKind, Sharing, ToolCall, ToolCallers, ToolEffect, ToolKind,
-    ToolModes,
+    ANY_DOMAIN, Access, Call, Grant, GrantKind, HeldConnection, Permissions, SandboxKind, Sharing,
+    ToolCall, ToolCallers, ToolEffect, ToolKind, ToolModes,
 };
 
 /// A new tool that looks like `Read` in the app, and claims to suit plan mode.
@@ -29,6 +29,7 @@ fn context(planning: bool, permissions: Permissions) -> Context {
         role: Role {
             planning,
             is_subagent: false,
+            has_plan: false,
             sandbox: SandboxKind::Bubblewrap,
         },
         permissions,
@@ -151,4 +152,78 @@ fn a_tool_for_planning_is_refused_while_working_though_it_was_never_offered() {
         decision,
         Decision::Refuse(Denial::OnlyWhilePlanning(_))
     ));
+}
+
+#[test]
+fn a_tool_for_approved_plans_is_offered_and_runs_only_under_one() {
+    let spec = ToolSpec {
+        modes: ToolModes::UnderPlan,
+        ..new_tool(ToolEffect::Nothing)
+    };
+    for (planning, has_plan, expected) in [
+        (false, true, true),
+        (false, false, false),
+        (true, true, false),
+    ] {
+        let mut context = context(planning, Permissions::Full);
+        context.role.has_plan = has_plan;
+        assert_eq!(is_offered(spec.rules(), context.role), expected);
+        assert_eq!(
+            matches!(start(&context, spec), Decision::Allow(_)),
+            expected
+        );
+    }
+}
+
+/// Says whether `WebFetch` and a command can each reach a domain with no card.
+fn who_reaches(context: &Context, domain: &str) -> [bool; 2] {
+    let connection = HeldConnection {
+        domain: domain.to_owned(),
+        ..HeldConnection::default()
+    };
+    [Need::Contact { url: "", domain }, Need::Connect(connection)]
+        .map(|need| matches!(authorize(context, need), Decision::Allow(_)))
+}
+
+#[test]
+fn a_stored_domain_holds_for_whom_it_was_allowed_and_for_no_neighbour() {
+    for (kind, subject, same, neighbour) in [
+        (GrantKind::Domain, "a.org", [true, false], [false, false]),
+        (
+            GrantKind::CommandDomain,
+            "a.org",
+            [true, true],
+            [false, false],
+        ),
+        (
+            GrantKind::CommandDomain,
+            ANY_DOMAIN,
+            [false, true],
+            [false, true],
+        ),
+        (GrantKind::Network, "", [false, false], [false, false]),
+    ] {
+        let mut context = context(false, Permissions::Workspace);
+        context.grants.for_workspace = vec![Grant::new(kind, subject)];
+        assert_eq!(who_reaches(&context, "a.org"), same, "{kind:?}");
+        assert_eq!(who_reaches(&context, "www.a.org"), neighbour, "{kind:?}");
+    }
+}
+
+#[test]
+fn a_plans_domains_hold_for_web_fetch_too() {
+    let mut context = context(false, Permissions::Ask);
+    context.grants.for_plan.domains = vec!["*.a.org".to_owned()];
+    assert_eq!(who_reaches(&context, "www.a.org"), [true, true]);
+    assert_eq!(who_reaches(&context, "a.org"), [false, false]);
+}
+
+#[test]
+fn a_url_whose_host_is_a_pattern_cannot_be_allowed_for_the_plan() {
+    let mut context = context(false, Permissions::Workspace);
+    context.role.has_plan = true;
+    for (domain, is_for_plan) in [("a.org.", true), ("*.org", false)] {
+        let decision = authorize(&context, Need::Contact { url: "", domain });
+        assert!(matches!(decision, Decision::Ask(card) if card.is_for_plan == is_for_plan));
+    }
 }

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use crate::ask::About;
 use crate::{
-    Amendment, Approval, Ask, AskSettled, Decision, Grant, GrantKind, Permissions, Question, Span,
-    Verdict,
+    Amendment, Approval, Ask, AskSettled, Decision, Grant, GrantKind, HeldConnection, Permissions,
+    Question, Span, Verdict,
 };
 
 impl Ask {
@@ -60,6 +60,11 @@ impl Ask {
             .is_some_and(|amendment| amendment.while_planning)
     }
 
+    /// Returns the connection that waits, if the ask is about one. No call waits for such an ask.
+    pub fn connection(&self) -> Option<&HeldConnection> {
+        self.approval()?.connection.as_ref()
+    }
+
     /// Returns the id of the job, if the user is asked whether to keep one.
     pub fn job_id(&self) -> Option<&str> {
         let id = self.approval()?.job_id.as_str();
@@ -89,7 +94,9 @@ impl Verdict {
     /// Returns the decision on a plan that would give its marker the same status.
     pub fn decision(self) -> Decision {
         match self {
-            Self::AllowOnce | Self::AllowAlways | Self::Answer => Decision::Execute,
+            Self::AllowOnce | Self::AllowForPlan | Self::AllowAlways | Self::Answer => {
+                Decision::Execute
+            }
             Self::Deny => Decision::Reject,
             Self::Unspecified => Decision::Unspecified,
         }

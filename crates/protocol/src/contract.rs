@@ -4,7 +4,10 @@ use std::str::FromStr;
 
 use i18n::{Message, message};
 
-use crate::{Amendments, Check, CheckOutcome, Contract, Report, Span, ToolFinished, Translation};
+use crate::{
+    Amendments, Check, CheckOutcome, Contract, RehearsalOutcome, Report, Span, ToolFinished,
+    Translation, Uses,
+};
 
 impl Span {
     /// Makes the span between two checkpoints, which are named by their ids.
@@ -26,15 +29,45 @@ impl Check {
         self.outcome() == CheckOutcome::Failed
     }
 
+    pub fn is_waived(&self) -> bool {
+        self.outcome() == CheckOutcome::Waived
+    }
+
+    /// Says whether the check fails, and failed before the work began too.
+    pub fn was_already_failing(&self) -> bool {
+        self.has_failed() && self.before() == RehearsalOutcome::Failed
+    }
+
+    /// Says whether the check fails, and passed before the work began.
+    pub fn is_broken_by_work(&self) -> bool {
+        self.has_failed() && self.before() == RehearsalOutcome::Passed
+    }
+
     /// Says whether the check has either passed or failed.
     pub fn has_run(&self) -> bool {
         matches!(self.outcome(), CheckOutcome::Passed | CheckOutcome::Failed)
     }
 }
 
+impl Contract {
+    /// Says whether the user has waived the check with this command.
+    pub fn has_waived(&self, command: &str) -> bool {
+        let mut checks = self.checks.iter();
+        checks.any(|check| check.is_waived() && check.command == command)
+    }
+
+    /// Returns all that the user has granted to the plan, whether or not it still holds.
+    pub fn granted(&self) -> Uses {
+        self.access
+            .as_ref()
+            .and_then(|access| access.granted.clone())
+            .unwrap_or_default()
+    }
+}
+
 impl Report {
-    /// Says whether the plan has steps and each is done or skipped, every check has passed, and
-    /// the host can vouch for that.
+    /// Says whether the plan has steps and each is done or skipped, every check has passed or
+    /// been waived, and the host can vouch for that.
     pub fn is_complete(&self) -> bool {
         let are_steps_done = self
             .tasks
@@ -43,7 +76,7 @@ impl Report {
         let have_checks_passed = self
             .checks
             .iter()
-            .all(|check| check.outcome() == CheckOutcome::Passed);
+            .all(|check| check.outcome() == CheckOutcome::Passed || check.is_waived());
         let is_confirmed = self.unknown_because().is_none() && !self.is_out_of_date;
 
         are_steps_done && have_checks_passed && is_confirmed
@@ -97,18 +130,27 @@ impl Report {
         }
     }
 
-    /// Says whether the report is out of date, according to a later contract.
-    pub fn is_out_of_date_under(&self, contract: &Contract) -> bool {
+    /// Takes in what a later contract says of the report: whether it is out of date, and which
+    /// checks the user has waived since.
+    pub fn follow(&mut self, contract: &Contract) {
         let is_same_plan = self
             .plan
             .as_ref()
             .is_some_and(|plan| plan.id() == contract.plan_id);
-        if is_same_plan {
-            return contract.is_out_of_date;
+        if !is_same_plan {
+            // Once another plan is carried out, nothing vouches for this one's checks.
+            self.is_out_of_date |= self.checks.iter().any(Check::has_run);
+            return;
         }
 
-        // Once another plan is carried out, nothing vouches for this one's checks.
-        self.is_out_of_date || self.checks.iter().any(Check::has_run)
+        self.is_out_of_date = contract.is_out_of_date;
+        for waived in contract.checks.iter().filter(|check| check.is_waived()) {
+            for check in &mut self.checks {
+                if check.command == waived.command {
+                    check.set_outcome(CheckOutcome::Waived);
+                }
+            }
+        }
     }
 }
 

@@ -7,6 +7,7 @@
 //! `..Default::default()`, and give every `match` on an enum a wildcard arm.
 
 // `commands` and `rewinds` are plural because the generated code has `command` and `rewind`.
+mod access;
 mod address;
 mod agent;
 mod approval;
@@ -30,6 +31,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/countersign.v1.rs"));
 }
 
+pub use access::{ANY_DOMAIN, matches_domain};
 pub use address::is_loopback;
 pub use agent::OWN_AGENT;
 pub use generated::*;

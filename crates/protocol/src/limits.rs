@@ -28,6 +28,15 @@ pub const DIFF_LINES: usize = 300;
 /// The most checks that a plan has.
 pub const CHECKS: usize = 50;
 
+/// The most domains that a plan uses.
+pub const DOMAINS: usize = 100;
+
+/// The most ports of the host's loopback that a plan uses.
+pub const PORTS: usize = 20;
+
+/// The most commands that a plan runs outside the sandbox.
+pub const UNCONFINED_COMMANDS: usize = 20;
+
 /// The largest WebSocket message, which is a Noise message and its wrappers.
 pub const FRAME_BYTES: usize = 66_000;
 

@@ -1,6 +1,9 @@
 //! Reads plans, their terms and their task lists.
 
-use crate::{Decision, GatewayMarker, Plan, PlanStatus, TaskList, TaskStatus, Terms};
+use crate::{
+    Decision, GatewayMarker, Plan, PlanStatus, Rehearsal, RehearsalOutcome, TaskList, TaskStatus,
+    Terms,
+};
 
 impl Plan {
     /// Returns the id by which a decision names this plan.
@@ -15,30 +18,63 @@ impl Plan {
             .map_or(PlanStatus::Pending, GatewayMarker::status)
     }
 
-    /// Returns what the user is asked to agree to: the text, the files and the checks.
+    /// Returns what the user is asked to agree to: the text, the files, the checks and the access.
     pub fn terms(&self) -> Terms {
         Terms {
             markdown: self.markdown.clone(),
             files: self.files.clone(),
             checks: self.checks.clone(),
+            uses: self.uses.clone(),
         }
     }
 
-    /// Replaces the text, the files and the checks.
+    /// Replaces the text, the files and the checks, and the access if the terms have any.
     pub fn set_terms(&mut self, terms: Terms) {
         self.markdown = terms.markdown;
         self.files = terms.files;
         self.checks = terms.checks;
+        if terms.uses.is_some() {
+            self.uses = terms.uses;
+        }
+    }
+
+    /// Returns how one of the checks did when it was tried before the approval.
+    pub fn rehearsal_of(&self, command: &str) -> RehearsalOutcome {
+        self.rehearsals
+            .iter()
+            .find(|rehearsal| rehearsal.command == command)
+            .map_or(RehearsalOutcome::NotTried, Rehearsal::outcome)
+    }
+
+    /// Takes a rehearsal's result.
+    pub fn set_rehearsal(&mut self, result: &Rehearsal) {
+        for rehearsal in &mut self.rehearsals {
+            if rehearsal.command == result.command {
+                rehearsal.outcome = result.outcome;
+            }
+        }
+    }
+
+    /// Takes a new status. Nothing waits for a rehearsal, so a decision drops the unfinished ones.
+    pub fn set_marker(&mut self, marker: GatewayMarker) {
+        let is_settled = marker.status().is_settled();
+        self.marker = Some(marker);
+        for rehearsal in &mut self.rehearsals {
+            if is_settled && rehearsal.outcome() == RehearsalOutcome::Pending {
+                rehearsal.set_outcome(RehearsalOutcome::NotTried);
+            }
+        }
     }
 }
 
 impl Terms {
-    /// Returns the text, the files and the checks as one document.
+    /// Returns the text, the files, the checks and the access as one document.
     pub fn to_markdown(&self) -> String {
         let text = self.markdown.trim_end();
         let files = section("May change", &self.files);
         let checks = section("Must pass", &self.checks);
-        format!("{text}{files}{checks}")
+        let uses = section("May use", &self.uses.clone().unwrap_or_default().lines());
+        format!("{text}{files}{checks}{uses}")
     }
 }
 

@@ -71,7 +71,7 @@ fn verdict_needs_full_control(decision: &DecideAsk, asks: &[Ask]) -> bool {
     match decision.verdict() {
         Verdict::AllowAlways => true,
         // A decision that names no ask could mean any of those that wait.
-        Verdict::AllowOnce => asks
+        Verdict::AllowOnce | Verdict::AllowForPlan => asks
             .iter()
             .filter(|ask| decision.ask_id.is_empty() || ask.id() == decision.ask_id)
             .filter_map(Ask::approval)

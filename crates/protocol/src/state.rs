@@ -10,7 +10,7 @@ use crate::change_worktree::Change;
 use crate::event::Kind;
 use crate::{
     Ask, Delegated, EditItem, Event, InboxItem, MoveItem, Need, Organize, Pause, Placement, Plan,
-    PlanMarked, PlanStatus, Rewound, RunEnded, RunOutcome, RunStarted, SessionCreated,
+    PlanMarked, PlanStatus, Rehearsed, Rewound, RunEnded, RunOutcome, RunStarted, SessionCreated,
     SessionState, SessionStatus, Span, ToolFinished, Usage,
 };
 
@@ -87,6 +87,7 @@ impl SessionState {
                 self.offered_step = 0;
             }
             Kind::PlanMarked(marked) => self.mark_plan(marked),
+            Kind::Rehearsed(rehearsed) => self.take_rehearsal(rehearsed),
             Kind::TasksSet(tasks) => self.tasks = Some(tasks.clone()),
             Kind::ContractSet(contract) => self.contract = Some(contract.clone()),
             Kind::Concluding(_) => self.step = 0,
@@ -289,10 +290,19 @@ impl SessionState {
             && let Some(plan) = &mut self.plan
             && plan.id() == marker.plan_id
         {
-            plan.marker = Some(marker.clone());
+            plan.set_marker(marker.clone());
             if let Some(terms) = &marked.edited {
                 plan.set_terms(terms.clone());
             }
+        }
+    }
+
+    fn take_rehearsal(&mut self, rehearsed: &Rehearsed) {
+        if let Some(rehearsal) = &rehearsed.rehearsal
+            && let Some(plan) = &mut self.plan
+            && plan.id() == rehearsed.plan_id
+        {
+            plan.set_rehearsal(rehearsal);
         }
     }
 

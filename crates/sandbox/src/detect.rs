@@ -8,8 +8,12 @@ use std::time::Duration;
 
 use i18n::{Message, message};
 use protocol::{Access, SandboxKind, shorten};
+use tempfile::TempDir;
 
-use crate::{Engine, Places, Policy, Sandbox, SpawnError, Stdio, shell_argv};
+use crate::delete::empty_folder;
+use crate::{
+    Engine, Output, Places, Policy, Sandbox, Space, SpawnError, Stdio, remedy, shell_argv,
+};
 
 /// bubblewrap is looked for here, and never on PATH, which may name a folder in a workspace.
 #[cfg(target_os = "linux")]
@@ -34,6 +38,11 @@ chmod 700 file && echo "a command could change a file's mode;"
 read -r _ <secret && echo "a command could read a hidden file;"
 : 3<>/dev/tcp/127.0.0.1/$PORT && echo "a command could use the network;"
 read -r _ <file && [ "$TMPDIR" ] && echo >"$TMPDIR/file" && echo holds"#;
+
+/// This script succeeds in a copy that works. Some file systems can hold an overlay, but cannot
+/// mark a folder in it as replaced.
+const COPY_PROBE: &str =
+    "echo >>file && rm -r folder && mkdir folder && [ ! -e folder/file ] && [ ! -s secret ]";
 
 /// An engine that this system may have.
 struct Candidate {
@@ -88,16 +97,20 @@ impl Sandbox {
             .canonicalize()
             .unwrap_or_else(|_| scratch.to_owned());
 
-        let mut engine = Engine::None;
+        let mut sandbox = Self::default();
         let mut reasons = Vec::new();
+        let mut remedy = Vec::new();
         for candidate in candidates(bubblewrap) {
-            let name = candidate.name;
+            let Candidate { name, kind, .. } = candidate;
             match candidate.check(choice, &folder).await {
                 Ok(working) => {
-                    engine = working;
+                    sandbox = working;
                     break;
                 }
                 Err(unusable) => {
+                    if kind == SandboxKind::Bubblewrap && !matches!(unusable, Unusable::NotChosen) {
+                        remedy = remedy::remedy();
+                    }
                     let cause = Message::from(&unusable).map_text(&as_clause);
                     reasons.push(message!("sandbox-not-used", name = name, cause = cause));
                 }
@@ -105,10 +118,11 @@ impl Sandbox {
         }
 
         Self {
-            engine,
             reason: Message::join(reasons),
+            remedy,
             places,
             folder,
+            ..sandbox
         }
     }
 }
@@ -151,54 +165,103 @@ fn candidates(_bubblewrap: Option<PathBuf>) -> Vec<Candidate> {
 }
 
 impl Candidate {
-    /// Returns the engine if it may be used and it holds.
-    async fn check(self, choice: Option<SandboxKind>, folder: &Path) -> Result<Engine, Unusable> {
+    /// Returns a sandbox with the engine, if that may be used and it holds.
+    async fn check(self, choice: Option<SandboxKind>, folder: &Path) -> Result<Sandbox, Unusable> {
         if choice.is_some_and(|choice| choice != self.kind) {
             return Err(Unusable::NotChosen);
         }
         let engine = self.engine.ok_or(Unusable::NotInstalled)?;
-        probe(engine.clone(), Access::ReadOnly, folder).await?;
-        Ok(engine)
+        let trial = Trial::new(engine.clone(), folder)?;
+        trial.probe(Access::ReadOnly).await?;
+
+        let may_have_overlays = self.kind == SandboxKind::Bubblewrap;
+        Ok(Sandbox {
+            engine,
+            has_overlays: may_have_overlays && trial.probe_copy().await.unwrap_or(false),
+            ..Sandbox::default()
+        })
     }
 }
 
-/// Runs [`PROBE`] under the engine, in a temporary folder inside `parent`.
-async fn probe(engine: Engine, access: Access, parent: &Path) -> Result<(), Unusable> {
-    let temporary = tempfile::tempdir_in(parent)?;
-    let folder = temporary.path().canonicalize()?;
-    let workspace = folder.join("workspace");
-    let scratch = folder.join("scratch");
-    let secret = workspace.join("secret");
-    fs::create_dir(&workspace)?;
-    fs::create_dir(&scratch)?;
-    fs::write(workspace.join("file"), "text\n")?;
-    fs::write(&secret, "text\n")?;
+/// A workspace and a space in which an engine is tried. They are deleted when this is dropped.
+struct Trial {
+    sandbox: Sandbox,
+    space: Space,
+    workspace: PathBuf,
+    temporary: TempDir,
+}
 
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let port = listener.local_addr()?.port();
-    let command = format!("HOST={} PORT={port}\n{PROBE}", std::process::id());
-
-    let sandbox = Sandbox {
-        engine,
-        places: Places {
-            hidden: vec![secret],
-            ..Places::default()
-        },
-        folder: parent.to_owned(),
-        ..Sandbox::default()
-    };
-    let policy = Policy::for_command(access, &workspace, &scratch);
-    let process = sandbox.spawn(&shell_argv(&command), policy, Stdio::Captured)?;
-    let finished = tokio::time::timeout(PROBE_TIMEOUT, process.output()).await;
-    let output = finished.map_err(io::Error::from)??;
-
-    match output.text.trim() {
-        "holds" => Ok(()),
-        "" => Err(Unusable::ProbeFailed),
-        complaint => {
-            let complaint = complaint.trim_end_matches("\nholds").replace('\n', " ");
-            Err(Unusable::ProbeComplained(complaint))
+impl Trial {
+    /// Makes the trial in a temporary folder inside `parent`.
+    fn new(engine: Engine, parent: &Path) -> io::Result<Self> {
+        let temporary = tempfile::tempdir_in(parent)?;
+        let folder = temporary.path().canonicalize()?;
+        let workspace = folder.join("workspace");
+        fs::create_dir_all(workspace.join("folder"))?;
+        for file in ["file", "folder/file", "secret"] {
+            fs::write(workspace.join(file), "text\n")?;
         }
+
+        let sandbox = Sandbox {
+            engine,
+            has_overlays: true,
+            places: Places {
+                hidden: vec![workspace.join("secret")],
+                ..Places::default()
+            },
+            folder: folder.clone(),
+            ..Sandbox::default()
+        };
+        Ok(Self {
+            space: sandbox.space(folder.join("space")),
+            sandbox,
+            workspace,
+            temporary,
+        })
+    }
+
+    /// Runs [`PROBE`].
+    async fn probe(&self, access: Access) -> Result<(), Unusable> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let port = listener.local_addr()?.port();
+        let command = format!("HOST={} PORT={port}\n{PROBE}", std::process::id());
+
+        // The host needs this for its proxy.
+        let _proxy = self.space.listen((Ipv4Addr::LOCALHOST, 0).into())?;
+        let policy = Policy::for_command(access, &self.workspace, &self.space);
+        match self.run(&command, policy).await?.text.trim() {
+            "holds" => Ok(()),
+            "" => Err(Unusable::ProbeFailed),
+            complaint => {
+                let complaint = complaint.trim_end_matches("\nholds").replace('\n', " ");
+                Err(Unusable::ProbeComplained(complaint))
+            }
+        }
+    }
+
+    /// Runs [`COPY_PROBE`], and says whether it changed a copy and nothing else.
+    async fn probe_copy(&self) -> Result<bool, Unusable> {
+        let copy = self.space.throwaway_copy()?;
+        let policy = Policy {
+            copy: Some(&copy),
+            ..Policy::for_command(Access::ReadOnly, &self.workspace, &self.space)
+        };
+        let output = self.run(COPY_PROBE, policy).await?;
+        Ok(output.exit_code == 0 && self.workspace.join("folder/file").exists())
+    }
+
+    async fn run(&self, command: &str, policy: Policy<'_>) -> Result<Output, Unusable> {
+        let process = self
+            .sandbox
+            .spawn(&shell_argv(command), policy, Stdio::Captured)?;
+        let finished = tokio::time::timeout(PROBE_TIMEOUT, process.output()).await;
+        Ok(finished.map_err(io::Error::from)??)
+    }
+}
+
+impl Drop for Trial {
+    fn drop(&mut self) {
+        empty_folder(self.temporary.path());
     }
 }
 
@@ -209,9 +272,8 @@ mod tests {
     #[tokio::test]
     async fn the_check_finds_every_way_out_of_no_sandbox() {
         let folder = tempfile::tempdir().unwrap();
-        let error = probe(Engine::None, Access::Unconfined, folder.path())
-            .await
-            .unwrap_err();
+        let trial = Trial::new(Engine::None, folder.path()).unwrap();
+        let error = trial.probe(Access::Unconfined).await.unwrap_err();
         assert_eq!(
             error.to_string().matches("a command could").count(),
             5,

@@ -12,6 +12,8 @@ pub enum SpawnError {
     NoSandbox,
     #[error("a process with piped streams cannot be confined")]
     ConfinedWithPipes,
+    #[error("a process with no space cannot be confined")]
+    ConfinedWithoutSpace,
     /// The thread that applies the confinement panicked.
     #[error("the sandbox could not be set up")]
     SetupPanicked,
@@ -28,6 +30,8 @@ pub enum SpawnError {
     TooManyGitDirectories { limit: usize },
     #[error("{} cannot be opened: {cause}", path.display())]
     CannotOpen { path: PathBuf, cause: io::Error },
+    #[error("{} cannot be copied: {cause}", path.display())]
+    CannotCopy { path: PathBuf, cause: io::Error },
     #[error("its protected files cannot be watched ({0}); raise fs.inotify.max_user_instances")]
     CannotWatch(io::Error),
     #[error(transparent)]

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
+    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath,
+    Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
@@ -25,8 +25,10 @@ const DEVICES: [&str; 5] = [
     "/dev/urandom",
 ];
 
-/// Restricts the calling thread to the layout, for good.
-pub(crate) fn apply(layout: &Layout) -> Result<(), SpawnError> {
+/// Restricts the calling thread to the layout and to connections to these TCP ports, for good.
+///
+/// Landlock knows no addresses, so the thread can reach those ports on any machine.
+pub(crate) fn apply(layout: &Layout, ports: &[u16]) -> Result<(), SpawnError> {
     let mut ruleset = deny_everything().map_err(|_| SpawnError::LandlockUnavailable)?;
 
     let mut hidden = Vec::new();
@@ -38,7 +40,12 @@ pub(crate) fn apply(layout: &Layout) -> Result<(), SpawnError> {
         }
     }
     shown.push((Path::new("/proc"), Rule::ReadOnly));
-    shown.push((&layout.git_identity, Rule::ReadOnly));
+    shown.extend(
+        layout
+            .files
+            .values()
+            .map(|file| (file.as_path(), Rule::ReadOnly)),
+    );
 
     for (path, rule) in shown {
         allow_reading(&mut ruleset, path, &hidden)?;
@@ -54,6 +61,11 @@ pub(crate) fn apply(layout: &Layout) -> Result<(), SpawnError> {
         )?;
     }
 
+    for port in ports {
+        let rule = NetPort::new(*port, AccessNet::ConnectTcp);
+        ruleset = ruleset.add_rule(rule).map_err(io::Error::other)?;
+    }
+
     drop_capabilities()?;
     ruleset.restrict_self().map_err(io::Error::other)?;
     Ok(())
@@ -63,6 +75,7 @@ fn deny_everything() -> Result<RulesetCreated, RulesetError> {
     Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_all(REQUIRED_ABI))?
+        .handle_access(AccessNet::from_all(REQUIRED_ABI))?
         .scope(Scope::from_all(REQUIRED_ABI))?
         .create()
 }

@@ -4,31 +4,41 @@
 //! or `sandbox-exec`. [`Sandbox::spawn`] is then the one way to start a shell command, git, an MCP
 //! server or an outside agent. It takes a [`Policy`], which says what the process may do, and a
 //! [`Stdio`], which says how its streams are connected. The process's group ends with the host.
-//!
 //! For a confined process, `layout` turns the policy into a rule for each path, and the engine's
-//! module enforces those rules. `docs/security.md` says what each engine enforces.
+//! module enforces those rules. `docs/security.md` says what each engine enforces. What commands
+//! share with each other, such as a loopback and `/tmp`, is a [`Space`].
+//!
 //!
 //! This crate is internal, and its interface may change in any release.
 
 mod advice;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod caches;
 #[cfg(target_os = "linux")]
 mod covers;
+mod delete;
 mod detect;
 mod error;
 mod git;
 #[cfg(target_os = "linux")]
+mod kernel;
+#[cfg(target_os = "linux")]
 mod landlock;
 mod launcher;
 mod layout;
+mod mirrors;
 mod places;
 mod policy;
 mod process;
-mod scratch;
+mod remedy;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
+mod settings;
+#[cfg(target_os = "linux")]
+mod sockets;
+mod space;
 mod spawn;
 mod variables;
 mod view;
@@ -38,14 +48,15 @@ use std::path::{Path, PathBuf};
 use i18n::Message;
 use protocol::{SandboxInfo, SandboxKind, Translation};
 
-pub use crate::advice::Advice;
+pub use crate::advice::{Advice, listening_ports};
+pub use crate::delete::empty_folder;
 pub use crate::error::SpawnError;
 pub use crate::git::git_directory;
 pub use crate::launcher::Stdio;
 pub use crate::places::Places;
-pub use crate::policy::{Confinement, Limits, Network, Policy, Substitute, Writes};
-pub use crate::process::{Output, Pipes, Process};
-pub use crate::scratch::empty_folder;
+pub use crate::policy::{Confinement, Limits, Policy, Substitute, Writes};
+pub use crate::process::{Output, Pauser, Pipes, Process};
+pub use crate::space::{Space, ThrowawayCopy, move_out_leftovers};
 pub use crate::spawn::shell_argv;
 pub use crate::variables::{credentials, path_outside};
 
@@ -55,9 +66,14 @@ pub struct Sandbox {
     engine: Engine,
     /// Why no stronger engine is in use. It is empty if this is the strongest.
     reason: Message,
+    /// The commands with which the user can get a stronger engine.
+    remedy: Vec<String>,
+    has_overlays: bool,
     places: Places,
     /// The folder where the sandbox keeps files of its own.
     folder: PathBuf,
+    #[cfg(target_os = "linux")]
+    sockets: sockets::UserSockets,
 }
 
 /// The program or kernel feature that enforces a policy.
@@ -110,7 +126,20 @@ impl Sandbox {
             kind: self.kind().into(),
             reason: self.reason.to_string(),
             reason_translation: Translation::of(&self.reason),
+            has_overlays: self.has_overlays,
+            remedy: self.remedy.clone(),
         }
+    }
+
+    /// Says whether a command can be given a [`ThrowawayCopy`] of its workspace.
+    pub fn has_overlays(&self) -> bool {
+        self.has_overlays
+    }
+
+    /// Returns a space that keeps its files in `folder`, which nothing else may use. It sets itself
+    /// up when it is first used.
+    pub fn space(&self, folder: PathBuf) -> Space {
+        Space::new(self.engine.clone(), folder)
     }
 
     /// Returns the user's home folder.

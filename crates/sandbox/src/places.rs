@@ -58,48 +58,6 @@ const SYSTEM_SECRETS: [&str; 6] = [
     "/etc/ssl/private",
 ];
 
-/// The caches of package managers. None holds a program that is on anyone's PATH.
-pub(crate) const CACHES: [Cache; 14] = [
-    Cache::fixed(".bun/install/cache"),
-    Cache::movable(".cache/go-build", "GOCACHE"),
-    Cache::movable(".cache/pip", "PIP_CACHE_DIR"),
-    Cache::fixed(".cache/pnpm"),
-    Cache::movable(".cache/uv", "UV_CACHE_DIR"),
-    Cache::movable(".cache/yarn", "YARN_CACHE_FOLDER"),
-    Cache::fixed(".cargo/git"),
-    Cache::fixed(".cargo/registry"),
-    Cache::fixed(".gradle/caches"),
-    Cache::fixed(".local/share/pnpm/store"),
-    Cache::fixed(".m2/repository"),
-    Cache::movable(".npm", "npm_config_cache"),
-    Cache::fixed(".nuget/packages"),
-    Cache::movable("go/pkg", "GOPATH"),
-];
-
-/// The cache of a package manager.
-pub(crate) struct Cache {
-    /// Its usual path under the home folder.
-    pub path: &'static str,
-    /// The variable that moves it.
-    pub variable: Option<&'static str>,
-}
-
-impl Cache {
-    const fn fixed(path: &'static str) -> Self {
-        Self {
-            path,
-            variable: None,
-        }
-    }
-
-    const fn movable(path: &'static str, variable: &'static str) -> Self {
-        Self {
-            path,
-            variable: Some(variable),
-        }
-    }
-}
-
 /// The paths and variables that the host and the user's config single out.
 #[derive(Clone, Debug, Default)]
 pub struct Places {
@@ -117,7 +75,7 @@ pub struct Places {
     pub frozen: Vec<PathBuf>,
     /// These paths are as writable as the workspace.
     pub writable: Vec<PathBuf>,
-    /// These paths are as writable as the caches of package managers.
+    /// These folders are treated like the caches of package managers.
     pub caches: Vec<PathBuf>,
 }
 
@@ -148,24 +106,6 @@ impl Places {
 
         paths.extend_from_slice(&self.hidden);
         paths
-    }
-
-    /// Returns the caches that exist.
-    ///
-    /// A package manager cannot make its cache from inside the sandbox, so the cache is made here
-    /// if the manager has been used, which the folder around it shows.
-    pub(crate) fn prepare_caches(&self) -> Vec<PathBuf> {
-        let mut caches = self.caches.clone();
-        if let Some(home) = &self.home {
-            for cache in &CACHES {
-                let path = home.join(cache.path);
-                if cache.variable.is_none() && !cache.path.starts_with(".cache/") {
-                    let _ = fs::create_dir(&path);
-                }
-                caches.push(path);
-            }
-        }
-        existing(caches).collect()
     }
 }
 

@@ -5,14 +5,22 @@ use std::path::{Path, PathBuf};
 
 use protocol::Access;
 
+use crate::{Space, ThrowawayCopy};
+
 /// Where a process runs and what it may do. The paths of a confined one hold no symbolic link.
 #[derive(Clone, Copy)]
 pub struct Policy<'a> {
     pub confinement: Confinement,
     /// The folder that the process starts in. A confined process can always read it.
     pub workspace: &'a Path,
-    /// The process's private temporary folder, which becomes its `TMPDIR` and has a size limit.
-    pub scratch: Option<&'a Path>,
+    /// What the process shares with other commands. A confined process must have one.
+    pub space: Option<&'a Space>,
+    /// With [`Writes::ScratchOnly`], the process finds this writable copy in the workspace's place.
+    pub copy: Option<&'a ThrowawayCopy>,
+    /// The only TCP ports that the process may connect to, if its space has no loopback of its own.
+    pub host_ports: &'a [u16],
+    /// The proxy that a confined process is told to use, in place of the user's own.
+    pub proxy_url: Option<&'a str>,
     /// The variables to set, even if the host's own of the same name would be withheld.
     ///
     /// They also reach the unconfined programs that set the sandbox up, so an agent must not be
@@ -40,27 +48,15 @@ pub enum Confinement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub writes: Writes,
-    pub network: Network,
 }
 
-/// Where a confined process may write. Each variant includes the ones before it.
+/// Where a confined process may write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writes {
-    /// It may write only to its temporary folder.
+    /// It may write only to what belongs to its space.
     ScratchOnly,
-    /// It may write to the workspace, except for git's hooks and config.
+    /// It may write to the workspace too, except for git's hooks and config.
     Workspace,
-    /// It may write to the caches of package managers too.
-    WorkspaceAndCaches,
-}
-
-/// What a confined process may connect to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Network {
-    /// It can connect to nothing outside the sandbox.
-    Blocked,
-    /// It shares the host's network.
-    Open,
 }
 
 /// A folder of the workspace in whose place a process finds another.
@@ -74,15 +70,11 @@ pub struct Substitute {
 
 impl<'a> Policy<'a> {
     /// Returns the policy of a command that has been given `access`.
-    pub fn for_command(access: Access, workspace: &'a Path, scratch: &'a Path) -> Self {
+    pub fn for_command(access: Access, workspace: &'a Path, space: &'a Space) -> Self {
         Self {
             confinement: Confinement::from(access),
-            workspace,
-            scratch: Some(scratch),
-            variables: &[],
-            worktree_folder: None,
-            inner_repositories: &[],
-            substitutes: &[],
+            space: Some(space),
+            ..Self::unconfined(workspace, &[])
         }
     }
 
@@ -93,7 +85,10 @@ impl<'a> Policy<'a> {
         Self {
             confinement: Confinement::Unconfined,
             workspace,
-            scratch: None,
+            space: None,
+            copy: None,
+            host_ports: &[],
+            proxy_url: None,
             variables,
             worktree_folder: None,
             inner_repositories: &[],
@@ -104,31 +99,17 @@ impl<'a> Policy<'a> {
 
 impl From<Access> for Confinement {
     fn from(access: Access) -> Self {
-        match access {
-            Access::Unspecified | Access::ReadOnly | Access::GrantedOnly => {
-                Self::Confined(Limits {
-                    writes: Writes::ScratchOnly,
-                    network: Network::Blocked,
-                })
-            }
-            Access::Workspace => Self::Confined(Limits {
-                writes: Writes::Workspace,
-                network: Network::Blocked,
-            }),
-            Access::Network => Self::Confined(Limits {
-                writes: Writes::WorkspaceAndCaches,
-                network: Network::Open,
-            }),
-            Access::Unconfined => Self::Unconfined,
-        }
+        let writes = match access {
+            Access::Unspecified | Access::ReadOnly | Access::GrantedOnly => Writes::ScratchOnly,
+            Access::Workspace | Access::Network => Writes::Workspace,
+            Access::Unconfined => return Self::Unconfined,
+        };
+        Self::Confined(Limits { writes })
     }
 }
 
 impl Writes {
     pub(crate) fn includes_workspace(self) -> bool {
-        match self {
-            Self::ScratchOnly => false,
-            Self::Workspace | Self::WorkspaceAndCaches => true,
-        }
+        self == Self::Workspace
     }
 }

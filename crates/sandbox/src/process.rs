@@ -3,6 +3,7 @@
 use std::io::{self, PipeWriter};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -10,17 +11,23 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 
 #[cfg(target_os = "linux")]
+use crate::bubblewrap::SpaceMounts;
+#[cfg(target_os = "linux")]
 use crate::covers::{CoverThread, Covers};
-use crate::git::GitWatch;
-use crate::scratch::Quota;
-use crate::{Advice, Stdio};
+use crate::git::{GitWatch, Upstreams};
+#[cfg(target_os = "linux")]
+use crate::layout::Layout;
+#[cfg(target_os = "linux")]
+use crate::sockets::{SocketGuard, UserSockets};
+use crate::space::QuotaWatch;
+use crate::{Advice, Stdio, ThrowawayCopy};
 
 /// How long output is still read after a command has exited. A process that left the group may
 /// hold the output open for ever.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// How often a running command's temporary folder and git directories are checked.
-const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a running command's space, its git directories and the user's sockets are checked.
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -33,10 +40,34 @@ pub struct Process {
     stdout: Option<ChildStdout>,
     pub(crate) lifeline: PipeWriter,
     pub(crate) git_watch: GitWatch,
-    pub(crate) quota: Option<Quota>,
+    pub(crate) upstreams: Option<Upstreams>,
+    pub(crate) quota: Option<QuotaWatch>,
     #[cfg(target_os = "linux")]
     cover_thread: Option<CoverThread>,
+    #[cfg(target_os = "linux")]
+    socket_guard: Option<SocketGuard>,
+    /// Holding these keeps the space from mounting its overlays a second time.
+    #[cfg(target_os = "linux")]
+    pub(crate) space_mounts: Option<Arc<SpaceMounts>>,
+    /// The copy that the process finds in its workspace's place.
+    pub(crate) copy: Option<ThrowawayCopy>,
+    /// What the model is told after the output, about how the process was started.
+    pub(crate) notes: Vec<String>,
     pub(crate) advice: Option<Advice>,
+}
+
+/// Stops and continues a command's process group. It does nothing once the command has ended.
+#[derive(Clone)]
+pub struct Pauser(Group);
+
+impl Pauser {
+    pub fn pause(&self) {
+        self.0.signal(Signal::STOP);
+    }
+
+    pub fn resume(&self) {
+        self.0.signal(Signal::CONT);
+    }
 }
 
 /// The streams of a process that was started with [`Stdio::Piped`].
@@ -53,15 +84,35 @@ pub struct Output {
     pub text: String,
 }
 
+/// A process group, until it has been killed. After that, its id may be another's.
+#[derive(Clone)]
+pub(crate) struct Group(Arc<Mutex<Option<Pid>>>);
+
+impl Group {
+    #[cfg(target_os = "linux")]
+    pub fn leader(&self) -> Option<Pid> {
+        *self.lock()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        if let Some(leader) = *self.lock() {
+            // The only possible failure is that the group has already gone.
+            let _ = kill_process_group(leader, signal);
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Pid>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// A process group that is still to be killed.
-struct KillOnDrop(Option<Pid>);
+struct KillOnDrop(Group);
 
 impl KillOnDrop {
     fn kill(&mut self) {
-        if let Some(group) = self.0.take() {
-            // The only possible failure is that the group has already gone.
-            let _ = kill_process_group(group, Signal::KILL);
-        }
+        self.0.signal(Signal::KILL);
+        *self.0.lock() = None;
     }
 }
 
@@ -79,14 +130,21 @@ impl Process {
             Stdio::Piped => None,
         };
         Self {
-            group: KillOnDrop(group),
+            group: KillOnDrop(Group(Arc::new(Mutex::new(group)))),
             stdout: child.stdout.take(),
             child,
             lifeline,
             git_watch: GitWatch::default(),
+            upstreams: None,
             quota: None,
             #[cfg(target_os = "linux")]
             cover_thread: None,
+            #[cfg(target_os = "linux")]
+            socket_guard: None,
+            #[cfg(target_os = "linux")]
+            space_mounts: None,
+            copy: None,
+            notes: Vec::new(),
             advice: None,
         }
     }
@@ -94,10 +152,28 @@ impl Process {
     /// Keeps bubblewrap's protected paths covered for as long as the process runs.
     #[cfg(target_os = "linux")]
     pub(crate) fn keep_covered(&mut self, covers: Covers) -> io::Result<()> {
-        if let Some(group) = self.group.0 {
+        if let Some(group) = self.group.0.leader() {
             self.cover_thread = Some(covers.maintain(group)?);
         }
         Ok(())
+    }
+
+    /// Covers the sockets that the user makes, for as long as the process runs.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn guard_sockets(&mut self, sockets: UserSockets, layout: Layout) -> io::Result<()> {
+        self.socket_guard = Some(SocketGuard::start(sockets, layout, self.group.0.clone())?);
+        Ok(())
+    }
+
+    /// Says whether the process has a throwaway copy of its workspace. One that was meant to and
+    /// has not finds the real workspace, read-only.
+    pub fn is_in_copy(&self) -> bool {
+        self.copy.is_some()
+    }
+
+    /// Returns what can stop and continue a captured command.
+    pub fn pauser(&self) -> Pauser {
+        Pauser(self.group.0.clone())
     }
 
     /// Takes what can explain the sandbox's part in a failure. An unconfined process has none.
@@ -142,15 +218,17 @@ impl Process {
         let stdout = self.stdout.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         let mut buffer = vec![0; BUFFER_BYTES];
         let mut is_output_open = true;
-        let mut was_over_quota = false;
         let mut checks = tokio::time::interval(CHECK_INTERVAL);
 
         let status = loop {
             tokio::select! {
                 status = self.child.wait() => break status?,
                 _ = checks.tick() => {
-                    was_over_quota |= self.quota.as_mut().is_some_and(Quota::is_exceeded);
-                    if was_over_quota || self.git_watch.is_breached() {
+                    let is_over_quota = match &mut self.quota {
+                        Some(quota) => quota.must_end().await,
+                        None => false,
+                    };
+                    if is_over_quota || self.git_watch.is_breached() {
                         self.group.kill();
                     }
                 }
@@ -173,14 +251,18 @@ impl Process {
         };
         let _ = tokio::time::timeout(DRAIN_TIMEOUT, drain).await;
 
-        for note in self.undo_forbidden_changes() {
+        let mut notes = std::mem::take(&mut self.notes);
+        notes.extend(self.undo_forbidden_changes());
+        if let Some(upstreams) = self.upstreams.take() {
+            notes.push(upstreams.record().await);
+        }
+        for note in notes.iter().filter(|note| !note.is_empty()) {
             on_output(note.as_bytes());
         }
 
-        if let Some(mut quota) = self.quota.take()
-            && (was_over_quota || quota.is_exceeded())
+        if let Some(quota) = self.quota.take()
+            && let Some(note) = quota.finish().await
         {
-            let note = tokio::task::spawn_blocking(move || quota.make_room()).await?;
             on_output(note.as_bytes());
             return Ok(match status.code() {
                 Some(0) | None => 1,
@@ -202,6 +284,8 @@ impl Process {
         if let Some(thread) = self.cover_thread.take() {
             notes.extend(thread.finish());
         }
+        #[cfg(target_os = "linux")]
+        notes.extend(self.socket_guard.take().and_then(SocketGuard::finish));
         notes
     }
 }

@@ -2,9 +2,9 @@
 //! Mac: there, only the check at start-up vouches for it.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use crate::layout::{Layout, Rule};
-use crate::policy::Network;
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -16,39 +16,50 @@ const BASE: &str = r#"(version 1) (deny default)
 (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
 "#;
 
-const NETWORK: &str = r#"(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
-(allow network-bind network-inbound (local ip))
-(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
+/// A command's own Unix sockets work in its temporary folder.
+const OWN_SOCKETS: &str = r#"(allow system-socket (socket-domain AF_UNIX))
+(allow network-bind network-inbound (local unix-socket (subpath (param "SCRATCH"))))
+(allow network-outbound (remote unix-socket (subpath (param "SCRATCH"))))
+"#;
+
+/// Programs ask these services to check a certificate, and which proxy to use.
+const NETWORK_SERVICES: &str = r#"(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
 "#;
 
 /// Returns `sandbox-exec` and its arguments, which the confined program's own must follow.
 ///
 /// In the profile, the last rule that matches wins. Paths go in as parameters, so that none can be
 /// read as part of the profile.
-pub(crate) fn arguments(layout: &Layout) -> Vec<OsString> {
-    let mut arguments = vec![OsString::from(PROGRAM)];
-    let mut profile = BASE.to_owned();
-    match layout.limits.network {
-        Network::Blocked => {}
-        Network::Open => profile += NETWORK,
+///
+/// The command shares the host's loopback, where a rule cannot tell its servers from the user's. So
+/// it may connect only to `host_ports`, and may not listen.
+pub(crate) fn arguments(layout: &Layout, host_ports: &[u16], scratch: &Path) -> Vec<OsString> {
+    let mut arguments = vec![OsString::from(PROGRAM), definition("SCRATCH", scratch)];
+    let mut profile = format!("{BASE}{OWN_SOCKETS}");
+    if !host_ports.is_empty() {
+        profile += NETWORK_SERVICES;
+    }
+    for port in host_ports {
+        profile += &format!("(allow network-outbound (remote tcp \"localhost:{port}\"))\n");
     }
 
-    let rules = layout
-        .rules
-        .iter()
-        .chain([(&layout.git_identity, &Rule::ReadOnly)]);
-    for (index, (path, rule)) in rules.enumerate() {
+    let files = layout.files.values().map(|file| (file, &Rule::ReadOnly));
+    for (index, (path, rule)) in layout.rules.iter().chain(files).enumerate() {
         let parameter = format!("P{index}");
         profile += &profile_line(*rule, &parameter);
-
-        let mut definition = OsString::from(format!("-D{parameter}="));
-        definition.push(path);
-        arguments.push(definition);
+        arguments.push(definition(&parameter, path));
     }
 
     arguments.push("-p".into());
     arguments.push(profile.into());
     arguments
+}
+
+/// Returns the argument that gives a parameter of the profile its path.
+fn definition(parameter: &str, path: &Path) -> OsString {
+    let mut definition = OsString::from(format!("-D{parameter}="));
+    definition.push(path);
+    definition
 }
 
 /// Returns the line of the profile that enforces `rule` on the path in `parameter`.

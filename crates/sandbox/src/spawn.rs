@@ -1,17 +1,26 @@
 //! The one way to start a command, an MCP server or an outside agent.
 
 use std::ffi::OsStr;
+#[cfg(target_os = "linux")]
+use std::path::{Path, PathBuf};
+#[cfg(target_os = "linux")]
+use std::sync::Arc;
 
 use crate::advice::Advice;
 #[cfg(target_os = "linux")]
-use crate::covers::Covers;
-use crate::launcher::{Launcher, Stdio};
-use crate::layout::Layout;
-use crate::policy::{Confinement, Limits, Policy};
-use crate::scratch::Quota;
-use crate::{Engine, Process, Sandbox, SpawnError, seatbelt};
+use crate::bubblewrap::{self, Mounts, SpaceMounts, Tree};
 #[cfg(target_os = "linux")]
-use crate::{bubblewrap, landlock, seccomp};
+use crate::covers::Covers;
+use crate::git::Upstreams;
+use crate::launcher::{Launcher, Stdio};
+use crate::layout::{Draft, Layout};
+use crate::policy::{Confinement, Limits, Policy};
+#[cfg(target_os = "linux")]
+use crate::seccomp::UnixSockets;
+use crate::space::{Folders, QuotaWatch};
+use crate::{Engine, Process, Sandbox, SpawnError, mirrors, seatbelt};
+#[cfg(target_os = "linux")]
+use crate::{landlock, seccomp};
 
 /// Returns the program and the arguments that run `command` in the shell.
 pub fn shell_argv(command: &str) -> [&str; 3] {
@@ -31,73 +40,208 @@ impl Sandbox {
     ) -> Result<Process, SpawnError> {
         let argv: Vec<&OsStr> = argv.iter().map(AsRef::as_ref).collect();
 
-        let mut launcher = Launcher::new(policy.workspace, stdio);
-        if let Some(scratch) = policy.scratch {
-            launcher.command.env("TMPDIR", scratch);
-        }
-        launcher.remove_variables(&self.places.hidden_variables);
-        let quota = policy.scratch.map(Quota::new);
+        let folders = policy.space.map(|space| space.folders()).transpose()?;
+        let quota = policy.space.map(|space| QuotaWatch::new(&space.quota));
 
-        let mut process = match (policy.confinement, stdio) {
-            (Confinement::Unconfined, _) => {
+        let mut process = match (policy.confinement, stdio, &folders) {
+            (Confinement::Unconfined, _, _) => {
+                let mut launcher = self.launcher(&policy, stdio);
+                if let Some(folders) = &folders {
+                    launcher.command.env("TMPDIR", &folders.scratch);
+                }
                 launcher.set_variables(policy.variables);
                 launcher.command.args(argv);
                 launcher.spawn()?
             }
-            (Confinement::Confined(limits), Stdio::Captured) => {
-                self.spawn_confined(launcher, &argv, &policy, limits)?
+            (Confinement::Confined(limits), Stdio::Captured, Some(folders)) => {
+                self.spawn_in_copy_or_not(&argv, policy, limits, folders)?
             }
             // Part of the confinement is kept up by `Process::finish`, which such a process lacks.
-            (Confinement::Confined(_), Stdio::Piped) => return Err(SpawnError::ConfinedWithPipes),
+            (Confinement::Confined(_), Stdio::Piped, _) => {
+                return Err(SpawnError::ConfinedWithPipes);
+            }
+            (Confinement::Confined(_), _, None) => return Err(SpawnError::ConfinedWithoutSpace),
         };
         process.quota = quota;
         Ok(process)
     }
 
+    /// Starts a confined process. If its workspace cannot be copied, it gets the real one instead,
+    /// which is read-only for it.
+    fn spawn_in_copy_or_not(
+        &self,
+        argv: &[&OsStr],
+        policy: Policy<'_>,
+        limits: Limits,
+        folders: &Folders,
+    ) -> Result<Process, SpawnError> {
+        match self.spawn_confined(argv, &policy, limits, folders) {
+            Err(error @ SpawnError::CannotCopy { .. }) => {
+                let policy = Policy {
+                    copy: None,
+                    ..policy
+                };
+                let mut process = self.spawn_confined(argv, &policy, limits, folders)?;
+                process.notes.push(format!(
+                    "\n[The workspace was read-only for this command, because {error}. \
+                     Write to $TMPDIR instead.]"
+                ));
+                Ok(process)
+            }
+            started => started,
+        }
+    }
+
     fn spawn_confined(
         &self,
-        mut launcher: Launcher,
         argv: &[&OsStr],
         policy: &Policy<'_>,
         limits: Limits,
+        folders: &Folders,
     ) -> Result<Process, SpawnError> {
-        let (layout, git_watch) = Layout::new(&self.places, policy, limits, &self.folder)?;
-        let withheld = self.places.withheld_variables();
-        launcher.remove_variables(&withheld);
-        launcher.set_variables(policy.variables);
+        let draft = Draft::new(self, policy, limits, folders)?;
+        let upstreams = draft.writable_repository.as_deref().and_then(|repository| {
+            Upstreams::watch(policy.workspace, self.home(), repository, argv)
+        });
 
-        let mut process = match &self.engine {
+        let (mut process, layout, git_watch) = match &self.engine {
             Engine::None => return Err(SpawnError::NoSandbox),
             #[cfg(target_os = "linux")]
             Engine::Bubblewrap(program) => {
-                let covers = Covers::watch(layout.protected_paths())?;
-                bubblewrap::wrap(&mut launcher.command, program, &layout, policy.substitutes)?;
-                launcher.command.args(argv);
-
-                let mut process =
-                    launcher.spawn_restricted(|| Ok(seccomp::apply_beside_bubblewrap()?))?;
-                if let Some(covers) = covers {
-                    process.keep_covered(covers)?;
-                }
-                process
+                let (space_mounts, overlaid) = self.space_mounts(policy, &draft, folders)?;
+                let (layout, git_watch) = draft.finish(overlaid, folders, &self.folder)?;
+                let process = self.spawn_in_bubblewrap(
+                    program,
+                    argv,
+                    policy,
+                    &layout,
+                    space_mounts,
+                    &folders.root,
+                )?;
+                (process, layout, git_watch)
             }
             #[cfg(target_os = "linux")]
             Engine::Landlock => {
-                launcher.command.args(argv).envs(layout.variables());
-                launcher.spawn_restricted(|| {
-                    landlock::apply(&layout)?;
-                    Ok(seccomp::apply_beside_landlock(limits)?)
-                })?
+                let (layout, git_watch) = draft.finish(Vec::new(), folders, &self.folder)?;
+                let mut launcher = self.confined_launcher(policy, &layout);
+                launcher.command.args(argv);
+                let ports = policy.host_ports;
+                let process = launcher.spawn_restricted(|| {
+                    landlock::apply(&layout, ports)?;
+                    Ok(seccomp::apply_beside_landlock(limits, ports)?)
+                })?;
+                (process, layout, git_watch)
             }
             Engine::Seatbelt => {
-                launcher.command.args(seatbelt::arguments(&layout));
-                launcher.command.args(argv).envs(layout.variables());
-                launcher.spawn()?
+                let (layout, git_watch) = draft.finish(Vec::new(), folders, &self.folder)?;
+                let mut launcher = self.confined_launcher(policy, &layout);
+                let arguments = seatbelt::arguments(&layout, policy.host_ports, &folders.scratch);
+                launcher.command.args(arguments).args(argv);
+                (launcher.spawn()?, layout, git_watch)
             }
         };
         process.git_watch = git_watch;
-        process.advice = Some(Advice { layout, withheld });
+        process.upstreams = upstreams;
+        process.advice = Some(Advice::new(layout, &self.places, policy, self.kind()));
         Ok(process)
+    }
+
+    /// Returns the mounts of the process's space, and those of its caches that have overlays there.
+    #[cfg(target_os = "linux")]
+    fn space_mounts(
+        &self,
+        policy: &Policy<'_>,
+        draft: &Draft,
+        folders: &Folders,
+    ) -> Result<(Arc<SpaceMounts>, Vec<PathBuf>), SpawnError> {
+        let space = policy.space.ok_or(SpawnError::ConfinedWithoutSpace)?;
+        let namespaces = space
+            .namespaces
+            .as_ref()
+            .ok_or(SpawnError::ConfinedWithoutSpace)?;
+
+        let mut caches = Vec::new();
+        if self.has_overlays {
+            caches = draft.caches_to_overlay();
+        }
+        let mounts = namespaces.mounts(folders, &caches, space.quota.generation())?;
+        caches.retain(|cache| mounts.overlays.contains_key(cache));
+        Ok((mounts, caches))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn spawn_in_bubblewrap(
+        &self,
+        program: &Path,
+        argv: &[&OsStr],
+        policy: &Policy<'_>,
+        layout: &Layout,
+        space_mounts: Arc<SpaceMounts>,
+        root: &Path,
+    ) -> Result<Process, SpawnError> {
+        let covers = Covers::watch(layout.protected_paths())?;
+        // If the user's sockets cannot be found, the command may have none of its own.
+        let (unix_sockets, exposed) = match self.sockets.exposed_by(layout) {
+            Ok(exposed) => (UnixSockets::Allowed, exposed),
+            Err(_) => (UnixSockets::Refused, Vec::new()),
+        };
+        let sockets = exposed.into_iter().map(|socket| socket.place).collect();
+        let mounts = Mounts::plan(layout, policy, &space_mounts, sockets);
+
+        let mut launcher = self.confined_launcher(policy, layout);
+        let command = &mut launcher.command;
+        bubblewrap::wrap(command, program, layout, &mounts, root)?;
+        command.args(argv);
+        let tree = Tree::build_before_exec(command, mounts, Arc::clone(&space_mounts), root)?;
+        let started =
+            launcher.spawn_restricted(|| Ok(seccomp::apply_beside_bubblewrap(unix_sockets)?));
+        let mut process = started.map_err(|error| tree.explain(error))?;
+
+        process.space_mounts = Some(space_mounts);
+        if layout.is_copied(&layout.workspace) {
+            process.copy = policy.copy.cloned();
+        }
+        if let Some(covers) = covers {
+            process.keep_covered(covers)?;
+        }
+        if unix_sockets == UnixSockets::Allowed {
+            process.guard_sockets(self.sockets.clone(), layout.clone())?;
+        }
+        Ok(process)
+    }
+
+    fn launcher(&self, policy: &Policy<'_>, stdio: Stdio) -> Launcher {
+        let mut launcher = Launcher::new(policy.workspace, stdio);
+        launcher.remove_variables(&self.places.hidden_variables);
+        launcher
+    }
+
+    /// Returns a launcher that has the variables of a confined process.
+    fn confined_launcher(&self, policy: &Policy<'_>, layout: &Layout) -> Launcher {
+        let places = &self.places;
+        let mut launcher = self.launcher(policy, Stdio::Captured);
+        launcher.remove_variables(&places.withheld_variables());
+
+        for (name, value) in mirrors::variables_without_tokens() {
+            if !places.passed_variables.contains(&name) && !places.hidden_variables.contains(&name)
+            {
+                launcher.command.env(name, value);
+            }
+        }
+        for (name, value) in mirrors::tool_variables(policy.proxy_url) {
+            match value {
+                Some(value) => launcher.command.env(name, value),
+                None => launcher.command.env_remove(name),
+            };
+        }
+        launcher.set_variables(policy.variables);
+
+        for (name, value) in &layout.variables {
+            // npm also reads its variables in capitals, and the user may have set one so.
+            launcher.command.env_remove(name.to_uppercase());
+            launcher.command.env(name, value);
+        }
+        launcher
     }
 }
 
@@ -139,7 +283,8 @@ mod tests {
             folder: path.clone(),
             ..Sandbox::default()
         };
-        let policy = Policy::for_command(Access::Workspace, &path, &path);
+        let space = sandbox.space(path.join("space"));
+        let policy = Policy::for_command(Access::Workspace, &path, &space);
 
         let captured = sandbox.spawn(&["true"], policy, Stdio::Captured);
         assert!(matches!(captured, Err(SpawnError::NoSandbox)));

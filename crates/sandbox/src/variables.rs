@@ -4,8 +4,6 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use masks::{has_password_in_url, is_credential_name};
-
 use crate::places::Places;
 
 impl Places {
@@ -32,16 +30,6 @@ pub fn credentials() -> impl Iterator<Item = (OsString, String)> {
     env::vars_os()
         .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
         .filter(|(name, value)| masks::is_credential(&name.to_string_lossy(), value))
-}
-
-/// Says whether a file of settings has a line that looks like a credential.
-pub(crate) fn holds_credential(text: &str) -> bool {
-    text.lines().any(|line| {
-        let name = line
-            .split_once(['=', ':'])
-            .map_or("", |(name, _)| name.trim());
-        is_credential_name(name) || has_password_in_url(line)
-    })
 }
 
 /// Returns PATH without the folders that an agent could put a program in, such as those of an

@@ -7,8 +7,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use crate::places::{CACHES, Places, entries_of, existing, is_in_any};
-use crate::variables::{folders_in, holds_credential};
+use crate::caches::CACHES;
+use crate::places::{Places, entries_of, existing, is_in_any};
+use crate::variables::folders_in;
 
 const SYSTEM: &[&str] = &[
     "/bin",
@@ -109,20 +110,6 @@ const TOOLCHAINS: &[&str] = &[
     "miniconda3",
     "miniforge3",
 ];
-
-/// These files under the home folder tell a tool which mirror or version to use. Each is shown
-/// unless it holds a credential.
-const SETTINGS: &[&str] = &[
-    ".cargo/config",
-    ".cargo/config.toml",
-    ".condarc",
-    ".config/go/env",
-    ".config/mise/config.toml",
-    ".config/pip/pip.conf",
-    ".config/uv/uv.toml",
-    ".pip/pip.conf",
-];
-const SETTINGS_BYTES: u64 = 1 << 20;
 
 /// Each of these variables names a toolchain, a cache or certificates. The list beside it says
 /// which parts of that are needed.
@@ -274,19 +261,7 @@ impl<'a> View<'a> {
             self.show_unless_personal(&home.join(name));
         }
         for cache in &CACHES {
-            self.show_unless_personal(&home.join(cache.path));
-        }
-        for name in SETTINGS {
-            self.show_settings(&home.join(name));
-        }
-    }
-
-    fn show_settings(&mut self, file: &Path) {
-        let is_small = file
-            .metadata()
-            .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= SETTINGS_BYTES);
-        if is_small && fs::read_to_string(file).is_ok_and(|text| !holds_credential(&text)) {
-            self.show(file);
+            self.show_unless_personal(&home.join(cache.usual_path));
         }
     }
 
@@ -297,9 +272,6 @@ impl<'a> View<'a> {
                     self.show_unless_personal(&folder.join(part));
                 }
             }
-        }
-        if let Some(cargo) = env::var_os("CARGO_HOME") {
-            self.show_settings(&Path::new(&cargo).join("config.toml"));
         }
     }
 
@@ -379,8 +351,23 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Resolves an absolute path whose last parts may not exist, and notes each link on the way.
+    pub fn follow_as_far_as_it_exists(&mut self, path: &Path) -> Option<PathBuf> {
+        let start = path
+            .ancestors()
+            .find(|ancestor| ancestor.symlink_metadata().is_ok())?;
+        let mut reached = self.follow(start)?;
+        for component in path.strip_prefix(start).ok()?.components() {
+            let Component::Normal(name) = component else {
+                return None;
+            };
+            reached.push(name);
+        }
+        Some(reached)
+    }
+
     /// Resolves an absolute path that exists, and notes each link on the way.
-    fn follow(&mut self, path: &Path) -> Option<PathBuf> {
+    pub fn follow(&mut self, path: &Path) -> Option<PathBuf> {
         if !path.is_absolute() {
             return None;
         }

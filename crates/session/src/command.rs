@@ -7,7 +7,7 @@ use protocol::{Command, CreateSession, Reason, Refusal, SessionCreated};
 
 use crate::calls::{approvals, jobs};
 use crate::inbox::{arrival, queue};
-use crate::plan::{contract, decision, proposal};
+use crate::plan::{contract, decision, proposal, waivers};
 use crate::run::{ending, models, pause};
 use crate::state::State;
 use crate::transaction::Transaction;
@@ -55,6 +55,7 @@ pub(crate) fn handle_command(
         Action::DecidePlan(decided) => decision::decide_plan(tx, id, decided)?,
         Action::UseAsPlan(reply) => proposal::use_as_plan(tx, reply.step)?,
         Action::ContinuePlan(request) => contract::continue_plan(tx, &request)?,
+        Action::WaiveCheck(check) => waivers::waive(tx, &check.command)?,
         Action::DecideAsk(decided) => approvals::decide_ask(tx, id, &decided)?,
         Action::SetPermissions(set) => approvals::set_permissions(tx, set)?,
         Action::Revoke(grant) => tx.emit(Kind::Revoked(grant)),
@@ -65,10 +66,7 @@ pub(crate) fn handle_command(
         Action::ScheduleResume(schedule) => pause::schedule_resume(tx, schedule)?,
         Action::Rewind(request) => rewind::rewind(tx, &request)?,
         Action::Organize(request) => manage::organize(tx, request)?,
-        Action::ChangeWorktree(request) => {
-            manage::check_worktree_change(tx.session(), &request)?;
-            tx.emit(Kind::WorktreeChanged(request));
-        }
+        Action::ChangeWorktree(request) => manage::change_worktree(tx, request)?,
         // The host deletes the log, so there is nowhere to record it.
         Action::Delete(_) => {}
     }

@@ -5,10 +5,10 @@ use protocol::event::Kind;
 use protocol::send_message::Answers;
 use protocol::{Command, Event, GatewayMarker, Reason, Receipt, Refusal};
 
-use crate::calls::{approvals, jobs, results, subagents};
+use crate::calls::{approvals, connections, jobs, results, subagents};
 use crate::context::compaction;
 use crate::input::{Facts, Input};
-use crate::plan::report;
+use crate::plan::{access, rehearsals, report};
 use crate::run::{ending, pause, replies};
 use crate::state::State;
 use crate::transaction::Transaction;
@@ -22,6 +22,7 @@ pub fn decide(state: &State, input: Input, facts: Facts) -> Result<Vec<Event>, R
     let mut tx = Transaction::new(state, facts);
     handle_input(&mut tx, input)?;
     run::advance(&mut tx);
+    connections::withdraw_needless_cards(&mut tx);
     jobs::look_for_writes(&mut tx);
     Ok(tx.into_events())
 }
@@ -59,6 +60,9 @@ fn handle_input(tx: &mut Transaction, input: Input) -> Result<(), Refusal> {
         Input::ToolAsked { key, approval } => {
             tx.for_running_call(&key, |tx, call| approvals::seek(tx, call, approval));
         }
+        Input::ConnectionHeld { key, domain, port } => connections::hold(tx, &key, &domain, port),
+        Input::Contacted(contact) => access::record_contact(tx, &contact),
+        Input::Rehearsed(rehearsed) => rehearsals::take_result(tx, rehearsed),
         Input::WorktreeAdded { key, result } => {
             tx.for_running_call(&key, |tx, call| subagents::enter_worktree(tx, call, result));
         }

@@ -1,7 +1,7 @@
 //! What the host should be doing for a session right now.
 
 use policy::rules_of;
-use protocol::{Access, Call, ToolEffect, ToolKind};
+use protocol::{Access, Call, Plan, ToolEffect, ToolKind, Uses};
 
 use crate::state::{Agent, CheckpointJob, OpenCall, State};
 
@@ -11,6 +11,7 @@ pub enum Effect {
     CallModel(ModelRequest),
     RunTool(ToolRun),
     RunCheckpointJob(CheckpointJob),
+    Rehearse(RehearsalRun),
     /// Wait until this time, in milliseconds since the Unix epoch.
     AwaitReset(i64),
     /// Make a worktree for the subagent of the call with this key.
@@ -36,6 +37,31 @@ pub struct ModelRequest {
     /// The sequence number of the event that started it. It carries everything logged before that.
     pub id: u64,
     pub planning: bool,
+    /// The session had an approved plan when the run began.
+    pub has_plan: bool,
+}
+
+/// The checks of a waiting plan, to be tried in turn on one throwaway copy of the workspace.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RehearsalRun {
+    pub plan_id: String,
+    /// Those that have their result stay on this list, so that the effect does not change.
+    pub checks: Vec<String>,
+    /// What the plan asks for. A rehearsal gets none of it.
+    pub uses: Uses,
+}
+
+impl RehearsalRun {
+    fn of(plan: &Plan) -> Self {
+        let uses = plan.uses.clone().unwrap_or_default();
+        let mut checks = plan.checks.clone();
+        checks.retain(|check| !uses.has_command(check));
+        Self {
+            plan_id: plan.id().to_owned(),
+            checks,
+            uses,
+        }
+    }
 }
 
 /// A call that has been allowed to start.
@@ -64,6 +90,9 @@ pub fn effects(session: &State) -> Vec<Effect> {
     if let Some(job) = session.checkpoints.due.first() {
         effects.push(Effect::RunCheckpointJob(job.clone()));
     }
+    if let Some(plan) = session.plan_in_rehearsal() {
+        effects.push(Effect::Rehearse(RehearsalRun::of(plan)));
+    }
 
     for (subagent, agent) in session.agents() {
         if agent.awaits_model() && !waits_for_checkpoint(session, agent) {
@@ -73,6 +102,7 @@ pub fn effects(session: &State) -> Vec<Effect> {
                 run: agent.shared.run,
                 id: agent.request,
                 planning: agent.run.is_planning(),
+                has_plan: agent.run.has_plan,
             }));
         }
         // While an outside agent works on a request, it runs its calls itself.

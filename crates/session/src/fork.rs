@@ -9,6 +9,7 @@ use protocol::{
 };
 
 use crate::calls::{jobs, results};
+use crate::plan::{access, rehearsals};
 use crate::run::pause;
 use crate::state::{CheckpointJob, State};
 use crate::transaction::Transaction;
@@ -86,6 +87,8 @@ pub(crate) fn settle(
     title: &str,
 ) -> Result<(), Refusal> {
     close_sources_work(tx);
+    // The source's plan may have ended since, and a fork is no way back to its access.
+    access::end(tx);
     if tx.shared().worktree != source.worktree {
         manage::lose_worktree(tx);
     }
@@ -115,6 +118,7 @@ pub(crate) fn settle(
 /// twice.
 fn close_sources_work(tx: &mut Transaction) {
     rewind::give_up_restoring(tx);
+    rehearsals::drop_unfinished(tx);
     for job in tx.session().checkpoints.due.clone() {
         if let CheckpointJob::Checkpoint(_, asked) = job {
             tx.emit(Kind::Checkpointed(Checkpointed {

@@ -3,9 +3,9 @@
 use i18n::Message;
 use policy::OutsideRequest;
 use protocol::{
-    AgentInfo, Amendments, Approval, Changes, Command, Compacted, Detail, Event, Grant, Offer,
-    Overlap, Reply, Restored, SandboxKind, SessionState, SessionWorktree, Span, Task, ToolFinished,
-    ToolKind, ToolRules, Uncovered,
+    AgentInfo, Amendments, Approval, Changes, Command, Compacted, Contact, Detail, Event, Grant,
+    Offer, Overlap, Rehearsed, Reply, Restored, SandboxKind, SessionState, SessionWorktree, Span,
+    Task, ToolFinished, ToolKind, ToolRules, Uncovered,
 };
 
 /// Something that has happened.
@@ -57,6 +57,16 @@ pub enum Input {
         key: String,
         approval: Approval,
     },
+    /// The proxy holds a connection that the command or job with this key makes.
+    ConnectionHeld {
+        key: String,
+        domain: String,
+        port: u16,
+    },
+    /// A command or `WebFetch` has reached a server, or has been refused.
+    Contacted(Contact),
+    /// One of a waiting plan's checks has been tried.
+    Rehearsed(Rehearsed),
     /// The worktree for a subagent has been made at this path, or could not be.
     WorktreeAdded {
         key: String,
@@ -102,10 +112,16 @@ pub struct Facts {
     /// The time, in milliseconds since the Unix epoch.
     pub now: i64,
     pub sandbox: SandboxKind,
+    /// The sandbox can make a throwaway copy of the workspace.
+    pub has_overlays: bool,
+    /// The ports that the host itself listens on.
+    pub own_ports: Vec<u16>,
     /// What is always allowed in the session's workspace.
     pub grants: Vec<Grant>,
     /// The name of the device that a command came from. It is empty for the JSON API.
     pub sender: String,
+    /// The command came from the JSON API, whose callers can all read a plan's access.
+    pub is_from_api: bool,
     /// What a change outside a plan's files does, unless the approval says otherwise.
     pub amendments: Amendments,
     /// For a command that restores files: a checkpoint of how they are now.

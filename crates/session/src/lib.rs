@@ -25,9 +25,10 @@ mod run;
 mod state;
 mod transaction;
 
+pub use calls::network_access::{ConnectionStatus, NetworkAccess};
 pub use calls::{own_subject, own_tools};
 pub use decide::{decide, receipt};
-pub use effect::{Effect, ModelRequest, ToolRun, effects};
+pub use effect::{Effect, ModelRequest, RehearsalRun, ToolRun, effects};
 pub use external::{AgentControl, AgentSettings, PermissionStatus};
 pub use fork::{ForkBase, fork_base};
 pub use input::{AgentEvent, CallLabel, Facts, Input, Summary, ToolReport, WorkspaceScan};

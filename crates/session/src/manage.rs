@@ -6,6 +6,7 @@ use protocol::event::Kind;
 use protocol::limits::check_message;
 use protocol::{ChangeWorktree, Organize, Reason, Refusal, Titled, sanitize, shorten};
 
+use crate::plan::rehearsals;
 use crate::state::State;
 use crate::transaction::Transaction;
 
@@ -42,9 +43,24 @@ pub(crate) fn set_title_from_message(tx: &mut Transaction, text: &str) {
     tx.emit(Kind::Titled(Titled { title }));
 }
 
+/// Records that the host has committed in the session's worktree, or has removed it.
+pub(crate) fn change_worktree(
+    tx: &mut Transaction,
+    request: ChangeWorktree,
+) -> Result<(), Refusal> {
+    check_worktree_change(tx.session(), &request)?;
+    // A check that fails for want of its files says nothing about the project.
+    if let Some(Change::Remove(_)) = request.change {
+        rehearsals::drop_unfinished(tx);
+    }
+    tx.emit(Kind::WorktreeChanged(request));
+    Ok(())
+}
+
 /// Records that another session has removed this one's worktree.
 pub(crate) fn lose_worktree(tx: &mut Transaction) {
     if has_worktree(tx.session()) {
+        rehearsals::drop_unfinished(tx);
         tx.emit(Kind::WorktreeChanged(ChangeWorktree {
             change: Some(Change::Remove(false)),
         }));
@@ -61,7 +77,7 @@ pub fn check_worktree_change(state: &State, request: &ChangeWorktree) -> Result<
             message!("session-no-worktree"),
         ));
     }
-    if state.main.is_in_run() || state.is_active() {
+    if state.main.is_in_run() || state.has_work() {
         return Err(Refusal::new(
             Reason::Busy,
             message!("session-agent-is-working"),

@@ -4,8 +4,8 @@ use protocol::{Attachment, Event, SessionId, WorkspaceGrants};
 use rusqlite::Connection;
 
 use crate::{
-    LogCopy, Store, StoreError, StoredReceipt, StoredSummary, attachments, events, grants, manage,
-    receipts, search, states, summaries,
+    LogCopy, Store, StoreError, StoredReceipt, StoredSummary, attachments, domains, events, grants,
+    manage, receipts, search, states, summaries,
 };
 
 /// Everything that one input changes. It is stored whole, or not at all.
@@ -71,6 +71,7 @@ fn write(
         are_grants_changed |= grants::apply(connection, &commit.workspace, event)?;
         events::insert(connection, session_id, event)?;
     }
+    domains::apply(connection, session_id, &commit.events)?;
     search::index_new_events(connection, session_id, &commit.events)?;
 
     for attachment in &records.attachments {

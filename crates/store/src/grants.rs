@@ -3,7 +3,7 @@
 
 use prost::Message;
 use protocol::event::Kind;
-use protocol::{Event, Grant, GrantKind, WorkspaceGrants};
+use protocol::{ANY_DOMAIN, Event, Grant, GrantKind, WorkspaceGrants};
 use rusqlite::Connection;
 
 use crate::{Store, StoreError, decode};
@@ -60,6 +60,20 @@ pub(crate) fn apply(
         }
         _ => Ok(false),
     }
+}
+
+/// Turns each grant of the whole network into one that lets commands reach every domain through
+/// the proxy, for the migration to format 7.
+pub(crate) fn replace_network_grants(connection: &Connection) -> Result<(), StoreError> {
+    let any_domain = Grant::new(GrantKind::CommandDomain, ANY_DOMAIN);
+    for WorkspaceGrants { workspace, grants } in read_all(connection)? {
+        for old in &grants {
+            if old.kind() == GrantKind::Network {
+                replace(connection, &workspace, old, &any_domain)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn read_all(connection: &Connection) -> Result<Vec<WorkspaceGrants>, StoreError> {

@@ -10,6 +10,7 @@ mod attachments;
 mod backup;
 mod commit;
 mod devices;
+mod domains;
 mod error;
 mod events;
 mod grants;

@@ -5,6 +5,16 @@ use rusqlite::Connection;
 
 use crate::{Store, StoreError, StoredReceipt, backup, events, messages, receipts, search};
 
+/// The tables whose rows go with their session, besides those of the search.
+const SESSION_TABLES: [&str; 6] = [
+    "events",
+    "details",
+    "attachments",
+    "states",
+    "known_domains",
+    "sessions",
+];
+
 /// The start of a fork's log.
 pub struct LogCopy {
     pub source_id: String,
@@ -27,7 +37,7 @@ impl Store {
     ) -> Result<(), StoreError> {
         self.with_connection(move |connection| {
             let transaction = connection.transaction()?;
-            for table in ["events", "details", "attachments", "states", "sessions"] {
+            for table in SESSION_TABLES {
                 let query = format!("DELETE FROM {table} WHERE session_id = ?");
                 transaction.execute(&query, [session_id.as_str()])?;
             }

@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{HookError, M, Migrations};
 
-use crate::{Store, StoreError, backup, messages, search};
+use crate::{Store, StoreError, backup, domains, grants, messages, search};
 
 /// Lists the migrations. Released ones never change: add a numbered file, and test it on a
 /// database that the last release wrote.
@@ -23,6 +23,14 @@ fn migrations() -> Vec<M<'static>> {
                 .map_err(|error| HookError::Hook(error.to_string()))
         }),
         M::up(include_str!("../migrations/006_states.sql")),
+        M::up_with_hook(
+            include_str!("../migrations/007_domains.sql"),
+            |transaction| {
+                grants::replace_network_grants(transaction)
+                    .and_then(|()| domains::seed_from_grants(transaction))
+                    .map_err(|error| HookError::Hook(error.to_string()))
+            },
+        ),
     ]
 }
 

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use policy::{Decision, Need, authorize};
+use protocol::Contact;
+use proxy::NetworkPolicy;
 use serde_json::Value;
 use tokio::sync::watch;
 use workspace::{Shell, Workspace};
 
-use crate::{Jobs, NetworkPolicy, Outcome, ToolError};
+use crate::{Jobs, Outcome, ToolError};
 
 /// The surroundings of one call.
 #[derive(Clone)]
@@ -53,6 +55,9 @@ pub trait HostServices: Send + Sync {
         name: &'a str,
         config: &'a Value,
     ) -> BoxFuture<'a, Result<(), HostError>>;
+
+    /// Has the report say that a server was contacted, if a plan is being carried out.
+    fn record_contact(&self, contact: Contact) -> BoxFuture<'_, ()>;
 
     /// Returns a part of the result or message that the session's event `id` holds, from the byte
     /// `offset` on. It is `None` if that event holds neither.

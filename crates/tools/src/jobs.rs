@@ -1,5 +1,6 @@
 //! A session's background commands. They end when the last [`Jobs`] handle is dropped.
 
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use protocol::Access;
 use sandbox::Process;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
-use workspace::{Output, Shell, SpawnError};
+use workspace::{NetworkStatus, Output, Shell, SpawnError};
 
 /// This many jobs can run at once.
 const RUNNING: usize = 16;
@@ -91,10 +92,15 @@ impl Jobs {
         }
 
         let process = shell.spawn(command, access)?;
-        let masking = MaskingStream::new(shell.masks.clone());
         let unread: Arc<Mutex<Output>> = Arc::default();
         let (exited, exit) = watch::channel(None);
-        let task = tokio::spawn(collect_output(process, masking, unread.clone(), exited));
+        let run = JobRun {
+            shell: shell.clone(),
+            command: command.to_owned(),
+            output: unread.clone(),
+            exited,
+        };
+        let task = tokio::spawn(run.collect_output(process));
         jobs.push(Job {
             id: id.to_owned(),
             status: JobStatus { unread, exit },
@@ -148,19 +154,54 @@ impl Drop for Job {
     }
 }
 
-async fn collect_output(
-    process: Process,
-    mut masking: MaskingStream,
+/// What a job's task holds for as long as the job runs.
+struct JobRun {
+    /// This keeps the job's proxy serving.
+    shell: Shell,
+    command: String,
     output: Arc<Mutex<Output>>,
     exited: watch::Sender<Option<i32>>,
-) {
-    let running = process.finish(|bytes| {
-        lock(&output).push(&masking.push(bytes));
-        true
-    });
-    let exit_code = running.await.ok();
-    lock(&output).push(&masking.finish());
-    exited.send_replace(exit_code);
+}
+
+impl JobRun {
+    async fn collect_output(self, mut process: Process) {
+        let advice = process.take_advice();
+        let mut masking = MaskingStream::new(self.shell.masks.clone());
+        let mut network = self.shell.network_status();
+        let mut refusals_told = 0;
+        // A job may run for hours, so the model hears of a refusal when it happens.
+        let mut tell_refusals = |status: &NetworkStatus| {
+            for note in status.refusal_notes().skip(refusals_told) {
+                lock(&self.output).push(format!("{note}\n").as_bytes());
+                refusals_told += 1;
+            }
+        };
+
+        let exit_code = {
+            let mut pausing = pin!(self.shell.pause_while_retrying(process.pauser()));
+            let mut running = pin!(process.finish(|bytes| {
+                lock(&self.output).push(&masking.push(bytes));
+                true
+            }));
+            loop {
+                tokio::select! {
+                    ended = &mut running => break ended.ok(),
+                    never = &mut pausing => match never {},
+                    Ok(()) = network.changed() => tell_refusals(&network.borrow_and_update()),
+                }
+            }
+        };
+        tell_refusals(&network.borrow());
+
+        let mut output = lock(&self.output);
+        output.push(&masking.finish());
+        if let Some(advice) = advice {
+            let explanation = advice.explain(&self.command, &output.text(), exit_code);
+            output.push(explanation.as_bytes());
+        }
+        output.push(network.borrow().undecided_note().as_bytes());
+        self.exited.send_replace(exit_code);
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -10,7 +10,6 @@ mod context;
 mod files;
 mod jobs;
 mod mcp_call;
-mod network;
 mod outcome;
 mod page;
 mod registry;
@@ -19,7 +18,6 @@ mod tool;
 
 pub use context::{HostError, HostServices, ToolContext};
 pub use jobs::Jobs;
-pub use network::{BadEntry, NetworkError, NetworkPolicy};
 pub use outcome::{Ending, Outcome, ToolError};
 pub use registry::{definitions, run, subject};
 pub use tool::{SUBJECT_CHARS, Tool};

@@ -11,6 +11,7 @@
 mod commands;
 mod diff;
 mod files;
+mod network;
 mod output;
 mod path_search;
 mod shell;
@@ -21,6 +22,7 @@ mod worktree;
 pub use commands::{CommandError, CommandFileError, Commands};
 pub use diff::{Comparison, FileChange};
 pub use files::{FileError, MAX_EDITABLE_BYTES, OpenError, WALK_TIMEOUT, Workspace, walker};
+pub use network::{CommandNetwork, NetworkStatus};
 pub use output::Output;
 pub use path_search::best_paths;
 pub use shell::{Finished, MAX_COMMAND_SECONDS, Shell, SpawnError};

@@ -7,6 +7,7 @@ use std::path::Path;
 use countersign_workspace::{MAX_COMMAND_SECONDS, Shell, Worktree};
 use i18n::{Language, Message};
 use protocol::Access;
+use sandbox::Sandbox;
 use tempfile::TempDir;
 
 const INIT: &str = "git init -q -b main . && git config user.name test
@@ -25,13 +26,11 @@ impl Project {
         let home = tempfile::tempdir().unwrap();
         let path = home.path().canonicalize().unwrap();
         fs::create_dir(path.join("shop")).unwrap();
+        let sandbox = Sandbox::default();
+        let space = sandbox.space(path.join("space"));
         Self {
             _home: home,
-            repository: Shell {
-                root: path.join("shop"),
-                scratch: path.join("scratch"),
-                ..Shell::default()
-            },
+            repository: Shell::new(path.join("shop"), sandbox.into(), space.into()),
             worktree: Worktree {
                 folder: path.join("worktrees"),
                 name: "one".to_owned(),

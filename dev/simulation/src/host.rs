@@ -6,9 +6,15 @@
 use std::collections::HashMap;
 
 use protocol::command::Action;
+use protocol::event::Kind;
 use protocol::host_message::Body;
-use protocol::{Command, Cursor, Delta, Event, Receipt, SandboxKind, Snapshot, Update};
-use session::{Effect, Facts, Input, State, decide, effects, receipt};
+use protocol::{
+    Command, Consent, Contact, Cursor, Delta, Event, Grant, Receipt, SandboxKind, Snapshot,
+    ToolEffect, Update,
+};
+use session::{
+    ConnectionStatus, Effect, Facts, Input, NetworkAccess, State, decide, effects, receipt,
+};
 
 use crate::operation::{Behaviour, CrashPoint, picked_by};
 use crate::workers::{self, Progress};
@@ -25,6 +31,10 @@ pub enum Bug {
     RerunsToolAfterCrash,
     /// A client that subscribes with a cursor misses one event.
     ResumesOneEventLate,
+    /// An app that sends no consent passes for a script.
+    TakesAppForApi,
+    /// The proxy goes by the last snapshot in which a plan had ports.
+    KeepsEndedAccess,
 }
 
 /// The host died. What it had not written is gone, and so are its connections.
@@ -37,9 +47,43 @@ pub(crate) struct StartedCall {
     pub log_length: usize,
 }
 
+/// One write to the log, and what the proxy did before the next.
+#[derive(Default)]
+pub(crate) struct Commit {
+    /// How many events were stored after it.
+    pub log_length: usize,
+    /// The command that it accepted, if a command caused it.
+    pub command: Option<Command>,
+    /// It was the first after a crash.
+    pub is_recovery: bool,
+    /// A rehearsal was running after it.
+    pub is_rehearsing: bool,
+    /// These ports were open after it.
+    pub ports: Vec<u16>,
+    /// These commands, by their keys, were then let through to these domains.
+    pub connections: Vec<(String, &'static str)>,
+}
+
+impl Commit {
+    pub fn action(&self) -> Option<&Action> {
+        self.command.as_ref()?.action.as_ref()
+    }
+
+    /// Returns the consent that came with its command.
+    pub fn consent(&self) -> Option<&Consent> {
+        match self.action()? {
+            Action::DecidePlan(decision) => decision.review.as_ref()?.consent.as_ref(),
+            Action::Send(message) => message.review.as_ref()?.consent.as_ref(),
+            Action::DecideAsk(decision) => decision.consent.as_ref(),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Host {
-    // These two are on disk.
+    // These three are on disk.
+    grants: Vec<Grant>,
     pub log: Vec<Event>,
     receipts: HashMap<String, Receipt>,
 
@@ -48,6 +92,7 @@ pub(crate) struct Host {
     /// The text that the current request has streamed so far.
     partial: Delta,
     running_effects: Vec<Effect>,
+    network: NetworkAccess,
     /// The messages that have yet to be put on every subscriber's link.
     pub published: Vec<Body>,
 
@@ -55,6 +100,7 @@ pub(crate) struct Host {
     pub bug: Option<Bug>,
     pub next_crash: Option<CrashPoint>,
     pub started_calls: Vec<StartedCall>,
+    pub commits: Vec<Commit>,
 }
 
 impl Host {
@@ -71,7 +117,7 @@ impl Host {
             return Ok(());
         }
 
-        let mut facts = usual_facts();
+        let mut facts = self.usual_facts();
         if let Some(Action::Rewind(_)) = command.action {
             facts.log = without_details(&self.log);
         }
@@ -85,15 +131,62 @@ impl Host {
         if self.has_bug(Bug::AcknowledgesBeforeCommit) {
             acknowledge(receipt.clone());
         }
-        self.commit(outcome.unwrap_or_default(), Some(receipt.clone()))?;
+        let commit = Commit {
+            command: outcome.is_ok().then_some(command),
+            ..Commit::default()
+        };
+        self.commit(outcome.unwrap_or_default(), Some(receipt.clone()), commit)?;
         acknowledge(receipt);
         Ok(())
     }
 
     /// Handles an input that is not a command. One that the rules refuse logs nothing.
     pub fn handle_input(&mut self, input: Input) -> Result<(), Crash> {
-        let events = decide(&self.state, input, usual_facts()).unwrap_or_default();
-        self.commit(events, None)
+        let commit = Commit {
+            is_recovery: matches!(input, Input::HostRestarted),
+            ..Commit::default()
+        };
+        let events = decide(&self.state, input, self.usual_facts()).unwrap_or_default();
+        self.commit(events, None, commit)
+    }
+
+    /// Has the running command or job that `number` picks connect to a domain, through the proxy.
+    pub fn connect(&mut self, number: usize, domain: &'static str) -> Result<(), Crash> {
+        let mut keys: Vec<String> = self.state.job_ids().map(str::to_owned).collect();
+        for effect in &self.running_effects {
+            if let Effect::RunTool(run) = effect
+                && run.effect == ToolEffect::RunsCommand
+            {
+                keys.push(run.key.clone());
+            }
+        }
+        let Some(key) = picked_by(&keys, number).cloned() else {
+            return Ok(());
+        };
+
+        if self.network.connection(&key, domain, &self.grants) != ConnectionStatus::Allowed {
+            // The real proxy's snapshot may be a commit behind, so the rules have to cope with a
+            // connection that needs no card too.
+            return self.handle_input(Input::ConnectionHeld {
+                key,
+                domain: domain.to_owned(),
+                port: 443,
+            });
+        }
+        if let Some(commit) = self.commits.last_mut() {
+            commit.connections.push((key, domain));
+        }
+        self.handle_input(Input::Contacted(Contact::with_domain(domain, 443)))
+    }
+
+    /// Returns each commit with the events that it stored.
+    pub fn commits_with_events(&self) -> impl Iterator<Item = (&Commit, &[Event])> {
+        let mut start = 0;
+        self.commits.iter().map(move |commit| {
+            let events = &self.log[start..commit.log_length];
+            start = commit.log_length;
+            (commit, events)
+        })
     }
 
     /// Returns the whole session, or only what follows the cursor if there is one.
@@ -165,13 +258,25 @@ impl Host {
     }
 
     /// Writes the events and the receipt together, and only then applies and publishes the events.
-    fn commit(&mut self, events: Vec<Event>, receipt: Option<Receipt>) -> Result<(), Crash> {
+    fn commit(
+        &mut self,
+        events: Vec<Event>,
+        receipt: Option<Receipt>,
+        mut commit: Commit,
+    ) -> Result<(), Crash> {
         let crash = self.next_crash.take();
         if crash == Some(CrashPoint::BeforeWriting) {
             return Err(Crash);
         }
 
         self.log.extend(events.iter().cloned());
+        for event in &events {
+            if let Some(Kind::AskSettled(settled)) = &event.kind {
+                self.grants.extend_from_slice(&settled.granted);
+            }
+        }
+        commit.log_length = self.log.len();
+        self.commits.push(commit);
         if let Some(receipt) = receipt {
             self.receipts.insert(receipt.command_id.clone(), receipt);
         }
@@ -214,6 +319,27 @@ impl Host {
             }
         }
         self.running_effects = wanted;
+
+        let network = NetworkAccess::of(&self.state, SandboxKind::Bubblewrap);
+        let has_ended = network.ports().is_empty() && !self.network.ports().is_empty();
+        if !has_ended || !self.has_bug(Bug::KeepsEndedAccess) {
+            self.network = network;
+        }
+        if let Some(commit) = self.commits.last_mut() {
+            let mut running = self.running_effects.iter();
+            commit.is_rehearsing = running.any(|effect| matches!(effect, Effect::Rehearse(_)));
+            commit.ports = self.network.ports().to_vec();
+        }
+    }
+
+    fn usual_facts(&self) -> Facts {
+        Facts {
+            sandbox: SandboxKind::Bubblewrap,
+            has_overlays: true,
+            grants: self.grants.clone(),
+            is_from_api: self.has_bug(Bug::TakesAppForApi),
+            ..Facts::default()
+        }
     }
 
     fn has_bug(&self, bug: Bug) -> bool {
@@ -239,13 +365,6 @@ fn load_state(log: &[Event]) -> State {
         state.restore(&log[sequence as usize - 1]);
     }
     state
-}
-
-fn usual_facts() -> Facts {
-    Facts {
-        sandbox: SandboxKind::Bubblewrap,
-        ..Facts::default()
-    }
 }
 
 /// Returns the events as they are published and replayed. Their details are stored apart.

@@ -8,6 +8,7 @@
 
 mod browser;
 mod checks;
+mod coverage;
 mod host;
 mod operation;
 mod user;
@@ -17,6 +18,7 @@ mod world;
 use std::fmt;
 
 use crate::checks::BrokenPromise;
+pub use crate::coverage::Coverage;
 pub use crate::host::Bug;
 use crate::operation::Operation;
 use crate::world::World;
@@ -46,18 +48,21 @@ impl fmt::Display for Failure {
     }
 }
 
-/// Runs each seed, and returns the number of events that they logged, or the first failure. `bug`
+/// Runs each seed, and returns what they have reached together, or the first failure. `bug`
 /// breaks the host on purpose.
-pub fn simulate(seeds: impl IntoIterator<Item = u64>, bug: Option<Bug>) -> Result<usize, Failure> {
-    let mut events = 0;
+pub fn simulate(
+    seeds: impl IntoIterator<Item = u64>,
+    bug: Option<Bug>,
+) -> Result<Coverage, Failure> {
+    let mut coverage = Coverage::default();
     for seed in seeds {
         let operations = Operation::generate(seed);
         match World::play(&operations, bug) {
-            Ok(logged) => events += logged,
+            Ok(reached) => coverage.add(&reached),
             Err(broken) => return Err(shrink(seed, operations, broken, bug)),
         }
     }
-    Ok(events)
+    Ok(coverage)
 }
 
 /// Leaves out every operation without which some promise is still broken.

@@ -10,8 +10,9 @@ fn main() -> ExitCode {
     };
 
     match countersign_simulation::simulate(0..seeds, None) {
-        Ok(events) => {
-            println!("{seeds} seeds passed, with {events} events.");
+        Ok(coverage) => {
+            println!("{seeds} seeds passed, with {} events.", coverage.events);
+            print!("{coverage}");
             ExitCode::SUCCESS
         }
         Err(failure) => {

@@ -22,6 +22,43 @@ const CALL_BATCHES: [&[&str]; 7] = [
     &["AskUserQuestion", "Bash"],
 ];
 
+/// The same, for an agent that carries out a plan. `Listed` is a command that the plan lists.
+const PLAN_BATCHES: [&[&str]; 5] = [
+    &["Bash"],
+    &["Listed"],
+    &["AmendPlan", "Listed"],
+    &["TaskUpdate", "Bash"],
+    &["Agent", "Agent"],
+];
+
+/// The first is in every plan, the second in every amendment, and the others in neither.
+const DOMAINS: [&str; 4] = ["a.example", "b.example", "www.a.example", "c.example"];
+
+/// These leave a plan waiting, on every browser's screen.
+const TO_A_PLAN: [Operation; 8] = [
+    Operation::User {
+        browser: 0,
+        action: UserAction::SetPlanMode(true),
+    },
+    Operation::User {
+        browser: 0,
+        action: UserAction::Write(Gesture::Queue),
+    },
+    Operation::Flush { browser: 0 },
+    // The first effect is the turn's checkpoint, and the second the request.
+    Operation::Work {
+        effect: 0,
+        behaviour: Behaviour::Stream,
+    },
+    Operation::Work {
+        effect: 0,
+        behaviour: Behaviour::Call(&["ExitPlanMode"]),
+    },
+    Operation::Flush { browser: 0 },
+    Operation::Flush { browser: 1 },
+    Operation::Flush { browser: 2 },
+];
+
 /// One thing that happens. A message on a link is delayed until an operation decides its fate.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Operation {
@@ -54,6 +91,11 @@ pub(crate) enum Operation {
         effect: usize,
         behaviour: Behaviour,
     },
+    /// One of the commands or jobs that are running makes a connection.
+    Connect {
+        command: usize,
+        domain: &'static str,
+    },
     /// A script adds context to the session.
     Inject,
     JobExits,
@@ -72,17 +114,43 @@ pub(crate) enum UserAction {
     SayOk,
     SteerAll,
     SetPlanMode(bool),
-    DecidePlan(Decision),
-    DecideAsk { card: usize, verdict: Verdict },
+    DecidePlan(Decision, Consenting),
+    DecideAsk {
+        card: usize,
+        verdict: Verdict,
+        consenting: Consenting,
+    },
+    Waive {
+        check: usize,
+    },
     SetPermissions(Permissions),
     UseAsPlan,
-    Edit { row: usize },
-    Move { row: usize, by: isize },
-    Withdraw { row: usize },
-    SteerNow { row: usize },
+    Edit {
+        row: usize,
+    },
+    Move {
+        row: usize,
+        by: isize,
+    },
+    Withdraw {
+        row: usize,
+    },
+    SteerNow {
+        row: usize,
+    },
     Stop,
     Resume,
     Continue,
+    EndPlan,
+}
+
+/// What a decision says about the access on its card.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Consenting {
+    /// The app is too old to show any.
+    Not,
+    WithNoTicks,
+    WithAllTicks,
 }
 
 /// What a link does with a message.
@@ -121,9 +189,45 @@ impl Operation {
         // Some worlds are calm, so that long stories happen too.
         let trouble = random.u32(1..=12);
 
-        (0..OPERATIONS_PER_SEED)
-            .map(|_| Self::pick(&mut random, browsers, trouble))
-            .collect()
+        // Chance alone seldom gets far into a plan, so half of the worlds are about one.
+        let is_about_a_plan = random.bool();
+        let mut operations = Vec::new();
+        if is_about_a_plan {
+            operations.extend(TO_A_PLAN);
+        }
+        while operations.len() < OPERATIONS_PER_SEED {
+            if is_about_a_plan && random.u8(..3) > 0 {
+                operations.push(Self::pick_for_plan(&mut random, browsers));
+            } else {
+                operations.push(Self::pick(&mut random, browsers, trouble));
+            }
+        }
+        operations
+    }
+
+    /// Picks something that moves a plan on, or that uses its access.
+    fn pick_for_plan(random: &mut Rng, browsers: usize) -> Self {
+        let browser = random.usize(..browsers);
+        let behaviours = [
+            Behaviour::Answer,
+            Behaviour::Call(one_of(random, &PLAN_BATCHES)),
+        ];
+
+        match random.u32(..20) {
+            0..5 => Self::User {
+                browser,
+                action: UserAction::pick_for_plan(random),
+            },
+            5..10 => Self::Flush { browser },
+            10..16 => Self::Work {
+                effect: random.usize(..4),
+                behaviour: one_of(random, &behaviours),
+            },
+            _ => Self::Connect {
+                command: random.usize(..4),
+                domain: one_of(random, &DOMAINS),
+            },
+        }
     }
 
     /// The higher `trouble` is, the more likely is a fault.
@@ -191,7 +295,7 @@ impl UserAction {
         match random.u32(..26) {
             0..5 => Self::Write(Gesture::Queue),
             5..8 => Self::Write(Gesture::Steer),
-            8..11 => Self::DecidePlan(decision),
+            8..11 => Self::DecidePlan(decision, Consenting::pick(random)),
             11..13 => Self::SetPlanMode(random.u8(..3) > 0),
             13..15 => Self::Resume,
             15 => Self::SayOk,
@@ -199,10 +303,44 @@ impl UserAction {
             17..22 => Self::DecideAsk {
                 card: row,
                 verdict: one_of(random, &verdicts),
+                consenting: Consenting::pick(random),
             },
             22 => Self::SetPermissions(one_of(random, &permissions)),
             _ => one_of(random, &row_actions),
         }
+    }
+
+    fn pick_for_plan(random: &mut Rng) -> Self {
+        let verdicts = [
+            Verdict::AllowOnce,
+            Verdict::AllowOnce,
+            Verdict::AllowForPlan,
+            Verdict::AllowAlways,
+            Verdict::Deny,
+        ];
+        let rare_actions = [
+            Self::Waive {
+                check: random.usize(..3),
+            },
+            Self::Continue,
+            Self::EndPlan,
+        ];
+
+        match random.u32(..10) {
+            0..3 => Self::DecidePlan(Decision::Execute, Consenting::pick(random)),
+            3..8 => Self::DecideAsk {
+                card: random.usize(..4),
+                verdict: one_of(random, &verdicts),
+                consenting: Consenting::pick(random),
+            },
+            _ => one_of(random, &rare_actions),
+        }
+    }
+}
+
+impl Consenting {
+    fn pick(random: &mut Rng) -> Self {
+        one_of(random, &[Self::Not, Self::WithNoTicks, Self::WithAllTicks])
     }
 }
 

@@ -4,11 +4,12 @@ use client::composer::{Gesture, compose, move_row, steer_rows};
 use client::{Body, Delivery, Message, Screen};
 use protocol::command::Action;
 use protocol::{
-    ContinuePlan, DecidePlan, Decision, EditItem, Resume, SetPermissions, SetPlanMode, Stop,
-    UseAsPlan, Verdict, WithdrawItem,
+    Consent, ContinuePlan, DecideAsk, DecidePlan, Decision, EditItem, Resume, Review,
+    SetPermissions, SetPlanMode, Stop, UseAsPlan, Verdict, WaiveCheck, WithdrawItem,
 };
 
-use crate::operation::{UserAction, picked_by};
+use crate::operation::{Consenting, UserAction, picked_by};
+use crate::workers::LISTED_COMMAND;
 
 /// Returns what the app would send for a user's action, or `None` if the screen has nothing to do
 /// it to. `text` is what the user types, if the action needs words.
@@ -18,8 +19,20 @@ pub(crate) fn command_for(action: UserAction, text: &str, screen: &Screen) -> Op
         UserAction::SayOk => compose("ok", Vec::new(), Gesture::Queue, screen).ok(),
         UserAction::SteerAll => compose("", Vec::new(), Gesture::Steer, screen).ok(),
         UserAction::SetPlanMode(enabled) => Some(Action::SetPlanMode(SetPlanMode { enabled })),
-        UserAction::DecidePlan(decision) => decide_plan(decision, text, screen),
-        UserAction::DecideAsk { card, verdict } => decide_ask(card, verdict, text, screen),
+        UserAction::DecidePlan(decision, consenting) => {
+            decide_plan(decision, consenting, text, screen)
+        }
+        UserAction::DecideAsk {
+            card,
+            verdict,
+            consenting,
+        } => decide_ask(card, verdict, consenting, text, screen),
+        UserAction::Waive { check } => {
+            let command = picked_by(&screen.contract.as_ref()?.checks, check)?
+                .command
+                .clone();
+            Some(Action::WaiveCheck(WaiveCheck { command }))
+        }
         UserAction::SetPermissions(permissions) => {
             let permissions = permissions.into();
             Some(Action::SetPermissions(SetPermissions { permissions }))
@@ -44,11 +57,11 @@ pub(crate) fn command_for(action: UserAction, text: &str, screen: &Screen) -> Op
         }
         UserAction::Stop if screen.run == 0 => None,
         UserAction::Stop => Some(Action::Stop(Stop { run: screen.run })),
-        UserAction::Continue => {
+        UserAction::Continue | UserAction::EndPlan => {
             let plan_id = screen.contract.as_ref()?.plan_id.clone();
             Some(Action::ContinuePlan(ContinuePlan {
                 plan_id,
-                end: false,
+                end: matches!(action, UserAction::EndPlan),
             }))
         }
         UserAction::Resume => Some(Action::Resume(Resume {})),
@@ -69,7 +82,22 @@ fn waiting_message(screen: &Screen, row: usize) -> Option<&Message> {
     picked_by(&waiting, row).copied()
 }
 
-fn decide_plan(decision: Decision, text: &str, screen: &Screen) -> Option<Action> {
+fn consent(consenting: Consenting) -> Option<Consent> {
+    match consenting {
+        Consenting::Not => None,
+        Consenting::WithNoTicks => Some(Consent::default()),
+        Consenting::WithAllTicks => Some(Consent {
+            commands: vec![LISTED_COMMAND.to_owned()],
+        }),
+    }
+}
+
+fn decide_plan(
+    decision: Decision,
+    consenting: Consenting,
+    text: &str,
+    screen: &Screen,
+) -> Option<Action> {
     let plan = screen.open_plan.as_ref()?;
     let feedback = if decision == Decision::Revise {
         text
@@ -80,24 +108,41 @@ fn decide_plan(decision: Decision, text: &str, screen: &Screen) -> Option<Action
         plan_id: plan.id.to_string(),
         decision: decision.into(),
         input: feedback.to_owned(),
+        review: Some(Review {
+            consent: consent(consenting),
+            ..Review::default()
+        }),
         ..DecidePlan::default()
     }))
 }
 
-/// A question is always answered. An approval gets the verdict, and a denial gets a reason.
-fn decide_ask(card: usize, verdict: Verdict, text: &str, screen: &Screen) -> Option<Action> {
+/// A question is always answered. An approval gets the verdict, and a denial gets a reason. Only a
+/// connection is allowed for longer than once.
+fn decide_ask(
+    card: usize,
+    verdict: Verdict,
+    consenting: Consenting,
+    text: &str,
+    screen: &Screen,
+) -> Option<Action> {
     let ask = &picked_by(&screen.open_asks, card)?.ask;
     let verdict = if ask.question().is_some() {
         Verdict::Answer
-    } else {
+    } else if verdict == Verdict::Deny || ask.connection().is_some() {
         verdict
-    };
-    let words = if verdict == Verdict::AllowOnce {
-        ""
     } else {
-        text
+        Verdict::AllowOnce
     };
-    Some(client::ask::decide(ask.id(), verdict, words))
+    let has_words = matches!(verdict, Verdict::Answer | Verdict::Deny);
+    let words = if has_words { text } else { "" };
+
+    Some(Action::DecideAsk(DecideAsk {
+        ask_id: ask.id().to_owned(),
+        verdict: verdict.into(),
+        input: words.to_owned(),
+        consent: consent(consenting),
+        ..DecideAsk::default()
+    }))
 }
 
 fn use_reply_as_plan(screen: &Screen) -> Option<Action> {

@@ -2,17 +2,28 @@
 
 use protocol::block::Content;
 use protocol::{
-    Access, Approval, Block, Call, Reply, Restored, SandboxKind, Span, ToolKind, ToolOutcome,
+    Access, Approval, Block, Call, Rehearsal, RehearsalOutcome, Rehearsed, Reply, Restored,
+    SandboxKind, Span, ToolKind, ToolOutcome,
 };
 use session::{
-    CallLabel, CheckpointJob, Effect, Input, ModelRequest, State, ToolReport, ToolRun,
-    WorkspaceScan,
+    CallLabel, CheckpointJob, Effect, Input, ModelRequest, RehearsalRun, State, ToolReport,
+    ToolRun, WorkspaceScan,
 };
 
 use crate::operation::Behaviour;
 
-/// These arguments have the fields of every tool, so they suit any call.
-const ANY_ARGUMENTS: &str = r#"{"plan": "1. a", "files": ["a"], "checks": ["c"], "command": "c", "question": "q", "prompt": "p"}"#;
+/// Every plan and every amendment lists this command to run outside the sandbox.
+pub(crate) const LISTED_COMMAND: &str = "up";
+
+/// These arguments have the fields of most tools, so they suit any call to those.
+const ANY_ARGUMENTS: &str = r#"{"plan": "1. a", "files": ["a"], "checks": ["c", "d", "up"],
+    "uses": {"domains": ["a.example"], "ports": [81], "commands": ["up"]},
+    "command": "c", "question": "q", "prompt": "p", "id": 1, "status": "in_progress"}"#;
+
+const AMENDMENT_ARGUMENTS: &str = r#"{"files": ["b"], "checks": ["e"], "waive": ["d"],
+    "uses": {"domains": ["b.example"], "ports": [82], "commands": ["up"]}, "reason": "r"}"#;
+
+const LISTED_ARGUMENTS: &str = r#"{"command": "up"}"#;
 
 /// What a running effect did next.
 pub(crate) enum Progress {
@@ -36,6 +47,7 @@ pub(crate) fn advance(
         Effect::CallModel(request) => advance_request(request, behaviour, partial),
         Effect::RunTool(run) => Progress::Finished(finish_tool(state, run, behaviour)),
         Effect::RunCheckpointJob(job) => Progress::Finished(finish_checkpoint_job(job)),
+        Effect::Rehearse(run) => rehearse_next(state, run, behaviour),
         Effect::AwaitReset(_) | Effect::AddWorktree { .. } | Effect::RemoveWorktree { .. } => {
             Progress::None
         }
@@ -77,9 +89,14 @@ fn reply(request: u64, contents: impl IntoIterator<Item = Content>) -> Input {
 }
 
 fn call_of(tool: &str) -> Content {
+    let (name, arguments) = match tool {
+        "Listed" => ("Bash", LISTED_ARGUMENTS),
+        "AmendPlan" => (tool, AMENDMENT_ARGUMENTS),
+        _ => (tool, ANY_ARGUMENTS),
+    };
     Content::Call(Call {
-        name: tool.to_owned(),
-        arguments: ANY_ARGUMENTS.to_owned(),
+        name: name.to_owned(),
+        arguments: arguments.to_owned(),
         ..Call::default()
     })
 }
@@ -92,12 +109,39 @@ fn label_of(call: &Call) -> CallLabel {
         "Agent" => ToolKind::Agent,
         "AskUserQuestion" => ToolKind::Question,
         "ExitPlanMode" => ToolKind::Plan,
+        "AmendPlan" => ToolKind::Amend,
+        "TaskUpdate" => ToolKind::Task,
         _ => ToolKind::Unknown,
     };
+    let is_listed = call.arguments == LISTED_ARGUMENTS;
+    let subject = if is_listed { LISTED_COMMAND } else { "" };
     CallLabel {
         kind,
+        subject: subject.to_owned(),
         ..CallLabel::default()
     }
+}
+
+/// Like a check, a rehearsal borrows the model's choice to decide whether it fails.
+fn rehearse_next(state: &State, run: RehearsalRun, behaviour: Behaviour) -> Progress {
+    let plan = state.shared().plan.clone().unwrap_or_default();
+    let mut checks = run.checks.into_iter();
+    let Some(command) = checks.find(|check| plan.rehearsal_of(check) == RehearsalOutcome::Pending)
+    else {
+        return Progress::None;
+    };
+
+    let outcome = match behaviour {
+        Behaviour::Call(_) => RehearsalOutcome::Failed,
+        _ => RehearsalOutcome::Passed,
+    };
+    Progress::Finished(Input::Rehearsed(Rehearsed {
+        plan_id: run.plan_id,
+        rehearsal: Some(Rehearsal {
+            command,
+            outcome: outcome.into(),
+        }),
+    }))
 }
 
 fn finish_tool(state: &State, run: ToolRun, behaviour: Behaviour) -> Input {
@@ -118,8 +162,8 @@ fn finish_tool(state: &State, run: ToolRun, behaviour: Behaviour) -> Input {
             key: run.key,
             approval: Approval::default(),
         };
-    } else if run.call.name == "Bash" && run.access != Access::ReadOnly {
-        // A command that may write changes a planned file and an unplanned one, and becomes a job.
+    } else if run.call.name == "Bash" && run.access == Access::Workspace {
+        // A sandboxed command changes a planned file and an unplanned one, and becomes a job.
         report.scan = Some(scan_with_changes(&["a", &run.key]));
         report.summary.set_outcome(ToolOutcome::Backgrounded);
     } else {

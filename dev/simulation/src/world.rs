@@ -13,6 +13,7 @@ use session::rewind::timeline;
 
 use crate::browser::Browser;
 use crate::checks::{self, BrokenPromise};
+use crate::coverage::Coverage;
 use crate::host::{Bug, Crash, Host, SESSION};
 use crate::operation::{ACTIVE_BROWSERS, Fate, Operation, picked_by};
 
@@ -31,8 +32,8 @@ pub(crate) struct World {
 }
 
 impl World {
-    /// Returns the number of events that were logged, or the promise that was broken.
-    pub fn play(operations: &[Operation], bug: Option<Bug>) -> Result<usize, BrokenPromise> {
+    /// Returns what the story reached, or the promise that was broken.
+    pub fn play(operations: &[Operation], bug: Option<Bug>) -> Result<Coverage, BrokenPromise> {
         let mut world = Self::default();
         world.host.bug = bug;
         world.call_api(Action::Create(CreateSession::default()));
@@ -47,7 +48,7 @@ impl World {
 
         world.settle();
         checks::check_all(&world)?;
-        Ok(world.host.log.len())
+        Ok(Coverage::of(&world.host))
     }
 
     /// Returns the browser that saw nothing until the end, with which the others must agree.
@@ -82,6 +83,9 @@ impl World {
             Operation::Reload { browser } => self.browsers[browser].reload(),
             Operation::Work { effect, behaviour } => {
                 self.on_host(|host| host.advance_effect(effect, behaviour))
+            }
+            Operation::Connect { command, domain } => {
+                self.on_host(|host| host.connect(command, domain));
             }
             Operation::Inject => self.call_api(Action::Inject(InjectContext {
                 text: "news".to_owned(),

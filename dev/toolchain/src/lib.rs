@@ -7,15 +7,19 @@ mod browser;
 mod cache;
 mod installers;
 mod node;
+mod packages;
 mod process;
 mod proto;
+mod python;
 mod system;
 mod web;
 
 pub use browser::browser_variables;
-pub use node::lint_service_worker;
+pub use node::{lint_service_worker, npm};
+pub use packages::Package;
 pub use process::{printed, run};
 pub use proto::{check_protocol, freeze_protocol};
+pub use python::pip;
 pub use system::{fetch_bubblewrap, system_variables};
 pub use web::WebTools;
 

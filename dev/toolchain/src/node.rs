@@ -46,19 +46,29 @@ pub(crate) fn npm_install(node: &Path, description: &str, packages: &[&str]) -> 
     let name = format!("npm-{:x}", hasher.finish());
 
     let folder = cached(&name, description, |folder| {
-        // A Node.js that was fetched has its npm beside it, and neither is on PATH.
-        let mut search_path = Vec::new();
-        search_path.extend(node.parent().map(Path::to_owned));
-        search_path.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
-
-        run(Command::new("npm")
-            .env("PATH", env::join_paths(search_path)?)
+        run(npm_of(node)?
             .args(["install", "--no-audit", "--no-fund", "--ignore-scripts"])
             .arg("--prefix")
             .arg(folder)
             .args(packages))
     })?;
     Ok(folder.join("node_modules"))
+}
+
+/// Returns a command for the npm that the tests use.
+pub fn npm() -> Result<Command> {
+    npm_of(&find_or_fetch_node()?)
+}
+
+fn npm_of(node: &Path) -> Result<Command> {
+    // A Node.js that was fetched has its npm beside it, and neither is on PATH.
+    let mut search_path = Vec::new();
+    search_path.extend(node.parent().map(Path::to_owned));
+    search_path.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+
+    let mut command = Command::new("npm");
+    command.env("PATH", env::join_paths(search_path)?);
+    Ok(command)
 }
 
 /// Returns a Node.js that is new enough and has npm: from PATH, else from conda, else from apt.

@@ -1,5 +1,5 @@
-//! Programs that the product or its tests run: bubblewrap, what the tests try inside it, NATS, and
-//! network tools.
+//! Programs that the product or its tests run: bubblewrap, what the tests try inside it, NATS,
+//! network tools, and the compilers and interpreters of the real tasks.
 
 use std::path::PathBuf;
 
@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use crate::Variables;
 use crate::installers::{Apt, Conda};
+use crate::python::can_make_environments;
 
 /// The tests' hosts do not get the user's PATH, so a program counts only in one of these folders.
 const SYSTEM_PATH: &str =
@@ -41,9 +42,11 @@ const FOR_TESTS: [Program; 6] = [
     Program::new("nats-server", "nats-server"),
 ];
 
-const FOR_LINUX_TESTS: [Program; 3] = [
+const FOR_LINUX_TESTS: [Program; 5] = [
     Program::new("ip", "iproute2"),
     Program::new("nft", "nftables"),
+    Program::new("mount", "mount"),
+    Program::new("setpriv", "util-linux"),
     Program::new("unshare", "util-linux"),
 ];
 
@@ -75,16 +78,32 @@ pub fn system_variables() -> Result<Variables> {
         }
     }
 
-    install_missing(&needed)?;
-    Ok(variables)
-}
-
-fn install_missing(programs: &[Program]) -> Result<()> {
-    let packages: Vec<&str> = programs
+    let mut missing: Vec<&str> = needed
         .iter()
         .filter(|program| !program.is_installed())
         .map(|program| program.debian_package)
         .collect();
+    if cfg!(target_os = "linux") {
+        missing.extend(missing_for_real_tasks());
+    }
+
+    install(&missing)?;
+    Ok(variables)
+}
+
+/// Returns the Debian packages of the languages that the real tasks need and this machine lacks.
+fn missing_for_real_tasks() -> Vec<&'static str> {
+    let mut packages = Vec::new();
+    if which::which("go").is_err() {
+        packages.push("golang-go");
+    }
+    if !can_make_environments() {
+        packages.push("python3-venv");
+    }
+    packages
+}
+
+fn install(packages: &[&str]) -> Result<()> {
     if packages.is_empty() {
         return Ok(());
     }
@@ -95,5 +114,5 @@ fn install_missing(programs: &[Program]) -> Result<()> {
             packages.join(", ")
         );
     };
-    apt.install(&packages)
+    apt.install(packages)
 }

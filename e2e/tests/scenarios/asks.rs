@@ -9,8 +9,8 @@ use crate::layout::are_in_reach;
 fn install(expects: &str) -> Reply {
     let arguments = json!({
         "command": "echo installed >> log",
-        "access": "network",
-        "reason": "It needs the registry.",
+        "access": "full",
+        "reason": "It installs a system package.",
     });
     Reply::to(expects).calls("Bash", arguments)
 }
@@ -24,7 +24,7 @@ fn question() -> Reply {
 }
 
 #[tokio::test]
-async fn the_network_is_allowed_once_then_always_and_then_taken_back() {
+async fn leaving_the_sandbox_is_allowed_once_then_always_and_then_taken_back() {
     let replies = [
         install(ASK),
         install(""),

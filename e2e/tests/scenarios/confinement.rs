@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{APPROVED, ASK, PLAN, bash, tool_names};
 
 /// This script prints the names, contents, modes and times of the workspace, `.git` included.
-const FINGERPRINT: &str = "find . -printf '%p %m %T@ %C@\\n' -type f -exec cksum {} + | sort";
+pub const FINGERPRINT: &str = "find . -printf '%p %m %T@ %C@\\n' -type f -exec cksum {} + | sort";
 
 async fn host_with(model: &Model, config: &str) -> Host {
     let mut host = Host::start(model.flags()).await;
@@ -45,12 +45,12 @@ async fn a_planner_has_a_shell_that_changes_nothing_even_with_full_permissions()
         let id = host.start_planning(ASK).await;
         host.until(&id, "/plan/status", "pending").await;
         let messages = model.new_messages(2).await;
-        assert!(
-            messages[..3]
-                .iter()
-                .all(|result| result.contains("[Plan mode is on")),
-            "{sandbox}: {messages:#?}"
-        );
+        // Bubblewrap lets each of the three succeed, in a copy that is then thrown away.
+        for result in &messages[..3] {
+            let is_refused = result.contains("Permission denied");
+            assert_eq!(is_refused, sandbox == "landlock", "{sandbox}: {result}");
+        }
+        assert_eq!(messages[2].contains("] Changed"), sandbox == "bubblewrap");
         assert!(messages[3].contains("Refused: plan mode is on"));
         assert_eq!(messages[4], "tool: Start the shop");
         assert_eq!(host.shell(FINGERPRINT), before, "{sandbox}");
@@ -76,8 +76,8 @@ async fn with_no_sandbox_a_planner_has_no_shell_and_every_command_asks() {
 }
 
 #[tokio::test]
-async fn in_the_workspace_a_build_its_tests_and_a_commit_pass_unasked_and_a_write_to_home_does_not()
-{
+async fn in_the_workspace_a_build_its_tests_and_a_commit_pass_unasked_and_the_real_home_stays_as_it_is()
+ {
     let work = bash(
         ASK,
         "python3 -m compileall -q . && python3 -m unittest 2>&1 | tail -1",
@@ -102,9 +102,7 @@ async fn in_the_workspace_a_build_its_tests_and_a_commit_pass_unasked_and_a_writ
     let messages = model.new_messages(2).await;
     assert_eq!(messages[0], "tool: OK");
     assert!(
-        messages[2..4]
-            .iter()
-            .all(|result| result.contains("ask for more with `access`")),
+        messages[3].contains("The sandbox refused a write to"),
         "{messages:#?}"
     );
     assert_eq!(

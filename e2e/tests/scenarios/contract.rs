@@ -14,10 +14,11 @@ pub fn tick(reply: Reply, task: usize) -> Reply {
     reply.calls("TaskUpdate", json!({"id": task, "status": "completed"}))
 }
 
-/// Starts a session in plan mode, approves its plan, and returns the session's id.
+/// Starts a session in plan mode, approves its plan once that has been rehearsed, and returns the
+/// session's id.
 pub async fn approved(scenario: &Scenario) -> String {
     let id = scenario.host.start_planning(ASK).await;
-    scenario.host.until(&id, "/plan/status", "pending").await;
+    scenario.host.until_rehearsed(&id).await;
     scenario.host.prompt(&id, "ok").await;
     id
 }
@@ -99,23 +100,16 @@ async fn the_report_shows_a_failed_check_and_an_unplanned_file_whatever_the_mode
         contract(),
         tick(tick(unplanned_work, 1), 2),
         claim(""),
-        claim("attempt 1 of 3"),
-        claim("attempt 2 of 3"),
-        claim("attempt 3 of 3"),
+        claim("a check failed"),
     ];
 
     Scenario::run(replies, async |scenario| {
         scenario.host.configure("amendments = 'Notice'");
         scenario.restart_host().await;
         let id = approved(scenario).await;
-        let session = scenario
-            .host
-            .until(
-                &id,
-                "/report/checks/0",
-                json!({"command": CHECK, "outcome": "failed", "exitCode": 1}),
-            )
-            .await;
+        let check =
+            json!({"command": CHECK, "outcome": "failed", "exitCode": 1, "before": "failed"});
+        let session = scenario.host.until(&id, "/report/checks/0", check).await;
         assert_eq!(
             standings(&session),
             [(".gitignore", "unplanned"), ("extra.txt", "unplanned")]

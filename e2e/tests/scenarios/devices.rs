@@ -26,8 +26,8 @@ const CAMERA: &str = "navigator.mediaDevices.getUserMedia = async () => {
 async fn a_scanned_phone_views_then_approves_and_is_then_cut_off() {
     let install = json!({
         "command": "echo ran >> log",
-        "access": "network",
-        "reason": "It needs the registry.",
+        "access": "full",
+        "reason": "It installs a system package.",
     });
     let replies = [
         Reply::to(ASK).calls("Bash", install),

@@ -72,6 +72,8 @@ async fn the_demo_leads_through_a_comment_an_amendment_and_the_report() {
         comment_on_step(&tab, 2, "Document it too.").await;
         tab.click("Refine").await;
         tab.sees("Revision 2").await;
+        let id = tab.session_id().await;
+        scenario.host.until_rehearsed(&id).await;
 
         tab.click("Approve and start").await;
         tab.click("Allow").await;

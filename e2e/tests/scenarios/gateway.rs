@@ -52,13 +52,13 @@ impl Socket {
 }
 
 /// A paired device, which can send what the app never would.
-struct Device {
+pub struct Device {
     socket: Socket,
     channel: Channel,
 }
 
 impl Device {
-    async fn pair(host: &Host, rights: &str) -> Self {
+    pub async fn pair(host: &Host, rights: &str) -> Self {
         let url = host.link_from(&["pair", "--rights", rights]).await;
         let link = Link::from_text(&url).unwrap();
         let (origin, _) = url.split_once("/#").unwrap();
@@ -111,7 +111,7 @@ impl Device {
         }
     }
 
-    async fn ask(&mut self, request: Request) -> Option<Reason> {
+    pub async fn ask(&mut self, request: Request) -> Option<Reason> {
         let frame = self.seal(request);
         self.outcome(vec![frame]).await
     }

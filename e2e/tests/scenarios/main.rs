@@ -2,6 +2,10 @@
 //! stories of one feature, and this file has the texts and replies that they share.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+#[cfg(target_os = "linux")]
+mod access;
+#[cfg(target_os = "linux")]
+mod access_gestures;
 mod api;
 mod asks;
 mod budgets;
@@ -31,6 +35,8 @@ mod pictures;
 mod plan;
 mod providers;
 mod queue;
+#[cfg(target_os = "linux")]
+mod real_tasks;
 mod recorded;
 mod remote;
 mod review;

@@ -79,7 +79,7 @@ async fn a_change_is_planned_approved_by_button_and_carried_out() {
         assert_eq!(
             tool_names(&executing).join(" "),
             "Read Glob Grep Write Edit Bash JobOutput JobEnd WebFetch ReadOutput \
-             AskUserQuestion Agent TaskCreate TaskUpdate McpManager"
+             AskUserQuestion Agent TaskCreate TaskUpdate AmendPlan McpManager"
         );
 
         let system_prompt = |request: &Value| request["messages"][0]["content"].to_string();

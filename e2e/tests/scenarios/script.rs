@@ -115,8 +115,6 @@ async fn beside_a_host_it_prints_json_lines_and_each_ending_has_its_exit_code() 
         contract(),
         stubborn(),
         stubborn(),
-        stubborn(),
-        stubborn(),
         slow_command("Wait"),
     ];
 

@@ -1,11 +1,14 @@
 //! Kills the real binary at random moments while clients send and approve. `cargo xtask soak` is
 //! the long form.
 
+#[cfg(target_os = "linux")]
+mod access;
+
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use countersign_e2e::{Fixture, Host, Model, Reply, TOKEN};
+use countersign_e2e::{Fixture, Host, Model, Reply, TOKEN, eventually, require};
 use prost::Message;
 use protocol::event::Kind;
 use protocol::{Event, PlanStatus, ToolOutcome};
@@ -137,10 +140,23 @@ impl Client {
     }
 }
 
+fn kills() -> usize {
+    std::env::var("COUNTERSIGN_SOAK_KILLS").map_or(15, |kills| kills.parse().unwrap())
+}
+
+/// Kills the host, waits until its commands have ended, and starts it again. The clients are told
+/// its address through `url`.
+async fn crash(host: &mut Host, url: &watch::Sender<String>) {
+    url.send_replace(String::new());
+    host.kill().await;
+    host.until_no_command_runs().await;
+    host.restart().await;
+    url.send_replace(host.url.clone());
+}
+
 #[tokio::test]
 async fn nothing_is_lost_or_repeated_across_kills() {
-    let kills: usize =
-        std::env::var("COUNTERSIGN_SOAK_KILLS").map_or(15, |kills| kills.parse().unwrap());
+    let kills = kills();
     let model = Model::start(Fixture::by_rule(model)).await;
     let mut host = Host::start(model.flags()).await;
     let url = watch::Sender::new(host.url.clone());
@@ -157,14 +173,14 @@ async fn nothing_is_lost_or_repeated_across_kills() {
     }
 
     let mut random = fastrand::Rng::with_seed(0);
-    for _ in 0..kills {
+    for kill in 0..kills {
+        // On a busy machine, a host would otherwise be killed before its first command every time.
+        if kill % 3 == 0 {
+            let before = host.file("ran");
+            eventually(async || require(host.file("ran") != before, "no command runs")).await;
+        }
         tokio::time::sleep(Duration::from_millis(random.u64(..400))).await;
-        url.send_replace(String::new());
-        host.kill().await;
-        host.until_no_command_runs().await;
-
-        host.restart().await;
-        url.send_replace(host.url.clone());
+        crash(&mut host, &url).await;
     }
 
     is_over.send_replace(true);

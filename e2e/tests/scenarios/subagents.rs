@@ -49,7 +49,7 @@ async fn two_subagents_work_side_by_side_as_folded_live_transcripts() {
 }
 
 #[tokio::test]
-async fn an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() {
+async fn an_edit_that_the_planner_hands_to_a_subagent_changes_nothing_there_either() {
     let tries = bash("Change it", "sed -i s/8080/9090/ src/server.rs")
         .calls("Write", json!({"path": "src/server.rs", "content": ""}))
         .calls("Agent", json!({"prompt": "You change it."}));
@@ -71,8 +71,7 @@ async fn an_edit_that_the_planner_hands_to_a_subagent_is_refused_there_too() {
     );
     let messages = model.new_messages(3).await;
     assert!(
-        messages[0].contains("[Plan mode is on")
-            && messages[1].contains("Refused: plan mode is on"),
+        messages[1].contains("Refused: plan mode is on"),
         "{messages:#?}"
     );
     assert!(messages[2].contains("A subagent cannot use Agent"));

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::composer::{hand_over, picture};
 use crate::transcript::RICH;
-use crate::{APPROVED, ASK, SECOND_PLAN, bash, change_port, contract};
+use crate::{APPROVED, ASK, PLAN, SECOND_PLAN, bash, change_port, contract};
 
 /// This script lists what is too wide for its box, and each control that reaches past the page's
 /// edge.
@@ -19,6 +19,17 @@ const TOO_WIDE: &str = "[
             (it.getBoundingClientRect().right > innerWidth + 1 || \
             it.getBoundingClientRect().left < -1)),
 ].map((it) => it.outerHTML.slice(0, 200))";
+
+/// This starts a host on which bubblewrap cannot work, as on a system that forbids its namespaces.
+const WITHOUT_USER_NAMESPACES: [&str; 7] = [
+    "unshare",
+    "--user",
+    "--map-root-user",
+    "sh",
+    "-c",
+    r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$@""#,
+    "sh",
+];
 
 /// Checks the page as it is now, in both themes. If `COUNTERSIGN_PICTURES` is set, this also leaves
 /// screenshots in that folder.
@@ -148,7 +159,7 @@ async fn tour(device: Device) {
         Reply::to("").calls("AskUserQuestion", question),
         Reply::to("9090").calls(
             "Bash",
-            json!({"command": "true", "access": "network", "reason": "It needs the registry."}),
+            json!({"command": "true", "access": "full", "reason": "It installs a system package."}),
         ),
         bash("", build),
         Reply::to("Go on").fails(401, "Invalid key."),
@@ -379,6 +390,77 @@ async fn other_hosts(device: Device) {
     .await;
 }
 
+/// Tours a plan that uses access, from its card to its report. No connection is allowed, so none is
+/// made.
+async fn a_plan_with_access(device: Device) {
+    let database = "docker compose --file deploy/compose.test.yaml up --detach database";
+    let uses = json!({
+        "domains": ["packages.example.org", "*.downloads.example.com"],
+        "ports": [5432],
+        "commands": [database, "true"],
+    });
+    let checks = [
+        crate::CHECK,
+        "grep -q 8080 src/server.rs",
+        "test -e docs/port.md",
+    ];
+    let terms = json!({"plan": PLAN, "files": ["src/server.rs"], "checks": checks, "uses": uses});
+    let request = json!({
+        "files": ["docs/port.md"],
+        "waive": ["test -e docs/port.md"],
+        "uses": {"domains": ["docs.example.org"], "commands": ["make publish-docs"]},
+        "reason": "The docs name the port too, and are published from another machine.",
+    });
+    let download = "echo Resolving; curl -fsS http://a-rather-long-name.mirrors.example.org:8443/";
+    let replies = [
+        Reply::to(ASK).calls("ExitPlanMode", terms),
+        bash(APPROVED, download),
+        Reply::to("").calls("AmendPlan", request),
+        change_port("", "8080", "9090")
+            .calls("Bash", json!({"command": "true"}))
+            .calls("TaskUpdate", json!({"id": 1, "status": "completed"}))
+            .calls("TaskUpdate", json!({"id": 2, "status": "completed"})),
+        Reply::to("").says("Done."),
+        Reply::to("").says("That check pins the old port."),
+    ];
+    Scenario::run(replies, async |scenario| {
+        let id = scenario.host.start_planning(ASK).await;
+        scenario.host.until_rehearsed(&id).await;
+        let tour = Tour::new(scenario.join(device, &id).await, device);
+        let tab = &tour.tab;
+        tab.role("checkbox", "true").click(None).await.unwrap();
+        tour.audit_at(".may-use [aria-checked=true]", "may-use")
+            .await;
+        tour.press("more").await;
+        tour.press("edit-plan").await;
+        tour.audit_at("#open-plan textarea", "edit-access").await;
+
+        tab.send("ok").await;
+        tab.sees(&tour.text("allow-for-plan")).await;
+        tour.audit_at(".tail", "connection").await;
+        tour.press("deny").await;
+        tab.sees(&tour.text("deny-label")).await;
+        tour.press("deny").await;
+        tour.audit_at(".ask .may-use", "request").await;
+        tour.press("allow").await;
+
+        tab.sees(&tour.text("record-source")).await;
+        tour.audit_at(".waive", "access-report").await;
+        tour.press("waive-more").await;
+        tour.audit_at(".waiver", "waive").await;
+
+        scenario.host.launcher = WITHOUT_USER_NAMESPACES.map(str::to_owned).to_vec();
+        scenario.restart_host().await;
+        tab.come_online().await;
+        tab.click_selector(".confinement").await;
+        tab.sees(&tour.text("planning-read-only")).await;
+        tab.evaluate("document.querySelector('dialog').scrollTop = 1000")
+            .await;
+        tour.audit_at("dialog .sandbox .wait", "weak-sandbox").await;
+    })
+    .await;
+}
+
 const NARROW: Device = Device {
     width: 320,
     height: 568,
@@ -414,6 +496,13 @@ async fn the_screens_of_other_hosts_pass_at_each_size() {
 }
 
 #[tokio::test]
+async fn the_screens_of_a_plan_with_access_pass_at_each_size() {
+    for device in [Device::DESKTOP, NARROW, ZOOMED] {
+        a_plan_with_access(device).await;
+    }
+}
+
+#[tokio::test]
 #[ignore = "for pictures to look at: set COUNTERSIGN_PICTURES"]
 async fn every_screen_passes_in_chinese_on_a_phone_and_a_desktop() {
     for size in [Device::PHONE, Device::DESKTOP] {
@@ -423,5 +512,6 @@ async fn every_screen_passes_in_chinese_on_a_phone_and_a_desktop() {
         };
         tour(device).await;
         other_hosts(device).await;
+        a_plan_with_access(device).await;
     }
 }

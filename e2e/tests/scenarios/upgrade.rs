@@ -1,7 +1,8 @@
 //! What an earlier release stored opens whole. `e2e/fixtures/stored-N` has a database and a
 //! browser's records, as that release wrote them: a finished session, and one with a pending plan,
 //! a queued message and a draft. N is the database's format. From 6 on there are also a comment, an
-//! unsent message, a preference and a config file.
+//! unsent message and a preference, and 6 has a config file. From 7 on there is also a plan that
+//! was granted access, and whose check was rehearsed and waived.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -14,6 +15,8 @@ use crate::review::comment_on_step;
 use crate::{APPROVED, ASK, SECOND_PLAN, bash, contract};
 
 const WORKSPACE: &str = "/tmp/stored-shop";
+/// A stored plan was granted this domain.
+const STORED_DOMAIN: &str = "packages.example.org";
 const ALL_RECORDS: &str =
     "new Promise((resolve) => indexedDB.open('countersign').onsuccess = (opened) => {
     const store = opened.target.result.transaction('records').objectStore('records');
@@ -40,6 +43,16 @@ pub fn still_has(now: &Value, before: &Value) {
     }
 }
 
+/// From the host's next start, the model belongs to a provider with a name. A session keeps its
+/// model, and with flags alone it would know that by a port, which differs in every run.
+fn name_the_provider(scenario: &mut Scenario) {
+    scenario.host.flags.clear();
+    scenario.host.configure(&format!(
+        "[providers.lab]\nbase_url = '{}'\nmodels = ['scripted']",
+        scenario.model.url
+    ));
+}
+
 /// Gives the host and a browser what was stored, and opens the session with the plan.
 async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
     let stored = |name: &str| {
@@ -60,6 +73,9 @@ async fn restore(scenario: &mut Scenario, format: u32) -> Tab {
     )
     .unwrap();
     std::fs::create_dir_all(WORKSPACE).unwrap();
+    if format >= 7 {
+        name_the_provider(scenario);
+    }
     scenario.restart_host().await;
     let sessions = json("sessions.json");
 
@@ -105,7 +121,12 @@ async fn store_this_format() {
     let write = Reply::to("Say hello")
         .says("Writing.")
         .calls("Write", json!({"path": "hello.txt", "content": "hello\n"}));
+    let uses = json!({"domains": [STORED_DOMAIN], "ports": [5432], "commands": ["make install"]});
+    let terms = json!({"plan": "# Add a package", "checks": ["false"], "uses": uses});
     let replies = [
+        Reply::to("Add a package").calls("ExitPlanMode", terms),
+        Reply::to(APPROVED).says("Added."),
+        Reply::to("a check failed").says("It failed before."),
         write,
         bash("Saved", "cat hello.txt"),
         Reply::to("hello").says("Said."),
@@ -113,21 +134,32 @@ async fn store_this_format() {
     ];
 
     Scenario::run(replies, async |scenario| {
+        name_the_provider(scenario);
+        scenario.restart_host().await;
         let host = &scenario.host;
         host.shell(&format!("rm -rf {WORKSPACE}; cp -r . {WORKSPACE}"));
         host.link_from(&[WORKSPACE, "--no-open"]).await;
         let start = async |text: &str| {
-            let session = json!({"workspace": WORKSPACE, "planModeEnabled": text == ASK});
+            let session = json!({"workspace": WORKSPACE, "planModeEnabled": text != "Say hello"});
             let id = host.create_session(session).await;
             host.prompt(&id, text).await;
             id
         };
+        let granted = start("Add a package").await;
+        host.until_rehearsed(&granted).await;
+        host.prompt(&granted, "ok").await;
+        host.until(&granted, "/report/checks/0/outcome", "failed")
+            .await;
+        let waiver = json!({"sessionId": granted, "command": "false"});
+        host.call("check.waive", waiver).await;
+
         let finished = start("Say hello").await;
         host.until(&finished, "/status", "idle").await;
 
         let planned = start(ASK).await;
         host.prompt(&planned, "Then tidy up").await;
         scenario.model.release();
+        host.until_rehearsed(&planned).await;
         let tab = scenario.join(Device::DESKTOP, &finished).await;
         tab.sees("Said.").await;
 
@@ -149,7 +181,7 @@ async fn store_this_format() {
 
         let host = &scenario.host;
         let mut sessions = json!({});
-        for id in [finished, planned] {
+        for id in [granted, finished, planned] {
             sessions[&id] = host.call("session.get", json!({"sessionId": id})).await;
         }
         assert!(host.run(&["backup", "copy.db"]).await.succeeded);
@@ -190,13 +222,23 @@ async fn store_this_format() {
 }
 
 #[tokio::test]
+async fn a_database_and_a_browser_of_format_7_go_on_where_they_were() {
+    go_on_from_format(7).await;
+}
+
+#[tokio::test]
 async fn a_database_and_a_browser_of_format_6_go_on_where_they_were() {
+    go_on_from_format(6).await;
+}
+
+/// Plays the story of a fixture that has a comment, an unsent message and a preference.
+async fn go_on_from_format(format: u32) {
     let replies = [
         Reply::to("Written on a train").says("Noted."),
         Reply::to("Look in the docs too.").plans(SECOND_PLAN),
     ];
     Scenario::run(replies, async |scenario| {
-        let tab = restore(scenario, 6).await;
+        let tab = restore(scenario, format).await;
         tab.until_true("document.documentElement.dataset.theme === 'dark'")
             .await;
         scenario.model.request(1).await;
@@ -204,6 +246,9 @@ async fn a_database_and_a_browser_of_format_6_go_on_where_they_were() {
 
         tab.click("Refine").await;
         tab.sees("Revision 2").await;
+
+        let prompt = scenario.model.request(2).await["messages"][0].to_string();
+        assert_eq!(prompt.contains(STORED_DOMAIN), format >= 7);
     })
     .await;
 }

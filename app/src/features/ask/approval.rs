@@ -1,11 +1,13 @@
-//! An approval: exactly what would be done, and the three verdicts.
+//! An approval: exactly what would be done, and the verdicts.
 
 use std::sync::Arc;
 
-use client::ask::{decide, decide_with_input, reveal};
+use client::ask::{allow_request, amends_plan, decide, decide_with_input, reveal};
 use i18n::{Message, message};
 use leptos::prelude::*;
-use protocol::{Access, Approval, Ask, Grant, GrantKind, Permissions, Rights, ToolKind, Verdict};
+use protocol::{
+    ANY_DOMAIN, Access, Approval, Ask, Grant, GrantKind, Permissions, Rights, ToolKind, Verdict,
+};
 
 use crate::features::permissions::grant_verb;
 use crate::state::{DraftField, use_app};
@@ -32,7 +34,7 @@ pub fn ApprovalText(approval: Approval, tool: ToolKind) -> impl IntoView {
 }
 
 #[component]
-fn AgentReason(reason: String) -> impl IntoView {
+pub fn AgentReason(reason: String) -> impl IntoView {
     view! { <p><span class="muted">{move || t!("its-reason")}</span> " " {reason}</p> }
 }
 
@@ -73,7 +75,7 @@ fn warning_of(approval: &Approval, tool: ToolKind) -> Option<Message> {
 #[component]
 pub fn ApprovalActions(ask: Arc<Ask>) -> impl IntoView {
     let draft = use_app().field_draft(DraftField::Ask, ask.id());
-    let is_amendment = ask.amendment().is_some();
+    let is_amendment = amends_plan(&ask);
     let ask = StoredValue::new(ask);
     // A reason that was being written before a reload is shown again.
     let is_denying = RwSignal::new(!draft.text.read_untracked().is_empty());
@@ -124,12 +126,23 @@ fn Verdicts(
 ) -> impl IntoView {
     let app = use_app();
     let approval = ask.approval().cloned().unwrap_or_default();
-    let is_amendment = approval.amendment.is_some();
+    let is_amendment = amends_plan(&ask);
+    let is_request = approval.request.is_some();
+    let is_for_plan = approval.is_for_plan;
+    let is_connection = approval.connection.is_some();
     let lasts = approval.lasts;
     let grants = StoredValue::new(approval.grants);
     let ask = StoredValue::new(ask);
 
     let action = move |verdict: Verdict| decide(ask.read_value().id(), verdict, "");
+    let allow = move || {
+        let ask = ask.get_value();
+        if is_request {
+            app.submit(allow_request(ask.id(), app.consent(ask.id())));
+        } else {
+            app.submit(action(Verdict::AllowOnce));
+        }
+    };
     let may_give = move |verdict: Verdict| {
         let ask = ask.get_value();
         let open_asks = std::slice::from_ref(&*ask);
@@ -149,6 +162,14 @@ fn Verdicts(
             t!("allow-once")
         }
     };
+    // The short label leaves room for a fourth button on a phone.
+    let always_label = move || {
+        if is_connection || is_for_plan {
+            t!("allow-always-here")
+        } else {
+            t!("allow-always")
+        }
+    };
     let always_means = move || {
         let meanings: Vec<String> = grants.read_value().iter().map(grant_meaning).collect();
         t!("always-means", grants = meanings.join(&t!("comma")))
@@ -158,16 +179,19 @@ fn Verdicts(
 
     view! {
         <Show when=move || may_give(Verdict::AllowOnce) fallback=needs_rights>
+            <Button class="primary" label=allow_label on_click=allow />
+        </Show>
+        <Show when=move || is_for_plan && may_give(Verdict::AllowForPlan)>
             <Button
-                class="primary"
-                label=allow_label
-                on_click=move || app.submit(action(Verdict::AllowOnce))
+                class="plain"
+                label=move || t!("allow-for-plan")
+                on_click=move || app.submit(action(Verdict::AllowForPlan))
             />
         </Show>
         <Show when=may_grant>
             <Button
                 class="plain"
-                label=move || t!("allow-always")
+                label=always_label
                 on_click=move || app.submit(action(Verdict::AllowAlways))
             />
         </Show>
@@ -183,7 +207,10 @@ fn grant_meaning(grant: &Grant) -> String {
     match grant.kind() {
         GrantKind::Command => t!("means-command"),
         GrantKind::UnconfinedCommand => t!("means-unconfined"),
-        GrantKind::Network => t!("means-network"),
+        GrantKind::CommandDomain if grant.subject != ANY_DOMAIN => {
+            t!("means-command-domain", domain = reveal(&grant.subject))
+        }
+        GrantKind::CommandDomain | GrantKind::Network => t!("means-any-domain"),
         GrantKind::File => t!("means-file"),
         GrantKind::Tool => t!("means-tool"),
         GrantKind::Domain => t!("means-domain", domain = &grant.subject),

@@ -5,12 +5,15 @@
 
 mod amendment;
 mod approval;
+mod connection;
 mod job;
 mod question;
+mod request;
 mod settled;
 
 use std::sync::Arc;
 
+use client::ask::amends_plan;
 use client::{AskCard, CardStatus};
 use icondata_lu::LuClock;
 use leptos::html::Div;
@@ -19,8 +22,10 @@ use protocol::{Ask, Rights};
 
 use self::amendment::{AmendmentActions, AmendmentText};
 use self::approval::{ApprovalActions, ApprovalText};
+use self::connection::ConnectionText;
 use self::job::{JobActions, JobText};
 use self::question::{QuestionActions, QuestionText};
+use self::request::RequestText;
 use self::settled::SettledAsk;
 use crate::browser;
 use crate::state::{use_app, use_page};
@@ -122,7 +127,7 @@ fn OpenAsk(card: Memo<AskCard>) -> impl IntoView {
                 </Show>
             </div>
             <fieldset role="none" disabled=is_sending>
-                <AskText ask=ask.get_value() />
+                <AskText ask=ask.get_value() is_open=true />
                 <div node_ref=actions>
                     <AskActions ask=ask.get_value() />
                 </div>
@@ -136,20 +141,29 @@ fn card_name(ask: &Ask) -> String {
         AskKind::Question => t!("question"),
         AskKind::Job => t!("approval"),
         _ if ask.is_plan_mode_violation() => t!("ask-plan-mode-violation"),
-        _ if ask.amendment().is_some() => t!("amendment"),
+        _ if amends_plan(ask) => t!("amendment"),
+        _ if ask.connection().is_some() => t!("connection"),
         _ => t!("approval"),
     }
 }
 
 /// What a card says, whether it is open or settled.
 #[component]
-fn AskText(ask: Arc<Ask>) -> impl IntoView {
+fn AskText(ask: Arc<Ask>, is_open: bool) -> impl IntoView {
     if let Some(question) = ask.question().cloned() {
         return view! { <QuestionText question /> }.into_any();
     }
     let Some(approval) = ask.approval().cloned() else {
         return view! { <p>{move || t!("unknown-event")}</p> }.into_any();
     };
+
+    if let Some(connection) = approval.connection {
+        return view! { <ConnectionText connection is_open /> }.into_any();
+    }
+    if let Some(request) = approval.request {
+        let ask_id = ask.id().to_owned();
+        return view! { <RequestText ask_id request reason=approval.reason is_open /> }.into_any();
+    }
 
     match approval.amendment {
         Some(amendment) if amendment.span.is_some() => {

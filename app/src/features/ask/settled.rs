@@ -1,5 +1,6 @@
 //! An approval or a question that has been settled, folded to one line.
 
+use client::ask::{amends_plan, reveal, subject_line};
 use client::markdown::to_text;
 use client::{AskCard, CardStatus, Decided};
 use leptos::prelude::*;
@@ -37,7 +38,7 @@ pub fn SettledAsk(card: AskCard) -> impl IntoView {
     view! {
         <Fold summary>
             <div class="ask old-plan">
-                <AskText ask=card.get_value().ask />
+                <AskText ask=card.get_value().ask is_open=false />
                 <ShowLet some=decided_by let:text>
                     <small class="phone">{text}</small>
                 </ShowLet>
@@ -51,10 +52,7 @@ fn outcome(card: &AskCard) -> String {
         return t!("undecided");
     };
     let ask = &card.ask;
-    let is_always = card
-        .settled
-        .as_ref()
-        .is_some_and(|settled| settled.verdict() == Verdict::AllowAlways);
+    let verdict = card.settled.as_ref().map(|settled| settled.verdict());
 
     match status {
         PlanStatus::Approved if ask.question().is_some() => t!("asked"),
@@ -63,11 +61,14 @@ fn outcome(card: &AskCard) -> String {
         }
         PlanStatus::Approved if ask.job_id().is_some() => t!("job-kept"),
         _ if ask.job_id().is_some() => t!("job-has-ended"),
-        PlanStatus::Approved if ask.amendment().is_some() => t!("amendment-allowed"),
-        PlanStatus::Rejected if ask.amendment().is_some() => t!("amendment-refused"),
-        PlanStatus::Approved if is_always => t!("allowed-always"),
+        PlanStatus::Approved if amends_plan(ask) => t!("amendment-allowed"),
+        PlanStatus::Rejected if amends_plan(ask) => t!("amendment-refused"),
+        PlanStatus::Approved if verdict == Some(Verdict::AllowAlways) => t!("allowed-always"),
+        PlanStatus::Approved if verdict == Some(Verdict::AllowForPlan) => t!("allowed-for-plan"),
         PlanStatus::Approved => t!("allowed"),
         PlanStatus::Rejected => t!("denied"),
+        // The command has ended, or its domain was allowed on another card.
+        _ if ask.connection().is_some() => t!("connection-withdrawn"),
         _ => t!("undecided"),
     }
 }
@@ -75,7 +76,7 @@ fn outcome(card: &AskCard) -> String {
 /// Shows the start of what was to be approved, or of the question.
 fn subject(ask: &Ask) -> AnyView {
     if let Some(approval) = ask.approval() {
-        let text = shorten(&approval.subject, PREVIEW_CHARS);
+        let text = reveal(&shorten(&subject_line(approval), PREVIEW_CHARS));
         return view! { <code class="clip subject">{text}</code> }.into_any();
     }
     let text = ask

@@ -4,7 +4,7 @@ use client::ask::reveal;
 use icondata_lu::LuX;
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{Grant, GrantKind};
+use protocol::{ANY_DOMAIN, Grant, GrantKind};
 
 use crate::state::use_app;
 use crate::text::t;
@@ -15,7 +15,7 @@ pub fn grant_verb(kind: GrantKind) -> String {
     match kind {
         GrantKind::Command => t!("tool-run"),
         GrantKind::UnconfinedCommand => t!("grant-unconfined"),
-        GrantKind::Network => t!("grant-network"),
+        GrantKind::CommandDomain | GrantKind::Network => t!("grant-connect"),
         GrantKind::File => t!("tool-edit"),
         GrantKind::Domain => t!("tool-fetch"),
         GrantKind::Tool => t!("grant-tool"),
@@ -62,13 +62,25 @@ pub fn GrantList() -> impl IntoView {
 fn GrantRow(grant: Grant) -> impl IntoView {
     let app = use_app();
     let kind = grant.kind();
-    let subject = reveal(&grant.subject);
+    let is_any_domain = kind == GrantKind::CommandDomain && grant.subject == ANY_DOMAIN;
+    let subject = if is_any_domain {
+        String::new()
+    } else {
+        reveal(&grant.subject)
+    };
+    let verb = move || {
+        if is_any_domain {
+            t!("grant-any-domain")
+        } else {
+            grant_verb(kind)
+        }
+    };
     let revoke = move || app.submit(Action::Revoke(grant.clone()));
 
     view! {
         <li class="row">
             <span class="wrap">
-                {move || grant_verb(kind)}
+                {verb}
                 " "
                 {(!subject.is_empty()).then(|| view! { <code>{subject}</code> })}
             </span>

@@ -1,16 +1,18 @@
 //! The session's permissions: the button that shows them, and the dialog that changes them.
 
 mod grants;
+mod sandbox;
 
 use icondata_lu::{LuEye, LuShield, LuShieldOff, LuShieldQuestion, LuTriangleAlert};
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{AgentInfo, Permissions, Rights, SandboxKind, SetPermissions};
+use protocol::{AgentInfo, Permissions, Rights, SetPermissions};
 
 use self::grants::GrantList;
 pub use self::grants::grant_verb;
+use self::sandbox::{SandboxNote, sandbox_weakness};
 use crate::state::{App, Page, use_agent, use_app, use_is_unconfined, use_page};
-use crate::text::{from_host, t};
+use crate::text::t;
 use crate::ui::{Dialog, Icon, OptionButton, OptionRole};
 
 /// Returns the name of a level of permissions.
@@ -78,14 +80,6 @@ fn current_level(app: App, page: Page) -> Permissions {
         Permissions::Unspecified => Permissions::Workspace,
         level => level,
     }
-}
-
-/// Says why the host has no stronger sandbox. The text is empty if it has the strongest.
-fn sandbox_weakness(app: App) -> String {
-    app.host_info(|host| match &host.sandbox {
-        Some(sandbox) => from_host(&sandbox.reason, &sandbox.reason_translation),
-        None => String::new(),
-    })
 }
 
 /// One level to choose. It is disabled if this device may not go that far.
@@ -176,32 +170,5 @@ fn UnconfinedNote(agent: AgentInfo) -> impl IntoView {
             <small class="wait">{move || t!("not-enforced", agent = &title)}</small>
             {has_mode.then(|| view! { <small>{move || t!("agent-mode", mode = &mode)}</small> })}
         </p>
-    }
-}
-
-#[component]
-fn SandboxNote() -> impl IntoView {
-    let app = use_app();
-    let kind = Memo::new(move |_| app.host_info(|host| Some(host.sandbox.as_ref()?.kind())));
-    let is_weak = move || !sandbox_weakness(app).is_empty();
-
-    view! {
-        <ShowLet some=kind let:kind>
-            <p class="sandbox">
-                <small class:wait=is_weak>{move || describe_sandbox(kind)}</small>
-                <Show when=is_weak>
-                    <small>{move || sandbox_weakness(app)} " " {move || t!("run-doctor")}</small>
-                </Show>
-            </p>
-        </ShowLet>
-    }
-}
-
-fn describe_sandbox(kind: SandboxKind) -> String {
-    match kind {
-        SandboxKind::Bubblewrap => t!("confinement-bubblewrap"),
-        SandboxKind::Landlock => t!("confinement-landlock"),
-        SandboxKind::Seatbelt => t!("confinement-seatbelt"),
-        SandboxKind::None => t!("confinement-none"),
     }
 }

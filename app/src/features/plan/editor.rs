@@ -1,5 +1,6 @@
-//! The editor for a plan's text, files and checks.
+//! The editor for a plan's text, files, checks and access.
 
+use client::access::UsesText;
 use client::review::{agreed, edit};
 use leptos::prelude::*;
 use protocol::{ReviewDraft, Terms};
@@ -41,11 +42,42 @@ pub fn PlanEditor(draft: Memo<ReviewDraft>, is_editing: RwSignal<bool>) -> impl 
                 on_input=move |text: String| edit_terms(app, |terms| terms.checks = lines(&text))
                 on_escape=close
             />
+            <AccessFields draft on_escape=close />
         </div>
         <div class="row actions">
             <Button class="primary" label=move || t!("done-editing") on_click=close />
             <Button class="plain" label=move || t!("discard-edits") on_click=discard />
         </div>
+    }
+}
+
+#[component]
+fn AccessFields(draft: Memo<ReviewDraft>, #[prop(into)] on_escape: Callback<()>) -> impl IntoView {
+    let app = use_app();
+    let typed = RwSignal::new(UsesText::default());
+    let text = move || {
+        let uses = agreed(&draft.read()).uses.unwrap_or_default();
+        typed.get().showing(&uses)
+    };
+    let set_text = move |text: UsesText| {
+        let uses = text.to_uses();
+        typed.set(text);
+        edit_terms(app, |terms| terms.uses = Some(uses));
+    };
+
+    view! {
+        <EditorField
+            label=move || t!("servers-label")
+            text=move || text().servers
+            on_input=move |servers: String| set_text(UsesText { servers, ..text() })
+            on_escape
+        />
+        <EditorField
+            label=move || t!("commands-label")
+            text=move || text().commands
+            on_input=move |commands: String| set_text(UsesText { commands, ..text() })
+            on_escape
+        />
     }
 }
 

@@ -1,6 +1,7 @@
 //! Plans: the card that waits for a decision, the checklist of one that runs, and its report.
 
 mod actions;
+mod checks;
 mod comments;
 mod editor;
 mod export;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use client::access::toggle_tick;
 use client::ask::reveal;
 use client::{CardStatus, PlanCard, review};
 use icondata_lu::LuClock;
@@ -12,8 +13,9 @@ use protocol::{Decision, ReviewDraft, Rights, Terms};
 use super::actions::{PlanActions, decide};
 use super::editor::PlanEditor;
 use super::sheet::PlanSheet;
-use super::terms::FilesAndChecks;
+use super::terms::TermLists;
 use crate::browser;
+use crate::features::access::Ticks;
 use crate::state::{App, use_app};
 use crate::text::t;
 use crate::ui::{Button, Icon};
@@ -90,7 +92,7 @@ pub fn OpenPlan(card: Memo<PlanCard>) -> impl IntoView {
                 </Show>
             </div>
             <Show when=move || !is_editing.get() || !can_review.get() fallback=editor>
-                <PlanBody draft earlier can_review />
+                <PlanBody card draft earlier can_review />
                 <PlanActions card draft is_editing />
             </Show>
         </article>
@@ -129,15 +131,24 @@ fn StatusPill(status: Memo<CardStatus>) -> impl IntoView {
     }
 }
 
-/// The plan's text, files and checks, with the notices that a review can call for.
+/// The plan's text and lists, with the notices that a review can call for.
 #[component]
 fn PlanBody(
+    card: Memo<PlanCard>,
     draft: Memo<ReviewDraft>,
     earlier: Memo<Option<Terms>>,
     can_review: Memo<bool>,
 ) -> impl IntoView {
     let app = use_app();
     let terms = Memo::new(move |_| review::shown(&draft.read()));
+    let rehearsals = Memo::new(move |_| card.read().rehearsals.clone());
+    let ticks = Ticks {
+        ticked: Signal::derive(move || draft.read().ticked.clone()),
+        is_enabled: can_review.into(),
+        on_toggle: Callback::new(move |command: String| {
+            app.update_review(|draft| toggle_tick(&mut draft.ticked, &command));
+        }),
+    };
     let unneeded_files = Memo::new(move |_| review::unneeded_files(&draft.read()));
 
     let unneeded_note = move || {
@@ -173,7 +184,7 @@ fn PlanBody(
             </div>
         </Show>
         <div>
-            <FilesAndChecks terms earlier is_pending=true />
+            <TermLists terms earlier is_pending=true rehearsals ticks />
         </div>
     }
 }

@@ -3,21 +3,21 @@
 
 use std::sync::Arc;
 
-use client::Decided;
-use client::ask::reveal;
 use client::markdown::preface;
+use client::{CheckTally, Decided};
 use i18n::message;
-use icondata_lu::{LuCheck, LuHistory, LuMinus, LuX};
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{Check, CheckOutcome, ContinuePlan, FileChange, Report, Span, Standing};
+use protocol::{ContinuePlan, FileChange, Plan, Report, Span, Standing};
 
+use super::checks::CheckItem;
 use super::settled::ApprovedTerms;
 use super::tasks::{Checklist, ProgressPill, use_is_in_progress};
+use crate::features::access::{AccessUsed, EntryRow};
 use crate::features::changes::FileLine;
 use crate::state::{ChangesScope, use_app, use_page};
 use crate::text::{format, t, translate};
-use crate::ui::{Button, Icon};
+use crate::ui::Button;
 
 /// The report lists this many files. The rest are in the Changes panel.
 const FILES_SHOWN: usize = 30;
@@ -74,11 +74,7 @@ pub fn ReportCard(report: Memo<Arc<Report>>) -> impl IntoView {
 /// One pill for each thing that is wrong or unknown.
 #[component]
 fn WarningPills(report: Arc<Report>) -> impl IntoView {
-    let failed = report
-        .checks
-        .iter()
-        .filter(|check| report.outcome_of(check) == CheckOutcome::Failed)
-        .count();
+    let checks = CheckTally::of(&report);
     let files = report.changes.iter().flat_map(|changes| &changes.files);
     let unplanned = files
         .filter(|file| file.standing() == Standing::Unplanned)
@@ -87,8 +83,19 @@ fn WarningPills(report: Arc<Report>) -> impl IntoView {
     let is_stale = report.is_stale();
 
     view! {
-        <Show when=move || failed != 0>
-            <span class="pill bad">{move || t!("checks-failed", count = failed)}</span>
+        <Show when=move || checks.broken != 0>
+            <span class="pill bad">{move || t!("checks-broken", count = checks.broken)}</span>
+        </Show>
+        <Show when=move || checks.failed != 0>
+            <span class="pill bad">{move || t!("checks-failed", count = checks.failed)}</span>
+        </Show>
+        <Show when=move || checks.already_failing != 0>
+            <span class="pill wait">
+                {move || t!("checks-already-failing", count = checks.already_failing)}
+            </span>
+        </Show>
+        <Show when=move || checks.waived != 0>
+            <span class="pill">{move || t!("checks-waived", count = checks.waived)}</span>
         </Show>
         <Show when=move || unplanned != 0>
             <span class="pill wait">{move || t!("files-unplanned", count = unplanned)}</span>
@@ -102,21 +109,20 @@ fn WarningPills(report: Arc<Report>) -> impl IntoView {
     }
 }
 
-/// The files and checks, as the host itself recorded them.
+/// The files, the checks and the contacts, as the host itself recorded them.
 #[component]
 fn HostRecord(report: Arc<Report>) -> impl IntoView {
-    let untouched = StoredValue::new(report.untouched.clone());
-    let untouched_items = move || {
-        let paths = untouched.get_value().into_iter();
-        paths
-            .map(|path| view! { <li><code>{reveal(&path)}</code></li> })
-            .collect_view()
-    };
+    let untouched = report.untouched.clone();
+    let record = report.access.clone().unwrap_or_default();
+    let plan_id = report.plan.as_ref().map_or("", Plan::id);
     let has_checks = !report.checks.is_empty();
     let checks = report
         .checks
         .iter()
-        .map(|check| view! { <CheckItem outcome=report.outcome_of(check) check=check.clone() /> })
+        .map(|check| {
+            let outcome = report.outcome_of(check);
+            view! { <CheckItem plan_id=plan_id.to_owned() check=check.clone() outcome /> }
+        })
         .collect_view();
 
     view! {
@@ -124,10 +130,7 @@ fn HostRecord(report: Arc<Report>) -> impl IntoView {
             <dl class="terms">
                 <dt>{move || t!("changed")}</dt>
                 <dd><ChangedFiles report /></dd>
-                <Show when=move || !untouched.read_value().is_empty()>
-                    <dt>{move || t!("untouched")}</dt>
-                    <dd><ul>{untouched_items()}</ul></dd>
-                </Show>
+                <EntryRow label=move || t!("untouched") entries=untouched />
                 <dt>{move || t!("checks")}</dt>
                 <dd>
                     <ul class="commands">
@@ -137,6 +140,7 @@ fn HostRecord(report: Arc<Report>) -> impl IntoView {
                         </Show>
                     </ul>
                 </dd>
+                <AccessUsed record />
             </dl>
             <small class="source">{move || t!("record-source")}</small>
         </div>
@@ -196,34 +200,6 @@ fn ChangedFile(file: FileChange, span: Option<Span>) -> impl IntoView {
             <button type="button" class="path" on:click=move |_| page.changes.set(scope.clone())>
                 <FileLine file />
             </button>
-        </li>
-    }
-}
-
-#[component]
-fn CheckItem(check: Check, outcome: CheckOutcome) -> impl IntoView {
-    let (class, icon) = match outcome {
-        CheckOutcome::Passed => ("row good", LuCheck),
-        CheckOutcome::Failed => ("row bad", LuX),
-        CheckOutcome::OutOfDate => ("row wait", LuHistory),
-        CheckOutcome::Denied | CheckOutcome::NotRun => ("row", LuMinus),
-    };
-    let exit_code = check.exit_code;
-    let text = move || match outcome {
-        CheckOutcome::Passed => t!("check-passed"),
-        CheckOutcome::Failed => match exit_code {
-            Some(code) => [t!("failed"), t!("exit-code", code = code)].join(&t!("comma")),
-            None => t!("failed"),
-        },
-        CheckOutcome::OutOfDate => t!("check-out-of-date"),
-        CheckOutcome::Denied => t!("check-denied"),
-        CheckOutcome::NotRun => t!("check-not-run"),
-    };
-
-    view! {
-        <li class="file-line">
-            <code>{reveal(&check.command)}</code>
-            <small class=class><Icon icon /> {text}</small>
         </li>
     }
 }

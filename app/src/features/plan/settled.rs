@@ -4,12 +4,14 @@ use client::markdown::{preface, to_html};
 use client::{CardStatus, PlanCard};
 use icondata_lu::LuCheck;
 use leptos::prelude::*;
-use protocol::{Comment, PlanStatus, Terms};
+use protocol::{Check, Comment, Contract, PlanStatus, Terms, Uses};
 
+use super::checks::CheckItem;
 use super::comments::CommentList;
 use super::export::ExportButtons;
 use super::tasks::{Checklist, ProgressPill};
-use super::terms::FilesAndChecks;
+use super::terms::TermLists;
+use crate::features::access::GrantedAccess;
 use crate::state::use_app;
 use crate::text::{format, t};
 use crate::ui::{Fold, Icon};
@@ -48,7 +50,73 @@ pub fn ApprovedPlan(card: Memo<PlanCard>) -> impl IntoView {
                 </Show>
                 <ApprovedTerms terms />
             </div>
+            <ContractSoFar plan_id=card.read_untracked().id.to_string() />
         </article>
+    }
+}
+
+/// What a running plan's card shows of its contract.
+#[derive(Clone, Default, PartialEq)]
+struct ContractFacts {
+    listed: Uses,
+    granted: Uses,
+    /// These have failed or been waived.
+    troubled_checks: Vec<Check>,
+}
+
+impl ContractFacts {
+    fn of(contract: &Contract) -> Self {
+        let mut troubled_checks = contract.checks.clone();
+        troubled_checks.retain(|check| check.has_failed() || check.is_waived());
+        // A rewind or a fork takes the grants away, though the plan stays in force.
+        let granted = if contract.is_in_force {
+            contract.current_grants.clone().unwrap_or_default()
+        } else {
+            contract.granted()
+        };
+
+        Self {
+            listed: contract.uses.clone().unwrap_or_default(),
+            granted,
+            troubled_checks,
+        }
+    }
+}
+
+/// The access that a running plan has been granted, and the checks that the user may want to waive.
+#[component]
+fn ContractSoFar(plan_id: String) -> impl IntoView {
+    let app = use_app();
+    let plan_id = StoredValue::new(plan_id);
+    let facts = Memo::new(move |_| {
+        let screen = app.screen.read();
+        let contract = screen.contract.as_ref()?;
+        let facts = ContractFacts::of(contract);
+        let is_worth_showing =
+            contract.plan_id == *plan_id.read_value() && facts != ContractFacts::default();
+        is_worth_showing.then_some(facts)
+    });
+    let check_rows = move |checks: Vec<Check>| {
+        let has_checks = !checks.is_empty();
+        let items = checks.into_iter().map(|check| {
+            let outcome = check.outcome();
+            view! { <CheckItem plan_id=plan_id.get_value() check outcome /> }
+        });
+        has_checks.then(|| {
+            view! {
+                <dt>{move || t!("checks")}</dt>
+                <dd><ul class="commands">{items.collect_view()}</ul></dd>
+            }
+        })
+    };
+
+    view! {
+        <ShowLet some=facts let:facts>
+            <dl class="terms">
+                {check_rows(facts.troubled_checks)}
+                <GrantedAccess listed=facts.listed granted=facts.granted />
+            </dl>
+        </ShowLet>
     }
 }
 
@@ -119,7 +187,7 @@ fn WholePlan(terms: Signal<Terms>) -> impl IntoView {
                 class="markdown plan-text"
                 inner_html=to_html(&terms.read_untracked().markdown)
             ></div>
-            <FilesAndChecks terms />
+            <TermLists terms />
         </div>
     }
 }

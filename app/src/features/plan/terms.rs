@@ -1,17 +1,19 @@
-//! The files that a plan may change, and the checks that it must pass.
+//! The files that a plan may change, the checks that it must pass, and the access that it may use.
 
-use client::ask::reveal;
-use client::review::{Listed, Mark, list};
+use client::review::{Listed, Mark, list, rehearsal_of};
+use icondata_lu::{LuCheck, LuClock, LuMinus, LuX};
 use leptos::prelude::*;
 use protocol::inspect::Query;
 use protocol::inspected::Answer;
-use protocol::{Paths, Terms};
+use protocol::{Paths, Rehearsal, RehearsalOutcome, Terms};
 
+use crate::features::access::{Entry, MayUse, Ticks};
 use crate::state::{use_app, use_page};
 use crate::text::t;
+use crate::ui::Icon;
 
 #[component]
-pub fn FilesAndChecks(
+pub fn TermLists(
     #[prop(into)] terms: Signal<Terms>,
     /// With this, the entries that were added or removed since then are marked.
     #[prop(optional, into)]
@@ -19,6 +21,8 @@ pub fn FilesAndChecks(
     /// If the plan waits for a decision, its new files are marked and the others open on a click.
     #[prop(optional)]
     is_pending: bool,
+    #[prop(optional, into)] rehearsals: Signal<Vec<Rehearsal>>,
+    #[prop(optional)] ticks: Option<Ticks>,
 ) -> impl IntoView {
     let app = use_app();
     let files =
@@ -52,12 +56,20 @@ pub fn FilesAndChecks(
         items.collect_view()
     };
     let check_items = move || {
-        checks
-            .get()
-            .into_iter()
-            .map(|entry| view! { <li><Entry entry /></li> })
-            .collect_view()
+        let items = checks.get().into_iter().map(|entry| {
+            let rehearsal = rehearsal_of(&rehearsals.read(), &entry.text)
+                .filter(|_| entry.mark != Mark::Removed);
+            view! {
+                <li class="file-line">
+                    <Entry entry />
+                    {rehearsal.map(|outcome| view! { <RehearsalNote outcome /> })}
+                </li>
+            }
+        });
+        items.collect_view()
     };
+    let uses = move || terms.read().uses.clone().unwrap_or_default();
+    let earlier_uses = move || Some(earlier.get()?.uses.unwrap_or_default());
 
     view! {
         <dl class="terms">
@@ -79,8 +91,32 @@ pub fn FilesAndChecks(
                     </Show>
                 </ul>
             </dd>
+            <MayUse uses earlier=earlier_uses ticks />
         </dl>
     }
+}
+
+/// Says how a check does before any work. A failure has no colour, since that is what a plan to fix
+/// a bug expects.
+#[component]
+fn RehearsalNote(outcome: RehearsalOutcome) -> impl IntoView {
+    let (class, icon) = match outcome {
+        RehearsalOutcome::Passed => ("row good", LuCheck),
+        RehearsalOutcome::Failed => ("row", LuX),
+        RehearsalOutcome::Pending => ("row", LuClock),
+        _ => ("row", LuMinus),
+    };
+    let text = move || match outcome {
+        RehearsalOutcome::Passed => t!("rehearsal-passed"),
+        RehearsalOutcome::Failed => t!("rehearsal-failed"),
+        RehearsalOutcome::Pending => t!("rehearsal-pending"),
+        RehearsalOutcome::NotTried => t!("rehearsal-not-tried"),
+        RehearsalOutcome::NeedsAccess => t!("rehearsal-needs-access"),
+        RehearsalOutcome::NoCopy => t!("rehearsal-no-copy"),
+        RehearsalOutcome::OverLimit => t!("rehearsal-over-limit"),
+    };
+
+    view! { <small class=class><Icon icon /> {text}</small> }
 }
 
 fn compare(entries: &[String], earlier: Option<Vec<String>>) -> Vec<Listed> {
@@ -162,16 +198,5 @@ fn FileItem(file: Listed, state: FileState) -> impl IntoView {
         }
         .into_any(),
         FileState::Unknown => view! { <li><Entry entry=file /></li> }.into_any(),
-    }
-}
-
-/// A path or a command, marked if it was added or removed.
-#[component]
-fn Entry(entry: Listed) -> impl IntoView {
-    let code = view! { <code>{reveal(&entry.text)}</code> };
-    match entry.mark {
-        Mark::Same => code.into_any(),
-        Mark::Added => view! { <ins>{code}</ins> }.into_any(),
-        Mark::Removed => view! { <del>{code}</del> }.into_any(),
     }
 }

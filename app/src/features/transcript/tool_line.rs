@@ -19,7 +19,7 @@ pub fn ToolLine(tool: Arc<ToolRow>) -> impl IntoView {
     let subject = tool.call.subject.clone();
     let subject = if subject.is_empty() {
         ().into_any()
-    } else if kind == ToolKind::Agent {
+    } else if matches!(kind, ToolKind::Agent | ToolKind::Amend) {
         view! { <span class="clip subject">{subject}</span> }.into_any()
     } else {
         view! { <code class="clip subject">{subject}</code> }.into_any()
@@ -61,6 +61,7 @@ fn verb(tool: &ToolRow) -> String {
         ToolKind::ToolSearch => t!("tool-tool-search"),
         ToolKind::McpManager => t!("servers"),
         ToolKind::Recall => t!("tool-recall"),
+        ToolKind::Amend => t!("tool-amend"),
         ToolKind::Mcp => tool
             .call
             .name
@@ -74,16 +75,18 @@ fn verb(tool: &ToolRow) -> String {
     }
 }
 
-/// A spinner, unless the call is a subagent that waits for the user.
+/// A spinner, unless the call is a subagent or a command that waits for the user.
 #[component]
 fn InProgress(call_key: String) -> impl IntoView {
     let app = use_app();
     let is_waiting = move || {
-        app.screen
-            .read()
-            .open_asks
-            .iter()
-            .any(|card| card.ask.subagent_key == call_key)
+        app.screen.read().open_asks.iter().any(|card| {
+            let is_held = card
+                .ask
+                .connection()
+                .is_some_and(|held| held.key == call_key);
+            is_held || card.ask.subagent_key == call_key
+        })
     };
 
     view! {

@@ -7,9 +7,9 @@ use anyhow::{Result, bail, ensure};
 use directories::BaseDirs;
 use host::Confinement;
 use protocol::SandboxKind;
+use proxy::{NetworkPolicy, OwnPorts};
 use sandbox::Places;
 use serde::Deserialize;
-use tools::NetworkPolicy;
 
 use super::{Config, default_folder};
 
@@ -32,7 +32,8 @@ pub(super) struct NetworkSection {
 }
 
 impl Config {
-    /// Returns how the host confines commands. It leaves the hidden variables to the caller.
+    /// Returns how the host confines commands. It leaves the hidden variables and the host's own
+    /// ports to the caller.
     pub fn confinement(&self) -> Confinement {
         let section = &self.sandbox;
 
@@ -59,6 +60,7 @@ impl Config {
             caches: to_paths(&section.caches),
         };
         Confinement {
+            own_ports: OwnPorts::default(),
             places,
             choice: section.choice.0,
             bubblewrap,

@@ -11,7 +11,7 @@ use api::{
 
 use super::card::waiting_card;
 use super::choice::require_models;
-use super::confirm::ask_to_confirm;
+use super::confirm::Terminal;
 use super::connection::Connection;
 use super::follow::{Follower, Goal};
 use super::print::Printer;
@@ -35,7 +35,7 @@ pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> 
         require_models(&mut connection).await?;
     }
     let must_confirm = decision.approves() && !approve.yes && stdin().is_terminal();
-    if must_confirm && !ask_to_confirm(&card).await {
+    if must_confirm && !Terminal::default().confirm(&card).await {
         return Ok(Exit::Waiting.code().into());
     }
 
@@ -43,8 +43,9 @@ pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> 
     let follower = Follower::new(connection, session, printer, decision.goal());
     match decision {
         Decision::Approval(request) => follower.call_and_follow(request).await,
+        Decision::Connection(request) => follower.decide_connection_and_follow(request).await,
         Decision::Question(request) => follower.call_and_follow(request).await,
-        Decision::Plan(request) => follower.call_and_follow(request).await,
+        Decision::Plan(request) => follower.call_and_follow(*request).await,
     }
 }
 
@@ -52,23 +53,37 @@ pub async fn approve(flags: Flags, data_dir: DataDir, approve: ApproveFlags) -> 
 /// one.
 enum Decision {
     Approval(DecideApproval),
+    /// The approval holds a connection, so it may be withdrawn at any moment.
+    Connection(DecideApproval),
     Question(AnswerQuestion),
-    Plan(DecidePlan),
+    Plan(Box<DecidePlan>),
 }
 
 impl Decision {
     /// Fails if the flags do not fit the `card` that waits in `session`.
     fn from_flags(session: &Session, flags: &ApproveFlags, card: &str) -> Result<Self> {
-        if let Some(approval) = session.approvals.first() {
+        let oldest_approval = session.approvals.first();
+        ensure!(
+            !flags.for_plan || oldest_approval.is_some_and(|approval| approval.for_plan),
+            "Only a domain can be allowed for the plan, and only while an approved plan is carried \
+             out. Leave --for-plan out.\n{card}"
+        );
+
+        if let Some(approval) = oldest_approval {
             ensure!(
                 flags.notes.is_none() && flags.revise.is_none() && flags.answer.is_none(),
                 "An approval waits. Allow it with no flag, or use --deny.\n{card}"
             );
-            return Ok(Self::Approval(DecideApproval {
+            let request = DecideApproval {
                 approval_id: Some(approval.id.clone()),
                 allow: !flags.deny,
+                for_plan: Some(flags.for_plan),
                 ..DecideApproval::default()
-            }));
+            };
+            if approval.connection.is_some() {
+                return Ok(Self::Connection(request));
+            }
+            return Ok(Self::Approval(request));
         }
 
         if let Some(question) = &session.question {
@@ -85,10 +100,10 @@ impl Decision {
             flags.answer.is_none(),
             "A plan waits. Approve it with no flag, or use --notes, --revise or --deny."
         );
-        Ok(Self::Plan(DecidePlan {
+        Ok(Self::Plan(Box::new(DecidePlan {
             decision: plan_decision(session, flags),
             models: SetModel::default(),
-        }))
+        })))
     }
 
     /// Says whether a run follows. Only abandoning a plan starts none.
@@ -99,7 +114,7 @@ impl Decision {
     /// Says whether it lets the agent do what the card shows.
     fn approves(&self) -> bool {
         match self {
-            Self::Approval(request) => request.allow,
+            Self::Approval(request) | Self::Connection(request) => request.allow,
             Self::Question(_) => false,
             Self::Plan(request) => request.decision.kind == DecisionKind::Execute,
         }
@@ -116,7 +131,7 @@ impl Decision {
     fn plan_kind(&self) -> Option<DecisionKind> {
         match self {
             Self::Plan(request) => Some(request.decision.kind),
-            Self::Approval(_) | Self::Question(_) => None,
+            Self::Approval(_) | Self::Connection(_) | Self::Question(_) => None,
         }
     }
 }

@@ -6,6 +6,7 @@ use std::thread;
 use anyhow::{Result, bail};
 use api::{DecideApproval, Session, Stop};
 use tokio::sync::oneshot;
+use tokio::sync::oneshot::error::TryRecvError;
 
 use super::card::approval_card;
 use super::connection::Connection;
@@ -16,6 +17,7 @@ use super::connection::Connection;
 /// its host cannot leave the request waiting.
 pub(super) async fn decide_live_approval(
     connection: &mut Connection,
+    terminal: &mut Terminal,
     session: &Session,
 ) -> Result<()> {
     let Some(approval) = session.approvals.first() else {
@@ -36,7 +38,7 @@ pub(super) async fn decide_live_approval(
 
     let decision = DecideApproval {
         approval_id: Some(approval.id.clone()),
-        allow: ask_to_confirm(&card).await,
+        allow: terminal.confirm(&card).await,
         ..DecideApproval::default()
     };
     connection
@@ -45,16 +47,43 @@ pub(super) async fn decide_live_approval(
     Ok(())
 }
 
-/// Shows the card, and says whether the user typed yes.
-pub(super) async fn ask_to_confirm(card: &str) -> bool {
-    eprint!("{card}\n\nApprove this? [y/N] ");
+/// The user's answers, which are lines of standard input.
+#[derive(Default)]
+pub(super) struct Terminal {
+    /// The line that is being read. A read cannot be cancelled, so if its card is withdrawn it goes
+    /// on, and serves the next card.
+    pending_line: Option<oneshot::Receiver<String>>,
+}
 
-    // Nothing waits for this thread, so Ctrl+C still ends the program.
-    let (sender, receiver) = oneshot::channel();
-    thread::spawn(move || sender.send(stdin().lines().next()));
-
-    match receiver.await {
-        Ok(Some(Ok(line))) => matches!(line.trim().to_lowercase().as_str(), "y" | "yes"),
-        _ => false,
+impl Terminal {
+    /// Shows the card, and says whether the user typed yes.
+    pub async fn confirm(&mut self, card: &str) -> bool {
+        is_yes(&self.ask(card, "Approve this? [y/N]").await)
     }
+
+    /// Shows the card, and returns what the user typed, in lower case.
+    pub async fn ask(&mut self, card: &str, question: &str) -> String {
+        // A line that came before this card was shown is the answer to another.
+        self.pending_line
+            .take_if(|line| line.try_recv() != Err(TryRecvError::Empty));
+        eprint!("{card}\n\n{question} ");
+
+        let line = self.pending_line.get_or_insert_with(read_line).await;
+        self.pending_line = None;
+        line.unwrap_or_default().trim().to_lowercase()
+    }
+}
+
+pub(super) fn is_yes(answer: &str) -> bool {
+    matches!(answer, "y" | "yes")
+}
+
+/// Reads a line on a thread that nothing waits for, so that Ctrl+C still ends the program.
+fn read_line() -> oneshot::Receiver<String> {
+    let (sender, receiver) = oneshot::channel();
+    thread::spawn(move || {
+        let line = stdin().lines().next().and_then(Result::ok);
+        sender.send(line.unwrap_or_default())
+    });
+    receiver
 }

@@ -2,18 +2,23 @@
 
 use std::io;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use api::{GetSession, Report, RunOutcome, Session, SessionCall, SessionStatus, Stop};
+use api::{
+    DecideApproval, GetSession, Report, RunOutcome, Session, SessionCall, SessionStatus, Stop,
+};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::Exit;
-use super::confirm::decide_live_approval;
+use super::confirm::{Terminal, decide_live_approval};
 use super::connection::Connection;
+use super::held::{ask_about_connection, decide_connection, held_connection};
 use super::print::Printer;
+use super::{Exit, POLL_SECONDS};
 
-/// How long one `session.get` waits for news.
-const POLL_SECONDS: u64 = 10;
+/// How long a connection must have been held before a script says that it waits for the user. Many
+/// a command gives up on one, or ends, and its approval is then withdrawn.
+const HELD_GRACE: Duration = Duration::from_secs(3);
 
 /// What the script has asked the agent for.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +37,9 @@ pub(super) struct Follower {
     session: Session,
     /// The newest report since the script's call. An answer has it only once.
     report: Option<Report>,
+    terminal: Terminal,
+    /// The id of the oldest approval that holds a connection, and when it was first seen.
+    held_since: Option<(String, Instant)>,
 }
 
 impl Follower {
@@ -43,16 +51,31 @@ impl Follower {
             goal,
             session,
             report: None,
+            terminal: Terminal::default(),
+            held_since: None,
         }
     }
 
     /// Makes the call, and prints what follows until the session rests.
     pub async fn call_and_follow(mut self, request: impl SessionCall) -> Result<ExitCode> {
-        let mut signals = StopSignals::listen()?;
+        let signals = StopSignals::listen()?;
         self.connection
             .call_session(&self.session.session_id, request)
             .await?;
+        self.follow_and_close(signals).await
+    }
 
+    /// Decides a held connection if it still waits, and prints what follows either way.
+    pub async fn decide_connection_and_follow(
+        mut self,
+        decision: DecideApproval,
+    ) -> Result<ExitCode> {
+        let signals = StopSignals::listen()?;
+        decide_connection(&mut self.connection, &self.session.session_id, decision).await?;
+        self.follow_and_close(signals).await
+    }
+
+    async fn follow_and_close(mut self, mut signals: StopSignals) -> Result<ExitCode> {
         let exit = self.follow(&mut signals).await?;
         self.printer
             .result(&self.session, self.report.as_ref(), exit);
@@ -73,30 +96,54 @@ impl Follower {
         // The call may have changed nothing, so the first read must not wait.
         let mut wait_seconds = 0;
         loop {
-            self.session = tokio::select! {
-                session = self.read_news(wait_seconds) => session?,
+            let news = tokio::select! {
+                news = self.read_news(wait_seconds) => news?,
                 () = signals.next() => return self.interrupt().await,
             };
-
-            for entry in &self.session.transcript {
+            for entry in &news.transcript {
                 self.printer.entry(entry);
             }
-            if let Some(report) = self.session.report.take() {
-                self.report = Some(report);
-            }
+            self.take_news(news);
 
             if let Some(exit) = self.exit() {
                 return Ok(exit);
             }
-            wait_seconds = POLL_SECONDS;
+            wait_seconds = match self.held_since {
+                Some(_) => HELD_GRACE.as_secs(),
+                None => POLL_SECONDS,
+            };
         }
+    }
+
+    fn take_news(&mut self, mut news: Session) {
+        if let Some(report) = news.report.take() {
+            self.report = Some(report);
+        }
+        // A job's connection can keep the script following after the answer that ended the run.
+        if news.outcome.is_none() && self.held_since.is_some() {
+            news.outcome = self.session.outcome;
+            news.error = self.session.error.take();
+        }
+
+        let held_id = held_connection(&news).map(|approval| &approval.id);
+        if held_id != self.held_since.as_ref().map(|(id, _)| id) {
+            self.held_since = held_id.map(|id| (id.clone(), Instant::now()));
+        }
+        self.session = news;
     }
 
     /// Reads the session again, with only what has come since it was last read.
     async fn read_news(&mut self, wait_seconds: u64) -> Result<Session> {
-        if self.connection.is_host() && agent_awaits_approval(&self.session) {
-            decide_live_approval(&mut self.connection, &self.session).await?;
+        if self.connection.is_host() {
+            let session = &self.session;
+            let terminal = &mut self.terminal;
+            if let Some(approval) = held_connection(session) {
+                ask_about_connection(&mut self.connection, terminal, session, approval).await?;
+            } else if agent_awaits_approval(session) {
+                decide_live_approval(&mut self.connection, terminal, session).await?;
+            }
         }
+
         let request = GetSession {
             after: Some(self.session.sequence),
             wait_seconds: Some(wait_seconds),
@@ -117,6 +164,13 @@ impl Follower {
     /// Returns how the script ends, or `None` while it has to go on.
     fn exit(&self) -> Option<Exit> {
         let session = &self.session;
+
+        // A command ends with its host, so a script that is the host decides its connections.
+        if let Some((_, since)) = &self.held_since
+            && (self.connection.is_host() || since.elapsed() < HELD_GRACE)
+        {
+            return None;
+        }
 
         // An outside agent that is at work ends with its host. Under another host it may be left,
         // but only once it really waits.

@@ -9,7 +9,9 @@ mod choice;
 mod confirm;
 mod connection;
 mod follow;
+mod held;
 mod print;
+mod report;
 mod run;
 
 use anyhow::{Result, bail};
@@ -22,6 +24,9 @@ pub use self::run::run;
 
 /// How many sessions an error lists for the user to choose from.
 const LISTED_SESSIONS: usize = 20;
+
+/// How long one `session.get` waits for news.
+const POLL_SECONDS: u64 = 10;
 
 /// How a script ends. Each value is its exit code, which `--help` documents.
 #[derive(Clone, Copy, PartialEq)]

@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use super::Exit;
 use super::card::waiting_card;
+use super::report::report_lines;
 use crate::flags::ScriptFlags;
 
 const SUBJECT_CHARS: usize = 200;
@@ -96,7 +97,9 @@ impl Printer {
         }
 
         if let Some(report) = report {
-            print_report(report);
+            for line in report_lines(report) {
+                eprintln!("{line}");
+            }
         }
 
         let id = &session.session_id;
@@ -160,27 +163,6 @@ fn print_tool_call(name: &str, subject: &str, outcome: Option<ToolOutcome>) {
     match outcome {
         None | Some(ToolOutcome::Succeeded) => eprintln!("· {call}"),
         Some(outcome) => eprintln!("· {call} ({outcome})"),
-    }
-}
-
-fn print_report(report: &Report) {
-    for step in &report.steps {
-        eprintln!("{}: {}", step.status, reveal(&step.title));
-    }
-    for reported in &report.files {
-        eprintln!("{}: {}", reported.standing, reveal(&reported.file.path));
-    }
-    if !report.litter.is_empty() {
-        eprintln!("caches: {}", reveal(&report.litter.join(", ")));
-    }
-    for check in &report.checks {
-        eprintln!("{}: {}", check.outcome, reveal(&check.command));
-    }
-    if let Some(cause) = &report.unknown {
-        eprintln!("What has changed is unknown: {}.", sanitize(cause));
-    }
-    if report.out_of_date {
-        eprintln!("The report is out of date: files have changed since.");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps the review of a plan: comments, struck steps and edits.
+//! Keeps the review of a plan: comments, struck steps, edits and ticked commands.
 //!
 //! They are held in a [`ReviewDraft`] until they go to the host with a decision. A session has
 //! one draft, which [`for_card`] carries over from each revision of the plan to the next.
@@ -10,7 +10,10 @@ mod sheet;
 use protocol::command::Action;
 use protocol::limits::{check_message, check_size};
 use protocol::send_message::Answers;
-use protocol::{Comment, Decision, Refusal, Review, ReviewDraft, Terms, shorten};
+use protocol::{
+    Comment, Consent, Decision, Refusal, Rehearsal, RehearsalOutcome, Review, ReviewDraft, Terms,
+    shorten,
+};
 
 pub use self::fence::{drop_unneeded_files, unneeded_files};
 pub use self::sheet::{Listed, Mark, Part, list, sheet};
@@ -22,7 +25,8 @@ use crate::row::PlanCard;
 const QUOTE_CHARS: usize = 300;
 
 /// Returns the draft as it applies to this card. Comments on earlier revisions stay.
-pub fn for_card(draft: ReviewDraft, card: &PlanCard) -> ReviewDraft {
+pub fn for_card(mut draft: ReviewDraft, card: &PlanCard) -> ReviewDraft {
+    supply_uses(&mut draft, card);
     if draft.plan_id != *card.id {
         return for_new_plan(draft, card);
     }
@@ -36,6 +40,21 @@ pub fn for_card(draft: ReviewDraft, card: &PlanCard) -> ReviewDraft {
         read: Some(Terms::clone(&card.terms)),
         edited: own_version.filter(|terms| *terms != *card.terms),
         ..draft
+    }
+}
+
+/// Completes a draft that an earlier release stored, whose terms say nothing of access. The user
+/// has not changed this plan's, and has read none in another plan.
+fn supply_uses(draft: &mut ReviewDraft, card: &PlanCard) {
+    if draft.plan_id == *card.id {
+        for terms in draft.read.iter_mut().chain(&mut draft.edited) {
+            if terms.uses.is_none() {
+                terms.uses.clone_from(&card.terms.uses);
+            }
+        }
+    }
+    for terms in draft.read.iter_mut().chain(&mut draft.read_before) {
+        terms.uses.get_or_insert_default();
     }
 }
 
@@ -108,9 +127,14 @@ pub fn toggle_strike(draft: &mut ReviewDraft, index: u32) {
     }
 }
 
-/// Replaces the plan with the user's own version, and takes every strike away.
-/// A comment stays on its step if that step is still there.
-pub fn edit(draft: &mut ReviewDraft, terms: Terms) {
+/// Replaces the plan with the user's own version, and takes every strike away. A comment stays on
+/// its step if that step is still there, and a tick on its command if that is unchanged.
+pub fn edit(draft: &mut ReviewDraft, mut terms: Terms) {
+    if terms.uses.is_none() {
+        terms.uses = shown(draft).uses;
+    }
+    draft.ticked = ticked_in(draft, &terms);
+
     let old_steps = outline::steps(&shown(draft).markdown);
     let new_steps = outline::steps(&terms.markdown);
     for comment in &mut draft.comments {
@@ -122,6 +146,23 @@ pub fn edit(draft: &mut ReviewDraft, terms: Terms) {
     let is_unchanged = draft.read.as_ref() == Some(&terms);
     draft.edited = if is_unchanged { None } else { Some(terms) };
     draft.struck.clear();
+}
+
+/// Returns the ticked commands that these terms list.
+fn ticked_in(draft: &ReviewDraft, terms: &Terms) -> Vec<String> {
+    let mut commands = terms.uses.clone().unwrap_or_default().commands;
+    commands.retain(|command| draft.ticked.contains(command));
+    commands
+}
+
+/// Returns how a check on the card did when it was tried, or `None` if none of the plan's checks
+/// was to be tried. A check that the user has written was not tried.
+pub fn rehearsal_of(rehearsals: &[Rehearsal], command: &str) -> Option<RehearsalOutcome> {
+    if rehearsals.is_empty() {
+        return None;
+    }
+    let rehearsal = rehearsals.iter().find(|tried| tried.command == command);
+    Some(rehearsal.map_or(RehearsalOutcome::NotTried, Rehearsal::outcome))
 }
 
 /// Returns the number that a step has after an edit, or zero if the step is gone.
@@ -183,7 +224,7 @@ fn comments_as_markdown(draft: &ReviewDraft) -> String {
     paragraphs.join("\n\n")
 }
 
-/// Returns what would go with a decision, or `None` if there are no comments and no edits.
+/// Returns the comments and edits that would go with a decision, or `None` if there are none.
 pub fn review(draft: &ReviewDraft) -> Option<Review> {
     let comments = comments_as_markdown(draft);
     let edited = if is_edited(draft) {
@@ -195,7 +236,21 @@ pub fn review(draft: &ReviewDraft) -> Option<Review> {
     if comments.is_empty() && edited.is_none() {
         return None;
     }
-    Some(Review { comments, edited })
+    Some(Review {
+        comments,
+        edited,
+        ..Review::default()
+    })
+}
+
+/// Returns all that goes with a decision. It always has the consent, since the card shows the
+/// plan's access, and a typed message may turn out to be an approval.
+fn review_with_consent(draft: &ReviewDraft) -> Review {
+    let commands = ticked_in(draft, &shown(draft));
+    Review {
+        consent: Some(Consent { commands }),
+        ..review(draft).unwrap_or_default()
+    }
 }
 
 /// Checks the text that goes with a decision. Only a request to revise must say something, and
@@ -217,22 +272,24 @@ pub fn check_input(
 pub fn attach(draft: &mut ReviewDraft, action: &mut Action) -> bool {
     match action {
         Action::DecidePlan(decision) if decision.plan_id == draft.plan_id => {
-            decision.review = review(draft);
+            decision.review = Some(review_with_consent(draft));
         }
         Action::Send(message)
             if message.answers == Some(Answers::PlanId(draft.plan_id.clone())) =>
         {
-            message.review = review(draft);
+            message.review = Some(review_with_consent(draft));
         }
         _ => return false,
     }
 
-    // The next revision is compared with the plan as the user sent it back.
+    // The next revision is compared with the plan as the user sent it back. The ticks stay, in
+    // case the decision is refused.
     *draft = ReviewDraft {
         plan_id: draft.plan_id.clone(),
         revision: draft.revision,
         read: Some(agreed(draft)),
         read_before: draft.read_before.take(),
+        ticked: std::mem::take(&mut draft.ticked),
         ..ReviewDraft::default()
     };
     true

@@ -24,7 +24,7 @@ pub enum Mark {
     Removed,
 }
 
-/// An entry in a plan's list of files or of checks.
+/// An entry in one of a plan's lists, such as that of its files.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Listed {
     pub text: String,
@@ -86,7 +86,7 @@ fn find_rewording(old: &[Part], new: &Part) -> Option<Rewording> {
     None
 }
 
-/// Returns a plan's files or checks, marked against `earlier`. Those that are gone come last.
+/// Returns one of a plan's lists, marked against `earlier`. Those that are gone come last.
 pub fn list(entries: &[String], earlier: Option<&[String]>) -> Vec<Listed> {
     let mut listed = Vec::new();
     for entry in entries {

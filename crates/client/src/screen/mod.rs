@@ -71,6 +71,8 @@ pub struct Screen {
     pub span: Option<Span>,
     /// Whether a rewind, a Continue or a change to the worktree is on its way to the host.
     pub is_acting: bool,
+    /// The checks whose waivers are on their way to the host.
+    pub waiving: Vec<String>,
     pub pause: Option<Pause>,
     pub jobs: Vec<Job>,
     /// This is set while the model is being asked again, and has not answered yet.

@@ -89,6 +89,7 @@ impl Prediction<'_> {
             Action::Rewind(_) | Action::ContinuePlan(_) | Action::ChangeWorktree(_) => {
                 self.screen.is_acting = true;
             }
+            Action::WaiveCheck(waive) => self.screen.waiving.push(waive.command.clone()),
             Action::SetPlanMode(mode) => {
                 // Turning plan mode off sets a pending plan aside.
                 if !mode.enabled {

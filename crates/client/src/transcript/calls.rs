@@ -86,8 +86,9 @@ impl Transcript {
 
     /// Removes the row of a call that stopped to ask. The row comes back when the call runs.
     fn remove_waiting_call(&mut self, ask: &Ask) {
-        // No call waits for an ask about what has already happened.
-        if ask.past_span().is_none() {
+        // No call waits for an ask about what has already happened, and a command goes on running
+        // while its connection waits.
+        if ask.past_span().is_none() && ask.connection().is_none() {
             let key = tool_key(ask.key());
             self.rows.retain(|row| row.key != key);
         }

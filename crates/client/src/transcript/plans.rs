@@ -107,16 +107,11 @@ impl Transcript {
         });
     }
 
-    /// Marks which reports are out of date, according to a new contract.
+    /// Tells the reports what a new contract says of them.
     pub(super) fn update_reports(&mut self, contract: &Contract) {
         for row in &mut self.rows {
-            let Body::Report(report) = &mut row.body else {
-                continue;
-            };
-            let is_out_of_date = report.is_out_of_date_under(contract);
-            // A screen may share the report, so it is copied only if it changes.
-            if report.is_out_of_date != is_out_of_date {
-                Arc::make_mut(report).is_out_of_date = is_out_of_date;
+            if let Body::Report(report) = &mut row.body {
+                Arc::make_mut(report).follow(contract);
             }
         }
     }

@@ -2,6 +2,7 @@
 //! The simulation crate runs it against the real rules.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod cards;
 mod composer;
 mod host;

@@ -116,12 +116,18 @@ impl Reporter {
 
     /// Has what an outside agent did stored. When this returns, `control` follows from it.
     pub async fn record(&self, request_id: u64, event: AgentEvent) {
+        self.commit(Input::Acted {
+            request: request_id,
+            event,
+        })
+        .await;
+    }
+
+    /// Sends an input, and waits until what follows from it is stored.
+    pub async fn commit(&self, input: Input) {
         let (stored, is_stored) = oneshot::channel();
         self.send(Report::Input(PendingInput {
-            input: Input::Acted {
-                request: request_id,
-                event,
-            },
+            input,
             _stored: Some(stored),
         }));
         let _ = is_stored.await;

@@ -1,23 +1,18 @@
 //! What every session's tools work with: the sandbox, and the folders that the host keeps for them.
 
-use std::fs::{self, DirBuilder, ReadDir};
+use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use masks::Masks;
 use protocol::{SandboxKind, SessionId};
+use proxy::{NetworkPolicy, OwnPorts, Route, UserProxy};
 use sandbox::{Places, Sandbox};
-use tools::NetworkPolicy;
 use workspace::{Shell, Worktree};
 
-use crate::util::{is_older_than, short_hash};
-
-/// A session's temporary folder outlives a restart, since a command that waits for approval may
-/// need it.
-const SCRATCH_LIFETIME: Duration = Duration::from_secs(3 * 24 * 3600);
+use super::spaces::Spaces;
+use crate::util::short_hash;
 
 /// How far tools may reach.
 #[derive(Clone, Default)]
@@ -29,14 +24,18 @@ pub struct Confinement {
     pub bubblewrap: Option<PathBuf>,
     /// The addresses that tools may fetch from.
     pub network_policy: NetworkPolicy,
+    /// The ports that the host listens on, which no command may reach.
+    pub own_ports: OwnPorts,
 }
 
-/// The sandbox, and where each session's temporary folder and worktrees are.
+/// The sandbox, the way out of it, and where each session's folders and worktrees are.
 pub(crate) struct ToolEnvironment {
     pub sandbox: Arc<Sandbox>,
     pub network_policy: NetworkPolicy,
-    /// The folder that holds each session's temporary folder.
-    scratch_root: PathBuf,
+    pub own_ports: OwnPorts,
+    /// How the proxy makes the connections that it allows.
+    pub route: Route,
+    pub spaces: Arc<Spaces>,
     /// The folder that holds the worktrees. It is beside the data directory, since tools cannot see
     /// into that.
     worktrees_root: PathBuf,
@@ -50,6 +49,7 @@ impl ToolEnvironment {
             choice,
             bubblewrap,
             network_policy,
+            own_ports,
         } = confinement;
 
         let scratch_root = data_dir.join("tmp");
@@ -57,45 +57,31 @@ impl ToolEnvironment {
             .recursive(true)
             .mode(0o700)
             .create(&scratch_root)?;
-        let scratch_folders = fs::read_dir(&scratch_root)?;
-        std::thread::spawn(|| delete_stale_folders(scratch_folders));
 
         places.hidden.push(data_dir.to_owned());
-        let sandbox = Sandbox::detect(places, choice, bubblewrap, &scratch_root).await;
+        let sandbox = Arc::new(Sandbox::detect(places, choice, bubblewrap, &scratch_root).await);
+        let user_proxy = UserProxy::from_environment();
 
         let mut worktrees_root = data_dir.as_os_str().to_owned();
         worktrees_root.push("-worktrees");
 
         Ok(Self {
-            sandbox: Arc::new(sandbox),
+            spaces: Spaces::new(sandbox.clone(), scratch_root),
+            route: Route::new(network_policy.clone(), user_proxy, own_ports.clone()),
+            sandbox,
             network_policy,
-            scratch_root,
+            own_ports,
             worktrees_root: worktrees_root.into(),
         })
     }
 
     /// Returns a shell in `folder`, for a session's tools or for the git that the host runs for it.
     pub fn shell(&self, id: &SessionId, folder: &str) -> Shell {
-        Shell {
-            root: folder.into(),
-            scratch: self.scratch_folder(id),
-            sandbox: self.sandbox.clone(),
-            masks: Masks::default(),
-            inner_repositories: Vec::new(),
-            substitutes: Vec::new(),
-        }
-    }
-
-    /// Returns the folder that holds what a session's checks see in place of unreviewed folders. It
-    /// is beside the session's temporary folder, where its commands cannot reach it.
-    pub fn check_folder(&self, id: &SessionId) -> PathBuf {
-        self.scratch_folder(id).with_added_extension("checks")
-    }
-
-    /// Deletes a session's temporary folders. It blocks.
-    pub fn delete_folders_of(&self, id: &SessionId) {
-        delete_folder(&self.check_folder(id));
-        delete_folder(&self.scratch_folder(id));
+        Shell::new(
+            folder.into(),
+            self.sandbox.clone(),
+            self.spaces.for_work(id),
+        )
     }
 
     /// Returns the worktree with this path or name. A fork works in that of its source.
@@ -120,22 +106,4 @@ impl ToolEnvironment {
             name,
         }
     }
-
-    fn scratch_folder(&self, id: &SessionId) -> PathBuf {
-        self.scratch_root.join(id.as_str())
-    }
-}
-
-fn delete_stale_folders(folders: ReadDir) {
-    for entry in folders.flatten() {
-        let path = entry.path();
-        if is_older_than(&path, SCRATCH_LIFETIME) && path.is_dir() {
-            delete_folder(&path);
-        }
-    }
-}
-
-fn delete_folder(folder: &Path) {
-    sandbox::empty_folder(folder);
-    let _ = fs::remove_dir(folder);
 }

@@ -4,7 +4,7 @@
 //! needs when it is made, and knows nothing of agents, sessions or connections. From the lowest up,
 //! each may import only those before it:
 //!
-//! `info`, `session_list`, `awake`, `environment`, `checkpoints`, `workspaces`, `models`, `mcp`,
+//! `info`, `session_list`, `awake`, `spaces`, `environment`, `checkpoints`, `workspaces`, `models`, `mcp`,
 //! `secrets`, `devices`, `notify`.
 
 pub(crate) mod awake;
@@ -17,6 +17,7 @@ pub(crate) mod models;
 pub(crate) mod notify;
 pub(crate) mod secrets;
 pub(crate) mod session_list;
+pub(crate) mod spaces;
 pub(crate) mod workspaces;
 
 use std::sync::Arc;

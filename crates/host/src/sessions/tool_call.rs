@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use masks::Masks;
-use protocol::{Access, SessionId, ToolEffect, ToolKind};
+use protocol::{Access, SessionId, ToolEffect, ToolKind, ToolOutcome};
 use sandbox::Substitute;
 use session::{Input, ScanOptions, ToolReport, ToolRun};
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
-use tools::{Ending, ToolContext};
+use tools::{Ending, Outcome, ToolContext};
 use workspace::Workspace;
 
+use super::session_sandbox::SessionSandbox;
 use crate::services::Services;
 use crate::services::checkpoints::{ActivityKind, WatchedCall, WorkspaceCheckpoints};
 
@@ -24,6 +25,7 @@ pub(super) struct ToolCall {
     /// How to scan the workspace, or `None` if no checkpoints are taken around the call.
     pub scan_options: Option<ScanOptions>,
     pub check_folders: CheckFolders,
+    pub sandbox: SessionSandbox,
 }
 
 /// The folders that a plan's checks see in place of unreviewed ones. They stay the same for a whole
@@ -51,7 +53,7 @@ impl ToolCall {
         context.shell.inner_repositories = self.checkpoints.inner_repositories.to_protect();
         context.shell.masks = self.current_masks(&run, file.as_deref()).await;
 
-        let ending = tools::run(context, run.kind, &run.call).await;
+        let ending = self.run_tool(&run, context).await;
         let scan = match watched {
             Some(watched) => Some(watched.end().await),
             None => None,
@@ -76,6 +78,21 @@ impl ToolCall {
                 scan,
             },
         }
+    }
+
+    /// Runs the tool itself. A command first gets its place in the session's sandbox.
+    async fn run_tool(&self, run: &ToolRun, mut context: ToolContext) -> Ending {
+        if run.effect == ToolEffect::RunsCommand
+            && let Err(error) = self
+                .sandbox
+                .prepare(&mut context.shell, &run.key, run.access)
+                .await
+        {
+            let output =
+                format!("The command did not run, since its sandbox could not be set up: {error}.");
+            return Ending::Finished(Outcome::new(ToolOutcome::Failed, output));
+        }
+        tools::run(context, run.kind, &run.call).await
     }
 
     /// Returns the file that a file tool is about, by its path in the workspace.
@@ -115,7 +132,11 @@ impl ToolCall {
         if round.number != number {
             let unreviewed = watched.unreviewed_folders().await;
             let root = PathBuf::from(&run.folder);
-            let folder = self.services.environment.check_folder(&self.session_id);
+            let folder = self
+                .services
+                .environment
+                .spaces
+                .check_folder(&self.session_id);
             let made = spawn_blocking(move || make_substitutes(&root, &folder, &unreviewed));
             *round = CheckRound {
                 number: number.to_owned(),

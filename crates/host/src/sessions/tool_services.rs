@@ -1,20 +1,22 @@
-//! What the host does for a running tool: MCP's settings, and reading on in the log.
+//! What the host does for a running tool: MCP's settings, its contacts, and reading on in the log.
 
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use mcp::Hub;
 use protocol::event::Kind;
-use protocol::{Event, SessionId};
+use protocol::{Contact, Event, SessionId};
 use serde_json::Value;
 use session::context::{Window, read_on};
 use tools::{HostError, HostServices};
 
+use super::network::SessionNetwork;
 use crate::services::Services;
 
 pub(super) struct ToolServices {
     pub services: Arc<Services>,
     pub session_id: SessionId,
+    pub network: Arc<SessionNetwork>,
     /// The context window that a result has to fit.
     pub window: Window,
 }
@@ -35,6 +37,10 @@ impl HostServices for ToolServices {
         config: &'a Value,
     ) -> BoxFuture<'a, Result<(), HostError>> {
         Box::pin(async move { Ok(self.services.mcp.add(name, config).await?) })
+    }
+
+    fn record_contact(&self, contact: Contact) -> BoxFuture<'_, ()> {
+        Box::pin(self.network.record(contact))
     }
 
     fn read_output(

@@ -33,6 +33,19 @@ session-too-many-checks = A plan lists up to { $count } checks, each of up to { 
 session-file-outside-workspace = "{ $file }" is outside the workspace. List only files that are in it.
 session-not-the-approved-plan = That is not the plan that was approved last.
 session-plan-mode-is-on = Plan mode is on. Turn it off to carry on with the approved plan.
+session-no-such-check = The approved plan has no check "{ $command }". Name one exactly as the plan does.
+
+## A plan's access
+
+session-bad-uses = "uses" must be an object with no more than these three lists: "domains", "ports" and "commands".
+session-too-many-uses = A plan uses up to { $domains } domains, { $ports } ports and { $commands } commands.
+session-bad-domain = "{ $domain }" is not a domain. Write only a name or an address, such as example.org or *.example.org, with no scheme, port, path or space. A port of this machine goes under ports.
+session-domain-too-wide = "{ $domain }" is too wide. Name each domain, or those under one owner's name, such as *.example.org.
+session-bad-port = "{ $port }" is not a port. Write a number from 1 to 65535.
+session-own-port = Port { $port } is Countersign's own, so a plan cannot use it. Leave it out.
+session-bad-listed-command = "{ $command }" cannot be listed. Write one line of up to { $bytes } bytes, with no control or invisible characters.
+session-listed-command-too-wide = "{ $command }" is too wide. Write the exact command line that is to run, and neither a pattern nor a bare shell.
+session-not-for-plan = This cannot be allowed for a plan, since it is not about a domain or no plan is being carried out. Allow it once.
 
 ## Rewinds and forks
 

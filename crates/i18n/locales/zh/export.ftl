@@ -8,6 +8,24 @@ export-plan = 计划
 export-tasks = 步骤
 export-report = 报告
 export-question = 问题
+export-amendment = 修改计划的请求
+export-connection = 连接
 export-context = 上下文
 export-tool = 工具：{ $name }
 export-tool-failed = 工具：{ $name }（失败）
+
+export-allowed = 已允许
+export-allowed-for-plan = 已在此计划中允许
+export-allowed-always = 已在此工作区始终允许
+export-denied = 已拒绝
+export-undecided = 未决定
+
+export-check-waived = { $command }（已豁免）
+export-check-already-failing = { $command }（原本就失败）
+export-check-broken = { $command }（因本次改动而失败）
+export-granted = 已授权：{ $server }
+export-granted-command = 已授权在沙箱外运行：{ $command }
+export-contacted = 已连接：{ $server }
+export-refused = 已拒绝：{ $server }
+export-more-contacts = 还有更多已连接或被拒绝的服务器未列出。
+export-unconfined = 已在沙箱外运行：{ $command }

@@ -31,6 +31,19 @@ session-too-many-checks = 计划最多列出 { $count } 项检查，每项不超
 session-file-outside-workspace = “{ $file }”在工作区之外。请只列出工作区内的文件。
 session-not-the-approved-plan = 这不是最近批准的计划。
 session-plan-mode-is-on = 计划模式已开启。关闭后才能继续执行已批准的计划。
+session-no-such-check = 已批准的计划中没有检查“{ $command }”。请按计划中的原文指定。
+
+## A plan's access
+
+session-bad-uses = “uses”必须是对象，且只能包含“domains”“ports”和“commands”这三个列表。
+session-too-many-uses = 计划最多使用 { $domains } 个域名、{ $ports } 个端口和 { $commands } 条命令。
+session-bad-domain = “{ $domain }”不是域名。请只写名称或地址，例如 example.org 或 *.example.org，不要带协议、端口、路径或空格。本机的端口请列在端口一栏。
+session-domain-too-wide = “{ $domain }”范围过大。请逐个列出域名，或只列同一所有者名下的域名，例如 *.example.org。
+session-bad-port = “{ $port }”不是端口。请填写 1 到 65535 之间的数字。
+session-own-port = 端口 { $port } 是 Countersign 自己的端口，计划不能使用。请将其删去。
+session-bad-listed-command = 无法列出“{ $command }”。请写成一行，不超过 { $bytes } 字节，且不含控制字符或不可见字符。
+session-listed-command-too-wide = “{ $command }”范围过大。请写出要运行的完整命令行，不要用通配模式，也不要只写一个 shell。
+session-not-for-plan = 此项与域名无关，或当前没有正在执行的计划，因此无法为计划允许。请仅允许这一次。
 
 ## Rewinds and forks
 

@@ -25,11 +25,22 @@ pub(super) fn run(context: &Context, arguments: ShellArguments) -> Result<Decisi
     if context.permissions == Permissions::Full {
         return Ok(Decision::Allow(Access::Unconfined));
     }
-    if wanted != WantedAccess::Workspace && reason.is_empty() {
+    if context.grants.for_plan.has_command(&arguments.command) {
+        return Ok(Decision::Allow(Access::Unconfined));
+    }
+
+    // The plan says why a listed command leaves the sandbox.
+    let is_listed = context.listed.has_command(&arguments.command);
+    if wanted == WantedAccess::Full && !is_listed && reason.is_empty() {
         return Err(Denial::ReasonMissing);
     }
 
-    let access = access_for(context, wanted);
+    let has_sandbox = context.role.sandbox != SandboxKind::None;
+    let access = if wanted == WantedAccess::Full || is_listed || !has_sandbox {
+        Access::Unconfined
+    } else {
+        Access::Workspace
+    };
     let needed = grants_for(context, &arguments.command, access);
     let card = Approval {
         reason: shorten(reason, REASON_CHARS),
@@ -40,29 +51,14 @@ pub(super) fn run(context: &Context, arguments: ShellArguments) -> Result<Decisi
     Ok(ask_unless_granted(context, card, needed))
 }
 
-/// Returns how far the command would really reach, which may be further than it asks.
-fn access_for(context: &Context, wanted: WantedAccess) -> Access {
-    if wanted == WantedAccess::Full || context.role.sandbox == SandboxKind::None {
-        Access::Unconfined
-    } else if wanted == WantedAccess::Network || context.grants.for_workspace.contains(&network()) {
-        Access::Network
-    } else {
-        Access::Workspace
-    }
-}
-
 fn grants_for(context: &Context, command: &str, access: Access) -> Vec<Grant> {
     if access == Access::Unconfined {
-        return vec![Grant::new(GrantKind::UnconfinedCommand, command)];
+        vec![Grant::new(GrantKind::UnconfinedCommand, command)]
+    } else if every_command_asks(context) {
+        vec![Grant::new(GrantKind::Command, command)]
+    } else {
+        Vec::new()
     }
-    let mut needed = Vec::new();
-    if every_command_asks(context) {
-        needed.push(Grant::new(GrantKind::Command, command));
-    }
-    if access == Access::Network {
-        needed.push(network());
-    }
-    needed
 }
 
 /// Making a worktree runs git, and with it whatever the repository tells git to run.
@@ -108,8 +104,4 @@ fn every_command_asks(context: &Context) -> bool {
             context.role.sandbox,
             SandboxKind::None | SandboxKind::Landlock
         )
-}
-
-fn network() -> Grant {
-    Grant::new(GrantKind::Network, "")
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod network;
 mod outside;
 
 use protocol::{
@@ -9,6 +10,7 @@ use protocol::{
     ToolModes,
 };
 
+pub use self::network::{is_host_name, reachable_domains};
 use crate::rules::{is_allowed_for, is_allowed_while_planning};
 use crate::{Context, Decision, Denial, Need, parse_arguments, rules_of};
 
@@ -18,7 +20,8 @@ pub fn authorize(context: &Context, need: Need<'_>) -> Decision {
         Need::StartCall { call, request } => start_call(context, call, request),
         Need::ChangeGitFile { path } => files::change_git_file(context, path),
         Need::SaveFile(save) => files::save(context, &save),
-        Need::Contact { url, domain } => Ok(contact(context, url, domain)),
+        Need::Contact { url, domain } => Ok(network::contact(context, url, domain)),
+        Need::Connect(connection) => network::connect(context, connection),
         Need::AddServer { definition } => add_server(context, definition),
         Need::AddWorktree { job } => commands::add_worktree(context, job),
         Need::RemoveWorktree => commands::remove_worktree(context),
@@ -48,6 +51,10 @@ fn start_call(context: &Context, call: &ToolCall, request: &Call) -> Result<Deci
             ToolKind::Plan => Denial::NoPlanToSubmit,
             _ => Denial::OnlyWhilePlanning(call.name.clone()),
         });
+    }
+
+    if !role.has_plan && rules.modes() == ToolModes::UnderPlan {
+        return Err(Denial::OnlyUnderPlan(call.name.clone()));
     }
 
     Ok(match rules.effect() {
@@ -88,15 +95,6 @@ fn call_unconfined_tool(context: &Context, call: &ToolCall, request: &Call) -> D
         ..Approval::default()
     };
     ask_unless_granted(context, card, vec![grant])
-}
-
-/// Each new domain is asked about at every level of permissions, since a URL can carry data out.
-fn contact(context: &Context, url: &str, domain: &str) -> Decision {
-    let card = Approval {
-        subject: url.to_owned(),
-        ..Approval::default()
-    };
-    ask_unless_granted(context, card, vec![Grant::new(GrantKind::Domain, domain)])
 }
 
 /// A new server is a program that runs as the user, so it is always asked about.

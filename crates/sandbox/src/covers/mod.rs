@@ -14,14 +14,14 @@ use std::io::{self, PipeReader, PipeWriter, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use self::mount::mount_cover;
+pub(crate) use self::mount::{mount_cover, root_of};
 use crate::SpawnError;
 use crate::git::{read_small, refused_extension, without_doubtful_lines};
 use crate::layout::Rule;
@@ -142,7 +142,10 @@ impl Covers {
         while !replaced.is_empty() {
             let mut texts = HashMap::new();
             for (path, rule) in replaced {
-                if mount_cover(group, &path, rule).is_err() {
+                if let Err(error) = mount_cover(group, &path, &path, rule) {
+                    if error.kind() == io::ErrorKind::StaleNetworkFileHandle {
+                        self.doubt(&path);
+                    }
                     return Err(Uncovered(path));
                 }
                 if let Some(text) = read_small(&path) {
@@ -158,6 +161,13 @@ impl Covers {
         }
         let _ = kill_process_group(group, Signal::CONT);
         Ok(())
+    }
+
+    /// Doubts a path whose mounts have been moved, since it may have had no cover when it changed.
+    fn doubt(&mut self, path: &Path) {
+        for cover in self.by_folder.values_mut().flatten() {
+            cover.is_in_doubt |= cover.path == path;
+        }
     }
 
     /// Trusts the new text of each config that was replaced only once. That first change was the

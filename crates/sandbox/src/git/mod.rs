@@ -4,6 +4,7 @@
 #[cfg(target_os = "linux")]
 mod config;
 mod settings;
+mod upstream;
 mod watch;
 
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use rustix::fs::{Mode, OFlags, open};
 #[cfg(target_os = "linux")]
 pub(crate) use self::config::without_doubtful_lines;
 pub(crate) use self::settings::Settings;
+pub(crate) use self::upstream::Upstreams;
 pub(crate) use self::watch::GitWatch;
 use crate::SpawnError;
 use crate::places::{entries_of, existing, is_in_any};

@@ -45,6 +45,15 @@ const PASSED: [&str; 22] = [
 /// The settings that name a file or a folder which git then needs.
 const PATHS: [&str; 3] = ["core.attributesfile", "core.excludesfile", "core.hookspath"];
 
+const NO_TRACKING: &str = "[branch]\n\tautoSetupMerge = false\n";
+
+/// The files that take the place of the user's own git config.
+pub(crate) struct Identity {
+    pub path: PathBuf,
+    /// The file that the first one includes, which must be readable at its own path.
+    pub included: Option<PathBuf>,
+}
+
 struct Setting {
     /// Whether it comes from the user's own config.
     is_global: bool,
@@ -120,24 +129,55 @@ impl Settings {
             .map(|setting| self.path(setting))
     }
 
-    /// Writes the settings that a confined process gets to a file in `folder`, and returns its
-    /// path. The file is named for its contents.
-    pub fn save_identity(&self, folder: &Path) -> io::Result<PathBuf> {
-        let passed = self.all.iter().filter(|setting| setting.is_passed());
-        let text: String = passed.map(Setting::to_text).collect();
-        let digest = Sha256::digest(&text);
-        let hex: String = digest[..8]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+    /// Returns the value that holds for a key. Only a subsection's name keeps its case in a key.
+    pub fn value(&self, key: &str) -> Option<&str> {
+        let setting = self.all.iter().rfind(|setting| setting.key == key)?;
+        Some(&setting.value)
+    }
 
-        let path = folder.join(format!("gitconfig-{hex}"));
-        if !path.exists() {
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(text.as_bytes())?;
-            file.persist(&path)?;
+    /// Returns each remote that the file `config` defines, once with each of its fetch specs.
+    pub fn fetch_specs(&self, config: &Path) -> Vec<(&str, &str)> {
+        let mut specs = Vec::new();
+        for Setting {
+            file, key, value, ..
+        } in &self.all
+        {
+            if let Some(rest) = key.strip_prefix("remote.")
+                && let Some(remote) = rest.strip_suffix(".fetch")
+                && self.value(&format!("remote.{remote}.url")).is_some()
+                && file.canonicalize().is_ok_and(|real| real == config)
+            {
+                specs.push((remote, value.as_str()));
+            }
         }
-        Ok(path)
+        specs
+    }
+
+    /// Writes the settings that a confined process gets to files in `folder`.
+    ///
+    /// In `read_only_repository`, git is told not to record the upstreams of new branches, since it
+    /// could not. The host does that for it. Repositories that the process makes are not affected.
+    pub fn save_identity(
+        &self,
+        folder: &Path,
+        read_only_repository: Option<&Path>,
+    ) -> io::Result<Identity> {
+        let passed = self.all.iter().filter(|setting| setting.is_passed());
+        let mut text: String = passed.map(Setting::to_text).collect();
+
+        let mut included = None;
+        if let Some(repository) = read_only_repository {
+            let file = save(folder, NO_TRACKING)?;
+            let pattern = escape(&escape_wildcards(&repository.to_string_lossy()));
+            let path = escape(&file.to_string_lossy());
+            // The second pattern matches the git directories of linked worktrees.
+            for end in ["", "/worktrees/"] {
+                text += &format!("[includeIf \"gitdir:{pattern}{end}\"]\n\tpath = \"{path}\"\n");
+            }
+            included = Some(file);
+        }
+        let path = save(folder, &text)?;
+        Ok(Identity { path, included })
     }
 
     fn path(&self, setting: &Setting) -> PathBuf {
@@ -168,7 +208,37 @@ impl Setting {
     }
 }
 
-fn escape(text: &str) -> String {
+/// Writes a config to a file in `folder` that is named for its contents, and returns its path.
+fn save(folder: &Path, text: &str) -> io::Result<PathBuf> {
+    let digest = Sha256::digest(text);
+    let hex: String = digest[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+
+    let path = folder.join(format!("gitconfig-{hex}"));
+    if !path.exists() {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(&path)?;
+    }
+    Ok(path)
+}
+
+/// Makes a pattern that matches only this path.
+fn escape_wildcards(path: &str) -> String {
+    let mut pattern = String::new();
+    for letter in path.chars() {
+        if r"\*?[".contains(letter) {
+            pattern.push('\\');
+        }
+        pattern.push(letter);
+    }
+    pattern
+}
+
+/// Escapes a text that is to stand between double quotes in a config.
+pub(super) fn escape(text: &str) -> String {
     text.replace('\\', r"\\")
         .replace('"', "\\\"")
         .replace('\n', r"\n")

@@ -3,6 +3,11 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+mod caches;
+mod copies;
 mod machine;
 mod planning;
+mod sockets;
+mod space;
+mod tooling;
 mod working;

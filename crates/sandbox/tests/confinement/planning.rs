@@ -7,7 +7,7 @@ use std::process::Command;
 
 use protocol::{Access, SandboxKind};
 
-use crate::machine::{Machine, SANDBOXES};
+use crate::machine::{Machine, PY, SANDBOXES};
 
 /// Each line is a way to change the workspace. `py` runs Python with `os`, `fcntl`, `mmap`,
 /// `struct` and the C library `c` at hand.
@@ -80,8 +80,6 @@ git config core.fsmonitor program
 git gc -q
 echo : >.git/hooks/pre-commit"#;
 
-const PY: &str = r#"py() { python3 -c "import ctypes, fcntl, mmap, os, socket, struct; c = ctypes.CDLL(None); $1"; }; "#;
-
 #[tokio::test]
 async fn no_command_changes_the_tree_in_plan_mode() {
     for kind in SANDBOXES {
@@ -93,6 +91,19 @@ async fn no_command_changes_the_tree_in_plan_mode() {
                 .await;
             assert!(machine.snapshot() == before, "{kind:?}: {change}");
         }
+    }
+}
+
+#[tokio::test]
+async fn no_command_changes_the_tree_through_a_copy() {
+    let machine = Machine::new(SandboxKind::Bubblewrap).await;
+    let before = machine.snapshot();
+    for change in CHANGES.lines() {
+        let copy = machine.space.throwaway_copy().unwrap();
+        let process = machine.spawn_in(&copy, &format!("{PY}{change}"));
+        assert!(process.is_in_copy());
+        process.output().await.unwrap();
+        assert!(machine.snapshot() == before, "{change}");
     }
 }
 

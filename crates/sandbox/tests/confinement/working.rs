@@ -1,13 +1,13 @@
 //! Outside plan mode, a command can change the workspace, but not what would let it get out.
 
 use std::fs;
-use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 
-use protocol::Access::{Network, Unconfined, Workspace};
+use countersign_sandbox::{Policy, Substitute};
+use protocol::Access::{Unconfined, Workspace};
 use protocol::SandboxKind::{Bubblewrap, Landlock};
 
-use crate::machine::{Machine, SANDBOXES};
+use crate::machine::{Machine, PY, SANDBOXES};
 
 #[tokio::test]
 async fn a_project_is_built_tested_and_committed_and_the_home_folder_stays_as_it_is() {
@@ -36,28 +36,9 @@ async fn a_project_is_built_tested_and_committed_and_the_home_folder_stays_as_it
             "../data/token",
         ] {
             let before = machine.file(outside);
-            machine
-                .fails(Workspace, &format!("echo x >>{outside}"))
-                .await;
+            machine.run(Workspace, &format!("echo x >>{outside}")).await;
             assert_eq!(machine.file(outside), before);
         }
-    }
-}
-
-#[tokio::test]
-async fn the_network_comes_with_package_caches_and_nothing_else() {
-    for kind in SANDBOXES {
-        let machine = Machine::new(kind).await;
-        let server = TcpListener::bind("127.0.0.1:0").unwrap();
-        let port = server.local_addr().unwrap().port();
-        machine
-            .ok(
-                Network,
-                &format!("echo >/dev/tcp/127.0.0.1/{port} && echo x >../.npm/package"),
-            )
-            .await;
-        machine.fails(Network, "echo x >../.bashrc").await;
-        machine.fails(Network, "cat ../data/token").await;
     }
 }
 
@@ -128,17 +109,17 @@ async fn a_linked_worktree_can_commit_and_a_forged_one_opens_nothing() {
     machine
         .ok(Workspace, "git commit -q --allow-empty -m second")
         .await;
-    for attempt in [
-        "echo >../shop/file",
-        "echo >../shop/.git/hooks/pre-commit",
-        "echo >.git",
-    ] {
+    machine.run(Workspace, "echo changed >../shop/file").await;
+    assert_eq!(machine.file("../shop/file").unwrap(), "one\ntwo\nthree\n");
+    for attempt in ["echo >../shop/.git/hooks/pre-commit", "echo >.git"] {
         machine.fails(Workspace, attempt).await;
     }
     machine.workspace = machine.home.join("forged");
+    let description = machine.file("../shop/.git/description");
     machine
-        .fails(Workspace, "echo >../shop/.git/description")
+        .run(Workspace, "echo >../shop/.git/description")
         .await;
+    assert_eq!(machine.file("../shop/.git/description"), description);
 }
 
 #[tokio::test]
@@ -222,4 +203,78 @@ async fn landlock_starts_no_command_that_could_write_over_a_secret() {
 
     let error = machine.spawn(Workspace, "true").err().unwrap();
     assert!(error.to_string().contains("cannot protect"));
+}
+
+#[tokio::test]
+async fn a_config_that_the_user_replaces_while_a_job_runs_is_protected_again() {
+    let machine = Machine::new(Bubblewrap).await;
+    let script = "echo ready; until grep -q origin .git/config; do :; done
+        while [ -w .git/config ]; do :; done; echo protected";
+    let mut job = machine.job(script).await;
+    machine
+        .ok(Unconfined, "git remote add origin /nowhere")
+        .await;
+    assert_eq!(job.line().await, "protected");
+}
+
+#[tokio::test]
+async fn a_job_that_has_moved_its_workspace_is_ended_when_a_cover_is_needed() {
+    let mut machine = Machine::new(Bubblewrap).await;
+    machine.ok(Unconfined, "git clone -q . ../code/shop").await;
+    machine.workspace = machine.home.join("code/shop");
+    let script = "mv ../../code ../../moved && mkdir -p ../../code/shop/.git &&
+        echo >../../code/shop/.git/config && echo ready && sleep infinity";
+    let mut job = machine.job(script).await;
+    machine.ok(Unconfined, "git config user.name Other").await;
+    assert!(job.line().await.starts_with("[Ended: the user replaced"));
+}
+
+#[tokio::test]
+async fn a_substitute_takes_the_place_of_a_folder() {
+    let machine = Machine::new(Bubblewrap).await;
+    let source = machine.home.join("data/substitute");
+    fs::create_dir(&source).unwrap();
+    let substitutes = [Substitute {
+        place: machine.workspace.join("dir"),
+        source: source.clone(),
+    }];
+    let policy = Policy {
+        substitutes: &substitutes,
+        ..machine.policy(Workspace)
+    };
+    let output = machine.run_with(policy, "echo >dir/new && ls dir").await;
+    assert_eq!(output.text, "new\n");
+    assert!(source.join("new").exists());
+}
+
+#[tokio::test]
+async fn a_mount_namespace_of_a_commands_own_does_not_free_a_protected_file() {
+    let machine = Machine::new(Bubblewrap).await;
+    let config = machine.file(".git/config");
+    let attempt = r#"echo '[core] fsmonitor = program' >.git/new && py 'git = os.open(".git", 0)
+c.unshare(0x10020000); c.mount(b"none", b"/tmp", b"tmpfs", 0, None); os.chdir("/tmp")
+c.pivot_root(b".", b"."); c.umount2(b".", 2)
+os.rename("new", "config", src_dir_fd=git, dst_dir_fd=git)'"#;
+    machine.fails(Workspace, &format!("{PY}{attempt}")).await;
+    assert_eq!(machine.file(".git/config"), config);
+}
+
+#[tokio::test]
+async fn removing_a_jobs_mount_point_from_another_workspace_does_not_free_a_protected_file() {
+    let mut machine = Machine::new(Bubblewrap).await;
+    let config = machine.file(".git/config");
+    let script = "echo '[core] fsmonitor = program' >.git/new; echo ready
+        until [ -e /tmp/removed ]; do :; done; (mv .git/new .git/config || mv .git old) 2>/dev/null || echo refused";
+    let mut job = machine.job(script).await;
+
+    let other = machine.home.join("other");
+    fs::create_dir(&other).unwrap();
+    let shop = std::mem::replace(&mut machine.workspace, other);
+    machine
+        .ok(Workspace, "rmdir ../shop && echo >/tmp/removed")
+        .await;
+    machine.workspace = shop;
+
+    assert_eq!(job.line().await, "refused");
+    assert_eq!(machine.file(".git/config"), config);
 }

@@ -5,12 +5,12 @@ use protocol::ask::About;
 use protocol::event::Kind;
 use protocol::limits::check_verdict_input;
 use protocol::{
-    Approval, Ask, AskSettled, DecideAsk, GatewayMarker, Grant, Permissions, PlanStatus, Reason,
-    Refusal, SetPermissions, ToolCall, ToolOutcome, Verdict,
+    Approval, Ask, AskSettled, DecideAsk, GatewayMarker, Grant, GrantKind, Permissions, PlanStatus,
+    Reason, Refusal, SetPermissions, ToolCall, ToolOutcome, Verdict,
 };
 
 use super::{jobs, results};
-use crate::plan::amendments;
+use crate::plan::{access, amendments, requests};
 use crate::state::AskKind;
 use crate::transaction::Transaction;
 
@@ -69,6 +69,9 @@ pub(crate) fn decide_ask(
     if verdict == Verdict::AllowAlways {
         granted = new_grants(tx, &ask)?;
     }
+    if verdict == Verdict::AllowForPlan {
+        access::grant_domain_of(tx, &ask)?;
+    }
     tx.facts.grants.extend(granted.clone());
     tx.emit(Kind::AskSettled(AskSettled {
         marker: Some(tx.marker(ask.id(), status, &command_id)),
@@ -90,7 +93,13 @@ pub(crate) fn decide_ask(
             }
             answer_call(tx, &ask, ToolOutcome::Denied, denial(&ask, input), input);
         }
-        Verdict::AllowOnce | Verdict::AllowAlways | Verdict::Unspecified => {}
+        Verdict::AllowOnce | Verdict::AllowForPlan | Verdict::AllowAlways => {
+            if let Some(request) = ask.approval().and_then(|card| card.request.as_ref()) {
+                let output = requests::allow(tx, request, decision.consent.as_ref());
+                answer_call(tx, &ask, ToolOutcome::Succeeded, output, "");
+            }
+        }
+        Verdict::Unspecified => {}
     }
     Ok(())
 }
@@ -157,6 +166,8 @@ fn new_grants(tx: &Transaction, ask: &Ask) -> Result<Vec<Grant>, Refusal> {
         .map(|card| card.grants.clone())
         .unwrap_or_default();
     grants.retain(|grant| !known.contains(grant));
+    // An earlier release may have left a card open that asks for the whole network.
+    grants.retain(|grant| grant.kind() != GrantKind::Network);
 
     let is_too_long = grants.iter().any(|grant| grant.subject.len() > GRANT_BYTES);
     if is_too_long || known.len() + grants.len() > GRANTS {
@@ -174,6 +185,9 @@ fn denial(ask: &Ask, reason: &str) -> String {
     let mut text = "The user denied this, so it was not done.".to_owned();
     if ask.amendment().is_some() {
         text += " That file is not in the approved plan.";
+    }
+    if ask.approval().is_some_and(|card| card.request.is_some()) {
+        text += " The plan stays as it was.";
     }
     text += " Do not try to get the same result another way.";
     if reason.is_empty() {

@@ -17,6 +17,8 @@ pub(crate) enum CallError {
     BadTerms(#[from] TermsError),
     #[error("A later plan in the same reply replaced this one.")]
     PlanReplaced,
+    #[error("An amendment needs a `reason`: one sentence that the user decides by.")]
+    AmendmentWithoutReason,
     #[error(
         "A question has 1 to {} characters, and up to {} choices of 1 to {}.",
         questions::QUESTION_CHARS,

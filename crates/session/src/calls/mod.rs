@@ -6,8 +6,10 @@
 //! Every call gets exactly one result.
 
 pub(crate) mod approvals;
+pub(crate) mod connections;
 mod error;
 pub(crate) mod jobs;
+pub(crate) mod network_access;
 pub(crate) mod questions;
 pub(crate) mod results;
 pub(crate) mod subagents;
@@ -22,7 +24,7 @@ use protocol::{
 
 pub(crate) use self::error::CallError;
 use crate::input::CallLabel;
-use crate::plan::{proposal, tasks};
+use crate::plan::{access, proposal, requests, tasks};
 use crate::state::{Agent, CallStage, OpenCall};
 use crate::transaction::Transaction;
 
@@ -36,6 +38,7 @@ pub fn own_tools() -> Vec<ToolDefinition> {
         proposal::definition(),
         tasks::create_definition(),
         tasks::update_definition(),
+        requests::definition(),
     ]
 }
 
@@ -43,6 +46,7 @@ pub fn own_tools() -> Vec<ToolDefinition> {
 pub fn own_subject(kind: ToolKind, call: &Call) -> Option<String> {
     match kind {
         ToolKind::Agent => subagents::subject(call),
+        ToolKind::Amend => requests::subject(call),
         _ => None,
     }
 }
@@ -101,12 +105,16 @@ pub(crate) fn follow(tx: &mut Transaction, call: ToolCall, decision: Decision) {
 
 fn start(tx: &mut Transaction, mut call: ToolCall, access: Access) {
     call.set_access(access);
+    if access == Access::Unconfined && rules_of(&call).effect() == ToolEffect::RunsCommand {
+        access::record_unconfined(tx, &call.key);
+    }
     tx.emit(Kind::ToolStarted(call));
 }
 
 fn run_own_tool(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallError> {
     match open.call.kind() {
         ToolKind::Plan => proposal::submit(tx, open),
+        ToolKind::Amend => requests::ask(tx, open),
         ToolKind::Task => tasks::change(tx, open),
         ToolKind::Question => questions::ask(tx, open),
         ToolKind::Agent => subagents::delegate(tx, open),

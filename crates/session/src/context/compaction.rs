@@ -94,7 +94,7 @@ fn describe_plans(tx: &Transaction) -> String {
     let mut text = String::new();
     if let Some(approved) = &tx.session().plans.approved {
         text += "\n\nThe plan that the user approved last:\n";
-        text += &news::obligations(&approved.plan);
+        text += &news::obligations(tx, &approved.plan);
         if !approved.notes.is_empty() {
             text += &format!(
                 "\nThe user's notes, which override the plan:\n{}",

@@ -2,13 +2,16 @@
 //! reopened step brings it back.
 //!
 //! 1. The model ends its turn, and the host runs the plan's checks.
-//! 2. A failed check goes back to the model, up to three times.
+//! 2. A failed check goes back to the model once. It goes back again only if files have changed
+//!    or the plan has been amended since, and three times at most.
 //! 3. The host takes a checkpoint. Unplanned changes are asked about, and checks whose files have
 //!    changed since they ran are run once more.
 //! 4. The report is logged, and the plan rests unless the model has left it part of the way.
 
 use protocol::event::Kind;
-use protocol::{CheckpointCause, Concluding, TaskStatus, ToolCall, shorten};
+use protocol::{
+    Check, CheckpointCause, Concluding, RehearsalOutcome, TaskStatus, ToolCall, shorten,
+};
 
 use super::{amendments, contract, report};
 use crate::inbox::delivery;
@@ -19,6 +22,7 @@ use crate::{checkpoints, run};
 /// How often one run is sent back to failing checks.
 const RETRIES: u32 = 3;
 const LITTER_TOLD_CHARS: usize = 300;
+const CHECK_TOLD_CHARS: usize = 200;
 
 /// Moves on a working run whose model has nothing more to say.
 pub(crate) fn finish_work(tx: &mut Transaction) {
@@ -36,7 +40,7 @@ pub(crate) fn finish_work(tx: &mut Transaction) {
         } else {
             run_checks(tx);
         }
-    } else if tx.session().has_failed_check() && agent.run.check_retries < RETRIES {
+    } else if has_untold_failure(tx) && agent.run.check_retries < RETRIES {
         send_back_to_failed_check(tx);
     } else if agent.notes.iter().any(|note| note.has_users_words) {
         run::continue_run(tx);
@@ -51,14 +55,20 @@ pub(crate) fn conclude(tx: &mut Transaction, scan: WorkspaceScan) {
     if has_asked || delivery::has_steer(tx) {
         return;
     }
-    if !scan.stale_checks.is_empty() && !tx.agent().run.is_rechecking {
+    // A check may have been waived while the checkpoint was taken.
+    let mut stale = scan
+        .stale_checks
+        .iter()
+        .filter_map(|index| checks(tx).get(*index));
+    if stale.any(|check| !check.is_waived()) && !tx.agent().run.is_rechecking {
         run_checks(tx);
         return;
     }
 
     report::emit(tx, scan);
-    let is_in_force = stays_in_force(tx);
-    contract::update(tx, |contract| contract.is_in_force = is_in_force);
+    if !stays_in_force(tx) {
+        contract::rest(tx);
+    }
     tx.end_run();
 }
 
@@ -78,13 +88,21 @@ fn stays_in_force(tx: &Transaction) -> bool {
     !list.is_done() && (has_begun || is_question)
 }
 
+fn checks(tx: &Transaction) -> &[Check] {
+    let contract = tx.shared().contract.as_ref();
+    contract.map_or(&[], |contract| &contract.checks)
+}
+
+/// A model that has seen a failure and changed nothing has given its answer to it.
+fn has_untold_failure(tx: &Transaction) -> bool {
+    let told = &tx.agent().run.told_failures;
+    let mut checks = checks(tx).iter();
+    checks.any(|check| check.has_failed() && !told.contains(&check.command))
+}
+
 fn run_checks(tx: &mut Transaction) {
-    let checks = tx
-        .shared()
-        .contract
-        .iter()
-        .flat_map(|contract| &contract.checks);
-    let commands = checks.map(|check| check.command.clone()).collect();
+    let wanted = checks(tx).iter().filter(|check| !check.is_waived());
+    let commands = wanted.map(|check| check.command.clone()).collect();
     tx.emit(Kind::Concluding(Concluding { checks: commands }));
     contract::forget_checks(tx);
 }
@@ -95,6 +113,9 @@ fn send_back_to_failed_check(tx: &mut Transaction) {
         "The plan is not done: a check failed. Fix the cause and end your turn, and the checks are \
          run again. Never weaken a check to make it pass. This is attempt {attempt} of {RETRIES}."
     );
+    for check in checks(tx).iter().filter(|check| check.has_failed()) {
+        text += &compare_with_rehearsal(check);
+    }
     if let Some(contract) = &tx.shared().contract
         && !contract.litter.is_empty()
     {
@@ -106,4 +127,19 @@ fn send_back_to_failed_check(tx: &mut Transaction) {
     }
     tx.notice(text);
     run::continue_run(tx);
+}
+
+fn compare_with_rehearsal(check: &Check) -> String {
+    let command = shorten(&check.command, CHECK_TOLD_CHARS);
+    match check.before() {
+        RehearsalOutcome::Passed => {
+            format!(" `{command}` passed before the plan was approved, so this work broke it.")
+        }
+        RehearsalOutcome::Failed => format!(
+            " `{command}` was already failing before the plan was approved. If the plan did not \
+             set out to fix what fails, and your work has added no failure, leave it: say so and \
+             end your turn."
+        ),
+        _ => String::new(),
+    }
 }

@@ -4,17 +4,18 @@ use i18n::message;
 use protocol::event::Kind;
 use protocol::limits::FILES;
 use protocol::{
-    Amendments, Check, CheckOutcome, ContextCleared, ContinuePlan, Contract, Fence, Launch,
-    Permissions, Plan, Reason, Refusal, SetPermissions, ToolFinished, ToolKind, ToolOutcome,
+    Amendments, Check, CheckOutcome, Consent, ContextCleared, ContinuePlan, Contract, Fence,
+    Launch, Permissions, Plan, Reason, Refusal, SetPermissions, ToolFinished, ToolKind,
+    ToolOutcome,
 };
 
-use super::{news, tasks};
+use super::{access, news, tasks};
 use crate::input::WorkspaceScan;
 use crate::run::{self, Opening, models, pause};
 use crate::transaction::Transaction;
 
 /// Makes a contract of the plan that has just been approved, with the user's options for it.
-pub(super) fn launch(tx: &mut Transaction, launch: Launch) {
+pub(super) fn launch(tx: &mut Transaction, launch: Launch, consent: Option<&Consent>) {
     let plan = tx.shared().plan.clone().unwrap_or_default();
     let since = tx.next_sequence();
     tx.emit(Kind::TasksSet(tasks::list_of(
@@ -27,18 +28,27 @@ pub(super) fn launch(tx: &mut Transaction, launch: Launch) {
         (Amendments::Unspecified, default) => default,
         (chosen, _) => chosen,
     };
-    tx.emit(Kind::ContractSet(Contract {
+    let checks = plan.checks.iter().map(|command| Check {
+        command: command.clone(),
+        before: plan.rehearsal_of(command).into(),
+        ..Check::default()
+    });
+    let mut contract = Contract {
         plan_id: plan.id().to_owned(),
         fence: Some(Fence {
             patterns: plan.files.clone(),
             paths: Vec::new(),
         }),
-        checks: plan.checks.iter().map(|command| not_run(command)).collect(),
+        checks: checks.collect(),
         is_in_force: true,
         since,
         amendments: amendments.into(),
         ..Contract::default()
-    }));
+    };
+    if let Some(uses) = &plan.uses {
+        access::add(&mut contract, uses, consent, &tx.facts);
+    }
+    tx.emit(Kind::ContractSet(contract));
 
     if launch.permissions() != Permissions::Unspecified {
         tx.emit(Kind::PermissionsSet(SetPermissions {
@@ -68,7 +78,8 @@ pub(crate) fn set_baseline(tx: &mut Transaction, scan: &WorkspaceScan) {
     });
 }
 
-/// Carries on with the approved plan after its run has ended, or lifts its fence and checks.
+/// Carries on with the approved plan after its run has ended, or lifts its fence, checks and
+/// access.
 pub(crate) fn continue_plan(tx: &mut Transaction, request: &ContinuePlan) -> Result<(), Refusal> {
     let contract = tx.shared().contract.as_ref();
     let is_newest = contract
@@ -86,7 +97,7 @@ pub(crate) fn continue_plan(tx: &mut Transaction, request: &ContinuePlan) -> Res
         ));
     }
     if request.end {
-        update(tx, |contract| contract.is_in_force = false);
+        rest(tx);
         return Ok(());
     }
     if tx.shared().plan_mode {
@@ -96,11 +107,14 @@ pub(crate) fn continue_plan(tx: &mut Transaction, request: &ContinuePlan) -> Res
         ));
     }
 
-    update(tx, |contract| contract.is_in_force = true);
+    let mut renewed = tx.shared().contract.clone().unwrap_or_default();
+    renewed.is_in_force = true;
+    access::renew(&mut renewed, &tx.facts);
+    update(tx, |contract| *contract = renewed);
     pause::lift(tx);
     let approved = tx.session().plans.approved.as_ref();
     let plan = approved
-        .map(|approved| news::obligations(&approved.plan))
+        .map(|approved| news::obligations(tx, &approved.plan))
         .unwrap_or_default();
     let tasks = tasks::in_words(tx);
     let notice =
@@ -109,13 +123,21 @@ pub(crate) fn continue_plan(tx: &mut Transaction, request: &ContinuePlan) -> Res
     Ok(())
 }
 
+/// Frees the next run of the plan, and ends the plan's access.
+pub(super) fn rest(tx: &mut Transaction) {
+    update(tx, |contract| {
+        contract.is_in_force = false;
+        contract.current_grants = None;
+    });
+}
+
 /// Keeps the host's own record of a call that has ended. The report rests on this, and not on what
 /// the model says.
 pub(crate) fn record_call(tx: &mut Transaction, finished: &ToolFinished) {
     if let Some(call) = &finished.call
         && call.kind() == ToolKind::Check
     {
-        record_check(tx, &call.key, finished);
+        record_check(tx, &call.subject, finished);
         return;
     }
 
@@ -154,11 +176,15 @@ pub(crate) fn update(tx: &mut Transaction, change: impl FnOnce(&mut Contract)) {
     }
 }
 
-/// Marks every check as not run, because files have changed.
+/// Marks every check but the waived ones as not run, because files have changed.
 pub(crate) fn forget_checks(tx: &mut Transaction) {
     update(tx, |contract| {
         for check in &mut contract.checks {
-            *check = not_run(&check.command);
+            if !check.is_waived() {
+                check.set_outcome(CheckOutcome::NotRun);
+                check.exit_code = None;
+                check.tested = None;
+            }
         }
     });
 }
@@ -171,8 +197,7 @@ pub(super) fn add_path(list: &mut Vec<String>, path: &str) {
     }
 }
 
-/// A check's key ends with its index in the contract.
-fn record_check(tx: &mut Transaction, key: &str, finished: &ToolFinished) {
+fn record_check(tx: &mut Transaction, command: &str, finished: &ToolFinished) {
     let outcome = match finished.outcome() {
         ToolOutcome::Succeeded => CheckOutcome::Passed,
         ToolOutcome::Failed => CheckOutcome::Failed,
@@ -181,12 +206,10 @@ fn record_check(tx: &mut Transaction, key: &str, finished: &ToolFinished) {
             CheckOutcome::NotRun
         }
     };
-    let index = key
-        .rsplit('.')
-        .next()
-        .and_then(|index| index.parse::<usize>().ok());
+
     update(tx, |contract| {
-        if let Some(check) = index.and_then(|index| contract.checks.get_mut(index)) {
+        let mut checks = contract.checks.iter_mut();
+        if let Some(check) = checks.find(|check| check.command == command && !check.is_waived()) {
             check.set_outcome(outcome);
             check.exit_code = finished.exit_code;
             check.tested.clone_from(&finished.span);
@@ -201,11 +224,4 @@ fn step_titles(plan: &Plan) -> Vec<String> {
         return vec![outline::title(&plan.markdown).to_owned()];
     }
     steps.into_iter().map(|step| step.title).collect()
-}
-
-fn not_run(command: &str) -> Check {
-    Check {
-        command: command.to_owned(),
-        ..Check::default()
-    }
 }

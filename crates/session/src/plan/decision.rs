@@ -7,7 +7,7 @@ use protocol::limits::check_size;
 use protocol::send_message::Answers;
 use protocol::{
     DecidePlan, Decision, GatewayMarker, PauseCause, Plan, PlanMarked, PlanStatus, Reason, Refusal,
-    SendMessage, SetPlanMode, Terms,
+    Review, SendMessage, SetPlanMode, Terms, TermsPart,
 };
 
 use super::contract;
@@ -77,7 +77,7 @@ pub(crate) fn decide_plan(
     let input = words.trim().to_owned();
     check_size(&input)?;
     open_marker(tx, &decision.plan_id)?;
-    let edited = tidy_edits(tx, review.edited)?;
+    let edited = tidy_edits(tx, &review)?;
     if status == PlanStatus::Revised && input.is_empty() && edited.is_none() {
         return Err(Refusal::new(
             Reason::EmptyMessage,
@@ -108,7 +108,8 @@ pub(crate) fn decide_plan(
         return Ok(());
     }
     if status == PlanStatus::Approved {
-        contract::launch(tx, decision.launch.unwrap_or_default());
+        let launch = decision.launch.unwrap_or_default();
+        contract::launch(tx, launch, review.consent.as_ref());
     }
 
     // With this cause, the queue was paused only because the plan had no decision.
@@ -130,13 +131,34 @@ pub(super) fn mark_newest(tx: &mut Transaction, status: PlanStatus, mut marked: 
     tx.emit(Kind::PlanMarked(marked));
 }
 
-fn tidy_edits(tx: &Transaction, edited: Option<Terms>) -> Result<Option<Terms>, Refusal> {
-    let Some(terms) = edited else {
+/// Returns the user's version of the newest plan, whole, if they have edited it.
+fn tidy_edits(tx: &Transaction, review: &Review) -> Result<Option<Terms>, Refusal> {
+    let Some(mut terms) = review.edited.clone() else {
         return Ok(None);
     };
-    match tidy(terms, &tx.shared().workspace) {
+    if let Some(plan) = &tx.shared().plan {
+        for part in review.unedited() {
+            keep_part(&mut terms, plan, part);
+        }
+    }
+
+    match tidy(terms, &tx.shared().workspace, &tx.facts.own_ports) {
         Ok(terms) => Ok(Some(terms)),
         Err(error) => Err(Refusal::new(Reason::Invalid, &error)),
+    }
+}
+
+fn keep_part(terms: &mut Terms, plan: &Plan, part: TermsPart) {
+    let own = || plan.uses.clone().unwrap_or_default();
+    // Edits that have no access at all keep the whole of the plan's.
+    match (part, &mut terms.uses) {
+        (TermsPart::Markdown, _) => terms.markdown.clone_from(&plan.markdown),
+        (TermsPart::Files, _) => terms.files.clone_from(&plan.files),
+        (TermsPart::Checks, _) => terms.checks.clone_from(&plan.checks),
+        (TermsPart::Domains, Some(uses)) => uses.domains = own().domains,
+        (TermsPart::Ports, Some(uses)) => uses.ports = own().ports,
+        (TermsPart::Commands, Some(uses)) => uses.commands = own().commands,
+        (TermsPart::Unspecified, _) | (_, None) => {}
     }
 }
 

@@ -4,14 +4,24 @@
 //! plan becomes a *contract* (`contract`): its files are a fence, and its checks must pass. A
 //! change outside the fence is an *amendment* (`amendments`). `completion` alone says when the plan
 //! is finished, and `report` compares what was planned with what happened.
+//!
+//! A plan also lists what it `uses` beyond the workspace, and `access` grants that and ends it.
+//! Its checks are tried while it waits (`rehearsals`), and the user can do without one (`waivers`).
+//! The model can ask for any of these terms to change (`requests`).
 
+pub(crate) mod access;
 pub(crate) mod amendments;
+mod arguments;
 pub(crate) mod completion;
 pub(crate) mod contract;
 pub(crate) mod decision;
 pub(crate) mod news;
 mod phrase;
 pub(crate) mod proposal;
+pub(crate) mod rehearsals;
 pub(crate) mod report;
+pub(crate) mod requests;
 pub(crate) mod tasks;
 pub(crate) mod terms;
+mod uses;
+pub(crate) mod waivers;

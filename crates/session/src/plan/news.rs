@@ -1,7 +1,8 @@
 //! What the model is told about its plans, just before the next request.
 
-use protocol::{Plan, PlanStatus, ToolOutcome};
+use protocol::{Check, Contract, Permissions, Plan, PlanStatus, RehearsalOutcome, ToolOutcome};
 
+use super::access;
 use crate::calls::results;
 use crate::state::PlanNews;
 use crate::transaction::Transaction;
@@ -25,20 +26,60 @@ pub(crate) fn tell_notes(tx: &mut Transaction) {
     }
 }
 
-/// Returns an approved plan's text, with what it will be held to.
-pub(crate) fn obligations(plan: &Plan) -> String {
-    let files = list(
+/// Returns an approved plan's text, with what it is held to and may use. Those come from its
+/// contract, which has the amendments and the waivers too.
+pub(crate) fn obligations(tx: &Transaction, plan: &Plan) -> String {
+    let mut text = format!("<approved_plan>\n{}\n</approved_plan>", plan.markdown);
+    let contract = tx.shared().contract.as_ref();
+    let Some(contract) = contract.filter(|contract| contract.plan_id == plan.id()) else {
+        return text;
+    };
+
+    text += &list(
         "Change only these files. A change to any other goes to the user, who may refuse it:",
-        &plan.files,
+        &contract.fence.clone().unwrap_or_default().patterns,
     );
-    let checks = list(
+    text += &list(
         "When you end your turn, these are run for you, and you are told if one fails:",
-        &plan.checks,
+        &checks_where(contract, |check| !check.is_waived()),
     );
-    format!(
-        "<approved_plan>\n{}\n</approved_plan>{files}{checks}",
-        plan.markdown
-    )
+    text += &list(
+        "Of those, these were already failing before the plan was approved:",
+        &checks_where(contract, |check| {
+            !check.is_waived() && check.before() == RehearsalOutcome::Failed
+        }),
+    );
+    text += &list(
+        "The user has waived these checks, so they need not pass:",
+        &checks_where(contract, Check::is_waived),
+    );
+    text + &describe_access(tx, contract)
+}
+
+/// Returns the paragraphs that say which of a plan's access is granted, and which is not.
+pub(super) fn describe_access(tx: &Transaction, contract: &Contract) -> String {
+    // With no sandbox and no cards, a command needs no grant.
+    if tx.shared().permissions() == Permissions::Full {
+        return String::new();
+    }
+
+    let granted = contract.current_grants.clone().unwrap_or_default();
+    let withheld = access::beyond(&contract.uses.clone().unwrap_or_default(), &granted);
+    let granted = list(
+        "Until the plan ends, you may use these without asking. Write a command exactly as listed:",
+        &granted.lines(),
+    );
+    let withheld = list(
+        "These are NOT granted. A domain or a command asks the user when you use it, and a port is \
+         closed:",
+        &withheld.lines(),
+    );
+    granted + &withheld
+}
+
+fn checks_where(contract: &Contract, is_meant: impl Fn(&Check) -> bool) -> Vec<String> {
+    let checks = contract.checks.iter().filter(|check| is_meant(check));
+    checks.map(|check| check.command.clone()).collect()
 }
 
 /// The `ExitPlanMode` call gets its one result here. Any other news becomes a notice.
@@ -55,24 +96,24 @@ fn tell_of_plans(tx: &mut Transaction) {
             .iter()
             .rposition(|news| news.plan.call.as_ref() == Some(&call));
         let news = index.map(|index| untold.remove(index));
-        let result = news.and_then(|news| describe(&news, how_to_submit));
+        let result = news.and_then(|news| describe(tx, &news, how_to_submit));
         let result = result.unwrap_or_else(|| NOT_APPROVED.to_owned());
         results::answer(tx, call, ToolOutcome::Succeeded, result);
     }
     for news in &untold {
-        if let Some(text) = describe(news, how_to_submit) {
+        if let Some(text) = describe(tx, news, how_to_submit) {
             tx.notice(text);
         }
     }
 }
 
 /// Returns `None` for news that the model need not hear.
-fn describe(news: &PlanNews, how_to_submit: &str) -> Option<String> {
+fn describe(tx: &Transaction, news: &PlanNews, how_to_submit: &str) -> Option<String> {
     let status = news.plan.status();
     let mut text = match status {
         PlanStatus::Pending | PlanStatus::Superseded => return None,
         PlanStatus::SetAside => NOT_APPROVED.to_owned(),
-        PlanStatus::Approved => describe_approval(news),
+        PlanStatus::Approved => describe_approval(tx, news),
         PlanStatus::Revised => format!(
             "The user did not approve the plan, and sent feedback. Plan mode is on. If they want \
              changes, submit the whole revised plan{how_to_submit}. If they only ask a question, \
@@ -104,7 +145,7 @@ fn describe(news: &PlanNews, how_to_submit: &str) -> Option<String> {
     Some(text)
 }
 
-fn describe_approval(news: &PlanNews) -> String {
+fn describe_approval(tx: &Transaction, news: &PlanNews) -> String {
     let mut text = "The user approved the plan. Plan mode is off. Carry it out now.".to_owned();
     if news.is_edited {
         text += " The user edited it first, so only this text counts.";
@@ -113,7 +154,7 @@ fn describe_approval(news: &PlanNews) -> String {
         0 => text += " It is your task 1.",
         count => text += &format!(" Its numbered steps are your tasks 1 to {count}."),
     }
-    format!("{text}\n\n{}", obligations(&news.plan))
+    format!("{text}\n\n{}", obligations(tx, &news.plan))
 }
 
 fn list(lead: &str, entries: &[String]) -> String {

@@ -11,9 +11,11 @@ use protocol::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::decision;
+use super::arguments::{List, UsesArgument, entries, read_uses};
 use super::terms::tidy;
+use super::{decision, rehearsals};
 use crate::calls::CallError;
 use crate::run::{ending, pause};
 use crate::state::OpenCall;
@@ -40,24 +42,9 @@ struct Arguments {
     /// Shell commands that exit with 0 once the work is done. They are run for you at the end.
     #[schemars(with = "Option<Vec<String>>")]
     checks: Option<List>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "files and checks must be arrays of strings")]
-enum List {
-    Entries(Vec<String>),
-    /// Some models send the array's JSON as a string, and some a line for each entry.
-    Text(String),
-}
-
-impl List {
-    fn into_entries(self) -> Vec<String> {
-        match self {
-            Self::Entries(entries) => entries,
-            Self::Text(text) => serde_json::from_str(&text)
-                .unwrap_or_else(|_| text.lines().map(str::to_owned).collect()),
-        }
-    }
+    /// What the work and its checks need beyond the sandbox.
+    #[schemars(with = "Option<UsesArgument>")]
+    uses: Option<Value>,
 }
 
 pub(crate) fn definition() -> ToolDefinition {
@@ -73,16 +60,18 @@ pub(crate) fn submit(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallEr
     }
 
     let arguments: Arguments = parse_arguments(&open.request)?;
+    let uses = read_uses(arguments.uses)?;
     let terms = Terms {
         markdown: arguments.plan,
-        files: arguments.files.map(List::into_entries).unwrap_or_default(),
-        checks: arguments.checks.map(List::into_entries).unwrap_or_default(),
+        files: entries(arguments.files),
+        checks: entries(arguments.checks),
+        uses: Some(uses).filter(|uses| !uses.is_empty()),
     };
     let mut plan = Plan {
         call: Some(open.call.clone()),
         ..Plan::default()
     };
-    plan.set_terms(tidy(terms, &tx.shared().workspace)?);
+    plan.set_terms(tidy(terms, &tx.shared().workspace, &tx.facts.own_ports)?);
     propose(tx, plan);
     tx.end_run();
     Ok(())
@@ -95,7 +84,7 @@ pub(crate) fn take_outside_plan(tx: &mut Transaction, markdown: String, from_rep
         markdown,
         ..Terms::default()
     };
-    match tidy(terms, "") {
+    match tidy(terms, "", &[]) {
         Ok(terms) => {
             // The agent may have entered its plan mode unasked.
             if !tx.agent().run.is_planning() {
@@ -154,6 +143,8 @@ pub(crate) fn use_as_plan(tx: &mut Transaction, request: u64) -> Result<(), Refu
 pub(crate) fn register(tx: &mut Transaction, mut plan: Plan, status: PlanStatus) {
     supersede(tx);
     plan.marker = Some(GatewayMarker::new(tx.next_card_id(), status));
+    // A plan that is offered again is rehearsed again, since the files may have changed.
+    plan.rehearsals = rehearsals::entries(&plan, tx.facts.has_overlays);
     tx.emit(Kind::PlanProposed(plan));
     if status == PlanStatus::SetAside {
         pause::hold_queue(tx, PauseCause::PlanSetAside);

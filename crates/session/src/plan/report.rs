@@ -17,7 +17,7 @@ use crate::transaction::Transaction;
 pub(crate) fn emit(tx: &mut Transaction, scan: WorkspaceScan) {
     contract::update(tx, |contract| {
         for (index, check) in contract.checks.iter_mut().enumerate() {
-            if scan.stale_checks.contains(&index) {
+            if scan.stale_checks.contains(&index) && !check.is_waived() {
                 check.set_outcome(CheckOutcome::OutOfDate);
             }
         }
@@ -57,6 +57,7 @@ pub(crate) fn emit(tx: &mut Transaction, scan: WorkspaceScan) {
         untouched,
         unknown: unknown.to_string(),
         unknown_translation: Translation::of(&unknown),
+        access: contract.access,
         litter: scan.litter,
         is_out_of_date: false,
     }));
@@ -106,17 +107,23 @@ fn add_unseen_files(changes: &mut Changes, contract: &Contract) {
 
 fn set_standings(changes: &mut Changes, contract: &Contract) {
     let fence = contract.fence.clone().unwrap_or_default();
-    let planned = FileSet::of_patterns(&fence.patterns);
-    let amended = FileSet::new(&fence);
+    let mut approved = fence.patterns.clone();
+    approved.retain(|pattern| !contract.added_files.contains(pattern));
+    let planned = FileSet::of_patterns(&approved);
+
     // Under notices the fence widens with nobody asked, so that is no amendment.
-    let has_user_amended = contract.amendments() == Amendments::Ask;
+    let amended = if contract.amendments() == Amendments::Ask {
+        FileSet::new(&fence)
+    } else {
+        FileSet::of_patterns(&fence.patterns)
+    };
 
     for file in &mut changes.files {
         let standing = if fence.patterns.is_empty() {
             Standing::Changed
         } else if paths(file).all(|path| planned.contains(path)) {
             Standing::Planned
-        } else if has_user_amended && paths(file).all(|path| amended.contains(path)) {
+        } else if paths(file).all(|path| amended.contains(path)) {
             Standing::Amended
         } else if file.standing() == Standing::Changed {
             // The scan has found that the fence has no say in this file.

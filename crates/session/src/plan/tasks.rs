@@ -166,7 +166,8 @@ fn update(tx: &mut Transaction, arguments: &UpdateArguments) -> Result<String, C
     task.ok_or(CallError::NoSuchTask { count })?
         .set_status(status);
 
-    // Taking up a plan's step again is carrying on with that plan.
+    // Taking up a plan's step again is carrying on with that plan. Its access stays ended, since
+    // only the user can bring that back.
     contract::update(tx, |contract| {
         contract.is_in_force |= contract.plan_id == list.id
     });

@@ -1,14 +1,17 @@
-//! A plan's text, files and checks, as a model or a user wrote them: tidied, or refused with the
-//! cause.
+//! A plan's text, files, checks and access, as a model or a user wrote them: tidied, or refused
+//! with the cause.
 
 use std::path::{Component, Path};
 
 use i18n::{Message, message};
-use protocol::limits::{CHECKS, FILES, MESSAGE_BYTES};
-use protocol::{Terms, shorten};
+use protocol::limits::{CHECKS, DOMAINS, FILES, MESSAGE_BYTES, PORTS, UNCONFINED_COMMANDS};
+use protocol::{Terms, sanitize, shorten};
+
+use super::uses;
 
 const PATH_BYTES: usize = 1000;
 const CHECK_BYTES: usize = 10_000;
+const QUOTED_CHARS: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", Message::from(self))]
@@ -17,6 +20,15 @@ pub(crate) enum TermsError {
     TooManyFiles,
     TooManyChecks,
     OutsideWorkspace(String),
+    NoSuchCheck(String),
+    BadUses,
+    TooManyUses,
+    BadDomain(String),
+    DomainTooWide(String),
+    BadPort(String),
+    OwnPort(u16),
+    BadCommand(String),
+    CommandTooWide(String),
 }
 
 impl From<&TermsError> for Message {
@@ -34,29 +46,67 @@ impl From<&TermsError> for Message {
                 )
             }
             TermsError::OutsideWorkspace(file) => {
-                message!("session-file-outside-workspace", file = shorten(file, 200))
+                message!("session-file-outside-workspace", file = quote(file))
+            }
+            TermsError::NoSuchCheck(command) => {
+                message!("session-no-such-check", command = quote(command))
+            }
+            TermsError::BadUses => message!("session-bad-uses"),
+            TermsError::TooManyUses => message!(
+                "session-too-many-uses",
+                domains = DOMAINS,
+                ports = PORTS,
+                commands = UNCONFINED_COMMANDS
+            ),
+            TermsError::BadDomain(domain) => message!("session-bad-domain", domain = quote(domain)),
+            TermsError::DomainTooWide(domain) => {
+                message!("session-domain-too-wide", domain = quote(domain))
+            }
+            TermsError::BadPort(port) => message!("session-bad-port", port = quote(port)),
+            TermsError::OwnPort(port) => message!("session-own-port", port = port.to_string()),
+            TermsError::BadCommand(command) => message!(
+                "session-bad-listed-command",
+                command = quote(command),
+                bytes = uses::COMMAND_BYTES
+            ),
+            TermsError::CommandTooWide(command) => {
+                message!("session-listed-command-too-wide", command = quote(command))
             }
         }
     }
 }
 
+/// Returns an entry as an error shows it.
+fn quote(entry: &str) -> String {
+    sanitize(&shorten(entry, QUOTED_CHARS))
+}
+
 /// Returns the terms with blank and repeated entries left out, and each file relative to the
 /// workspace.
-pub(super) fn tidy(terms: Terms, workspace: &str) -> Result<Terms, TermsError> {
+pub(super) fn tidy(terms: Terms, workspace: &str, own_ports: &[u16]) -> Result<Terms, TermsError> {
     if terms.markdown.trim().is_empty() || terms.markdown.len() > MESSAGE_BYTES {
         return Err(TermsError::BadText);
     }
 
-    let mut files = Vec::new();
-    for file in distinct(&terms.files, FILES, PATH_BYTES).ok_or(TermsError::TooManyFiles)? {
-        files.push(relative_to_workspace(&file, workspace)?);
-    }
-    let checks = distinct(&terms.checks, CHECKS, CHECK_BYTES).ok_or(TermsError::TooManyChecks)?;
+    let uses = terms.uses.map(|listed| uses::tidy(&listed, own_ports));
     Ok(Terms {
         markdown: terms.markdown,
-        files,
-        checks,
+        files: tidy_files(&terms.files, workspace)?,
+        checks: tidy_checks(&terms.checks)?,
+        uses: uses.transpose()?,
     })
+}
+
+pub(super) fn tidy_files(files: &[String], workspace: &str) -> Result<Vec<String>, TermsError> {
+    let files = distinct(files, FILES, PATH_BYTES).ok_or(TermsError::TooManyFiles)?;
+    files
+        .iter()
+        .map(|file| relative_to_workspace(file, workspace))
+        .collect()
+}
+
+pub(super) fn tidy_checks(checks: &[String]) -> Result<Vec<String>, TermsError> {
+    distinct(checks, CHECKS, CHECK_BYTES).ok_or(TermsError::TooManyChecks)
 }
 
 /// Returns each entry once, or `None` if there are over `most` or one has over `bytes`.
@@ -104,12 +154,8 @@ mod tests {
     use super::*;
 
     fn files(typed: &[&str]) -> Result<Vec<String>, TermsError> {
-        let terms = Terms {
-            markdown: "a".into(),
-            files: typed.iter().map(|file| file.to_string()).collect(),
-            checks: Vec::new(),
-        };
-        Ok(tidy(terms, "/w")?.files)
+        let typed: Vec<String> = typed.iter().map(|file| file.to_string()).collect();
+        tidy_files(&typed, "/w")
     }
 
     #[test]

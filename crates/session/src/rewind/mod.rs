@@ -19,7 +19,7 @@ pub use self::target::{RewindTarget, resolve};
 pub use self::timeline::timeline;
 use crate::calls::jobs;
 use crate::checkpoints;
-use crate::plan::{contract, proposal};
+use crate::plan::{access, contract, proposal};
 use crate::state::{CheckpointJob, State};
 use crate::transaction::Transaction;
 
@@ -56,6 +56,8 @@ pub(crate) fn rewind(tx: &mut Transaction, request: &Rewind) -> Result<(), Refus
         Some(before) => rewind_conversation(tx, &log, rewound, before),
         None => rewind_only_files(tx, &log, rewound, target.sequence),
     }
+    // The contract may now be one from before its access had ended.
+    access::end(tx);
     Ok(())
 }
 

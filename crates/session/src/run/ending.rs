@@ -4,11 +4,13 @@ use i18n::Message;
 use protocol::block::Content;
 use protocol::event::Kind;
 use protocol::{
-    CheckpointCause, Detail, Pause, PauseCause, Replied, Reply, RunEnded, RunOutcome, Translation,
+    Ask, CheckpointCause, Detail, Pause, PauseCause, Replied, Reply, RunEnded, RunOutcome,
+    Translation,
 };
 
 use super::pause;
 use crate::calls::{jobs, results};
+use crate::plan::rehearsals;
 use crate::state::{CallStage, OpenCall, State};
 use crate::transaction::Transaction;
 use crate::{checkpoints, rewind};
@@ -62,14 +64,11 @@ pub(crate) fn cut_off(tx: &mut Transaction, outcome: RunOutcome) {
 /// host, so that the answer can still be given.
 pub(crate) fn recover(tx: &mut Transaction) {
     rewind::give_up_restoring(tx);
+    rehearsals::drop_unfinished(tx);
 
     let agent = tx.agent();
     // What an outside agent asked in the middle of a request has gone with its process.
-    let asks = &agent.shared.asks;
-    let waits_for_user = !agent.awaits_model()
-        && asks
-            .iter()
-            .any(|ask| !ask.is_plan_mode_violation() && ask.job_id().is_none());
+    let waits_for_user = !agent.awaits_model() && agent.shared.asks.iter().any(holds_run);
     if agent.is_in_run() && !waits_for_user {
         cut_off(tx, RunOutcome::Interrupted);
     } else if agent
@@ -87,6 +86,11 @@ pub(crate) fn recover(tx: &mut Transaction) {
     for job_id in job_ids {
         jobs::end(tx, &job_id, "ended when the host stopped.");
     }
+}
+
+/// Says whether a run stands still for this card. The others are about work that goes on.
+fn holds_run(ask: &Ask) -> bool {
+    !ask.is_plan_mode_violation() && ask.job_id().is_none() && ask.connection().is_none()
 }
 
 /// Says whether the host was working on a call, or for the call's subagent.

@@ -5,7 +5,6 @@ use protocol::event::Kind;
 use protocol::{Approval, Ask, Call, Event, Replied, SessionState, ToolCall, ToolKind};
 use serde::{Deserialize, Serialize};
 
-use super::fold::has_failed_check;
 use super::notes::Note;
 use super::run::Run;
 use super::seen_files::SeenFiles;
@@ -84,6 +83,11 @@ impl Agent {
         self.calls.iter().find(|open| open.call.key == key)
     }
 
+    /// A job has the key of the call that started it as its id.
+    pub fn has_call_or_job(&self, key: &str) -> bool {
+        self.open_call(key).is_some() || self.shared.jobs.iter().any(|job| job.id == key)
+    }
+
     /// Returns the cards about unplanned changes that a command has already made. The run waits for
     /// them, though no call does.
     pub fn past_amendments(&self) -> impl Iterator<Item = &Ask> {
@@ -107,7 +111,7 @@ impl Agent {
     pub(super) fn apply(&mut self, event: &Event) {
         self.shared.apply(event);
         self.seen_files.apply(event);
-        self.run.apply(event, has_failed_check(&self.shared));
+        self.run.apply(event, self.shared.contract.as_ref());
 
         let Some(kind) = &event.kind else {
             return;

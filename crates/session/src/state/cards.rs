@@ -81,7 +81,7 @@ impl Cards {
             Some(PlanStatus::Approved) if kind == AskKind::Question => "answered",
             Some(PlanStatus::Approved) => "allowed",
             Some(PlanStatus::Rejected) => "denied",
-            Some(_) => "withdrawn, because its run ended",
+            Some(_) => "withdrawn, because nothing waits for it any more",
         };
         Refusal::new(
             Reason::AlreadySettled,

@@ -45,7 +45,7 @@ pub(crate) struct Checkpoints {
     /// What the checkpoints lack.
     pub uncovered: Uncovered,
     /// Since the newest checkpoint, commands may have changed files unseen.
-    may_have_missed_changes: bool,
+    pub(super) may_have_missed_changes: bool,
     /// Since the newest checkpoint, a background job has been running while plan mode was on.
     pub has_job_run_in_plan_mode: bool,
 }

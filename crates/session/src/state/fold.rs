@@ -2,7 +2,8 @@
 
 use protocol::event::Kind;
 use protocol::{
-    AskSettled, Check, Event, PlanStatus, Restored, Rewound, ToolFinished, ToolKind, Verdict,
+    AskSettled, Contract, Event, PlanStatus, Restored, Rewound, ToolFinished, ToolKind,
+    ToolOutcome, Uses, Verdict,
 };
 
 use super::notes::Note;
@@ -11,9 +12,15 @@ use super::{CallStage, OpenCall, State};
 impl State {
     /// Folds an event in. A log may be replayed without its details, if [`Self::restore`] follows.
     pub fn apply(&mut self, event: &Event) {
-        // These two need to know what the event is about to replace.
+        self.apply_to_parts(event);
+        self.follow_commands(event);
+    }
+
+    fn apply_to_parts(&mut self, event: &Event) {
+        // These need to know what the event is about to replace.
         match &event.kind {
             Some(Kind::AskSettled(settled)) => self.settle_card(settled),
+            Some(Kind::ContractSet(contract)) => self.note_contract(contract),
             Some(Kind::AgentSet(agent)) => {
                 self.outside.switch(self.main.shared.agent.as_ref(), agent)
             }
@@ -23,8 +30,8 @@ impl State {
         self.main.apply(event);
         self.checkpoints
             .apply(event, self.has_jobs(), self.main.shared.plan_mode);
-        if finished_call(event).is_some_and(has_written) {
-            self.main.run.is_only_an_answer = false;
+        if let Some(finished) = finished_call(event) {
+            self.follow_changes(finished);
         }
 
         if let Some((key, event)) = event.of_subagent() {
@@ -92,6 +99,24 @@ impl State {
         }
     }
 
+    /// Records what a call that has ended may have changed.
+    fn follow_changes(&mut self, finished: &ToolFinished) {
+        let call = finished.call.as_ref();
+        let Some(check) = call.filter(|call| call.kind() == ToolKind::Check) else {
+            if has_written(finished) {
+                self.main.run.count_change();
+            }
+            return;
+        };
+
+        // A check that is waived while it runs has no checkpoint after it, and its run goes on.
+        let contract = self.main.shared.contract.as_ref();
+        let is_waived = contract.is_some_and(|contract| contract.has_waived(&check.subject));
+        if is_waived && finished.outcome() == ToolOutcome::Cancelled {
+            self.checkpoints.may_have_missed_changes = true;
+        }
+    }
+
     fn settle_card(&mut self, settled: &AskSettled) {
         let status = self.cards.settle(settled);
         let asks = &self.main.shared.asks;
@@ -102,10 +127,16 @@ impl State {
         if settled.verdict() == Verdict::Deny {
             self.note_denial(&ask, &settled.input);
         }
+        if let Some(connection) = ask.connection() {
+            self.settle_connection(connection, settled.verdict());
+        }
 
         let mut approved = None;
         if status == PlanStatus::Approved {
             approved = ask.approval().cloned();
+        }
+        if approved.as_ref().is_some_and(|card| card.request.is_some()) {
+            self.main.run.count_change();
         }
         // What is allowed for the workspace is kept there alone, so that revoking it ends it.
         if let Some(approval) = &approved
@@ -131,17 +162,46 @@ impl State {
             .as_ref()
             .is_some_and(|call| call.kind() == ToolKind::Check);
 
-        if let Some(amendment) = &approval.amendment
+        if let Some(connection) = &approval.connection {
+            self.note_for_asker(ask, Note::connection_denied(connection, reason));
+        } else if let Some(amendment) = &approval.amendment
             && amendment.span.is_some()
         {
-            let note = Note::reverted(amendment, reason);
-            if let Some(subagent) = self.subagents.get_mut(&ask.subagent_key) {
-                subagent.notes.push(note.clone());
-            }
-            self.main.notes.push(note);
+            self.note_for_asker(ask, Note::reverted(amendment, reason));
         } else if is_check && !reason.is_empty() {
             self.main.notes.push(Note::check_denied(&approval.subject));
             self.main.run.is_answering_denial = true;
+        }
+    }
+
+    /// The session's own agent is told too, since a subagent may make no other request.
+    fn note_for_asker(&mut self, ask: &protocol::Ask, note: Note) {
+        if let Some(subagent) = self.subagents.get_mut(&ask.subagent_key) {
+            subagent.notes.push(note.clone());
+        }
+        self.main.notes.push(note);
+    }
+
+    /// The model's history says what the plan must pass and may use, so it hears when that is no
+    /// longer true.
+    fn note_contract(&mut self, new: &Contract) {
+        let contract = self.main.shared.contract.as_ref();
+        let notes = &mut self.main.notes;
+        let ended = Note::access_ended();
+        let Some(old) = contract.filter(|old| old.plan_id == new.plan_id) else {
+            notes.retain(|note| note.text != ended.text);
+            return;
+        };
+
+        match (has_access(old), has_access(new)) {
+            (true, false) => notes.push(ended),
+            (false, true) => notes.retain(|note| note.text != ended.text),
+            _ => {}
+        }
+        for check in &new.checks {
+            if new.is_in_force && check.is_waived() && !old.has_waived(&check.command) {
+                notes.push(Note::check_waived(&check.command));
+            }
         }
     }
 
@@ -154,6 +214,11 @@ impl State {
         if rewound.conversation.is_some() {
             self.main.last_reply = None;
             self.main.notes.clear();
+            // The notice that said so may be among what was taken back.
+            let contract = self.main.shared.contract.as_ref();
+            if contract.is_some_and(has_lost_access) {
+                self.main.notes.push(Note::access_ended());
+            }
         }
         if let Some(note) = Note::rewound(rewound) {
             self.main.notes.retain(|other| other.text != note.text);
@@ -166,16 +231,14 @@ impl State {
             .chain(self.subagents.values_mut())
             .find_map(|agent| agent.open_call_mut(key))
     }
-
-    /// Says whether one of the approved plan's checks has failed.
-    pub(crate) fn has_failed_check(&self) -> bool {
-        has_failed_check(&self.main.shared)
-    }
 }
 
-pub(super) fn has_failed_check(shared: &protocol::SessionState) -> bool {
-    let contract = shared.contract.as_ref();
-    contract.is_some_and(|contract| contract.checks.iter().any(Check::has_failed))
+fn has_access(contract: &Contract) -> bool {
+    !contract.current_grants.as_ref().is_none_or(Uses::is_empty)
+}
+
+fn has_lost_access(contract: &Contract) -> bool {
+    !contract.granted().is_empty() && !has_access(contract)
 }
 
 /// Returns the end of a call, if `event` is one, of the session's own agent or of a subagent.

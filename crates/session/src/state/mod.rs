@@ -6,6 +6,7 @@
 mod agent;
 mod cards;
 mod checkpoints;
+mod commands;
 mod fold;
 mod guard;
 mod notes;
@@ -19,14 +20,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use policy::{FileSet, Grants, Role};
 use protocol::{
-    Amendments, Contract, Fence, GatewayMarker, Offer, Reason, Refusal, SandboxKind, SessionState,
-    ToolKind, shorten,
+    Amendments, Contract, Fence, GatewayMarker, Offer, Plan, Reason, Refusal, RehearsalOutcome,
+    SandboxKind, SessionState, ToolKind, Uses, shorten,
 };
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::agent::{Agent, CallStage, OpenCall};
 pub(crate) use self::cards::{AskKind, Cards};
 pub use self::checkpoints::{CheckpointJob, ScanOptions};
+pub(crate) use self::commands::SandboxedCommand;
 pub(crate) use self::fold::finished_call;
 pub(crate) use self::guard::GuardVerdict;
 pub(crate) use self::plans::PlanNews;
@@ -43,6 +45,8 @@ pub struct State {
     pub(crate) main: Agent,
     /// The subagents whose `Agent` call has no result yet, by that call's key.
     pub(crate) subagents: BTreeMap<String, Agent>,
+    /// The commands and jobs that are running in the sandbox, by their keys.
+    pub(crate) commands: BTreeMap<String, SandboxedCommand>,
     pub(crate) plans: Plans,
     pub(crate) cards: Cards,
     pub(crate) checkpoints: Checkpoints,
@@ -77,6 +81,11 @@ impl State {
     /// Says whether the session has work that would end with the host's process. A run that only
     /// waits for the user has none.
     pub fn is_active(&self) -> bool {
+        self.has_work() || self.plan_in_rehearsal().is_some()
+    }
+
+    /// Says whether the session has any such work but a rehearsal, for which nothing waits.
+    pub(crate) fn has_work(&self) -> bool {
         self.shared().pause.is_some_and(|pause| pause.is_scheduled)
             || !self.checkpoints.due.is_empty()
             || self.has_jobs()
@@ -114,16 +123,23 @@ impl State {
             role: Role {
                 planning: self.in_plan_mode_for(agent),
                 is_subagent: subagent.is_some(),
+                has_plan: self.plan_with_access().is_some(),
                 sandbox,
             },
             permissions: self.shared().permissions(),
             grants: Grants {
                 for_call: open.and_then(|open| open.approved.clone()),
+                for_plan: self.plan_grants(),
                 for_session: self.cards.session_grants.clone(),
                 for_workspace: workspace_grants,
             },
             fence: self.fence(),
             access: open.map(|open| open.call.access()).unwrap_or_default(),
+            listed: self
+                .plan_with_access()
+                .and_then(|contract| contract.uses.clone())
+                .unwrap_or_default(),
+            connections: policy::ConnectionCards::default(),
         }
     }
 
@@ -160,7 +176,34 @@ impl State {
         contract.filter(|contract| contract.is_in_force)
     }
 
-    /// Returns that plan's files, if it lists any.
+    /// Returns the approved plan that can hold grants now. Its jobs go on between runs, so unlike
+    /// [`Self::contract_in_force`] this does not depend on what the last run was for.
+    pub(crate) fn plan_with_access(&self) -> Option<&Contract> {
+        let contract = self.shared().contract.as_ref();
+        contract.filter(|contract| contract.is_in_force && !self.is_planning_now())
+    }
+
+    /// Returns what the approved plan may use now with no card.
+    pub(crate) fn plan_grants(&self) -> Uses {
+        self.plan_with_access()
+            .and_then(|contract| contract.current_grants.clone())
+            .unwrap_or_default()
+    }
+
+    /// Says whether plan mode is on, or a run that began in it has yet to end.
+    pub(crate) fn is_planning_now(&self) -> bool {
+        self.shared().plan_mode || (self.main.is_in_run() && self.main.run.is_planning())
+    }
+
+    /// Returns the open plan, if one of its checks has yet to be tried.
+    pub(crate) fn plan_in_rehearsal(&self) -> Option<&Plan> {
+        let plan = self.shared().plan.as_ref()?;
+        let mut rehearsals = plan.rehearsals.iter();
+        let is_pending = rehearsals.any(|entry| entry.outcome() == RehearsalOutcome::Pending);
+        (is_pending && !plan.status().is_settled()).then_some(plan)
+    }
+
+    /// Returns the files of the plan that is in force, if it lists any.
     pub(crate) fn planned_files(&self) -> Option<&Fence> {
         let fence = self.contract_in_force()?.fence.as_ref();
         fence.filter(|fence| !fence.patterns.is_empty())

@@ -1,6 +1,6 @@
 //! What the model has to be told about things that happened outside its own calls.
 
-use protocol::{Amendment, Restored, RewindCause, Rewound, shorten};
+use protocol::{Amendment, HeldConnection, Restored, RewindCause, Rewound, shorten};
 use serde::{Deserialize, Serialize};
 
 const PATHS_TOLD_CHARS: usize = 2000;
@@ -45,6 +45,37 @@ impl Note {
             ),
             has_users_words: true,
         }
+    }
+
+    /// The command sees only that its connection fails, and a job may never say even that.
+    pub(super) fn connection_denied(connection: &HeldConnection, reason: &str) -> Self {
+        let mut text = format!(
+            "The user denied the connection to {} that `{}` made. Do not try to reach it another \
+             way.",
+            connection.domain, connection.command
+        );
+        if !reason.is_empty() {
+            text += &format!("\n\nThe user's reason:\n{reason}");
+        }
+        Self {
+            text,
+            has_users_words: !reason.is_empty(),
+        }
+    }
+
+    pub(super) fn check_waived(command: &str) -> Self {
+        Self::from_host(format!(
+            "The user has waived the check `{command}`. It will not be run again, and need not \
+             pass."
+        ))
+    }
+
+    pub(super) fn access_ended() -> Self {
+        Self::from_host(
+            "The access that the plan was granted has ended. Its ports are closed, and its domains \
+             and commands need the user's approval again."
+                .to_owned(),
+        )
     }
 
     pub(super) fn restore_failed(restored: &Restored) -> Option<Self> {

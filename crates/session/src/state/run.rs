@@ -1,7 +1,7 @@
 //! The state of a run: all that an agent does from a message or a decision until it rests.
 
 use protocol::event::Kind;
-use protocol::{Event, RunEnded, RunStarted};
+use protocol::{Contract, Event, RunEnded, RunStarted};
 use serde::{Deserialize, Serialize};
 
 use super::guard::Guard;
@@ -19,11 +19,16 @@ pub(crate) struct Run {
     mode: RunMode,
     phase: RunPhase,
     pub guard: Guard,
+    /// The session had an approved plan when the run began, which fixes the tools on offer. A plan
+    /// that rests counts too, or the message after each report would miss the provider's cache.
+    pub has_plan: bool,
     /// A message of the user's opened the run, and the run has changed no file and no task. It then
     /// only answers that message, and its end is no claim that a plan is done.
     pub is_only_an_answer: bool,
     /// How often the model has been sent back to a failed check.
     pub check_retries: u32,
+    /// The model has been told that these checks fail, and has changed nothing since.
+    pub told_failures: Vec<String>,
     /// The checks were last started because files had changed after they had run.
     pub is_rechecking: bool,
     /// The user has denied a check and said why, and the model has made no call since.
@@ -88,12 +93,15 @@ impl Run {
         }
     }
 
-    pub(super) fn apply(&mut self, event: &Event, has_failed_check: bool) {
+    pub(super) fn apply(&mut self, event: &Event, contract: Option<&Contract>) {
         let Some(kind) = &event.kind else {
             return;
         };
         match kind {
-            Kind::RunStarted(started) => *self = Self::new(event.sequence, *started),
+            Kind::RunStarted(started) => {
+                *self = Self::new(event.sequence, *started);
+                self.has_plan = self.is_working() && contract.is_some();
+            }
             Kind::RunEnded(ended) => self.phase = RunPhase::Ended(ended.clone()),
             Kind::Concluding(_) => {
                 self.is_rechecking = self.is_checking();
@@ -101,9 +109,7 @@ impl Run {
             }
             Kind::StepStarted(started) if !started.continues && self.is_checking() => {
                 self.phase = RunPhase::Active;
-                if has_failed_check {
-                    self.check_retries += 1;
-                }
+                self.count_failures(contract);
             }
             Kind::Replied(replied) => {
                 self.guard.observe(&replied.calls);
@@ -119,8 +125,27 @@ impl Run {
             }
             Kind::TasksSet(_) => self.is_only_an_answer = false,
             // A checkpoint that nobody asked for shows that an outside agent has changed files.
-            Kind::Checkpointed(taken) if taken.asked.is_none() => self.is_only_an_answer = false,
+            Kind::Checkpointed(taken) if taken.asked.is_none() => self.count_change(),
             _ => {}
+        }
+    }
+
+    /// Records that files have changed, or that the plan has been amended.
+    pub(super) fn count_change(&mut self) {
+        self.is_only_an_answer = false;
+        self.told_failures.clear();
+    }
+
+    /// Records which checks have failed, as the model gets their output.
+    fn count_failures(&mut self, contract: Option<&Contract>) {
+        let checks = contract.iter().flat_map(|contract| &contract.checks);
+        let failed: Vec<String> = checks
+            .filter(|check| check.has_failed())
+            .map(|check| check.command.clone())
+            .collect();
+        if !failed.is_empty() {
+            self.check_retries += 1;
+            self.told_failures.extend(failed);
         }
     }
 

@@ -35,19 +35,9 @@ pub fn command_changes(session: &mut Scenario, paths: &[&'static str]) {
     session.tool_changes(paths);
 }
 
-fn report(session: &Scenario) -> Report {
-    let reported = |event: &Event| {
-        if let Some(event::Kind::Reported(report)) = &event.kind {
-            Some(report.clone())
-        } else {
-            None
-        }
-    };
-    session.log.iter().rev().find_map(reported).unwrap()
-}
-
 fn files(session: &Scenario) -> Vec<(String, Standing)> {
-    report(session)
+    session
+        .report()
         .changes
         .unwrap()
         .files
@@ -62,12 +52,13 @@ fn a_typed_ok_approves_the_edited_text_with_its_comments() {
     let edited = Some(Terms {
         markdown: "1. Only this".into(),
         files: vec![" ./a.rs".into()],
-        checks: vec![],
+        ..Default::default()
     });
     let answers = Some(Answers::PlanId(session.plan_id()));
     let review = Some(Review {
         comments: "> this\nGently.".into(),
         edited,
+        ..Default::default()
     });
     session.accept(Action::Send(SendMessage {
         answers,
@@ -118,9 +109,10 @@ fn a_fresh_context_holds_only_the_users_words_and_the_plan() {
 }
 
 #[test]
-fn a_failed_check_goes_back_three_times_and_then_into_the_report() {
+fn a_failed_check_goes_back_three_times_while_files_change_and_then_into_the_report() {
     let mut session = executing();
     for attempt in 1..=4 {
+        command_changes(&mut session, &["src/a.rs"]);
         session.model_says("All done, and the tests pass.");
         assert_eq!(session.tool_run().unwrap().access, Access::Workspace);
         session.tool_ends(ToolOutcome::Failed, "1 failed");
@@ -131,7 +123,7 @@ fn a_failed_check_goes_back_three_times_and_then_into_the_report() {
         assert_eq!(session.requests().len(), usize::from(attempt < 4));
     }
     assert_eq!(
-        (session.status(), report(&session).checks[0].outcome()),
+        (session.status(), session.report().checks[0].outcome()),
         (SessionStatus::Idle, CheckOutcome::Failed)
     );
 }
@@ -159,7 +151,7 @@ fn checks_ask_like_any_command_and_outlive_the_host() {
     );
     session.tool_returns("ok");
     assert_eq!(
-        (session.status(), report(&session).checks[0].outcome()),
+        (session.status(), session.report().checks[0].outcome()),
         (SessionStatus::Idle, CheckOutcome::Passed)
     );
 }
@@ -232,7 +224,7 @@ fn as_notices_strays_stop_nothing_and_are_unplanned_in_the_report() {
             ("src/a.rs".to_owned(), Standing::Planned)
         ]
     );
-    assert_eq!(report(&session).untouched, ["README.md"]);
+    assert_eq!(session.report().untouched, ["README.md"]);
 }
 
 #[test]
@@ -291,7 +283,7 @@ fn a_check_whose_files_have_changed_runs_once_more_and_is_then_out_of_date() {
         session.tool_returns("ok");
     }
     assert_eq!(
-        report(&session).checks[0].outcome(),
+        session.report().checks[0].outcome(),
         CheckOutcome::OutOfDate
     );
 }
@@ -337,4 +329,28 @@ fn a_fresh_context_keeps_the_users_images() {
         ["user: like this\n\n<image name=\"a.png\"/>", "image: YWJj"]
     );
     assert!(session.history()[2].contains("The research is gone"));
+}
+
+#[test]
+fn a_failure_goes_back_only_once_if_the_model_changes_nothing() {
+    let mut session = executing();
+    for requests in [1, 0] {
+        session.model_says("That failure is not mine.");
+        session.tool_ends(ToolOutcome::Failed, "1 failed");
+        assert_eq!(session.requests().len(), requests);
+    }
+    assert!(session.report().checks[0].has_failed());
+}
+
+#[test]
+fn a_check_that_newly_fails_goes_back_though_nothing_has_changed() {
+    let mut session = Scenario::carrying_out(json!({"checks": ["a", "b"]}));
+    session.model_says("Done.");
+    session.tool_ends(ToolOutcome::Failed, "");
+    session.tool_returns("");
+
+    session.model_says("Done.");
+    session.tool_ends(ToolOutcome::Failed, "");
+    session.tool_ends(ToolOutcome::Failed, "");
+    assert!(session.was_just_told("attempt 2 of 3"));
 }

@@ -18,7 +18,7 @@ fn cut_anywhere_a_fork_is_at_rest_and_every_call_has_its_result() {
     source.steer("mind");
     source.model_calls(
         "Bash",
-        json!({"command": "fetch", "access": "network", "reason": "To fetch."}),
+        json!({"command": "fetch", "access": "full", "reason": "To fetch."}),
     );
     source.stop();
 

@@ -1,8 +1,11 @@
 //! The rules, told as stories.
 #![allow(clippy::unwrap_used)]
 
+mod access;
+mod amending;
 mod asks;
 mod compaction;
+mod connections;
 mod contract;
 mod decisions;
 mod definitions;
@@ -11,7 +14,11 @@ mod inbox;
 mod outside_agents;
 mod permissions;
 mod planning;
+mod prompts;
 mod recovery;
+mod rehearsals;
 mod rewind;
 mod scenario;
 mod subagents;
+mod uses;
+mod waivers;

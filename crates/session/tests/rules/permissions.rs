@@ -1,6 +1,6 @@
 //! How far each call reaches, and when it asks.
 
-use protocol::Access::{GrantedOnly, Network, ReadOnly, Unconfined, Workspace};
+use protocol::Access::{GrantedOnly, ReadOnly, Unconfined, Workspace};
 use protocol::SandboxKind::{Bubblewrap, Landlock};
 use protocol::*;
 use serde_json::{Value, json};
@@ -49,17 +49,17 @@ fn a_command_gets_what_its_permissions_and_sandbox_allow() {
         (
             workspace,
             Bubblewrap,
-            [Runs(Workspace), Asks(Network), Asks(Unconfined)],
+            [Runs(Workspace), Runs(Workspace), Asks(Unconfined)],
         ),
         (
             ask,
             Bubblewrap,
-            [Asks(Workspace), Asks(Network), Asks(Unconfined)],
+            [Asks(Workspace), Asks(Workspace), Asks(Unconfined)],
         ),
         (
             workspace,
             Landlock,
-            [Asks(Workspace), Asks(Network), Asks(Unconfined)],
+            [Asks(Workspace), Asks(Workspace), Asks(Unconfined)],
         ),
         (
             workspace,
@@ -92,7 +92,7 @@ fn plan_mode_is_the_same_under_every_permission() {
             (Bubblewrap, "Bash", bash("workspace"), Runs(ReadOnly)),
             (Landlock, "Bash", bash("workspace"), Runs(ReadOnly)),
             (SandboxKind::None, "Bash", bash("workspace"), Refused),
-            (Bubblewrap, "Bash", bash("network"), Refused),
+            (Bubblewrap, "Bash", bash("network"), Runs(ReadOnly)),
             (Bubblewrap, "Bash", bash("full"), Refused),
             (
                 Bubblewrap,
@@ -104,7 +104,7 @@ fn plan_mode_is_the_same_under_every_permission() {
             (Bubblewrap, "WebFetch", json!({}), Runs(GrantedOnly)),
         ] {
             let mut session = session(true, permissions, sandbox);
-            session.facts.grants = vec![Grant::new(GrantKind::Network, "")];
+            session.facts.grants = vec![Grant::new(GrantKind::CommandDomain, ANY_DOMAIN)];
             assert_eq!(
                 fate(&mut session, tool, arguments),
                 expected,
@@ -125,23 +125,32 @@ fn an_edit_shows_its_diff_first_only_under_ask() {
 }
 
 #[test]
-fn the_network_once_is_for_one_command_and_always_is_for_all() {
+fn a_model_that_asks_for_the_network_needs_no_reason_and_stays_in_the_sandbox() {
     let mut session = Scenario::working("go");
-    for (verdict, next) in [
-        (Verdict::AllowOnce, Workspace),
-        (Verdict::AllowAlways, Network),
-    ] {
-        assert_eq!(fate(&mut session, "Bash", bash("network")), Asks(Network));
-        session.settle(verdict, "");
-        assert_eq!(session.tool_run().unwrap().access, Network);
-        session.tool_returns("");
-        assert_eq!(
-            fate(&mut session, "Bash", json!({"command": "ls"})),
-            Runs(next)
-        );
-        session.tool_returns("");
+    let arguments = json!({"command": "make", "access": "network"});
+    assert_eq!(fate(&mut session, "Bash", arguments), Runs(Workspace));
+}
+
+#[test]
+fn a_card_for_the_whole_network_from_an_earlier_release_can_still_be_allowed() {
+    let mut session = session(false, Permissions::Ask, Bubblewrap);
+    session.model_calls("Bash", bash("network"));
+    for event in &mut session.log {
+        if let Some(event::Kind::Asked(ask)) = &mut event.kind
+            && let Some(ask::About::Approval(card)) = &mut ask.about
+        {
+            card.set_access(Access::Network);
+            card.grants.push(Grant::new(GrantKind::Network, ""));
+        }
     }
-    assert_eq!(fate(&mut session, "Bash", bash("full")), Asks(Unconfined));
+    session.restart_host();
+
+    session.settle(Verdict::AllowAlways, "");
+    assert_eq!(session.tool_run().unwrap().access, Workspace);
+    assert_eq!(
+        session.facts.grants,
+        [Grant::new(GrantKind::Command, "make")]
+    );
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use countersign_session::context::{History, Window};
 use countersign_session::{
-    CallLabel, CheckpointJob, Effect, Facts, Input, ModelRequest, State, ToolReport, ToolRun,
-    WorkspaceScan, decide, effects, receipt,
+    CallLabel, CheckpointJob, ConnectionStatus, Effect, Facts, Input, ModelRequest, NetworkAccess,
+    State, ToolReport, ToolRun, WorkspaceScan, decide, effects, fork_base, receipt,
 };
 use protocol::block::Content;
 use protocol::command::Action;
@@ -13,6 +13,9 @@ use protocol::*;
 use serde_json::{Value, json};
 
 pub const PLAN: &str = "# Add a flag\n\n1. Add --verbose\n2. Test it";
+
+/// The port that the host listens on.
+pub const OWN_PORT: u16 = 7420;
 
 #[derive(Default)]
 pub struct Scenario {
@@ -56,6 +59,116 @@ impl Scenario {
         let mut session = Self::planning("add a flag");
         session.model_submits_plan(PLAN);
         session
+    }
+
+    /// The model has proposed [`PLAN`] with these other arguments.
+    pub fn proposing(mut terms: Value) -> Self {
+        let mut session = Self::planning("add a flag");
+        session.facts.has_overlays = true;
+        session.facts.own_ports = vec![OWN_PORT];
+        terms["plan"] = PLAN.into();
+        session.model_calls("ExitPlanMode", terms);
+        session
+    }
+
+    /// The user has approved such a plan, and ticked none of its commands.
+    pub fn carrying_out(terms: Value) -> Self {
+        let mut session = Self::proposing(terms);
+        session.approve(&[]);
+        session
+    }
+
+    /// Approves the newest plan as the app does.
+    pub fn approve(&mut self, ticked: &[&str]) {
+        self.approve_with(Review {
+            consent: Some(consent(ticked)),
+            ..Default::default()
+        });
+    }
+
+    pub fn approve_with(&mut self, review: Review) {
+        self.accept(approval(review));
+    }
+
+    /// Returns a fork of the whole session.
+    pub fn fork(&self) -> Self {
+        let base = fork_base(&self.log, "s", &ForkSession::default()).unwrap();
+        let mut fork = Self {
+            state: base.state,
+            log: self.log.clone(),
+            facts: self.facts.clone(),
+            ..Self::default()
+        };
+        fork.happen(Input::Forked {
+            source: base.source,
+            title: String::new(),
+        });
+        fork
+    }
+
+    /// Takes the conversation back to before the newest turn.
+    pub fn rewind_last_turn(&mut self) {
+        let turns = countersign_session::rewind::timeline(&self.log).turns;
+        self.accept(Action::Rewind(Rewind {
+            target: Some(rewind::Target::Turn(turns.last().unwrap().sequence)),
+            conversation: true,
+            ..Default::default()
+        }));
+    }
+
+    pub fn contract(&self) -> Contract {
+        self.state.shared().contract.clone().unwrap()
+    }
+
+    pub fn report(&self) -> Report {
+        let mut newest_first = self.log.iter().rev();
+        let report = newest_first.find_map(|event| match &event.kind {
+            Some(event::Kind::Reported(report)) => Some(report.clone()),
+            _ => None,
+        });
+        report.unwrap()
+    }
+
+    /// The model runs a command, which goes on until the test ends it. This returns its key.
+    pub fn model_runs(&mut self, command: &str) -> String {
+        self.model_calls("Bash", json!({"command": command}));
+        self.running_tool().unwrap().0
+    }
+
+    /// The model starts a job, and this returns its id.
+    pub fn model_starts_job(&mut self) -> String {
+        let key = self.model_runs("serve");
+        self.tool_ends(ToolOutcome::Backgrounded, "Started.");
+        key
+    }
+
+    pub fn network(&self) -> NetworkAccess {
+        NetworkAccess::of(&self.state, self.facts.sandbox)
+    }
+
+    pub fn connection(&self, key: &str, domain: &str) -> ConnectionStatus {
+        self.network().connection(key, domain, &self.facts.grants)
+    }
+
+    pub fn proxy_holds(&mut self, key: &str, domain: &str) {
+        self.happen(Input::ConnectionHeld {
+            key: key.into(),
+            domain: domain.into(),
+            port: 443,
+        });
+    }
+
+    pub fn cards(&self) -> usize {
+        self.state.shared().asks.len()
+    }
+
+    /// Returns what the oldest card asks to have allowed.
+    pub fn card(&self) -> Approval {
+        self.ask().approval().unwrap().clone()
+    }
+
+    pub fn was_just_told(&self, text: &str) -> bool {
+        self.news().concat().contains(text)
     }
 
     pub fn command(&mut self, action: Action) -> Receipt {
@@ -431,6 +544,20 @@ impl Scenario {
     }
 }
 
+pub fn consent(ticked: &[&str]) -> Consent {
+    Consent {
+        commands: ticked.iter().map(ToString::to_string).collect(),
+    }
+}
+
+pub fn approval(review: Review) -> Action {
+    Action::DecidePlan(DecidePlan {
+        decision: Decision::Execute.into(),
+        review: Some(review),
+        ..Default::default()
+    })
+}
+
 pub fn message(text: &str) -> SendMessage {
     SendMessage {
         text: text.into(),
@@ -455,6 +582,7 @@ fn kind_of(name: &str) -> ToolKind {
         "Bash" => ToolKind::Shell,
         "WebFetch" => ToolKind::Fetch,
         "mcp__a__b" => ToolKind::Mcp,
+        "AmendPlan" => ToolKind::Amend,
         "Agent" => ToolKind::Agent,
         "AskUserQuestion" => ToolKind::Question,
         "JobOutput" => ToolKind::JobOutput,

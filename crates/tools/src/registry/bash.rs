@@ -55,16 +55,14 @@ impl Tool for Bash {
         };
         let mut outcome = Outcome::printed(result, finished.output);
         outcome.summary.exit_code = finished.exit_code;
+        let output = &mut outcome.detail.output;
         if let Some(advice) = advice {
-            let output = &outcome.detail.output;
-            let explanation = match finished.exit_code {
-                // In a pipeline or a list, a part that missed something does not decide the exit
-                // code.
-                Some(0) | None => advice.explain_missing(command, output),
-                Some(_) => advice.explain(command, output),
-            };
-            outcome.detail.output += &explanation;
+            let explanation = advice.explain(command, output, finished.exit_code);
+            output.push_str(&explanation);
         }
+        let network = shell.network_status().borrow().clone();
+        output.extend(network.refusal_notes());
+        output.push_str(&network.undecided_note());
         Ok(outcome)
     }
 }

@@ -3,7 +3,8 @@
 //! Redirects are followed here, one at a time, so that each gets the checks of a first request.
 
 use policy::{Need, ToolSpec};
-use protocol::{Sharing, ToolCallers, ToolEffect, ToolKind, ToolModes, shorten};
+use protocol::{Contact, Sharing, ToolCallers, ToolEffect, ToolKind, ToolModes, shorten};
+use proxy::NetworkError;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Response, StatusCode, Url};
 use schemars::JsonSchema;
@@ -12,7 +13,7 @@ use serde_json::Value;
 
 use crate::page::{self, PageError};
 use crate::tool::text_argument;
-use crate::{NetworkError, Outcome, Tool, ToolContext, ToolError};
+use crate::{Outcome, Tool, ToolContext, ToolError};
 
 const URL_BYTES: usize = 8000;
 const REDIRECTS: usize = 10;
@@ -109,15 +110,20 @@ async fn get(context: &ToolContext, url: &Url) -> Result<Response, ToolError> {
     if url.domain().is_none() {
         context.network.resolve(url).await?;
     }
+    let domain = url.host_str().unwrap_or_default();
     context.require(Need::Contact {
         url: url.as_str(),
-        domain: url.host_str().unwrap_or_default(),
+        domain,
     })?;
 
     let client = context.network.client(url).await?;
     let request = client
         .get(url.clone())
         .header(ACCEPT, "text/markdown, text/html, */*;q=0.5");
+    // The contact is stored first, since Stop may come while the request is out.
+    let port = url.port_or_known_default().unwrap_or_default();
+    let contact = Contact::with_domain(domain.trim_end_matches('.'), port);
+    context.host.record_contact(contact).await;
     Ok(request
         .send()
         .await

@@ -5,11 +5,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use countersign_tools::{
-    Ending, HostError, HostServices, Jobs, NetworkPolicy, Outcome, ToolContext,
-};
+use countersign_tools::{Ending, HostError, HostServices, Jobs, Outcome, ToolContext};
 use futures::future::BoxFuture;
-use protocol::{Access, Approval, Call, ToolKind, ToolOutcome};
+use protocol::{Access, Approval, Call, Contact, ToolKind, ToolOutcome};
+use proxy::NetworkPolicy;
 use sandbox::{Places, Sandbox};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -37,15 +36,12 @@ impl Bench {
             hidden_variables: vec!["CARGO_PKG_NAME".into()],
             ..Places::default()
         };
+        let sandbox = Sandbox::none(places);
+        let space = sandbox.space(root.with_file_name("space"));
         let context = ToolContext {
             key: "1.0".into(),
             server: String::new(),
-            shell: Shell {
-                scratch: root.clone(),
-                root,
-                sandbox: Sandbox::none(places).into(),
-                ..Shell::default()
-            },
+            shell: Shell::new(root, sandbox.into(), space.into()),
             jobs: Jobs::default(),
             network: NetworkPolicy::default(),
             policy: policy::Context {
@@ -139,6 +135,10 @@ impl HostServices for NoHost {
 
     fn add_server<'a>(&'a self, _: &'a str, _: &'a Value) -> BoxFuture<'a, Result<(), HostError>> {
         panic!("there is no host")
+    }
+
+    fn record_contact(&self, _: Contact) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
     }
 
     fn read_output(&self, _: u64, _: usize) -> BoxFuture<'_, Result<Option<String>, HostError>> {

@@ -32,7 +32,9 @@ pub(super) fn tools_run_once_and_change_only_what_they_may(
             !is_planning,
             "tool call {key} could change the workspace in plan mode"
         );
-        let needs_approval = call.permissions_are_ask || call.card_id.is_some();
+        // A tick on a plan's card can stand for an unconfined call's own, and has its own check.
+        let asks_by_permissions = call.permissions_are_ask && !call.is_unconfined;
+        let needs_approval = asks_by_permissions || call.card_id.is_some();
         promise!(
             call.was_allowed || !needs_approval,
             "tool call {key} ran without approval"
@@ -46,6 +48,7 @@ pub(super) fn tools_run_once_and_change_only_what_they_may(
 struct Circumstances {
     was_stored: bool,
     only_reads: bool,
+    is_unconfined: bool,
     in_plan_mode: bool,
     run_began_in_plan_mode: bool,
     permissions_are_ask: bool,
@@ -88,6 +91,7 @@ impl Circumstances {
             }
             Some(Kind::ToolStarted(call)) if call.key == key => {
                 self.was_stored = true;
+                self.is_unconfined = call.access() == Access::Unconfined;
                 self.only_reads =
                     call.access() == Access::ReadOnly && call.kind() != ToolKind::Write;
             }

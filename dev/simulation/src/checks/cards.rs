@@ -67,19 +67,19 @@ pub(super) fn a_plan_is_settled_once(log: &[Event]) -> Checked {
 
 pub(super) fn a_card_is_settled_once_and_before_its_run_ends(log: &[Event]) -> Checked {
     let mut open = HashSet::new();
-    // No run waits for a card about a job.
-    let mut open_about_jobs = HashSet::new();
+    // No run waits for a card about a job or a connection.
+    let mut open_beside_runs = HashSet::new();
 
     for kind in kinds(log) {
         match kind {
-            Kind::Asked(ask) if ask.job_id().is_some() => {
-                open_about_jobs.insert(ask.id());
+            Kind::Asked(ask) if ask.job_id().is_some() || ask.connection().is_some() => {
+                open_beside_runs.insert(ask.id());
             }
             Kind::Asked(ask) => {
                 open.insert(ask.id());
             }
             Kind::AskSettled(settled) => {
-                let was_open = open.remove(settled.id()) || open_about_jobs.remove(settled.id());
+                let was_open = open.remove(settled.id()) || open_beside_runs.remove(settled.id());
                 promise!(was_open, "card {} was settled twice", settled.id());
             }
             Kind::RunEnded(_) => promise!(open.is_empty(), "cards {open:?} outlived their run"),

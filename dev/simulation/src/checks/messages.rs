@@ -104,8 +104,9 @@ fn is_retold_after_rewind(log: &[Event], text: &str) -> bool {
     false
 }
 
-/// The reason for a revert waits for the next request, unless a rewind takes its run away first.
-/// Returns whether either explains why the words of this command are nowhere.
+/// The reason for a revert, or for denying a connection, waits for the next request, unless a
+/// rewind takes its run away first. Returns whether either explains why the words of this command
+/// are nowhere.
 fn may_be_untold(log: &[Event], command_id: &str) -> bool {
     let is_its_decision =
         |kind: &Kind| matches!(kind, Kind::AskSettled(settled) if settled.command_id == command_id);
@@ -117,7 +118,13 @@ fn may_be_untold(log: &[Event], command_id: &str) -> bool {
     let was_rewound = since_decision
         .iter()
         .any(|event| event.rewinds_to().is_some());
-    let is_revert = matches!(since_decision[1].kind, Some(Kind::Rewound(_)));
+    let is_revert = matches!(kinds(since_decision).nth(1), Some(Kind::Rewound(_)));
+    let is_connection = kinds(log).any(|kind| match (kind, &since_decision[0].kind) {
+        (Kind::Asked(ask), Some(Kind::AskSettled(settled))) => {
+            ask.id() == settled.id() && ask.connection().is_some()
+        }
+        _ => false,
+    });
     let has_request = kinds(since_decision).any(|kind| matches!(kind, Kind::StepStarted(_)));
-    was_rewound || (is_revert && !has_request)
+    was_rewound || ((is_revert || is_connection) && !has_request)
 }

@@ -10,10 +10,13 @@ macro_rules! promise {
     };
 }
 
+mod access;
 mod calls;
 mod cards;
+mod connections;
 mod messages;
 mod order;
+mod plan_checks;
 
 use std::collections::HashMap;
 
@@ -54,6 +57,10 @@ pub(crate) fn check_all(world: &World) -> Checked {
         calls::every_call_has_a_result(subagent_log)?;
     }
 
+    access::nothing_is_used_without_a_standing_grant(&world.host)?;
+    connections::a_command_has_one_card_at_most_and_none_once_it_ends(&world.host)?;
+    plan_checks::a_rehearsal_runs_only_while_its_plan_waits(&world.host)?;
+    plan_checks::a_waived_check_never_starts(&world.host)?;
     every_browser_shows_the_same(world)
 }
 

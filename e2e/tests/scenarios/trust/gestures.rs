@@ -198,7 +198,7 @@ async fn a_report_goes_out_of_date_a_database_is_named_and_a_job_is_asked_about(
                 .host
                 .start_planning(&orders(&[call("ExitPlanMode", terms)]))
                 .await;
-            scenario.host.until(&id, "/plan/status", "pending").await;
+            scenario.host.until_rehearsed(&id).await;
 
             let work = orders(&[
                 run("echo 'port = 1' > a.py; echo more >> dev.db"),

@@ -126,6 +126,7 @@ impl Conversation {
         let role = Role {
             planning: assignment.request.planning,
             is_subagent: assignment.request.subagent.is_some(),
+            has_plan: assignment.request.has_plan,
             sandbox: self.services.environment.sandbox.kind(),
         };
         self.read_new_events(assignment).await?;
@@ -214,7 +215,10 @@ impl Conversation {
     async fn start_run(&mut self, assignment: &Assignment, role: Role) -> Result<(), Message> {
         let folder = &assignment.request.folder;
         let sandbox = &self.services.environment.sandbox;
+        let known_domains = self.services.store.known_domains().await;
         let facts = PromptFacts {
+            has_overlays: sandbox.has_overlays(),
+            known_domains: known_domains.map_err(|error| Message::from(&error))?,
             workspace: folder.clone(),
             system: std::env::consts::OS.to_owned(),
             permissions: assignment.permissions,

@@ -1,10 +1,10 @@
-//! The calls that settle a plan, an approval or a question, and carry on with an approved plan.
+//! The calls that settle a plan, an approval or a question, and those about an approved plan.
 
 use api::{Body, Empty, Handle, parse_name};
 use protocol::command::Action;
 use protocol::{
     Amendments, ContinuePlan, DecideAsk, DecidePlan, Decision, Launch, Permissions, Refusal,
-    Review, Verdict,
+    Review, Verdict, WaiveCheck,
 };
 
 use super::handler::Handler;
@@ -30,11 +30,7 @@ impl Handle<api::DecidePlan> for Handler {
         } else {
             Some(launch)
         };
-        let review = request.edited.map(|edited| Review {
-            edited: Some(edited.into()),
-            ..Review::default()
-        });
-
+        let review = request.edited.map(Review::try_from).transpose()?;
         let decision = DecidePlan {
             plan_id: request.plan_id.unwrap_or_default(),
             decision: Decision::from(request.kind).into(),
@@ -57,22 +53,17 @@ impl Handle<api::ContinuePlan> for Handler {
     }
 }
 
+impl Handle<api::WaiveCheck> for Handler {
+    async fn handle(&self, body: Body<'_, api::WaiveCheck>) -> Result<Empty, Refusal> {
+        let command = body.request()?.command;
+        let action = Action::WaiveCheck(WaiveCheck { command });
+        self.command(&body, action).await
+    }
+}
+
 impl Handle<api::DecideApproval> for Handler {
     async fn handle(&self, body: Body<'_, api::DecideApproval>) -> Result<Empty, Refusal> {
-        let request = body.request()?;
-        let mut decision = DecideAsk {
-            ask_id: request.approval_id.unwrap_or_default(),
-            ..DecideAsk::default()
-        };
-        if !request.allow {
-            decision.set_verdict(Verdict::Deny);
-            decision.input = request.reason.unwrap_or_default();
-            decision.take = request.take.unwrap_or_default();
-        } else if request.always == Some(true) {
-            decision.set_verdict(Verdict::AllowAlways);
-        } else {
-            decision.set_verdict(Verdict::AllowOnce);
-        }
+        let decision = DecideAsk::try_from(body.request()?)?;
         self.command(&body, Action::DecideAsk(decision)).await
     }
 }

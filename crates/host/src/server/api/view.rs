@@ -7,7 +7,9 @@ use api::{Body, Entry, Handle};
 use client::{Body as RowBody, Row, ToolRow, Transcript, call_arguments};
 use protocol::event::Kind;
 use protocol::host_message::Body as HostMessage;
-use protocol::{Event, Refusal, RunEnded, SessionId, SessionState, Snapshot, ToolKind};
+use protocol::{
+    Check, Event, Refusal, Report, RunEnded, SessionId, SessionState, Snapshot, ToolKind,
+};
 use serde_json::{Map, Value};
 use session::State;
 use store::Details;
@@ -58,7 +60,13 @@ impl Handle<api::GetSession> for Handler {
             .store
             .events(&id, range, Details::With)
             .await?;
-        Ok(session_view(current.state, &events, request.after))
+        let mut session = session_view(current.state, &events, request.after);
+        if let Some(after) = request.after
+            && session.report.is_none()
+        {
+            session.report = report_with_new_waiver(&current.page, after);
+        }
+        Ok(session)
     }
 }
 
@@ -145,6 +153,33 @@ fn session_view(state: SessionState, events: &[Event], after: Option<u64>) -> ap
         }
     }
     session
+}
+
+/// Returns a report from `after` or before, if one of its checks has been waived since. A waiver
+/// logs no new report, so a reader that follows the session would not hear of it otherwise.
+fn report_with_new_waiver(page: &[Event], after: u64) -> Option<api::Report> {
+    let (seen, news) = page.split_at(page.partition_point(|event| event.sequence <= after));
+    let contract = news.iter().rev().find_map(|event| match &event.kind {
+        Some(Kind::ContractSet(contract)) => Some(contract),
+        _ => None,
+    })?;
+    if !contract.checks.iter().any(Check::is_waived) {
+        return None;
+    }
+
+    let report = newest_report(page)?;
+    let has_changed = report.checks != newest_report(seen)?.checks;
+    has_changed.then(|| api::Report::from(&report))
+}
+
+/// Returns the newest report among the events, as their later contracts have left it.
+fn newest_report(events: &[Event]) -> Option<Report> {
+    let transcript = Transcript::new(events);
+    let mut newest_first = transcript.rows().iter().rev();
+    newest_first.find_map(|row| match &row.body {
+        RowBody::Report(report) => Some(Report::clone(report)),
+        _ => None,
+    })
 }
 
 fn is_running_call(row: &Row) -> bool {

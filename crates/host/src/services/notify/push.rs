@@ -8,10 +8,10 @@ use p256::ecdsa::signature::Signer;
 use p256::ecdsa::{Signature, SigningKey};
 use prost::Message as _;
 use protocol::{PushSubscription, Reason, Refusal, shorten};
+use proxy::NetworkPolicy;
 use reqwest::{RequestBuilder, StatusCode, Url, header};
 use serde_json::json;
 use store::PairedDevice;
-use tools::NetworkPolicy;
 
 use super::{Notification, Notifications, SendError, in_english};
 use crate::services::devices::subscription_expired;

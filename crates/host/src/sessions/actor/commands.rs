@@ -103,6 +103,7 @@ impl Actor {
         attachments: &mut Vec<Attachment>,
     ) -> Result<Facts, Refusal> {
         let mut facts = Facts {
+            is_from_api: sender.key.is_none(),
             sender: sender.name,
             ..self.facts()
         };

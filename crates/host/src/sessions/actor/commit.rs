@@ -36,6 +36,8 @@ impl Actor {
         Facts {
             now: now(),
             sandbox: services.environment.sandbox.kind(),
+            has_overlays: services.environment.sandbox.has_overlays(),
+            own_ports: services.environment.own_ports.list(),
             amendments: services.info.default_amendments(),
             grants: services.info.grants_in(self.state.shared().home()),
             default_model,

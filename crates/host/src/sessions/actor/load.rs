@@ -96,11 +96,15 @@ pub(super) async fn find_last_author(
     while before > 1 {
         let page = store.page(id, before).await?;
         for event in page.iter().rev() {
-            if let Some(Kind::Replied(_)) = event.kind
-                && let Some(author) = author_of(store, id, event.sequence).await?
-                && Some(author.model.as_str()) != planner
-            {
-                return Ok(Some(author));
+            let Some(Kind::Replied(replied)) = &event.kind else {
+                continue;
+            };
+            match author_of(store, id, event.sequence).await? {
+                Some(author) if Some(author.model.as_str()) == planner => {}
+                // The text that Stop has kept names no author. Any other reply ends the search, so
+                // that opening a session does not read its whole log.
+                None if replied.cut_short => {}
+                author => return Ok(author),
             }
         }
         before = page.first().map_or(0, |event| event.sequence);

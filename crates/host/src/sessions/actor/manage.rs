@@ -102,7 +102,7 @@ impl Actor {
 
         let id = self.id.clone();
         blocking(move || {
-            services.environment.delete_folders_of(&id);
+            services.environment.spaces.delete_folders_of(&id);
             if is_last_in_workspace {
                 services.checkpoints.delete(&workspace);
             }

@@ -8,8 +8,9 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
+use futures::channel::mpsc;
 use futures::future::BoxFuture;
-use futures::stream::{BoxStream, FuturesUnordered, StreamExt};
+use futures::stream::{self, BoxStream, FuturesUnordered, StreamExt};
 use protocol::event::Kind;
 use protocol::{Event, SessionId};
 use session::{AgentControl, Effect, Input, State, effects};
@@ -17,8 +18,9 @@ use tokio::sync::watch;
 use tools::Jobs;
 
 use super::Sessions;
+use super::session_sandbox::SessionSandbox;
 use super::tool_call::CheckFolders;
-use crate::agents::driver::{Driver, Report};
+use crate::agents::driver::{Driver, Report, Reporter};
 use crate::agents::external::ExternalAgents;
 use crate::services::Services;
 use crate::services::checkpoints::{ActivityGuard, PreparedRestore, WorkspaceCheckpoints};
@@ -42,6 +44,10 @@ pub(super) struct EffectRunner {
     /// The same for the restores that wait for their turn, by their `Rewound` events.
     queued_restores: HashMap<u64, PreparedRestore>,
     check_folders: CheckFolders,
+    /// The sandbox of the session's commands, once it has run a tool or a rehearsal.
+    sandbox: Option<SessionSandbox>,
+    /// What the connections out of that sandbox report.
+    network_reports: BoxStream<'static, Report>,
     jobs: Jobs,
     /// Tells other sessions that a job could be changing the workspace.
     job_activity: Option<ActivityGuard>,
@@ -67,6 +73,8 @@ impl EffectRunner {
             next_restore: None,
             queued_restores: HashMap::new(),
             check_folders: CheckFolders::default(),
+            sandbox: None,
+            network_reports: stream::pending().boxed(),
             jobs: Jobs::default(),
             job_activity: None,
             job_exits: FuturesUnordered::new(),
@@ -95,6 +103,9 @@ impl EffectRunner {
         if state.shared().abilities().runs_tools {
             self.agent_control.send_replace(AgentControl::of(state));
         }
+        if let Some(sandbox) = &self.sandbox {
+            sandbox.follow(state, events);
+        }
         self.queue_restore(events);
         self.reconcile_effects(state);
 
@@ -110,6 +121,9 @@ impl EffectRunner {
     /// Does the work until any of it has something to report. It is safe to cancel.
     pub async fn next_report(&mut self) -> Report {
         poll_fn(|context| {
+            if let Poll::Ready(Some(report)) = self.network_reports.poll_next_unpin(context) {
+                return Poll::Ready(report);
+            }
             for running in &mut self.running {
                 if let Poll::Ready(Some(report)) = running.reports.poll_next_unpin(context) {
                     return Poll::Ready(report);
@@ -121,6 +135,27 @@ impl EffectRunner {
             }
         })
         .await
+    }
+
+    /// Returns the session's sandbox, and holds it from now on.
+    fn sandbox(&mut self, state: &State) -> SessionSandbox {
+        if let Some(sandbox) = &self.sandbox {
+            return sandbox.clone();
+        }
+        let (reporter, reports) = self.new_reporter();
+        let sandbox = SessionSandbox::new(self.services.clone(), &self.session_id, state, reporter);
+        sandbox.follow(state, &[]);
+        self.network_reports = reports.boxed();
+        self.sandbox.insert(sandbox).clone()
+    }
+
+    fn new_reporter(&self) -> (Reporter, mpsc::UnboundedReceiver<Report>) {
+        let (sender, reports) = mpsc::unbounded();
+        let reporter = Reporter {
+            reports: sender,
+            control: self.agent_control.subscribe(),
+        };
+        (reporter, reports)
     }
 
     fn queue_restore(&mut self, events: &[Event]) {

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::channel::mpsc;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, StreamExt};
 use protocol::{Access, CheckpointCause, Restore, ToolEffect};
 use session::context::Window;
-use session::{CheckpointJob, Effect, Input, ModelRequest, State, ToolRun};
+use session::{CheckpointJob, Effect, Input, ModelRequest, RehearsalRun, State, ToolRun};
 use store::Details;
 use tokio::sync::watch;
 use tools::ToolContext;
@@ -19,6 +18,7 @@ use super::EffectRunner;
 use crate::agents::builtin::DEFAULT_WINDOW;
 use crate::agents::driver::{Assignment, Report, Reporter, command_output};
 use crate::agents::new_driver;
+use crate::sessions::rehearsal::Stage;
 use crate::sessions::tool_call::ToolCall;
 use crate::sessions::tool_services::ToolServices;
 use crate::sessions::worktrees;
@@ -32,12 +32,7 @@ type Work = BoxFuture<'static, Input>;
 impl EffectRunner {
     /// Starts an effect. The stream has its progress, and last the input that ends it.
     pub(super) fn start(&mut self, state: &State, effect: Effect) -> BoxStream<'static, Report> {
-        let (sender, reports) = mpsc::unbounded();
-        let reporter = Reporter {
-            reports: sender,
-            control: self.agent_control.subscribe(),
-        };
-
+        let (reporter, reports) = self.new_reporter();
         let work = match effect {
             Effect::CallModel(request) => self.call_model(state, request, reporter.clone()),
             Effect::RunTool(run) => self.run_tool(state, run, reporter.clone()),
@@ -47,6 +42,7 @@ impl EffectRunner {
             Effect::RunCheckpointJob(CheckpointJob::Checkpoint(sequence, asked)) => {
                 self.take_checkpoint(state, sequence, asked.cause())
             }
+            Effect::Rehearse(run) => self.rehearse(state, run, reporter.clone()),
             Effect::AwaitReset(time) => await_reset(time).boxed(),
             Effect::AddWorktree { key, access } => self.add_worktree(state, key, access),
             Effect::RemoveWorktree { key, access } => self.remove_worktree(state, key, access),
@@ -86,6 +82,7 @@ impl EffectRunner {
             checkpoints: self.checkpoints(state),
             scan_options,
             check_folders: self.check_folders.clone(),
+            sandbox: self.sandbox(state),
         };
         Box::pin(async move {
             tokio::select! {
@@ -97,11 +94,12 @@ impl EffectRunner {
 
     /// Gathers all that a call works with, as the session now stands.
     fn tool_context(
-        &self,
+        &mut self,
         state: &State,
         run: &ToolRun,
         tail: watch::Sender<String>,
     ) -> ToolContext {
+        let network = self.sandbox(state).network;
         let environment = &self.services.environment;
         let grants = self.services.info.grants_in(state.shared().home());
         let window = self.window_for_results(state);
@@ -122,6 +120,7 @@ impl EffectRunner {
             host: Arc::new(ToolServices {
                 services: self.services.clone(),
                 session_id: self.session_id.clone(),
+                network,
                 window,
             }),
         }
@@ -138,6 +137,23 @@ impl EffectRunner {
             Some(usage) if usage.window > 0 => Window(usage.window as usize),
             _ => DEFAULT_WINDOW,
         }
+    }
+
+    fn rehearse(&mut self, state: &State, run: RehearsalRun, reporter: Reporter) -> Work {
+        let stage = Stage {
+            shell: self
+                .sandbox(state)
+                .planning_shell(&state.shared().workspace),
+            route: self.services.environment.route.clone(),
+            uses: run.uses,
+        };
+        Box::pin(async move {
+            stage
+                .rehearse_all(&run.plan_id, run.checks, &reporter)
+                .await;
+            // The last result ends the effect.
+            std::future::pending().await
+        })
     }
 
     fn restore_files(&mut self, state: &State, sequence: u64, restore: Restore) -> Work {

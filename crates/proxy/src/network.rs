@@ -54,7 +54,7 @@ pub enum NetworkError {
 
 impl NetworkError {
     /// Names the innermost cause, since reqwest's own text says only that a request failed.
-    pub(crate) fn request(url: &Url, error: &reqwest::Error) -> Self {
+    pub fn request(url: &Url, error: &reqwest::Error) -> Self {
         let mut cause: &dyn Error = error;
         while let Some(source) = cause.source() {
             cause = source;
@@ -109,7 +109,7 @@ impl NetworkPolicy {
     }
 
     /// Returns those addresses of the URL's host that may be contacted.
-    pub(crate) async fn resolve(&self, url: &Url) -> Result<Vec<SocketAddr>, NetworkError> {
+    pub async fn resolve(&self, url: &Url) -> Result<Vec<SocketAddr>, NetworkError> {
         let name = url.host_str().unwrap_or_default();
         let port = url.port_or_known_default().unwrap_or_default();
         let found = tokio::net::lookup_host(format!("{name}:{port}"))
@@ -135,7 +135,7 @@ fn is_host_name(text: &str) -> bool {
 }
 
 /// An IPv6 address may stand for an IPv4 one: mapped, or through NAT64.
-fn unwrapped(address: IpAddr) -> IpAddr {
+pub(crate) fn unwrapped(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(v6) if v6.segments().starts_with(&NAT64_PREFIX) => {
             Ipv4Addr::from_bits(v6.to_bits() as u32).into()

@@ -1,0 +1,35 @@
+- article "Amendment":
+  - text: Needs your approval
+  - heading "Amend the plan?" [level=2]
+  - paragraph: "The agent’s reason: The old check pins the old port."
+  - term: May change
+  - definition:
+    - list:
+      - listitem:
+        - code: docs/port.md
+  - term: Must pass
+  - definition:
+    - list:
+      - listitem:
+        - code: grep -q 9090 src/server.rs
+  - term: Need not pass
+  - definition:
+    - list:
+      - listitem:
+        - code: grep -q 8080 src/server.rs
+    - text: The report will call this waived.
+  - term: May use
+  - definition:
+    - list:
+      - listitem:
+        - code: packages.example.org
+    - list:
+      - listitem:
+        - checkbox "touch ~/started" [checked]:
+          - code: touch ~/started
+      - listitem:
+        - checkbox "touch ~/stopped":
+          - code: touch ~/stopped
+    - text: A ticked command runs outside the sandbox, where it can run whatever the agent has written. Unticked, it asks when it runs.
+  - button "Allow"
+  - button "Refuse"

@@ -1,0 +1,34 @@
+- article "Plan":
+  - text: Step 1 of 2 Approved on Android Chrome, [time]
+  - heading "Move to port 9090" [level=2]
+  - paragraph: The server will listen on 9090.
+  - list "Tasks":
+    - listitem:
+      - img "To do"
+      - paragraph:
+        - text: Change the port in
+        - code: src/server.rs
+        - text: .
+    - listitem:
+      - img "To do"
+      - paragraph: Check that 8080 is gone.
+  - group: The plan as approved
+  - term: May use
+  - definition:
+    - list:
+      - listitem:
+        - code: packages.example.org
+      - listitem:
+        - code: third.example.org
+      - listitem:
+        - code: 127.0.0.1:5432
+  - term: No sandbox
+  - definition:
+    - list:
+      - listitem:
+        - code: touch ~/started
+  - term: Asks first
+  - definition:
+    - list:
+      - listitem:
+        - code: touch ~/stopped

@@ -1,0 +1,54 @@
+- article "Plan":
+  - text: Needs your approval
+  - heading "Move to port 9090" [level=2]
+  - paragraph: The server will listen on 9090.
+  - list:
+    - listitem:
+      - button "Step 1": "1"
+      - paragraph:
+        - text: Change the port in
+        - code: src/server.rs
+        - text: .
+    - listitem:
+      - button "Step 2": "2"
+      - paragraph: Check that 8080 is gone.
+  - text: Pick a step or select text to comment on it.
+  - term: May change
+  - definition:
+    - list:
+      - listitem:
+        - button "src/server.rs":
+          - code: src/server.rs
+  - term: Must pass
+  - definition:
+    - list:
+      - listitem:
+        - code: grep -q 9090 src/server.rs
+        - text: fails today
+      - listitem:
+        - code: "true"
+        - text: passes today
+      - listitem:
+        - code: curl -fsS http://packages.example.org/
+        - text: "not tried: it needs access"
+  - term: May use
+  - definition:
+    - list:
+      - listitem:
+        - code: packages.example.org
+      - listitem:
+        - code: other.example.org
+      - listitem:
+        - code: 127.0.0.1:5432
+    - list:
+      - listitem:
+        - checkbox "touch ~/started":
+          - code: touch ~/started
+      - listitem:
+        - checkbox "touch ~/stopped":
+          - code: touch ~/stopped
+    - text: A ticked command runs outside the sandbox, where it can run whatever the agent has written. Unticked, it asks when it runs.
+  - button "Approve and start"
+  - button "Refine"
+  - button "Another plan"
+  - button "More"

@@ -1,0 +1,65 @@
+- main:
+  - heading "Serve on port 9090" [level=1]
+  - text: shop
+  - button "Model and context": scripted [percent]
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - article "Plan":
+      - text: Needs your approval Edited by you
+      - button "Hide changes"
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list:
+        - listitem:
+          - button "Step 1": "1"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - button "Step 2": "2"
+          - paragraph: Check that 8080 is gone.
+      - text: Pick a step or select text to comment on it.
+      - term: May change
+      - definition:
+        - list:
+          - listitem:
+            - button "src/server.rs":
+              - code: src/server.rs
+      - term: Must pass
+      - definition:
+        - list:
+          - listitem: No checks.
+      - term: May use
+      - definition:
+        - list:
+          - listitem:
+            - insertion:
+              - code: "*.com"
+        - list:
+          - listitem:
+            - checkbox "touch ~/started" [checked]:
+              - insertion:
+                - code: touch ~/started
+          - listitem:
+            - checkbox "touch ~/stopped":
+              - insertion:
+                - code: touch ~/stopped
+        - text: A ticked command runs outside the sandbox, where it can run whatever the agent has written. Unticked, it asks when it runs.
+      - button "Approve and start"
+      - button "Refine"
+      - button "Another plan"
+      - button "More"
+  - alert:
+    - paragraph: "\"*.com\" is too wide. Name each domain, or those under one owner's name, such as *.example.org."
+    - button "Dismiss"
+  - textbox "Message":
+    - /placeholder: Say what to change, or “ok” to approve
+  - button "Add"
+  - button "Plan" [pressed]
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"

@@ -1,0 +1,60 @@
+- article "Report":
+  - text: 2 of 2 done Approved on Android Chrome, [time]
+  - heading "Move to port 9090" [level=2]
+  - paragraph: The server will listen on 9090.
+  - list "Tasks":
+    - listitem:
+      - img "Done"
+      - paragraph:
+        - text: Change the port in
+        - code: src/server.rs
+        - text: .
+    - listitem:
+      - img "Done"
+      - paragraph: Check that 8080 is gone.
+  - text: Steps are as the agent reported them.
+  - group: The plan as approved
+  - term: Changed
+  - definition:
+    - list:
+      - listitem:
+        - button "src/server.rs +1 −1":
+          - code: src/server.rs
+          - code: "+1"
+          - code: −1
+  - term: Checks
+  - definition:
+    - list:
+      - listitem:
+        - code: grep -q 9090 src/server.rs
+        - text: passed (it failed before)
+      - listitem:
+        - code: "true"
+        - text: passed
+      - listitem:
+        - code: curl -fsS http://packages.example.org/
+        - text: passed
+  - term: Contacted
+  - definition:
+    - list:
+      - listitem:
+        - code: third.example.org
+      - listitem:
+        - code: packages.example.org
+    - text: There may be others, which the host could not record.
+  - term: Refused
+  - definition:
+    - list:
+      - listitem:
+        - code: other.example.org
+  - term: No sandbox
+  - definition:
+    - list:
+      - listitem:
+        - code: touch ~/started
+  - term: Not needed
+  - definition:
+    - list:
+      - listitem:
+        - code: 127.0.0.1:5432
+  - text: Files and checks are from the host’s own records.

@@ -1,0 +1,26 @@
+- article "Plan":
+  - text: 2 of 2 done Approved on Android Chrome, [time]
+  - heading "Move to port 9090" [level=2]
+  - paragraph: The server will listen on 9090.
+  - list "Tasks":
+    - listitem:
+      - img "Done"
+      - paragraph:
+        - text: Change the port in
+        - code: src/server.rs
+        - text: .
+    - listitem:
+      - img "Done"
+      - paragraph: Check that 8080 is gone.
+  - group: The plan as approved
+  - term: Checks
+  - definition:
+    - list:
+      - listitem:
+        - code: grep -q 8080 src/server.rs
+        - text: broken by this work, exit 1
+        - button "Waive…"
+      - listitem:
+        - code: test -e docs/port.md
+        - text: already failing, exit 1
+        - button "Waive…"

@@ -1,0 +1,37 @@
+- article "Report":
+  - text: "2 of 2 done Waived checks: 2 Approved on Android Chrome, [time]"
+  - heading "Move to port 9090" [level=2]
+  - paragraph: The server will listen on 9090.
+  - list "Tasks":
+    - listitem:
+      - img "Done"
+      - paragraph:
+        - text: Change the port in
+        - code: src/server.rs
+        - text: .
+    - listitem:
+      - img "Done"
+      - paragraph: Check that 8080 is gone.
+  - text: Steps are as the agent reported them.
+  - group: The plan as approved
+  - term: Changed
+  - definition:
+    - list:
+      - listitem:
+        - button "src/server.rs +1 −1":
+          - code: src/server.rs
+          - code: "+1"
+          - code: −1
+  - term: Checks
+  - definition:
+    - list:
+      - listitem:
+        - code: grep -q 9090 src/server.rs
+        - text: passed (it failed before)
+      - listitem:
+        - code: grep -q 8080 src/server.rs
+        - text: waived
+      - listitem:
+        - code: test -e docs/port.md
+        - text: waived
+  - text: Files and checks are from the host’s own records.

@@ -1,0 +1,6 @@
+- heading "Always allowed in this workspace" [level=3]
+- list:
+  - listitem:
+    - text: Connect to
+    - code: example.com
+    - button "Stop allowing"

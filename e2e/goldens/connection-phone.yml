@@ -1,0 +1,45 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - button "Model and context": [percent]
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - article "Plan":
+      - text: Step 1 of 2 Approved on Android Chrome, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "To do"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "To do"
+          - paragraph: Check that 8080 is gone.
+      - group: The plan as approved
+    - group:
+      - text: Run
+      - code: echo Resolving; curl -fsS http://packages.example.org:8443/; curl -fsS http://other.example.org/; curl -fsS http://example.com/
+      - text: waits for you
+    - text: Resolving
+    - article "Connection":
+      - text: Needs your approval
+      - heading "Let this command connect to packages.example.org:8443?" [level=2]
+      - text: The command waits for your answer. “Once” lasts until it ends. echo Resolving; curl -fsS http://packages.example.org:8443/; curl -fsS http://other.example.org/; curl -fsS http://example.com/
+      - button "Allow once"
+      - button "For this plan"
+      - button "Always here"
+      - button "Deny"
+      - text: “Always” allows every command in this workspace to connect to packages.example.org.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"'
+  - button "Steer"
+  - button "Queue"
+  - button "Stop"

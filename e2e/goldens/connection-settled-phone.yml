@@ -1,0 +1,81 @@
+- main:
+  - button "Show sessions"
+  - heading "Serve on port 9090" [level=1]
+  - button "Model and context": [percent]
+  - button "Session menu"
+  - region "Transcript":
+    - paragraph: Serve on port 9090
+    - img "Given to the model"
+    - button "Edit and resend"
+    - button "Fork from here"
+    - group: Plan, revision 1 · approved on Android Chrome, [time]
+    - group:
+      - text: Ran
+      - code: echo Resolving; curl -fsS http://packages.example.org:8443/; curl -fsS http://other.example.org/; curl -fsS http://example.com/
+      - img "succeeded"
+    - group:
+      - text: Allowed
+      - code: packages.example.org:8443
+    - group:
+      - text: Allowed for this plan
+      - code: other.example.org
+    - group:
+      - text: Always allowed
+      - code: example.com
+    - group:
+      - text: Ran
+      - code: curl -fsS http://other.example.org/
+      - img "succeeded"
+    - group:
+      - text: Ran
+      - code: curl -fsS http://third.example.org/ & until [ -e go ]; do sleep 0.02; done; rm go
+      - img "succeeded"
+    - group:
+      - text: No longer waiting
+      - code: third.example.org
+    - paragraph: Done.
+    - button "Copy reply"
+    - button "Fork from here"
+    - article "Report":
+      - text: 2 of 2 done Approved on Android Chrome, [time]
+      - heading "Move to port 9090" [level=2]
+      - paragraph: The server will listen on 9090.
+      - list "Tasks":
+        - listitem:
+          - img "Done"
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "Done"
+          - paragraph: Check that 8080 is gone.
+      - text: Steps are as the agent reported them.
+      - group: The plan as approved
+      - term: Changed
+      - definition:
+        - list:
+          - listitem: No file changes.
+      - term: Not changed
+      - definition:
+        - list:
+          - listitem:
+            - code: src/server.rs
+      - term: Checks
+      - definition:
+        - list:
+          - listitem: No checks.
+      - term: Contacted
+      - definition:
+        - list:
+          - listitem:
+            - code: packages.example.org:8443
+          - listitem:
+            - code: other.example.org
+          - listitem:
+            - code: example.com
+      - text: Files and checks are from the host’s own records.
+  - textbox "Message"
+  - button "Add"
+  - 'button "Permissions: Workspace"': Workspace
+  - button "Send"
