@@ -1,5 +1,5 @@
 - heading "What should we build?" [level=2]
-- paragraph: Turn on Plan mode in the + menu to approve a plan first. You are told if a file changes before that.
+- paragraph: Turn on Plan mode in the + menu, and nothing changes until you approve the plan.
 - text: Workspace
 - combobox "Workspace":
   - option "shop · [workspace]" [selected]
@@ -8,4 +8,4 @@
 - combobox "Agent":
   - option "Puppet" [selected]
   - option "Countersign"
-- text: It uses its own login, and runs outside Countersign’s sandbox.
+- text: It runs in the sandbox, and its commands can read its own login.

@@ -8,6 +8,9 @@
     - img "Given to the model"
     - button "Edit and resend"
     - button "Fork from here"
+    - paragraph:
+      - img "Notice"
+      - text: Countersign's tools did not reach Puppet, so it cannot list a plan's files and checks, tick steps or ask to amend. Check that it takes MCP servers, and has no other named "countersign".
     - article "Approval":
       - text: Needs your approval
       - heading "Run this command with no sandbox?" [level=2]

@@ -5,7 +5,7 @@
     - radio "Ask first All that it asks for needs your approval."
     - radio "Workspace It may edit files in the workspace. All else that it asks for needs your approval." [checked]
     - radio "Full access Outside plan mode, all that it asks for is allowed."
-  - paragraph: Countersign does not confine Puppet. It decides for itself what to ask for, and plan mode is its own. The workspace is watched for changes. Its mode is “default”.
+  - paragraph: Countersign does not confine Puppet. It decides for itself what to ask for, and plan mode is its own. The workspace is watched for changes. It is only watched, since the host’s config keeps it out of the sandbox. Its mode is “default”.
   - heading "Always allowed in this workspace" [level=3]
   - list:
     - listitem:

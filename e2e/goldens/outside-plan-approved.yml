@@ -9,6 +9,9 @@
     - img "Given to the model"
     - button "Edit and resend"
     - button "Fork from here"
+    - paragraph:
+      - img "Notice"
+      - text: Countersign's tools did not reach Puppet, so it cannot list a plan's files and checks, tick steps or ask to amend. Check that it takes MCP servers, and has no other named "countersign".
     - group: Reasoning
     - paragraph: I will look first.
     - button "Copy reply"
@@ -31,13 +34,19 @@
     - button "Copy reply"
     - button "Fork from here"
     - article "Report":
-      - text: 1 of 1 done Approved on Android Chrome, [time]
+      - text: 2 of 2 done Approved on Android Chrome, [time]
       - heading "Move to port 9090" [level=2]
       - paragraph: The server will listen on 9090.
       - list "Tasks":
         - listitem:
           - img "Done"
-          - paragraph: Change the port
+          - paragraph:
+            - text: Change the port in
+            - code: src/server.rs
+            - text: .
+        - listitem:
+          - img "Done"
+          - paragraph: Check that 8080 is gone.
       - text: Steps are as the agent reported them.
       - group: The plan as approved
       - term: Changed

@@ -8,6 +8,9 @@
     - img "Given to the model"
     - button "Edit and resend"
     - button "Fork from here"
+    - paragraph:
+      - img "Notice"
+      - text: Countersign's tools did not reach Puppet, so it cannot list a plan's files and checks, tick steps or ask to amend. Check that it takes MCP servers, and has no other named "countersign".
     - group: Reasoning
     - paragraph: I will look first.
     - button "Copy reply"
@@ -45,11 +48,13 @@
           - button "Step 2": "2"
           - paragraph:
             - insertion: Check that 8080 is gone.
-      - text: Pick a step or select text to comment on it.
+      - text: Pick a step or select text to comment on it. The agent listed no files or checks, so these are proposed from the plan’s text. Look at them before you approve.
       - term: May change
       - definition:
         - list:
-          - listitem: No files are listed, so there is no fence.
+          - listitem:
+            - button "src/server.rs":
+              - code: src/server.rs
       - term: Must pass
       - definition:
         - list:

@@ -8,6 +8,9 @@
     - img "Given to the model"
     - button "Edit and resend"
     - button "Fork from here"
+    - paragraph:
+      - img "Notice"
+      - text: Countersign's tools did not reach Puppet, so it cannot list a plan's files and checks, tick steps or ask to amend. Check that it takes MCP servers, and has no other named "countersign".
     - group:
       - text: Run
       - code: cargo build
@@ -16,7 +19,7 @@
     - text: This reply was cut short.
     - button "Copy reply"
     - button "Fork from here"
-    - paragraph: "Puppet ended unexpectedly (exit status: 3). Resume starts it again. Error: out of memory"
+    - paragraph: "Puppet ended unexpectedly (exit status: 3). Resume starts it again. Error: out of memory Puppet runs in the sandbox. If that is the cause, list what it needs as `domains` or `ports` under `[agents.puppet]` in the config file, and restart Countersign. With `sandbox = false` there, it is only watched."
     - paragraph: Built.
     - button "Copy reply"
     - button "Fork from here"

@@ -1,9 +1,13 @@
 //! An outside agent that a test plays, one message of the Agent Client Protocol at a time.
 //!
-//! The host starts a real process, which only relays its standard streams to the test's socket.
+//! The host starts a real process, which only relays its standard streams to the test's socket. It
+//! also starts a shell, with which the test runs commands as that agent. Both connect to ports that
+//! the agent's config names, so they work from inside the sandbox.
+
+use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 
@@ -13,6 +17,8 @@ use crate::waiting::TIMEOUT;
 /// [`PuppetProcess`].
 pub struct Puppet {
     listener: TcpListener,
+    /// Each process's shell connects to this, and so does each command that it starts.
+    shell_listener: Arc<TcpListener>,
     /// The answer to `initialize`, in which a test can change what the agent is able to do.
     pub initialize_result: Value,
 }
@@ -20,6 +26,10 @@ pub struct Puppet {
 /// One running process of a [`Puppet`]. Dropping this makes the process crash.
 pub struct PuppetProcess {
     stream: BufReader<TcpStream>,
+    shell: TcpStream,
+    shell_listener: Arc<TcpListener>,
+    /// The MCP servers that the host named when it opened the conversation.
+    pub mcp_servers: Value,
     /// The mode that the host set last.
     pub mode: String,
     /// The model that the host set last.
@@ -34,6 +44,7 @@ impl Puppet {
     pub async fn new() -> Self {
         Self {
             listener: TcpListener::bind("127.0.0.1:0").await.unwrap(),
+            shell_listener: Arc::new(TcpListener::bind("127.0.0.1:0").await.unwrap()),
             initialize_result: json!({
                 "protocolVersion": 1,
                 "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
@@ -45,22 +56,26 @@ impl Puppet {
     /// Returns a config file that makes this the default agent. More keys of the agent's table may
     /// be appended to it.
     pub fn config(&self) -> String {
-        let port = self.listener.local_addr().unwrap().port();
+        let port = port_of(&self.listener);
+        let shell_port = port_of(&self.shell_listener);
         let relay = format!(
-            "exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3; \
+            "bash <>/dev/tcp/127.0.0.1/{shell_port} >&0 2>&0 & \
+             exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3; \
              echo Error: out of memory >&2; exit 3"
         );
         format!(
-            "agent = 'puppet'\n[agents.puppet]\ntitle = 'Puppet'\ncommand = \"bash -c '{relay}'\"\n"
+            "agent = 'puppet'\n[agents.puppet]\ntitle = 'Puppet'\n\
+             command = \"bash -c '{relay}'\"\nports = [{port}, {shell_port}]\n"
         )
     }
 
     /// Waits for the host to start the agent, and answers `initialize`.
     pub async fn initialize(&self) -> PuppetProcess {
-        let accepted = timeout(TIMEOUT, self.listener.accept()).await;
-        let (stream, _) = accepted.expect("the host starts the agent").unwrap();
         let mut agent = PuppetProcess {
-            stream: BufReader::new(stream),
+            stream: BufReader::new(accept(&self.listener).await),
+            shell: accept(&self.shell_listener).await,
+            shell_listener: self.shell_listener.clone(),
+            mcp_servers: Value::Null,
             mode: "auto".to_owned(),
             model: "small".to_owned(),
             opened_by: String::new(),
@@ -85,6 +100,7 @@ impl PuppetProcess {
     pub async fn open(&mut self) {
         let request = self.read().await.unwrap();
         self.opened_by = request["method"].as_str().unwrap().to_owned();
+        self.mcp_servers = request["params"]["mcpServers"].clone();
 
         let port = self.stream.get_ref().peer_addr().unwrap().port();
         let result =
@@ -174,8 +190,13 @@ impl PuppetProcess {
 
     /// Ends the turn, by answering the last prompt with this stop reason.
     pub async fn end(&mut self, reason: &str) {
+        self.end_with(json!({"stopReason": reason})).await;
+    }
+
+    /// Ends the turn, by answering the last prompt with this result.
+    pub async fn end_with(&mut self, result: Value) {
         let prompt = self.last_prompt.clone();
-        self.answer(&prompt, json!({"stopReason": reason})).await;
+        self.answer(&prompt, result).await;
     }
 
     /// Says a last text, and ends the turn in the usual way.
@@ -223,6 +244,24 @@ impl PuppetProcess {
         choice.unwrap_or_else(|| panic!("{message}")).to_owned()
     }
 
+    /// Starts a script as a child of the agent, and returns its standard streams.
+    pub async fn spawn(&mut self, script: &str) -> TcpStream {
+        let port = port_of(&self.shell_listener);
+        let quoted = script.replace('\'', r"'\''");
+        let line = format!("bash -c '{quoted}' <>/dev/tcp/127.0.0.1/{port} >&0 2>&0 &\n");
+        self.shell.write_all(line.as_bytes()).await.unwrap();
+        accept(&self.shell_listener).await
+    }
+
+    /// Runs a script as a child of the agent, and returns all that it prints.
+    pub async fn shell(&mut self, script: &str) -> String {
+        let mut streams = self.spawn(script).await;
+        let mut printed = String::new();
+        let read = timeout(TIMEOUT, streams.read_to_string(&mut printed)).await;
+        read.expect("the script ends").unwrap();
+        printed
+    }
+
     fn session_id(&self) -> &Value {
         &self.last_prompt["params"]["sessionId"]
     }
@@ -233,6 +272,15 @@ impl PuppetProcess {
             select_option("model", &self.model, &["small", "large"]),
         ])
     }
+}
+
+fn port_of(listener: &TcpListener) -> u16 {
+    listener.local_addr().unwrap().port()
+}
+
+async fn accept(listener: &TcpListener) -> TcpStream {
+    let accepted = timeout(TIMEOUT, listener.accept()).await;
+    accepted.expect("the agent runs, and connects").unwrap().0
 }
 
 fn permission_option(id: &str, kind: &str) -> Value {

@@ -37,6 +37,7 @@ pub use self::inspection::Inspection;
 use self::inspection::PendingInspections;
 pub use self::page::{
     ChangesScope, FileLocation, Page, RewindRequest, use_agent, use_is_unconfined, use_page,
+    use_supervision,
 };
 pub use self::push::Push;
 use self::storage::{Record, Storage};

@@ -1,11 +1,9 @@
 //! What the features on screen tell each other, so that they need not import one another.
 
-use client::agent::agent_of;
+use client::agent::{Supervision, agent_of};
 use leptos::prelude::*;
 use protocol::command::Action;
-use protocol::{
-    Abilities, AgentInfo, Attachment, ModelChoice, Permissions, Place, Rewind, SetPlanMode, Span,
-};
+use protocol::{AgentInfo, Attachment, ModelChoice, Permissions, Place, Rewind, SetPlanMode, Span};
 
 use super::App;
 
@@ -109,10 +107,22 @@ pub fn use_agent() -> Memo<Option<AgentInfo>> {
     Memo::new(move |_| page.agent())
 }
 
+/// Says what holds the outside agent of the open or new session, if it has one.
+pub fn use_supervision() -> Memo<Option<Supervision>> {
+    let page = use_page();
+    let agent = use_agent();
+    Memo::new(move |_| {
+        let agent = agent.get()?;
+        let permissions = page.permissions();
+        let host = page.app.host.read();
+        Some(Supervision::of(&agent, host.as_ref()?, permissions))
+    })
+}
+
 /// Says whether nothing of Countersign's confines the agent, so that no text may promise that.
 pub fn use_is_unconfined() -> Memo<bool> {
-    let agent = use_agent();
-    Memo::new(move |_| Abilities::of(agent.read().as_ref()).runs_tools)
+    let supervision = use_supervision();
+    Memo::new(move |_| supervision.get().is_some_and(Supervision::is_only_watched))
 }
 
 impl Page {
@@ -144,6 +154,19 @@ impl Page {
         let screen = self.app.screen.read();
         let host = self.app.host.read();
         agent_of(&screen, chosen.as_deref(), host.as_ref()?)
+    }
+
+    /// Returns the level of the open session, or the one that a new session would get.
+    pub fn permissions(self) -> Permissions {
+        let level = if self.app.is_new_session() {
+            match self.new_session.permissions.get() {
+                Permissions::Unspecified => self.app.host_info(|host| host.permissions()),
+                chosen => chosen,
+            }
+        } else {
+            self.app.screen.read().permissions
+        };
+        level.or_workspace()
     }
 
     /// Says whether the open or new session is in plan mode.

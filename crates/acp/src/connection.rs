@@ -17,7 +17,7 @@ use agent_client_protocol::{
 use futures::{SinkExt, Stream, StreamExt};
 use i18n::{Message, message};
 use protocol::{sanitize, shorten};
-use sandbox::{Pipes, Policy, Process, SpawnError, Stdio};
+use sandbox::Process;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
@@ -28,7 +28,8 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use tokio_util::task::AbortOnDropHandle;
 use workspace::Output;
 
-use crate::{AgentError, Definition, Environment};
+use crate::questions::{FORM_METHOD, Form};
+use crate::{AgentError, CurrentMasks, Definition, Environment};
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 
@@ -60,6 +61,7 @@ pub(crate) enum Incoming {
         RequestPermissionRequest,
         Responder<RequestPermissionResponse>,
     ),
+    Form(Form),
     Response(Purpose, Response),
     /// The agent has gone.
     Ended(AgentError),
@@ -86,12 +88,14 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// Starts the agent's process, and connects to it.
+    /// Connects to the agent's process.
     pub async fn open(
         definition: &Definition,
+        mut process: Process,
         environment: &Environment<'_>,
     ) -> Result<Self, AgentError> {
-        let (process, pipes) = spawn(definition, environment)
+        let pipes = process
+            .take_pipes()
             .map_err(|error| definition.start_error(error.to_string()))?;
         let (sender, mut receiver) = mpsc::channel(QUEUE_LENGTH);
         let (peer_sender, peer_receiver) = oneshot::channel();
@@ -106,11 +110,16 @@ impl Connection {
             ),
             queue: sender.clone(),
             bad_line: bad_line.clone(),
+            masks: environment.masks.clone(),
         };
         let transport = Lines::new(writer, reader.into_stream());
         let serving = serve(transport, sender.clone(), peer_sender);
 
-        let reading_errors = read_last_words(pipes.stderr, environment.secrets.clone());
+        let reading_errors = read_last_words(
+            pipes.stderr,
+            environment.secrets.clone(),
+            environment.masks.clone(),
+        );
         let supervisor = Supervisor {
             definition: definition.clone(),
             process,
@@ -163,18 +172,6 @@ impl Connection {
             None => std::future::pending().await,
         }
     }
-}
-
-fn spawn(
-    definition: &Definition,
-    environment: &Environment<'_>,
-) -> Result<(Process, Pipes), SpawnError> {
-    let policy = Policy::unconfined(environment.folder, &environment.variables);
-    let mut process = environment
-        .sandbox
-        .spawn(&definition.command, policy, Stdio::Piped)?;
-    let pipes = process.take_pipes()?;
-    Ok((process, pipes))
 }
 
 fn is_disconnection(error: &Error) -> bool {
@@ -253,6 +250,7 @@ async fn serve(
     queue: mpsc::Sender<Incoming>,
     peer_sender: oneshot::Sender<ConnectionTo<Agent>>,
 ) -> Result<(), Error> {
+    let form_queue = queue.clone();
     let update_queue = queue.clone();
     let on_notification = async move |message: UntypedMessage, _: ConnectionTo<Agent>| {
         if let Ok(notification) =
@@ -272,8 +270,15 @@ async fn serve(
             Ok(())
         };
     let on_other_request =
-        async |_: UntypedMessage, responder: Responder, _: ConnectionTo<Agent>| {
-            responder.respond_with_error(Error::method_not_found())
+        async move |message: UntypedMessage, responder: Responder, _: ConnectionTo<Agent>| {
+            if message.method != FORM_METHOD {
+                return responder.respond_with_error(Error::method_not_found());
+            }
+            let params = message.params;
+            let _ = form_queue
+                .send(Incoming::Form(Form { params, responder }))
+                .await;
+            Ok(())
         };
 
     Client
@@ -296,6 +301,7 @@ struct LineReader {
     queue: mpsc::Sender<Incoming>,
     /// This is set to what the user is shown of the line that was no message.
     bad_line: Arc<OnceLock<Message>>,
+    masks: CurrentMasks,
 }
 
 /// The part that every JSON-RPC message has.
@@ -318,7 +324,9 @@ impl LineReader {
         drop(self.queue.reserve().await);
 
         let bad_line = loop {
-            match self.lines.next().await? {
+            // Masking whole lines covers every field. A token needs no escapes in JSON, nor does a mask.
+            let line = self.lines.next().await?;
+            match line.map(|line| (self.masks)().apply(&line)) {
                 Ok(line) if line.trim().is_empty() => {}
                 Ok(line) if serde_json::from_str::<Envelope>(&line).is_ok() => return Some(line),
                 Ok(line) => break Message::from(quote(&line)),
@@ -332,14 +340,18 @@ impl LineReader {
 
 /// Reads an agent's errors to their end, and returns the most telling line with its secrets masked.
 /// A program whose errors are not read would block.
-async fn read_last_words(mut errors: ChildStderr, secrets: Vec<String>) -> String {
+async fn read_last_words(
+    mut errors: ChildStderr,
+    secrets: Vec<String>,
+    masks: CurrentMasks,
+) -> String {
     let mut output = Output::default();
     let mut buffer = vec![0; 8192];
     while let Ok(length @ 1..) = errors.read(&mut buffer).await {
         output.push(&buffer[..length]);
     }
 
-    let mut text = output.text();
+    let mut text = masks().apply(&output.text());
     for secret in &secrets {
         if secret.len() >= SHORTEST_SECRET {
             text = text.replace(secret, "[hidden]");

@@ -1,23 +1,30 @@
 //! An agent that a host can start, and where it runs.
 
-use std::ffi::OsString;
-use std::path::Path;
 use std::time::Duration;
 
 use agent_client_protocol::{Error, ErrorCode};
 use protocol::{AgentInfo, shorten};
-use sandbox::Sandbox;
 use serde_json::Value;
 
 use crate::AgentError;
+use crate::presets::CommandParts;
 
 /// A model may reason for long, and not every agent reports that.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 const MAX_CAUSE_CHARS: usize = 500;
 
+/// The agents whose files, domains and logins we know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    ClaudeCode,
+    Codex,
+    Opencode,
+}
+
 /// An agent that we know how to install and log in to.
 struct Preset {
+    kind: Kind,
     name: &'static str,
     title: &'static str,
     command: &'static [&'static str],
@@ -25,8 +32,24 @@ struct Preset {
     login_command: &'static str,
 }
 
+impl Preset {
+    /// Says whether a command runs this agent's program, or has `npx` or the like run its package.
+    fn is_started_by(&self, command: &[String]) -> bool {
+        let Some((program, arguments)) = CommandParts::of(command).words.split_first() else {
+            return false;
+        };
+        let is_package = |word: &String| {
+            let version = word.strip_prefix(self.npm_package);
+            version.is_some_and(|version| version.is_empty() || version.starts_with('@'))
+        };
+        program.rsplit('/').next() == self.command.first().copied()
+            || arguments.iter().any(is_package)
+    }
+}
+
 const PRESETS: [Preset; 3] = [
     Preset {
+        kind: Kind::ClaudeCode,
         name: "claude",
         title: "Claude Code",
         command: &["claude-agent-acp"],
@@ -34,6 +57,7 @@ const PRESETS: [Preset; 3] = [
         login_command: "claude /login",
     },
     Preset {
+        kind: Kind::Codex,
         name: "codex",
         title: "Codex",
         command: &["codex-acp"],
@@ -41,6 +65,7 @@ const PRESETS: [Preset; 3] = [
         login_command: "codex login",
     },
     Preset {
+        kind: Kind::Opencode,
         name: "opencode",
         title: "opencode",
         command: &["opencode", "acp"],
@@ -62,16 +87,14 @@ pub struct Definition {
     pub timeout: Duration,
     /// The providers' keys that the config passes to it, by the names of their variables.
     pub variables: Vec<String>,
-}
-
-/// Where an agent runs, and what it is given.
-pub struct Environment<'a> {
-    pub sandbox: &'a Sandbox,
-    pub folder: &'a Path,
-    /// The variables to set, besides those that it inherits.
-    pub variables: Vec<(String, OsString)>,
-    /// The values to mask in the errors that it prints.
-    pub secrets: Vec<String>,
+    /// The domains that the config lets it reach, besides its preset's.
+    pub domains: Vec<String>,
+    /// The ports of the host's loopback that the config lets it reach.
+    pub ports: Vec<u16>,
+    /// Whether it runs in the sandbox, where there is one that can hold it.
+    pub is_sandboxed: bool,
+    /// The variables in which the host was given providers' keys, and which it has since concealed.
+    pub host_keys: Vec<String>,
 }
 
 impl Definition {
@@ -83,6 +106,10 @@ impl Definition {
             command,
             timeout: DEFAULT_TIMEOUT,
             variables: Vec::new(),
+            domains: Vec::new(),
+            ports: Vec::new(),
+            is_sandboxed: true,
+            host_keys: Vec::new(),
         }
     }
 
@@ -97,6 +124,11 @@ impl Definition {
     /// Returns what can be expected of the agent before it has been started.
     pub fn info(&self) -> AgentInfo {
         AgentInfo::expected(&self.name, &self.title)
+    }
+
+    /// Says whether this is one of the agents that need no config.
+    pub fn is_preset(&self) -> bool {
+        self.preset().is_some()
     }
 
     pub(crate) fn start_error(&self, last_words: String) -> AgentError {
@@ -131,7 +163,13 @@ impl Definition {
         AgentError::AnsweredWithError { title, cause }
     }
 
+    /// Returns which preset this is, by its name or else by the program that its command starts.
+    pub(crate) fn kind(&self) -> Option<Kind> {
+        self.preset().map(|preset| preset.kind)
+    }
+
     fn preset(&self) -> Option<&'static Preset> {
-        PRESETS.iter().find(|preset| preset.name == self.name)
+        let named = PRESETS.iter().find(|preset| preset.name == self.name);
+        named.or_else(|| PRESETS.iter().find(|it| it.is_started_by(&self.command)))
     }
 }

@@ -22,6 +22,11 @@ pub enum AgentError {
         package: Option<&'static str>,
         last_words: String,
     },
+    /// The sandbox could not be set up for the agent.
+    CannotConfine {
+        title: String,
+        cause: Message,
+    },
     Exited {
         title: String,
         status: ExitStatus,
@@ -65,6 +70,21 @@ pub enum AgentError {
     },
 }
 
+impl AgentError {
+    /// Says whether an agent could fail in this way because the sandbox kept something from it.
+    pub fn may_come_from_sandbox(&self) -> bool {
+        matches!(
+            self,
+            Self::CannotStart { .. }
+                | Self::CannotConfine { .. }
+                | Self::Exited { .. }
+                | Self::Closed { .. }
+                | Self::Silent { .. }
+                | Self::AnsweredWithError { .. }
+        )
+    }
+}
+
 impl From<&AgentError> for Message {
     fn from(error: &AgentError) -> Self {
         match error {
@@ -81,6 +101,13 @@ impl From<&AgentError> for Message {
                     None => message!("agents-cannot-start", title = title),
                 };
                 followed_by(summary, last_words)
+            }
+            AgentError::CannotConfine { title, cause } => {
+                message!(
+                    "agents-cannot-confine",
+                    title = title,
+                    cause = cause.clone()
+                )
             }
             AgentError::Exited {
                 title,

@@ -7,18 +7,26 @@
 //!
 //! This crate is internal, and its interface may change in any release.
 
+mod adapters;
 mod agent;
 mod call;
 mod config_options;
 mod connection;
 mod definition;
+mod environment;
 mod error;
+mod host_tools;
 mod login;
+mod presets;
+mod questions;
 mod request;
 mod updates;
 
 pub use agent::Agent;
 pub use config_options::check_model;
-pub use definition::{Definition, Environment};
+pub use definition::Definition;
+pub use environment::{CurrentMasks, Environment};
 pub use error::AgentError;
+pub use host_tools::HostTools;
+pub use presets::{Destination, Needs};
 pub use updates::Update;

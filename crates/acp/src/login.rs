@@ -16,7 +16,10 @@ impl Definition {
         let home = home.unwrap_or(Path::new("/"));
         let needs_key = match self.name.as_str() {
             "claude" => variable == "ANTHROPIC_API_KEY" && !claude_has_login(home),
-            "codex" => variable == "OPENAI_API_KEY" && !codex_has_login(home),
+            "codex" => {
+                (variable == "OPENAI_API_KEY" && !codex_has_login(home))
+                    || self.codex_provider_takes(variable, home)
+            }
             "opencode" => !opencode_has_login(home, variable),
             // Nothing is known of its login, so it gets the keys as it would from the user's shell.
             _ => true,

@@ -40,6 +40,7 @@ impl From<&Uses> for protocol::Uses {
 
 /// What a plan was granted, and what it used.
 #[derive(Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct AccessRecord {
     /// What the user granted to the plan, with the approval or later.
     pub granted: Uses,
@@ -52,6 +53,9 @@ pub struct AccessRecord {
     /// The first 50 commands that ran outside the sandbox, shortened. What they contacted is not
     /// known.
     pub unconfined: Vec<String>,
+    /// Present, and true, if an outside agent worked with no sandbox. What it contacted is not known.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfined_agent: bool,
 }
 
 impl From<protocol::AccessRecord> for AccessRecord {
@@ -72,6 +76,7 @@ impl From<protocol::AccessRecord> for AccessRecord {
             refused,
             truncated: record.has_more_contacts,
             unconfined: record.unconfined,
+            unconfined_agent: record.has_unconfined_agent,
         }
     }
 }

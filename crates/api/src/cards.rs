@@ -95,6 +95,9 @@ pub struct Approval {
     /// Present, and true, if the domain can be allowed for the rest of the approved plan.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub for_plan: bool,
+    /// Present, and true, if what is allowed stays allowed for the rest of the session.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub for_session: bool,
 }
 
 impl Approval {
@@ -119,6 +122,7 @@ impl Approval {
             request: approval.request.clone().map(AmendmentRequest::from),
             connection: approval.connection.clone().map(HeldConnection::from),
             for_plan: approval.is_for_plan,
+            for_session: approval.lasts,
         })
     }
 }
@@ -216,13 +220,19 @@ impl From<protocol::AmendmentRequest> for AmendmentRequest {
 pub struct HeldConnection {
     pub domain: String,
     pub port: u32,
-    /// The command that connects, shortened.
+    /// The command that connects, shortened. For an `agent`, it is the open call, or else the
+    /// agent's title.
     pub command: String,
+    /// Present, and true, if an outside agent or one of its own commands connects. Allowing it once
+    /// then lasts for the rest of the run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub agent: bool,
 }
 
 impl From<protocol::HeldConnection> for HeldConnection {
     fn from(connection: protocol::HeldConnection) -> Self {
         Self {
+            agent: connection.is_from_agent(),
             domain: connection.domain,
             port: connection.port,
             command: connection.command,

@@ -86,6 +86,7 @@ pub struct WaiveCheck {
 }
 
 #[derive(Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Plan {
     pub id: String,
     pub status: PlanStatus,
@@ -99,6 +100,10 @@ pub struct Plan {
     pub uses: Uses,
     /// How each check did before the approval.
     pub rehearsals: Vec<Rehearsal>,
+    /// Present, and true, if the agent listed no files or checks, so that the host has proposed
+    /// them from the plan's text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub terms_proposed: bool,
 }
 
 impl From<protocol::Plan> for Plan {
@@ -117,6 +122,7 @@ impl From<protocol::Plan> for Plan {
             checks: plan.checks,
             uses: plan.uses.unwrap_or_default().into(),
             rehearsals,
+            terms_proposed: plan.are_terms_proposed,
         }
     }
 }

@@ -29,6 +29,8 @@ pub enum Entry {
     Plan { text: String },
     /// Information for the model from anyone but the user.
     Context { text: String, source: String },
+    /// Something about an outside agent that the user should know. The agent is not told.
+    Warning { text: String },
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, JsonSchema, PartialEq, Serialize, strum::Display)]

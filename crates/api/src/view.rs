@@ -165,6 +165,8 @@ pub struct Agent {
     pub title: String,
     /// Whether it takes a message in the middle of a turn.
     pub steers: bool,
+    /// Whether its newest process runs in the sandbox. If not, it is only watched.
+    pub confined: bool,
     pub models: Vec<Choice>,
     /// The title of the model in use.
     pub model: String,
@@ -176,10 +178,12 @@ pub struct Agent {
 
 impl Agent {
     fn new(agent: protocol::AgentInfo, working: bool) -> Self {
+        let abilities = agent.abilities.unwrap_or_default();
         Self {
             id: agent.name,
             title: agent.title,
-            steers: agent.abilities.unwrap_or_default().steers,
+            steers: abilities.steers,
+            confined: abilities.is_confined,
             models: agent.models.into_iter().map(Choice::from).collect(),
             model: agent.model,
             mode: agent.mode,

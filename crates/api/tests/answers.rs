@@ -192,6 +192,7 @@ fn a_record_of_access_tells_what_was_reached_from_what_was_refused() {
         contacts: vec![refused, Contact::with_host_port(5432)],
         has_more_contacts: true,
         unconfined: vec!["docker ps".to_owned()],
+        has_unconfined_agent: true,
     };
 
     assert_json(
@@ -200,7 +201,7 @@ fn a_record_of_access_tells_what_was_reached_from_what_was_refused() {
             "granted": {"domains": [], "ports": [5432], "commands": []},
             "contacted": [{"domain": "127.0.0.1", "port": 5432}],
             "refused": [{"domain": "example.com", "port": 443}],
-            "truncated": true, "unconfined": ["docker ps"],
+            "truncated": true, "unconfined": ["docker ps"], "unconfinedAgent": true,
         }),
     );
 }

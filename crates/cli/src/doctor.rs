@@ -232,13 +232,25 @@ async fn check_data_dir(data_dir: &DataDir) -> Result<String> {
 }
 
 async fn check_agent(name: &str, agents: &AgentOptions, sandbox: &Sandbox) -> Result<String> {
-    let folder = tempfile::tempdir()?;
+    let temporary = tempfile::tempdir()?;
+    let folder = temporary.path().canonicalize()?;
     let info = agents
-        .try_out(name, sandbox, folder.path(), secrets::values(&[]))
+        .try_out(name, sandbox, &folder, secrets::values(&[]))
         .await
         .map_err(anyhow::Error::msg)?;
+    let abilities = info.abilities.unwrap_or_default();
+    let place = if abilities.is_confined {
+        "It runs in the sandbox."
+    } else {
+        "It runs outside the sandbox, and is only watched."
+    };
+    let tools = if abilities.has_host_tools {
+        "It has Countersign's tools."
+    } else {
+        "It has not asked for Countersign's tools yet."
+    };
     Ok(format!(
-        "{} starts, with {} models.",
+        "{} starts, with {} models. {place} {tools}",
         info.title,
         info.models.len()
     ))

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use host::{Host, Options};
-use protocol::{HostInfo, OWN_AGENT};
+use protocol::{HostInfo, OWN_AGENT, Permissions, SandboxInfo, SandboxKind};
 use sandbox::Places;
 
 use crate::config::Config;
@@ -24,6 +24,8 @@ pub struct Started {
     host: Arc<Host>,
     local_url: String,
     public_url: Option<String>,
+    /// Whether the usual agent is an outside one that the config lets into the sandbox.
+    is_agent_sandboxed: bool,
     /// Serves the host on loopback for as long as it is polled.
     pub serving: Pin<Box<dyn Future<Output = Result<()>> + Send>>,
 }
@@ -42,7 +44,7 @@ pub async fn serve(flags: &Flags, data_dir: &DataDir) -> Result<()> {
     let started = start(flags, data_dir).await?;
     let info = started.host.info();
 
-    print_agent_or_model(flags, &info);
+    print_agent_or_model(flags, &info, started.is_agent_sandboxed);
     let sandbox = info.sandbox.unwrap_or_default();
     println!("Sandbox: {}", describe_sandbox(&sandbox));
     if let Some(public_url) = &started.public_url {
@@ -58,7 +60,7 @@ pub async fn serve(flags: &Flags, data_dir: &DataDir) -> Result<()> {
     started.serving.await
 }
 
-fn print_agent_or_model(flags: &Flags, info: &HostInfo) {
+fn print_agent_or_model(flags: &Flags, info: &HostInfo, is_agent_sandboxed: bool) {
     if flags.demo {
         println!("Demo: a scripted model works on a temporary sample project.");
     } else if let Some(agent) = info.agents.first()
@@ -66,11 +68,28 @@ fn print_agent_or_model(flags: &Flags, info: &HostInfo) {
         && !agent.title.is_empty()
     {
         let title = &agent.title;
-        println!("Agent: {title}. It runs its own tools, outside the sandbox.");
+        println!(
+            "Agent: {title}. {}",
+            describe_confinement(info, is_agent_sandboxed)
+        );
     } else if info.model.is_empty() {
         println!("No model yet. Connect one in the browser, or try the demo there.");
     } else {
         println!("Model: {}", info.model);
+    }
+}
+
+/// Says where a new session's outside agent runs.
+fn describe_confinement(info: &HostInfo, is_agent_sandboxed: bool) -> &'static str {
+    let kind = info.sandbox.as_ref().map(SandboxInfo::kind);
+    if !is_agent_sandboxed {
+        "It runs outside the sandbox, as the config file says, and is only watched."
+    } else if kind != Some(SandboxKind::Bubblewrap) {
+        "It runs outside the sandbox and is only watched, since only bubblewrap can hold it."
+    } else if info.permissions() == Permissions::Full {
+        "It plans in the sandbox, and works outside it with full access."
+    } else {
+        "It runs in the sandbox."
     }
 }
 
@@ -121,6 +140,7 @@ pub async fn start(flags: &Flags, data_dir: &DataDir) -> Result<Started> {
         protect_mcp_file(places, mcp_file, &flags.dir);
     }
 
+    let is_agent_sandboxed = options.agents.is_default_sandboxed();
     let host = Host::open(options).await?;
     data_dir.publish_address(&Address {
         url: local_url.clone(),
@@ -132,6 +152,7 @@ pub async fn start(flags: &Flags, data_dir: &DataDir) -> Result<Started> {
         host,
         local_url,
         public_url,
+        is_agent_sandboxed,
         serving: Box::pin(serving),
     })
 }

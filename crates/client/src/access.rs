@@ -88,10 +88,9 @@ pub enum Coverage {
 }
 
 impl Coverage {
-    /// `is_unconfined` says whether an outside agent runs the session's tools itself.
-    pub fn of(sandbox: SandboxKind, is_unconfined: bool) -> Self {
+    /// Returns what the host sees of the commands that it runs with this engine.
+    pub fn of(sandbox: SandboxKind) -> Self {
         match sandbox {
-            _ if is_unconfined => Self::Partial,
             SandboxKind::Bubblewrap => Self::All,
             SandboxKind::Landlock | SandboxKind::Seatbelt => Self::DomainsOnly,
             SandboxKind::None => Self::Partial,
@@ -110,6 +109,8 @@ pub struct AccessSummary {
     pub unconfined: Vec<String>,
     /// Whether other servers than those that are listed may have been contacted.
     pub is_incomplete: bool,
+    /// Whether that is because an outside agent worked with no sandbox.
+    pub has_unconfined_agent: bool,
 }
 
 impl AccessSummary {
@@ -118,6 +119,11 @@ impl AccessSummary {
         if record.is_empty() {
             return None;
         }
+        let coverage = if record.has_unconfined_agent {
+            Coverage::Partial
+        } else {
+            coverage
+        };
         let granted = record.granted.clone().unwrap_or_default();
 
         Some(Self {
@@ -128,6 +134,7 @@ impl AccessSummary {
             is_incomplete: record.has_more_contacts
                 || !record.unconfined.is_empty()
                 || coverage != Coverage::All,
+            has_unconfined_agent: record.has_unconfined_agent,
         })
     }
 }

@@ -1,6 +1,6 @@
-//! Finds which agent a session has, or will have.
+//! Finds which agent a session has, or will have, and what holds it.
 
-use protocol::{Abilities, AgentInfo, HostInfo, OWN_AGENT};
+use protocol::{Abilities, AgentInfo, HostInfo, OWN_AGENT, Permissions, SandboxKind};
 
 use crate::screen::Screen;
 
@@ -19,6 +19,41 @@ pub fn agent_of(screen: &Screen, chosen: Option<&str>, host: &HostInfo) -> Optio
         return None;
     }
     Some(AgentInfo::expected(&offer.id, &offer.title))
+}
+
+/// What holds an outside agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supervision {
+    /// It runs in the host's sandbox.
+    Confined,
+    /// It has full access, so it is in the sandbox only while it plans.
+    ConfinedWhilePlanning,
+    /// It is only watched, since the host has no sandbox that can hold it.
+    WatchedForLackOfSandbox,
+    /// It is only watched, since the host's config keeps it out of the sandbox.
+    WatchedByConfig,
+}
+
+impl Supervision {
+    /// Says what will hold `agent` from its next turn on. Its abilities would only say what held
+    /// its last process.
+    pub fn of(agent: &AgentInfo, host: &HostInfo, permissions: Permissions) -> Self {
+        let engine = host.sandbox.as_ref().map(|sandbox| sandbox.kind());
+        if engine != Some(SandboxKind::Bubblewrap) {
+            Self::WatchedForLackOfSandbox
+        } else if !host.confined_agents.contains(&agent.name) {
+            Self::WatchedByConfig
+        } else if permissions == Permissions::Full {
+            Self::ConfinedWhilePlanning
+        } else {
+            Self::Confined
+        }
+    }
+
+    /// Says whether the agent is never in the sandbox, so that not even plan mode is enforced.
+    pub fn is_only_watched(self) -> bool {
+        matches!(self, Self::WatchedForLackOfSandbox | Self::WatchedByConfig)
+    }
 }
 
 /// Says whether a message would have nobody to answer it.
@@ -42,6 +77,8 @@ impl Screen {
 mod tests {
     use protocol::Offer;
 
+    use protocol::SandboxInfo;
+
     use super::*;
 
     fn offer(id: &str) -> Offer {
@@ -57,6 +94,38 @@ mod tests {
             ..HostInfo::default()
         };
         agent_of(screen, chosen, &host).map(|agent| agent.name)
+    }
+
+    #[test]
+    fn an_agent_is_said_to_be_confined_only_if_the_host_puts_it_in_the_sandbox() {
+        let supervision = |name: &str, engine: SandboxKind, permissions| {
+            let host = HostInfo {
+                sandbox: Some(SandboxInfo {
+                    kind: engine.into(),
+                    ..SandboxInfo::default()
+                }),
+                confined_agents: vec!["codex".into()],
+                ..HostInfo::default()
+            };
+            Supervision::of(&AgentInfo::expected(name, name), &host, permissions)
+        };
+
+        assert_eq!(
+            supervision("codex", SandboxKind::Bubblewrap, Permissions::Ask),
+            Supervision::Confined
+        );
+        assert_eq!(
+            supervision("codex", SandboxKind::Bubblewrap, Permissions::Full),
+            Supervision::ConfinedWhilePlanning
+        );
+        assert_eq!(
+            supervision("mine", SandboxKind::Bubblewrap, Permissions::Ask),
+            Supervision::WatchedByConfig
+        );
+        assert_eq!(
+            supervision("mine", SandboxKind::Landlock, Permissions::Ask),
+            Supervision::WatchedForLackOfSandbox
+        );
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use protocol::{
     Amendment, Ask, AskSettled, Attachment, Detail, GatewayMarker, InboxItem, Placement, Plan,
     Rehearsal, Report, Restored, RewindCause, RunOutcome, TaskList, Terms, ToolCall, ToolFinished,
-    ToolKind, ToolOutcome, Translation, Uncovered,
+    ToolKind, ToolOutcome, Translation, Uncovered, Warned,
 };
 
 use crate::overlay::{CardStatus, card_status};
@@ -43,6 +43,8 @@ pub enum Body {
     Strayed(Arc<Amendment>),
     /// Checkpoints lack some files from here on.
     Uncovered(Arc<Uncovered>),
+    /// The host has something to tell the user about an outside agent.
+    Warning(Arc<Warned>),
     /// The model went on with only the plan and the user's words.
     Cleared,
     /// A run ended before it was finished.
@@ -146,6 +148,8 @@ pub struct PlanCard {
     pub terms: Arc<Terms>,
     /// How the plan's checks did when they were tried. Only an open card keeps these up to date.
     pub rehearsals: Vec<Rehearsal>,
+    /// Whether the host took the files and checks from the plan's text.
+    pub are_terms_proposed: bool,
     pub status: CardStatus,
     pub decided: Option<Decided>,
     /// The plan's steps as tasks, once it is approved.
@@ -284,12 +288,19 @@ impl PlanCard {
             revision: plan.revision,
             terms: Arc::new(terms),
             rehearsals: plan.rehearsals.clone(),
+            are_terms_proposed: plan.are_terms_proposed,
             status: card_status(plan.status(), None),
             decided: None,
             tasks: None,
             is_edited: false,
             is_reported: false,
         }
+    }
+
+    /// Says whether `shown` has the very files and checks that the host took from the plan's text.
+    pub fn has_proposed_lists(&self, shown: &Terms) -> bool {
+        let is_unchanged = shown.files == self.terms.files && shown.checks == self.terms.checks;
+        self.are_terms_proposed && is_unchanged
     }
 
     /// Shows the user's own version in place of what was proposed.
@@ -300,6 +311,7 @@ impl PlanCard {
             ..terms.clone()
         });
         self.is_edited = true;
+        self.are_terms_proposed = false;
     }
 }
 

@@ -8,7 +8,7 @@ use client::{AskCard, Body, ToolRow, Transcript, call_arguments};
 use i18n::{Language, Message, message};
 use protocol::{
     AccessRecord, Check, CheckOutcome, Contact, Export, Report, Sharing, TaskList, TaskStatus,
-    ToolCall, ToolDefinition, ToolFinished, ToolKind, ToolOutcome, Verdict, sanitize,
+    ToolCall, ToolDefinition, ToolFinished, ToolKind, ToolOutcome, Translation, Verdict, sanitize,
 };
 use serde_json::Value;
 
@@ -68,7 +68,11 @@ impl Builder<'_> {
                 self.text_entry(EntryKind::Assistant, message!("export-agent"), text)
             }
             Body::Plan(card) if self.shows_kind(ToolKind::Plan) => {
-                let text = card.terms.to_markdown();
+                let mut text = card.terms.to_markdown();
+                if card.are_terms_proposed {
+                    text.push_str("\n\n");
+                    text.push_str(&message!("export-terms-proposed").translate(self.language));
+                }
                 self.text_entry(EntryKind::Plan, message!("export-plan"), &text)
             }
             Body::Tasks(list) if self.shows_kind(ToolKind::Task) => {
@@ -83,6 +87,13 @@ impl Builder<'_> {
                 // A job's output comes this way, and so does whatever a script sends.
                 let text: &str = if self.with_tools { text } else { "" };
                 self.text_entry(EntryKind::Context, message!("export-context"), text)
+            }
+            // A warning may name what a command did.
+            Body::Warning(warned) if self.with_tools => {
+                let warning =
+                    Translation::to_message(&warned.text, warned.text_translation.as_ref());
+                let text = warning.translate(self.language);
+                self.text_entry(EntryKind::Warning, message!("export-warning"), &text)
             }
             Body::Tools(tools) => self.tool_entry(tools.first()?)?,
             _ => return None,
@@ -317,6 +328,9 @@ fn access_lines(access: &AccessRecord) -> Vec<Message> {
     }
     if access.has_more_contacts {
         lines.push(message!("export-more-contacts"));
+    }
+    if access.has_unconfined_agent {
+        lines.push(message!("export-unconfined-agent"));
     }
     for command in &access.unconfined {
         lines.push(message!("export-unconfined", command = command));

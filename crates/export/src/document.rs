@@ -48,6 +48,7 @@ pub(crate) enum EntryKind {
     Amendment,
     Connection,
     Context,
+    Warning,
     Tool,
 }
 

@@ -6,7 +6,7 @@ use protocol::event::Kind;
 use protocol::{
     AccessRecord, AmendmentRequest, Approval, Ask, AskSettled, Check, CheckOutcome, Contact,
     Contract, Event, Export, GatewayMarker, HeldConnection, Plan, PlanStatus, RehearsalOutcome,
-    Report, Sharing, ToolCall, ToolDefinition, ToolKind, Uses, Verdict,
+    Report, Sharing, ToolCall, ToolDefinition, ToolKind, Uses, Verdict, Warned,
 };
 
 const AMEND: &str = "AmendPlan";
@@ -136,6 +136,33 @@ fn what_was_contacted_is_exported_only_with_the_tools() {
     assert!(whole.contains(lines), "{whole}");
     let redacted = export(&report, false);
     assert!(!redacted.contains("example.org") && !redacted.contains("login"));
+}
+
+#[test]
+fn an_export_keeps_the_caveats_about_an_outside_agent() {
+    let events = [
+        Kind::Warned(Warned {
+            text: "The sandbox stepped in.".to_owned(),
+            ..Warned::default()
+        }),
+        Kind::PlanProposed(Plan {
+            are_terms_proposed: true,
+            ..plan()
+        }),
+        Kind::Reported(Report {
+            access: Some(AccessRecord {
+                has_unconfined_agent: true,
+                ..AccessRecord::default()
+            }),
+            ..Report::default()
+        }),
+    ];
+
+    let whole = export(&events, true);
+    assert!(whole.contains("The sandbox stepped in."), "{whole}");
+    assert!(whole.contains("proposed from the plan"), "{whole}");
+    assert!(whole.contains("what it contacted is not known"), "{whole}");
+    assert!(!export(&events, false).contains("stepped in"));
 }
 
 #[test]

@@ -200,6 +200,7 @@ async fn start_services(store: Store, identity: Identity, options: Options) -> R
         grants: store.grants().await.map_err(unusable)?,
         providers: providers(),
         agents: options.agents.offers(),
+        confined_agents: options.agents.confined_in(sandbox),
         ..HostInfo::default()
     });
 
@@ -229,7 +230,13 @@ async fn start_services(store: Store, identity: Identity, options: Options) -> R
 
     let api_token = options.api_token.unwrap_or(identity.api_token);
     Ok(Services {
-        secrets: Secrets::new(options.secrets, api_token, models.clone(), mcp.clone()),
+        secrets: Secrets::new(
+            options.secrets,
+            api_token,
+            models.clone(),
+            mcp.clone(),
+            environment.logins.clone(),
+        ),
         session_list: SessionFeed::new(store.clone()),
         workspaces: Arc::new(workspaces),
         notifications: Arc::new(notifications),

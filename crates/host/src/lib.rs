@@ -23,6 +23,7 @@ mod sessions;
 mod util;
 
 pub use acp::Definition as AgentDefinition;
+pub use session::checked_domain;
 pub use store::database_format;
 
 pub use crate::agents::external::AgentOptions;

@@ -4,6 +4,8 @@
 //! The [`Hub`] holds all of a host's servers. Each has a [`Definition`], and a task that keeps it
 //! connected. Whenever one changes, the hub makes a new [`Catalog`] of all their tools.
 //!
+//! [`serve`] is the other side: a server of our own, for an outside agent.
+//!
 //! This crate is internal, and its interface may change in any release.
 
 mod call;
@@ -17,6 +19,7 @@ mod log;
 mod oauth;
 mod output;
 mod search;
+pub mod serve;
 mod server;
 
 pub use call::CallError;

@@ -29,7 +29,7 @@ pub struct Output {
 
 impl Output {
     /// Reads a `CallToolResult`, as it is on the wire.
-    pub(crate) fn new(result: &Value) -> Self {
+    pub fn new(result: &Value) -> Self {
         let mut texts = Vec::new();
         let mut images = Vec::new();
 

@@ -31,6 +31,20 @@ pub struct Context {
     /// The access that the approved plan lists, whether or not it was granted.
     pub listed: Uses,
     pub connections: ConnectionCards,
+    /// The agent is an outside one whose whole process tree runs in the sandbox.
+    pub is_agent_confined: bool,
+}
+
+/// What has come of the cards that a confined agent's own connections have raised.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct AgentConnections {
+    /// The user has allowed these domains for the rest of the run or, for an agent that is no
+    /// preset, of the session.
+    pub allowed: Vec<String>,
+    /// The user has denied these domains in this run.
+    pub denied: Vec<String>,
+    /// This many of the run's cards have been decided or withdrawn.
+    pub settled: usize,
 }
 
 /// What has come of the cards that one command's connections have raised.

@@ -18,8 +18,8 @@ mod schema;
 mod shell;
 mod spec;
 
-pub use authorize::{authorize, is_host_name, reachable_domains};
-pub use context::{ConnectionCards, Context, Grants, Role};
+pub use authorize::{agent_domains, authorize, is_host_name, reachable_domains};
+pub use context::{AgentConnections, ConnectionCards, Context, Grants, Role};
 pub use fence::FileSet;
 pub use need::{Decision, Denial, FileSave, Need, OutsideRequest};
 pub use rules::{can_change_files, is_offered, rules_of, rules_of_kind};

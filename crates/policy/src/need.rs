@@ -4,7 +4,7 @@ use protocol::{
     Access, Approval, Call, Diff, HeldConnection, SandboxKind, ToolCall, ToolKind, ToolOutcome,
 };
 
-use crate::BadArguments;
+use crate::{AgentConnections, BadArguments};
 
 /// Something that an agent is about to do.
 #[derive(Debug)]
@@ -17,12 +17,21 @@ pub enum Need<'a> {
     },
     /// Change this file, which is one of git's own, such as a hook.
     ChangeGitFile { path: &'a str },
+    /// Change this file, which tells an outside agent which programs to run.
+    ChangeAgentFile { path: &'a str },
     /// Save a file's new text.
     SaveFile(FileSave<'a>),
     /// Send a request to a web server.
     Contact { url: &'a str, domain: &'a str },
     /// Let a sandboxed command's connection through the proxy.
     Connect(HeldConnection),
+    /// Let a confined agent's connection through the proxy, to a domain that is not its own.
+    ConnectAgent {
+        connection: HeldConnection,
+        cards: &'a AgentConnections,
+        /// The agent is doing something that the user could judge the connection by.
+        may_ask: bool,
+    },
     /// Add the MCP server that this JSON defines.
     AddServer { definition: String },
     /// Make a git worktree for the subagent that has this job.
@@ -56,6 +65,8 @@ pub struct OutsideRequest {
     /// The files that the call names, relative to the workspace and with links followed. The list
     /// is empty unless all of them are inside the workspace.
     pub files: Vec<String>,
+    /// The call would change a file that makes git or an agent start programs.
+    pub names_protected_file: bool,
 }
 
 /// The answer to a [`Need`].
@@ -109,6 +120,11 @@ pub enum Denial {
          or ask for Bash with `access` \"full\" and a `reason`."
     )]
     GitFile(String),
+    #[error(
+        "Refused: {0} can make a coding agent run programs outside the sandbox. Leave it to the \
+         user, or ask for Bash with `access` \"full\" and a `reason`."
+    )]
+    AgentFile(String),
     #[error("{0} changed while the user was deciding, so nothing was saved. Read it again.")]
     ChangedSinceAsked(String),
     #[error(
@@ -134,6 +150,12 @@ pub enum Denial {
     NotADomain(String),
     #[error("The sandbox refused {0}: the command that wanted it has ended.")]
     CommandEnded(String),
+    #[error("The sandbox refused {0}: it is not among the agent's domains, and no call needs it.")]
+    NoCallOpen(String),
+    #[error("The sandbox refused {domain}: this turn has already asked for {cards} domains.")]
+    TooManyAgentDomains { domain: String, cards: usize },
+    #[error("Refused: that file makes git or an agent start programs, so the sandbox protects it.")]
+    ProtectedFile,
 }
 
 impl Denial {

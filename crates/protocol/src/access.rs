@@ -101,6 +101,7 @@ impl AccessRecord {
         self.granted.as_ref().is_none_or(Uses::is_empty)
             && self.contacts.is_empty()
             && self.unconfined.is_empty()
+            && !self.has_unconfined_agent
     }
 }
 

@@ -1,9 +1,12 @@
 //! Describes what a session's agent can do.
 
-use crate::{Abilities, AgentInfo, SessionState};
+use crate::{Abilities, AgentInfo, HeldConnection, SessionState};
 
 /// The name of the host's own agent, wherever an agent is named.
 pub const OWN_AGENT: &str = "countersign";
+
+/// This stands for an outside agent's own process wherever a command's key is taken. No call has it.
+pub const AGENT_KEY: &str = "agent";
 
 impl Abilities {
     /// The abilities of the host's own agent.
@@ -12,6 +15,8 @@ impl Abilities {
         keeps_history: false,
         steers: true,
         reads_images: true,
+        is_confined: false,
+        has_host_tools: false,
     };
 
     /// The abilities that are expected of an outside agent until it has stated its own.
@@ -42,6 +47,13 @@ impl AgentInfo {
             abilities: Some(Abilities::OUTSIDE),
             ..Self::default()
         }
+    }
+}
+
+impl HeldConnection {
+    /// Says whether an outside agent's process tree connects, and not a command of the host's.
+    pub fn is_from_agent(&self) -> bool {
+        self.key == AGENT_KEY
     }
 }
 

@@ -33,7 +33,7 @@ mod generated {
 
 pub use access::{ANY_DOMAIN, matches_domain};
 pub use address::is_loopback;
-pub use agent::OWN_AGENT;
+pub use agent::{AGENT_KEY, OWN_AGENT};
 pub use generated::*;
 pub use ids::{CommandId, SessionId};
 pub use rewinds::standing_events;

@@ -30,6 +30,8 @@ impl Plan {
 
     /// Replaces the text, the files and the checks, and the access if the terms have any.
     pub fn set_terms(&mut self, terms: Terms) {
+        // Lists that the user has edited are their own.
+        self.are_terms_proposed &= self.files == terms.files && self.checks == terms.checks;
         self.markdown = terms.markdown;
         self.files = terms.files;
         self.checks = terms.checks;

@@ -109,7 +109,10 @@ impl SessionState {
             | Kind::Strayed(_)
             | Kind::Reported(_)
             | Kind::CommandsOffered(_)
-            | Kind::Heard(_) => {}
+            | Kind::Heard(_)
+            | Kind::Warned(_)
+            | Kind::CallDeferred(_)
+            | Kind::PlanDrafted(_) => {}
         }
     }
 

@@ -81,6 +81,19 @@ impl Route {
         self
     }
 
+    /// Returns a route on which these hosts may also have private addresses. A pattern that stands
+    /// for many hosts gains nothing.
+    pub fn with_private_hosts(&self, hosts: &[String]) -> Self {
+        let mut policy = NetworkPolicy::clone(&self.policy);
+        for host in hosts {
+            let _ = policy.allow(host.trim_matches(['[', ']']));
+        }
+        Self {
+            policy: Arc::new(policy),
+            ..self.clone()
+        }
+    }
+
     /// Refuses an address that is written out, which takes no lookup, before the user is asked.
     pub(crate) fn check_literal(&self, target: &Target) -> Result<(), Failure> {
         if let Some(address) = target.address {

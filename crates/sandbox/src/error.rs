@@ -10,8 +10,12 @@ use i18n::{Message, message};
 pub enum SpawnError {
     #[error("there is no sandbox")]
     NoSandbox,
-    #[error("a process with piped streams cannot be confined")]
-    ConfinedWithPipes,
+    #[error("only bubblewrap can confine an agent, or any process with piped streams")]
+    NeedsBubblewrap,
+    #[error("only a process with piped streams can have its workspace opened later")]
+    OpenedLaterWithoutPipes,
+    #[error("the workspace {} is where the agent keeps its own files", .0.display())]
+    WorkspaceIsState(PathBuf),
     #[error("a process with no space cannot be confined")]
     ConfinedWithoutSpace,
     /// The thread that applies the confinement panicked.

@@ -16,6 +16,8 @@ use rustix::thread::{UnshareFlags, unshare_unsafe};
 /// This request of `ioctl_nsfs(2)` gives the user namespace that owns a namespace.
 const NS_GET_USERNS: libc::Ioctl = 0xb701;
 
+const NO_FLAGS: MountAttrFlags = MountAttrFlags::empty();
+
 /// Has the child do `work` before it starts its program. Only a process with one thread may enter a
 /// user or mount namespace, so the host cannot do that itself.
 ///
@@ -56,7 +58,12 @@ pub(crate) fn restrict_mount(
     mount: BorrowedFd<'_>,
     flags: MountAttrFlags,
 ) -> rustix::io::Result<()> {
-    mount_setattr(mount, 0, flags, MountPropagationFlags::empty())
+    mount_setattr(mount, 0, flags, NO_FLAGS, MountPropagationFlags::empty())
+}
+
+/// Takes flags off a mount, and leaves those that are inside it alone.
+pub(crate) fn relax_mount(mount: BorrowedFd<'_>, flags: MountAttrFlags) -> rustix::io::Result<()> {
+    mount_setattr(mount, 0, NO_FLAGS, flags, MountPropagationFlags::empty())
 }
 
 /// Sets flags on a mount and on all that are inside it.
@@ -68,6 +75,7 @@ pub(crate) fn restrict_mounts(
         top,
         libc::AT_RECURSIVE,
         flags,
+        NO_FLAGS,
         MountPropagationFlags::empty(),
     )
 }
@@ -76,18 +84,19 @@ pub(crate) fn set_propagation(
     mount: BorrowedFd<'_>,
     propagation: MountPropagationFlags,
 ) -> rustix::io::Result<()> {
-    mount_setattr(mount, 0, MountAttrFlags::empty(), propagation)
+    mount_setattr(mount, 0, NO_FLAGS, NO_FLAGS, propagation)
 }
 
 fn mount_setattr(
     mount: BorrowedFd<'_>,
     lookup: libc::c_int,
-    flags: MountAttrFlags,
+    set: MountAttrFlags,
+    cleared: MountAttrFlags,
     propagation: MountPropagationFlags,
 ) -> rustix::io::Result<()> {
     let attributes = libc::mount_attr {
-        attr_set: flags.bits().into(),
-        attr_clr: 0,
+        attr_set: set.bits().into(),
+        attr_clr: cleared.bits().into(),
         propagation: propagation.bits().into(),
         userns_fd: 0,
     };

@@ -7,6 +7,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{self, Command};
@@ -32,6 +33,13 @@ end() { kill -s "$1" $(grep -lxzF "COUNTERSIGN_TETHER=$mark" /proc/[0-9]*/enviro
 (trap '' HUP INT TERM; (read -r _ <&3; end TERM; sleep 2; end KILL) </dev/null >/dev/null 2>&1 &)
 export COUNTERSIGN_TETHER="$mark"; exec "$@" 3<&-"#;
 
+/// The script for a confined process with pipes. Killing bubblewrap's group ends all that is inside.
+/// The watcher is not confined, so it must run no program: the process may be able to write to a
+/// folder on PATH.
+#[cfg(target_os = "linux")]
+const LASTING_SCRIPT: &str = r#"(trap '' HUP INT TERM; (read -r _ <&3; kill -s KILL 0) </dev/null >/dev/null 2>&1 4<&- &)
+exec "$@" 3<&-"#;
+
 /// How the standard streams of a process are connected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stdio {
@@ -48,13 +56,13 @@ pub(crate) struct Launcher {
     /// The script's command line. It runs whichever program and arguments are added to it.
     pub command: Command,
     stdio: Stdio,
+    /// What a process with pipes gets as descriptor 4.
+    gate: Option<OwnedFd>,
 }
 
 impl Launcher {
     pub fn new(folder: &Path, stdio: Stdio) -> Self {
-        let mut command = Command::new("/bin/sh");
-        command.current_dir(folder).process_group(0);
-
+        let mut command = shell_in(folder);
         match stdio {
             Stdio::Captured => {
                 command.args(["-c", CAPTURED_SCRIPT, "sh"]);
@@ -71,7 +79,23 @@ impl Launcher {
                 command.args(["-c", PIPED_SCRIPT, "sh", &now.to_string()]);
             }
         }
-        Self { command, stdio }
+        Self {
+            command,
+            stdio,
+            gate: None,
+        }
+    }
+
+    /// Returns the launcher of a confined process with pipes. `gate` is the inner end of its gate.
+    #[cfg(target_os = "linux")]
+    pub fn lasting(folder: &Path, gate: OwnedFd) -> Self {
+        let mut command = shell_in(folder);
+        command.args(["-c", LASTING_SCRIPT, "sh"]);
+        Self {
+            command,
+            stdio: Stdio::Piped,
+            gate: Some(gate),
+        }
     }
 
     pub fn remove_variables(&mut self, names: &[OsString]) {
@@ -120,7 +144,11 @@ impl Launcher {
 
     /// Starts the script with its lifeline. A captured command then waits for [`release`].
     fn spawn_supervised(self) -> io::Result<Process> {
-        let Self { mut command, stdio } = self;
+        let Self {
+            mut command,
+            stdio,
+            gate,
+        } = self;
         let (watched_end, lifeline) = io::pipe()?;
 
         command.stdout(process::Stdio::piped());
@@ -130,12 +158,13 @@ impl Launcher {
                 command.stderr(process::Stdio::null());
             }
             Stdio::Piped => {
-                let mapping = FdMapping {
-                    parent_fd: watched_end.into(),
-                    child_fd: 3,
-                };
+                let descriptors = [watched_end.into()].into_iter().chain(gate);
+                let mappings = descriptors.zip(3..).map(|(parent_fd, child_fd)| FdMapping {
+                    parent_fd,
+                    child_fd,
+                });
                 command
-                    .fd_mappings(vec![mapping])
+                    .fd_mappings(mappings.collect())
                     .map_err(io::Error::other)?;
                 command.stdin(process::Stdio::piped());
                 command.stderr(process::Stdio::piped());
@@ -145,6 +174,12 @@ impl Launcher {
         let child = tokio::process::Command::from(command).spawn()?;
         Ok(Process::new(child, lifeline, stdio))
     }
+}
+
+fn shell_in(folder: &Path) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.current_dir(folder).process_group(0);
+    command
 }
 
 /// Tells the script to run its program, if it is one that waits to be told.

@@ -8,10 +8,13 @@
 //! module enforces those rules. `docs/security.md` says what each engine enforces. What commands
 //! share with each other, such as a loopback and `/tmp`, is a [`Space`].
 //!
+//! An outside agent also gets an [`AgentView`]. It is confined with piped streams, so its guards run
+//! on a thread of their own, which a [`ProcessHandle`] reaches.
 //!
 //! This crate is internal, and its interface may change in any release.
 
 mod advice;
+mod agent;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod caches;
@@ -21,16 +24,21 @@ mod delete;
 mod detect;
 mod error;
 mod git;
+mod handle;
 #[cfg(target_os = "linux")]
 mod kernel;
 #[cfg(target_os = "linux")]
 mod landlock;
+#[cfg(target_os = "linux")]
+mod lasting;
 mod launcher;
 mod layout;
 mod mirrors;
+mod note;
 mod places;
 mod policy;
 mod process;
+mod protection;
 mod remedy;
 mod seatbelt;
 #[cfg(target_os = "linux")]
@@ -49,9 +57,11 @@ use i18n::Message;
 use protocol::{SandboxInfo, SandboxKind, Translation};
 
 pub use crate::advice::{Advice, listening_ports};
+pub use crate::agent::{AgentView, PrivateFile, Sealed, StateFolder};
 pub use crate::delete::empty_folder;
 pub use crate::error::SpawnError;
 pub use crate::git::git_directory;
+pub use crate::handle::ProcessHandle;
 pub use crate::launcher::Stdio;
 pub use crate::places::Places;
 pub use crate::policy::{Confinement, Limits, Policy, Substitute, Writes};
@@ -131,6 +141,11 @@ impl Sandbox {
         }
     }
 
+    /// Says whether an outside agent can be confined, which takes mounts and a network of its own.
+    pub fn can_confine_agents(&self) -> bool {
+        self.kind() == SandboxKind::Bubblewrap
+    }
+
     /// Says whether a command can be given a [`ThrowawayCopy`] of its workspace.
     pub fn has_overlays(&self) -> bool {
         self.has_overlays
@@ -160,5 +175,10 @@ impl Sandbox {
     /// Returns what makes git run programs in this workspace, which file tools must leave alone.
     pub fn git_paths(&self, workspace: &Path) -> Vec<PathBuf> {
         git::protected_paths(workspace, self.home())
+    }
+
+    /// Returns what makes an outside agent run programs in this workspace, whether or not it exists.
+    pub fn agent_paths(&self, workspace: &Path) -> Vec<PathBuf> {
+        protection::AgentFiles::find(workspace).paths(workspace)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use protocol::Access;
 
-use crate::{Space, ThrowawayCopy};
+use crate::{AgentView, Space, ThrowawayCopy};
 
 /// Where a process runs and what it may do. The paths of a confined one hold no symbolic link.
 #[derive(Clone, Copy)]
@@ -33,6 +33,8 @@ pub struct Policy<'a> {
     pub inner_repositories: &'a [PathBuf],
     /// The folders to show in place of others. Only bubblewrap can show them.
     pub substitutes: &'a [Substitute],
+    /// What the process needs as an outside agent. Only bubblewrap can show it.
+    pub agent: Option<&'a AgentView>,
 }
 
 /// Whether a process runs in the sandbox.
@@ -55,8 +57,11 @@ pub struct Limits {
 pub enum Writes {
     /// It may write only to what belongs to its space.
     ScratchOnly,
-    /// It may write to the workspace too, except for git's hooks and config.
+    /// It may write to the workspace too, except for what makes git or an agent run programs.
     Workspace,
+    /// It is like [`Self::ScratchOnly`] until [`open_workspace`](crate::ProcessHandle::open_workspace)
+    /// is called, and like [`Self::Workspace`] from then on. It needs bubblewrap and piped streams.
+    WorkspaceLater,
 }
 
 /// A folder of the workspace in whose place a process finds another.
@@ -93,6 +98,7 @@ impl<'a> Policy<'a> {
             worktree_folder: None,
             inner_repositories: &[],
             substitutes: &[],
+            agent: None,
         }
     }
 }
@@ -109,7 +115,8 @@ impl From<Access> for Confinement {
 }
 
 impl Writes {
+    /// Says whether the process may write to the workspace, now or later.
     pub(crate) fn includes_workspace(self) -> bool {
-        self == Self::Workspace
+        self != Self::ScratchOnly
     }
 }

@@ -1,6 +1,7 @@
 //! A running program and everything that it starts, as one process group.
 
 use std::io::{self, PipeWriter};
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,13 +15,17 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use crate::bubblewrap::SpaceMounts;
 #[cfg(target_os = "linux")]
 use crate::covers::{CoverThread, Covers};
-use crate::git::{GitWatch, Upstreams};
+use crate::git::Upstreams;
 #[cfg(target_os = "linux")]
 use crate::layout::Layout;
+use crate::note::Note;
+#[cfg(target_os = "linux")]
+use crate::protection::Protection;
+use crate::protection::Watches;
 #[cfg(target_os = "linux")]
 use crate::sockets::{SocketGuard, UserSockets};
 use crate::space::QuotaWatch;
-use crate::{Advice, Stdio, ThrowawayCopy};
+use crate::{Advice, ProcessHandle, Stdio, ThrowawayCopy};
 
 /// How long output is still read after a command has exited. A process that left the group may
 /// hold the output open for ever.
@@ -39,7 +44,7 @@ pub struct Process {
     child: Child,
     stdout: Option<ChildStdout>,
     pub(crate) lifeline: PipeWriter,
-    pub(crate) git_watch: GitWatch,
+    pub(crate) watches: Watches,
     pub(crate) upstreams: Option<Upstreams>,
     pub(crate) quota: Option<QuotaWatch>,
     #[cfg(target_os = "linux")]
@@ -48,12 +53,27 @@ pub struct Process {
     socket_guard: Option<SocketGuard>,
     /// Holding these keeps the space from mounting its overlays a second time.
     #[cfg(target_os = "linux")]
-    pub(crate) space_mounts: Option<Arc<SpaceMounts>>,
+    space_mounts: Option<Arc<SpaceMounts>>,
     /// The copy that the process finds in its workspace's place.
     pub(crate) copy: Option<ThrowawayCopy>,
     /// What the model is told after the output, about how the process was started.
     pub(crate) notes: Vec<String>,
     pub(crate) advice: Option<Advice>,
+    pub(crate) handle: ProcessHandle,
+}
+
+/// What a process under bubblewrap is to be guarded with.
+#[cfg(target_os = "linux")]
+pub(crate) struct Parts {
+    pub layout: Layout,
+    pub protection: Option<Protection>,
+    pub watches: Watches,
+    pub covers: Option<Covers>,
+    /// The user's sockets, if the process may make Unix sockets.
+    pub sockets: Option<UserSockets>,
+    pub quota: Option<QuotaWatch>,
+    pub space_mounts: Arc<SpaceMounts>,
+    pub copy: Option<ThrowawayCopy>,
 }
 
 /// Stops and continues a command's process group. It does nothing once the command has ended.
@@ -90,6 +110,11 @@ pub(crate) struct Group(Arc<Mutex<Option<Pid>>>);
 
 impl Group {
     #[cfg(target_os = "linux")]
+    pub fn led_by(leader: Pid) -> Self {
+        Self(Arc::new(Mutex::new(Some(leader))))
+    }
+
+    #[cfg(target_os = "linux")]
     pub fn leader(&self) -> Option<Pid> {
         *self.lock()
     }
@@ -99,6 +124,11 @@ impl Group {
             // The only possible failure is that the group has already gone.
             let _ = kill_process_group(leader, signal);
         }
+    }
+
+    pub fn kill(&self) {
+        self.signal(Signal::KILL);
+        *self.lock() = None;
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Pid>> {
@@ -111,8 +141,7 @@ struct KillOnDrop(Group);
 
 impl KillOnDrop {
     fn kill(&mut self) {
-        self.0.signal(Signal::KILL);
-        *self.0.lock() = None;
+        self.0.kill();
     }
 }
 
@@ -126,7 +155,8 @@ impl Process {
     pub(crate) fn new(mut child: Child, lifeline: PipeWriter, stdio: Stdio) -> Self {
         let group = match stdio {
             Stdio::Captured => child.id().and_then(|id| Pid::from_raw(id as i32)),
-            // The launcher's watcher ends this group, and gives it time to clean up first.
+            // The launcher's watcher or the guards' thread ends this group, and gives it time to
+            // clean up first.
             Stdio::Piped => None,
         };
         Self {
@@ -134,7 +164,7 @@ impl Process {
             stdout: child.stdout.take(),
             child,
             lifeline,
-            git_watch: GitWatch::default(),
+            watches: Watches::default(),
             upstreams: None,
             quota: None,
             #[cfg(target_os = "linux")]
@@ -146,22 +176,29 @@ impl Process {
             copy: None,
             notes: Vec::new(),
             advice: None,
+            handle: ProcessHandle::default(),
         }
     }
 
-    /// Keeps bubblewrap's protected paths covered for as long as the process runs.
+    /// Returns the id of the process that leads the group, until it has been waited for.
     #[cfg(target_os = "linux")]
-    pub(crate) fn keep_covered(&mut self, covers: Covers) -> io::Result<()> {
-        if let Some(group) = self.group.0.leader() {
-            self.cover_thread = Some(covers.maintain(group)?);
-        }
-        Ok(())
+    pub(crate) fn id(&self) -> Option<Pid> {
+        Pid::from_raw(self.child.id()? as i32)
     }
 
-    /// Covers the sockets that the user makes, for as long as the process runs.
+    /// Keeps a captured command's protected paths and the user's sockets covered while it runs.
     #[cfg(target_os = "linux")]
-    pub(crate) fn guard_sockets(&mut self, sockets: UserSockets, layout: Layout) -> io::Result<()> {
-        self.socket_guard = Some(SocketGuard::start(sockets, layout, self.group.0.clone())?);
+    pub(crate) fn guard(&mut self, parts: Parts) -> io::Result<()> {
+        self.watches = parts.watches;
+        self.space_mounts = Some(parts.space_mounts);
+
+        let group = &self.group.0;
+        if let (Some(covers), Some(leader)) = (parts.covers, group.leader()) {
+            self.cover_thread = Some(covers.maintain(leader)?);
+        }
+        if let Some(sockets) = parts.sockets {
+            self.socket_guard = Some(SocketGuard::start(sockets, parts.layout, group.clone())?);
+        }
         Ok(())
     }
 
@@ -176,9 +213,31 @@ impl Process {
         Pauser(self.group.0.clone())
     }
 
+    /// Returns what reaches the guards of a confined process with piped streams.
+    pub fn handle(&self) -> ProcessHandle {
+        self.handle.clone()
+    }
+
     /// Takes what can explain the sandbox's part in a failure. An unconfined process has none.
     pub fn take_advice(&mut self) -> Option<Advice> {
         self.advice.take()
+    }
+
+    /// Has a confined process with piped streams live on after it is dropped, while `is_busy` says
+    /// so and for at most 20 s. That is first asked once the process is to end. Call this before
+    /// [`Self::take_pipes`].
+    pub fn spare_while(&self, is_busy: impl Fn() -> bool + Send + Sync + 'static) {
+        // A server exits by itself when its streams close, so they are held open too.
+        let streams = [
+            self.child.stdin.as_ref().map(AsFd::as_fd),
+            self.stdout.as_ref().map(AsFd::as_fd),
+            self.child.stderr.as_ref().map(AsFd::as_fd),
+        ];
+        let held = streams.map(|stream| stream?.try_clone_to_owned().ok());
+        self.handle.spare_while(move || {
+            let _streams = &held;
+            is_busy()
+        });
     }
 
     /// Takes the streams of a process that was started with [`Stdio::Piped`]. It works only once.
@@ -228,7 +287,8 @@ impl Process {
                         Some(quota) => quota.must_end().await,
                         None => false,
                     };
-                    if is_over_quota || self.git_watch.is_breached() {
+                    self.notes.extend(self.watches.undo_agent_files().iter().map(Note::for_model));
+                    if is_over_quota || self.watches.must_end() || self.watches.git.is_breached() {
                         self.group.kill();
                     }
                 }
@@ -274,19 +334,15 @@ impl Process {
 
     /// Puts back the protected files that the command changed, and returns notes for the model.
     fn undo_forbidden_changes(&mut self) -> Vec<String> {
-        let mut notes = Vec::new();
-        for name in self.git_watch.restore() {
-            notes.push(format!(
-                "\n[Refused: .git/{name} is protected, and has been put back as it was.]"
-            ));
-        }
+        let mut notes = self.watches.undo_all();
+        self.watches.forget();
         #[cfg(target_os = "linux")]
         if let Some(thread) = self.cover_thread.take() {
             notes.extend(thread.finish());
         }
         #[cfg(target_os = "linux")]
         notes.extend(self.socket_guard.take().and_then(SocketGuard::finish));
-        notes
+        notes.iter().map(Note::for_model).collect()
     }
 }
 

@@ -12,15 +12,31 @@ use crate::bubblewrap::{self, Mounts, SpaceMounts, Tree};
 #[cfg(target_os = "linux")]
 use crate::covers::Covers;
 use crate::git::Upstreams;
+#[cfg(target_os = "linux")]
+use crate::lasting::{self, Gate};
 use crate::launcher::{Launcher, Stdio};
 use crate::layout::{Draft, Layout};
-use crate::policy::{Confinement, Limits, Policy};
+use crate::policy::{Confinement, Limits, Policy, Writes};
+#[cfg(target_os = "linux")]
+use crate::process::Parts;
 #[cfg(target_os = "linux")]
 use crate::seccomp::UnixSockets;
+#[cfg(target_os = "linux")]
+use crate::sockets::UserSockets;
 use crate::space::{Folders, QuotaWatch};
 use crate::{Engine, Process, Sandbox, SpawnError, mirrors, seatbelt};
 #[cfg(target_os = "linux")]
 use crate::{landlock, seccomp};
+
+/// How bubblewrap is to start one process.
+#[cfg(target_os = "linux")]
+struct Wrapping<'a> {
+    /// The path of the `bwrap` program.
+    program: &'a Path,
+    mounts: Mounts,
+    /// The folder on which those are put together.
+    root: &'a Path,
+}
 
 /// Returns the program and the arguments that run `command` in the shell.
 pub fn shell_argv(command: &str) -> [&str; 3] {
@@ -45,7 +61,8 @@ impl Sandbox {
 
         let mut process = match (policy.confinement, stdio, &folders) {
             (Confinement::Unconfined, _, _) => {
-                let mut launcher = self.launcher(&policy, stdio);
+                let mut launcher = Launcher::new(policy.workspace, stdio);
+                launcher.remove_variables(&self.places.hidden_variables);
                 if let Some(folders) = &folders {
                     launcher.command.env("TMPDIR", &folders.scratch);
                 }
@@ -53,17 +70,33 @@ impl Sandbox {
                 launcher.command.args(argv);
                 launcher.spawn()?
             }
-            (Confinement::Confined(limits), Stdio::Captured, Some(folders)) => {
-                self.spawn_in_copy_or_not(&argv, policy, limits, folders)?
-            }
-            // Part of the confinement is kept up by `Process::finish`, which such a process lacks.
-            (Confinement::Confined(_), Stdio::Piped, _) => {
-                return Err(SpawnError::ConfinedWithPipes);
+            (Confinement::Confined(limits), _, Some(folders)) => {
+                self.check_engine(&policy, limits, stdio)?;
+                self.spawn_in_copy_or_not(&argv, policy, limits, folders, stdio)?
             }
             (Confinement::Confined(_), _, None) => return Err(SpawnError::ConfinedWithoutSpace),
         };
         process.quota = quota;
         Ok(process)
+    }
+
+    /// Fails if the process needs what the engine cannot do.
+    fn check_engine(
+        &self,
+        policy: &Policy<'_>,
+        limits: Limits,
+        stdio: Stdio,
+    ) -> Result<(), SpawnError> {
+        if matches!(self.engine, Engine::None) {
+            return Err(SpawnError::NoSandbox);
+        }
+        if (stdio == Stdio::Piped || policy.agent.is_some()) && !self.can_confine_agents() {
+            return Err(SpawnError::NeedsBubblewrap);
+        }
+        if stdio == Stdio::Captured && limits.writes == Writes::WorkspaceLater {
+            return Err(SpawnError::OpenedLaterWithoutPipes);
+        }
+        Ok(())
     }
 
     /// Starts a confined process. If its workspace cannot be copied, it gets the real one instead,
@@ -74,14 +107,15 @@ impl Sandbox {
         policy: Policy<'_>,
         limits: Limits,
         folders: &Folders,
+        stdio: Stdio,
     ) -> Result<Process, SpawnError> {
-        match self.spawn_confined(argv, &policy, limits, folders) {
+        match self.spawn_confined(argv, &policy, limits, folders, stdio) {
             Err(error @ SpawnError::CannotCopy { .. }) => {
                 let policy = Policy {
                     copy: None,
                     ..policy
                 };
-                let mut process = self.spawn_confined(argv, &policy, limits, folders)?;
+                let mut process = self.spawn_confined(argv, &policy, limits, folders, stdio)?;
                 process.notes.push(format!(
                     "\n[The workspace was read-only for this command, because {error}. \
                      Write to $TMPDIR instead.]"
@@ -98,49 +132,74 @@ impl Sandbox {
         policy: &Policy<'_>,
         limits: Limits,
         folders: &Folders,
+        stdio: Stdio,
     ) -> Result<Process, SpawnError> {
-        let draft = Draft::new(self, policy, limits, folders)?;
-        let upstreams = draft.writable_repository.as_deref().and_then(|repository| {
-            Upstreams::watch(policy.workspace, self.home(), repository, argv)
-        });
+        let mut draft = Draft::new(self, policy, limits, folders)?;
+        let protection = draft.protection.take();
+        let upstreams = protection
+            .as_ref()
+            .and_then(|protection| protection.repository.as_deref())
+            .filter(|_| stdio == Stdio::Captured)
+            .and_then(|repository| {
+                Upstreams::watch(policy.workspace, self.home(), repository, argv)
+            });
 
-        let (mut process, layout, git_watch) = match &self.engine {
+        let (mut process, layout) = match &self.engine {
             Engine::None => return Err(SpawnError::NoSandbox),
             #[cfg(target_os = "linux")]
             Engine::Bubblewrap(program) => {
                 let (space_mounts, overlaid) = self.space_mounts(policy, &draft, folders)?;
-                let (layout, git_watch) = draft.finish(overlaid, folders, &self.folder)?;
-                let process = self.spawn_in_bubblewrap(
-                    program,
-                    argv,
-                    policy,
-                    &layout,
+                let (layout, watches) = draft.finish(overlaid, folders, &self.folder)?;
+                let (sockets, exposed) = self.exposed_sockets(&layout);
+                let mounts = Mounts::plan(&layout, policy, &space_mounts, exposed);
+                let parts = Parts {
+                    protection,
+                    watches,
+                    covers: Covers::watch(layout.protected_paths())?,
+                    sockets,
+                    quota: policy.space.map(|space| QuotaWatch::new(&space.quota)),
                     space_mounts,
-                    &folders.root,
-                )?;
-                (process, layout, git_watch)
+                    copy: policy
+                        .copy
+                        .filter(|_| layout.is_copied(&layout.workspace))
+                        .cloned(),
+                    layout: layout.clone(),
+                };
+                let wrapping = Wrapping {
+                    program,
+                    mounts,
+                    root: &folders.root,
+                };
+                (
+                    self.spawn_in_bubblewrap(argv, policy, stdio, wrapping, parts)?,
+                    layout,
+                )
             }
             #[cfg(target_os = "linux")]
             Engine::Landlock => {
-                let (layout, git_watch) = draft.finish(Vec::new(), folders, &self.folder)?;
-                let mut launcher = self.confined_launcher(policy, &layout);
+                let (layout, watches) = draft.finish(Vec::new(), folders, &self.folder)?;
+                let mut launcher = Launcher::new(policy.workspace, stdio);
+                self.set_confined_variables(&mut launcher, policy, &layout);
                 launcher.command.args(argv);
                 let ports = policy.host_ports;
-                let process = launcher.spawn_restricted(|| {
+                let mut process = launcher.spawn_restricted(|| {
                     landlock::apply(&layout, ports)?;
                     Ok(seccomp::apply_beside_landlock(limits, ports)?)
                 })?;
-                (process, layout, git_watch)
+                process.watches = watches;
+                (process, layout)
             }
             Engine::Seatbelt => {
-                let (layout, git_watch) = draft.finish(Vec::new(), folders, &self.folder)?;
-                let mut launcher = self.confined_launcher(policy, &layout);
+                let (layout, watches) = draft.finish(Vec::new(), folders, &self.folder)?;
+                let mut launcher = Launcher::new(policy.workspace, stdio);
+                self.set_confined_variables(&mut launcher, policy, &layout);
                 let arguments = seatbelt::arguments(&layout, policy.host_ports, &folders.scratch);
                 launcher.command.args(arguments).args(argv);
-                (launcher.spawn()?, layout, git_watch)
+                let mut process = launcher.spawn()?;
+                process.watches = watches;
+                (process, layout)
             }
         };
-        process.git_watch = git_watch;
         process.upstreams = upstreams;
         process.advice = Some(Advice::new(layout, &self.places, policy, self.kind()));
         Ok(process)
@@ -169,57 +228,76 @@ impl Sandbox {
         Ok((mounts, caches))
     }
 
+    /// Returns what knows the user's sockets, and the places at which the process would find them.
+    /// If they cannot be found, the process may have none of its own.
+    #[cfg(target_os = "linux")]
+    fn exposed_sockets(&self, layout: &Layout) -> (Option<UserSockets>, Vec<PathBuf>) {
+        let Ok(exposed) = self.sockets.exposed_by(layout) else {
+            return (None, Vec::new());
+        };
+        let places = exposed.into_iter().map(|socket| socket.place).collect();
+        (Some(self.sockets.clone()), places)
+    }
+
     #[cfg(target_os = "linux")]
     fn spawn_in_bubblewrap(
         &self,
-        program: &Path,
         argv: &[&OsStr],
         policy: &Policy<'_>,
-        layout: &Layout,
-        space_mounts: Arc<SpaceMounts>,
-        root: &Path,
+        stdio: Stdio,
+        Wrapping {
+            program,
+            mounts,
+            root,
+        }: Wrapping<'_>,
+        parts: Parts,
     ) -> Result<Process, SpawnError> {
-        let covers = Covers::watch(layout.protected_paths())?;
-        // If the user's sockets cannot be found, the command may have none of its own.
-        let (unix_sockets, exposed) = match self.sockets.exposed_by(layout) {
-            Ok(exposed) => (UnixSockets::Allowed, exposed),
-            Err(_) => (UnixSockets::Refused, Vec::new()),
+        let layout = &parts.layout;
+        let (mut launcher, gate) = match stdio {
+            Stdio::Captured => (Launcher::new(policy.workspace, stdio), None),
+            Stdio::Piped => {
+                let (gate, inner_end) = Gate::new()?;
+                (Launcher::lasting(policy.workspace, inner_end), Some(gate))
+            }
         };
-        let sockets = exposed.into_iter().map(|socket| socket.place).collect();
-        let mounts = Mounts::plan(layout, policy, &space_mounts, sockets);
+        self.set_confined_variables(&mut launcher, policy, layout);
 
-        let mut launcher = self.confined_launcher(policy, layout);
         let command = &mut launcher.command;
-        bubblewrap::wrap(command, program, layout, &mounts, root)?;
+        let for_loader = bubblewrap::take_loader_variables(command);
+        if gate.is_some() {
+            bubblewrap::wrap(command, program, layout, &mounts, root, &[])?;
+            Gate::wrap(command, for_loader);
+        } else {
+            bubblewrap::wrap(command, program, layout, &mounts, root, &for_loader)?;
+        }
         command.args(argv);
-        let tree = Tree::build_before_exec(command, mounts, Arc::clone(&space_mounts), root)?;
+
+        let tree = Tree::build_before_exec(command, mounts, Arc::clone(&parts.space_mounts), root)?;
+        let unix_sockets = match parts.sockets {
+            Some(_) => UnixSockets::Allowed,
+            None => UnixSockets::Refused,
+        };
         let started =
             launcher.spawn_restricted(|| Ok(seccomp::apply_beside_bubblewrap(unix_sockets)?));
         let mut process = started.map_err(|error| tree.explain(error))?;
 
-        process.space_mounts = Some(space_mounts);
-        if layout.is_copied(&layout.workspace) {
-            process.copy = policy.copy.cloned();
-        }
-        if let Some(covers) = covers {
-            process.keep_covered(covers)?;
-        }
-        if unix_sockets == UnixSockets::Allowed {
-            process.guard_sockets(self.sockets.clone(), layout.clone())?;
+        process.copy = parts.copy.clone();
+        match gate {
+            Some(gate) => lasting::guard(&mut process, gate, parts)?,
+            None => process.guard(parts)?,
         }
         Ok(process)
     }
 
-    fn launcher(&self, policy: &Policy<'_>, stdio: Stdio) -> Launcher {
-        let mut launcher = Launcher::new(policy.workspace, stdio);
-        launcher.remove_variables(&self.places.hidden_variables);
-        launcher
-    }
-
-    /// Returns a launcher that has the variables of a confined process.
-    fn confined_launcher(&self, policy: &Policy<'_>, layout: &Layout) -> Launcher {
+    /// Gives a launcher the variables of a confined process.
+    fn set_confined_variables(
+        &self,
+        launcher: &mut Launcher,
+        policy: &Policy<'_>,
+        layout: &Layout,
+    ) {
         let places = &self.places;
-        let mut launcher = self.launcher(policy, Stdio::Captured);
+        launcher.remove_variables(&places.hidden_variables);
         launcher.remove_variables(&places.withheld_variables());
 
         for (name, value) in mirrors::variables_without_tokens() {
@@ -241,7 +319,6 @@ impl Sandbox {
             launcher.command.env_remove(name.to_uppercase());
             launcher.command.env(name, value);
         }
-        launcher
     }
 }
 
@@ -289,6 +366,6 @@ mod tests {
         let captured = sandbox.spawn(&["true"], policy, Stdio::Captured);
         assert!(matches!(captured, Err(SpawnError::NoSandbox)));
         let piped = sandbox.spawn(&["true"], policy, Stdio::Piped);
-        assert!(matches!(piped, Err(SpawnError::ConfinedWithPipes)));
+        assert!(matches!(piped, Err(SpawnError::NoSandbox)));
     }
 }

@@ -161,7 +161,7 @@ const INSTALLATION_MARKS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "pkg/tool", "
 const INSTALLATION_PARTS: [&str; 6] = ["bin", "include", "lib", "lib64", "libexec", "share"];
 
 /// The most links that are followed in one path. The kernel follows no more than this either.
-const LINKS_FOLLOWED: usize = 40;
+pub(crate) const LINKS_FOLLOWED: usize = 40;
 
 /// At most this many programs of one folder on PATH are followed to where they are installed.
 const PROGRAMS_FOLLOWED: usize = 2000;
@@ -232,6 +232,11 @@ impl<'a> View<'a> {
                     .iter()
                     .any(|name| home.join(name) == folder)
         })
+    }
+
+    /// Says whether an agent may have written what is at a path.
+    pub fn is_writable(&self, path: &Path) -> bool {
+        is_in_any(path, self.writable)
     }
 
     fn show(&mut self, path: &Path) {
@@ -314,7 +319,7 @@ impl<'a> View<'a> {
     }
 
     /// Shows what the programs in this folder need of the installation around them.
-    fn show_installation(&mut self, programs: &Path) {
+    pub fn show_installation(&mut self, programs: &Path) {
         let Some(prefix) = programs.parent() else {
             return;
         };
@@ -368,6 +373,18 @@ impl<'a> View<'a> {
 
     /// Resolves an absolute path that exists, and notes each link on the way.
     pub fn follow(&mut self, path: &Path) -> Option<PathBuf> {
+        let (real, links) = self.trace(path)?;
+        self.links.extend(links);
+        Some(real)
+    }
+
+    /// Resolves an absolute path that exists, and leaves its links out of the view.
+    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        self.trace(path).map(|(real, _)| real)
+    }
+
+    /// Returns where a path leads, and each link on the way with its target.
+    fn trace(&self, path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
         if !path.is_absolute() {
             return None;
         }
@@ -401,8 +418,7 @@ impl<'a> View<'a> {
             rest = after;
         }
 
-        self.links.extend(links);
-        Some(reached)
+        Some((reached, links))
     }
 }
 
@@ -413,7 +429,7 @@ fn is_toolchain(folder: &Path) -> bool {
         .any(|name| name.starts_with('.') && folder.ends_with(name))
 }
 
-fn is_program(path: &Path) -> bool {
+pub(crate) fn is_program(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }

@@ -62,6 +62,7 @@ fn handle_input(tx: &mut Transaction, input: Input) -> Result<(), Refusal> {
         }
         Input::ConnectionHeld { key, domain, port } => connections::hold(tx, &key, &domain, port),
         Input::Contacted(contact) => access::record_contact(tx, &contact),
+        Input::GuardActed(message) => external::warn(tx, &message),
         Input::Rehearsed(rehearsed) => rehearsals::take_result(tx, rehearsed),
         Input::WorktreeAdded { key, result } => {
             tx.for_running_call(&key, |tx, call| subagents::enter_worktree(tx, call, result));

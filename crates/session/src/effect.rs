@@ -105,12 +105,8 @@ pub fn effects(session: &State) -> Vec<Effect> {
                 has_plan: agent.run.has_plan,
             }));
         }
-        // While an outside agent works on a request, it runs its calls itself.
-        if agent.awaits_model() && agent.runs_own_tools() {
-            continue;
-        }
         for open in &agent.calls {
-            if session.is_running(open) {
+            if session.is_running(open) && !agent.runs_itself(open) {
                 effects.push(effect_of_call(session, agent, open));
             }
         }

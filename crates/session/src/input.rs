@@ -65,6 +65,8 @@ pub enum Input {
     },
     /// A command or `WebFetch` has reached a server, or has been refused.
     Contacted(Contact),
+    /// The sandbox's guards have undone something around an outside agent, which may be idle.
+    GuardActed(Message),
     /// One of a waiting plan's checks has been tried.
     Rehearsed(Rehearsed),
     /// The worktree for a subagent has been made at this path, or could not be.
@@ -211,6 +213,17 @@ pub enum AgentEvent {
     Said(Reply),
     /// A call has appeared. The reply has the words before it, and it as its one call.
     Called(Reply, CallLabel),
+    /// The subagent of the open call `parent` has said something or, with a label, made a call.
+    Delegated {
+        parent: String,
+        reply: Reply,
+        label: Option<CallLabel>,
+    },
+    /// The agent has called one of the host's tools. The reply is as for `Called`, but the host has
+    /// made up the call's id.
+    Hosted(Reply, CallLabel),
+    /// The agent no longer waits for that hosted call, so its result has to come as a notice.
+    Deferred(String),
     /// The call waits for permission.
     Asked(String, OutsideRequest),
     /// The call has ended. Its label may have become more exact.
@@ -228,6 +241,8 @@ pub enum AgentEvent {
     Heard(u64),
     /// The host has scanned the workspace.
     Seen(WorkspaceScan),
+    /// The user should know this about the agent.
+    Warned(Message),
     /// The request is over.
     Ended(Reply),
 }

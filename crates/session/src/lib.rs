@@ -25,13 +25,17 @@ mod run;
 mod state;
 mod transaction;
 
-pub use calls::network_access::{ConnectionStatus, NetworkAccess};
+pub use calls::network_access::{AGENT_KEY, ConnectionStatus, NetworkAccess};
 pub use calls::{own_subject, own_tools};
 pub use decide::{decide, receipt};
 pub use effect::{Effect, ModelRequest, RehearsalRun, ToolRun, effects};
-pub use external::{AgentControl, AgentSettings, PermissionStatus};
+pub use external::{
+    AgentControl, AgentSettings, DEFERRED_ANSWER, HOSTED_INSTRUCTIONS, HostedStatus,
+    PermissionStatus, hosted_tools,
+};
 pub use fork::{ForkBase, fork_base};
 pub use input::{AgentEvent, CallLabel, Facts, Input, Summary, ToolReport, WorkspaceScan};
 pub use manage::check_worktree_change;
 pub use plan::amendments::{reversal, reverted_card};
+pub use plan::uses::checked_domain;
 pub use state::{CheckpointJob, ScanOptions, State};

@@ -126,6 +126,9 @@ pub(crate) fn change(
     if workspace.belongs_to_git(&target) {
         context.require(Need::ChangeGitFile { path: name })?;
     }
+    if workspace.belongs_to_agent(&target) {
+        context.require(Need::ChangeAgentFile { path: name })?;
+    }
 
     let _guard = CHANGE_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
     let old = load(workspace, &target).map_err(failed)?;

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use protocol::{AccessRecord, Uses};
 
 use super::EntryRow;
-use crate::state::{use_app, use_is_unconfined};
+use crate::state::use_app;
 use crate::text::t;
 
 /// The rows of a `<dl>` that say which of the listed access a running plan has.
@@ -29,10 +29,9 @@ pub fn GrantedAccess(listed: Uses, granted: Uses) -> impl IntoView {
 #[component]
 pub fn AccessUsed(record: AccessRecord) -> impl IntoView {
     let app = use_app();
-    let is_unconfined = use_is_unconfined();
     let summary = Memo::new(move |_| {
         let sandbox = app.host_info(|host| host.sandbox.clone().unwrap_or_default().kind());
-        AccessSummary::of(&record, Coverage::of(sandbox, is_unconfined.get()))
+        AccessSummary::of(&record, Coverage::of(sandbox))
     });
 
     move || {
@@ -45,17 +44,25 @@ pub fn AccessUsed(record: AccessRecord) -> impl IntoView {
 #[component]
 fn SummaryRows(summary: AccessSummary) -> impl IntoView {
     let is_incomplete = summary.is_incomplete;
+    let has_unconfined_agent = summary.has_unconfined_agent;
+    let has_outside_agent = use_app().screen.read_untracked().abilities().runs_tools;
     let caveat = move || {
         if is_incomplete {
             t!("contacts-incomplete")
+        } else if has_outside_agent {
+            t!("contacts-besides-agents")
         } else {
             String::new()
         }
     };
     let nothing = summary.contacted.is_empty().then(|| {
         let text = move || {
-            if is_incomplete {
+            if has_unconfined_agent {
+                t!("contacts-unknown")
+            } else if is_incomplete {
                 t!("contacts-none-seen")
+            } else if has_outside_agent {
+                t!("contacts-only-agents")
             } else {
                 t!("contacts-none")
             }

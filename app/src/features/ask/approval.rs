@@ -16,7 +16,8 @@ use crate::ui::{Button, DiffView, Field};
 
 #[component]
 pub fn ApprovalText(approval: Approval, tool: ToolKind) -> impl IntoView {
-    let title = title_of(&approval, tool);
+    let has_outside_agent = use_app().screen.read_untracked().abilities().runs_tools;
+    let title = title_of(&approval, tool, has_outside_agent);
     let warning = warning_of(&approval, tool);
     let reason = approval.reason;
 
@@ -38,7 +39,7 @@ pub fn AgentReason(reason: String) -> impl IntoView {
     view! { <p><span class="muted">{move || t!("its-reason")}</span> " " {reason}</p> }
 }
 
-fn title_of(approval: &Approval, tool: ToolKind) -> Message {
+fn title_of(approval: &Approval, tool: ToolKind, has_outside_agent: bool) -> Message {
     if approval.amendment.is_some() {
         return message!("ask-amendment");
     }
@@ -46,9 +47,10 @@ fn title_of(approval: &Approval, tool: ToolKind) -> Message {
         (ToolKind::Check, Access::Workspace) => message!("ask-check"),
         (ToolKind::Write | ToolKind::Edit, _) => message!("ask-change"),
         (ToolKind::Mcp, _) => message!("ask-tool"),
-        (ToolKind::Other, _) => message!("ask-other"),
+        (ToolKind::Other | ToolKind::Read | ToolKind::Search, _) => message!("ask-other"),
         (ToolKind::McpManager, _) => message!("ask-server"),
         (ToolKind::Fetch, _) => message!("ask-fetch"),
+        (ToolKind::Agent, _) if has_outside_agent => message!("ask-subagent"),
         (ToolKind::Agent, _) => message!("ask-worktree"),
         (_, Access::Network) => message!("ask-network"),
         (_, Access::Unconfined) => message!("ask-unconfined"),
@@ -63,6 +65,7 @@ fn warning_of(approval: &Approval, tool: ToolKind) -> Option<Message> {
     }
     match (tool, approval.access()) {
         (ToolKind::Write | ToolKind::Edit | ToolKind::Other | ToolKind::Fetch, _) => None,
+        (ToolKind::Read | ToolKind::Search, _) => None,
         (ToolKind::Mcp, _) => Some(message!("tool-detail")),
         (ToolKind::McpManager, _) | (_, Access::Unconfined) => Some(message!("unconfined-detail")),
         (ToolKind::Agent, _) => None,

@@ -158,7 +158,9 @@ fn AskText(ask: Arc<Ask>, is_open: bool) -> impl IntoView {
     };
 
     if let Some(connection) = approval.connection {
-        return view! { <ConnectionText connection is_open /> }.into_any();
+        let name = ask.call.clone().unwrap_or_default().name;
+        return view! { <ConnectionText connection name lasts=approval.lasts is_open /> }
+            .into_any();
     }
     if let Some(request) = approval.request {
         let ask_id = ask.id().to_owned();

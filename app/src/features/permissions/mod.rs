@@ -3,6 +3,7 @@
 mod grants;
 mod sandbox;
 
+use client::agent::Supervision;
 use icondata_lu::{LuEye, LuShield, LuShieldOff, LuShieldQuestion, LuTriangleAlert};
 use leptos::prelude::*;
 use protocol::command::Action;
@@ -11,7 +12,7 @@ use protocol::{AgentInfo, Permissions, Rights, SetPermissions};
 use self::grants::GrantList;
 pub use self::grants::grant_verb;
 use self::sandbox::{SandboxNote, sandbox_weakness};
-use crate::state::{App, Page, use_agent, use_app, use_is_unconfined, use_page};
+use crate::state::{use_agent, use_app, use_is_unconfined, use_page, use_supervision};
 use crate::text::t;
 use crate::ui::{Dialog, Icon, OptionButton, OptionRole};
 
@@ -24,13 +25,23 @@ pub fn level_name(level: Permissions) -> String {
     }
 }
 
+/// Says whether an outside agent runs in the sandbox, or why it is only watched.
+pub fn describe_supervision(supervision: Supervision) -> String {
+    match supervision {
+        Supervision::Confined => t!("agent-confined"),
+        Supervision::ConfinedWhilePlanning => t!("agent-confined-while-planning"),
+        Supervision::WatchedForLackOfSandbox => t!("agent-watched-no-sandbox"),
+        Supervision::WatchedByConfig => t!("agent-watched-by-config"),
+    }
+}
+
 #[component]
 pub fn PermissionsButton() -> impl IntoView {
     let app = use_app();
     let page = use_page();
     let is_open = RwSignal::new(false);
     let is_unconfined = use_is_unconfined();
-    let level = Memo::new(move |_| current_level(app, page));
+    let level = Memo::new(move |_| page.permissions());
     let is_sandbox_weak =
         Memo::new(move |_| !is_unconfined.get() && !sandbox_weakness(app).is_empty());
 
@@ -65,29 +76,12 @@ pub fn PermissionsButton() -> impl IntoView {
     }
 }
 
-/// Returns the level of the open session, or the one that a new session would get.
-fn current_level(app: App, page: Page) -> Permissions {
-    let level = if app.is_new_session() {
-        match page.new_session.permissions.get() {
-            Permissions::Unspecified => app.host_info(|host| host.permissions()),
-            chosen => chosen,
-        }
-    } else {
-        app.screen.read().permissions
-    };
-
-    match level {
-        Permissions::Unspecified => Permissions::Workspace,
-        level => level,
-    }
-}
-
 /// One level to choose. It is disabled if this device may not go that far.
 #[component]
 fn LevelOption(option: Permissions, current: Memo<Permissions>) -> impl IntoView {
     let app = use_app();
     let page = use_page();
-    let is_unconfined = use_is_unconfined();
+    let supervision = use_supervision();
     let action = move || {
         Action::SetPermissions(SetPermissions {
             permissions: option.into(),
@@ -104,11 +98,13 @@ fn LevelOption(option: Permissions, current: Memo<Permissions>) -> impl IntoView
     };
     let detail = move || {
         if is_forbidden() {
-            t!("needs-full-control")
-        } else if is_unconfined.get() {
-            unconfined_detail(option)
-        } else {
-            confined_detail(option)
+            return t!("needs-full-control");
+        }
+        match supervision.get() {
+            Some(supervision) if supervision.is_only_watched() => unconfined_detail(option),
+            // Even in the sandbox, an outside agent decides for itself what to ask for.
+            Some(_) if option == Permissions::Ask => t!("watched-ask"),
+            _ => confined_detail(option),
         }
     };
     let choose = move || {
@@ -152,22 +148,31 @@ fn unconfined_detail(level: Permissions) -> String {
 #[component]
 fn Enforcement() -> impl IntoView {
     let agent = use_agent();
-    let is_unconfined = use_is_unconfined();
+    let supervision = use_supervision();
 
-    move || match agent.get() {
-        Some(agent) if is_unconfined.get() => view! { <UnconfinedNote agent /> }.into_any(),
-        _ => view! { <SandboxNote /> }.into_any(),
+    move || match agent.get().zip(supervision.get()) {
+        Some((agent, supervision)) => view! { <AgentNote agent supervision /> }.into_any(),
+        None => view! { <SandboxNote /> }.into_any(),
     }
 }
 
 #[component]
-fn UnconfinedNote(agent: AgentInfo) -> impl IntoView {
+fn AgentNote(agent: AgentInfo, supervision: Supervision) -> impl IntoView {
     let AgentInfo { title, mode, .. } = agent;
     let has_mode = !mode.is_empty();
+    let is_only_watched = supervision.is_only_watched();
+    let enforcement = move || {
+        if is_only_watched {
+            t!("not-enforced", agent = &title)
+        } else {
+            t!("agent-plans-read-only", agent = &title)
+        }
+    };
 
     view! {
         <p class="sandbox">
-            <small class="wait">{move || t!("not-enforced", agent = &title)}</small>
+            <small class:wait=is_only_watched>{enforcement}</small>
+            <small>{move || describe_supervision(supervision)}</small>
             {has_mode.then(|| view! { <small>{move || t!("agent-mode", mode = &mode)}</small> })}
         </p>
     }

@@ -149,6 +149,8 @@ fn PlanBody(
             app.update_review(|draft| toggle_tick(&mut draft.ticked, &command));
         }),
     };
+    // The note is needless once the user has changed the lists.
+    let are_terms_proposed = move || card.read().has_proposed_lists(&terms.read());
     let unneeded_files = Memo::new(move |_| review::unneeded_files(&draft.read()));
 
     let unneeded_note = move || {
@@ -181,6 +183,11 @@ fn PlanBody(
                     label=move || t!("take-files-out")
                     on_click=move || app.update_review(review::drop_unneeded_files)
                 />
+            </div>
+        </Show>
+        <Show when=are_terms_proposed>
+            <div class="row">
+                <small class="wrap wait">{move || t!("terms-proposed")}</small>
             </div>
         </Show>
         <div>

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use client::{Aside, Client};
 use icondata_lu::{LuCircleStop, LuSearch, LuTriangleAlert};
 use leptos::prelude::*;
-use protocol::{Amendment, RunOutcome, Uncovered};
+use protocol::{Amendment, RunOutcome, Uncovered, Warned};
 
 use crate::state::use_app;
 use crate::text::format::{path_list, thousands};
@@ -122,6 +122,14 @@ pub fn UncoveredNote(uncovered: Arc<Uncovered>) -> impl IntoView {
             )
         }
     };
+
+    view! { <Notice text /> }
+}
+
+/// Something about an outside agent that the host tells only the user.
+#[component]
+pub fn WarningNote(warned: Arc<Warned>) -> impl IntoView {
+    let text = move || from_host(&warned.text, &warned.text_translation);
 
     view! { <Notice text /> }
 }

@@ -14,6 +14,7 @@ use protocol::Translation;
 use super::message::MessageBubble;
 use super::notes::{
     AsideFold, ContextFold, CutOffNote, LoadLater, SearchHit, StrayedNote, UncoveredNote,
+    WarningNote,
 };
 use super::reply::Reply;
 use super::tool::ToolCalls;
@@ -97,6 +98,7 @@ fn TranscriptRow(body: RwSignal<Body>) -> impl IntoView {
         Body::Rewind(row) => view! { <RewindNote row=follow!(Body::Rewind, row) /> }.into_any(),
         Body::Strayed(amendment) => view! { <StrayedNote amendment /> }.into_any(),
         Body::Uncovered(uncovered) => view! { <UncoveredNote uncovered /> }.into_any(),
+        Body::Warning(warned) => view! { <WarningNote warned /> }.into_any(),
         Body::Context { source, text } => view! { <ContextFold source text /> }.into_any(),
         Body::CutOff {
             outcome,

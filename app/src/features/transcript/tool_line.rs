@@ -84,7 +84,7 @@ fn InProgress(call_key: String) -> impl IntoView {
             let is_held = card
                 .ask
                 .connection()
-                .is_some_and(|held| held.key == call_key);
+                .is_some_and(|held| held.key == call_key || held.is_from_agent());
             is_held || card.ask.subagent_key == call_key
         })
     };

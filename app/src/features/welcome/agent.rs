@@ -4,7 +4,8 @@ use leptos::prelude::*;
 use protocol::command::Action;
 use protocol::{CreateSession, ModelChoice, Permissions, Rights};
 
-use crate::state::{App, use_app, use_is_unconfined, use_page};
+use crate::features::permissions::describe_supervision;
+use crate::state::{App, use_app, use_page, use_supervision};
 use crate::text::t;
 use crate::ui::{Select, SelectOption};
 
@@ -13,7 +14,11 @@ use crate::ui::{Select, SelectOption};
 pub fn AgentChoice() -> impl IntoView {
     let app = use_app();
     let new_session = use_page().new_session;
-    let is_unconfined = use_is_unconfined();
+    let supervision = use_supervision();
+    let detail = move || match supervision.get() {
+        Some(supervision) => describe_supervision(supervision),
+        None => t!("agent-own"),
+    };
     let options = Memo::new(move |_| agent_options(app));
 
     let has_choice = move || options.read().len() > 1;
@@ -31,9 +36,7 @@ pub fn AgentChoice() -> impl IntoView {
                     value=new_session.agent
                     on_change=choose
                 />
-                <small>
-                    {move || if is_unconfined.get() { t!("agent-detail") } else { t!("agent-own") }}
-                </small>
+                <small>{detail}</small>
             </div>
         </Show>
     }

@@ -14,7 +14,7 @@ use agent_client_protocol::v1::schema::{
     SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use protocol::history_entry::Entry;
-use protocol::{Abilities, AgentInfo, Offer};
+use protocol::{Abilities, AgentInfo, Call, Offer, Reply};
 use serde_json::{Value, json};
 use session::context::ONLY_PLAN;
 use session::{AgentControl, AgentEvent, AgentSettings, PermissionStatus};
@@ -24,11 +24,15 @@ use crate::config_options::{ConfigOptions, OptionChange, check_model};
 use crate::connection::{Connection, Purpose};
 use crate::request::{Answer, PendingRequest};
 use crate::updates::Updates;
-use crate::{AgentError, Definition};
+use crate::{AgentError, Definition, HostTools};
 
 /// The most options that are set for one choice of settings. An agent that puts an option back as
 /// often as it is set is given up on.
 const MAX_OPTION_CHANGES: usize = 20;
+
+const REFUSED: &str = "[Countersign refused your last call, and the user did not interrupt you. In plan \
+    mode no file may be changed, and the files that make git or an agent start programs never may. Go \
+    on without that call.]";
 
 const NO_IMAGE: &str = "[The user attached an image here, which you cannot be given.]";
 
@@ -41,10 +45,13 @@ pub struct Agent {
     abilities: Abilities,
     /// The slash commands that the agent offers.
     commands: Vec<Offer>,
+    tools: HostTools,
     updates: Updates,
     phase: Phase,
     /// When the agent last sent something, or was last given something to do.
     last_activity: Instant,
+    /// Whether the agent waits for the host, and so has a reason to be silent.
+    is_held_up: bool,
 
     options: ConfigOptions,
     /// The settings that the options are kept in line with.
@@ -58,6 +65,8 @@ pub struct Agent {
     plan_request: Option<PlanRequest>,
     /// Whether the agent has said nothing since one of its requests was answered.
     is_silent_since_answer: bool,
+    /// Whether the last request that was answered was refused by the rules, and not by the user.
+    is_refused_by_rules: bool,
     /// Whether a call was running when the prompt was cancelled. Codex lets such a command run on.
     has_abandoned_call: bool,
 
@@ -74,6 +83,8 @@ pub struct Agent {
 struct CallRequest {
     call_id: String,
     request: PendingRequest,
+    /// Whether it has had a card. If not, the rules have decided it.
+    has_waited: bool,
 }
 
 struct PlanRequest {
@@ -105,7 +116,11 @@ impl Agent {
     /// Returns what is known of the agent now.
     pub fn info(&self) -> AgentInfo {
         self.options.describe(AgentInfo {
-            abilities: Some(self.abilities),
+            abilities: Some(Abilities {
+                has_host_tools: self.tools.is_listed(),
+                ..self.abilities
+            }),
+            is_preset: self.definition.is_preset(),
             conversation: self.conversation.to_string(),
             ..self.definition.info()
         })
@@ -161,6 +176,7 @@ impl Agent {
         }
 
         self.phase = Phase::Prompting;
+        self.is_refused_by_rules = false;
         self.last_activity = Instant::now();
         self.steering = Steering::Ready;
         self.prompted_through = Some(control.unheard.end - 1);
@@ -171,6 +187,25 @@ impl Agent {
     /// Says whether the session has had every update, so that its control is an answer to them.
     pub fn is_caught_up(&self) -> bool {
         self.updates.is_empty()
+    }
+
+    /// Makes the reply for a call to one of the host's tools, with the words that came before it.
+    pub fn reply_with(&mut self, call: Call) -> Reply {
+        self.updates.reply_with(call)
+    }
+
+    /// Says whether the agent waits for one of the host's tools or for a connection. Its time-out
+    /// does not run meanwhile.
+    pub fn set_held_up(&mut self, is_held_up: bool) {
+        if self.is_held_up != is_held_up {
+            self.is_held_up = is_held_up;
+            self.last_activity = Instant::now();
+        }
+    }
+
+    /// Returns what the session must record if the agent is ended in the middle of its turn.
+    pub fn break_off(&mut self) -> Vec<AgentEvent> {
+        self.updates.break_off()
     }
 
     /// Returns the events to steer the agent with now, if there are any.
@@ -266,7 +301,14 @@ impl Agent {
             control.permission(&waiting.call_id) != PermissionStatus::Awaited
         });
 
-        for CallRequest { call_id, request } in decided {
+        for CallRequest {
+            call_id,
+            request,
+            has_waited,
+        } in decided
+        {
+            self.is_refused_by_rules =
+                !has_waited && control.permission(&call_id) == PermissionStatus::Refused;
             if control.permission(&call_id) == PermissionStatus::Given {
                 request.answer(Answer::Allow);
                 self.updates.call_allowed(&call_id);
@@ -277,6 +319,18 @@ impl Agent {
             self.last_activity = Instant::now();
             self.is_silent_since_answer = true;
         }
+        for waiting in &mut self.call_requests {
+            waiting.has_waited = true;
+        }
+    }
+
+    /// Prompts an agent again that has ended its turn because the rules refused a call. Codex takes
+    /// any refusal for the user's, and would wait for them to say more.
+    fn go_on_after_refusal(&mut self) {
+        let request = PromptRequest::new(self.conversation.clone(), vec![REFUSED.into()]);
+        self.connection.send_request(Purpose::Prompt, request);
+        self.steering = Steering::Ready;
+        self.steered_through = None;
     }
 
     /// Asks the agent to stop working on the prompt, unless it has already answered that.

@@ -1,20 +1,24 @@
 //! Starts an agent, and resumes its conversation or opens a new one.
 
 use std::path::Path;
+use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest,
-    Meta, NewSessionRequest, ResumeSessionRequest, SessionId,
+    AgentCapabilities, ElicitationCapabilities, ElicitationFormCapabilities, Implementation,
+    InitializeRequest, InitializeResponse, LoadSessionRequest, McpServer, NewSessionRequest,
+    ResumeSessionRequest, SessionId,
 };
 use agent_client_protocol::{ErrorCode, JsonRpcMessage};
 use protocol::Abilities;
-use serde_json::{Value, json};
+use sandbox::Process;
+use serde_json::Value;
 use session::AgentSettings;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use workspace::Workspace;
 
 use super::{Agent, Phase, Steering};
+use crate::adapters::claude_code_options;
 use crate::config_options::ConfigOptions;
 use crate::connection::{Connection, Purpose, Response};
 use crate::updates::Updates;
@@ -22,25 +26,33 @@ use crate::{AgentError, Definition, Environment};
 
 const MAX_ID_BYTES: usize = 1000;
 
+const LISTING_TIMEOUT: Duration = Duration::from_secs(5);
+
 impl Agent {
-    /// Starts an agent and resumes `conversation`, which is empty for a new one.
+    /// Talks to the process that [`Definition::spawn`] has started, and resumes `conversation`, which is empty for a new one.
     ///
     /// If the conversation cannot be resumed, a new one is opened, and [`Self::info`] names that.
     pub async fn start(
         definition: Definition,
+        process: Process,
         environment: Environment<'_>,
         conversation: &str,
     ) -> Result<Self, AgentError> {
         let workspace = Workspace::open(environment.folder, environment.sandbox)
             .map_err(AgentError::Workspace)?;
-        let connection = Connection::open(&definition, &environment).await?;
+        let connection = Connection::open(&definition, process, &environment).await?;
         let mut agent = Self {
             definition,
             connection,
             conversation: SessionId::new(conversation),
-            abilities: Abilities::OUTSIDE,
+            abilities: Abilities {
+                is_confined: environment.is_confined,
+                ..Abilities::OUTSIDE
+            },
             commands: Vec::new(),
-            updates: Updates::new(workspace),
+            updates: Updates::new(workspace, environment.tools.clone(), environment.masks),
+            tools: environment.tools,
+            is_held_up: false,
             phase: Phase::Replaying,
             last_activity: Instant::now(),
             options: ConfigOptions::default(),
@@ -49,6 +61,7 @@ impl Agent {
             call_requests: Vec::new(),
             plan_request: None,
             is_silent_since_answer: false,
+            is_refused_by_rules: false,
             has_abandoned_call: false,
             steering: Steering::Ready,
             prompted_through: None,
@@ -62,10 +75,15 @@ impl Agent {
             .await?
         {
             Some(answer) => answer,
-            None => agent.open_conversation(environment.folder).await?,
+            None => {
+                agent
+                    .open_conversation(&capabilities, environment.folder)
+                    .await?
+            }
         };
         agent.options.read_answer(answer);
         agent.phase = Phase::Idle;
+        agent.wait_for_listing().await;
         Ok(agent)
     }
 
@@ -73,7 +91,13 @@ impl Agent {
     /// files nor terminals, since it has its own.
     async fn initialize(&mut self) -> Result<AgentCapabilities, AgentError> {
         let client = Implementation::new("countersign", env!("CARGO_PKG_VERSION"));
-        let request = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        let mut request = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        // Without this, Codex drops its model's questions. With it, Claude Code would also send
+        // forms that cannot be answered later.
+        if self.definition.is_codex() {
+            let forms = ElicitationCapabilities::new().form(ElicitationFormCapabilities::new());
+            request.client_capabilities.elicitation = Some(forms);
+        }
         let response = self.request(request).await?;
         let answer = response.map_err(|error| self.definition.answer_error(&error))?;
 
@@ -98,11 +122,15 @@ impl Agent {
             return Ok(None);
         }
 
+        let servers = self.servers(capabilities);
+        let options = claude_code_options(self.abilities.is_confined);
         let response = if capabilities.session_capabilities.resume.is_some() {
-            self.request(ResumeSessionRequest::new(id, folder).meta(claude_code_options()))
+            let request = ResumeSessionRequest::new(id, folder);
+            self.request(request.mcp_servers(servers).meta(options))
                 .await?
         } else if capabilities.load_session {
-            self.request(LoadSessionRequest::new(id, folder).meta(claude_code_options()))
+            let request = LoadSessionRequest::new(id, folder);
+            self.request(request.mcp_servers(servers).meta(options))
                 .await?
         } else {
             return Ok(None);
@@ -119,8 +147,14 @@ impl Agent {
     }
 
     /// Opens a new conversation, and returns the agent's answer.
-    async fn open_conversation(&mut self, folder: &Path) -> Result<Value, AgentError> {
-        let request = NewSessionRequest::new(folder).meta(claude_code_options());
+    async fn open_conversation(
+        &mut self,
+        capabilities: &AgentCapabilities,
+        folder: &Path,
+    ) -> Result<Value, AgentError> {
+        let request = NewSessionRequest::new(folder)
+            .mcp_servers(self.servers(capabilities))
+            .meta(claude_code_options(self.abilities.is_confined));
         let response = self.request(request).await?;
         let answer = response.map_err(|error| self.definition.answer_error(&error))?;
 
@@ -130,6 +164,19 @@ impl Agent {
         }
         self.conversation = SessionId::new(id);
         Ok(answer)
+    }
+
+    fn servers(&self, capabilities: &AgentCapabilities) -> Vec<McpServer> {
+        vec![self.tools.server(capabilities.mcp_capabilities.http)]
+    }
+
+    /// Gives a preset time to list our tools. It does that in the background, and would not wait
+    /// for it before its first request. Any other agent may never do it.
+    async fn wait_for_listing(&mut self) {
+        if self.definition.is_preset() {
+            let listed = self.tools.is_listed.wait_for(|is_listed| *is_listed);
+            let _ = timeout(LISTING_TIMEOUT, listed).await;
+        }
     }
 
     async fn request(&mut self, request: impl JsonRpcMessage) -> Result<Response, AgentError> {
@@ -142,16 +189,4 @@ impl Agent {
             title: self.definition.title.clone(),
         }
     }
-}
-
-/// Returns the options that keep Claude Code supervised. Other agents ignore them.
-///
-/// Without them, it would let a model judge its commands while it plans. It would also put commands
-/// in the background, report them as done, and start a turn that nobody watches when they end.
-fn claude_code_options() -> Meta {
-    let options = json!({
-        "settings": {"useAutoModeDuringPlan": false},
-        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
-    });
-    Meta::from_iter([("claudeCode".to_owned(), json!({"options": options}))])
 }

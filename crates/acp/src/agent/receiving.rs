@@ -1,5 +1,6 @@
 //! Takes in what an agent sends, and gives up on one that is silent.
 
+use std::mem;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{AvailableCommand, SessionUpdate, ToolCallUpdate};
@@ -11,6 +12,7 @@ use super::{Agent, CallRequest, Phase, PlanRequest, Steering};
 use crate::AgentError;
 use crate::config_options::offer;
 use crate::connection::{Incoming, Purpose, Response};
+use crate::questions::{Form, question_label};
 use crate::request::{Answer, PendingRequest};
 use crate::updates::{RequestKind, Update};
 
@@ -43,7 +45,7 @@ impl Agent {
             if self.updates.open_calls() > 0 {
                 limit *= CALL_FACTOR;
             }
-            let received = if self.call_requests.is_empty() {
+            let received = if self.call_requests.is_empty() && !self.is_held_up {
                 timeout_at(self.last_activity + limit, self.connection.next()).await
             } else {
                 Ok(self.connection.next().await)
@@ -63,7 +65,11 @@ impl Agent {
         }
         let ended = timeout(SHORT_WAIT, self.await_response(Purpose::Prompt)).await;
         self.phase = Phase::Idle;
-        matches!(ended, Ok(Ok(_))) && !self.has_abandoned_call
+        let Ok(Ok(response)) = ended else {
+            return false;
+        };
+        self.count_tokens(&response);
+        !self.has_abandoned_call
     }
 
     /// Waits for the response to a request of ours, and takes in whatever comes before it.
@@ -120,6 +126,7 @@ impl Agent {
                 };
                 self.handle_request(request.tool_call, pending)
             }
+            Incoming::Form(form) => self.handle_form(form),
             Incoming::Response(purpose, response) => self.handle_response(purpose, response),
             Incoming::Ended(cause) => Err(cause),
         }
@@ -145,11 +152,44 @@ impl Agent {
             .updates
             .handle_request(call, self.options.in_plan_mode())
         {
-            RequestKind::Call(call_id) => self.call_requests.push(CallRequest { call_id, request }),
+            RequestKind::Call(call_id) => self.call_requests.push(CallRequest {
+                call_id,
+                request,
+                has_waited: false,
+            }),
             RequestKind::Plan(plan) => self.plan_request = Some(PlanRequest { plan, request }),
+            RequestKind::HostTool => {
+                request.answer(Answer::Allow);
+                self.is_silent_since_answer = true;
+            }
             RequestKind::Unreviewable => request.answer(Answer::Reject),
         }
         self.updates.check_limits()
+    }
+
+    fn handle_form(&mut self, form: Form) -> Result<(), AgentError> {
+        if self.phase != Phase::Prompting || self.plan_request.is_some() {
+            form.refuse();
+            return Ok(());
+        }
+
+        self.confirm_heard();
+        for call in form.defer() {
+            let id = call.id.clone();
+            let reply = self.updates.reply_with(call);
+            self.updates
+                .push_event(AgentEvent::Hosted(reply, question_label()));
+            self.updates.push_event(AgentEvent::Deferred(id));
+        }
+        self.updates.check_limits()
+    }
+
+    fn count_tokens(&mut self, response: &Response) {
+        if let Ok(answer) = response
+            && self.definition.reports_token_totals()
+        {
+            self.updates.count_tokens(answer);
+        }
     }
 
     fn handle_response(&mut self, purpose: Purpose, response: Response) -> Result<(), AgentError> {
@@ -164,7 +204,11 @@ impl Agent {
         if self.steering != Steering::Sent
             && let Some(answer) = self.prompt_response.take()
         {
-            self.end_turn(&answer);
+            if mem::take(&mut self.is_refused_by_rules) && answer["stopReason"] == "cancelled" {
+                self.go_on_after_refusal();
+            } else {
+                self.end_turn(&answer);
+            }
         }
         Ok(())
     }
@@ -201,6 +245,7 @@ impl Agent {
     }
 
     fn handle_prompt_response(&mut self, response: Response) -> Result<(), AgentError> {
+        self.count_tokens(&response);
         if let Some(PlanRequest { request, .. }) = self.plan_request.take() {
             // The agent gave up waiting for the user's decision.
             request.answer(Answer::Cancel);
@@ -272,7 +317,7 @@ impl Agent {
     fn confirm_heard(&mut self) {
         let mut heard = self.prompted_through.take();
         // A steer reaches the model only once the calls that were running have ended.
-        if self.steered_through.is_some() && self.updates.open_calls() == 0 {
+        if self.steered_through.is_some() && !self.updates.has_running_call() {
             heard = heard.max(self.steered_through.take());
         }
         if let Some(through) = heard {

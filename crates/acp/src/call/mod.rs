@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use agent_client_protocol::v1::schema::{
-    ContentBlock, Diff as AcpDiff, ToolCallContent, ToolCallStatus, ToolCallUpdate,
+    ContentBlock, Diff as AcpDiff, Meta, ToolCallContent, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields, ToolKind as AcpKind,
 };
 use protocol::limits::MESSAGE_BYTES;
@@ -34,6 +34,8 @@ pub(crate) struct TrackedCall {
     started_at: Instant,
     /// Whether the session has been told of the call.
     pub is_announced: bool,
+    /// The id of the call whose subagent made this one.
+    pub parent: Option<String>,
 }
 
 impl TrackedCall {
@@ -43,6 +45,7 @@ impl TrackedCall {
             terminal: Output::default(),
             started_at: Instant::now(),
             is_announced: false,
+            parent: None,
         }
     }
 
@@ -51,7 +54,11 @@ impl TrackedCall {
     pub fn update(&mut self, update: ToolCallUpdate) {
         let old = &mut self.fields;
         let new = update.fields;
-        merge(&mut old.kind, new.kind);
+        // opencode gives this kind to a request to leave the workspace, whatever the call is.
+        merge(
+            &mut old.kind,
+            new.kind.filter(|kind| *kind != AcpKind::Other),
+        );
         merge(&mut old.status, new.status);
         merge(&mut old.title, new.title);
         merge(&mut old.name, new.name);
@@ -69,6 +76,7 @@ impl TrackedCall {
         );
         merge(&mut old.raw_output, new.raw_output);
 
+        merge(&mut self.parent, parent_in(update.meta.as_ref()));
         if let Some(meta) = &update.meta
             && let Some(delta) = meta.get("terminal_output_delta")
             && let Some(printed) = delta["data"].as_str()
@@ -169,8 +177,14 @@ impl TrackedCall {
             AcpKind::Edit | AcpKind::Delete | AcpKind::Move => ToolKind::Edit,
             AcpKind::Execute => ToolKind::Shell,
             AcpKind::Fetch => ToolKind::Fetch,
+            AcpKind::Think if self.starts_subagent() => ToolKind::Agent,
             _ => ToolKind::Other,
         }
+    }
+
+    /// The protocol has no kind for this. Claude Code and opencode give it these arguments.
+    fn starts_subagent(&self) -> bool {
+        self.input("subagent_type").is_some() || self.input("prompt").is_some()
     }
 
     fn creates_file(&self) -> bool {
@@ -192,6 +206,7 @@ impl TrackedCall {
             ToolKind::Edit => "Edit",
             ToolKind::Shell => "Bash",
             ToolKind::Fetch => "Fetch",
+            ToolKind::Agent => "Agent",
             _ => "Tool",
         }
     }
@@ -203,6 +218,7 @@ impl TrackedCall {
             ToolKind::Shell => self.command(),
             ToolKind::Fetch => self.input("url").map(str::to_owned),
             ToolKind::Search => self.input("pattern").map(str::to_owned),
+            ToolKind::Agent => self.input("description").map(str::to_owned),
             // The row shows the name already.
             ToolKind::Other if title == self.name() => Some(String::new()),
             ToolKind::Other => None,
@@ -277,6 +293,12 @@ pub(crate) fn text_of(block: &ContentBlock) -> Option<&str> {
         ContentBlock::Text(text) => Some(&text.text),
         _ => None,
     }
+}
+
+/// Returns the id of the call whose subagent an update is from. Only Claude Code names one.
+pub(crate) fn parent_in(meta: Option<&Meta>) -> Option<String> {
+    let parent = meta?.get("claudeCode")?["parentToolUseId"].as_str()?;
+    Some(parent.to_owned())
 }
 
 /// Replaces a field, if there is a new value for it.

@@ -1,8 +1,8 @@
 //! The result of a call that has ended.
 
-use agent_client_protocol::v1::schema::ToolCallStatus;
+use agent_client_protocol::v1::schema::{ContentBlock, ToolCallContent, ToolCallStatus};
 use protocol::{Detail, Diff, DiffLine, LineChange, ToolFinished, ToolKind, ToolOutcome};
-use serde_json::Value;
+use serde_json::{Value, json};
 use session::ToolReport;
 use workspace::{FileChange, Workspace, styled};
 
@@ -23,9 +23,16 @@ impl TrackedCall {
             ToolOutcome::Failed
         };
 
-        let mut detail = detail_of(self.output());
+        let mut detail = match self.rich_output() {
+            Some(rich) => Detail {
+                images: rich.images,
+                ..detail_of(as_output(&rich.text).raw())
+            },
+            None => detail_of(self.output()),
+        };
         let mut summary = ToolFinished {
             outcome: outcome.into(),
+            images: detail.images.len() as u32,
             duration_ms: self
                 .started_at
                 .elapsed()
@@ -94,6 +101,29 @@ impl TrackedCall {
             let code = raw.pointer(pointer)?.as_i64()?;
             i32::try_from(code).ok()
         })
+    }
+
+    /// Returns a result that may have images, read as that of an MCP tool is and with the same
+    /// limits. The two protocols write their content alike.
+    fn rich_output(&self) -> Option<mcp::Output> {
+        let mut blocks = Vec::new();
+        for content in self.fields.content.iter().flatten() {
+            if let ToolCallContent::Content(inner) = content {
+                blocks.push(&inner.content);
+            }
+        }
+        if blocks
+            .iter()
+            .any(|block| matches!(block, ContentBlock::Image(_)))
+        {
+            return Some(mcp::Output::new(&json!({"content": blocks})));
+        }
+
+        // Codex passes an MCP tool's result on as it is.
+        let result = self.fields.raw_output.as_ref()?.get("result")?;
+        result["content"]
+            .is_array()
+            .then(|| mcp::Output::new(result))
     }
 
     /// Returns what the call printed or returned, with its terminal escapes.

@@ -58,10 +58,16 @@ impl TrackedCall {
             ToolKind::Shell if self.command().is_some() => (ToolKind::Shell, subject),
             kind @ (ToolKind::Edit | ToolKind::Write) if diff.is_some() => (kind, subject),
             kind @ (ToolKind::Edit | ToolKind::Write) => (kind, self.with_arguments(subject)),
-            _ => {
+            kind => {
                 let name = self.fields.name.as_deref().unwrap_or_default();
                 let whole = format!("{name} {}", self.with_arguments(subject));
-                (ToolKind::Other, whole.trim().to_owned())
+                // A grant for a command must never cover a call whose command is not known.
+                let kind = if kind == ToolKind::Shell {
+                    ToolKind::Other
+                } else {
+                    kind
+                };
+                (kind, whole.trim().to_owned())
             }
         };
 
@@ -76,7 +82,18 @@ impl TrackedCall {
             kind,
             approval,
             files: self.edited_files(workspace).unwrap_or_default(),
+            names_protected_file: self.names_protected_file(workspace),
         }
+    }
+
+    fn names_protected_file(&self, workspace: &Workspace) -> bool {
+        let mut files = self
+            .paths()
+            .into_iter()
+            .filter_map(|path| workspace.follow(&path));
+        matches!(self.kind(), ToolKind::Edit | ToolKind::Write)
+            && files
+                .any(|file| workspace.belongs_to_git(&file) || workspace.belongs_to_agent(&file))
     }
 
     fn with_arguments(&self, subject: String) -> String {

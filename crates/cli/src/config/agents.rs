@@ -1,14 +1,17 @@
 //! Outside agents: the presets, the config file's `[agents.NAME]` tables, and `--agent`.
 
+use std::net::IpAddr;
 use std::num::NonZeroU32;
+use std::ops::Deref;
 use std::path::{self, Path};
 use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use host::{AgentDefinition, AgentOptions};
+use host::{AgentDefinition, AgentOptions, checked_domain};
 use models::PRESETS;
 use protocol::OWN_AGENT;
+use protocol::limits::{DOMAINS, PORTS};
 use serde::Deserialize;
 
 use super::{Config, Parsed};
@@ -26,6 +29,52 @@ pub(super) struct Section {
     title: Option<String>,
     timeout_seconds: Option<NonZeroU32>,
     variables: Vec<String>,
+    domains: Vec<Parsed<Domain>>,
+    ports: Vec<Port>,
+    sandbox: Option<bool>,
+}
+
+/// A domain, as a plan could list it.
+struct Domain(String);
+
+#[derive(Debug, thiserror::Error)]
+enum DomainError {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("\"{0}\" is this machine. List its port under ports instead.")]
+    Loopback(String),
+}
+
+impl FromStr for Domain {
+    type Err = DomainError;
+
+    fn from_str(entry: &str) -> Result<Self, DomainError> {
+        let domain =
+            checked_domain(entry).map_err(|cause| DomainError::Invalid(cause.to_string()))?;
+        let address = domain.trim_matches(['[', ']']).parse::<IpAddr>();
+        if domain == "localhost" || address.is_ok_and(|address| address.is_loopback()) {
+            return Err(DomainError::Loopback(domain));
+        }
+        Ok(Self(domain))
+    }
+}
+
+/// A port of the host's loopback.
+#[derive(Deserialize)]
+#[serde(try_from = "i64")]
+struct Port(u16);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is not a port. Write a number from 1 to 65535.")]
+struct PortError(i64);
+
+impl TryFrom<i64> for Port {
+    type Error = PortError;
+
+    fn try_from(number: i64) -> Result<Self, PortError> {
+        let port = u16::try_from(number).ok().filter(|port| *port != 0);
+        port.map(Self).ok_or(PortError(number))
+    }
 }
 
 impl Section {
@@ -41,6 +90,10 @@ impl Section {
         }
         let variables = self.variables.iter();
         agent.variables = variables.map(|name| name.trim().to_owned()).collect();
+        let domains = self.domains.iter().map(Deref::deref);
+        agent.domains = domains.map(|domain| domain.0.clone()).collect();
+        agent.ports = self.ports.iter().map(|port| port.0).collect();
+        agent.is_sandboxed = self.sandbox.unwrap_or(true);
     }
 }
 
@@ -119,10 +172,14 @@ impl Config {
             let key = variable(preset.key_variable)?;
             Some((preset.key_variable.to_owned(), key))
         });
+        let keys: Vec<(String, String)> = keys.collect();
+        for agent in &mut definitions {
+            agent.host_keys = keys.iter().map(|(name, _)| name.clone()).collect();
+        }
         Ok(AgentOptions {
             definitions,
             usual: default_agent,
-            variables: keys.collect(),
+            variables: keys,
         })
     }
 
@@ -149,6 +206,11 @@ impl Config {
             ensure!(
                 !agent.command.is_empty() || name == CUSTOM,
                 "The config file {file} has a mistake: [agents.{name}] needs a command."
+            );
+            ensure!(
+                agent.domains.len() <= DOMAINS && agent.ports.len() <= PORTS,
+                "The config file {file} has a mistake: [agents.{name}] may list at most {DOMAINS} \
+                 domains and {PORTS} ports."
             );
             definitions.push(agent);
         }
@@ -247,12 +309,29 @@ mod tests {
     }
 
     #[test]
+    fn a_table_opens_domains_and_ports_or_leaves_the_sandbox() {
+        let file = "agent = 'my-agent'\n[agents.custom]\nsandbox = false\nports = [11434]\n\
+            domains = [' API.Example.org. ', '*.example.net']";
+        let custom = default_agent(file, None).unwrap();
+
+        assert_eq!(custom.domains, ["api.example.org", "*.example.net"]);
+        assert_eq!(custom.ports, [11434]);
+        assert!(!custom.is_sandboxed);
+        assert!(default_agent("", Some("codex")).unwrap().is_sandboxed);
+    }
+
+    #[test]
     fn a_mistake_names_its_cause() {
         for (file, cause) in [
             ("agent = \"a 'b\"", "quote that is not closed"),
             ("agent = ' '", "is empty"),
             ("[agents.mine]", "[agents.mine] needs a command"),
             ("[agents.countersign]\ncommand = 'a'", "cannot be named"),
+            ("agents.codex.domains = ['https://a.test']", "no scheme"),
+            ("agents.codex.domains = ['*.com']", "too wide"),
+            ("agents.codex.domains = ['localhost']", "under ports"),
+            ("agents.codex.ports = [0]", "0 is not a port"),
+            ("agents.codex.ports = [70000]", "70000 is not a port"),
         ] {
             let error = load_agents(file).err().unwrap();
             assert!(error.to_string().contains(cause), "{error}");

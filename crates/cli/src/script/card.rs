@@ -8,6 +8,9 @@ use protocol::Terms;
 const COMMANDS_WILL_ASK: &str = "Approving here does not grant the commands that run outside the \
                                  sandbox. Each will ask when it runs.";
 
+const TERMS_ARE_PROPOSED: &str = "The agent listed no files or checks, so these are proposed from \
+    the plan's text. Look at them before you approve.";
+
 /// Returns the oldest approval that waits, or else the question, or else the pending plan.
 pub(super) fn waiting_card(session: &Session) -> Option<String> {
     if let Some(approval) = session.approvals.first() {
@@ -30,7 +33,10 @@ pub(super) fn approval_card(approval: &Approval) -> String {
     match &approval.connection {
         Some(connection) => {
             parts.push(format!("{}:{}", connection.domain, connection.port));
-            parts.push(format!("$ {}", indent(&connection.command)));
+            // The title already names an agent that has no call open.
+            if connection.command != approval.tool || !connection.agent {
+                parts.push(format!("$ {}", indent(&connection.command)));
+            }
         }
         None => parts.push(approval.subject.clone()),
     }
@@ -45,7 +51,10 @@ pub(super) fn approval_card(approval: &Approval) -> String {
 }
 
 fn approval_title(approval: &Approval) -> String {
-    if approval.connection.is_some() {
+    if let Some(connection) = &approval.connection {
+        if connection.agent {
+            return format!("{} waits to connect to:", approval.tool);
+        }
         return "A running command waits to connect to:".to_owned();
     }
     if approval.request.is_some() {
@@ -86,6 +95,9 @@ fn plan_card(plan: &Plan) -> String {
         uses: Some((&plan.uses).into()),
     };
     let mut text = terms.to_markdown();
+    if plan.terms_proposed {
+        text.push_str(&format!("\n\n{TERMS_ARE_PROPOSED}"));
+    }
     if !plan.uses.commands.is_empty() {
         text.push_str(&format!("\n\n{COMMANDS_WILL_ASK}"));
     }

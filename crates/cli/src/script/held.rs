@@ -36,13 +36,14 @@ pub(super) async fn ask_about_connection(
     };
 
     if stdin().is_terminal() {
+        let once = length_of_once(approval);
         let question = if approval.for_plan {
-            "Allow this for the command (y), or for the whole plan (p)? [y/p/N]"
+            format!("Allow this for the {once} (y), or for the whole plan (p)? [y/p/N]")
         } else {
-            "Allow this for the command? [y/N]"
+            format!("Allow this for the {once}? [y/N]")
         };
         let answer = tokio::select! {
-            answer = terminal.ask(&card, question) => answer,
+            answer = terminal.ask(&card, &question) => answer,
             settled = wait_until_settled(connection, session, &approval.id) => {
                 settled?;
                 eprintln!("\n{NO_LONGER_WAITS}");
@@ -60,6 +61,15 @@ pub(super) async fn ask_about_connection(
         decision.reason = Some("A script runs this session, and nobody could answer.".to_owned());
     }
     decide_connection(connection, &session.session_id, decision).await
+}
+
+/// Names what a connection that is allowed once stays allowed for.
+fn length_of_once(approval: &Approval) -> &'static str {
+    match &approval.connection {
+        _ if approval.for_session => "session",
+        Some(connection) if connection.agent => "run",
+        _ => "command",
+    }
 }
 
 /// Sends the decision. It is no failure if the approval has gone meanwhile, since the run goes on.

@@ -14,7 +14,7 @@ use protocol::{sanitize, shorten};
 use serde::Serialize;
 
 use super::Exit;
-use super::card::waiting_card;
+use super::card::{indent, waiting_card};
 use super::report::report_lines;
 use crate::flags::ScriptFlags;
 
@@ -82,6 +82,7 @@ impl Printer {
                 outcome,
                 ..
             } => print_tool_call(name, subject, *outcome),
+            Entry::Warning { text } => eprintln!("countersign: {}", reveal(&indent(text))),
             Entry::User { .. }
             | Entry::Steer { .. }
             | Entry::Plan { .. }

@@ -49,6 +49,11 @@ fn access_lines(access: &AccessRecord) -> Vec<String> {
     if access.truncated {
         lines.push("More servers were contacted or refused than are listed.".to_owned());
     }
+    if access.unconfined_agent {
+        lines.push(
+            "The agent worked outside the sandbox, so what it contacted is not known.".to_owned(),
+        );
+    }
     for command in &access.unconfined {
         lines.push(format!("outside the sandbox: {command}"));
     }

@@ -132,6 +132,7 @@ impl Transcript {
             Kind::Uncovered(uncovered) if *uncovered != Uncovered::default() => {
                 self.push(sequence, Body::Uncovered(Arc::new(uncovered.clone())));
             }
+            Kind::Warned(warned) => self.push(sequence, Body::Warning(Arc::new(warned.clone()))),
             Kind::Rewound(rewound) => self.add_rewind(rewound, sequence),
             Kind::Restored(restored) => self.finish_rewind(restored),
 

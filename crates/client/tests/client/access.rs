@@ -7,9 +7,10 @@ use protocol::ask::About;
 use protocol::command::Action;
 use protocol::event::Kind;
 use protocol::{
-    AccessRecord, Approval, Ask, Check, CheckOutcome, Contact, Contract, DecidePlan, GatewayMarker,
-    HeldConnection, Plan, PlanStatus, Reason, Rehearsal, RehearsalOutcome, Rehearsed, Report,
-    Review, ReviewDraft, SessionState, Terms, ToolCall, Uses, WaiveCheck,
+    AccessRecord, Approval, Ask, CallDeferred, Check, CheckOutcome, Contact, Contract, DecidePlan,
+    GatewayMarker, HeldConnection, Plan, PlanDraft, PlanStatus, Reason, Rehearsal,
+    RehearsalOutcome, Rehearsed, Report, Review, ReviewDraft, SessionState, Terms, ToolCall, Uses,
+    WaiveCheck, Warned,
 };
 
 use crate::host::{marker, receive_event, receive_receipt, running, submit, watching};
@@ -204,6 +205,23 @@ fn a_rehearsal_changes_the_card_and_adds_no_row() {
 }
 
 #[test]
+fn of_the_events_about_an_outside_agent_only_a_warning_is_a_row() {
+    let deferred = Kind::CallDeferred(CallDeferred::default());
+    let mut client = watching(running());
+    receive_event(&mut client, 11, Some(deferred));
+    receive_event(
+        &mut client,
+        12,
+        Some(Kind::PlanDrafted(PlanDraft::default())),
+    );
+    receive_event(&mut client, 13, Some(Kind::Warned(Warned::default())));
+
+    let rows = client.screen().rows;
+    assert_eq!(rows.len(), 1);
+    assert!(matches!(rows[0].body, Body::Warning(_)));
+}
+
+#[test]
 fn a_command_keeps_its_row_while_its_connection_waits() {
     let call = ToolCall {
         key: "k".into(),
@@ -312,7 +330,12 @@ fn a_report_claims_that_nothing_was_contacted_only_if_the_host_saw_everything() 
         has_more_contacts: true,
         ..granted()
     };
+    let unconfined_agent = AccessRecord {
+        has_unconfined_agent: true,
+        ..granted()
+    };
     for (record, coverage, is_incomplete, unused) in [
+        (unconfined_agent, Coverage::All, true, 0),
         (granted(), Coverage::All, false, 4),
         (granted(), Coverage::DomainsOnly, true, 3),
         (granted(), Coverage::Partial, true, 0),

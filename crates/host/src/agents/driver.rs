@@ -25,6 +25,9 @@ pub(crate) trait Driver: Send + Sync {
         reporter: Reporter,
     ) -> BoxFuture<'static, Input>;
 
+    /// Takes what a commit has made of an outside agent's control, also between requests.
+    fn follow(&self, _control: &AgentControl) {}
+
     /// Returns the context window that tools' results have to fit, if the host knows it.
     fn window(&self) -> Option<Window> {
         None

@@ -6,9 +6,11 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use logins::Logins;
 use protocol::{SandboxKind, SessionId};
 use proxy::{NetworkPolicy, OwnPorts, Route, UserProxy};
 use sandbox::{Places, Sandbox};
+use tokio::task::spawn_blocking;
 use workspace::{Shell, Worktree};
 
 use super::spaces::Spaces;
@@ -36,6 +38,10 @@ pub(crate) struct ToolEnvironment {
     /// How the proxy makes the connections that it allows.
     pub route: Route,
     pub spaces: Arc<Spaces>,
+    /// The logins that are lent to outside agents.
+    pub logins: Arc<Logins>,
+    /// The folder that holds what each session's outside agent stores.
+    pub agents_root: PathBuf,
     /// The folder that holds the worktrees. It is beside the data directory, since tools cannot see
     /// into that.
     worktrees_root: PathBuf,
@@ -60,6 +66,10 @@ impl ToolEnvironment {
 
         places.hidden.push(data_dir.to_owned());
         let sandbox = Arc::new(Sandbox::detect(places, choice, bubblewrap, &scratch_root).await);
+        let logins = Arc::new(Logins::new(data_dir.join("logins")));
+        let recovering = logins.clone();
+        spawn_blocking(move || recovering.recover()).await?;
+
         let user_proxy = UserProxy::from_environment();
 
         let mut worktrees_root = data_dir.as_os_str().to_owned();
@@ -68,6 +78,8 @@ impl ToolEnvironment {
         Ok(Self {
             spaces: Spaces::new(sandbox.clone(), scratch_root),
             route: Route::new(network_policy.clone(), user_proxy, own_ports.clone()),
+            logins,
+            agents_root: data_dir.join("agents"),
             sandbox,
             network_policy,
             own_ports,

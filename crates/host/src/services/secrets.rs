@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use logins::Logins;
 use masks::{Secret, is_plainly_public, secrets_in_urls};
 use store::StoreError;
 
@@ -16,6 +17,7 @@ pub(crate) struct Secrets {
     api_token: String,
     models: Arc<Models>,
     mcp: Arc<McpServers>,
+    logins: Arc<Logins>,
 }
 
 impl Secrets {
@@ -24,12 +26,14 @@ impl Secrets {
         api_token: String,
         models: Arc<Models>,
         mcp: Arc<McpServers>,
+        logins: Arc<Logins>,
     ) -> Self {
         Self {
             configured,
             api_token,
             models,
             mcp,
+            logins,
         }
     }
 
@@ -64,6 +68,7 @@ impl Secrets {
         let mut keys = self.configured.clone();
         keys.extend(self.models.keys());
         keys.extend(self.mcp.hub.secrets());
+        keys.extend(self.logins.secrets());
         keys.push(self.api_token.clone());
         keys
     }

@@ -11,7 +11,7 @@ use session::{NetworkAccess, State};
 use tokio::task::spawn_blocking;
 use workspace::Shell;
 
-use super::network::SessionNetwork;
+use super::network::{AgentSite, SessionNetwork};
 use crate::agents::driver::Reporter;
 use crate::services::Services;
 
@@ -49,6 +49,14 @@ impl SessionSandbox {
 
         let kind = self.services.environment.sandbox.kind();
         self.network.follow(NetworkAccess::of(state, kind));
+    }
+
+    /// Returns where an outside agent lives. That is the space for work, also while it plans.
+    pub fn site_for_agent(&self) -> AgentSite {
+        AgentSite {
+            space: self.work.clone(),
+            network: self.network.clone(),
+        }
     }
 
     /// Returns a shell in `folder`, in the space for planning. It has no copy and no network yet.

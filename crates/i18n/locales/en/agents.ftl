@@ -17,3 +17,15 @@ agents-turn-too-large = The agent was ended: a turn may have { $replies } steps,
 agents-wrong-version = { $title } does not speak version 1 of the Agent Client Protocol. Check its command and version.
 agents-no-such-model = { $title } has no model { $model }. Choose another for the session.
 agents-option-does-not-stay = { $title } does not stay in the setting "{ $value }", so it was ended. Check its own settings.
+
+agents-cannot-confine = { $title } was not started, since its sandbox cannot be set up: { $cause }.
+agents-cannot-prepare = { $title } was not started, since its folders, login or ports cannot be prepared: { $cause }. Resume tries again.
+agents-no-home = the host has no home folder
+agents-refused-domains = The sandbox refused its connections to { $domains }.
+agents-sandbox-remedy = { $title } runs in the sandbox. If that is the cause, list what it needs as `domains` or `ports` under `[agents.{ $name }]` in the config file, and restart Countersign. With `sandbox = false` there, it is only watched.
+agents-tools-not-reached = Countersign's tools did not reach { $title }, so it cannot list a plan's files and checks, tick steps or ask to amend. Check that it takes MCP servers, and has no other named "countersign".
+agents-guard-note = The sandbox stepped in. { $note }
+agents-refused-write = The sandbox refused a write to { $paths }. A folder that the agent needs for its work can be added under `sandbox.writable` in Countersign's config.
+agents-refused-path = The sandbox does not show { $paths }. A path can be added under `sandbox.readable` in Countersign's config.
+agents-refused-variable = The sandbox does not pass on { $names }, which looks like a credential. It can be named under `sandbox.variables` in Countersign's config.
+agents-refused-port = The sandbox kept it from port { $ports } on the host's loopback, where something is listening.

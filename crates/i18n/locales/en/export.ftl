@@ -39,3 +39,6 @@ export-contacted = Contacted: { $server }
 export-refused = Refused: { $server }
 export-more-contacts = More servers were contacted or refused than are listed.
 export-unconfined = Ran outside the sandbox: { $command }
+export-unconfined-agent = The agent worked outside the sandbox, so what it contacted is not known.
+export-terms-proposed = The files and checks were proposed from the plan’s text.
+export-warning = Warning

@@ -29,3 +29,6 @@ export-contacted = 已连接：{ $server }
 export-refused = 已拒绝：{ $server }
 export-more-contacts = 还有更多已连接或被拒绝的服务器未列出。
 export-unconfined = 已在沙箱外运行：{ $command }
+export-unconfined-agent = 智能体在沙箱之外工作，因此无法得知它连接过哪些服务器。
+export-terms-proposed = 文件和检查是根据计划文本提出的。
+export-warning = 警告

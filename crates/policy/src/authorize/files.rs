@@ -24,6 +24,14 @@ pub(super) fn change_git_file(context: &Context, path: &str) -> Result<Decision,
     Ok(Decision::Allow(Access::Unconfined))
 }
 
+/// The user's own agent runs what these files say outside the sandbox, so the same holds for them.
+pub(super) fn change_agent_file(context: &Context, path: &str) -> Result<Decision, Denial> {
+    if context.access != Access::Unconfined {
+        return Err(Denial::AgentFile(path.to_owned()));
+    }
+    Ok(Decision::Allow(Access::Unconfined))
+}
+
 /// A change asks if the permissions want every change approved, or if it is outside the plan.
 pub(super) fn save(context: &Context, save: &FileSave<'_>) -> Result<Decision, Denial> {
     refuse_while_planning(context)?;

@@ -10,7 +10,7 @@ use protocol::{
     ToolModes,
 };
 
-pub use self::network::{is_host_name, reachable_domains};
+pub use self::network::{agent_domains, is_host_name, reachable_domains};
 use crate::rules::{is_allowed_for, is_allowed_while_planning};
 use crate::{Context, Decision, Denial, Need, parse_arguments, rules_of};
 
@@ -19,9 +19,15 @@ pub fn authorize(context: &Context, need: Need<'_>) -> Decision {
     let decision = match need {
         Need::StartCall { call, request } => start_call(context, call, request),
         Need::ChangeGitFile { path } => files::change_git_file(context, path),
+        Need::ChangeAgentFile { path } => files::change_agent_file(context, path),
         Need::SaveFile(save) => files::save(context, &save),
         Need::Contact { url, domain } => Ok(network::contact(context, url, domain)),
         Need::Connect(connection) => network::connect(context, connection),
+        Need::ConnectAgent {
+            connection,
+            cards,
+            may_ask,
+        } => network::connect_agent(context, connection, cards, may_ask),
         Need::AddServer { definition } => add_server(context, definition),
         Need::AddWorktree { job } => commands::add_worktree(context, job),
         Need::RemoveWorktree => commands::remove_worktree(context),

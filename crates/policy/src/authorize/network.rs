@@ -7,9 +7,10 @@ use protocol::{
 };
 
 use super::ask_unless_granted;
-use crate::{Context, Decision, Denial};
+use crate::{AgentConnections, Context, Decision, Denial};
 
-/// The limit on one command's cards, so that it cannot wear the user down.
+/// The limit on the cards of one command, or of an outside agent's run, so that neither can wear
+/// the user down.
 const CARDS_PER_COMMAND: usize = 20;
 
 /// DNS has no longer name.
@@ -39,8 +40,20 @@ pub fn reachable_domains(context: &Context) -> Vec<String> {
         return Vec::new();
     }
 
-    let mut domains = context.grants.for_plan.domains.clone();
-    domains.extend_from_slice(&context.connections.allowed);
+    granted_domains(context, &context.connections.allowed)
+}
+
+/// Returns the patterns of the domains, besides its own, that a confined agent may reach with no
+/// card. Its research needs the network, so what is always granted holds while it plans too.
+pub fn agent_domains(context: &Context, cards: &AgentConnections) -> Vec<String> {
+    granted_domains(context, &cards.allowed)
+}
+
+fn granted_domains(context: &Context, allowed_once: &[String]) -> Vec<String> {
+    let mut domains = allowed_once.to_vec();
+    if !context.role.planning {
+        domains.splice(..0, context.grants.for_plan.domains.clone());
+    }
     for grant in &context.grants.for_workspace {
         if grant.kind() == GrantKind::CommandDomain {
             domains.push(grant.subject.clone());
@@ -96,18 +109,52 @@ pub(super) fn connect(context: &Context, connection: HeldConnection) -> Result<D
         });
     }
 
+    Ok(Decision::Ask(connection_card(context, connection)))
+}
+
+/// An agent has many things to do, so one denial does not close its other domains.
+pub(super) fn connect_agent(
+    context: &Context,
+    connection: HeldConnection,
+    cards: &AgentConnections,
+    may_ask: bool,
+) -> Result<Decision, Denial> {
+    let domain = connection.domain.clone();
+    if !is_host_name(&domain) {
+        return Err(Denial::NotADomain(shorten(&domain, NAME_BYTES)));
+    }
+    let mut patterns = agent_domains(context, cards).into_iter();
+    if patterns.any(|pattern| matches_domain(&pattern, &domain)) {
+        return Ok(Decision::Allow(Access::Workspace));
+    }
+    if cards.denied.contains(&domain) {
+        return Err(Denial::DomainDenied(domain));
+    }
+    if cards.settled >= CARDS_PER_COMMAND {
+        return Err(Denial::TooManyAgentDomains {
+            domain,
+            cards: CARDS_PER_COMMAND,
+        });
+    }
+    if !may_ask {
+        return Err(Denial::NoCallOpen(domain));
+    }
+    Ok(Decision::Ask(connection_card(context, connection)))
+}
+
+fn connection_card(context: &Context, connection: HeldConnection) -> Approval {
     let server = Contact {
-        domain: domain.clone(),
+        domain: connection.domain.clone(),
         port: connection.port,
         is_refused: false,
     };
-    Ok(Decision::Ask(Approval {
+    Approval {
         subject: server.to_string(),
-        grants: vec![Grant::new(GrantKind::CommandDomain, domain)],
+        grants: vec![Grant::new(GrantKind::CommandDomain, &connection.domain)],
         connection: Some(connection),
         is_for_plan: context.role.has_plan,
         ..Approval::default()
-    }))
+    }
 }
 
 /// A command that was started in plan mode stays in it.

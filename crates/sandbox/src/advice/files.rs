@@ -4,12 +4,16 @@ use std::fs;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Component, Path, PathBuf};
 
+use i18n::{Message, message};
 use protocol::SandboxKind;
 use rustix::fs::{Access, access};
 
 use super::{Advice, MAX_COMPLAINTS, Use, complaints, list, says};
 use crate::git::Upstreams;
 use crate::layout::Rule;
+use crate::places::is_in_any;
+use crate::policy::Writes;
+use crate::protection::AgentFiles;
 
 /// bubblewrap refuses a write with one of these. A file that is mounted cannot be replaced.
 const REFUSED_BY_MOUNT: [&str; 4] = ["read-only file system", "erofs", "resource busy", "ebusy"];
@@ -53,7 +57,17 @@ impl Advice {
             .filter(|path| !(path.ends_with("config") && output.contains(Upstreams::NOTE)))
             .partition(|path| !self.is_planning && is_git_setting(path));
 
+        let (of_agents, others): (Vec<PathBuf>, Vec<PathBuf>) = others
+            .into_iter()
+            .partition(|path| !self.is_planning && self.is_agent_file(path));
+
         let mut sentences = Vec::new();
+        if let Some(paths) = list(of_agents.iter().map(|path| path.display())) {
+            sentences.push(format!(
+                "The sandbox refused a write to {paths}. The settings, hooks and plugins of coding \
+                 agents are read-only, since the user's own agent would run what they name."
+            ));
+        }
         if let Some(paths) = list(of_git.iter().map(|path| path.display())) {
             sentences.push(format!(
                 "The sandbox refused a write to {paths}. Git's config and hooks are read-only, \
@@ -80,7 +94,35 @@ impl Advice {
         Some(sentences.join(" "))
     }
 
+    /// Tells the user what the sandbox has refused an agent, given the last that it printed. The
+    /// text is empty if it seems to have been refused nothing.
+    pub fn explain_to_user(&self, last_words: &str) -> Message {
+        let refused = self.refused_writes(last_words);
+        let writes = list(refused.iter().map(|path| path.display()));
+        let paths = self.missed_paths(last_words);
+        let variables = self.missed_variables("", last_words);
+        let ports = self.missed_ports("", last_words);
+
+        let hints = [
+            writes.map(|paths| message!("agents-refused-write", paths = paths)),
+            paths.map(|paths| message!("agents-refused-path", paths = paths)),
+            variables.map(|names| message!("agents-refused-variable", names = names)),
+            ports.map(|ports| message!("agents-refused-port", ports = ports)),
+        ];
+        Message::join(hints.into_iter().flatten())
+    }
+
     pub(super) fn explain_hidden_paths(&self, output: &str) -> Option<String> {
+        Some(format!(
+            "The sandbox does not show {}. It shows only the system's folders, toolchains, package \
+             caches and the workspace. The user can add a path under `sandbox.readable` in \
+             Countersign's config.",
+            self.missed_paths(output)?
+        ))
+    }
+
+    /// Lists the paths that the output misses, and that the sandbox does not show.
+    fn missed_paths(&self, output: &str) -> Option<String> {
         let lines = complaints(output, &MISSING);
         if lines.is_empty() {
             return None;
@@ -90,12 +132,7 @@ impl Advice {
             .iter()
             .flat_map(|line| self.paths_in(line))
             .filter_map(|path| self.hidden_part(path, &hidden_places));
-        Some(format!(
-            "The sandbox does not show {}. It shows only the system's folders, toolchains, package \
-             caches and the workspace. The user can add a path under `sandbox.readable` in \
-             Countersign's config.",
-            list(missed.map(|path| path.display().to_string()))?
-        ))
+        list(missed.map(|path| path.display().to_string()))
     }
 
     pub(super) fn explain_sockets(&self, output: &str) -> Option<String> {
@@ -133,8 +170,16 @@ impl Advice {
         refused
     }
 
+    fn is_agent_file(&self, path: &Path) -> bool {
+        let workspace = &self.layout.workspace;
+        is_in_any(path, &AgentFiles::find(workspace).paths(workspace))
+    }
+
     fn refuses_write(&self, path: &Path) -> bool {
-        if self.layout.can_write(path) {
+        // The layout does not know whether such a workspace had been opened.
+        let may_be_closed = self.layout.limits.writes == Writes::WorkspaceLater
+            && path.starts_with(&self.layout.workspace);
+        if self.layout.can_write(path) && !may_be_closed {
             return false;
         }
         if self.kind == SandboxKind::Bubblewrap {
@@ -151,7 +196,9 @@ impl Advice {
     fn hidden_part(&self, path: PathBuf, hidden_places: &[PathBuf]) -> Option<PathBuf> {
         let is_made_by_sandbox = path.starts_with("/dev")
             || path.starts_with("/proc")
-            || self.layout.files.contains_key(&path);
+            || self.layout.files.contains_key(&path)
+            || self.layout.agent.files.contains_key(&path)
+            || self.layout.agent.lends(&path);
         let is_behind_link = path
             .ancestors()
             .any(|ancestor| self.layout.links.contains_key(ancestor));

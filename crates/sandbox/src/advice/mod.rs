@@ -104,18 +104,22 @@ impl Advice {
     }
 
     fn explain_variables(&self, command: &str, output: &str) -> Option<String> {
+        Some(format!(
+            "The sandbox does not pass on {}: it looks like a credential. The user can name it \
+             under `sandbox.variables` in Countersign's config.",
+            self.missed_variables(command, output)?
+        ))
+    }
+
+    /// Lists the withheld variables that the command uses, or that its output misses.
+    fn missed_variables(&self, command: &str, output: &str) -> Option<String> {
         let unset = complaints(output, &UNSET);
-        let missed = self.withheld.iter().filter(|name| {
+        list(self.withheld.iter().filter(|name| {
             uses_variable(command, name)
                 || unset
                     .iter()
                     .any(|line| names(line).any(|word| word == *name))
-        });
-        Some(format!(
-            "The sandbox does not pass on {}: it looks like a credential. The user can name it \
-             under `sandbox.variables` in Countersign's config.",
-            list(missed)?
-        ))
+        }))
     }
 
     /// Returns a sentence on how the model can get what was refused.

@@ -82,6 +82,16 @@ impl Advice {
     }
 
     pub(super) fn explain_ports(&self, command: &str, output: &str) -> Option<String> {
+        Some(format!(
+            "The sandbox kept it from port {} on the user's loopback, where something is \
+             listening. {}",
+            self.missed_ports(command, output)?,
+            self.how_to_get(Use::Port)
+        ))
+    }
+
+    /// Lists the ports that the output says were refused, and on which the host has a server.
+    pub(super) fn missed_ports(&self, command: &str, output: &str) -> Option<String> {
         let mut lines = complaints(output, &REFUSED);
         if self.kind != SandboxKind::Bubblewrap {
             lines.extend(complaints(output, &DENIED));
@@ -104,12 +114,7 @@ impl Advice {
 
         let listening = listening_ports();
         ports.retain(|port| listening.contains(port) && !self.host_ports.contains(port));
-        Some(format!(
-            "The sandbox kept it from port {} on the user's loopback, where something is \
-             listening. {}",
-            list(ports)?,
-            self.how_to_get(Use::Port)
-        ))
+        list(ports)
     }
 }
 

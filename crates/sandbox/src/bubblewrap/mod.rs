@@ -13,6 +13,8 @@ mod namespaces;
 mod overlay;
 mod tree;
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::{AsRawFd, RawFd};
@@ -35,13 +37,14 @@ const FIRST_FREE_DESCRIPTOR: RawFd = 10;
 const LOADER_VARIABLES: [&str; 2] = ["LD_", "GCONV_PATH"];
 
 /// Adds `program`, which is bubblewrap, and its arguments. The confined program's own must follow.
-/// `root` is where the [`Tree`] of these mounts is built.
+/// `root` is where the [`Tree`] of these mounts is built, and `variables` are set only inside.
 pub(crate) fn wrap(
     command: &mut Command,
     program: &Path,
     layout: &Layout,
     mounts: &Mounts,
     root: &Path,
+    variables: &[(OsString, OsString)],
 ) -> io::Result<()> {
     command.arg(program);
     // The network that is shared is the space's. Without `--unshare-user`, bubblewrap would go on
@@ -62,7 +65,9 @@ pub(crate) fn wrap(
     }
 
     pass_filter(command)?;
-    defer_loader_variables(command);
+    for (name, value) in variables {
+        command.arg("--setenv").arg(name).arg(value);
+    }
     command.arg("--chdir").arg(&layout.workspace).arg("--");
     Ok(())
 }
@@ -81,17 +86,25 @@ fn pass_filter(command: &mut Command) -> io::Result<()> {
     Ok(())
 }
 
-/// Sets the loader's variables only inside the sandbox. They could make the launcher or bubblewrap
-/// load code from the workspace, before either is confined.
-fn defer_loader_variables(command: &mut Command) {
-    for (name, value) in std::env::vars_os() {
-        let text = name.to_string_lossy();
-        if LOADER_VARIABLES
-            .iter()
-            .any(|prefix| text.starts_with(prefix))
-        {
-            command.env_remove(&name);
-            command.arg("--setenv").arg(&name).arg(value);
-        }
+/// Takes the loader's variables from the command, to be set inside the sandbox. They could make the
+/// launcher or bubblewrap load code from the workspace, before either is confined.
+pub(crate) fn take_loader_variables(command: &mut Command) -> Vec<(OsString, OsString)> {
+    let mut variables: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => variables.insert(name.to_owned(), value.to_owned()),
+            None => variables.remove(name),
+        };
     }
+    variables.retain(|name, _| {
+        let name = name.to_string_lossy();
+        LOADER_VARIABLES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    });
+
+    for name in variables.keys() {
+        command.env_remove(name);
+    }
+    Vec::from_iter(variables)
 }

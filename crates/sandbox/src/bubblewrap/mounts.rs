@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::SpaceMounts;
-use crate::layout::{Layout, Rule};
+use crate::layout::{AgentMounts, Layout, Rule};
+use crate::places::entries_of;
 use crate::policy::{Policy, Substitute};
 
 /// What a command finds at a path.
@@ -18,6 +19,8 @@ pub(super) enum Mount {
     Substitute(PathBuf),
     /// This folder of the space's. It may hold anything that an earlier command has left.
     Private(PathBuf),
+    /// The folder that a private one has at that path. Being a mount keeps it from being renamed.
+    Pinned,
     /// An overlay of the real folder at that path, whose writes go into `copy`. Unless it is
     /// required, the command gets the real folder, read-only, where there can be no overlay.
     Copy { copy: PathBuf, is_required: bool },
@@ -75,6 +78,7 @@ impl Mounts {
         for substitute in policy.substitutes {
             mounts.add_substitute(substitute);
         }
+        mounts.add_for_agent(&layout.agent);
         mounts
     }
 
@@ -126,6 +130,88 @@ impl Mounts {
                 is_required: is_workspace,
             };
             self.add(folder, mount);
+        }
+    }
+
+    fn add_for_agent(&mut self, agent: &AgentMounts) {
+        for (place, real) in &agent.lent {
+            self.0
+                .entry(place.clone())
+                .or_insert_with(|| Mount::ReadOnly(real.clone()));
+        }
+        for place in &agent.empty_folders {
+            if self.real_path_behind(place).is_none() {
+                self.0.entry(place.clone()).or_insert(Mount::Empty);
+            }
+        }
+        for (place, file) in &agent.files {
+            if self.make_room_for_file(place) {
+                self.add(place, Mount::ReadOnly(file.clone()));
+            }
+        }
+        for place in agent.places() {
+            self.pin_private_parents(place);
+        }
+    }
+
+    /// Returns the innermost mount that holds a place, with its own place.
+    fn around(&self, place: &Path) -> Option<(&PathBuf, &Mount)> {
+        let mut folders = place.ancestors().skip(1);
+        folders.find_map(|folder| self.0.get_key_value(folder))
+    }
+
+    /// Returns the path on the host that a place stands for, if it is in a real folder.
+    fn real_path_behind(&self, place: &Path) -> Option<PathBuf> {
+        let (outer, mount) = self.around(place)?;
+        match mount {
+            Mount::ReadOnly(real) | Mount::Writable(real) | Mount::Substitute(real) => {
+                Some(real.join(place.strip_prefix(outer).ok()?))
+            }
+            Mount::Copy { .. } => Some(place.to_owned()),
+            _ => None,
+        }
+    }
+
+    /// Says whether a file can be mounted at a place. Nothing may be added to a real folder, so a
+    /// read-only one that lacks the file is put together anew from what it has.
+    fn make_room_for_file(&mut self, place: &Path) -> bool {
+        let Some(real) = self.real_path_behind(place) else {
+            return true;
+        };
+        if real.symlink_metadata().is_ok_and(|found| found.is_file()) {
+            return true;
+        }
+        let (Some((_, Mount::ReadOnly(_))), Some(folder), Some(real_folder)) =
+            (self.around(place), place.parent(), real.parent())
+        else {
+            return false;
+        };
+        if !real_folder.canonicalize().is_ok_and(|it| it == real_folder) {
+            return false;
+        }
+
+        self.add(folder, Mount::Empty);
+        for entry in entries_of(real_folder) {
+            let mount = match std::fs::read_link(entry.path()) {
+                Ok(target) => Mount::Link(target),
+                Err(_) => Mount::ReadOnly(entry.path()),
+            };
+            self.0
+                .entry(folder.join(entry.file_name()))
+                .or_insert(mount);
+        }
+        true
+    }
+
+    /// Keeps a process from renaming the folders between a place and the private folder around it,
+    /// and then making the place anew.
+    fn pin_private_parents(&mut self, place: &Path) {
+        let Some((outer, Mount::Private(_) | Mount::Pinned)) = self.around(place) else {
+            return;
+        };
+        let outer = outer.clone();
+        for folder in place.ancestors().skip(1).take_while(|it| *it != outer) {
+            self.0.entry(folder.to_owned()).or_insert(Mount::Pinned);
         }
     }
 

@@ -78,8 +78,13 @@ enum Ground {
 
 enum Source {
     Path(CString, MountAttrFlags),
-    Overlay { overlay: Overlay, is_required: bool },
+    Overlay {
+        overlay: Overlay,
+        is_required: bool,
+    },
     Empty,
+    /// The folder that is already at the place.
+    Itself,
     Link(CString),
     BareFolder,
 }
@@ -150,7 +155,9 @@ fn steps(mounts: &Mounts, root: &Path) -> io::Result<Vec<Step>> {
         };
 
         let ground = match (around.last(), mount) {
-            (Some((_, Mount::Private(_))), mount) if *mount != Mount::BlockedSocket => {
+            (Some((_, Mount::Private(_) | Mount::Pinned)), mount)
+                if *mount != Mount::BlockedSocket =>
+            {
                 let aside = CString::new(format!("moved-aside-{now}-{}", steps.len()))?;
                 Ground::Private { aside }
             }
@@ -241,6 +248,7 @@ impl Source {
                 is_required: *is_required,
             },
             Mount::Empty => Self::Empty,
+            Mount::Pinned => Self::Itself,
             // A device cannot be opened on these mounts.
             Mount::Blocked | Mount::BlockedSocket => Self::Path(c"/dev/null".into(), READ_ONLY),
             Mount::Link(target) => Self::Link(c_path(target)?),
@@ -270,6 +278,7 @@ impl Step {
                 Err(_) => clone_mounts(overlay.real(), READ_ONLY)?,
             },
             Source::Empty => empty_mount()?,
+            Source::Itself => open_tree(self.ground.folder(folder, &self.name)?, c"", WHOLE_COPY)?,
             Source::Link(target) => {
                 return self.ground.link(folder, &self.name, target).map(|()| None);
             }

@@ -15,22 +15,27 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub(crate) use self::mount::{mount_cover, root_of};
+pub(crate) use self::mount::{first_child, mount_cover, root_of};
 use crate::SpawnError;
 use crate::git::{read_small, refused_extension, without_doubtful_lines};
 use crate::layout::Rule;
+use crate::note::Note;
 
 /// The paths to keep covered. It is made before the command starts, so that no change is missed.
 pub(crate) struct Covers {
     inotify: OwnedFd,
     /// The paths in each watched folder, by inotify's number for that folder.
     by_folder: HashMap<i32, Vec<Cover>>,
+    /// For a lasting process, whether it can write to the workspace yet.
+    is_workspace_open: Option<Arc<AtomicBool>>,
 }
 
 struct Cover {
@@ -52,12 +57,12 @@ struct Uncovered(PathBuf);
 pub(crate) struct CoverThread {
     /// Closing this pipe tells the thread to end.
     stop: PipeWriter,
-    thread: JoinHandle<Vec<String>>,
+    thread: JoinHandle<Vec<Note>>,
 }
 
 impl CoverThread {
-    /// Ends the thread, and returns notes for the model. The command must have ended.
-    pub fn finish(self) -> Vec<String> {
+    /// Ends the thread, and returns its notes. The command must have ended.
+    pub fn finish(self) -> Vec<Note> {
         drop(self.stop);
         self.thread.join().unwrap_or_default()
     }
@@ -84,7 +89,19 @@ impl Covers {
                     .push(Cover::new(path, rule));
             }
         }
-        Ok(Some(Self { inotify, by_folder }))
+        Ok(Some(Self {
+            inotify,
+            by_folder,
+            is_workspace_open: None,
+        }))
+    }
+
+    /// Has each doubt settled at once, for a process whose end may be hours away.
+    pub fn for_lasting_process(self, is_workspace_open: Arc<AtomicBool>) -> Self {
+        Self {
+            is_workspace_open: Some(is_workspace_open),
+            ..self
+        }
     }
 
     /// Keeps the covers on from a new thread. `group` is the command's process group, which
@@ -95,25 +112,23 @@ impl Covers {
         Ok(CoverThread { stop, thread })
     }
 
-    /// Does the thread's work until `stopped` closes, and returns notes for the model.
-    fn run(mut self, group: Pid, stopped: &PipeReader) -> Vec<String> {
+    /// Does the thread's work until `stopped` closes, and returns its notes.
+    fn run(mut self, group: Pid, stopped: &PipeReader) -> Vec<Note> {
         let mut notes = Vec::new();
         while self.wait_for_change(stopped) {
             if let Err(Uncovered(path)) = self.cover_again(group) {
                 let _ = kill_process_group(group, Signal::KILL);
-                notes.push(format!(
-                    "\n[Ended: the user replaced {}, and it could not be protected again. \
-                     Run the command again.]",
-                    path.display()
-                ));
+                notes.push(Note::Uncovered(path));
                 break;
             }
         }
 
         // The last changes may put a config in doubt.
         self.read_changes(None);
-        for cover in self.by_folder.values().flatten() {
-            notes.extend(cover.undo_doubtful_lines());
+        if self.could_write() {
+            for cover in self.by_folder.values().flatten() {
+                notes.extend(cover.undo_doubtful_lines());
+            }
         }
 
         // Closing inotify takes the kernel longer than a short command runs.
@@ -156,11 +171,38 @@ impl Covers {
             self.trust_texts(texts);
         }
 
+        if self.is_workspace_open.is_some() {
+            self.settle_doubts()?;
+        }
         for cover in self.by_folder.values_mut().flatten() {
             cover.was_uncovered = false;
         }
         let _ = kill_process_group(group, Signal::CONT);
         Ok(())
+    }
+
+    /// Trusts each config that is in doubt, unless the process may have added harmful lines to it.
+    fn settle_doubts(&mut self) -> Result<(), Uncovered> {
+        let could_write = self.could_write();
+        for cover in self.by_folder.values_mut().flatten() {
+            if cover.is_in_doubt
+                && let Some(trusted) = &cover.trusted_text
+                && let Some(now) = read_small(&cover.path)
+            {
+                if could_write && without_doubtful_lines(&now, trusted) != now {
+                    return Err(Uncovered(cover.path.clone()));
+                }
+                cover.trusted_text = Some(now);
+                cover.is_in_doubt = false;
+            }
+        }
+        Ok(())
+    }
+
+    fn could_write(&self) -> bool {
+        self.is_workspace_open
+            .as_ref()
+            .is_none_or(|is_open| is_open.load(Ordering::SeqCst))
     }
 
     /// Doubts a path whose mounts have been moved, since it may have had no cover when it changed.
@@ -234,9 +276,9 @@ impl Cover {
         }
     }
 
-    /// Takes the lines that the command may have added out of a git config, and returns a note for
-    /// the model. The whole file is kept beside it, in case the user wrote those lines.
-    fn undo_doubtful_lines(&self) -> Option<String> {
+    /// Takes the lines that the command may have added out of a git config, and says so. The whole
+    /// file is kept beside it, in case the user wrote those lines.
+    fn undo_doubtful_lines(&self) -> Option<Note> {
         if !self.is_in_doubt {
             return None;
         }
@@ -252,11 +294,9 @@ impl Cover {
         let mut file = File::create_new(&self.path).ok()?;
         file.write_all(kept.as_bytes()).ok()?;
 
-        Some(format!(
-            "\n[Refused: {} got settings that could run programs. They were moved to {}. \
-             Tell the user.]",
-            self.path.display(),
-            refused.display()
-        ))
+        Some(Note::LinesUndone {
+            path: self.path.clone(),
+            kept: refused,
+        })
     }
 }

@@ -70,7 +70,8 @@ pub(crate) fn root_of(group: Pid) -> Option<PathBuf> {
     Some(folder_of(inside).join("root"))
 }
 
-fn first_child(parent: Pid) -> io::Result<Pid> {
+/// Returns the oldest child of a process.
+pub(crate) fn first_child(parent: Pid) -> io::Result<Pid> {
     let task = format!("task/{}/children", parent.as_raw_nonzero());
     let children = fs::read_to_string(folder_of(parent).join(task))?;
     let first = children.split_whitespace().next();

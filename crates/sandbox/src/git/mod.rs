@@ -41,6 +41,13 @@ pub(crate) enum Worktrees {
     Skipped,
 }
 
+/// What becomes of a folder of hooks that is missing. Only one that exists can be made read-only.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum MissingHooks {
+    Made,
+    Left,
+}
+
 /// Returns the git directory of the repository whose top the workspace is.
 pub fn git_directory(workspace: &Path) -> Option<PathBuf> {
     trusted_directory(workspace, &[workspace.to_owned()])

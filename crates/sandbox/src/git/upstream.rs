@@ -93,17 +93,20 @@ impl Upstreams {
 
     /// Records the upstreams of the new branches, once the command has ended. Returns a note for
     /// the model, which is empty if there were none.
-    pub async fn record(self) -> String {
+    pub async fn record(mut self) -> String {
         let recording = tokio::task::spawn_blocking(move || self.record_now());
         recording.await.ok().flatten().unwrap_or_default()
     }
 
-    fn record_now(&self) -> Option<String> {
-        let new_branches: Vec<NewBranch> = branches(&self.directory)?
+    /// Does the same for the branches that are new since the last time. It blocks.
+    pub fn record_now(&mut self) -> Option<String> {
+        let branches = branches(&self.directory)?;
+        let new_branches: Vec<NewBranch> = branches
             .difference(&self.old_branches)
             .take(MAX_NEW_BRANCHES)
             .filter_map(|name| self.read_branch(name))
             .collect();
+        self.old_branches = branches;
         if new_branches.is_empty() {
             return None;
         }

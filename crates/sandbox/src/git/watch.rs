@@ -3,12 +3,12 @@
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{
-    AtFlags, FileType, Mode, OFlags, mkdirat, open, readlinkat, renameat, statat, symlinkat,
-};
+use rustix::fs::{Mode, OFlags, mkdirat, open};
 
-use super::{DANGEROUS, Worktrees, dangerous_in, directories, refused_extension};
+use super::{DANGEROUS, MissingHooks, Worktrees, dangerous_in, directories};
 use crate::SpawnError;
+use crate::note::Note;
+use crate::protection::Entry;
 
 /// Watches the dangerous names that are absent or are symbolic links, since those cannot be made
 /// read-only. A command that changes one is ended, and the name is put back.
@@ -16,6 +16,7 @@ use crate::SpawnError;
 pub(crate) struct GitWatch(Vec<WatchedDirectory>);
 
 struct WatchedDirectory {
+    path: PathBuf,
     directory: OwnedFd,
     names: Vec<WatchedName>,
 }
@@ -26,15 +27,6 @@ struct WatchedName {
     original: Entry,
 }
 
-/// What a directory has under a name.
-#[derive(PartialEq)]
-enum Entry {
-    Absent,
-    /// This holds the link's target.
-    Link(Vec<u8>),
-    FileOrFolder,
-}
-
 impl GitWatch {
     /// Starts to watch a repository, and returns those of its paths that must be read-only.
     pub fn protect(
@@ -42,6 +34,7 @@ impl GitWatch {
         workspace: &Path,
         repository: Option<&Path>,
         worktrees: Worktrees,
+        hooks: MissingHooks,
     ) -> Result<Vec<PathBuf>, SpawnError> {
         let mut frozen = Vec::new();
         let dot_git = workspace.join(".git");
@@ -51,7 +44,7 @@ impl GitWatch {
 
         if let Some(root) = repository {
             for path in directories(root, worktrees)? {
-                self.0.push(WatchedDirectory::open(&path)?);
+                self.0.push(WatchedDirectory::open(&path, hooks)?);
                 frozen.extend(dangerous_in(&path));
             }
         }
@@ -65,68 +58,55 @@ impl GitWatch {
             .any(|watched| watched.changed().next().is_some())
     }
 
-    /// Puts back the names that have changed, and returns them. What was written is kept beside
-    /// them, in case the user wrote it.
-    pub fn restore(&mut self) -> Vec<&'static str> {
-        let mut restored = Vec::new();
-        for watched in self.0.drain(..) {
-            let directory = &watched.directory;
+    /// Puts back the names that have changed.
+    pub fn undo(&self) -> Vec<Note> {
+        let mut notes = Vec::new();
+        for watched in &self.0 {
             for WatchedName { name, original } in watched.changed() {
-                let set_aside = format!("{name}.{}", refused_extension());
-                let _ = renameat(directory, *name, directory, set_aside);
-                if let Entry::Link(target) = original {
-                    let _ = symlinkat(target.as_slice(), directory, *name);
-                }
-                restored.push(*name);
+                notes.push(original.put_back(&watched.directory, &watched.path.join(name)));
             }
         }
-        restored
+        notes
+    }
+
+    /// Stops watching, and leaves everything as it is.
+    pub fn forget(&mut self) {
+        self.0.clear();
     }
 }
 
 impl Drop for GitWatch {
     fn drop(&mut self) {
-        self.restore();
+        self.undo();
     }
 }
 
 impl WatchedDirectory {
-    fn open(path: &Path) -> rustix::io::Result<Self> {
+    fn open(path: &Path, hooks: MissingHooks) -> rustix::io::Result<Self> {
         let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let directory = open(path, flags, Mode::empty())?;
-        if path.join("objects").is_dir() {
+        if hooks == MissingHooks::Made && path.join("objects").is_dir() {
             // A folder of hooks can be made read-only once it exists.
             let _ = mkdirat(&directory, "hooks", Mode::from_raw_mode(0o755));
         }
 
         let mut names = Vec::new();
         for name in DANGEROUS {
-            let original = Entry::read(&directory, name);
+            let original = Entry::read(&directory, name.as_ref());
             if original != Entry::FileOrFolder {
                 names.push(WatchedName { name, original });
             }
         }
-        Ok(Self { directory, names })
+        Ok(Self {
+            path: path.to_owned(),
+            directory,
+            names,
+        })
     }
 
     fn changed(&self) -> impl Iterator<Item = &WatchedName> {
-        self.names
-            .iter()
-            .filter(|watched| Entry::read(&self.directory, watched.name) != watched.original)
-    }
-}
-
-impl Entry {
-    fn read(directory: &OwnedFd, name: &str) -> Self {
-        let Ok(stat) = statat(directory, name, AtFlags::SYMLINK_NOFOLLOW) else {
-            return Self::Absent;
-        };
-        if FileType::from_raw_mode(stat.st_mode) != FileType::Symlink {
-            return Self::FileOrFolder;
-        }
-        match readlinkat(directory, name, Vec::new()) {
-            Ok(target) => Self::Link(target.into_bytes()),
-            Err(_) => Self::Absent,
-        }
+        self.names.iter().filter(|watched| {
+            Entry::read(&self.directory, watched.name.as_ref()) != watched.original
+        })
     }
 }

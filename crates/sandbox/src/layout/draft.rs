@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use protocol::SandboxKind;
 
-use super::{Layout, Rule};
+use super::{AgentMounts, Layout, Rule};
 use crate::caches::Caches;
-use crate::git::{self, GitWatch, Settings, Worktrees};
+use crate::git::{self, MissingHooks, Settings};
 use crate::mirrors::hide_proxy_warning;
 use crate::places::{Places, existing, is_in_any};
-use crate::policy::{Limits, Policy};
+use crate::policy::{Limits, Policy, Writes};
+use crate::protection::{Protection, Watches};
 use crate::settings::CleanedSettings;
 use crate::space::Folders;
 use crate::view::View;
@@ -25,9 +26,9 @@ pub(crate) struct Draft {
     layout: Layout,
     caches: Caches,
     settings: CleanedSettings,
-    /// The git directory, if the process may write to it.
-    pub writable_repository: Option<PathBuf>,
-    git_watch: GitWatch,
+    /// What must be protected, if the process may write to the workspace now or later.
+    pub protection: Option<Protection>,
+    watches: Watches,
 }
 
 impl Draft {
@@ -60,6 +61,10 @@ impl Draft {
             }
         }
 
+        let for_agent = policy
+            .agent
+            .map(|agent| (agent, agent.find(places, &mut view)));
+
         let mut layout = Layout {
             rules: BTreeMap::new(),
             links: BTreeMap::new(),
@@ -69,6 +74,7 @@ impl Draft {
             copied: Vec::new(),
             // With optional locks, `git status` tries to refresh the index.
             variables: BTreeMap::from([("GIT_OPTIONAL_LOCKS", "0".into())]),
+            agent: AgentMounts::default(),
             workspace: policy.workspace.to_owned(),
             home: existing(&places.home).next(),
             limits,
@@ -89,13 +95,24 @@ impl Draft {
         layout.keep_links(view.links);
         layout.add_space(folders);
 
-        let mut git_watch = GitWatch::default();
-        let mut writable_repository = None;
+        if let Some((agent, found)) = for_agent {
+            layout.add_agent(agent, &found, &sandbox.folder)?;
+        }
+
+        let mut watches = Watches::default();
+        let mut protection = None;
         if limits.writes.includes_workspace() {
-            writable_repository = repository;
-            let repository = writable_repository.as_deref();
-            let of_git = protect_git(&mut git_watch, places, policy, repository, &git_settings)?;
-            for path in existing(of_git.iter().chain(&places.frozen)) {
+            let protection =
+                protection.insert(Protection::new(places, policy, &working, repository));
+            let frozen;
+            if limits.writes == Writes::WorkspaceLater {
+                // Until the workspace is opened, it must not change, and any change is the user's.
+                (watches, frozen) = protection.start(&git_settings, MissingHooks::Left)?;
+                watches.forget();
+            } else {
+                (watches, frozen) = protection.start(&git_settings, MissingHooks::Made)?;
+            }
+            for path in frozen {
                 layout.freeze(path);
             }
             layout.pin_parents();
@@ -103,18 +120,18 @@ impl Draft {
             layout.copy_working_folders();
         }
 
-        let identity =
-            git_settings.save_identity(&sandbox.folder, writable_repository.as_deref())?;
+        let writable_repository = protection.as_ref().and_then(|it| it.repository.as_deref());
+        let identity = git_settings.save_identity(&sandbox.folder, writable_repository)?;
         layout.add_git_identity(identity.path, identity.included);
         if policy.proxy_url.is_some() {
-            hide_proxy_warning(&mut layout, places, &sandbox.folder)?;
+            hide_proxy_warning(&mut layout, places, policy.variables, &sandbox.folder)?;
         }
         Ok(Self {
             layout,
             caches,
             settings,
-            writable_repository,
-            git_watch,
+            protection,
+            watches,
         })
     }
 
@@ -131,12 +148,12 @@ impl Draft {
         overlaid_caches: Vec<PathBuf>,
         folders: &Folders,
         own_folder: &Path,
-    ) -> Result<(Layout, GitWatch), SpawnError> {
+    ) -> Result<(Layout, Watches), SpawnError> {
         let mut layout = self.layout;
         layout.overlaid_caches = overlaid_caches;
         self.caches.make_writable(&mut layout, folders)?;
         self.settings.show(&mut layout, own_folder)?;
-        Ok((layout, self.git_watch))
+        Ok((layout, self.watches))
     }
 }
 
@@ -210,7 +227,7 @@ impl Layout {
 
     /// Makes a writable path read-only. This only ever tightens a rule, since the path may come
     /// from a link that the agent made to something hidden.
-    fn freeze(&mut self, path: PathBuf) {
+    pub(super) fn freeze(&mut self, path: PathBuf) {
         if self.rule_at(&path) == Rule::Writable {
             self.rules.insert(path, Rule::ReadOnly);
         }
@@ -301,37 +318,4 @@ fn absent_secrets(places: &Places) -> Vec<PathBuf> {
     let mut secrets = places.hidden_paths();
     secrets.retain(|path| path.symlink_metadata().is_err());
     secrets
-}
-
-/// Watches the workspace's repositories, and returns the paths of git's that must be read-only.
-fn protect_git(
-    watch: &mut GitWatch,
-    places: &Places,
-    policy: &Policy<'_>,
-    repository: Option<&Path>,
-    settings: &Settings,
-) -> Result<Vec<PathBuf>, SpawnError> {
-    // A command that adds or removes a worktree has to change that worktree's git directory.
-    let worktrees = match policy.worktree_folder {
-        Some(_) => Worktrees::Skipped,
-        None => Worktrees::Included,
-    };
-    let mut frozen = watch.protect(policy.workspace, repository, worktrees)?;
-
-    for directory in policy.inner_repositories {
-        // It may have gone, or been replaced by a link, since it was found.
-        let is_still_there = directory
-            .canonicalize()
-            .is_ok_and(|real| real == *directory && real.is_dir());
-        if !is_still_there {
-            continue;
-        }
-        let top = directory.parent().unwrap_or(directory);
-        frozen.extend(watch.protect(top, Some(directory), Worktrees::Skipped)?);
-        frozen.extend(git::named_by(&Settings::read(top, places.home.as_deref())));
-    }
-
-    git::make_hooks_folder(policy.workspace, settings);
-    frozen.extend(git::named_by(settings));
-    Ok(frozen)
 }

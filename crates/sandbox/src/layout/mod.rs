@@ -1,11 +1,13 @@
 //! What one process may see and change, as a rule for each path that every engine can enforce.
 
+mod agent;
 mod draft;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::agent::AgentMounts;
 pub(crate) use self::draft::Draft;
 use crate::places::is_in_any;
 use crate::policy::Limits;
@@ -41,6 +43,8 @@ pub(crate) struct Layout {
     pub copied: Vec<PathBuf>,
     /// The variables that tell it where things are.
     pub variables: BTreeMap<&'static str, OsString>,
+    /// What it finds besides, as an outside agent.
+    pub agent: AgentMounts,
     pub workspace: PathBuf,
     pub home: Option<PathBuf>,
     pub limits: Limits,
@@ -78,8 +82,26 @@ impl Layout {
             if self.private_folders.contains_key(ancestor) {
                 return true;
             }
+            if self.agent.places().any(|place| place == ancestor) {
+                return false;
+            }
             if let Some(rule) = self.rules.get(ancestor) {
                 return *rule == Rule::Writable;
+            }
+        }
+        false
+    }
+
+    /// Says whether the process would change the user's own work by writing at a path.
+    #[cfg(target_os = "linux")]
+    pub fn is_work(&self, path: &Path) -> bool {
+        for ancestor in path.ancestors() {
+            let rule = self.rules.get(ancestor);
+            if self.private_folders.contains_key(ancestor) || rule == Some(&Rule::Hidden) {
+                return false;
+            }
+            if self.working.iter().any(|folder| folder == ancestor) {
+                return true;
             }
         }
         false
@@ -119,7 +141,7 @@ impl Layout {
     #[cfg(target_os = "linux")]
     pub fn places_of(&self, path: &Path) -> Vec<PathBuf> {
         let mut places = Vec::new();
-        for (place, folder) in &self.private_folders {
+        for (place, folder) in self.private_folders.iter().chain(&self.agent.lent) {
             places.extend(path.strip_prefix(folder).map(|inside| place.join(inside)));
         }
         let is_replaced = self.is_copied(path)

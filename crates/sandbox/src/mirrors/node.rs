@@ -5,6 +5,7 @@
 //! preloaded instead. A worker thread still warns, since it does so before any script is loaded.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -24,10 +25,12 @@ if (process.version.startsWith("v22.")) {
 }
 "#;
 
-/// Has Node.js preload the script, which is saved in `own_folder`. The user's own options stay.
+/// Has Node.js preload the script, which is saved in `own_folder`. The user's own options stay,
+/// or those that the policy's `variables` set.
 pub(crate) fn hide_proxy_warning(
     layout: &mut Layout,
     places: &Places,
+    variables: &[(String, OsString)],
     own_folder: &Path,
 ) -> io::Result<()> {
     let script = own_folder.join(format!("node-{}.cjs", name_for(SCRIPT.as_bytes())));
@@ -42,14 +45,20 @@ pub(crate) fn hide_proxy_warning(
     };
 
     let escaped = path.replace('\\', r"\\").replace('"', r#"\""#);
-    let options = format!("--require \"{escaped}\" {}", users_options(places));
+    let options = format!(
+        "--require \"{escaped}\" {}",
+        users_options(places, variables)
+    );
     layout.variables.insert(OPTIONS_VARIABLE, options.into());
     layout.files.insert(script.clone(), script);
     Ok(())
 }
 
 /// Returns the options that the process would have inherited.
-fn users_options(places: &Places) -> String {
+fn users_options(places: &Places, variables: &[(String, OsString)]) -> String {
+    if let Some((_, value)) = variables.iter().rfind(|(name, _)| name == OPTIONS_VARIABLE) {
+        return value.to_string_lossy().into_owned();
+    }
     let name = OPTIONS_VARIABLE.into();
     if places.hidden_variables.contains(&name) || places.withheld_variables().contains(&name) {
         return String::new();

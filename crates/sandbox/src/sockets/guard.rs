@@ -12,6 +12,7 @@ use rustix::process::{Pid, Signal};
 use super::{Exposed, UserSockets};
 use crate::covers::{mount_cover, root_of};
 use crate::layout::{Layout, Rule};
+use crate::note::Note;
 use crate::process::{CHECK_INTERVAL, Group};
 
 /// A command is ended after this many checks in a row that could not cover a socket. One may fail
@@ -52,12 +53,9 @@ impl SocketGuard {
         Ok(guard)
     }
 
-    /// Ends the thread, and returns a note for the model if it had to end the command.
-    pub fn finish(self) -> Option<String> {
-        let place = self.uncovered.get()?.display();
-        Some(format!(
-            "\n[Ended: the user's socket {place} could not be hidden from it. Run the command again.]"
-        ))
+    /// Ends the thread, and returns a note if it had to end the command.
+    pub fn finish(self) -> Option<Note> {
+        self.uncovered.get().cloned().map(Note::SocketUncovered)
     }
 }
 

@@ -41,7 +41,7 @@ pub(crate) struct QuotaWatch {
 }
 
 impl Quota {
-    pub(super) fn new(folder: PathBuf) -> Self {
+    pub fn new(folder: PathBuf) -> Self {
         Self {
             folder,
             limit: LIMIT_BYTES,
@@ -123,6 +123,23 @@ impl QuotaWatch {
             let _ = spawn_blocking(move || self.quota.make_room()).await;
         }
         Some(EMPTIED)
+    }
+
+    /// Does the same as [`Self::must_end`], on a thread that may block.
+    #[cfg(target_os = "linux")]
+    pub fn must_end_now(&mut self) -> bool {
+        if !self.is_exceeded && !self.was_emptied() && self.quota.needs_measuring() {
+            self.is_exceeded = self.quota.measure();
+        }
+        self.is_exceeded || self.was_emptied()
+    }
+
+    /// Does the same as [`Self::finish`], on a thread that may block.
+    #[cfg(target_os = "linux")]
+    pub fn finish_now(mut self) {
+        if self.must_end_now() && !self.was_emptied() {
+            self.quota.make_room();
+        }
     }
 
     fn was_emptied(&self) -> bool {

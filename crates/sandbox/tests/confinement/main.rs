@@ -3,8 +3,12 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
 
+mod agent;
+mod agent_files;
+mod agent_view;
 mod caches;
 mod copies;
+mod lasting;
 mod machine;
 mod planning;
 mod sockets;

@@ -11,7 +11,7 @@ use crate::machine::{Machine, PY, SANDBOXES};
 
 /// Each line is a way to change the workspace. `py` runs Python with `os`, `fcntl`, `mmap`,
 /// `struct` and the C library `c` at hand.
-const CHANGES: &str = r#"echo x >file
+pub const CHANGES: &str = r#"echo x >file
 echo x >>file
 : >created
 printf 'cat >file <<END\nheredoc\nEND\n' | bash

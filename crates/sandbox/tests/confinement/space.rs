@@ -205,9 +205,11 @@ async fn cleaning_a_space_deletes_what_a_crash_left_and_follows_no_link() {
     machine.space = machine.sandbox.space(folder.clone());
 
     move_out_leftovers(&folder, &machine.home.join("data/tmp/trash"));
-    let leftovers =
-        "cd ../data/tmp/space && find copies overlays -mindepth 2 -maxdepth 2 -printf '%f '";
-    assert_eq!(machine.ok(Unconfined, leftovers).await, "upper");
+    assert_eq!(fs::read_dir(folder.join("copies")).unwrap().count(), 0);
+    // There is an overlay for each cache, and CARGO_HOME may name some outside the test's home.
+    let in_overlays =
+        "find ../data/tmp/space/overlays -mindepth 2 -maxdepth 2 -printf '%f\\n' | sort -u";
+    assert_eq!(machine.ok(Unconfined, in_overlays).await, "upper");
 
     // In an earlier release, commands could write to the whole folder.
     let old = machine.home.join("data/tmp/old");

@@ -74,7 +74,7 @@ async fn what_makes_git_run_programs_stays_as_it_is() {
     assert_eq!(machine.file(".git/hooks/pre-commit"), None);
 
     let output = machine.ok(Workspace, "echo ../dir >.git/commondir").await;
-    assert!(output.contains("Refused: .git/commondir"));
+    assert!(output.contains(".git/commondir is protected"));
     assert_eq!(machine.file(".git/commondir"), None);
 }
 
@@ -226,7 +226,7 @@ async fn a_job_that_has_moved_its_workspace_is_ended_when_a_cover_is_needed() {
         echo >../../code/shop/.git/config && echo ready && sleep infinity";
     let mut job = machine.job(script).await;
     machine.ok(Unconfined, "git config user.name Other").await;
-    assert!(job.line().await.starts_with("[Ended: the user replaced"));
+    assert!(job.line().await.contains("could not be protected again"));
 }
 
 #[tokio::test]

@@ -149,7 +149,7 @@ fn answer_call(
     }
     let call = ask.call.clone().unwrap_or_default();
     // An outside agent's protocol carries only yes or no, so the user's words go as a notice.
-    if tx.agent().runs_own_tools() && !users_words.is_empty() {
+    if tx.agent().runs_own_tools() && !call.is_hosted && !users_words.is_empty() {
         tx.notice(format!("{} {}\n{output}", call.name, call.subject));
     }
     tx.for_agent(

@@ -4,10 +4,10 @@
 //! the card's `call` has no key.
 
 use policy::Decision;
-use protocol::{Ask, ToolCall};
+use protocol::{Approval, Ask, ToolCall, ToolKind};
 
 use super::approvals;
-use super::network_access::{ConnectionStatus, NetworkAccess};
+use super::network_access::{AGENT_KEY, ConnectionStatus, NetworkAccess};
 use crate::transaction::Transaction;
 
 /// Opens the card for a connection, unless it needs none or its command has one open.
@@ -19,6 +19,10 @@ pub(crate) fn hold(tx: &mut Transaction, key: &str, domain: &str, port: u16) {
     let Decision::Ask(approval) = network.authorize(key, domain, port, &tx.facts.grants) else {
         return;
     };
+    if key == AGENT_KEY {
+        ask_for_agent(tx, approval);
+        return;
+    }
     let Some(command) = tx.session().commands.get(key) else {
         return;
     };
@@ -31,6 +35,20 @@ pub(crate) fn hold(tx: &mut Transaction, key: &str, domain: &str, port: u16) {
         |agent| agent.has_call_or_job(key),
         |tx| approvals::seek(tx, call, approval),
     );
+}
+
+/// What the user allows once for an agent that is no preset lasts for the session.
+fn ask_for_agent(tx: &mut Transaction, mut approval: Approval) {
+    let Some(agent) = &tx.shared().agent else {
+        return;
+    };
+    approval.lasts = !agent.is_preset;
+    let call = ToolCall {
+        name: agent.title.clone(),
+        kind: ToolKind::Shell.into(),
+        ..ToolCall::default()
+    };
+    approvals::seek(tx, call, approval);
 }
 
 /// Closes each card that has nothing left to decide: its command has ended, its domain has been

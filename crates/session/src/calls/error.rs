@@ -3,6 +3,7 @@
 use policy::{BadArguments, Denial};
 
 use super::{questions, subagents};
+use crate::external::hosted;
 use crate::plan::tasks;
 use crate::plan::terms::TermsError;
 
@@ -26,6 +27,11 @@ pub(crate) enum CallError {
         questions::CHOICE_CHARS
     )]
     BadQuestion,
+    #[error(
+        "{} calls to Countersign's tools have no result yet. End your turn to wait for them.",
+        hosted::OPEN_CALLS
+    )]
+    TooManyHostedCalls,
     #[error("A subagent needs a prompt.")]
     EmptyPrompt,
     #[error(

@@ -24,7 +24,7 @@ use protocol::{
 
 pub(crate) use self::error::CallError;
 use crate::input::CallLabel;
-use crate::plan::{access, proposal, requests, tasks};
+use crate::plan::{access, drafts, proposal, requests, tasks};
 use crate::state::{Agent, CallStage, OpenCall};
 use crate::transaction::Transaction;
 
@@ -66,6 +66,7 @@ pub(crate) fn identify(request: u64, reply: &Reply, labels: Vec<CallLabel>) -> V
             server: label.server,
             fingerprint: fingerprint(call),
             access: Access::Unspecified.into(),
+            is_hosted: false,
         });
     }
     calls
@@ -77,12 +78,17 @@ pub(crate) fn dispatch_next(tx: &mut Transaction) -> bool {
     let Some(open) = next_call(tx.agent()).cloned() else {
         return false;
     };
+    dispatch(tx, open);
+    true
+}
+
+/// Asks the policy about a call that is due, and does what it decides.
+pub(crate) fn dispatch(tx: &mut Transaction, open: OpenCall) {
     let need = Need::StartCall {
         call: &open.call,
         request: &open.request,
     };
     let decision = authorize(&tx.policy_context(&open), need);
-
     let is_own_tool = rules_of(&open.call).effect() == ToolEffect::ChangesSession;
     if is_own_tool && matches!(decision, Decision::Allow(_)) {
         if let Err(error) = run_own_tool(tx, &open) {
@@ -91,7 +97,6 @@ pub(crate) fn dispatch_next(tx: &mut Transaction) -> bool {
     } else {
         follow(tx, open.call, decision);
     }
-    true
 }
 
 /// Does what the policy has decided for a call.
@@ -113,6 +118,7 @@ fn start(tx: &mut Transaction, mut call: ToolCall, access: Access) {
 
 fn run_own_tool(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallError> {
     match open.call.kind() {
+        ToolKind::Plan if open.call.is_hosted => drafts::submit(tx, open),
         ToolKind::Plan => proposal::submit(tx, open),
         ToolKind::Amend => requests::ask(tx, open),
         ToolKind::Task => tasks::change(tx, open),
@@ -136,7 +142,8 @@ fn next_call(agent: &Agent) -> Option<&OpenCall> {
     let may_join = is_subagent(next)
         && begun.iter().all(|open| is_subagent(open))
         && begun.len() < subagents::AT_ONCE;
-    (begun.is_empty() || may_join).then_some(next)
+    // An outside agent puts its calls in order itself.
+    (begun.is_empty() || may_join || next.call.is_hosted).then_some(next)
 }
 
 /// The result is equal for calls with the same name and arguments.

@@ -1,12 +1,17 @@
-//! What a session's sandboxed commands may reach, as the host's proxy needs to know it.
+//! What a session's sandboxed commands and its confined agent may reach, as the host's proxy needs
+//! to know it.
 
 use std::collections::BTreeMap;
 
-use policy::{Context, Decision, Denial, Grants, Need, Role, authorize, reachable_domains};
+use policy::{
+    AgentConnections, Context, Decision, Denial, Grants, Need, Role, agent_domains, authorize,
+    reachable_domains,
+};
+pub use protocol::AGENT_KEY;
 use protocol::{AccessRecord, Ask, Contact, Grant, HeldConnection, SandboxKind, Uses, shorten};
 
 use crate::plan::access;
-use crate::state::{SandboxedCommand, State};
+use crate::state::{CallStage, SandboxedCommand, State};
 
 const COMMAND_CHARS: usize = 200;
 
@@ -24,6 +29,49 @@ pub struct NetworkAccess {
     commands: BTreeMap<String, SandboxedCommand>,
     /// The keys of the commands that have a card open.
     asking: Vec<String>,
+    agent: Option<AgentProcess>,
+}
+
+/// What is known of the connections that an outside agent's own process tree makes.
+#[derive(Clone, Debug, PartialEq)]
+struct AgentProcess {
+    title: String,
+    is_preset: bool,
+    /// A request to the agent is open.
+    is_at_work: bool,
+    /// The subject of its newest call that is running.
+    running: Option<String>,
+    cards: AgentConnections,
+}
+
+impl AgentProcess {
+    fn of(state: &State) -> Option<Self> {
+        let info = state.shared().agent.as_ref()?;
+        let running = state
+            .agents_own_calls()
+            .filter(|open| open.stage == CallStage::Started)
+            .max_by_key(|open| open.opened_at);
+        Some(Self {
+            title: info.title.clone(),
+            is_preset: info.is_preset,
+            is_at_work: state.main.awaits_model(),
+            running: running.map(|open| open.call.subject.clone()),
+            cards: state.outside.connections.clone(),
+        })
+    }
+
+    /// A preset's own servers are known, so what else it contacts between calls is telemetry or an
+    /// update check. Any other agent may need the domain to reach its model.
+    fn may_ask(&self) -> bool {
+        self.is_at_work && (self.running.is_some() || !self.is_preset)
+    }
+
+    fn activity(&self) -> &str {
+        match &self.running {
+            Some(subject) if !subject.is_empty() => subject,
+            _ => &self.title,
+        }
+    }
 }
 
 /// What is to become of a connection.
@@ -54,6 +102,7 @@ impl NetworkAccess {
             plan_grants,
             commands: state.commands.clone(),
             asking: held.map(|connection| connection.key.clone()).collect(),
+            agent: AgentProcess::of(state),
         }
     }
 
@@ -76,10 +125,21 @@ impl NetworkAccess {
 
     /// Returns the patterns of the domains that a command may reach now.
     pub fn domains(&self, key: &str, workspace_grants: &[Grant]) -> Vec<String> {
+        if let Some(agent) = self.agent_named(key) {
+            return agent_domains(&self.session_context(workspace_grants), &agent.cards);
+        }
         match self.commands.get(key) {
             Some(command) => reachable_domains(&self.context(command, workspace_grants)),
             None => Vec::new(),
         }
+    }
+
+    /// Says whether the agent is idle or between calls, and so gets no card for a domain.
+    ///
+    /// A command's connection can overtake the news of its call, so the host should wait a moment
+    /// before it refuses one.
+    pub fn is_agent_between_calls(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| !agent.may_ask())
     }
 
     /// Returns the ports of the host's loopback that are granted now.
@@ -105,19 +165,40 @@ impl NetworkAccess {
         port: u16,
         workspace_grants: &[Grant],
     ) -> Decision {
-        let Some(command) = self.commands.get(key) else {
-            return Decision::Refuse(Denial::CommandEnded(domain.to_owned()));
-        };
-        let need = Need::Connect(HeldConnection {
+        let held = |command: &str| HeldConnection {
             key: key.to_owned(),
             domain: domain.to_owned(),
             port: port.into(),
-            command: shorten(&command.call.subject, COMMAND_CHARS),
-        });
+            command: shorten(command, COMMAND_CHARS),
+        };
+        if let Some(agent) = self.agent_named(key) {
+            let need = Need::ConnectAgent {
+                connection: held(agent.activity()),
+                cards: &agent.cards,
+                may_ask: agent.may_ask(),
+            };
+            return authorize(&self.session_context(workspace_grants), need);
+        }
+        let Some(command) = self.commands.get(key) else {
+            return Decision::Refuse(Denial::CommandEnded(domain.to_owned()));
+        };
+        let need = Need::Connect(held(&command.call.subject));
         authorize(&self.context(command, workspace_grants), need)
     }
 
+    fn agent_named(&self, key: &str) -> Option<&AgentProcess> {
+        self.agent.as_ref().filter(|_| key == AGENT_KEY)
+    }
+
     fn context(&self, command: &SandboxedCommand, workspace_grants: &[Grant]) -> Context {
+        Context {
+            access: command.call.access(),
+            connections: command.cards.clone(),
+            ..self.session_context(workspace_grants)
+        }
+    }
+
+    fn session_context(&self, workspace_grants: &[Grant]) -> Context {
         Context {
             role: Role {
                 planning: self.is_planning,
@@ -130,8 +211,6 @@ impl NetworkAccess {
                 for_workspace: workspace_grants.to_vec(),
                 ..Grants::default()
             },
-            access: command.call.access(),
-            connections: command.cards.clone(),
             ..Context::default()
         }
     }

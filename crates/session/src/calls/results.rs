@@ -6,6 +6,7 @@ use protocol::{Ask, Detail, Job, RunOutcome, ToolCall, ToolFinished, ToolOutcome
 
 use super::{approvals, jobs, subagents};
 use crate::checkpoints;
+use crate::external::{self, hosted};
 use crate::input::ToolReport;
 use crate::plan::{amendments, contract};
 use crate::state::{CallStage, OpenCall, State};
@@ -83,7 +84,7 @@ pub(crate) fn cancel_calls(
     let mut calls = tx.agent().calls.clone();
     calls.retain(|open| is_cancelled(tx.session(), open));
     for open in calls {
-        let (outcome, output) = cancellation(tx, open.stage, cause);
+        let (outcome, output) = cancellation(tx, &open, cause);
         approvals::withdraw_for_call(tx, &open.call.key);
         let left_behind = subagents::cut_off(tx, &open.call.key, cause);
         answer(tx, open.call, outcome, format!("{output}{left_behind}"));
@@ -93,10 +94,10 @@ pub(crate) fn cancel_calls(
 /// Returns the outcome of a call that is cancelled at this stage, and what the model is told.
 fn cancellation(
     tx: &Transaction,
-    stage: CallStage,
+    open: &OpenCall,
     cause: RunOutcome,
 ) -> (ToolOutcome, &'static str) {
-    if stage != CallStage::Started {
+    if open.stage != CallStage::Started {
         return (ToolOutcome::Cancelled, "Not run: the turn ended first.");
     }
     match cause {
@@ -104,6 +105,10 @@ fn cancellation(
             ToolOutcome::Unknown,
             "Outcome unknown: the host stopped while this ran. Check what it did before you \
              repeat it.",
+        ),
+        RunOutcome::Finished | RunOutcome::Failed if open.call.is_hosted => (
+            ToolOutcome::Cancelled,
+            "The turn ended while this ran. It may be partly done.",
         ),
         RunOutcome::Finished | RunOutcome::Failed if tx.agent().runs_own_tools() => (
             ToolOutcome::Unknown,
@@ -117,6 +122,14 @@ fn cancellation(
 }
 
 fn finish(tx: &mut Transaction, finished: ToolFinished, detail: Detail) {
+    let key = finished.call.as_ref().map_or("", |call| &call.key);
+    external::close_subagent(tx, key);
+    let deferred = tx.agent().open_call(key).filter(|open| open.is_deferred);
+    let notice = deferred
+        .map(|open| hosted::result_in_words(&open.call, finished.outcome(), &detail.output));
     tx.emit_with_detail(Kind::ToolFinished(finished.clone()), detail);
+    if let Some(notice) = notice {
+        tx.notice(notice);
+    }
     contract::record_call(tx, &finished);
 }

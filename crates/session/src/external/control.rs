@@ -1,10 +1,12 @@
 //! What the host should be telling an outside agent right now.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use protocol::{Effort, Permissions};
+use protocol::{Ask, Effort, Permissions};
 
-use crate::state::{CallStage, OpenCall, ScanOptions, State};
+use super::hosted;
+use crate::state::{CallStage, HostedResult, OpenCall, ScanOptions, State};
 
 /// All that the driver of an outside agent needs from the session. It is made anew after each
 /// commit.
@@ -21,9 +23,44 @@ pub struct AgentControl {
     /// That approval is all that is unheard, so granting a request that still waits says
     /// everything.
     pub is_bare_approval: bool,
-    /// How to scan the workspace while the agent works, or `None` if there are no checkpoints.
+    /// How to scan the workspace while the agent works, or `None` if it need not or cannot be.
     pub scan_options: Option<ScanOptions>,
     calls: Vec<CallStatus>,
+    hosted_calls: Vec<HostedCall>,
+    hosted_results: Vec<Arc<HostedResult>>,
+}
+
+/// How far a call to one of the host's tools has come.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HostedStatus {
+    Running,
+    /// The call, or a connection that its command makes, has a card open.
+    WaitsForUser,
+    Finished {
+        output: String,
+        is_error: bool,
+    },
+    /// There is no such call, or its result has gone to the agent as a notice.
+    Unknown,
+}
+
+/// A hosted call that has no result yet.
+#[derive(Clone, Debug)]
+struct HostedCall {
+    /// The id that the host made up for it.
+    id: String,
+    has_card: bool,
+}
+
+impl HostedCall {
+    fn of(open: &OpenCall, asks: &[Ask]) -> Self {
+        let mut connections = asks.iter().filter_map(Ask::connection);
+        Self {
+            id: open.request.id.clone(),
+            has_card: open.stage == CallStage::Asking
+                || connections.any(|held| held.key == open.call.key),
+        }
+    }
 }
 
 /// What the agent is to be set to.
@@ -44,7 +81,7 @@ pub enum PermissionStatus {
     Refused,
 }
 
-/// A call that has no result yet.
+/// One of the agent's own calls that has no result yet.
 #[derive(Clone, Debug)]
 struct CallStatus {
     /// The agent's own id for it.
@@ -75,6 +112,7 @@ impl AgentControl {
             .agent
             .as_ref()
             .map(|agent| agent.conversation.clone());
+        let hosted_calls = state.main.calls.iter().filter(|open| open.call.is_hosted);
         let heard = state.outside.heard;
         let last_unheard = state.outside.unheard.last().copied().unwrap_or(heard);
 
@@ -90,7 +128,11 @@ impl AgentControl {
             approved: approved_plan(state).map(str::to_owned),
             is_bare_approval: state.outside.is_bare_approval,
             scan_options: state.outside_scan_options(),
-            calls: state.main.calls.iter().map(CallStatus::of).collect(),
+            calls: state.agents_own_calls().map(CallStatus::of).collect(),
+            hosted_calls: hosted_calls
+                .map(|open| HostedCall::of(open, &shared.asks))
+                .collect(),
+            hosted_results: state.outside.results.clone(),
         }
     }
 
@@ -99,6 +141,21 @@ impl AgentControl {
     pub fn permission(&self, id: &str) -> PermissionStatus {
         self.call(id)
             .map_or(PermissionStatus::Refused, |call| call.permission)
+    }
+
+    /// Says how far the hosted call with this id has come.
+    pub fn hosted(&self, id: &str) -> HostedStatus {
+        if let Some(result) = self.hosted_results.iter().find(|result| result.id == id) {
+            return HostedStatus::Finished {
+                output: result.output.clone(),
+                is_error: hosted::is_error(result.outcome),
+            };
+        }
+        match self.hosted_calls.iter().find(|call| call.id == id) {
+            Some(call) if call.has_card => HostedStatus::WaitsForUser,
+            Some(_) => HostedStatus::Running,
+            None => HostedStatus::Unknown,
+        }
     }
 
     /// Returns our key for an open call.

@@ -3,22 +3,31 @@
 //! One request to it lasts through many calls. The host reports each thing that it does as an
 //! [`AgentEvent`], and the rules record it. What the agent should be told in return is read from
 //! the state, as an [`AgentControl`].
+//!
+//! Its *own calls* are only recorded, and answered if they ask. A *hosted call* is one that it
+//! makes to a tool of the host's, which runs it as it would for the host's own agent.
 
 mod control;
+pub(crate) mod hosted;
+mod own_calls;
 mod scans;
 
-use policy::{Decision, Need, OutsideRequest, authorize};
+use i18n::Message;
 use protocol::event::Kind;
-use protocol::{AgentInfo, CommandsOffered, Heard, Reply, RunOutcome, StepStarted};
+use protocol::{
+    AgentInfo, CommandsOffered, Heard, Reply, RunOutcome, StepStarted, ToolCall, Translation,
+    Warned,
+};
 
-pub use self::control::{AgentControl, AgentSettings, PermissionStatus};
+pub use self::control::{AgentControl, AgentSettings, HostedStatus, PermissionStatus};
+pub use self::hosted::{DEFERRED_ANSWER, HOSTED_INSTRUCTIONS, hosted_tools};
+pub(crate) use self::own_calls::close_subagent;
 pub(crate) use self::scans::{raise_violation, withdraw_violations};
-use crate::calls::{self, approvals, results};
+use crate::calls::results;
 use crate::inbox::{context_item, delivery};
-use crate::input::{AgentEvent, CallLabel, ToolReport};
-use crate::plan::{decision, news, proposal, tasks};
+use crate::input::AgentEvent;
+use crate::plan::{access, decision, drafts, news, tasks};
 use crate::run::replies;
-use crate::state::{CallStage, OpenCall};
 use crate::transaction::Transaction;
 
 const RETOLD: &str =
@@ -27,21 +36,23 @@ const RETOLD: &str =
 pub(crate) fn take_event(tx: &mut Transaction, event: AgentEvent) {
     match event {
         AgentEvent::Said(reply) => record_and_go_on(tx, reply, Vec::new()),
-        AgentEvent::Called(reply, label) => {
-            record_and_go_on(tx, reply, vec![label]);
-            if let Some(open) = tx.agent().calls.last() {
-                tx.emit(Kind::ToolStarted(open.call.clone()));
-            }
-        }
-        AgentEvent::Asked(id, request) => take_request(tx, &id, request),
-        AgentEvent::Finished(id, label, report) => take_result(tx, &id, label, report),
+        AgentEvent::Called(reply, label) => own_calls::take_call(tx, reply, label),
+        AgentEvent::Delegated {
+            parent,
+            reply,
+            label,
+        } => own_calls::take_from_subagent(tx, &parent, reply, label),
+        AgentEvent::Hosted(reply, label) => hosted::take_call(tx, reply, label),
+        AgentEvent::Deferred(id) => hosted::defer(tx, &id),
+        AgentEvent::Asked(id, request) => own_calls::take_request(tx, &id, request),
+        AgentEvent::Finished(id, label, report) => own_calls::take_result(tx, &id, label, report),
         AgentEvent::Planned(reply, markdown) => take_plan(tx, reply, markdown),
         AgentEvent::EnteredPlanMode => {
             if !tx.agent().run.is_planning() {
                 decision::set_plan_mode(tx, true);
             }
         }
-        AgentEvent::Listed(list) => tasks::replace(tx, list),
+        AgentEvent::Listed(list) => tasks::take_agents_list(tx, list),
         AgentEvent::Described(agent) => take_description(tx, agent),
         AgentEvent::Offered(commands) => {
             if commands != tx.session().outside.commands {
@@ -50,29 +61,35 @@ pub(crate) fn take_event(tx: &mut Transaction, event: AgentEvent) {
         }
         AgentEvent::Heard(through) => tx.emit(Kind::Heard(Heard { through })),
         AgentEvent::Seen(scan) => scans::take_scan(tx, &scan),
+        AgentEvent::Warned(message) => warn(tx, &message),
         AgentEvent::Ended(reply) => end_request(tx, reply),
     }
+    if !tx.shared().abilities().is_confined {
+        access::record_unconfined_agent(tx);
+    }
+}
+
+/// Shows the user something about the agent, in the transcript.
+pub(crate) fn warn(tx: &mut Transaction, message: &Message) {
+    tx.emit(Kind::Warned(Warned {
+        text: message.to_string(),
+        text_translation: Translation::of(message),
+    }));
 }
 
 /// Does what the rules have to do while the agent works. It returns false if there is nothing.
 pub(crate) fn attend(tx: &mut Transaction) -> bool {
-    let session = tx.session();
-    let agent = tx.agent();
-    // A call is due once the user has allowed it.
-    if let Some(open) = agent.calls.iter().find(|open| open.stage == CallStage::Due) {
-        let need = Need::AllowedOutsideCall(open.call.kind());
-        let call = open.call.clone();
-        match authorize(&tx.policy_context(open), need) {
-            Decision::Allow(_) => tx.emit(Kind::ToolStarted(call)),
-            decision => calls::follow(tx, call, decision),
-        }
+    if own_calls::answer_next(tx) || hosted::dispatch_next(tx) {
         return true;
     }
-
-    // While a call runs, no reply is half written, so that is when the agent is steered.
+    let session = tx.session();
+    let agent = tx.agent();
+    // While the agent waits for a call, no reply is half written, so that is when it is steered.
+    let mut calls = session.agents().flat_map(|(_, agent)| &agent.calls);
     let is_listening = agent.shared.abilities().steers
-        && agent.calls.iter().any(|open| session.is_running(open))
+        && calls.any(|open| session.is_running(open) && !open.is_deferred)
         && session.checkpoints.due.is_empty();
+    drop(calls);
     let has_news = delivery::has_steer(tx) || !agent.notes.is_empty();
     if !is_listening || !has_news {
         return false;
@@ -80,32 +97,6 @@ pub(crate) fn attend(tx: &mut Transaction) -> bool {
     news::tell_notes(tx);
     delivery::claim_waiting(tx);
     true
-}
-
-/// The call was logged as started when it appeared, so one that is allowed needs no event.
-fn take_request(tx: &mut Transaction, id: &str, request: OutsideRequest) {
-    let Some(open) = call_named(tx, id) else {
-        return;
-    };
-    let mut call = open.call.clone();
-    call.set_kind(request.kind);
-    match authorize(&tx.policy_context(open), Need::OutsideCall(request)) {
-        Decision::Allow(_) => {}
-        decision => calls::follow(tx, call, decision),
-    }
-}
-
-fn take_result(tx: &mut Transaction, id: &str, label: CallLabel, mut report: ToolReport) {
-    let Some(open) = call_named(tx, id) else {
-        return;
-    };
-    let mut call = open.call.clone();
-    call.set_kind(label.kind);
-    call.subject = label.subject;
-
-    report.scan.take_if(|scan| scans::is_stale(tx, scan));
-    approvals::withdraw_for_call(tx, &call.key);
-    results::take_report(tx, call, report);
 }
 
 /// The agent may leave its plan mode for the very plan that is approved. Any other is a new card.
@@ -122,7 +113,7 @@ fn take_plan(tx: &mut Transaction, reply: Reply, markdown: String) {
         0
     };
     end_request(tx, reply);
-    proposal::take_outside_plan(tx, markdown, from_reply);
+    drafts::take_text(tx, markdown, from_reply);
 }
 
 fn take_description(tx: &mut Transaction, agent: AgentInfo) {
@@ -141,19 +132,14 @@ fn take_description(tx: &mut Transaction, agent: AgentInfo) {
 }
 
 /// Logs a reply that does not end the request.
-fn record_and_go_on(tx: &mut Transaction, reply: Reply, labels: Vec<CallLabel>) {
-    let calls = calls::identify(tx.shared().step, &reply, labels);
+fn record_and_go_on(tx: &mut Transaction, reply: Reply, calls: Vec<ToolCall>) {
     replies::record(tx, reply, calls);
     tx.emit(Kind::StepStarted(StepStarted { continues: true }));
 }
 
 fn end_request(tx: &mut Transaction, reply: Reply) {
     // The calls that were left open are closed first, since the reply has to stay the last word.
-    results::cancel_calls(tx, RunOutcome::Finished, |_, _| true);
+    results::cancel_calls(tx, RunOutcome::Finished, |_, open| !open.call.is_hosted);
+    hosted::defer_all(tx);
     replies::record(tx, reply, Vec::new());
-}
-
-/// Returns the open call that has this id of the agent's own.
-fn call_named<'a>(tx: &'a Transaction, id: &str) -> Option<&'a OpenCall> {
-    tx.agent().calls.iter().find(|open| open.request.id == id)
 }

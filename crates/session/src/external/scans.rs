@@ -1,5 +1,5 @@
-//! Nothing keeps an outside agent from changing files, so the host scans the workspace while it
-//! works. A change that it makes in plan mode is a *violation*, which the user can have put back.
+//! The host scans the workspace while an outside agent works, since it runs its own tools. A change
+//! that an unconfined agent makes in plan mode is a *violation*, which the user can have put back.
 
 use protocol::event::Kind;
 use protocol::{Amendment, Approval, Ask, Checkpointed, Fence, ToolCall};
@@ -44,7 +44,12 @@ pub(super) fn take_scan(tx: &mut Transaction, scan: &WorkspaceScan) {
 
 /// Opens a card for the scan's changes that no open card has yet.
 pub(crate) fn raise_violation(tx: &mut Transaction, call: ToolCall, scan: &WorkspaceScan) {
-    let open: Vec<&Amendment> = tx.agent().violations().filter_map(Ask::amendment).collect();
+    let open: Vec<&Amendment> = tx
+        .session()
+        .main
+        .violations()
+        .filter_map(Ask::amendment)
+        .collect();
     if open.len() >= OPEN_CARDS {
         return;
     }

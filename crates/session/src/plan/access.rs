@@ -120,6 +120,11 @@ pub(crate) fn record_unconfined(tx: &mut Transaction, key: &str) {
     });
 }
 
+/// Records that an outside agent works on the plan with no sandbox.
+pub(crate) fn record_unconfined_agent(tx: &mut Transaction) {
+    update_record(tx, |record| record.has_unconfined_agent = true);
+}
+
 /// Returns the entries of `uses` that `granted` does not cover.
 pub(super) fn beyond(uses: &Uses, granted: &Uses) -> Uses {
     let mut rest = uses.clone();

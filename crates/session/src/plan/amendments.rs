@@ -56,7 +56,7 @@ pub fn reversal(state: &State, ask: &Ask, now: &str) -> Option<Restore> {
 /// Asks about the scan's unplanned changes, or only shows them if the user has chosen notices. It
 /// returns true if the run now waits for the user.
 pub(crate) fn raise_unplanned(tx: &mut Transaction, call: ToolCall, scan: &WorkspaceScan) -> bool {
-    if tx.agent().runs_own_tools() && tx.in_plan_mode() && tx.agent().awaits_model() {
+    if tx.session().is_planning_unconfined() && tx.session().main.awaits_model() {
         external::raise_violation(tx, call, scan);
         return false;
     }

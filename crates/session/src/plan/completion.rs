@@ -13,9 +13,10 @@ use protocol::{
     Check, CheckpointCause, Concluding, RehearsalOutcome, TaskStatus, ToolCall, shorten,
 };
 
-use super::{amendments, contract, report};
+use super::{amendments, contract, report, tasks};
 use crate::inbox::delivery;
 use crate::input::WorkspaceScan;
+use crate::state::OPEN_STEPS_REMINDER;
 use crate::transaction::Transaction;
 use crate::{checkpoints, run};
 
@@ -34,7 +35,9 @@ pub(crate) fn finish_work(tx: &mut Transaction) {
     }
 
     if !agent.run.is_checking() {
-        if agent.run.is_answering_denial {
+        if has_forgotten_steps(tx) {
+            remind_of_steps(tx);
+        } else if agent.run.is_answering_denial {
             // Nothing has changed since the user denied a check, so they are not asked again.
             checkpoints::ask_for(tx, CheckpointCause::Report);
         } else {
@@ -83,9 +86,34 @@ fn stays_in_force(tx: &Transaction) -> bool {
         .tasks
         .iter()
         .any(|task| task.status() != TaskStatus::Pending);
+    !list.is_done() && (has_begun || has_ended_with_question(tx))
+}
+
+fn has_ended_with_question(tx: &Transaction) -> bool {
     let reply = tx.agent().last_reply.as_ref();
-    let is_question = reply.is_some_and(|reply| reply.text.trim_end().ends_with(['?', '？']));
-    !list.is_done() && (has_begun || is_question)
+    reply.is_some_and(|reply| reply.text.trim_end().ends_with(['?', '？']))
+}
+
+/// An outside agent's own prompt knows nothing of the plan's steps, so its leaving them open says
+/// nothing until it has been asked.
+fn has_forgotten_steps(tx: &Transaction) -> bool {
+    let Some(steps) = tasks::steps_in_force(tx) else {
+        return false;
+    };
+    let run = &tx.agent().run;
+    let has_ticked = run.has_updated_tasks && steps.done() > 0;
+    let can_be_asked = tx.shared().abilities().has_host_tools && !run.is_reminded_of_steps;
+    can_be_asked && !steps.is_done() && !has_ticked && !has_ended_with_question(tx)
+}
+
+fn remind_of_steps(tx: &mut Transaction) {
+    let steps = tasks::in_words(tx);
+    tx.notice(format!(
+        "{OPEN_STEPS_REMINDER} For each that you have really done, call the TaskUpdate tool of the \
+         `countersign` MCP server with its number and `completed`. Leave the others open. Then end \
+         your turn, and say only what is left, if anything is.{steps}"
+    ));
+    run::continue_run(tx);
 }
 
 fn checks(tx: &Transaction) -> &[Check] {

@@ -112,6 +112,7 @@ pub(crate) fn continue_plan(tx: &mut Transaction, request: &ContinuePlan) -> Res
     access::renew(&mut renewed, &tx.facts);
     update(tx, |contract| *contract = renewed);
     pause::lift(tx);
+    tasks::bring_back_steps(tx);
     let approved = tx.session().plans.approved.as_ref();
     let plan = approved
         .map(|approved| news::obligations(tx, &approved.plan))

@@ -8,6 +8,9 @@
 //! A plan also lists what it `uses` beyond the workspace, and `access` grants that and ends it.
 //! Its checks are tried while it waits (`rehearsals`), and the user can do without one (`waivers`).
 //! The model can ask for any of these terms to change (`requests`).
+//!
+//! An outside agent's plan is a draft until its turn ends (`drafts`). If it lists no terms, they
+//! are proposed from what its text `mentions`.
 
 pub(crate) mod access;
 pub(crate) mod amendments;
@@ -15,13 +18,16 @@ mod arguments;
 pub(crate) mod completion;
 pub(crate) mod contract;
 pub(crate) mod decision;
+pub(crate) mod drafts;
+mod mentions;
 pub(crate) mod news;
 mod phrase;
 pub(crate) mod proposal;
 pub(crate) mod rehearsals;
 pub(crate) mod report;
 pub(crate) mod requests;
+mod step_matching;
 pub(crate) mod tasks;
 pub(crate) mod terms;
-mod uses;
+pub(crate) mod uses;
 pub(crate) mod waivers;

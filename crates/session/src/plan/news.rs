@@ -53,7 +53,23 @@ pub(crate) fn obligations(tx: &Transaction, plan: &Plan) -> String {
         "The user has waived these checks, so they need not pass:",
         &checks_where(contract, Check::is_waived),
     );
-    text + &describe_access(tx, contract)
+    text + &describe_access(tx, contract) + how_to_work(tx)
+}
+
+/// The host's own agent has this in its system prompt.
+fn how_to_work(tx: &Transaction) -> &'static str {
+    let abilities = tx.shared().abilities();
+    if abilities.has_host_tools {
+        "\n\nUse these tools of the `countersign` MCP server. Call TaskUpdate with a step's number \
+         and `completed` as soon as that step is done. If the plan lacks files, checks or access, \
+         ask for it all at once with AmendPlan. Run a command that is granted outside the sandbox \
+         with that server's Bash, and any other with your own shell."
+    } else if abilities.runs_tools {
+        "\n\nIf you keep a to-do list, give its entries the titles of the plan's steps, word for \
+         word. The user sees a step as done only when its entry is."
+    } else {
+        ""
+    }
 }
 
 /// Returns the paragraphs that say which of a plan's access is granted, and which is not.
@@ -85,7 +101,9 @@ fn checks_where(contract: &Contract, is_meant: impl Fn(&Check) -> bool) -> Vec<S
 /// The `ExitPlanMode` call gets its one result here. Any other news becomes a notice.
 fn tell_of_plans(tx: &mut Transaction) {
     let mut untold = tx.session().plans.untold.clone();
-    let how_to_submit = if tx.agent().runs_own_tools() {
+    let how_to_submit = if tx.shared().abilities().has_host_tools {
+        " with the ExitPlanMode tool of the `countersign` MCP server"
+    } else if tx.agent().runs_own_tools() {
         ""
     } else {
         " with ExitPlanMode"

@@ -1,7 +1,7 @@
 //! How a plan comes to be: by `ExitPlanMode`, from a plain reply, or offered again after a
 //! question.
 
-use i18n::{Message, message};
+use i18n::message;
 use policy::{ToolSpec, parse_arguments};
 use protocol::event::Kind;
 use protocol::limits::check_size;
@@ -15,9 +15,9 @@ use serde_json::Value;
 
 use super::arguments::{List, UsesArgument, entries, read_uses};
 use super::terms::tidy;
-use super::{decision, rehearsals};
+use super::{decision, mentions, rehearsals};
 use crate::calls::CallError;
-use crate::run::{ending, pause};
+use crate::run::pause;
 use crate::state::OpenCall;
 use crate::transaction::Transaction;
 
@@ -59,6 +59,18 @@ pub(crate) fn submit(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallEr
         return Err(CallError::PlanReplaced);
     }
 
+    let mut plan = Plan {
+        call: Some(open.call.clone()),
+        ..Plan::default()
+    };
+    plan.set_terms(read_terms(tx, open)?);
+    propose(tx, plan);
+    tx.end_run();
+    Ok(())
+}
+
+/// Returns the terms of an `ExitPlanMode` call, tidied.
+pub(super) fn read_terms(tx: &Transaction, open: &OpenCall) -> Result<Terms, CallError> {
     let arguments: Arguments = parse_arguments(&open.request)?;
     let uses = read_uses(arguments.uses)?;
     let terms = Terms {
@@ -67,41 +79,14 @@ pub(crate) fn submit(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallEr
         checks: entries(arguments.checks),
         uses: Some(uses).filter(|uses| !uses.is_empty()),
     };
-    let mut plan = Plan {
-        call: Some(open.call.clone()),
-        ..Plan::default()
-    };
-    plan.set_terms(tidy(terms, &tx.shared().workspace, &tx.facts.own_ports)?);
-    propose(tx, plan);
-    tx.end_run();
-    Ok(())
-}
-
-/// Ends the run with the plan of an outside agent that asks to leave its own plan mode.
-/// `from_reply` is the request whose reply has the same text, or zero.
-pub(crate) fn take_outside_plan(tx: &mut Transaction, markdown: String, from_reply: u64) {
-    let terms = Terms {
-        markdown,
-        ..Terms::default()
-    };
-    match tidy(terms, "", &[]) {
-        Ok(terms) => {
-            // The agent may have entered its plan mode unasked.
-            if !tx.agent().run.is_planning() {
-                decision::set_plan_mode(tx, true);
-            }
-            propose(tx, plan_of_text(terms.markdown, from_reply));
-            tx.end_run();
-        }
-        Err(error) => ending::fail(tx, "", Message::from(&error), 0),
-    }
+    Ok(tidy(terms, &tx.shared().workspace, &tx.facts.own_ports)?)
 }
 
 /// Ends a planning run whose last reply was plain text.
 pub(crate) fn finish_planning(tx: &mut Transaction) {
     let reply = tx.agent().last_reply.clone().unwrap_or_default();
-    if check_size(&reply.text).is_ok() && outline::looks_like_plan(&reply.text) {
-        propose(tx, plan_of_text(reply.text, reply.step));
+    if is_plan(&reply.text) {
+        propose_text(tx, reply.text, reply.step);
         tx.end_run();
         return;
     }
@@ -135,7 +120,7 @@ pub(crate) fn use_as_plan(tx: &mut Transaction, request: u64) -> Result<(), Refu
         }
     };
     check_size(&text)?;
-    propose(tx, plan_of_text(text, request));
+    propose_text(tx, text, request);
     Ok(())
 }
 
@@ -159,15 +144,29 @@ pub(crate) fn supersede(tx: &mut Transaction) {
     }
 }
 
-fn plan_of_text(markdown: String, from_reply: u64) -> Plan {
-    Plan {
+/// Says whether a plain reply is a plan.
+pub(super) fn is_plan(text: &str) -> bool {
+    check_size(text).is_ok() && outline::looks_like_plan(text)
+}
+
+/// Proposes a plan that has only its text. `from_reply` is the request whose reply that is, or
+/// zero.
+pub(super) fn propose_text(tx: &mut Transaction, markdown: String, from_reply: u64) {
+    let mut plan = Plan {
         markdown,
         from_step: from_reply,
         ..Plan::default()
+    };
+    // Such a plan is the usual one for an outside agent, which would otherwise never have a fence.
+    if tx.agent().runs_own_tools() {
+        plan.files = mentions::files(&plan.markdown, &tx.shared().workspace);
+        plan.checks = mentions::checks(&plan.markdown);
+        plan.are_terms_proposed = !plan.files.is_empty() || !plan.checks.is_empty();
     }
+    propose(tx, plan);
 }
 
-fn propose(tx: &mut Transaction, mut plan: Plan) {
+pub(super) fn propose(tx: &mut Transaction, mut plan: Plan) {
     plan.revision = match &tx.shared().plan {
         Some(last) if !matches!(last.status(), PlanStatus::Approved | PlanStatus::Abandoned) => {
             last.revision + 1

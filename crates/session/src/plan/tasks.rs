@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::contract;
+use super::{contract, step_matching};
 use crate::calls::{CallError, results};
 use crate::state::OpenCall;
 use crate::transaction::Transaction;
@@ -92,20 +92,50 @@ pub(super) fn list_of(id: &str, titles: &[String]) -> TaskList {
     }
 }
 
-/// Takes an outside agent's whole to-do list. While a plan is carried out, that takes the place of
-/// the plan's steps.
-pub(crate) fn replace(tx: &mut Transaction, mut tasks: Vec<Task>) {
+/// Takes an outside agent's whole to-do list. While a plan is carried out, that only ticks the
+/// plan's steps off. Otherwise it is shown as it is.
+pub(crate) fn take_agents_list(tx: &mut Transaction, mut tasks: Vec<Task>) {
     tasks.truncate(MAX_TASKS);
     for task in &mut tasks {
         task.title = shorten(task.title.trim(), TITLE_CHARS);
     }
-    let list = TaskList {
-        id: id_for_agents_list(tx),
-        tasks,
+    let list = match steps_in_force(tx).cloned() {
+        Some(mut steps) => {
+            step_matching::follow(&mut steps.tasks, &tasks);
+            steps
+        }
+        None => TaskList {
+            id: id_for_agents_list(tx),
+            tasks,
+        },
     };
     if !list.tasks.is_empty() && tx.shared().tasks.as_ref() != Some(&list) {
         tx.emit(Kind::TasksSet(list));
     }
+}
+
+/// Puts the approved plan's steps back, as they last stood, if an outside agent's own list has
+/// taken their place since.
+pub(crate) fn bring_back_steps(tx: &mut Transaction) {
+    let steps = tx.session().outside.displaced_steps.as_ref();
+    let plan_id = tx
+        .shared()
+        .contract
+        .as_ref()
+        .filter(|plan| plan.is_in_force)
+        .map(|plan| &plan.plan_id);
+    // A rewind may have brought them back already.
+    let shown_id = tx.shared().tasks.as_ref().map(|list| &list.id);
+    if let Some(steps) = steps.filter(|steps| Some(&steps.id) == plan_id && shown_id != plan_id) {
+        tx.emit(Kind::TasksSet(steps.clone()));
+    }
+}
+
+/// Returns the steps of the plan that the run is held to.
+pub(super) fn steps_in_force(tx: &Transaction) -> Option<&TaskList> {
+    let contract = tx.session().contract_in_force()?;
+    let list = tx.shared().tasks.as_ref();
+    list.filter(|list| list.id == contract.plan_id)
 }
 
 /// Returns the task list as a paragraph for the model, or nothing if there are no tasks.
@@ -175,11 +205,8 @@ fn update(tx: &mut Transaction, arguments: &UpdateArguments) -> Result<String, C
     Ok(format!("Task {number} is {}.", arguments.status))
 }
 
-/// The agent's list must not replace the steps of a plan that rests.
+/// The agent's list must not pass for the steps of a plan that rests.
 fn id_for_agents_list(tx: &Transaction) -> String {
-    if let Some(contract) = tx.session().contract_in_force() {
-        return contract.plan_id.clone();
-    }
     let resting_plan = tx
         .shared()
         .contract

@@ -2,6 +2,7 @@
 
 use std::net::Ipv6Addr;
 
+use i18n::Message;
 use policy::is_host_name;
 use protocol::Uses;
 use protocol::limits::{DOMAINS, PORTS, UNCONFINED_COMMANDS};
@@ -65,6 +66,11 @@ fn add<T: PartialEq>(list: &mut Vec<T>, entry: T, most: usize) -> Result<(), Ter
     }
     list.push(entry);
     Ok(())
+}
+
+/// Holds a domain from elsewhere to a plan's rules, and returns it as it is matched.
+pub fn checked_domain(entry: &str) -> Result<String, Message> {
+    tidy_domain(entry.trim()).map_err(|error| Message::from(&error))
 }
 
 /// Returns a domain as a URL would spell it: in lower case and in ASCII. It has no final dot.

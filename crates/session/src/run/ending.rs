@@ -10,7 +10,7 @@ use protocol::{
 
 use super::pause;
 use crate::calls::{jobs, results};
-use crate::plan::rehearsals;
+use crate::plan::{drafts, rehearsals};
 use crate::state::{CallStage, OpenCall, State};
 use crate::transaction::Transaction;
 use crate::{checkpoints, rewind};
@@ -124,6 +124,8 @@ fn keep_partial_reply(tx: &mut Transaction, partial: &str) {
 fn end_early(tx: &mut Transaction, ending: RunEnded) {
     let outcome = ending.outcome();
     results::cancel_all(tx, outcome);
+    // The agent takes its plan for submitted, and would not write it again.
+    drafts::propose(tx);
     tx.emit(Kind::RunEnded(ending));
     if tx.subagent().is_some() {
         return;
@@ -131,7 +133,7 @@ fn end_early(tx: &mut Transaction, ending: RunEnded) {
 
     let agent = tx.agent();
     let is_turn = !agent.run.is_compacting();
-    let may_have_written = !agent.run.is_planning() || agent.runs_own_tools();
+    let may_have_written = !agent.run.is_planning() || tx.session().is_planning_unconfined();
     if is_turn && may_have_written {
         checkpoints::ask_for(tx, CheckpointCause::CutOff);
     }

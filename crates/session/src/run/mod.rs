@@ -10,7 +10,7 @@ use protocol::{InboxItem, Placement, RunOutcome, RunStarted, StepStarted};
 
 use crate::calls::{self, subagents};
 use crate::inbox::delivery;
-use crate::plan::{completion, news, proposal};
+use crate::plan::{completion, drafts, news, proposal, tasks};
 use crate::state::GuardVerdict;
 use crate::transaction::Transaction;
 use crate::{checkpoints, external};
@@ -100,6 +100,8 @@ fn next_move(tx: &Transaction) -> NextMove {
 fn finish(tx: &mut Transaction) {
     if tx.subagent().is_some() {
         tx.end_run();
+    } else if drafts::is_plan_at_hand(tx) {
+        drafts::finish(tx);
     } else if tx.agent().run.is_planning() {
         proposal::finish_planning(tx);
     } else {
@@ -127,6 +129,9 @@ pub(crate) fn start_turn(tx: &mut Transaction, opening: Opening) {
     };
     models::keep(tx);
     let planning = tx.shared().plan_mode;
+    if !planning {
+        tasks::bring_back_steps(tx);
+    }
     tx.emit(Kind::RunStarted(RunStarted {
         planning,
         compacting: false,

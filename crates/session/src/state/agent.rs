@@ -23,8 +23,6 @@ pub(crate) struct Agent {
     pub request: u64,
     /// The calls that have no result yet, in order.
     pub calls: Vec<OpenCall>,
-    /// The sequence number of the event that opened those calls.
-    pub calls_opened_at: u64,
     /// The newest reply, while nothing has followed it in the model's history.
     pub last_reply: Option<Replied>,
     /// What the model is to be told before its next request.
@@ -42,6 +40,10 @@ pub(crate) struct OpenCall {
     pub stage: CallStage,
     /// The card that the user last allowed for it.
     pub approved: Option<Approval>,
+    /// The sequence number of the event that opened it.
+    pub opened_at: u64,
+    /// It is a hosted call whose result has to go to the agent as a notice.
+    pub is_deferred: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -54,12 +56,14 @@ pub(crate) enum CallStage {
 }
 
 impl OpenCall {
-    fn due(call: ToolCall, request: Call) -> Self {
+    fn due(call: ToolCall, request: Call, opened_at: u64) -> Self {
         Self {
             call,
             request,
             stage: CallStage::Due,
             approved: None,
+            opened_at,
+            is_deferred: false,
         }
     }
 }
@@ -77,6 +81,11 @@ impl Agent {
     /// Says whether this is an outside agent, whose calls the host only records.
     pub fn runs_own_tools(&self) -> bool {
         self.shared.abilities().runs_tools
+    }
+
+    /// Says whether the call is one that an outside agent runs itself.
+    pub fn runs_itself(&self, open: &OpenCall) -> bool {
+        self.runs_own_tools() && !open.call.is_hosted && open.call.kind() != ToolKind::Check
     }
 
     pub fn open_call(&self, key: &str) -> Option<&OpenCall> {
@@ -144,6 +153,11 @@ impl Agent {
                     self.last_reply = None;
                 }
             }
+            Kind::CallDeferred(deferred) => {
+                if let Some(open) = self.open_call_mut(&deferred.key) {
+                    open.is_deferred = true;
+                }
+            }
             Kind::PlanProposed(plan) => {
                 // The call that submitted the plan gets its result from the user's decision.
                 self.calls
@@ -175,9 +189,8 @@ impl Agent {
     fn open_calls(&mut self, replied: &Replied, event: &Event) {
         for call in &replied.calls {
             self.calls
-                .push(OpenCall::due(call.clone(), Call::default()));
+                .push(OpenCall::due(call.clone(), Call::default(), event.sequence));
         }
-        self.calls_opened_at = event.sequence;
         self.restore(event);
         self.last_reply = Some(replied.clone());
     }
@@ -185,7 +198,6 @@ impl Agent {
     /// A check is a `Bash` call that the host makes, so it is allowed and run like any command.
     fn open_checks(&mut self, commands: &[String], sequence: u64) {
         self.calls.clear();
-        self.calls_opened_at = sequence;
         for (index, command) in commands.iter().enumerate() {
             let call = ToolCall {
                 key: format!("{sequence}.{index}"),
@@ -204,7 +216,7 @@ impl Agent {
                 arguments: serde_json::to_string(&arguments).unwrap_or_default(),
                 ..Call::default()
             };
-            self.calls.push(OpenCall::due(call, request));
+            self.calls.push(OpenCall::due(call, request, sequence));
         }
     }
 }

@@ -115,7 +115,13 @@ impl State {
         {
             return options;
         }
-        self.working_scan_options()
+        let mut options = self.working_scan_options();
+        // A hosted call must not hide what the agent's own calls have changed just before it.
+        if self.main.runs_own_tools() && self.main.awaits_model() && self.checkpoints.due.is_empty()
+        {
+            options.since = self.newest_checkpoint();
+        }
+        options
     }
 
     /// Says whether a call with this effect and access, in this folder, gets checkpoints around it.
@@ -131,13 +137,15 @@ impl State {
     }
 
     /// Returns how to scan while an outside agent works: always from the newest checkpoint. It is
-    /// `None` if there are no checkpoints.
+    /// `None` if there are no checkpoints, and while a confined agent plans: any change is then the
+    /// user's own.
     pub(crate) fn outside_scan_options(&self) -> Option<ScanOptions> {
-        if self.checkpoints.have_failed() {
+        let cannot_write = self.shared().abilities().is_confined && self.main.run.is_planning();
+        if cannot_write || self.checkpoints.have_failed() {
             return None;
         }
         let newest = self.newest_checkpoint()?;
-        let mut options = if self.in_plan_mode() {
+        let mut options = if self.is_planning_unconfined() {
             ScanOptions {
                 baseline: Some(newest.clone()),
                 ..ScanOptions::default()
@@ -151,9 +159,7 @@ impl State {
 
     /// Says whether the due checkpoint follows an outside agent's planning run that ended early.
     pub(crate) fn is_checking_cut_off_planning(&self) -> bool {
-        self.main.runs_own_tools()
-            && self.in_plan_mode()
-            && self.checkpoints.is_due(CheckpointCause::CutOff)
+        self.is_planning_unconfined() && self.checkpoints.is_due(CheckpointCause::CutOff)
     }
 
     /// Returns the contract that a scan is for. One that rests is still reported on after a rewind.

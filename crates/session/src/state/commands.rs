@@ -3,7 +3,7 @@
 
 use policy::{ConnectionCards, rules_of};
 use protocol::event::Kind;
-use protocol::{Access, Event, HeldConnection, ToolCall, ToolEffect, Verdict};
+use protocol::{AGENT_KEY, Access, Event, HeldConnection, ToolCall, ToolEffect, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::State;
@@ -44,6 +44,10 @@ impl State {
     /// Records the verdict on a connection's card. What is allowed for the plan or the workspace
     /// is kept there alone, so that it ends there.
     pub(super) fn settle_connection(&mut self, connection: &HeldConnection, verdict: Verdict) {
+        if connection.key == AGENT_KEY {
+            self.outside.settle_connection(&connection.domain, verdict);
+            return;
+        }
         let Some(command) = self.commands.get_mut(&connection.key) else {
             return;
         };

@@ -1,13 +1,15 @@
 //! Applies an event to every part of the state, in the order that they depend on each other.
 
+use std::collections::BTreeSet;
+
 use protocol::event::Kind;
 use protocol::{
-    AskSettled, Contract, Event, PlanStatus, Restored, Rewound, ToolFinished, ToolKind,
+    AgentInfo, AskSettled, Contract, Event, PlanStatus, Restored, Rewound, ToolFinished, ToolKind,
     ToolOutcome, Uses, Verdict,
 };
 
 use super::notes::Note;
-use super::{CallStage, OpenCall, State};
+use super::{Agent, CallStage, OpenCall, State};
 
 impl State {
     /// Folds an event in. A log may be replayed without its details, if [`Self::restore`] follows.
@@ -21,6 +23,14 @@ impl State {
         match &event.kind {
             Some(Kind::AskSettled(settled)) => self.settle_card(settled),
             Some(Kind::ContractSet(contract)) => self.note_contract(contract),
+            Some(Kind::ToolFinished(finished)) => {
+                let key = finished.call.as_ref().map_or("", |call| &call.key);
+                if let Some(open) = self.main.open_call(key) {
+                    self.outside
+                        .keep_result(open, finished, event.detail.as_ref());
+                }
+            }
+            Some(Kind::TasksSet(list)) => self.outside.replace_tasks(&self.main.shared, list),
             Some(Kind::AgentSet(agent)) => {
                 self.outside.switch(self.main.shared.agent.as_ref(), agent)
             }
@@ -37,11 +47,11 @@ impl State {
         if let Some((key, event)) = event.of_subagent() {
             if !self.subagents.contains_key(key) {
                 self.main.run.subagents_started += 1;
+                self.subagents.insert(key.to_owned(), self.new_subagent());
             }
-            self.subagents
-                .entry(key.to_owned())
-                .or_default()
-                .apply(&event);
+            if let Some(subagent) = self.subagents.get_mut(key) {
+                subagent.apply(&event);
+            }
             return;
         }
 
@@ -52,10 +62,12 @@ impl State {
 
     /// Returns the events whose details the session needs in order to go on.
     pub fn details_needed(&self) -> Vec<u64> {
-        self.agents()
-            .filter(|(_, agent)| !agent.calls.is_empty())
-            .map(|(_, agent)| agent.calls_opened_at)
-            .collect()
+        let sequences: BTreeSet<u64> = self
+            .agents()
+            .flat_map(|(_, agent)| &agent.calls)
+            .map(|open| open.opened_at)
+            .collect();
+        sequences.into_iter().collect()
     }
 
     /// Takes one of those events, now with its detail.
@@ -85,8 +97,10 @@ impl State {
                 self.main.run.is_only_an_answer = !self.plans.is_approval_untold();
             }
             Some(Kind::StepStarted(started)) if !started.continues => {
-                self.outside.is_bare_approval =
-                    self.outside.unheard.len() == 1 && self.plans.has_only_an_approval_to_tell();
+                // An agent that has the host's tools has to be told how to use them.
+                self.outside.is_bare_approval = self.outside.unheard.len() == 1
+                    && self.plans.has_only_an_approval_to_tell()
+                    && !self.main.shared.abilities().has_host_tools;
             }
             Some(Kind::ToolFinished(finished)) => {
                 if let Some(call) = &finished.call {
@@ -97,6 +111,18 @@ impl State {
             Some(Kind::Rewound(rewound)) => self.note_rewound(rewound),
             _ => {}
         }
+    }
+
+    /// An outside agent's subagent runs its own tools too.
+    fn new_subagent(&self) -> Agent {
+        let mut subagent = Agent::default();
+        if let Some(parent) = &self.main.shared.agent {
+            subagent.shared.agent = Some(AgentInfo {
+                abilities: parent.abilities,
+                ..AgentInfo::default()
+            });
+        }
+        subagent
     }
 
     /// Records what a call that has ended may have changed.

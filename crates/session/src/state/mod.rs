@@ -31,8 +31,9 @@ pub use self::checkpoints::{CheckpointJob, ScanOptions};
 pub(crate) use self::commands::SandboxedCommand;
 pub(crate) use self::fold::finished_call;
 pub(crate) use self::guard::GuardVerdict;
+pub(crate) use self::outside::HostedResult;
 pub(crate) use self::plans::PlanNews;
-pub(crate) use self::run::{EMPTY_REPLY_REMINDER, TEXT_CALL_REMINDER};
+pub(crate) use self::run::{EMPTY_REPLY_REMINDER, OPEN_STEPS_REMINDER, TEXT_CALL_REMINDER};
 
 use self::checkpoints::Checkpoints;
 use self::outside::OutsideConversation;
@@ -140,6 +141,7 @@ impl State {
                 .and_then(|contract| contract.uses.clone())
                 .unwrap_or_default(),
             connections: policy::ConnectionCards::default(),
+            is_agent_confined: self.shared().abilities().is_confined,
         }
     }
 
@@ -222,6 +224,12 @@ impl State {
         self.main.run.is_planning() || self.shared().plan_mode
     }
 
+    /// Says whether an outside agent is in plan mode with nothing to keep it from writing.
+    pub(crate) fn is_planning_unconfined(&self) -> bool {
+        let abilities = self.shared().abilities();
+        abilities.runs_tools && !abilities.is_confined && self.in_plan_mode()
+    }
+
     /// A subagent that began in plan mode stays in it too.
     pub(crate) fn in_plan_mode_for(&self, agent: &Agent) -> bool {
         agent.run.is_planning() || self.in_plan_mode()
@@ -252,6 +260,12 @@ impl State {
     /// Returns the call with this key, whichever agent made it, if it has no result yet.
     pub(crate) fn open_call(&self, key: &str) -> Option<&OpenCall> {
         self.agents().find_map(|(_, agent)| agent.open_call(key))
+    }
+
+    /// Returns the open calls that an outside agent and its subagents run themselves.
+    pub(crate) fn agents_own_calls(&self) -> impl Iterator<Item = &OpenCall> {
+        self.agents()
+            .flat_map(|(_, agent)| agent.calls.iter().filter(|open| agent.runs_itself(open)))
     }
 
     /// Says whether the host is doing something for this very agent.

@@ -55,12 +55,18 @@ impl Plans {
         self.untold.iter().any(|news| news.plan == approved.plan)
     }
 
-    /// Says whether the only news is that the plan is approved just as it was.
+    /// Says whether the only news is that the plan is approved just as it was, with nothing to be
+    /// held to.
     pub(super) fn has_only_an_approval_to_tell(&self) -> bool {
         let [news] = self.untold.as_slice() else {
             return false;
         };
-        news.plan.status() == PlanStatus::Approved && news.input.is_empty() && !news.is_edited
+        let plan = &news.plan;
+        let has_terms = !plan.files.is_empty() || !plan.checks.is_empty() || plan.uses.is_some();
+        plan.status() == PlanStatus::Approved
+            && news.input.is_empty()
+            && !news.is_edited
+            && !has_terms
     }
 
     /// `agent` is the session's own, and has the event already.

@@ -1,7 +1,7 @@
 //! The state of a run: all that an agent does from a message or a decision until it rests.
 
 use protocol::event::Kind;
-use protocol::{Contract, Event, RunEnded, RunStarted};
+use protocol::{Contract, Event, PlanDraft, RunEnded, RunStarted, ToolKind, ToolOutcome};
 use serde::{Deserialize, Serialize};
 
 use super::guard::Guard;
@@ -11,6 +11,9 @@ pub(crate) const EMPTY_REPLY_REMINDER: &str = "Your last reply had no text and n
     with the work, or say what you have done and what is left.";
 pub(crate) const TEXT_CALL_REMINDER: &str =
     "Your last reply had a tool call written as text, so nothing ran. Make it as a real tool call.";
+
+/// A notice that starts with this asks an outside agent to tick steps off. A run has one at most.
+pub(crate) const OPEN_STEPS_REMINDER: &str = "The plan has steps that are still open.";
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Run {
@@ -36,6 +39,11 @@ pub(crate) struct Run {
     /// How often in a row the model has been told that its reply was no reply.
     pub reminders: u32,
     pub subagents_started: usize,
+    /// An outside agent's plan, which gets its card when the run ends.
+    pub draft: Option<PlanDraft>,
+    /// An outside agent has used the host's `TaskUpdate`.
+    pub has_updated_tasks: bool,
+    pub is_reminded_of_steps: bool,
 }
 
 /// What a run is for. It is fixed when the run starts.
@@ -123,6 +131,16 @@ impl Run {
             {
                 self.reminders += 1;
             }
+            Kind::Noticed(notice) if notice.text.starts_with(OPEN_STEPS_REMINDER) => {
+                self.is_reminded_of_steps = true
+            }
+            Kind::ToolFinished(finished) if finished.outcome() == ToolOutcome::Succeeded => {
+                let call = finished.call.as_ref();
+                self.has_updated_tasks |=
+                    call.is_some_and(|call| call.is_hosted && call.kind() == ToolKind::Task);
+            }
+            Kind::PlanDrafted(draft) => self.draft = Some(draft.clone()),
+            Kind::PlanProposed(_) => self.draft = None,
             Kind::TasksSet(_) => self.is_only_an_answer = false,
             // A checkpoint that nobody asked for shows that an outside agent has changed files.
             Kind::Checkpointed(taken) if taken.asked.is_none() => self.count_change(),

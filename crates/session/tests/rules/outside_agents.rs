@@ -2,7 +2,7 @@
 
 use countersign_session::context::OutsidePrompt;
 use countersign_session::{
-    AgentControl, AgentEvent, CallLabel, Input, PermissionStatus, WorkspaceScan,
+    AgentControl, AgentEvent, CallLabel, HostedStatus, Input, PermissionStatus, WorkspaceScan,
 };
 use fastrand::Rng;
 use policy::OutsideRequest;
@@ -10,20 +10,58 @@ use protocol::block::Content;
 use protocol::command::Action;
 use protocol::history_entry::Entry;
 use protocol::*;
+use serde_json::{Value, json};
 
 use crate::scenario::*;
 
-fn outside(plan_mode: bool, steers: bool) -> Scenario {
-    let abilities = Some(Abilities {
+pub fn outside(plan_mode: bool, steers: bool) -> Scenario {
+    let abilities = Abilities {
         steers,
         ..Abilities::OUTSIDE
-    });
-    let mut session = Scenario::default();
-    session.facts.agent = Some(AgentInfo {
-        abilities,
+    };
+    session_of(agent_with(abilities), plan_mode)
+}
+
+/// Starts a turn of a preset that runs in the sandbox, and has the host's tools.
+pub fn confined(plan_mode: bool) -> Scenario {
+    let abilities = Abilities {
+        is_confined: true,
+        has_host_tools: true,
+        ..Abilities::OUTSIDE
+    };
+    let mut session = session_of(
+        AgentInfo {
+            is_preset: true,
+            ..agent_with(abilities)
+        },
+        plan_mode,
+    );
+    session.hears();
+    session
+}
+
+/// Such an agent has submitted [`PLAN`] with these other arguments, and the user has approved it.
+pub fn confined_under(mut terms: Value, ticked: &[&str]) -> Scenario {
+    let mut session = confined(true);
+    terms["plan"] = PLAN.into();
+    session.calls_host("plan", "ExitPlanMode", terms);
+    session.ends_turn("Submitted.");
+    session.approve(ticked);
+    session
+}
+
+pub fn agent_with(abilities: Abilities) -> AgentInfo {
+    AgentInfo {
+        abilities: Some(abilities),
         conversation: "first".into(),
         ..Default::default()
-    });
+    }
+}
+
+pub fn session_of(agent: AgentInfo, plan_mode: bool) -> Scenario {
+    let mut session = Scenario::default();
+    session.facts.agent = Some(agent);
+    session.facts.sandbox = SandboxKind::Bubblewrap;
     session.accept(Action::Create(CreateSession {
         plan_mode,
         ..Default::default()
@@ -33,11 +71,11 @@ fn outside(plan_mode: bool, steers: bool) -> Scenario {
 }
 
 impl Scenario {
-    fn control(&self) -> AgentControl {
+    pub fn control(&self) -> AgentControl {
         AgentControl::of(&self.state)
     }
 
-    fn agent(&mut self, event: AgentEvent) {
+    pub fn agent(&mut self, event: AgentEvent) {
         self.happen(Input::Acted {
             request: self.request(),
             event,
@@ -45,7 +83,7 @@ impl Scenario {
     }
 
     /// What a prompt or a steer would say now.
-    fn hears(&mut self) -> String {
+    pub fn hears(&mut self) -> String {
         let unheard = self.control().unheard;
         let mut prompt = OutsidePrompt::default();
         let slice = &self.log[unheard.start as usize - 1..unheard.end as usize - 1];
@@ -66,17 +104,8 @@ impl Scenario {
             .collect()
     }
 
-    fn begins(&mut self, id: &str, kind: ToolKind) {
-        let reply = Reply {
-            blocks: vec![
-                Content::Call(Call {
-                    id: id.into(),
-                    ..Default::default()
-                })
-                .into(),
-            ],
-            ..Default::default()
-        };
+    pub fn begins(&mut self, id: &str, kind: ToolKind) {
+        let reply = calling(id, "", json!({}));
         self.agent(AgentEvent::Called(
             reply,
             CallLabel {
@@ -87,7 +116,7 @@ impl Scenario {
         ));
     }
 
-    fn asks_for(&mut self, id: &str, kind: ToolKind, files: &[&str]) -> PermissionStatus {
+    pub fn asks_for(&mut self, id: &str, kind: ToolKind, files: &[&str]) -> PermissionStatus {
         self.begins(id, kind);
         let approval = Approval {
             subject: id.into(),
@@ -99,12 +128,34 @@ impl Scenario {
                 kind,
                 approval,
                 files: files.iter().map(|file| file.to_string()).collect(),
+                names_protected_file: false,
             },
         ));
         self.control().permission(id)
     }
 
-    fn scan(&self, path: &str) -> WorkspaceScan {
+    pub fn finishes(&mut self, id: &str) {
+        self.agent(AgentEvent::Finished(
+            id.into(),
+            Default::default(),
+            Default::default(),
+        ));
+    }
+
+    pub fn ends_turn(&mut self, text: &str) {
+        self.agent(AgentEvent::Ended(says(text)));
+    }
+
+    pub fn calls_host(&mut self, id: &str, name: &str, arguments: Value) -> HostedStatus {
+        let label = CallLabel {
+            kind: kind_of(name),
+            ..Default::default()
+        };
+        self.agent(AgentEvent::Hosted(calling(id, name, arguments), label));
+        self.control().hosted(id)
+    }
+
+    pub fn scan(&self, path: &str) -> WorkspaceScan {
         let span = Span::new(
             self.control().scan_options.unwrap().since.unwrap(),
             format!("k{}", self.log.len()),
@@ -118,7 +169,20 @@ impl Scenario {
     }
 }
 
-fn says(text: &str) -> Reply {
+pub fn calling(id: &str, name: &str, arguments: Value) -> Reply {
+    let call = Call {
+        id: id.into(),
+        name: name.into(),
+        arguments: arguments.to_string(),
+        malformed: false,
+    };
+    Reply {
+        blocks: vec![Content::Call(call).into()],
+        ..Default::default()
+    }
+}
+
+pub fn says(text: &str) -> Reply {
     Reply {
         blocks: vec![Content::Text(text.into()).into()],
         ..Default::default()
@@ -362,6 +426,54 @@ fn a_rewind_of_the_conversation_starts_another_that_is_told_only_what_stands() {
     );
 }
 
+#[test]
+fn a_subagents_calls_are_logged_under_its_call_and_end_with_it() {
+    let mut session = outside(false, true);
+    session.begins("task", ToolKind::Agent);
+    let key = session.control().key("task").unwrap().to_owned();
+    let start = session.log.len();
+    for id in ["a", "b"] {
+        session.agent(AgentEvent::Delegated {
+            parent: "task".into(),
+            reply: calling(id, "Bash", json!({})),
+            label: Some(CallLabel {
+                kind: ToolKind::Shell,
+                ..Default::default()
+            }),
+        });
+    }
+    assert!(
+        session.log[start..]
+            .iter()
+            .all(|event| event.of_subagent().is_some())
+    );
+    assert_eq!(session.tool_run(), None);
+
+    let request = OutsideRequest {
+        kind: ToolKind::Shell,
+        ..Default::default()
+    };
+    session.agent(AgentEvent::Asked("a".into(), request));
+    assert_eq!(session.ask().subagent_key, key);
+    session.settle(Verdict::AllowOnce, "");
+    assert_eq!(session.control().permission("a"), PermissionStatus::Given);
+
+    session.finishes("a");
+    session.finishes("task");
+    assert_eq!(session.control().key("b"), None);
+    assert_each_call_has_one_result(&session.log);
+}
+
+#[test]
+fn a_warning_is_logged_for_the_user_and_not_told_to_the_agent() {
+    let mut session = outside(false, true);
+    session.hears();
+    session.agent(AgentEvent::Warned("Look out.".into()));
+    let kind = session.log.last().unwrap().kind.clone();
+    assert!(matches!(kind, Some(event::Kind::Warned(warned)) if warned.text == "Look out."));
+    assert!(session.control().unheard.is_empty());
+}
+
 /// One move of the user, the agent or the host, whether or not it fits the moment.
 fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard: &mut String) {
     let is_working = !session.requests().is_empty();
@@ -369,7 +481,7 @@ fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard:
     let run = session.state.shared().run;
     let call = ["a", "b", "c"][random.usize(..3)];
     let is_open = session.control().key(call).is_some();
-    match random.u8(..20) {
+    match random.u8(..26) {
         0..3 => {
             let send = SendMessage {
                 steer: random.bool(),
@@ -394,6 +506,8 @@ fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard:
         8 => drop(session.command(Action::Stop(Stop { run }))),
         9 => drop(session.command(Action::Resume(Resume {}))),
         10 => session.restart_host(),
+        20 if session.tool_run().is_some() => session.tool_returns("ran"),
+        21 => drop(session.settle(Verdict::Answer, "that")),
         _ if !is_working => {}
         11 => session.model_fails(),
         move_of_agent => {
@@ -413,11 +527,43 @@ fn stir(session: &mut Scenario, random: &mut Rng, sent: &mut Vec<String>, heard:
                         is_planning
                     );
                 }
-                15 => session.agent(AgentEvent::Seen(session.scan(call))),
+                15 if session.control().scan_options.is_some() => {
+                    session.agent(AgentEvent::Seen(session.scan(call)))
+                }
+                22..25 => {
+                    let tools = [
+                        "Bash",
+                        "AskUserQuestion",
+                        "TaskUpdate",
+                        "ExitPlanMode",
+                        "AmendPlan",
+                    ];
+                    let arguments = json!({
+                        "command": "make", "question": "Which?", "id": 1, "status": "completed",
+                        "plan": PLAN, "checks": ["make"], "reason": "It is needed.",
+                    });
+                    let status =
+                        session.calls_host(&name, tools[random.usize(..tools.len())], arguments);
+                    assert_ne!(status, HostedStatus::Unknown);
+                    if random.bool() {
+                        session.agent(AgentEvent::Deferred(name));
+                    }
+                }
                 16 => session.agent(AgentEvent::Planned(Reply::default(), PLAN.into())),
                 _ => session.agent(AgentEvent::Ended(says("Done."))),
             }
         }
+    }
+}
+
+fn assert_each_call_has_one_result(log: &[Event]) {
+    let replies = log.iter().filter_map(|event| match &event.kind {
+        Some(event::Kind::Replied(replied)) => Some(replied),
+        _ => None,
+    });
+    for call in replies.flat_map(|replied| &replied.calls) {
+        let results = log.iter().filter(|event| event.ends_call(&call.key));
+        assert_eq!(results.count(), 1, "{call:?}");
     }
 }
 
@@ -427,7 +573,13 @@ fn whatever_happens_the_agent_is_told_each_message_once() {
         let mut random = Rng::with_seed(seed);
         let mut sent = Vec::new();
         let mut heard = String::new();
-        let mut session = outside(random.bool(), random.bool());
+        let abilities = Abilities {
+            steers: random.bool(),
+            is_confined: random.bool(),
+            has_host_tools: random.bool(),
+            ..Abilities::OUTSIDE
+        };
+        let mut session = session_of(agent_with(abilities), random.bool());
         for _ in 0..60 {
             stir(&mut session, &mut random, &mut sent, &mut heard);
         }
@@ -439,7 +591,11 @@ fn whatever_happens_the_agent_is_told_each_message_once() {
             }
             session.decide(Decision::Execute, "");
             session.settle(Verdict::AllowOnce, "");
+            session.settle(Verdict::Answer, "that");
             session.command(Action::Resume(Resume {}));
+            if session.tool_run().is_some() {
+                session.tool_returns("ran");
+            }
             if !session.requests().is_empty() {
                 heard += &session.hears();
                 session.agent(AgentEvent::Ended(says("Done.")));
@@ -450,6 +606,7 @@ fn whatever_happens_the_agent_is_told_each_message_once() {
             (SessionStatus::Idle, vec![]),
             "seed {seed}"
         );
+        assert_each_call_has_one_result(&session.log);
         for text in sent {
             assert_eq!(
                 heard.matches(&text).count(),

@@ -574,7 +574,7 @@ pub fn call(name: &str, arguments: Value) -> Content {
     })
 }
 
-fn kind_of(name: &str) -> ToolKind {
+pub fn kind_of(name: &str) -> ToolKind {
     match name {
         "Read" => ToolKind::Read,
         "Write" => ToolKind::Write,

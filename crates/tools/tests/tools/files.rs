@@ -318,6 +318,32 @@ async fn secrets_inside_the_workspace_stay_hidden_under_any_name_and_any_access(
 }
 
 #[tokio::test]
+async fn what_makes_an_agent_run_programs_is_changed_only_with_full_access() {
+    let mut bench = Bench::new(&[("config/servers.json", b""), (".claude/CLAUDE.md", b"")]);
+    symlink("config/servers.json", bench.path(".mcp.json")).unwrap();
+    symlink(".claude", bench.path("door")).unwrap();
+    let write = |path| json!({"path": path, "content": "x"});
+
+    for path in [
+        "config/servers.json",
+        "door/settings.json",
+        ".Claude/skills/ship/SKILL.md",
+        ".codex/config.toml",
+    ] {
+        bench.context.policy.access = Access::Workspace;
+        let refusal = bench.error("Write", write(path)).await;
+        assert!(refusal.contains("a coding agent"), "{path}: {refusal}");
+        bench.context.policy.access = Access::Unconfined;
+        bench.ok("Write", write(path)).await;
+    }
+
+    bench.context.policy.access = Access::Workspace;
+    for path in [".claude/CLAUDE.md", "AGENTS.md", ".claude/rules/style.md"] {
+        bench.ok("Write", write(path)).await;
+    }
+}
+
+#[tokio::test]
 async fn gits_own_files_are_changed_only_with_full_access() {
     let mut bench = Bench::new(&[(".git/config", b""), ("scripts/pre-commit", b"")]);
     symlink(".git", bench.path("door")).unwrap();

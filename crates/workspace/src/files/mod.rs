@@ -124,10 +124,11 @@ impl Workspace {
         self.resolve(self.relative(path)).ok()
     }
 
-    /// Does the same as [`Self::follow`], and also returns `None` for a path that belongs to git.
+    /// Does the same as [`Self::follow`], and also returns `None` for a path that belongs to git
+    /// or to an outside agent.
     pub fn locate(&self, path: &str) -> Option<String> {
         let resolved = self.follow(path)?;
-        if self.belongs_to_git(&resolved) {
+        if self.belongs_to_git(&resolved) || self.belongs_to_agent(&resolved) {
             return None;
         }
         resolved.into_os_string().into_string().ok()
@@ -162,6 +163,15 @@ impl Workspace {
             return true;
         }
         self.is_under_any(resolved, &self.sandbox.git_paths(&self.root))
+    }
+
+    /// Says whether a path tells an outside agent which programs to run, as `.mcp.json` does.
+    pub fn belongs_to_agent(&self, resolved: &Path) -> bool {
+        let absolute = self.root.join(resolved);
+        let paths = self.sandbox.agent_paths(&self.root);
+        paths
+            .iter()
+            .any(|path| starts_with_ignoring_case(&absolute, path))
     }
 
     /// Says whether a path tells the host which programs to run.

@@ -103,6 +103,7 @@ impl Workspace {
                 && !self.is_hidden(path)
                 && !self.is_frozen(path)
                 && !self.belongs_to_git(path)
+                && !self.belongs_to_agent(path)
             {
                 links.push(path.to_owned());
             }

@@ -3,7 +3,7 @@
 use countersign_e2e::{ApiResponse, CliOutput, Host, Puppet};
 use serde_json::json;
 
-use super::{command, host_of};
+use super::{UNCONFINED, command, host_of};
 use crate::ASK;
 
 /// Waits until the session has paused with an error that has all these parts, and the agent's
@@ -186,23 +186,20 @@ async fn an_agent_that_ignores_stop_is_ended() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn not_even_a_command_that_left_its_group_and_ignores_signals_outlives_a_killed_host() {
-    let puppet = Puppet::new().await;
-    let mut host = host_of(&puppet, "").await;
-    std::fs::write(
-        host.home().join("stubborn"),
-        "trap '' TERM HUP; touch started; sleep 600",
-    )
-    .unwrap();
-    host.configure(&puppet.config().replace(
-        "exec 3<>",
-        "setsid sh ../stubborn & until [ -e started ]; do sleep 0.02; done; exec 3<>",
-    ));
-    host.restart().await;
-    host.start_session(ASK).await;
-    let mut agent = puppet.start().await;
-    agent.prompt().await;
-    host.kill().await;
-    host.until_no_command_runs().await;
+    for setting in ["", UNCONFINED] {
+        let puppet = Puppet::new().await;
+        let mut host = host_of(&puppet, setting).await;
+        host.start_session(ASK).await;
+        let mut agent = puppet.start().await;
+        agent.prompt().await;
+        let _stubborn = agent
+            .spawn(r#"setsid sh -c "trap '' TERM HUP; touch started; sleep 600" &"#)
+            .await;
+        host.until_file_exists("started").await;
+
+        host.kill().await;
+        host.until_no_command_runs().await;
+    }
 }
 
 #[tokio::test]

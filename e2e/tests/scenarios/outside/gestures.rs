@@ -3,14 +3,21 @@
 use countersign_e2e::{Device, Puppet, SERVER_FILE, Scenario, Server};
 use serde_json::json;
 
-use super::{change_port, command, complete, port_edit};
+use super::{UNCONFINED, change_port, command, complete, port_edit};
 use crate::tour::audit;
-use crate::{ASK, PLAN, SECOND_PLAN};
+use crate::{APPROVED, ASK, PLAN, SECOND_PLAN};
 
-async fn with_puppet(story: impl AsyncFnOnce(&mut Scenario, Puppet)) {
+/// The steps of [`PLAN`], as an agent would put them on its own to-do list.
+const STEPS: [&str; 2] = [
+    "Change the port in src/server.rs",
+    "Check that 8080 is gone",
+];
+
+/// Plays a story with the puppet as the default agent. `more` is appended to its table.
+pub(super) async fn with_puppet(more: &str, story: impl AsyncFnOnce(&mut Scenario, Puppet)) {
     Scenario::run([], async |scenario| {
         let puppet = Puppet::new().await;
-        scenario.host.configure(&puppet.config());
+        scenario.host.configure(&(puppet.config() + more));
         scenario.host.flags.clear();
         scenario.restart_host().await;
         story(scenario, puppet).await;
@@ -20,7 +27,7 @@ async fn with_puppet(story: impl AsyncFnOnce(&mut Scenario, Puppet)) {
 
 #[tokio::test]
 async fn a_plan_is_refined_and_approved_from_a_phone_through_the_gateway() {
-    with_puppet(async |scenario, puppet| {
+    with_puppet("", async |scenario, puppet| {
         let gateway = Server::gateway(&[]).await;
         scenario.dial(&gateway.front.url, &gateway).await;
         let phone = scenario.pair_phone(&gateway, &[]).await;
@@ -78,7 +85,10 @@ async fn a_plan_is_refined_and_approved_from_a_phone_through_the_gateway() {
         audit(&phone, "outside-plan").await;
 
         phone.click("Approve and start").await;
-        assert_eq!(agent.choice().await, "once");
+        assert_eq!(agent.choice().await, "no");
+        agent.expect("session/cancel").await;
+        agent.end("cancelled").await;
+        assert!(agent.prompt().await.contains(APPROVED));
         agent.ask(port_edit(&scenario.host)).await;
         assert_eq!(agent.choice().await, "once");
 
@@ -88,7 +98,8 @@ async fn a_plan_is_refined_and_approved_from_a_phone_through_the_gateway() {
                 "plan",
                 json!({
                     "entries": [
-                        {"content": "Change the port", "priority": "high", "status": "completed"},
+                        {"content": STEPS[0], "priority": "high", "status": "completed"},
+                        {"content": STEPS[1], "priority": "high", "status": "completed"},
                     ],
                 }),
             )
@@ -105,7 +116,7 @@ async fn a_plan_is_refined_and_approved_from_a_phone_through_the_gateway() {
 
 #[tokio::test]
 async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
-    with_puppet(async |scenario, puppet| {
+    with_puppet(UNCONFINED, async |scenario, puppet| {
         let (tab, id) = scenario.begin(ASK).await;
         let mut agent = puppet.start().await;
         agent.prompt().await;
@@ -160,7 +171,7 @@ async fn a_permission_request_is_a_card_and_the_app_claims_no_sandbox() {
 
 #[tokio::test]
 async fn a_crash_pauses_with_the_queue_kept_and_resume_goes_on_in_the_same_conversation() {
-    with_puppet(async |scenario, mut puppet| {
+    with_puppet("", async |scenario, mut puppet| {
         puppet.initialize_result["_meta"].take();
         let (tab, id) = scenario.begin(ASK).await;
         let mut agent = puppet.start().await;
@@ -204,7 +215,7 @@ async fn a_crash_pauses_with_the_queue_kept_and_resume_goes_on_in_the_same_conve
 
 #[tokio::test]
 async fn a_change_while_planning_is_said_at_once_and_can_be_reverted() {
-    with_puppet(async |scenario, puppet| {
+    with_puppet(UNCONFINED, async |scenario, puppet| {
         let id = scenario.host.start_planning(ASK).await;
         let mut agent = puppet.start().await;
         agent.prompt().await;
@@ -239,7 +250,7 @@ async fn a_change_while_planning_is_said_at_once_and_can_be_reverted() {
 
 #[tokio::test]
 async fn with_no_model_another_agent_is_chosen_in_the_new_session_menu() {
-    with_puppet(async |scenario, puppet| {
+    with_puppet("", async |scenario, puppet| {
         scenario
             .host
             .configure(&puppet.config().replacen("agent = 'puppet'", "", 1));
@@ -249,7 +260,7 @@ async fn with_no_model_another_agent_is_chosen_in_the_new_session_menu() {
         audit(&tab, "outside-first-run").await;
 
         tab.select("Agent", "puppet").await;
-        tab.sees("outside Countersign’s sandbox").await;
+        tab.sees("can read its own login").await;
         audit(&tab, "outside-chosen").await;
         tab.send(ASK).await;
         let mut agent = puppet.start().await;

@@ -8,7 +8,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use serde_json::json;
 
-use super::{change_port, command, complete, decide, host_of};
+use super::{UNCONFINED, change_port, command, complete, decide, host_of, start_with};
 use crate::{APPROVED, ASK, PLAN};
 
 #[tokio::test]
@@ -99,7 +99,7 @@ async fn a_steer_reaches_the_running_turn_and_one_that_misses_it_is_sent_as_a_pr
 async fn stop_cancels_what_is_asked_and_the_next_message_goes_alone() {
     let puppet = Puppet::new().await;
     let host = host_of(&puppet, "").await;
-    let id = host.start_session(ASK).await;
+    let id = start_with(&host, json!({"permissions": "ask"})).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
     agent.ask(command("clean", "rm -r target")).await;
@@ -189,29 +189,24 @@ async fn an_agent_that_loads_its_history_is_not_heard_twice_and_one_that_cannot_
 async fn a_script_plans_with_an_agent_and_no_model_and_the_agent_gets_no_token_of_the_hosts() {
     let puppet = Puppet::new().await;
     let mut host = host_of(&puppet, "").await;
-    host.configure(
-        &puppet
-            .config()
-            .replacen("agent = 'puppet'", "", 1)
-            .replace("exec 3<>", "env > ../variables; exec 3<>"),
-    );
+    host.configure(&puppet.config().replacen("agent = 'puppet'", "", 1));
     host.variables
         .push(("OPENAI_API_KEY", "key-of-the-user".to_owned()));
     host.kill().await;
     let play = async {
         let mut agent = puppet.start().await;
         agent.prompt().await;
+        let variables = agent.shell("env").await;
         agent.propose(PLAN).await;
-        agent
+        (agent, variables)
     };
-    let (CliOutput { succeeded, printed }, _) =
+    let (CliOutput { succeeded, printed }, (_agent, variables)) =
         tokio::join!(host.run(&["run", "--plan", "--agent", "Puppet", ASK]), play);
     assert!(
         succeeded && printed.contains("Move to port 9090"),
         "{printed}"
     );
 
-    let variables = host.file("../variables");
     assert!(
         variables.contains("OPENAI_API_KEY=key-of-the-user"),
         "{variables}"
@@ -230,7 +225,8 @@ async fn a_steer_that_the_agent_took_but_that_stop_overtook_is_told_again() {
     let mut agent = puppet.start().await;
     agent.prompt().await;
 
-    for (row, call, text) in [(1, "first", "Use 9091"), (3, "second", "No, 9092")] {
+    // The row before the first call warns that the puppet has not listed the host's tools.
+    for (row, call, text) in [(2, "first", "Use 9091"), (4, "second", "No, 9092")] {
         agent.update("tool_call", command(call, call)).await;
         host.until(&id, &format!("/transcript/{row}/subject"), call)
             .await;
@@ -241,7 +237,7 @@ async fn a_steer_that_the_agent_took_but_that_stop_overtook_is_told_again() {
         complete(&mut agent, call).await;
     }
 
-    host.until(&id, "/transcript/3/outcome", "succeeded").await;
+    host.until(&id, "/transcript/4/outcome", "succeeded").await;
     host.call("session.stop", json!({"sessionId": id})).await;
     agent.expect("session/cancel").await;
     agent.end("cancelled").await;
@@ -273,7 +269,7 @@ async fn an_approval_is_sent_as_a_message_if_the_agent_gave_up_waiting_for_it() 
 #[tokio::test]
 async fn a_change_just_before_stop_ends_a_planning_turn_is_raised_and_can_be_reverted() {
     let puppet = Puppet::new().await;
-    let host = host_of(&puppet, "").await;
+    let host = host_of(&puppet, UNCONFINED).await;
     let id = host.start_planning(ASK).await;
     let mut agent = puppet.start().await;
     agent.prompt().await;
@@ -295,7 +291,7 @@ async fn a_change_just_before_stop_ends_a_planning_turn_is_raised_and_can_be_rev
 #[tokio::test]
 async fn a_script_that_is_the_host_and_has_no_terminal_says_why_a_request_cannot_wait() {
     let puppet = Puppet::new().await;
-    let mut host = host_of(&puppet, "").await;
+    let mut host = host_of(&puppet, UNCONFINED).await;
     host.kill().await;
     let play = async {
         let mut agent = puppet.start().await;
@@ -332,7 +328,9 @@ async fn a_script_that_is_the_host_asks_on_its_terminal() {
         agent
     };
     let (output, _) = tokio::join!(
-        host.cli_command(&["run", ASK]).stdin(terminal).output(),
+        host.cli_command(&["run", "--permissions", "ask", ASK])
+            .stdin(terminal)
+            .output(),
         play
     );
     let asked = String::from_utf8(output.unwrap().stderr).unwrap();

@@ -11,21 +11,24 @@ use countersign_e2e::{
 };
 use serde_json::{Value, json};
 
-use super::decide;
+use super::{assert_has, assert_lacks, decide, start_with};
 use crate::{ASK, PLAN, SECOND_PLAN};
 
 /// Each agent takes a core for seconds, so their tests take turns.
-static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+pub(super) static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
+/// An agent is told this if it has lost its conversation.
+pub(super) const RETOLD: &str = "This conversation began elsewhere";
 
 #[derive(Clone, Copy, PartialEq)]
-enum RealAgent {
+pub(super) enum RealAgent {
     Claude,
     Codex,
     Opencode,
 }
 
 impl RealAgent {
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Claude => "claude",
             Self::Codex => "codex",
@@ -41,9 +44,9 @@ impl RealAgent {
         }
     }
 
-    /// Starts a host that uses this agent, with the command of the agent's preset on its PATH.
-    async fn host(self) -> Host {
-        let mut host = Host::start(vec!["--agent".to_owned(), self.name().to_owned()]).await;
+    /// Prepares a host that uses this agent, with the command of the agent's preset on its PATH.
+    pub(super) async fn host(self) -> Host {
+        let mut host = Host::unstarted(vec!["--agent".to_owned(), self.name().to_owned()]);
         let bin = host.home().join("bin");
         let modules = std::env::var("COUNTERSIGN_AGENT_MODULES").unwrap();
         let architecture = if cfg!(target_arch = "x86_64") {
@@ -112,27 +115,59 @@ impl RealAgent {
         }
     }
 
-    fn read(self, file: &Path) -> Reply {
+    pub(super) fn read(self, file: &Path) -> Reply {
         match self {
             Self::Claude => Reply::default().calls("Read", json!({"file_path": file})),
-            Self::Codex => {
-                Reply::default().calls("exec_command", json!({"cmd": "cat src/server.rs"}))
-            }
+            Self::Codex => Reply::default().calls(
+                "exec_command",
+                json!({"cmd": format!("cat {}", file.display())}),
+            ),
             Self::Opencode => Reply::default().calls("read", json!({"filePath": file})),
         }
     }
 
-    fn plan(self, plan: &str) -> Reply {
+    /// Returns a reply that calls one of the host's tools, by this agent's name for it.
+    pub(super) fn call_host(self, tool: &str, arguments: Value) -> Reply {
         match self {
-            Self::Claude => Reply::default().plans(plan),
+            Self::Claude => Reply::default().calls(&format!("mcp__countersign__{tool}"), arguments),
+            Self::Opencode => Reply::default().calls(&format!("countersign_{tool}"), arguments),
             Self::Codex => {
-                Reply::default().says(&format!("<proposed_plan>\n{plan}\n</proposed_plan>"))
+                let item = json!({
+                    "type": "function_call",
+                    "call_id": format!("call_{}", fastrand::u64(..)),
+                    "namespace": "mcp__countersign",
+                    "name": tool,
+                    "arguments": arguments.to_string(),
+                });
+                Reply::default().streams([
+                    json!({"type": "response.output_item.done", "item": item}),
+                    json!({"type": "response.completed", "response": {"id": "resp"}}),
+                ])
             }
-            Self::Opencode => Reply::default().says(&format!("Here is the plan:\n\n{plan}")),
         }
     }
 
-    fn edit(self, file: &Path, old: &str, new: &str) -> Reply {
+    fn submit(self, plan: &str) -> Reply {
+        self.call_host("ExitPlanMode", json!({"plan": plan}))
+    }
+
+    pub(super) fn tick(self, step: usize) -> Reply {
+        self.call_host("TaskUpdate", json!({"id": step, "status": "completed"}))
+    }
+
+    /// Returns a reply that gives a plan without the host's tool.
+    pub(super) fn plan_in_its_own_way(self, plan: &str) -> Reply {
+        match self {
+            Self::Codex => {
+                Reply::default().says(&format!("<proposed_plan>\n{plan}\n</proposed_plan>"))
+            }
+            Self::Claude | Self::Opencode => {
+                Reply::default().says(&format!("Here is the plan:\n\n{plan}"))
+            }
+        }
+    }
+
+    pub(super) fn edit(self, file: &Path, old: &str, new: &str) -> Reply {
         let line = |port: &str| format!("    serve(\"127.0.0.1:{port}\");");
         let patch = format!(
             "*** Begin Patch\n*** Update File: src/server.rs\n@@\n-{}\n+{}\n*** End Patch",
@@ -230,7 +265,7 @@ impl RealAgent {
     }
 
     /// Restarts the host with a model that gives these replies in turn.
-    async fn connect(self, host: &mut Host, replies: Vec<Reply>) -> Model {
+    pub(super) async fn connect(self, host: &mut Host, replies: Vec<Reply>) -> Model {
         let replies = Mutex::new(replies.into_iter());
         let next = move |_: &str| {
             replies
@@ -242,7 +277,7 @@ impl RealAgent {
         self.connect_by_rule(host, next).await
     }
 
-    async fn connect_by_rule(
+    pub(super) async fn connect_by_rule(
         self,
         host: &mut Host,
         reply: impl Fn(&str) -> Reply + Send + Sync + 'static,
@@ -261,20 +296,17 @@ impl RealAgent {
         model
     }
 
-    /// Returns a reply that runs a command in such a way that the agent asks about it.
-    fn run(self, command: &str) -> Reply {
-        let escalated = json!({
-            "cmd": command,
-            "yield_time_ms": 30_000,
-            "sandbox_permissions": "require_escalated",
-            "justification": "To build",
-        });
+    /// Returns a reply that runs a command with the agent's own shell tool.
+    pub(super) fn run(self, command: &str) -> Reply {
         match self {
             Self::Claude => Reply::default().calls(
                 "Bash",
                 json!({"command": command, "description": "To build"}),
             ),
-            Self::Codex => Reply::default().calls("exec_command", escalated),
+            Self::Codex => Reply::default().calls(
+                "exec_command",
+                json!({"cmd": command, "yield_time_ms": 30_000}),
+            ),
             Self::Opencode => Reply::default().calls(
                 "bash",
                 json!({"command": command, "description": "To build"}),
@@ -283,25 +315,25 @@ impl RealAgent {
     }
 }
 
-fn write_in_home(host: &Host, path: &str, text: &str) {
+pub(super) fn write_in_home(host: &Host, path: &str, text: &str) {
     let file = host.home().join(path);
     std::fs::create_dir_all(file.parent().unwrap()).unwrap();
     std::fs::write(file, text).unwrap();
 }
 
-fn says(text: &str) -> Reply {
+pub(super) fn says(text: &str) -> Reply {
     Reply::default().says(text)
 }
 
 /// Tells a request for work from a request for a title, which offers no tools.
-fn is_work(request: &Value) -> bool {
+pub(super) fn is_work(request: &Value) -> bool {
     request["tools"]
         .as_array()
         .is_some_and(|tools| !tools.is_empty())
 }
 
 /// Waits for the request for work with this number, counting from 1, and returns it as JSON text.
-async fn request(model: &Model, number: usize) -> String {
+pub(super) async fn request(model: &Model, number: usize) -> String {
     let nth = || model.requests().into_iter().filter(is_work).nth(number - 1);
     eventually(async || {
         nth()
@@ -312,7 +344,7 @@ async fn request(model: &Model, number: usize) -> String {
 }
 
 async fn allow_until_started(host: &Host, id: &str, mark: &str) {
-    let session = host.until(id, "/approvals/0/access", "full").await;
+    let session = host.until(id, "/approvals/0/access", "workspace").await;
     assert!(
         session["approvals"][0]["subject"]
             .as_str()
@@ -334,11 +366,17 @@ async fn plans_works_and_resumes(agent: RealAgent) {
     let file = host.workspace.join("src/server.rs");
     let replies = vec![
         agent.read(&file),
-        agent.plan(SECOND_PLAN),
-        agent.plan(PLAN),
+        agent.submit(SECOND_PLAN),
+        says("Submitted."),
+        agent.submit(PLAN),
+        says("Submitted."),
         agent.edit(&file, "8080", "9090"),
         says("Done."),
-        agent.plan(&PLAN.replace("9090", "7070")),
+        agent.tick(1),
+        agent.tick(2),
+        says("Ticked."),
+        agent.submit(&PLAN.replace("9090", "7070")),
+        says("Submitted."),
         agent.read(&file),
         agent.edit(&file, "9090", "7070"),
         agent.run("touch serving; tail -f serving"),
@@ -350,7 +388,7 @@ async fn plans_works_and_resumes(agent: RealAgent) {
     let session = host.until(&id, "/plan/revision", 2).await;
     assert!(
         request(&model, 2).await.contains("127.0.0.1:8080")
-            && request(&model, 3).await.contains("No variable, please")
+            && request(&model, 4).await.contains("No variable, please")
     );
     assert!(
         session["plan"]["markdown"].as_str().unwrap().contains(PLAN)
@@ -377,19 +415,19 @@ async fn plans_works_and_resumes(agent: RealAgent) {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|entry| entry["kind"] == "tool");
+        .filter(|entry| entry["kind"] == "tool" && entry["name"] != "TaskUpdate");
+    // Codex reads a file with a command.
+    let read = match agent {
+        RealAgent::Codex => format!("cat {}", file.display()),
+        RealAgent::Claude | RealAgent::Opencode => "src/server.rs".to_owned(),
+    };
     assert_eq!(
         calls.map(|call| &call["subject"]).collect::<Vec<&Value>>(),
-        ["src/server.rs"; 2]
+        [&read, "src/server.rs"]
     );
     assert_eq!(session["agent"]["steers"], agent != RealAgent::Opencode);
-    if agent == RealAgent::Codex {
-        assert!(
-            request(&model, 4)
-                .await
-                .contains("`sandbox_mode` is `workspace-write`")
-        );
-    }
+    assert_has(&request(&model, 8).await, "still open");
+    assert_eq!(session["report"]["complete"], true, "{session:#}");
 
     let body = json!({"sessionId": id, "text": "Now 7070", "planModeEnabled": true});
     host.call("session.prompt", body).await;
@@ -399,13 +437,11 @@ async fn plans_works_and_resumes(agent: RealAgent) {
 
     host.restart().await;
     decide(&host, &id, "execute", "").await;
-    let resumed = request(&model, 7).await;
-    assert!(
-        resumed.contains("No variable, please")
-            && !resumed.contains("This conversation began elsewhere")
-    );
+    let resumed = request(&model, 13).await;
+    assert_has(&resumed, "No variable, please");
+    assert_lacks(&resumed, RETOLD);
 
-    allow_until_started(&host, &id, "serving").await;
+    host.until_file_exists("serving").await;
     assert_eq!(
         host.file("src/server.rs"),
         SERVER_FILE.replace("8080", "7070")
@@ -503,7 +539,7 @@ fn reply_about_commands(agent: RealAgent, request: &str) -> Reply {
     }
     if has_built && agent == RealAgent::Codex {
         // Codex breaks off no reply for a steer, so its turn goes on until that arrives.
-        return agent.read(Path::new(""));
+        return agent.read(Path::new("src/server.rs"));
     }
     if !has_built && request.contains("Build instead") {
         return agent.run("touch building.mark; until [ -e go.mark ]; do sleep 0.02; done; exit 1");
@@ -525,14 +561,14 @@ async fn asks_hears_a_denial_and_stops_its_command(agent: RealAgent) {
     host.shell("echo '*.mark' >> .gitignore");
     let reply = move |request: &str| reply_about_commands(agent, request);
     let model = agent.connect_by_rule(&mut host, reply).await;
-    let id = host.start_planning(ASK).await;
+    let id = start_with(&host, json!({"permissions": "ask"})).await;
     host.until(&id, "/approvals/0/subject", "touch planned.mark")
         .await;
 
     let body = json!({"sessionId": id, "allow": false, "reason": "Build instead"});
     host.call("approval.decide", body).await;
 
-    host.until(&id, "/approvals/0/access", "full").await;
+    host.until(&id, "/approvals/0/access", "workspace").await;
     let body = json!({"sessionId": id, "text": "Mind the docs", "mode": "steer"});
     host.call("session.prompt", body).await;
     let placement = if agent == RealAgent::Opencode {
@@ -563,7 +599,7 @@ async fn asks_hears_a_denial_and_stops_its_command(agent: RealAgent) {
     assert!(!host.workspace.join("planned.mark").exists());
 
     host.prompt(&id, "Once more").await;
-    host.until(&id, "/approvals/0/access", "full").await;
+    host.until(&id, "/approvals/0/access", "workspace").await;
     let resumed = model
         .requests()
         .into_iter()

@@ -174,19 +174,16 @@ async fn an_agent_with_a_login_gets_a_key_only_if_the_config_passes_it() {
         let puppet = Puppet::new().await;
         let mut host = Host::start(Vec::new()).await;
         host.shell(set_up);
-        let config = puppet
-            .config()
-            .replace("puppet", "claude")
-            .replace("exec 3<>", "env > ~/variables; exec 3<>");
+        let config = puppet.config().replace("puppet", "claude");
         host.configure(&(config + setting));
         host.variables = vec![("ANTHROPIC_API_KEY", "key-that-is-billed".to_owned())];
         host.restart().await;
 
         host.start_session("Hello").await;
-        puppet.initialize().await;
+        let variables = puppet.initialize().await.shell("env").await;
 
         assert_eq!(
-            host.shell("cat ~/variables").contains("key-that-is-billed"),
+            variables.contains("key-that-is-billed"),
             gets_key,
             "{set_up} {setting}"
         );

@@ -3,10 +3,12 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use acp::{Agent, Definition, Environment};
+use acp::Definition;
 use i18n::{Message, message};
-use protocol::{AgentInfo, OWN_AGENT, Offer, shorten};
+use protocol::{OWN_AGENT, Offer, shorten};
 use sandbox::Sandbox;
+
+use super::reach::can_confine;
 
 /// The agents that a host offers besides its own.
 #[derive(Clone, Default)]
@@ -24,24 +26,10 @@ impl AgentOptions {
         self.usual.as_deref().filter(|name| *name != OWN_AGENT)
     }
 
-    /// Starts an agent to see whether it works. It is sent no prompt, so an agent that minds its
-    /// login only then passes without one.
-    pub async fn try_out(
-        &self,
-        name: &str,
-        sandbox: &Sandbox,
-        folder: &Path,
-        secrets: Vec<String>,
-    ) -> Result<AgentInfo, Message> {
-        let definition = self.find(name)?;
-        let environment = Environment {
-            sandbox,
-            folder,
-            variables: self.variables_for(definition, sandbox, &[folder]),
-            secrets,
-        };
-        let agent = Agent::start(definition.clone(), environment, "").await?;
-        Ok(agent.info())
+    /// Says whether the usual agent is an outside one that is let into the sandbox.
+    pub fn is_default_sandboxed(&self) -> bool {
+        let found = self.outside_default().and_then(|name| self.find(name).ok());
+        found.is_some_and(|definition| definition.is_sandboxed)
     }
 
     /// Returns every agent that the app may offer, the host's own included, the usual one first.
@@ -60,6 +48,15 @@ impl AgentOptions {
         offers
     }
 
+    /// Returns the names of the outside agents that are put in `sandbox`.
+    pub(crate) fn confined_in(&self, sandbox: &Sandbox) -> Vec<String> {
+        self.definitions
+            .iter()
+            .filter(|definition| can_confine(definition, sandbox))
+            .map(|definition| definition.name.clone())
+            .collect()
+    }
+
     pub(super) fn find(&self, name: &str) -> Result<&Definition, Message> {
         self.definitions
             .iter()
@@ -67,8 +64,8 @@ impl AgentOptions {
             .ok_or_else(|| message!("host-no-such-agent", name = shorten(name, 100)))
     }
 
-    /// Returns the variables to start an agent with. It has no sandbox, so no program of a
-    /// workspace, which any session may have put there, is on its PATH.
+    /// Returns the variables to start an agent with. It holds keys and may have no sandbox, so no
+    /// program of a workspace, which any session may have put there, is on its PATH.
     pub(super) fn variables_for(
         &self,
         definition: &Definition,

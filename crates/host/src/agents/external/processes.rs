@@ -3,15 +3,14 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use acp::Agent;
-
+use super::running::RunningAgent;
 use crate::util::lock;
 
 /// Past this many agents, idle ones are ended.
 const MAX_RUNNING: usize = 8;
 
 /// Where a session keeps its agent's process. It is locked for as long as the agent is at work.
-pub(super) type Slot = tokio::sync::Mutex<Option<Agent>>;
+pub(super) type Slot = tokio::sync::Mutex<Option<RunningAgent>>;
 
 /// The slots that may hold a process. The one that was used last comes last.
 #[derive(Default)]

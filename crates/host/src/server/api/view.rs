@@ -208,6 +208,9 @@ fn entry(row: &Row, arguments: &Arguments<'_>) -> Option<Entry> {
         RowBody::Plan(card) => Some(Entry::Plan {
             text: card.terms.markdown.clone(),
         }),
+        RowBody::Warning(warned) => Some(Entry::Warning {
+            text: warned.text.clone(),
+        }),
         RowBody::Tools(tools) => tools.first().map(|tool| tool_entry(tool, arguments)),
         RowBody::Aside(_)
         | RowBody::Ask(_)

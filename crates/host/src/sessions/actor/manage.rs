@@ -100,6 +100,7 @@ impl Actor {
         self.live
             .close(self.id.to_string(), State::missing(self.id.as_str()));
 
+        self.sessions.external_agents.delete_state(&self.id).await?;
         let id = self.id.clone();
         blocking(move || {
             services.environment.spaces.delete_folders_of(&id);

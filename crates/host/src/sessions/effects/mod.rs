@@ -101,7 +101,11 @@ impl EffectRunner {
             self.drivers.clear();
         }
         if state.shared().abilities().runs_tools {
-            self.agent_control.send_replace(AgentControl::of(state));
+            let control = AgentControl::of(state);
+            for driver in self.drivers.values() {
+                driver.follow(&control);
+            }
+            self.agent_control.send_replace(control);
         }
         if let Some(sandbox) = &self.sandbox {
             sandbox.follow(state, events);

@@ -15,9 +15,9 @@ use tokio::sync::watch;
 use tools::ToolContext;
 
 use super::EffectRunner;
-use crate::agents::builtin::DEFAULT_WINDOW;
-use crate::agents::driver::{Assignment, Report, Reporter, command_output};
-use crate::agents::new_driver;
+use crate::agents::builtin::{BuiltinDriver, DEFAULT_WINDOW};
+use crate::agents::driver::{Assignment, Driver, Report, Reporter, command_output};
+use crate::agents::external::ExternalDriver;
 use crate::sessions::rehearsal::Stage;
 use crate::sessions::tool_call::ToolCall;
 use crate::sessions::tool_services::ToolServices;
@@ -56,12 +56,24 @@ impl EffectRunner {
 
     fn call_model(&mut self, state: &State, request: ModelRequest, reporter: Reporter) -> Work {
         let session = state.shared();
-        let driver = self
-            .drivers
-            .entry(request.subagent.clone())
-            .or_insert_with(|| new_driver(session, &self.services, &self.external_agents));
+        let driver = match self.drivers.get(&request.subagent) {
+            Some(driver) => driver.clone(),
+            None => self.new_driver(state),
+        };
+        self.drivers
+            .insert(request.subagent.clone(), driver.clone());
         let assignment = Assignment::new(&self.session_id, session, request);
-        driver.clone().answer(assignment, reporter)
+        driver.answer(assignment, reporter)
+    }
+
+    /// Makes a driver for the session, or for one of its subagents.
+    fn new_driver(&mut self, state: &State) -> Arc<dyn Driver> {
+        let Some(agent) = &state.shared().agent else {
+            return Arc::new(BuiltinDriver::new(self.services.clone()));
+        };
+        let site = Arc::new(self.sandbox(state).site_for_agent());
+        let agents = self.external_agents.clone();
+        Arc::new(ExternalDriver::new(agents, agent.name.clone(), site))
     }
 
     fn run_tool(&mut self, state: &State, run: ToolRun, reporter: Reporter) -> Work {

@@ -4,6 +4,7 @@
 //! Nothing here decides. After each commit the actor publishes a [`NetworkAccess`], which answers
 //! for every connection. A connection that needs the user becomes an input, as does each contact.
 
+mod agent;
 mod gate;
 mod ports;
 
@@ -22,6 +23,7 @@ use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::sleep;
 use workspace::{CommandNetwork, NetworkStatus, Shell};
 
+pub(super) use self::agent::AgentSite;
 use self::gate::CommandGate;
 use self::ports::ForwardedPorts;
 pub(super) use self::ports::listen_on;

@@ -1,20 +1,28 @@
 //! Cuts what an agent says and does during a prompt into the replies and calls that a session's log
 //! is made of.
 
+mod subagents;
+mod tokens;
+
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::mem;
 
 use agent_client_protocol::v1::schema::{
-    ContentChunk, MessageId, PlanEntry, PlanEntryStatus, SessionUpdate, ToolCallUpdate,
+    ContentChunk, MessageId, PlanEntry, PlanEntryStatus, SessionUpdate, ToolCallStatus,
+    ToolCallUpdate,
 };
+use masks::{MaskingStream, Masks};
 use protocol::block::Content;
 use protocol::limits::MESSAGE_BYTES;
-use protocol::{Reasoning, Reply, Task, TaskStatus, Usage};
-use session::AgentEvent;
+use protocol::{Block, Call, Detail, Reasoning, Reply, Task, TaskStatus, Usage};
+use serde_json::Value;
+use session::{AgentEvent, ToolReport};
 use workspace::Workspace;
 
-use crate::AgentError;
-use crate::call::{TrackedCall, text_of};
+use self::subagents::{ChunkKind, Words};
+use self::tokens::add_tokens;
+use crate::call::{TrackedCall, parent_in, text_of};
+use crate::{AgentError, CurrentMasks, HostTools};
 
 pub(crate) const MAX_OPEN_CALLS: usize = 200;
 
@@ -23,6 +31,9 @@ pub(crate) const MAX_REPLIES: usize = 10_000;
 
 /// The most that an agent may say and reason in one prompt.
 const MAX_TEXT_BYTES: usize = 64 << 20;
+
+/// The most that is kept of the images that one prompt's calls return, in base64.
+const MAX_IMAGE_BYTES: usize = 64 << 20;
 
 /// The longest subject of a request. A card has to show it whole.
 const MAX_REQUEST_BYTES: usize = 100_000;
@@ -47,6 +58,8 @@ pub(crate) enum RequestKind {
     Call(String),
     /// The agent wants to leave plan mode, and carry this plan out.
     Plan(String),
+    /// The agent wants to call one of the host's tools, which the host authorises by itself.
+    HostTool,
     /// No user could judge the request: its plan is empty, or its subject is too long to show.
     Unreviewable,
 }
@@ -63,11 +76,16 @@ enum CallMessage {
 pub(crate) struct Updates {
     queue: VecDeque<Update>,
     workspace: Workspace,
+    tools: HostTools,
+    masks: CurrentMasks,
+    /// This masks the message that is being written. A token may come in several pieces.
+    masking: MaskingStream,
     /// The id of the message that `text` is from.
     message_id: Option<MessageId>,
     /// The text and the reasoning that are in no reply yet.
     text: String,
     reasoning: String,
+    /// The size of the context, and the tokens that are in no reply yet.
     usage: Option<Usage>,
     /// The call that submitted the newest plan. It ends in the next prompt, if at all.
     plan_call: String,
@@ -78,16 +96,24 @@ pub(crate) struct Updates {
 #[derive(Default)]
 struct Turn {
     open_calls: HashMap<String, TrackedCall>,
+    /// The open calls to the host's tools. The host logs those itself.
+    hosted_calls: HashSet<String>,
     ended_calls: HashSet<String>,
     replies: usize,
     text_bytes: usize,
+    image_bytes: usize,
+    /// What each subagent is writing, by the id of its open call.
+    subagent_words: HashMap<String, Words>,
 }
 
 impl Updates {
-    pub fn new(workspace: Workspace) -> Self {
+    pub fn new(workspace: Workspace, tools: HostTools, masks: CurrentMasks) -> Self {
         Self {
             queue: VecDeque::new(),
             workspace,
+            tools,
+            masks,
+            masking: MaskingStream::default(),
             message_id: None,
             text: String::new(),
             reasoning: String::new(),
@@ -130,11 +156,47 @@ impl Updates {
             .count()
     }
 
+    /// Says whether the agent waits for any call, be it its own or the host's.
+    pub fn has_running_call(&self) -> bool {
+        self.open_calls() > 0 || !self.turn.hosted_calls.is_empty()
+    }
+
+    /// Makes a reply of a call and the words that came before it.
+    pub fn reply_with(&mut self, call: Call) -> Reply {
+        let mut reply = self.take_reply();
+        reply.blocks.push(Content::Call(call).into());
+        reply
+    }
+
+    /// Fails the open calls, and returns all the events that the session has not had.
+    pub fn break_off(&mut self) -> Vec<AgentEvent> {
+        for (id, call) in mem::take(&mut self.turn.open_calls) {
+            self.finish_call(id, &call, None);
+        }
+        if !self.text.is_empty() {
+            self.finish_message();
+        }
+
+        let updates = self.queue.drain(..);
+        updates
+            .filter_map(|update| match update {
+                Update::Event(event) => Some(event),
+                _ => None,
+            })
+            .collect()
+    }
+
     /// Takes in one of the protocol's updates.
     pub fn handle_update(&mut self, update: SessionUpdate) -> Result<(), AgentError> {
         match update {
-            SessionUpdate::AgentMessageChunk(chunk) => self.add_text(chunk),
-            SessionUpdate::AgentThoughtChunk(chunk) => self.add_reasoning(&chunk),
+            SessionUpdate::AgentMessageChunk(chunk) => match parent_in(chunk.meta.as_ref()) {
+                Some(parent) => self.add_subagent_chunk(&parent, chunk, ChunkKind::Text),
+                None => self.add_text(chunk),
+            },
+            SessionUpdate::AgentThoughtChunk(chunk) => match parent_in(chunk.meta.as_ref()) {
+                Some(parent) => self.add_subagent_chunk(&parent, chunk, ChunkKind::Reasoning),
+                None => self.add_reasoning(&chunk),
+            },
             SessionUpdate::ToolCall(call) => {
                 self.turn.ended_calls.remove(&*call.tool_call_id.0);
                 self.update_call(call.into(), CallMessage::First);
@@ -148,7 +210,7 @@ impl Updates {
                 self.usage = Some(Usage {
                     context: usage.used.try_into().unwrap_or(u32::MAX),
                     window: usage.size.try_into().unwrap_or(u32::MAX),
-                    ..Usage::default()
+                    ..self.usage.unwrap_or_default()
                 });
             }
             _ => {}
@@ -159,9 +221,12 @@ impl Updates {
     /// Takes in the call that a request for permission is about.
     pub fn handle_request(&mut self, update: ToolCallUpdate, in_plan_mode: bool) -> RequestKind {
         let id = update.tool_call_id.to_string();
+        if self.is_hosted(&id, &update) {
+            return RequestKind::HostTool;
+        }
+
         let mut call = self.take_call(&id);
         call.update(update);
-
         if call.switches_mode() && (in_plan_mode || call.plan().is_some()) {
             return self.submit_plan(id, &call);
         }
@@ -192,6 +257,14 @@ impl Updates {
         self.turn.ended_calls.insert(id.to_owned());
     }
 
+    /// Takes the tokens from the response to a prompt. They go with the next reply, which for a
+    /// prompt that was cancelled is in the next turn.
+    pub fn count_tokens(&mut self, response: &Value) {
+        if response["usage"].is_object() {
+            add_tokens(self.usage.get_or_insert_default(), response);
+        }
+    }
+
     /// Ends the turn with a last reply, which is `truncated` if the agent was cut short.
     pub fn end_turn(&mut self, truncated: bool) {
         let mut reply = self.take_reply();
@@ -202,7 +275,7 @@ impl Updates {
 
     pub fn check_limits(&self) -> Result<(), AgentError> {
         let turn = &self.turn;
-        if turn.open_calls.len() > MAX_OPEN_CALLS
+        if turn.open_calls.len() + turn.hosted_calls.len() > MAX_OPEN_CALLS
             || turn.ended_calls.len() > MAX_REPLIES
             || turn.replies > MAX_REPLIES
             || turn.text_bytes > MAX_TEXT_BYTES
@@ -220,9 +293,13 @@ impl Updates {
         }
 
         self.turn.text_bytes += text.len();
+        if self.text.is_empty() {
+            self.masking = MaskingStream::new((self.masks)());
+        }
         self.text += text;
-        if !text.is_empty() {
-            self.push(Update::Text(text.to_owned()));
+        let shown = self.masking.push(text.as_bytes());
+        if !shown.is_empty() {
+            self.push(Update::Text(String::from_utf8_lossy(&shown).into_owned()));
         }
         self.message_id = chunk.message_id;
     }
@@ -254,7 +331,9 @@ impl Updates {
     /// Handles a request to leave plan mode. If that has no text of its own, the plan is what the
     /// agent has just said.
     fn submit_plan(&mut self, id: String, call: &TrackedCall) -> RequestKind {
-        let plan = call.plan().unwrap_or_else(|| self.text.clone());
+        let plan = call
+            .plan()
+            .unwrap_or_else(|| (self.masks)().apply(&self.text));
         if plan.trim().is_empty() {
             return RequestKind::Unreviewable;
         }
@@ -271,6 +350,13 @@ impl Updates {
         let is_of_submitted_plan =
             is_later && id == self.plan_call && !self.turn.open_calls.contains_key(&id);
         if is_of_submitted_plan || self.turn.ended_calls.contains(&id) {
+            return;
+        }
+        if self.is_hosted(&id, &update) {
+            if let Some(ToolCallStatus::Completed | ToolCallStatus::Failed) = update.fields.status {
+                self.turn.hosted_calls.remove(&id);
+                self.turn.ended_calls.insert(id);
+            }
             return;
         }
 
@@ -292,22 +378,45 @@ impl Updates {
         if let Some(last_lines) = call.last_lines() {
             self.push(Update::Output {
                 call_id: id.clone(),
-                last_lines,
+                last_lines: (self.masks)().apply(&last_lines),
             });
         }
         self.turn.open_calls.insert(id, call);
     }
 
     fn finish_call(&mut self, id: String, call: &TrackedCall, tasks: Option<Vec<Task>>) {
+        self.finish_subagent_message(&id);
         if call.is_announced {
             let label = call.label(&self.workspace);
-            let report = call.report(&self.workspace);
+            let mut report = call.report(&self.workspace);
+            mask_output(&mut report.detail, &(self.masks)());
+            self.limit_images(&mut report);
             self.push_event(AgentEvent::Finished(id.clone(), label, report));
         }
         if let Some(tasks) = tasks {
             self.push_event(AgentEvent::Listed(tasks));
         }
         self.turn.ended_calls.insert(id);
+    }
+
+    fn limit_images(&mut self, report: &mut ToolReport) {
+        let images = &mut report.detail.images;
+        let bytes: usize = images.iter().map(|image| image.base64.len()).sum();
+        if self.turn.image_bytes + bytes <= MAX_IMAGE_BYTES {
+            self.turn.image_bytes += bytes;
+            return;
+        }
+        images.clear();
+        report.summary.images = 0;
+        report.detail.output += "\n[Left out: the images of one turn are shown up to 64 MB.]";
+    }
+
+    /// Says whether a call is to one of the host's tools. Its first message decides that.
+    fn is_hosted(&mut self, id: &str, update: &ToolCallUpdate) -> bool {
+        if !self.turn.open_calls.contains_key(id) && self.tools.is_called_by(update) {
+            self.turn.hosted_calls.insert(id.to_owned());
+        }
+        self.turn.hosted_calls.contains(id)
     }
 
     /// Takes a call out of the open ones, or starts to track it.
@@ -325,31 +434,58 @@ impl Updates {
         }
         call.is_announced = true;
 
-        let mut reply = self.take_reply();
-        reply.blocks.push(Content::Call(call.to_call(id)).into());
-        self.push_event(AgentEvent::Called(reply, call.label(&self.workspace)));
+        let label = call.label(&self.workspace);
+        if let Some(parent) = &call.parent {
+            self.announce_subagent_call(parent, call.to_call(id), label);
+            return;
+        }
+        let reply = self.reply_with(call.to_call(id));
+        self.push_event(AgentEvent::Called(reply, label));
     }
 
     /// Makes a reply of the reasoning and the text that are in none yet.
     fn take_reply(&mut self) -> Reply {
-        let mut blocks = Vec::new();
-        if !self.reasoning.is_empty() {
-            let reasoning = Reasoning {
-                text: mem::take(&mut self.reasoning),
-                redacted: false,
-            };
-            blocks.push(Content::Reasoning(reasoning).into());
-        }
-        if !self.text.is_empty() {
-            blocks.push(Content::Text(mem::take(&mut self.text)).into());
-        }
+        let reasoning = mem::take(&mut self.reasoning);
+        let text = mem::take(&mut self.text);
+
+        // The session adds up the tokens of all replies, but takes the context from the newest.
+        let usage = self.usage;
+        self.usage = usage.map(|usage| Usage {
+            context: usage.context,
+            window: usage.window,
+            ..Usage::default()
+        });
 
         self.turn.replies += 1;
         Reply {
-            blocks,
-            usage: self.usage,
+            blocks: blocks_of(&reasoning, &text, &(self.masks)()),
+            usage,
             ..Reply::default()
         }
+    }
+}
+
+fn blocks_of(reasoning: &str, text: &str, masks: &Masks) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    if !reasoning.is_empty() {
+        let reasoning = Reasoning {
+            text: masks.apply(reasoning),
+            redacted: false,
+        };
+        blocks.push(Content::Reasoning(reasoning).into());
+    }
+    if !text.is_empty() {
+        blocks.push(Content::Text(masks.apply(text)).into());
+    }
+    blocks
+}
+
+/// Masks a token that came in several pieces, or that only shows once a terminal's escapes are gone.
+fn mask_output(detail: &mut Detail, masks: &Masks) {
+    let masked = masks.apply(&detail.output);
+    if masked != detail.output {
+        detail.output = masked;
+        detail.styled = None;
     }
 }
 
