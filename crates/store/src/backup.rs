@@ -33,8 +33,7 @@ pub(crate) fn copy_before_migration(
 }
 
 /// Deletes the copy from before the last migration, which may hold a session that has been deleted.
-pub(crate) fn delete_migration_copy(connection: &Connection) -> io::Result<()> {
-    let database = Path::new(connection.path().unwrap_or_default());
+pub(crate) fn delete_migration_copy(database: &Path) -> io::Result<()> {
     match fs::remove_file(migration_copy_path(database)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed,

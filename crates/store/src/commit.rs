@@ -5,7 +5,7 @@ use rusqlite::Connection;
 
 use crate::{
     LogCopy, Store, StoreError, StoredReceipt, StoredSummary, attachments, domains, events, grants,
-    manage, receipts, search, states, summaries,
+    log_copy, receipts, search, states, summaries,
 };
 
 /// Everything that one input changes. It is stored whole, or not at all.
@@ -62,8 +62,8 @@ fn write(
     let session_id = commit.session_id.as_str();
     let records = commit.records;
 
-    if let Some(log_copy) = records.log_copy {
-        manage::copy_log(connection, session_id, log_copy)?;
+    if let Some(copy) = records.log_copy {
+        log_copy::copy_log(connection, session_id, copy)?;
     }
 
     let mut are_grants_changed = false;

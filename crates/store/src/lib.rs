@@ -9,12 +9,14 @@
 mod attachments;
 mod backup;
 mod commit;
+mod deletion;
 mod devices;
 mod domains;
 mod error;
 mod events;
 mod grants;
-mod manage;
+mod leftovers;
+mod log_copy;
 pub mod messages;
 mod open;
 mod receipts;
@@ -23,6 +25,7 @@ mod settings;
 mod states;
 mod summaries;
 
+use std::fs::File;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -32,7 +35,7 @@ pub use self::commit::{CommandRecords, Commit};
 pub use self::devices::{DeviceChange, PairedDevice};
 pub use self::error::{StoreError, UnusableStore};
 pub use self::events::Details;
-pub use self::manage::LogCopy;
+pub use self::log_copy::LogCopy;
 pub use self::open::database_format;
 pub use self::receipts::StoredReceipt;
 pub use self::settings::{Setting, StoredModel};
@@ -41,13 +44,27 @@ pub use self::summaries::StoredSummary;
 /// An open database. Its clones share one connection.
 #[derive(Clone)]
 pub struct Store {
-    connection: Arc<Mutex<Connection>>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    connection: Mutex<Connection>,
+    /// The database's own file. Closing any handle on it would release SQLite's locks, so this one
+    /// is opened once, and is dropped after the connection.
+    file: File,
+    /// One scrub runs at a time.
+    scrubbing: tokio::sync::Mutex<()>,
 }
 
 impl Store {
-    fn new(connection: Connection) -> Self {
+    fn new(connection: Connection, file: File) -> Self {
+        let shared = Shared {
+            connection: Mutex::new(connection),
+            file,
+            scrubbing: tokio::sync::Mutex::default(),
+        };
         Self {
-            connection: Arc::new(Mutex::new(connection)),
+            shared: Arc::new(shared),
         }
     }
 
@@ -56,9 +73,12 @@ impl Store {
         &self,
         work: impl FnOnce(&mut Connection) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let connection = self.connection.clone();
+        let shared = self.shared.clone();
         let task = tokio::task::spawn_blocking(move || {
-            let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut connection = shared
+                .connection
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
             work(&mut connection)
         });
         task.await.map_err(io::Error::from)?

@@ -12,6 +12,7 @@ pub const TABLES: &str = include_str!("../migrations/005_messages.sql");
 /// A query is cut to this many characters and words.
 const QUERY_CHARS: usize = 200;
 const QUERY_WORDS: usize = 12;
+const FORGOTTEN_AT_ONCE: usize = 1000;
 const MAX_HITS: u32 = 50;
 /// An excerpt has about this many characters on each side of what was found.
 const CHARS_BEFORE: usize = 24;
@@ -35,20 +36,29 @@ pub fn add(connection: &Connection, session_id: &str, event: &Event) -> Result<(
 
 /// Takes a session out of the index.
 pub fn forget(connection: &Connection, session_id: &str) -> Result<()> {
-    // The index keeps no text, so it has to be told which words to take out.
-    let mut unindex =
-        connection.prepare("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)")?;
-    let mut messages =
-        connection.prepare("SELECT id, text FROM messages WHERE session_id = ? ORDER BY id")?;
-    let mut rows = messages.query([session_id])?;
-    while let Some(row) = rows.next()? {
-        let id: i64 = row.get(0)?;
-        let text: String = row.get(1)?;
-        unindex.execute((id, space_out_cjk(&text)))?;
-    }
-
-    connection.execute("DELETE FROM messages WHERE session_id = ?", [session_id])?;
+    while forget_some(connection, session_id, FORGOTTEN_AT_ONCE)? == FORGOTTEN_AT_ONCE {}
     Ok(())
+}
+
+/// Takes up to `limit` of a session's messages out of the index. Returns how many there were.
+pub fn forget_some(connection: &Connection, session_id: &str, limit: usize) -> Result<usize> {
+    let messages: Vec<(i64, String)> = connection
+        .prepare_cached("SELECT id, text FROM messages WHERE session_id = ? ORDER BY id LIMIT ?")?
+        .query_map((session_id, limit as i64), |row| row.try_into())?
+        .collect::<Result<_>>()?;
+
+    // The index keeps no text, so it has to be told which words to take out.
+    let mut unindex = connection
+        .prepare_cached("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)")?;
+    for (id, text) in &messages {
+        unindex.execute((id, space_out_cjk(text)))?;
+    }
+    if let Some((last_id, _)) = messages.last() {
+        connection
+            .prepare_cached("DELETE FROM messages WHERE session_id = ? AND id <= ?")?
+            .execute((session_id, last_id))?;
+    }
+    Ok(messages.len())
 }
 
 /// Finds the newest messages in which each word of `query` starts a word.

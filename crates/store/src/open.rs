@@ -1,6 +1,6 @@
 //! Opening the database: checking it, and migrating it to the current format.
 
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -43,9 +43,11 @@ impl Store {
     /// Opens or creates the database. One of an older format is copied first, and then migrated.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         // The database holds keys. SQLite gives its other files the same mode.
-        OpenOptions::new()
+        let file = OpenOptions::new()
             .create(true)
-            .append(true)
+            .truncate(false)
+            .read(true)
+            .write(true)
             .mode(0o600)
             .open(path)?;
         let mut connection = Connection::open(path)?;
@@ -59,22 +61,26 @@ impl Store {
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;",
         )?;
+        // Deleting a session counts on every row that ever went having been zeroed.
+        connection.pragma_update(None, "secure_delete", true)?;
 
         if (1..database_format()).contains(&format) {
             backup::copy_before_migration(&connection, path)
                 .map_err(|error| StoreError::NoBackup(error.into()))?;
+            // Earlier releases did not zero what they deleted.
+            connection.execute_batch("VACUUM")?;
         }
         Migrations::new(migrations()).to_latest(&mut connection)?;
 
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        Ok(Self::new(connection))
+        Ok(Self::new(connection, file))
     }
 
     /// Opens the database and changes nothing, which is safe beside a running host of any version.
     pub fn open_read_only(path: &Path) -> Result<Self, StoreError> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         checked_format(&connection)?;
-        Ok(Self::new(connection))
+        Ok(Self::new(connection, File::open(path)?))
     }
 
     /// Reads every page, and fails at the first that is damaged.

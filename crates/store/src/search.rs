@@ -8,8 +8,18 @@ use crate::{Store, StoreError, decode, messages};
 impl Store {
     /// Finds the newest messages, of any session, in which each word of `query` starts a word.
     pub async fn search(&self, query: String) -> Result<Vec<Hit>, StoreError> {
-        self.with_connection(move |connection| Ok(messages::search(connection, &query)?))
-            .await
+        self.with_connection(move |connection| {
+            // A long session leaves the list before all of its messages have left the index.
+            let mut listed = connection.prepare("SELECT 1 FROM sessions WHERE session_id = ?")?;
+            let mut hits = Vec::new();
+            for hit in messages::search(connection, &query)? {
+                if listed.exists([&hit.session_id])? {
+                    hits.push(hit);
+                }
+            }
+            Ok(hits)
+        })
+        .await
     }
 }
 

@@ -14,6 +14,7 @@
 //! | `index/PATH` | `on` or `off`, once the user has set that workspace's code index |
 //! | `host_name` | The name that the user gave the host. If it is empty, the machine's applies |
 //! | `browser` | Present while the browser server is on |
+//! | `deleting/ID` | Present while a long session's rows are deleted, step by step |
 //! | `unscrubbed` | Present from a session's deletion until no trace of it is left |
 //! | `grants_bound` | Present once every tool that is always allowed names its server |
 
