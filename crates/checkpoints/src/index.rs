@@ -26,8 +26,8 @@ pub(crate) struct IndexCache(Mutex<HashMap<PathBuf, Arc<Index>>>);
 impl IndexCache {
     /// Returns the index of a folder that has a `.git`. One that cannot be read tracks nothing.
     pub fn of(&self, top: &Path) -> Arc<Index> {
-        let file = checkout_git_dir(top).join("index");
-        let stamp = rustix::fs::stat(&file).ok().map(|stat| Stamp::of(&stat));
+        let file = index_file(top);
+        let stamp = stamp_of(&file);
 
         let mut cached = lock(&self.0);
         if let Some(index) = cached.get(top)
@@ -42,6 +42,14 @@ impl IndexCache {
         });
         cached.insert(top.to_owned(), index.clone());
         index
+    }
+
+    /// Forgets the indexes whose files have changed, and returns the tops of their repositories.
+    pub fn take_outdated(&self) -> Vec<PathBuf> {
+        lock(&self.0)
+            .extract_if(|top, index| index.stamp != stamp_of(&index_file(top)))
+            .map(|(top, _)| top)
+            .collect()
     }
 
     /// Returns the index of the repository that the workspace is, or is a part of.
@@ -73,6 +81,11 @@ struct TrackedFile {
 }
 
 impl Index {
+    /// Says whether both were read from the same version of the same file.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.top == other.top && self.stamp == other.stamp
+    }
+
     pub fn tracks(&self, file: &Path) -> bool {
         let Some(path) = self.relative(file) else {
             return false;
@@ -147,6 +160,14 @@ pub(crate) fn common_git_dir(top: &Path) -> PathBuf {
         Some(named) => git_dir.join(OsStr::from_bytes(named.trim_ascii_end())),
         None => git_dir,
     }
+}
+
+fn index_file(top: &Path) -> PathBuf {
+    checkout_git_dir(top).join("index")
+}
+
+fn stamp_of(file: &Path) -> Option<Stamp> {
+    rustix::fs::stat(file).ok().map(|stat| Stamp::of(&stat))
 }
 
 fn read_index(path: &Path) -> Option<Vec<TrackedFile>> {

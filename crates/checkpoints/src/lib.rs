@@ -8,7 +8,8 @@
 //!
 //! # How it works
 //!
-//! [`Checkpoints::take`] looks the workspace over (`scan/`), stores the files that have changed
+//! [`Checkpoints::take`] looks the workspace over (`scan/`), or only the places that file events
+//! point to (`events/`). It stores the files that have changed
 //! (`nodes.rs`), and backs up the workspace's repositories (`repository/`).
 //! [`Checkpoints::changes`] compares two checkpoints (`compare.rs`). To go back,
 //! [`Checkpoints::select`] chooses among the changes (`selection.rs`), and
@@ -38,8 +39,10 @@ mod compare;
 mod databases;
 mod entry;
 mod error;
+mod events;
 mod ignores;
 mod index;
+mod known_files;
 mod listing;
 mod lookup;
 mod names;
@@ -56,11 +59,12 @@ mod scan;
 mod selection;
 mod stamp;
 mod storage;
+mod unannounced;
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{io, mem};
 
 use masks::Masks;
 use rayon::prelude::*;
@@ -68,20 +72,26 @@ use rayon::prelude::*;
 pub use crate::change::{Change, Importance};
 pub use crate::databases::database_of;
 pub use crate::entry::{Entry, EntryKind};
+pub use crate::events::EventCoverage;
+use crate::events::Watcher;
 use crate::ignores::{IgnoreFile, IgnoreRules, MatcherCache};
 use crate::index::IndexCache;
+use crate::known_files::KnownFiles;
 pub use crate::listing::{Listed, list_unignored};
 use crate::lookup::Lookup;
-use crate::nodes::Node;
+use crate::nodes::Totals;
 pub use crate::nofollow::read_regular;
 use crate::objects::{Id, ObjectStore, Parts, hash_blob, parse_id};
-pub use crate::options::{CompareWith, Limits, Scope};
+pub use crate::options::{CompareWith, Limits, Method, Scope};
 use crate::pins::{Pin, Pins};
 use crate::repository::Repositories;
 pub use crate::restore::{Restoration, RestoreFailure};
-use crate::scan::Scan;
+use crate::scan::{Scan, Scanned};
 pub use crate::selection::{RestoreRequest, Selection};
 use crate::storage::Storage;
+
+/// The cache of known files is written again once it lacks one in this many of them.
+const UNSAVED_SHARE: u64 = 100;
 
 /// A checkpoint that has just been taken, with what was found on the way.
 pub struct Checkpoint {
@@ -92,6 +102,10 @@ pub struct Checkpoint {
     pub env_files: Vec<PathBuf>,
     /// The absolute paths of the git directories in the workspace's folders.
     pub repositories: Vec<PathBuf>,
+    /// How many files and folders were looked at to take it.
+    pub looked_at: u64,
+    /// How many of the files were read.
+    pub read: u64,
 }
 
 /// The checkpoints of one workspace. Every method blocks.
@@ -104,13 +118,16 @@ pub struct Checkpoints {
     matchers: MatcherCache,
     indexes: IndexCache,
     pins: Pins,
+    watcher: Mutex<Watcher>,
     /// This lock is held while anything is written or deleted.
     state: Mutex<State>,
 }
 
 struct State {
     /// The files as the last scan saw them, so that only those that have changed are read.
-    last_scan: Vec<Node>,
+    last_scan: Option<Scanned>,
+    /// How many files have been read since the cache of known files was written.
+    unsaved_files: u64,
     storage: Storage,
     repositories: Repositories,
 }
@@ -126,8 +143,10 @@ impl Checkpoints {
             matchers: MatcherCache::default(),
             indexes: IndexCache::default(),
             pins: Pins::new(git_dir),
+            watcher: Mutex::new(Watcher::new(limits.watched_folders)),
             state: Mutex::new(State {
-                last_scan: Vec::new(),
+                last_scan: None,
+                unsaved_files: 0,
                 storage: Storage::new(git_dir, limits.stored_bytes),
                 repositories: Repositories::new(git_dir),
             }),
@@ -140,10 +159,10 @@ impl Checkpoints {
         state.storage.prepare(&self.objects)?;
 
         let root = nofollow::open_workspace(&self.workspace)?;
-        let scan = Scan::new(self, scope, &self.pins.all())?;
-        let (mut nodes, findings) = scan.run(&root, mem::take(&mut state.last_scan))?;
-        nodes::fit_to_limits(&mut nodes, self.limits);
-        let files = nodes::store(&root, &mut nodes, &self.objects, self.limits)?;
+        let (mut scanned, tally) = Scan::new(self, scope)?.run(&root, state.last_scan.take())?;
+        nodes::fit_to_limits(&mut scanned.nodes, self.limits);
+        let files = nodes::store(&root, &mut scanned.nodes, &self.objects, self.limits)?;
+        let findings = scanned.findings();
 
         let repositories = &mut state.repositories;
         let backed_up =
@@ -156,7 +175,7 @@ impl Checkpoints {
         })?;
 
         for path in scope.edited {
-            if findings.is_edited_file_in_partial_folder || self.is_file_ignored(path, &ignores) {
+            if tally.is_edited_file_in_partial_folder || self.is_file_ignored(path, &ignores) {
                 self.pins.add(Pin {
                     path: path.clone(),
                     checkpoint: id.to_string(),
@@ -164,9 +183,19 @@ impl Checkpoints {
             }
         }
 
+        self.note_unannounced(&id.to_string(), &tally.suspects)?;
+
+        state.unsaved_files += tally.newly_known;
+        if scope.method == Method::FullScan
+            && state.unsaved_files > Totals::of(&scanned.nodes).files / UNSAVED_SHARE
+            && KnownFiles::save(&self.git_dir, &self.workspace, &scanned.nodes).is_ok()
+        {
+            state.unsaved_files = 0;
+        }
+
         let mut uncovered = backed_up.uncovered;
-        nodes::list_uncovered(&nodes, Path::new(""), &mut uncovered);
-        state.last_scan = nodes;
+        nodes::list_uncovered(&scanned.nodes, Path::new(""), &mut uncovered);
+        state.last_scan = Some(scanned);
 
         if let Some(earlier) = scope.compare_with {
             state.storage.mark_used(parse_id(earlier.id())?)?;
@@ -178,6 +207,8 @@ impl Checkpoints {
             uncovered,
             env_files: findings.env_files,
             repositories: findings.repositories,
+            looked_at: tally.looked_at,
+            read: tally.unread,
         })
     }
 

@@ -12,6 +12,7 @@ use rustix::fs::{FileType, readlinkat};
 use crate::entry::{CACHE, DISPOSABLE, Entry, EntryKind};
 use crate::nofollow::{open_file, open_folder};
 use crate::objects::{Id, ObjectStore, hash_blob};
+use crate::scan::FolderContext;
 use crate::stamp::Stamp;
 use crate::{Limits, names};
 
@@ -27,6 +28,24 @@ pub(crate) enum Capture {
     Stamp,
 }
 
+/// How much a node holds, with all that is in it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals {
+    /// The number of files and folders.
+    pub files: u64,
+    /// The size of the large files, which have to share the room.
+    pub large_bytes: u64,
+}
+
+impl Totals {
+    pub fn of(nodes: &[Node]) -> Self {
+        Self {
+            files: nodes.iter().map(|node| node.totals.files).sum(),
+            large_bytes: nodes.iter().map(|node| node.totals.large_bytes).sum(),
+        }
+    }
+}
+
 /// A file, a link or a folder that a scan has seen.
 pub(crate) struct Node {
     pub name: OsString,
@@ -39,7 +58,12 @@ pub(crate) struct Node {
     /// Whether the entry is the one that the last scan gave it.
     pub is_unchanged: bool,
     /// Whether the stamp was old enough to be trusted when it was taken.
-    is_settled: bool,
+    pub is_settled: bool,
+    /// Whether it is known to be covered whole, and to hold none of a scan's findings.
+    pub is_plain: bool,
+    pub totals: Totals,
+    /// What applied in a folder when it was scanned.
+    pub context: Option<Box<FolderContext>>,
     /// A folder's children, in the order of their names.
     pub children: Vec<Node>,
 }
@@ -55,6 +79,12 @@ impl Node {
             entry: None,
             is_unchanged: false,
             is_settled: stamp.is_settled(now),
+            is_plain: false,
+            totals: Totals {
+                files: 1,
+                large_bytes: 0,
+            },
+            context: None,
             children: Vec::new(),
         }
     }
@@ -65,22 +95,27 @@ impl Node {
             entry: Some(entry),
             is_unchanged: previous.is_some_and(|previous| previous.entry == Some(entry)),
             flags: DISPOSABLE,
+            totals: Totals::default(),
             ..Self::new(name, Stamp::default(), 0)
         }
     }
 
-    /// Takes the entry of the last scan, if the file is the same and that entry keeps enough of it.
-    pub fn reuse_file(&mut self, previous: Option<Self>) {
-        let Some(previous) = previous else {
-            return;
-        };
-        let Some(entry) = previous.entry else {
-            return;
-        };
-        let is_same_file = previous.is_settled && previous.stamp == self.stamp;
+    pub fn is_file_or_link(&self) -> bool {
+        let file_type = self.stamp.file_type();
+        matches!(file_type, FileType::RegularFile | FileType::Symlink)
+    }
+
+    /// Returns the node's entry, if a file that now has this stamp must be the same as it was.
+    pub fn entry_if_still(&self, stamp: Stamp) -> Option<Entry> {
+        self.entry
+            .filter(|_| self.is_settled && self.stamp == stamp)
+    }
+
+    /// Takes an earlier entry of the same file, if that keeps enough of it.
+    pub fn reuse_file(&mut self, entry: Entry) {
         let lacks_contents =
             entry.kind() == EntryKind::Uncovered && self.capture == Capture::Contents;
-        if is_same_file && !lacks_contents {
+        if !lacks_contents {
             self.reuse(entry);
         }
     }
@@ -158,6 +193,9 @@ impl Node {
 /// Shares the room among the large files. Those that nobody can remake come first, and then the
 /// smallest. The files for which there is no room are still watched.
 pub(crate) fn fit_to_limits(nodes: &mut [Node], limits: Limits) {
+    if Totals::of(nodes).large_bytes <= limits.workspace_bytes.min(limits.hashed_bytes) {
+        return;
+    }
     let mut large = Vec::new();
     collect_large(nodes, &mut large);
     large.sort_by_key(|node| (!names::is_irreplaceable(&node.name), node.stamp.size));
@@ -174,8 +212,8 @@ pub(crate) fn fit_to_limits(nodes: &mut [Node], limits: Limits) {
 }
 
 fn collect_large<'a>(nodes: &'a mut [Node], large: &mut Vec<&'a mut Node>) {
-    for node in nodes {
-        if matches!(node.capture, Capture::ContentsIfThereIsRoom | Capture::Hash) {
+    for node in nodes.iter_mut().filter(|node| node.totals.large_bytes > 0) {
+        if node.is_file_or_link() {
             large.push(node);
         } else {
             collect_large(&mut node.children, large);
@@ -191,9 +229,12 @@ pub(crate) fn store(
     objects: &ObjectStore,
     limits: Limits,
 ) -> io::Result<Id> {
-    nodes
-        .par_iter_mut()
+    let unread: Vec<&mut Node> = nodes
+        .iter_mut()
         .filter(|node| node.entry.is_none())
+        .collect();
+    unread
+        .into_par_iter()
         .try_for_each(|node| -> io::Result<()> {
             node.entry = Some(node.store(folder, objects, limits)?);
             Ok(())
@@ -209,7 +250,7 @@ pub(crate) fn store(
 /// Adds to `list` what cannot be restored, other than what a build remakes. A folder's path ends in
 /// a slash.
 pub(crate) fn list_uncovered(nodes: &[Node], folder: &Path, list: &mut Vec<PathBuf>) {
-    for node in nodes {
+    for node in nodes.iter().filter(|node| !node.is_plain) {
         let Some(entry) = node.entry else {
             continue;
         };

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::events::watch_limit;
+
 /// How much of a workspace its checkpoints hold, and how much room they take.
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -24,6 +26,8 @@ pub struct Limits {
     /// The room that the checkpoints before the newest may take on disk. Past it, those that were
     /// used longest ago are deleted.
     pub stored_bytes: u64,
+    /// With more folders than this, file events are not used, and every checkpoint is a full scan.
+    pub watched_folders: u64,
 }
 
 impl Default for Limits {
@@ -37,13 +41,26 @@ impl Default for Limits {
             hashed_bytes: 16 << 30,
             files: 2_000_000,
             stored_bytes: 2 << 30,
+            watched_folders: watch_limit(),
         }
     }
+}
+
+/// How a checkpoint learns what has changed since the last one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Method {
+    /// It looks at every file.
+    #[default]
+    FullScan,
+    /// It looks only where the system's file events point, if it can be sure that it has had them
+    /// all. A rare write causes no event, and is found by the next full scan.
+    Events,
 }
 
 /// What one checkpoint must hold, and what it must not.
 #[derive(Clone, Copy, Default)]
 pub struct Scope<'a> {
+    pub method: Method,
     pub compare_with: Option<CompareWith<'a>>,
     /// The files and folders that a plan lists, by their paths in the workspace. They are held even
     /// if git ignores them.

@@ -61,8 +61,6 @@ impl Pins {
             records::append(&mut bytes, [path, pin.checkpoint.as_bytes()]);
         }
 
-        let temporary = self.file.with_extension("new");
-        fs::write(&temporary, bytes)?;
-        fs::rename(temporary, &self.file)
+        records::save(&self.file, &bytes)
     }
 }

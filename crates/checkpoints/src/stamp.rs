@@ -17,7 +17,9 @@ const SETTLING_SECONDS: i64 = 2;
 pub(crate) struct Stamp {
     pub mode: u32,
     pub size: u64,
-    inode: u64,
+    pub inode: u64,
+    /// Whether there is more than one hard link to it.
+    pub has_other_names: bool,
     /// The time of the last change to the file's contents.
     pub modified: Time,
     /// The time of the last change to its contents or its metadata.
@@ -38,6 +40,7 @@ impl Stamp {
             mode: stat.st_mode as u32,
             size: stat.st_size as u64,
             inode: stat.st_ino as u64,
+            has_other_names: stat.st_nlink > 1,
             modified: Time {
                 seconds: stat.st_mtime as i64,
                 nanoseconds: stat.st_mtime_nsec as u32,

@@ -65,11 +65,6 @@ impl Repository {
         })
     }
 
-    /// Returns the git directory that all the repository's worktrees share.
-    pub fn common_directory(&self) -> &Path {
-        &self.checkout.location.common
-    }
-
     pub async fn position(&self) -> Result<Position, LandingError> {
         let refs = self.checkout.refs().await?;
         let mut position = Position {

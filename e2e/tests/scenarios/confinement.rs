@@ -232,7 +232,7 @@ async fn doctor_names_each_problem_with_its_remedy() {
                 .lines()
                 .filter(|line| line.starts_with("ok "))
                 .count()
-                == 5,
+                == 6,
         "{report}"
     );
 

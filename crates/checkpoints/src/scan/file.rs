@@ -1,12 +1,14 @@
 //! Decides how much a checkpoint keeps of one file or link, and how much the file matters.
 
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use super::Scan;
 use super::folder::FolderContext;
 use crate::entry::{DISPOSABLE, IGNORED};
 use crate::ignores::is_ignored;
 use crate::nodes::{Capture, Node};
+use crate::unannounced::Suspect;
 use crate::{Limits, lock, names};
 
 /// A file up to this size is held however much else is.
@@ -32,7 +34,7 @@ impl Scan<'_> {
         // is not looked up for them.
         let is_held_anyway = is_small && !is_ignored_now && !is_bytecode;
         let is_named =
-            !is_held_anyway && (self.wanted.contains(path) || context.index.tracks(path));
+            !is_held_anyway && (self.terms.wanted.contains(path) || context.index.tracks(path));
 
         if !is_named && is_bytecode {
             node.flags = IGNORED | DISPOSABLE;
@@ -50,11 +52,45 @@ impl Scan<'_> {
             capture_of_large_file(&node, limits)
         };
 
-        if is_env_file {
-            lock(&self.findings).env_files.push(path.to_owned());
+        if matches!(node.capture, Capture::ContentsIfThereIsRoom | Capture::Hash) {
+            node.totals.large_bytes = node.stamp.size;
         }
-        node.reuse_file(previous);
+
+        self.compare_stamps(path, &node, previous.as_ref());
+        let stored = match previous {
+            Some(previous) => previous.entry_if_still(node.stamp),
+            None => self
+                .known
+                .entry(path, node.stamp, &self.checkpoints.objects),
+        };
+        if let Some(entry) = stored {
+            node.reuse_file(entry);
+        }
+        if node.entry.is_none() {
+            self.unread.fetch_add(1, Ordering::Relaxed);
+            self.newly_known
+                .fetch_add(node.is_settled.into(), Ordering::Relaxed);
+        }
         node
+    }
+
+    /// Notes a change to a file that the events have not told the whole of.
+    fn compare_stamps(&self, path: &Path, node: &Node, previous: Option<&Node>) {
+        if previous.is_some_and(|previous| previous.stamp == node.stamp) {
+            return;
+        }
+        let path = self.relative(path);
+        if self.announced.contains(path) {
+            if node.stamp.has_other_names {
+                lock(&self.linked_inodes).insert(node.stamp.inode);
+            }
+        } else if let Some(previous) = previous {
+            lock(&self.suspects).push(Suspect {
+                path: path.to_owned(),
+                inode: node.stamp.inode,
+                earlier: previous.entry,
+            });
+        }
     }
 }
 

@@ -5,21 +5,22 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use rustix::fd::OwnedFd;
 use rustix::fs::{AtFlags, statat};
 
-use super::measure::is_small;
-use super::{MAX_DEPTH, Scan};
+use super::{EVERYTHING, MAX_DEPTH, Scan};
 use crate::entry::{CACHE, IDENTITY, IGNORED, PARTIAL};
+use crate::events::Touched;
 use crate::ignores::{IgnoreFile, Matcher, is_ignored};
 use crate::index::Index;
-use crate::nodes::{Capture, Node};
+use crate::nodes::{Capture, Node, Totals};
 use crate::nofollow::{names_in, open_folder};
 use crate::{Checkpoints, lock, names};
 
 /// What applies to everything in one folder.
-pub(super) struct FolderContext {
+pub(crate) struct FolderContext {
     /// The folder's absolute path.
     pub path: PathBuf,
     /// How many folders below the workspace it is.
@@ -33,6 +34,10 @@ pub(super) struct FolderContext {
     /// Whether tools write to it as they go.
     pub is_output: bool,
     size: Size,
+    /// Its own `.gitignore`.
+    pub ignore_file: Option<IgnoreFile>,
+    /// Whether it has a `.git` that is a folder.
+    pub has_git_dir: bool,
 }
 
 /// What is known of a folder's size, which decides whether its contents are left out.
@@ -61,6 +66,8 @@ impl FolderContext {
             is_ignored: false,
             is_output: false,
             size: Size::Unmeasured,
+            ignore_file: None,
+            has_git_dir: false,
         }
     }
 
@@ -74,7 +81,19 @@ impl FolderContext {
             index: self.index.clone(),
             is_output: self.is_output,
             size: self.size,
+            ignore_file: None,
+            has_git_dir: false,
         }
+    }
+
+    /// Says whether a file that has not changed is treated here as it was in `earlier`.
+    pub fn has_rules_of(&self, earlier: &Self) -> bool {
+        let matchers = self.matchers.iter().map(Arc::as_ptr);
+        matchers.eq(earlier.matchers.iter().map(Arc::as_ptr))
+            && self.index.is_same_as(&earlier.index)
+            && self.is_ignored == earlier.is_ignored
+            && self.is_output == earlier.is_output
+            && self.size == earlier.size
     }
 
     /// Says whether the folder's contents are left out.
@@ -100,11 +119,14 @@ impl Scan<'_> {
         path: PathBuf,
         mut node: Node,
         previous: Option<Node>,
+        touched: &Touched,
     ) -> io::Result<Node> {
         let Some(folder) = open_to_scan(parent, &node.name, parent_context.depth) else {
+            lock(&self.checkpoints.watcher).distrust(self.relative(&path));
             node.capture = Capture::Stamp;
             return Ok(node);
         };
+        let was_watched = self.watch(&folder, &path);
         let mut names = names_in(&folder)?;
         let mut context = parent_context.child(path);
         node.flags = self.classify(&folder, &node.name, &names, &mut context);
@@ -112,17 +134,29 @@ impl Scan<'_> {
         if context.is_partial() {
             names = self.names_to_check(&context, names);
             let is_here = |file: &PathBuf| file.parent() == Some(&context.path);
-            if self.edited.iter().any(is_here) {
-                lock(&self.findings).is_edited_file_in_partial_folder = true;
+            if self.terms.edited.iter().any(is_here) {
+                self.is_edited_file_in_partial_folder
+                    .store(true, Ordering::Relaxed);
             }
         }
+
+        let previous_context = previous.as_ref().and_then(|node| node.context.as_ref());
+        let has_same_rules = previous_context.is_some_and(|it| context.has_rules_of(it));
+        let touched = if was_watched && has_same_rules {
+            touched
+        } else {
+            &EVERYTHING
+        };
 
         let (previous_entry, previous_children) = match previous {
             Some(previous) => (previous.entry, previous.children),
             None => (None, Vec::new()),
         };
         let previous_count = previous_children.len();
-        node.children = self.scan_children(&folder, &context, names, previous_children)?;
+        node.children = self.scan_children(&folder, &context, names, previous_children, touched)?;
+        node.totals = Totals::of(&node.children);
+        node.totals.files += 1;
+        node.context = Some(Box::new(context));
 
         if let Some(entry) = previous_entry
             && entry.is_folder()
@@ -145,7 +179,7 @@ impl Scan<'_> {
     ) -> u32 {
         let has_cache_tag = contains(names, "CACHEDIR.TAG");
         let is_remade = contains(names, "pyvenv.cfg") || names::is_remade_folder(name);
-        let is_wanted = self.wanted.contains(&context.path);
+        let is_wanted = self.terms.wanted.contains(&context.path);
         let counts_as_ignored =
             context.is_ignored && self.earlier.lets_folder_be_ignored(&context.path);
         let is_in_partial_folder = context.is_partial();
@@ -174,7 +208,7 @@ impl Scan<'_> {
             context.size
         } else if !may_be_left_out {
             Size::Unmeasured
-        } else if is_small(folder, self.checkpoints.limits) {
+        } else if self.is_small(folder, &context.path) {
             Size::Small
         } else {
             Size::TooBig
@@ -208,10 +242,7 @@ impl Scan<'_> {
     /// Switches to the index of a folder that has a `.git`, and notes its git directory.
     fn enter_repository(&self, folder: &OwnedFd, context: &mut FolderContext) {
         context.index = self.checkpoints.indexes.of(&context.path);
-        if open_folder(folder, ".git".as_ref()).is_ok() {
-            let git_dir = context.path.join(".git");
-            lock(&self.findings).repositories.push(git_dir);
-        }
+        context.has_git_dir = open_folder(folder, ".git".as_ref()).is_ok();
     }
 
     /// Adds the rules of the folder's `.gitignore` to `context`. Returns whether it has one.
@@ -228,7 +259,7 @@ impl Scan<'_> {
             return false;
         };
         context.matchers.push(self.checkpoints.matchers.get(&file));
-        lock(&self.findings).ignore_files.push(file);
+        context.ignore_file = Some(file);
         true
     }
 
@@ -241,7 +272,7 @@ impl Scan<'_> {
             .collect();
         names.extend(context.index.names_in(&context.path));
 
-        for path in self.always_checked.range(context.path.clone()..) {
+        for path in self.terms.always_checked.range(context.path.clone()..) {
             let Ok(below) = path.strip_prefix(&context.path) else {
                 break;
             };

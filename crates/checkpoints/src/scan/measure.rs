@@ -1,22 +1,14 @@
 //! Measures an ignored folder, to find out whether it is small enough to be held.
 
+use std::path::Path;
+
 use rustix::fd::OwnedFd;
 use rustix::fs::FileType;
 
-use super::{MAX_DEPTH, is_dot_git};
+use super::{MAX_DEPTH, Scan, is_dot_git};
+use crate::names;
 use crate::nofollow::{names_in, open_folder};
 use crate::stamp::Stamp;
-use crate::{Limits, names};
-
-/// Says whether a folder is within the limits for an ignored one. It stops counting once the folder
-/// is past them, which is soon.
-pub(super) fn is_small(folder: &OwnedFd, limits: Limits) -> bool {
-    let mut budget = Budget {
-        files: limits.ignored_folder_files,
-        bytes: limits.ignored_folder_bytes,
-    };
-    budget.spend_on(folder, 0).is_some()
-}
 
 /// How many more files and bytes may be found.
 struct Budget {
@@ -24,10 +16,27 @@ struct Budget {
     bytes: u64,
 }
 
-impl Budget {
+impl Scan<'_> {
+    /// Says whether a folder is within the limits for an ignored one. It stops counting once the
+    /// folder is past them, which is soon.
+    pub(super) fn is_small(&self, folder: &OwnedFd, path: &Path) -> bool {
+        let limits = self.checkpoints.limits;
+        let mut budget = Budget {
+            files: limits.ignored_folder_files,
+            bytes: limits.ignored_folder_bytes,
+        };
+        self.spend(&mut budget, folder, path, 0).is_some()
+    }
+
     /// Takes a folder's files and bytes from the budget. Returns `None` if that runs out, or if the
     /// folder is too deep or cannot be listed.
-    fn spend_on(&mut self, folder: &OwnedFd, depth: usize) -> Option<()> {
+    fn spend(
+        &self,
+        budget: &mut Budget,
+        folder: &OwnedFd,
+        path: &Path,
+        depth: usize,
+    ) -> Option<()> {
         if depth > MAX_DEPTH {
             return None;
         }
@@ -39,13 +48,16 @@ impl Budget {
                 continue;
             };
 
-            self.files = self.files.checked_sub(1)?;
+            budget.files = budget.files.checked_sub(1)?;
             if stamp.file_type() != FileType::Directory {
-                self.bytes = self.bytes.checked_sub(stamp.size)?;
+                budget.bytes = budget.bytes.checked_sub(stamp.size)?;
             } else if !names::is_remade_folder(&name)
                 && let Ok(inner) = open_folder(folder, &name)
             {
-                self.spend_on(&inner, depth + 1)?;
+                // The answer holds for as long as what was counted stays as it is.
+                let path = path.join(name);
+                self.watch(&inner, &path);
+                self.spend(budget, &inner, &path, depth + 1)?;
             }
         }
         Some(())

@@ -3,114 +3,199 @@
 //!
 //! No symbolic link is followed, so not even one that is swapped in at the last moment brings in a
 //! file from outside.
+//!
+//! A scan that goes by file events is the same walk, with one short cut. It keeps the last scan's
+//! node for a name that nothing has touched, if the same rules still apply in its folder.
 
 mod earlier;
 mod file;
+mod findings;
 mod folder;
 mod measure;
+mod terms;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::{io, mem};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use rustix::fd::OwnedFd;
 use rustix::fs::FileType;
 
 use self::earlier::Earlier;
-use self::folder::FolderContext;
+pub(crate) use self::findings::Findings;
+pub(crate) use self::folder::FolderContext;
+use self::terms::Terms;
 use crate::entry::{Entry, IDENTITY};
 use crate::error::Error;
+use crate::events::Touched;
 use crate::ignores::IgnoreFile;
+use crate::known_files::KnownFiles;
 use crate::nodes::Node;
 use crate::nofollow::{folder_identity, names_in};
-use crate::pins::Pin;
 use crate::stamp::{self, Stamp};
-use crate::{Checkpoints, Scope, lock};
+use crate::unannounced::Suspect;
+use crate::{Checkpoints, Method, Scope, lock};
 
 /// A folder that is deeper than this is not entered.
 const MAX_DEPTH: usize = 100;
 
-/// What a scan came across, besides the files.
-#[derive(Default)]
-pub(crate) struct Findings {
-    /// The files of ignore rules, weakest first.
-    pub ignore_files: Vec<IgnoreFile>,
-    /// The git directories of the repositories inside the workspace.
-    pub repositories: Vec<PathBuf>,
-    pub env_files: Vec<PathBuf>,
+static EVERYTHING: Touched = Touched::EVERYTHING;
+
+/// The workspace as one scan saw it.
+pub(crate) struct Scanned {
+    /// The nodes at the top.
+    pub nodes: Vec<Node>,
+    top: FolderContext,
+    /// The rules from outside the workspace, weakest first.
+    outer_rules: Vec<IgnoreFile>,
+    terms: Terms,
+}
+
+impl Scanned {
+    /// Lists what there is besides the files, once the nodes have been stored.
+    pub fn findings(&mut self) -> Findings {
+        let mut findings = Findings {
+            ignore_files: self.outer_rules.clone(),
+            ..Findings::default()
+        };
+        findings.ignore_files.extend(self.top.ignore_file.clone());
+        findings.collect(&self.top.path, &mut self.nodes);
+        findings.repositories.sort();
+        findings
+    }
+}
+
+/// What a scan says of its own work.
+pub(crate) struct Tally {
+    /// How many files and folders it looked at.
+    pub looked_at: u64,
+    /// How many files have to be read.
+    pub unread: u64,
+    /// How many of those have stamps that can be trusted afterwards.
+    pub newly_known: u64,
     /// Whether the file that a tool is about to change is one that other checkpoints leave out.
     pub is_edited_file_in_partial_folder: bool,
+    pub suspects: Vec<Suspect>,
 }
 
 /// One scan of a workspace, which many threads share. All of its paths are absolute.
 pub(crate) struct Scan<'a> {
     checkpoints: &'a Checkpoints,
     earlier: Earlier<'a>,
-    hidden: Vec<&'a Path>,
-    /// The paths that a plan lists, and the edited files.
-    wanted: BTreeSet<PathBuf>,
-    edited: Vec<PathBuf>,
-    /// The wanted and the pinned paths. They are looked at even in a partial folder.
-    always_checked: BTreeSet<PathBuf>,
+    terms: Terms,
+    method: Method,
+    /// What file events have announced since the last scan.
+    announced: Touched,
+    /// This stands in for the last scan, if there was none.
+    known: KnownFiles,
     /// The start of the scan, in seconds since the Unix epoch.
     now: i64,
+    /// The files and folders that the workspace has, and those of them that were looked at.
     files_seen: AtomicU64,
-    findings: Mutex<Findings>,
+    looked_at: AtomicU64,
+    unread: AtomicU64,
+    newly_known: AtomicU64,
+    is_edited_file_in_partial_folder: AtomicBool,
+    /// The changed files that have other names too. An event names only one of a file's names.
+    linked_inodes: Mutex<HashSet<u64>>,
+    suspects: Mutex<Vec<Suspect>>,
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(checkpoints: &'a Checkpoints, scope: &Scope<'a>, pins: &[Pin]) -> io::Result<Self> {
-        let workspace = &checkpoints.workspace;
-        let earlier = Earlier::load(checkpoints, scope.compare_with)?;
-        let hidden = scope
-            .hidden
-            .iter()
-            .map(PathBuf::as_path)
-            .filter(|path| path.starts_with(workspace))
-            .collect();
-
-        let edited = Vec::from_iter(scope.edited.iter().map(|path| workspace.join(path)));
-        let mut wanted = BTreeSet::new();
-        wanted.extend(scope.wanted.iter().map(|path| workspace.join(path)));
-        wanted.extend(edited.clone());
-        let mut always_checked = wanted.clone();
-        always_checked.extend(pins.iter().map(|pin| workspace.join(&pin.path)));
-
+    pub fn new(checkpoints: &'a Checkpoints, scope: &Scope<'a>) -> io::Result<Self> {
         Ok(Self {
             checkpoints,
-            earlier,
-            hidden,
-            wanted,
-            edited,
-            always_checked,
+            earlier: Earlier::load(checkpoints, scope.compare_with)?,
+            terms: Terms::new(&checkpoints.workspace, scope, &checkpoints.pins.all()),
+            method: scope.method,
+            announced: lock(&checkpoints.watcher).begin_scan(),
+            known: KnownFiles::default(),
             now: stamp::now(),
             files_seen: AtomicU64::new(0),
-            findings: Mutex::default(),
+            looked_at: AtomicU64::new(0),
+            unread: AtomicU64::new(0),
+            newly_known: AtomicU64::new(0),
+            is_edited_file_in_partial_folder: AtomicBool::new(false),
+            linked_inodes: Mutex::default(),
+            suspects: Mutex::default(),
         })
     }
 
-    /// Scans the workspace, which is open as `root`, and returns the nodes at its top.
-    pub fn run(self, root: &OwnedFd, last_scan: Vec<Node>) -> io::Result<(Vec<Node>, Findings)> {
+    /// Scans the workspace, which is open as `root`.
+    pub fn run(mut self, root: &OwnedFd, last: Option<Scanned>) -> io::Result<(Scanned, Tally)> {
         let checkpoints = self.checkpoints;
         let outer_rules = IgnoreFile::around(&checkpoints.workspace, &checkpoints.matchers);
-        let mut context = FolderContext::top(checkpoints, &outer_rules);
+        let mut top = FolderContext::top(checkpoints, &outer_rules);
+        let was_watched = self.watch(root, &top.path);
         let names = names_in(root)?;
-        self.read_ignore_file(root, &names, &mut context);
-        let nodes = self.scan_children(root, &context, names, last_scan)?;
+        self.read_ignore_file(root, &names, &mut top);
 
-        // The threads made their findings in no particular order.
-        let mut findings = mem::take(&mut *lock(&self.findings));
-        findings
-            .ignore_files
-            .sort_by(|a, b| a.folder.cmp(&b.folder));
-        findings.ignore_files.splice(0..0, outer_rules);
-        findings.repositories.sort();
-        findings.env_files.sort();
-        Ok((nodes, findings))
+        let mut touched = Touched::EVERYTHING;
+        let mut previous = Vec::new();
+        match last {
+            Some(last) => {
+                if was_watched && top.has_rules_of(&last.top) {
+                    touched = self.touched_since(&last.terms);
+                }
+                previous = last.nodes;
+            }
+            None => self.known = KnownFiles::load(&checkpoints.git_dir),
+        }
+
+        let mut nodes = self.scan_children(root, &top, names.clone(), previous, &touched)?;
+        // Only a full scan finds the other names of a changed file.
+        if !touched.is_whole() && !lock(&self.linked_inodes).is_empty() {
+            touched = Touched::EVERYTHING;
+            self.files_seen = AtomicU64::new(0);
+            nodes = self.scan_children(root, &top, names, nodes, &touched)?;
+        }
+        if touched.is_whole() {
+            lock(&checkpoints.watcher).forget_unseen();
+        }
+
+        let tally = self.tally();
+        let scanned = Scanned {
+            nodes,
+            top,
+            outer_rules,
+            terms: self.terms,
+        };
+        Ok((scanned, tally))
+    }
+
+    /// Returns what has to be looked at again, after a scan on the `last` terms.
+    fn touched_since(&self, last: &Terms) -> Touched {
+        if self.method == Method::FullScan || !self.terms.compares_like(last) {
+            return Touched::EVERYTHING;
+        }
+        let mut touched = self.announced.clone();
+        // Git's own folders are not watched.
+        let restaged = self.checkpoints.indexes.take_outdated();
+        let edited = &self.terms.edited;
+        for path in self.terms.differences(last).chain(edited).chain(&restaged) {
+            touched.add(self.relative(path));
+        }
+        touched
+    }
+
+    fn tally(&mut self) -> Tally {
+        let mut suspects = std::mem::take(&mut *lock(&self.suspects));
+        let linked_inodes = lock(&self.linked_inodes);
+        let mut watcher = lock(&self.checkpoints.watcher);
+        let meanwhile = watcher.touched_meanwhile();
+        suspects.retain(|it| !linked_inodes.contains(&it.inode) && !meanwhile.contains(&it.path));
+
+        Tally {
+            looked_at: *self.looked_at.get_mut(),
+            unread: *self.unread.get_mut(),
+            newly_known: *self.newly_known.get_mut(),
+            is_edited_file_in_partial_folder: *self.is_edited_file_in_partial_folder.get_mut(),
+            suspects,
+        }
     }
 
     /// Scans these names of a folder in parallel. `previous` are its nodes from the last scan.
@@ -120,13 +205,33 @@ impl<'a> Scan<'a> {
         context: &FolderContext,
         names: Vec<OsString>,
         previous: Vec<Node>,
+        touched: &Touched,
     ) -> io::Result<Vec<Node>> {
-        pair_by_name(names, previous)
-            .into_par_iter()
-            .filter_map(|(name, previous)| {
-                self.scan_child(folder, context, name, previous).transpose()
-            })
-            .collect()
+        let scan = |(name, previous): (OsString, Option<Node>)| {
+            let node = match (touched.child(&name), previous) {
+                (None, Some(untouched)) => self.keep(untouched).map(Some),
+                (touched, previous) => {
+                    let touched = touched.unwrap_or(&EVERYTHING);
+                    self.scan_child(folder, context, name, previous, touched)
+                }
+            };
+            node.transpose()
+        };
+
+        let pairs = pair_by_name(names, previous);
+        if touched.is_whole() {
+            pairs.into_par_iter().filter_map(scan).collect()
+        } else {
+            // Waking other threads would take longer than these few names do.
+            pairs.into_iter().filter_map(scan).collect()
+        }
+    }
+
+    /// Keeps a node of the last scan as it is.
+    fn keep(&self, mut node: Node) -> io::Result<Node> {
+        self.count_files(node.totals.files)?;
+        node.is_unchanged = true;
+        Ok(node)
     }
 
     /// Returns the node for one name, or `None` if it has no place in a checkpoint or has just
@@ -137,9 +242,10 @@ impl<'a> Scan<'a> {
         context: &FolderContext,
         name: OsString,
         previous: Option<Node>,
+        touched: &Touched,
     ) -> io::Result<Option<Node>> {
         let path = context.path.join(&name);
-        if self.hidden.iter().any(|hidden| path.starts_with(hidden)) {
+        if self.terms.hidden.iter().any(|it| path.starts_with(it)) {
             return Ok(None);
         }
         if context.is_partial() && name == IDENTITY {
@@ -166,21 +272,33 @@ impl<'a> Scan<'a> {
         if is_dot_git(&name) && (is_folder || context.depth == 0) {
             return Ok(None);
         }
-        self.count_file()?;
+        self.count_files(1)?;
+        self.looked_at.fetch_add(1, Ordering::Relaxed);
 
         let node = Node::new(name, stamp, self.now);
         let node = if is_folder {
-            self.scan_folder(folder, context, path, node, previous)?
+            self.scan_folder(folder, context, path, node, previous, touched)?
         } else {
             self.scan_file(context, &path, node, previous)
         };
         Ok(Some(node))
     }
 
-    /// Counts one more file or folder, and fails if the workspace has too many.
-    fn count_file(&self) -> Result<(), Error> {
+    /// Has a folder watched. Returns whether the events since the last scan cover it.
+    fn watch(&self, folder: &OwnedFd, path: &Path) -> bool {
+        lock(&self.checkpoints.watcher).watch(folder, self.relative(path))
+    }
+
+    /// Returns a path from the workspace's top. For one above the workspace, that is the top.
+    fn relative<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.checkpoints.workspace)
+            .unwrap_or(Path::new(""))
+    }
+
+    /// Counts more files and folders, and fails if the workspace has too many.
+    fn count_files(&self, count: u64) -> Result<(), Error> {
         let limit = self.checkpoints.limits.files;
-        if self.files_seen.fetch_add(1, Ordering::Relaxed) >= limit {
+        if self.files_seen.fetch_add(count, Ordering::Relaxed) + count > limit {
             return Err(Error::TooManyFiles { limit });
         }
         Ok(())

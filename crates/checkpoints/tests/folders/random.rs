@@ -61,7 +61,7 @@ fn leads_through_link(path: &Path) -> bool {
 }
 
 /// Tries one random operation under `root`. It does not matter if the operation fails.
-fn change_something(root: &Path, random: &mut Rng) {
+pub fn change_something(root: &Path, random: &mut Rng) {
     let path = random_path(root, random);
     let other = random_path(root, random);
     if leads_through_link(&path) || leads_through_link(&other) {

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use checkpoints::EventCoverage;
 use host::AgentOptions;
 use models::Model;
 use protocol::{Access, ModelSettings, SandboxInfo, SandboxKind};
@@ -28,6 +29,8 @@ const UNTESTED_COMMANDS: &str =
     "Run these commands, and then start Countersign again. They are untested.";
 const GIT_REMEDY: &str =
     "Install git. Without it there are no worktrees, and the agent cannot read history.";
+const WATCHES_REMEDY: &str = "Run `echo fs.inotify.max_user_watches=1048576 | sudo tee \
+    /etc/sysctl.d/60-watches.conf && sudo sysctl --system`, and start Countersign again.";
 const DATA_DIR_REMEDY: &str = "Do as it says. docs/configuration.md has more on backups.";
 const AGENT_REMEDY: &str = "docs/agents.md says how to set each up.";
 const MODEL_REMEDY: &str = "Set a provider's key such as ANTHROPIC_API_KEY, check --base-url and \
@@ -91,6 +94,11 @@ pub async fn run(flags: Flags, data_dir: &DataDir, doctor: DoctorFlags) -> Resul
             name: "Git",
             outcome: check_git(&sandbox).await,
             remedy: GIT_REMEDY,
+        },
+        Check {
+            name: "File events",
+            outcome: check_file_events(&flags.dir),
+            remedy: WATCHES_REMEDY,
         },
         Check {
             name: "Data directory",
@@ -227,6 +235,20 @@ fn sandbox_remedy(sandbox: &SandboxInfo) -> String {
         remedy += &format!("\n{INDENT}  {command}");
     }
     remedy
+}
+
+fn check_file_events(workspace: &Path) -> Result<String> {
+    let finding = match EventCoverage::of(&workspace.canonicalize()?) {
+        EventCoverage::Complete => "they tell what each command changes in this folder.",
+        EventCoverage::Unavailable => {
+            "there are none to rely on in this folder, so it is scanned around each command."
+        }
+        EventCoverage::TooManyFolders { limit } => bail!(
+            "this folder has more than the {limit} folders that may be watched, which is half of \
+             the system's limit. It works, but more slowly: it is scanned around each command."
+        ),
+    };
+    Ok(finding.to_owned())
 }
 
 /// Runs git in the sandbox. That is where the agent runs it, and PATH may lead into a workspace.

@@ -85,6 +85,6 @@ impl SetUpSite {
     async fn masks(&self) -> Masks {
         let host_secrets = self.services.secrets.to_mask().await;
         let root = self.shell.root.clone();
-        self.checkpoints.masks(host_secrets, root, None).await
+        self.checkpoints.masks(host_secrets, root, Vec::new()).await
     }
 }

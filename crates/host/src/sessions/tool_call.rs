@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use masks::{Masks, is_env_file};
+use masks::Masks;
 use protocol::{Access, SessionId, ToolEffect, ToolKind, ToolOutcome};
 use sandbox::Substitute;
 use session::{Input, ScanOptions, ToolReport, ToolRun};
@@ -131,25 +131,8 @@ impl ToolCall {
     async fn current_masks(&self, run: &ToolRun, files: &[String]) -> Masks {
         let host_secrets = self.services.secrets.to_mask().await;
         let root = PathBuf::from(&run.folder);
-        // A value that has been met stays masked, so the masks for the last file cover them all.
-        let mut masks = None;
-        for file in files.iter().map(|file| root.join(file)) {
-            if file
-                .file_name()
-                .is_some_and(|name| is_env_file(&name.to_string_lossy()))
-            {
-                let secrets = host_secrets.clone();
-                masks = Some(
-                    self.checkpoints
-                        .masks(secrets, root.clone(), Some(file))
-                        .await,
-                );
-            }
-        }
-        match masks {
-            Some(masks) => masks,
-            None => self.checkpoints.masks(host_secrets, root, None).await,
-        }
+        let files = files.iter().map(|file| root.join(file)).collect();
+        self.checkpoints.masks(host_secrets, root, files).await
     }
 
     /// Returns the folders of the check's round, which its first check makes.

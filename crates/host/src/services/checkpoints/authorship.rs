@@ -69,7 +69,7 @@ impl WorkspaceCheckpoints {
             }
         }
 
-        let shares = match &period.author {
+        let mut shares = match &period.author {
             Author::Others => Shares {
                 own: HashSet::new(),
                 foreign: touched,
@@ -87,6 +87,10 @@ impl WorkspaceCheckpoints {
                 overlaps,
             } => self.shares_around_command(touched, overlaps)?,
         };
+
+        // A write that caused no file event was found late, so any earlier command may have made it.
+        let unannounced = self.snapshots.unannounced(&span.after, &shares.foreign);
+        shares.own.extend(unannounced);
         Ok(shares)
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use checkpoints::{Change, Entry, EntryKind};
+use checkpoints::{Change, Entry, EntryKind, Method};
 use masks::{Masks, Secret};
 use protocol::{Changes, Contract, DiffPage, DiffQuery, FileChange, FileFate, FileForm, Span};
 use session::ScanOptions;
@@ -95,7 +95,7 @@ impl WorkspaceCheckpoints {
     ) -> io::Result<Changes> {
         self.blocking(move |this| {
             if let Some(scan_options) = up_to_now {
-                span.after = this.take_for(&scan_options, &[])?.id;
+                span.after = this.take_fully(&scan_options)?.id;
             }
             let mut changes = this.visible_changes(&span.before, &span.after)?;
             retain_worth_showing(&mut changes, &contract.litter, Some(&contract));
@@ -202,7 +202,9 @@ impl WorkspaceCheckpoints {
         let span = match query.span {
             Some(span) => span,
             None => {
-                let now = self.take(None, std::slice::from_ref(path), &[])?.id;
+                let now = self
+                    .take(Method::FullScan, None, std::slice::from_ref(path), &[])?
+                    .id;
                 Span::new(&now, &now)
             }
         };

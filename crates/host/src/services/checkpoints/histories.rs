@@ -61,7 +61,7 @@ impl WorkspaceCheckpoints {
         paths: Vec<PathBuf>,
     ) -> io::Result<Histories> {
         self.blocking(move |this| {
-            let now = this.take_for(&ScanOptions::default(), &[])?.id;
+            let now = this.take_fully(&ScanOptions::default())?.id;
             let start = Start {
                 is_outside_agent,
                 ..Start::default()

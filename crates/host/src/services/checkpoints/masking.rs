@@ -41,17 +41,17 @@ impl WorkspaceSecrets {
 }
 
 impl WorkspaceCheckpoints {
-    /// Returns the masks as they are now. `folder` is where the tool works, and `file` is one that
-    /// it is about to show.
+    /// Returns the masks as they are now. `folder` is where the tool works, and `files` are those
+    /// that it is about to show.
     pub async fn masks(
         self: &Arc<Self>,
         host_secrets: Vec<Secret>,
         folder: PathBuf,
-        file: Option<PathBuf>,
+        files: Vec<PathBuf>,
     ) -> Masks {
         let masks = self.blocking(move |this| {
             let mut more_files = env_files_in(&folder);
-            more_files.extend(file.filter(|file| is_env_path(file)));
+            more_files.extend(files.into_iter().filter(|file| is_env_path(file)));
             Ok(this.update_masks(host_secrets, more_files))
         });
         match masks.await {

@@ -21,7 +21,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use checkpoints::{Change, Checkpoint, Checkpoints, CompareWith, Limits, Scope};
+use checkpoints::{Change, Checkpoint, Checkpoints, CompareWith, Limits, Method, Scope};
 use i18n::{Message, message};
 use protocol::{Reason, Refusal};
 use sandbox::Sandbox;
@@ -82,6 +82,7 @@ impl WorkspaceCheckpoints {
     /// that a file tool is changing.
     fn take(
         &self,
+        method: Method,
         compare_with: Option<CompareWith<'_>>,
         wanted: &[String],
         edited: &[String],
@@ -92,6 +93,7 @@ impl WorkspaceCheckpoints {
             .filter(|git_dir| !hidden.iter().any(|secret| git_dir.starts_with(secret)));
 
         let checkpoint = self.snapshots.take(&Scope {
+            method,
             compare_with,
             wanted: &wanted,
             edited: &Vec::from_iter(edited.iter().map(PathBuf::from)),

@@ -59,10 +59,15 @@ impl CheckpointRegistry {
     /// Deletes a workspace's checkpoints. It blocks.
     pub fn delete(&self, workspace: &str) {
         let git_dir = self.git_dir(workspace);
-        // The lock is held to the end, so that no session opens half a git directory.
+        let doomed = git_dir.with_extension(DOOMED);
+        let _ = fs::remove_dir_all(&doomed);
+
+        // It is moved first, so that no session waits for the deleting or opens half of it.
         let mut in_use = lock(&self.in_use);
         in_use.remove(&git_dir);
-        let _ = fs::remove_dir_all(git_dir);
+        let _ = fs::rename(git_dir, &doomed);
+        drop(in_use);
+        let _ = fs::remove_dir_all(doomed);
     }
 
     fn git_dir(&self, workspace: &str) -> PathBuf {

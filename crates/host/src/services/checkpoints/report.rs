@@ -122,7 +122,7 @@ impl WorkspaceCheckpoints {
             contract: Some(contract),
             since: None,
         };
-        let now = self.take_for(&scan_options, &[])?.id;
+        let now = self.take_fully(&scan_options)?.id;
 
         // A report with no checks speaks only of its own files.
         let is_about =

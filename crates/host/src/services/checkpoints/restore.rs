@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use checkpoints::{
-    Change, CompareWith, Importance, RestoreFailure, RestoreRequest, Selection, database_of,
+    Change, CompareWith, Importance, Method, RestoreFailure, RestoreRequest, Selection, database_of,
 };
 use i18n::{Message, message};
 use policy::FileSet;
@@ -283,7 +283,9 @@ impl WorkspaceCheckpoints {
             }),
             None => Vec::new(),
         };
-        Ok(self.take(Some(compare_with), &planned_paths, &[])?.id)
+        Ok(self
+            .take(Method::FullScan, Some(compare_with), &planned_paths, &[])?
+            .id)
     }
 
     /// Chooses the changes that take the files from the checkpoint `now` to the order's target.

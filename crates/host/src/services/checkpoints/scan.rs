@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use checkpoints::{Change, Checkpoint, CompareWith, Importance};
+use checkpoints::{Change, Checkpoint, CompareWith, Importance, Method};
 use i18n::Message;
 use policy::FileSet;
 use protocol::limits::FILES;
@@ -27,6 +27,7 @@ const MAX_UNCOVERED_NAMED: usize = 20;
 pub(super) struct ScanRequest {
     pub session: SessionId,
     pub scan_options: ScanOptions,
+    pub method: Method,
     /// The files that a file tool is changing.
     pub files: Vec<String>,
     /// When the watched span began.
@@ -39,23 +40,29 @@ impl WorkspaceCheckpoints {
         self.activity.begin(session, ActivityKind::Running, "")
     }
 
-    /// Takes a checkpoint, and says what has changed since `ScanOptions::since`.
+    /// Takes a checkpoint by file events, and says what has changed since `ScanOptions::since`.
     pub async fn scan_since(
         self: &Arc<Self>,
         session: &SessionId,
         scan_options: ScanOptions,
     ) -> WorkspaceScan {
-        self.scan_from(session, scan_options.since.clone(), scan_options)
-            .await
+        self.scan_from(
+            session,
+            scan_options.since.clone(),
+            scan_options,
+            Method::Events,
+        )
+        .await
     }
 
-    /// Does the same as [`Self::scan_since`], but the session's own span is empty.
+    /// Does the same as [`Self::scan_since`] by a full scan, and the session's own span is empty.
     pub async fn scan_now(
         self: &Arc<Self>,
         session: &SessionId,
         scan_options: ScanOptions,
     ) -> WorkspaceScan {
-        self.scan_from(session, None, scan_options).await
+        self.scan_from(session, None, scan_options, Method::FullScan)
+            .await
     }
 
     async fn scan_from(
@@ -63,10 +70,12 @@ impl WorkspaceCheckpoints {
         session: &SessionId,
         before: Option<String>,
         scan_options: ScanOptions,
+        method: Method,
     ) -> WorkspaceScan {
         let request = ScanRequest {
             session: session.clone(),
             scan_options,
+            method,
             files: Vec::new(),
             since: self.activity.note_scan(session).previous,
         };
@@ -75,16 +84,23 @@ impl WorkspaceCheckpoints {
     }
 
     /// Takes a checkpoint under the rules of the plan that is being carried out, if one is.
-    pub(super) fn take_for(
+    pub(super) fn take_for(&self, request: &ScanRequest) -> io::Result<Checkpoint> {
+        self.take_under_plan(request.method, &request.scan_options, &request.files)
+    }
+
+    /// Does the same as [`Self::take_for`] by a full scan, for what must miss nothing.
+    pub(super) fn take_fully(&self, scan_options: &ScanOptions) -> io::Result<Checkpoint> {
+        self.take_under_plan(Method::FullScan, scan_options, &[])
+    }
+
+    fn take_under_plan(
         &self,
+        method: Method,
         scan_options: &ScanOptions,
         edited: &[String],
     ) -> io::Result<Checkpoint> {
-        self.take(
-            self.baseline(scan_options).map(CompareWith::Baseline),
-            &planned_paths(scan_options),
-            edited,
-        )
+        let compare_with = self.baseline(scan_options).map(CompareWith::Baseline);
+        self.take(method, compare_with, &planned_paths(scan_options), edited)
     }
 
     /// Returns the plan's baseline, unless it is gone, as after a backup has been restored. Calls
@@ -101,7 +117,7 @@ impl WorkspaceCheckpoints {
         request: &ScanRequest,
     ) -> io::Result<WorkspaceScan> {
         let scan_options = &request.scan_options;
-        let checkpoint = self.take_for(scan_options, &request.files)?;
+        let checkpoint = self.take_for(request)?;
         let now = &checkpoint.id;
         let span = Span::new(self.existing_or(before.as_deref(), now), now);
         let watched = Span::new(

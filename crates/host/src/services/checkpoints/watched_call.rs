@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use checkpoints::{Change, Importance};
+use checkpoints::{Change, Importance, Method};
 use protocol::SessionId;
 use protocol::limits::FILES;
 use session::{ScanOptions, WorkspaceScan};
@@ -44,6 +44,7 @@ impl WorkspaceCheckpoints {
         let request = ScanRequest {
             session: session.clone(),
             scan_options,
+            method: Method::Events,
             files,
             since,
         };
@@ -62,12 +63,10 @@ impl WorkspaceCheckpoints {
 
     /// If no checkpoint can be taken, the one that is being watched from stands in for it.
     async fn take_before_call(self: &Arc<Self>, request: ScanRequest) -> io::Result<String> {
-        self.blocking(
-            move |this| match this.take_for(&request.scan_options, &request.files) {
-                Ok(checkpoint) => Ok(checkpoint.id),
-                Err(error) => request.scan_options.since.ok_or(error),
-            },
-        )
+        self.blocking(move |this| match this.take_for(&request) {
+            Ok(checkpoint) => Ok(checkpoint.id),
+            Err(error) => request.scan_options.since.ok_or(error),
+        })
         .await
     }
 

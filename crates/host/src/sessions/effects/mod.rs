@@ -229,7 +229,7 @@ impl EffectRunner {
         self.job_exits.push(Box::pin(async move {
             let report = exit.await;
             let host_secrets = services.secrets.to_mask().await;
-            let masks = checkpoints.masks(host_secrets, folder, None).await;
+            let masks = checkpoints.masks(host_secrets, folder, Vec::new()).await;
             Input::JobExited {
                 job_id,
                 report: masks.apply(&report),

@@ -11,7 +11,7 @@ mod waiting;
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use i18n::{Message, message};
@@ -32,10 +32,15 @@ const NAMED_ENTRIES: usize = 10;
 /// Has the landings in each repository take turns, so that a merge is checked against the base
 /// that it will really go into.
 #[derive(Default)]
-pub(super) struct LandingTurns(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
+pub(super) struct LandingTurns(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
 
 impl LandingTurns {
-    pub fn of(&self, repository: &str) -> Arc<tokio::sync::Mutex<()>> {
+    /// Returns the lock of the repository that a workspace is, or is a folder or a worktree of.
+    pub fn of(&self, workspace: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let workspace = Path::new(workspace);
+        let git_dir = workspace.ancestors().find_map(sandbox::git_directory);
+        let repository = git_dir.as_deref().unwrap_or(workspace);
+
         let mut turns = lock(&self.0);
         turns.retain(|_, turn| turn.strong_count() > 0);
         if let Some(turn) = turns.get(repository).and_then(Weak::upgrade) {
@@ -207,7 +212,9 @@ async fn guarded_shell(services: &Services, id: &SessionId, folder: &str) -> She
     let checkpoints = services.checkpoints.of(folder);
     let host_secrets = services.secrets.to_mask().await;
     let mut shell = services.environment.shell(id, folder);
-    shell.masks = checkpoints.masks(host_secrets, folder.into(), None).await;
+    shell.masks = checkpoints
+        .masks(host_secrets, folder.into(), Vec::new())
+        .await;
     shell.inner_repositories = checkpoints.inner_repositories.to_protect();
     shell
 }
