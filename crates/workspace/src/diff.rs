@@ -1,13 +1,18 @@
 //! The hunks of a changed file, with the changed words marked. They are shown either in a call's
 //! row ([`FileChange`]) or page by page ([`Comparison`]).
 
-use std::time::Duration;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use protocol::limits::DIFF_LINES;
 use protocol::{Diff, DiffLine, LineChange, shorten};
-use similar::{ChangeTag, DiffOp, DiffTag, InlineChange, TextDiff};
+use similar::{
+    Algorithm, ChangeTag, DiffOp, DiffTag, InlineChange, TextDiff, capture_diff_deadline,
+    group_diff_ops,
+};
 
-use crate::line_ends::{ChangedEnds, differ_only_in_line_ends};
+use crate::line_ends::{OtherEnds, are_alike_but_for_line_ends};
+use crate::lines::Lines;
 use crate::syntax::highlight_diff;
 
 const CONTEXT_LINES: usize = 3;
@@ -20,8 +25,11 @@ const MAX_CHANGE_LINES: usize = 1000;
 const MAX_CHANGE_CHARS: usize = 200_000;
 /// Words are compared only in a block of at most this many lines, where that is quick and of use.
 const MAX_WORD_DIFF_LINES: usize = 1000;
+/// The usual algorithm first indexes all lines, at about 80 bytes each. With more than this many, the
+/// plain one runs, which needs no index.
+const MAX_INDEXED_LINES: usize = 500_000;
 /// Past this time the diff is still right, but may not be the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One change to a file, as a call's row or an approval's card shows it.
 #[derive(Clone, Debug)]
@@ -95,7 +103,8 @@ impl FileChange {
 
 /// Two texts, and how they differ.
 pub struct Comparison {
-    diff: TextDiff<'static, 'static, str>,
+    old: Lines,
+    new: Lines,
     blocks: Vec<Block>,
 }
 
@@ -120,33 +129,48 @@ impl Block {
 impl Comparison {
     /// Compares two texts, to show the changed lines with a few lines around them.
     pub fn new(old: String, new: String) -> Self {
-        let diff = TextDiff::configure()
-            .timeout(DIFF_TIMEOUT)
-            .diff_lines(old, new);
+        let old = Lines::new(old);
+        let new = Lines::new(new);
+        let algorithm = if old.range().len() + new.range().len() > MAX_INDEXED_LINES {
+            Algorithm::RawMyers
+        } else {
+            Algorithm::Myers
+        };
+        let deadline = Some(Instant::now() + DIFF_TIMEOUT);
+        let operations =
+            capture_diff_deadline(algorithm, &old, old.range(), &new, new.range(), deadline);
 
         let mut blocks = Vec::new();
-        for hunk in diff.grouped_ops(CONTEXT_LINES) {
+        for hunk in group_diff_ops(operations, CONTEXT_LINES) {
             if !blocks.is_empty() {
                 blocks.push(Block::Gap);
             }
             blocks.extend(hunk.into_iter().map(Block::Lines));
         }
-        Self { diff, blocks }
+        Self { old, new, blocks }
     }
 
     /// Compares a text with itself, to show every line of it.
     pub fn whole(text: String) -> Self {
-        let diff = TextDiff::from_lines(text.clone(), text);
-        let blocks = diff.ops().iter().copied().map(Block::Lines).collect();
-        Self { diff, blocks }
+        let old = Lines::new(text.clone());
+        let new = Lines::new(text);
+        let all = DiffOp::Equal {
+            old_index: 0,
+            new_index: 0,
+            len: new.range().len(),
+        };
+        let blocks = vec![Block::Lines(all)];
+        Self { old, new, blocks }
     }
 
     /// Returns how many lines were added, and how many were removed.
     pub fn counts(&self) -> (u32, u32) {
         let mut added = 0;
         let mut removed = 0;
-        for operation in self.diff.ops() {
-            if operation.tag() != DiffTag::Equal {
+        for block in &self.blocks {
+            if let Block::Lines(operation) = block
+                && operation.tag() != DiffTag::Equal
+            {
                 added += operation.new_range().len() as u32;
                 removed += operation.old_range().len() as u32;
             }
@@ -156,7 +180,7 @@ impl Comparison {
 
     /// Says whether the texts differ, but only in how their lines end.
     pub fn has_only_new_line_ends(&self) -> bool {
-        differ_only_in_line_ends(&self.diff)
+        self.counts() != (0, 0) && are_alike_but_for_line_ends(&self.old, &self.new)
     }
 
     /// Returns how many pages the diff fills.
@@ -198,20 +222,8 @@ impl Comparison {
                     ..DiffLine::default()
                 }),
                 Block::Lines(operation) => {
-                    let changed_ends = ChangedEnds::of(&self.diff, operation);
-                    let mut render_with_end = |change: InlineChange<'_, str>| {
-                        let end = changed_ends.of_line(change.old_index(), change.new_index());
-                        let mut line = render(change)?;
-                        line.set_end(end);
-                        Some(line)
-                    };
-                    if block.line_count() > MAX_WORD_DIFF_LINES {
-                        let changes = self.diff.iter_changes(operation).skip(skip).take(room);
-                        lines.extend(changes.map_while(|change| render_with_end(change.into())));
-                    } else {
-                        let changes = self.diff.iter_inline_changes(operation);
-                        lines.extend(changes.skip(skip).take(room).map_while(render_with_end));
-                    }
+                    let wanted = skip..block.line_count().min(skip + room);
+                    self.render_block(operation, wanted, &mut render, &mut lines);
                 }
             }
             if lines.len() == limit || lines.len() < length_with_block {
@@ -220,6 +232,100 @@ impl Comparison {
             skip = 0;
         }
         lines
+    }
+
+    /// Adds the `wanted` ones of a block's lines to `lines`, until `render` gives `None`.
+    fn render_block(
+        &self,
+        operation: &DiffOp,
+        wanted: Range<usize>,
+        render: &mut impl FnMut(InlineChange<'_, str>) -> Option<DiffLine>,
+        lines: &mut Vec<DiffLine>,
+    ) {
+        let (tag, all_old, all_new) = operation.as_tag_tuple();
+        // Comparing words takes the whole block. Of a large one, only what is wanted is looked at.
+        let compares_words = all_old.len() + all_new.len() <= MAX_WORD_DIFF_LINES;
+        let (old_range, new_range, skip) = if compares_words {
+            (all_old.clone(), all_new.clone(), wanted.start)
+        } else {
+            let lines_before_new = if tag == DiffTag::Equal {
+                0
+            } else {
+                all_old.len()
+            };
+            let new_range = part_of(&all_new, &wanted, lines_before_new);
+            (part_of(&all_old, &wanted, 0), new_range, 0)
+        };
+
+        let old = Vec::from_iter(self.old.within(old_range.clone()));
+        let new = Vec::from_iter(self.new.within(new_range.clone()));
+        let mut ends_in_new = OtherEnds::default();
+        let mut ends_in_old = OtherEnds::default();
+        if tag == DiffTag::Replace {
+            ends_in_new = OtherEnds::find(&old, self.new.within(all_new));
+            ends_in_old = OtherEnds::find(&new, self.old.within(all_old));
+        }
+
+        let diff = TextDiff::from_slices(&old, &new);
+        let operation = operation_on_all(tag, old.len(), new.len());
+        let changes: Vec<InlineChange<'_, str>> = if compares_words {
+            diff.iter_inline_changes(&operation).collect()
+        } else {
+            diff.iter_changes(&operation).map(Into::into).collect()
+        };
+
+        for change in changes.into_iter().skip(skip).take(wanted.len()) {
+            let (index, end) = match (change.old_index(), change.new_index()) {
+                (_, Some(at)) => (new_range.start + at, ends_in_old.changed_end_of(new[at])),
+                (Some(at), None) => (old_range.start + at, ends_in_new.changed_end_of(old[at])),
+                (None, None) => continue,
+            };
+            let Some(mut line) = render(change) else {
+                return;
+            };
+            line.number = index as u32 + 1;
+            line.set_end(end);
+            lines.push(line);
+        }
+    }
+}
+
+/// Returns those lines of one side of a block that are `wanted`. The block shows `lines_before`
+/// others before that side.
+fn part_of(side: &Range<usize>, wanted: &Range<usize>, lines_before: usize) -> Range<usize> {
+    let index_of = |position: usize| {
+        side.end
+            .min(side.start + position.saturating_sub(lines_before))
+    };
+    index_of(wanted.start)..index_of(wanted.end)
+}
+
+/// Makes the operation that keeps all of some old lines, or else puts the new ones in their place.
+fn operation_on_all(tag: DiffTag, old_len: usize, new_len: usize) -> DiffOp {
+    let old_index = 0;
+    let new_index = 0;
+    match tag {
+        DiffTag::Equal => DiffOp::Equal {
+            old_index,
+            new_index,
+            len: new_len,
+        },
+        DiffTag::Delete => DiffOp::Delete {
+            old_index,
+            old_len,
+            new_index,
+        },
+        DiffTag::Insert => DiffOp::Insert {
+            old_index,
+            new_index,
+            new_len,
+        },
+        DiffTag::Replace => DiffOp::Replace {
+            old_index,
+            old_len,
+            new_index,
+            new_len,
+        },
     }
 }
 
@@ -244,10 +350,8 @@ fn diff_line(change: InlineChange<'_, str>, chars_left: &mut usize) -> DiffLine 
         ChangeTag::Insert => LineChange::Added,
         ChangeTag::Delete => LineChange::Removed,
     };
-    let index = change.new_index().or(change.old_index()).unwrap_or(0);
     DiffLine {
         change: kind.into(),
-        number: index as u32 + 1,
         pieces,
         ..DiffLine::default()
     }
@@ -255,6 +359,8 @@ fn diff_line(change: InlineChange<'_, str>, chars_left: &mut usize) -> DiffLine 
 
 #[cfg(test)]
 mod tests {
+    use protocol::LineEnd;
+
     use super::*;
 
     #[test]
@@ -282,6 +388,25 @@ mod tests {
             lengths_and_classes,
             [(3, 4), (5, 0), (1, 3), (2, 0), (6, 1)]
         );
+    }
+
+    #[test]
+    fn the_pages_of_a_large_block_have_each_line_once_with_its_number_and_its_end() {
+        let old: String = (1..=800).map(|number| format!("{number}\n")).collect();
+        let new = format!("same\n{}", old.replace('\n', "\r\n"));
+        let comparison = Comparison::new(format!("same\n{old}"), new);
+        assert!(comparison.has_only_new_line_ends());
+
+        let shown: Vec<_> = (0..comparison.pages())
+            .flat_map(|page| comparison.page(page, "a").lines)
+            .map(|line| (line.change(), line.number, line.end(), line.pieces.concat()))
+            .collect();
+        let side =
+            |change, end| (1..=800).map(move |it: u32| (change, it + 1, end, it.to_string()));
+        let mut expected = vec![(LineChange::Same, 1, LineEnd::default(), "same".to_owned())];
+        expected.extend(side(LineChange::Removed, LineEnd::Lf));
+        expected.extend(side(LineChange::Added, LineEnd::Crlf));
+        assert_eq!(shown, expected);
     }
 
     #[test]

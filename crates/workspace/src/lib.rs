@@ -15,6 +15,7 @@ mod diff;
 mod files;
 mod instructions;
 mod line_ends;
+mod lines;
 mod markdown_file;
 mod network;
 mod output;

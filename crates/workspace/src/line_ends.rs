@@ -3,56 +3,45 @@
 use std::collections::{HashMap, HashSet};
 
 use protocol::LineEnd;
-use similar::{ChangeTag, DiffOp, DiffTag, TextDiff};
 
-type LineDiff = TextDiff<'static, 'static, str>;
+use crate::lines::Lines;
 
-const ALL_ENDS: [LineEnd; 4] = [LineEnd::Lf, LineEnd::Crlf, LineEnd::Cr, LineEnd::Missing];
-
-/// The ends of those lines of one block whose text the block's other side has with another end.
-/// The keys are a line's index in the old text and in the new, of which it has one.
+/// The ends that one side of a block has for the texts of some lines of its other side.
 #[derive(Default)]
-pub(crate) struct ChangedEnds(HashMap<(Option<usize>, Option<usize>), LineEnd>);
+pub(crate) struct OtherEnds<'a>(HashMap<&'a str, HashSet<LineEnd>>);
 
-impl ChangedEnds {
-    pub fn of(diff: &LineDiff, block: &DiffOp) -> Self {
-        if block.tag() != DiffTag::Replace {
+impl<'a> OtherEnds<'a> {
+    /// Looks among `others` for the lines that are `shown`.
+    pub fn find(shown: &[&'a str], others: impl Iterator<Item = &'a str>) -> Self {
+        if shown.is_empty() {
             return Self::default();
         }
-
-        let changes: Vec<_> = diff.iter_changes(block).collect();
-        let lines: HashSet<(bool, (&str, LineEnd))> = changes
-            .iter()
-            .map(|change| (change.tag() == ChangeTag::Insert, split_end(change.value())))
-            .collect();
-
         let mut ends = HashMap::new();
-        for change in &changes {
-            let is_new = change.tag() == ChangeTag::Insert;
-            let (text, end) = split_end(change.value());
-            let mut other_ends = ALL_ENDS.into_iter().filter(|other| *other != end);
-            if other_ends.any(|other| lines.contains(&(!is_new, (text, other)))) {
-                ends.insert((change.old_index(), change.new_index()), end);
+        for line in shown {
+            ends.insert(split_end(line).0, HashSet::new());
+        }
+        for (text, end) in others.map(split_end) {
+            if let Some(found) = ends.get_mut(text) {
+                found.insert(end);
             }
         }
         Self(ends)
     }
 
-    pub fn of_line(&self, old_index: Option<usize>, new_index: Option<usize>) -> LineEnd {
-        let end = self.0.get(&(old_index, new_index));
-        end.copied().unwrap_or_default()
+    /// Returns a line's end, if the other side has its text with another.
+    pub fn changed_end_of(&self, line: &str) -> LineEnd {
+        let (text, end) = split_end(line);
+        match self.0.get(text) {
+            Some(others) if others.iter().any(|other| *other != end) => end,
+            _ => LineEnd::default(),
+        }
     }
 }
 
-/// Says whether two texts differ, but would not if all their lines ended alike.
-pub(crate) fn differ_only_in_line_ends(diff: &LineDiff) -> bool {
-    let texts_without = |left_out: ChangeTag| {
-        diff.iter_all_changes()
-            .filter(move |change| change.tag() != left_out)
-            .map(|change| split_end(change.value()).0)
-    };
-    let differs = diff.ops().iter().any(|block| block.tag() != DiffTag::Equal);
-    differs && texts_without(ChangeTag::Insert).eq(texts_without(ChangeTag::Delete))
+/// Says whether two texts would be the same if all their lines ended alike.
+pub(crate) fn are_alike_but_for_line_ends(old: &Lines, new: &Lines) -> bool {
+    let old_texts = old.within(old.range()).map(|line| split_end(line).0);
+    old_texts.eq(new.within(new.range()).map(|line| split_end(line).0))
 }
 
 fn split_end(line: &str) -> (&str, LineEnd) {
