@@ -44,7 +44,8 @@ fn main() -> ExitCode {
     // rustls cannot choose by itself when a build has two providers.
     let _ = tokio_rustls::rustls::crypto::aws_lc_rs::default_provider().install_default();
 
-    match run(flags) {
+    let runtime = memory::frugal_runtime().context("No threads can be started");
+    match runtime.and_then(|runtime| runtime.block_on(run(flags))) {
         Ok(code) => code,
         Err(error) => {
             eprintln!("countersign: {}", protocol::sanitize(&format!("{error:#}")));
@@ -64,7 +65,6 @@ fn log_errors_to_stderr() {
         .init();
 }
 
-#[tokio::main]
 async fn run(mut flags: Flags) -> Result<ExitCode> {
     let data_dir = DataDir::new(flags.data_dir.clone())?;
     let Some(subcommand) = flags.subcommand.take() else {

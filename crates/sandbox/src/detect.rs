@@ -172,12 +172,16 @@ impl Candidate {
         }
         let engine = self.engine.ok_or(Unusable::NotInstalled)?;
         let trial = Trial::new(engine.clone(), folder)?;
-        trial.probe(Access::ReadOnly).await?;
 
-        let may_have_overlays = self.kind == SandboxKind::Bubblewrap;
+        // Most of the host's start is the wait for these two, so they run side by side.
+        let try_copy = async {
+            self.kind == SandboxKind::Bubblewrap && trial.probe_copy().await.unwrap_or(false)
+        };
+        let (probed, has_overlays) = tokio::join!(trial.probe(Access::ReadOnly), try_copy);
+        probed?;
         Ok(Sandbox {
             engine,
-            has_overlays: may_have_overlays && trial.probe_copy().await.unwrap_or(false),
+            has_overlays,
             ..Sandbox::default()
         })
     }

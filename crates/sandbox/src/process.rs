@@ -336,6 +336,7 @@ impl Process {
 
     /// Puts back the protected files that the command changed, and returns notes for the model.
     fn undo_forbidden_changes(&mut self) -> Vec<String> {
+        #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
         let mut notes = self.watches.undo_all();
         self.watches.forget();
         #[cfg(target_os = "linux")]

@@ -1,6 +1,5 @@
-//! Node.js, packages from npm, and the checks on the app's one JavaScript file.
+//! Node.js, packages from npm, and the checks on our two JavaScript files.
 
-use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,32 +8,42 @@ use anyhow::{Context, Result, bail};
 
 use crate::cache::cached;
 use crate::installers::{Apt, Conda};
-use crate::process::{printed, run};
+use crate::process::{printed, run, search_path_with};
 
 /// MCP's conformance suite needs this major version or a later one.
 const OLDEST_NODE: u32 = 22;
 
-const LINTERS: [&str; 4] = [
+const LINTERS: [&str; 5] = [
+    "@types/node@22.19.1",
     "eslint@9.39.1",
     "@eslint/js@9.39.1",
     "globals@16.5.0",
     "typescript@5.9.3",
 ];
 
-/// Runs ESLint on the service worker, and TypeScript on its JSDoc types.
-pub fn lint_service_worker(root: &Path) -> Result<()> {
+/// The folders of the service worker and of the npm package's command.
+const JAVASCRIPT_FOLDERS: [&str; 2] = ["app/install", "deploy/npm"];
+
+/// Runs ESLint on the JavaScript, and TypeScript on its JSDoc types.
+pub fn lint_javascript(root: &Path) -> Result<()> {
     let node = find_or_fetch_node()?;
     let modules = npm_install(&node, "ESLint and TypeScript", &LINTERS)?;
-    let run_linter = |script: &str, arguments: &[&str]| {
-        run(Command::new(&node)
-            .arg(modules.join(script))
-            .args(arguments)
-            .env("NODE_PATH", &modules)
-            .current_dir(root.join("app/install")))
-    };
 
-    run_linter("eslint/bin/eslint.js", &["--max-warnings", "0", "."])?;
-    run_linter("typescript/bin/tsc", &["--project", "jsconfig.json"])
+    for folder in JAVASCRIPT_FOLDERS {
+        let linter = |script: &str| {
+            let mut command = Command::new(&node);
+            command
+                .arg(modules.join(script))
+                .env("NODE_PATH", &modules)
+                .current_dir(root.join(folder));
+            command
+        };
+        run(linter("eslint/bin/eslint.js").args(["--max-warnings", "0", "."]))?;
+        run(linter("typescript/bin/tsc")
+            .args(["--project", "jsconfig.json", "--typeRoots"])
+            .arg(modules.join("@types")))?;
+    }
+    Ok(())
 }
 
 /// Installs `packages` into the cache, unless they are there already. Returns the `node_modules`
@@ -62,12 +71,9 @@ pub fn npm() -> Result<Command> {
 
 fn npm_of(node: &Path) -> Result<Command> {
     // A Node.js that was fetched has its npm beside it, and neither is on PATH.
-    let mut search_path = Vec::new();
-    search_path.extend(node.parent().map(Path::to_owned));
-    search_path.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
-
+    let folders = Vec::from_iter(node.parent().map(Path::to_owned));
     let mut command = Command::new("npm");
-    command.env("PATH", env::join_paths(search_path)?);
+    command.env("PATH", search_path_with(&folders)?);
     Ok(command)
 }
 

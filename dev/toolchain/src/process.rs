@@ -1,7 +1,10 @@
 //! Runs other programs, and tells the user what is going on.
 
+use std::env;
+use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -28,6 +31,13 @@ pub fn printed(command: &mut Command) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim()
     );
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Returns this process's PATH with some folders in front.
+pub(crate) fn search_path_with(folders: &[PathBuf]) -> Result<OsString> {
+    let mut search_path = folders.to_vec();
+    search_path.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    Ok(env::join_paths(search_path)?)
 }
 
 fn program_name(command: &Command) -> String {

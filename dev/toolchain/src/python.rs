@@ -1,11 +1,13 @@
 //! The system's Python, and a pip for it.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 
 use crate::cache::cached;
 use crate::process::{printed, run};
+use crate::system::install;
 
 /// The tests' hosts do not get the user's PATH, so a version manager's Python does not count.
 const SYSTEM_PYTHON: &str = "/usr/bin/python3";
@@ -21,8 +23,14 @@ pub fn pip() -> Result<Command> {
     let script = "import sys; print(sys.implementation.cache_tag)";
     let python = printed(Command::new(SYSTEM_PYTHON).args(["-c", script]))?;
 
-    let environment = cached(&format!("pip-{python}"), "pip", |folder| {
-        run(Command::new(SYSTEM_PYTHON).args(["-m", "venv"]).arg(folder))
-    })?;
+    let environment = cached(&format!("pip-{python}"), "pip", make_environment)?;
     Ok(Command::new(environment.join("bin/pip")))
+}
+
+/// Makes a virtual environment, with pip.
+pub(crate) fn make_environment(folder: &Path) -> Result<()> {
+    if !can_make_environments() {
+        install(&["python3-venv"])?;
+    }
+    run(Command::new(SYSTEM_PYTHON).args(["-m", "venv"]).arg(folder))
 }

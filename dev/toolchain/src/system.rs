@@ -116,10 +116,7 @@ pub(crate) fn install(packages: &[&str]) -> Result<()> {
     }
 
     let Some(apt) = Apt::find() else {
-        bail!(
-            "The tests need {}. Please install that",
-            packages.join(", ")
-        );
+        bail!("This needs {}. Please install that", packages.join(", "));
     };
     apt.install(packages)
 }

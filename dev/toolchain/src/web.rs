@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::cache::cached;
 use crate::installers::Conda;
-use crate::process::{announce, printed, run};
+use crate::process::{announce, printed, run, search_path_with};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -83,15 +83,10 @@ impl WebTools {
             }
         }
 
-        let inherited_path = env::var_os("PATH").unwrap_or_default();
-        let mut search_path = self.program_folders.clone();
-        search_path.extend(env::split_paths(&inherited_path));
-
+        if let Ok(search_path) = search_path_with(&self.program_folders) {
+            command.env("PATH", search_path);
+        }
         command
-            .env(
-                "PATH",
-                env::join_paths(search_path).unwrap_or(inherited_path),
-            )
             .env("CARGO_TARGET_DIR", &self.target_dir)
             .current_dir(&self.root);
         command

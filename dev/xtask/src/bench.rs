@@ -10,10 +10,11 @@ use toolchain::{Variables, run};
 use crate::cargo::{NATIVE_PACKAGES, cargo, release_binary};
 use crate::testing::test_variables;
 
-/// The benchmark that is in `e2e`. The others are in `dev/bench`.
-const BROWSER: &str = "browser";
-const BENCHMARKS: [&str; 7] = [
-    BROWSER,
+/// The benchmarks that are in `e2e`, and run the binary. The others are in `dev/bench`.
+const OF_THE_BINARY: [&str; 2] = ["browser", "host"];
+const BENCHMARKS: [&str; 8] = [
+    "browser",
+    "host",
     "sandbox",
     "gateway",
     "mcp",
@@ -22,7 +23,7 @@ const BENCHMARKS: [&str; 7] = [
     "index",
 ];
 
-/// Names the binary that the browser benchmark drives.
+/// Names the binary that those benchmarks drive.
 const BINARY_VARIABLE: &str = "COUNTERSIGN_BIN";
 
 /// Runs every benchmark, or only the one that is named.
@@ -74,7 +75,7 @@ fn binary_to_measure() -> Result<PathBuf> {
 
 fn benchmark_command(name: &str, variables: &Variables) -> Command {
     let mut command;
-    if name == BROWSER {
+    if OF_THE_BINARY.contains(&name) {
         // It only drives the release binary, so it can share the tests' build.
         command = cargo("test");
         command.args(NATIVE_PACKAGES);

@@ -15,13 +15,22 @@ pub const NATIVE_PACKAGES: [&str; 4] = [
     "--exclude=countersign-scanner",
 ];
 
+/// Added to [`NATIVE_PACKAGES`], this leaves out the tests that drive a browser.
+pub const WITHOUT_SCENARIOS: &str = "--exclude=countersign-e2e";
+
 /// Selects what runs in the browser.
 pub const WASM_PACKAGES: [&str; 2] = ["--package=countersign-app", "--package=countersign-scanner"];
 
 /// Returns a Cargo command that runs at the top of the repository.
 pub fn cargo(subcommand: &str) -> Command {
     let mut command = Command::new("cargo");
-    command.arg(subcommand).current_dir(repository_root());
+    command.arg(subcommand);
+    in_repository(command)
+}
+
+/// Has Cargo, or a program that stands in for it, run at the top of the repository.
+pub fn in_repository(mut command: Command) -> Command {
+    command.current_dir(repository_root());
 
     // `cargo run` describes xtask in these variables. Build scripts that watch them would run again
     // for nothing.

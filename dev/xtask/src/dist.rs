@@ -1,15 +1,18 @@
-//! Makes the archive that users install from.
+//! Makes what users install from: this machine's archive, and then the packages that carry it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use sha2::{Digest, Sha256};
-use toolchain::{printed, run};
+use toolchain::{CrossTools, printed, run};
 
-use crate::cargo::{cargo, release_binary, repository_root, target_dir};
+use crate::cargo::{cargo, in_repository, repository_root, target_dir};
 use crate::licences;
+use crate::package::{archive_name, make_packages, write_checksum};
+
+/// The oldest glibc that the Linux binary runs on. RHEL 8 and Debian 10 have this one.
+const OLDEST_GLIBC: &str = "2.28";
 
 /// Each shell is listed with the name under which it looks for its completion script.
 const COMPLETIONS: [(&str, &str); 3] = [
@@ -18,30 +21,46 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("zsh", "_countersign"),
 ];
 
-/// Builds a portable release, packs it with a checksum, and prints the archive's path.
-pub fn make_archive() -> Result<()> {
+/// Builds a portable release, packs it, and prints the folder that has the results.
+pub fn make_distribution() -> Result<()> {
     licences::check()?;
-    run(cargo("build")
-        .args(["--locked", "--release"])
-        .env("COUNTERSIGN_PORTABLE", "1"))?;
-
     let platform = printed(Command::new("rustc").args(["--print", "host-tuple"]))?;
-    let name = format!("countersign-{}-{platform}", env!("CARGO_PKG_VERSION"));
+    let binary = build_portable(&platform)?;
+
+    println!("Packing the archive and the npm package");
+    let name = archive_name(&platform);
     let dist = target_dir()?.join("dist");
-    gather_contents(&dist.join(&name))?;
+    gather_contents(&binary, &dist.join(&name))?;
 
     let archive = format!("{name}.tar.gz");
     run(Command::new("tar")
         .args(["-czf", &archive, &name])
         .current_dir(&dist))?;
     write_checksum(&dist, &archive)?;
+    make_packages(&dist)?;
 
-    println!("{}", dist.join(archive).display());
+    println!("{}", dist.display());
     Ok(())
 }
 
+/// Builds a binary that runs on other machines than this one, and returns its path.
+fn build_portable(platform: &str) -> Result<PathBuf> {
+    let mut build;
+    if platform.ends_with("-linux-gnu") {
+        build = in_repository(CrossTools::prepare()?.command()?);
+        build.args(["zigbuild", &format!("--target={platform}.{OLDEST_GLIBC}")]);
+    } else {
+        build = cargo("build");
+        build.args(["--target", platform]);
+    }
+    run(build
+        .args(["--locked", "--release"])
+        .env("COUNTERSIGN_PORTABLE", "1"))?;
+    Ok(target_dir()?.join(platform).join("release/countersign"))
+}
+
 /// Fills a fresh folder with the binary, its completion scripts and the licences.
-fn gather_contents(folder: &Path) -> Result<()> {
+fn gather_contents(built: &Path, folder: &Path) -> Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
@@ -49,7 +68,7 @@ fn gather_contents(folder: &Path) -> Result<()> {
     fs::create_dir_all(&completions)?;
 
     let binary = folder.join("countersign");
-    fs::copy(release_binary()?, &binary)?;
+    fs::copy(built, &binary)?;
 
     for (shell, file) in COMPLETIONS {
         let script = printed(Command::new(&binary).args(["completions", shell]))?;
@@ -60,16 +79,5 @@ fn gather_contents(folder: &Path) -> Result<()> {
         fs::copy(repository_root().join(file), folder.join(file))?;
     }
     fs::write(folder.join("THIRD-PARTY.txt"), licences::notices()?)?;
-    Ok(())
-}
-
-/// Writes a file beside the archive, in the form that `sha256sum --check` reads.
-fn write_checksum(dist: &Path, archive: &str) -> Result<()> {
-    let digest = Sha256::digest(fs::read(dist.join(archive))?);
-    let hex: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-    fs::write(
-        dist.join(format!("{archive}.sha256")),
-        format!("{hex}  {archive}\n"),
-    )?;
     Ok(())
 }

@@ -5,23 +5,28 @@ mod bench;
 mod cargo;
 mod dist;
 mod licences;
+mod lint;
+mod package;
 mod testing;
 
-use std::env;
+use std::{env, path};
 
 use anyhow::{Context, Result, bail};
-use toolchain::{WebTools, run};
+use toolchain::WebTools;
 
-use crate::cargo::{NATIVE_PACKAGES, WASM_PACKAGES, cargo, repository_root, target_dir};
+use crate::cargo::{repository_root, target_dir};
 
 const USAGE: &str = "Usage: cargo xtask TASK
 
   test [FILTER]      Run every test, or those whose name contains FILTER
-  refresh [FILTER]   The same, and rewrite the goldens and docs/openapi.json
+  test-without-browser
+                     Run the tests that need no browser
+  refresh [FILTER]   Run tests, and rewrite the goldens and docs/openapi.json
   record FILTER      Have a real model write those scenarios' fixtures and goldens
-  lint               Run rustfmt, clippy, ESLint and tsc, and check licences and that the protocol has only grown
+  lint               Run every linter, also for wasm and macOS, and check licences and that the protocol has only grown
   freeze             Record what was added to the protocol, so that it can never be taken away
-  dist               Make an archive to install from
+  dist               Make this machine's archive, the npm package and the install script
+  package FOLDER     Make those last two from the archives in a folder
   simulate [SEEDS]   Run the simulation (200000 seeds)
   soak [KILLS]       Kill the real binary at random moments while clients work (200 kills)
   bench [NAME]       Run the benchmarks, or the one named
@@ -36,34 +41,21 @@ fn main() -> Result<()> {
 
     match (task.as_str(), arguments) {
         ("test", _) => testing::test(arguments),
+        ("test-without-browser", []) => testing::test_without_browser(),
         ("refresh", _) => testing::refresh(arguments),
         ("record", [_, ..]) => testing::record(arguments),
-        ("lint", []) => lint(),
+        ("lint", []) => lint::lint(),
         ("freeze", []) => toolchain::freeze_protocol(&repository_root()),
-        ("dist", []) => dist::make_archive(),
+        ("dist", []) => dist::make_distribution(),
+        ("package", [folder]) => package::make_packages(&path::absolute(folder)?),
         ("simulate", _) => testing::simulate(first_argument.unwrap_or("200000")),
         ("soak", _) => testing::soak(first_argument.unwrap_or("200")),
         ("fuzz", _) => testing::fuzz(first_argument.unwrap_or("600")),
         ("bench", _) => bench::run_benchmarks(first_argument),
         ("screenshots", []) => testing::redraw_screenshots(),
-        ("web", [folder]) => web_tools()?.build_app(&std::path::absolute(folder)?),
+        ("web", [folder]) => web_tools()?.build_app(&path::absolute(folder)?),
         _ => bail!(USAGE),
     }
-}
-
-fn lint() -> Result<()> {
-    run(cargo("fmt").args(["--all", "--check"]))?;
-    toolchain::lint_service_worker(&repository_root())?;
-    toolchain::check_protocol(&repository_root())?;
-    licences::check()?;
-
-    let deny_warnings = ["--all-targets", "--", "--deny", "warnings"];
-    run(cargo("clippy").args(NATIVE_PACKAGES).args(deny_warnings))?;
-    run(web_tools()?
-        .command("cargo")
-        .args(["clippy", "--locked", "--target", "wasm32-unknown-unknown"])
-        .args(WASM_PACKAGES)
-        .args(deny_warnings))
 }
 
 fn web_tools() -> Result<WebTools> {

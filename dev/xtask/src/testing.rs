@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use toolchain::{Variables, browser_variables, other_browser_variables, run, system_variables};
 
-use crate::cargo::{NATIVE_PACKAGES, cargo};
+use crate::cargo::{NATIVE_PACKAGES, WITHOUT_SCENARIOS, cargo};
 
 /// Tells the tests to write what they would otherwise compare with.
 const REPLAY_VARIABLE: &str = "COUNTERSIGN_REPLAY";
@@ -30,6 +30,13 @@ enum Tests {
 
 pub fn test(arguments: &[String]) -> Result<()> {
     run(test_command(Tests::All)?.args(arguments))
+}
+
+pub fn test_without_browser() -> Result<()> {
+    run(cargo("test")
+        .args(NATIVE_PACKAGES)
+        .args([WITHOUT_SCENARIOS, "--no-fail-fast"])
+        .envs(system_variables()?))
 }
 
 /// Rewrites the files that tests keep current: the scenarios' goldens, and `docs/openapi.json`.

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use directories::ProjectDirs;
+use directories::BaseDirs;
 use host::Notifier;
 use protocol::{Amendments, Permissions};
 use reqwest::Url;
@@ -164,10 +164,15 @@ impl Config {
     }
 }
 
-/// Returns the folder that has the user's config files, unless flags name others.
+/// Returns the folder that has the user's config files, unless flags name others. It is the same on
+/// macOS, where people look for a command's config there too, and not under `~/Library`.
 pub fn default_folder() -> Option<PathBuf> {
-    let folders = ProjectDirs::from("", "", "countersign")?;
-    Some(folders.config_dir().to_owned())
+    let named = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
+    let all_configs = match named.filter(|folder| folder.is_absolute()) {
+        Some(folder) => folder,
+        None => BaseDirs::new()?.home_dir().join(".config"),
+    };
+    Some(all_configs.join("countersign"))
 }
 
 /// Returns the file of this name in the default folder, if it exists.

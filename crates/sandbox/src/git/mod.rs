@@ -1,8 +1,8 @@
 //! The parts of a repository that make git run programs. The user runs git outside the sandbox, so
 //! a confined process must not change them.
 
-#[cfg(target_os = "linux")]
 mod branch;
+#[cfg(target_os = "linux")]
 mod config;
 mod origins;
 mod settings;
@@ -16,8 +16,8 @@ use std::time::UNIX_EPOCH;
 
 use rustix::fs::{Mode, OFlags, open};
 
-#[cfg(target_os = "linux")]
 pub use self::branch::git_branch;
+#[cfg(target_os = "linux")]
 pub(crate) use self::config::without_doubtful_lines;
 pub(crate) use self::origins::{Origins, Writer};
 pub(crate) use self::settings::Settings;
