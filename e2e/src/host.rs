@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use prost::Message;
 use protocol::Event;
@@ -219,6 +220,19 @@ impl Host {
 
     pub fn pid(&self) -> u32 {
         self.process.as_ref().unwrap().id().unwrap()
+    }
+
+    /// Returns the processor time of all the host's threads so far. It works only on Linux.
+    pub fn processor_time(&self) -> Duration {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid())).unwrap();
+
+        // The program's name is in brackets and may have spaces, so fields are counted from its end.
+        let (_, after_name) = stat.rsplit_once(')').unwrap();
+        let fields: Vec<&str> = after_name.split_whitespace().collect();
+        let user_ticks: u64 = fields[11].parse().unwrap();
+        let system_ticks: u64 = fields[12].parse().unwrap();
+        // A tick is a hundredth of a second.
+        Duration::from_millis(10 * (user_ticks + system_ticks))
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -1,4 +1,4 @@
-//! Times a checkpoint after a small edit, beside `git status`, in a repository of 50,000 files.
+//! Times a checkpoint by a full scan after a small edit, beside `git status`, in a repository of 50,000 files.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,7 +60,7 @@ fn main() -> Result<ExitCode> {
     let checkpoint_median = percentile(&mut checkpoint_times, 50);
     let git_median = percentile(&mut git_times, 50);
     table.check(
-        "A checkpoint of them after a small edit",
+        "A full scan of them after a small edit",
         format!("{checkpoint_median:.0?}"),
         format!("twice the {git_median:.0?} of `git status`"),
         checkpoint_median <= git_median * 2,

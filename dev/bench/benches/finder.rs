@@ -19,7 +19,8 @@ const COUNT: usize = 100_000;
 const MESSAGES_PER_SESSION: usize = 100;
 const VOCABULARY: usize = 20_000;
 const QUERIES: usize = 60;
-const BUDGET: Duration = Duration::from_millis(50);
+/// This is in floors.
+const BUDGET: f64 = 5.0;
 
 /// A made-up language, which writes the same texts on every run.
 struct Language {
@@ -108,17 +109,6 @@ fn measure_messages(
         Ok(messages::search(&connection, query)?.len())
     })?;
     table.check_p99("Searching 100,000 messages of 60 words", &mut times, BUDGET);
-
-    let start = Instant::now();
-    connection.execute_batch("BEGIN")?;
-    messages::forget(&connection, "7")?;
-    connection.execute_batch("COMMIT; VACUUM")?;
-    let time = start.elapsed();
-    let megabytes = file.path().metadata()?.len() >> 20;
-    table.note(
-        "Deleting 100 of them",
-        format!("{time:.1?}, to rewrite {megabytes} MB"),
-    );
     Ok(())
 }
 

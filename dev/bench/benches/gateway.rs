@@ -37,7 +37,8 @@ const SECONDS: usize = 20;
 const BURSTS_PER_SECOND: usize = 500;
 
 const MEMORY_BUDGET_MB: u64 = 300;
-const LATENCY_BUDGET: Duration = Duration::from_millis(5);
+/// This is in floors.
+const LATENCY_BUDGET: f64 = 0.5;
 
 const TOKEN: &str = "token-of-a-benchmark";
 /// With this flag, the program is the gateway and not the load.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use countersign_bench::{Table, percentile};
+use countersign_bench::{Budget, Table, percentile};
 use embeddings::{Hub, Models};
 use index::{Folder, Found, Index, Limits, Meaning, Search};
 use sandbox::{Places, Sandbox};
@@ -30,9 +30,12 @@ const QUERIES: [&str; 7] = [
 ];
 const ROUNDS: usize = 5;
 
-const INDEXING_BUDGET: Duration = Duration::from_secs(300);
 const MEMORY_BUDGET_MB: u64 = 500;
-const SAVING_BUDGET: Duration = Duration::from_secs(2);
+/// The other budgets are in floors.
+const INDEXING_BUDGET: f64 = 30_000.0;
+const QUERY_BUDGET: f64 = 10.0;
+const LARGE_QUERY_BUDGET: f64 = 50.0;
+const SAVING_BUDGET: f64 = 200.0;
 
 struct Indexed {
     index: Index,
@@ -54,17 +57,11 @@ async fn main() -> Result<ExitCode> {
         &mut table,
         &models,
         1,
-        INDEXING_BUDGET,
-        Duration::from_millis(100),
+        Budget::of_floors(INDEXING_BUDGET).time,
+        QUERY_BUDGET,
     )?;
     // A tenth is allowed for the noise between two runs.
-    measure(
-        &mut table,
-        &models,
-        10,
-        first * 11,
-        Duration::from_millis(500),
-    )?;
+    measure(&mut table, &models, 10, first * 11, LARGE_QUERY_BUDGET)?;
     Ok(table.exit_code())
 }
 
@@ -75,7 +72,7 @@ fn measure(
     models: &Models,
     copies: usize,
     indexing_budget: Duration,
-    query_budget: Duration,
+    query_budget: f64,
 ) -> Result<Duration> {
     let home = tempfile::tempdir()?;
     let root = home.path().canonicalize()?.join("project");
@@ -119,7 +116,8 @@ fn measure(
     Ok(indexing)
 }
 
-fn time_queries(table: &mut Table, indexed: &Indexed, budget: Duration) -> Result<()> {
+fn time_queries(table: &mut Table, indexed: &Indexed, floors: f64) -> Result<()> {
+    let budget = Budget::of_floors(floors);
     let mut times = Vec::new();
     let processor_start = processor_time();
     for query in QUERIES.repeat(ROUNDS) {
@@ -133,8 +131,8 @@ fn time_queries(table: &mut Table, indexed: &Indexed, budget: Duration) -> Resul
     table.check(
         "A hybrid query",
         format!("{median:.0?}, p95 {p95:.0?} ({used:.0?} of processor time)"),
-        format!("{budget:?} at p95"),
-        p95 <= budget,
+        format!("{budget} at p95"),
+        p95 <= budget.time,
     );
     Ok(())
 }
@@ -155,11 +153,12 @@ fn time_saving(table: &mut Table, indexed: &Indexed, root: &Path) -> Result<()> 
         first.path == path && first.line == 1,
         "The saved file was missed."
     );
+    let budget = Budget::of_floors(SAVING_BUDGET);
     table.check(
         "From saving a file of 5,000 lines to finding its new function",
         format!("{time:.0?}"),
-        format!("{SAVING_BUDGET:?}"),
-        time <= SAVING_BUDGET,
+        budget,
+        time <= budget.time,
     );
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use countersign_bench::Table;
 use fastrand::Rng;
@@ -12,7 +12,8 @@ const TOOLS: usize = 5000;
 const TOOLS_PER_SERVER: usize = 50;
 const VOCABULARY: usize = 8000;
 const SEARCHES: usize = 500;
-const BUDGET: Duration = Duration::from_millis(10);
+/// This is in floors.
+const BUDGET: f64 = 1.0;
 
 /// A made-up language, which writes the same texts on every run.
 struct Language {

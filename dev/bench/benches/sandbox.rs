@@ -14,7 +14,8 @@ use protocol::{Access, SandboxKind};
 use sandbox::{Places, Policy, Sandbox, Space, Stdio, empty_folder, shell_argv};
 
 const RUNS: usize = 300;
-const BUDGET: Duration = Duration::from_millis(30);
+/// A sandbox may add this many times what the command takes with none.
+const BUDGET: u32 = 15;
 
 const FOLDERS_IN_HOME: [&str; 21] = [
     ".aws",
@@ -102,8 +103,8 @@ async fn main() -> Result<ExitCode> {
         table.check(
             &format!("What {kind:?} adds: in plan mode, while working"),
             figures.join(", "),
-            format!("{BUDGET:?}"),
-            overheads.iter().all(|time| *time <= BUDGET),
+            format!("{BUDGET} times that command"),
+            overheads.iter().all(|time| *time <= unconfined * BUDGET),
         );
     }
     empty_folder(&home);

@@ -1,15 +1,54 @@
 //! The rows of the one table that `cargo xtask bench` prints.
 //!
+//! A budget for a time is a multiple of the *floor*: what a fixed piece of work takes in the same
+//! run. So a slow machine misses no budget that a fast one meets.
+//!
 //! This crate is internal, and its interface may change in any release.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::hint::black_box;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+/// The floor is the time to sort this many numbers.
+const FLOOR_NUMBERS: usize = 500_000;
+const FLOOR_RUNS: usize = 15;
 
 /// Prints one benchmark's rows in Markdown, and remembers whether any missed its budget.
 #[derive(Default)]
 pub struct Table {
     has_missed_budget: bool,
+}
+
+/// How long something may take on this machine, at this moment.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub time: Duration,
+    floors: f64,
+}
+
+impl Budget {
+    /// Measures the floor, and allows this many times as long.
+    pub fn of_floors(floors: f64) -> Self {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut times = Vec::new();
+        for _ in 0..FLOOR_RUNS {
+            let mut numbers: Vec<u32> = (0..FLOOR_NUMBERS).map(|_| random.u32(..)).collect();
+            let start = Instant::now();
+            black_box(&mut numbers).sort_unstable();
+            times.push(start.elapsed());
+        }
+        Self {
+            time: percentile(&mut times, 50).mul_f64(floors),
+            floors,
+        }
+    }
+}
+
+impl Display for Budget {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} floors, or {:.0?}", self.floors, self.time)
+    }
 }
 
 impl Table {
@@ -34,15 +73,16 @@ impl Table {
         }
     }
 
-    /// Holds the 99th percentile of `times` to a budget. The row shows the median too.
-    pub fn check_p99(&mut self, measure: &str, times: &mut [Duration], budget: Duration) {
+    /// Holds the 99th percentile of `times` to a budget in floors. The row shows the median too.
+    pub fn check_p99(&mut self, measure: &str, times: &mut [Duration], floors: f64) {
+        let budget = Budget::of_floors(floors);
         let median = percentile(times, 50);
         let p99 = percentile(times, 99);
         self.check(
             measure,
             format!("{median:.2?}, p99 {p99:.2?}"),
-            format!("{budget:?} at p99"),
-            p99 <= budget,
+            format!("{budget} at p99"),
+            p99 <= budget.time,
         );
     }
 

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use bench::{Table, percentile};
+use bench::{Budget, Table, percentile};
 use countersign_e2e::{Device, Fixture, Host, Network, Reply, Scenario, Server, Tab};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -11,7 +11,9 @@ use tokio::sync::watch;
 use crate::probe::Probe;
 use crate::{add_short_sessions, slow_link};
 
-const BUDGET: Duration = Duration::from_millis(1500);
+/// No machine is faster than the link's four round trips. The budget for the rest is in floors.
+const ROUND_TRIPS: Duration = Duration::from_millis(600);
+const BUDGET: f64 = 90.0;
 const OPENINGS: usize = 7;
 /// The phone's processor is this many times slower than this machine's.
 const CPU_SLOWDOWN: u32 = 4;
@@ -46,11 +48,12 @@ pub async fn measure(table: &mut Table) {
 
         let median = percentile(&mut times, 50);
         let slowest = percentile(&mut times, 100);
+        let budget = Budget::of_floors(BUDGET);
         table.check(
             "From a link to Approve, on a phone",
             format!("{median:.2?}, at worst {slowest:.2?}"),
-            format!("{BUDGET:?}"),
-            median <= BUDGET,
+            format!("{ROUND_TRIPS:?} and {budget}"),
+            median <= ROUND_TRIPS + budget.time,
         );
     })
     .await;

@@ -1,13 +1,10 @@
-//! Reads times from a page and from the host's process.
+//! Reads times from a page.
 
 use std::time::Duration;
 
-use countersign_e2e::{Host, Tab};
+use countersign_e2e::Tab;
 use playwright_rs::protocol::{CDPSession, TracingStopOptions};
 use serde_json::{Value, json};
-
-/// The unit of the times in `/proc/PID/stat`.
-const TICK: Duration = Duration::from_millis(10);
 
 /// A tab whose times can be read.
 pub struct Probe {
@@ -89,18 +86,6 @@ impl Probe {
             .unwrap();
         Duration::from_secs_f64(tasks["value"].as_f64().unwrap())
     }
-}
-
-/// Returns the processor time of all the host's threads so far.
-pub fn host_time(host: &Host) -> Duration {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", host.pid())).unwrap();
-
-    // The program's name is in brackets and may have spaces, so fields are counted from its end.
-    let (_, after_name) = stat.rsplit_once(')').unwrap();
-    let fields: Vec<&str> = after_name.split_whitespace().collect();
-    let user_ticks: u32 = fields[11].parse().unwrap();
-    let system_ticks: u32 = fields[12].parse().unwrap();
-    TICK * (user_ticks + system_ticks)
 }
 
 /// Returns an expression for [`Probe::attach`] that is true once the transcript has a word.

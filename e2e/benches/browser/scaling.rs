@@ -7,7 +7,7 @@ use countersign_e2e::{Device, Fixture, Host, Reply, Scenario, last_word, long_re
 use serde_json::Value;
 
 use crate::add_short_sessions;
-use crate::probe::{Probe, host_time, shows};
+use crate::probe::{Probe, shows};
 
 /// A cost may grow by this factor when the history grows tenfold.
 const ALLOWED_GROWTH: f64 = 1.5;
@@ -208,7 +208,7 @@ async fn time_streaming(probe: &Probe, host: &Host, session_id: &str) -> Duratio
         host.prompt(session_id, ASK_FOR_STREAM)
     );
 
-    let before = probe.page_time().await + host_time(host);
+    let before = probe.page_time().await + host.processor_time();
     probe.until_streamed(&last_word("stream")).await;
-    probe.page_time().await + host_time(host) - before
+    probe.page_time().await + host.processor_time() - before
 }

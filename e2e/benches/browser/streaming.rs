@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
-use bench::Table;
+use bench::{Budget, Table};
 use countersign_e2e::{Device, Host, Reply, Scenario, last_word, long_reply};
 
-use crate::probe::{Probe, host_time};
+use crate::probe::Probe;
 
 /// This many sections make a reply of 60 KB.
 const SECTIONS: usize = 100;
 const PACE: Duration = Duration::from_millis(1);
 /// Browsers report a task that takes longer than this as a long task.
 const LONG_TASK: &str = "50 ms";
+/// The budgets are in floors.
+const TASK_BUDGET: f64 = 5.0;
 /// This is long enough for several heartbeats.
 const IDLE_TIME: Duration = Duration::from_secs(30);
-const IDLE_BUDGET_PERCENT: f64 = 0.5;
+const IDLE_BUDGET: f64 = 15.0;
 
 const WATCH_LONG_TASKS: &str = "window.tasks = []; \
     new PerformanceObserver((list) => tasks.push(...list.getEntries()\
@@ -52,25 +54,23 @@ async fn measure_long_tasks(table: &mut Table, probe: &Probe, host: &Host, sessi
     probe.tab.settled_elements().await;
 
     let tasks = probe.tab.evaluate("tasks.map(Math.round)").await;
-    let is_met = tasks.as_array().unwrap().is_empty();
-    let result = if is_met {
-        "None".to_owned()
-    } else {
-        format!("{tasks} ms")
-    };
+    let budget = Budget::of_floors(TASK_BUDGET);
+    let mut lengths = tasks.as_array().unwrap().iter();
+    let is_met =
+        lengths.all(|length| Duration::from_millis(length.as_u64().unwrap()) <= budget.time);
     table.check(
         &format!("Tasks over {LONG_TASK} while 60 KB stream"),
-        result,
-        "None",
+        format!("{tasks} ms"),
+        budget,
         is_met,
     );
 }
 
 async fn measure_idling(table: &mut Table, probe: &Probe, host: &Host) {
-    let host_before = host_time(host);
+    let host_before = host.processor_time();
     let page_before = probe.page_time().await;
     tokio::time::sleep(IDLE_TIME).await;
-    let host_after = host_time(host);
+    let host_after = host.processor_time();
     let page_after = probe.page_time().await;
 
     check_idle(table, "An idle host", host_after - host_before);
@@ -79,10 +79,11 @@ async fn measure_idling(table: &mut Table, probe: &Probe, host: &Host) {
 
 fn check_idle(table: &mut Table, measure: &str, processor_time: Duration) {
     let percent = 100.0 * processor_time.div_duration_f64(IDLE_TIME);
+    let budget = Budget::of_floors(IDLE_BUDGET);
     table.check(
         measure,
-        format!("{percent:.2}% of a core"),
-        format!("{IDLE_BUDGET_PERCENT}%"),
-        percent <= IDLE_BUDGET_PERCENT,
+        format!("{processor_time:.0?} in {IDLE_TIME:?}, or {percent:.2}% of a core"),
+        budget,
+        processor_time <= budget.time,
     );
 }
