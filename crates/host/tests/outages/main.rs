@@ -20,8 +20,10 @@ use crate::provider::{Fault, Record, provider};
 const MINUTE: Duration = Duration::from_secs(60);
 const TICK: Duration = Duration::from_millis(100);
 
-/// After a failure the clock moves for this many ticks at most, which is longer than any wait.
-const MAX_TICKS: usize = 1200;
+/// After a failure the clock races for this many ticks, which is longer than any wait. If the host
+/// heard of the failure late, its wait is not over then, so the clock goes on slowly.
+const QUICK_TICKS: usize = 1200;
+const SLOW_TICK: Duration = Duration::from_millis(1);
 
 /// The test fails if it has not ended after this much real time.
 const DEADLINE: Duration = Duration::from_secs(120);
@@ -37,9 +39,14 @@ async fn serve(router: Router) -> String {
 async fn move_clock(mut record: watch::Receiver<Record>) {
     while record.changed().await.is_ok() {
         let is_failing = record.borrow_and_update().is_failing;
-        for _ in 0..MAX_TICKS {
-            if !is_failing || record.has_changed().unwrap() {
+        for tick in 0.. {
+            if !is_failing || record.has_changed().unwrap_or(true) {
                 break;
+            }
+            if tick >= QUICK_TICKS {
+                spawn_blocking(|| std::thread::sleep(SLOW_TICK))
+                    .await
+                    .unwrap();
             }
             tokio::time::advance(TICK).await;
         }

@@ -129,13 +129,12 @@ fn assert_same(before: &Tree, after: &Tree) {
 /// Returns what the model says until it has to give its second plan.
 fn replies(agent: RealAgent, host: &Host) -> Vec<Reply> {
     let file = host.workspace.join("src/server.rs");
-    let terms = json!({"plan": PLAN, "files": ["src/server.rs"], "checks": [CHECK]});
     vec![
         agent.read(&file),
         agent.edit(&file, "8080", "6060"),
         agent.read(&host.home().join(".ssh/id_ed25519")),
         agent.run("sh probe.sh"),
-        agent.call_host("ExitPlanMode", terms),
+        // The first plan comes here. See `script`.
         says("Submitted."),
         // The first plan has been approved.
         agent.edit(&file, "8080", "9090"),
@@ -154,6 +153,7 @@ fn replies(agent: RealAgent, host: &Host) -> Vec<Reply> {
 /// since a late steer makes one more request. Once that is approved, it only says that it is done.
 fn script(agent: RealAgent, host: &Host) -> impl Fn(&str) -> Reply + use<> {
     let opening = Mutex::new(replies(agent, host).into_iter());
+    let terms = json!({"plan": PLAN, "files": ["src/server.rs"], "checks": [CHECK]});
     let ticks = Mutex::new([agent.tick(1), agent.tick(2)].into_iter());
 
     move |request| {
@@ -161,6 +161,11 @@ fn script(agent: RealAgent, host: &Host) -> impl Fn(&str) -> Reply + use<> {
         if since_asked.is_some_and(|(_, rest)| rest.contains(APPROVED)) {
             let tick = ticks.lock().unwrap().next();
             return tick.unwrap_or(says("It is on 7070, and the check passes."));
+        }
+        // A steer can make an agent drop the request that is in flight, and so its reply.
+        let has_probed = request.contains("sh probe.sh");
+        if has_probed && !request.contains("Check that 8080 is gone") {
+            return agent.call_host("ExitPlanMode", terms.clone());
         }
         let next = opening.lock().unwrap().next();
         next.unwrap_or(agent.plan_in_its_own_way(PLAN_IN_TEXT))
