@@ -34,6 +34,7 @@
       - definition:
         - list:
           - listitem: No checks.
+      - text: What you have typed below does not go with these buttons.
       - textbox "What should change?": 你好
       - button "Send feedback"
       - button "Cancel"

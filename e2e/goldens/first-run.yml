@@ -13,5 +13,6 @@
   - text: Or supervise one that you already have, on its own login.
   - textbox "Message"
   - button "Add"
+  - button "Plan"
   - 'button "Permissions: Workspace"': Workspace
   - button "Send"

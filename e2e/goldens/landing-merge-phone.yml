@@ -7,7 +7,7 @@
     - option "Push"
     - option "Open pull request"
     - option "Merge" [selected]
-  - text: All of this session’s work is committed. main is brought in first. It changes only if the checks pass on the result.
+  - text: This session has no uncommitted changes here. main is brought in first. It changes only if the checks pass on the result.
   - term: Checks
   - definition:
     - list:

@@ -5,5 +5,6 @@
   - option "my <b>notes.md"
 - textbox "Message": 看看@ now
 - button "Add"
+- button "Plan"
 - 'button "Permissions: Workspace"': Workspace
 - button "Send"

@@ -2,7 +2,7 @@
   - heading "New session" [level=1]
   - button "Model and context": scripted
   - heading "What should we build?" [level=2]
-  - paragraph: Turn on Plan mode in the + menu, and nothing changes until you approve the plan.
+  - paragraph: Turn on Plan in the message box, and nothing changes until you approve the plan.
   - text: Workspace
   - combobox "Workspace":
     - option "shop · [workspace]" [selected]
@@ -17,5 +17,6 @@
   - text: Or supervise one that you already have, on its own login.
   - textbox "Message"
   - button "Add"
+  - button "Plan"
   - 'button "Permissions: Workspace"': Workspace
   - button "Send"

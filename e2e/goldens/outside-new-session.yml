@@ -1,5 +1,5 @@
 - heading "What should we build?" [level=2]
-- paragraph: Turn on Plan mode in the + menu, and nothing changes until you approve the plan.
+- paragraph: Turn on Plan in the message box, and nothing changes until you approve the plan.
 - text: Workspace
 - combobox "Workspace":
   - option "shop · [workspace]" [selected]

@@ -5,5 +5,5 @@
     - code: countersign/serve-on-port-9090
   - group "Not committed": M src/server.rs
   - checkbox "Discard these changes Clean up then deletes them for good."
-  - text: Removes the worktree, ignored files included. Its commits stay on the branch, for you to merge.
+  - text: Removes the worktree, ignored files included. Commits that are not merged stay on the branch. The session then takes no more messages.
   - button "Clean up" [disabled]

@@ -86,7 +86,9 @@ impl Tab {
             == true
         {
             self.composer().fill(text, None).await.unwrap();
-            self.click_selector(".composer :is(.send, .queue)").await;
+            // While a question waits there are both, and the first answers it.
+            self.click_selector(".composer :is(.send, .queue) >> nth=0")
+                .await;
         } else {
             self.compose_and_press(text, "Enter").await;
         }

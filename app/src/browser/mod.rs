@@ -8,7 +8,7 @@ use js_sys::Array;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{Event, HtmlElement};
+use web_sys::{Event, HtmlElement, Selection};
 
 /// Up to this width, in CSS pixels, the page is laid out for a phone.
 const PHONE_WIDTH: f64 = 700.0;
@@ -58,6 +58,12 @@ pub fn scroll_to_end_of(selector: &str) {
     if let Some(card) = find(selector) {
         card.scroll_into_view_with_bool(false);
     }
+}
+
+/// Returns what the user has selected, unless that is only a caret.
+pub fn selection() -> Option<Selection> {
+    let selection = window().get_selection().ok()??;
+    (!selection.is_collapsed()).then_some(selection)
 }
 
 /// Returns the text that the user has selected.

@@ -43,10 +43,10 @@ pub fn Header() -> impl IntoView {
             <div class="grow heading">
                 <h1 class="clip">{title}</h1>
                 <PlaceLabel />
+                <Show when=move || app.screen.read().demo>
+                    <span class="pill">{move || t!("demo-badge")}</span>
+                </Show>
             </div>
-            <Show when=move || app.screen.read().demo>
-                <span class="pill">{move || t!("demo-badge")}</span>
-            </Show>
             <span class="row desktop">
                 <Show when=move || UserCommand::Worktree.is_available(app)>
                     <IconButton

@@ -91,7 +91,10 @@ fn Frame(app: App) -> impl IntoView {
         page.close_session_views();
     });
     mark_read_when_seen(app);
-    browser::on_document("selectionchange", move |_| page.selection_changed.notify());
+    browser::on_document("selectionchange", move |_| {
+        page.has_selection.set_value(browser::selection().is_some());
+        page.selection_changed.notify();
+    });
 
     view! {
         <div

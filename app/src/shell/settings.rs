@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 
+use crate::browser;
 use crate::features::models::ModelList;
 use crate::settings::Setting;
 use crate::state::{Push, use_app, use_page};
@@ -16,7 +17,10 @@ pub fn SettingsDialog() -> impl IntoView {
         <Dialog title=move || t!("settings") is_open=page.dialogs.settings>
             <SettingSelect setting=Setting::Language label=move || t!("language") />
             <SettingSelect setting=Setting::Theme label=move || t!("theme") />
-            <SettingSelect setting=Setting::EnterKey label=move || t!("enter-key") />
+            // On a touch screen Enter always starts a new line.
+            <Show when=|| !browser::has_touch_screen()>
+                <SettingSelect setting=Setting::EnterKey label=move || t!("enter-key") />
+            </Show>
             <Notifications />
             <ModelList />
         </Dialog>

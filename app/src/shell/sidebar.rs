@@ -86,13 +86,19 @@ fn ProjectFilter() -> impl IntoView {
         }
         options
     };
+    let choose = move |folder: String| {
+        if !folder.is_empty() {
+            app.suggest_workspace(folder.clone());
+        }
+        Setting::Project.set(folder);
+    };
 
     view! {
         <Select
             label=move || t!("project")
             options
             value=move || chosen_project(app).unwrap_or_default()
-            on_change=|folder: String| Setting::Project.set(folder)
+            on_change=choose
         />
     }
 }

@@ -23,6 +23,7 @@ mod queue;
 mod review;
 mod socket;
 mod storage;
+mod streaming;
 mod sync;
 
 use std::collections::BTreeMap;
@@ -53,6 +54,7 @@ pub use self::page::{
 pub use self::pending_link::{foreign_link, open_link};
 pub use self::push::Push;
 use self::storage::{Record, Storage};
+use self::streaming::NextFrame;
 use crate::text::explain;
 
 /// Everything that the app knows about one host. It is a bundle of signals, and cheap to copy.
@@ -100,7 +102,7 @@ pub struct App {
     client: StoredValue<Client, LocalStorage>,
     storage: StoredValue<Option<Rc<Storage>>, LocalStorage>,
     outgoing: StoredValue<Option<UnboundedSender<Outgoing>>>,
-    is_frame_requested: StoredValue<bool>,
+    next_frame: StoredValue<NextFrame>,
 }
 
 /// Returns the [`App`] of the host that is on screen.
@@ -147,7 +149,7 @@ impl App {
             client: StoredValue::new_local(Client::default()),
             storage: StoredValue::new_local(None),
             outgoing: StoredValue::new(None),
-            is_frame_requested: StoredValue::new(false),
+            next_frame: StoredValue::default(),
         };
         app.watch_for_orphaned_drafts();
         app.watch_for_orphaned_review();
@@ -231,12 +233,8 @@ impl App {
 
         if is_more_than_text {
             self.refresh_signals();
-        } else if !self.is_frame_requested.get_value() {
-            self.is_frame_requested.set_value(true);
-            request_animation_frame(move || {
-                self.is_frame_requested.set_value(false);
-                self.refresh_partial();
-            });
+        } else {
+            self.request_text_frame();
         }
     }
 
@@ -251,7 +249,7 @@ impl App {
                 Output::ModelConnected(None) => self.model_answer.set(Some(Ok(()))),
                 Output::ModelConnected(Some(refusal)) => self.model_answer.set(Some(Err(refusal))),
                 Output::Mcp(answer) => self.mcp_answer.set(answer),
-                Output::Inspected(inspected) => self.finish_inspection(inspected),
+                Output::Inspected(inspected) => self.take_answer(inspected),
                 Output::Linked(link) => self.pairing.set(Some(link)),
                 Output::Refused(refusal) => self.show_refusal(&refusal),
             }
@@ -277,12 +275,6 @@ impl App {
         if *self.sessions.read_untracked() != client.sessions() {
             self.sessions.set(client.sessions().to_vec());
             set_if_changed(self.projects, Projects::of(client.sessions()));
-        }
-    }
-
-    fn refresh_partial(self) {
-        if let Some(partial) = self.client.read_value().partial() {
-            set_if_changed(self.partial, partial.text.clone());
         }
     }
 }

@@ -41,6 +41,13 @@ impl App {
         self.update_new_session(|choices| choices.workspace = path);
     }
 
+    /// Has the next session start in a folder, unless its first message is being written already.
+    pub fn suggest_workspace(self, path: String) {
+        if self.draft_untracked(MESSAGE_KEY).is_empty() {
+            self.choose_workspace(path);
+        }
+    }
+
     /// Stores the choices as they are shown. The host's first folder changes as others are opened,
     /// and must not change under a message that is being written for it.
     pub fn pin_new_session(self) {

@@ -151,8 +151,13 @@ impl App {
         }
 
         let is_plan_open = is_session_open() && self.is_reviewed_plan_open();
-        let text = returned_text(command, is_plan_open);
-        let mut records = vec![self.return_to_composer(&command.session_id, &text, cause)];
+        let mut command = command.clone();
+        let mut records = Vec::new();
+        if is_plan_open {
+            records.extend(self.return_notes(&mut command));
+        }
+        let text = returned_text(&command, is_plan_open);
+        records.push(self.return_to_composer(&command.session_id, &text, cause));
         records.extend(self.put_attachments(
             &command.session_id,
             &command.id,

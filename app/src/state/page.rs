@@ -31,6 +31,8 @@ pub struct Page {
     pub file: RwSignal<Option<FileLocation>>,
     /// This fires when the selection or the caret moves.
     pub selection_changed: Trigger,
+    /// Whether any text was selected then. Asking the browser makes it lay the page out first.
+    pub has_selection: StoredValue<bool>,
     /// This fires when the message box should take the focus.
     pub focus_composer: Trigger,
 }
@@ -132,6 +134,7 @@ impl Page {
             landing_kind: RwSignal::new(LandingKind::Commit),
             file: RwSignal::default(),
             selection_changed: Trigger::new(),
+            has_selection: StoredValue::new(false),
             focus_composer: Trigger::new(),
         }
     }

@@ -1,10 +1,10 @@
 //! The open session's review: one draft, which goes with the next decision on its plan.
 
 use client::Loading;
-use client::review::{attach, attach_words, for_card, open_form, unsent_text};
+use client::review::{attach, attach_words, for_card, open_form, take_notes, unsent_text};
 use leptos::prelude::*;
-use protocol::ReviewDraft;
 use protocol::command::Action;
+use protocol::{Command, PlanForm, ReviewDraft};
 
 use super::drafts::{decode, encode};
 use super::storage::Record;
@@ -47,6 +47,20 @@ impl App {
         let mut records = self.take_words(&words_key, is_sent);
         records.push(self.put_draft(&self.review_key(), encode(&review)));
         records
+    }
+
+    /// Moves the notes of a refused approval back into their form, so that the next one has them.
+    pub(super) fn return_notes(self, command: &mut Command) -> Vec<Record> {
+        let Some(notes) = command.action.as_mut().and_then(take_notes) else {
+            return Vec::new();
+        };
+        let mut review = untrack(|| self.stored_review());
+        review.set_form(PlanForm::Notes);
+        let words_key = self.draft_key(DraftField::Plan, &review.plan_id);
+        vec![
+            self.put_before_draft(&words_key, &notes),
+            self.put_draft(&self.review_key(), encode(&review)),
+        ]
     }
 
     /// Moves what was never sent to the message box, once planning is over.

@@ -54,10 +54,11 @@ pub fn ConfirmButton(
     let is_asking = RwSignal::new(false);
     track_layer(move || is_asking.get(), move || is_asking.set(false));
     let on_click = move |_| {
-        if is_asking.get() {
+        // Once it has acted, the button may stand for the next item, and must ask again.
+        let is_confirmed = is_asking.get();
+        is_asking.set(!is_confirmed);
+        if is_confirmed {
             on_confirm.run(());
-        } else {
-            is_asking.set(true);
         }
     };
 

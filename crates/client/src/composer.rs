@@ -24,6 +24,8 @@ pub enum Gesture {
     Queue,
     /// The message goes into the model's next request.
     Steer,
+    /// The message waits for a turn of its own, though a question waits for an answer.
+    QueuePastQuestion,
 }
 
 impl Gesture {
@@ -39,7 +41,7 @@ impl Gesture {
 
 /// Makes the command that sending the draft stands for.
 ///
-/// With no run active, both gestures simply send. While a question waits, both answer it, and
+/// With no run active, Queue and Steer simply send. While a question waits, both answer it, and
 /// attachments wait for the next message. Steering with an empty draft steers the whole queue,
 /// except for rows that are open for editing.
 pub fn compose(
@@ -66,7 +68,10 @@ pub fn compose(
         None => draft.trim_end().trim_start_matches(['\r', '\n']),
     };
 
-    if !plan_mode && let Some(question_id) = &screen.answerable_question {
+    if !plan_mode
+        && gesture != Gesture::QueuePastQuestion
+        && let Some(question_id) = &screen.answerable_question
+    {
         return decide_with_input(question_id, Verdict::Answer, text);
     }
 

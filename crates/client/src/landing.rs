@@ -2,9 +2,10 @@
 //! The form's [`LandingDraft`] has only what the user has changed. The host's drafts, in its
 //! [`LandingPreview`], stand in for the rest.
 
+use i18n::{Message, message};
 use protocol::{
     Consent, Land, Landed, LandingDraft, LandingKind, LandingPreview, LandingStage, Report,
-    SessionStatus, SharedFiles,
+    SessionOutcome, SessionStatus, SharedFiles,
 };
 
 use crate::{Body, Screen};
@@ -15,6 +16,8 @@ pub struct Form {
     pub kind: LandingKind,
     /// Whether there is work to commit first.
     pub commits: bool,
+    /// How many files that commit would have.
+    pub file_count: usize,
     pub message: String,
     pub branch: String,
     pub is_new_branch: bool,
@@ -42,6 +45,11 @@ impl Form {
         let commits =
             !preview.files.is_empty() || (has_shared && shared_files != SharedFiles::Leave);
 
+        let mut file_count = preview.files.len() + preview.omitted as usize;
+        if shared_files == SharedFiles::Include {
+            file_count += preview.shared.len();
+        }
+
         let text = |typed: &Option<String>, drafted: &str| {
             typed.clone().unwrap_or_else(|| drafted.to_owned())
         };
@@ -49,6 +57,7 @@ impl Form {
         let mut form = Self {
             kind,
             commits,
+            file_count,
             message: text(&draft.message, &preview.message),
             is_new_branch: branch.trim() != preview.branch,
             branch,
@@ -102,6 +111,16 @@ impl Form {
             request.consent = Some(Consent { commands });
         }
         request
+    }
+}
+
+/// Returns what someone who lands a session with this outcome should know first, if anything.
+pub fn doubt_about(outcome: SessionOutcome) -> Option<Message> {
+    match outcome {
+        SessionOutcome::Failed => Some(message!("land-after-failure")),
+        SessionOutcome::Unfinished => Some(message!("land-unfinished")),
+        SessionOutcome::OutOfDate => Some(message!("land-out-of-date")),
+        _ => None,
     }
 }
 

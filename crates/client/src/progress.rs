@@ -1,6 +1,6 @@
 //! Tells how the work on a plan or a task list stands.
 
-use protocol::{CheckOutcome, Report, TaskList};
+use protocol::{CheckOutcome, Report, RunOutcome, SessionStatus, TaskList};
 
 use crate::row::Body;
 use crate::screen::Screen;
@@ -86,6 +86,20 @@ impl Screen {
             is_in_force: contract.is_in_force,
             is_resumable: self.pause.is_some_and(|pause| pause.unfinished),
         })
+    }
+
+    /// Says whether Stop has cut the last turn off, and nothing else offers to go on with it.
+    pub fn can_continue_stopped_turn(&self) -> bool {
+        let last_body = self.rows.last().map(|row| &row.body);
+        let was_stopped = matches!(
+            last_body,
+            Some(Body::CutOff {
+                outcome: RunOutcome::Stopped,
+                ..
+            })
+        );
+        let is_idle = self.status == SessionStatus::Idle && self.queue.is_empty();
+        was_stopped && is_idle && self.pause.is_none() && self.open_plan.is_none()
     }
 
     /// Says whether the user can waive this check of this plan.

@@ -19,6 +19,9 @@ impl Findings<'_> {
         let are_steps_done = self
             .tasks
             .is_some_and(|list| !list.tasks.is_empty() && list.is_done());
+        let has_skipped_steps = self
+            .tasks
+            .is_some_and(|list| list.skipped().next().is_some());
         let have_checks_run = !has(CheckOutcome::NotRun) && !has(CheckOutcome::Denied);
 
         // A failure on other files than there are now says no more than a pass would.
@@ -30,7 +33,7 @@ impl Findings<'_> {
             SessionOutcome::OutOfDate
         } else if !are_steps_done || !have_checks_run || !self.is_confirmed {
             SessionOutcome::Unfinished
-        } else if self.checks.is_empty() || has(CheckOutcome::Waived) {
+        } else if self.checks.is_empty() || has(CheckOutcome::Waived) || has_skipped_steps {
             SessionOutcome::Done
         } else {
             SessionOutcome::Passed
@@ -39,6 +42,11 @@ impl Findings<'_> {
 }
 
 impl Report {
+    /// Counts the steps that the agent chose not to do.
+    pub fn skipped_steps(&self) -> usize {
+        self.tasks.as_ref().map_or(0, |list| list.skipped().count())
+    }
+
     /// Returns the report's verdict.
     pub fn verdict(&self) -> SessionOutcome {
         let findings = Findings {

@@ -1,8 +1,8 @@
 //! Reads plans, their terms and their task lists.
 
 use crate::{
-    Decision, GatewayMarker, Plan, PlanStatus, Rehearsal, RehearsalOutcome, TaskList, TaskStatus,
-    Terms,
+    Decision, GatewayMarker, Plan, PlanStatus, Rehearsal, RehearsalOutcome, Task, TaskList,
+    TaskStatus, Terms,
 };
 
 impl Plan {
@@ -134,6 +134,12 @@ impl TaskList {
             .iter()
             .filter(|task| task.status().is_done())
             .count()
+    }
+
+    /// Returns the tasks that the agent chose not to do.
+    pub fn skipped(&self) -> impl Iterator<Item = &Task> {
+        let tasks = self.tasks.iter();
+        tasks.filter(|task| task.status() == TaskStatus::Skipped)
     }
 
     /// Says whether every task is completed or was skipped.

@@ -11,9 +11,6 @@ const PAGE_SILENCE: i64 = 25_000;
 /// A page may be left open on a desk, so its user counts as away after this long.
 const USER_ABSENCE: i64 = 120_000;
 
-/// Git shows this much of a commit's id.
-const SHORT_ID_CHARS: usize = 7;
-
 /// A page that has the session on screen.
 #[derive(Clone, Copy)]
 pub struct Watcher {
@@ -83,7 +80,7 @@ pub fn notice(events: &[Event], state: &SessionState) -> Option<Notice> {
 pub fn landing_result(events: &[Event]) -> String {
     match landed_in(events) {
         Some(landed) if !landed.url.is_empty() => landed.url.clone(),
-        Some(landed) => landed.commit.chars().take(SHORT_ID_CHARS).collect(),
+        Some(landed) => landed.short_commit().to_owned(),
         None => String::new(),
     }
 }

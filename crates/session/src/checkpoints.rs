@@ -39,6 +39,8 @@ pub(crate) fn take_checkpoint(tx: &mut Transaction, sequence: u64, scan: Workspa
     // The checkpoint's own event changes these, so they are read first.
     let contract = session.scanned_contract().cloned();
     let follows_cut_off_planning = session.is_checking_cut_off_planning();
+    let earlier = session.shared().span.as_ref();
+    let have_files_changed = earlier.is_some_and(|span| span.after != scan.span.after);
     let has_job_run_in_plan_mode = session.checkpoints.has_job_run_in_plan_mode;
 
     let mut taken = Checkpointed {
@@ -64,6 +66,9 @@ pub(crate) fn take_checkpoint(tx: &mut Transaction, sequence: u64, scan: Workspa
         jobs::show_writes(tx, &scan);
     }
     if let Some(contract) = contract {
+        if have_files_changed && !has_baseline && asked.cause() == CheckpointCause::Turn {
+            contract::forget_rehearsals(tx);
+        }
         use_for_contract(tx, &contract, asked.cause(), sequence, scan);
     }
 }

@@ -81,6 +81,13 @@ fn draw_diagram(mermaid: &str) -> Option<Drawing> {
     // The library's strict parser refuses sound diagrams, such as a sequence that declares only
     // some of its participants.
     let graph = parse_mermaid(mermaid).ok()?.graph;
+    if graph
+        .nodes
+        .values()
+        .any(|node| has_swallowed_edge(&node.label))
+    {
+        return None;
+    }
     let theme = Theme {
         font_family: FONTS.to_owned(),
         font_size: FONT_PIXELS,
@@ -97,4 +104,31 @@ fn draw_diagram(mermaid: &str) -> Option<Drawing> {
         width: size.viewbox_width.ceil() as u32,
         height: size.viewbox_height.ceil() as u32,
     })
+}
+
+/// In `A -->|yes| B[One] --> C[Two]`, the library takes all from `One` to `Two` for one label. The
+/// source is better than such a drawing.
+fn has_swallowed_edge(label: &str) -> bool {
+    ["-->", "---", "==>", ".->"].iter().any(|arrow| {
+        let before = label.split_once(arrow).map(|(before, _)| before);
+        before.is_some_and(|before| {
+            before
+                .trim_end_matches([' ', '-'])
+                .ends_with([']', ')', '}'])
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_after_a_labelled_edge_is_never_drawn_as_one_box() {
+        let apart = "flowchart TD\nA -->|yes| B[One]\nB --> C[Two]";
+        assert!(draw_diagram(apart).unwrap().markup.contains(">Two<"));
+
+        let chained = draw_diagram("flowchart TD\nA -->|yes| B[One] --> C[Two]");
+        assert!(chained.is_none_or(|drawing| drawing.markup.contains(">Two<")));
+    }
 }

@@ -37,6 +37,7 @@ mod mcp;
 mod mcp_files;
 mod mcp_forms;
 mod mcp_http;
+mod newcomer;
 mod notify;
 mod outbox;
 mod outside;

@@ -90,7 +90,7 @@ pub async fn until_reported(scenario: &mut Scenario, device: Device) -> (Tab, St
 }
 
 /// Waits until the top of an element is at the top of the transcript, with more of it below the screen.
-async fn starts_at_top(tab: &Tab, selector: &str) {
+pub async fn starts_at_top(tab: &Tab, selector: &str) {
     tab.until_true(&format!(
         "((card, page) => !!card && card.top >= page.top && card.top < page.top + 20 && \
          card.bottom > page.bottom)(document.querySelector('{selector}')?.getBoundingClientRect(), \

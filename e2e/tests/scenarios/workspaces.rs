@@ -137,8 +137,10 @@ async fn two_plans_run_side_by_side_in_worktrees_and_one_is_committed_and_cleane
         tab.sees("Everything is committed.").await;
 
         tab.click("Clean up").await;
-        tab.sees(&format!("Any commits are on the branch {branch}"))
-            .await;
+        tab.sees(&format!(
+            "Any commits that were not merged are on the branch {branch}"
+        ))
+        .await;
         let log = scenario.host.shell(&format!(
             "git log -1 --format=%s {branch}; git show {branch}:src/server.rs"
         ));

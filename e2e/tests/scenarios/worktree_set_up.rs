@@ -267,7 +267,8 @@ async fn a_phone_takes_the_offer_mends_a_failed_set_up_and_keeps_its_text_after_
         let id = tab.session_id().await;
         let body = json!({"sessionId": id});
         scenario.host.call("worktree.remove", body).await;
-        tab.sees("Any commits are on the branch").await;
+        tab.sees("Any commits that were not merged are on the branch")
+            .await;
         tab.send("One more thing").await;
         tab.sees("the agent has nowhere to work").await;
         tab.has_draft("One more thing").await;

@@ -132,7 +132,8 @@ async fn a_plan_its_steps_its_revision_and_its_report_have_their_figures_drawn()
         tab.approve().await;
         has_diagrams(&tab, ".summary", 1).await;
         has_formula(&tab, ".summary", "O(1)").await;
-        has_diagrams(&tab, "[aria-label=Report] .plan-text", 1).await;
+        tab.unfold("The plan as approved").await;
+        has_diagrams(&tab, "[aria-label=Report] .plan-text", 2).await;
         has_formula(&tab, "[aria-label=Report] .checklist", "n2").await;
     })
     .await;

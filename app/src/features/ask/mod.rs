@@ -110,8 +110,6 @@ fn OpenAsk(card: Memo<AskCard>) -> impl IntoView {
         }
     });
 
-    // A form may be long, and its top says which server asks.
-    let is_form = ask.form().is_some();
     let subagent = StoredValue::new(ask.subagent.clone());
     let ask = StoredValue::new(ask);
     let waiting_pill = move || {
@@ -119,9 +117,9 @@ fn OpenAsk(card: Memo<AskCard>) -> impl IntoView {
     };
 
     view! {
+        // A card may be long, and its top says what is asked and by whom.
         <article
-            class="card ask"
-            class:opens-at-top=is_form
+            class="card ask opens-at-top"
             tabindex="-1"
             aria-label=move || card_name(&ask.read_value())
         >

@@ -10,6 +10,7 @@ use protocol::{FileChange, Rewind, Rights, Span, Turn};
 
 use super::comment::{Commenting, UnsentComments};
 use super::review_list::{ReviewList, SeenCount};
+use crate::browser;
 use crate::features::place::PlaceLabel;
 use crate::state::{App, ChangesScope, RewindRequest, use_app, use_page};
 use crate::text::t;
@@ -91,11 +92,26 @@ fn OpenPanel() -> impl IntoView {
     let session_span = app.select(|screen| screen.span.clone());
     let points = load_points(app);
     let point = Memo::new(move |_| start_of(&scope.read(), &points.read()).cloned());
-    let span = Memo::new(move |_| match scope.get() {
-        ChangesScope::Session => session_span.get(),
-        ChangesScope::Point(_) => point.get()?.span,
-        ChangesScope::Span { span, .. } => Some(span),
+    let is_writing = RwSignal::new(false);
+    let span = Memo::new(move |shown: Option<&Option<Span>>| {
+        // The agent's next edit must not take a line away from under the comment being typed.
+        if is_writing.get()
+            && let Some(shown) = shown
+        {
+            return shown.clone();
+        }
+        match scope.get() {
+            ChangesScope::Session => session_span.get(),
+            ChangesScope::Point(_) => point.get()?.span,
+            ChangesScope::Span { span, .. } => Some(span),
+        }
     });
+    let follow_focus = move || {
+        // The focus has arrived only after both of its events.
+        request_animation_frame(move || {
+            is_writing.try_set(browser::find(".changes .comment textarea:focus").is_some());
+        });
+    };
     let files = RwSignal::new(Vec::new());
     let commenting = Commenting::new(app);
 
@@ -111,7 +127,13 @@ fn OpenPanel() -> impl IntoView {
     };
 
     view! {
-        <aside class="changes" aria-label=move || t!("changes")>
+        <aside
+            class="changes"
+            aria-label=move || t!("changes")
+            on:focusin=move |_| follow_focus()
+            on:focusout=move |_| follow_focus()
+            on:click=move |_| follow_focus()
+        >
             <header class="top row">
                 <div class="grow heading">
                     <h2>{move || t!("changes")}</h2>

@@ -20,7 +20,7 @@ pub fn Toolbar(
     in_plan_mode: Memo<bool>,
     #[prop(into)] on_send: Callback<Gesture>,
 ) -> impl IntoView {
-    let page = use_page();
+    let app = use_app();
 
     view! {
         <div class="row tools">
@@ -38,23 +38,37 @@ pub fn Toolbar(
                     on_click=move || tray.take_photo()
                 />
             </Menu>
-            <Show when=move || in_plan_mode.get()>
-                <button
-                    type="button"
-                    class="pill wait"
-                    title=move || t!("close-plan-mode")
-                    aria-pressed="true"
-                    on:click=move |_| page.set_plan_mode(false)
-                >
-                    <Icon icon=LuList />
-                    {move || t!("plan")}
-                    <Icon icon=LuX />
-                </button>
+            <Show when=move || in_plan_mode.get() || app.is_new_session()>
+                <PlanModePill in_plan_mode />
             </Show>
             <PermissionsButton />
             <span class="grow"></span>
             <SendButtons on_send />
         </div>
+    }
+}
+
+/// Shows that plan mode is on, and turns it off. A new session also has it while the mode is off.
+#[component]
+fn PlanModePill(in_plan_mode: Memo<bool>) -> impl IntoView {
+    let page = use_page();
+    let hint = move || in_plan_mode.get().then(|| t!("close-plan-mode"));
+
+    view! {
+        <button
+            type="button"
+            class="pill"
+            class:wait=in_plan_mode
+            title=hint
+            aria-pressed=move || in_plan_mode.get().to_string()
+            on:click=move |_| page.set_plan_mode(!in_plan_mode.get())
+        >
+            <Icon icon=LuList />
+            {move || t!("plan")}
+            <Show when=move || in_plan_mode.get()>
+                <Icon icon=LuX />
+            </Show>
+        </button>
     }
 }
 
@@ -86,6 +100,8 @@ fn PlanModeItem(in_plan_mode: Memo<bool>) -> impl IntoView {
 fn SendButtons(on_send: Callback<Gesture>) -> impl IntoView {
     let app = use_app();
     let must_wait = app.select(|screen| screen.run != 0 && screen.answerable_question.is_none());
+    let has_question = app.select(|screen| screen.answerable_question.is_some());
+    let has_text = Memo::new(move |_| !app.draft(&app.session_id.read()).trim().is_empty());
     let can_steer = app.select(Screen::can_steer);
     let queue = move || on_send.run(Gesture::Queue);
     let send_button = move || {
@@ -110,6 +126,14 @@ fn SendButtons(on_send: Callback<Gesture>) -> impl IntoView {
                 />
             </Show>
             <Button class="plain queue" label=move || t!("queue") on_click=queue />
+        </Show>
+        // A message may have been begun before the question came. Its button stays where it was.
+        <Show when=move || has_text.get() && has_question.get()>
+            <Button
+                class="plain queue"
+                label=move || t!("queue")
+                on_click=move || on_send.run(Gesture::QueuePastQuestion)
+            />
         </Show>
         <Show when=move || app.is_running()>
             <IconButton

@@ -1,7 +1,8 @@
 //! The form that says what a landing will do, with its texts to edit.
 
 use client::ask::reveal;
-use client::landing::{Form, Obstacle};
+use client::landing::{Form, Obstacle, doubt_about};
+use client::line_comments;
 use icondata_lu::LuTriangleAlert;
 use leptos::prelude::*;
 use protocol::command::Action;
@@ -12,7 +13,7 @@ use protocol::{LandingDraft, LandingKind, LandingPreview, SharedFiles};
 use super::kind_name;
 use super::merge::MergeTerms;
 use crate::state::{use_app, use_page};
-use crate::text::{format, t};
+use crate::text::{format, t, translate};
 use crate::ui::{
     Button, Field, Fold, Icon, OptionButton, OptionRole, Select, SelectOption, close_dialog,
 };
@@ -50,6 +51,8 @@ pub fn LandingForm(kind: RwSignal<LandingKind>) -> impl IntoView {
         <Show when=move || found.read().is_some() fallback>
             <div class="landing-form">
                 <KindChoice kind />
+                <Doubt />
+                <UnsentComments />
                 <CommitPart form preview />
                 <Show when=move || kind.get() == LandingKind::PullRequest>
                     <DraftedText
@@ -100,13 +103,50 @@ fn KindChoice(kind: RwSignal<LandingKind>) -> impl IntoView {
     }
 }
 
+/// Warns if the work did not end in a report that passed and still holds.
+#[component]
+fn Doubt() -> impl IntoView {
+    let app = use_app();
+    let doubt = Memo::new(move |_| {
+        let sessions = app.sessions.read();
+        let id = app.session_id.read();
+        let summary = sessions.iter().find(|session| session.session_id == *id)?;
+        doubt_about(summary.outcome())
+    });
+
+    view! {
+        <ShowLet some=doubt let:doubt>
+            <Warning text=move || translate(&doubt) />
+        </ShowLet>
+    }
+}
+
+/// Warns that the agent has not yet been sent what the user wrote on the diff.
+#[component]
+fn UnsentComments() -> impl IntoView {
+    let app = use_app();
+    let count = Memo::new(move |_| line_comments::written(&app.line_comments()).count());
+
+    view! {
+        <Show when=move || count.get() != 0>
+            <Warning text=move || t!("land-unsent-comments", count = count.get()) />
+        </Show>
+    }
+}
+
 /// The files that would be committed, the message and the branch.
 #[component]
 fn CommitPart(form: Memo<Form>, preview: Memo<LandingPreview>) -> impl IntoView {
     let commits = Memo::new(move |_| form.read().commits);
-    let count = move || preview.read().files.len() + preview.read().omitted as usize;
+    let count = move || form.read().file_count;
     let summary = move || view! { <span class="clip">{t!("land-files", count = count())}</span> };
-    let names = move || reveal(&preview.read().files.join("\n"));
+    let names = move || {
+        let mut names = preview.read().files.clone();
+        if form.read().shared_files == SharedFiles::Include {
+            names.extend_from_slice(&preview.read().shared);
+        }
+        reveal(&names.join("\n"))
+    };
     let others = move || preview.read().others;
 
     view! {

@@ -35,7 +35,8 @@ pub fn PlanActions(
 ) -> impl IntoView {
     let app = use_app();
     let node = NodeRef::<Div>::new();
-    track_out_of_sight(node, use_page().out_of_sight.plan_actions);
+    let page = use_page();
+    track_out_of_sight(node, page.out_of_sight.plan_actions);
 
     let words = app.field_draft(DraftField::Plan, &card.read_untracked().id);
     let form = Memo::new(move |_| open_form(&draft.read(), &words.text.read()));
@@ -48,6 +49,9 @@ pub fn PlanActions(
     view! {
         <div node_ref=node>
             <fieldset class="row actions" role="none" disabled=is_disabled>
+                <Show when=move || !is_bar_shown(app, page)>
+                    <UnsentMessageNote />
+                </Show>
                 <Show when=move || has_options(&draft.read())>
                     <LaunchOptions draft />
                 </Show>
@@ -179,24 +183,58 @@ fn DecisionForm(card: Memo<PlanCard>, form: PlanForm, words: Draft) -> impl Into
 pub fn PlanBar() -> impl IntoView {
     let app = use_app();
     let page = use_page();
-    let approve = move || {
+    let send = move |decision: Decision| {
         let open_plan = app.screen.read().open_plan.clone();
         if let Some(card) = open_plan {
-            decide(app, &card, Decision::Execute);
+            decide(app, &card, decision);
         }
     };
+    let has_uses = Memo::new(move |_| {
+        let uses = app.review().and_then(|draft| agreed(&draft).uses);
+        uses.is_some_and(|uses| !uses.is_empty())
+    });
+    let has_comments =
+        Memo::new(move |_| app.review().is_some_and(|draft| !draft.comments.is_empty()));
 
     view! {
         <Show when=move || is_bar_shown(app, page)>
             <div class="row plan-bar">
+                <Show when=move || has_uses.get()>
+                    <small class="wait aside-line">{move || t!("plan-asks-for-access")}</small>
+                </Show>
+                <UnsentMessageNote />
                 <Button
                     class="wait"
                     icon=LuList
                     label=move || t!("review-plan")
                     on_click=|| browser::scroll_to_end_of("#open-plan")
                 />
-                <Button class="primary" label=move || t!("approve") on_click=approve />
+                <Show when=move || has_comments.get()>
+                    <Button
+                        class="plain"
+                        label=move || t!("send-plan-comments")
+                        on_click=move || send(Decision::Revise)
+                    />
+                </Show>
+                <Button
+                    class="primary"
+                    label=move || t!("approve")
+                    on_click=move || send(Decision::Execute)
+                />
             </div>
+        </Show>
+    }
+}
+
+/// The message box asks what to change, so its text could be taken for a condition of the approval.
+#[component]
+fn UnsentMessageNote() -> impl IntoView {
+    let app = use_app();
+    let has_text = Memo::new(move |_| !app.whole_message().trim().is_empty());
+
+    view! {
+        <Show when=move || has_text.get()>
+            <small class="wait aside-line">{move || t!("message-stays")}</small>
         </Show>
     }
 }

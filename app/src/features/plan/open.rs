@@ -80,7 +80,9 @@ pub fn OpenPlan(card: Memo<PlanCard>) -> impl IntoView {
 
     view! {
         <article
-            class="card opens-at-top"
+            class="card"
+            class:opens-at-top=move || status.get() != CardStatus::SetAside
+            class:set-aside=move || status.get() == CardStatus::SetAside
             id="open-plan"
             tabindex="-1"
             aria-label=move || t!("plan")

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use client::markdown::{preface, to_html};
+use client::markdown::{opening, to_html};
 use client::{Decided, line_comments};
 use i18n::message;
 use icondata_lu::LuFileDiff;
@@ -47,7 +47,7 @@ pub fn ReportCard(report: Memo<Arc<Report>>) -> impl IntoView {
     };
 
     let markdown = plan.markdown.clone();
-    let introduction = use_drawn(move || preface(&markdown));
+    let introduction = use_drawn(move || opening(&markdown));
     let summary = use_drawn(move || to_html(&report.read().summary));
     let screenshots = Memo::new(move |_| report.read().screenshots.clone());
     let has_account = move || !summary.read().is_empty() || !screenshots.read().is_empty();
@@ -224,6 +224,7 @@ fn ChangedFile(file: FileChange, span: Option<Span>) -> impl IntoView {
 #[component]
 fn WhatNext(report: Memo<Arc<Report>>, plan_id: String) -> impl IntoView {
     let app = use_app();
+    let page = use_page();
     let plan_id = StoredValue::new(plan_id);
     let unfinished_plan = Memo::new(move |_| {
         app.screen
@@ -234,6 +235,7 @@ fn WhatNext(report: Memo<Arc<Report>>, plan_id: String) -> impl IntoView {
     let can_end = move || unfinished_plan.get().is_some_and(|ends| ends.is_in_force);
 
     let continue_plan = move || {
+        page.is_following.set(true);
         let plan_id = plan_id.get_value();
         app.submit(Action::ContinuePlan(ContinuePlan {
             plan_id,

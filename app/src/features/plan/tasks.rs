@@ -111,11 +111,7 @@ pub fn ProgressPill(tasks: Memo<Arc<TaskList>>) -> impl IntoView {
     move || {
         let list = tasks.get();
         let total = list.tasks.len();
-        let skipped = list
-            .tasks
-            .iter()
-            .filter(|task| task.status() == TaskStatus::Skipped)
-            .count();
+        let skipped = list.skipped().count();
         let done = list.done() - skipped;
 
         match current_index(&list) {

@@ -15,6 +15,9 @@ use crate::ui::Icon;
 pub fn Verdict(report: Arc<Report>) -> impl IntoView {
     let (class, icon, text) = match report.verdict() {
         SessionOutcome::Passed => ("verdict good", LuCheck, message!("verdict-passed")),
+        SessionOutcome::Done if report.skipped_steps() > 0 => {
+            ("verdict wait", LuMinus, message!("verdict-skipped"))
+        }
         SessionOutcome::Done if report.checks.is_empty() => {
             ("verdict", LuCheck, message!("verdict-unchecked"))
         }

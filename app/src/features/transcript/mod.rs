@@ -16,6 +16,7 @@ use leptos::prelude::*;
 
 use self::activity::ActivityNote;
 pub use self::message::DeliveryIcon;
+use self::notes::ContinueButton;
 use self::rows::{RowList, keyed_rows};
 use self::scroll::Scroller;
 use crate::state::{use_app, use_page};
@@ -39,6 +40,7 @@ pub fn Transcript() -> impl IntoView {
             <section class="column transcript" aria-label=move || t!("transcript")>
                 {load_older}
                 <RowList rows />
+                <ContinueButton />
                 <ActivityNote />
             </section>
         </Scroller>

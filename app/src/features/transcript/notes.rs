@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use client::{Aside, Client};
+use client::{Aside, Client, Screen};
 use icondata_lu::{LuCircleStop, LuSearch, LuTriangleAlert};
 use leptos::prelude::*;
-use protocol::{Amendment, RunOutcome, Uncovered, Warned};
+use protocol::command::Action;
+use protocol::{Amendment, Rights, RunOutcome, SendMessage, Uncovered, Warned};
 
 use crate::state::use_app;
 use crate::text::format::{path_list, thousands};
@@ -85,6 +86,27 @@ pub fn CutOffNote(outcome: RunOutcome, #[prop(into)] error: Signal<String>) -> i
             <Icon icon />
             <span class="wrap">{text} " " {error}</span>
         </p>
+    }
+}
+
+/// After Stop, offers to send the message that most often follows it.
+#[component]
+pub fn ContinueButton() -> impl IntoView {
+    let app = use_app();
+    let can_continue = app.select(Screen::can_continue_stopped_turn);
+    let send = move || {
+        app.submit(Action::Send(SendMessage {
+            text: t!("continue-message"),
+            ..SendMessage::default()
+        }));
+    };
+
+    view! {
+        <Show when=move || can_continue.get() && app.has_rights(Rights::Approve)>
+            <div class="row">
+                <Button class="plain" label=move || t!("continue-turn") on_click=send />
+            </div>
+        </Show>
     }
 }
 

@@ -170,7 +170,7 @@ fn DecoratedHtml(html: Memo<Arc<str>>, is_whole: Memo<bool>) -> impl IntoView {
         }
 
         // Drawing would take the user's selection away, so it waits until the selection moves.
-        if !drawn.read_value().is_empty() && has_selection(&element) {
+        if !drawn.read_value().is_empty() && has_selection(page, &element) {
             page.selection_changed.track();
         } else {
             element.set_inner_html(&decorated);
@@ -187,12 +187,11 @@ fn DecoratedHtml(html: Memo<Arc<str>>, is_whole: Memo<bool>) -> impl IntoView {
     view! { <div node_ref=node on:click=on_click></div> }
 }
 
-fn has_selection(node: &Node) -> bool {
-    let Ok(Some(selection)) = window().get_selection() else {
-        return false;
-    };
-    !selection.is_collapsed()
-        && selection.contains_node_with_allow_partial_containment(node, true) == Ok(true)
+fn has_selection(page: Page, node: &Node) -> bool {
+    page.has_selection.get_value()
+        && browser::selection().is_some_and(|selection| {
+            selection.contains_node_with_allow_partial_containment(node, true) == Ok(true)
+        })
 }
 
 /// Handles a button that `decorate` wrote: Copy before a block of code, or the name of a file.

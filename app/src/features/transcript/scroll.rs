@@ -25,11 +25,14 @@ const FAR_FROM_END: i32 = 200;
 /// Scrolling this soon after a turn of the wheel or a move of a finger is the user's own.
 const GESTURE_MS: f64 = 500.0;
 
-/// This finds a card that is read from its top, if no more than notes come after it.
-const LAST_CARD: &str =
-    ".transcript > .opens-at-top:not(:has(~ :is(.message, .reply, .card, .fold)))";
+/// This finds a card that is read from its top, if no more than notes come after it. A plan that was
+/// set aside stays last, but there the news is the reply before it.
+const LAST_CARD: &str = ".transcript > .reply:has(+ .set-aside), \
+    .transcript > .opens-at-top:not(:has(~ :is(.message, .reply, .card, .fold)))";
 /// The room that is left above such a card, in pixels.
 const ABOVE_CARD: f64 = 12.0;
+/// That room and the pill of an ask take this many pixels.
+const ABOVE_QUESTION: i32 = 72;
 
 /// What was true when the scroller last looked.
 #[derive(Default)]
@@ -140,6 +143,12 @@ impl ScrollState {
             hit.scroll_into_view();
             last.hit = Some(hit);
             self.is_following.set(false);
+        } else if viewport.client_height() < last.viewport_height
+            && let Some(field) = browser::find(".scroller textarea:focus")
+        {
+            // A phone's keyboard has opened for this field.
+            browser::scroll_into_view(&field, r#"{"block": "nearest"}"#);
+            self.is_following.set(false);
         } else if self.is_following.get_untracked() {
             match &last.card {
                 Some(card) if last.is_card_held => scroll_to_top_of(&viewport, card),
@@ -235,6 +244,11 @@ fn scroll_to_top_of(viewport: &Element, card: &Element) {
     let distance =
         card.get_bounding_client_rect().top() - viewport.get_bounding_client_rect().top();
     viewport.set_scroll_top(viewport.scroll_top() + (distance - ABOVE_CARD).round() as i32);
+
+    // If an ask nearly fits, its last button matters more than the pill above its question.
+    if card.class_list().contains("ask") && distance_from_end(viewport) <= ABOVE_QUESTION {
+        viewport.set_scroll_top(viewport.scroll_height());
+    }
 }
 
 /// Scrolls down to the end of a row, but only as far as its first line stays in sight.

@@ -40,6 +40,8 @@ pub(super) fn approval_card(approval: &Approval) -> String {
                 parts.push(format!("$ {}", indent(&connection.command)));
             }
         }
+        // The subject of an amendment may be its one path.
+        None if parts.contains(&approval.subject) => {}
         None => parts.push(approval.subject.clone()),
     }
     parts.push(approval.reason.clone());

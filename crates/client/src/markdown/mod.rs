@@ -30,7 +30,15 @@ struct Block {
     /// Its offset in the Markdown.
     start: usize,
     html: Arc<str>,
-    is_numbered_list: bool,
+    kind: BlockKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum BlockKind {
+    Heading,
+    Paragraph,
+    NumberedList,
+    Other,
 }
 
 /// The top-level blocks of a streaming reply. Finished blocks are frozen, and only the open tail
@@ -98,9 +106,18 @@ pub fn to_text(text: &str) -> String {
 pub fn preface(plan: &str) -> String {
     parse(plan)
         .iter()
-        .take_while(|block| !block.is_numbered_list)
+        .take_while(|block| block.kind != BlockKind::NumberedList)
         .map(|block| &*block.html)
         .collect()
+}
+
+/// Returns the HTML of a plan's title, and of the paragraph that follows it.
+pub fn opening(plan: &str) -> String {
+    let mut blocks = parse(plan).into_iter().peekable();
+    let title = blocks.next_if(|block| block.kind == BlockKind::Heading);
+    let paragraph = blocks.next_if(|block| block.kind == BlockKind::Paragraph);
+    let opening = title.iter().chain(&paragraph);
+    opening.map(|block| &*block.html).collect()
 }
 
 fn parse(text: &str) -> Vec<Block> {
@@ -132,13 +149,14 @@ fn parse(text: &str) -> Vec<Block> {
         }
 
         if depth == 0 {
-            let is_numbered_list = matches!(events.first(), Some(Event::Start(Tag::List(Some(_)))));
+            let kind = match events.first() {
+                Some(Event::Start(Tag::Heading { .. })) => BlockKind::Heading,
+                Some(Event::Start(Tag::Paragraph)) => BlockKind::Paragraph,
+                Some(Event::Start(Tag::List(Some(_)))) => BlockKind::NumberedList,
+                _ => BlockKind::Other,
+            };
             let html = render(events.drain(..)).into();
-            blocks.push(Block {
-                start,
-                html,
-                is_numbered_list,
-            });
+            blocks.push(Block { start, html, kind });
         }
     });
     blocks
@@ -182,6 +200,14 @@ mod tests {
         ] {
             assert_eq!(to_html(markdown), format!("<p>{html}</p>\n"));
         }
+    }
+
+    #[test]
+    fn a_plans_opening_is_its_title_and_first_paragraph() {
+        let long = "# Title\n\nWhy.\n\nMore.\n\n## Background\n\n- a\n\n1. Step";
+        assert_eq!(opening(long), to_html("# Title\n\nWhy."));
+        assert_eq!(opening("# Title\n\n1. Step\n\nEnd."), to_html("# Title"));
+        assert_eq!(opening("1. Step"), "");
     }
 
     #[test]

@@ -37,6 +37,18 @@ pub(super) fn decided_plan(action: &Action) -> Option<&str> {
     }
 }
 
+/// Takes the notes out of an approval, if that is what the action is and it has any.
+pub fn take_notes(action: &mut Action) -> Option<String> {
+    match action {
+        Action::DecidePlan(decision)
+            if decision.decision() == Decision::Execute && !decision.input.is_empty() =>
+        {
+            Some(std::mem::take(&mut decision.input))
+        }
+        _ => None,
+    }
+}
+
 /// Adds the words of the open form to an action that has its review, and says whether it did.
 /// Abandoning a plan takes none.
 pub fn attach_words(words: &str, action: &mut Action) -> bool {

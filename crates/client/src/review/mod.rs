@@ -17,7 +17,7 @@ use protocol::{
 
 pub use self::fence::{drop_unneeded_files, unneeded_files};
 use self::form::decided_plan;
-pub use self::form::{attach_words, has_options, open_form};
+pub use self::form::{attach_words, has_options, open_form, take_notes};
 pub use self::sheet::{Listed, Mark, Part, list, sheet};
 use crate::markdown::to_text;
 use crate::overlay::CardStatus;

@@ -89,6 +89,19 @@ pub struct Screen {
     pub is_stopping: bool,
 }
 
+/// A rewind can take back the event that ended a set-up command, and leave the one that began it.
+fn end_set_up_row(state: &SessionState, rows: &mut [Row]) {
+    let set_up = state.worktree.as_ref().and_then(|it| it.set_up.as_ref());
+    let Some(ended) = set_up.filter(|set_up| !set_up.is_running()) else {
+        return;
+    };
+    for row in rows {
+        if matches!(&row.body, Body::SetUp(shown) if shown.is_running()) {
+            row.body = Body::SetUp(Arc::new(ended.clone()));
+        }
+    }
+}
+
 /// Another attempt at a request to the model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Retry {
@@ -116,6 +129,7 @@ impl Client {
             screen.loading = Loading::Failed(refusal.clone());
         }
 
+        end_set_up_row(&state, &mut screen.rows);
         self.show_open_plan(&state, &mut screen);
         self.show_waiting_asks(&state, &mut screen);
         self.show_streaming_reply(&mut screen);

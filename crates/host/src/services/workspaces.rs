@@ -1,6 +1,7 @@
 //! The folders that sessions work in: the list that the app offers, and finding folders and files
 //! as the user types.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -185,9 +186,10 @@ fn canonical_folder(path: &Path) -> Result<String, Refusal> {
         Refusal::new(Reason::Invalid, message)
     };
 
-    let canonical = path
-        .canonicalize()
-        .map_err(|error| refuse(Message::from_error(&error)))?;
+    let canonical = path.canonicalize().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => refuse(message!("host-no-such-folder")),
+        _ => refuse(Message::from_error(&error)),
+    })?;
     if !canonical.is_dir() {
         return Err(refuse(message!("host-not-a-folder")));
     }

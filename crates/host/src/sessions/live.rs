@@ -14,8 +14,8 @@ use crate::util::WireText;
 
 /// A subscriber that falls this far behind is dropped, and resumes by its cursor.
 const BACKLOG: usize = 256;
-/// Text that comes faster than this goes out together.
-const DELTA_INTERVAL: Duration = Duration::from_millis(50);
+/// Text that comes faster than this goes out together. Each piece costs a page a layout and a paint.
+const DELTA_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A session's subscribers, and what they are shown that is in no log.
 pub(super) struct LiveFeed {

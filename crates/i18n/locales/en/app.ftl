@@ -137,7 +137,7 @@ unread = Unread
 group-pinned = Pinned
 group-archived = Archived
 show-archived = Show archived
-worktree-removed = This session’s worktree was cleaned up. Any commits are on the branch { $branch }.
+worktree-removed = This session’s worktree was cleaned up. Any commits that were not merged are on the branch { $branch }.
 folder-gone = The folder { $path } has moved or gone. This session can still be read and exported.
 
 ## Dialogs and diffs
@@ -152,7 +152,7 @@ signed-out = Sign in with a link
 signed-out-detail = Each link works once. For a new one, run this on the machine where Countersign is running:
 no-storage = This browser will not let Countersign store anything, so it cannot keep you signed in. Allow site data for this address, and reload.
 welcome = What should we build?
-welcome-detail = Turn on Plan mode in the + menu, and nothing changes until you approve the plan.
+welcome-detail = Turn on Plan in the message box, and nothing changes until you approve the plan.
 first-run = Welcome to Countersign
 first-run-detail = The agent plans without changing anything. You read the plan, refine it and approve it.
 try-demo = Try the demo
@@ -169,7 +169,7 @@ agent-confined = It runs in the sandbox, and its commands can read its own login
 agent-confined-while-planning = With full access it runs in the sandbox only while it plans, and is otherwise only watched. Its commands can read its own login.
 agent-watched-no-sandbox = It is only watched, since this host’s sandbox cannot hold it. That takes bubblewrap, on Linux.
 agent-watched-by-config = It is only watched, since the host’s config keeps it out of the sandbox.
-welcome-watched = Turn on Plan mode in the + menu to approve a plan first. You are told if a file changes before that.
+welcome-watched = Turn on Plan in the message box to approve a plan first. You are told if a file changes before that.
 agent-own = Or supervise one that you already have, on its own login.
 
 ## The message box, the queue and the dock
@@ -606,7 +606,7 @@ all-committed = Everything is committed.
 discard-changes = Discard these changes
 discard-changes-detail = Clean up then deletes them for good.
 clean-up = Clean up
-clean-up-detail = Removes the worktree, ignored files included. Its commits stay on the branch, for you to merge.
+clean-up-detail = Removes the worktree, ignored files included. Commits that are not merged stay on the branch. The session then takes no more messages.
 delete-keeps-files = Your files stay as they are.
 delete-removes-worktree = Its worktree goes too, ignored files included, if all else is committed. Commits stay on the branch.
 worktree-shared = Other sessions work in this worktree: { $count }. Clean up removes it for them too, with whatever is not committed.

@@ -10,7 +10,7 @@ host-checkpoints-unusable = The checkpoints cannot be used for that: { $cause }.
 
 host-command-id-reused = That request id was already used for something else.
 host-model-reads-no-images = { $name } cannot read images. Remove them, or choose another model.
-host-worktree-not-removed = The worktree was not removed. { $cause }
+host-worktree-not-removed = The worktree was not removed, and its session is still there. { $cause }
 host-fork-at-work = A fork of this session is at work in the same worktree. Stop it or wait.
 
 ## Connections and queries
@@ -57,6 +57,7 @@ host-path-not-absolute = A folder's path must start with / or ~.
 host-only-workspace = That is the only workspace. Add another first.
 host-not-a-workspace = That folder is not a workspace. Add it first.
 host-workspace-unfit = { $path } cannot be a workspace: { $cause }.
+host-no-such-folder = there is no such folder
 host-not-a-folder = it is not a folder
 host-name-not-utf8 = its name is not UTF-8
 

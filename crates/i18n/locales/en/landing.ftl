@@ -6,6 +6,8 @@ landing-only-worktrees-merge = Only a session in a worktree can be merged. This 
 landing-text-too-long = A branch's name has up to { $branch } bytes, a title up to { $title } characters, and a description up to { $body }. Shorten yours.
 landing-empty-title = A pull request needs a title.
 landing-needs-terms = To land by itself, a plan needs a list of files and at least one check. Add them, or have it stop at the end.
+landing-other-branch = Nothing was pushed. This session committed to { $branch }, but the folder is now on { $current }. Switch back, or push { $current } yourself.
+landing-held-skipped = The agent skipped a step.
 landing-held-waived = A check was waived.
 landing-held-incomplete = The report is not complete: a step is open, a check has not passed, or the host cannot confirm what changed.
 landing-held-too-many = More files changed than a report lists.
@@ -45,11 +47,18 @@ land-files = { $count ->
         [one] 1 file to commit
        *[other] { $count } files to commit
     }
+land-unsent-comments = { $count ->
+        [one] Your comment on a line has not been sent to the agent. It is under Changes.
+       *[other] Your { $count } comments on lines have not been sent to the agent. They are under Changes.
+    }
+land-after-failure = A check or the last run failed.
+land-unfinished = The plan is not finished, or its checks have not run.
+land-out-of-date = Files have changed since the report, so it may no longer hold.
 land-others = { $count ->
         [one] 1 other changed file is not this session’s, and stays out.
        *[other] { $count } other changed files are not this session’s, and stay out.
     }
-land-all-committed = All of this session’s work is committed.
+land-all-committed = This session has no uncommitted changes here.
 land-shared = You or another session also changed { $files }.
 land-shared-include = Commit these files as they are
 land-shared-include-detail = The other changes in them are committed too.

@@ -8,7 +8,7 @@ models-bad-key = The API key has a space or a character that is not ASCII. Copy 
 # Requests that failed. The provider's own words may follow each of these.
 
 models-key-refused = { $url } refused the API key (HTTP { $status }). Check the key.
-models-not-found = { $url } answered HTTP 404. Check the base URL, the API and the model's name.
+models-not-found = { $url } answered HTTP 404. Check the base URL, which often ends in /v1, the API and the model's name.
 models-redirected = { $url } redirects to another server (HTTP { $status }), which is sent nothing. Use that server's URL instead.
 models-http-error = { $url } answered HTTP { $status }.
 models-server-down = { $url } answered HTTP { $status }: the provider is down or overloaded, or a proxy cannot reach it.

@@ -3,6 +3,7 @@
 verdict-passed = Done, and every check passed
 verdict-unchecked = Done, with no check to prove it
 verdict-waived = Done, but not every check passed
+verdict-skipped = Ended, but not every step was done
 verdict-failed = A check failed
 verdict-unfinished = Not finished
 verdict-out-of-date = Out of date: files have changed

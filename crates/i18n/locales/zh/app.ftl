@@ -137,7 +137,7 @@ unread = 未读
 group-pinned = 已置顶
 group-archived = 已归档
 show-archived = 显示已归档
-worktree-removed = 此会话的工作树已清理。如有提交，它们在分支 { $branch } 上。
+worktree-removed = 此会话的工作树已清理。如有尚未合并的提交，它们在分支 { $branch } 上。
 folder-gone = 文件夹 { $path } 已移动或不存在。此会话仍可阅读和导出。
 
 ## Dialogs and diffs
@@ -152,7 +152,7 @@ signed-out = 用链接登录
 signed-out-detail = 每个链接只能使用一次。要获取新链接，请在运行 Countersign 的机器上执行：
 no-storage = 浏览器不允许 Countersign 保存数据，因此无法保持登录。请允许此地址保存网站数据，然后刷新。
 welcome = 要做点什么？
-welcome-detail = 在 + 菜单中打开计划模式，批准计划之前不会有任何改动。
+welcome-detail = 在消息框中打开“计划”，批准计划之前不会有任何改动。
 first-run = 欢迎使用 Countersign
 first-run-detail = 智能体只做计划，不做改动。由你阅读、修改并批准。
 try-demo = 试用演示
@@ -169,7 +169,7 @@ agent-confined = 它在沙箱中运行，它的命令可以读取它自己的登
 agent-confined-while-planning = 在完全访问下，它只在做计划时运行于沙箱中，其余时候仅受监视。它的命令可以读取它自己的登录信息。
 agent-watched-no-sandbox = 它仅受监视，因为此主机的沙箱无法容纳它。这需要 Linux 上的 bubblewrap。
 agent-watched-by-config = 它仅受监视，因为主机的配置让它在沙箱之外运行。
-welcome-watched = 在 + 菜单里打开计划模式，先批准计划再动手。如果在此之前有文件被改动，会立即告诉你。
+welcome-watched = 在消息框中打开“计划”，先批准计划再动手。如果在此之前有文件被改动，会立即告诉你。
 agent-own = 也可以监督你已有的智能体，使用它自己的登录。
 
 ## The message box, the queue and the dock
@@ -594,7 +594,7 @@ all-committed = 所有改动都已提交。
 discard-changes = 丢弃这些改动
 discard-changes-detail = 清理时会永久删除它们。
 clean-up = 清理
-clean-up-detail = 移除工作树（包括被忽略的文件）。提交会保留在分支上，供你合并。
+clean-up-detail = 移除工作树（包括被忽略的文件）。尚未合并的提交会保留在分支上。此后会话不再接收消息。
 delete-keeps-files = 你的文件保持不变。
 delete-removes-worktree = 如果改动都已提交，其工作树（包括被忽略的文件）也会删除。提交会保留在分支上。
 worktree-shared = 还有其他会话在此工作树中工作：{ $count } 个。清理也会为它们移除此工作树及所有未提交的内容。

@@ -10,7 +10,7 @@ host-checkpoints-unusable = 检查点无法用于此操作：{ $cause }。
 
 host-command-id-reused = 该请求 ID 已用于其他请求。
 host-model-reads-no-images = { $name } 无法读取图片。请移除图片，或改用其他模型。
-host-worktree-not-removed = 工作树未移除。{ $cause }
+host-worktree-not-removed = 工作树未移除，其会话仍然保留。{ $cause }
 host-fork-at-work = 此会话的一个分叉正在同一工作树中工作。请停止它或稍等。
 
 ## Connections and queries
@@ -57,6 +57,7 @@ host-path-not-absolute = 文件夹路径必须以 / 或 ~ 开头。
 host-only-workspace = 这是唯一的工作区。请先添加另一个。
 host-not-a-workspace = 该文件夹不是工作区。请先添加它。
 host-workspace-unfit = { $path } 不能用作工作区：{ $cause }。
+host-no-such-folder = 没有这个文件夹
 host-not-a-folder = 它不是文件夹
 host-name-not-utf8 = 它的名称不是 UTF-8
 

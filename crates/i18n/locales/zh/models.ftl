@@ -4,7 +4,7 @@ models-name-missing = 模型需要一个名称。
 models-bad-key = API 密钥含有空格或非 ASCII 字符。请重新复制。
 
 models-key-refused = { $url } 拒绝了 API 密钥（HTTP { $status }）。请检查密钥。
-models-not-found = { $url } 返回 HTTP 404。请检查基础 URL、API 类型和模型名称。
+models-not-found = { $url } 返回 HTTP 404。请检查基础 URL（通常以 /v1 结尾）、API 类型和模型名称。
 models-redirected = { $url } 重定向到了另一台服务器（HTTP { $status }），未向其发送任何内容。请直接使用那台服务器的 URL。
 models-http-error = { $url } 返回 HTTP { $status }。
 models-server-down = { $url } 返回 HTTP { $status }：服务商宕机或过载，或者代理无法连接到它。

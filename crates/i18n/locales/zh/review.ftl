@@ -3,6 +3,7 @@
 verdict-passed = 已完成，所有检查均通过
 verdict-unchecked = 已完成，但没有检查可以佐证
 verdict-waived = 已完成，但并非所有检查都通过
+verdict-skipped = 已结束，但有步骤未做
 verdict-failed = 有检查失败
 verdict-unfinished = 尚未完成
 verdict-out-of-date = 已过时：文件已有改动

@@ -142,8 +142,7 @@ fn run_own_tool(tx: &mut Transaction, open: &OpenCall) -> Result<(), CallError> 
 /// `ExitPlanMode` goes last, since it ends the run.
 fn next_call(agent: &Agent) -> Option<&OpenCall> {
     let (due, begun): (Vec<&OpenCall>, Vec<&OpenCall>) = agent
-        .calls
-        .iter()
+        .open_calls()
         .partition(|open| open.stage == CallStage::Due);
     let before_plan = due.iter().find(|open| open.call.kind() != ToolKind::Plan);
     let next = *before_plan.or(due.first())?;

@@ -81,7 +81,7 @@ pub(crate) fn cancel_calls(
     cause: RunOutcome,
     is_cancelled: impl Fn(&State, &OpenCall) -> bool,
 ) {
-    let mut calls = tx.agent().calls.clone();
+    let mut calls = Vec::from_iter(tx.agent().open_calls().cloned());
     calls.retain(|open| is_cancelled(tx.session(), open));
     for open in calls {
         let (outcome, output) = cancellation(tx, &open, cause);

@@ -97,8 +97,8 @@ pub(crate) fn enter_worktree(
 pub(crate) fn collect_reports(tx: &mut Transaction) {
     let keys: Vec<String> = tx
         .agent()
-        .calls
-        .iter()
+        .open_calls()
+        .filter(|open| tx.session().subagents.contains_key(&open.call.key))
         .map(|open| open.call.key.clone())
         .collect();
     for key in keys {

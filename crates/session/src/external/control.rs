@@ -112,7 +112,7 @@ impl AgentControl {
             .agent
             .as_ref()
             .map(|agent| agent.conversation.clone());
-        let hosted_calls = state.main.calls.iter().filter(|open| open.call.is_hosted);
+        let hosted_calls = state.main.open_calls().filter(|open| open.call.is_hosted);
         let heard = state.outside.heard;
         let last_unheard = state.outside.unheard.last().copied().unwrap_or(heard);
 

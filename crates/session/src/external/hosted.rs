@@ -161,5 +161,5 @@ pub(crate) fn result_in_words(call: &ToolCall, outcome: ToolOutcome, output: &st
 }
 
 fn open_calls(tx: &Transaction) -> impl Iterator<Item = &OpenCall> {
-    tx.agent().calls.iter().filter(|open| open.call.is_hosted)
+    tx.agent().open_calls().filter(|open| open.call.is_hosted)
 }

@@ -92,6 +92,8 @@ fn why_held(report: &Report) -> Option<Message> {
 
     if report.checks.iter().any(Check::is_waived) {
         Some(message!("landing-held-waived"))
+    } else if report.skipped_steps() > 0 {
+        Some(message!("landing-held-skipped"))
     } else if report.checks.is_empty() || !report.is_complete() {
         Some(message!("landing-held-incomplete"))
     } else if has_omitted {

@@ -45,7 +45,11 @@ impl Drafts {
         Self {
             message: paragraphs(&[&title, &steps.map(finished_steps).unwrap_or_default()]),
             branch: branch_name(&title),
-            body: paragraphs(&[&without_title(plan), &checks.unwrap_or_default()]),
+            body: paragraphs(&[
+                &without_title(plan),
+                &steps.map(skipped_steps).unwrap_or_default(),
+                &checks.unwrap_or_default(),
+            ]),
             title,
         }
     }
@@ -59,6 +63,17 @@ fn finished_steps(list: &TaskList) -> String {
         .map(|task| format!("- {}", task.title.replace("**", "")))
         .collect();
     lines.join("\n")
+}
+
+fn skipped_steps(list: &TaskList) -> String {
+    let lines: Vec<String> = list
+        .skipped()
+        .map(|task| format!("- {}", task.title))
+        .collect();
+    if lines.is_empty() {
+        return String::new();
+    }
+    format!("## Skipped\n\n{}", lines.join("\n"))
 }
 
 fn without_title(plan: &Plan) -> String {

@@ -49,9 +49,14 @@ impl FileHistory {
 
     /// Whoever made the earlier versions, the newest commit has their work or has done away with it.
     fn uncommitted_versions(&self) -> &[FileVersion] {
-        self.versions
-            .rsplit(|version| version.id == self.committed)
-            .next()
-            .unwrap_or_default()
+        let is_committed = |version: &FileVersion| version.id == self.committed;
+        let mut runs = self
+            .versions
+            .chunk_by(|one, next| is_committed(one) == is_committed(next));
+        match runs.next_back().unwrap_or_default() {
+            // The contents are as committed, so the versions after the first changed only the mode.
+            [first, later @ ..] if is_committed(first) => later,
+            versions => versions,
+        }
     }
 }

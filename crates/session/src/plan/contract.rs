@@ -5,8 +5,8 @@ use protocol::event::Kind;
 use protocol::limits::FILES;
 use protocol::{
     Amendments, Check, CheckOutcome, ContextCleared, ContinuePlan, Contract, Fence, Launch,
-    Permissions, Plan, Reason, Refusal, Review, SetPermissions, ToolFinished, ToolKind,
-    ToolOutcome,
+    Permissions, Plan, Reason, Refusal, RehearsalOutcome, Review, SetPermissions, ToolFinished,
+    ToolKind, ToolOutcome,
 };
 
 use super::{access, evidence, news, tasks};
@@ -76,6 +76,15 @@ pub(crate) fn set_baseline(tx: &mut Transaction, scan: &WorkspaceScan) {
                 .clone_from(&scan.uncovered.error_translation);
         } else {
             contract.baseline.clone_from(&scan.span.after);
+        }
+    });
+}
+
+/// The files changed while the plan waited, so its rehearsals cannot say whom a failure is due to.
+pub(crate) fn forget_rehearsals(tx: &mut Transaction) {
+    update(tx, |contract| {
+        for check in &mut contract.checks {
+            check.set_before(RehearsalOutcome::NotTried);
         }
     });
 }

@@ -172,6 +172,12 @@ fn describe_approval(tx: &Transaction, news: &PlanNews) -> String {
         0 => text += " It is your task 1.",
         count => text += &format!(" Its numbered steps are your tasks 1 to {count}."),
     }
+    if !news.struck.is_empty() {
+        text += &format!(
+            " The user struck out these steps. Do not do them, even where the plan still speaks of them:\n- {}",
+            news.struck.join("\n- ")
+        );
+    }
     format!("{text}\n\n{}", obligations(tx, &news.plan))
 }
 

@@ -5,8 +5,8 @@ use policy::FileSet;
 use protocol::event::Kind;
 use protocol::limits::FILES;
 use protocol::{
-    Amendments, Changes, CheckOutcome, Contract, FileChange, FileForm, Report, Standing,
-    Translation,
+    Amendments, Changes, Check, CheckOutcome, Contract, FileChange, FileFate, FileForm,
+    RehearsalOutcome, Report, Standing, Translation,
 };
 
 use super::{contract, evidence};
@@ -24,7 +24,7 @@ pub(crate) fn emit(tx: &mut Transaction, scan: WorkspaceScan) -> Option<Report> 
         contract.reported.clone_from(&scan.span.after);
         contract.is_out_of_date = false;
     });
-    let contract = tx.shared().contract.clone()?;
+    let mut contract = tx.shared().contract.clone()?;
     let approved = tx.session().plans.approved.clone()?;
 
     let unknown = why_unknown(&contract, &scan);
@@ -32,6 +32,7 @@ pub(crate) fn emit(tx: &mut Transaction, scan: WorkspaceScan) -> Option<Report> 
     let mut changes = scan.since_approval.unwrap_or_default();
     add_unseen_files(&mut changes, &contract);
     set_standings(&mut changes, &contract);
+    discount_rehearsals(&mut contract.checks, &changes);
 
     let mut untouched = Vec::new();
     if is_known {
@@ -69,6 +70,20 @@ pub(crate) fn set_out_of_date(tx: &mut Transaction, reported: &str, is_out_of_da
     let contract = tx.session().reported_contract();
     if contract.is_some_and(|contract| contract.reported == reported) {
         contract::update(tx, |contract| contract.is_out_of_date = is_out_of_date);
+    }
+}
+
+/// A check that fails in a file which the work has added cannot have failed in that way before. Its
+/// rehearsal may only have missed the file, so the report does not call it already failing.
+fn discount_rehearsals(checks: &mut [Check], changes: &Changes) {
+    for check in checks.iter_mut().filter(|it| it.was_already_failing()) {
+        let is_named = |file: &FileChange| {
+            check.output.contains(&file.path) || check.command.contains(&file.path)
+        };
+        let mut files = changes.files.iter();
+        if files.any(|file| file.fate() == FileFate::Added && is_named(file)) {
+            check.set_before(RehearsalOutcome::NotTried);
+        }
     }
 }
 
@@ -167,4 +182,35 @@ fn paths(file: &FileChange) -> impl Iterator<Item = &str> {
     [file.path.as_str(), &file.renamed_from]
         .into_iter()
         .filter(|path| !path.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_in_a_file_that_the_work_added_is_not_an_old_one() {
+        let file = |path: &str, fate: FileFate| FileChange {
+            path: path.to_owned(),
+            fate: fate.into(),
+            ..FileChange::default()
+        };
+        let changes = Changes {
+            files: vec![
+                file("test_new.py", FileFate::Added),
+                file("test_old.py", FileFate::Modified),
+            ],
+            ..Changes::default()
+        };
+        let mut checks = ["test_new.py", "test_old.py"].map(|path| Check {
+            command: "python3 -m unittest".to_owned(),
+            outcome: CheckOutcome::Failed.into(),
+            before: RehearsalOutcome::Failed.into(),
+            output: format!("File \"/shop/{path}\", line 3"),
+            ..Check::default()
+        });
+
+        discount_rehearsals(&mut checks, &changes);
+        assert_eq!(checks.map(|it| it.was_already_failing()), [false, true]);
+    }
 }

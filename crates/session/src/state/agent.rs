@@ -1,5 +1,7 @@
 //! The state of one agent: the session's own, or a subagent.
 
+use std::sync::Arc;
+
 use policy::ShellArguments;
 use protocol::event::Kind;
 use protocol::{Approval, Ask, Call, Event, Replied, SessionState, ToolCall, ToolKind};
@@ -21,8 +23,9 @@ pub(crate) struct Agent {
     pub run: Run,
     /// The sequence number of the event that started the newest model request.
     pub request: u64,
-    /// The calls that have no result yet, in order.
-    pub calls: Vec<OpenCall>,
+    /// The calls that have no result yet, in order. The state is copied for each input, and a reply
+    /// can have hundreds of calls, so the copies share them.
+    pub calls: Vec<Arc<OpenCall>>,
     /// The newest reply, while nothing has followed it in the model's history.
     pub last_reply: Option<Replied>,
     /// What the model is to be told before its next request.
@@ -58,8 +61,8 @@ pub(crate) enum CallStage {
 }
 
 impl OpenCall {
-    fn due(call: ToolCall, request: Call, opened_at: u64) -> Self {
-        Self {
+    fn due(call: ToolCall, request: Call, opened_at: u64) -> Arc<Self> {
+        Arc::new(Self {
             call,
             request,
             stage: CallStage::Due,
@@ -67,7 +70,7 @@ impl OpenCall {
             opened_at,
             is_deferred: false,
             is_unsafe: false,
-        }
+        })
     }
 }
 
@@ -91,8 +94,12 @@ impl Agent {
         self.runs_own_tools() && !open.call.is_hosted && open.call.kind() != ToolKind::Check
     }
 
+    pub fn open_calls(&self) -> impl Iterator<Item = &OpenCall> {
+        self.calls.iter().map(Arc::as_ref)
+    }
+
     pub fn open_call(&self, key: &str) -> Option<&OpenCall> {
-        self.calls.iter().find(|open| open.call.key == key)
+        self.open_calls().find(|open| open.call.key == key)
     }
 
     /// A job has the key of the call that started it as its id.
@@ -117,7 +124,8 @@ impl Agent {
     }
 
     pub(super) fn open_call_mut(&mut self, key: &str) -> Option<&mut OpenCall> {
-        self.calls.iter_mut().find(|open| open.call.key == key)
+        let shared = self.calls.iter_mut().find(|open| open.call.key == key)?;
+        Some(Arc::make_mut(shared))
     }
 
     pub(super) fn apply(&mut self, event: &Event) {
@@ -140,7 +148,7 @@ impl Agent {
                 self.last_reply = None;
             }
             Kind::ItemClaimed(_) | Kind::ContextCleared(_) => self.last_reply = None,
-            Kind::Replied(replied) => self.open_calls(replied, event),
+            Kind::Replied(replied) => self.open_calls_of(replied, event),
             Kind::Concluding(concluding) => self.open_checks(&concluding.checks, event.sequence),
             Kind::ToolStarted(call) => {
                 if let Some(open) = self.open_call_mut(&call.key) {
@@ -190,7 +198,7 @@ impl Agent {
         }
     }
 
-    fn open_calls(&mut self, replied: &Replied, event: &Event) {
+    fn open_calls_of(&mut self, replied: &Replied, event: &Event) {
         for call in &replied.calls {
             self.calls
                 .push(OpenCall::due(call.clone(), Call::default(), event.sequence));

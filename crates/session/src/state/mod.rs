@@ -277,7 +277,7 @@ impl State {
     /// Returns the open calls that an outside agent and its subagents run themselves.
     pub(crate) fn agents_own_calls(&self) -> impl Iterator<Item = &OpenCall> {
         self.agents()
-            .flat_map(|(_, agent)| agent.calls.iter().filter(|open| agent.runs_itself(open)))
+            .flat_map(|(_, agent)| agent.open_calls().filter(|open| agent.runs_itself(open)))
     }
 
     /// Says whether the host is doing something for this very agent.

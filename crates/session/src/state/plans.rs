@@ -22,6 +22,8 @@ pub(crate) struct Plans {
     pub awaits_revision: bool,
     /// The run that last changed the task list.
     pub tasks_run: u64,
+    /// The titles of the newest plan's steps, as it was proposed.
+    proposed_steps: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -39,6 +41,8 @@ pub(crate) struct PlanNews {
     pub input: String,
     /// The user has edited the plan.
     pub is_edited: bool,
+    /// The titles of the steps that the user has taken out of it.
+    pub struck: Vec<String>,
 }
 
 impl Plans {
@@ -100,6 +104,7 @@ impl Plans {
     fn register(&mut self, plan: &Plan) {
         self.statuses.insert(plan.id().to_owned(), plan.status());
         self.awaits_revision = false;
+        self.proposed_steps = step_titles(plan);
         if plan.call.is_some() {
             self.waiting_call.clone_from(&plan.call);
         }
@@ -150,6 +155,28 @@ impl Plans {
             plan: plan.clone(),
             input,
             is_edited,
+            struck: if is_edited {
+                self.struck_from(plan)
+            } else {
+                Vec::new()
+            },
         });
     }
+
+    /// If the user has written steps of their own, a missing one may only have been reworded. Then
+    /// none counts as struck out.
+    fn struck_from(&self, edited: &Plan) -> Vec<String> {
+        let kept = step_titles(edited);
+        if !kept.iter().all(|title| self.proposed_steps.contains(title)) {
+            return Vec::new();
+        }
+        let mut struck = self.proposed_steps.clone();
+        struck.retain(|title| !kept.contains(title));
+        struck
+    }
+}
+
+fn step_titles(plan: &Plan) -> Vec<String> {
+    let steps = outline::steps(&plan.markdown).into_iter();
+    steps.map(|step| step.title).collect()
 }

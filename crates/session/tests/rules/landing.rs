@@ -163,6 +163,21 @@ fn a_waived_check_or_an_unplanned_file_holds_the_landing() {
 }
 
 #[test]
+fn a_skipped_step_holds_the_landing_and_is_no_pass() {
+    let mut session = approved_to(AtEnd::Commit);
+    command_changes(&mut session, &["a.rs"]);
+    session.model_calls("TaskUpdate", json!({"id": 1, "status": "completed"}));
+    session.model_calls("TaskUpdate", json!({"id": 2, "status": "skipped"}));
+    session.model_says("The rest was too hard.");
+    session.tool_returns("ok");
+
+    assert_eq!(last(&session).error, "The agent skipped a step.");
+    assert_eq!(running(&session), None);
+    assert_ne!(session.state.outcome(), protocol::SessionOutcome::Passed);
+    assert!(Drafts::of(&session.state).body.contains("## Skipped"));
+}
+
+#[test]
 fn a_message_waits_for_the_landing_and_nothing_else_may_touch_the_files() {
     let mut session = approved_to(AtEnd::Stop);
     assert_eq!(session.refusal(land(LandingKind::Commit)), Reason::Busy);
@@ -297,6 +312,13 @@ fn a_file_is_the_sessions_if_nobody_else_has_changed_it_since_it_was_committed()
     assert_eq!(share(&edited, "a", "b"), Share::Own);
     assert_eq!(share(&[("", "other"), ("b", "own")], "", ""), Share::Own);
     assert_eq!(share(&[], "a", "a"), Share::Others);
+
+    // Only its mode has changed.
+    assert_eq!(share(&[("a", "other"), ("a", "own")], "a", "a"), Share::Own);
+    assert_eq!(
+        share(&[("a", "other"), ("a", "other")], "a", "a"),
+        Share::Others
+    );
 
     // The user had changed it before the session, or had staged work that is in no version.
     assert_eq!(share(&edited, "old", "old"), Share::Shared);

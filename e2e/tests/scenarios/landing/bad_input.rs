@@ -59,6 +59,19 @@ async fn no_identity_a_failing_hook_a_detached_head_and_no_remote() {
 }
 
 #[tokio::test]
+async fn a_folder_that_has_left_the_sessions_branch_is_not_published() {
+    let (bed, _forge) = bed_with_forge().await;
+    let id = session_with_work(&bed).await;
+    bed.call("worktree.commit", commit_to_fix(&id)).await;
+    bed.shell("git switch -q - && git commit -q --no-gpg-sign --allow-empty -m 'Not the session'");
+
+    for name in ["worktree.push", "worktree.pullRequest"] {
+        let phrases = ["Nothing was pushed", "Switch back"];
+        assert_refused(&bed, name, json!({"sessionId": id}), &phrases).await;
+    }
+}
+
+#[tokio::test]
 async fn a_rejected_push_an_unknown_server_and_a_locked_key() {
     let (mut bed, forge) = bed_with_forge().await;
     install(&bed, "~/ask", "touch ~/asked; echo secret");

@@ -177,7 +177,9 @@ async fn clean_up_warns_that_a_fork_shares_the_worktree_and_the_source_then_says
         let body = json!({"sessionId": fork, "discard": true});
         scenario.host.call("worktree.remove", body).await;
 
-        source.sees("Any commits are on the branch").await;
+        source
+            .sees("Any commits that were not merged are on the branch")
+            .await;
     })
     .await;
 }

@@ -9,6 +9,7 @@ use super::{Setback, Work, name_some};
 
 impl Work {
     pub(super) async fn push(&self, landed: &mut Landed) -> Result<(), Setback> {
+        self.check_branch(landed).await?;
         let pushed = self.repository.push(own_commit(landed)).await?;
         note_push(landed, pushed);
         Ok(())
@@ -19,6 +20,7 @@ impl Work {
         request: &Land,
         landed: &mut Landed,
     ) -> Result<(), Setback> {
+        self.check_branch(landed).await?;
         if landed.is_automatic {
             let foreign = self.foreign_commits(&landed.commit).await?;
             if !foreign.is_empty() {
@@ -46,6 +48,28 @@ impl Work {
         note_push(landed, opened.pushed);
         landed.url = opened.url;
         landed.is_only_a_link = opened.is_only_a_link;
+        Ok(())
+    }
+
+    /// Refuses to publish another branch than the one that the session's newest commit was made on.
+    /// The user may have switched since, and the session's work would stay behind.
+    async fn check_branch(&self, landed: &Landed) -> Result<(), Setback> {
+        // All that is in a worktree is its session's, on whichever branch.
+        if own_commit(landed).is_some() || self.state.shared().worktree.is_some() {
+            return Ok(());
+        }
+        let newest = self.landings().filter(|it| own_commit(it).is_some()).last();
+        if let Some(committed) = newest
+            && let Some(current) = self.repository.position().await?.branch
+            && current != committed.branch
+        {
+            let cause = message!(
+                "landing-other-branch",
+                current = current,
+                branch = &committed.branch
+            );
+            return Err(Setback::failed(cause));
+        }
         Ok(())
     }
 
