@@ -20,7 +20,7 @@ const EXIT_CODES: &str = "Exit codes:
   3  a plan, an approval or a question waits: see `countersign approve`
   4  a plan's report has open steps or failed checks, or is unknown or out of date;
      with --plan, no plan was made;
-       with --land, the work was held back
+     with --land, the work was held back
 130  interrupted, which stops the run";
 
 /// What `--version` prints after the program's name.

@@ -18,6 +18,10 @@ use crate::output::Output;
 
 /// The longest time for which [`Shell::finish`] waits for a command.
 pub const MAX_COMMAND_SECONDS: u64 = 600;
+
+/// A model is told this when its command runs out of time. A user could not follow it.
+pub const ADVICE_ON_TIMEOUT: &str = " Raise timeout_seconds, or use background.";
+
 /// A command that prints more than this is ended.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
@@ -169,9 +173,7 @@ impl Shell {
         let (exit_code, note) = match ended {
             None => (
                 None,
-                format!(
-                    "[Ended after {seconds} seconds. Raise timeout_seconds, or use background.]"
-                ),
+                format!("[Ended after {seconds} seconds.{ADVICE_ON_TIMEOUT}]"),
             ),
             Some(_) if output.total() > MAX_OUTPUT_BYTES => {
                 (None, "[Ended after 64 MB of output. Filter it.]".to_owned())

@@ -7,15 +7,12 @@ use masks::Masks;
 use protocol::{Access, SET_UP_KEY, SandboxKind, SetUp, SetUpOutcome, Uses};
 use session::end_of_output;
 use tokio::sync::watch;
-use workspace::{Finished, MAX_COMMAND_SECONDS, Shell, styled};
+use workspace::{ADVICE_ON_TIMEOUT, Finished, MAX_COMMAND_SECONDS, Shell, styled};
 
 use super::network::fixed_network;
 use crate::agents::driver::{Reporter, command_output};
 use crate::services::Services;
 use crate::services::checkpoints::WorkspaceCheckpoints;
-
-/// A shell gives this advice to a model. The user cannot follow it.
-const ADVICE_ON_TIMEOUT: &str = " Raise timeout_seconds, or use background.";
 
 /// The place where a set-up command runs.
 pub(super) struct SetUpSite {
