@@ -46,6 +46,9 @@ pub fn Header() -> impl IntoView {
                 <Show when=move || app.screen.read().demo>
                     <span class="pill">{move || t!("demo-badge")}</span>
                 </Show>
+                <Show when=move || app.screen.read().archived>
+                    <span class="pill">{move || t!("group-archived")}</span>
+                </Show>
             </div>
             <span class="row desktop">
                 <Show when=move || UserCommand::Worktree.is_available(app)>

@@ -216,6 +216,7 @@ async fn exit_by_menu_or_escape_starts_no_turn() {
         let (by_menu, _) = scenario.begin_planning(ASK).await;
         by_menu.click("More").await;
         by_menu.click("Exit plan mode").await;
+        by_menu.click("Abandon the plan").await;
         by_menu.sees("abandoned").await;
         by_menu.golden("plan-abandoned").await;
 

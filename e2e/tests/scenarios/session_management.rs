@@ -52,6 +52,9 @@ async fn sessions_are_renamed_pinned_archived_and_marked_unread_on_every_device(
         let phone = scenario.join(Device::PHONE, &second).await;
         tab.sees_no("Unread").await;
         phone.pick("Session menu", "Archive").await;
+        phone
+            .until_true("document.querySelector('header .pill')?.textContent === 'Archived'")
+            .await;
         tab.sees_no("Second").await;
 
         tab.click("Show archived").await;

@@ -32,6 +32,7 @@ pub fn PlanActions(
     card: Memo<PlanCard>,
     draft: Memo<ReviewDraft>,
     is_editing: RwSignal<bool>,
+    asks_to_abandon: RwSignal<bool>,
 ) -> impl IntoView {
     let app = use_app();
     let node = NodeRef::<Div>::new();
@@ -44,7 +45,7 @@ pub fn PlanActions(
     let is_disabled = Memo::new(move |_| {
         matches!(card.read().status, CardStatus::Sending(_)) || app.is_running()
     });
-    let buttons = move || view! { <DecisionButtons card draft is_editing /> };
+    let buttons = move || view! { <DecisionButtons card draft is_editing asks_to_abandon /> };
 
     view! {
         <div node_ref=node>
@@ -68,6 +69,7 @@ fn DecisionButtons(
     card: Memo<PlanCard>,
     draft: Memo<ReviewDraft>,
     is_editing: RwSignal<bool>,
+    asks_to_abandon: RwSignal<bool>,
 ) -> impl IntoView {
     let app = use_app();
     let page = use_page();
@@ -117,7 +119,7 @@ fn DecisionButtons(
             <Button
                 icon=LuLogOut
                 label=move || t!("exit-plan-mode")
-                on_click=move || send(Decision::Abandon)
+                on_click=move || asks_to_abandon.set(true)
             />
         </Menu>
     }

@@ -103,14 +103,14 @@ pub fn OpenPlan(card: Memo<PlanCard>) -> impl IntoView {
             <Show when=move || !is_editing.get() || !can_review.get() fallback=editor>
                 <PlanBody card draft earlier can_review />
                 <AtEndChoice draft can_review />
-                <PlanActions card draft is_editing />
+                <PlanActions card draft is_editing asks_to_abandon />
             </Show>
         </article>
         <AbandonDialog card is_open=asks_to_abandon />
     }
 }
 
-/// Asks before Escape abandons the plan, since that key is often pressed once too many.
+/// Asks before the plan is abandoned, since that cannot be undone.
 #[component]
 fn AbandonDialog(card: Memo<PlanCard>, is_open: RwSignal<bool>) -> impl IntoView {
     let app = use_app();

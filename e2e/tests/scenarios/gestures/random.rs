@@ -28,11 +28,10 @@ const FIELDS: &str = ".composer textarea, #open-plan textarea";
 /// only open and close things.
 const ON_PAGE: &str =
     r"Add|Session menu|Changes|Show sessions|Settings|Devices|Search|Close|Rewind…|\d+ queued";
-const ON_CARD: &str =
-    r"Step \d.*|Comment|Strike out|More|Approve with notes|Another plan|src/server.rs";
+const ON_CARD: &str = r"Step \d.*|Comment|Strike out|More|Approve with notes|Another plan|Exit plan mode|src/server.rs";
 const SENDING: &str = "Send|Queue|Steer|Move up|Resume.*";
 const DECIDING: &str =
-    "Approve and start|Refine|Send feedback|Ask for another plan|Allow once|Exit plan mode";
+    "Approve and start|Refine|Send feedback|Ask for another plan|Allow once|Abandon the plan";
 
 /// The layers that Back must close, instead of leaving the session.
 const LAYERS: &str = "dialog[open], .menu-items, .changes, .drawer-open, .step-tools";
@@ -241,7 +240,7 @@ impl Game<'_> {
         let logged_by_button = [
             ("Approve and start", plans(PlanStatus::Approved)),
             ("Ask for another plan", plans(PlanStatus::Rejected)),
-            ("Exit plan mode", plans(PlanStatus::Abandoned)),
+            ("Abandon the plan", plans(PlanStatus::Abandoned)),
             (
                 "Steer",
                 events(|event| matches!(event, Kind::ItemsSteered(_))),
