@@ -116,6 +116,9 @@ pub struct OpenPullRequest {
     pub title: Option<String>,
     /// The description, in Markdown. The default is drafted from the plan and its checks.
     pub body: Option<String>,
+    /// A new branch to make at the current commit and to open it from, for work that was committed
+    /// to the base.
+    pub branch: Option<String>,
 }
 
 impl From<OpenPullRequest> for Land {
@@ -124,6 +127,7 @@ impl From<OpenPullRequest> for Land {
             kind: LandingKind::PullRequest.into(),
             title: request.title,
             body: request.body,
+            branch: request.branch.unwrap_or_default(),
             ..Self::default()
         }
     }

@@ -19,6 +19,8 @@ pub struct Form {
     /// How many files that commit would have.
     pub file_count: usize,
     pub message: String,
+    /// Whether the form asks for a branch.
+    pub takes_branch: bool,
     pub branch: String,
     pub is_new_branch: bool,
     pub title: String,
@@ -54,11 +56,18 @@ impl Form {
             typed.clone().unwrap_or_else(|| drafted.to_owned())
         };
         let branch = text(&draft.branch, default_branch(kind, preview));
+        let takes_branch = match kind {
+            LandingKind::Merge => false,
+            // Work that was committed to the base needs a branch to be proposed from.
+            LandingKind::PullRequest => commits || preview.branch == preview.base,
+            _ => commits,
+        };
         let mut form = Self {
             kind,
             commits,
             file_count,
             message: text(&draft.message, &preview.message),
+            takes_branch,
             is_new_branch: branch.trim() != preview.branch,
             branch,
             title: text(&draft.title, &preview.title),
@@ -68,15 +77,15 @@ impl Form {
             obstacle: None,
         };
 
-        let is_commit_unfilled = form.message.trim().is_empty()
-            || form.branch.trim().is_empty()
-            || (has_shared && shared_files == SharedFiles::Refuse);
+        let is_commit_unfilled =
+            form.message.trim().is_empty() || (has_shared && shared_files == SharedFiles::Refuse);
+        let is_branch_unfilled = takes_branch && form.branch.trim().is_empty();
         let is_title_unfilled = kind == LandingKind::PullRequest && form.title.trim().is_empty();
         form.obstacle = if form.publishes() && preview.remote.is_empty() {
             Some(Obstacle::NoRemote)
         } else if kind == LandingKind::Commit && !commits {
             Some(Obstacle::NothingToCommit)
-        } else if (commits && is_commit_unfilled) || is_title_unfilled {
+        } else if (commits && is_commit_unfilled) || is_branch_unfilled || is_title_unfilled {
             Some(Obstacle::Unfilled)
         } else {
             None
@@ -98,9 +107,9 @@ impl Form {
         if self.commits {
             request.message.clone_from(&self.message);
             request.set_shared_files(self.shared_files);
-            if self.is_new_branch && self.kind != LandingKind::Merge {
-                self.branch.trim().clone_into(&mut request.branch);
-            }
+        }
+        if self.takes_branch && self.is_new_branch {
+            self.branch.trim().clone_into(&mut request.branch);
         }
         if self.kind == LandingKind::PullRequest {
             request.title = Some(self.title.clone());

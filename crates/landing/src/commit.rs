@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::checkout::{Checkout, Refs, SharedFile, index_info};
+use crate::checkout::{Checkout, Refs, Script, SharedFile, index_info};
 use crate::error::{LandingError, Result};
 use crate::journal::Journal;
 use crate::names::{BRANCHES, branch_ref, fields, object_id, path_list, path_of, printed_id};
@@ -96,7 +96,7 @@ pub struct Committed {
 
 /// Where a commit goes, and how things stood before it.
 #[derive(Clone, Deserialize, Serialize)]
-struct Target {
+pub(crate) struct Target {
     branch: String,
     /// Whether the branch was there, at the first parent.
     exists: bool,
@@ -296,23 +296,11 @@ impl Repository {
         let entries = changes
             .iter()
             .map(|it| (it.path.as_path(), it.after.as_ref()));
-        // `git switch -` finds the branch before by these words.
-        let before = target
-            .head
-            .strip_prefix(BRANCHES)
-            .unwrap_or(target.parent());
-        let switch = format!("checkout: moving from {before} to {}", target.branch);
 
-        let script = checkout
-            .script(APPLY)
-            .with("ref", &name)
+        let script = target
+            .describe_to(checkout.script(APPLY), &name)
             .with("commit", commit)
             .with("parent", target.parent())
-            .with("head_before", &target.head)
-            .with(
-                "ref_before",
-                if target.exists { target.parent() } else { "" },
-            )
             .with(
                 "is_merge",
                 if target.parents.len() > 1 { "yes" } else { "" },
@@ -321,7 +309,6 @@ impl Repository {
                 "reason",
                 format!("commit (countersign): {}", record.subject),
             )
-            .with("switch", switch)
             .file("entries", index_info(checkout, entries))
             .writing();
         journal.commit = Some(record.clone());
@@ -338,7 +325,7 @@ impl Repository {
 }
 
 impl Target {
-    fn choose(refs: &Refs, wanted: Option<String>) -> Result<Self> {
+    pub fn choose(refs: &Refs, wanted: Option<String>) -> Result<Self> {
         let current = refs.branch().map(str::to_owned);
         let branch = wanted.or(current).ok_or(LandingError::Detached)?;
         branch_ref(&branch)?;
@@ -360,8 +347,20 @@ impl Target {
         })
     }
 
+    /// Gives a script what it needs to move `HEAD` to the branch, whose full name is `name`.
+    pub fn describe_to<'a>(&self, script: Script<'a>, name: &str) -> Script<'a> {
+        // `git switch -` finds the branch before by these words.
+        let before = self.head.strip_prefix(BRANCHES).unwrap_or(self.parent());
+        let switch = format!("checkout: moving from {before} to {}", self.branch);
+        script
+            .with("ref", name)
+            .with("head_before", &self.head)
+            .with("ref_before", if self.exists { self.parent() } else { "" })
+            .with("switch", switch)
+    }
+
     /// Returns the first parent, or nothing for a repository's first commit.
-    fn parent(&self) -> &str {
+    pub fn parent(&self) -> &str {
         self.parents.first().map_or("", String::as_str)
     }
 }

@@ -14,6 +14,7 @@
 //!
 //! This crate is internal, and its interface may change in any release.
 
+mod branch;
 mod checkout;
 mod commit;
 mod config;

@@ -170,15 +170,15 @@ fn CommitPart(form: Memo<Form>, preview: Memo<LandingPreview>) -> impl IntoView 
                 text=move || form.read().message.clone()
                 part=|draft| &mut draft.message
             />
-            <Show when=move || form.read().kind != LandingKind::Merge>
-                <DraftedText
-                    label=move || t!("land-branch")
-                    text=move || form.read().branch.clone()
-                    part=|draft| &mut draft.branch
-                />
-                <Show when=move || form.read().is_new_branch>
-                    <small>{move || t!("land-new-branch")}</small>
-                </Show>
+        </Show>
+        <Show when=move || form.read().takes_branch>
+            <DraftedText
+                label=move || t!("land-branch")
+                text=move || form.read().branch.clone()
+                part=|draft| &mut draft.branch
+            />
+            <Show when=move || form.read().is_new_branch>
+                <small>{move || t!("land-new-branch")}</small>
             </Show>
         </Show>
     }

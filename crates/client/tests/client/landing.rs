@@ -27,6 +27,21 @@ fn a_commit_stays_on_its_branch_and_a_pull_request_leaves_the_base() {
 }
 
 #[test]
+fn a_pull_request_for_committed_work_gets_a_branch_only_on_the_base() {
+    let request = |branch: &str| {
+        let preview = LandingPreview {
+            files: Vec::new(),
+            branch: branch.into(),
+            ..on_main()
+        };
+        Form::new(LandingKind::PullRequest, &LandingDraft::default(), &preview).request()
+    };
+    assert_eq!(request("main").branch, "countersign/add-flag");
+    assert!(!request("main").commits());
+    assert_eq!(request("fix").branch, "");
+}
+
+#[test]
 fn a_shared_file_needs_a_choice_and_an_emptied_message_stays_empty() {
     let preview = LandingPreview {
         shared: vec!["b.rs".into()],

@@ -6,6 +6,7 @@ landing-only-worktrees-merge = Only a session in a worktree can be merged. This 
 landing-text-too-long = A branch's name has up to { $branch } bytes, a title up to { $title } characters, and a description up to { $body }. Shorten yours.
 landing-empty-title = A pull request needs a title.
 landing-needs-terms = To land by itself, a plan needs a list of files and at least one check. Add them, or have it stop at the end.
+landing-all-pushed = The remote already has every commit, so a pull request from a new branch would be empty.
 landing-other-branch = Nothing was pushed. This session committed to { $branch }, but the folder is now on { $current }. Switch back, or push { $current } yourself.
 landing-held-skipped = The agent skipped a step.
 landing-held-waived = A check was waived.

@@ -6,6 +6,7 @@ landing-only-worktrees-merge = 只有工作树中的会话可以合并。此会�
 landing-text-too-long = 分支名最多 { $branch } 字节，标题最多 { $title } 个字符，描述最多 { $body } 个字符。请缩短。
 landing-empty-title = 拉取请求需要标题。
 landing-needs-terms = 计划要自动落地，需要文件列表和至少一项检查。请补上，或让它在结束时停下。
+landing-all-pushed = 远程仓库已有全部提交，从新分支发起的拉取请求将是空的。
 landing-other-branch = 未推送任何内容。此会话提交到了 { $branch }，但文件夹现在位于 { $current }。请切换回去，或自行推送 { $current }。
 landing-held-skipped = 智能体跳过了步骤。
 landing-held-waived = 有一项检查被豁免。

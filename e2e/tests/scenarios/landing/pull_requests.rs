@@ -101,6 +101,34 @@ async fn a_refused_pull_request_can_be_asked_for_again_and_its_texts_stay_text()
 }
 
 #[tokio::test]
+async fn work_that_was_committed_to_the_base_is_proposed_from_a_new_branch() {
+    let (bed, forge) = bed_with_forge().await;
+    let id = session_with_work(&bed).await;
+    let request = json!({"sessionId": id, "branch": "fix"});
+    let refused = refusal(&bed, "worktree.pullRequest", request.clone()).await;
+    assert!(refused.contains("would be empty"), "{refused}");
+    assert_eq!(bed.shell("git branch --list fix"), "");
+
+    let commit = json!({"sessionId": id, "message": "Add it"});
+    bed.call("worktree.commit", commit).await;
+    for _ in 0..2 {
+        bed.call("worktree.pullRequest", request.clone()).await;
+    }
+
+    let [opened] = &forge.github.pull_requests()[..] else {
+        panic!("{:?}", forge.github.pull_requests());
+    };
+    assert_eq!(opened["headRefName"], "fix");
+    assert_eq!(opened["baseRefName"], "main");
+    let unpublished = bed.shell("git log --format=%s origin/main..origin/fix");
+    assert_eq!(unpublished, "Add it\n");
+
+    let pushed = bed.call("worktree.push", json!({"sessionId": id})).await;
+    assert_eq!(pushed["branch"], "fix");
+    assert_eq!(bed.shell("git rev-parse --abbrev-ref @{-1}"), "main\n");
+}
+
+#[tokio::test]
 async fn gitlab_gets_a_link_without_glab_and_is_never_sent_a_quick_action() {
     let mut bed = TestBed::with("true").await;
     let path = format!("{}/bin:/usr/bin:/bin", bed.home().display());

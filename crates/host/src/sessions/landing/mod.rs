@@ -189,7 +189,7 @@ impl Work {
         }
         match request.kind() {
             LandingKind::Unspecified | LandingKind::Commit => Ok(()),
-            LandingKind::Push => self.push(landed).await,
+            LandingKind::Push => self.push(&request, landed).await,
             LandingKind::PullRequest => self.open_pull_request(&request, landed).await,
             LandingKind::Merge => self.merge(landing, landed, is_stopping).await,
         }

@@ -8,8 +8,8 @@ use protocol::{Land, Landed};
 use super::{Setback, Work, name_some};
 
 impl Work {
-    pub(super) async fn push(&self, landed: &mut Landed) -> Result<(), Setback> {
-        self.check_branch(landed).await?;
+    pub(super) async fn push(&self, request: &Land, landed: &mut Landed) -> Result<(), Setback> {
+        self.check_branch(request, landed).await?;
         let pushed = self.repository.push(own_commit(landed)).await?;
         note_push(landed, pushed);
         Ok(())
@@ -20,7 +20,7 @@ impl Work {
         request: &Land,
         landed: &mut Landed,
     ) -> Result<(), Setback> {
-        self.check_branch(landed).await?;
+        self.check_branch(request, landed).await?;
         if landed.is_automatic {
             let foreign = self.foreign_commits(&landed.commit).await?;
             if !foreign.is_empty() {
@@ -28,6 +28,8 @@ impl Work {
                 let cause = message!("landing-held-foreign-commits", commits = commits);
                 return Err(Setback::held(cause));
             }
+        } else if !request.commits() && !request.branch.trim().is_empty() {
+            self.start_branch(request.branch.trim(), landed).await?;
         }
 
         let mut base = Some(landed.base.clone()).filter(|base| !base.is_empty());
@@ -51,17 +53,38 @@ impl Work {
         Ok(())
     }
 
-    /// Refuses to publish another branch than the one that the session's newest commit was made on.
-    /// The user may have switched since, and the session's work would stay behind.
-    async fn check_branch(&self, landed: &Landed) -> Result<(), Setback> {
+    /// Gives work that is already committed a branch of its own to be proposed from.
+    async fn start_branch(&self, branch: &str, landed: &mut Landed) -> Result<(), Setback> {
+        let position = self.repository.position().await?;
+        if position.branch.as_deref() == Some(branch) {
+            return Ok(());
+        }
+        if position.remote.is_none() {
+            return Err(Setback::failed(message!("landing-no-remote")));
+        }
+        if self.repository.unpushed().await?.is_empty() {
+            return Err(Setback::failed(message!("landing-all-pushed")));
+        }
+
+        self.repository.start_branch(branch).await?;
+        branch.clone_into(&mut landed.branch);
+        landed.base = position.branch.unwrap_or_default();
+        Ok(())
+    }
+
+    /// Refuses to publish another branch than the one that has the session's commits, unless the
+    /// request names it. The user may have switched since, and the session's work would stay behind.
+    async fn check_branch(&self, request: &Land, landed: &Landed) -> Result<(), Setback> {
         // All that is in a worktree is its session's, on whichever branch.
         if own_commit(landed).is_some() || self.state.shared().worktree.is_some() {
             return Ok(());
         }
-        let newest = self.landings().filter(|it| own_commit(it).is_some()).last();
+        let since_first_commit = self.landings().skip_while(|it| own_commit(it).is_none());
+        let newest = since_first_commit.filter(|it| !it.branch.is_empty()).last();
         if let Some(committed) = newest
             && let Some(current) = self.repository.position().await?.branch
             && current != committed.branch
+            && current != request.branch.trim()
         {
             let cause = message!(
                 "landing-other-branch",
