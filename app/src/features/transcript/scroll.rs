@@ -32,7 +32,7 @@ const LAST_CARD: &str = ".transcript > .reply:has(+ .set-aside), \
 /// The room that is left above such a card, in pixels.
 const ABOVE_CARD: f64 = 12.0;
 /// That room and the pill of an ask take this many pixels.
-const ABOVE_QUESTION: i32 = 72;
+const ABOVE_QUESTION: f64 = 72.0;
 
 /// What was true when the scroller last looked.
 #[derive(Default)]
@@ -246,8 +246,12 @@ fn scroll_to_top_of(viewport: &Element, card: &Element) {
     viewport.set_scroll_top(viewport.scroll_top() + (distance - ABOVE_CARD).round() as i32);
 
     // If an ask nearly fits, its last button matters more than the pill above its question.
-    if card.class_list().contains("ask") && distance_from_end(viewport) <= ABOVE_QUESTION {
-        viewport.set_scroll_top(viewport.scroll_height());
+    if let Ok(Some(button)) = card.query_selector(".ask .actions > button:last-of-type") {
+        let hidden_below = button.get_bounding_client_rect().bottom()
+            - viewport.get_bounding_client_rect().bottom();
+        if (0.0..=ABOVE_QUESTION).contains(&hidden_below) {
+            viewport.set_scroll_top(viewport.scroll_top() + hidden_below.ceil() as i32);
+        }
     }
 }
 
