@@ -68,6 +68,7 @@ fn with_no_overlays_nothing_is_tried() {
 fn an_approval_waits_for_no_rehearsal_and_a_late_result_is_dropped() {
     let mut session = proposed();
     rehearse(&mut session, "a", Failed);
+    session.is_untouched = true;
     session.approve(&[]);
     assert!(!is_rehearsing(&session) && session.was_just_told("was approved:\n- a\n"));
 
@@ -76,6 +77,14 @@ fn an_approval_waits_for_no_rehearsal_and_a_late_result_is_dropped() {
     let before: Vec<RehearsalOutcome> = checks.iter().map(Check::before).collect();
     assert_eq!(before, [Failed, NeedsAccess, NotTried]);
     assert_eq!(outcomes(&session), before);
+}
+
+#[test]
+fn a_rehearsal_does_not_count_if_files_changed_while_the_plan_waited() {
+    let mut session = proposed();
+    rehearse(&mut session, "a", Failed);
+    session.approve(&[]);
+    assert_eq!(session.contract().checks[0].before(), NotTried);
 }
 
 #[test]
@@ -131,6 +140,7 @@ fn the_model_and_the_report_tell_an_old_failure_from_a_new_one() {
     let mut session = Scenario::proposing(json!({"checks": ["a", "b"]}));
     rehearse(&mut session, "a", Failed);
     rehearse(&mut session, "b", Passed);
+    session.is_untouched = true;
     session.approve(&[]);
     command_changes(&mut session, &["src/a.rs"]);
 

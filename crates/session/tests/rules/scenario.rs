@@ -25,6 +25,8 @@ pub struct Scenario {
     pub facts: Facts,
     /// Checkpoints wait for [`Self::finish_checkpoint_job`].
     pub holds_checkpoints: bool,
+    /// The next checkpoint finds the files as the last one did, and so has the same id.
+    pub is_untouched: bool,
     /// What the next checkpoint finds changed since the approval.
     pub changed: Vec<&'static str>,
     /// The checks whose files it finds changed since they ran.
@@ -256,7 +258,11 @@ impl Scenario {
                         ..Default::default()
                     })
                     .collect();
-                let span = Span::new(format!("k{sequence}"), format!("k{sequence}"));
+                let id = match &self.state.shared().span {
+                    Some(last) if std::mem::take(&mut self.is_untouched) => last.after.clone(),
+                    _ => format!("k{sequence}"),
+                };
+                let span = Span::new(&id, &id);
                 let since_baseline = Span::new(
                     self.state
                         .shared()
