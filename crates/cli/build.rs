@@ -3,6 +3,7 @@
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +24,8 @@ const SOURCES: [&str; 10] = [
     "proto",
 ];
 
+const GLIBC_WITH_PACKED_RELOCATIONS: (u32, u32) = (2, 36);
+
 const BROTLI_BUFFER_BYTES: usize = 4096;
 const BROTLI_QUALITY: u32 = 11;
 const BROTLI_WINDOW_BITS: u32 = 22;
@@ -32,7 +35,12 @@ fn main() -> Result<()> {
     let root = package.join("../..").canonicalize()?;
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
 
-    fetch_bubblewrap();
+    // A portable build can count on nothing that this machine has.
+    println!("cargo::rerun-if-env-changed=COUNTERSIGN_PORTABLE");
+    if env::var_os("COUNTERSIGN_PORTABLE").is_none() {
+        fetch_bubblewrap();
+        pack_relocations();
+    }
 
     let dist = find_or_build_app(&root, &out_dir)?;
     ensure!(
@@ -45,15 +53,27 @@ fn main() -> Result<()> {
 
 /// Tells the binary where a fetched bubblewrap is.
 ///
-/// A failure is ignored: the product runs without it, with a weaker sandbox, and says so. A
-/// portable build gets none, since on another machine the path could be anyone's.
+/// A failure is ignored: the product runs without it, with a weaker sandbox, and says so.
 fn fetch_bubblewrap() {
-    println!("cargo::rerun-if-env-changed=COUNTERSIGN_PORTABLE");
-    if env::var_os("COUNTERSIGN_PORTABLE").is_none()
-        && let Ok(Some(program)) = toolchain::fetch_bubblewrap()
-    {
+    if let Ok(Some(program)) = toolchain::fetch_bubblewrap() {
         println!("cargo::rustc-env=COUNTERSIGN_BWRAP={}", program.display());
     }
+}
+
+/// Has the linker pack the table of relocations, if this machine's glibc can load that. Unpacked,
+/// it is 3 MB that every start reads and then keeps in memory.
+fn pack_relocations() {
+    let is_for_this_machine = env::var("HOST") == env::var("TARGET");
+    if is_for_this_machine && glibc_version() >= Some(GLIBC_WITH_PACKED_RELOCATIONS) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+}
+
+/// Returns the major and minor version of this machine's glibc, if it has one.
+fn glibc_version() -> Option<(u32, u32)> {
+    let printed = toolchain::printed(Command::new("getconf").arg("GNU_LIBC_VERSION")).ok()?;
+    let mut numbers = printed.strip_prefix("glibc ")?.split('.');
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
 
 /// Returns the folder with the built app.

@@ -10,6 +10,9 @@ use rusqlite_migration::{HookError, M, Migrations};
 
 use crate::{Store, StoreError, backup, domains, grants, messages, search};
 
+/// SQLite keeps this much of the database in memory.
+const CACHE_KILOBYTES: i32 = 512;
+
 /// Lists the migrations. Released ones never change: add a numbered file, and test it on a
 /// database that the last release wrote.
 fn migrations() -> Vec<M<'static>> {
@@ -63,6 +66,8 @@ impl Store {
         )?;
         // Deleting a session counts on every row that ever went having been zeroed.
         connection.pragma_update(None, "secure_delete", true)?;
+        // The system caches the file too, so a larger cache would mostly hold second copies.
+        connection.pragma_update(None, "cache_size", -CACHE_KILOBYTES)?;
 
         if (1..database_format()).contains(&format) {
             backup::copy_before_migration(&connection, path)
