@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use channel::PrivateKey;
-use countersign_bench::Table;
+use countersign_bench::{Table, peak_memory_mb};
 use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt, StreamExt};
 use gateway::{
@@ -98,16 +98,6 @@ fn raise_open_file_limit() -> Result<()> {
         },
     )?;
     Ok(())
-}
-
-fn peak_memory_mb(pid: u32) -> Result<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let peak = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .context("no peak memory")?;
-    let kilobytes: u64 = peak.trim_end_matches("kB").trim().parse()?;
-    Ok(kilobytes / 1024)
 }
 
 /// Prints the gateway's address, and serves until standard input closes.

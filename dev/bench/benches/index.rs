@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use countersign_bench::{Budget, Table, percentile};
+use countersign_bench::{Budget, Table, peak_memory_mb, percentile};
 use embeddings::{Hub, Models};
 use index::{Folder, Found, Index, Limits, Meaning, Search};
 use sandbox::{Places, Sandbox};
@@ -106,7 +106,7 @@ fn measure(
     time_queries(table, &indexed, query_budget)?;
     time_saving(table, &indexed, &root)?;
     let disk = indexed.index.progress("")?.bytes >> 20;
-    let memory = peak_memory_mb();
+    let memory = peak_memory_mb(std::process::id())?;
     table.check(
         "Its size, and the peak of memory",
         format!("{disk} MB and {memory} MB"),
@@ -202,11 +202,4 @@ fn processor_time() -> Duration {
         .filter_map(|field| field.parse::<u64>().ok())
         .sum();
     Duration::from_millis(hundredths * 10)
-}
-
-fn peak_memory_mb() -> u64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let line = status.lines().find(|line| line.starts_with("VmHWM:"));
-    let kilobytes = line.and_then(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok());
-    kilobytes.unwrap_or_default() >> 10
 }

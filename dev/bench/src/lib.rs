@@ -9,6 +9,7 @@ use std::fmt::{self, Display};
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 /// The floor is the time to sort this many numbers.
 const FLOOR_NUMBERS: usize = 500_000;
@@ -101,4 +102,14 @@ pub fn percentile(times: &mut [Duration], percent: usize) -> Duration {
     let index = (times.len() - 1) * percent / 100;
     let (_, time, _) = times.select_nth_unstable(index);
     *time
+}
+
+/// Returns the most memory that a process has held so far. It works only on Linux.
+pub fn peak_memory_mb(pid: u32) -> io::Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kilobytes: u64 = peak
+        .and_then(|peak| peak.trim_end_matches("kB").trim().parse().ok())
+        .ok_or_else(|| io::Error::other("The process's status has no peak of memory"))?;
+    Ok(kilobytes / 1024)
 }

@@ -1,9 +1,8 @@
 //! Measures a reply with very many calls, and the changes to a very long file.
 
-use std::fs;
 use std::time::{Duration, Instant};
 
-use bench::Table;
+use bench::{Table, peak_memory_mb};
 use countersign_e2e::Reply;
 use serde_json::{Value, json};
 
@@ -68,10 +67,7 @@ async fn measure_shuffled_file(table: &mut Table) {
     let time = start.elapsed();
     assert_eq!(changes["files"][0]["path"], "numbers");
 
-    let status = fs::read_to_string(format!("/proc/{}/status", run.host.pid())).unwrap();
-    let peak = status.lines().find(|line| line.starts_with("VmHWM:"));
-    let kilobytes = peak.unwrap().split_whitespace().nth(1).unwrap();
-    let megabytes = kilobytes.parse::<u64>().unwrap() >> 10;
+    let megabytes = peak_memory_mb(run.host.pid()).unwrap();
     table.check(
         "The changes to one shuffled file of 18 MB, and the host's peak of memory",
         format!("{time:.1?}, {megabytes} MB"),
