@@ -1,6 +1,6 @@
 //! What someone who is new to the app meets on a phone.
 
-use countersign_e2e::{Device, Reply, Scenario, Tab};
+use countersign_e2e::{Device, Reply, Scenario};
 use serde_json::json;
 
 use crate::phone_review::{
@@ -9,17 +9,12 @@ use crate::phone_review::{
 use crate::review::comment_on_step;
 use crate::{ASK, bash, plan, tool_names};
 
-async fn send(phone: &Tab, text: &str) {
-    phone.fill("Message", text).await;
-    phone.click("Send").await;
-}
-
 #[tokio::test]
 async fn plan_mode_is_one_tap_away_and_settings_offer_no_enter_key() {
     Scenario::run([plan()], async |scenario| {
         let phone = scenario.sign_in(Device::PHONE).await;
         phone.click("Plan").await;
-        send(&phone, ASK).await;
+        phone.send(ASK).await;
         assert!(!tool_names(&scenario.model.request(1).await).contains(&"Edit"));
         phone.sees("Approve and start").await;
 
@@ -39,7 +34,7 @@ async fn after_stop_one_tap_asks_the_agent_to_go_on() {
     ];
     Scenario::run(replies, async |scenario| {
         let phone = scenario.sign_in(Device::PHONE).await;
-        send(&phone, ASK).await;
+        phone.send(ASK).await;
         phone.sees("Half a thou").await;
         phone.click("Stop").await;
         phone.click("Go on").await;
@@ -123,7 +118,7 @@ async fn a_message_that_was_begun_before_a_question_can_still_be_queued() {
     ];
     Scenario::run(replies, async |scenario| {
         let phone = scenario.sign_in(Device::PHONE).await;
-        send(&phone, ASK).await;
+        phone.send(ASK).await;
         scenario.model.request(1).await;
         phone.fill("Message", "Yes, and update the changelog").await;
         scenario.model.release();
@@ -131,7 +126,7 @@ async fn a_message_that_was_begun_before_a_question_can_still_be_queued() {
 
         phone.click("Queue").await;
         phone.has_draft("").await;
-        send(&phone, "No.").await;
+        phone.send("No.").await;
         phone.sees("Updated.").await;
     })
     .await;
