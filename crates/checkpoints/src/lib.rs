@@ -64,7 +64,7 @@ mod unannounced;
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use masks::Masks;
 use rayon::prelude::*;
@@ -116,6 +116,8 @@ pub struct Checkpoints {
     limits: Limits,
     objects: ObjectStore,
     matchers: MatcherCache,
+    /// The rules that were decoded last, and their id. Most checkpoints have the same ones.
+    last_rules: Mutex<Option<(Id, Arc<IgnoreRules>)>>,
     indexes: IndexCache,
     pins: Pins,
     watcher: Mutex<Watcher>,
@@ -141,6 +143,7 @@ impl Checkpoints {
             limits,
             objects: ObjectStore::new(git_dir),
             matchers: MatcherCache::default(),
+            last_rules: Mutex::default(),
             indexes: IndexCache::default(),
             pins: Pins::new(git_dir),
             watcher: Mutex::new(Watcher::new(limits.watched_folders)),
@@ -312,9 +315,18 @@ impl Checkpoints {
         self.objects.checkpoint(parse_id(checkpoint)?)
     }
 
-    fn ignore_rules(&self, checkpoint: &str) -> io::Result<IgnoreRules> {
-        let encoded = self.objects.get(self.parts(checkpoint)?.ignores)?;
-        Ok(IgnoreRules::decode(&encoded, &self.matchers))
+    fn ignore_rules(&self, checkpoint: &str) -> io::Result<Arc<IgnoreRules>> {
+        let id = self.parts(checkpoint)?.ignores;
+        let mut last_rules = lock(&self.last_rules);
+        if let Some((last_id, rules)) = &*last_rules
+            && *last_id == id
+        {
+            return Ok(rules.clone());
+        }
+
+        let rules = Arc::new(IgnoreRules::decode(&self.objects.get(id)?, &self.matchers));
+        *last_rules = Some((id, rules.clone()));
+        Ok(rules)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::entry::{Entry, IDENTITY};
 use crate::ignores::IgnoreRules;
@@ -33,7 +34,7 @@ pub(crate) struct Snapshot<'a> {
     checkpoints: &'a Checkpoints,
     pub root: Entry,
     /// Only a checkpoint of the first format has these. It left out all that they ignore.
-    first_format_rules: Option<IgnoreRules>,
+    first_format_rules: Option<Arc<IgnoreRules>>,
 }
 
 /// One folder of a checkpoint. The default one is a folder that is not there.

@@ -61,6 +61,8 @@ pub(crate) struct Node {
     pub is_settled: bool,
     /// Whether it is known to be covered whole, and to hold none of a scan's findings.
     pub is_plain: bool,
+    /// Whether that is known of each of its children.
+    pub has_plain_children: bool,
     pub totals: Totals,
     /// What applied in a folder when it was scanned.
     pub context: Option<Box<FolderContext>>,
@@ -80,6 +82,7 @@ impl Node {
             is_unchanged: false,
             is_settled: stamp.is_settled(now),
             is_plain: false,
+            has_plain_children: false,
             totals: Totals {
                 files: 1,
                 large_bytes: 0,
@@ -259,6 +262,7 @@ pub(crate) fn list_uncovered(nodes: &[Node], folder: &Path, list: &mut Vec<PathB
                 list.push(folder.join(&node.name));
             }
             EntryKind::Folder if entry.has_flag(CACHE) => {}
+            EntryKind::Folder if !entry.is_partial() && node.has_plain_children => {}
             EntryKind::Folder if !entry.is_partial() => {
                 list_uncovered(&node.children, &folder.join(&node.name), list);
             }

@@ -115,6 +115,8 @@ pub(crate) fn existing(
 ) -> impl Iterator<Item = PathBuf> {
     paths
         .into_iter()
+        // Most do not, and this takes one system call where resolving takes one for each name.
+        .filter(|path| path.as_ref().exists())
         .filter_map(|path| path.as_ref().canonicalize().ok())
 }
 

@@ -375,7 +375,8 @@ impl<'a> View<'a> {
 
     /// Returns where a path leads, and each link on the way with its target.
     fn trace(&self, path: &Path) -> Option<(PathBuf, Vec<(PathBuf, PathBuf)>)> {
-        if !path.is_absolute() {
+        // Most of the paths that are asked for do not exist, which one system call can tell.
+        if !path.is_absolute() || !path.components().as_path().exists() {
             return None;
         }
 

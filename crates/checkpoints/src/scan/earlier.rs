@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::entry::{CACHE, Entry, IGNORED, PARTIAL};
 use crate::ignores::IgnoreRules;
@@ -13,9 +14,9 @@ pub(super) struct Earlier<'a> {
     checkpoints: &'a Checkpoints,
     id: Option<&'a str>,
     /// The checkpoint's rules, if it is a [`CompareWith::Baseline`].
-    baseline_rules: Option<IgnoreRules>,
+    baseline_rules: Option<Arc<IgnoreRules>>,
     /// The checkpoint's rules, if it is a [`CompareWith::Target`].
-    target_rules: Option<IgnoreRules>,
+    target_rules: Option<Arc<IgnoreRules>>,
 }
 
 impl<'a> Earlier<'a> {

@@ -47,7 +47,9 @@ impl Findings {
         if context.has_git_dir {
             self.repositories.push(context.path.join(".git"));
         }
-        let are_children_plain = self.collect(&context.path, &mut node.children);
-        context.ignore_file.is_some() || context.has_git_dir || !are_children_plain
+        if !node.has_plain_children {
+            node.has_plain_children = self.collect(&context.path, &mut node.children);
+        }
+        context.ignore_file.is_some() || context.has_git_dir || !node.has_plain_children
     }
 }

@@ -1,6 +1,7 @@
 //! The git settings that hold in a workspace: the user's identity, which commands need, and where
 //! hooks are kept.
 
+use std::env;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,6 +11,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use crate::variables::path_outside;
+use crate::view::is_program;
 
 /// How long git may take to list its config. One that includes a pipe would hold it up for ever.
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
@@ -246,7 +248,13 @@ pub(super) fn escape(text: &str) -> String {
 
 /// Runs `git config --list`. This is part of setting a sandbox up, so it cannot run in one.
 fn list_config(workspace: &Path, home: Option<&Path>) -> Option<String> {
-    let mut git = Command::new("git");
+    // Given only a name to find on a PATH of its own, `Command` forks the host, which takes longer
+    // the more files the host knows.
+    let search_path = path_outside(&[workspace]);
+    let mut programs = env::split_paths(&search_path).map(|folder| folder.join("git"));
+    let program = programs.find(|path| path.is_absolute() && is_program(path))?;
+
+    let mut git = Command::new(program);
     git.args([
         "config",
         "--list",
@@ -255,7 +263,7 @@ fn list_config(workspace: &Path, home: Option<&Path>) -> Option<String> {
         "--show-origin",
     ])
     .current_dir(workspace)
-    .env("PATH", path_outside(&[workspace]))
+    .env("PATH", &search_path)
     .stdin(Stdio::null())
     .stdout(Stdio::piped())
     .stderr(Stdio::null());
