@@ -15,8 +15,8 @@ pub const FILES: usize = 1000;
 pub const PAGE_EVENTS: u64 = 400;
 
 /// The largest size of the events in a `Snapshot`, not counting its oldest. That fills a few
-/// screens, and takes a tenth of a second on a poor link.
-pub const SNAPSHOT_EVENT_BYTES: usize = 16 << 10;
+/// screens, all of which a page must draw before it shows the last.
+pub const SNAPSHOT_EVENT_BYTES: usize = 8 << 10;
 
 /// The largest initial subscription, which is the `Subscribe` inside a handshake.
 /// Every release reads this much and no more.

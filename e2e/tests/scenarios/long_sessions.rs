@@ -61,7 +61,7 @@ async fn a_page_that_has_missed_much_gets_only_the_end() {
         assert_eq!(
             tab.evaluate("document.querySelectorAll('.reply').length")
                 .await,
-            3
+            2
         );
 
         let session = scenario

@@ -39,7 +39,7 @@ struct Connection<'a> {
     tab: OpenTab,
     /// The session that the device has on screen, or empty.
     session_id: String,
-    subscription: Option<broadcast::Receiver<Body>>,
+    subscription: Option<broadcast::Receiver<Box<Body>>>,
     /// The answers that take time. Each is sent when it is ready.
     slow_answers: FuturesUnordered<BoxFuture<'static, Body>>,
     /// Dropping this gives up the last attempt to connect a model.
@@ -117,7 +117,7 @@ impl Connection<'_> {
                 }
                 Some(answer) = self.slow_answers.next() => answer,
                 Some(news) = OptionFuture::from(session_news) => match news {
-                    Ok(body) => body,
+                    Ok(body) => *body,
                     Err(_) => self.drop_subscription(),
                 },
                 Ok(()) = info.changed() => Body::Info(info.borrow_and_update().clone()),

@@ -16,10 +16,14 @@ use crate::util::WireText;
 const BACKLOG: usize = 256;
 /// Text that comes faster than this goes out together. Each piece costs a page a layout and a paint.
 const DELTA_INTERVAL: Duration = Duration::from_millis(100);
+/// Those cost more as a reply grows, so a long one goes out in fewer pieces.
+const LONG_REPLY_BYTES: usize = 16 << 10;
+const LONG_REPLY_DELTA_INTERVAL: Duration = Duration::from_millis(160);
 
 /// A session's subscribers, and what they are shown that is in no log.
 pub(super) struct LiveFeed {
-    subscribers: broadcast::Sender<Body>,
+    /// The channel sets aside room for its whole backlog, and a `Body` takes kilobytes.
+    subscribers: broadcast::Sender<Box<Body>>,
     /// All the text of the current attempt at the current request.
     partial: Delta,
     /// How many bytes of that text have gone out.
@@ -45,7 +49,7 @@ impl Default for LiveFeed {
 
 impl LiveFeed {
     /// Adds a subscriber. The first that it hears is what running commands have printed.
-    pub fn subscribe(&self) -> broadcast::Receiver<Body> {
+    pub fn subscribe(&self) -> broadcast::Receiver<Box<Body>> {
         let receiver = self.subscribers.subscribe();
         for output in &self.outputs {
             self.send(Body::Output(output.clone()));
@@ -136,7 +140,12 @@ impl LiveFeed {
             ..self.empty_delta()
         }));
         self.published_bytes = self.partial.text.len();
-        self.next_delta_at = Instant::now() + DELTA_INTERVAL;
+        let interval = if self.published_bytes < LONG_REPLY_BYTES {
+            DELTA_INTERVAL
+        } else {
+            LONG_REPLY_DELTA_INTERVAL
+        };
+        self.next_delta_at = Instant::now() + interval;
     }
 
     /// Tells the subscribers that the session is gone, and drops them.
@@ -194,6 +203,6 @@ impl LiveFeed {
 
     fn send(&self, body: Body) {
         // It fails only if there are no subscribers.
-        let _ = self.subscribers.send(body);
+        let _ = self.subscribers.send(Box::new(body));
     }
 }

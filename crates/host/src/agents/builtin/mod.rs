@@ -4,7 +4,7 @@ mod briefing;
 mod compact;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use futures::future::BoxFuture;
 use i18n::Message;
@@ -56,14 +56,18 @@ struct Conversation {
     surplus_percent: usize,
 }
 
-/// Returns the definition of every tool that needs no MCP server.
-pub(crate) fn built_in_tools() -> Vec<ToolDefinition> {
+static BUILT_IN_TOOLS: LazyLock<Vec<ToolDefinition>> = LazyLock::new(|| {
     let mut definitions = tools::definitions();
     definitions.extend(own_tools());
     // The tools about MCP come last, just before those of the servers.
     definitions
         .sort_by_key(|tool| matches!(tool.kind(), ToolKind::McpManager | ToolKind::ToolSearch));
     definitions
+});
+
+/// Returns the definition of every tool that needs no MCP server.
+pub(crate) fn built_in_tools() -> Vec<ToolDefinition> {
+    BUILT_IN_TOOLS.clone()
 }
 
 /// Returns those of the built-in tools that work in a workspace with or without a code index.

@@ -29,7 +29,7 @@ struct Current {
     /// The newest page of its log.
     page: Vec<Event>,
     /// What the session publishes after that instant.
-    updates: Receiver<HostMessage>,
+    updates: Receiver<Box<HostMessage>>,
 }
 
 impl Handle<api::GetSession> for Handler {
@@ -94,8 +94,9 @@ impl Handler {
 }
 
 /// Waits for anything but streamed text and a running command's output, which are not durable.
-async fn next_commit(updates: &mut Receiver<HostMessage>) {
-    while let Ok(HostMessage::Delta(_) | HostMessage::Output(_)) = updates.recv().await {}
+async fn next_commit(updates: &mut Receiver<Box<HostMessage>>) {
+    while let Ok(HostMessage::Delta(_) | HostMessage::Output(_)) = updates.recv().await.as_deref() {
+    }
 }
 
 /// Returns the sequence number to load events from, to show those from `first` on.

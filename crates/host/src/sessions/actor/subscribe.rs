@@ -11,13 +11,13 @@ use super::Actor;
 
 /// A client that has missed more than this starts afresh, or a plan would wait behind all that led
 /// to it.
-const CATCH_UP_BYTES: usize = 4 * SNAPSHOT_EVENT_BYTES;
+const CATCH_UP_BYTES: usize = 64 << 10;
 
 /// A session as it is now, and all that follows.
 pub(crate) struct Subscription {
     /// A snapshot, or an update with what the cursor lacks.
     pub first: Body,
-    pub rest: broadcast::Receiver<Body>,
+    pub rest: broadcast::Receiver<Box<Body>>,
 }
 
 impl Actor {
