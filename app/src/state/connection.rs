@@ -236,7 +236,10 @@ impl App {
     fn go_online(self) {
         if self.is_shown() {
             self.store(vec![Record::Current]);
-            self.hosts.look_for_update();
+            // When a page opens, the browser looks by itself.
+            if self.connection.get_untracked() != ConnectionStatus::Connecting {
+                self.hosts.look_for_update();
+            }
         }
         pending_link::discard(&self.id());
         ask_to_persist();

@@ -4,17 +4,17 @@
 
 use std::rc::Rc;
 
-use channel::{Link, PrivateKey, PublicKey};
+use channel::{Link, PublicKey};
 use client::route::Route;
-use futures::channel::oneshot;
 use gloo_events::EventListener;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use protocol::{Refusal, SessionStatus};
 
 use super::connection::Identity;
+use super::database::{Database, StorageError};
 use super::push::{Push, unsubscribe};
-use super::storage::{Database, KnownHost, Record, Storage, StorageError};
+use super::storage::{Record, Storage, known_hosts};
 use super::{App, ConnectionStatus, pending_link, set_if_changed};
 use crate::browser;
 
@@ -197,26 +197,24 @@ impl Hosts {
         self.database.set_value(Some(database.clone()));
 
         let link = opened_link.clone().and_then(Result::ok);
-        let mut known = database.hosts().await?;
+        let mut known = known_hosts(&database).await?;
         let host_to_show = match &link {
             Some(link) => Some(link.host),
-            None => known.first().map(|host| host.key),
+            None => known.first().copied(),
         };
         if let Some(key) = host_to_show
-            && known.iter().all(|host| host.key != key)
+            && !known.contains(&key)
         {
-            let name = String::new();
-            known.push(KnownHost { key, name });
+            known.push(key);
         }
-        known.sort_by(|one, other| one.name.cmp(&other.name));
 
         let is_link_damaged = matches!(opened_link, Some(Err(_)));
         self.has_refused_link
             .set(is_link_damaged && !known.is_empty());
 
         let mut stage = Stage::NoHost(opened_link.and_then(Result::err));
-        for KnownHost { key, name } in known {
-            let app = owner.with(|| App::new(self, key, name));
+        for key in known {
+            let app = owner.with(|| App::new(self, key));
             let own_link = link.clone().filter(|link| link.host == key);
             let identity = app.load(database.clone(), key, own_link).await?;
             spawn_local(app.stay_connected(identity));
@@ -226,6 +224,9 @@ impl Hosts {
             }
         }
 
+        self.apps
+            .write()
+            .sort_by_key(|app| app.name.get_untracked());
         self.stage.set(stage);
         self.follow_address();
         Ok(())
@@ -241,17 +242,18 @@ impl App {
         link: Option<Link>,
     ) -> Result<Identity, StorageError> {
         let storage = Storage::new(database, host.to_string(), move || self.read_storage());
-        // The key is stored before it is used, so a pairing whose last answer is lost still counts.
-        let device = storage.device_key_or(PrivateKey::generate()).await?;
-        self.last_known.set(storage.last_known().await?);
-        self.storage.set_value(Some(Rc::new(storage)));
+        let storage = Rc::new(storage);
+        self.storage.set_value(Some(storage.clone()));
 
         // A plan that came before the drafts would start a new review, in place of the stored one.
-        let (sender, drafts_are_read) = oneshot::channel();
-        self.read_storage_then(move || {
-            let _ = sender.send(());
-        });
-        let _ = drafts_are_read.await;
+        let known = self.adopt_stored(&storage).await?;
+        self.name.set(known.name);
+        self.last_known.set(known.last_known);
+        // The key is stored before it is used, so a pairing whose last answer is lost still counts.
+        let device = match known.device_key {
+            Some(key) => key,
+            None => storage.create_device_key().await?,
+        };
 
         if link.is_some() {
             self.connection.set(ConnectionStatus::Pairing);

@@ -7,6 +7,7 @@
 mod attachments;
 mod cards;
 mod connection;
+mod database;
 mod drafts;
 mod figures;
 mod file_review;
@@ -117,14 +118,14 @@ impl PartialEq for App {
 }
 
 impl App {
-    fn new(hosts: Hosts, host: PublicKey, name: String) -> Self {
+    fn new(hosts: Hosts, host: PublicKey) -> Self {
         let drafts = RwSignal::default();
         let host_info = RwSignal::default();
         let new_session = new_session::follow_choices(drafts, host_info);
         let app = Self {
             hosts,
             id: StoredValue::new(host.to_string()),
-            name: RwSignal::new(name),
+            name: RwSignal::default(),
             devices: RwSignal::default(),
             pairing: RwSignal::default(),
             unsent: RwSignal::default(),

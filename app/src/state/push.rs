@@ -140,10 +140,8 @@ impl Hosts {
         let Some(database) = self.database.get_value() else {
             return false;
         };
-        database
-            .put(KEYS_RECORD, &keys.encode_to_vec())
-            .await
-            .is_ok()
+        let record = (KEYS_RECORD.to_owned(), keys.encode_to_vec());
+        database.write(&[record]).await.is_ok()
     }
 }
 

@@ -22,7 +22,12 @@ impl From<Refusal> for Disconnected {
     }
 }
 
-pub(super) struct Socket(WebSocket);
+pub(super) struct Socket {
+    stream: WebSocket,
+    /// Frames are sent on this. `stream` would wrap each in a `Blob`, which a browser sends only
+    /// after it has drawn the page and read the blob back.
+    raw: web_sys::WebSocket,
+}
 
 impl Socket {
     /// Opens a socket.
@@ -35,26 +40,27 @@ impl Socket {
         let early: web_sys::WebSocket = js::global("earlySocket").dyn_into().ok()?;
         let is_taken = IS_EARLY_SOCKET_TAKEN.swap(true, Ordering::Relaxed);
         let has_closed = early.ready_state() > web_sys::WebSocket::OPEN;
-        let socket = if is_taken || has_closed {
-            WebSocket::open(&early.url()).ok()?
+        let raw = if is_taken || has_closed {
+            web_sys::WebSocket::new(&early.url()).ok()?
         } else {
-            early.try_into().ok()?
+            early
         };
-        Some(Self(socket))
+        let stream = raw.clone().try_into().ok()?;
+        Some(Self { stream, raw })
     }
 
     /// Sends a frame. A socket that has closed takes nothing, and [`Self::receive`] then says why.
     pub async fn send(&mut self, frame: Frame) {
-        let readiness = poll_fn(|context| self.0.poll_ready_unpin(context)).await;
-        if readiness.is_ok() && matches!(self.0.state(), State::Open) {
+        let readiness = poll_fn(|context| self.stream.poll_ready_unpin(context)).await;
+        if readiness.is_ok() && matches!(self.stream.state(), State::Open) {
             let bytes = RelayFrame { frame: Some(frame) }.encode_to_vec();
-            let _ = self.0.send(Message::Bytes(bytes)).await;
+            let _ = self.raw.send_with_u8_array(&bytes);
         }
     }
 
     /// Waits for the next sealed frame. Anything else ends the connection.
     pub async fn receive(&mut self) -> Result<Vec<u8>, Disconnected> {
-        let Some(Ok(Message::Bytes(bytes))) = self.0.next().await else {
+        let Some(Ok(Message::Bytes(bytes))) = self.stream.next().await else {
             return Err(Disconnected(None));
         };
         match RelayFrame::decode(&bytes[..]).unwrap_or_default().frame {

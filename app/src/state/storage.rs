@@ -1,52 +1,33 @@
-//! IndexedDB, laid out as `proto/browser.proto` says. Tabs tell each other when they have written.
+//! The records that the browser keeps, laid out as `proto/browser.proto` says. Tabs tell each other
+//! when they have written.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use channel::{PrivateKey, PublicKey};
-use futures::FutureExt;
-use futures::future::{LocalBoxFuture, Shared};
+use futures::future::try_join;
 use gloo_events::EventListener;
-use js_sys::Uint8Array;
 use prost::Message;
 use protocol::{LastKnown, OutboxEntry};
-use rexie::{KeyRange, ObjectStore, Rexie, Store, Transaction, TransactionMode};
 use wasm_bindgen::JsValue;
 use web_sys::BroadcastChannel;
 
+use super::database::{Database, StorageError};
 use crate::browser::js;
 
-/// The name of the database, and of the channel between tabs.
-const NAME: &str = "countersign";
-const STORE: &str = "records";
+/// The name of the channel between tabs.
+const CHANNEL: &str = "countersign";
 /// The key of the record that names the host to start with.
 const CURRENT_HOST: &str = "current";
-/// The name of a host's record that holds its `LastKnown`.
+
+// These follow a host's id and a slash in the keys of its records.
+const NAME: &str = "name";
+const DEVICE_KEY: &str = "device";
 const LAST_KNOWN: &str = "known";
-
-/// The browser refused to read or write. The user is told the same whatever the cause was.
-pub struct StorageError;
-
-impl From<rexie::Error> for StorageError {
-    fn from(_: rexie::Error) -> Self {
-        Self
-    }
-}
-
-/// The database that all hosts share.
-pub struct Database(RefCell<Connection>);
-
-/// A connection that is open, is being opened, or could not be. Those who wait for it go on in the
-/// order in which they came, so their transactions keep their order.
-type Connection = Shared<LocalBoxFuture<'static, Option<Rc<Rexie>>>>;
-
-/// A host that this browser has been paired with.
-pub struct KnownHost {
-    pub key: PublicKey,
-    pub name: String,
-}
+const OUTBOX: &str = "outbox/";
+const DRAFTS: &str = "draft/";
 
 /// The records of one host.
 pub struct Storage {
@@ -59,7 +40,16 @@ pub struct Storage {
     pub is_behind: Cell<bool>,
 }
 
+/// What is kept of a host itself. A damaged record counts as none.
+#[derive(Default)]
+pub struct KnownHost {
+    pub name: String,
+    pub device_key: Option<PrivateKey>,
+    pub last_known: LastKnown,
+}
+
 /// What the user has written for one host, and the host does not have yet.
+#[derive(Default)]
 pub struct Unsent {
     pub outbox: Vec<OutboxEntry>,
     pub drafts: BTreeMap<String, String>,
@@ -88,89 +78,24 @@ pub enum Record {
     Forgotten,
 }
 
-impl Database {
-    pub async fn open() -> Result<Self, StorageError> {
-        let connection = connect();
-        connection.clone().await.ok_or(StorageError)?;
-        Ok(Self(RefCell::new(connection)))
-    }
+/// Returns the hosts that this browser has been paired with. The one used last comes first.
+pub async fn known_hosts(database: &Database) -> Result<Vec<PublicKey>, StorageError> {
+    let (current, keys) = try_join(database.get(CURRENT_HOST), database.keys()).await?;
+    let current = current.as_deref().map(to_text);
+    let named = keys.iter().filter_map(|key| match key.split_once('/') {
+        Some((id, NAME)) => Some(id),
+        _ => None,
+    });
 
-    pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StorageError> {
-        let (_transaction, store) = self.begin(TransactionMode::ReadOnly).await?;
-        let value = store.get(key.into()).await?;
-        Ok(value.as_ref().map(to_bytes))
-    }
-
-    pub async fn put(&self, key: &str, value: &[u8]) -> Result<(), StorageError> {
-        let (transaction, store) = self.begin(TransactionMode::ReadWrite).await?;
-        store
-            .put(&Uint8Array::from(value), Some(&key.into()))
-            .await?;
-        commit(transaction).await
-    }
-
-    /// Returns the known hosts. The one that was used last comes first.
-    pub async fn hosts(&self) -> Result<Vec<KnownHost>, StorageError> {
-        let (_transaction, store) = self.begin(TransactionMode::ReadOnly).await?;
-
-        let current = store.get(CURRENT_HOST.into()).await?;
-        let mut ids: Vec<String> = current.iter().map(to_text).collect();
-        for key in store.get_all_keys(None, None).await? {
-            let key = key.as_string().unwrap_or_default();
-            if let Some(id) = key.strip_suffix("/name")
-                && !ids.iter().any(|known| known == id)
-            {
-                ids.push(id.to_owned());
-            }
+    let mut hosts = Vec::new();
+    for id in current.as_deref().into_iter().chain(named) {
+        if let Ok(host) = id.parse()
+            && !hosts.contains(&host)
+        {
+            hosts.push(host);
         }
-
-        let mut hosts = Vec::new();
-        for id in ids {
-            let name = store.get(format!("{id}/name").into()).await?;
-            let name = name.as_ref().map(to_text).unwrap_or_default();
-            if let Ok(key) = id.parse() {
-                hosts.push(KnownHost { key, name });
-            }
-        }
-        Ok(hosts)
     }
-
-    /// Begins a transaction. If the browser has closed the connection, as iOS does to a page in the
-    /// background, a new one is opened.
-    async fn begin(&self, mode: TransactionMode) -> Result<(Transaction, Store), StorageError> {
-        let tried = self.connection();
-        if let Ok(begun) = begin_on(tried.clone(), mode).await {
-            return Ok(begun);
-        }
-        // Another task may have replaced it already.
-        if self.connection().ptr_eq(&tried) {
-            *self.0.borrow_mut() = connect();
-        }
-        begin_on(self.connection(), mode).await
-    }
-
-    fn connection(&self) -> Connection {
-        self.0.borrow().clone()
-    }
-}
-
-fn connect() -> Connection {
-    let opening = Rexie::builder(NAME)
-        .version(client::BROWSER_FORMAT)
-        .add_object_store(ObjectStore::new(STORE))
-        .build();
-    let connection = async { opening.await.ok().map(Rc::new) };
-    connection.boxed_local().shared()
-}
-
-async fn begin_on(
-    connection: Connection,
-    mode: TransactionMode,
-) -> Result<(Transaction, Store), StorageError> {
-    let database = connection.await.ok_or(StorageError)?;
-    let transaction = database.transaction(&[STORE], mode)?;
-    let store = transaction.store(STORE)?;
-    Ok((transaction, store))
+    Ok(hosts)
 }
 
 /// Asks the browser to keep the storage, which Safari otherwise clears after seven days without a
@@ -188,7 +113,7 @@ impl Storage {
         host_id: String,
         on_write_by_other_tab: impl Fn() + 'static,
     ) -> Self {
-        let other_tabs = BroadcastChannel::new(NAME).ok();
+        let other_tabs = BroadcastChannel::new(CHANNEL).ok();
         if let Some(channel) = &other_tabs {
             EventListener::new(channel, "message", move |_| on_write_by_other_tab()).forget();
         }
@@ -201,68 +126,41 @@ impl Storage {
         }
     }
 
-    /// Returns the device's stored key. If there is none, `new_key` is stored and returned.
-    pub async fn device_key_or(&self, new_key: PrivateKey) -> Result<PrivateKey, StorageError> {
-        let (transaction, store) = self.database.begin(TransactionMode::ReadWrite).await?;
-        if let Some(stored) = store.get(self.key("device")).await?
-            && let Ok(key) = to_bytes(&stored).try_into()
-        {
-            return Ok(PrivateKey(key));
-        }
-
-        let value = Uint8Array::from(&new_key.0[..]);
-        store.put(&value, Some(&self.key("device"))).await?;
-        commit(transaction).await?;
-        Ok(new_key)
+    /// Stores a new key for this device and returns it, unless another tab has just stored one.
+    pub async fn create_device_key(&self) -> Result<PrivateKey, StorageError> {
+        let new_key = PrivateKey::generate();
+        let key = self.key(DEVICE_KEY);
+        let stored = self.database.get_or_insert(&key, new_key.0).await?;
+        Ok(PrivateKey(stored))
     }
 
-    /// Returns what was last known of the host. A damaged record counts as none.
-    pub async fn last_known(&self) -> Result<LastKnown, StorageError> {
-        let key = format!("{}/{LAST_KNOWN}", self.host_id);
-        let bytes = self.database.get(&key).await?.unwrap_or_default();
-        Ok(LastKnown::decode(&bytes[..]).unwrap_or_default())
-    }
-
-    /// Reads the outbox and the drafts in one transaction.
-    pub async fn read(&self) -> Result<Unsent, StorageError> {
-        let (_transaction, store) = self.database.begin(TransactionMode::ReadOnly).await?;
-
-        let mut outbox = Vec::new();
-        for (_, value) in self.scan(&store, "outbox/").await? {
-            if let Ok(entry) = OutboxEntry::decode(&to_bytes(&value)[..]) {
-                outbox.push(entry);
+    /// Reads all of the host's records in one transaction.
+    pub async fn read(&self) -> Result<(KnownHost, Unsent), StorageError> {
+        let mut host = KnownHost::default();
+        let mut unsent = Unsent::default();
+        for (key, value) in self.database.scan(&self.key("")).await? {
+            if let Some(draft_key) = key.strip_prefix(DRAFTS) {
+                unsent.drafts.insert(draft_key.to_owned(), to_text(&value));
+            } else if key.starts_with(OUTBOX) {
+                unsent.outbox.extend(OutboxEntry::decode(&value[..]).ok());
+            } else if key == NAME {
+                host.name = to_text(&value);
+            } else if key == DEVICE_KEY {
+                host.device_key = value.try_into().ok().map(PrivateKey);
+            } else if key == LAST_KNOWN {
+                host.last_known = LastKnown::decode(&value[..]).unwrap_or_default();
             }
         }
-
-        let mut drafts = BTreeMap::new();
-        for (key, value) in self.scan(&store, "draft/").await? {
-            // A stored key is HOST/draft/KEY.
-            let key = key.as_string().unwrap_or_default();
-            if let Some(draft_key) = key.splitn(3, '/').nth(2) {
-                drafts.insert(draft_key.to_owned(), to_text(&value));
-            }
-        }
-        Ok(Unsent { outbox, drafts })
-    }
-
-    /// Returns the key and the value of each of this host's records that starts with `prefix`.
-    async fn scan(&self, store: &Store, prefix: &str) -> rexie::Result<Vec<(JsValue, JsValue)>> {
-        let first = self.key(prefix);
-        let last = self.key(&format!("{prefix}\u{ffff}"));
-        let range = KeyRange::bound(&first, &last, None, None)?;
-        store.scan(Some(range), None, None, None).await
+        Ok((host, unsent))
     }
 
     /// Makes all of the changes, or none.
     pub async fn write(&self, records: Vec<Record>) -> Result<(), StorageError> {
-        let (transaction, store) = self.database.begin(TransactionMode::ReadWrite).await?;
+        let mut values = Vec::new();
         for record in records {
-            if self.apply(&store, record).await.is_err() {
-                let _ = transaction.abort().await;
-                return Err(StorageError);
-            }
+            values.extend(self.encode(record));
         }
-        commit(transaction).await?;
+        self.database.write(&values).await?;
 
         if let Some(channel) = &self.other_tabs {
             let _ = channel.post_message(&JsValue::NULL);
@@ -270,62 +168,33 @@ impl Storage {
         Ok(())
     }
 
-    async fn apply(&self, store: &Store, record: Record) -> rexie::Result<()> {
+    /// Returns the keys that a change writes, with their new values. An empty value deletes.
+    fn encode(&self, record: Record) -> Vec<(String, Vec<u8>)> {
+        let own = |name: &str, value: Vec<u8>| vec![(self.key(name), value)];
         match record {
             Record::Entry(entry) => {
                 let id = entry.command.as_ref().map_or("", |command| &command.id);
-                let key = self.key(&format!("outbox/{id}"));
-                set(store, key, &entry.encode_to_vec()).await
+                own(&format!("{OUTBOX}{id}"), entry.encode_to_vec())
             }
-            Record::Answered { command_id } => {
-                store
-                    .delete(self.key(&format!("outbox/{command_id}")))
-                    .await
-            }
-            Record::Draft { key, text } => {
-                set(store, self.key(&format!("draft/{key}")), text.as_bytes()).await
-            }
-            Record::Current => set(store, CURRENT_HOST.into(), self.host_id.as_bytes()).await,
-            Record::Name(name) => set(store, self.key("name"), name.as_bytes()).await,
-            Record::DeviceKey(key) => set(store, self.key("device"), &key).await,
-            Record::LastKnown(known) => {
-                set(store, self.key(LAST_KNOWN), &known.encode_to_vec()).await
-            }
-            Record::Forgotten => {
-                store.delete(self.key(LAST_KNOWN)).await?;
-                store.delete(self.key("name")).await?;
-                store.delete(CURRENT_HOST.into()).await
-            }
+            Record::Answered { command_id } => own(&format!("{OUTBOX}{command_id}"), Vec::new()),
+            Record::Draft { key, text } => own(&format!("{DRAFTS}{key}"), text.into_bytes()),
+            Record::Current => vec![(CURRENT_HOST.to_owned(), self.host_id.clone().into_bytes())],
+            Record::Name(name) => own(NAME, name.into_bytes()),
+            Record::DeviceKey(key) => own(DEVICE_KEY, key.to_vec()),
+            Record::LastKnown(known) => own(LAST_KNOWN, known.encode_to_vec()),
+            Record::Forgotten => vec![
+                (self.key(LAST_KNOWN), Vec::new()),
+                (self.key(NAME), Vec::new()),
+                (CURRENT_HOST.to_owned(), Vec::new()),
+            ],
         }
     }
 
-    fn key(&self, name: &str) -> JsValue {
-        format!("{}/{name}", self.host_id).into()
+    fn key(&self, name: &str) -> String {
+        format!("{}/{name}", self.host_id)
     }
 }
 
-/// Writes one record. An empty value means that there is no record.
-async fn set(store: &Store, key: JsValue, value: &[u8]) -> rexie::Result<()> {
-    if value.is_empty() {
-        return store.delete(key).await;
-    }
-    store.put(&Uint8Array::from(value), Some(&key)).await?;
-    Ok(())
-}
-
-/// Waits for the end of a transaction. A full disk shows only here, as an aborted one.
-async fn commit(transaction: Transaction) -> Result<(), StorageError> {
-    if transaction.done().await?.is_committed() {
-        Ok(())
-    } else {
-        Err(StorageError)
-    }
-}
-
-fn to_bytes(value: &JsValue) -> Vec<u8> {
-    Uint8Array::new(value).to_vec()
-}
-
-fn to_text(value: &JsValue) -> String {
-    String::from_utf8_lossy(&to_bytes(value)).into_owned()
+fn to_text(value: &[u8]) -> String {
+    String::from_utf8_lossy(value).into_owned()
 }

@@ -3,7 +3,8 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::storage::{Record, Storage};
+use super::database::StorageError;
+use super::storage::{KnownHost, Record, Storage};
 use super::{App, set_if_changed};
 
 impl App {
@@ -21,17 +22,16 @@ impl App {
             return;
         };
         spawn_local(async move {
-            self.adopt_stored(&storage).await;
+            let _ = self.adopt_stored(&storage).await;
             then();
         });
     }
 
-    async fn adopt_stored(self, storage: &Storage) {
+    /// Takes on the stored outbox and drafts, and returns what else is kept of the host.
+    pub(super) async fn adopt_stored(self, storage: &Storage) -> Result<KnownHost, StorageError> {
         loop {
             let writes_before = storage.writes_begun.get();
-            let Ok(stored) = storage.read().await else {
-                return;
-            };
+            let (host, stored) = storage.read().await?;
             self.update_client(|client| client.adopt(stored.outbox));
 
             // Drafts that were read before the user's last keystroke would undo it.
@@ -41,7 +41,7 @@ impl App {
             if !storage.is_behind.get() {
                 set_if_changed(self.drafts, stored.drafts);
             }
-            return;
+            return Ok(host);
         }
     }
 

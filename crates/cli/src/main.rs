@@ -10,6 +10,7 @@ mod doctor;
 mod environment;
 mod flags;
 mod list_models;
+mod local_site;
 mod memory;
 mod remote;
 mod script;

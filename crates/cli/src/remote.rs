@@ -1,7 +1,6 @@
 //! How devices reach the host: on loopback, on an address that it listens on, or through a gateway
 //! that it dials.
 
-use std::future;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,7 +11,6 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use client::liveness::backoff;
 use gateway::{Assets, Connection, Peer, Relay, Settings, Uplink};
 use host::Host;
@@ -23,6 +21,7 @@ use crate::address::{Origin, bind, is_loopback_name};
 use crate::config::{Config, RemoteSection};
 use crate::environment::{GATEWAY_TOKEN, variable};
 use crate::flags::Flags;
+use crate::local_site::LocalSite;
 
 /// A tunnel that lasted this long worked, so the next try comes at once.
 const STABLE_TUNNEL: Duration = Duration::from_secs(10);
@@ -111,13 +110,21 @@ impl Endpoints {
             .collect()
     }
 
-    /// Runs a gateway in this process, joined to the host in memory. Returns the future that
-    /// serves for ever.
+    /// Serves the app at once, and the host from when it has opened until the process ends. Devices
+    /// reach it through a gateway in this process, which is joined to it in memory.
     pub async fn serve(
         self,
-        host: Arc<Host>,
         assets: Assets,
-    ) -> Result<impl Future<Output = Result<()>> + Send> {
+        opening: impl Future<Output = Result<Arc<Host>>>,
+    ) -> Result<Arc<Host>> {
+        let assets = Arc::new(assets);
+        let local_site = LocalSite::new(assets.clone());
+        let has_local_listener = self.local_listener.is_some();
+        if let Some(listener) = self.local_listener {
+            local_site.serve(listener);
+        }
+
+        let host = opening.await?;
         let relay = Relay::new(Settings::default()).await?;
         tokio::spawn(relay.serve_host(host.key().public(), acceptor(&host)));
         if let Some(gateway) = self.gateway {
@@ -131,30 +138,21 @@ impl Endpoints {
         };
         let app = gateway::router(&relay, assets);
         let app = gateway::only_from(move |name: &str| names.contains(name), app);
-        let api = loopback_api(host, self.public_url.is_some());
+        let api = loopback_api(host.clone(), self.public_url.is_some());
         let app_and_api = app.clone().merge(api);
 
         if let Some(listener) = self.public_listener {
             // With no listener on loopback, scripts reach the API through this one.
-            let router = if self.local_listener.is_some() {
+            let router = if has_local_listener {
                 app
             } else {
                 app_and_api.clone()
             };
             tokio::spawn(gateway::listen(listener, None, relay, router));
         }
-        Ok(serve_locally(self.local_listener, app_and_api))
+        local_site.open(app_and_api);
+        Ok(host)
     }
-}
-
-async fn serve_locally(listener: Option<TcpListener>, router: Router) -> Result<()> {
-    let Some(listener) = listener else {
-        return future::pending().await;
-    };
-    let listener = listener.tap_io(|socket| {
-        let _ = socket.set_nodelay(true);
-    });
-    Ok(axum::serve(listener, router).await?)
 }
 
 /// Says whether a listener on `public` also gets the connections to `local`.

@@ -2,7 +2,6 @@
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::pin::Pin;
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -19,15 +18,13 @@ use crate::flags::Flags;
 use crate::remote::Endpoints;
 use crate::{app, secrets};
 
-/// A host that is open, and whose ports are bound.
+/// A host that is open, and is served until the process ends.
 pub struct Started {
     host: Arc<Host>,
     local_url: String,
     public_url: Option<String>,
     /// Whether the usual agent is an outside one that the config lets into the sandbox.
     is_agent_sandboxed: bool,
-    /// Serves the host on loopback for as long as it is polled.
-    pub serving: Pin<Box<dyn Future<Output = Result<()>> + Send>>,
 }
 
 impl Started {
@@ -57,7 +54,7 @@ pub async fn serve(flags: &Flags, data_dir: &DataDir) -> Result<()> {
         // A link works once, so the printed one is left for the user.
         open_browser(&started.new_sign_in_link(), &info.workspaces);
     }
-    started.serving.await
+    std::future::pending().await
 }
 
 fn print_agent_or_model(flags: &Flags, info: &HostInfo, is_agent_sandboxed: bool) {
@@ -95,7 +92,6 @@ fn describe_confinement(info: &HostInfo, is_agent_sandboxed: bool) -> &'static s
 
 /// Opens the host and publishes its address. The caller must hold the data directory's lock.
 pub async fn start(flags: &Flags, data_dir: &DataDir) -> Result<Started> {
-    data_dir.check_free_space()?;
     let config = Config::load(flags.config.as_deref())?;
     let mcp = config.load_mcp(flags.mcp_config.as_deref(), &flags.dir)?;
     for warning in config.warnings().iter().chain(&mcp.warnings) {
@@ -114,7 +110,6 @@ pub async fn start_with(
     mcp: McpConfig,
     chosen_model: Option<ModelSettings>,
 ) -> Result<Started> {
-    let assets = app::assets()?;
     let endpoints = Endpoints::bind(flags, &config).await?;
     let local_url = endpoints.local_url.clone();
     let public_url = endpoints.public_url.clone();
@@ -156,19 +151,22 @@ pub async fn start_with(
     }
 
     let is_agent_sandboxed = options.agents.is_default_sandboxed();
-    let host = Host::open(options).await?;
-    data_dir.publish_address(&Address {
-        url: local_url.clone(),
-        token: host.api_token().to_owned(),
-    })?;
+    let opening = async {
+        data_dir.check_free_space()?;
+        let host = Host::open(options).await?;
+        data_dir.publish_address(&Address {
+            url: local_url.clone(),
+            token: host.api_token().to_owned(),
+        })?;
+        Ok(host)
+    };
+    let host = endpoints.serve(app::assets()?, opening).await?;
     tokio::spawn(host.clone().keep_awake(config.awake()));
-    let serving = endpoints.serve(host.clone(), assets).await?;
     Ok(Started {
         host,
         local_url,
         public_url,
         is_agent_sandboxed,
-        serving: Box::pin(serving),
     })
 }
 

@@ -45,11 +45,15 @@ pub use crate::relay::{Relay, Settings};
 pub use crate::tls::{TlsError, tls_from_files};
 
 /// Returns the routes that browsers need: the app's files, and the WebSocket.
-pub fn router(relay: &Relay, assets: Assets) -> Router {
-    Router::new()
+pub fn router(relay: &Relay, assets: impl Into<Arc<Assets>>) -> Router {
+    file_router(assets.into())
         .route("/healthz", get(async || "ok"))
         .route("/ws", get(browser::upgrade).with_state(relay.clone()))
-        .fallback(get(assets::serve).with_state(Arc::new(assets)))
+}
+
+/// Returns the routes of the app's files alone.
+pub fn file_router(assets: Arc<Assets>) -> Router {
+    Router::new().fallback(get(assets::serve).with_state(assets))
 }
 
 /// Returns the routes that only a gateway in a process of its own has: the WebSocket for hosts

@@ -103,8 +103,7 @@ async fn start_host(
     };
     let lock = data_dir.try_lock()?;
     let config = setup.config.for_trial();
-    let started = serve::start_with(&flags, data_dir, config, mcp, setup.model).await?;
-    tokio::spawn(started.serving);
+    serve::start_with(&flags, data_dir, config, mcp, setup.model).await?;
     Ok(lock)
 }
 

@@ -120,8 +120,7 @@ impl Connection {
         if !self.is_host()
             && let Some(lock) = self.data_dir.try_lock()?
         {
-            let started = serve::start(&self.host_flags, &self.data_dir).await?;
-            tokio::spawn(started.serving);
+            serve::start(&self.host_flags, &self.data_dir).await?;
             self.lock = Some(lock);
         }
         Ok(())
