@@ -44,7 +44,7 @@ pub fn Header() -> impl IntoView {
                 <h1 class="clip">{title}</h1>
                 <PlaceLabel />
                 <Show when=move || app.screen.read().demo>
-                    <span class="pill">{move || t!("demo-badge")}</span>
+                    <span class="pill demo">{move || t!("demo-badge")}</span>
                 </Show>
                 <Show when=move || app.screen.read().archived>
                     <span class="pill">{move || t!("group-archived")}</span>

@@ -55,6 +55,13 @@ async fn sessions_are_renamed_pinned_archived_and_marked_unread_on_every_device(
         phone
             .until_true("document.querySelector('header .pill')?.textContent === 'Archived'")
             .await;
+        phone
+            .until_true(
+                "[...document.querySelectorAll('.heading > :is(h1, .place, .pill)')]
+                    .map((part) => part.getBoundingClientRect())
+                    .filter(({ height, bottom }) => height > 0 && bottom <= 52).length === 3",
+            )
+            .await;
         tab.sees_no("Second").await;
 
         tab.click("Show archived").await;
