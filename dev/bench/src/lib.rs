@@ -15,6 +15,9 @@ use std::{fs, io};
 const FLOOR_NUMBERS: usize = 500_000;
 const FLOOR_RUNS: usize = 15;
 
+/// A cost that should not follow a size may grow by this factor from each size to the next.
+const ALLOWED_GROWTH: f64 = 1.5;
+
 /// Prints one benchmark's rows in Markdown, and remembers whether any missed its budget.
 #[derive(Default)]
 pub struct Table {
@@ -72,6 +75,14 @@ impl Table {
             println!("| {measure} | {result} | {budget}: **missed** |");
             self.has_missed_budget = true;
         }
+    }
+
+    /// Checks that none of the `costs` at growing sizes is much more than the one before it.
+    pub fn check_growth(&mut self, measure: &str, result: impl Display, costs: &[f64]) {
+        let is_met = costs
+            .array_windows()
+            .all(|[smaller, larger]| *larger <= smaller * ALLOWED_GROWTH);
+        self.check(measure, result, format!("{ALLOWED_GROWTH}× a step"), is_met);
     }
 
     /// Holds the 99th percentile of `times` to a budget in floors. The row shows the median too.

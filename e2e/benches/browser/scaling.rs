@@ -9,8 +9,6 @@ use serde_json::Value;
 use crate::add_short_sessions;
 use crate::probe::{Probe, shows};
 
-/// A cost may grow by this factor when the history grows tenfold.
-const ALLOWED_GROWTH: f64 = 1.5;
 const RESTARTS: usize = 15;
 const TYPED: &str =
     "Now round the totals once, at the very end, and say which orders would change because of it.";
@@ -113,14 +111,10 @@ fn compare(table: &mut Table, sizes: &str, costs: &[&Costs]) {
     for measure in MEASURES {
         let figures: Vec<f64> = costs.iter().copied().map(measure.figure).collect();
         let shown: Vec<String> = figures.iter().copied().map(show_figure).collect();
-        let is_met = figures
-            .array_windows()
-            .all(|[smaller, larger]| *larger <= smaller * ALLOWED_GROWTH);
-        table.check(
+        table.check_growth(
             &format!("{}: {sizes}", measure.name),
             format!("{} {}", shown.join(", "), measure.unit),
-            format!("{ALLOWED_GROWTH}× a step"),
-            is_met,
+            &figures,
         );
     }
 }

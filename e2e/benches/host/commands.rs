@@ -35,7 +35,6 @@ pub async fn measure(table: &mut Table) {
         table,
         "The host's CPU for a command that changes one of 3,000, 30,000 and 300,000 files",
         &each(|costs| costs.command),
-        1.5,
     );
     table.note(
         "Until a turn's first command has ended: the first turn",

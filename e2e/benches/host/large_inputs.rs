@@ -19,7 +19,7 @@ pub async fn measure(table: &mut Table) {
         costs.push(time_calls(count).await / count);
     }
     let measure = "Each of 100, 400 and 1,600 calls in one reply";
-    check_growth(table, measure, &costs, 1.5);
+    check_growth(table, measure, &costs);
     measure_shuffled_file(table).await;
 }
 

@@ -54,12 +54,10 @@ impl Run {
     }
 }
 
-/// Prints costs at growing sizes, and checks that none is more than `factor` times the one before.
-fn check_growth(table: &mut Table, measure: &str, costs: &[Duration], factor: f64) {
-    let is_met = costs
-        .array_windows()
-        .all(|[smaller, larger]| *larger <= smaller.mul_f64(factor));
-    table.check(measure, list(costs), format!("{factor}× a step"), is_met);
+/// Prints times at growing sizes, and checks their growth.
+fn check_growth(table: &mut Table, measure: &str, costs: &[Duration]) {
+    let seconds: Vec<f64> = costs.iter().map(Duration::as_secs_f64).collect();
+    table.check_growth(measure, list(costs), &seconds);
 }
 
 fn list(times: &[Duration]) -> String {
