@@ -2,11 +2,10 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use sandbox::Sandbox;
+use sandbox::{Sandbox, find_program};
 
 use crate::error::{LandingError, Result};
 use crate::location::Location;
@@ -73,7 +72,7 @@ impl Writable {
             is_path && (word.starts_with('.') || self.top.join(word).exists())
         };
         let program = value.trim_start_matches('!').split_whitespace().next();
-        let program = program.and_then(|program| self.look_up(program));
+        let program = program.and_then(|program| find_program(program, &self.safe_path()));
 
         if self.is_named_in(value)
             || words(value).any(is_relative)
@@ -86,12 +85,15 @@ impl Writable {
 
     /// Returns PATH without relative entries, and without such places.
     pub fn safe_path(&self) -> OsString {
-        env::join_paths(self.safe_folders()).unwrap_or_default()
+        let path = env::var_os("PATH").unwrap_or_default();
+        let safe =
+            env::split_paths(&path).filter(|folder| folder.is_absolute() && !self.holds(folder));
+        env::join_paths(safe).unwrap_or_default()
     }
 
     /// Finds a program on that PATH.
     pub fn program(&self, name: &str) -> Result<Option<PathBuf>> {
-        match self.look_up(name) {
+        match find_program(name, &self.safe_path()) {
             Some(path) if self.holds(&path) => Err(LandingError::AgentWritable(name.to_owned())),
             found => Ok(found),
         }
@@ -105,21 +107,6 @@ impl Writable {
             (Some(rest), Some(home)) => home.join(rest),
             _ => word.into(),
         }
-    }
-
-    fn look_up(&self, name: &str) -> Option<PathBuf> {
-        let is_program = |path: &PathBuf| {
-            path.metadata()
-                .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-        };
-        let folders = self.safe_folders().into_iter();
-        folders.map(|folder| folder.join(name)).find(is_program)
-    }
-
-    fn safe_folders(&self) -> Vec<PathBuf> {
-        env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .filter(|folder| folder.is_absolute() && !self.holds(folder))
-            .collect()
     }
 
     fn is_own(&self, real: &Path) -> bool {

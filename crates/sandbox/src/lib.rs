@@ -42,6 +42,7 @@ mod policy;
 mod process;
 mod protection;
 mod remedy;
+mod search_path;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
@@ -73,6 +74,7 @@ pub use crate::links::{follow_links, starts_with_ignoring_case};
 pub use crate::places::Places;
 pub use crate::policy::{Confinement, Limits, Policy, Substitute, Writes};
 pub use crate::process::{Output, Pauser, Pipes, Process};
+pub use crate::search_path::find_program;
 pub use crate::skills::{CLAUDE_SKILLS, CODEX_SKILLS, OPENCODE_SKILLS, OWN_SKILLS, SHARED_SKILLS};
 pub use crate::space::{Space, ThrowawayCopy, move_out_leftovers};
 pub use crate::spawn::shell_argv;

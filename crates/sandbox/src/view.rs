@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use crate::caches::CACHES;
 use crate::places::{Places, entries_of, existing, is_in_any};
+use crate::search_path::is_program;
 use crate::variables::folders_in;
 
 const SYSTEM: &[&str] = &[
@@ -438,9 +438,4 @@ fn is_toolchain(folder: &Path) -> bool {
     TOOLCHAINS
         .iter()
         .any(|name| name.starts_with('.') && folder.ends_with(name))
-}
-
-pub(crate) fn is_program(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::view::{View, is_program};
+use crate::search_path::is_program;
+use crate::view::View;
 
 const PACKAGES: &str = "node_modules";
 const NODE_EXTENSIONS: [&str; 4] = ["cjs", "js", "mjs", "ts"];

@@ -1,7 +1,6 @@
 //! The git settings that hold in a workspace: the user's identity, which commands need, and where
 //! hooks are kept.
 
-use std::env;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,8 +9,8 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+use crate::search_path::find_program;
 use crate::variables::path_outside;
-use crate::view::is_program;
 
 /// How long git may take to list its config. One that includes a pipe would hold it up for ever.
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
@@ -251,10 +250,7 @@ fn list_config(workspace: &Path, home: Option<&Path>) -> Option<String> {
     // Given only a name to find on a PATH of its own, `Command` forks the host, which takes longer
     // the more files the host knows.
     let search_path = path_outside(&[workspace]);
-    let mut programs = env::split_paths(&search_path).map(|folder| folder.join("git"));
-    let program = programs.find(|path| path.is_absolute() && is_program(path))?;
-
-    let mut git = Command::new(program);
+    let mut git = Command::new(find_program("git", &search_path)?);
     git.args([
         "config",
         "--list",
