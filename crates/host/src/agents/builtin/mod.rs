@@ -66,13 +66,13 @@ static BUILT_IN_TOOLS: LazyLock<Vec<ToolDefinition>> = LazyLock::new(|| {
 });
 
 /// Returns the definition of every tool that needs no MCP server.
-pub(crate) fn built_in_tools() -> Vec<ToolDefinition> {
-    BUILT_IN_TOOLS.clone()
+pub(crate) fn built_in_tools() -> &'static [ToolDefinition] {
+    &BUILT_IN_TOOLS
 }
 
 /// Returns those of the built-in tools that work in a workspace with or without a code index.
 pub(crate) fn usable_tools(has_index: bool) -> Vec<ToolDefinition> {
-    let mut definitions = built_in_tools();
+    let mut definitions = built_in_tools().to_vec();
     definitions.retain(|tool| has_index || tool.name != tools::CODE_SEARCH);
     definitions
 }
@@ -147,7 +147,6 @@ impl Conversation {
             self.start_run(assignment, role).await?;
         }
 
-        let built_in = built_in_tools();
         let catalog = self.services.mcp.hub.catalog();
         let window = self.window();
         self.briefing
@@ -201,14 +200,14 @@ impl Conversation {
         self.measure(&mut reply, estimate);
 
         let tools = intent::Tools {
-            built_in: &built_in,
+            built_in: built_in_tools(),
             mcp: catalog.definitions(),
             folder: &assignment.request.folder,
         };
         intent::read_reply(&mut reply, tools);
         let labels = reply
             .calls()
-            .map(|call| self.label(&call.as_meant(), &built_in, &request.tools, &catalog))
+            .map(|call| self.label(&call.as_meant(), &request.tools, &catalog))
             .collect();
         Ok(Input::Replied {
             request: assignment.request_id(),
@@ -286,14 +285,8 @@ impl Conversation {
     }
 
     /// Says what kind of tool a call is to and what it is about, for the rules and the transcript.
-    fn label(
-        &self,
-        call: &Call,
-        built_in: &[ToolDefinition],
-        offered: &[ToolDefinition],
-        catalog: &Catalog,
-    ) -> CallLabel {
-        let definition = built_in
+    fn label(&self, call: &Call, offered: &[ToolDefinition], catalog: &Catalog) -> CallLabel {
+        let definition = built_in_tools()
             .iter()
             .chain(offered)
             .find(|tool| tool.name == call.name);

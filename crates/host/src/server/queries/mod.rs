@@ -129,7 +129,7 @@ pub(super) async fn export_session(
         let source = export::Source {
             title: &session.title,
             events: &events,
-            tools: &built_in_tools(),
+            tools: built_in_tools(),
             secrets: &secrets,
         };
         export::render(&source, options)
