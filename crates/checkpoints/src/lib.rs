@@ -178,7 +178,8 @@ impl Checkpoints {
         })?;
 
         for path in scope.edited {
-            if tally.is_edited_file_in_partial_folder || self.is_file_ignored(path, &ignores) {
+            let rules = self.ignore_rules(&id.to_string())?;
+            if tally.is_edited_file_in_partial_folder || rules.ignores_file(&self.workspace, path) {
                 self.pins.add(Pin {
                     path: path.clone(),
                     checkpoint: id.to_string(),
@@ -305,10 +306,6 @@ impl Checkpoints {
             return Vec::new();
         }
         values
-    }
-
-    fn is_file_ignored(&self, path: &Path, encoded_rules: &[u8]) -> bool {
-        IgnoreRules::decode(encoded_rules, &self.matchers).ignores_file(&self.workspace, path)
     }
 
     fn parts(&self, checkpoint: &str) -> io::Result<Parts> {

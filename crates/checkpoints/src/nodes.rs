@@ -262,11 +262,10 @@ pub(crate) fn list_uncovered(nodes: &[Node], folder: &Path, list: &mut Vec<PathB
                 list.push(folder.join(&node.name));
             }
             EntryKind::Folder if entry.has_flag(CACHE) => {}
-            EntryKind::Folder if !entry.is_partial() && node.has_plain_children => {}
-            EntryKind::Folder if !entry.is_partial() => {
+            EntryKind::Folder if !entry.is_partial() && !node.has_plain_children => {
                 list_uncovered(&node.children, &folder.join(&node.name), list);
             }
-            EntryKind::Folder if !names::is_output_folder(&node.name) => {
+            EntryKind::Folder if entry.is_partial() && !names::is_output_folder(&node.name) => {
                 list.push(folder.join(&node.name).join(""));
             }
             _ => {}
