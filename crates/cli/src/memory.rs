@@ -14,18 +14,8 @@ pub fn frugal_runtime() -> io::Result<Runtime> {
     Builder::new_multi_thread()
         .enable_all()
         .thread_keep_alive(THREAD_PATIENCE)
-        .on_thread_stop(release_free_pages)
+        .on_thread_stop(embeddings::return_free_memory)
         .build()
-}
-
-/// By itself, glibc gives back only what is free at the very end of its heap.
-#[allow(unsafe_code, reason = "only the C library offers it")]
-fn release_free_pages() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes the heap's own lock, and touches no memory that is in use.
-    unsafe {
-        libc::malloc_trim(0);
-    }
 }
 
 /// Makes all threads allocate from one heap. Call this before any thread starts.

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::encoder::weights_in;
+use crate::memory::return_free_memory;
 use crate::published::{ENGLISH, MULTILINGUAL, Published};
 use crate::{Encoder, Hub, ModelError};
 
@@ -195,15 +196,5 @@ impl Model {
 
     fn loaded(&self) -> MutexGuard<'_, Option<Loaded>> {
         self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// glibc would keep most of a model's memory for later use.
-#[allow(unsafe_code, reason = "only the C library offers it")]
-fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes an integer, locks the heap itself, and touches only memory that is free.
-    unsafe {
-        libc::malloc_trim(0);
     }
 }
