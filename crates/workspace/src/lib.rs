@@ -38,7 +38,7 @@ pub use instructions::{
 pub use network::{CommandNetwork, NetworkStatus};
 pub use output::Output;
 pub use path_search::best_paths;
-pub use shell::{ADVICE_ON_TIMEOUT, Finished, MAX_COMMAND_SECONDS, Shell, SpawnError};
+pub use shell::{Finished, MAX_COMMAND_SECONDS, Shell, SpawnError};
 pub use syntax::highlight_code;
 pub use terminal::styled;
 pub use terminal::without_escapes;

@@ -19,9 +19,6 @@ use crate::output::Output;
 /// The longest time for which [`Shell::finish`] waits for a command.
 pub const MAX_COMMAND_SECONDS: u64 = 600;
 
-/// A model is told this when its command runs out of time. A user could not follow it.
-pub const ADVICE_ON_TIMEOUT: &str = " Raise timeout_seconds, or use background.";
-
 /// A command that prints more than this is ended.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
@@ -60,6 +57,7 @@ pub struct Finished {
     pub exit_code: Option<i32>,
     /// What the command printed, masked and with its escapes, and then any note on how it ended.
     pub output: String,
+    pub ran_out_of_time: bool,
 }
 
 impl Finished {
@@ -170,11 +168,9 @@ impl Shell {
         };
         output.push(&masking.finish());
 
+        let ran_out_of_time = ended.is_none();
         let (exit_code, note) = match ended {
-            None => (
-                None,
-                format!("[Ended after {seconds} seconds.{ADVICE_ON_TIMEOUT}]"),
-            ),
+            None => (None, format!("[Ended after {seconds} seconds.]")),
             Some(_) if output.total() > MAX_OUTPUT_BYTES => {
                 (None, "[Ended after 64 MB of output. Filter it.]".to_owned())
             }
@@ -187,6 +183,7 @@ impl Shell {
         Finished {
             exit_code,
             output: with_note.trim_matches('\n').to_owned(),
+            ran_out_of_time,
         }
     }
 }

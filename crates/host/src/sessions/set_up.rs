@@ -7,7 +7,7 @@ use masks::Masks;
 use protocol::{Access, SET_UP_KEY, SandboxKind, SetUp, SetUpOutcome, Uses};
 use session::end_of_output;
 use tokio::sync::watch;
-use workspace::{ADVICE_ON_TIMEOUT, Finished, MAX_COMMAND_SECONDS, Shell, styled};
+use workspace::{Finished, MAX_COMMAND_SECONDS, Shell, styled};
 
 use super::network::fixed_network;
 use crate::agents::driver::{Reporter, command_output};
@@ -38,11 +38,12 @@ impl SetUpSite {
         let finished = ended.unwrap_or_else(|error| Finished {
             exit_code: None,
             output: error.to_string(),
+            ran_out_of_time: false,
         });
 
         // The masks are read again, since the command may have written a `.env` file.
         let output = self.masks().await.apply(&styled(&finished.output).text);
-        set_up.output = end_of_output(&output.replace(ADVICE_ON_TIMEOUT, ""));
+        set_up.output = end_of_output(&output);
         if finished.succeeded() {
             set_up.set_outcome(SetUpOutcome::Succeeded);
         } else {

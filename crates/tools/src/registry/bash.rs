@@ -56,6 +56,9 @@ impl Tool for Bash {
         let mut outcome = Outcome::printed(result, finished.output);
         outcome.summary.exit_code = finished.exit_code;
         let output = &mut outcome.detail.output;
+        if finished.ran_out_of_time {
+            output.push_str("\n[Raise timeout_seconds, or use background.]");
+        }
         if let Some(advice) = advice {
             let explanation = advice.explain(command, output, finished.exit_code);
             output.push_str(&explanation);

@@ -31,7 +31,10 @@ async fn endless_output_and_endless_commands_are_ended() {
             json!({"command": "exec 4>alive; sleep 999 & sleep 999", "timeout_seconds": 1}),
         )
         .await;
-    assert!(output.contains("Ended after 1 seconds"));
+    assert_eq!(
+        output,
+        "[Ended after 1 seconds.]\n[Raise timeout_seconds, or use background.]"
+    );
     gone.await.unwrap();
 }
 
