@@ -16,6 +16,41 @@ fn update_checks_answered(tab: &Tab) -> usize {
     count
 }
 
+/// Has the host serve a changed copy of the app from its next start on.
+async fn stage_next_version(scenario: &mut Scenario, tab: &Tab) {
+    let folder = scenario.host.home().join("next");
+    std::fs::create_dir(&folder).unwrap();
+    let paths = tab
+        .evaluate(
+            "caches.keys().then(([name]) => caches.open(name)).then((cache) => cache.keys())\
+                 .then((all) => all.map((request) => new URL(request.url).pathname))",
+        )
+        .await;
+
+    for path in paths.as_array().unwrap() {
+        let path = path.as_str().unwrap();
+        let bytes = scenario
+            .host
+            .http
+            .get(format!("{}{path}", scenario.host.url))
+            .send()
+            .await
+            .unwrap()
+            .bytes()
+            .await
+            .unwrap();
+        let mark: &[u8] = if path == "/index.html" {
+            b"<meta name=next>"
+        } else {
+            b""
+        };
+        std::fs::write(folder.join(&path[1..]), [&bytes, mark].concat()).unwrap();
+    }
+
+    std::fs::copy(in_repository("app/install/sw.js"), folder.join("sw.js")).unwrap();
+    scenario.host.variables = vec![("COUNTERSIGN_WEB_DIST", folder.display().to_string())];
+}
+
 #[tokio::test]
 async fn the_app_is_installable_and_opens_offline_with_its_outbox() {
     let replies = [
@@ -67,37 +102,7 @@ async fn a_new_version_is_offered_and_the_draft_survives_it() {
     Scenario::run_in_full_chromium(replies, async |scenario| {
         let (tab, _) = scenario.begin("hello").await;
         tab.until_true(IS_CONTROLLED).await;
-        let folder = scenario.host.home().join("next");
-        std::fs::create_dir(&folder).unwrap();
-        let paths = tab
-            .evaluate(
-                "caches.keys().then(([name]) => caches.open(name)).then((cache) => cache.keys())\
-                 .then((all) => all.map((request) => new URL(request.url).pathname))",
-            )
-            .await;
-
-        for path in paths.as_array().unwrap() {
-            let path = path.as_str().unwrap();
-            let bytes = scenario
-                .host
-                .http
-                .get(format!("{}{path}", scenario.host.url))
-                .send()
-                .await
-                .unwrap()
-                .bytes()
-                .await
-                .unwrap();
-            let mark: &[u8] = if path == "/index.html" {
-                b"<meta name=next>"
-            } else {
-                b""
-            };
-            std::fs::write(folder.join(&path[1..]), [&bytes, mark].concat()).unwrap();
-        }
-
-        std::fs::copy(in_repository("app/install/sw.js"), folder.join("sw.js")).unwrap();
-        scenario.host.variables = vec![("COUNTERSIGN_WEB_DIST", folder.display().to_string())];
+        stage_next_version(scenario, &tab).await;
 
         // The old host has answered a check for updates, and that answer is still on its way when
         // the new one is reached.
@@ -137,6 +142,25 @@ async fn a_new_version_is_offered_and_the_draft_survives_it() {
                 .await,
             json!(1)
         );
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_version_that_came_while_the_app_was_closed_is_offered() {
+    let replies = [Reply::to("hello").says("Hello!")];
+    Scenario::run_in_full_chromium(replies, async |scenario| {
+        let (tab, _) = scenario.begin("hello").await;
+        tab.sees("Hello!").await;
+        tab.until_true(IS_CONTROLLED).await;
+        stage_next_version(scenario, &tab).await;
+
+        tab.page.goto("about:blank", None).await.unwrap();
+        scenario.kill_host().await;
+        scenario.restart_host().await;
+        tab.goto("/").await;
+
+        tab.sees("A new version is ready").await;
     })
     .await;
 }
