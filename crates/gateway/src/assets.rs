@@ -15,6 +15,9 @@ const INDEX: &str = "index.html";
 /// An authorization server sends the browser back to this path. The app reads the query.
 const SIGNED_IN: &str = "signed-in";
 const SERVICE_WORKER: &str = "sw.js";
+/// The names of the QR reader's files start with this. Few devices ever use it, and pairing needs
+/// the network anyway, so the service worker does not keep them.
+const QR_READER: &str = "countersign-scanner";
 
 /// One of the app's files.
 pub struct Asset {
@@ -55,7 +58,7 @@ fn fill_in_service_worker(files: &mut HashMap<String, Asset>) {
     let version = version(files);
     let mut paths: Vec<String> = files
         .keys()
-        .filter(|name| *name != SERVICE_WORKER)
+        .filter(|name| *name != SERVICE_WORKER && !name.starts_with(QR_READER))
         .map(|name| format!("/{name}"))
         .collect();
     paths.sort();

@@ -4,8 +4,8 @@ use countersign_e2e::{Device, Host, Reply, Scenario, last_word, long_reply};
 use regex::Regex;
 
 const WASM_BYTES: usize = 740_000;
-/// A first load lasts until the app is signed in and its service worker has every file.
-const FIRST_LOAD_BYTES: usize = 920_000;
+/// A first load lasts until the app is signed in and its service worker has its files.
+const FIRST_LOAD_BYTES: usize = 830_000;
 const ELEMENTS: usize = 2500;
 const OPENING_BYTES: usize = 60_000;
 /// This is the budget for a reply of 60 KB, with the colours of its code.

@@ -91,3 +91,20 @@ async fn a_scanned_phone_views_then_approves_and_is_then_cut_off() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_qr_reader_that_cannot_be_fetched_says_so() {
+    Scenario::run([], async |scenario| {
+        let phone = scenario.new_browser(Device::PHONE).await;
+        phone.goto("/").await;
+        phone.sees("Scan a QR code").await;
+        phone.evaluate(CAMERA).await;
+        scenario.kill_host().await;
+
+        phone.click("Scan a QR code").await;
+        phone.sees("The QR reader could not be loaded.").await;
+        phone.until_true("!window.camera.active").await;
+        scenario.restart_host().await;
+    })
+    .await;
+}

@@ -1,6 +1,7 @@
 //! Reads a QR code through the camera.
 //!
-//! Safari has no reader of its own, so the worker in `app/scanner` decodes the pictures.
+//! Safari has no reader of its own, so the worker in `app/scanner` decodes the pictures. It is
+//! fetched only when it is needed.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -20,13 +21,16 @@ use crate::browser::js;
 /// The time between two pictures.
 const PAUSE_MS: u32 = 150;
 
+/// The worker is given up on after this long with no answer, its download included.
+const PATIENCE_MS: u32 = 30_000;
+
 /// The middle of the picture is scaled to a square with this many pixels to a side.
 const SIDE: f64 = 640.0;
 
 /// Shows what the camera sees. The camera is on for as long as this is on the page.
 #[component]
 pub fn Scanner(
-    /// This gets the text of the code, or why the camera cannot be used.
+    /// This gets the text of the code, or why none can be read.
     #[prop(into)]
     on_result: Callback<Result<String, Message>>,
 ) -> impl IntoView {
@@ -50,8 +54,8 @@ async fn scan(node: NodeRef<Video>, on_result: Callback<Result<String, Message>>
     }
 
     if let Ok(worker) = Worker::new("/countersign-scanner_loader.js") {
-        if let Some(text) = read_code(node, &worker).await {
-            on_result.try_run(Ok(text));
+        if let Some(result) = read_code(node, &worker).await {
+            on_result.try_run(result);
         }
         worker.terminate();
     }
@@ -82,21 +86,32 @@ fn stop_camera(stream: &JsValue) {
     }
 }
 
-/// Gives the worker one picture at a time, until it reads a code or the video leaves the page.
-async fn read_code(node: NodeRef<Video>, worker: &Worker) -> Option<String> {
+/// Gives the worker one picture at a time, until it reads a code or fails. The result is `None` if
+/// the video leaves the page first.
+async fn read_code(node: NodeRef<Video>, worker: &Worker) -> Option<Result<String, Message>> {
     // This is `None` while the worker is busy, and empty if it is ready for another picture.
     let answer = Rc::new(Cell::new(None::<String>));
     let _listener = EventListener::new(worker, "message", {
         let answer = answer.clone();
         move |event| answer.set(js::get(event, "data").as_string())
     });
+    let has_failed = Rc::new(Cell::new(false));
+    let _error_listener = EventListener::new(worker, "error", {
+        let has_failed = has_failed.clone();
+        move |_| has_failed.set(true)
+    });
 
+    let mut silent_ms = 0;
     loop {
         let video = node.try_get_untracked().flatten()?;
+        if has_failed.get() || silent_ms > PATIENCE_MS {
+            return Some(Err(message!("no-qr-reader")));
+        }
         if let Some(text) = answer.take() {
             if !text.is_empty() {
-                return Some(text);
+                return Some(Ok(text));
             }
+            silent_ms = 0;
             let is_sent =
                 take_picture(&video).is_some_and(|picture| worker.post_message(&picture).is_ok());
             if !is_sent {
@@ -104,6 +119,7 @@ async fn read_code(node: NodeRef<Video>, worker: &Worker) -> Option<String> {
             }
         }
         TimeoutFuture::new(PAUSE_MS).await;
+        silent_ms += PAUSE_MS;
     }
 }
 

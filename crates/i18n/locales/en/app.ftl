@@ -692,6 +692,7 @@ gateway-down = The host is not connected to its gateway. { $cause }
 paste-link = Paste a link
 scan = Scan a QR code
 no-camera = The camera cannot be used. Allow it for this site, or paste the link.
+no-qr-reader = The QR reader could not be loaded. Check your connection and try again, or paste the link.
 camera-insecure = Browsers allow the camera only over HTTPS. Paste the link instead.
 error-not-a-link = That is not a whole Countersign link. Copy all of it, with the part after “#”.
 

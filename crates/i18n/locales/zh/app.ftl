@@ -680,6 +680,7 @@ gateway-down = 主机未连接到网关。{ $cause }
 paste-link = 粘贴链接
 scan = 扫描二维码
 no-camera = 无法使用相机。请为本网站授权，或粘贴链接。
+no-qr-reader = 无法加载二维码识别器。请检查网络后重试，或粘贴链接。
 camera-insecure = 浏览器只允许在 HTTPS 下使用相机。请改为粘贴链接。
 error-not-a-link = 这不是完整的 Countersign 链接。请完整复制，包括“#”之后的部分。
 
