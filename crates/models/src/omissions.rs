@@ -5,6 +5,8 @@
 //! turn. The reply that then comes records what was left out. Later requests read that from the
 //! history, and so agree with it after a restart or a rewind.
 
+use std::borrow::Cow;
+
 use i18n::{Message, message};
 use protocol::block::Content;
 use protocol::history_entry::Entry;
@@ -80,32 +82,35 @@ impl Omissions {
         distinct
     }
 
-    /// Returns the history as it is to be sent.
-    pub fn apply(&self, history: &[HistoryEntry]) -> Vec<Entry> {
+    /// Returns the history as it is to be sent. Only the entries that change are copied.
+    pub fn apply<'a>(&self, history: &'a [HistoryEntry]) -> Vec<Cow<'a, Entry>> {
         let is_refused =
             |image: &Image| !self.images.is_empty() && self.images.contains(&digest(image));
 
         let mut entries = Vec::new();
         for (index, entry) in history.iter().enumerate() {
-            let Some(mut entry) = entry.entry.clone() else {
+            let Some(entry) = &entry.entry else {
                 continue;
             };
-            match &mut entry {
+            entries.push(match entry {
                 Entry::Image(image) if is_refused(image) => {
-                    entry = Entry::Text(IMAGE_NOTICE.to_owned());
+                    Cow::Owned(Entry::Text(IMAGE_NOTICE.to_owned()))
                 }
-                Entry::Result(result) => {
+                Entry::Result(result) if result.images.iter().any(is_refused) => {
+                    let mut result = result.clone();
                     for _ in result.images.extract_if(.., |image| is_refused(image)) {
                         result.output.push('\n');
                         result.output.push_str(IMAGE_NOTICE);
                     }
+                    Cow::Owned(Entry::Result(result))
                 }
                 Entry::Reply(reply) if index < self.native_items_before => {
-                    remove_native_items(reply);
+                    let mut reply = reply.clone();
+                    remove_native_items(&mut reply);
+                    Cow::Owned(Entry::Reply(reply))
                 }
-                _ => {}
-            }
-            entries.push(entry);
+                _ => Cow::Borrowed(entry),
+            });
         }
         entries
     }

@@ -1,5 +1,7 @@
 //! Turns our history into rig's request. A history takes a provider's form here and nowhere else.
 
+use std::borrow::Cow;
+
 use protocol::block::Content;
 use protocol::history_entry::Entry;
 use protocol::{Block, Call, Effort, HistoryEntry, Reply, ToolDefinition, ToolResult};
@@ -64,13 +66,13 @@ fn tool(tool: &ToolDefinition) -> Option<completion::ToolDefinition> {
     })
 }
 
-fn messages(history: &[Entry], text_after_result: TextAfterResult) -> Vec<Message> {
+fn messages(history: &[Cow<Entry>], text_after_result: TextAfterResult) -> Vec<Message> {
     let mut messages = Vec::new();
     // A result names its call by an index into the calls of the last reply.
     let mut calls: Vec<ToolCall> = Vec::new();
 
     for entry in history {
-        let content = match entry {
+        let content = match entry.as_ref() {
             Entry::Reply(reply) => {
                 let message = assistant_message(reply);
                 calls = message.tool_calls().cloned().collect();
