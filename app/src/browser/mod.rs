@@ -1,6 +1,7 @@
 //! Small services of the browser: finding elements, scrolling, the clipboard and downloads.
 
 pub mod js;
+mod next_input;
 
 use gloo_events::{EventListener, EventListenerOptions};
 use gloo_timers::future::TimeoutFuture;
@@ -9,6 +10,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Event, HtmlElement, Selection};
+
+pub use self::next_input::before_next_input;
 
 /// Up to this width, in CSS pixels, the page is laid out for a phone.
 const PHONE_WIDTH: f64 = 700.0;

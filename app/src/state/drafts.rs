@@ -237,7 +237,14 @@ impl App {
     }
 
     pub(super) fn take_draft(self, key: &str) -> Record {
-        self.drafts.write().remove(key);
+        let record = self.take_draft_unseen(key);
+        self.drafts.notify();
+        record
+    }
+
+    /// Drops a draft without telling the views. The caller must do that.
+    pub(super) fn take_draft_unseen(self, key: &str) -> Record {
+        self.drafts.write_untracked().remove(key);
         Record::Draft {
             key: key.to_owned(),
             text: String::new(),

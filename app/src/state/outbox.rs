@@ -13,7 +13,11 @@ use protocol::{Command, CreateSession, ForkSession, Organize, Stop};
 
 use super::App;
 use super::storage::Record;
+use crate::browser;
 use crate::text::t;
+
+/// A message waits this long to be stored, which is about a frame, before it is drawn anyway.
+const DRAWING_WAIT_MS: u32 = 16;
 
 impl App {
     /// Sends a command to the open session. It is kept until the host has answered it.
@@ -24,6 +28,16 @@ impl App {
     /// Sends a command that holds the text of a draft, and drops the draft in the same step.
     pub fn submit_draft(self, draft_key: &str, action: Action) {
         self.submit_all(vec![action], Some(draft_key));
+    }
+
+    /// Does the same for the message box, but lets the message leave before the page changes.
+    ///
+    /// If a key changes the page, Chrome runs nothing else until the next frame, so the message
+    /// would wait that long to hear that it is stored.
+    pub fn submit_message(self, draft_key: &str, action: Action) {
+        let (commands, records) = self.gather(vec![action], Some(draft_key));
+        self.store_commands(commands, records);
+        browser::before_next_input(DRAWING_WAIT_MS, move || self.show_submitted());
     }
 
     /// Starts a session with its first message, and opens it.
@@ -76,10 +90,16 @@ impl App {
         }
     }
 
-    /// Sends commands, with all that the user has chosen and written on the cards that they decide.
     fn submit_all(self, actions: Vec<Action>, draft_key: Option<&str>) {
+        let (commands, records) = self.gather(actions, draft_key);
+        self.submit_commands(commands, records);
+    }
+
+    /// Makes commands, with all that the user has chosen and written on the cards that they decide.
+    /// The records drop the drafts that have gone into them.
+    fn gather(self, actions: Vec<Action>, draft_key: Option<&str>) -> (Vec<Command>, Vec<Record>) {
         // This draft goes first, since words that a decision leaves behind may take its place.
-        let mut records = Vec::from_iter(draft_key.map(|key| self.take_draft(key)));
+        let mut records = Vec::from_iter(draft_key.map(|key| self.take_draft_unseen(key)));
         let mut commands = Vec::new();
         for mut action in actions {
             records.extend(self.attach_review(&mut action));
@@ -93,24 +113,37 @@ impl App {
         if has_attachments && let Some(key) = draft_key {
             records.extend(self.take_attachments(key));
         }
-        self.submit_commands(commands, records);
+        (commands, records)
+    }
+
+    /// Sends commands, and shows at once that they are on their way.
+    pub(super) fn submit_commands(self, commands: Vec<Command>, records: Vec<Record>) {
+        self.store_commands(commands, records);
+        self.show_submitted();
     }
 
     /// Stores commands in one step with these other records, and then lets them go to the host.
-    pub(super) fn submit_commands(self, commands: Vec<Command>, mut records: Vec<Record>) {
+    fn store_commands(self, commands: Vec<Command>, mut records: Vec<Record>) {
         self.error.set(None);
         let now = js_sys::Date::now() as u64;
-        self.update_client(|client| {
-            for command in &commands {
-                records.push(Record::Entry(client.submit(command.clone(), now)));
-            }
-        });
+        for command in &commands {
+            let entry = self.client.write_value().submit(command.clone(), now);
+            records.push(Record::Entry(entry));
+        }
+        self.handle_outputs();
 
         self.store_then(records, move |is_saved| {
             for command in &commands {
                 self.release_command(command, is_saved);
             }
+            self.show_submitted();
         });
+    }
+
+    /// Tells the views that commands have entered the outbox, and that their drafts are gone.
+    fn show_submitted(self) {
+        self.drafts.notify();
+        self.refresh_signals();
     }
 
     /// Lets a command go to the host once it is stored, or gives its text back if it could not be.

@@ -3,6 +3,7 @@
 use countersign_e2e::{Device, Fault, Reply, Scenario};
 use serde_json::json;
 
+use crate::session_management::noted;
 use crate::{APPROVED, ASK, PLAN};
 
 fn hello() -> Reply {
@@ -257,6 +258,51 @@ async fn a_first_message_comes_back_if_its_session_cannot_be_created() {
         scenario.host.set_disk_full(false);
         tab.click("Send").await;
         tab.sees("Hello.").await;
+    })
+    .await;
+}
+
+/// This script keeps the storage busy until `window.isFree` is set.
+const HOLD_STORAGE: &str = "new Promise((held) => {
+    indexedDB.open('countersign').onsuccess = ({target}) => {
+        const store = target.result.transaction('records', 'readwrite').objectStore('records');
+        const hold = () => {
+            held(true);
+            if (!window.isFree) store.get('').onsuccess = hold;
+        };
+        store.get('').onsuccess = hold;
+    };
+})";
+
+/// This script drops the page's short timers, as if the page were too busy to run them.
+const DROP_SHORT_TIMERS: &str = "window.usualTimeout = setTimeout.bind(window);
+    window.setTimeout = (action, wait) => (wait < 100 ? 0 : usualTimeout(action, wait)); true";
+
+#[tokio::test]
+async fn while_storage_is_slow_a_sent_message_still_leaves_the_box_before_the_next_key() {
+    Scenario::run(noted(), async |scenario| {
+        let (tab, _) = scenario.begin("First").await;
+        tab.sees("Noted.").await;
+        tab.until_true("!document.querySelector('.spinner')").await;
+        tab.evaluate(HOLD_STORAGE).await;
+
+        tab.send("Second").await;
+        tab.has_draft("").await;
+        tab.sees("Second").await;
+
+        tab.evaluate(DROP_SHORT_TIMERS).await;
+        tab.send("Third").await;
+        tab.type_text("next").await;
+        tab.has_draft("next").await;
+        assert_eq!(scenario.model.requests().len(), 1);
+
+        tab.evaluate("window.setTimeout = usualTimeout; window.isFree = true")
+            .await;
+        assert_eq!(scenario.model.new_messages(2).await, ["user: Second"]);
+        assert_eq!(scenario.model.new_messages(3).await, ["user: Third"]);
+        tab.has_stored_commands(0).await;
+        tab.reload().await;
+        tab.has_draft("next").await;
     })
     .await;
 }

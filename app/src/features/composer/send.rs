@@ -36,7 +36,7 @@ pub fn send_draft(app: App, page: Page, gesture: Gesture) {
     if app.is_new_session() {
         start_session(app, page, action, &draft_key);
     } else {
-        app.submit_draft(&draft_key, action);
+        app.submit_message(&draft_key, action);
     }
 }
 
